@@ -1,0 +1,60 @@
+package dev.tenon.testkit;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Describes a small JVM that starts quickly, to be run as a {@link ChildProcess}. */
+public final class ChildJvm {
+    private final String mainClass;
+    private final List<String> options = new ArrayList<>(List.of(
+            "-Xmx256m",
+            "-XX:TieredStopAtLevel=1",
+            "-XX:+UseSerialGC",
+            "-XX:-UsePerfData",
+            "-Dtenon.root=" + Directories.repository()));
+    private final List<String> arguments = new ArrayList<>();
+    private String classPath = System.getProperty("java.class.path");
+
+    private ChildJvm(String mainClass) {
+        this.mainClass = mainClass;
+    }
+
+    public static ChildJvm of(String mainClass) {
+        return new ChildJvm(mainClass);
+    }
+
+    public static ChildJvm of(Class<?> mainClass) {
+        return of(mainClass.getName());
+    }
+
+    /** Replaces the default, this JVM's class path; see {@link ServerClassPath}. */
+    public ChildJvm classPath(String classPath) {
+        this.classPath = classPath;
+        return this;
+    }
+
+    /** Adds JVM options. A later one wins, so {@code -Xmx1g} raises the heap from its 256 MB. */
+    public ChildJvm options(String... options) {
+        this.options.addAll(List.of(options));
+        return this;
+    }
+
+    public ChildJvm property(String name, Object value) {
+        return options("-D" + name + "=" + value);
+    }
+
+    public ChildJvm arguments(String... arguments) {
+        this.arguments.addAll(List.of(arguments));
+        return this;
+    }
+
+    public ChildProcess start(String name) {
+        List<String> command = new ArrayList<>();
+        command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+        command.addAll(options);
+        command.addAll(List.of("-cp", classPath, mainClass));
+        command.addAll(arguments);
+        return ChildProcess.start(name, command);
+    }
+}
