@@ -50,11 +50,15 @@ public final class ChildJvm {
     }
 
     public ChildProcess start(String name) {
+        return ChildProcess.start(name, command());
+    }
+
+    List<String> command() {
         List<String> command = new ArrayList<>();
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
         command.addAll(options);
         command.addAll(List.of("-cp", classPath, mainClass));
         command.addAll(arguments);
-        return ChildProcess.start(name, command);
+        return command;
     }
 }

@@ -42,7 +42,7 @@ public final class Ports {
 
     public static boolean isListening(int port) {
         try (Socket probe = new Socket()) {
-            probe.connect(new InetSocketAddress(HOST, port), 1_000);
+            probe.connect(new InetSocketAddress(InetAddress.getLoopbackAddress(), port), 1_000);
             return true;
         } catch (IOException refused) {
             return false;
