@@ -1,0 +1,206 @@
+package dev.tenon.testkit.kafka;
+
+import dev.tenon.testkit.ChildJvm;
+import dev.tenon.testkit.ChildProcess;
+import dev.tenon.testkit.Ports;
+import dev.tenon.testkit.Scratch;
+import dev.tenon.testkit.ServerClassPath;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.CompletionException;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.common.KafkaFuture;
+import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
+import org.apache.kafka.common.serialization.StringDeserializer;
+import org.apache.kafka.common.serialization.StringSerializer;
+
+/** A one-node Kafka cluster in a child JVM, on loopback. It creates no topic by itself, and allows what no ACL denies. */
+public final class KafkaBroker implements AutoCloseable {
+    private static final String SETTINGS = """
+            process.roles=broker,controller
+            node.id=1
+            listeners=PLAINTEXT://%1$s,CONTROLLER://%2$s
+            advertised.listeners=PLAINTEXT://%1$s,CONTROLLER://%2$s
+            controller.listener.names=CONTROLLER
+            controller.quorum.voters=1@%2$s
+            log.dirs=%3$s
+            auto.create.topics.enable=false
+            authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+            allow.everyone.if.no.acl.found=true
+            offsets.topic.replication.factor=1
+            offsets.topic.num.partitions=1
+            transaction.state.log.replication.factor=1
+            transaction.state.log.min.isr=1
+            transaction.state.log.num.partitions=1
+            group.initial.rebalance.delay.ms=0
+            group.consumer.min.heartbeat.interval.ms=200
+            group.consumer.heartbeat.interval.ms=200
+            # A restarted broker cannot register until its earlier session has run out.
+            broker.session.timeout.ms=4000
+            broker.heartbeat.interval.ms=500
+            log.cleaner.dedupe.buffer.size=2097152
+            num.network.threads=1
+            num.io.threads=2
+            """;
+
+    private final Scratch scratch = new Scratch("kafka");
+    private final String address = Ports.HOST + ":" + Ports.free();
+    private final ChildProcess process;
+    private final Admin admin;
+
+    private KafkaBroker(List<String> settings) {
+        String classPath = ServerClassPath.of("kafka");
+        String file = writeSettings(settings).toString();
+        try (ChildProcess format = ChildJvm.of("kafka.tools.StorageTool")
+                .classPath(classPath)
+                .arguments("format", "--cluster-id=" + Uuid.randomUuid(), "--config", file)
+                .start("kafka-format")) {
+            if (format.awaitExit() != 0) {
+                throw new IllegalStateException("Cannot format Kafka's storage:\n" + format.output());
+            }
+        }
+        process = ChildJvm.of("kafka.Kafka")
+                .classPath(classPath)
+                .options("-Xmx512m")
+                .arguments(file)
+                .start("kafka");
+        awaitStart();
+        admin = Admin.create(Map.of("bootstrap.servers", address));
+    }
+
+    /** A broker of the caller's own. Each setting, as {@code name=value}, overrides the default. */
+    public static KafkaBroker start(String... settings) {
+        return new KafkaBroker(List.of(settings));
+    }
+
+    /** This JVM's shared broker, which starts at first use and ends with the JVM. Leave it running. */
+    public static KafkaBroker shared() {
+        return Shared.BROKER;
+    }
+
+    private static final class Shared {
+        static final KafkaBroker BROKER = start();
+    }
+
+    private Path writeSettings(List<String> overrides) {
+        String defaults = SETTINGS.formatted(address, Ports.HOST + ":" + Ports.free(), scratch.resolve("data"));
+        try {
+            return Files.writeString(scratch.resolve("server.properties"), defaults + String.join("\n", overrides));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private void awaitStart() {
+        process.awaitLine("Kafka Server started");
+    }
+
+    /** The value for {@code bootstrap.servers}. It stays the same across a restart. */
+    public String address() {
+        return address;
+    }
+
+    /** Closed with the broker. */
+    public Admin admin() {
+        return admin;
+    }
+
+    /** Settings for a producer of text, in a map that the caller may change. */
+    public Map<String, Object> producerConfig() {
+        return new HashMap<>(Map.of(
+                "bootstrap.servers", address,
+                "key.serializer", StringSerializer.class,
+                "value.serializer", StringSerializer.class));
+    }
+
+    /** Settings for a {@code read_committed} consumer of text that starts at the beginning and commits nothing. */
+    public Map<String, Object> consumerConfig() {
+        return new HashMap<>(Map.of(
+                "bootstrap.servers",
+                address,
+                "key.deserializer",
+                StringDeserializer.class,
+                "value.deserializer",
+                StringDeserializer.class,
+                "isolation.level",
+                "read_committed",
+                "auto.offset.reset",
+                "earliest",
+                "enable.auto.commit",
+                false,
+                "fetch.max.wait.ms",
+                50,
+                "retry.backoff.ms",
+                20));
+    }
+
+    /** A topic with a name of its own. */
+    public KafkaTopic createTopic(int partitions) {
+        return createTopic("topic-" + UUID.randomUUID(), partitions, Map.of());
+    }
+
+    /** Returns when the broker knows the topic, which is a moment after the controller does. */
+    public KafkaTopic createTopic(String name, int partitions, Map<String, String> settings) {
+        await(admin.createTopics(List.of(new NewTopic(name, partitions, (short) 1).configs(settings)))
+                .all());
+        process.await("the topic " + name + " to appear", () -> knows(name));
+        return new KafkaTopic(this, name, partitions);
+    }
+
+    public void deleteTopic(String name) {
+        await(admin.deleteTopics(List.of(name)).all());
+        process.await("the topic " + name + " to go", () -> !knows(name));
+    }
+
+    private boolean knows(String topic) {
+        try {
+            await(admin.describeTopics(List.of(topic)).allTopicNames());
+            return true;
+        } catch (CompletionException e) {
+            if (e.getCause() instanceof UnknownTopicOrPartitionException) {
+                return false;
+            }
+            throw e;
+        }
+    }
+
+    /** The result of an {@link #admin} call. */
+    public static <T> T await(KafkaFuture<T> call) {
+        return call.toCompletionStage().toCompletableFuture().join();
+    }
+
+    public void kill() {
+        process.kill();
+    }
+
+    /** Kills the broker if it still runs, and starts it on the same data and port. */
+    public void restart() {
+        process.restart();
+        awaitStart();
+    }
+
+    /** Freezes the broker; its connections stay open and silent. */
+    public void pause() {
+        process.pause();
+    }
+
+    public void resume() {
+        process.resume();
+    }
+
+    @Override
+    public void close() {
+        admin.close(Duration.ZERO);
+        process.close();
+        scratch.close();
+    }
+}
