@@ -1,0 +1,25 @@
+package dev.tenon.proto.internal;
+
+import com.google.protobuf.CodedOutputStream;
+import com.google.protobuf.MessageLite;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.handler.codec.MessageToByteEncoder;
+import java.io.IOException;
+
+/** Writes a message behind its length. */
+public final class FrameEncoder extends MessageToByteEncoder<MessageLite> {
+    public FrameEncoder() {
+        super(MessageLite.class);
+    }
+
+    @Override
+    protected void encode(ChannelHandlerContext context, MessageLite message, ByteBuf out) throws IOException {
+        int length = message.getSerializedSize();
+        out.ensureWritable(Integer.BYTES + length).writeInt(length);
+        CodedOutputStream body = CodedOutputStream.newInstance(out.nioBuffer(out.writerIndex(), length));
+        message.writeTo(body);
+        body.flush();
+        out.writerIndex(out.writerIndex() + length);
+    }
+}

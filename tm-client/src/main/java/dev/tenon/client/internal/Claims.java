@@ -1,0 +1,90 @@
+package dev.tenon.client.internal;
+
+import dev.tenon.client.RolledBackException;
+import dev.tenon.client.TenonException;
+import dev.tenon.client.Xid;
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Wire;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Asks the coordinator for locks and registrations in the name of one xid. */
+final class Claims {
+    private final Client client;
+    private final RawXid xid;
+    private final Wire.Label label;
+
+    Claims(Client client, RawXid xid, Wire.Label label) {
+        this.client = client;
+        this.xid = xid;
+        this.label = label;
+    }
+
+    Wire.Request.Builder request() {
+        Wire.Request.Builder request = Wire.Request.newBuilder().setXid(xid.toByteString());
+        return label.getSerializedSize() == 0 ? request : request.setLabel(label);
+    }
+
+    /** Takes the locks and, with the last of them, sends {@code registration}. A failure leaves none held. */
+    LockOwner.Grant take(ServedResource resource, Locks locks, Wait wait, Wire.Enlist registration) {
+        List<Wire.Claim.Builder> claims = locks.toClaims();
+        List<Long> held = new ArrayList<>();
+        long giveUp = System.nanoTime() + wait.limit().toNanos();
+        try {
+            for (int i = 0; i < claims.size(); i++) {
+                Duration left = Duration.ofNanos(Math.max(0, giveUp - System.nanoTime()));
+                Wire.Claim claim = claims.get(i)
+                        .setId(client.newId())
+                        .setResource(resource.describe())
+                        .setManner(wait.manner())
+                        .setWait(left.toMillis())
+                        .build();
+                Wire.Enlist.Builder enlist =
+                        i == claims.size() - 1 ? registration.toBuilder() : Wire.Enlist.newBuilder();
+                held.add(claim.getId());
+                resource.notePause(enlist(enlist.setClaim(claim).build(), left));
+                if (claim.getLocksList().stream().allMatch(set -> set.getMode() == Wire.LockMode.CHECK)) {
+                    held.remove(held.size() - 1);
+                }
+            }
+        } catch (LockConflict conflict) {
+            release(held.subList(0, held.size() - 1));
+            throw conflict;
+        } catch (RuntimeException e) {
+            release(held);
+            throw e;
+        }
+        if (claims.isEmpty() && registration.getBranchesCount() > 0) {
+            resource.notePause(enlist(registration, Duration.ZERO));
+        }
+        return () -> release(held);
+    }
+
+    Wire.Response enlist(Wire.Enlist enlist, Duration wait) {
+        return succeeded(client.connection().call(request().setEnlist(enlist), wait));
+    }
+
+    /** Turns a refusal into the exception that its caller should see. */
+    Wire.Response succeeded(Wire.Response response) {
+        if (!response.hasFailure()) {
+            return response;
+        }
+        Wire.Failure failure = response.getFailure();
+        throw switch (failure.getCode()) {
+            case LOCK_BUSY, LOCK_TIMEOUT, HOLDER_ROLLING_BACK, DEADLOCK -> new LockConflict(failure);
+            default ->
+                response.getVerdict().getDecision() == Wire.Decision.ROLLED_BACK
+                        ? new RolledBackException(
+                                Xid.parse(xid.toString()), response.getVerdict().getReason(), null)
+                        : new TenonException(failure.getMessage());
+        };
+    }
+
+    private void release(List<Long> claimIds) {
+        if (!claimIds.isEmpty()) {
+            client.connection()
+                    .tell(request().setRelease(Wire.Release.newBuilder().addAllClaimIds(claimIds)));
+        }
+    }
+}

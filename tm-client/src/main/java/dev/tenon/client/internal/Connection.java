@@ -1,0 +1,293 @@
+package dev.tenon.client.internal;
+
+import dev.tenon.client.CoordinatorUnavailableException;
+import dev.tenon.client.TenonException;
+import dev.tenon.proto.internal.Address;
+import dev.tenon.proto.internal.Formats;
+import dev.tenon.proto.internal.Wire;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.EventLoop;
+import io.netty.channel.EventLoopGroup;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Carries requests to whichever coordinator leads, and repeats the unanswered ones after a reconnection. */
+final class Connection implements Dialer.Listener {
+    private static final Logger LOG = LoggerFactory.getLogger(Connection.class);
+
+    /** How long a coordinator that still sends heartbeats may take over a request, beyond the request's own wait. */
+    private static final Duration ANSWER_TIME = Duration.ofSeconds(30);
+
+    private static final int SWEEP_MILLIS = 100;
+
+    /** Requests that nobody waits for are dropped beyond this many, as timeouts and new leases make up for them. */
+    private static final int MAX_UNATTENDED = 10_000;
+
+    /** Called on the event loop. */
+    interface Listener {
+        void connected();
+
+        void leased(Wire.Lease lease);
+    }
+
+    /** An attended request has a thread waiting for it, which must not be kept waiting through an outage. */
+    private record Pending(
+            Wire.ClientFrame frame, long giveUpNanos, boolean attended, CompletableFuture<Wire.Response> answer) {}
+
+    private final ClientSettings settings;
+    private final EventLoopGroup group = newEventLoopGroup();
+    private final EventLoop loop = group.next();
+    private final AtomicLong lastRequestId = new AtomicLong();
+
+    /** Incomplete while calls should wait for a connection; failed while they should not. */
+    private volatile CompletableFuture<Session> session = new CompletableFuture<>();
+
+    // The rest belongs to the event loop.
+    private final Map<Long, Pending> pending = new LinkedHashMap<>();
+    private @Nullable Listener listener;
+    private @Nullable Channel channel;
+    private long lostAtNanos = System.nanoTime();
+    private boolean everConnected;
+    private boolean closed;
+    private String trouble = "no answer yet";
+
+    Connection(ClientSettings settings) {
+        this.settings = settings;
+    }
+
+    void start(Listener listener) {
+        loop.execute(() -> {
+            this.listener = listener;
+            lostAtNanos = System.nanoTime();
+            new Dialer(settings, loop, this).startRound();
+        });
+        Future<?> unused = loop.scheduleWithFixedDelay(this::sweep, SWEEP_MILLIS, SWEEP_MILLIS, TimeUnit.MILLISECONDS);
+    }
+
+    /** The live session, once there is one. Throws if none comes within the reconnect wait. */
+    Session awaitSession() {
+        return await(session);
+    }
+
+    boolean isConnected() {
+        CompletableFuture<Session> current = session;
+        return current.isDone() && !current.isCompletedExceptionally();
+    }
+
+    /**
+     * Sends a request and waits for its response, which may be a refusal.
+     *
+     * @param wait how long the coordinator may rightly hold the response back
+     */
+    Wire.Response call(Wire.Request.Builder request, Duration wait) {
+        return await(submit(request, wait, true, new CompletableFuture<>()));
+    }
+
+    /** Like {@link #call}, but a refusal is thrown. */
+    Wire.Response demand(Wire.Request.Builder request) {
+        Wire.Response response = call(request, Duration.ZERO);
+        if (response.hasFailure()) {
+            throw new TenonException(response.getFailure().getMessage());
+        }
+        return response;
+    }
+
+    /** Sends a request whose response does not matter. It outlasts a short outage. */
+    void tell(Wire.Request.Builder request) {
+        Future<?> unused = ask(request, Duration.ZERO);
+    }
+
+    /** Like {@link #tell}, with the response. */
+    CompletableFuture<Wire.Response> ask(Wire.Request.Builder request, Duration wait) {
+        return submit(request, wait, false, new CompletableFuture<>());
+    }
+
+    /** Like {@link #tell}. The observer sees the response before any later frame is read. */
+    CompletableFuture<Wire.Response> ask(Wire.Request.Builder request, Consumer<Wire.Response> observer) {
+        CompletableFuture<Wire.Response> answer = new CompletableFuture<>();
+        CompletableFuture<Wire.Response> observed = answer.thenApply(response -> {
+            observer.accept(response);
+            return response;
+        });
+        Future<?> unused = submit(request, Duration.ZERO, false, answer);
+        return observed;
+    }
+
+    void close() {
+        onLoop(() -> {
+            closed = true;
+            channel = null;
+            giveUp();
+            failPending();
+        });
+        group.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly(2, TimeUnit.SECONDS);
+    }
+
+    @Override
+    public void connected(Address address, Channel channel, Wire.Welcome welcome) {
+        if (closed) {
+            return;
+        }
+        LOG.info("Connected to the coordinator at {}.", address);
+        this.channel = channel;
+        everConnected = true;
+        pending.values().forEach(request -> write(channel, request));
+        Session opened = new Session(welcome);
+        if (!session.complete(opened)) {
+            session = CompletableFuture.completedFuture(opened);
+        }
+        if (listener != null) {
+            listener.connected();
+        }
+    }
+
+    @Override
+    public void received(Wire.ServerFrame frame) {
+        if (frame.hasResponse()) {
+            Pending request = pending.remove(frame.getResponse().getId());
+            if (request != null) {
+                request.answer().complete(frame.getResponse());
+            }
+        } else if (frame.hasLease() && listener != null) {
+            listener.leased(frame.getLease());
+        } else if (frame.hasHeartbeat() && isConnected()) {
+            session.join().heard(frame.getHeartbeat().getNow());
+        }
+    }
+
+    @Override
+    public void disconnected(String why) {
+        if (!closed) {
+            LOG.warn("Lost the coordinator at {}. Reconnecting.", why);
+            channel = null;
+            trouble = why;
+            lostAtNanos = System.nanoTime();
+            session = new CompletableFuture<>();
+        }
+    }
+
+    @Override
+    public void unreachable(String why, boolean electing) {
+        trouble = why;
+        // With no coordinator seen so far there is no failover to ride through.
+        if (session.isCompletedExceptionally() || (!everConnected && !electing)) {
+            giveUp();
+        }
+    }
+
+    private CompletableFuture<Wire.Response> submit(
+            Wire.Request.Builder request, Duration wait, boolean attended, CompletableFuture<Wire.Response> answer) {
+        Wire.ClientFrame frame = Wire.ClientFrame.newBuilder()
+                .setRequest(request.setId(lastRequestId.incrementAndGet()))
+                .build();
+        if (frame.getSerializedSize() > Formats.MAX_FRAME_BYTES) {
+            return CompletableFuture.failedFuture(new TenonException("A request of " + frame.getSerializedSize()
+                    + " bytes is above the frame limit of " + Formats.MAX_FRAME_BYTES + "."));
+        }
+        long giveUp = System.nanoTime()
+                + wait.plus(ANSWER_TIME).plus(settings.reconnectWait()).toNanos();
+        Pending waiting = new Pending(frame, giveUp, attended, answer);
+        if (!onLoop(() -> enqueue(waiting))) {
+            waiting.answer().completeExceptionally(new CoordinatorUnavailableException("This Tenon is closed."));
+        }
+        return waiting.answer();
+    }
+
+    private void enqueue(Pending request) {
+        boolean hopeless = request.attended() ? session.isCompletedExceptionally() : pending.size() > MAX_UNATTENDED;
+        if (closed || (channel == null && hopeless)) {
+            request.answer().completeExceptionally(unavailable());
+            return;
+        }
+        pending.put(request.frame().getRequest().getId(), request);
+        if (channel != null) {
+            write(channel, request);
+        }
+    }
+
+    private void sweep() {
+        if (!session.isDone()
+                && System.nanoTime() - lostAtNanos > settings.reconnectWait().toNanos()) {
+            giveUp();
+        }
+        failPending();
+    }
+
+    private void giveUp() {
+        if (session.completeExceptionally(unavailable()) && !closed) {
+            LOG.warn("No coordinator is in reach ({}). Global transactions fail until one is.", trouble);
+        }
+        session = CompletableFuture.failedFuture(unavailable());
+    }
+
+    private void failPending() {
+        long now = System.nanoTime();
+        boolean unreachable = session.isCompletedExceptionally();
+        List<Pending> failed = pending.values().stream()
+                .filter(request -> closed || now - request.giveUpNanos() > 0 || (unreachable && request.attended()))
+                .toList();
+        for (Pending request : failed) {
+            pending.remove(request.frame().getRequest().getId());
+            request.answer().completeExceptionally(unavailable());
+        }
+    }
+
+    private CoordinatorUnavailableException unavailable() {
+        if (closed) {
+            return new CoordinatorUnavailableException("This Tenon is closed.");
+        }
+        return new CoordinatorUnavailableException(
+                channel == null
+                        ? "No Tenon coordinator is in reach at " + settings.addresses() + " (" + trouble + ")."
+                        : "The Tenon coordinator at " + channel.remoteAddress() + " did not answer in time.");
+    }
+
+    private boolean onLoop(Runnable task) {
+        try {
+            loop.execute(task);
+            return true;
+        } catch (RejectedExecutionException stopped) {
+            return false;
+        }
+    }
+
+    private static void write(Channel channel, Pending request) {
+        ChannelFuture unused = channel.writeAndFlush(request.frame(), channel.voidPromise());
+    }
+
+    /** Throws a new exception, so that its stack is the caller's and no two callers share one. */
+    private static <T> T await(CompletableFuture<T> future) {
+        try {
+            return future.get();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new CoordinatorUnavailableException(
+                    "The thread was interrupted while it waited for the coordinator.");
+        } catch (ExecutionException e) {
+            String message =
+                    e.getCause() == null ? "" : String.valueOf(e.getCause().getMessage());
+            throw e.getCause() instanceof CoordinatorUnavailableException
+                    ? new CoordinatorUnavailableException(message)
+                    : new TenonException(message);
+        }
+    }
+
+    @SuppressWarnings("deprecation") // Its replacement is not in Netty 4.1, which applications may bring.
+    private static EventLoopGroup newEventLoopGroup() {
+        return new io.netty.channel.nio.NioEventLoopGroup(1, new DefaultThreadFactory("tenon-connection", true));
+    }
+}

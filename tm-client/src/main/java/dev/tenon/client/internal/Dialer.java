@@ -1,0 +1,219 @@
+package dev.tenon.client.internal;
+
+import dev.tenon.proto.internal.Address;
+import dev.tenon.proto.internal.Formats;
+import dev.tenon.proto.internal.FrameDecoder;
+import dev.tenon.proto.internal.FrameEncoder;
+import dev.tenon.proto.internal.Wire;
+import io.netty.bootstrap.Bootstrap;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoop;
+import io.netty.channel.SimpleChannelInboundHandler;
+import io.netty.channel.socket.nio.NioSocketChannel;
+import io.netty.handler.flush.FlushConsolidationHandler;
+import io.netty.handler.timeout.IdleStateEvent;
+import io.netty.handler.timeout.IdleStateHandler;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Future;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps one channel open to the leader: finds it, greets it, watches it and starts again. Runs on the event loop. */
+final class Dialer {
+    private static final int CONNECT_MILLIS = 1000;
+    private static final int HEARTBEAT_MILLIS = 500;
+    private static final int SILENCE_MILLIS = 4000;
+    private static final int QUICK_ROUNDS = 40;
+
+    interface Listener {
+        void connected(Address address, Channel channel, Wire.Welcome welcome);
+
+        void received(Wire.ServerFrame frame);
+
+        void disconnected(String why);
+
+        /**
+         * Every address has been tried.
+         *
+         * @param electing whether a member answered that it is not the leader
+         */
+        void unreachable(String why, boolean electing);
+    }
+
+    private final ClientSettings settings;
+    private final EventLoop loop;
+    private final Listener listener;
+    private final Deque<Address> untried = new ArrayDeque<>();
+    private final Set<Address> tried = new HashSet<>();
+    private List<Address> members = List.of();
+    private long clusterId;
+    private int failedRounds;
+    private boolean electing;
+    private @Nullable String refusal;
+
+    Dialer(ClientSettings settings, EventLoop loop, Listener listener) {
+        this.settings = settings;
+        this.loop = loop;
+        this.listener = listener;
+    }
+
+    void startRound() {
+        untried.clear();
+        untried.addAll(settings.addresses());
+        untried.addAll(members);
+        tried.clear();
+        electing = false;
+        refusal = null;
+        dialNext("");
+    }
+
+    private void dialNext(String lastTrouble) {
+        if (loop.isShuttingDown()) {
+            return;
+        }
+        while (!untried.isEmpty()) {
+            Address address = untried.remove();
+            if (tried.add(address)) {
+                dial(address);
+                return;
+            }
+        }
+        listener.unreachable(refusal == null ? lastTrouble : refusal, electing);
+        int pause = failedRounds++ < QUICK_ROUNDS ? 100 : 500;
+        Future<?> unused = loop.schedule(
+                this::startRound, ThreadLocalRandom.current().nextInt(pause / 2, pause), TimeUnit.MILLISECONDS);
+    }
+
+    private void dial(Address address) {
+        Call call = new Call(address);
+        ChannelFuture connecting = new Bootstrap()
+                .group(loop)
+                .channel(NioSocketChannel.class)
+                .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, CONNECT_MILLIS)
+                .handler(new ChannelInitializer<Channel>() {
+                    @Override
+                    protected void initChannel(Channel channel) {
+                        channel.pipeline()
+                                .addLast(new FlushConsolidationHandler(256, true))
+                                .addLast(new IdleStateHandler(SILENCE_MILLIS, 0, 0, TimeUnit.MILLISECONDS))
+                                .addLast(new FrameDecoder(Wire.ServerFrame.parser()), new FrameEncoder(), call);
+                    }
+                })
+                .connect(address.host(), address.port());
+        connecting.addListener(result -> {
+            if (!result.isSuccess()) {
+                dialNext(address + ": " + result.cause().getMessage());
+            }
+        });
+    }
+
+    /** One try at one address, and the connection that it may become. */
+    private final class Call extends SimpleChannelInboundHandler<Wire.ServerFrame> {
+        private final Address address;
+        private boolean welcomed;
+        private String trouble = "it closed the connection";
+        private @Nullable Future<?> heartbeats;
+
+        Call(Address address) {
+            this.address = address;
+        }
+
+        @Override
+        public void channelActive(ChannelHandlerContext context) {
+            Wire.Hello.Builder hello = Wire.Hello.newBuilder()
+                    .setOldestVersion(Formats.WIRE_VERSION)
+                    .setNewestVersion(Formats.WIRE_VERSION)
+                    .setClusterId(clusterId)
+                    .setClientName("pid " + ProcessHandle.current().pid());
+            send(context, Wire.ClientFrame.newBuilder().setHello(hello));
+        }
+
+        @Override
+        protected void channelRead0(ChannelHandlerContext context, Wire.ServerFrame frame) {
+            if (frame.hasRejection()) {
+                rejected(frame.getRejection());
+                hangUp(context, frame.getRejection().getMessage());
+            } else if (welcomed) {
+                listener.received(frame);
+            } else if (frame.hasWelcome()) {
+                members = parse(frame.getWelcome().getMembersList());
+                welcomed = true;
+                failedRounds = 0;
+                clusterId = frame.getWelcome().getClusterId();
+                heartbeats = loop.scheduleWithFixedDelay(
+                        () -> send(context, Wire.ClientFrame.newBuilder().setHeartbeat(Wire.Heartbeat.newBuilder())),
+                        HEARTBEAT_MILLIS,
+                        HEARTBEAT_MILLIS,
+                        TimeUnit.MILLISECONDS);
+                listener.connected(address, context.channel(), frame.getWelcome());
+            } else {
+                hangUp(context, "it is not a Tenon coordinator");
+            }
+        }
+
+        @Override
+        public void userEventTriggered(ChannelHandlerContext context, Object event) {
+            if (event instanceof IdleStateEvent) {
+                hangUp(context, "it was silent for " + SILENCE_MILLIS + " ms");
+            }
+        }
+
+        @Override
+        public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+            hangUp(context, String.valueOf(cause.getMessage()));
+        }
+
+        @Override
+        public void channelInactive(ChannelHandlerContext context) {
+            if (heartbeats != null) {
+                heartbeats.cancel(false);
+            }
+            if (!welcomed) {
+                dialNext(address + ": " + trouble);
+                return;
+            }
+            listener.disconnected(address + ": " + trouble);
+            // A member that has just gone silent would only use up the time in which calls wait.
+            untried.clear();
+            untried.addAll(members);
+            untried.addAll(settings.addresses());
+            tried.clear();
+            tried.add(address);
+            dialNext(address + ": " + trouble);
+        }
+
+        private void rejected(Wire.Rejection rejection) {
+            if (rejection.getCode() != Wire.Rejection.Code.NOT_LEADER) {
+                refusal = address + ": " + rejection.getMessage();
+                return;
+            }
+            electing = true;
+            List<Address> suggested = parse(rejection.getMembersList());
+            for (int i = suggested.size() - 1; i >= 0; i--) {
+                untried.addFirst(suggested.get(i));
+            }
+        }
+
+        private void hangUp(ChannelHandlerContext context, String why) {
+            trouble = why;
+            ChannelFuture unused = context.close();
+        }
+
+        private void send(ChannelHandlerContext context, Wire.ClientFrame.Builder frame) {
+            ChannelFuture unused = context.writeAndFlush(frame.build(), context.voidPromise());
+        }
+
+        private List<Address> parse(List<String> addresses) {
+            return addresses.stream().map(Address::parse).toList();
+        }
+    }
+}

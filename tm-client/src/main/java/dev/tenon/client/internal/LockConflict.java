@@ -1,0 +1,22 @@
+package dev.tenon.client.internal;
+
+import dev.tenon.client.TenonException;
+import dev.tenon.proto.internal.Wire;
+
+/** The locks were not granted, and no branch was registered. The message names the table, the key and the holder. */
+public final class LockConflict extends TenonException {
+    private final Wire.Failure.Code code;
+
+    LockConflict(Wire.Failure failure) {
+        super(failure.getMessage());
+        code = failure.getCode();
+    }
+
+    /**
+     * {@code LOCK_BUSY}, {@code LOCK_TIMEOUT}, {@code HOLDER_ROLLING_BACK} or {@code DEADLOCK}. After the last, the
+     * coordinator has rolled the transaction back; after the others it may go on.
+     */
+    public Wire.Failure.Code code() {
+        return code;
+    }
+}

@@ -1,0 +1,74 @@
+package dev.tenon.client.internal;
+
+import dev.tenon.proto.internal.Formats;
+import dev.tenon.proto.internal.Wire;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+
+/**
+ * Global locks to ask for, within one resource. Two locks are the same when table and key are the same text. Both
+ * appear in error messages, so keep them readable. Not thread-safe.
+ */
+public final class Locks {
+    private static final int CHARS_PER_CLAIM = 1 << 20;
+    private static final int READABLE_PREFIX = 100;
+
+    private final Map<String, Map<String, Wire.LockMode>> tables = new LinkedHashMap<>();
+    private boolean keepUntilDone;
+
+    /** Adds a lock, of any length. A key that is added twice gets the stronger mode. */
+    public Locks add(String table, String key, Wire.LockMode mode) {
+        tables.computeIfAbsent(shorten(table), unused -> new LinkedHashMap<>())
+                .merge(shorten(key), mode, (a, b) -> a.getNumber() > b.getNumber() ? a : b);
+        return this;
+    }
+
+    /** Holds these locks past the commit decision, until this resource's phase two is done. */
+    public Locks keepUntilDone() {
+        keepUntilDone = true;
+        return this;
+    }
+
+    public boolean isEmpty() {
+        return tables.isEmpty();
+    }
+
+    /** Splits the locks into claims that each fit in a frame. */
+    List<Wire.Claim.Builder> toClaims() {
+        List<Wire.Claim.Builder> claims = new ArrayList<>();
+        int room = 0;
+        for (Map.Entry<String, Map<String, Wire.LockMode>> table : tables.entrySet()) {
+            Map<Wire.LockMode, Wire.LockSet.Builder> sets = new EnumMap<>(Wire.LockMode.class);
+            for (Map.Entry<String, Wire.LockMode> lock : table.getValue().entrySet()) {
+                if (room <= 0) {
+                    claims.add(Wire.Claim.newBuilder().setKeepUntilDone(keepUntilDone));
+                    sets.clear();
+                    room = CHARS_PER_CLAIM;
+                }
+                sets.computeIfAbsent(
+                                lock.getValue(),
+                                mode -> claims.get(claims.size() - 1)
+                                        .addLocksBuilder()
+                                        .setTable(table.getKey())
+                                        .setMode(mode))
+                        .addKeys(lock.getKey());
+                room -= lock.getKey().length() + 2;
+            }
+            room -= table.getKey().length();
+        }
+        return claims;
+    }
+
+    /** Two texts with one digest would only share a lock, which is safe. */
+    private static String shorten(String text) {
+        return text.length() <= Formats.MAX_NAME_CHARS
+                ? text
+                : text.substring(0, READABLE_PREFIX) + "…"
+                        + UUID.nameUUIDFromBytes(text.getBytes(StandardCharsets.UTF_8));
+    }
+}

@@ -1,0 +1,33 @@
+package dev.tenon.client.internal;
+
+/** Finishes the branches of one resource. Any instance that serves the same name may be given any branch. */
+public interface ResourceManager {
+    /** The resource's name, as the user gave it. */
+    String name();
+
+    /**
+     * A kind, then optionally a colon and what tells two of that kind apart: {@code "jdbc:<uuid>"},
+     * {@code "rocketmq"}. The coordinator binds the name to the first identity that it sees and refuses others.
+     *
+     * <p>It is called in the background until it succeeds, and on the caller's thread for each claim and branch. It
+     * may do I/O to learn the value, and must then remember it.
+     */
+    String identity() throws Exception;
+
+    /**
+     * Does phase two, on a worker thread, and marks the items. Those left unmarked, also when it throws, are offered
+     * again after a back-off, to another instance if there is one. The same item may come again after it was done, and
+     * after a lost connection may run on two instances at once. It must not block without a bound.
+     */
+    void finish(Work work) throws Exception;
+
+    /** How many batches of commits may run at once. Fewer make larger batches. */
+    default int commitSlots() {
+        return 1;
+    }
+
+    /** How many transactions may be rolled back at once. */
+    default int rollbackSlots() {
+        return 4;
+    }
+}

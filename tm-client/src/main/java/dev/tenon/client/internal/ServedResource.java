@@ -1,0 +1,232 @@
+package dev.tenon.client.internal;
+
+import dev.tenon.client.TenonException;
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Wire;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Future;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A resource manager that is announced to the coordinator and given its phase-two work. Thread-safe. */
+public final class ServedResource implements AutoCloseable {
+    static final Duration DRAIN_TIME = Duration.ofSeconds(5);
+
+    private static final Logger LOG = LoggerFactory.getLogger(ServedResource.class);
+    private static final Duration ANNOUNCE_RETRY = Duration.ofSeconds(1);
+    private static final long WARNING_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(30);
+    private static final int MAX_CANCELS = 64;
+
+    private final ResourceManager manager;
+    private final Connection connection;
+    private final Executor workers;
+    private final ServedResources siblings;
+    private final Set<CompletableFuture<?>> running = ConcurrentHashMap.newKeySet();
+    private final Semaphore cancels = new Semaphore(MAX_CANCELS);
+    private final AtomicLong announcement = new AtomicLong();
+    private final AtomicBoolean closing = new AtomicBoolean();
+    private volatile boolean accepted;
+    private volatile long pauseMillis;
+    private volatile long lastWarningNanos = System.nanoTime() - WARNING_INTERVAL_NANOS;
+
+    ServedResource(ResourceManager manager, Connection connection, Executor workers, ServedResources siblings) {
+        this.manager = manager;
+        this.connection = connection;
+        this.workers = workers;
+        this.siblings = siblings;
+    }
+
+    public String name() {
+        return manager.name();
+    }
+
+    /**
+     * Finishes the work that is due, for a few seconds at most, and takes no more. Call it while the manager still
+     * works. Closing the client does it too.
+     */
+    @Override
+    public void close() {
+        close(System.nanoTime() + DRAIN_TIME.toNanos());
+    }
+
+    void close(long giveUpNanos) {
+        if (!closing.compareAndSet(false, true)) {
+            return;
+        }
+        if (connection.isConnected()) {
+            Duration left = Duration.ofNanos(Math.max(0, giveUpNanos - System.nanoTime()));
+            Wire.Drain.Builder drain =
+                    Wire.Drain.newBuilder().setResource(name()).setWait(left.toMillis());
+            await(connection.ask(Wire.Request.newBuilder().setDrain(drain), left), giveUpNanos);
+        }
+        announcement.incrementAndGet();
+        if (!siblings.remove(this)) {
+            Wire.Serve.Builder stop = Wire.Serve.newBuilder()
+                    .setResource(Wire.Resource.newBuilder().setName(name()));
+            connection.tell(Wire.Request.newBuilder().setServe(stop));
+        }
+        if (connection.isConnected()) {
+            running.forEach(work -> await(work, giveUpNanos));
+        }
+    }
+
+    Wire.Resource describe() {
+        try {
+            return Wire.Resource.newBuilder()
+                    .setName(name())
+                    .setIdentity(manager.identity())
+                    .build();
+        } catch (Exception e) {
+            throw new TenonException("Cannot identify resource '" + name() + "': " + e.getMessage(), e);
+        }
+    }
+
+    /** Whether the coordinator agrees that this manager's identity is the resource's. */
+    boolean isAccepted() {
+        return accepted;
+    }
+
+    void notePause(Wire.Response response) {
+        pauseMillis = response.getPausesOrDefault(name(), 0);
+    }
+
+    /** Slows new work while phase two lags, before that work holds any lock. */
+    void pace() {
+        if (pauseMillis > 0) {
+            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(pauseMillis));
+        }
+    }
+
+    /** Asks for work on the current connection, and keeps asking until accepted or superseded. */
+    void announce() {
+        long mine = announcement.incrementAndGet();
+        inBackground(() -> {
+            // Work from a lost connection reports first; else the coordinator would hand it out a second time.
+            long giveUp = System.nanoTime() + DRAIN_TIME.toNanos();
+            running.forEach(work -> await(work, giveUp));
+            while (announcement.get() == mine
+                    && !tryAnnounce()
+                    && !Thread.currentThread().isInterrupted()) {
+                LockSupport.parkNanos(ANNOUNCE_RETRY.toNanos());
+            }
+        });
+    }
+
+    void run(Wire.Lease lease) {
+        CompletableFuture<Boolean> reported = track();
+        inBackground(() -> {
+            Work work = new Work(lease);
+            try {
+                finish(work);
+            } finally {
+                Future<?> unused = connection
+                        .ask(Wire.Request.newBuilder().setReport(work.report()), Duration.ZERO)
+                        .whenComplete((response, failure) -> reported.complete(true));
+            }
+        });
+    }
+
+    /** Rolls back branches that the coordinator never had. Nothing depends on it, so it is skipped under load. */
+    void cancel(RawXid xid, List<Wire.Branch> branches) {
+        Wire.Lease.Builder lease = Wire.Lease.newBuilder().setResource(name());
+        branches.stream()
+                .filter(branch -> !branch.getSequenced())
+                .forEach(branch -> lease.addItemsBuilder()
+                        .setXid(xid.toByteString())
+                        .setBranchId(branch.getId())
+                        .setPayload(branch.getPayload())
+                        .setLane(branch.getLane()));
+        if (lease.getItemsCount() > 0 && cancels.tryAcquire()) {
+            CompletableFuture<Boolean> cancelled = track();
+            inBackground(() -> {
+                try {
+                    finish(new Work(lease.build()));
+                } finally {
+                    cancels.release();
+                    cancelled.complete(true);
+                }
+            });
+        }
+    }
+
+    private boolean tryAnnounce() {
+        try {
+            Wire.Serve.Builder serve = Wire.Serve.newBuilder()
+                    .setResource(describe())
+                    .setCommitSlots(manager.commitSlots())
+                    .setRollbackSlots(manager.rollbackSlots());
+            // On the event loop, so that the flag is set before the first lease is read.
+            CompletableFuture<Wire.Response> answer = connection.ask(
+                    Wire.Request.newBuilder().setServe(serve), response -> accepted = !response.hasFailure());
+            Wire.Response response = answer.get();
+            if (response.hasFailure()) {
+                warn(response.getFailure().getMessage());
+            }
+            return !response.hasFailure();
+        } catch (TenonException e) {
+            warn(String.valueOf(e.getMessage()));
+        } catch (ExecutionException e) {
+            LOG.debug("Could not announce resource '{}'.", name(), e);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+        return false;
+    }
+
+    private void finish(Work work) {
+        try {
+            manager.finish(work);
+        } catch (Exception e) {
+            work.explain(e.toString());
+            warn("Phase two failed and will be tried again: " + e);
+            LOG.debug("Phase two of resource '{}' failed.", name(), e);
+        }
+    }
+
+    @SuppressWarnings("CollectionUndefinedEquality") // Identity is what is meant.
+    private CompletableFuture<Boolean> track() {
+        CompletableFuture<Boolean> work = new CompletableFuture<>();
+        running.add(work);
+        Future<?> unused = work.whenComplete((result, failure) -> running.remove(work));
+        return work;
+    }
+
+    private void inBackground(Runnable task) {
+        try {
+            workers.execute(task);
+        } catch (RejectedExecutionException closed) {
+            LOG.debug("Dropped work for resource '{}': the client is closed.", name());
+        }
+    }
+
+    private void warn(String message) {
+        long now = System.nanoTime();
+        if (now - lastWarningNanos >= WARNING_INTERVAL_NANOS) {
+            lastWarningNanos = now;
+            LOG.warn("Resource '{}': {}", name(), message.replaceAll("\\p{Cntrl}", " "));
+        }
+    }
+
+    private void await(Future<?> work, long giveUpNanos) {
+        try {
+            work.get(giveUpNanos - System.nanoTime(), TimeUnit.NANOSECONDS);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        } catch (ExecutionException | TimeoutException e) {
+            LOG.debug("Stopped waiting for phase two of resource '{}'.", name(), e);
+        }
+    }
+}

@@ -1,0 +1,72 @@
+package dev.tenon.client.internal;
+
+import dev.tenon.client.TenonException;
+import dev.tenon.proto.internal.Wire;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.regex.Pattern;
+
+/** The resources that one client serves. Hands each lease to the manager of its resource. */
+final class ServedResources implements Connection.Listener {
+    private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._-]{0,99}");
+
+    private final Connection connection;
+    private final List<ServedResource> served = new CopyOnWriteArrayList<>();
+
+    /** The slots that each resource announces bound the threads. */
+    private final ExecutorService workers =
+            Executors.newCachedThreadPool(new DefaultThreadFactory("tenon-phase-two", true));
+
+    ServedResources(Connection connection) {
+        this.connection = connection;
+    }
+
+    ServedResource add(ResourceManager manager) {
+        if (!NAME.matcher(manager.name()).matches()) {
+            throw new IllegalArgumentException("'" + manager.name() + "' is not a resource name. Use up to 100 ASCII"
+                    + " letters, digits, dots, dashes and underscores, starting with a letter or digit.");
+        }
+        if (workers.isShutdown()) {
+            throw new TenonException("This Tenon is closed.");
+        }
+        ServedResource resource = new ServedResource(manager, connection, workers, this);
+        served.add(resource);
+        resource.announce();
+        return resource;
+    }
+
+    /** Returns whether another manager here has taken over the name. */
+    boolean remove(ServedResource resource) {
+        served.remove(resource);
+        List<ServedResource> heirs = served.stream()
+                .filter(other -> other.name().equals(resource.name()))
+                .toList();
+        heirs.forEach(ServedResource::announce);
+        return heirs.stream().anyMatch(ServedResource::isAccepted);
+    }
+
+    @Override
+    public void connected() {
+        served.forEach(ServedResource::announce);
+    }
+
+    @Override
+    public void leased(Wire.Lease lease) {
+        for (ServedResource resource : served) {
+            if (resource.name().equals(lease.getResource()) && resource.isAccepted()) {
+                resource.run(lease);
+                return;
+            }
+        }
+        connection.tell(Wire.Request.newBuilder().setReport(new Work(lease).report()));
+    }
+
+    void close() {
+        long giveUp = System.nanoTime() + ServedResource.DRAIN_TIME.toNanos();
+        served.forEach(resource -> resource.close(giveUp));
+        workers.shutdownNow();
+    }
+}

@@ -1,0 +1,33 @@
+package dev.tenon.client.internal;
+
+import dev.tenon.proto.internal.Wire;
+import java.time.Duration;
+
+/** What to do when another transaction holds a lock. No wait outlasts the transaction. */
+public record Wait(Wire.Claim.Manner manner, Duration limit) {
+    /** Fail at once, also for another's reservation: for a caller that can roll back locally and then reserve. */
+    public static Wait none() {
+        return new Wait(Wire.Claim.Manner.NO_WAIT, Duration.ZERO);
+    }
+
+    /**
+     * For a caller that holds the database's row locks. It goes ahead of the queue, takes over reservations, and fails
+     * at once if a holder rolls back, because it would block that undo.
+     */
+    public static Wait holdingRows(Duration limit) {
+        return new Wait(Wire.Claim.Manner.HOLDING_ROWS, limit);
+    }
+
+    /**
+     * Queue, holding no rows, for locks that a write is about to need. The grant keeps others out, but may be lost
+     * without notice to a caller that holds rows, so the write must still register. It ends with the decision.
+     */
+    public static Wait reserving(Duration limit) {
+        return new Wait(Wire.Claim.Manner.RESERVE, limit);
+    }
+
+    /** Queue, holding no rows, for locks that nobody can take away. */
+    public static Wait queued(Duration limit) {
+        return new Wait(Wire.Claim.Manner.QUEUE, limit);
+    }
+}

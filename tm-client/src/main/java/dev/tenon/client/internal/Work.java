@@ -1,0 +1,124 @@
+package dev.tenon.client.internal;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.proto.internal.Formats;
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Wire;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Phase-two work for one resource, in the order to do it.
+ *
+ * <p>A commit holds branches of many transactions. When an item is not done, leave the later ones of its lane
+ * unmarked. A rollback holds one transaction's branches, newest first: stop at the first that is not done.
+ */
+public final class Work {
+    /** The room for parkings in one report. An item that does not fit is offered again, and parks then. */
+    private static final int PARKING_BYTES = Formats.MAX_PAYLOAD_BYTES + (1 << 20);
+
+    private final Wire.Lease lease;
+    private final List<Item> items;
+    private volatile boolean settled;
+    private volatile String trouble = "";
+
+    Work(Wire.Lease lease) {
+        this.lease = lease;
+        items = lease.getItemsList().stream().map(Item::new).toList();
+    }
+
+    public boolean isCommit() {
+        return lease.getCommit();
+    }
+
+    public List<Item> items() {
+        return items;
+    }
+
+    /** The number of this batch of sequenced branches, from 1; zero for other work. */
+    public long batch() {
+        return lease.getBatch();
+    }
+
+    /**
+     * Declares that this sequenced batch can never be published again. Only then do its marks count, and its unmarked
+     * items go into a later batch. Until then the same items come back under the same number, in the same order.
+     */
+    public void settle() {
+        settled = true;
+    }
+
+    /** Tells operators why items are left unmarked. An exception from {@code finish} does the same. */
+    public void explain(String trouble) {
+        this.trouble = Formats.clip(trouble);
+    }
+
+    Wire.Report report() {
+        Wire.Report.Builder report = Wire.Report.newBuilder()
+                .setLeaseId(lease.getId())
+                .setResource(lease.getResource())
+                .setSettledBatch(settled ? lease.getBatch() : 0)
+                .setTrouble(trouble);
+        int room = PARKING_BYTES;
+        for (Item item : items) {
+            Wire.Report.Item mark = item.mark;
+            if (mark != null && mark.getParking().getSerializedSize() <= room) {
+                room -= mark.getParking().getSerializedSize();
+                report.addItems(mark);
+            }
+        }
+        return report.build();
+    }
+
+    /** One branch. */
+    public static final class Item {
+        private final Wire.Lease.Item leased;
+        private volatile Wire.Report.@Nullable Item mark;
+
+        private Item(Wire.Lease.Item leased) {
+            this.leased = leased;
+        }
+
+        public RawXid xid() {
+            return RawXid.from(leased.getXid());
+        }
+
+        public long branchId() {
+            return leased.getBranchId();
+        }
+
+        public ByteString payload() {
+            return leased.getPayload();
+        }
+
+        /** Empty for a branch that is in no lane. */
+        public String lane() {
+            return leased.getLane();
+        }
+
+        /** What an operator chose after the branch parked; {@code RETRY} for one that never did. */
+        public Wire.Resolution resolution() {
+            return leased.getResolution();
+        }
+
+        public void done() {
+            mark = newMark().build();
+        }
+
+        /** Leaves the branch, with its locks and payload, to an operator. Keep the parking under 7 MB. */
+        public void park(Wire.Parking parking) {
+            Wire.Parking.Builder kept = parking.toBuilder().setReason(Formats.clip(parking.getReason()));
+            if (parking.getSerializedSize() > PARKING_BYTES) {
+                kept.clearBody().clearDifferences().clearDetails();
+            }
+            mark = newMark().setParking(kept).build();
+        }
+
+        private Wire.Report.Item.Builder newMark() {
+            return Wire.Report.Item.newBuilder()
+                    .setXid(leased.getXid())
+                    .setBranchId(leased.getBranchId())
+                    .setRevision(leased.getRevision());
+        }
+    }
+}
