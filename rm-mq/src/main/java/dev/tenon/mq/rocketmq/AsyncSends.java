@@ -1,0 +1,151 @@
+package dev.tenon.mq.rocketmq;
+
+import dev.tenon.client.internal.Attempt;
+import dev.tenon.client.internal.Participant;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Future;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import org.apache.rocketmq.client.exception.MQClientException;
+import org.apache.rocketmq.client.impl.producer.DefaultMQProducerImpl;
+import org.apache.rocketmq.client.producer.SendCallback;
+import org.apache.rocketmq.client.producer.SendResult;
+import org.apache.rocketmq.remoting.exception.RemotingTooMuchRequestException;
+import org.apache.rocketmq.remoting.netty.NettyRemotingClient;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Runs sends in the background; those of one transaction to one lane in the order of their calls. It has threads of its
+ * own because a send may wait for the coordinator, and the client's threads also serve sends outside transactions.
+ */
+final class AsyncSends implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(AsyncSends.class);
+    private static final int MAX_WAITING_KIB = 64 << 10;
+
+    record Send(
+            Attempt attempt,
+            long bytes,
+            Callable<SendResult> work,
+            @Nullable SendCallback callback) {
+        int weight() {
+            return (int) Math.min(MAX_WAITING_KIB, 1 + (bytes >> 10));
+        }
+    }
+
+    private record Lane(Participant transaction, String name) {}
+
+    private final NettyRemotingClient remoting;
+    private final ExecutorService pool;
+    private final Semaphore room = new Semaphore(MAX_WAITING_KIB, true);
+    private final Map<Lane, CompletableFuture<Boolean>> lastInLane = new ConcurrentHashMap<>();
+
+    AsyncSends(DefaultMQProducerImpl producer, String resource) {
+        remoting = (NettyRemotingClient)
+                producer.getMqClientFactory().getMQClientAPIImpl().getRemotingClient();
+        pool = DaemonPool.named("tenon-" + resource + "-send");
+    }
+
+    /** Ends the send's attempt and calls its callback, unless it throws. */
+    void submit(Participant transaction, String laneName, Send send, long timeoutMillis)
+            throws RemotingTooMuchRequestException, InterruptedException {
+        if (!room.tryAcquire(send.weight(), timeoutMillis, TimeUnit.MILLISECONDS)) {
+            throw new RemotingTooMuchRequestException("Asynchronous sends of " + (MAX_WAITING_KIB >> 10)
+                    + " MiB are already waiting for the broker. Send more slowly, or raise the timeout.");
+        }
+        if (laneName.isEmpty()) {
+            start(transaction, send, true, new CompletableFuture<>());
+            return;
+        }
+        Lane lane = new Lane(transaction, laneName);
+        CompletableFuture<Boolean> stored = new CompletableFuture<>();
+        CompletableFuture<Boolean> earlier = lastInLane.put(lane, stored);
+        Future<?> unused = stored.thenRun(() -> lastInLane.remove(lane, stored));
+        if (earlier == null) {
+            start(transaction, send, true, stored);
+        } else {
+            unused = earlier.thenAccept(earlierStored -> start(transaction, send, earlierStored, stored));
+        }
+    }
+
+    /** Lets a synchronous send take its turn after the asynchronous ones before it. */
+    void awaitEarlier(Participant transaction, String laneName) throws InterruptedException {
+        Future<?> earlier = laneName.isEmpty() ? null : lastInLane.get(new Lane(transaction, laneName));
+        if (earlier != null) {
+            try {
+                earlier.get();
+            } catch (ExecutionException e) {
+                throw new IllegalStateException(e);
+            }
+        }
+    }
+
+    /** Sends that are still waiting run on, and fail once the producer has shut down. */
+    @Override
+    public void close() {
+        pool.shutdown();
+    }
+
+    private void start(Participant transaction, Send send, boolean earlierStored, CompletableFuture<Boolean> stored) {
+        Runnable task = () -> {
+            boolean succeeded = false;
+            try (Attempt attempt = send.attempt()) {
+                succeeded = run(transaction, send, earlierStored);
+            } finally {
+                room.release(send.weight());
+                stored.complete(succeeded);
+            }
+        };
+        try {
+            pool.execute(task);
+        } catch (RejectedExecutionException shutDown) {
+            // Not on this thread, or a long lane would nest one call in the other.
+            Future<?> unused = CompletableFuture.runAsync(task);
+        }
+    }
+
+    private boolean run(Participant transaction, Send send, boolean earlierStored) {
+        SendCallback callback = send.callback();
+        try {
+            if (!earlierStored || transaction.timeLeft().isZero()) {
+                throw new MQClientException(
+                        "Not sent: the global transaction has timed out, or an earlier send in it has failed.", null);
+            }
+            SendResult result = send.work().call();
+            send.attempt().succeed();
+            if (callback != null) {
+                callBack(() -> callback.onSuccess(result));
+            }
+            return true;
+        } catch (Exception e) {
+            send.attempt().fail(e);
+            if (callback != null) {
+                callBack(() -> callback.onException(e));
+            }
+            return false;
+        }
+    }
+
+    /** On the threads that the producer uses for callbacks outside a transaction. */
+    private void callBack(Runnable callback) {
+        Runnable guarded = () -> {
+            try {
+                callback.run();
+            } catch (RuntimeException e) {
+                LOG.warn("A send's callback threw. That has no effect on its global transaction.", e);
+            }
+        };
+        try {
+            remoting.getCallbackExecutor().execute(guarded);
+        } catch (RejectedExecutionException shutDown) {
+            guarded.run();
+        }
+    }
+}

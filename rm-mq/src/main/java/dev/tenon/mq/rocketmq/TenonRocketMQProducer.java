@@ -1,0 +1,427 @@
+package dev.tenon.mq.rocketmq;
+
+import dev.tenon.client.Tenon;
+import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.Participant;
+import java.util.Collection;
+import java.util.Objects;
+import org.apache.rocketmq.client.exception.MQBrokerException;
+import org.apache.rocketmq.client.exception.MQClientException;
+import org.apache.rocketmq.client.exception.RequestTimeoutException;
+import org.apache.rocketmq.client.producer.DefaultMQProducer;
+import org.apache.rocketmq.client.producer.MessageQueueSelector;
+import org.apache.rocketmq.client.producer.RequestCallback;
+import org.apache.rocketmq.client.producer.SendCallback;
+import org.apache.rocketmq.client.producer.SendResult;
+import org.apache.rocketmq.client.producer.TransactionSendResult;
+import org.apache.rocketmq.common.message.Message;
+import org.apache.rocketmq.common.message.MessageQueue;
+import org.apache.rocketmq.remoting.RPCHook;
+import org.apache.rocketmq.remoting.exception.RemotingException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A {@link DefaultMQProducer} whose sends follow the global transaction. Inside one, consumers get a message only
+ * after the commit, and a send that fails rolls the transaction back. Outside one, it is the stock producer.
+ *
+ * <pre>{@code
+ * DefaultMQProducer events = new TenonRocketMQProducer(tenon, "events", "order-service");
+ * events.setNamesrvAddr("127.0.0.1:9876");
+ * events.start();
+ * tenon.run(() -> {
+ *     orders.insert(order);
+ *     events.send(message);
+ * });
+ * }</pre>
+ *
+ * <p>Any started producer of the same resource name may deliver a committed message, so all of them must use the same
+ * RocketMQ cluster.
+ */
+public class TenonRocketMQProducer extends DefaultMQProducer {
+    private static final String REQUEST =
+            "make a request: it would be delivered only after the commit, so no reply could come";
+
+    private final Tenon tenon;
+    private final Client client;
+    private final String resourceName;
+    private volatile @Nullable Started started;
+
+    private record Started(PhaseOne phaseOne, PhaseTwo phaseTwo, CheckBacks checkBacks) {}
+
+    public TenonRocketMQProducer(Tenon tenon, String resourceName, String producerGroup) {
+        this(tenon, resourceName, producerGroup, null);
+    }
+
+    /** With a hook that sees each request, such as {@code AclClientRPCHook}. */
+    public TenonRocketMQProducer(Tenon tenon, String resourceName, String producerGroup, @Nullable RPCHook rpcHook) {
+        super(producerGroup, rpcHook);
+        this.tenon = tenon;
+        this.client = Client.of(tenon);
+        this.resourceName = Objects.requireNonNull(resourceName, "resourceName");
+    }
+
+    /** Starts the producer, and takes up the delivery of this resource's committed messages. */
+    @Override
+    public void start() throws MQClientException {
+        super.start();
+        CheckBacks checkBacks = new CheckBacks(tenon, this);
+        try {
+            HalfMessages halves = new HalfMessages(defaultMQProducerImpl, checkBacks.start(), client::newId);
+            PhaseTwo phaseTwo = new PhaseTwo(resourceName, defaultMQProducerImpl, halves);
+            PhaseOne phaseOne = new PhaseOne(defaultMQProducerImpl, halves, client.serve(phaseTwo));
+            started = new Started(phaseOne, phaseTwo, checkBacks);
+        } catch (MQClientException | RuntimeException e) {
+            checkBacks.close();
+            super.shutdown();
+            throw e;
+        }
+    }
+
+    /** First delivers what is due, for a few seconds at most. The rest waits for another producer of the resource. */
+    @Override
+    public void shutdown() {
+        Started parts = started;
+        if (parts != null) {
+            parts.phaseOne().close();
+            parts.phaseTwo().close();
+            parts.checkBacks().close();
+        }
+        super.shutdown();
+    }
+
+    @Override
+    public SendResult send(Message message)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        return isOutside() ? super.send(message) : sendInside(SendCall.of(message), getSendMsgTimeout());
+    }
+
+    @Override
+    public SendResult send(Message message, long timeout)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        return isOutside() ? super.send(message, timeout) : sendInside(SendCall.of(message), timeout);
+    }
+
+    @Override
+    public void send(Message message, SendCallback callback)
+            throws MQClientException, RemotingException, InterruptedException {
+        if (isOutside()) {
+            super.send(message, callback);
+        } else {
+            sendInside(SendCall.of(message), getSendMsgTimeout(), callback);
+        }
+    }
+
+    @Override
+    public void send(Message message, SendCallback callback, long timeout)
+            throws MQClientException, RemotingException, InterruptedException {
+        if (isOutside()) {
+            super.send(message, callback, timeout);
+        } else {
+            sendInside(SendCall.of(message), timeout, callback);
+        }
+    }
+
+    @Override
+    public void sendOneway(Message message) throws MQClientException, RemotingException, InterruptedException {
+        if (isOutside()) {
+            super.sendOneway(message);
+        } else {
+            sendOnewayInside(SendCall.of(message));
+        }
+    }
+
+    @Override
+    public SendResult send(Message message, MessageQueue queue)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        return isOutside()
+                ? super.send(message, queue)
+                : sendInside(SendCall.of(message).to(queue), getSendMsgTimeout());
+    }
+
+    @Override
+    public SendResult send(Message message, MessageQueue queue, long timeout)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        return isOutside()
+                ? super.send(message, queue, timeout)
+                : sendInside(SendCall.of(message).to(queue), timeout);
+    }
+
+    @Override
+    public void send(Message message, MessageQueue queue, SendCallback callback)
+            throws MQClientException, RemotingException, InterruptedException {
+        if (isOutside()) {
+            super.send(message, queue, callback);
+        } else {
+            sendInside(SendCall.of(message).to(queue), getSendMsgTimeout(), callback);
+        }
+    }
+
+    @Override
+    public void send(Message message, MessageQueue queue, SendCallback callback, long timeout)
+            throws MQClientException, RemotingException, InterruptedException {
+        if (isOutside()) {
+            super.send(message, queue, callback, timeout);
+        } else {
+            sendInside(SendCall.of(message).to(queue), timeout, callback);
+        }
+    }
+
+    @Override
+    public void sendOneway(Message message, MessageQueue queue)
+            throws MQClientException, RemotingException, InterruptedException {
+        if (isOutside()) {
+            super.sendOneway(message, queue);
+        } else {
+            sendOnewayInside(SendCall.of(message).to(queue));
+        }
+    }
+
+    @Override
+    public SendResult send(Message message, MessageQueueSelector selector, Object argument)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        return isOutside()
+                ? super.send(message, selector, argument)
+                : sendInside(SendCall.of(message).to(selector, argument), getSendMsgTimeout());
+    }
+
+    @Override
+    public SendResult send(Message message, MessageQueueSelector selector, Object argument, long timeout)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        return isOutside()
+                ? super.send(message, selector, argument, timeout)
+                : sendInside(SendCall.of(message).to(selector, argument), timeout);
+    }
+
+    @Override
+    public void send(Message message, MessageQueueSelector selector, Object argument, SendCallback callback)
+            throws MQClientException, RemotingException, InterruptedException {
+        if (isOutside()) {
+            super.send(message, selector, argument, callback);
+        } else {
+            sendInside(SendCall.of(message).to(selector, argument), getSendMsgTimeout(), callback);
+        }
+    }
+
+    @Override
+    public void send(
+            Message message, MessageQueueSelector selector, Object argument, SendCallback callback, long timeout)
+            throws MQClientException, RemotingException, InterruptedException {
+        if (isOutside()) {
+            super.send(message, selector, argument, callback, timeout);
+        } else {
+            sendInside(SendCall.of(message).to(selector, argument), timeout, callback);
+        }
+    }
+
+    @Override
+    public void sendOneway(Message message, MessageQueueSelector selector, Object argument)
+            throws MQClientException, RemotingException, InterruptedException {
+        if (isOutside()) {
+            super.sendOneway(message, selector, argument);
+        } else {
+            sendOnewayInside(SendCall.of(message).to(selector, argument));
+        }
+    }
+
+    @Override
+    public SendResult send(Collection<Message> messages)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        return isOutside() ? super.send(messages) : sendInside(SendCall.of(messages), getSendMsgTimeout());
+    }
+
+    @Override
+    public SendResult send(Collection<Message> messages, long timeout)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        return isOutside() ? super.send(messages, timeout) : sendInside(SendCall.of(messages), timeout);
+    }
+
+    @Override
+    public void send(Collection<Message> messages, SendCallback callback)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        if (isOutside()) {
+            super.send(messages, callback);
+        } else {
+            sendInside(SendCall.of(messages), getSendMsgTimeout(), callback);
+        }
+    }
+
+    @Override
+    public void send(Collection<Message> messages, SendCallback callback, long timeout)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        if (isOutside()) {
+            super.send(messages, callback, timeout);
+        } else {
+            sendInside(SendCall.of(messages), timeout, callback);
+        }
+    }
+
+    @Override
+    public SendResult send(Collection<Message> messages, MessageQueue queue)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        return isOutside()
+                ? super.send(messages, queue)
+                : sendInside(SendCall.of(messages).to(queue), getSendMsgTimeout());
+    }
+
+    @Override
+    public SendResult send(Collection<Message> messages, MessageQueue queue, long timeout)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        return isOutside()
+                ? super.send(messages, queue, timeout)
+                : sendInside(SendCall.of(messages).to(queue), timeout);
+    }
+
+    @Override
+    public void send(Collection<Message> messages, MessageQueue queue, SendCallback callback)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        if (isOutside()) {
+            super.send(messages, queue, callback);
+        } else {
+            sendInside(SendCall.of(messages).to(queue), getSendMsgTimeout(), callback);
+        }
+    }
+
+    @Override
+    public void send(Collection<Message> messages, MessageQueue queue, SendCallback callback, long timeout)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        if (isOutside()) {
+            super.send(messages, queue, callback, timeout);
+        } else {
+            sendInside(SendCall.of(messages).to(queue), timeout, callback);
+        }
+    }
+
+    @Override
+    public @Nullable SendResult sendDirect(
+            Message message, @Nullable MessageQueue queue, @Nullable SendCallback callback)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        return isOutside()
+                ? super.sendDirect(message, queue, callback)
+                : sendInsideEitherWay(SendCall.of(message).to(queue), callback);
+    }
+
+    @Override
+    public @Nullable SendResult sendByAccumulator(
+            Message message, @Nullable MessageQueue queue, @Nullable SendCallback callback)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        return isOutside()
+                ? super.sendByAccumulator(message, queue, callback)
+                : sendInsideEitherWay(SendCall.of(message).to(queue), callback);
+    }
+
+    @Override
+    public Message request(Message message, long timeout)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException,
+                    RequestTimeoutException {
+        refuseInside(REQUEST);
+        return super.request(message, timeout);
+    }
+
+    @Override
+    public void request(Message message, RequestCallback callback, long timeout)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        refuseInside(REQUEST);
+        super.request(message, callback, timeout);
+    }
+
+    @Override
+    public Message request(Message message, MessageQueue queue, long timeout)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException,
+                    RequestTimeoutException {
+        refuseInside(REQUEST);
+        return super.request(message, queue, timeout);
+    }
+
+    @Override
+    public void request(Message message, MessageQueue queue, RequestCallback callback, long timeout)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        refuseInside(REQUEST);
+        super.request(message, queue, callback, timeout);
+    }
+
+    @Override
+    public Message request(Message message, MessageQueueSelector selector, Object argument, long timeout)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException,
+                    RequestTimeoutException {
+        refuseInside(REQUEST);
+        return super.request(message, selector, argument, timeout);
+    }
+
+    @Override
+    public void request(
+            Message message, MessageQueueSelector selector, Object argument, RequestCallback callback, long timeout)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        refuseInside(REQUEST);
+        super.request(message, selector, argument, callback, timeout);
+    }
+
+    @Override
+    public TransactionSendResult sendMessageInTransaction(Message message, Object argument) throws MQClientException {
+        refuseInside("start RocketMQ's own transaction, which a plain send replaces");
+        return super.sendMessageInTransaction(message, argument);
+    }
+
+    @Override
+    public String recallMessage(String topic, String recallHandle)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        refuseInside("recall a message: a rollback could not bring it back");
+        return super.recallMessage(topic, recallHandle);
+    }
+
+    private boolean isOutside() {
+        return client.current() == null;
+    }
+
+    private void refuseInside(String action) throws MQClientException {
+        if (!isOutside()) {
+            throw new MQClientException(
+                    "Inside a global transaction, producer '" + resourceName + "' cannot " + action
+                            + ". Nothing was sent. Make this call before or after the transaction.",
+                    null);
+        }
+    }
+
+    private SendResult sendInside(SendCall call, long timeout)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        return phaseOne().send(transaction(), call, timeout);
+    }
+
+    private void sendInside(SendCall call, long timeout, SendCallback callback)
+            throws MQClientException, InterruptedException {
+        phaseOne().sendAsync(transaction(), call, timeout, callback);
+    }
+
+    private @Nullable SendResult sendInsideEitherWay(SendCall call, @Nullable SendCallback callback)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        if (callback == null) {
+            return sendInside(call, getSendMsgTimeout());
+        }
+        sendInside(call, getSendMsgTimeout(), callback);
+        return null;
+    }
+
+    /** It waits for the broker after all, because the branch needs the half message's offsets. */
+    private void sendOnewayInside(SendCall call) throws MQClientException, RemotingException, InterruptedException {
+        try {
+            sendInside(call, getSendMsgTimeout());
+        } catch (MQBrokerException e) {
+            throw new MQClientException(
+                    e.getResponseCode(), "The broker refused the message: " + e.getErrorMessage(), e);
+        }
+    }
+
+    private Participant transaction() {
+        return Objects.requireNonNull(client.current());
+    }
+
+    private PhaseOne phaseOne() throws MQClientException {
+        Started parts = started;
+        if (parts == null) {
+            String reason = "producer '" + resourceName + "' has not been started.";
+            MQClientException failure = new MQClientException("Cannot send: " + reason + " Call start() first.", null);
+            transaction().veto(reason, failure);
+            throw failure;
+        }
+        return parts.phaseOne();
+    }
+}
