@@ -16,7 +16,7 @@ public final class DatabaseServer implements AutoCloseable {
     DatabaseServer(ServerProgram program, Durability durability) {
         this.program = program;
         String name = program.engine().name().toLowerCase(Locale.ROOT);
-        home = new Scratch(name);
+        home = durability == Durability.ON ? new Scratch(name) : Scratch.fast(name);
         program.initialize(home.path());
         system = database(program.systemDatabase());
         process = ChildProcess.start(name, program.command(home.path(), port, durability));
