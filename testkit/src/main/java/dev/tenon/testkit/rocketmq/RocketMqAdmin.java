@@ -109,6 +109,16 @@ public final class RocketMqAdmin {
         });
     }
 
+    /** Like {@link #delivered}, for one queue. It also reads the broker's own topics, which have no route. */
+    public List<MessageExt> read(String topic, int queueId) {
+        return unchecked(() -> {
+            awaitDispatch();
+            List<MessageExt> messages = new ArrayList<>();
+            readQueue(topic, queueId, messages);
+            return messages;
+        });
+    }
+
     /** The broker fills its queues from its log in the background, in order: once this one shows, all before it do. */
     private void awaitDispatch() throws Exception {
         MessageQueue queue = new MessageQueue(RocketMqServer.BROKER_NAME, RocketMqServer.BROKER_NAME, 0);
