@@ -3,9 +3,11 @@ package dev.tenon.client;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.ClientHolder;
 import dev.tenon.client.internal.ClientSettings;
+import dev.tenon.client.internal.Credentials;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.ThreadContext;
 import dev.tenon.proto.internal.Address;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -181,6 +183,7 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
         private Duration reconnectWait = Duration.ofSeconds(5);
         private Duration rollbackWait = Duration.ofSeconds(10);
         private Duration joinWait = Duration.ofSeconds(5);
+        private Credentials credentials = Credentials.NONE;
 
         private Builder() {}
 
@@ -217,9 +220,28 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
             return this;
         }
 
+        /** The coordinators' client token. White space around it is ignored, so a file's text will do. */
+        public Builder token(String token) {
+            credentials = credentials.withToken(token);
+            return this;
+        }
+
+        /** Connects over TLS, and trusts the authorities that the JVM trusts. The host name is verified. */
+        public Builder tls() {
+            credentials = credentials.withTls(null);
+            return this;
+        }
+
+        /** Connects over TLS, and trusts only the certificates in this PEM file. The host name is verified. */
+        public Builder tls(Path trustedCertificates) {
+            credentials = credentials.withTls(trustedCertificates);
+            return this;
+        }
+
         public Tenon build() {
             return new Tenon(
-                    new Client(new ClientSettings(addresses, reconnectWait, rollbackWait, joinWait)), defaultTimeout);
+                    new Client(new ClientSettings(addresses, reconnectWait, rollbackWait, joinWait, credentials)),
+                    defaultTimeout);
         }
     }
 }

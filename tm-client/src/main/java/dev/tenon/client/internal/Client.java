@@ -86,6 +86,19 @@ public final class Client {
                 Wire.Request.newBuilder().setRetire(Wire.Retire.newBuilder().setResource(resource)));
     }
 
+    /** The number of the resource's sealed and unsettled batch, or zero. It goes through the log. */
+    public long sealedBatch(String resource) {
+        return connection
+                .demand(Wire.Request.newBuilder()
+                        .setQueryBatch(Wire.QueryBatch.newBuilder().setResource(resource)))
+                .getBatch();
+    }
+
+    /** The cluster's id. It waits for a connection as {@code begin} does. */
+    public long clusterId() {
+        return connection.awaitSession().clusterId();
+    }
+
     /** Counts what the coordinator holds, for all its clients. */
     public Wire.Census census() {
         return connection

@@ -6,4 +6,8 @@ import java.util.List;
 
 /** See {@code Tenon.Builder} for what each means. */
 public record ClientSettings(
-        List<Address> addresses, Duration reconnectWait, Duration rollbackWait, Duration joinWait) {}
+        List<Address> addresses,
+        Duration reconnectWait,
+        Duration rollbackWait,
+        Duration joinWait,
+        Credentials credentials) {}

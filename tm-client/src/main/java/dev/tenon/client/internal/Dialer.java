@@ -33,6 +33,7 @@ final class Dialer {
     private static final int HEARTBEAT_MILLIS = 500;
     private static final int SILENCE_MILLIS = 4000;
     private static final int QUICK_ROUNDS = 40;
+    private static final String CLOSED = "it closed the connection";
 
     interface Listener {
         void connected(Address address, Channel channel, Wire.Welcome welcome);
@@ -102,6 +103,7 @@ final class Dialer {
                 .handler(new ChannelInitializer<Channel>() {
                     @Override
                     protected void initChannel(Channel channel) {
+                        settings.credentials().secure(channel, address);
                         channel.pipeline()
                                 .addLast(new FlushConsolidationHandler(256, true))
                                 .addLast(new IdleStateHandler(SILENCE_MILLIS, 0, 0, TimeUnit.MILLISECONDS))
@@ -120,7 +122,7 @@ final class Dialer {
     private final class Call extends SimpleChannelInboundHandler<Wire.ServerFrame> {
         private final Address address;
         private boolean welcomed;
-        private String trouble = "it closed the connection";
+        private String trouble = CLOSED;
         private @Nullable Future<?> heartbeats;
 
         Call(Address address) {
@@ -133,6 +135,7 @@ final class Dialer {
                     .setOldestVersion(Formats.WIRE_VERSION)
                     .setNewestVersion(Formats.WIRE_VERSION)
                     .setClusterId(clusterId)
+                    .setToken(settings.credentials().token())
                     .setClientName("pid " + ProcessHandle.current().pid());
             send(context, Wire.ClientFrame.newBuilder().setHello(hello));
         }
@@ -204,7 +207,7 @@ final class Dialer {
         }
 
         private void hangUp(ChannelHandlerContext context, String why) {
-            trouble = why;
+            trouble = trouble.equals(CLOSED) ? why : trouble;
             ChannelFuture unused = context.close();
         }
 

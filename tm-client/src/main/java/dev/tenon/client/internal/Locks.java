@@ -19,7 +19,7 @@ public final class Locks {
     private static final int READABLE_PREFIX = 100;
 
     private final Map<String, Map<String, Wire.LockMode>> tables = new LinkedHashMap<>();
-    private boolean keepUntilDone;
+    private String keepForLane = "";
 
     /** Adds a lock, of any length. A key that is added twice gets the stronger mode. */
     public Locks add(String table, String key, Wire.LockMode mode) {
@@ -28,9 +28,9 @@ public final class Locks {
         return this;
     }
 
-    /** Holds these locks past the commit decision, until this resource's phase two is done. */
-    public Locks keepUntilDone() {
-        keepUntilDone = true;
+    /** Holds these locks past the commit decision, until the transaction's branches in this lane are done. */
+    public Locks keepUntilDone(String lane) {
+        keepForLane = lane;
         return this;
     }
 
@@ -46,7 +46,7 @@ public final class Locks {
             Map<Wire.LockMode, Wire.LockSet.Builder> sets = new EnumMap<>(Wire.LockMode.class);
             for (Map.Entry<String, Wire.LockMode> lock : table.getValue().entrySet()) {
                 if (room <= 0) {
-                    claims.add(Wire.Claim.newBuilder().setKeepUntilDone(keepUntilDone));
+                    claims.add(Wire.Claim.newBuilder().setKeepForLane(keepForLane));
                     sets.clear();
                     room = CHARS_PER_CLAIM;
                 }

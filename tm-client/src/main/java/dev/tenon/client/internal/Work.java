@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * unmarked. A rollback holds one transaction's branches, newest first: stop at the first that is not done.
  */
 public final class Work {
-    /** The room for parkings in one report. An item that does not fit is offered again, and parks then. */
+    /** The room for parkings in one report. */
     private static final int PARKING_BYTES = Formats.MAX_PAYLOAD_BYTES + (1 << 20);
 
     private final Wire.Lease lease;
@@ -62,12 +62,26 @@ public final class Work {
         int room = PARKING_BYTES;
         for (Item item : items) {
             Wire.Report.Item mark = item.mark;
-            if (mark != null && mark.getParking().getSerializedSize() <= room) {
-                room -= mark.getParking().getSerializedSize();
-                report.addItems(mark);
+            if (mark != null) {
+                Wire.Report.Item fitted = fit(mark, room);
+                room -= fitted.getParking().getSerializedSize();
+                report.addItems(fitted);
             }
         }
         return report.build();
+    }
+
+    /** A mark is never left out, as its item would be offered again. What is shed here is only for display. */
+    private static Wire.Report.Item fit(Wire.Report.Item mark, int room) {
+        Wire.Parking parking = mark.getParking();
+        if (!mark.hasParking() || parking.getSerializedSize() <= room) {
+            return mark;
+        }
+        Wire.Parking brief =
+                Wire.Parking.newBuilder().setReason(parking.getReason()).build();
+        return mark.toBuilder()
+                .setParking(brief.getSerializedSize() <= room ? brief : Wire.Parking.getDefaultInstance())
+                .build();
     }
 
     /** One branch. */
@@ -105,12 +119,9 @@ public final class Work {
             mark = newMark().build();
         }
 
-        /** Leaves the branch, with its locks and payload, to an operator. Keep the parking under 7 MB. */
+        /** Leaves the branch, with its locks and payload, to an operator. Past 7 MB a report keeps only reasons. */
         public void park(Wire.Parking parking) {
             Wire.Parking.Builder kept = parking.toBuilder().setReason(Formats.clip(parking.getReason()));
-            if (parking.getSerializedSize() > PARKING_BYTES) {
-                kept.clearBody().clearDifferences().clearDetails();
-            }
             mark = newMark().setParking(kept).build();
         }
 

@@ -1,0 +1,68 @@
+package dev.tenon.server;
+
+import dev.tenon.proto.internal.Address;
+import dev.tenon.server.internal.Node;
+import dev.tenon.server.internal.NodeHolder;
+import dev.tenon.server.internal.config.ServerSettings;
+import dev.tenon.server.internal.core.Limits;
+import java.nio.file.Path;
+import java.util.concurrent.Future;
+import org.slf4j.LoggerFactory;
+
+/** A single coordinator in this JVM, on loopback. It is the same server as {@code tenon.jar server}, and as durable. */
+public final class TenonServer extends NodeHolder implements AutoCloseable {
+    private final Node node;
+
+    private TenonServer(Node node) {
+        super(node);
+        this.node = node;
+    }
+
+    public static Builder builder() {
+        return new Builder();
+    }
+
+    /** What to give {@code Tenon.connect}. */
+    public String address() {
+        return node.address().toString();
+    }
+
+    @Override
+    public void close() {
+        node.close();
+    }
+
+    /** Every setting has a default. */
+    public static final class Builder {
+        private Path dataDirectory = Path.of("tenon-data");
+        private Address listen = new Address("127.0.0.1", Address.DEFAULT_PORT);
+
+        private Builder() {}
+
+        /** An empty directory, or one that a coordinator has used. By default {@code ./tenon-data}. */
+        public Builder dataDirectory(Path directory) {
+            dataDirectory = directory;
+            return this;
+        }
+
+        /** A loopback {@code host:port}; port 0 takes a free one. By default {@code 127.0.0.1:7420}. */
+        public Builder listen(String address) {
+            listen = Address.parse(address);
+            return this;
+        }
+
+        /**
+         * Returns once the coordinator takes work.
+         *
+         * @throws IllegalStateException if the port is busy, or the directory is locked or of a newer format
+         */
+        public TenonServer start() {
+            Node node = Node.start(ServerSettings.single(dataDirectory, listen, Limits.DEFAULTS));
+            Future<?> unused = node.failure().thenAcceptAsync(failure -> {
+                LoggerFactory.getLogger(TenonServer.class).error("The coordinator has stopped.", failure);
+                node.close();
+            });
+            return new TenonServer(node);
+        }
+    }
+}

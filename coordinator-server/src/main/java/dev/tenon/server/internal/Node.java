@@ -1,0 +1,117 @@
+package dev.tenon.server.internal;
+
+import dev.tenon.proto.internal.Address;
+import dev.tenon.proto.internal.Log;
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.config.ServerSettings;
+import dev.tenon.server.internal.config.StartupException;
+import dev.tenon.server.internal.core.Coordinator.ParkedBranch;
+import dev.tenon.server.internal.net.ClientPort;
+import dev.tenon.server.internal.raft.Consensus;
+import dev.tenon.server.internal.raft.LocalCaller;
+import dev.tenon.server.internal.store.DataDirectory;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutionException;
+
+/** One running coordinator: its data directory, its part in the Raft group and its ports. */
+public final class Node implements AutoCloseable {
+    private final DataDirectory directory;
+    private final Consensus consensus;
+    private final ClientPort clientPort;
+    private final CompletableFuture<Throwable> failure = new CompletableFuture<>();
+    private boolean closed;
+
+    private Node(ServerSettings settings, DataDirectory directory) {
+        this.directory = directory;
+        consensus = new Consensus(settings, directory, failure::complete);
+        clientPort = new ClientPort(settings, consensus);
+    }
+
+    /**
+     * Returns once a single node takes work, or a member has begun to look for its peers.
+     *
+     * @throws StartupException with one line that says what to change
+     */
+    public static Node start(ServerSettings settings) {
+        DataDirectory directory = null;
+        Node node = null;
+        try {
+            directory = DataDirectory.open(settings.dataDirectory());
+            node = new Node(settings, directory);
+            node.consensus.start().get();
+            return node;
+        } catch (InterruptedException | ExecutionException | RuntimeException e) {
+            if (node != null) {
+                node.close();
+            } else if (directory != null) {
+                directory.close();
+            }
+            if (e instanceof InterruptedException) {
+                Thread.currentThread().interrupt();
+            }
+            throw new StartupException(describe(e), e);
+        }
+    }
+
+    /** The node behind a {@code TenonServer}. */
+    public static Node of(NodeHolder server) {
+        return server.held;
+    }
+
+    public Address address() {
+        return clientPort.address();
+    }
+
+    public Consensus consensus() {
+        return consensus;
+    }
+
+    /** Completes with a fault that this node cannot go on from. It takes no more work, and should be closed. */
+    public CompletableFuture<Throwable> failure() {
+        return failure;
+    }
+
+    public List<ParkedBranch> parkedBranches(RawXid xid) {
+        return consensus.read(core -> core.parkedBranches(xid));
+    }
+
+    /** Sends an operator's choice through the log. The response has a failure if the branch is no longer parked. */
+    public Wire.Response resolve(RawXid xid, ParkedBranch branch, Wire.Resolution resolution) {
+        Log.Resolve.Builder resolve = Log.Resolve.newBuilder()
+                .setXid(xid.toByteString())
+                .setBranchId(branch.id())
+                .setRevision(branch.revision())
+                .setResolution(resolution);
+        return LocalCaller.submit(
+                        consensus, Log.Command.newBuilder().setResolve(resolve).build())
+                .join();
+    }
+
+    @Override
+    public synchronized void close() {
+        if (!closed) {
+            closed = true;
+            consensus.close();
+            clientPort.close();
+            directory.close();
+        }
+    }
+
+    /** One line for people, without the wrappers that futures and Ratis put around a failure. */
+    public static String describe(Throwable failure) {
+        Throwable cause = failure;
+        while (cause.getCause() != null && isWrapper(cause, cause.getCause())) {
+            cause = cause.getCause();
+        }
+        return (cause.getMessage() == null ? cause.toString() : cause.getMessage()).replaceAll("\\s+", " ");
+    }
+
+    private static boolean isWrapper(Throwable outer, Throwable cause) {
+        return outer instanceof ExecutionException
+                || outer instanceof CompletionException
+                || cause.toString().equals(outer.getMessage());
+    }
+}

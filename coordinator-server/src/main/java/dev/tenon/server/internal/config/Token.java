@@ -1,0 +1,44 @@
+package dev.tenon.server.internal.config;
+
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.MessageDigest;
+
+/** A shared secret. It has no text form, so it cannot end up in a log. */
+public final class Token {
+    private static final int MIN_LENGTH = 16;
+    private static final int MAX_LENGTH = 1024;
+
+    private final byte[] secret;
+
+    /** @param source where it came from, for error messages */
+    public Token(String text, String source) {
+        String token = text.replace("\uFEFF", "").strip();
+        if (token.length() < MIN_LENGTH
+                || token.length() > MAX_LENGTH
+                || !token.chars().allMatch(c -> c > ' ' && c < 0x7f)) {
+            throw new StartupException("The token in " + source + " must be one word of " + MIN_LENGTH + " to "
+                    + MAX_LENGTH + " ASCII characters. 'openssl rand -hex 32' makes one.");
+        }
+        secret = token.getBytes(StandardCharsets.UTF_8);
+    }
+
+    public static Token read(Path file) {
+        try {
+            return new Token(Files.readString(file), file.toString());
+        } catch (IOException e) {
+            throw new StartupException("Cannot read the token file " + file + " as UTF-8 text: " + e, e);
+        }
+    }
+
+    /** Takes a time that depends on the length of the guess alone. */
+    public boolean matches(String guess) {
+        return MessageDigest.isEqual(guess.getBytes(StandardCharsets.UTF_8), secret);
+    }
+
+    public boolean isSameAs(Token other) {
+        return MessageDigest.isEqual(other.secret, secret);
+    }
+}

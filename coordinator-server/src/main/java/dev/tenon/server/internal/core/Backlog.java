@@ -1,0 +1,172 @@
+package dev.tenon.server.internal.core;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/** One resource's unfinished work of one kind, and the rules for what may be done next. */
+final class Backlog {
+    enum Kind {
+        COMMIT,
+        ROLLBACK,
+        SEQUENCED
+    }
+
+    private static final int MAX_ITEMS = 1024;
+    private static final int MAX_BYTES = 1 << 20;
+
+    final Kind kind;
+
+    /** Every task that may have something to do. One that is held back drops out, and costs nothing until woken. */
+    private final NavigableSet<Task> awake = new TreeSet<>();
+
+    private final Map<String, NavigableSet<Branch>> lanes = new HashMap<>();
+    private int taskCount;
+
+    Backlog(Kind kind) {
+        this.kind = kind;
+    }
+
+    int taskCount() {
+        return taskCount;
+    }
+
+    /** The oldest task that may have something to do. */
+    @Nullable
+    Task next() {
+        return awake.isEmpty() ? null : awake.first();
+    }
+
+    void add(Task task) {
+        taskCount++;
+        for (Branch branch : task.branches) {
+            if (kind != Kind.ROLLBACK && !branch.stored.getLane().isEmpty()) {
+                lanes.computeIfAbsent(branch.stored.getLane(), unused -> new TreeSet<>(Branch.COMMIT_ORDER))
+                        .add(branch);
+            }
+        }
+        wake(task);
+    }
+
+    /** Call it once the branch is no longer counted in its task. */
+    void remove(Branch branch) {
+        NavigableSet<Branch> lane = lanes.get(branch.stored.getLane());
+        if (lane != null) {
+            lane.remove(branch);
+            if (lane.isEmpty()) {
+                lanes.remove(branch.stored.getLane());
+            } else {
+                wake(lane.first().task());
+            }
+        }
+        if (branch.task().unfinished == 0) {
+            taskCount--;
+            awake.remove(branch.task());
+        } else {
+            wake(branch.task());
+        }
+    }
+
+    void wake(Task task) {
+        if (!task.taken && task.unfinished > 0) {
+            awake.add(task);
+        }
+    }
+
+    void markTaken(Task task) {
+        task.taken = true;
+        awake.remove(task);
+    }
+
+    void giveBack(Task task) {
+        task.taken = false;
+        wake(task);
+    }
+
+    /**
+     * Takes the next branches that may be done together, in the order to do them: one transaction's for a rollback,
+     * many transactions' for a commit. A sequenced transaction is not split for size, so that its messages appear
+     * together.
+     */
+    List<Branch> take() {
+        Set<Branch> chosen = new LinkedHashSet<>();
+        long bytes = 0;
+        for (Task task = next(); task != null; task = next()) {
+            List<Branch> eligible = kind == Kind.ROLLBACK ? newestFirst(task) : inLaneOrder(task, chosen);
+            int count = kind == Kind.SEQUENCED ? eligible.size() : countThatFit(eligible);
+            long size = eligible.stream()
+                    .limit(count)
+                    .mapToLong(Branch::leasedBytes)
+                    .sum();
+            if (count == 0) {
+                awake.remove(task);
+                continue;
+            }
+            if (!chosen.isEmpty() && (chosen.size() + count > MAX_ITEMS || bytes + size > MAX_BYTES)) {
+                break;
+            }
+            markTaken(task);
+            bytes += size;
+            for (Branch branch : eligible.subList(0, count)) {
+                chosen.add(branch);
+                NavigableSet<Branch> lane = lanes.get(branch.stored.getLane());
+                Branch follower = lane == null ? null : lane.higher(branch);
+                if (follower != null) {
+                    wake(follower.task());
+                }
+            }
+            if (kind == Kind.ROLLBACK) {
+                break;
+            }
+        }
+        return List.copyOf(chosen);
+    }
+
+    private static List<Branch> newestFirst(Task task) {
+        List<Branch> eligible = new ArrayList<>();
+        for (int i = task.branches.size() - 1; i >= 0; i--) {
+            Branch branch = task.branches.get(i);
+            if (branch.stored.getParked()) {
+                break;
+            }
+            if (!branch.stored.getDone()) {
+                eligible.add(branch);
+            }
+        }
+        return eligible;
+    }
+
+    private List<Branch> inLaneOrder(Task task, Set<Branch> chosen) {
+        Set<Branch> eligible = new LinkedHashSet<>();
+        for (Branch branch : task.branches) {
+            if (branch.isUnfinished()) {
+                NavigableSet<Branch> lane = lanes.get(branch.stored.getLane());
+                Branch ahead = lane == null ? null : lane.lower(branch);
+                if (ahead == null || chosen.contains(ahead) || eligible.contains(ahead)) {
+                    eligible.add(branch);
+                }
+            }
+        }
+        return List.copyOf(eligible);
+    }
+
+    /** At least one, if there is one: any single branch fits in a frame. */
+    private static int countThatFit(List<Branch> branches) {
+        long bytes = 0;
+        int count = 0;
+        for (Branch branch : branches) {
+            bytes += branch.leasedBytes();
+            if (count > 0 && (count == MAX_ITEMS || bytes > MAX_BYTES)) {
+                break;
+            }
+            count++;
+        }
+        return count;
+    }
+}

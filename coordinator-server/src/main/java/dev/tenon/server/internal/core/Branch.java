@@ -1,0 +1,57 @@
+package dev.tenon.server.internal.core;
+
+import dev.tenon.proto.internal.Stored;
+import java.util.Comparator;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** One local transaction or message of a global transaction. */
+final class Branch {
+    /** For decided transactions: the order of the decisions, then of registration. */
+    static final Comparator<Branch> COMMIT_ORDER = Comparator.<Branch>comparingLong(
+                    branch -> branch.transaction.header.getDecisionSequence())
+            .thenComparingLong(branch -> branch.sequence);
+
+    /** Covers an item's ids and framing in a lease. */
+    private static final int ITEM_BYTES = 80;
+
+    final Transaction transaction;
+    final Resource resource;
+    final long sequence;
+    Stored.Branch stored;
+
+    private @Nullable Task task;
+
+    Branch(Transaction transaction, Resource resource, long sequence, Stored.Branch stored) {
+        this.transaction = transaction;
+        this.resource = resource;
+        this.sequence = sequence;
+        this.stored = stored;
+    }
+
+    /** Every unfinished branch of a decided transaction has one. */
+    Task task() {
+        return Objects.requireNonNull(task);
+    }
+
+    void assignTo(Task task) {
+        this.task = task;
+    }
+
+    boolean commits() {
+        return !transaction.isRolledBack() && !stored.getWithdrawn();
+    }
+
+    boolean isUnfinished() {
+        return !stored.getDone() && !stored.getParked();
+    }
+
+    int leasedBytes() {
+        return leasedBytes(stored.getPayloadSize(), stored.getLane())
+                + stored.getResolution().getSerializedSize();
+    }
+
+    static int leasedBytes(int payloadSize, String lane) {
+        return ITEM_BYTES + payloadSize + 3 * lane.length();
+    }
+}

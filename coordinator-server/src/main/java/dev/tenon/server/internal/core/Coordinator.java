@@ -1,0 +1,173 @@
+package dev.tenon.server.internal.core;
+
+import dev.tenon.proto.internal.Formats;
+import dev.tenon.proto.internal.Log;
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Stored;
+import dev.tenon.proto.internal.Wire;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The replicated core. Given the same entries, every member makes the same changes to its storage and returns the same
+ * events, whether or not it has restarted in between. Not thread-safe.
+ */
+public final class Coordinator {
+    /** A branch that waits for an operator. */
+    public record ParkedBranch(long id, int revision, String resource, Wire.Parking parking) {}
+
+    final Ledger ledger;
+    private final Locking locking;
+    private final PhaseTwo phaseTwo;
+    private final Decisions decisions;
+    private final Admission admission;
+    private final PhaseOne phaseOne;
+
+    /** Carries on from whatever the storage holds. */
+    public Coordinator(Storage storage) {
+        ledger = new Ledger(new Records(storage));
+        if (ledger.meta.getVersion() > Formats.STORE_VERSION) {
+            throw new NewerFormatException("stored state", ledger.meta.getVersion(), Formats.STORE_VERSION);
+        }
+        locking = new Locking(ledger);
+        phaseTwo = new PhaseTwo(ledger, locking);
+        decisions = new Decisions(ledger, locking, phaseTwo);
+        admission = new Admission(ledger, locking);
+        phaseOne = new PhaseOne(ledger, locking, admission, decisions);
+        restore();
+    }
+
+    /** Applies one log entry: first its time, then its commands in order. */
+    public List<Event> apply(Log.Entry entry) {
+        if (entry.getVersion() > Formats.LOG_VERSION) {
+            throw new NewerFormatException("log", entry.getVersion(), Formats.LOG_VERSION);
+        }
+        ledger.beginEntry(entry);
+        decisions.expire();
+        for (int i = 0; i < entry.getCommandsCount(); i++) {
+            Wire.Response response = execute(entry.getCommands(i));
+            ledger.emit(response == null ? new Event.Held(i) : new Event.Answered(i, response));
+            decisions.settleLocks();
+        }
+        phaseTwo.sealBatches();
+        return ledger.endEntry();
+    }
+
+    /** Zero until a leader has founded the cluster. */
+    public long clusterId() {
+        return ledger.meta.getClusterId();
+    }
+
+    /** The time of the last entry. */
+    public long now() {
+        return ledger.now();
+    }
+
+    /** The earliest time at which an entry with no command would change something. */
+    public long nextTimer() {
+        return decisions.nextTimer();
+    }
+
+    public Wire.Census census() {
+        return Wire.Census.newBuilder()
+                .setLiveTransactions(ledger.live.size())
+                .setLocks(locking.lockCount())
+                .setLockWaits(locking.waitCount())
+                .setPendingBranches(phaseTwo.pendingBranches())
+                .setParkedBranches(phaseTwo.parkedBranches())
+                .build();
+    }
+
+    public List<ParkedBranch> parkedBranches(RawXid xid) {
+        List<ParkedBranch> parked = new ArrayList<>();
+        Transaction transaction = ledger.live.get(xid);
+        for (Branch branch : transaction == null ? List.<Branch>of() : transaction.branches.values()) {
+            Wire.Parking parking = branch.stored.getParked() ? ledger.records.parking(branch) : null;
+            if (parking != null) {
+                parked.add(new ParkedBranch(
+                        branch.stored.getId(), branch.stored.getRevision(), branch.resource.name, parking));
+            }
+        }
+        return parked;
+    }
+
+    static Wire.Response respond(Wire.@Nullable Failure failure) {
+        return failure == null
+                ? Wire.Response.getDefaultInstance()
+                : Wire.Response.newBuilder().setFailure(failure).build();
+    }
+
+    private Wire.@Nullable Response execute(Log.Command command) {
+        Wire.Failure malformed = Validation.check(command);
+        if (malformed != null) {
+            return respond(malformed);
+        }
+        if (command.hasLead()) {
+            if (clusterId() == 0) {
+                ledger.meta.setClusterId(command.getLead().getClusterId());
+            }
+            ledger.meta.setRules(command.getLead().getRules());
+            return respond(null);
+        }
+        if (command.hasResolve()) {
+            return respond(phaseTwo.resolve(command.getResolve()));
+        }
+        Wire.Request request = command.getRequest();
+        return switch (request.getOperationCase()) {
+            case SERVE ->
+                respond(
+                        Validation.stopsServing(request.getServe())
+                                ? null
+                                : admission.bind(request.getServe().getResource()));
+            case REPORT -> {
+                phaseTwo.report(request.getReport());
+                yield respond(null);
+            }
+            case DRAIN -> respond(null);
+            case RETIRE -> respond(admission.retire(request.getRetire().getResource()));
+            case COUNT -> Wire.Response.newBuilder().setCensus(census()).build();
+            case QUERY_BATCH -> {
+                Resource resource = ledger.resources.get(request.getQueryBatch().getResource());
+                long sealed = resource == null || resource.batch.isEmpty() ? 0 : resource.batchNumber;
+                yield Wire.Response.newBuilder().setBatch(sealed).build();
+            }
+            default -> phaseOne.handle(request);
+        };
+    }
+
+    private void restore() {
+        ledger.records.readResources(stored -> ledger.resources.put(stored.getName(), new Resource(stored)));
+        ledger.records.readLive(new Records.LiveVisitor() {
+            @Override
+            public void transaction(RawXid xid, Stored.Transaction header) {
+                ledger.add(new Transaction(xid, header));
+            }
+
+            @Override
+            public void branch(RawXid xid, long sequence, Stored.Branch stored) {
+                Transaction transaction = ledger.transaction(xid);
+                Resource resource = ledger.resource(stored.getResource());
+                transaction.add(new Branch(transaction, resource, sequence, stored));
+                resource.uses += stored.getDone() ? 0 : 1;
+            }
+
+            @Override
+            public void claim(RawXid xid, long sequence, Stored.Claim stored) {
+                Resource resource =
+                        ledger.resource(stored.getClaim().getResource().getName());
+                locking.restore(
+                        new Claim(
+                                ledger.transaction(xid), resource, sequence, stored.getClaim(), stored.getWaitUntil()),
+                        stored.getGranted());
+            }
+
+            @Override
+            public void join(RawXid xid, long joinId, boolean open) {
+                ledger.transaction(xid).setJoin(joinId, open);
+            }
+        });
+        ledger.live.values().forEach(decisions::restore);
+        ledger.resources.values().forEach(resource -> resource.batch.sort(Branch.COMMIT_ORDER));
+    }
+}

@@ -1,0 +1,302 @@
+package dev.tenon.server.internal.core;
+
+import dev.tenon.proto.internal.Formats;
+import dev.tenon.proto.internal.Wire;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.PriorityQueue;
+import java.util.Queue;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Leases phase-two work to the clients that serve each resource, and retries it with back-off. Leases are the leader's
+ * alone: a new leader offers everything again, and resource managers make a repeat harmless.
+ */
+final class Dispatcher {
+    private static final long FIRST_BACKOFF = 20;
+    private static final long MAX_BACKOFF = 5_000;
+
+    /** Frees the work of a client that is connected but stuck. */
+    private static final long LEASE_MILLIS = 300_000;
+
+    private static final int MAX_SLOTS = 64;
+
+    /** One client's offer to serve one resource. */
+    private static final class Server {
+        final long id;
+        final Caller caller;
+        Wire.Serve offer;
+        int commits;
+        int rollbacks;
+
+        Server(long id, Caller caller, Wire.Serve offer) {
+            this.id = id;
+            this.caller = caller;
+            this.offer = offer;
+        }
+
+        boolean hasRoomFor(Backlog backlog) {
+            return backlog.kind == Backlog.Kind.ROLLBACK
+                    ? rollbacks < Math.min(offer.getRollbackSlots(), MAX_SLOTS)
+                    : commits < Math.min(offer.getCommitSlots(), MAX_SLOTS);
+        }
+
+        void count(Backlog backlog, int change) {
+            if (backlog.kind == Backlog.Kind.ROLLBACK) {
+                rollbacks += change;
+            } else {
+                commits += change;
+            }
+        }
+    }
+
+    /** A resource that has been served under this leader. */
+    private static final class Service {
+        final Resource resource;
+        final List<Server> servers = new ArrayList<>();
+        int turn;
+
+        /** Publishers fence each other, so batches stay with one until it fails. */
+        @Nullable
+        Server publisher;
+
+        boolean batchLeased;
+        int batchFailures;
+        long batchRetryAt;
+
+        Service(Resource resource) {
+            this.resource = resource;
+        }
+    }
+
+    private record Lease(Service service, Server server, List<Branch> branches, long batch, long expiresAt) {
+        Backlog backlog() {
+            return branches.get(0).task().backlog;
+        }
+    }
+
+    private record Retry(long at, Task task) {}
+
+    private final Ledger ledger;
+    private final Map<String, Service> services = new LinkedHashMap<>();
+
+    /** Oldest first. */
+    private final Map<Long, Lease> leases = new LinkedHashMap<>();
+
+    private final Queue<Retry> retries = new PriorityQueue<>(Comparator.comparingLong(Retry::at));
+    private long lastId;
+    private long nextBatchRetry = Long.MAX_VALUE;
+
+    /** Ids count up from {@code firstId}, which keeps one leader's leases apart from another's. */
+    Dispatcher(Ledger ledger, long firstId) {
+        this.ledger = ledger;
+        lastId = firstId;
+    }
+
+    void serve(Caller caller, Wire.Serve offer) {
+        Resource resource = ledger.resources.get(offer.getResource().getName());
+        if (resource == null || !caller.isPresent()) {
+            return;
+        }
+        Service service = services.computeIfAbsent(resource.name, unused -> new Service(resource));
+        for (Server server : service.servers) {
+            if (server.caller.equals(caller)) {
+                server.offer = offer;
+                return;
+            }
+        }
+        service.servers.add(new Server(++lastId, caller, offer));
+    }
+
+    /** Call it after the core has applied the report. */
+    void reported(Wire.Report report, long now) {
+        Lease lease = leases.remove(report.getLeaseId());
+        if (lease != null) {
+            end(lease, Formats.clip(report.getTrouble()), now);
+        }
+    }
+
+    void callerGone(Caller caller, long now) {
+        services.values().forEach(service -> service.servers.removeIf(server -> server.caller.equals(caller)));
+        endLeases(lease -> lease.server().caller.equals(caller), "Its client disconnected.", now);
+    }
+
+    void dispatch(long now) {
+        if (nextExpiry() <= now) {
+            endLeases(lease -> lease.expiresAt() <= now, "Its client did not report in time.", now);
+        }
+        while (!retries.isEmpty() && retries.element().at() <= now) {
+            Task task = retries.remove().task();
+            task.backlog.giveBack(task);
+        }
+        nextBatchRetry = Long.MAX_VALUE;
+        for (Service service : services.values()) {
+            dispatch(service, service.resource.rollbacks, now);
+            dispatchBatch(service, now);
+            dispatch(service, service.resource.commits, now);
+        }
+    }
+
+    long nextTimer() {
+        long retry = retries.isEmpty() ? Long.MAX_VALUE : retries.element().at();
+        return Math.min(retry, Math.min(nextBatchRetry, nextExpiry()));
+    }
+
+    /** Whether work decided up to this sequence number is leased, or could be. Work that backs off does not count. */
+    boolean hasWorkDue(String resourceName, long sequence) {
+        Resource resource = ledger.resources.get(resourceName);
+        if (resource == null) {
+            return false;
+        }
+        Service service = services.get(resourceName);
+        List<@Nullable Task> oldest = new ArrayList<>();
+        oldest.add(resource.commits.next());
+        oldest.add(resource.rollbacks.next());
+        if (!resource.batch.isEmpty() && (service == null || service.batchFailures == 0)) {
+            oldest.add(resource.batch.get(0).task());
+        }
+        leases.values().stream()
+                .filter(lease -> lease.service().resource.equals(resource))
+                .forEach(lease -> oldest.add(lease.branches().get(0).task()));
+        return oldest.stream().anyMatch(task -> task != null && task.decisionSequence() <= sequence);
+    }
+
+    /** Hands everything back to the backlogs, for whoever leads next. */
+    void close() {
+        endLeases(lease -> true, "", 0);
+        retries.forEach(retry -> retry.task().backlog.giveBack(retry.task()));
+        retries.clear();
+    }
+
+    private void dispatch(Service service, Backlog backlog, long now) {
+        for (Task next = backlog.next(); next != null; next = backlog.next()) {
+            Server server = choose(service, backlog, next.lastServer);
+            List<Branch> branches = server == null ? List.of() : backlog.take();
+            if (server == null || branches.isEmpty()) {
+                return;
+            }
+            lease(new Lease(service, server, branches, 0, now + LEASE_MILLIS));
+        }
+    }
+
+    private void dispatchBatch(Service service, long now) {
+        Resource resource = service.resource;
+        if (resource.batch.isEmpty() || service.batchLeased) {
+            return;
+        }
+        if (service.batchRetryAt > now) {
+            nextBatchRetry = Math.min(nextBatchRetry, service.batchRetryAt);
+            return;
+        }
+        Server server = service.publisher;
+        if (server == null || !isFit(server, service, resource.sequenced)) {
+            server = choose(service, resource.sequenced, resource.batch.get(0).task().lastServer);
+        }
+        if (server != null) {
+            service.publisher = server;
+            service.batchLeased = true;
+            lease(new Lease(service, server, List.copyOf(resource.batch), resource.batchNumber, now + LEASE_MILLIS));
+        }
+    }
+
+    /** Takes turns, but passes over the server that last failed at this work: another may be newer or healthier. */
+    private static @Nullable Server choose(Service service, Backlog backlog, long lastServer) {
+        Server fallback = null;
+        for (int i = 0; i < service.servers.size(); i++) {
+            service.turn = (service.turn + 1) % service.servers.size();
+            Server server = service.servers.get(service.turn);
+            if (isFit(server, service, backlog)) {
+                if (server.id != lastServer) {
+                    return server;
+                }
+                fallback = server;
+            }
+        }
+        return fallback;
+    }
+
+    private static boolean isFit(Server server, Service service, Backlog backlog) {
+        return server.hasRoomFor(backlog)
+                && server.caller.isPresent()
+                && server.offer.getResource().getIdentity().equals(service.resource.identity);
+    }
+
+    private void lease(Lease lease) {
+        leases.put(++lastId, lease);
+        lease.server().count(lease.backlog(), 1);
+        Wire.Lease.Builder message = Wire.Lease.newBuilder()
+                .setId(lastId)
+                .setResource(lease.service().resource.name)
+                .setCommit(lease.backlog().kind != Backlog.Kind.ROLLBACK)
+                .setBatch(lease.batch());
+        for (Branch branch : lease.branches()) {
+            Wire.Lease.Item.Builder item = message.addItemsBuilder()
+                    .setXid(branch.transaction.xid.toByteString())
+                    .setBranchId(branch.stored.getId())
+                    .setPayload(ledger.records.payload(branch))
+                    .setLane(branch.stored.getLane())
+                    .setRevision(branch.stored.getRevision());
+            if (branch.stored.hasResolution()) {
+                item.setResolution(branch.stored.getResolution());
+            }
+        }
+        lease.server().caller.lease(message.build());
+    }
+
+    private void endLeases(Predicate<Lease> which, String trouble, long now) {
+        List<Lease> ended = leases.values().stream().filter(which).toList();
+        leases.values().removeIf(which);
+        ended.forEach(lease -> end(lease, trouble, now));
+    }
+
+    private void end(Lease lease, String trouble, long now) {
+        lease.server().count(lease.backlog(), -1);
+        Set<Task> tasks = new LinkedHashSet<>();
+        Set<Task> failed = new LinkedHashSet<>();
+        for (Branch branch : lease.branches()) {
+            tasks.add(branch.task());
+            if (branch.isUnfinished() && failed.add(branch.task())) {
+                branch.task().failures++;
+                branch.task().lastServer = lease.server().id;
+                branch.task().trouble = trouble;
+            }
+        }
+        if (lease.batch() != 0) {
+            endBatch(lease, !failed.isEmpty() && failed.size() == tasks.size(), now);
+            return;
+        }
+        for (Task task : tasks) {
+            if (failed.contains(task)) {
+                retries.add(new Retry(now + backoff(task.failures), task));
+            } else {
+                task.backlog.giveBack(task);
+            }
+        }
+    }
+
+    private static void endBatch(Lease lease, boolean fruitless, long now) {
+        Service service = lease.service();
+        service.batchLeased = false;
+        service.batchFailures = fruitless ? service.batchFailures + 1 : 0;
+        if (fruitless) {
+            service.publisher = null;
+            service.batchRetryAt = now + backoff(service.batchFailures);
+        }
+    }
+
+    private long nextExpiry() {
+        return leases.isEmpty()
+                ? Long.MAX_VALUE
+                : leases.values().iterator().next().expiresAt();
+    }
+
+    private static long backoff(int failures) {
+        return Math.min(MAX_BACKOFF, FIRST_BACKOFF << Math.min(failures - 1, 16));
+    }
+}

@@ -1,0 +1,20 @@
+package dev.tenon.server.internal.core;
+
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Wire;
+import org.jspecify.annotations.Nullable;
+
+/** What applying an entry has done, in order, for the leader to pass on. */
+public sealed interface Event {
+    /** The command at this place in the entry has its response. */
+    record Answered(int command, Wire.Response response) implements Event {}
+
+    /** The command at this place in the entry waits for a lock or for open joins. */
+    record Held(int command) implements Event {}
+
+    /** A claim has been granted or, with a failure, has not. */
+    record WaitEnded(RawXid xid, long claimId, Wire.@Nullable Failure failure) implements Event {}
+
+    /** A transaction has been decided, or its phase two has moved on. */
+    record Changed(RawXid xid) implements Event {}
+}

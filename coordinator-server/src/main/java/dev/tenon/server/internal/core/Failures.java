@@ -1,0 +1,20 @@
+package dev.tenon.server.internal.core;
+
+import dev.tenon.proto.internal.Wire;
+
+/** Makes the refusals that clients see. */
+final class Failures {
+    private Failures() {}
+
+    static Wire.Failure of(Wire.Failure.Code code, String message) {
+        return Wire.Failure.newBuilder().setCode(code).setMessage(message).build();
+    }
+
+    static Wire.Failure invalid(String message) {
+        return of(Wire.Failure.Code.INVALID, message);
+    }
+
+    static Wire.Failure limit(Object name, long value, String what) {
+        return of(Wire.Failure.Code.LIMIT, "Refused by the coordinator's limit " + name + " (" + value + "): " + what);
+    }
+}

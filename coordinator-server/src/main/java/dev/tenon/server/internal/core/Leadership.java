@@ -1,0 +1,214 @@
+package dev.tenon.server.internal.core;
+
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Wire;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.TreeSet;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What only the leader keeps, for one term: the responses that it still owes, and the leases. Nothing here is
+ * replicated, because clients repeat their requests to the next leader. Not thread-safe, like the core that it reads.
+ */
+public final class Leadership {
+    /** New work on a resource is slowed once this many transactions wait for its phase two. */
+    private static final int LAG_THRESHOLD = 2_000;
+
+    private static final int LAG_PER_MILLISECOND = 50;
+    private static final long MAX_PAUSE = 100;
+
+    /** A request whose response is owed by {@code until} at the latest. */
+    private record Owed(long number, Submission submission, long until, long sequence) {}
+
+    private final Ledger ledger;
+    private final Dispatcher dispatcher;
+    private final Map<RawXid, List<Owed>> owedByXid = new HashMap<>();
+    private final List<Owed> drains = new ArrayList<>();
+    private final NavigableSet<Owed> rollbacksByTime =
+            new TreeSet<>(Comparator.comparingLong(Owed::until).thenComparingLong(Owed::number));
+    private long lastNumber;
+
+    /** @param seed differs from that of every other term */
+    public Leadership(Coordinator coordinator, long seed) {
+        ledger = coordinator.ledger;
+        dispatcher = new Dispatcher(ledger, seed);
+    }
+
+    /**
+     * Passes on the events of an entry that this leader proposed.
+     *
+     * @param submissions the entry's commands
+     * @return registrations whose locks have now been granted, to go into the next entry
+     */
+    public List<Submission> applied(List<Submission> submissions, List<Event> events, long now) {
+        List<Submission> again = new ArrayList<>();
+        for (Event event : events) {
+            if (event instanceof Event.Answered answered) {
+                answered(submissions.get(answered.command()), answered.response(), now);
+            } else if (event instanceof Event.Held held) {
+                owe(submissions.get(held.command()), Long.MAX_VALUE);
+            } else if (event instanceof Event.WaitEnded ended) {
+                waitEnded(ended, again);
+            } else if (event instanceof Event.Changed changed) {
+                changed(changed.xid());
+            }
+        }
+        return again;
+    }
+
+    /** Hands out work, and answers the requests whose wait is over. Call it after every other method. */
+    public void tick(long now) {
+        dispatcher.dispatch(now);
+        while (!rollbacksByTime.isEmpty() && rollbacksByTime.first().until() <= now) {
+            Owed overdue = rollbacksByTime.first();
+            RawXid xid = RawXid.from(overdue.submission().request().getXid());
+            collect(xid, overdue::equals).forEach(submission -> respondWithVerdict(submission, xid, null));
+        }
+        drains.removeIf(drain -> {
+            String resource = drain.submission().request().getDrain().getResource();
+            boolean over = drain.until() <= now || !dispatcher.hasWorkDue(resource, drain.sequence());
+            if (over) {
+                respond(drain.submission(), Wire.Response.getDefaultInstance());
+            }
+            return over;
+        });
+    }
+
+    /** When {@link #tick} next has something to do. */
+    public long nextTimer() {
+        long next = dispatcher.nextTimer();
+        for (Owed drain : drains) {
+            next = Math.min(next, drain.until());
+        }
+        return rollbacksByTime.isEmpty()
+                ? next
+                : Math.min(next, rollbacksByTime.first().until());
+    }
+
+    public void callerGone(Caller caller, long now) {
+        dispatcher.callerGone(caller, now);
+    }
+
+    public void close() {
+        dispatcher.close();
+        owedByXid
+                .values()
+                .forEach(all -> all.forEach(owed -> owed.submission().caller().dismiss()));
+        drains.forEach(owed -> owed.submission().caller().dismiss());
+    }
+
+    private void answered(Submission submission, Wire.Response response, long now) {
+        Wire.Request request = submission.request();
+        if (response.hasFailure()) {
+            respond(submission, response);
+        } else if (request.hasDrain()) {
+            long until = now + request.getDrain().getWait();
+            drains.add(new Owed(++lastNumber, submission, until, ledger.meta.getSequence()));
+        } else if (request.getRollback().getWait() > 0) {
+            RawXid xid = RawXid.from(request.getXid());
+            if (isUndoing(xid)) {
+                rollbacksByTime.add(owe(submission, now + request.getRollback().getWait()));
+            } else {
+                respondWithVerdict(submission, xid, null);
+            }
+        } else {
+            respond(submission, response);
+            if (request.hasServe()) {
+                dispatcher.serve(submission.caller(), request.getServe());
+            } else if (request.hasReport()) {
+                dispatcher.reported(request.getReport(), now);
+            }
+        }
+    }
+
+    private void waitEnded(Event.WaitEnded ended, List<Submission> again) {
+        Predicate<Owed> waitsForIt = owed -> {
+            Wire.Enlist enlist = owed.submission().request().getEnlist();
+            return enlist.hasClaim() && enlist.getClaim().getId() == ended.claimId();
+        };
+        for (Submission submission : collect(ended.xid(), waitsForIt)) {
+            if (ended.failure() != null) {
+                respondWithVerdict(submission, ended.xid(), ended.failure());
+            } else if (submission.request().getEnlist().getBranchesCount() == 0) {
+                respond(submission, Wire.Response.getDefaultInstance());
+            } else if (submission.caller().isPresent()) {
+                again.add(submission);
+            }
+        }
+    }
+
+    private void changed(RawXid xid) {
+        Predicate<Owed> isDue = owed -> {
+            Wire.Request request = owed.submission().request();
+            return request.hasCommit() || (request.hasRollback() && !isUndoing(xid));
+        };
+        collect(xid, isDue).forEach(submission -> respondWithVerdict(submission, xid, null));
+    }
+
+    private boolean isUndoing(RawXid xid) {
+        Transaction transaction = ledger.live.get(xid);
+        return transaction != null
+                && transaction.isRolledBack()
+                && transaction.tasks.stream().anyMatch(task -> task.parked == 0);
+    }
+
+    private Owed owe(Submission submission, long until) {
+        Owed owed = new Owed(++lastNumber, submission, until, 0);
+        owedByXid
+                .computeIfAbsent(RawXid.from(submission.request().getXid()), unused -> new ArrayList<>(1))
+                .add(owed);
+        return owed;
+    }
+
+    /** Takes the matching requests off the books. */
+    private List<Submission> collect(RawXid xid, Predicate<Owed> which) {
+        List<Owed> all = owedByXid.get(xid);
+        if (all == null) {
+            return List.of();
+        }
+        List<Owed> taken = all.stream().filter(which).toList();
+        all.removeIf(which);
+        if (all.isEmpty()) {
+            owedByXid.remove(xid);
+        }
+        taken.forEach(rollbacksByTime::remove);
+        return taken.stream().map(Owed::submission).toList();
+    }
+
+    private void respondWithVerdict(Submission submission, RawXid xid, Wire.@Nullable Failure failure) {
+        respond(
+                submission,
+                Coordinator.respond(failure).toBuilder()
+                        .setVerdict(ledger.verdict(xid))
+                        .build());
+    }
+
+    private void respond(Submission submission, Wire.Response response) {
+        Wire.Request request = submission.request();
+        Wire.Response.Builder addressed = response.toBuilder().setId(request.getId());
+        addPauses(request.getEnlist().getBranchesList(), addressed);
+        addPauses(request.getLeave().getClosing().getBranchesList(), addressed);
+        addPauses(request.getCommit().getClosing().getBranchesList(), addressed);
+        submission.caller().respond(submission, addressed.build());
+    }
+
+    private void addPauses(List<Wire.Branch> branches, Wire.Response.Builder response) {
+        for (Wire.Branch branch : branches) {
+            Resource resource = ledger.resources.get(branch.getResource().getName());
+            if (resource != null) {
+                int lag =
+                        resource.commits.taskCount() + resource.rollbacks.taskCount() + resource.sequenced.taskCount();
+                long pause = Math.min(MAX_PAUSE, (lag - LAG_THRESHOLD) / LAG_PER_MILLISECOND);
+                if (pause > 0) {
+                    response.putPauses(resource.name, pause);
+                }
+            }
+        }
+    }
+}

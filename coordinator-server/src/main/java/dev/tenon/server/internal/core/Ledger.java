@@ -1,0 +1,178 @@
+package dev.tenon.server.internal.core;
+
+import dev.tenon.proto.internal.Formats;
+import dev.tenon.proto.internal.Log;
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Stored;
+import dev.tenon.proto.internal.Wire;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/** The coordinator's memory: its time, the live transactions, the outcomes of finished ones, and the resources. */
+final class Ledger {
+    static final String TIMEOUT_REASON = "it timed out.";
+
+    private static final long SWEEP_MILLIS = 60_000;
+
+    final Records records;
+    final Stored.Meta.Builder meta;
+    final Map<RawXid, Transaction> live = new HashMap<>();
+    final Map<String, Resource> resources = new TreeMap<>();
+
+    /** In the order of their deadlines. */
+    final NavigableSet<RawXid> undecided = new TreeSet<>();
+
+    private List<Event> events = new ArrayList<>();
+    private long wallClock;
+    private boolean lowDisk;
+
+    Ledger(Records records) {
+        this.records = records;
+        Stored.Meta stored = records.meta();
+        meta = stored == null
+                ? Stored.Meta.newBuilder().setVersion(Formats.STORE_VERSION).setRules(Limits.DEFAULTS.rules())
+                : stored.toBuilder();
+    }
+
+    long now() {
+        return meta.getNow();
+    }
+
+    long wallClock() {
+        return wallClock;
+    }
+
+    boolean isDiskLow() {
+        return lowDisk;
+    }
+
+    Log.Rules rules() {
+        return meta.getRules();
+    }
+
+    long nextSequence() {
+        return meta.setSequence(meta.getSequence() + 1).getSequence();
+    }
+
+    void emit(Event event) {
+        events.add(event);
+    }
+
+    /** Moves time on, never back, and lets old outcomes go. */
+    void beginEntry(Log.Entry entry) {
+        wallClock = entry.getWallClock();
+        lowDisk = entry.getLowDisk();
+        meta.setNow(Math.max(now(), entry.getNow()));
+        long horizon = Math.max(meta.getHorizon(), now() - rules().getOutcomeRetention());
+        if (horizon / SWEEP_MILLIS != meta.getHorizon() / SWEEP_MILLIS) {
+            records.deleteAgedOutcomes(horizon, now());
+        }
+        meta.setHorizon(horizon);
+    }
+
+    List<Event> endEntry() {
+        records.save(meta.build());
+        List<Event> emitted = events;
+        events = new ArrayList<>();
+        return emitted;
+    }
+
+    Transaction transaction(RawXid xid) {
+        return Objects.requireNonNull(live.get(xid));
+    }
+
+    Resource resource(String name) {
+        return Objects.requireNonNull(resources.get(name));
+    }
+
+    /** Only for an xid whose {@link #verdict} is undecided. The caller saves it or, if it stays blank, forgets it. */
+    Transaction open(RawXid xid, Wire.Label label) {
+        Transaction transaction = live.get(xid);
+        if (transaction == null) {
+            transaction = new Transaction(
+                    xid,
+                    Stored.Transaction.newBuilder()
+                            .setSequence(nextSequence())
+                            .setLabel(label)
+                            .setStartedAt(wallClock)
+                            .build());
+            add(transaction);
+            records.save(transaction);
+        } else if (label.getSerializedSize() > 0 && !label.equals(transaction.header.getLabel())) {
+            // A participant named the transaction first, and only the initiator knows the label.
+            transaction.header = transaction.header.toBuilder().setLabel(label).build();
+            records.save(transaction);
+        }
+        return transaction;
+    }
+
+    void add(Transaction transaction) {
+        live.put(transaction.xid, transaction);
+        if (!transaction.isDecided()) {
+            undecided.add(transaction.xid);
+        }
+    }
+
+    void forgetIfBlank(Transaction transaction) {
+        if (transaction.isBlank()) {
+            remove(transaction);
+        }
+    }
+
+    /** Replaces a transaction whose phase two is done by its outcome. */
+    void finish(Transaction transaction) {
+        remove(transaction);
+        Stored.Outcome.Builder outcome =
+                Stored.Outcome.newBuilder().setTransaction(transaction.header).setFinishedAt(wallClock);
+        transaction.branches.values().forEach(branch -> outcome.addBranches(branch.stored));
+        transaction.joins.keySet().stream().filter(transaction::hasClosedJoin).forEach(outcome::addClosedJoins);
+        long retention = rules().getOutcomeRetention();
+        if (now() - transaction.xid.deadline() > retention / 2 || transaction.xid.deadline() < meta.getHorizon()) {
+            outcome.setKeepUntil(now() + retention);
+        }
+        records.save(transaction.xid, outcome.build());
+    }
+
+    Stored.@Nullable Outcome outcome(RawXid xid) {
+        Stored.Outcome outcome = xid.deadline() < meta.getHorizon() ? null : records.outcome(xid);
+        return outcome == null && xid.deadline() < now() ? records.lateOutcome(xid) : outcome;
+    }
+
+    /**
+     * An xid with no record is undecided until its deadline, as its first command may still come. After that none can,
+     * so it has rolled back; unless it is so old that its outcome may have been deleted.
+     */
+    Wire.Verdict verdict(RawXid xid) {
+        Transaction transaction = live.get(xid);
+        if (transaction != null) {
+            return transaction.verdict();
+        }
+        Stored.Outcome outcome = outcome(xid);
+        if (outcome != null) {
+            return Transaction.verdict(outcome.getTransaction(), Wire.PhaseTwo.DONE);
+        }
+        if (xid.deadline() > now()) {
+            return Wire.Verdict.getDefaultInstance();
+        }
+        Wire.Verdict.Builder verdict = Wire.Verdict.newBuilder().setPhaseTwo(Wire.PhaseTwo.DONE);
+        return xid.deadline() < meta.getHorizon()
+                ? verdict.setDecision(Wire.Decision.EXPIRED).build()
+                : verdict.setDecision(Wire.Decision.ROLLED_BACK)
+                        .setCause(Wire.Cause.TIMED_OUT)
+                        .setReason(TIMEOUT_REASON)
+                        .build();
+    }
+
+    private void remove(Transaction transaction) {
+        live.remove(transaction.xid);
+        undecided.remove(transaction.xid);
+        records.delete(transaction);
+    }
+}

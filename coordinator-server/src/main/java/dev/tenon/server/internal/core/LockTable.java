@@ -1,0 +1,147 @@
+package dev.tenon.server.internal.core;
+
+import dev.tenon.proto.internal.Wire;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** For each key, the claims that hold it and those that wait for it. */
+final class LockTable {
+    /** Another transaction's claim, granted or ahead in the queue, that is in the way on this key. */
+    record Obstacle(LockKey key, Claim claim) {}
+
+    private static final class Lock {
+        /** All of one transaction. */
+        final List<Claim> exclusive = new ArrayList<>(1);
+
+        // Most locks never have either.
+        @Nullable
+        NavigableSet<Claim> shared;
+
+        @Nullable
+        NavigableSet<Claim> waiters;
+
+        boolean isHeld() {
+            return !exclusive.isEmpty() || (shared != null && !shared.isEmpty());
+        }
+    }
+
+    private final Map<LockKey, Lock> locks = new HashMap<>();
+
+    void add(Claim claim) {
+        claim.locks.forEach((key, mode) -> {
+            Lock lock = locks.computeIfAbsent(key, unused -> new Lock());
+            if (!claim.granted) {
+                lock.waiters = with(lock.waiters, claim);
+            } else if (mode == Wire.LockMode.SHARED) {
+                lock.shared = with(lock.shared, claim);
+            } else {
+                // In the order of arrival, so that a member that has restarted names the same holder.
+                int place = lock.exclusive.size();
+                while (place > 0 && lock.exclusive.get(place - 1).sequence > claim.sequence) {
+                    place--;
+                }
+                lock.exclusive.add(place, claim);
+            }
+        });
+    }
+
+    void remove(Claim claim) {
+        for (LockKey key : claim.locks.keySet()) {
+            locks.computeIfPresent(key, (unused, lock) -> {
+                lock.exclusive.remove(claim);
+                lock.shared = without(lock.shared, claim);
+                lock.waiters = without(lock.waiters, claim);
+                return lock.isHeld() || lock.waiters != null ? lock : null;
+            });
+        }
+    }
+
+    /** Adds the claims that wait for any of this claim's keys. */
+    void collectWaiters(Claim claim, Collection<Claim> into) {
+        for (LockKey key : claim.locks.keySet()) {
+            Lock lock = locks.get(key);
+            if (lock != null && lock.waiters != null) {
+                into.addAll(lock.waiters);
+            }
+        }
+    }
+
+    /** The first granted claim that conflicts with this one and passes the test. */
+    @Nullable
+    Obstacle findHolder(Claim claim, Predicate<Claim> test) {
+        for (Map.Entry<LockKey, Wire.LockMode> wanted : claim.locks.entrySet()) {
+            Lock lock = locks.get(wanted.getKey());
+            if (lock == null) {
+                continue;
+            }
+            if (!lock.exclusive.isEmpty() && !lock.exclusive.get(0).transaction.equals(claim.transaction)) {
+                for (Claim holder : lock.exclusive) {
+                    boolean harmless = wanted.getValue() == Wire.LockMode.CHECK && holder.isReservation();
+                    if (!harmless && test.test(holder)) {
+                        return new Obstacle(wanted.getKey(), holder);
+                    }
+                }
+            }
+            if (wanted.getValue() == Wire.LockMode.EXCLUSIVE && lock.shared != null) {
+                for (Claim holder : lock.shared) {
+                    if (!holder.transaction.equals(claim.transaction) && test.test(holder)) {
+                        return new Obstacle(wanted.getKey(), holder);
+                    }
+                }
+            }
+        }
+        return null;
+    }
+
+    /** Every granted claim that conflicts with this one. */
+    Set<Claim> holders(Claim claim) {
+        Set<Claim> all = new TreeSet<>();
+        findHolder(claim, holder -> {
+            all.add(holder);
+            return false;
+        });
+        return all;
+    }
+
+    /** The first conflicting claim that has waited longer than this one. */
+    @Nullable
+    Obstacle findAhead(Claim claim) {
+        for (Map.Entry<LockKey, Wire.LockMode> wanted : claim.locks.entrySet()) {
+            Lock lock = locks.get(wanted.getKey());
+            if (lock == null || lock.waiters == null) {
+                continue;
+            }
+            for (Claim ahead : lock.waiters.headSet(claim, false)) {
+                if (!ahead.transaction.equals(claim.transaction)
+                        && compete(wanted.getValue(), ahead.locks.get(wanted.getKey()))) {
+                    return new Obstacle(wanted.getKey(), ahead);
+                }
+            }
+        }
+        return null;
+    }
+
+    private static boolean compete(Wire.LockMode one, Wire.@Nullable LockMode other) {
+        return one != Wire.LockMode.CHECK
+                && other != Wire.LockMode.CHECK
+                && (one == Wire.LockMode.EXCLUSIVE || other == Wire.LockMode.EXCLUSIVE);
+    }
+
+    private static NavigableSet<Claim> with(@Nullable NavigableSet<Claim> claims, Claim claim) {
+        NavigableSet<Claim> set = claims == null ? new TreeSet<>() : claims;
+        set.add(claim);
+        return set;
+    }
+
+    private static @Nullable NavigableSet<Claim> without(@Nullable NavigableSet<Claim> claims, Claim claim) {
+        return claims == null || (claims.remove(claim) && claims.isEmpty()) ? null : claims;
+    }
+}

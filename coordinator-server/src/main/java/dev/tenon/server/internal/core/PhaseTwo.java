@@ -1,0 +1,229 @@
+package dev.tenon.server.internal.core;
+
+import dev.tenon.proto.internal.Log;
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.proto.internal.Wire.Failure.Code;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Takes a decided transaction to its end: queues its branches, records their results and frees its locks. */
+final class PhaseTwo {
+    private final Ledger ledger;
+    private final Locking locking;
+
+    /** Resources that may have a batch to seal. Empty between entries. */
+    private final Set<Resource> sealable = new LinkedHashSet<>();
+
+    private long unfinishedBranches;
+    private long parkedBranches;
+
+    PhaseTwo(Ledger ledger, Locking locking) {
+        this.ledger = ledger;
+        this.locking = locking;
+    }
+
+    long pendingBranches() {
+        return unfinishedBranches - parkedBranches;
+    }
+
+    long parkedBranches() {
+        return parkedBranches;
+    }
+
+    void begin(Transaction transaction) {
+        for (Branch branch : transaction.branches.values()) {
+            if (branch.stored.getSequenced() && !branch.commits()) {
+                markDone(branch);
+            }
+        }
+        queue(transaction);
+        advance(transaction);
+    }
+
+    /** Puts a decided transaction's unfinished branches in their backlogs. */
+    void queue(Transaction transaction) {
+        Map<Backlog, Task> tasks = new HashMap<>();
+        for (Branch branch : transaction.branches.values()) {
+            if (branch.stored.getDone()) {
+                continue;
+            }
+            Resource resource = branch.resource;
+            Backlog backlog = !branch.commits()
+                    ? resource.rollbacks
+                    : branch.stored.getSequenced() ? resource.sequenced : resource.commits;
+            Task task = tasks.computeIfAbsent(backlog, unused -> new Task(transaction, resource, backlog));
+            if (task.branches.isEmpty()) {
+                transaction.tasks.add(task);
+            }
+            task.branches.add(branch);
+            branch.assignTo(task);
+            countUnfinished(branch, 1);
+            if (branch.stored.getParked()) {
+                countParked(branch, 1);
+            }
+            if (branch.stored.getBatch() != 0) {
+                resource.batch.add(branch);
+                task.taken = true;
+            }
+        }
+        for (Task task : transaction.tasks) {
+            task.backlog.add(task);
+            sealable.add(task.resource);
+        }
+    }
+
+    void report(Wire.Report report) {
+        Resource resource = ledger.resources.get(report.getResource());
+        if (resource == null) {
+            return;
+        }
+        boolean settles = !resource.batch.isEmpty() && report.getSettledBatch() == resource.batchNumber;
+        Set<Transaction> moved = new LinkedHashSet<>();
+        for (Wire.Report.Item item : report.getItemsList()) {
+            Branch branch = find(RawXid.from(item.getXid()), item.getBranchId());
+            if (branch == null || !branch.resource.equals(resource) || branch.stored.getDone()) {
+                continue;
+            }
+            if (branch.stored.getSequenced() && !(settles && branch.stored.getBatch() != 0)) {
+                continue;
+            }
+            if (!item.hasParking()) {
+                finish(branch);
+            } else if (!branch.stored.getParked() && item.getRevision() == branch.stored.getRevision()) {
+                park(branch, item.getParking());
+            }
+            moved.add(branch.transaction);
+        }
+        if (settles) {
+            unseal(resource);
+        }
+        moved.forEach(this::advance);
+    }
+
+    Wire.@Nullable Failure resolve(Log.Resolve resolve) {
+        Branch branch = find(RawXid.from(resolve.getXid()), resolve.getBranchId());
+        if (branch == null || !branch.stored.getParked() || branch.stored.getRevision() != resolve.getRevision()) {
+            return Failures.of(
+                    Code.NOT_FOUND, "That branch is not parked, or was resolved since you looked. Look at it again.");
+        }
+        unpark(branch);
+        branch.stored = branch.stored.toBuilder()
+                .setResolution(resolve.getResolution())
+                .setRevision(branch.stored.getRevision() + 1)
+                .build();
+        ledger.records.save(branch);
+        branch.task().backlog.wake(branch.task());
+        sealable.add(branch.resource);
+        return null;
+    }
+
+    /** Gives each resource that has sequenced work, and no batch out, its next batch. */
+    void sealBatches() {
+        for (Resource resource : sealable) {
+            if (resource.batch.isEmpty()
+                    && resource.sequenced.next() != null
+                    && resource.batch.addAll(resource.sequenced.take())) {
+                resource.batchNumber++;
+                ledger.records.save(resource);
+                resource.batch.forEach(branch -> setBatch(branch, resource.batchNumber));
+            }
+        }
+        sealable.clear();
+    }
+
+    private void unseal(Resource resource) {
+        for (Branch branch : resource.batch) {
+            setBatch(branch, 0);
+            resource.sequenced.giveBack(branch.task());
+        }
+        resource.batch.clear();
+        sealable.add(resource);
+    }
+
+    private void setBatch(Branch branch, long number) {
+        branch.stored = branch.stored.toBuilder().setBatch(number).build();
+        ledger.records.save(branch);
+    }
+
+    private @Nullable Branch find(RawXid xid, long branchId) {
+        Transaction transaction = ledger.live.get(xid);
+        return transaction == null || !transaction.isDecided() ? null : transaction.branches.get(branchId);
+    }
+
+    private void finish(Branch branch) {
+        if (branch.stored.getParked()) {
+            unpark(branch);
+        }
+        markDone(branch);
+        countUnfinished(branch, -1);
+        branch.task().backlog.remove(branch);
+    }
+
+    private void markDone(Branch branch) {
+        branch.stored = branch.stored.toBuilder()
+                .setDone(true)
+                .setDoneAt(ledger.wallClock())
+                .build();
+        branch.resource.uses--;
+        ledger.records.save(branch);
+        ledger.records.deletePayload(branch);
+    }
+
+    private void park(Branch branch, Wire.Parking parking) {
+        branch.stored = branch.stored.toBuilder().setParked(true).build();
+        countParked(branch, 1);
+        ledger.records.save(branch);
+        ledger.records.saveParking(branch, parking);
+    }
+
+    private void unpark(Branch branch) {
+        branch.stored = branch.stored.toBuilder().setParked(false).build();
+        countParked(branch, -1);
+        ledger.records.deleteParking(branch);
+    }
+
+    /**
+     * A commit frees its locks at the decision. A rollback frees each resource's when that resource is undone, so that
+     * one that is offline or parked does not keep the rows of the others locked.
+     */
+    private void advance(Transaction transaction) {
+        transaction.tasks.removeIf(task -> task.unfinished == 0);
+        Set<Resource> unfinished = new HashSet<>();
+        transaction.tasks.forEach(task -> unfinished.add(task.resource));
+        for (Claim claim : List.copyOf(transaction.claims.values())) {
+            boolean needed = unfinished.contains(claim.resource) && (transaction.isRolledBack() || laneIsOpen(claim));
+            if (claim.isReservation() || !needed) {
+                locking.drop(claim);
+            }
+        }
+        if (transaction.tasks.isEmpty()) {
+            ledger.finish(transaction);
+        }
+        ledger.emit(new Event.Changed(transaction.xid));
+    }
+
+    private static boolean laneIsOpen(Claim claim) {
+        return !claim.keepForLane().isEmpty()
+                && claim.transaction.branches.values().stream()
+                        .anyMatch(branch -> !branch.stored.getDone()
+                                && branch.resource.equals(claim.resource)
+                                && branch.stored.getLane().equals(claim.keepForLane()));
+    }
+
+    private void countUnfinished(Branch branch, int change) {
+        branch.task().unfinished += change;
+        branch.resource.backlog += change;
+        unfinishedBranches += change;
+    }
+
+    private void countParked(Branch branch, int change) {
+        branch.task().parked += change;
+        parkedBranches += change;
+    }
+}

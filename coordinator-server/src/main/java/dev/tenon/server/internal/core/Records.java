@@ -1,0 +1,215 @@
+package dev.tenon.server.internal.core;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.Parser;
+import com.google.protobuf.UnsafeByteOperations;
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Stored;
+import dev.tenon.proto.internal.Wire;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Where each record lives in the {@link Storage}. The key layout is part of the stored format. */
+final class Records {
+    private static final byte META = 'M';
+    private static final byte RESOURCE = 'R';
+
+    // Each of these is followed by an xid.
+    private static final byte LIVE = 'T';
+    private static final byte PAYLOAD = 'P';
+    private static final byte PARKING = 'K';
+    private static final byte OUTCOME = 'O';
+    private static final byte LATE_OUTCOME = 'L';
+
+    // The parts of a live transaction, in the order in which they are read back.
+    private static final byte HEADER = 0;
+    private static final byte BRANCH = 1;
+    private static final byte CLAIM = 2;
+    private static final byte JOIN = 3;
+
+    interface LiveVisitor {
+        void transaction(RawXid xid, Stored.Transaction header);
+
+        void branch(RawXid xid, long sequence, Stored.Branch branch);
+
+        void claim(RawXid xid, long sequence, Stored.Claim claim);
+
+        void join(RawXid xid, long joinId, boolean open);
+    }
+
+    private final Storage storage;
+
+    Records(Storage storage) {
+        this.storage = storage;
+    }
+
+    Stored.@Nullable Meta meta() {
+        return read(prefix(META), Stored.Meta.parser());
+    }
+
+    void save(Stored.Meta meta) {
+        storage.put(prefix(META), meta.toByteString());
+    }
+
+    void save(Resource resource) {
+        storage.put(
+                prefix(RESOURCE).concat(ByteString.copyFromUtf8(resource.name)),
+                resource.toStored().toByteString());
+    }
+
+    void save(Transaction transaction) {
+        storage.put(key(LIVE, transaction.xid, HEADER, 0), transaction.header.toByteString());
+    }
+
+    void save(Branch branch) {
+        storage.put(key(LIVE, branch), branch.stored.toByteString());
+    }
+
+    void save(Claim claim) {
+        storage.put(key(claim), claim.toStored().toByteString());
+    }
+
+    void saveJoin(Transaction transaction, long joinId, boolean open) {
+        storage.put(
+                key(LIVE, transaction.xid, JOIN, joinId),
+                Stored.Join.newBuilder().setOpen(open).build().toByteString());
+    }
+
+    void delete(Claim claim) {
+        storage.delete(key(claim));
+    }
+
+    /** Its claims, payloads and parkings are already gone. */
+    void delete(Transaction transaction) {
+        storage.delete(key(LIVE, transaction.xid, HEADER, 0));
+        transaction.branches.values().forEach(branch -> storage.delete(key(LIVE, branch)));
+        transaction.joins.keySet().forEach(join -> storage.delete(key(LIVE, transaction.xid, JOIN, join)));
+    }
+
+    void savePayload(Branch branch, ByteString payload) {
+        if (!payload.isEmpty()) {
+            storage.put(key(PAYLOAD, branch), payload);
+        }
+    }
+
+    ByteString payload(Branch branch) {
+        if (branch.stored.getPayloadSize() == 0) {
+            return ByteString.EMPTY;
+        }
+        ByteString payload = storage.get(key(PAYLOAD, branch));
+        if (payload == null) {
+            throw new IllegalStateException("The store has lost a payload of " + branch.transaction.xid + ".");
+        }
+        return payload;
+    }
+
+    void deletePayload(Branch branch) {
+        if (branch.stored.getPayloadSize() > 0) {
+            storage.delete(key(PAYLOAD, branch));
+        }
+    }
+
+    void saveParking(Branch branch, Wire.Parking parking) {
+        storage.put(key(PARKING, branch), parking.toByteString());
+    }
+
+    Wire.@Nullable Parking parking(Branch branch) {
+        return read(key(PARKING, branch), Wire.Parking.parser());
+    }
+
+    void deleteParking(Branch branch) {
+        storage.delete(key(PARKING, branch));
+    }
+
+    void save(RawXid xid, Stored.Outcome outcome) {
+        storage.put(key(outcome.getKeepUntil() == 0 ? OUTCOME : LATE_OUTCOME, xid), outcome.toByteString());
+    }
+
+    Stored.@Nullable Outcome outcome(RawXid xid) {
+        return read(key(OUTCOME, xid), Stored.Outcome.parser());
+    }
+
+    Stored.@Nullable Outcome lateOutcome(RawXid xid) {
+        return read(key(LATE_OUTCOME, xid), Stored.Outcome.parser());
+    }
+
+    void deleteAgedOutcomes(long horizon, long now) {
+        storage.deleteRange(prefix(OUTCOME), key(OUTCOME, new RawXid(horizon, 0, 0, 0)));
+        List<ByteString> aged = new ArrayList<>();
+        storage.scan(prefix(LATE_OUTCOME), prefix(LATE_OUTCOME + 1), (key, value) -> {
+            if (parse(value, Stored.Outcome.parser()).getKeepUntil() < now) {
+                aged.add(key);
+            }
+        });
+        aged.forEach(storage::delete);
+    }
+
+    void readResources(Consumer<Stored.Resource> visitor) {
+        storage.scan(
+                prefix(RESOURCE),
+                prefix(RESOURCE + 1),
+                (key, value) -> visitor.accept(parse(value, Stored.Resource.parser())));
+    }
+
+    void readLive(LiveVisitor visitor) {
+        storage.scan(prefix(LIVE), prefix(LIVE + 1), (key, value) -> {
+            ByteBuffer rest = key.substring(1).asReadOnlyByteBuffer();
+            RawXid xid = RawXid.read(rest);
+            byte part = rest.get();
+            long number = rest.getLong();
+            switch (part) {
+                case HEADER -> visitor.transaction(xid, parse(value, Stored.Transaction.parser()));
+                case BRANCH -> visitor.branch(xid, number, parse(value, Stored.Branch.parser()));
+                case CLAIM -> visitor.claim(xid, number, parse(value, Stored.Claim.parser()));
+                case JOIN ->
+                    visitor.join(xid, number, parse(value, Stored.Join.parser()).getOpen());
+                default -> throw new IllegalStateException("The store holds an unknown record of " + xid + ".");
+            }
+        });
+    }
+
+    private <T> @Nullable T read(ByteString key, Parser<T> parser) {
+        ByteString value = storage.get(key);
+        return value == null ? null : parse(value, parser);
+    }
+
+    private static <T> T parse(ByteString value, Parser<T> parser) {
+        try {
+            return parser.parseFrom(value);
+        } catch (InvalidProtocolBufferException e) {
+            throw new IllegalStateException("The store holds a damaged record.", e);
+        }
+    }
+
+    private static ByteString prefix(int kind) {
+        return UnsafeByteOperations.unsafeWrap(new byte[] {(byte) kind});
+    }
+
+    private static ByteString key(Claim claim) {
+        return key(LIVE, claim.transaction.xid, CLAIM, claim.sequence);
+    }
+
+    private static ByteString key(byte kind, Branch branch) {
+        return key(kind, branch.transaction.xid, BRANCH, branch.sequence);
+    }
+
+    private static ByteString key(byte kind, RawXid xid) {
+        return UnsafeByteOperations.unsafeWrap(ByteBuffer.allocate(1 + RawXid.BYTES)
+                .put(kind)
+                .put(xid.toByteArray())
+                .array());
+    }
+
+    private static ByteString key(byte kind, RawXid xid, byte part, long number) {
+        return UnsafeByteOperations.unsafeWrap(ByteBuffer.allocate(2 + RawXid.BYTES + Long.BYTES)
+                .put(kind)
+                .put(xid.toByteArray())
+                .put(part)
+                .putLong(number)
+                .array());
+    }
+}

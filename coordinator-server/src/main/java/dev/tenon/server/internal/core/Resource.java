@@ -1,0 +1,43 @@
+package dev.tenon.server.internal.core;
+
+import dev.tenon.proto.internal.Stored;
+import java.util.ArrayList;
+import java.util.List;
+
+/** A named database or producer, and the phase-two work that waits for it. */
+final class Resource {
+    final String name;
+
+    /** Empty when retired. */
+    String identity;
+
+    /** Outlives retirement: a publisher's marker would swallow a number that was used again. */
+    long batchNumber;
+
+    /** The sealed batch in commit order, or empty. */
+    final List<Branch> batch = new ArrayList<>();
+
+    final Backlog commits = new Backlog(Backlog.Kind.COMMIT);
+    final Backlog rollbacks = new Backlog(Backlog.Kind.ROLLBACK);
+    final Backlog sequenced = new Backlog(Backlog.Kind.SEQUENCED);
+
+    /** Claims and unfinished branches. */
+    int uses;
+
+    /** Unfinished branches of decided transactions. */
+    int backlog;
+
+    Resource(Stored.Resource stored) {
+        name = stored.getName();
+        identity = stored.getIdentity();
+        batchNumber = stored.getBatch();
+    }
+
+    Stored.Resource toStored() {
+        return Stored.Resource.newBuilder()
+                .setName(name)
+                .setIdentity(identity)
+                .setBatch(batchNumber)
+                .build();
+    }
+}

@@ -1,0 +1,22 @@
+package dev.tenon.server.internal.core;
+
+import com.google.protobuf.ByteString;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
+
+/** A map from bytes to bytes, in unsigned order. The changes of one log entry become durable together. */
+public interface Storage {
+    /** Sees the changes made so far. */
+    @Nullable
+    ByteString get(ByteString key);
+
+    void put(ByteString key, ByteString value);
+
+    void delete(ByteString key);
+
+    /** Deletes from {@code from} up to, but not including, {@code to}. Call it before the entry's other changes. */
+    void deleteRange(ByteString from, ByteString to);
+
+    /** Visits the keys in a range, in order. Call it before the entry's other changes to that range. */
+    void scan(ByteString from, ByteString to, BiConsumer<ByteString, ByteString> visitor);
+}

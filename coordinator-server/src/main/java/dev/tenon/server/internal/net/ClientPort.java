@@ -1,0 +1,89 @@
+package dev.tenon.server.internal.net;
+
+import dev.tenon.proto.internal.Address;
+import dev.tenon.proto.internal.FrameDecoder;
+import dev.tenon.proto.internal.FrameEncoder;
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.config.ServerSettings;
+import dev.tenon.server.internal.config.StartupException;
+import dev.tenon.server.internal.raft.Consensus;
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.WriteBufferWaterMark;
+import io.netty.channel.nio.NioIoHandler;
+import io.netty.channel.socket.nio.NioServerSocketChannel;
+import io.netty.handler.flush.FlushConsolidationHandler;
+import io.netty.handler.ssl.SslContext;
+import io.netty.handler.timeout.IdleStateHandler;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.net.InetSocketAddress;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+
+/** The port that clients connect to. */
+public final class ClientPort implements AutoCloseable {
+    /** A client sends heartbeats twice a second. After this long without a byte, its work goes to another. */
+    private static final int SILENCE_SECONDS = 10;
+
+    private final EventLoopGroup loops;
+    private final Address address;
+
+    public ClientPort(ServerSettings settings, Consensus consensus) {
+        SslContext tls = settings.tls() == null ? null : settings.tls().serverContext();
+        // The single write path is the bottleneck, so more threads here would only compete with it.
+        int threads = Math.max(1, Math.min(4, Runtime.getRuntime().availableProcessors() / 4));
+        loops = new MultiThreadIoEventLoopGroup(
+                threads, new DefaultThreadFactory("tenon-clients", true), NioIoHandler.newFactory());
+        ChannelFuture bound = new ServerBootstrap()
+                .group(loops)
+                .channel(NioServerSocketChannel.class)
+                .childOption(ChannelOption.WRITE_BUFFER_WATER_MARK, new WriteBufferWaterMark(8 << 20, 16 << 20))
+                .childHandler(pipeline(settings, consensus, tls))
+                .bind(settings.listen().resolve())
+                .awaitUninterruptibly();
+        if (!bound.isSuccess()) {
+            close();
+            throw new StartupException(
+                    "Cannot listen on " + settings.listen() + ": "
+                            + bound.cause().getMessage()
+                            + ". Stop what uses the port, or choose another with --listen.",
+                    bound.cause());
+        }
+        address = new Address(
+                settings.listen().host(), ((InetSocketAddress) bound.channel().localAddress()).getPort());
+    }
+
+    /** With the port that was chosen, if the settings left it to the system. */
+    public Address address() {
+        return address;
+    }
+
+    @Override
+    public void close() {
+        loops.shutdownGracefully(0, 2, TimeUnit.SECONDS).awaitUninterruptibly();
+    }
+
+    private static ChannelInitializer<Channel> pipeline(
+            ServerSettings settings, Consensus consensus, @Nullable SslContext tls) {
+        AtomicInteger connections = new AtomicInteger();
+        return new ChannelInitializer<>() {
+            @Override
+            protected void initChannel(Channel channel) {
+                channel.pipeline().addLast(new IdleStateHandler(SILENCE_SECONDS, 0, 0));
+                if (tls != null) {
+                    channel.pipeline().addLast(tls.newHandler(channel.alloc()));
+                }
+                channel.pipeline()
+                        .addLast(new FlushConsolidationHandler(256, true))
+                        .addLast(new FrameDecoder(Wire.ClientFrame.parser()), new FrameEncoder())
+                        .addLast(new Greeter(settings, consensus, connections));
+            }
+        };
+    }
+}

@@ -1,0 +1,131 @@
+package dev.tenon.server.internal.net;
+
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.core.Caller;
+import dev.tenon.server.internal.core.Submission;
+import dev.tenon.server.internal.raft.Term;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.SimpleChannelInboundHandler;
+import io.netty.handler.timeout.IdleStateEvent;
+import java.io.IOException;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** An accepted client, for one term. It is not read from while the queue is full or while it reads too slowly. */
+final class ClientSession extends SimpleChannelInboundHandler<Wire.ClientFrame> implements Caller {
+    private static final Logger LOG = LoggerFactory.getLogger(ClientSession.class);
+    private static final int HEARTBEAT_MILLIS = 500;
+
+    /** Pausing would not do for these: what a held request waits for may be next on the same connection. */
+    private static final int MAX_UNANSWERED = 50_000;
+
+    private final Channel channel;
+    private final Term term;
+    private final AtomicInteger unanswered = new AtomicInteger();
+    private volatile boolean present = true;
+    private boolean queueFull;
+
+    ClientSession(Channel channel, Term term) {
+        this.channel = channel;
+        this.term = term;
+    }
+
+    void open(Wire.Welcome welcome) {
+        if (!term.admit(this)) {
+            dismiss();
+            return;
+        }
+        send(Wire.ServerFrame.newBuilder().setWelcome(welcome));
+        Future<?> heartbeats = channel.eventLoop()
+                .scheduleWithFixedDelay(
+                        () -> send(Wire.ServerFrame.newBuilder()
+                                .setHeartbeat(Wire.Heartbeat.newBuilder().setNow(term.now()))),
+                        HEARTBEAT_MILLIS,
+                        HEARTBEAT_MILLIS,
+                        TimeUnit.MILLISECONDS);
+        channel.closeFuture().addListener(closed -> {
+            present = false;
+            heartbeats.cancel(false);
+            term.depart(this);
+        });
+    }
+
+    @Override
+    protected void channelRead0(ChannelHandlerContext context, Wire.ClientFrame frame) {
+        if (!frame.hasRequest() || !present) {
+            return;
+        }
+        Submission submission = Submission.of(this, frame.getRequest());
+        if (unanswered.incrementAndGet() > MAX_UNANSWERED) {
+            LOG.warn(
+                    "Closing the connection from {}: it has {} requests open.",
+                    channel.remoteAddress(),
+                    MAX_UNANSWERED);
+            dismiss();
+        } else if (!term.submit(submission) && !queueFull) {
+            setQueueFull(true);
+            term.whenRoomy(() -> channel.eventLoop().execute(() -> setQueueFull(false)));
+        }
+    }
+
+    @Override
+    public void channelWritabilityChanged(ChannelHandlerContext context) {
+        setQueueFull(queueFull);
+    }
+
+    @Override
+    public void userEventTriggered(ChannelHandlerContext context, Object event) {
+        if (event instanceof IdleStateEvent && !queueFull) {
+            LOG.info("Closing the connection from {}: it is silent or does not read.", channel.remoteAddress());
+            dismiss();
+        }
+    }
+
+    @Override
+    public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+        if (present && !(cause instanceof IOException)) {
+            LOG.warn("Closing the connection from {}: {}", channel.remoteAddress(), cause.toString());
+        }
+        dismiss();
+    }
+
+    @Override
+    public void respond(Submission submission, Wire.Response response) {
+        unanswered.decrementAndGet();
+        send(Wire.ServerFrame.newBuilder().setResponse(response));
+    }
+
+    @Override
+    public void lease(Wire.Lease lease) {
+        send(Wire.ServerFrame.newBuilder().setLease(lease));
+    }
+
+    @Override
+    public boolean isPresent() {
+        return present;
+    }
+
+    @Override
+    public void dismiss() {
+        if (present) {
+            present = false;
+            ChannelFuture unused = channel.close();
+        }
+    }
+
+    private void setQueueFull(boolean full) {
+        queueFull = full;
+        channel.config().setAutoRead(!full && channel.isWritable());
+    }
+
+    private void send(Wire.ServerFrame.Builder frame) {
+        if (present) {
+            ChannelFuture unused = channel.writeAndFlush(frame.build(), channel.voidPromise());
+        }
+    }
+}

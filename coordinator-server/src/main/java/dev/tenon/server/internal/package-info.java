@@ -1,0 +1,5 @@
+/** Puts one coordinator node together from its parts. Not public API. */
+@NullMarked
+package dev.tenon.server.internal;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,199 @@
+package dev.tenon.server.internal.raft;
+
+import dev.tenon.server.internal.config.ServerSettings;
+import dev.tenon.server.internal.config.StartupException;
+import dev.tenon.server.internal.core.Coordinator;
+import dev.tenon.server.internal.store.DataDirectory;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.apache.ratis.server.DivisionInfo;
+import org.apache.ratis.util.ExitUtils;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** This node's part in its Raft group: it finds its seat, follows, and leads whenever it is elected. */
+public final class Consensus implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Consensus.class);
+    private static final long ROLE_CHECK_MILLIS = 100;
+
+    private final ServerSettings settings;
+    private final DataDirectory directory;
+    private final Consumer<Throwable> onFailure;
+    private final Semaphore roleChanged = new Semaphore(0);
+    private final CompletableFuture<@Nullable Void> ready = new CompletableFuture<>();
+    private final Thread thread = new Thread(this::run, "tenon-proposer");
+    private volatile @Nullable Member member;
+    private volatile @Nullable Term term;
+    private volatile boolean closing;
+
+    /** @param onFailure hears of a fault that this node cannot go on from */
+    public Consensus(ServerSettings settings, DataDirectory directory, Consumer<Throwable> onFailure) {
+        this.settings = settings;
+        this.directory = directory;
+        this.onFailure = failure -> {
+            if (!closing) {
+                ready.completeExceptionally(failure);
+                onFailure.accept(failure);
+            }
+        };
+    }
+
+    /** The result completes when a single node takes work, or when a member has started to look for its peers. */
+    public Future<@Nullable Void> start() {
+        // Ratis would otherwise end the whole JVM, which may be an application's.
+        ExitUtils.disableSystemExit();
+        if (!settings.isSingle()) {
+            requireFreePeerPort();
+        }
+        thread.setDaemon(true);
+        thread.start();
+        return ready;
+    }
+
+    /** The current term, if this node leads. */
+    public @Nullable Term term() {
+        return term;
+    }
+
+    /** Null until the node has found its cluster. */
+    public @Nullable Membership membership() {
+        Member current = member;
+        return current == null ? null : new Membership(current, settings);
+    }
+
+    /** The addresses that clients may try, the leader's first. None for a single node, whose clients know theirs. */
+    public List<String> clientAddresses() {
+        Membership membership = membership();
+        return membership == null || settings.isSingle()
+                ? List.of()
+                : membership.peers().stream()
+                        .map(peer -> peer.address().toString())
+                        .toList();
+    }
+
+    /** Reads this member's copy of the state, which may be behind. The write path waits meanwhile, so be brief. */
+    public <T extends @Nullable Object> T read(Function<Coordinator, T> reader) {
+        return seated().replica.withCore(reader);
+    }
+
+    /** Writes this member's copy of the state to a new directory. */
+    public void checkpoint(Path target) throws IOException {
+        seated().replica.checkpoint(target);
+    }
+
+    @Override
+    public void close() {
+        handOver();
+        closing = true;
+        thread.interrupt();
+        try {
+            thread.join();
+            Member current = member;
+            if (current != null) {
+                current.server.close();
+                current.replica.close();
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        } catch (IOException e) {
+            LOG.warn("Could not stop cleanly.", e);
+        }
+    }
+
+    private void run() {
+        try {
+            Member seated = takeSeat();
+            while (!closing) {
+                DivisionInfo info = seated.division.getInfo();
+                if (info.getLifeCycleState().isClosingOrClosed()) {
+                    throw new IOException("Its Raft server has shut down, as it does when removed from the cluster.");
+                }
+                if (info.isLeaderReady()) {
+                    lead(seated);
+                }
+                if (roleChanged.tryAcquire(ROLE_CHECK_MILLIS, TimeUnit.MILLISECONDS)) {
+                    roleChanged.drainPermits();
+                }
+            }
+        } catch (InterruptedException | IOException | RuntimeException | Error e) {
+            onFailure.accept(e);
+        }
+    }
+
+    private Member takeSeat() throws IOException, InterruptedException {
+        Seat seat = Seat.read(directory);
+        if (seat == null) {
+            if (settings.isSingle()) {
+                seat = Seat.alone();
+            } else {
+                ready.complete(null);
+                seat = new Founding(settings, directory.raft()).findSeat();
+            }
+            seat.write(directory);
+        }
+        Member seated = Member.start(
+                settings, directory, seat, new Replica(directory.state(), roleChanged::release, onFailure));
+        member = seated;
+        if (!settings.isSingle()) {
+            ready.complete(null);
+        }
+        return seated;
+    }
+
+    private void lead(Member seated) throws InterruptedException {
+        try {
+            new Proposer(seated, settings.limits(), directory).lead(opened -> {
+                term = opened;
+                ready.complete(null);
+                if (!settings.isSingle()) {
+                    LOG.info("This node leads the cluster.");
+                }
+            });
+        } finally {
+            if (term != null && !closing) {
+                LOG.info("This node no longer leads.");
+            }
+            term = null;
+        }
+    }
+
+    /** Spares the cluster an election timeout. */
+    private void handOver() {
+        Membership membership = membership();
+        if (term != null && membership != null && membership.peers().size() > 1) {
+            try {
+                membership.transferLeadership(null);
+            } catch (IOException e) {
+                LOG.info("Stopping without a successor: {}", e.getMessage());
+            }
+        }
+    }
+
+    private Member seated() {
+        Member current = member;
+        if (current == null) {
+            throw new IllegalStateException("This node has not found its cluster yet.");
+        }
+        return current;
+    }
+
+    private void requireFreePeerPort() {
+        int port = settings.listen().port() + 1;
+        try (ServerSocket probe = new ServerSocket()) {
+            probe.bind(new InetSocketAddress(settings.listen().host(), port));
+        } catch (IOException e) {
+            throw new StartupException(
+                    "Cannot listen for peers on port " + port + ", the one after --listen: " + e.getMessage() + ".", e);
+        }
+    }
+}

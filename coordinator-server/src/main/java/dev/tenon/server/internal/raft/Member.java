@@ -1,0 +1,104 @@
+package dev.tenon.server.internal.raft;
+
+import com.google.protobuf.MessageLite;
+import dev.tenon.proto.internal.Address;
+import dev.tenon.server.internal.config.ServerSettings;
+import dev.tenon.server.internal.config.StartupException;
+import dev.tenon.server.internal.store.DataDirectory;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.ratis.protocol.ClientId;
+import org.apache.ratis.protocol.Message;
+import org.apache.ratis.protocol.RaftClientReply;
+import org.apache.ratis.protocol.RaftClientRequest;
+import org.apache.ratis.protocol.RaftPeerId;
+import org.apache.ratis.server.RaftServer;
+import org.apache.ratis.server.storage.RaftStorage;
+import org.apache.ratis.thirdparty.com.google.protobuf.UnsafeByteOperations;
+import org.apache.ratis.util.FileUtils;
+
+/** This node's running Ratis server. */
+final class Member {
+    /** Tells a log that is missing from one that was never made. */
+    private static final String STARTED = "started";
+
+    final RaftServer server;
+    final RaftServer.Division division;
+    final Replica replica;
+    final ClientId clientId = ClientId.randomId();
+    private final AtomicLong lastCallId = new AtomicLong();
+
+    private Member(RaftServer server, RaftServer.Division division, Replica replica) {
+        this.server = server;
+        this.division = division;
+        this.replica = replica;
+    }
+
+    static Member start(ServerSettings settings, DataDirectory directory, Seat seat, Replica replica)
+            throws IOException {
+        Address address = settings.advertise();
+        if (!seat.id().equals(Seat.FIRST)
+                && (settings.isSingle() || !seat.id().equals(RaftPeerId.valueOf(address.toString())))) {
+            throw new StartupException("The data directory " + directory.root() + " belongs to the cluster member "
+                    + seat.id() + ". Start it at that address, with --peers.");
+        }
+        Path groupDirectory =
+                directory.raft().resolve(seat.group().getGroupId().getUuid().toString());
+        boolean fresh = !Files.exists(groupDirectory.resolve("current/raft-meta"));
+        if (fresh && directory.get(STARTED) == null) {
+            FileUtils.deleteFully(groupDirectory);
+        } else if (fresh) {
+            throw new StartupException("The log in " + groupDirectory + " is missing."
+                    + " In a cluster, empty this node's data directory; otherwise restore a backup.");
+        }
+        TornTail.repair(groupDirectory.resolve("current"));
+        RaftServer server = RaftServer.newBuilder()
+                .setServerId(seat.id())
+                .setGroup(seat.group())
+                .setOption(fresh ? RaftStorage.StartupOption.FORMAT : RaftStorage.StartupOption.RECOVER)
+                .setProperties(RaftTuning.properties(settings, directory.raft()))
+                .setParameters(RaftTuning.parameters(settings))
+                .setStateMachineRegistry(group -> {
+                    if (!group.equals(seat.group().getGroupId())) {
+                        throw new IllegalStateException("This node belongs to another cluster.");
+                    }
+                    return replica;
+                })
+                .build();
+        try {
+            server.start();
+            if (directory.get(STARTED) == null) {
+                directory.record(Map.of(STARTED, "true"));
+            }
+            Member member = new Member(server, server.getDivision(seat.group().getGroupId()), replica);
+            if (settings.isSingle()
+                    && member.division.getRaftConf().getAllPeers().size() > 1) {
+                throw new StartupException("The data directory " + directory.root()
+                        + " belongs to a member of a cluster. Start it with --peers.");
+            }
+            return member;
+        } catch (IOException | RuntimeException e) {
+            server.close();
+            throw e;
+        }
+    }
+
+    long nextCallId() {
+        return lastCallId.incrementAndGet();
+    }
+
+    CompletableFuture<RaftClientReply> append(MessageLite entry) throws IOException {
+        return server.submitClientRequestAsync(RaftClientRequest.newBuilder()
+                .setClientId(clientId)
+                .setServerId(server.getId())
+                .setGroupId(division.getMemberId().getGroupId())
+                .setCallId(nextCallId())
+                .setMessage(Message.valueOf(UnsafeByteOperations.unsafeWrap(entry.toByteArray())))
+                .setType(RaftClientRequest.writeRequestType())
+                .build());
+    }
+}

@@ -1,0 +1,154 @@
+package dev.tenon.server.internal.raft;
+
+import dev.tenon.proto.internal.Address;
+import dev.tenon.server.internal.config.ServerSettings;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.apache.ratis.proto.RaftProtos;
+import org.apache.ratis.protocol.RaftClientReply;
+import org.apache.ratis.protocol.RaftPeer;
+import org.apache.ratis.protocol.RaftPeerId;
+import org.apache.ratis.protocol.SetConfigurationRequest;
+import org.apache.ratis.protocol.TransferLeadershipRequest;
+import org.jspecify.annotations.Nullable;
+
+/** Who is in the cluster and who leads. Changes work on the leader only, and an {@link IOException} says why not. */
+public final class Membership {
+    private static final long HANDOVER_MILLIS = 3000;
+
+    /** @param commitIndex as far as this node knows; -1 if it does not */
+    public record Peer(Address address, boolean leader, long commitIndex) {}
+
+    private final Member member;
+    private final ServerSettings settings;
+
+    Membership(Member member, ServerSettings settings) {
+        this.member = member;
+        this.settings = settings;
+    }
+
+    /** The leader first, if one is known. */
+    public List<Peer> peers() {
+        RaftPeerId leader = member.division.getInfo().getLeaderId();
+        Map<RaftPeerId, Long> commits = member.division.getCommitInfos().stream()
+                .collect(Collectors.toMap(
+                        info -> RaftPeerId.valueOf(info.getServer().getId()),
+                        RaftProtos.CommitInfoProto::getCommitIndex,
+                        Math::max));
+        return current().stream()
+                .map(peer ->
+                        new Peer(address(peer), peer.getId().equals(leader), commits.getOrDefault(peer.getId(), -1L)))
+                .sorted(Comparator.comparing((Peer peer) -> !peer.leader())
+                        .thenComparing(peer -> peer.address().toString()))
+                .toList();
+    }
+
+    public long term() {
+        return member.division.getInfo().getCurrentTerm();
+    }
+
+    public long appliedIndex() {
+        return member.division.getInfo().getLastAppliedIndex();
+    }
+
+    /** Adds a node that is running with an empty data directory and these peers. Returns once it has caught up. */
+    public void add(Address address) throws IOException {
+        if (settings.isSingle()) {
+            throw new IOException("This node has no peer port. Restart it with --peers and its own address first.");
+        }
+        if (find(address) == null) {
+            List<RaftPeer> peers = new ArrayList<>(current());
+            peers.add(Seat.peerAt(address));
+            change(peers, "Cannot add " + address + ". Is it running, with an empty data directory and these --peers?");
+        }
+    }
+
+    public void remove(Address address) throws IOException {
+        List<RaftPeer> peers = new ArrayList<>(current());
+        peers.remove(require(address));
+        if (peers.isEmpty()) {
+            throw new IOException("Cannot remove " + address + ": it is the only member.");
+        }
+        change(peers, "Cannot remove " + address + ".");
+    }
+
+    /** Hands leadership to this member or, with none, to whichever is most up to date. */
+    public void transferLeadership(@Nullable Address address) throws IOException {
+        RaftPeerId successor = address == null ? null : require(address).getId();
+        check(
+                member.server.transferLeadership(new TransferLeadershipRequest(
+                        member.clientId,
+                        member.server.getId(),
+                        member.division.getMemberId().getGroupId(),
+                        member.nextCallId(),
+                        successor == null ? freshestFollower() : successor,
+                        HANDOVER_MILLIS)),
+                "Cannot hand over leadership.");
+    }
+
+    private RaftPeerId freshestFollower() throws IOException {
+        Peer freshest = peers().stream()
+                .filter(peer -> !peer.leader())
+                .max(Comparator.comparingLong(Peer::commitIndex))
+                .orElseThrow(() -> new IOException("Cannot hand over leadership: there is no other member."));
+        return require(freshest.address()).getId();
+    }
+
+    private void change(List<RaftPeer> peers, String failure) throws IOException {
+        SetConfigurationRequest request = new SetConfigurationRequest(
+                member.clientId,
+                member.server.getId(),
+                member.division.getMemberId().getGroupId(),
+                member.nextCallId(),
+                peers);
+        RaftClientReply reply;
+        try {
+            reply = member.server.setConfiguration(request);
+        } catch (IOException e) {
+            throw new IOException(failure + " " + e.getMessage(), e);
+        }
+        check(reply, failure);
+    }
+
+    private static void check(RaftClientReply reply, String failure) throws IOException {
+        if (!reply.isSuccess()) {
+            throw new IOException(
+                    failure + " "
+                            + (reply.getNotLeaderException() == null
+                                    ? String.valueOf(reply.getException())
+                                    : "This node is not the leader."),
+                    reply.getException());
+        }
+    }
+
+    /** With an address for the node that began alone, so that the members it gains can reach it. */
+    private List<RaftPeer> current() {
+        return member.division.getRaftConf().getCurrentPeers().stream()
+                .map(peer -> Seat.peerAt(peer.getId(), address(peer)))
+                .toList();
+    }
+
+    private Address address(RaftPeer peer) {
+        return Seat.addressOf(peer, settings.advertise());
+    }
+
+    private @Nullable RaftPeer find(Address address) {
+        return current().stream()
+                .filter(peer -> address(peer).equals(address))
+                .findFirst()
+                .orElse(null);
+    }
+
+    private RaftPeer require(Address address) throws IOException {
+        RaftPeer peer = find(address);
+        if (peer == null) {
+            throw new IOException(address + " is not a member. The members are "
+                    + peers().stream().map(Peer::address).toList() + ".");
+        }
+        return peer;
+    }
+}

@@ -1,0 +1,167 @@
+package dev.tenon.server.internal.raft;
+
+import dev.tenon.proto.internal.Formats;
+import dev.tenon.proto.internal.Log;
+import dev.tenon.server.internal.core.Coordinator;
+import dev.tenon.server.internal.core.Leadership;
+import dev.tenon.server.internal.core.Limits;
+import dev.tenon.server.internal.core.Submission;
+import dev.tenon.server.internal.store.DataDirectory;
+import java.io.IOException;
+import java.security.SecureRandom;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Consumer;
+import org.apache.ratis.protocol.RaftClientReply;
+import org.apache.ratis.server.DivisionInfo;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The one write path, for one term: every waiting command goes into one log entry, one entry is in flight, and the
+ * responses follow once it is applied. Reads take the same path, because a deposed leader cannot append.
+ */
+final class Proposer {
+    private static final Logger LOG = LoggerFactory.getLogger(Proposer.class);
+
+    /** An idle leader logs its time this often, so that its successor's clock starts no further back. */
+    private static final long TICK_MILLIS = 1000;
+
+    private static final long ROLE_CHECK_MILLIS = 50;
+
+    private final Member member;
+    private final Limits limits;
+    private final DataDirectory directory;
+    private final SecureRandom random = new SecureRandom();
+    private final long raftTerm;
+    private final Coordinator core;
+    private boolean lowDisk;
+    private long diskCheckedAt;
+
+    Proposer(Member member, Limits limits, DataDirectory directory) {
+        this.member = member;
+        this.limits = limits;
+        this.directory = directory;
+        raftTerm = member.division.getInfo().getCurrentTerm();
+        core = member.replica.withCore(current -> current);
+    }
+
+    /** Leads until leadership is lost or the thread is interrupted. */
+    void lead(Consumer<Term> open) throws InterruptedException {
+        Log.Lead lead = Log.Lead.newBuilder()
+                .setClusterId(random.nextLong() | 1)
+                .setRules(limits.rules())
+                .build();
+        long start = member.replica.withCore(
+                current -> current.clusterId() == 0 ? System.currentTimeMillis() : current.now());
+        if (append(start, List.of(Log.Command.newBuilder().setLead(lead).build())) == null) {
+            return;
+        }
+        Term term = member.replica.withCore(current -> new Term(current.clusterId(), current.now()));
+        Leadership leadership = new Leadership(core, random.nextLong());
+        try {
+            open.accept(term);
+            serve(term, leadership);
+        } finally {
+            term.end();
+            member.replica.ifCurrent(core, leadership::close);
+        }
+    }
+
+    private void serve(Term term, Leadership leadership) throws InterruptedException {
+        Timers timers = new Timers();
+        while (isLeading()) {
+            long wait = Math.min(ROLE_CHECK_MILLIS, Math.min(timers.entry, timers.tick) - term.now());
+            Term.Arrivals arrivals = term.take(wait);
+            List<Submission> submissions = arrivals.submissions();
+            boolean due = !submissions.isEmpty() || timers.entry <= term.now();
+            Replica.Applied applied = due
+                    ? append(
+                            term.now(),
+                            submissions.stream().map(Submission::command).toList())
+                    : null;
+            boolean current = (applied != null || !due)
+                    && member.replica.ifCurrent(core, () -> {
+                        long now = term.now();
+                        if (applied != null) {
+                            leadership
+                                    .applied(submissions, applied.events(), now)
+                                    .forEach(term::submit);
+                        }
+                        arrivals.departed().forEach(caller -> leadership.callerGone(caller, now));
+                        leadership.tick(now);
+                        timers.entry = Math.min(core.nextTimer(), core.now() + TICK_MILLIS);
+                        timers.tick = leadership.nextTimer();
+                    });
+            if (!current) {
+                return;
+            }
+        }
+    }
+
+    /** Returns null if this term is over. The entry may still be committed by the next leader. */
+    private Replica.@Nullable Applied append(long now, List<Log.Command> commands) throws InterruptedException {
+        Log.Entry entry = Log.Entry.newBuilder()
+                .setVersion(Formats.LOG_VERSION)
+                .setNow(now)
+                .setWallClock(System.currentTimeMillis())
+                .setLowDisk(isDiskLow(now))
+                .addAllCommands(commands)
+                .build();
+        try {
+            CompletableFuture<RaftClientReply> pending = member.append(entry);
+            while (!completes(pending)) {
+                if (!isLeading()) {
+                    return null;
+                }
+            }
+            RaftClientReply reply = pending.get();
+            if (reply.isSuccess() && reply.getMessage() instanceof Replica.Applied applied) {
+                // In a later term, another leader's entries came between, and their events were never passed on.
+                return applied.term() == raftTerm ? applied : null;
+            }
+            LOG.debug("An entry was refused.", reply.getException());
+        } catch (IOException | ExecutionException e) {
+            LOG.debug("An entry failed.", e);
+        }
+        return null;
+    }
+
+    private static boolean completes(CompletableFuture<?> pending) throws InterruptedException, ExecutionException {
+        try {
+            pending.get(ROLE_CHECK_MILLIS, TimeUnit.MILLISECONDS);
+            return true;
+        } catch (TimeoutException stillPending) {
+            return false;
+        }
+    }
+
+    private boolean isLeading() {
+        DivisionInfo info = member.division.getInfo();
+        return info.isAlive() && info.isLeader() && info.getCurrentTerm() == raftTerm;
+    }
+
+    private boolean isDiskLow(long now) {
+        if (now - diskCheckedAt >= ROLE_CHECK_MILLIS) {
+            diskCheckedAt = now;
+            boolean low = directory.freeBytes() >> 20 < limits.get(Limits.Limit.MIN_FREE_DISK_MB);
+            if (low != lowDisk) {
+                LOG.warn(
+                        low ? "The disk of {} is nearly full. Refusing new work." : "The disk of {} has room again.",
+                        directory.root());
+            }
+            lowDisk = low;
+        }
+        return lowDisk;
+    }
+
+    /** When an entry is next due, and when the leadership next has something to do. */
+    private static final class Timers {
+        long entry;
+        long tick;
+    }
+}

@@ -1,0 +1,91 @@
+package dev.tenon.server.internal.raft;
+
+import dev.tenon.proto.internal.Formats;
+import dev.tenon.server.internal.config.ServerSettings;
+import dev.tenon.server.internal.config.Tls;
+import dev.tenon.server.internal.core.Limits.Limit;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import org.apache.ratis.RaftConfigKeys;
+import org.apache.ratis.client.RaftClientConfigKeys;
+import org.apache.ratis.conf.Parameters;
+import org.apache.ratis.conf.RaftProperties;
+import org.apache.ratis.grpc.GrpcConfigKeys;
+import org.apache.ratis.grpc.GrpcTlsConfig;
+import org.apache.ratis.security.TlsConf;
+import org.apache.ratis.server.RaftServerConfigKeys;
+import org.apache.ratis.server.RaftServerConfigKeys.LeaderElection;
+import org.apache.ratis.server.RaftServerConfigKeys.Log;
+import org.apache.ratis.server.RaftServerConfigKeys.Rpc;
+import org.apache.ratis.server.RaftServerConfigKeys.Snapshot;
+import org.apache.ratis.util.SizeInBytes;
+import org.apache.ratis.util.TimeDuration;
+
+/** Ratis's settings. The log is synced before an entry counts, which is Ratis's default and is never turned off. */
+final class RaftTuning {
+    /** Any one request fits. */
+    static final int MAX_ENTRY_BYTES = Formats.MAX_FRAME_BYTES + (64 << 10);
+
+    private RaftTuning() {}
+
+    static RaftProperties properties(ServerSettings settings, Path directory) {
+        RaftProperties properties = new RaftProperties();
+        RaftServerConfigKeys.setStorageDir(properties, List.of(directory.toFile()));
+        if (settings.isSingle()) {
+            RaftConfigKeys.Rpc.setType(properties, new NoPeers());
+            Rpc.setFirstElectionTimeoutMin(properties, millis(1));
+            Rpc.setFirstElectionTimeoutMax(properties, millis(2));
+        } else {
+            GrpcConfigKeys.Server.setHost(properties, settings.listen().host());
+            GrpcConfigKeys.Server.setPort(properties, settings.listen().port() + 1);
+            RaftClientConfigKeys.Rpc.setRequestTimeout(properties, millis(2000));
+        }
+        Rpc.setTimeoutMin(properties, millis(500));
+        Rpc.setTimeoutMax(properties, millis(1000));
+        // By default a deposed leader sits out elections for 10 s, and a process that was paused for a minute quits.
+        LeaderElection.setLeaderStepDownWaitTime(properties, millis(1500));
+        RaftServerConfigKeys.setCloseThreshold(properties, TimeDuration.valueOf(3650, TimeUnit.DAYS));
+
+        // One entry is in flight at a time, so any pause before sending it is added to every request.
+        Log.Appender.setWaitTimeMin(properties, millis(0));
+        Log.setLogMetadataEnabled(properties, false);
+        RaftServerConfigKeys.RetryCache.setExpiryTime(properties, millis(1000));
+
+        Log.Appender.setBufferByteLimit(properties, SizeInBytes.valueOf(MAX_ENTRY_BYTES + (64 << 10)));
+        Log.setWriteBufferSize(properties, SizeInBytes.valueOf(MAX_ENTRY_BYTES + (128 << 10)));
+        Log.setSegmentSizeMax(properties, SizeInBytes.valueOf("16MB"));
+        Log.setSegmentCacheNumMax(properties, 2);
+        Log.setSegmentCacheSizeMax(properties, SizeInBytes.valueOf("32MB"));
+
+        int maxEntries = settings.limits().get(Limit.MAX_LOG_ENTRIES);
+        Snapshot.setAutoTriggerEnabled(properties, true);
+        Snapshot.setAutoTriggerThreshold(properties, maxEntries);
+        // A member that is gone must not keep the log from being trimmed; it catches up by snapshot.
+        Log.setPurgeUptoSnapshotIndex(properties, true);
+        Log.setPurgeGap(properties, 1);
+        return properties;
+    }
+
+    static Parameters parameters(ServerSettings settings) {
+        Parameters parameters = new Parameters();
+        Tls tls = settings.tls();
+        if (tls != null && tls.peerAuthority() != null) {
+            GrpcConfigKeys.TLS.setConf(
+                    parameters,
+                    GrpcTlsConfig.newBuilder()
+                            .setKeyCertificates(new TlsConf.CertificatesConf(
+                                    tls.certificate().toFile()))
+                            .setPrivateKey(new TlsConf.PrivateKeyConf(tls.key().toFile()))
+                            .setTrustCertificates(new TlsConf.CertificatesConf(
+                                    tls.peerAuthority().toFile()))
+                            .setMutualTls(true)
+                            .build());
+        }
+        return parameters;
+    }
+
+    private static TimeDuration millis(long value) {
+        return TimeDuration.valueOf(value, TimeUnit.MILLISECONDS);
+    }
+}

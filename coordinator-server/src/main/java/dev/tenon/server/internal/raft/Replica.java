@@ -1,0 +1,202 @@
+package dev.tenon.server.internal.raft;
+
+import dev.tenon.proto.internal.Log;
+import dev.tenon.server.internal.core.Coordinator;
+import dev.tenon.server.internal.core.Event;
+import dev.tenon.server.internal.store.RocksStorage;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.apache.ratis.proto.RaftProtos;
+import org.apache.ratis.protocol.ClientId;
+import org.apache.ratis.protocol.Message;
+import org.apache.ratis.protocol.RaftGroupId;
+import org.apache.ratis.protocol.SnapshotManagementRequest;
+import org.apache.ratis.server.RaftServer;
+import org.apache.ratis.server.protocol.TermIndex;
+import org.apache.ratis.server.storage.RaftStorage;
+import org.apache.ratis.statemachine.SnapshotInfo;
+import org.apache.ratis.statemachine.StateMachineStorage;
+import org.apache.ratis.statemachine.TransactionContext;
+import org.apache.ratis.statemachine.impl.BaseStateMachine;
+import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
+import org.apache.ratis.util.LifeCycle;
+import org.jspecify.annotations.Nullable;
+
+/** This member's copy of the core and its store, as Ratis's state machine. Its lock guards both. */
+final class Replica extends BaseStateMachine {
+    private static final long SNAPSHOT_BYTES = 64 << 20;
+
+    /** The result of an entry. It reaches the proposer as this very object, and is never sent anywhere. */
+    record Applied(long term, List<Event> events) implements Message {
+        @Override
+        public ByteString getContent() {
+            return ByteString.EMPTY;
+        }
+    }
+
+    private final Path workingDirectory;
+    private final Runnable onRoleChange;
+    private final Consumer<Throwable> onFailure;
+    private final Snapshots snapshots = new Snapshots();
+    private final Object lock = new Object();
+
+    private @Nullable RocksStorage storage;
+    private @Nullable Coordinator core;
+    private long bytesSinceSnapshot;
+
+    Replica(Path workingDirectory, Runnable onRoleChange, Consumer<Throwable> onFailure) {
+        this.workingDirectory = workingDirectory;
+        this.onRoleChange = onRoleChange;
+        this.onFailure = onFailure;
+    }
+
+    /** Runs with the core to itself. A snapshot from the leader replaces the core by a new object. */
+    <T extends @Nullable Object> T withCore(Function<Coordinator, T> use) {
+        synchronized (lock) {
+            if (core == null) {
+                throw new IllegalStateException("This coordinator is not running.");
+            }
+            return use.apply(core);
+        }
+    }
+
+    /** Runs with the core to itself, unless that core has been replaced or closed. Returns whether it ran. */
+    boolean ifCurrent(Coordinator expected, Runnable use) {
+        synchronized (lock) {
+            boolean current = expected.equals(core);
+            if (current) {
+                use.run();
+            }
+            return current;
+        }
+    }
+
+    /** Copies the state as it is between two entries. */
+    void checkpoint(Path directory) throws IOException {
+        synchronized (lock) {
+            storage().checkpoint(directory);
+        }
+    }
+
+    @Override
+    public void initialize(RaftServer server, RaftGroupId group, RaftStorage raftStorage) throws IOException {
+        super.initialize(server, group, raftStorage);
+        snapshots.init(raftStorage);
+        getLifeCycle().startAndTransition(this::load, IOException.class);
+    }
+
+    @Override
+    public void pause() {
+        if (getLifeCycle().compareAndTransition(LifeCycle.State.RUNNING, LifeCycle.State.PAUSING)) {
+            getLifeCycle().transition(LifeCycle.State.PAUSED);
+        }
+    }
+
+    @Override
+    public void reinitialize() throws IOException {
+        snapshots.adoptInstalled();
+        getLifeCycle().startAndTransition(this::load, IOException.class);
+    }
+
+    @Override
+    public StateMachineStorage getStateMachineStorage() {
+        return snapshots;
+    }
+
+    @Override
+    public CompletableFuture<Message> applyTransaction(TransactionContext context) {
+        RaftProtos.LogEntryProto entry = context.getLogEntry();
+        ByteString data = entry.getStateMachineLogEntry().getLogData();
+        synchronized (lock) {
+            try {
+                Log.Entry commands = Log.Entry.parseFrom(data.asReadOnlyByteBuffer());
+                List<Event> events = withCore(current -> current.apply(commands));
+                storage().commit(entry.getTerm(), entry.getIndex());
+                updateLastAppliedTermIndex(entry.getTerm(), entry.getIndex());
+                askForSnapshotAfter(data.size());
+                return CompletableFuture.completedFuture(new Applied(entry.getTerm(), events));
+            } catch (IOException | RuntimeException | Error e) {
+                // The entry is half applied, so nothing may read or snapshot this state. A restart replays it.
+                unload();
+                onFailure.accept(e);
+                throw new IllegalStateException("Cannot apply log entry " + entry.getIndex() + ".", e);
+            }
+        }
+    }
+
+    @Override
+    public long takeSnapshot() throws IOException {
+        synchronized (lock) {
+            TermIndex position = getLastAppliedTermIndex();
+            if (position.getIndex() >= 0) {
+                snapshots.take(storage(), position);
+            }
+            bytesSinceSnapshot = 0;
+            return position.getIndex();
+        }
+    }
+
+    @Override
+    public void notifyLeaderReady() {
+        onRoleChange.run();
+    }
+
+    @Override
+    public void notifyLogFailed(Throwable cause, RaftProtos.@Nullable LogEntryProto entry) {
+        onFailure.accept(new IOException("Cannot write the log: " + cause.getMessage(), cause));
+    }
+
+    @Override
+    public void close() {
+        unload();
+    }
+
+    private void load() throws IOException {
+        synchronized (lock) {
+            unload();
+            storage = RocksStorage.open(workingDirectory, snapshots.latestFiles());
+            SnapshotInfo snapshot = snapshots.getLatestSnapshot();
+            core = new Coordinator(storage);
+            if (snapshot != null) {
+                if (storage.position().getIndex() > snapshot.getIndex()) {
+                    throw new IOException("The snapshot " + snapshot + " holds later entries than its name says.");
+                }
+                setLastAppliedTermIndex(snapshot.getTermIndex());
+            }
+        }
+    }
+
+    private void unload() {
+        synchronized (lock) {
+            core = null;
+            if (storage != null) {
+                storage.close();
+                storage = null;
+            }
+        }
+    }
+
+    private RocksStorage storage() throws IOException {
+        if (storage == null) {
+            throw new IOException("This coordinator is not running.");
+        }
+        return storage;
+    }
+
+    /** Ratis counts entries only, and one entry may hold megabytes. */
+    private void askForSnapshotAfter(int bytes) {
+        bytesSinceSnapshot += bytes;
+        if (bytesSinceSnapshot > SNAPSHOT_BYTES) {
+            bytesSinceSnapshot = 0;
+            SnapshotManagementRequest request = SnapshotManagementRequest.newCreate(
+                    ClientId.randomId(), getId(), Objects.requireNonNull(getGroupId()), 0, 60_000, 1);
+            Future<?> unused = getServer().thenComposeAsync(server -> server.snapshotManagementAsync(request));
+        }
+    }
+}

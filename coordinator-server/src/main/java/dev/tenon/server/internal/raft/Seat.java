@@ -1,0 +1,80 @@
+package dev.tenon.server.internal.raft;
+
+import dev.tenon.proto.internal.Address;
+import dev.tenon.server.internal.store.DataDirectory;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.stream.Collectors;
+import org.apache.ratis.protocol.RaftGroup;
+import org.apache.ratis.protocol.RaftGroupId;
+import org.apache.ratis.protocol.RaftPeer;
+import org.apache.ratis.protocol.RaftPeerId;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Which member of which cluster a node is. The group's id is random, so nodes of two clusters never mistake each other.
+ *
+ * @param group with the members that the node started from; the log's own record of them takes over
+ */
+record Seat(RaftPeerId id, RaftGroup group) {
+    /** A member's id is its address, except for a node that began alone and had none. */
+    static final RaftPeerId FIRST = RaftPeerId.valueOf("first");
+
+    static Seat alone() {
+        return new Seat(
+                FIRST,
+                RaftGroup.valueOf(
+                        RaftGroupId.randomId(),
+                        RaftPeer.newBuilder().setId(FIRST).build()));
+    }
+
+    static @Nullable Seat read(DataDirectory directory) {
+        String id = directory.get("member");
+        String group = directory.get("group");
+        String peers = directory.get("peers");
+        if (id == null || group == null || peers == null) {
+            return null;
+        }
+        List<RaftPeer> members = Arrays.stream(peers.split(",", -1))
+                .filter(peer -> !peer.isEmpty())
+                .map(peer -> peer.split("@", -1))
+                .map(parts -> RaftPeer.newBuilder()
+                        .setId(parts[0])
+                        .setAddress(parts[1].isEmpty() ? null : parts[1])
+                        .build())
+                .toList();
+        return new Seat(
+                RaftPeerId.valueOf(id), RaftGroup.valueOf(RaftGroupId.valueOf(UUID.fromString(group)), members));
+    }
+
+    void write(DataDirectory directory) throws IOException {
+        String peers = group.getPeers().stream()
+                .map(peer -> peer.getId() + "@" + (peer.getAddress() == null ? "" : peer.getAddress()))
+                .collect(Collectors.joining(","));
+        directory.record(Map.of(
+                "member", id.toString(), "group", group.getGroupId().getUuid().toString(), "peers", peers));
+    }
+
+    static RaftPeer peerAt(Address address) {
+        return peerAt(RaftPeerId.valueOf(address.toString()), address);
+    }
+
+    static RaftPeer peerAt(RaftPeerId id, Address address) {
+        return RaftPeer.newBuilder()
+                .setId(id)
+                .setAddress(new Address(address.host(), address.port() + 1).toString())
+                .build();
+    }
+
+    /** Where clients reach the peer; {@code fallback} for a node that has only ever been alone. */
+    static Address addressOf(RaftPeer peer, Address fallback) {
+        if (peer.getAddress() == null || peer.getAddress().isEmpty()) {
+            return fallback;
+        }
+        Address peerPort = Address.parse(peer.getAddress());
+        return new Address(peerPort.host(), peerPort.port() - 1);
+    }
+}

@@ -1,0 +1,154 @@
+package dev.tenon.server.internal.raft;
+
+import dev.tenon.server.internal.core.Caller;
+import dev.tenon.server.internal.core.Submission;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.Condition;
+import java.util.concurrent.locks.ReentrantLock;
+
+/** One unbroken stretch of leading, as callers see it: a clock, and the queue of commands for the next entry. */
+public final class Term {
+    private static final int MAX_COMMANDS_PER_ENTRY = 4096;
+    private static final long MAX_QUEUED_BYTES = 16 << 20;
+
+    /** Roughly what a command costs on the heap beyond its own bytes. */
+    private static final int COMMAND_OVERHEAD = 512;
+
+    /** What has arrived since the last entry. Departures come after the commands that they sent. */
+    record Arrivals(List<Submission> submissions, List<Caller> departed) {}
+
+    private final long clusterId;
+    private final long startTime;
+    private final long startNanos = System.nanoTime();
+
+    private final ReentrantLock lock = new ReentrantLock();
+    private final Condition arrived = lock.newCondition();
+    private final Deque<Submission> queue = new ArrayDeque<>();
+    private final Set<Caller> callers = new HashSet<>();
+    private final List<Caller> departed = new ArrayList<>();
+    private final List<Runnable> awaitingRoom = new ArrayList<>();
+    private long queuedBytes;
+    private boolean ended;
+
+    Term(long clusterId, long startTime) {
+        this.clusterId = clusterId;
+        this.startTime = startTime;
+    }
+
+    public long clusterId() {
+        return clusterId;
+    }
+
+    /** Coordinator time: where the log stood, plus this process's monotonic clock. No wall clock can move it. */
+    public long now() {
+        return startTime + TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNanos);
+    }
+
+    /** Has the caller dismissed when the term ends. Returns false if it already has. */
+    public boolean admit(Caller caller) {
+        lock.lock();
+        try {
+            return !ended && callers.add(caller);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    public void depart(Caller caller) {
+        lock.lock();
+        try {
+            if (callers.remove(caller)) {
+                departed.add(caller);
+                arrived.signal();
+            }
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Queues a command of an admitted caller. Returns false if the caller should pause until there is room. */
+    public boolean submit(Submission submission) {
+        int weight = weight(submission);
+        lock.lock();
+        try {
+            if (!ended) {
+                queue.add(submission);
+                queuedBytes += weight;
+                arrived.signal();
+            }
+            return queuedBytes < MAX_QUEUED_BYTES;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Runs a quick task once the queue has room. */
+    public void whenRoomy(Runnable resume) {
+        lock.lock();
+        try {
+            awaitingRoom.add(resume);
+            resumeIfRoomy();
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Waits until something arrives or the time is up, and takes as much as one entry holds. */
+    Arrivals take(long waitMillis) throws InterruptedException {
+        lock.lock();
+        try {
+            long nanos = TimeUnit.MILLISECONDS.toNanos(waitMillis);
+            while (nanos > 0 && queue.isEmpty() && departed.isEmpty() && !ended) {
+                nanos = arrived.awaitNanos(nanos);
+            }
+            List<Submission> taken = new ArrayList<>();
+            long bytes = 0;
+            while (!queue.isEmpty()
+                    && taken.size() < MAX_COMMANDS_PER_ENTRY
+                    && bytes + weight(queue.element()) <= RaftTuning.MAX_ENTRY_BYTES) {
+                bytes += weight(queue.element());
+                taken.add(queue.remove());
+            }
+            queuedBytes -= bytes;
+            resumeIfRoomy();
+            Arrivals arrivals = new Arrivals(taken, List.copyOf(departed));
+            departed.clear();
+            return arrivals;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    void end() {
+        List<Caller> present;
+        lock.lock();
+        try {
+            ended = true;
+            queue.clear();
+            present = List.copyOf(callers);
+            callers.clear();
+            arrived.signal();
+        } finally {
+            lock.unlock();
+        }
+        present.forEach(Caller::dismiss);
+    }
+
+    private void resumeIfRoomy() {
+        if (queuedBytes < MAX_QUEUED_BYTES / 2 && !awaitingRoom.isEmpty()) {
+            List<Runnable> resumed = List.copyOf(awaitingRoom);
+            awaitingRoom.clear();
+            resumed.forEach(Runnable::run);
+        }
+    }
+
+    private static int weight(Submission submission) {
+        return submission.command().getSerializedSize() + COMMAND_OVERHEAD;
+    }
+}

@@ -1,0 +1,193 @@
+package dev.tenon.server.internal.store;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.UnsafeByteOperations;
+import dev.tenon.proto.internal.Stored;
+import dev.tenon.server.internal.core.Storage;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiConsumer;
+import org.apache.ratis.util.FileUtils;
+import org.jspecify.annotations.Nullable;
+import org.rocksdb.BlockBasedTableConfig;
+import org.rocksdb.BloomFilter;
+import org.rocksdb.Checkpoint;
+import org.rocksdb.CompressionType;
+import org.rocksdb.FlushOptions;
+import org.rocksdb.InfoLogLevel;
+import org.rocksdb.LRUCache;
+import org.rocksdb.Options;
+import org.rocksdb.ReadOptions;
+import org.rocksdb.RocksDB;
+import org.rocksdb.RocksDBException;
+import org.rocksdb.RocksIterator;
+import org.rocksdb.Slice;
+import org.rocksdb.WriteBatch;
+import org.rocksdb.WriteOptions;
+
+/**
+ * The core's storage in RocksDB, one batch for each log entry. It has no write-ahead log of its own and never syncs a
+ * batch: the Raft log does that, and a {@link #checkpoint} takes over before the log is trimmed. Not thread-safe.
+ */
+public final class RocksStorage implements Storage, AutoCloseable {
+    private static final ByteString POSITION = ByteString.copyFromUtf8("A");
+
+    private final LRUCache cache;
+    private final BloomFilter filter;
+    private final Options options;
+    private final WriteOptions writeOptions;
+    private final WriteBatch batch;
+    private final RocksDB db;
+
+    /** The current entry's changes; null deletes. */
+    private final Map<ByteString, @Nullable ByteString> changes = new HashMap<>();
+
+    private RocksStorage(Path directory) throws RocksDBException {
+        RocksDB.loadLibrary();
+        cache = new LRUCache(32 << 20);
+        // The first command of every transaction looks for an outcome that is not there.
+        filter = new BloomFilter(10);
+        options = new Options()
+                .setCreateIfMissing(true)
+                .setWriteBufferSize(32 << 20)
+                .setCompressionType(CompressionType.LZ4_COMPRESSION)
+                .setInfoLogLevel(InfoLogLevel.WARN_LEVEL)
+                .setAvoidFlushDuringShutdown(true)
+                .setTableFormatConfig(
+                        new BlockBasedTableConfig().setBlockCache(cache).setFilterPolicy(filter));
+        writeOptions = new WriteOptions().setDisableWAL(true);
+        batch = new WriteBatch();
+        db = RocksDB.open(options, directory.toString());
+    }
+
+    /** Replaces {@code directory} by a working copy of a checkpoint's files; with none, by an empty store. */
+    public static RocksStorage open(Path directory, List<Path> checkpoint) throws IOException {
+        FileUtils.deleteFully(directory);
+        Files.createDirectories(directory);
+        for (Path file : checkpoint) {
+            Path copy = directory.resolve(file.getFileName());
+            // Table files never change, so the two can share them.
+            if (file.toString().endsWith(".sst") && Files.getFileStore(file).equals(Files.getFileStore(directory))) {
+                Files.createLink(copy, file);
+            } else {
+                Files.copy(file, copy);
+            }
+        }
+        try {
+            return new RocksStorage(directory);
+        } catch (RocksDBException e) {
+            throw new IOException("RocksDB cannot open " + directory + ": " + e.getMessage(), e);
+        }
+    }
+
+    /** The last entry that was committed; the default instance if there is none. */
+    public Stored.Position position() throws InvalidProtocolBufferException {
+        ByteString value = get(POSITION);
+        return Stored.Position.parseFrom(value == null ? ByteString.EMPTY : value);
+    }
+
+    /** Writes the changes made since the last commit, together with the entry's position. */
+    public void commit(long term, long index) {
+        put(
+                POSITION,
+                Stored.Position.newBuilder()
+                        .setTerm(term)
+                        .setIndex(index)
+                        .build()
+                        .toByteString());
+        try {
+            for (Map.Entry<ByteString, @Nullable ByteString> change : changes.entrySet()) {
+                ByteString value = change.getValue();
+                if (value == null) {
+                    batch.delete(change.getKey().toByteArray());
+                } else {
+                    batch.put(change.getKey().toByteArray(), value.toByteArray());
+                }
+            }
+            db.write(writeOptions, batch);
+        } catch (RocksDBException e) {
+            throw failed(e);
+        }
+        batch.clear();
+        changes.clear();
+    }
+
+    /** Flushes what is committed, and makes a durable copy of it in a new directory. */
+    public void checkpoint(Path directory) throws IOException {
+        try (FlushOptions flush = new FlushOptions().setWaitForFlush(true).setAllowWriteStall(true);
+                Checkpoint checkpoint = Checkpoint.create(db)) {
+            db.flush(flush);
+            checkpoint.createCheckpoint(directory.toString());
+        } catch (RocksDBException e) {
+            throw new IOException("RocksDB cannot write to " + directory + ": " + e.getMessage(), e);
+        }
+        Directories.syncAll(directory);
+    }
+
+    @Override
+    public @Nullable ByteString get(ByteString key) {
+        if (changes.containsKey(key)) {
+            return changes.get(key);
+        }
+        try {
+            byte[] value = db.get(key.toByteArray());
+            return value == null ? null : UnsafeByteOperations.unsafeWrap(value);
+        } catch (RocksDBException e) {
+            throw failed(e);
+        }
+    }
+
+    @Override
+    public void put(ByteString key, ByteString value) {
+        changes.put(key, value);
+    }
+
+    @Override
+    public void delete(ByteString key) {
+        changes.put(key, null);
+    }
+
+    @Override
+    public void deleteRange(ByteString from, ByteString to) {
+        try {
+            batch.deleteRange(from.toByteArray(), to.toByteArray());
+        } catch (RocksDBException e) {
+            throw failed(e);
+        }
+    }
+
+    @Override
+    public void scan(ByteString from, ByteString to, BiConsumer<ByteString, ByteString> visitor) {
+        try (Slice end = new Slice(to.toByteArray());
+                ReadOptions read = new ReadOptions().setIterateUpperBound(end).setFillCache(false);
+                RocksIterator cursor = db.newIterator(read)) {
+            for (cursor.seek(from.toByteArray()); cursor.isValid(); cursor.next()) {
+                visitor.accept(
+                        UnsafeByteOperations.unsafeWrap(cursor.key()), UnsafeByteOperations.unsafeWrap(cursor.value()));
+            }
+            cursor.status();
+        } catch (RocksDBException e) {
+            throw failed(e);
+        }
+    }
+
+    @Override
+    public void close() {
+        db.close();
+        batch.close();
+        writeOptions.close();
+        options.close();
+        filter.close();
+        cache.close();
+    }
+
+    private static UncheckedIOException failed(RocksDBException e) {
+        return new UncheckedIOException("RocksDB failed: " + e.getMessage(), new IOException(e));
+    }
+}
