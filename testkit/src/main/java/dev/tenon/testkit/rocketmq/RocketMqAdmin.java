@@ -62,13 +62,21 @@ public final class RocketMqAdmin {
         return producer.getDefaultMQProducerImpl().getMqClientFactory().getMQClientAPIImpl();
     }
 
-    /** Returns once producers can find the topic. */
+    /** Creates the topic or changes its number of queues, and returns once producers can find that out. */
     public void createTopic(String topic, int queues) {
         unchecked(() -> {
             TopicConfig config = new TopicConfig(topic, queues, queues, READ_AND_WRITE);
             api().createTopic(broker, TopicValidator.AUTO_CREATE_TOPIC_KEY_TOPIC, config, TIMEOUT_MILLIS);
-            return await("a route to " + topic, () -> isRouted(topic));
+            return await("a route to " + topic, () -> isRouted(topic) && queueCount(topic) == queues);
         });
+    }
+
+    /** As the name server has it. */
+    public int queueCount(String topic) {
+        return unchecked(() -> api().getTopicRouteInfoFromNameServer(topic, TIMEOUT_MILLIS)
+                .getQueueDatas()
+                .get(0)
+                .getReadQueueNums());
     }
 
     public void deleteTopic(String topic) {
@@ -96,10 +104,7 @@ public final class RocketMqAdmin {
     public List<MessageExt> delivered(String topic) {
         return unchecked(() -> {
             awaitDispatch();
-            int queues = api().getTopicRouteInfoFromNameServer(topic, TIMEOUT_MILLIS)
-                    .getQueueDatas()
-                    .get(0)
-                    .getReadQueueNums();
+            int queues = queueCount(topic);
             List<MessageExt> messages = new ArrayList<>();
             for (int queueId = 0; queueId < queues; queueId++) {
                 readQueue(topic, queueId, messages);

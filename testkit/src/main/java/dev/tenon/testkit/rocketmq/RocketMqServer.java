@@ -75,6 +75,15 @@ public final class RocketMqServer implements AutoCloseable {
         }
     }
 
+    private static final class Shared {
+        static final RocketMqServer SERVER = start();
+    }
+
+    /** This JVM's own server, which starts at first use. Do not close it, and leave it running. */
+    public static RocketMqServer shared() {
+        return Shared.SERVER;
+    }
+
     public static RocketMqServer start() {
         return start(Version.V5_5, Map.of());
     }
