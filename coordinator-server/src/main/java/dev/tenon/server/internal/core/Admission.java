@@ -25,8 +25,11 @@ final class Admission {
         this.locking = locking;
     }
 
+    /** A restored backup holds transactions of the cluster that it was taken from. */
     Wire.@Nullable Failure xid(RawXid xid) {
-        if (xid.clusterId() != ledger.meta.getClusterId()) {
+        if (xid.clusterId() != ledger.meta.getClusterId()
+                && !ledger.live.containsKey(xid)
+                && ledger.outcome(xid) == null) {
             return Failures.of(Code.OTHER_CLUSTER, "Global transaction " + xid + " belongs to another Tenon cluster.");
         }
         return null;

@@ -59,6 +59,11 @@ public final class Coordinator {
         return ledger.meta.getClusterId();
     }
 
+    /** Has the next leader found a new cluster on this state. Only for a store that is in no Raft group. */
+    public void leaveCluster() {
+        ledger.records.save(ledger.meta.setClusterId(0).build());
+    }
+
     /** The time of the last entry. */
     public long now() {
         return ledger.now();

@@ -87,8 +87,12 @@ public final class Consensus implements AutoCloseable {
     }
 
     /** Writes this member's copy of the state to a new directory. */
-    public void checkpoint(Path target) throws IOException {
+    void checkpoint(Path target) throws IOException {
         seated().replica.checkpoint(target);
+    }
+
+    Path scratchDirectory() throws IOException {
+        return directory.scratch();
     }
 
     @Override

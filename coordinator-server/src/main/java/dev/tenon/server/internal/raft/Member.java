@@ -46,8 +46,7 @@ final class Member {
             throw new StartupException("The data directory " + directory.root() + " belongs to the cluster member "
                     + seat.id() + ". Start it at that address, with --peers.");
         }
-        Path groupDirectory =
-                directory.raft().resolve(seat.group().getGroupId().getUuid().toString());
+        Path groupDirectory = seat.home(directory);
         boolean fresh = !Files.exists(groupDirectory.resolve("current/raft-meta"));
         if (fresh && directory.get(STARTED) == null) {
             FileUtils.deleteFully(groupDirectory);

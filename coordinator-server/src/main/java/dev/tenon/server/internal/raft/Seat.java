@@ -3,6 +3,7 @@ package dev.tenon.server.internal.raft;
 import dev.tenon.proto.internal.Address;
 import dev.tenon.server.internal.store.DataDirectory;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -56,6 +57,11 @@ record Seat(RaftPeerId id, RaftGroup group) {
                 .collect(Collectors.joining(","));
         directory.record(Map.of(
                 "member", id.toString(), "group", group.getGroupId().getUuid().toString(), "peers", peers));
+    }
+
+    /** Where Ratis keeps this group's log and snapshots. */
+    Path home(DataDirectory directory) {
+        return directory.raft().resolve(group.getGroupId().getUuid().toString());
     }
 
     static RaftPeer peerAt(Address address) {

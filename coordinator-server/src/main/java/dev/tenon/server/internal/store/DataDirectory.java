@@ -18,12 +18,14 @@ import java.util.Map;
 import java.util.Properties;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.apache.ratis.util.FileUtils;
 import org.jspecify.annotations.Nullable;
 
 /** A node's directory, locked for as long as it is open. */
 public final class DataDirectory implements AutoCloseable {
     private static final String LOCK = "lock";
     private static final String NODE = "node.properties";
+    private static final String SCRATCH = "scratch";
     private static final String FORMAT = "format";
     private static final Set<String> FOUND_WHEN_EMPTY = Set.of(LOCK, NODE + ".new", "lost+found");
 
@@ -45,6 +47,7 @@ public final class DataDirectory implements AutoCloseable {
                     root, FileChannel.open(root.resolve(LOCK), StandardOpenOption.CREATE, StandardOpenOption.WRITE));
             try {
                 directory.lockAndRead();
+                FileUtils.deleteFully(root.resolve(SCRATCH));
             } catch (IOException | RuntimeException e) {
                 directory.close();
                 throw e;
@@ -67,6 +70,11 @@ public final class DataDirectory implements AutoCloseable {
     /** The working RocksDB. It is rebuilt from the latest snapshot at every start. */
     public Path state() {
         return root.resolve("state");
+    }
+
+    /** For files in transit. It is emptied whenever the directory is opened. */
+    public Path scratch() throws IOException {
+        return Files.createDirectories(root.resolve(SCRATCH));
     }
 
     public long freeBytes() {

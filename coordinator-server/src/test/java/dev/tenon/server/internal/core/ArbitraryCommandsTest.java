@@ -1,0 +1,121 @@
+package dev.tenon.server.internal.core;
+
+import static dev.tenon.proto.internal.Wire.Decision.COMMITTED;
+import static dev.tenon.proto.internal.Wire.Decision.ROLLED_BACK;
+import static dev.tenon.proto.internal.Wire.Decision.UNDECIDED;
+import static dev.tenon.server.internal.core.Requests.message;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.Descriptors.FieldDescriptor;
+import com.google.protobuf.Message;
+import dev.tenon.proto.internal.Log;
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Wire;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Random;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+
+/** Fills every field of every command at random, so a field that is added later is covered too. */
+class ArbitraryCommandsTest {
+    private static final String[] TEXTS = {"a", "a", "a", "a", "b", "b", "b", "c", "", "\n<\0"};
+    private static final long[] EXTREMES = {-1, Long.MAX_VALUE, Long.MIN_VALUE, Integer.MAX_VALUE};
+
+    private Random random;
+    private long now;
+
+    @Test
+    void noCommandMakesTheCoreThrowOrTwoMembersDiffer() {
+        Set<Wire.Decision> decisions = new HashSet<>();
+        for (int seed = 0; seed < 30; seed++) {
+            try {
+                run(seed, decisions);
+            } catch (RuntimeException | AssertionError e) {
+                throw new AssertionError("Failed with seed " + seed, e);
+            }
+        }
+        assertThat(decisions).contains(UNDECIDED, COMMITTED, ROLLED_BACK);
+    }
+
+    private void run(int seed, Set<Wire.Decision> decisions) {
+        random = new Random(seed);
+        now = 1_000_000;
+        Replicas replicas = new Replicas();
+        replicas.lead(now, Limits.DEFAULTS.withOutcomeRetention(Duration.ofMillis(300)));
+        Leadership leadership = new Leadership(replicas.leader, 0);
+        Deque<Submission> again = new ArrayDeque<>();
+        for (int entry = 0; entry < 300; entry++) {
+            now += random.nextInt(3);
+            List<Submission> submissions = new ArrayList<>(again);
+            again.clear();
+            for (int i = random.nextInt(6); i > 0; i--) {
+                Log.Command.Builder command = fill(Log.Command.newBuilder());
+                // Only a leader writes this one.
+                submissions.add(
+                        new Submission(new Script.Call(), command.clearLead().build()));
+            }
+            List<Event> events = replicas.apply(
+                    now, submissions.stream().map(Submission::command).toList());
+            again.addAll(leadership.applied(submissions, events, now));
+            leadership.tick(now);
+            for (Event event : events) {
+                if (event instanceof Event.Answered answered
+                        && answered.response().hasVerdict()) {
+                    decisions.add(answered.response().getVerdict().getDecision());
+                }
+            }
+            if (random.nextInt(10) == 0) {
+                replicas.restartFollower();
+            }
+        }
+    }
+
+    private <B extends Message.Builder> B fill(B message) {
+        for (FieldDescriptor field : message.getDescriptorForType().getFields()) {
+            if (field.isRepeated()) {
+                for (int i = field.isMapField() ? 0 : random.nextInt(3); i > 0; i--) {
+                    message.addRepeatedField(field, value(message, field));
+                }
+            } else if (field.getRealContainingOneof() == null && random.nextInt(20) > 0) {
+                message.setField(field, value(message, field));
+            }
+        }
+        message.getDescriptorForType().getRealOneofs().forEach(choice -> {
+            // The first choices, a request and an enlistment, are what build up state.
+            FieldDescriptor field = choice.getField(random.nextInt(3) > 0 ? 0 : random.nextInt(choice.getFieldCount()));
+            message.setField(field, value(message, field));
+        });
+        return message;
+    }
+
+    private Object value(Message.Builder owner, FieldDescriptor field) {
+        boolean odd = random.nextInt(60) == 0;
+        long number = odd ? EXTREMES[random.nextInt(EXTREMES.length)] : random.nextInt(6);
+        return switch (field.getJavaType()) {
+            case MESSAGE -> fill(owner.newBuilderForField(field)).build();
+            case ENUM ->
+                field.getEnumType()
+                        .findValueByNumberCreatingIfUnknown(
+                                odd
+                                        ? 99
+                                        : random.nextInt(
+                                                field.getEnumType().getValues().size()));
+            case STRING ->
+                odd ? "x".repeat(600) : field.getName().equals("identity") ? "i" : TEXTS[random.nextInt(TEXTS.length)];
+            case BYTE_STRING ->
+                odd
+                        ? ByteString.copyFromUtf8("not an xid")
+                        : new RawXid(now / 50 * 50 + 50 * random.nextInt(3), Replicas.CLUSTER, random.nextInt(3), 0)
+                                .toByteString();
+            case BOOLEAN -> random.nextInt(4) == 0;
+            case INT -> (Object) (int) number;
+            default -> (Object) number;
+        };
+    }
+}

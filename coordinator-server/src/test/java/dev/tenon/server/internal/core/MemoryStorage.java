@@ -1,0 +1,42 @@
+package dev.tenon.server.internal.core;
+
+import com.google.protobuf.ByteString;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.function.BiConsumer;
+
+final class MemoryStorage implements Storage {
+    final NavigableMap<ByteString, ByteString> map = new TreeMap<>(ByteString.unsignedLexicographicalComparator());
+
+    @Override
+    public ByteString get(ByteString key) {
+        return map.get(key);
+    }
+
+    @Override
+    public void put(ByteString key, ByteString value) {
+        map.put(key, value);
+    }
+
+    @Override
+    public void delete(ByteString key) {
+        map.remove(key);
+    }
+
+    @Override
+    public void deleteRange(ByteString from, ByteString to) {
+        map.subMap(from, to).clear();
+    }
+
+    @Override
+    public void scan(ByteString from, ByteString to, BiConsumer<ByteString, ByteString> visitor) {
+        map.subMap(from, to).forEach(visitor);
+    }
+
+    /** How many keys begin with one of these letters. */
+    long count(String kinds) {
+        return map.keySet().stream()
+                .filter(key -> kinds.indexOf(key.byteAt(0)) >= 0)
+                .count();
+    }
+}

@@ -1,0 +1,48 @@
+package dev.tenon.server.internal.core;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tenon.proto.internal.Formats;
+import dev.tenon.proto.internal.Log;
+import java.util.List;
+
+/** A leader's core, and a follower's that may restart from its storage. Checks that the two never differ. */
+final class Replicas {
+    static final long CLUSTER = 7;
+
+    final MemoryStorage storage = new MemoryStorage();
+    private final MemoryStorage followerStorage = new MemoryStorage();
+    Coordinator leader = new Coordinator(storage);
+    private Coordinator follower = new Coordinator(followerStorage);
+    boolean lowDisk;
+
+    List<Event> apply(long now, List<Log.Command> commands) {
+        Log.Entry entry = Log.Entry.newBuilder()
+                .setVersion(Formats.LOG_VERSION)
+                .setNow(now)
+                .setWallClock(now)
+                .setLowDisk(lowDisk)
+                .addAllCommands(commands)
+                .build();
+        List<Event> events = leader.apply(entry);
+        assertThat(follower.apply(entry)).as("the follower's events").isEqualTo(events);
+        assertThat(follower.census()).as("the follower's census").isEqualTo(leader.census());
+        return events;
+    }
+
+    void lead(long now, Limits limits) {
+        Log.Lead.Builder lead = Log.Lead.newBuilder().setClusterId(CLUSTER).setRules(limits.rules());
+        apply(now, List.of(Log.Command.newBuilder().setLead(lead).build()));
+    }
+
+    void restartFollower() {
+        assertThat(followerStorage.map.equals(storage.map))
+                .as("the follower's storage equals the leader's")
+                .isTrue();
+        follower = new Coordinator(followerStorage);
+    }
+
+    void restartLeader() {
+        leader = new Coordinator(storage);
+    }
+}

@@ -1,0 +1,101 @@
+package dev.tenon.server.internal.core;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Wire;
+import java.util.List;
+
+/** Short ways to write requests. */
+final class Requests {
+    private Requests() {}
+
+    static Wire.Resource resource(String name) {
+        return Wire.Resource.newBuilder().setName(name).setIdentity("test").build();
+    }
+
+    static Wire.Branch branch(long id, String resource) {
+        return Wire.Branch.newBuilder()
+                .setId(id)
+                .setResource(resource(resource))
+                .build();
+    }
+
+    /** The resource "kafka" is sequenced. */
+    static Wire.Branch message(long id, String resource, String lane, String body) {
+        return branch(id, resource).toBuilder()
+                .setLane(lane)
+                .setSequenced(resource.equals("kafka"))
+                .setPayload(ByteString.copyFromUtf8(body))
+                .build();
+    }
+
+    static Wire.Claim claim(long id, String resource, Wire.Claim.Manner manner, Wire.LockMode mode, String... keys) {
+        return Wire.Claim.newBuilder()
+                .setId(id)
+                .setResource(resource(resource))
+                .setManner(manner)
+                .setWait(1000)
+                .addLocks(Wire.LockSet.newBuilder()
+                        .setTable("account")
+                        .setMode(mode)
+                        .addAllKeys(List.of(keys)))
+                .build();
+    }
+
+    static Wire.Request.Builder about(RawXid xid) {
+        return Wire.Request.newBuilder().setXid(xid.toByteString());
+    }
+
+    static Wire.Request.Builder enlist(RawXid xid, long join, Wire.Claim claim, Wire.Branch... branches) {
+        Wire.Enlist.Builder enlist = Wire.Enlist.newBuilder().setJoinId(join).addAllBranches(List.of(branches));
+        return about(xid).setEnlist(claim == null ? enlist : enlist.setClaim(claim));
+    }
+
+    static Wire.Request.Builder leave(RawXid xid, long join, Wire.Branch... branches) {
+        return about(xid)
+                .setLeave(Wire.Leave.newBuilder()
+                        .setJoinId(join)
+                        .setClosing(Wire.Closing.newBuilder().addAllBranches(List.of(branches))));
+    }
+
+    static Wire.Request.Builder commit(RawXid xid, Wire.Branch... branches) {
+        return about(xid)
+                .setCommit(Wire.Commit.newBuilder()
+                        .setJoinWait(500)
+                        .setClosing(Wire.Closing.newBuilder().addAllBranches(List.of(branches))));
+    }
+
+    static Wire.Request.Builder rollback(RawXid xid, long wait) {
+        return about(xid).setRollback(Wire.Rollback.newBuilder().setWait(wait));
+    }
+
+    static Wire.Request.Builder query(RawXid xid) {
+        return about(xid).setQuery(Wire.Query.getDefaultInstance());
+    }
+
+    static Wire.Request.Builder serve(String resource) {
+        return Wire.Request.newBuilder()
+                .setServe(Wire.Serve.newBuilder()
+                        .setResource(resource(resource))
+                        .setCommitSlots(2)
+                        .setRollbackSlots(2));
+    }
+
+    static Wire.Report.Builder report(Wire.Lease lease) {
+        return Wire.Report.newBuilder()
+                .setLeaseId(lease.getId())
+                .setResource(lease.getResource())
+                .setSettledBatch(lease.getBatch());
+    }
+
+    static Wire.Report.Item.Builder done(Wire.Lease.Item item) {
+        return Wire.Report.Item.newBuilder()
+                .setXid(item.getXid())
+                .setBranchId(item.getBranchId())
+                .setRevision(item.getRevision());
+    }
+
+    static Wire.Report.Item.Builder parked(Wire.Lease.Item item) {
+        return done(item).setParking(Wire.Parking.newBuilder().setReason("stuck"));
+    }
+}

@@ -1,0 +1,113 @@
+package dev.tenon.server.internal.core;
+
+import static dev.tenon.proto.internal.Wire.Decision.COMMITTED;
+import static dev.tenon.proto.internal.Wire.Decision.ROLLED_BACK;
+import static dev.tenon.server.internal.core.Requests.commit;
+import static dev.tenon.server.internal.core.Requests.done;
+import static dev.tenon.server.internal.core.Requests.parked;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.core.SimulatedWorld.Write;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/** Phase two as the real resource managers do it, on the simulated databases and brokers. */
+final class SimulatedResources {
+    private final SimulatedCluster cluster;
+    private final SimulatedWorld world;
+
+    /** What the marker's metadata says of the last batch. */
+    private List<Wire.Report.Item> lastBatch = List.of();
+
+    int parkings;
+
+    SimulatedResources(SimulatedCluster cluster, SimulatedWorld world) {
+        this.cluster = cluster;
+        this.world = world;
+    }
+
+    Wire.Report.Builder finish(Wire.Lease lease) {
+        Wire.Report.Builder report = Requests.report(lease);
+        lease.getItemsList().forEach(item -> {
+            if (!lease.getCommit() || SimulatedWorld.DATABASES.contains(lease.getResource())) {
+                world.hear(RawXid.from(item.getXid()), lease.getCommit() ? COMMITTED : ROLLED_BACK);
+            }
+        });
+        if (cluster.fault(15)) {
+            return report.setSettledBatch(0);
+        }
+        if (lease.getBatch() != 0) {
+            assertThat(lease.getBatch()).as("a gap in the batches").isLessThanOrEqualTo(world.kafkaMarker + 1);
+            if (lease.getBatch() > world.kafkaMarker) {
+                world.kafkaMarker++;
+                lastBatch = publish(lease);
+            }
+            return report.addAllItems(lease.getBatch() == world.kafkaMarker ? lastBatch : List.of());
+        }
+        if (!SimulatedWorld.DATABASES.contains(lease.getResource())) {
+            return report.addAllItems(publish(lease));
+        }
+        for (Wire.Lease.Item item : lease.getItemsList()) {
+            Wire.Report.Item.Builder mark = finishBranch(item, lease.getCommit());
+            if (mark != null) {
+                report.addItems(mark);
+            }
+            if (mark == null || mark.hasParking()) {
+                break;
+            }
+        }
+        return report;
+    }
+
+    private List<Wire.Report.Item> publish(Wire.Lease lease) {
+        List<Wire.Report.Item> marks = new ArrayList<>();
+        Set<String> heldBack = new HashSet<>();
+        for (Wire.Lease.Item item : lease.getItemsList()) {
+            if (!lease.getCommit()) {
+                marks.add(done(item).build());
+            } else if (!item.getLane().isEmpty() && heldBack.contains(item.getLane())) {
+                continue;
+            } else if (cluster.fault(20)) {
+                heldBack.add(item.getLane());
+                if (cluster.random.nextBoolean()) {
+                    parkings++;
+                    marks.add(parked(item).build());
+                }
+            } else {
+                world.deliver(item.getPayload().toStringUtf8());
+                marks.add(done(item).build());
+            }
+        }
+        return marks;
+    }
+
+    /** Null stands for a wait on a lock in the database. */
+    private Wire.Report.Item.Builder finishBranch(Wire.Lease.Item item, boolean commit) {
+        boolean stillOpen = world.rows.stream()
+                .anyMatch(row -> row.uncommitted != null && row.uncommitted.id() == item.getBranchId());
+        Write write = world.undoRecords.get(item.getBranchId());
+        if (stillOpen || (write != null && !commit && write.row().uncommitted != null)) {
+            return null;
+        }
+        if (write != null && !commit) {
+            List<Write> writes = write.row().writes;
+            if (item.getResolution().getAction() == Wire.Resolution.Action.KEEP_CURRENT) {
+                world.keptByOperator.add(write);
+            } else if (writes.get(writes.size() - 1).equals(write)) {
+                writes.remove(write);
+            } else {
+                assertThat(writes.subList(writes.indexOf(write), writes.size()))
+                        .as("P6: only an outsider makes an undo park")
+                        .anyMatch(later -> later.xid() == null);
+                parkings++;
+                return parked(item);
+            }
+        }
+        world.undoRecords.remove(item.getBranchId());
+        return done(item);
+    }
+}

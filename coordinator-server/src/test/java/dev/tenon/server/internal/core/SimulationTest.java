@@ -1,0 +1,114 @@
+package dev.tenon.server.internal.core;
+
+import static dev.tenon.proto.internal.Wire.Decision.COMMITTED;
+import static dev.tenon.proto.internal.Wire.Decision.ROLLED_BACK;
+import static dev.tenon.server.internal.core.Requests.parked;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tenon.proto.internal.Log;
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Wire;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+/**
+ * Runs the core with applications and resources under loss, duplication, reordering, restarts and clock jumps, then
+ * heals everything and checks the promises. {@code -Dtenon.seeds=N} runs more seeds, and {@code -Dtenon.seed=S} one.
+ */
+class SimulationTest {
+    private int committed;
+    private int rolledBack;
+    private int failovers;
+    private int parkings;
+
+    @Test
+    void thePromisesHold() {
+        Long only = Long.getLong("tenon.seed");
+        long first = only == null ? 1 : only;
+        long count = only == null ? Long.getLong("tenon.seeds", 60) : 1;
+        for (long seed = first; seed < first + count; seed++) {
+            try {
+                run(seed).audit();
+            } catch (RuntimeException | AssertionError e) {
+                throw new AssertionError("The simulation failed. Repeat it with -Dtenon.seed=" + seed, e);
+            }
+        }
+        System.out.printf(
+                "%d seeds: %d committed, %d rolled back, %d failovers, %d parkings%n",
+                count, committed, rolledBack, failovers, parkings);
+        assertThat(List.of(committed, rolledBack, failovers, parkings)).doesNotContain(0);
+    }
+
+    @Test
+    void theAuditNoticesALostMessageALostWriteAndAWrongOrder() {
+        SimulatedWorld lostMessage = run(1);
+        lostMessage.delivered.removeIf(lostMessage.delivered.get(0)::equals);
+        assertThatThrownBy(lostMessage::audit).hasMessageContaining("P3: delivery");
+
+        SimulatedWorld lostWrite = run(1);
+        lostWrite.rows.get(0).writes.clear();
+        assertThatThrownBy(lostWrite::audit).hasMessageContaining("P2, P6");
+
+        SimulatedWorld wrongOrder = run(1);
+        Collections.reverse(wrongOrder.delivered);
+        assertThatThrownBy(wrongOrder::audit).hasMessageContaining("P3: order");
+    }
+
+    private SimulatedWorld run(long seed) {
+        SimulatedCluster cluster = new SimulatedCluster(seed);
+        SimulatedWorld world = new SimulatedWorld(cluster);
+        SimulatedResources resources = new SimulatedResources(cluster, world);
+        List<SimulatedApplication> applications = IntStream.range(0, 3)
+                .mapToObj(i -> new SimulatedApplication(cluster, world, resources))
+                .toList();
+        Random random = cluster.random;
+        for (int round = 0; round < 200; round++) {
+            applications.get(random.nextInt(3)).transact(applications.get(random.nextInt(3)));
+            if (cluster.fault(40)) {
+                applications.get(random.nextInt(3)).kill();
+            }
+            SimulatedWorld.Row row = world.rows.get(random.nextInt(world.rows.size()));
+            if (cluster.fault(8) && row.uncommitted == null) {
+                world.apply(new SimulatedWorld.Write(null, random.nextLong(), row));
+            }
+            resolveParked(cluster, applications.get(0));
+            cluster.runFor(random.nextInt(100));
+        }
+        cluster.faulty = false;
+        for (int round = 0; round < 200; round++) {
+            resolveParked(cluster, applications.get(0));
+            cluster.runFor(100);
+        }
+        cluster.replicas.apply(cluster.now(), List.of());
+        world.begun.forEach(xid -> {
+            committed += world.decision(xid) == COMMITTED ? 1 : 0;
+            rolledBack += world.decision(xid) == ROLLED_BACK ? 1 : 0;
+        });
+        failovers += cluster.failovers;
+        parkings += resources.parkings;
+        return world;
+    }
+
+    /** An operator keeps the current data of a parked undo, and retries a parked message. */
+    private static void resolveParked(SimulatedCluster cluster, SimulatedApplication console) {
+        Coordinator core = cluster.replicas.leader;
+        for (RawXid xid : core.ledger.live.keySet().stream().sorted().toList()) {
+            for (Coordinator.ParkedBranch parked : core.parkedBranches(xid)) {
+                Wire.Resolution.Action action = SimulatedWorld.DATABASES.contains(parked.resource())
+                        ? Wire.Resolution.Action.KEEP_CURRENT
+                        : Wire.Resolution.Action.RETRY;
+                console.operate(Log.Command.newBuilder()
+                        .setResolve(Log.Resolve.newBuilder()
+                                .setXid(xid.toByteString())
+                                .setBranchId(parked.id())
+                                .setRevision(parked.revision())
+                                .setResolution(Wire.Resolution.newBuilder().setAction(action)))
+                        .build());
+            }
+        }
+    }
+}
