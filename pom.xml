@@ -24,6 +24,7 @@
     <module>tm-client</module>
     <module>rm-datasource</module>
     <module>rm-mq</module>
+    <module>rm-tcc</module>
     <module>examples</module>
     <module>system-tests</module>
   </modules>
@@ -66,6 +67,11 @@
       <dependency>
         <groupId>dev.tenon</groupId>
         <artifactId>tenon-rm-mq</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.tenon</groupId>
+        <artifactId>tenon-rm-tcc</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
