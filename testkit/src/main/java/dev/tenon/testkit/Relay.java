@@ -3,6 +3,7 @@ package dev.tenon.testkit;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.EnumMap;
@@ -32,14 +33,22 @@ public final class Relay implements AutoCloseable {
     private volatile int serverPort;
     private boolean refusing;
 
-    private Relay(int serverPort) throws IOException {
+    private Relay(InetSocketAddress listen, int serverPort) throws IOException {
         this.serverPort = serverPort;
-        this.listener = new ServerSocket(Ports.free(), 128, InetAddress.getLoopbackAddress());
+        this.listener = new ServerSocket(listen.getPort(), 128, listen.getAddress());
     }
 
     public static Relay to(int serverPort) {
+        return at(new InetSocketAddress(InetAddress.getLoopbackAddress(), Ports.free()), serverPort);
+    }
+
+    /** Listens on a loopback address of the caller's choice, such as 127.0.0.12. */
+    public static Relay at(InetSocketAddress listen, int serverPort) {
+        if (!listen.getAddress().isLoopbackAddress()) {
+            throw new IllegalArgumentException("A relay listens on loopback only, not on " + listen);
+        }
         try {
-            Relay relay = new Relay(serverPort);
+            Relay relay = new Relay(listen, serverPort);
             relay.inBackground(relay::accept);
             return relay;
         } catch (IOException e) {
@@ -52,7 +61,7 @@ public final class Relay implements AutoCloseable {
     }
 
     public String address() {
-        return Ports.HOST + ":" + port();
+        return listener.getInetAddress().getHostAddress() + ":" + port();
     }
 
     /** Keeps traffic back, in order, until {@link #pass}. */
@@ -126,7 +135,7 @@ public final class Relay implements AutoCloseable {
         }
         Socket server;
         try {
-            server = new Socket(listener.getInetAddress(), serverPort);
+            server = new Socket(InetAddress.getLoopbackAddress(), serverPort);
         } catch (IOException serverDown) {
             client.close();
             throw serverDown;
