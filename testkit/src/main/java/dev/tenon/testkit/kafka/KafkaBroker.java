@@ -153,6 +153,11 @@ public final class KafkaBroker implements AutoCloseable {
         await(admin.createTopics(List.of(new NewTopic(name, partitions, (short) 1).configs(settings)))
                 .all());
         process.await("the topic " + name + " to appear", () -> knows(name));
+        return topic(name, partitions);
+    }
+
+    /** A topic that exists already. */
+    public KafkaTopic topic(String name, int partitions) {
         return new KafkaTopic(this, name, partitions);
     }
 

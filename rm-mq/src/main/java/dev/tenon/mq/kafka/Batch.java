@@ -1,0 +1,183 @@
+package dev.tenon.mq.kafka;
+
+import com.google.protobuf.InvalidProtocolBufferException;
+import dev.tenon.client.TenonException;
+import dev.tenon.client.internal.Work;
+import dev.tenon.proto.internal.KafkaBranch;
+import dev.tenon.proto.internal.KafkaOffsets;
+import dev.tenon.proto.internal.KafkaRecord;
+import dev.tenon.proto.internal.Wire;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.UUID;
+import java.util.function.Function;
+import org.apache.kafka.common.errors.ApiException;
+
+/** One sealed batch: decides what to publish of it, and reports what a marker says of it. It does no I/O. */
+final class Batch {
+    /** A branch to publish, after any redirection. {@code index} is its place in the batch. */
+    record Entry(int index, KafkaBranch branch) {}
+
+    /** One Kafka transaction. {@code refusals} are the items to park if it commits, by index. */
+    record Plan(List<Entry> entries, Marker marker, Map<Integer, String> refusals) {}
+
+    private static final String IN_DOUBT = "Tenon's marker in Kafka is missing or does not fit this batch, so this may"
+            + " or may not have been published. Look in Kafka: discard it if it is there, and retry it if not.";
+
+    private final Work work;
+    private final List<KafkaBranch> branches = new ArrayList<>();
+    private final long id;
+    private final Map<Integer, String> brokerRefusals = new HashMap<>();
+    private int cutOff = Integer.MAX_VALUE;
+
+    Batch(Work work) {
+        this.work = work;
+        ByteBuffer identity = ByteBuffer.allocate(Long.BYTES * (work.items().size() + 1));
+        identity.putLong(work.batch());
+        for (Work.Item item : work.items()) {
+            branches.add(parse(item));
+            identity.putLong(item.branchId());
+        }
+        UUID digest = UUID.nameUUIDFromBytes(identity.array());
+        id = digest.getMostSignificantBits() ^ digest.getLeastSignificantBits();
+    }
+
+    private static KafkaBranch parse(Work.Item item) {
+        KafkaBranch branch;
+        try {
+            branch = KafkaBranch.parseFrom(item.payload());
+        } catch (InvalidProtocolBufferException damaged) {
+            return KafkaBranch.getDefaultInstance();
+        }
+        if (branch.getFormatVersion() > Records.FORMAT_VERSION) {
+            throw new TenonException("A Kafka branch has format " + branch.getFormatVersion()
+                    + ", from a newer release of Tenon. It waits for an instance that can read it.");
+        }
+        return branch;
+    }
+
+    boolean isRecordedBy(Marker marker) {
+        return marker.batch() == work.batch() && marker.id() == id;
+    }
+
+    /** Whether the marker proves that nothing of this batch has been published. */
+    boolean isVouchedForBy(Marker marker) {
+        return branches.stream().allMatch(branch -> marker.provesUnpublished(work.batch(), branch.getSeenMarker()));
+    }
+
+    Set<String> topics() {
+        Set<String> names = new HashSet<>();
+        for (int index = 0; index < branches.size(); index++) {
+            KafkaBranch branch = branches.get(index);
+            if (branch.hasRecord() && action(index) != Wire.Resolution.Action.DISCARD) {
+                names.add(destination(index));
+            }
+            branch.getOffsets().getOffsetsList().forEach(offset -> names.add(offset.getTopic()));
+        }
+        return names;
+    }
+
+    /** Parks an item that the broker refused. Those after it are untried, and wait for the next batch. */
+    void refuse(int index, String reason) {
+        brokerRefusals.put(index, reason);
+        cutOff = Math.min(cutOff, index);
+    }
+
+    Plan plan(Marker previous, Map<String, Topic> topics, long maxRecordBytes) {
+        List<Entry> entries = new ArrayList<>();
+        Map<Integer, String> refusals = new HashMap<>();
+        BitSet done = new BitSet();
+        BitSet inDoubt = new BitSet();
+        Set<String> heldLanes = new HashSet<>();
+        for (int index = 0; index < branches.size(); index++) {
+            String lane = work.items().get(index).lane();
+            if (action(index) == Wire.Resolution.Action.DISCARD) {
+                done.set(index);
+            } else if (!previous.provesUnpublished(
+                    work.batch(), branches.get(index).getSeenMarker())) {
+                inDoubt.set(index);
+            } else if (index <= cutOff && !heldLanes.contains(lane)) {
+                try {
+                    entries.add(prepare(index, name -> Objects.requireNonNull(topics.get(name)), maxRecordBytes));
+                    done.set(index);
+                } catch (ApiException refusal) {
+                    refusals.put(index, String.valueOf(refusal.getMessage()));
+                }
+            }
+            if (!done.get(index) && !lane.isEmpty()) {
+                heldLanes.add(lane);
+            }
+        }
+        return new Plan(entries, Marker.of(work.batch(), id, done, inDoubt), refusals);
+    }
+
+    /**
+     * Marks the items as a committed marker says. An item that it left out and that has no refusal here goes into a
+     * later batch, where the cause shows again.
+     */
+    void report(Marker marker, Map<Integer, String> refusals) {
+        BitSet done = marker.done();
+        BitSet inDoubt = marker.inDoubt();
+        for (int index = 0; index < branches.size(); index++) {
+            Work.Item item = work.items().get(index);
+            String reason = inDoubt.get(index) ? IN_DOUBT : refusals.get(index);
+            if (done.get(index)) {
+                item.done();
+            } else if (reason != null) {
+                item.park(Parkings.of(item, branches.get(index), reason));
+            }
+        }
+        work.settle();
+    }
+
+    private Entry prepare(int index, Function<String, Topic> topics, long maxRecordBytes) {
+        KafkaBranch branch = branches.get(index);
+        Wire.Resolution.Action action = action(index);
+        if (brokerRefusals.containsKey(index)) {
+            throw new ApiException(brokerRefusals.get(index));
+        }
+        if (!branch.hasRecord() && !branch.hasOffsets()) {
+            throw new ApiException("The stored branch cannot be read. Export it and discard it.");
+        }
+        boolean redirected = action == Wire.Resolution.Action.REDIRECT && branch.hasRecord();
+        if (action != Wire.Resolution.Action.RETRY && !redirected) {
+            throw new ApiException("The action " + action + " does not apply here. Retry or discard this branch"
+                    + (branch.hasRecord() ? ", or redirect it to another topic." : "."));
+        }
+        if (branch.hasOffsets()) {
+            for (KafkaOffsets.Offset offset : branch.getOffsets().getOffsetsList()) {
+                topics.apply(offset.getTopic()).requirePartition(offset.getPartition());
+            }
+            return new Entry(index, branch);
+        }
+        Topic topic = topics.apply(destination(index));
+        KafkaRecord record = redirected ? redirect(branch.getRecord(), destination(index), topic) : branch.getRecord();
+        topic.requireAccepts(record, maxRecordBytes);
+        return new Entry(index, branch.toBuilder().setRecord(record).build());
+    }
+
+    private static KafkaRecord redirect(KafkaRecord record, String name, Topic topic) {
+        topic.requireUsable();
+        int partition = record.getPartitionedByKey()
+                ? topic.partitionOf(record.getKey().toByteArray())
+                : record.getPartition() % topic.partitionCount();
+        return record.toBuilder().setTopic(name).setPartition(partition).build();
+    }
+
+    private String destination(int index) {
+        return action(index) == Wire.Resolution.Action.REDIRECT
+                ? work.items().get(index).resolution().getTarget().strip()
+                : branches.get(index).getRecord().getTopic();
+    }
+
+    private Wire.Resolution.Action action(int index) {
+        return work.items().get(index).resolution().getAction();
+    }
+}

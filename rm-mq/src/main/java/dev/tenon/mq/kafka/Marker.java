@@ -1,0 +1,104 @@
+package dev.tenon.mq.kafka;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.InvalidProtocolBufferException;
+import dev.tenon.client.TenonException;
+import dev.tenon.proto.internal.KafkaMarker;
+import java.time.Duration;
+import java.util.Base64;
+import java.util.BitSet;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The one record of what a resource's latest batch published. It commits in the same Kafka transaction as the batch,
+ * and every report to the coordinator is read from it, so all publishers of a batch report the same.
+ */
+record Marker(KafkaMarker stored) {
+    /** An offset must belong to a partition that exists. This one holds no records. */
+    static final TopicPartition PARTITION = new TopicPartition("tenon-markers", 0);
+
+    /** Stands for a marker that is not there. Its id matches no branch. */
+    static final Marker MISSING = new Marker(KafkaMarker.getDefaultInstance());
+
+    static Marker of(long batch, long id, BitSet done, BitSet inDoubt) {
+        return new Marker(KafkaMarker.newBuilder()
+                .setFormatVersion(Records.FORMAT_VERSION)
+                .setBatch(batch)
+                .setId(id)
+                .setDone(ByteString.copyFrom(done.toByteArray()))
+                .setInDoubt(ByteString.copyFrom(inDoubt.toByteArray()))
+                .build());
+    }
+
+    /** A marker that no batch has moved. It vouches only for branches that are made after it. */
+    static Marker fresh(long randomId) {
+        return of(0, randomId, new BitSet(), new BitSet());
+    }
+
+    /** An offset that something else has overwritten, as a reset of the group does, counts as missing. */
+    static Marker from(@Nullable OffsetAndMetadata committed) {
+        if (committed == null) {
+            return MISSING;
+        }
+        KafkaMarker stored;
+        try {
+            stored = KafkaMarker.parseFrom(Base64.getDecoder().decode(committed.metadata()));
+        } catch (InvalidProtocolBufferException | IllegalArgumentException foreign) {
+            return MISSING;
+        }
+        if (stored.getFormatVersion() > Records.FORMAT_VERSION) {
+            throw new TenonException("The marker in Kafka has format " + stored.getFormatVersion()
+                    + ", from a newer release of Tenon. Upgrade this application.");
+        }
+        return stored.getFormatVersion() == 0 || stored.getBatch() != committed.offset() ? MISSING : new Marker(stored);
+    }
+
+    OffsetAndMetadata toOffset() {
+        return new OffsetAndMetadata(batch(), Base64.getEncoder().encodeToString(stored.toByteArray()));
+    }
+
+    Marker writtenNow() {
+        return new Marker(
+                stored.toBuilder().setWrittenAt(System.currentTimeMillis()).build());
+    }
+
+    /** A stamp from the future counts too, so that a writer's wrong clock cannot stop the refreshing. */
+    boolean isOlderThan(Duration age) {
+        return Math.abs(System.currentTimeMillis() - stored.getWrittenAt()) >= age.toMillis();
+    }
+
+    boolean isMissing() {
+        return stored.getFormatVersion() == 0;
+    }
+
+    long batch() {
+        return stored.getBatch();
+    }
+
+    long id() {
+        return stored.getId();
+    }
+
+    BitSet done() {
+        return BitSet.valueOf(stored.getDone().toByteArray());
+    }
+
+    BitSet inDoubt() {
+        return BitSet.valueOf(stored.getInDoubt().toByteArray());
+    }
+
+    /** Whether a branch that saw the marker {@code seenId} is certain not to be published before batch {@code next}. */
+    boolean provesUnpublished(long next, long seenId) {
+        if (isMissing()) {
+            return false;
+        }
+        if (batch() > 0 && batch() < next) {
+            // Further behind than one batch, Kafka has lost writes, and nothing can be told from it.
+            return batch() == next - 1;
+        }
+        // The numbering has started again, in Kafka or in the coordinator. Every publish changes the marker's id.
+        return id() == seenId;
+    }
+}

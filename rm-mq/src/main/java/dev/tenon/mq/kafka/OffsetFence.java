@@ -1,0 +1,156 @@
+package dev.tenon.mq.kafka;
+
+import dev.tenon.client.internal.Attempt;
+import dev.tenon.client.internal.Locks;
+import dev.tenon.client.internal.Participant;
+import dev.tenon.client.internal.Wait;
+import dev.tenon.proto.internal.KafkaBranch;
+import dev.tenon.proto.internal.KafkaOffsets;
+import dev.tenon.proto.internal.Wire;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import org.apache.kafka.clients.consumer.ConsumerGroupMetadata;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.TopicPartition;
+
+/**
+ * Phase one of consumed offsets: lets only one global transaction commit each input record. Each (group, partition) is
+ * locked until its offset is in Kafka, so the committed offset that is read under the lock is the last word.
+ */
+final class OffsetFence {
+    private static final int MAX_WARNINGS = 100_000;
+
+    private record Warning(String group, String memberId, TopicPartition partition, long offset) {}
+
+    private final KafkaResource resource;
+    private final Brokers brokers;
+
+    /** Members that were sent back to a late offset. Forgetting one only sends it back once more. */
+    private final Set<Warning> warned = ConcurrentHashMap.newKeySet();
+
+    OffsetFence(KafkaResource resource, Brokers brokers) {
+        this.resource = resource;
+        this.brokers = brokers;
+    }
+
+    /** The offsets that follow these records. */
+    static Map<TopicPartition, OffsetAndMetadata> after(ConsumerRecords<?, ?> consumed) {
+        Map<TopicPartition, OffsetAndMetadata> next = new HashMap<>();
+        for (ConsumerRecord<?, ?> record : consumed) {
+            next.put(partitionOf(record), new OffsetAndMetadata(record.offset() + 1, record.leaderEpoch(), ""));
+        }
+        return next;
+    }
+
+    static TopicPartition partitionOf(ConsumerRecord<?, ?> record) {
+        return new TopicPartition(record.topic(), record.partition());
+    }
+
+    /** With the records at hand the test is exact: none of them may lie below the committed offset. */
+    void enlist(Participant participant, ConsumerRecords<?, ?> consumed, String group) {
+        Map<TopicPartition, OffsetAndMetadata> offsets = after(consumed);
+        enlist(participant, Records.store(group, offsets), offsets.keySet(), committed -> {
+            for (ConsumerRecord<?, ?> record : consumed) {
+                if (record.offset() < committed.getOrDefault(partitionOf(record), 0L)) {
+                    throw new OffsetConflictException(group, "some of the records are already committed.", committed);
+                }
+            }
+        });
+    }
+
+    /**
+     * With only the end offsets, a consumer is taken to have started at the committed ones if it is still in the group
+     * and they were not committed behind its back.
+     */
+    void enlist(
+            Participant participant, Map<TopicPartition, OffsetAndMetadata> offsets, ConsumerGroupMetadata consumer) {
+        String group = consumer.groupId();
+        KafkaOffsets.Builder stored = Records.store(group, offsets);
+        if (!consumer.memberId().isEmpty()) {
+            KafkaOffsets.Member.Builder member =
+                    stored.getMemberBuilder().setId(consumer.memberId()).setGeneration(consumer.generationId());
+            consumer.groupInstanceId().ifPresent(member::setInstanceId);
+        }
+        enlist(participant, stored, offsets.keySet(), committed -> {
+            requireProgress(group, offsets, committed);
+            if (stored.hasMember()) {
+                if (!brokers.isMember(group, consumer.memberId())) {
+                    throw new OffsetConflictException(group, "this consumer is no longer in the group.", committed);
+                }
+                requireNoLateOffsets(consumer, committed);
+            }
+        });
+    }
+
+    private void enlist(
+            Participant participant,
+            KafkaOffsets.Builder offsets,
+            Set<TopicPartition> partitions,
+            Consumer<Map<TopicPartition, Long>> test) {
+        if (partitions.isEmpty()) {
+            return;
+        }
+        try (Attempt attempt = participant.openSend(resource.served())) {
+            try {
+                // The locks order a partition's offsets, so a lane that other transactions shared would only let
+                // one parked offset stop the whole group.
+                String lane = "offsets of " + participant.xid();
+                Locks locks = new Locks().keepUntilDone(lane);
+                partitions.forEach(partition ->
+                        locks.add("group " + offsets.getGroup(), partition.toString(), Wire.LockMode.EXCLUSIVE));
+                participant.lock(resource.served(), locks, Wait.queued(participant.timeLeft()));
+                test.accept(committed(offsets.getGroup(), partitions));
+                resource.enlist(attempt, KafkaBranch.newBuilder().setOffsets(offsets), lane);
+                attempt.succeed();
+            } catch (RuntimeException e) {
+                attempt.fail(e);
+                throw e;
+            }
+        }
+    }
+
+    /** Some partitions may stand still, because callers often pass the position of every assigned one. */
+    private static void requireProgress(
+            String group, Map<TopicPartition, OffsetAndMetadata> offsets, Map<TopicPartition, Long> committed) {
+        List<Long> steps = offsets.entrySet().stream()
+                .map(entry -> entry.getValue().offset() - committed.getOrDefault(entry.getKey(), -1L))
+                .toList();
+        if (steps.stream().anyMatch(step -> step < 0) || steps.stream().allMatch(step -> step == 0)) {
+            throw new OffsetConflictException(group, "they are not beyond the committed ones.", committed);
+        }
+    }
+
+    /** A member may have read its position before a late offset arrived, so each is sent back to it once. */
+    private void requireNoLateOffsets(ConsumerGroupMetadata consumer, Map<TopicPartition, Long> committed) {
+        if (committed.isEmpty()) {
+            return;
+        }
+        if (warned.size() >= MAX_WARNINGS) {
+            warned.clear();
+        }
+        String group = consumer.groupId();
+        boolean news = false;
+        for (Map.Entry<TopicPartition, Long> late : committed(resource.names().lateOffsets(group), committed.keySet())
+                .entrySet()) {
+            if (late.getValue().equals(committed.get(late.getKey()))) {
+                news |= warned.add(new Warning(group, consumer.memberId(), late.getKey(), late.getValue()));
+            }
+        }
+        if (news) {
+            throw new OffsetConflictException(
+                    group, "a transaction from before the last rebalance has committed since.", committed);
+        }
+    }
+
+    private Map<TopicPartition, Long> committed(String group, Set<TopicPartition> partitions) {
+        Map<TopicPartition, Long> offsets = new HashMap<>();
+        brokers.committed(group, partitions).forEach((partition, offset) -> offsets.put(partition, offset.offset()));
+        return offsets;
+    }
+}

@@ -1,0 +1,254 @@
+package dev.tenon.mq.kafka;
+
+import dev.tenon.client.TenonException;
+import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.Work;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Future;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.consumer.CommitFailedException;
+import org.apache.kafka.clients.producer.Producer;
+import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.common.InvalidRecordException;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.errors.FencedInstanceIdException;
+import org.apache.kafka.common.errors.GroupAuthorizationException;
+import org.apache.kafka.common.errors.InvalidTimestampException;
+import org.apache.kafka.common.errors.InvalidTopicException;
+import org.apache.kafka.common.errors.RecordBatchTooLargeException;
+import org.apache.kafka.common.errors.RecordTooLargeException;
+import org.apache.kafka.common.errors.TopicAuthorizationException;
+import org.jspecify.annotations.Nullable;
+
+/** Phase two: publishes each sealed batch at most once, and is the only writer of the marker in this process. */
+final class Publisher implements AutoCloseable {
+    /** A lost epoch, a replaced member, a refusal and finding its cause each use up one. */
+    private static final int MAX_TRIES = 5;
+
+    /** Refusals that are about one record or one group, and that trying again will not cure. */
+    private static final List<Class<? extends KafkaException>> REFUSALS = List.of(
+            RecordTooLargeException.class,
+            RecordBatchTooLargeException.class,
+            InvalidRecordException.class,
+            InvalidTimestampException.class,
+            InvalidTopicException.class,
+            TopicAuthorizationException.class,
+            GroupAuthorizationException.class);
+
+    private final Client client;
+    private final String resource;
+    private final Settings settings;
+    private final Brokers brokers;
+    private final Function<Map<String, Object>, Producer<byte[], byte[]>> producers;
+    private volatile @Nullable Epoch epoch;
+    private volatile Marker seen = Marker.MISSING;
+    private volatile boolean closed;
+
+    Publisher(
+            Client client,
+            String resource,
+            Settings settings,
+            Brokers brokers,
+            Function<Map<String, Object>, Producer<byte[], byte[]>> producers) {
+        this.client = client;
+        this.resource = resource;
+        this.settings = settings;
+        this.brokers = brokers;
+        this.producers = producers;
+    }
+
+    Names names() {
+        return new Names(client.clusterId(), resource);
+    }
+
+    /** The id of a marker that has been in Kafka before now. The first call may have to write one. */
+    long seenMarkerId() {
+        if (seen.isMissing()) {
+            Marker found = peek();
+            seen = found.isMissing() ? establish() : found;
+        }
+        return seen.id();
+    }
+
+    /** Writes the marker again if it has not been written lately, because Kafka expires idle offsets. */
+    void refreshMarker() {
+        Marker found = peek();
+        if (found.isMissing() ? !seen.isMissing() : found.isOlderThan(settings.markerRefresh())) {
+            found = rewrite();
+        }
+        if (!found.isMissing()) {
+            seen = found;
+        }
+    }
+
+    private Marker peek() {
+        return Epoch.readMarker(brokers, names());
+    }
+
+    private synchronized Marker establish() {
+        return seen.isMissing() ? rewrite() : seen;
+    }
+
+    /** Instances that start together fence each other here, so the loser tries again. */
+    private synchronized Marker rewrite() {
+        for (int tries = 1; ; tries++) {
+            try {
+                Epoch held = hold();
+                held.begin();
+                held.commit(held.marker().isMissing() ? Marker.fresh(client.newId()) : held.marker());
+                seen = held.marker();
+                return seen;
+            } catch (RuntimeException e) {
+                release();
+                Marker found = peek();
+                if (!found.isMissing() && !found.isOlderThan(settings.markerRefresh())) {
+                    return found;
+                }
+                if (tries == MAX_TRIES) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    synchronized void publish(Work work) {
+        Publication publication = new Publication(work);
+        for (int tries = 1; ; tries++) {
+            boolean mayBeFenced = epoch != null;
+            try {
+                publication.runIn(hold());
+                return;
+            } catch (RuntimeException e) {
+                release();
+                if (!(publication.learnFrom(e) || mayBeFenced) || tries == MAX_TRIES) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    private Epoch hold() {
+        Epoch held = epoch;
+        if (held == null) {
+            requireOpen();
+            Names names = names();
+            held = new Epoch(producers.apply(settings.forPublisher(names.publisher())), names);
+            epoch = held;
+            requireOpen();
+            held.take(brokers);
+        }
+        return held;
+    }
+
+    private void requireOpen() {
+        if (closed) {
+            throw new TenonException("The Kafka producer of resource '" + resource + "' is closed.");
+        }
+    }
+
+    private void release() {
+        Epoch held = epoch;
+        epoch = null;
+        if (held != null) {
+            held.close();
+        }
+    }
+
+    /** Does not wait for a publish in progress: it fails, and another instance finishes the batch. */
+    @Override
+    public void close() {
+        closed = true;
+        release();
+    }
+
+    private static Stream<Throwable> causes(Throwable failure) {
+        return Stream.iterate(failure, cause -> cause != null, Throwable::getCause);
+    }
+
+    /** The tries at one batch, and what each failure has taught. */
+    private final class Publication {
+        private final Work work;
+        private final Batch batch;
+        private boolean memberReplaced;
+        private boolean oneAtATime;
+        private Batch.@Nullable Entry aloneInFlight;
+
+        Publication(Work work) {
+            this.work = work;
+            this.batch = new Batch(work);
+        }
+
+        void runIn(Epoch held) {
+            aloneInFlight = null;
+            Marker previous = held.marker();
+            if (batch.isRecordedBy(previous)) {
+                batch.report(previous, Map.of());
+                return;
+            }
+            // A zombie's old batch looks like this too. If it rebuilt a lost marker, the live batch would seem new.
+            if (!batch.isVouchedForBy(previous) && client.sealedBatch(resource) != work.batch()) {
+                work.explain("Another instance has settled batch " + work.batch() + ".");
+                return;
+            }
+            Batch.Plan plan = batch.plan(previous, brokers.describe(batch.topics()), settings.maxRecordBytes());
+            held.begin();
+            // Offsets go first, so that a replaced member costs no aborted records.
+            for (Batch.Entry entry : plan.entries()) {
+                if (entry.branch().hasOffsets()) {
+                    aloneInFlight = entry;
+                    held.addOffsets(entry.branch().getOffsets(), memberReplaced);
+                }
+            }
+            for (Batch.Entry entry : plan.entries()) {
+                if (entry.branch().hasRecord()) {
+                    send(held, entry);
+                }
+            }
+            aloneInFlight = null;
+            held.commit(plan.marker());
+            seen = held.marker();
+            batch.report(plan.marker(), plan.refusals());
+        }
+
+        private void send(Epoch held, Batch.Entry entry) {
+            aloneInFlight = oneAtATime ? entry : null;
+            Future<RecordMetadata> sent = held.send(entry);
+            if (oneAtATime) {
+                held.flush();
+            }
+            if (oneAtATime || sent.isDone()) {
+                Brokers.await(sent);
+            }
+        }
+
+        /** Returns whether another try will go differently. */
+        boolean learnFrom(RuntimeException failure) {
+            if (causes(failure)
+                    .anyMatch(cause ->
+                            cause instanceof CommitFailedException || cause instanceof FencedInstanceIdException)) {
+                memberReplaced = true;
+                return true;
+            }
+            Throwable refusal =
+                    causes(failure).filter(Publisher::isRefusal).findFirst().orElse(null);
+            if (refusal == null) {
+                return false;
+            }
+            if (aloneInFlight != null) {
+                batch.refuse(aloneInFlight.index(), "Kafka refused it: " + refusal.getMessage());
+                oneAtATime = false;
+                return true;
+            }
+            // One refusal fails every record in flight with the same error, so it takes a slow try to find the cause.
+            boolean untried = !oneAtATime;
+            oneAtATime = true;
+            return untried;
+        }
+    }
+
+    private static boolean isRefusal(Throwable failure) {
+        return REFUSALS.stream().anyMatch(kind -> kind.isInstance(failure));
+    }
+}

@@ -1,0 +1,85 @@
+package dev.tenon.mq.kafka;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.proto.internal.KafkaOffsets;
+import dev.tenon.proto.internal.KafkaRecord;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.header.Header;
+import org.apache.kafka.common.header.Headers;
+
+/** Converts records and offsets between Kafka's classes and their stored form. */
+final class Records {
+    static final int FORMAT_VERSION = 1;
+
+    /** A batch header, the longest record header, and the three lengths of key, value and header count. */
+    private static final int FRAMING_BYTES = 61 + 21 + 3 * 5;
+
+    private static final int HEADER_FRAMING_BYTES = 2 * 5;
+
+    private Records() {}
+
+    /** Never below the stock producer's own estimate, which is not public. */
+    static long sizeUpperBound(KafkaRecord record) {
+        long size = (long) FRAMING_BYTES
+                + record.getKey().size()
+                + record.getValue().size();
+        for (KafkaRecord.Header header : record.getHeadersList()) {
+            size += (long) HEADER_FRAMING_BYTES
+                    + header.getKeyBytes().size()
+                    + header.getValue().size();
+        }
+        return size;
+    }
+
+    static void addHeaders(KafkaRecord.Builder record, Headers headers) {
+        for (Header header : headers) {
+            KafkaRecord.Header.Builder stored = record.addHeadersBuilder().setKey(header.key());
+            if (header.value() != null) {
+                stored.setValue(ByteString.copyFrom(header.value()));
+            }
+        }
+    }
+
+    static ProducerRecord<byte[], byte[]> toKafka(KafkaRecord stored) {
+        ProducerRecord<byte[], byte[]> record = new ProducerRecord<>(
+                stored.getTopic(),
+                stored.getPartition(),
+                stored.getTimestamp(),
+                stored.hasKey() ? stored.getKey().toByteArray() : null,
+                stored.hasValue() ? stored.getValue().toByteArray() : null);
+        for (KafkaRecord.Header header : stored.getHeadersList()) {
+            record.headers()
+                    .add(header.getKey(), header.hasValue() ? header.getValue().toByteArray() : null);
+        }
+        return record;
+    }
+
+    static KafkaOffsets.Builder store(String group, Map<TopicPartition, OffsetAndMetadata> offsets) {
+        KafkaOffsets.Builder stored = KafkaOffsets.newBuilder().setGroup(group);
+        offsets.forEach((partition, offset) -> {
+            KafkaOffsets.Offset.Builder entry = stored.addOffsetsBuilder()
+                    .setTopic(partition.topic())
+                    .setPartition(partition.partition())
+                    .setOffset(offset.offset())
+                    .setMetadata(offset.metadata());
+            offset.leaderEpoch().ifPresent(entry::setLeaderEpoch);
+        });
+        return stored;
+    }
+
+    static Map<TopicPartition, OffsetAndMetadata> toKafka(KafkaOffsets stored) {
+        Map<TopicPartition, OffsetAndMetadata> offsets = new HashMap<>();
+        for (KafkaOffsets.Offset entry : stored.getOffsetsList()) {
+            Optional<Integer> epoch = entry.hasLeaderEpoch() ? Optional.of(entry.getLeaderEpoch()) : Optional.empty();
+            offsets.put(
+                    new TopicPartition(entry.getTopic(), entry.getPartition()),
+                    new OffsetAndMetadata(entry.getOffset(), epoch, entry.getMetadata()));
+        }
+        return offsets;
+    }
+}

@@ -1,0 +1,296 @@
+package dev.tenon.mq.kafka;
+
+import dev.tenon.client.TransactionOptions;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.ReentrantLock;
+import org.apache.kafka.clients.consumer.Consumer;
+import org.apache.kafka.clients.consumer.ConsumerConfig;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.config.ConfigDef;
+import org.apache.kafka.common.config.ConfigException;
+import org.apache.kafka.common.errors.InterruptException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Consume, transform, produce. The records of each poll are handled in one global transaction, so their offsets, the
+ * handler's database writes and its sends commit or roll back as one, and each record takes effect exactly once.
+ *
+ * <pre>{@code
+ * TenonKafkaLoop<String, String> loop = new TenonKafkaLoop<>(producer, consumerConfig, List.of("payments"), record -> {
+ *     ledger.add(record.key(), record.value());
+ *     producer.send(new ProducerRecord<>("receipts", record.key(), record.value()));
+ * });
+ * new Thread(loop).start();
+ * }</pre>
+ *
+ * <p>When a handler fails, the poll's records are handled again one to a transaction. The record that fails alone holds
+ * back only its own partition, and is tried again with a growing pause.
+ */
+public final class TenonKafkaLoop<K, V> implements Runnable, AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(TenonKafkaLoop.class);
+    private static final Duration POLL = Duration.ofMillis(100);
+    private static final long FIRST_PAUSE_MILLIS = 100;
+    private static final long MAX_PAUSE_MILLIS = 10_000;
+
+    /** Runs inside the global transaction. It may see a record again after a rollback. */
+    @FunctionalInterface
+    public interface Handler<K, V> {
+        void handle(ConsumerRecord<K, V> record) throws Exception;
+    }
+
+    /** Takes the handler's place for a record that keeps failing. If it throws, the record is tried again. */
+    @FunctionalInterface
+    public interface Fallback<K, V> {
+        void handle(ConsumerRecord<K, V> record, Exception lastFailure) throws Exception;
+    }
+
+    /** @param inHandler false if the transaction failed before any record was handled, which is no record's fault */
+    private record Failure(Exception cause, boolean inHandler) {}
+
+    /** A partition that is stuck at one record. */
+    private record Setback(long offset, int rollbacks, int handlerFailures, long resumeAt) {}
+
+    private final TenonKafkaProducer<?, ?> producer;
+    private final Consumer<K, V> consumer;
+    private final Handler<K, V> handler;
+    private final Map<TopicPartition, Setback> setbacks = new HashMap<>();
+    private final ReentrantLock running = new ReentrantLock();
+    private final AtomicBoolean closing = new AtomicBoolean();
+    private volatile TransactionOptions options = TransactionOptions.defaults();
+    private volatile @Nullable Fallback<K, V> fallback;
+    private volatile int attemptsBeforeFallback;
+
+    /**
+     * @param producer commits the offsets; every loop of one consumer group must use the same resource name
+     * @param consumerConfig as for {@link KafkaConsumer}, with a {@code group.id}; here {@code isolation.level} is
+     *     {@code read_committed} by default, and auto-commit is refused
+     */
+    public TenonKafkaLoop(
+            TenonKafkaProducer<?, ?> producer,
+            Map<String, ?> consumerConfig,
+            Collection<String> topics,
+            Handler<K, V> handler) {
+        if (topics.isEmpty()) {
+            throw new IllegalArgumentException("The loop needs at least one topic to consume.");
+        }
+        this.producer = producer;
+        this.handler = handler;
+        consumer = new KafkaConsumer<>(withLoopDefaults(consumerConfig));
+        try {
+            consumer.subscribe(topics);
+        } catch (RuntimeException e) {
+            consumer.close();
+            throw e;
+        }
+    }
+
+    private static Map<String, Object> withLoopDefaults(Map<String, ?> given) {
+        Map<String, Object> config = new HashMap<>(given);
+        String autoCommit = ConsumerConfig.ENABLE_AUTO_COMMIT_CONFIG;
+        config.putIfAbsent(autoCommit, false);
+        if ((Boolean) ConfigDef.parseType(autoCommit, config.get(autoCommit), ConfigDef.Type.BOOLEAN)) {
+            throw new ConfigException(
+                    autoCommit, true, "The loop commits offsets with the global transaction. Remove this setting.");
+        }
+        config.putIfAbsent(ConsumerConfig.ISOLATION_LEVEL_CONFIG, "read_committed");
+        return config;
+    }
+
+    /** Sets the name and timeout of the loop's transactions. Keep the timeout below {@code max.poll.interval.ms}. */
+    public TenonKafkaLoop<K, V> transactionOptions(TransactionOptions options) {
+        this.options = options;
+        return this;
+    }
+
+    /**
+     * Hands a record to {@code fallback}, for example to send it to a dead-letter topic, once it has failed alone
+     * {@code attempts} times. The fallback commits with the record's offset. Without one, no record is ever skipped.
+     */
+    public TenonKafkaLoop<K, V> fallBackAfter(int attempts, Fallback<K, V> fallback) {
+        if (attempts < 1) {
+            throw new IllegalArgumentException("The attempts must be at least 1, but are " + attempts + ".");
+        }
+        this.attemptsBeforeFallback = attempts;
+        this.fallback = fallback;
+        return this;
+    }
+
+    /**
+     * Consumes until {@link #close} or an interrupt, then closes the consumer. It outlasts outages of Kafka, the
+     * coordinator and databases. An exception from the consumer itself, such as a record that cannot be deserialized,
+     * ends it and is thrown.
+     */
+    @Override
+    public void run() {
+        if (producer.tenon().current().isPresent()) {
+            throw new IllegalStateException("The loop begins its own global transactions. Run it outside any.");
+        }
+        if (!running.tryLock()) {
+            throw new IllegalStateException("This loop is already running. Make one loop for each thread.");
+        }
+        try {
+            while (!closing.get()) {
+                resumeDue();
+                ConsumerRecords<K, V> records = consumer.poll(POLL);
+                if (!records.isEmpty()) {
+                    handle(records);
+                }
+            }
+        } catch (InterruptException stopped) {
+            LOG.debug("The loop was stopped.", stopped);
+        } finally {
+            closing.set(true);
+            closeConsumer();
+        }
+    }
+
+    /** Lets the transaction in progress end, and leaves the group. Called from a handler, it does not wait. */
+    @Override
+    public void close() {
+        closing.set(true);
+        if (!running.isHeldByCurrentThread()) {
+            running.lock();
+            closeConsumer();
+        }
+    }
+
+    private void closeConsumer() {
+        boolean interrupted = Thread.interrupted();
+        try {
+            consumer.close();
+        } finally {
+            running.unlock();
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
+    }
+
+    private void handle(ConsumerRecords<K, V> records) {
+        Map<TopicPartition, List<ConsumerRecord<K, V>>> healthy = new HashMap<>();
+        List<TopicPartition> singly = new ArrayList<>();
+        for (TopicPartition partition : records.partitions()) {
+            if (setbacks.containsKey(partition)) {
+                singly.add(partition);
+            } else {
+                healthy.put(partition, records.records(partition));
+            }
+        }
+        Failure failure = healthy.isEmpty() ? null : transact(healthy, handler);
+        if (failure != null && failure.inHandler()) {
+            LOG.debug("A transaction failed; its records are handled one at a time.", failure.cause());
+            singly.addAll(healthy.keySet());
+        } else if (failure != null) {
+            healthy.values().forEach(unhandled -> rewind(unhandled.get(0), failure));
+        }
+        singly.forEach(partition -> handleSingly(partition, records.records(partition)));
+    }
+
+    private void handleSingly(TopicPartition partition, List<ConsumerRecord<K, V>> records) {
+        for (ConsumerRecord<K, V> record : records) {
+            if (closing.get()) {
+                return;
+            }
+            Map<TopicPartition, List<ConsumerRecord<K, V>>> alone = Map.of(partition, List.of(record));
+            Failure failure = transact(alone, handler);
+            Fallback<K, V> standIn = fallback;
+            if (failure != null
+                    && failure.inHandler()
+                    && standIn != null
+                    && setbackAt(record).handlerFailures() + 1 >= attemptsBeforeFallback) {
+                Exception cause = failure.cause();
+                failure = transact(alone, same -> standIn.handle(same, cause));
+            }
+            if (failure != null) {
+                rewind(record, failure);
+                return;
+            }
+            setbacks.remove(partition);
+        }
+    }
+
+    /** The offsets go first, so that a consumer that has lost its records to another does no work on them. */
+    private @Nullable Failure transact(Map<TopicPartition, List<ConsumerRecord<K, V>>> batch, Handler<K, V> work) {
+        ConsumerRecords<K, V> records = new ConsumerRecords<>(batch, Map.of());
+        AtomicBoolean inHandler = new AtomicBoolean();
+        try {
+            producer.tenon().run(options, () -> {
+                producer.sendOffsetsToTransaction(records, consumer.groupMetadata());
+                inHandler.set(true);
+                for (ConsumerRecord<K, V> record : records) {
+                    work.handle(record);
+                }
+            });
+            return null;
+        } catch (InterruptedException e) {
+            throw new InterruptException(e);
+        } catch (Exception e) {
+            if (Thread.currentThread().isInterrupted()) {
+                throw new InterruptException("The loop was interrupted.");
+            }
+            if (producer.isClosed()) {
+                throw new IllegalStateException("The loop's producer is closed. Close the loop first.", e);
+            }
+            return new Failure(e, inHandler.get());
+        }
+    }
+
+    /** Going back is safe even if the outcome is unknown: records that did commit are refused on the next try. */
+    private void rewind(ConsumerRecord<K, V> first, Failure failure) {
+        TopicPartition partition = OffsetFence.partitionOf(first);
+        if (!consumer.assignment().contains(partition)) {
+            return;
+        }
+        if (failure.cause() instanceof OffsetConflictException conflict && !failure.inHandler()) {
+            consumer.seek(
+                    partition,
+                    Math.max(first.offset(), conflict.committedOffsets().getOrDefault(partition, 0L)));
+            setbacks.remove(partition);
+            return;
+        }
+        Setback before = setbackAt(first);
+        long pause = Math.min(MAX_PAUSE_MILLIS, FIRST_PAUSE_MILLIS << Math.min(before.rollbacks(), 10));
+        LOG.warn(
+                "Cannot handle {} at offset {}; trying again in {} ms.",
+                partition,
+                first.offset(),
+                pause,
+                failure.cause());
+        setbacks.put(
+                partition,
+                new Setback(
+                        first.offset(),
+                        before.rollbacks() + 1,
+                        before.handlerFailures() + (failure.inHandler() ? 1 : 0),
+                        System.nanoTime() + Duration.ofMillis(pause).toNanos()));
+        consumer.seek(partition, first.offset());
+        consumer.pause(Set.of(partition));
+    }
+
+    private Setback setbackAt(ConsumerRecord<K, V> record) {
+        Setback setback = setbacks.get(OffsetFence.partitionOf(record));
+        return setback != null && setback.offset() == record.offset() ? setback : new Setback(record.offset(), 0, 0, 0);
+    }
+
+    private void resumeDue() {
+        setbacks.keySet().retainAll(consumer.assignment());
+        consumer.resume(consumer.paused().stream()
+                .filter(partition -> {
+                    Setback setback = setbacks.get(partition);
+                    return setback == null || System.nanoTime() - setback.resumeAt() >= 0;
+                })
+                .toList());
+    }
+}
