@@ -1,0 +1,69 @@
+package dev.tenon.jdbc.internal.capture;
+
+import dev.tenon.jdbc.internal.sql.Plan;
+import java.sql.SQLException;
+import java.sql.SQLTransactionRollbackException;
+
+/** Runs one statement so that it ends in one of two ways: with all its changes known, or with nothing changed. */
+public final class Capture {
+    private static final int MAX_TRIES = 4;
+
+    private Capture() {}
+
+    /** The connection must be in a local transaction. */
+    public static Effect run(Session session, Surroundings surroundings, Plan.Captured plan, Request request)
+            throws SQLException {
+        Dialect dialect = session.database().dialect();
+        boolean trustShapes = false;
+        for (int tries = 1; ; tries++) {
+            Execution execution = new Execution(session, surroundings, request);
+            if (trustShapes) {
+                execution.images().trustShapes();
+            }
+            try {
+                dispatch(execution, plan);
+                return execution.finish();
+            } catch (RuntimeException e) {
+                execution.revert(new SQLException(e));
+                throw e;
+            } catch (SQLException failure) {
+                boolean fresh = surroundings.isFresh();
+                if (!execution.revert(failure) && !fresh) {
+                    throw lostTransaction(failure);
+                }
+                boolean usable = fresh || dialect.survivesFailure() || failure instanceof Stale;
+                if (Stale.mayExplain(failure) && !usable) {
+                    execution.forgetTables();
+                }
+                if (tries == MAX_TRIES) {
+                    throw failure;
+                } else if (Stale.mayExplain(failure) && usable) {
+                    if (!dialect.survivesFailure() && !(failure instanceof Stale)) {
+                        surroundings.discard(failure);
+                    }
+                    trustShapes = !execution.describeAgain();
+                    if (trustShapes && !(failure instanceof Stale)) {
+                        throw failure;
+                    }
+                } else if (!(failure instanceof Unaccounted) && !(fresh && dialect.endedTransaction(failure))) {
+                    throw failure;
+                }
+            }
+        }
+    }
+
+    private static void dispatch(Execution execution, Plan.Captured plan) throws SQLException {
+        if (plan instanceof Plan.Modify modify) {
+            new ModifyCapture(execution, modify).run();
+        } else if (plan instanceof Plan.Insert insert) {
+            execution.dialect().insert(execution, insert);
+        } else if (plan instanceof Plan.LockingRead read) {
+            new LockingReadCapture(execution, read).run();
+        }
+    }
+
+    private static SQLException lostTransaction(SQLException failure) {
+        return new SQLTransactionRollbackException(
+                failure.getMessage() + " The whole local transaction was rolled back.", "40001", failure);
+    }
+}

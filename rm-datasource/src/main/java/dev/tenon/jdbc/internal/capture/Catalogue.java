@@ -1,0 +1,29 @@
+package dev.tenon.jdbc.internal.capture;
+
+import dev.tenon.jdbc.internal.schema.Definition;
+import dev.tenon.jdbc.internal.sql.Name;
+import java.sql.SQLException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Asks a database about its tables, its routines and the session. */
+public interface Catalogue {
+    /**
+     * A function or a view.
+     *
+     * @param schema where the unqualified names in its body are looked for; empty for the session's own search
+     * @param body null if it cannot be read
+     * @param readOnly whether the server stops the body's own statements from writing
+     */
+    record Routine(String schema, @Nullable String body, boolean readOnly) {}
+
+    SessionState session(Statements statements) throws SQLException;
+
+    /** Describes the table that this name means in this session, or fails as the database does for an unknown one. */
+    Definition describe(Statements statements, Name name) throws SQLException;
+
+    /** The functions of this name, except those known to write nothing. */
+    List<Routine> functions(Statements statements, Name name) throws SQLException;
+
+    List<Routine> views(Statements statements, Name name) throws SQLException;
+}

@@ -1,0 +1,36 @@
+package dev.tenon.jdbc.internal.capture;
+
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.sql.Plan;
+import java.sql.SQLException;
+
+/** One kind of database. An instance serves one resource and is thread-safe. */
+public interface Dialect {
+    Catalogue catalogue();
+
+    RowFormat rows();
+
+    UndoSupport undo();
+
+    /** Runs an INSERT or one of its relatives, and tells the execution what it changed. */
+    void insert(Execution execution, Plan.Insert plan) throws SQLException;
+
+    /**
+     * Runs an UPDATE or DELETE that names one row by key, moves no key and starts no cascade, if this database has a
+     * shorter way than to read, write and read again.
+     *
+     * @return false if it has none, and did nothing
+     */
+    default boolean modifyAtOnce(Execution execution, Plan.Modify plan, Table table) throws SQLException {
+        return false;
+    }
+
+    /** Whether the server rolled back the whole local transaction when it raised this error. */
+    boolean endedTransaction(SQLException failure);
+
+    /** Whether a local transaction, and so a batch, can go on after a statement has failed. */
+    boolean survivesFailure();
+
+    /** Whether one statement may break a constraint between its rows, if it holds when the statement ends. */
+    boolean checksAtStatementEnd();
+}

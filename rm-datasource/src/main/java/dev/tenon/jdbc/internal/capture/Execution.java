@@ -1,0 +1,285 @@
+package dev.tenon.jdbc.internal.capture;
+
+import dev.tenon.jdbc.internal.schema.Key;
+import dev.tenon.jdbc.internal.schema.RowChange;
+import dev.tenon.jdbc.internal.schema.Step;
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.sql.Name;
+import dev.tenon.jdbc.internal.sql.Refusal;
+import dev.tenon.jdbc.internal.sql.Span;
+import dev.tenon.jdbc.internal.sql.Sql;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** One try at one statement: the tools that a capture needs, and what it has found so far. */
+public final class Execution {
+    /** Images the rows that a write left, given the table's description. */
+    public interface AfterWrite {
+        void image(Table table) throws SQLException;
+    }
+
+    private static final String SAVEPOINT = "SAVEPOINT tenon_statement";
+
+    private final Session session;
+    private final Surroundings surroundings;
+    private final Request request;
+    private final Statements statements;
+    private final Tables tables;
+    private final Limits limits;
+    private final Changes changes = new Changes(this);
+    private final Map<Name, Table> used = new LinkedHashMap<>();
+    private final Map<String, Set<String>> rowsRead = new LinkedHashMap<>();
+    private Images images;
+    private @Nullable Outcome outcome;
+    private @Nullable String pin;
+    private boolean wrote;
+    private boolean hasSavepoint;
+
+    Execution(Session session, Surroundings surroundings, Request request) throws SQLException {
+        this.session = session;
+        this.surroundings = surroundings;
+        this.request = request;
+        statements = new Statements(session.connection(), request.supervisor());
+        tables = session.database().tables();
+        limits = surroundings.limits();
+        images = new Images(statements, format(), limits, session.state().namespace());
+    }
+
+    public Dialect dialect() {
+        return session.database().dialect();
+    }
+
+    public RowFormat format() {
+        return dialect().rows();
+    }
+
+    public Statements statements() {
+        return statements;
+    }
+
+    public Images images() {
+        return images;
+    }
+
+    public Changes changes() {
+        return changes;
+    }
+
+    public Limits limits() {
+        return limits;
+    }
+
+    public Request request() {
+        return request;
+    }
+
+    public Surroundings surroundings() {
+        return surroundings;
+    }
+
+    public Table table(Name name) throws SQLException {
+        Table table = tables.get(statements, session.state().namespace(), name);
+        used.put(name, table);
+        return table;
+    }
+
+    /** The table, if this session's writes to it can be undone. */
+    public Table writable(@Nullable Name name, String verb) throws SQLException {
+        if (name == null) {
+            throw new Refusal(verb, "its target is not a table", "Write to the table itself.");
+        }
+        if (!session.state().obstacle().isEmpty()) {
+            throw new Refusal(verb, session.state().obstacle(), "Put that setting back to its default.");
+        }
+        Table table = tables.writable(statements, session.state().namespace(), name, verb);
+        used.put(name, table);
+        session.check(table.definition().defaultCalls());
+        return table;
+    }
+
+    /** A slice of the user's statement. */
+    public Sql sql(Span span) throws SQLException {
+        return Sql.slice(span, request.parameters());
+    }
+
+    /** A slice of a write, for use in a query: its subqueries see the rows that they would see in the write. */
+    public Sql current(Span span) throws SQLException {
+        return format().subqueryLock().isEmpty() || !span.hasSubquery()
+                ? sql(span)
+                : new LockedSubqueries(request.parameters(), format().subqueryLock()).within(span);
+    }
+
+    /** Like {@link #current}, for a whole query. */
+    public Sql currentQuery(Span query) throws SQLException {
+        return new LockedSubqueries(request.parameters(), format().subqueryLock()).query(query);
+    }
+
+    /** Makes the write that follows revertible on its own. For writes that may be refused once they have run. */
+    public void protect() throws SQLException {
+        if (!hasSavepoint && !surroundings.isFresh()) {
+            statements.update(SAVEPOINT);
+            hasSavepoint = true;
+        }
+    }
+
+    /** Runs the user's write, or what stands in for it, with the generated keys that the user asked for. */
+    public Outcome write(Sql sql) throws SQLException {
+        return write(sql, request.keys());
+    }
+
+    public Outcome write(Sql sql, Request.Keys keys) throws SQLException {
+        return run(sql, keys, false, request.maxRows(), true);
+    }
+
+    /** Runs a write whose result can be read here and then again by the user. */
+    public Outcome writeReturning(Sql sql) throws SQLException {
+        return run(sql, Request.Keys.NONE, true, (int) Math.min(Integer.MAX_VALUE, limits.rowsLeft() + 1), true);
+    }
+
+    /** Replaces what the user will see. */
+    public void show(Outcome shown) {
+        outcome = shown;
+    }
+
+    /**
+     * Images after a write that nothing before it could show the table's shape to. If the table has changed, it
+     * images once more by a fresh description, so that the write need not be given up.
+     */
+    public void afterWrite(Name name, Table table, AfterWrite imaging) throws SQLException {
+        try {
+            imaging.image(table);
+        } catch (SQLException failure) {
+            if (!Stale.mayExplain(failure) && !(failure instanceof Unaccounted)) {
+                throw failure;
+            }
+            if (!describeAgain()) {
+                if (!(failure instanceof Stale)) {
+                    throw failure;
+                }
+                images.trustShapes();
+            }
+            imaging.image(writable(name, "this write"));
+        }
+    }
+
+    Outcome read(Sql sql) throws SQLException {
+        return run(sql, Request.Keys.NONE, true, request.maxRows(), false);
+    }
+
+    boolean isForeign(Name name) throws SQLException {
+        return tables.isForeign(statements, session.state().namespace(), name);
+    }
+
+    void noteRead(Key key, String row) {
+        rowsRead.computeIfAbsent(key.lockName(), unused -> new LinkedHashSet<>())
+                .add(row);
+    }
+
+    void pin(String spelling) throws SQLException {
+        pin = spelling;
+        surroundings.beforeKeyedWrite(spelling);
+    }
+
+    Effect finish() throws SQLException {
+        List<RowChange> all = changes.all();
+        List<Step> steps = UndoOrder.of(all, dialect().checksAtStatementEnd());
+        if (hasSavepoint) {
+            statements.update("RELEASE " + SAVEPOINT);
+        }
+        return new Effect(Objects.requireNonNull(outcome), all, steps, rowsRead, pin);
+    }
+
+    /** Takes back what this try wrote. Returns false if the whole local transaction had to go with it. */
+    boolean revert(SQLException cause) {
+        try {
+            if (outcome != null) {
+                outcome.close();
+            }
+            if (wrote && hasSavepoint) {
+                statements.update("ROLLBACK TO " + SAVEPOINT);
+                return true;
+            }
+        } catch (SQLException e) {
+            cause.addSuppressed(e);
+        }
+        if (wrote) {
+            surroundings.discard(cause);
+        }
+        return !wrote;
+    }
+
+    void forgetTables() throws SQLException {
+        for (Name name : used.keySet()) {
+            tables.forget(session.state().namespace(), name);
+        }
+    }
+
+    /** Describes the session and the tables afresh. Returns whether anything is different. */
+    boolean describeAgain() throws SQLException {
+        boolean changed = session.refresh();
+        if (changed) {
+            images = new Images(statements, format(), limits, session.state().namespace());
+        }
+        forgetTables();
+        for (Map.Entry<Name, Table> old : new LinkedHashMap<>(used).entrySet()) {
+            changed |= !table(old.getKey()).definition().equals(old.getValue().definition());
+        }
+        return changed;
+    }
+
+    private Outcome run(Sql sql, Request.Keys keys, boolean rereadable, int maxRows, boolean writes)
+            throws SQLException {
+        Connection connection = session.connection();
+        int type = rereadable ? ResultSet.TYPE_SCROLL_INSENSITIVE : ResultSet.TYPE_FORWARD_ONLY;
+        Statement statement;
+        if (!sql.hasParameters() && !request.prepared()) {
+            statement = connection.createStatement(type, ResultSet.CONCUR_READ_ONLY);
+        } else if (rereadable) {
+            statement = connection.prepareStatement(sql.text(), type, ResultSet.CONCUR_READ_ONLY);
+        } else {
+            statement = keys.prepare(connection, sql.text());
+        }
+        outcome = new Outcome(statement, -1, null, null, null);
+        statements.supervise(statement);
+        if (maxRows > 0) {
+            statement.setMaxRows(maxRows);
+        }
+        boolean hasRows;
+        try {
+            if (statement instanceof PreparedStatement prepared) {
+                sql.bind(prepared);
+                hasRows = prepared.execute();
+            } else {
+                hasRows = keys.execute(statement, sql.text());
+            }
+        } catch (SQLException failure) {
+            // The server takes back a statement that it rejects. An error from the driver alone proves nothing.
+            wrote = writes && failure.getErrorCode() == 0 && dialect().survivesFailure() && isTimeout(failure);
+            throw failure;
+        }
+        wrote = writes;
+        // MySQL's drivers fetch warnings on demand, and the next statement would clear them.
+        outcome = new Outcome(
+                statement,
+                hasRows ? -1 : statement.getLargeUpdateCount(),
+                hasRows ? new Outcome.Rows(statement.getResultSet(), 0) : null,
+                keys.wanted() ? new Outcome.Rows(statement.getGeneratedKeys(), 0) : null,
+                statement.getWarnings());
+        return outcome;
+    }
+
+    /** Connector/J reports a timeout or a cancellation also when the statement had completed. */
+    private static boolean isTimeout(SQLException failure) {
+        return failure instanceof java.sql.SQLTimeoutException || failure.getSQLState() == null;
+    }
+}

@@ -1,0 +1,125 @@
+package dev.tenon.jdbc.internal.capture;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.jdbc.internal.schema.Row;
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.sql.Sql;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Reads and locks row images. It never reads without a lock: such a read could see, or start, an old snapshot. */
+public final class Images {
+    /** The alias of the table in a lookup. */
+    public static final String ALIAS = "tenon_row";
+
+    /** MariaDB turns a longer IN list into a subquery, and then scans. */
+    public static final int KEYS_PER_QUERY = 500;
+
+    /** Takes each row, with the result still on it. */
+    public interface Sink {
+        void accept(Row row, ResultSet result) throws SQLException;
+    }
+
+    /**
+     * The parts of a query around its image.
+     *
+     * @param leading select items that come first
+     * @param rest from the keyword FROM on
+     * @param unbounded whether it may find any number of rows
+     */
+    public record Query(Sql with, List<Sql> leading, String qualifier, Sql rest, boolean unbounded) {}
+
+    private final Statements statements;
+    private final RowFormat format;
+    private final Limits limits;
+    private final @Nullable String namespace;
+    private boolean checksShapes = true;
+
+    /**
+     * Reads through these statements.
+     *
+     * @param namespace the one in which the user's names were resolved; null if no query depends on it
+     */
+    public Images(Statements statements, RowFormat format, Limits limits, @Nullable String namespace) {
+        this.statements = statements;
+        this.format = format;
+        this.limits = limits;
+        this.namespace = format.namespaceProbe().isEmpty() ? null : namespace;
+    }
+
+    /** For when a fresh description has shown that a result's metadata differs for some other reason. */
+    public void trustShapes() {
+        checksShapes = false;
+    }
+
+    public void read(Table table, Query query, Sink sink) throws SQLException {
+        Sql sql = new Sql().add(query.with()).add(" SELECT ");
+        query.leading().forEach(item -> sql.add(item).add(", "));
+        if (namespace != null) {
+            sql.add(format.namespaceProbe()).add(", ");
+        }
+        sql.add(format.image(table, query.qualifier())).add(" ").add(query.rest());
+        int first = query.leading().size() + (namespace == null ? 1 : 2);
+        statements.query(sql, query.unbounded() ? format.streamingFetchSize() : 0, result -> {
+            for (boolean checked = false; result.next(); checked = true) {
+                if (!checked) {
+                    requireFit(table, result, first);
+                }
+                sink.accept(format.row(table, result, first), result);
+            }
+            return true;
+        });
+    }
+
+    /** The rows with these keys, by key. */
+    public Map<List<@Nullable ByteString>, Row> byKey(Table table, List<List<@Nullable ByteString>> keys)
+            throws SQLException {
+        Map<List<@Nullable ByteString>, Row> rows = new LinkedHashMap<>();
+        lookUp(table, table.keyColumns(), keys, false).forEach(row -> rows.put(table.keyOf(row), row));
+        return rows;
+    }
+
+    /** The rows whose columns hold one of these tuples. */
+    public List<Row> lookUp(
+            Table table, List<Integer> columns, List<List<@Nullable ByteString>> tuples, boolean removing)
+            throws SQLException {
+        List<List<@Nullable ByteString>> distinct = tuples.stream()
+                .filter(tuple -> !tuple.contains(null))
+                .distinct()
+                .toList();
+        List<Sql> conditions = Conditions.chunks(distinct, KEYS_PER_QUERY).stream()
+                .map(chunk -> format.among(table, ALIAS, columns, chunk))
+                .toList();
+        return where(table, conditions, columns.equals(table.keyColumns()), removing);
+    }
+
+    /** The rows that meet each condition in turn. Conditions name the table by {@link #ALIAS}. */
+    public List<Row> where(Table table, List<Sql> conditions, boolean byKey, boolean removing) throws SQLException {
+        List<Row> rows = new ArrayList<>();
+        long[] bytes = {0};
+        for (Sql condition : conditions) {
+            Sql rest = Sql.of("FROM " + table.sql() + " " + ALIAS + (byKey ? format.keyHint(table) : "") + " WHERE ")
+                    .add(condition)
+                    .add(byKey ? "" : format.limit(limits.rowsLeft() + 1))
+                    .add(format.lock(ALIAS, removing));
+            read(table, new Query(new Sql(), List.of(), ALIAS, rest, !byKey), (row, result) -> {
+                rows.add(row);
+                bytes[0] += row.bytes();
+                limits.check(table, rows.size(), bytes[0]);
+            });
+        }
+        return rows;
+    }
+
+    private void requireFit(Table table, ResultSet result, int first) throws SQLException {
+        if ((namespace != null && !namespace.equals(Statements.text(result, first - 1)))
+                || (checksShapes && !format.fits(table, result, first))) {
+            throw new Stale(table);
+        }
+    }
+}

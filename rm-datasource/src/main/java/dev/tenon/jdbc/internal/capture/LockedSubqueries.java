@@ -1,0 +1,65 @@
+package dev.tenon.jdbc.internal.capture;
+
+import dev.tenon.jdbc.internal.sql.Parameter;
+import dev.tenon.jdbc.internal.sql.Span;
+import dev.tenon.jdbc.internal.sql.Sql;
+import java.sql.SQLException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Adds a locking clause to each subquery. MySQL's writes read the newest rows in their subqueries, but its SELECT ...
+ * FOR UPDATE reads them from the transaction's snapshot.
+ */
+final class LockedSubqueries {
+    private final List<@Nullable Parameter> parameters;
+    private final String lock;
+
+    LockedSubqueries(List<@Nullable Parameter> parameters, String lock) {
+        this.parameters = parameters;
+        this.lock = lock;
+    }
+
+    Sql within(Span span) throws SQLException {
+        Sql sql = new Sql();
+        int copied = span.from();
+        for (int i = span.from(); i < span.to(); i = span.next(i)) {
+            if (span.is(i, "(") && span.inside(i).hasSubquery()) {
+                Span inner = span.inside(i);
+                sql.add(Sql.slice(span.part(copied, i + 1), parameters));
+                sql.add(inner.isQuery() ? query(inner) : within(inner));
+                copied = inner.to();
+            }
+        }
+        return sql.add(Sql.slice(span.after(copied), parameters));
+    }
+
+    Sql query(Span query) throws SQLException {
+        int union = query.find(query.from(), "UNION", "INTERSECT", "EXCEPT");
+        if (union == query.to()) {
+            boolean readsTables = query.find(query.from(), "FROM") < query.to();
+            boolean locks = query.find(query.from(), "FOR", "LOCK") < query.to();
+            return within(query).add(readsTables && !locks ? lock : "");
+        }
+        // Only a part in brackets may have its own lock, and a recursive part may not be in brackets.
+        if (query.is(query.from(), "WITH") || query.source().all().is(1, "RECURSIVE")) {
+            return within(query);
+        }
+        Sql sql = new Sql();
+        int start = query.from();
+        for (; union < query.to(); union = query.find(start, "UNION", "INTERSECT", "EXCEPT")) {
+            int next = union + (query.is(union + 1, "ALL") || query.is(union + 1, "DISTINCT") ? 2 : 1);
+            sql.add(bracketed(query.part(start, union)))
+                    .add(" " + query.part(union, next).text() + " ");
+            start = next;
+        }
+        int order = query.find(start, "ORDER", "LIMIT");
+        return sql.add(bracketed(query.part(start, order))).add(" ").add(within(query.after(order)));
+    }
+
+    private Sql bracketed(Span part) throws SQLException {
+        return part.isBracketed() || part.find(part.from(), "FROM") == part.to()
+                ? within(part)
+                : Sql.of("(").add(query(part)).add(")");
+    }
+}

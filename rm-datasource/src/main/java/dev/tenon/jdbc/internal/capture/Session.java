@@ -1,0 +1,78 @@
+package dev.tenon.jdbc.internal.capture;
+
+import dev.tenon.jdbc.internal.sql.Mentions;
+import dev.tenon.jdbc.internal.sql.Plan;
+import java.sql.Connection;
+import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
+
+/** One borrowed connection's view of its database. */
+public final class Session {
+    private final Database database;
+    private final Statements statements;
+    private @Nullable SessionState state;
+
+    public Session(Database database, Connection connection) {
+        this.database = database;
+        statements = new Statements(connection);
+    }
+
+    public Database database() {
+        return database;
+    }
+
+    public Connection connection() {
+        return statements.connection();
+    }
+
+    /** The statement's plan, unless it must be refused for what its text or its functions may do. */
+    public Plan plan(String sql, boolean prepared) throws SQLException {
+        Plan plan = analyze(sql, prepared);
+        if (plan instanceof Plan.Refused refused) {
+            throw refused.refusal();
+        }
+        check(plan.mentions());
+        return plan;
+    }
+
+    /** The plan by the rules last known, for a statement that has run already. It asks the database nothing. */
+    public Plan classify(String sql, boolean prepared) {
+        return database.plan(sql, prepared, (state == null ? database.usualSession() : state).syntax());
+    }
+
+    /** The application may have changed the schema in use, or how text is read. */
+    public void changed() {
+        database.expectVariedSessions();
+        state = null;
+    }
+
+    SessionState state() throws SQLException {
+        if (state == null) {
+            state = database.sessionsVary()
+                    ? database.dialect().catalogue().session(statements)
+                    : database.usualSession();
+        }
+        return state;
+    }
+
+    /** Asks again, in case something changed the session behind the proxy. Returns whether it had. */
+    boolean refresh() throws SQLException {
+        SessionState known = state();
+        state = database.dialect().catalogue().session(statements);
+        if (!state.equals(known)) {
+            database.expectVariedSessions();
+            return true;
+        }
+        return false;
+    }
+
+    void check(Mentions mentions) throws SQLException {
+        if (!mentions.isEmpty()) {
+            database.routines().check(statements, state(), mentions);
+        }
+    }
+
+    private Plan analyze(String sql, boolean prepared) throws SQLException {
+        return database.plan(sql, prepared, state().syntax());
+    }
+}

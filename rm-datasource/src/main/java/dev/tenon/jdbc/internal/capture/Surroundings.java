@@ -1,0 +1,29 @@
+package dev.tenon.jdbc.internal.capture;
+
+import dev.tenon.jdbc.internal.schema.RowChange;
+import dev.tenon.jdbc.internal.sql.Sql;
+import java.sql.SQLException;
+import java.util.List;
+
+/** What a statement's capture needs of the local transaction around it. */
+public interface Surroundings {
+    Limits limits();
+
+    /** Whether nothing is lost if the whole local transaction is rolled back. */
+    boolean isFresh();
+
+    /** Whether it may hold writes that were made before it joined the global transaction. */
+    boolean hasUnrecordedWrites();
+
+    /** What its earlier statements did, oldest first. It grows at its end, or is replaced by another list. */
+    List<RowChange> earlierChanges();
+
+    /** Is told, before any row is locked, that the statement names one row by its key. */
+    void beforeKeyedWrite(String pin) throws SQLException;
+
+    /** Rolls the whole local transaction back. Unless it was fresh, the global transaction can only roll back. */
+    void discard(SQLException cause);
+
+    /** Reads rows as other sessions see them, on another connection. */
+    <T> List<T> readCommitted(Sql query, Statements.Reader<T> rowReader) throws SQLException;
+}

@@ -1,0 +1,134 @@
+package dev.tenon.jdbc.internal.capture;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.sql.Name;
+import dev.tenon.jdbc.internal.sql.Refusal;
+import dev.tenon.jdbc.internal.sql.Sql;
+import java.sql.SQLException;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** The descriptions of one resource's tables, kept for a while. Thread-safe. */
+public final class Tables {
+    public static final String UNDO_TABLE = "tenon_undo";
+    public static final String RESOURCE_TABLE = "tenon_resource";
+
+    /** Each image shows a changed column. A new trigger, index or foreign key is seen only after this long. */
+    static final Duration LIFETIME = Duration.ofSeconds(30);
+
+    private static final int MAX_TABLES = 10_000;
+
+    private record Lookup(String namespace, Name name) {}
+
+    /** A table, and whether it belongs to a different resource. */
+    private record Entry(Table table, boolean foreign) {}
+
+    private final Dialect dialect;
+    private final Policy policy;
+    private final String homeSchema;
+    private final Cache<Lookup, Entry> cache = Caffeine.newBuilder()
+            .maximumSize(MAX_TABLES)
+            .expireAfterWrite(LIFETIME)
+            .executor(Runnable::run)
+            .build();
+
+    Tables(Dialect dialect, Policy policy, String homeSchema) {
+        this.dialect = dialect;
+        this.policy = policy;
+        this.homeSchema = homeSchema;
+    }
+
+    public Table get(Statements statements, String namespace, Name name) throws SQLException {
+        return entry(statements, namespace, name).table;
+    }
+
+    public void forget(String namespace, Name name) {
+        cache.invalidate(lookup(namespace, name));
+    }
+
+    void forgetAll() {
+        cache.invalidateAll();
+    }
+
+    boolean isForeign(Statements statements, String namespace, Name name) throws SQLException {
+        return entry(statements, namespace, name).foreign;
+    }
+
+    /** The table, if writes to it can be undone. A refusal is not remembered, so that its cure works at once. */
+    Table writable(Statements statements, String namespace, Name name, String verb) throws SQLException {
+        Entry entry = entry(statements, namespace, name);
+        Refusal refusal = refusal(entry, verb);
+        if (refusal != null) {
+            forget(namespace, name);
+            throw refusal;
+        }
+        return entry.table;
+    }
+
+    private @Nullable Refusal refusal(Entry entry, String verb) {
+        Table table = entry.table;
+        String cause;
+        String wayOut;
+        String trigger = unacceptedTrigger(table);
+        if (!table.definition().obstacle().isEmpty()) {
+            cause = table.definition().obstacle();
+            wayOut = "Write to an ordinary transactional table, or do it outside the global transaction.";
+        } else if (entry.foreign) {
+            cause = "it is in the database of another resource, which has its own locks and undo log";
+            wayOut = "Write to it through that resource's DataSource.";
+        } else if (table.name().name().equalsIgnoreCase(UNDO_TABLE)
+                || table.name().name().equalsIgnoreCase(RESOURCE_TABLE)) {
+            cause = "it is Tenon's own table";
+            wayOut = "Leave it alone.";
+        } else if (!table.hasKey()) {
+            cause = "it has no primary key, so its rows cannot be told apart";
+            wayOut = "Give it a primary key, or a unique index on NOT NULL columns, that is not deferrable.";
+        } else if (trigger != null) {
+            cause = "its trigger `" + trigger + "` may write other rows";
+            wayOut = "If the trigger is safe to run again on rollback, list it or the table in acceptTriggers.";
+        } else {
+            return null;
+        }
+        return new Refusal(verb + " on " + table, cause, wayOut);
+    }
+
+    private @Nullable String unacceptedTrigger(Table table) {
+        for (String trigger : table.definition().triggers()) {
+            if (!Policy.lists(policy.acceptedTriggers(), table.name())
+                    && !Policy.lists(
+                            policy.acceptedTriggers(), new Name(table.name().schema(), trigger))) {
+                return trigger;
+            }
+        }
+        return null;
+    }
+
+    /** Threads that miss together each ask: one that waited for another could hold the lock that the other needs. */
+    private Entry entry(Statements statements, String namespace, Name name) throws SQLException {
+        Lookup lookup = lookup(namespace, name);
+        Entry entry = cache.getIfPresent(lookup);
+        if (entry == null) {
+            Table table = new Table(dialect.catalogue().describe(statements, name), dialect.rows()::quote, homeSchema);
+            String schema = table.name().schema();
+            entry = new Entry(table, !schema.equals(homeSchema) && hasResource(statements, schema));
+            if (table.definition().obstacle().isEmpty() || !table.columns().isEmpty()) {
+                cache.put(lookup, entry);
+            }
+        }
+        return entry;
+    }
+
+    private static Lookup lookup(String namespace, Name name) {
+        return new Lookup(name.schema().isEmpty() ? namespace : "", name);
+    }
+
+    private static boolean hasResource(Statements statements, String schema) throws SQLException {
+        Sql query = Sql.of(
+                "SELECT 1 FROM INFORMATION_SCHEMA.TABLES WHERE TABLE_SCHEMA = ? AND LOWER(TABLE_NAME) = ?",
+                schema,
+                RESOURCE_TABLE);
+        return !statements.list(query, result -> true).isEmpty();
+    }
+}

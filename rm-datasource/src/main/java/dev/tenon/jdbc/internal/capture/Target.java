@@ -1,0 +1,91 @@
+package dev.tenon.jdbc.internal.capture;
+
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.sql.Assignment;
+import dev.tenon.jdbc.internal.sql.Name;
+import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.sql.Span;
+import dev.tenon.jdbc.internal.sql.TableRef;
+import java.sql.SQLException;
+import java.sql.SQLSyntaxErrorException;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * A table that an UPDATE or a DELETE writes to.
+ *
+ * @param assigned the value for each column that is set, in the order written; empty if it cannot stand alone
+ */
+record Target(TableRef ref, Table table, Map<Integer, Span> assigned) {
+    static List<Target> of(Execution execution, Plan.Modify plan) throws SQLException {
+        Map<TableRef, Target> targets = new LinkedHashMap<>();
+        if (plan.delete() && plan.deleted().isEmpty()) {
+            add(execution, plan, plan.tables().get(0), targets);
+        }
+        for (Name name : plan.deleted()) {
+            add(execution, plan, find(plan, name), targets);
+        }
+        for (Assignment assignment : plan.assignments()) {
+            Target target = add(execution, plan, owner(execution, plan, assignment), targets);
+            Name qualifier = assignment.qualifier();
+            // PostgreSQL reads "a.b" as field b of column a.
+            boolean whole = qualifier == null || target.ref.answersTo(qualifier);
+            int column = target.table.position(
+                    whole ? assignment.last() : assignment.path().get(0));
+            if (column < 0) {
+                throw unknown("column", assignment.last(), "42S22");
+            }
+            Span value = assignment.value();
+            target.assigned.put(
+                    column, whole && !target.assigned.containsKey(column) ? value : value.after(value.to()));
+        }
+        return List.copyOf(targets.values());
+    }
+
+    /** The assigned columns whose new values must be known in advance. */
+    List<Integer> moving() {
+        return assigned.keySet().stream()
+                .filter(column -> Changes.movesRows(table, column))
+                .toList();
+    }
+
+    private static Target add(Execution execution, Plan.Modify plan, TableRef ref, Map<TableRef, Target> targets)
+            throws SQLException {
+        Target target = targets.get(ref);
+        if (target == null) {
+            target = new Target(ref, execution.writable(ref.name(), plan.verb()), new LinkedHashMap<>());
+            targets.put(ref, target);
+        }
+        return target;
+    }
+
+    /** Only MySQL's joins, which stand before SET, can have more than one table written to. */
+    private static TableRef owner(Execution execution, Plan.Modify plan, Assignment assignment) throws SQLException {
+        if (!plan.joined() || plan.sources().size() > 1) {
+            return plan.tables().get(0);
+        }
+        Name qualifier = assignment.qualifier();
+        if (qualifier != null) {
+            return find(plan, qualifier);
+        }
+        for (TableRef ref : plan.tables()) {
+            if (ref.name() != null && execution.table(ref.name()).position(assignment.last()) >= 0) {
+                return ref;
+            }
+        }
+        throw unknown("column", assignment.last(), "42S22");
+    }
+
+    private static TableRef find(Plan.Modify plan, Name name) throws SQLException {
+        return plan.tables().stream()
+                .filter(ref -> ref.answersTo(name))
+                .min(Comparator.comparing(ref -> !ref.label().equals(name.name())))
+                .orElseThrow(() -> unknown("table", name.toString(), "42S02"));
+    }
+
+    private static SQLException unknown(String kind, String name, String state) {
+        return new SQLSyntaxErrorException("Unknown " + kind + " '" + name + "' among the statement's targets.", state);
+    }
+}

@@ -1,0 +1,46 @@
+package dev.tenon.jdbc.internal.capture;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.jdbc.internal.schema.Column;
+import dev.tenon.jdbc.internal.sql.Sql;
+import java.sql.SQLException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What the undo log and phase two need of one kind of database. */
+public interface UndoSupport {
+    /** The type of a column that holds half a megabyte of bytes. */
+    String bytesType();
+
+    /** What follows the column list of a CREATE TABLE. */
+    default String tableOptions() {
+        return "";
+    }
+
+    /** Runs an INSERT that waits for any open transaction with the same key, and passes over rows that exist. */
+    void insertUnlessPresent(Statements statements, String into, List<Sql> rows) throws SQLException;
+
+    /** The start of a DELETE that visits only the rows that its filter names by primary key. */
+    default String deleteByKey(String table) {
+        return "DELETE FROM " + table;
+    }
+
+    /**
+     * Sets a session up for phase two: short lock waits, and images read back as they were written.
+     *
+     * @return what puts the session back as it was; empty if nothing need be done
+     */
+    String enter(Statements statements) throws SQLException;
+
+    /** Starts each transaction of phase two that may wait for a lock. */
+    default void begin(Statements statements) throws SQLException {}
+
+    /** What makes an INSERT write to identity columns. */
+    String overridingClause();
+
+    /** Spells images from another session as this one would. Only for {@link Column.Trait#SESSION_SPELLED}. */
+    default List<@Nullable ByteString> respell(Statements statements, Column column, List<@Nullable ByteString> values)
+            throws SQLException {
+        return values;
+    }
+}

@@ -1,0 +1,62 @@
+package dev.tenon.jdbc.internal.schema;
+
+import java.util.Set;
+
+/**
+ * A column, with the SQL that turns its values into images. Each template has a hole for an expression.
+ *
+ * @param type what the dialect needs to write a value back, such as a type name or a character set
+ * @param read the template that gives the image; empty if the column's own value serves
+ * @param cast the template that converts an expression as storing it in this column would
+ * @param lockForm the template that gives one text for all values that compare equal; empty if the image does
+ * @param defaultValue an SQL expression; empty if there is none
+ */
+public record Column(
+        String name,
+        Kind kind,
+        String type,
+        String read,
+        String cast,
+        String lockForm,
+        String defaultValue,
+        Set<Trait> traits) {
+
+    /** How an image spells a value. Undo records store these names. */
+    public enum Kind {
+        NUMBER,
+        TEXT,
+        BYTES,
+        /** Seconds since the epoch. */
+        INSTANT,
+        /** The text of a JSON document that the server keeps in a binary form. */
+        JSON,
+        /** An SQL literal for an array or a row. */
+        LITERAL
+    }
+
+    public enum Trait {
+        NULLABLE,
+        /** Computed from other columns, so never written. */
+        GENERATED,
+        AUTO_INCREMENT,
+        /** No UPDATE can set it to a chosen value. */
+        ALWAYS_IDENTITY,
+        /** An UPDATE sets it unless told otherwise. */
+        SELF_UPDATING,
+        /** Left out of {@code SELECT *}. */
+        INVISIBLE,
+        /** Its image depends on the settings of the session that read it. */
+        SESSION_SPELLED,
+        /** Its image is in the character set that {@code type} names. */
+        OWN_CHARSET
+    }
+
+    public boolean is(Trait trait) {
+        return traits.contains(trait);
+    }
+
+    /** An image fits any later column of the same encoding. */
+    public String encoding() {
+        return is(Trait.OWN_CHARSET) ? kind + " " + type : kind.name();
+    }
+}

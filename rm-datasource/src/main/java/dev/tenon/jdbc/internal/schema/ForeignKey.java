@@ -1,0 +1,37 @@
+package dev.tenon.jdbc.internal.schema;
+
+import dev.tenon.jdbc.internal.sql.Name;
+import java.util.List;
+
+/**
+ * A foreign key.
+ *
+ * @param parentRoot the table under whose name the parent's rows are locked
+ */
+public record ForeignKey(
+        String name,
+        Name child,
+        List<String> childColumns,
+        Name parentRoot,
+        List<String> parentColumns,
+        Action onDelete,
+        Action onUpdate,
+        boolean deferrable) {
+
+    /** Whether an undo, which defers what it can, may break it for a while and set nothing off. */
+    public boolean isCheckedAtCommit() {
+        return deferrable && onDelete == Action.NONE && onUpdate == Action.NONE;
+    }
+
+    public enum Action {
+        NONE,
+        CASCADE,
+        /** To NULL or to the default. */
+        RESET;
+
+        /** Reads a rule as the information schema spells it. */
+        public static Action of(String rule) {
+            return rule.equals("CASCADE") ? CASCADE : rule.startsWith("SET") ? RESET : NONE;
+        }
+    }
+}

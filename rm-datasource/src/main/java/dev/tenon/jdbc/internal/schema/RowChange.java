@@ -1,0 +1,33 @@
+package dev.tenon.jdbc.internal.schema;
+
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one statement did to one row. A row that was not there has no image.
+ *
+ * @param followsParent whether a cascade changed its key, so that undoing the parent changes it back
+ */
+public record RowChange(
+        Table table, @Nullable Row before, @Nullable Row after, boolean followsParent) {
+    public RowChange(Table table, @Nullable Row before, @Nullable Row after) {
+        this(table, before, after, false);
+    }
+
+    public boolean isUpdate() {
+        return before != null && after != null;
+    }
+
+    public boolean changed(int column) {
+        return before == null || after == null || !Objects.equals(before.value(column), after.value(column));
+    }
+
+    /** False for a row that was written with the values it had. */
+    public boolean differs() {
+        return before == null || after == null || !before.values().equals(after.values());
+    }
+
+    public long bytes() {
+        return (before == null ? 0 : before.bytes()) + (after == null ? 0 : after.bytes());
+    }
+}

@@ -1,0 +1,227 @@
+package dev.tenon.jdbc.internal.schema;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.jdbc.internal.schema.Column.Trait;
+import dev.tenon.jdbc.internal.sql.Name;
+import dev.tenon.jdbc.internal.sql.Sql;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A table's definition, arranged for imaging and locking its rows. Immutable. */
+public final class Table {
+    /** A foreign key, with its columns in this table. Both ends lock under the same name, in the same order. */
+    public record Link(ForeignKey foreignKey, Key key) {}
+
+    private final Definition definition;
+    private final UnaryOperator<String> quote;
+    private final String homeSchema;
+    private final String sql;
+    private final long describedAt = System.nanoTime();
+    private final Map<String, Integer> positions = new HashMap<>();
+    private final List<String> forms = new ArrayList<>();
+    private final List<Key> uniques = new ArrayList<>();
+    private final List<Link> parents = new ArrayList<>();
+    private final List<Link> children = new ArrayList<>();
+    private final List<Key> claims = new ArrayList<>();
+    private final @Nullable Key key;
+    private final List<Integer> keyColumns;
+
+    /**
+     * Arranges a definition.
+     *
+     * @param homeSchema the resource's own schema, which lock names leave out
+     */
+    public Table(Definition definition, UnaryOperator<String> quote, String homeSchema) {
+        this.definition = definition;
+        this.quote = quote;
+        this.homeSchema = homeSchema;
+        sql = quote.apply(definition.name().schema()) + "."
+                + quote.apply(definition.name().name());
+        List<Column> columns = definition.columns();
+        for (int i = 0; i < columns.size(); i++) {
+            positions.putIfAbsent(columns.get(i).name().toLowerCase(Locale.ROOT), i);
+        }
+        for (int i = 0; i < columns.size(); i++) {
+            positions.put(columns.get(i).name(), i);
+        }
+        Key identity = null;
+        for (Definition.Index index : definition.indexes()) {
+            List<Definition.Part> parts = index.parts().stream()
+                    .sorted(Comparator.comparing(part -> part.column().toLowerCase(Locale.ROOT)))
+                    .toList();
+            if (identity == null && identifiesRows(index)) {
+                identity = newKey(lockName(definition.root()), parts, false);
+            } else {
+                List<String> names = parts.stream()
+                        .map(part -> part.column().isEmpty() ? index.name() : part.column())
+                        .toList();
+                uniques.add(newKey(lockName(definition.root(), names), parts, index.nullsEqual()));
+            }
+        }
+        key = identity;
+        keyColumns = identity == null ? List.of() : identity.columns();
+        definition.parents().forEach(foreignKey -> parents.add(link(foreignKey, foreignKey.childColumns())));
+        definition.children().forEach(foreignKey -> children.add(link(foreignKey, foreignKey.parentColumns())));
+        Stream.of(
+                        Stream.ofNullable(identity),
+                        uniques.stream(),
+                        children.stream().map(Link::key))
+                .flatMap(keys -> keys)
+                .distinct()
+                .forEach(claims::add);
+    }
+
+    public Definition definition() {
+        return definition;
+    }
+
+    public Name name() {
+        return definition.name();
+    }
+
+    /** The name, qualified and quoted. */
+    public String sql() {
+        return sql;
+    }
+
+    public Duration age() {
+        return Duration.ofNanos(System.nanoTime() - describedAt);
+    }
+
+    public List<Column> columns() {
+        return definition.columns();
+    }
+
+    public Column column(int position) {
+        return definition.columns().get(position);
+    }
+
+    /** The position of a column, or -1. An exact match wins over one in another letter case. */
+    public int position(String column) {
+        Integer exact = positions.get(column);
+        return exact != null ? exact : positions.getOrDefault(column.toLowerCase(Locale.ROOT), -1);
+    }
+
+    public String columnSql(int position) {
+        return quote.apply(column(position).name());
+    }
+
+    public boolean hasKey() {
+        return key != null;
+    }
+
+    /** The primary key, or else the first unique index over columns that cannot be NULL. */
+    public Key key() {
+        return Objects.requireNonNull(key);
+    }
+
+    public List<Integer> keyColumns() {
+        return keyColumns;
+    }
+
+    public List<@Nullable ByteString> keyOf(Row row) {
+        return row.values(keyColumns);
+    }
+
+    /** The unique indexes other than {@link #key}. */
+    public List<Key> uniques() {
+        return uniques;
+    }
+
+    public List<Link> parents() {
+        return parents;
+    }
+
+    public List<Link> children() {
+        return children;
+    }
+
+    /** The lock forms that the server computes for each image: templates with a hole for the table's qualifier. */
+    public List<String> forms() {
+        return forms;
+    }
+
+    /** The values that only one row can hold at a time: its key, its unique values, and what others may refer to. */
+    public List<Key> claims() {
+        return claims;
+    }
+
+    /** This table's end of a foreign key that its parent knows of; null if this description is too old to have it. */
+    public @Nullable Key referringKey(ForeignKey foreignKey) {
+        return parents.stream()
+                .filter(link -> link.foreignKey.parentRoot().equals(foreignKey.parentRoot())
+                        && link.foreignKey.childColumns().equals(foreignKey.childColumns())
+                        && link.foreignKey.parentColumns().equals(foreignKey.parentColumns()))
+                .map(Link::key)
+                .findFirst()
+                .orElse(null);
+    }
+
+    /** The name for people to read. */
+    public String label() {
+        return lockName(name());
+    }
+
+    @Override
+    public String toString() {
+        return "`" + label() + "`";
+    }
+
+    private boolean identifiesRows(Definition.Index index) {
+        return index.immediate()
+                && index.parts().stream()
+                        .allMatch(part -> !part.column().isEmpty()
+                                && !column(position(part.column())).is(Trait.NULLABLE));
+    }
+
+    private Link link(ForeignKey foreignKey, List<String> ownColumns) {
+        List<String> referenced = foreignKey.parentColumns();
+        List<Integer> order = IntStream.range(0, referenced.size())
+                .boxed()
+                .sorted(Comparator.comparing(i -> referenced.get(i).toLowerCase(Locale.ROOT)))
+                .toList();
+        String name = lockName(
+                foreignKey.parentRoot(), order.stream().map(referenced::get).toList());
+        List<Definition.Part> parts = order.stream()
+                .map(i -> new Definition.Part(ownColumns.get(i), ""))
+                .toList();
+        return new Link(foreignKey, newKey(name, parts, false));
+    }
+
+    private Key newKey(String lockName, List<Definition.Part> parts, boolean nullsEqual) {
+        return new Key(lockName, parts.stream().map(this::newPart).toList(), nullsEqual);
+    }
+
+    private Key.Part newPart(Definition.Part part) {
+        int position = part.column().isEmpty() ? -1 : position(part.column());
+        String form = part.form();
+        if (form.isEmpty()) {
+            form = column(position).lockForm().replace(Sql.HOLE, Sql.HOLE + "." + columnSql(position));
+        }
+        if (form.isEmpty()) {
+            return new Key.Part(position, -1, column(position).kind() == Column.Kind.BYTES);
+        }
+        if (!forms.contains(form)) {
+            forms.add(form);
+        }
+        return new Key.Part(position, forms.indexOf(form), false);
+    }
+
+    private String lockName(Name table) {
+        return table.schema().equals(homeSchema) ? table.name() : table.toString();
+    }
+
+    private String lockName(Name table, List<String> columns) {
+        return lockName(table) + "(" + String.join(",", columns).toLowerCase(Locale.ROOT) + ")";
+    }
+}

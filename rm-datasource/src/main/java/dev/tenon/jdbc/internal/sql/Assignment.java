@@ -1,0 +1,42 @@
+package dev.tenon.jdbc.internal.sql;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One target of a SET clause.
+ *
+ * @param value empty if the target is one of a tuple, or an element of an array
+ */
+public record Assignment(List<String> path, Span value) {
+    static List<Assignment> parse(Span clause) {
+        List<Assignment> assignments = new ArrayList<>();
+        for (Span item : clause.split(",")) {
+            int sign = item.find(item.from(), "=", ":=");
+            if (sign == item.to()) {
+                throw new Unreadable("an assignment was expected " + item.near(item.from()));
+            }
+            Span nothing = item.after(item.to());
+            if (item.is(item.from(), "(")) {
+                for (Span target : item.inside(item.from()).split(",")) {
+                    assignments.add(new Assignment(target.path(target.from()), nothing));
+                }
+            } else {
+                List<String> path = item.path(item.from());
+                boolean whole = item.from() + 2 * path.size() - 1 == sign;
+                assignments.add(new Assignment(path, whole ? item.after(sign + 1) : nothing));
+            }
+        }
+        return assignments;
+    }
+
+    public String last() {
+        return path.get(path.size() - 1);
+    }
+
+    /** What stands before the last name, if anything does. */
+    public @Nullable Name qualifier() {
+        return path.size() == 1 ? null : Name.of(path.subList(0, path.size() - 1));
+    }
+}

@@ -1,0 +1,95 @@
+package dev.tenon.jdbc.internal.sql;
+
+import java.util.List;
+import java.util.Set;
+import java.util.stream.IntStream;
+
+/** Finds the rows that a query locks, if it locks any. */
+final class LockingReadParser {
+    private static final Set<String> AGGREGATES = Set.of(
+            "COUNT",
+            "SUM",
+            "MIN",
+            "MAX",
+            "AVG",
+            "GROUP_CONCAT",
+            "JSON_ARRAYAGG",
+            "JSON_OBJECTAGG",
+            "BIT_AND",
+            "BIT_OR",
+            "BIT_XOR",
+            "STD",
+            "STDDEV",
+            "STDDEV_POP",
+            "STDDEV_SAMP",
+            "VARIANCE",
+            "VAR_POP",
+            "VAR_SAMP",
+            "DISTINCT",
+            "DISTINCTROW");
+
+    private LockingReadParser() {}
+
+    static Plan parse(Span all, int verbAt) {
+        if (all.isBracketed()) {
+            return parse(all.inside(all.from()), all.from() + 1);
+        }
+        Mentions mentions = Mentions.of(all);
+        int lockAt = all.find(verbAt, "FOR", "LOCK");
+        boolean nested = locksInside(all.before(lockAt));
+        if (lockAt == all.to() && !nested) {
+            return new Plan.Read(mentions);
+        }
+        if (nested || !all.is(verbAt, "SELECT") || all.find(verbAt, "UNION", "INTERSECT", "EXCEPT") < all.to()) {
+            return refuse("it locks rows in a subquery, a cursor or a UNION");
+        }
+        int fromAt = all.find(verbAt, "FROM");
+        if (fromAt == all.to() || all.is(fromAt + 1, "DUAL")) {
+            return new Plan.Read(mentions);
+        }
+        int filterEnd = all.find(
+                fromAt, "GROUP", "HAVING", "WINDOW", "ORDER", "LIMIT", "OFFSET", "FETCH", "INTO", "FOR", "LOCK");
+        Span with = all.before(verbAt);
+        Span source = all.part(fromAt, filterEnd);
+        Span lock = all.part(lockAt, all.find(lockAt, "LIMIT", "OFFSET", "FETCH", "INTO"));
+        List<TableRef> tables = TableRef.parse(all.part(fromAt + 1, source.find(fromAt, "WHERE")), with).stream()
+                .filter(table -> table.name() != null && isLocked(table, lock))
+                .toList();
+        if (tables.isEmpty()) {
+            return refuse("it locks rows through a subquery");
+        }
+        if (all.find(verbAt, "INTO") < all.to()) {
+            return refuse("it keeps its result in variables");
+        }
+        boolean grouped = all.part(verbAt, fromAt).mentions(AGGREGATES) || all.find(fromAt, "GROUP") < all.to();
+        return new Plan.LockingRead(mentions, all, with, fromAt, source, lock, tables, grouped);
+    }
+
+    private static boolean locksInside(Span span) {
+        for (int i = span.from(); i < span.to(); i = span.next(i)) {
+            if (span.is(i, "(")) {
+                Span inner = span.inside(i);
+                if (inner.find(inner.from(), "FOR", "LOCK") < inner.to() || locksInside(inner)) {
+                    return true;
+                }
+            }
+        }
+        return false;
+    }
+
+    /** H2 lists columns after OF, and locks every table. */
+    private static boolean isLocked(TableRef table, Span lock) {
+        int of = lock.find(lock.from(), "OF");
+        return of == lock.to()
+                || lock.source().syntax().has(Syntax.Feature.SLASH_COMMENTS)
+                || IntStream.range(of, lock.to())
+                        .anyMatch(i -> lock.token(i).isName() && lock.name(i).equalsIgnoreCase(table.label()));
+    }
+
+    private static Plan refuse(String cause) {
+        return new Plan.Refused(
+                "or check this locking read",
+                cause + ", where Tenon cannot see their keys",
+                "Lock them with a plain SELECT ... FROM table ... FOR UPDATE.");
+    }
+}

@@ -1,0 +1,102 @@
+package dev.tenon.jdbc.internal.sql;
+
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * The names in a statement behind which code may run. It may list too many, never too few.
+ *
+ * @param calls names before a bracket
+ * @param relations names in a FROM clause, which may be views
+ */
+public record Mentions(Set<Name> calls, Set<Name> relations) {
+    public static final Mentions NONE = new Mentions(Set.of(), Set.of());
+
+    /** Words before a bracket that no user can define. */
+    private static final Set<String> RESERVED = Set.of(
+            "VALUES",
+            "IN",
+            "AND",
+            "OR",
+            "NOT",
+            "EXISTS",
+            "ON",
+            "AS",
+            "FROM",
+            "JOIN",
+            "WHERE",
+            "SELECT",
+            "SET",
+            "USING",
+            "WHEN",
+            "THEN",
+            "ELSE",
+            "CASE",
+            "BY",
+            "ALL",
+            "ANY",
+            "UNION",
+            "OVER",
+            "CAST",
+            "COALESCE",
+            "NULLIF",
+            "ROW",
+            "COUNT",
+            "SUM",
+            "MIN",
+            "MAX",
+            "AVG",
+            "BETWEEN",
+            "LIKE",
+            "DISTINCT",
+            "HAVING",
+            "KEY",
+            "INDEX",
+            "PARTITION",
+            "CONFLICT",
+            "RETURNING",
+            "LATERAL",
+            "ARRAY");
+
+    private static final Set<String> STARTS_TABLES = Set.of("FROM", "JOIN", "STRAIGHT_JOIN", "USING", "TABLE");
+    private static final Set<String> ENDS_TABLES =
+            Set.of("WHERE", "SET", "BY", "SELECT", "RETURNING", "HAVING", "LIMIT", "DUPLICATE", ";");
+
+    public static Mentions of(Span span) {
+        Mentions mentions = new Mentions(new HashSet<>(), new HashSet<>());
+        mentions.collect(span, span.is(span.from(), "UPDATE"));
+        return mentions.isEmpty() ? NONE : mentions;
+    }
+
+    public boolean isEmpty() {
+        return calls.isEmpty() && relations.isEmpty();
+    }
+
+    private void collect(Span span, boolean startsInTables) {
+        boolean inTables = startsInTables;
+        boolean tableIsDue = startsInTables;
+        for (int i = span.from(); i < span.to(); i = span.next(i)) {
+            String word = span.word(i);
+            if (span.token(i).kind() == Token.Kind.OPEN) {
+                collect(span.inside(i), tableIsDue);
+                tableIsDue = false;
+            } else if (STARTS_TABLES.contains(word) || ENDS_TABLES.contains(word)) {
+                inTables = STARTS_TABLES.contains(word);
+                tableIsDue = inTables;
+            } else if (word.equals(",")) {
+                tableIsDue = inTables;
+            } else if (span.token(i).isName() && !word.equals("ONLY") && !word.equals("UPDATE")) {
+                List<String> path = span.path(i);
+                boolean isTarget = span.is(i - 1, "INTO");
+                i += 2 * path.size() - 2;
+                if (span.is(i + 1, "(") && !isTarget && !RESERVED.contains(word)) {
+                    calls.add(Name.of(path));
+                } else if (tableIsDue) {
+                    relations.add(Name.of(path));
+                }
+                tableIsDue = false;
+            }
+        }
+    }
+}

@@ -1,0 +1,107 @@
+package dev.tenon.jdbc.internal.sql;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+
+/** Finds the clauses of an UPDATE or a DELETE. */
+final class ModifyParser {
+    private static final Set<String> MODIFIERS = Set.of("LOW_PRIORITY", "QUICK", "IGNORE");
+
+    private ModifyParser() {}
+
+    static Plan parse(Span all, int verbAt) {
+        int start = verbAt + 1;
+        while (MODIFIERS.contains(all.word(start)) && all.source().syntax().has(Syntax.Feature.HASH_COMMENTS)) {
+            start++;
+        }
+        int headEnd = all.find(start, "WHERE", "ORDER", "LIMIT", "FETCH", "RETURNING");
+        int filterEnd = all.find(headEnd, "ORDER", "LIMIT", "FETCH", "RETURNING");
+        int returningAt = all.find(filterEnd, "RETURNING");
+        Span filter = all.part(headEnd + 1, filterEnd);
+        if (all.is(headEnd, "WHERE") && (filter.isEmpty() || filter.is(filter.from(), "CURRENT", "OF"))) {
+            throw new Unreadable("its WHERE is empty or names a cursor");
+        }
+        Span body = all.part(start, headEnd);
+        boolean delete = all.is(verbAt, "DELETE");
+        List<Span> sources = new ArrayList<>();
+        List<Name> deleted = new ArrayList<>();
+        List<Assignment> assignments = List.of();
+        if (delete) {
+            readDeleteTargets(body, sources, deleted);
+        } else {
+            assignments = readAssignments(body, sources);
+        }
+        if (sources.stream().anyMatch(Span::isEmpty) || body.mentions(Set.of("PORTION")) || isTop(body)) {
+            throw new Unreadable("a table was expected " + all.near(start));
+        }
+        Span with = all.before(verbAt);
+        // A target is a table even when a common table expression has its name.
+        List<TableRef> tables = new ArrayList<>(TableRef.parse(sources.get(0), with));
+        if (tables.size() == 1) {
+            tables = new ArrayList<>(TableRef.parse(sources.get(0), with.before(with.from())));
+        }
+        if (sources.size() > 1) {
+            tables.addAll(TableRef.parse(sources.get(1), with));
+        }
+        Span choice = all.part(filterEnd, returningAt);
+        return new Plan.Modify(
+                Mentions.of(all),
+                all,
+                delete,
+                all.part(verbAt, start).mentions(Set.of("IGNORE")),
+                with,
+                sources,
+                tables,
+                deleted,
+                assignments,
+                all.before(headEnd),
+                Filter.parse(filter),
+                all.after(filterEnd),
+                choice,
+                choice.find(filterEnd, "LIMIT", "FETCH") < returningAt,
+                returningAt < all.to());
+    }
+
+    private static boolean isTop(Span body) {
+        return body.is(body.from(), "TOP") && !body.token(body.from() + 1).isName();
+    }
+
+    private static List<Assignment> readAssignments(Span body, List<Span> sources) {
+        int setAt = body.find(body.from(), "SET");
+        int fromAt = body.find(setAt, "FROM");
+        sources.add(body.before(setAt));
+        if (fromAt < body.to()) {
+            sources.add(body.after(fromAt + 1));
+        }
+        List<Assignment> assignments = Assignment.parse(body.part(setAt + 1, fromAt));
+        if (assignments.isEmpty()) {
+            throw new Unreadable("it has no SET clause");
+        }
+        return assignments;
+    }
+
+    private static void readDeleteTargets(Span body, List<Span> sources, List<Name> deleted) {
+        int fromAt = body.find(body.from(), "FROM");
+        int usingAt = body.find(fromAt, "USING");
+        Span listed;
+        if (fromAt == body.to()) {
+            sources.add(body);
+            return;
+        } else if (fromAt > body.from()) {
+            listed = body.before(fromAt);
+            sources.add(body.after(fromAt + 1));
+        } else if (usingAt < body.to() && body.source().syntax().has(Syntax.Feature.HASH_COMMENTS)) {
+            // MySQL's USING repeats the targets; PostgreSQL's adds to them.
+            listed = body.part(fromAt + 1, usingAt);
+            sources.add(body.after(usingAt + 1));
+        } else {
+            sources.add(body.part(fromAt + 1, usingAt));
+            if (usingAt < body.to()) {
+                sources.add(body.after(usingAt + 1));
+            }
+            return;
+        }
+        listed.split(",").forEach(target -> deleted.add(Name.of(target.path(target.from()))));
+    }
+}

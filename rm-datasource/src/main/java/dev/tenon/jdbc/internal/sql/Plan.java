@@ -1,0 +1,136 @@
+package dev.tenon.jdbc.internal.sql;
+
+import java.util.List;
+
+/** What one SQL string may do, as far as its text tells. Immutable, so it is shared between connections. */
+public sealed interface Plan {
+    /** The routines and views through which it could write unseen. */
+    default Mentions mentions() {
+        return Mentions.NONE;
+    }
+
+    record Read(Mentions mentions) implements Plan {}
+
+    /** It may change how later statements are read, or which tables their names mean. */
+    record Setting(Mentions mentions, boolean mayCommit) implements Plan {}
+
+    /** Transaction control written as SQL. */
+    record Control(Command command, String savepoint, boolean chain) implements Plan {
+        public enum Command {
+            BEGIN,
+            COMMIT,
+            ROLLBACK,
+            SAVEPOINT,
+            ROLLBACK_TO,
+            RELEASE,
+            AUTO_COMMIT_ON,
+            AUTO_COMMIT_OFF
+        }
+    }
+
+    record Refused(String subject, String cause, String wayOut) implements Plan {
+        public Refusal refusal() {
+            return new Refusal(subject, cause, wayOut);
+        }
+    }
+
+    /** A plan that Tenon runs itself, in place of the application's statement. */
+    sealed interface Captured extends Plan {
+        Span all();
+
+        boolean returnsRows();
+    }
+
+    /**
+     * A SELECT with FOR UPDATE or one of its relatives.
+     *
+     * @param columnsEnd the index after the select list
+     * @param source from the keyword FROM to the end of the filter
+     * @param grouped whether a result row may stand for several rows of a table
+     */
+    record LockingRead(
+            Mentions mentions,
+            Span all,
+            Span with,
+            int columnsEnd,
+            Span source,
+            Span lock,
+            List<TableRef> tables,
+            boolean grouped)
+            implements Captured {
+        @Override
+        public boolean returnsRows() {
+            return true;
+        }
+    }
+
+    /**
+     * An UPDATE or a DELETE.
+     *
+     * @param sources the lists of table references, without their keywords
+     * @param deleted the names or aliases to delete from; empty for the first table
+     * @param head all that comes before WHERE
+     * @param tail all that comes after the filter
+     * @param choice ORDER BY and LIMIT
+     */
+    record Modify(
+            Mentions mentions,
+            Span all,
+            boolean delete,
+            boolean ignore,
+            Span with,
+            List<Span> sources,
+            List<TableRef> tables,
+            List<Name> deleted,
+            List<Assignment> assignments,
+            Span head,
+            Filter filter,
+            Span tail,
+            Span choice,
+            boolean limited,
+            boolean returnsRows)
+            implements Captured {
+        public String verb() {
+            return delete ? "DELETE" : "UPDATE";
+        }
+
+        public boolean joined() {
+            return tables.size() > 1;
+        }
+    }
+
+    /**
+     * An INSERT, a REPLACE or a MERGE.
+     *
+     * @param head all that comes before the column list
+     * @param columns empty if none are listed
+     * @param rows the values, unless they come from {@code query}
+     * @param tail all that comes after the rows or the query
+     * @param assignments what happens to a row that exists
+     * @param condition the filter on those assignments; if empty, it lies at their end
+     */
+    record Insert(
+            Mentions mentions,
+            Span all,
+            Mode mode,
+            boolean ignore,
+            TableRef table,
+            Span head,
+            List<String> columns,
+            List<String> mergeKey,
+            List<List<Span>> rows,
+            Span query,
+            Span tail,
+            List<Assignment> assignments,
+            Span condition,
+            boolean returnsRows)
+            implements Captured {
+        public enum Mode {
+            INSERT,
+            UPSERT,
+            REPLACE,
+            MERGE_BY_KEY,
+            MERGE_USING
+        }
+    }
+}

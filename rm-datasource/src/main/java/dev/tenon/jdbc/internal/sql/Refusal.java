@@ -1,0 +1,23 @@
+package dev.tenon.jdbc.internal.sql;
+
+import java.sql.SQLFeatureNotSupportedException;
+
+/** A statement that Tenon will not run, because it could not undo it exactly. */
+public final class Refusal extends SQLFeatureNotSupportedException {
+    public static final String RUN_OUTSIDE = "Run it outside the global transaction.";
+
+    /**
+     * Says what, why, and what to do.
+     *
+     * @param subject such as "UPDATE on `account`"
+     * @param cause a clause without its full stop
+     * @param wayOut a whole sentence
+     */
+    public Refusal(String subject, String cause, String wayOut) {
+        super("Cannot undo " + subject + ": " + cause + ". Nothing was changed. " + wayOut, "0A000");
+    }
+
+    public Refusal(String message) {
+        super(message, "0A000");
+    }
+}

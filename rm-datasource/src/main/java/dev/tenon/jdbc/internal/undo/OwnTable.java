@@ -1,0 +1,40 @@
+package dev.tenon.jdbc.internal.undo;
+
+import dev.tenon.jdbc.internal.capture.Statements;
+import dev.tenon.jdbc.internal.sql.Sql;
+import java.sql.SQLException;
+
+/** Creates Tenon's tables on first use. */
+final class OwnTable {
+    private OwnTable() {}
+
+    /** The connection must be in auto-commit. It needs no right to create a table that exists. */
+    static void open(Statements statements, String table, String columns, String definition) throws SQLException {
+        if (exists(statements, table, columns)) {
+            return;
+        }
+        try {
+            statements.update("CREATE TABLE IF NOT EXISTS " + table + " " + definition);
+        } catch (SQLException e) {
+            // Two instances may start at once, and PostgreSQL then fails one of them.
+            if (!exists(statements, table, columns)) {
+                throw new SQLException(
+                        "Cannot create the table " + table + ": " + e.getMessage()
+                                + ". Have an administrator create it with the DDL in docs/sql.md.",
+                        e.getSQLState(),
+                        e);
+            }
+        }
+    }
+
+    private static boolean exists(Statements statements, String table, String columns) throws SQLException {
+        try {
+            return statements.query(Sql.of("SELECT " + columns + " FROM " + table + " WHERE 1 = 0"), result -> true);
+        } catch (SQLException e) {
+            if (String.valueOf(e.getSQLState()).startsWith("42")) {
+                return false;
+            }
+            throw e;
+        }
+    }
+}

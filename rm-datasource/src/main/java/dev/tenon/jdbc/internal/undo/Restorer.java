@@ -1,0 +1,157 @@
+package dev.tenon.jdbc.internal.undo;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.jdbc.internal.capture.Conditions;
+import dev.tenon.jdbc.internal.capture.Dialect;
+import dev.tenon.jdbc.internal.capture.Images;
+import dev.tenon.jdbc.internal.capture.RowFormat;
+import dev.tenon.jdbc.internal.capture.Statements;
+import dev.tenon.jdbc.internal.schema.Column.Trait;
+import dev.tenon.jdbc.internal.schema.Row;
+import dev.tenon.jdbc.internal.schema.RowChange;
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.sql.Sql;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Writes the statements that take rows from their after-image back to their before-image. */
+final class Restorer {
+    private static final int VALUES_PER_STATEMENT = 5000;
+    private static final long BYTES_PER_STATEMENT = 500_000;
+    private static final int UPDATES_PER_BATCH = 200;
+
+    private final Statements statements;
+    private final Dialect dialect;
+    private final RowFormat format;
+
+    Restorer(Statements statements, Dialect dialect) {
+        this.statements = statements;
+        this.dialect = dialect;
+        format = dialect.rows();
+    }
+
+    /**
+     * Reverts changes that do not depend on each other.
+     *
+     * @param together whether they do, so that each kind must go in one statement
+     */
+    void revert(Fit fit, List<RowChange> changes, boolean together) throws SQLException {
+        List<List<@Nullable ByteString>> inserted = new ArrayList<>();
+        List<RowChange> updated = new ArrayList<>();
+        List<Row> deleted = new ArrayList<>();
+        for (RowChange change : changes) {
+            if (change.isUpdate()) {
+                updated.add(change);
+            } else if (change.before() != null) {
+                deleted.add(change.before());
+            } else if (change.after() != null) {
+                inserted.add(fit.table().keyOf(change.after()));
+            }
+        }
+        delete(fit.table(), inserted, together);
+        if (together && !updated.isEmpty()) {
+            updateAtOnce(fit, updated);
+        } else {
+            update(fit, updated);
+        }
+        insert(fit, deleted, together);
+    }
+
+    private void delete(Table table, List<List<@Nullable ByteString>> keys, boolean together) throws SQLException {
+        int size = together ? Math.max(1, keys.size()) : Images.KEYS_PER_QUERY;
+        for (List<List<@Nullable ByteString>> chunk : Conditions.chunks(keys, size)) {
+            statements.update(Sql.of("DELETE FROM " + table.sql() + " WHERE ").add(among(table, chunk)));
+        }
+    }
+
+    private void update(Fit fit, List<RowChange> changes) throws SQLException {
+        Table table = fit.table();
+        List<Sql> batch = new ArrayList<>();
+        long bytes = 0;
+        for (RowChange change : changes) {
+            Row before = Objects.requireNonNull(change.before());
+            List<Sql> assignments = assigned(fit, List.of(change)).stream()
+                    .map(column -> Sql.of(table.columnSql(column) + " = ").add(literal(table, before, column)))
+                    .toList();
+            if (!assignments.isEmpty()) {
+                batch.add(updateOf(table, assignments, List.of(keyNow(change))));
+                bytes += before.bytes();
+            }
+            if (batch.size() == UPDATES_PER_BATCH || bytes > BYTES_PER_STATEMENT) {
+                statements.updateAll(batch);
+                batch.clear();
+                bytes = 0;
+            }
+        }
+        statements.updateAll(batch);
+    }
+
+    private void updateAtOnce(Fit fit, List<RowChange> changes) throws SQLException {
+        Table table = fit.table();
+        List<Sql> assignments = new ArrayList<>();
+        for (int column : assigned(fit, changes)) {
+            Sql choice = Sql.of(table.columnSql(column) + " = CASE");
+            for (RowChange change : changes) {
+                choice.add(" WHEN ").add(among(table, List.of(keyNow(change))));
+                choice.add(" THEN ").add(literal(table, Objects.requireNonNull(change.before()), column));
+            }
+            assignments.add(choice.add(" ELSE " + table.columnSql(column) + " END"));
+        }
+        statements.update(updateOf(
+                table, assignments, changes.stream().map(Restorer::keyNow).toList()));
+    }
+
+    private void insert(Fit fit, List<Row> rows, boolean together) throws SQLException {
+        Table table = fit.table();
+        List<Sql> tuples = new ArrayList<>();
+        long bytes = 0;
+        for (int i = 0; i < rows.size(); i++) {
+            Row row = rows.get(i);
+            tuples.add(Sql.list(fit.writable().stream()
+                    .map(column -> literal(table, row, column))
+                    .toList()));
+            bytes += row.bytes();
+            if (i + 1 == rows.size()
+                    || (!together
+                            && (bytes + rows.get(i + 1).bytes() > BYTES_PER_STATEMENT
+                                    || tuples.size() * fit.writable().size() >= VALUES_PER_STATEMENT))) {
+                statements.update(Sql.of("INSERT INTO " + table.sql() + " ")
+                        .add(Sql.list(Conditions.names(table, "", fit.writable())))
+                        .add(dialect.undo().overridingClause() + " VALUES ")
+                        .add(Sql.join(", ", tuples)));
+                tuples.clear();
+                bytes = 0;
+            }
+        }
+    }
+
+    /** A self-updating column is set even if it has not changed, or the undo would change it. */
+    private static List<Integer> assigned(Fit fit, List<RowChange> changes) {
+        return fit.writable().stream()
+                .filter(column -> fit.table().column(column).is(Trait.SELF_UPDATING)
+                        || changes.stream().anyMatch(change -> change.changed(column)))
+                .toList();
+    }
+
+    private static List<@Nullable ByteString> keyNow(RowChange change) {
+        return change.table().keyOf(Objects.requireNonNull(change.followsParent() ? change.before() : change.after()));
+    }
+
+    private Sql updateOf(Table table, List<Sql> assignments, List<List<@Nullable ByteString>> keys) {
+        return Sql.of("UPDATE " + table.sql() + " SET ")
+                .add(Sql.join(", ", assignments))
+                .add(" WHERE ")
+                .add(among(table, keys));
+    }
+
+    private Sql among(Table table, List<List<@Nullable ByteString>> keys) {
+        return format.among(table, "", table.keyColumns(), keys);
+    }
+
+    private Sql literal(Table table, Row row, int column) {
+        return format.literalOrNull(table.column(column), row.value(column));
+    }
+}

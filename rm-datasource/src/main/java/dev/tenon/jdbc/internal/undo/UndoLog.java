@@ -1,0 +1,89 @@
+package dev.tenon.jdbc.internal.undo;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.jdbc.internal.capture.Conditions;
+import dev.tenon.jdbc.internal.capture.Dialect;
+import dev.tenon.jdbc.internal.capture.Images;
+import dev.tenon.jdbc.internal.capture.Statements;
+import dev.tenon.jdbc.internal.capture.Tables;
+import dev.tenon.jdbc.internal.capture.UndoSupport;
+import dev.tenon.jdbc.internal.sql.Sql;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.stream.Collectors;
+
+/**
+ * The table of undo records. A local transaction inserts its record before it registers. So phase two, finding none,
+ * can insert a row of the same key to wait for a local commit that is still on its way.
+ */
+public final class UndoLog {
+    /** Well below any packet limit, even when the driver escapes every byte. */
+    private static final int PART_BYTES = 512 * 1024;
+
+    private final UndoSupport support;
+    private final String table;
+    private final String insertInto;
+
+    public UndoLog(Dialect dialect, String schema) {
+        support = dialect.undo();
+        table = dialect.rows().quote(schema) + "." + Tables.UNDO_TABLE;
+        insertInto = "INSERT INTO " + table + " (branch_id, part, xid, record) VALUES ";
+    }
+
+    public void insert(Statements statements, String xid, long branchId, ByteString record) throws SQLException {
+        for (int part = 0; part * (long) PART_BYTES < record.size(); part++) {
+            int start = part * PART_BYTES;
+            byte[] bytes = record.substring(start, Math.min(record.size(), start + PART_BYTES))
+                    .toByteArray();
+            statements.update(Sql.of(insertInto + "(?, ?, ?, ?)", branchId, part, xid, bytes));
+        }
+    }
+
+    /** Creates the table if it is missing. */
+    void open(Statements statements) throws SQLException {
+        OwnTable.open(
+                statements,
+                table,
+                "branch_id, part, xid, record",
+                "(branch_id BIGINT NOT NULL, part INT NOT NULL, xid VARCHAR(128) NOT NULL, record "
+                        + support.bytesType() + " NOT NULL, PRIMARY KEY (branch_id, part))" + support.tableOptions());
+    }
+
+    void clear(Statements statements) throws SQLException {
+        statements.update("DELETE FROM " + table);
+    }
+
+    /** Locks and reads a branch's record. It is empty if the branch never committed, and now it never will. */
+    ByteString take(Statements statements, long branchId) throws SQLException {
+        Sql query = Sql.of("SELECT record FROM " + table + " WHERE branch_id = ? ORDER BY part FOR UPDATE", branchId);
+        Statements.Reader<ByteString> part = result -> ByteString.copyFrom(result.getBytes(1));
+        List<ByteString> parts = statements.list(query, part);
+        if (parts.isEmpty()) {
+            awaitLocalCommits(statements, List.of(branchId));
+            parts = statements.list(query, part);
+        }
+        return ByteString.copyFrom(parts);
+    }
+
+    /** Deletes these branches' records, also those whose local commit is still on its way. */
+    void remove(Statements statements, List<Long> branchIds) throws SQLException {
+        for (List<Long> chunk : Conditions.chunks(branchIds, Images.KEYS_PER_QUERY)) {
+            String ids = chunk.stream().map(String::valueOf).collect(Collectors.joining(", "));
+            String delete = support.deleteByKey(table) + " WHERE branch_id IN (" + ids + ")";
+            // The rows of a long record could hide a missing one from a count of all parts.
+            if (statements.update(delete + " AND part = 0") < chunk.size()) {
+                support.begin(statements);
+                awaitLocalCommits(statements, chunk);
+            }
+            statements.update(delete);
+        }
+    }
+
+    private void awaitLocalCommits(Statements statements, List<Long> branchIds) throws SQLException {
+        List<Sql> rows = branchIds.stream()
+                .sorted()
+                .map(id -> Sql.of("(" + id + ", 0, '', ?)", (Object) new byte[0]))
+                .toList();
+        support.insertUnlessPresent(statements, insertInto, rows);
+    }
+}

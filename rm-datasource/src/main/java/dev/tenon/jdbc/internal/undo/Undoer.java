@@ -1,0 +1,252 @@
+package dev.tenon.jdbc.internal.undo;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.jdbc.internal.capture.Database;
+import dev.tenon.jdbc.internal.capture.Images;
+import dev.tenon.jdbc.internal.capture.Limits;
+import dev.tenon.jdbc.internal.capture.Stale;
+import dev.tenon.jdbc.internal.capture.Statements;
+import dev.tenon.jdbc.internal.schema.Column;
+import dev.tenon.jdbc.internal.schema.Key;
+import dev.tenon.jdbc.internal.schema.Row;
+import dev.tenon.jdbc.internal.schema.RowChange;
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.sql.Name;
+import dev.tenon.proto.internal.Undo;
+import dev.tenon.proto.internal.Wire;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Undoes one branch inside one local transaction. Each step checks that its rows are as the branch left them, restores
+ * them, and checks that they came back exactly. Anything else is a {@link Conflict}, and the caller rolls back.
+ */
+final class Undoer {
+    /** An undo must know of a foreign key that was added lately, or a cascade could remove an outsider's rows. */
+    private static final Duration MAX_DESCRIPTION_AGE = Duration.ofSeconds(1);
+
+    private static final String PROBE = "SAVEPOINT tenon_probe";
+
+    private record Group(Fit fit, List<RowChange> changes, boolean together) {}
+
+    private final Statements statements;
+    private final Database database;
+    private final boolean force;
+    private final Images images;
+    private final Restorer restorer;
+    private final Map<Name, Table> tables = new HashMap<>();
+
+    /**
+     * Prepares one try.
+     *
+     * @param force whether an operator chose to overwrite what others wrote
+     */
+    Undoer(Statements statements, Database database, boolean force) {
+        this.statements = statements;
+        this.database = database;
+        this.force = force;
+        Limits none = new Limits(Integer.MAX_VALUE - 1, Long.MAX_VALUE, 0, 0);
+        images = new Images(statements, database.dialect().rows(), none, null);
+        restorer = new Restorer(statements, database.dialect());
+    }
+
+    /** Undoes by fresh descriptions if {@code describeAgain}, as after a try that ended in {@link Stale}. */
+    void undo(Undo.Record record, boolean describeAgain) throws SQLException {
+        List<Fit> fits = new ArrayList<>();
+        for (Undo.Table recorded : record.getTablesList()) {
+            Name name = new Name(recorded.getSchema(), recorded.getName());
+            if (describeAgain || !Fit.isExact(recorded, table(name))) {
+                database.tables().forget("", name);
+                tables.remove(name);
+            }
+            fits.add(new Fit(recorded, table(name), force));
+        }
+        for (Undo.Step step : record.getStepsList()) {
+            List<Group> groups = new ArrayList<>();
+            for (Undo.Group group : step.getGroupsList()) {
+                Fit fit = fits.get(group.getTable());
+                groups.add(new Group(
+                        fit, fit.changes(group, statements, database.dialect().undo()), group.getTogether()));
+            }
+            undo(groups);
+        }
+    }
+
+    private void undo(List<Group> groups) throws SQLException {
+        Map<Fit, List<RowChange>> byTable = new LinkedHashMap<>();
+        groups.forEach(group ->
+                byTable.computeIfAbsent(group.fit, unused -> new ArrayList<>()).addAll(group.changes));
+        Map<Fit, Map<List<@Nullable ByteString>, Row>> current = new HashMap<>();
+        for (Map.Entry<Fit, List<RowChange>> table : byTable.entrySet()) {
+            Map<List<@Nullable ByteString>, Row> rows = images.byKey(
+                    table.getKey().table(),
+                    table.getValue().stream().map(Undoer::lastKey).toList());
+            // A deleted row's key may since have gone to another row of the same statement.
+            Set<List<@Nullable ByteString>> reused = table.getValue().stream()
+                    .filter(change -> change.after() != null)
+                    .map(Undoer::lastKey)
+                    .collect(Collectors.toSet());
+            if (!force) {
+                requireUntouched(table.getKey(), table.getValue(), rows, reused);
+                requireNoNewChildren(table.getKey().table(), table.getValue(), byTable);
+            }
+            current.put(table.getKey(), rows);
+        }
+        for (Group group : groups) {
+            Map<List<@Nullable ByteString>, Row> rows = Objects.requireNonNull(current.get(group.fit));
+            restorer.revert(group.fit, force ? fromCurrent(group.changes, rows) : group.changes, group.together);
+        }
+        for (Map.Entry<Fit, List<RowChange>> table : byTable.entrySet()) {
+            requireRestored(table.getKey(), table.getValue());
+        }
+    }
+
+    private void requireUntouched(
+            Fit fit,
+            List<RowChange> changes,
+            Map<List<@Nullable ByteString>, Row> rows,
+            Set<List<@Nullable ByteString>> reused)
+            throws SQLException {
+        List<Wire.Parking.Difference> differences = new ArrayList<>();
+        for (RowChange change : changes) {
+            Row expected = change.after();
+            Row found = expected == null && reused.contains(lastKey(change)) ? null : rows.get(lastKey(change));
+            if (expected != null && found != null) {
+                for (int column : outsideWrites(fit, expected, found)) {
+                    differences.add(Conflict.difference(change, column, found));
+                }
+            } else if (expected != null || found != null) {
+                differences.add(Conflict.difference(change, -1, found));
+            }
+        }
+        if (!differences.isEmpty()) {
+            throw new Conflict(
+                    "A row of " + fit.table() + " was changed outside Tenon after this branch wrote it.", differences);
+        }
+    }
+
+    /**
+     * The columns that someone else changed. A trigger that keeps a column such as updated_at changes it on each undo
+     * too. Such a column shows itself by not taking the value that is written to it.
+     */
+    private List<Integer> outsideWrites(Fit fit, Row expected, Row found) throws SQLException {
+        Table table = fit.table();
+        List<Integer> differing = fit.differing(expected, found);
+        if (differing.isEmpty() || table.definition().triggers().isEmpty()) {
+            return differing.stream()
+                    .filter(column -> table.column(column).kind() != Column.Kind.JSON
+                            || !JsonNumbers.alike(expected.value(column), found.value(column)))
+                    .toList();
+        }
+        statements.update(PROBE);
+        restorer.revert(fit, List.of(new RowChange(table, expected, found)), false);
+        Row written = images.byKey(table, List.of(table.keyOf(expected))).get(table.keyOf(expected));
+        statements.update("ROLLBACK TO " + PROBE);
+        List<Integer> kept = written == null ? List.of() : fit.differing(expected, written);
+        return differing.stream().filter(column -> !kept.contains(column)).toList();
+    }
+
+    /** The undo of an insert, or of a key change, must not take along rows that others have attached since. */
+    private void requireNoNewChildren(Table table, List<RowChange> changes, Map<Fit, List<RowChange>> step)
+            throws SQLException {
+        for (Table.Link link : table.children()) {
+            List<Integer> referenced = link.key().columns();
+            List<List<@Nullable ByteString>> leaving = changes.stream()
+                    .filter(change ->
+                            change.after() != null && referenced.stream().anyMatch(change::changed))
+                    .map(change -> Objects.requireNonNull(change.after()).values(referenced))
+                    .toList();
+            if (leaving.isEmpty() || link.foreignKey().isCheckedAtCommit()) {
+                continue;
+            }
+            Table child = table(link.foreignKey().child());
+            Key referring = child.referringKey(link.foreignKey());
+            if (referring == null) {
+                throw new Stale(child);
+            }
+            Set<List<@Nullable ByteString>> own = step.values().stream()
+                    .flatMap(List::stream)
+                    .filter(change -> change.table()
+                            .definition()
+                            .root()
+                            .equals(child.definition().root()))
+                    .map(Undoer::lastKey)
+                    .collect(Collectors.toSet());
+            List<Wire.Parking.Difference> differences =
+                    images.lookUp(child, referring.columns(), leaving, false).stream()
+                            .filter(row -> !own.contains(child.keyOf(row)))
+                            .map(row -> Conflict.difference(new RowChange(child, null, null), -1, row))
+                            .toList();
+            if (!differences.isEmpty()) {
+                throw new Conflict(
+                        "A row of " + child + ", written outside Tenon, refers to a row of " + table
+                                + " that the undo would take away.",
+                        differences);
+            }
+        }
+    }
+
+    private void requireRestored(Fit fit, List<RowChange> changes) throws SQLException {
+        Table table = fit.table();
+        List<Row> wanted =
+                changes.stream().map(RowChange::before).filter(Objects::nonNull).toList();
+        Map<List<@Nullable ByteString>, Row> rows =
+                images.byKey(table, wanted.stream().map(table::keyOf).toList());
+        List<Wire.Parking.Difference> differences = new ArrayList<>();
+        List<RowChange> retouched = new ArrayList<>();
+        for (Row before : wanted) {
+            Row found = rows.get(table.keyOf(before));
+            RowChange asItShouldBe = new RowChange(table, before, before);
+            if (found == null) {
+                differences.add(Conflict.difference(asItShouldBe, -1, null));
+            } else if (table.definition().triggers().isEmpty()) {
+                outsideWrites(fit, before, found)
+                        .forEach(column -> differences.add(Conflict.difference(asItShouldBe, column, found)));
+            } else if (!fit.differing(before, found).isEmpty()) {
+                retouched.add(new RowChange(table, before, found));
+            }
+        }
+        if (!differences.isEmpty()) {
+            throw new Conflict("The table " + table + " no longer stores a restored value as it was.", differences);
+        }
+        // A trigger that stamps inserts, or that gives way to a value that is set, lets a second write through.
+        restorer.revert(fit, retouched, false);
+    }
+
+    /** The changes that lead from the before-images to whatever is there now. */
+    private static List<RowChange> fromCurrent(List<RowChange> changes, Map<List<@Nullable ByteString>, Row> rows) {
+        List<RowChange> forced = new ArrayList<>();
+        for (RowChange change : changes) {
+            // Each row is claimed once: a key that one change frees may be the key that a later one fills.
+            Row found = rows.remove(lastKey(change));
+            forced.add(new RowChange(change.table(), change.before(), found, change.followsParent()));
+        }
+        return forced;
+    }
+
+    private static List<@Nullable ByteString> lastKey(RowChange change) {
+        return change.table().keyOf(Objects.requireNonNull(change.after() != null ? change.after() : change.before()));
+    }
+
+    private Table table(Name name) throws SQLException {
+        Table table = tables.get(name);
+        if (table == null) {
+            table = database.tables().get(statements, "", name);
+            if (table.age().compareTo(MAX_DESCRIPTION_AGE) > 0) {
+                database.tables().forget("", name);
+                table = database.tables().get(statements, "", name);
+            }
+            tables.put(name, table);
+        }
+        return table;
+    }
+}

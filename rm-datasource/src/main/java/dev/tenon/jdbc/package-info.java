@@ -1,0 +1,5 @@
+/** A DataSource whose writes commit or roll back with the global transaction. */
+@NullMarked
+package dev.tenon.jdbc;
+
+import org.jspecify.annotations.NullMarked;
