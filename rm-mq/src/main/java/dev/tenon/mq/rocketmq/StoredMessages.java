@@ -59,7 +59,7 @@ final class StoredMessages {
             PROPERTY_PRIORITY);
 
     /** The broker refuses to cancel a timer that is due. */
-    private static final long SHORTEST_TIMER_PROBE_MILLIS = 10_000;
+    static final long SHORTEST_TIMER_PROBE_MILLIS = 10_000;
 
     private StoredMessages() {}
 

@@ -7,13 +7,11 @@ import java.util.Collection;
 import java.util.Objects;
 import org.apache.rocketmq.client.exception.MQBrokerException;
 import org.apache.rocketmq.client.exception.MQClientException;
-import org.apache.rocketmq.client.exception.RequestTimeoutException;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.client.producer.MessageQueueSelector;
-import org.apache.rocketmq.client.producer.RequestCallback;
 import org.apache.rocketmq.client.producer.SendCallback;
 import org.apache.rocketmq.client.producer.SendResult;
-import org.apache.rocketmq.client.producer.TransactionSendResult;
+import org.apache.rocketmq.client.producer.TransactionMQProducer;
 import org.apache.rocketmq.common.message.Message;
 import org.apache.rocketmq.common.message.MessageQueue;
 import org.apache.rocketmq.remoting.RPCHook;
@@ -36,11 +34,11 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Any started producer of the same resource name may deliver a committed message, so all of them must use the same
  * RocketMQ cluster.
+ *
+ * <p>It is also a {@link TransactionMQProducer}, as Spring's {@code RocketMQTemplate} expects, so RocketMQ's own
+ * transactional messages keep working outside global transactions.
  */
-public class TenonRocketMQProducer extends DefaultMQProducer {
-    private static final String REQUEST =
-            "make a request: it would be delivered only after the commit, so no reply could come";
-
+public class TenonRocketMQProducer extends RefusingProducer {
     private final Tenon tenon;
     private final Client client;
     private final String resourceName;
@@ -309,70 +307,12 @@ public class TenonRocketMQProducer extends DefaultMQProducer {
                 : sendInsideEitherWay(SendCall.of(message).to(queue), callback);
     }
 
-    @Override
-    public Message request(Message message, long timeout)
-            throws MQClientException, RemotingException, MQBrokerException, InterruptedException,
-                    RequestTimeoutException {
-        refuseInside(REQUEST);
-        return super.request(message, timeout);
-    }
-
-    @Override
-    public void request(Message message, RequestCallback callback, long timeout)
-            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        refuseInside(REQUEST);
-        super.request(message, callback, timeout);
-    }
-
-    @Override
-    public Message request(Message message, MessageQueue queue, long timeout)
-            throws MQClientException, RemotingException, MQBrokerException, InterruptedException,
-                    RequestTimeoutException {
-        refuseInside(REQUEST);
-        return super.request(message, queue, timeout);
-    }
-
-    @Override
-    public void request(Message message, MessageQueue queue, RequestCallback callback, long timeout)
-            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        refuseInside(REQUEST);
-        super.request(message, queue, callback, timeout);
-    }
-
-    @Override
-    public Message request(Message message, MessageQueueSelector selector, Object argument, long timeout)
-            throws MQClientException, RemotingException, MQBrokerException, InterruptedException,
-                    RequestTimeoutException {
-        refuseInside(REQUEST);
-        return super.request(message, selector, argument, timeout);
-    }
-
-    @Override
-    public void request(
-            Message message, MessageQueueSelector selector, Object argument, RequestCallback callback, long timeout)
-            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        refuseInside(REQUEST);
-        super.request(message, selector, argument, callback, timeout);
-    }
-
-    @Override
-    public TransactionSendResult sendMessageInTransaction(Message message, Object argument) throws MQClientException {
-        refuseInside("start RocketMQ's own transaction, which a plain send replaces");
-        return super.sendMessageInTransaction(message, argument);
-    }
-
-    @Override
-    public String recallMessage(String topic, String recallHandle)
-            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        refuseInside("recall a message: a rollback could not bring it back");
-        return super.recallMessage(topic, recallHandle);
-    }
-
     private boolean isOutside() {
         return client.current() == null;
     }
 
-    private void refuseInside(String action) throws MQClientException {
+    @Override
+    void refuseInside(String action) throws MQClientException {
         if (!isOutside()) {
             throw new MQClientException(
                     "Inside a global transaction, producer '" + resourceName + "' cannot " + action

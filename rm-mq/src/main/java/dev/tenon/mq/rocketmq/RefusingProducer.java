@@ -1,0 +1,86 @@
+package dev.tenon.mq.rocketmq;
+
+import org.apache.rocketmq.client.exception.MQBrokerException;
+import org.apache.rocketmq.client.exception.MQClientException;
+import org.apache.rocketmq.client.exception.RequestTimeoutException;
+import org.apache.rocketmq.client.producer.MessageQueueSelector;
+import org.apache.rocketmq.client.producer.RequestCallback;
+import org.apache.rocketmq.client.producer.TransactionMQProducer;
+import org.apache.rocketmq.client.producer.TransactionSendResult;
+import org.apache.rocketmq.common.message.Message;
+import org.apache.rocketmq.common.message.MessageQueue;
+import org.apache.rocketmq.remoting.RPCHook;
+import org.apache.rocketmq.remoting.exception.RemotingException;
+import org.jspecify.annotations.Nullable;
+
+/** The producer's calls that cannot follow a global transaction, and so are refused inside one. */
+abstract class RefusingProducer extends TransactionMQProducer {
+    private static final String REQUEST =
+            "make a request: it would be delivered only after the commit, so no reply could come";
+
+    RefusingProducer(String producerGroup, @Nullable RPCHook rpcHook) {
+        super(producerGroup, rpcHook);
+    }
+
+    /** Throws if this thread is in a global transaction. */
+    abstract void refuseInside(String action) throws MQClientException;
+
+    @Override
+    public Message request(Message message, long timeout)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException,
+                    RequestTimeoutException {
+        refuseInside(REQUEST);
+        return super.request(message, timeout);
+    }
+
+    @Override
+    public void request(Message message, RequestCallback callback, long timeout)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        refuseInside(REQUEST);
+        super.request(message, callback, timeout);
+    }
+
+    @Override
+    public Message request(Message message, MessageQueue queue, long timeout)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException,
+                    RequestTimeoutException {
+        refuseInside(REQUEST);
+        return super.request(message, queue, timeout);
+    }
+
+    @Override
+    public void request(Message message, MessageQueue queue, RequestCallback callback, long timeout)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        refuseInside(REQUEST);
+        super.request(message, queue, callback, timeout);
+    }
+
+    @Override
+    public Message request(Message message, MessageQueueSelector selector, Object argument, long timeout)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException,
+                    RequestTimeoutException {
+        refuseInside(REQUEST);
+        return super.request(message, selector, argument, timeout);
+    }
+
+    @Override
+    public void request(
+            Message message, MessageQueueSelector selector, Object argument, RequestCallback callback, long timeout)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        refuseInside(REQUEST);
+        super.request(message, selector, argument, callback, timeout);
+    }
+
+    @Override
+    public TransactionSendResult sendMessageInTransaction(Message message, Object argument) throws MQClientException {
+        refuseInside("start RocketMQ's own transaction, which a plain send replaces");
+        return super.sendMessageInTransaction(message, argument);
+    }
+
+    @Override
+    public String recallMessage(String topic, String recallHandle)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        refuseInside("recall a message: a rollback could not bring it back");
+        return super.recallMessage(topic, recallHandle);
+    }
+}

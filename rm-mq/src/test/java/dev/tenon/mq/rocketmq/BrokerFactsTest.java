@@ -1,0 +1,156 @@
+package dev.tenon.mq.rocketmq;
+
+import static dev.tenon.mq.rocketmq.Rig.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tenon.testkit.rocketmq.RocketMqAdmin;
+import dev.tenon.testkit.rocketmq.RocketMqServer.Version;
+import java.util.List;
+import org.apache.rocketmq.client.exception.MQBrokerException;
+import org.apache.rocketmq.client.producer.DefaultMQProducer;
+import org.apache.rocketmq.client.producer.SendResult;
+import org.apache.rocketmq.common.message.Message;
+import org.apache.rocketmq.common.message.MessageAccessor;
+import org.apache.rocketmq.common.message.MessageConst;
+import org.apache.rocketmq.common.message.MessageDecoder;
+import org.apache.rocketmq.common.sysflag.MessageSysFlag;
+import org.apache.rocketmq.remoting.protocol.RemotingCommand;
+import org.apache.rocketmq.remoting.protocol.RequestCode;
+import org.apache.rocketmq.remoting.protocol.ResponseCode;
+import org.apache.rocketmq.remoting.protocol.header.EndTransactionRequestHeader;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** What the producer's design takes from the broker, shown with the stock client alone. */
+@ParameterizedClass
+@EnumSource(Version.class)
+class BrokerFactsTest {
+    private static final String GROUP = "nobody-answers";
+
+    @AutoClose
+    private final Rig rig;
+
+    private final Version version;
+    private final DefaultMQProducer stock;
+
+    BrokerFactsTest(Version version) throws Exception {
+        this.version = version;
+        rig = new Rig(Servers.broker(version));
+        stock = rig.start(new DefaultMQProducer("stock"));
+    }
+
+    @Test
+    void aHalfMessageIsHiddenUntilAnyClientCommitsItAndKeepsItsQueue() throws Exception {
+        SendResult half = stock.send(half("hidden"), rig.queue(3));
+        assertThat(rig.delivered()).isEmpty();
+
+        assertThat(end(half, GROUP, MessageSysFlag.TRANSACTION_COMMIT_TYPE)).isEqualTo(ResponseCode.SUCCESS);
+
+        assertThat(rig.broker.delivered(rig.topic)).singleElement().satisfies(message -> {
+            assertThat(message.getMsgId()).isEqualTo(half.getMsgId());
+            assertThat(message.getQueueId()).isEqualTo(3);
+        });
+    }
+
+    @Test
+    void twoCommitsDeliverTwice() throws Exception {
+        SendResult half = stock.send(half("twice"));
+        end(half, GROUP, MessageSysFlag.TRANSACTION_COMMIT_TYPE);
+        end(half, GROUP, MessageSysFlag.TRANSACTION_COMMIT_TYPE);
+        assertThat(rig.delivered()).containsExactly("twice", "twice");
+    }
+
+    @Test
+    void aRollbackNeitherPreventsNorUndoesACommit() throws Exception {
+        SendResult half = stock.send(half("once"));
+        end(half, GROUP, MessageSysFlag.TRANSACTION_ROLLBACK_TYPE);
+        end(half, GROUP, MessageSysFlag.TRANSACTION_COMMIT_TYPE);
+        end(half, GROUP, MessageSysFlag.TRANSACTION_ROLLBACK_TYPE);
+        assertThat(rig.delivered()).containsExactly("once");
+    }
+
+    @Test
+    void theBrokerChecksTheGroupButNotTheMessageId() throws Exception {
+        SendResult half = stock.send(half("whichever"));
+        half.setMsgId("another message");
+
+        assertThat(end(half, "another-group", MessageSysFlag.TRANSACTION_COMMIT_TYPE))
+                .isNotEqualTo(ResponseCode.SUCCESS);
+        assertThat(rig.delivered()).isEmpty();
+        assertThat(end(half, GROUP, MessageSysFlag.TRANSACTION_COMMIT_TYPE)).isEqualTo(ResponseCode.SUCCESS);
+        assertThat(rig.delivered()).containsExactly("whichever");
+    }
+
+    @Test
+    void aBatchOfHalfMessagesShowsAtOnce() throws Exception {
+        stock.send(List.of(half("1"), half("2")));
+        assertThat(rig.delivered()).containsExactly("1", "2");
+    }
+
+    @Test
+    void aDelayedHalfMessageIsNotDeliveredByItsCommit() throws Exception {
+        Message delayed = half("lost");
+        delayed.setDelayTimeLevel(1);
+        end(stock.send(delayed), GROUP, MessageSysFlag.TRANSACTION_COMMIT_TYPE);
+        Message later = rig.message("later");
+        later.setDelayTimeLevel(1);
+        stock.send(later);
+
+        eventually().until(() -> rig.delivered().contains("later"));
+        assertThat(rig.delivered()).containsExactly("later");
+    }
+
+    @Test
+    void aHalfMessageShowsInALightQueueAtOnce() throws Exception {
+        String lightQueue = "%LMQ%" + rig.topic;
+        Message message = half("early");
+        MessageAccessor.putProperty(message, MessageConst.PROPERTY_INNER_MULTI_DISPATCH, lightQueue);
+        stock.send(message);
+        assertThat(rig.broker.admin().read(lightQueue, 0)).as("on %s", version).isNotEmpty();
+    }
+
+    @Test
+    void aCommitIntoADeletedTopicSucceedsAndASendDoesNot() throws Exception {
+        SendResult half = stock.send(half("astray"));
+        rig.broker.admin().deleteTopic(rig.topic);
+
+        assertThat(end(half, GROUP, MessageSysFlag.TRANSACTION_COMMIT_TYPE)).isEqualTo(ResponseCode.SUCCESS);
+        assertThatThrownBy(() -> stock.send(rig.message("refused"), rig.queue(0)))
+                .isInstanceOfSatisfying(
+                        MQBrokerException.class,
+                        refusal -> assertThat(refusal.getResponseCode()).isEqualTo(ResponseCode.TOPIC_NOT_EXIST));
+    }
+
+    private Message half(String body) {
+        Message message = rig.message(body);
+        MessageAccessor.putProperty(message, MessageConst.PROPERTY_TRANSACTION_PREPARED, "true");
+        MessageAccessor.putProperty(message, MessageConst.PROPERTY_PRODUCER_GROUP, GROUP);
+        // Discarded at the first check-back, so that it does not keep the shared broker busy.
+        MessageAccessor.putProperty(
+                message,
+                MessageConst.PROPERTY_TRANSACTION_CHECK_TIMES,
+                Integer.toString(Servers.CHECKS_BEFORE_DISCARD));
+        return message;
+    }
+
+    private int end(SendResult half, String group, int outcome) throws Exception {
+        EndTransactionRequestHeader header = new EndTransactionRequestHeader();
+        header.setProducerGroup(group);
+        header.setMsgId(half.getMsgId());
+        header.setCommitLogOffset(
+                MessageDecoder.decodeMessageId(half.getOffsetMsgId()).getOffset());
+        header.setTranStateTableOffset(half.getQueueOffset());
+        header.setCommitOrRollback(outcome);
+        RocketMqAdmin admin = rig.broker.admin();
+        return admin.api()
+                .getRemotingClient()
+                .invokeSync(
+                        admin.brokerAddress(),
+                        RemotingCommand.createRequestCommand(RequestCode.END_TRANSACTION, header),
+                        60_000)
+                .getCode();
+    }
+}

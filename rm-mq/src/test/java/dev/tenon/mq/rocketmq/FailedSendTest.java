@@ -1,0 +1,174 @@
+package dev.tenon.mq.rocketmq;
+
+import static dev.tenon.mq.rocketmq.Rig.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tenon.client.Action;
+import dev.tenon.client.GlobalTransaction;
+import dev.tenon.client.RolledBackException;
+import dev.tenon.testkit.rocketmq.RocketMqServer.Version;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import org.apache.rocketmq.client.exception.MQBrokerException;
+import org.apache.rocketmq.client.producer.DefaultMQProducer;
+import org.apache.rocketmq.common.message.Message;
+import org.apache.rocketmq.common.message.MessageAccessor;
+import org.apache.rocketmq.common.message.MessageConst;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** A bad message fails at its send, and the transaction rolls back even if the caller carries on. */
+class FailedSendTest {
+    @AutoClose
+    private final Rig rig = new Rig(Servers.broker(Version.V5_5));
+
+    private final Requests requests = new Requests();
+    private DefaultMQProducer producer;
+
+    @BeforeEach
+    void start() throws Exception {
+        producer = rig.producer(rig.tenon, requests);
+    }
+
+    @Test
+    void unknownTopic() {
+        Message now = new Message("no-such-topic", new byte[1]);
+        Message later = new Message("no-such-topic", new byte[1]);
+        later.setDelayTimeLevel(1);
+        assertFails("No route info", () -> producer.send(now));
+        assertFails("No route info", () -> producer.send(later));
+        assertFails("No route info", () -> producer.sendOneway(now));
+    }
+
+    @Test
+    void unknownQueue() {
+        assertFails("queueId[99] is illegal", () -> producer.send(rig.message("x"), rig.queue(99)));
+        assertFails("queueId[99] is illegal", () -> producer.sendOneway(rig.message("x"), rig.queue(99)));
+    }
+
+    @Test
+    void tooLargeForTheProducerTheBrokerOrTheCoordinator() {
+        byte[] incompressible = new byte[5 << 20];
+        new Random(1).nextBytes(incompressible);
+        assertFails("size over max value", () -> producer.send(new Message(rig.topic, incompressible)));
+        producer.setMaxMessageSize(8 << 20);
+        assertFails("the message is illegal", () -> producer.send(new Message(rig.topic, incompressible)));
+        assertFails("above the limit", () -> producer.send(new Message(rig.topic, new byte[7 << 20])));
+    }
+
+    @Test
+    void timerBeyondTheBrokersLongestOrNotANumber() {
+        Message message = rig.message("x");
+        message.setDeliverTimeMs(
+                System.currentTimeMillis() + Duration.ofDays(30).toMillis());
+        assertFails("timer message illegal", () -> producer.send(message));
+        MessageAccessor.putProperty(message, MessageConst.PROPERTY_TIMER_DELIVER_MS, "tomorrow");
+        assertFails("must be a whole number", () -> producer.send(message));
+    }
+
+    @Test
+    void missingMessageOrBody() {
+        assertFails("message is null", () -> producer.send((Message) null));
+        assertFails("body length is zero", () -> producer.send(rig.message("")));
+    }
+
+    @Test
+    void badBatch() {
+        assertFails("has no message", () -> producer.send(List.of()));
+        assertFails(
+                "should be the same",
+                () -> producer.send(List.of(rig.message("x"), new Message("other", new byte[1]))));
+    }
+
+    @Test
+    void selectorThatThrows() {
+        assertFails(
+                "select message queue threw",
+                () -> producer.send(rig.message("x"), (queues, message, argument) -> queues.get(99), null));
+    }
+
+    @Test
+    void replyToARequest() {
+        Message reply = rig.message("x");
+        MessageAccessor.putProperty(reply, MessageConst.PROPERTY_MESSAGE_TYPE, "reply");
+        assertFails("Cannot send a reply", () -> producer.send(reply));
+    }
+
+    @Test
+    void producerThatIsNotRunning() throws Exception {
+        DefaultMQProducer other = new TenonRocketMQProducer(rig.tenon, rig.resource + "-other", "other");
+        assertFails("Call start() first", () -> other.send(rig.message("x")));
+        rig.start(other).shutdown();
+        assertFails("SHUTDOWN_ALREADY", () -> other.send(rig.message("x")));
+        assertFails("SHUTDOWN_ALREADY", () -> {
+            Outcome outcome = new Outcome();
+            other.send(rig.message("x"), outcome);
+            outcome.get();
+        });
+    }
+
+    @Test
+    void aBadResourceNameFailsTheStartAndLeavesNothingRunning() {
+        DefaultMQProducer misnamed = new TenonRocketMQProducer(rig.tenon, "", "misnamed");
+        assertThatThrownBy(() -> rig.start(misnamed)).isInstanceOf(IllegalArgumentException.class);
+        assertThatThrownBy(() -> misnamed.send(rig.message("x"))).hasMessageContaining("SHUTDOWN_ALREADY");
+    }
+
+    @Test
+    void aBadAsynchronousMessageGoesToTheCallback() {
+        assertFails("body length is zero", () -> {
+            Outcome outcome = new Outcome();
+            producer.send(rig.message(""), outcome);
+            outcome.get();
+        });
+    }
+
+    @Test
+    void theCommitWaitsForAnAsynchronousSend() throws Exception {
+        holdSendsUntilTheCommitWaits();
+
+        rig.commit(() -> producer.send(rig.message("slow"), new Outcome()));
+
+        assertThat(rig.delivered()).containsExactly("slow");
+    }
+
+    @Test
+    void anAsynchronousSendThatFailsDuringTheCommitRollsItBack() throws Exception {
+        Outcome failed = new Outcome();
+        Outcome behindIt = new Outcome();
+        try (GlobalTransaction transaction = rig.tenon.begin()) {
+            producer.send(rig.message("good"));
+            holdSendsUntilTheCommitWaits();
+            producer.send(rig.message("bad"), rig.queue(99), failed);
+            producer.send(rig.message("behind it"), rig.queue(99), behindIt);
+
+            assertThatThrownBy(transaction::commit)
+                    .isInstanceOf(RolledBackException.class)
+                    .hasCauseInstanceOf(MQBrokerException.class);
+        }
+
+        assertThatThrownBy(failed::get).hasCauseInstanceOf(MQBrokerException.class);
+        assertThatThrownBy(behindIt::get).hasMessageContaining("an earlier send in it has failed");
+        assertThat(rig.delivered()).isEmpty();
+    }
+
+    private void holdSendsUntilTheCommitWaits() {
+        Thread committer = Thread.currentThread();
+        requests.beforeSend(() -> eventually()
+                .until(() -> Arrays.stream(committer.getStackTrace())
+                        .anyMatch(frame -> frame.getClassName().equals(GlobalTransaction.class.getName()))));
+    }
+
+    private void assertFails(String complaint, Action<Exception> send) {
+        assertThatThrownBy(() -> rig.tenon.run(() -> {
+                    producer.send(rig.message("good"));
+                    assertThatThrownBy(send::run).hasMessageContaining(complaint);
+                }))
+                .isInstanceOf(RolledBackException.class);
+        assertThat(rig.delivered()).isEmpty();
+    }
+}

@@ -1,0 +1,121 @@
+package dev.tenon.mq.rocketmq;
+
+import static dev.tenon.mq.rocketmq.Rig.eventually;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tenon.client.Status;
+import dev.tenon.client.Xid;
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.proto.internal.Wire.Resolution;
+import dev.tenon.server.internal.Node;
+import dev.tenon.server.internal.core.Coordinator.ParkedBranch;
+import dev.tenon.testkit.rocketmq.RocketMqServer.Version;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.rocketmq.client.producer.DefaultMQProducer;
+import org.apache.rocketmq.common.message.Message;
+import org.apache.rocketmq.common.message.MessageExt;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** A committed message that the broker will no longer take. */
+@ParameterizedClass
+@EnumSource(Version.class)
+class ParkingTest {
+    @AutoClose
+    private final Rig rig;
+
+    private final Node coordinator = Node.of(Servers.COORDINATOR);
+
+    ParkingTest(Version version) {
+        rig = new Rig(Servers.broker(version));
+    }
+
+    @Test
+    void parksWithItsBodyAndHoldsBackOnlyItsOwnQueueUntilRetried() throws Exception {
+        DefaultMQProducer producer = rig.producer();
+        Xid parked = rig.decide(rig.tenon, () -> {
+            producer.send(new Message(rig.topic, "paid", "parked".getBytes(UTF_8)), rig.queue(3));
+            rig.broker.admin().createTopic(rig.topic, 2);
+        });
+        Wire.Parking parking = awaitParking(parked).parking();
+        assertThat(parking.getBody().toStringUtf8()).isEqualTo("parked");
+        assertThat(parking.getReason()).contains("queueId[3] is illegal");
+        assertThat(parking.getDetailsMap()).containsEntry("topic", rig.topic).containsEntry("property TAGS", "paid");
+
+        rig.broker.admin().createTopic(rig.topic, 4);
+        Xid behind = rig.decide(rig.tenon, () -> producer.send(rig.message("behind"), rig.queue(3)));
+        rig.commit(() -> producer.send(rig.message("beside"), rig.queue(0)));
+        rig.commit(() -> producer.send(rig.message("anywhere")));
+        assertThat(rig.delivered()).containsExactly("beside", "anywhere");
+
+        resolve(parked, Resolution.Action.RETRY, "");
+
+        rig.awaitPhaseTwo(behind, Status.PhaseTwo.DONE);
+        assertThat(rig.delivered()).containsExactly("beside", "anywhere", "parked", "behind");
+    }
+
+    @Test
+    void isRedirectedWithItsIdAndParksAgainAfterAChoiceThatCannotWork() throws Exception {
+        List<String> ids = new ArrayList<>();
+        Xid xid = commitIntoADeletedTopic(ids);
+        assertThat(awaitParking(xid).parking().getReason()).contains(rig.topic, "not exist");
+
+        resolve(xid, Resolution.Action.REDIRECT, "not a topic");
+        eventually().until(() -> awaitParking(xid).parking().getReason().contains("illegal characters"));
+        resolve(xid, Resolution.Action.REDIRECT, "missing");
+        eventually().until(() -> awaitParking(xid).parking().getReason().contains("topic[missing] not exist"));
+
+        String rescue = "rescue-" + rig.topic;
+        rig.broker.admin().createTopic(rescue, 1);
+        resolve(xid, Resolution.Action.REDIRECT, " " + rescue + " ");
+
+        rig.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
+        assertThat(rig.broker.deliveredBodies(rescue)).containsExactly("orphan");
+        assertThat(rig.broker.delivered(rescue))
+                .extracting(MessageExt::getMsgId)
+                .isEqualTo(ids);
+    }
+
+    @Test
+    void isDiscarded() throws Exception {
+        Xid xid = commitIntoADeletedTopic(new ArrayList<>());
+        awaitParking(xid);
+        rig.broker.admin().createTopic(rig.topic, 4);
+
+        resolve(xid, Resolution.Action.DISCARD, "");
+
+        rig.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
+        assertThat(rig.delivered()).isEmpty();
+    }
+
+    /** Phase two falls to a new instance, which has never had a route to the topic or its broker. */
+    private Xid commitIntoADeletedTopic(List<String> ids) throws Exception {
+        DefaultMQProducer sender = rig.producer();
+        Xid xid = rig.decide(rig.tenon, () -> {
+            ids.add(sender.send(rig.message("orphan"), rig.queue(3)).getMsgId());
+            sender.shutdown();
+        });
+        rig.broker.admin().deleteTopic(rig.topic);
+        rig.producer();
+        return xid;
+    }
+
+    private ParkedBranch awaitParking(Xid xid) {
+        rig.awaitPhaseTwo(xid, Status.PhaseTwo.PARKED);
+        return coordinator.parkedBranches(RawXid.parse(xid.toString())).get(0);
+    }
+
+    private void resolve(Xid xid, Resolution.Action action, String target) {
+        Resolution resolution =
+                Resolution.newBuilder().setAction(action).setTarget(target).build();
+        assertThat(coordinator
+                        .resolve(RawXid.parse(xid.toString()), awaitParking(xid), resolution)
+                        .hasFailure())
+                .isFalse();
+    }
+}

@@ -1,0 +1,164 @@
+package dev.tenon.mq.rocketmq;
+
+import static dev.tenon.mq.rocketmq.Rig.eventually;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tenon.client.GlobalTransaction;
+import dev.tenon.client.Status;
+import dev.tenon.testkit.rocketmq.RocketMqServer;
+import dev.tenon.testkit.rocketmq.RocketMqServer.Version;
+import java.lang.reflect.Method;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.apache.rocketmq.client.exception.MQClientException;
+import org.apache.rocketmq.client.producer.DefaultMQProducer;
+import org.apache.rocketmq.client.producer.MessageQueueSelector;
+import org.apache.rocketmq.client.producer.SendCallback;
+import org.apache.rocketmq.client.producer.SendResult;
+import org.apache.rocketmq.client.producer.SendStatus;
+import org.apache.rocketmq.common.message.Message;
+import org.apache.rocketmq.common.message.MessageExt;
+import org.apache.rocketmq.common.message.MessageQueue;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Finds the stock producer's methods by reflection, so that one which a newer client adds is tested too. */
+class SendMethodsTest {
+    private static final int CHOSEN_QUEUE = 2;
+
+    private static Rig rig;
+    private static DefaultMQProducer producer;
+
+    @BeforeAll
+    static void start() throws Exception {
+        rig = new Rig(Servers.broker(Version.V5_5));
+        producer = rig.producer();
+    }
+
+    @AfterAll
+    static void stop() {
+        rig.close();
+    }
+
+    static Stream<Method> writingMethods() {
+        return Arrays.stream(DefaultMQProducer.class.getMethods())
+                .filter(method -> method.getName().matches("(send|request|recall).*")
+                        || Arrays.stream(method.getGenericParameterTypes())
+                                .anyMatch(type -> type.getTypeName().matches(".*\\.Message(Batch|Ext)?\\b.*")))
+                .sorted(Comparator.comparing(Method::toString));
+    }
+
+    static Stream<Method> sendMethods() {
+        return writingMethods().filter(method -> method.getName().matches("send(?!MessageInTransaction).*"));
+    }
+
+    static Stream<Method> refusedMethods() {
+        List<Method> sends = sendMethods().toList();
+        return writingMethods().filter(method -> !sends.contains(method));
+    }
+
+    @Test
+    void everyMethodThatTakesAMessageIsOverridden() throws Exception {
+        assertThat(writingMethods()).hasSizeGreaterThan(30);
+        for (Method method : writingMethods().toList()) {
+            assertThat(TenonRocketMQProducer.class
+                            .getMethod(method.getName(), method.getParameterTypes())
+                            .getDeclaringClass())
+                    .as("%s would escape the global transaction", method)
+                    .isEqualTo(TenonRocketMQProducer.class);
+        }
+    }
+
+    @ParameterizedTest
+    @MethodSource("sendMethods")
+    void followsTheTransactionInsideOneAndSendsAtOnceOutside(Method method) throws Exception {
+        String topic = rig.broker.newTopic("methods");
+        try (GlobalTransaction transaction = rig.tenon.begin()) {
+            call(method, topic, "rolled back");
+            assertThat(transaction.rollback().phaseTwo()).isEqualTo(Status.PhaseTwo.DONE);
+        }
+        rig.commit(() -> {
+            call(method, topic, "committed");
+            assertThat(rig.broker.delivered(topic)).isEmpty();
+        });
+        assertThat(rig.broker.deliveredBodies(topic)).isEqualTo(bodies(method, "committed"));
+
+        call(method, topic, "outside");
+
+        List<String> all = new ArrayList<>(bodies(method, "committed"));
+        all.addAll(bodies(method, "outside"));
+        eventually().until(() -> rig.broker.deliveredBodies(topic), all::equals);
+        if (takes(method, MessageQueue.class) || takes(method, MessageQueueSelector.class)) {
+            assertThat(rig.broker.delivered(topic))
+                    .extracting(MessageExt::getQueueId)
+                    .containsOnly(CHOSEN_QUEUE);
+        }
+    }
+
+    @ParameterizedTest
+    @MethodSource("refusedMethods")
+    void isRefusedInsideATransactionWhichGoesOn(Method method) throws Exception {
+        String topic = rig.broker.newTopic("refused");
+        rig.commit(() -> {
+            assertThatThrownBy(() -> call(method, topic, "refused"))
+                    .cause()
+                    .isInstanceOf(MQClientException.class)
+                    .hasMessageContaining("Inside a global transaction");
+            producer.send(new Message(topic, "sent".getBytes(UTF_8)));
+        });
+        assertThat(rig.broker.deliveredBodies(topic)).containsExactly("sent");
+    }
+
+    private static void call(Method method, String topic, String body) throws Exception {
+        List<Message> messages = bodies(method, body).stream()
+                .map(text -> new Message(topic, text.getBytes(UTF_8)))
+                .toList();
+        Outcome outcome = new Outcome();
+        Map<Class<?>, Object> arguments = Map.of(
+                Message.class,
+                messages.get(0),
+                Collection.class,
+                messages,
+                MessageQueue.class,
+                new MessageQueue(topic, RocketMqServer.BROKER_NAME, CHOSEN_QUEUE),
+                MessageQueueSelector.class,
+                (MessageQueueSelector) (queues, message, index) -> queues.get((Integer) index),
+                Object.class,
+                CHOSEN_QUEUE,
+                SendCallback.class,
+                outcome,
+                String.class,
+                topic,
+                long.class,
+                30_000L);
+        Object returned = method.invoke(
+                producer,
+                Arrays.stream(method.getParameterTypes()).map(arguments::get).toArray());
+        SendResult result =
+                takes(method, SendCallback.class) ? outcome.get(60, TimeUnit.SECONDS) : (SendResult) returned;
+        if (!method.getName().equals("sendOneway")) {
+            assertThat(result.getSendStatus()).isEqualTo(SendStatus.SEND_OK);
+            assertThat(result.getMessageQueue().getTopic()).isEqualTo(topic);
+            assertThat(result.getMsgId().split(",")).hasSameSizeAs(messages);
+        }
+    }
+
+    private static List<String> bodies(Method method, String body) {
+        return takes(method, Collection.class) ? List.of(body + " 1", body + " 2", body + " 3") : List.of(body);
+    }
+
+    private static boolean takes(Method method, Class<?> type) {
+        return List.of(method.getParameterTypes()).contains(type);
+    }
+}
