@@ -111,7 +111,7 @@ public final class TenonKafkaProducer<K, V> implements Producer<K, V> {
             Plugins<K, V> plugins = new Plugins<>(settings, keySerializer, valueSerializer);
             parts.push(plugins);
             stock = new KafkaProducer<>(settings.forStockProducer(), plugins.keySerializer, plugins.valueSerializer);
-            parts.push(() -> stock.close(Duration.ZERO));
+            parts.push(stock);
             Brokers brokers = new Brokers(settings);
             parts.push(brokers);
             Publisher publisher = new Publisher(client, name, settings, brokers, publishers);
@@ -246,10 +246,12 @@ public final class TenonKafkaProducer<K, V> implements Producer<K, V> {
         if (timeout.isNegative()) {
             throw new IllegalArgumentException("The timeout cannot be negative.");
         }
-        try {
-            stock.close(timeout);
-        } finally {
-            if (closed.compareAndSet(false, true)) {
+        if (closed.compareAndSet(false, true)) {
+            // Closing it twice would close the user's serializers and interceptors twice.
+            parts.remove(stock);
+            try {
+                stock.close(timeout);
+            } finally {
                 closeAll(parts);
             }
         }

@@ -1,0 +1,284 @@
+package dev.tenon.mq.kafka;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tenon.client.internal.Client;
+import dev.tenon.mq.kafka.Tripwire.Step;
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.testkit.ChildJvm;
+import dev.tenon.testkit.ChildProcess;
+import dev.tenon.testkit.kafka.KafkaBroker;
+import dev.tenon.testkit.kafka.KafkaTopic;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.apache.kafka.clients.admin.ListConsumerGroupOffsetsOptions;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** Publishers that die or wake as zombies, and markers that vanish. */
+class ExactlyOnceTest extends KafkaRig {
+    @ParameterizedTest
+    @EnumSource(names = {"BEFORE_COMMIT", "AFTER_COMMIT"})
+    void m6_anotherInstanceFinishesAKilledPublishersBatchWithOneCopy(Step step) {
+        KafkaTopic topic = broker.createTopic(2);
+        try (ChildProcess publisher = ChildJvm.of(DyingPublisher.class)
+                .arguments(coordinatorAddress(), broker.address(), resource, topic.name(), step.name())
+                .start("dying-publisher")) {
+            publisher.awaitLine(DyingPublisher.FROZEN);
+            publisher.kill();
+        }
+
+        instance().commit(topic, 1, "c");
+
+        awaitSettled();
+        assertThat(topic.awaitValues(3)).containsExactly("a", "b", "c");
+        assertThat(topic.uncommittedValues())
+                .isEqualTo(step == Step.BEFORE_COMMIT ? List.of("a", "a", "b", "b", "c") : List.of("a", "b", "c"));
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void m6_aZombieThatWakesAtAnyStepAddsNothing(Step step) {
+        KafkaTopic topic = broker.createTopic(1);
+        Instance zombie = freezeWhilePublishing(step, topic, "first");
+        Instance heir = instance();
+        awaitSettled();
+        heir.commit(topic, 0, "second");
+        awaitSettled();
+
+        wakeAndRetire(zombie);
+        heir.commit(topic, 0, "third");
+
+        awaitSettled();
+        assertThat(topic.awaitValues(3)).containsExactly("first", "second", "third");
+    }
+
+    @Test
+    void aBatchOfManyTransactionsIsRecognisedAfterTheCoordinatorRestarts() {
+        KafkaTopic topic = broker.createTopic(1);
+        Instance first = freezeWhilePublishing(Step.BEFORE_COMMIT, topic, "0");
+        first.link().heal();
+        patiently().ignoreExceptions().until(() -> Client.of(first.tenon()).census() != null);
+        List<String> values = IntStream.range(0, 20).mapToObj(Integer::toString).toList();
+        values.subList(1, 20).forEach(value -> first.commit(topic, 0, value));
+        first.link().refuse();
+        instanceFrozenAt(Step.AFTER_COMMIT, 2).link().refuse();
+
+        restartCoordinator();
+        instance();
+
+        awaitSettled();
+        assertThat(topic.awaitValues(20)).isEqualTo(values);
+    }
+
+    @Test
+    void aZombieCannotPublishWhatItsHeirHasParked() {
+        KafkaTopic topic = broker.createTopic(1);
+        Instance zombie = freezeWhilePublishing(Step.BEFORE_INIT, topic, "discarded");
+        Runnable allow = denyWrites(topic);
+        Instance heir = instance();
+        awaitParked(1);
+        allow.run();
+        resolve(zombie.lastXid(), Wire.Resolution.Action.DISCARD, "");
+
+        wakeAndRetire(zombie);
+        heir.commit(topic, 0, "next");
+
+        awaitSettled();
+        assertThat(topic.awaitValues(1)).containsExactly("next");
+    }
+
+    @Test
+    void anHeirThatCouldPublishARecordFollowsTheMarkerThatLeftItOut() {
+        KafkaTopic good = broker.createTopic(1);
+        KafkaTopic troubled = broker.createTopic(1);
+        Instance zombie = instance().warmedUp();
+        Runnable allow = zombie.tenon().call(() -> {
+            zombie.send(good, 0, "published");
+            zombie.send(troubled, 0, "left out");
+            zombie.send(troubled, 0, "behind it");
+            zombie.tripwire().arm(Step.AFTER_COMMIT);
+            return denyWrites(troubled);
+        });
+        zombie.tripwire().awaitFrozen();
+        zombie.link().refuse();
+        allow.run();
+
+        instance();
+
+        awaitSettled();
+        wakeAndRetire(zombie);
+        awaitSettled();
+        assertThat(good.awaitValues(1)).containsExactly("published");
+        assertThat(troubled.awaitValues(2)).containsExactly("left out", "behind it");
+    }
+
+    @Test
+    void aBatchWhoseMarkerVanishedParksRatherThanPublishTwice() {
+        KafkaTopic topic = broker.createTopic(2);
+        Instance dead = freezeWhilePublishing(Step.AFTER_COMMIT, topic, "in doubt");
+        deleteMarker();
+
+        Instance heir = instance();
+        awaitParked(1);
+        heir.commit(topic, 1, "unrelated");
+
+        assertThat(parkings(dead.lastXid())).singleElement().satisfies(parking -> {
+            assertThat(parking.getReason()).contains("may or may not have been published");
+            assertThat(parking.getBody().toStringUtf8()).isEqualTo("in doubt");
+        });
+        resolve(dead.lastXid(), Wire.Resolution.Action.DISCARD, "");
+        awaitSettled();
+        assertThat(topic.awaitValues(2)).containsExactly("in doubt", "unrelated");
+    }
+
+    @Test
+    void doubtSurvivesTheDeathOfThePublisherThatRecordedIt() {
+        KafkaTopic topic = broker.createTopic(1);
+        freezeWhilePublishing(Step.AFTER_COMMIT, topic, "in doubt");
+        deleteMarker();
+        instanceFrozenAt(Step.AFTER_COMMIT, 1).link().refuse();
+
+        instance();
+
+        awaitParked(1);
+        assertThat(topic.awaitValues(1)).containsExactly("in doubt");
+    }
+
+    /** If the zombie wrote "batch N is settled" over the gap, batch N + 1 would seem never to have been published. */
+    @Test
+    void aZombieWithAnOldBatchDoesNotRebuildAVanishedMarker() {
+        KafkaTopic topic = broker.createTopic(1);
+        Instance zombie = freezeWhilePublishing(Step.BEFORE_INIT, topic, "old");
+        Instance heir = instance();
+        awaitSettled();
+        heir.tripwire().arm(Step.AFTER_COMMIT);
+        heir.commit(topic, 0, "live");
+        heir.tripwire().awaitFrozen();
+        deleteMarker();
+
+        wakeAndRetire(zombie);
+        heir.link().refuse();
+        instance();
+
+        awaitParked(1);
+        assertThat(parkings(heir.lastXid())).hasSize(1);
+        assertThat(topic.awaitValues(2)).containsExactly("old", "live");
+    }
+
+    @Test
+    void aMarkerThatExpiredWhileNothingWasPendingCostsNothing() {
+        KafkaTopic topic = broker.createTopic(1);
+        Instance before = instance();
+        before.commit(topic, 0, "before");
+        awaitSettled();
+        before.producer().close();
+        deleteMarker();
+
+        instance().commit(topic, 0, "after");
+
+        awaitSettled();
+        assertThat(topic.awaitValues(2)).containsExactly("before", "after");
+    }
+
+    @Test
+    void aMarkerThatWasResetByHandCountsAsMissing() {
+        KafkaTopic topic = broker.createTopic(1);
+        freezeWhilePublishing(Step.AFTER_COMMIT, topic, "in doubt");
+        OffsetAndMetadata oneBack = new OffsetAndMetadata(marker().offset() - 1);
+        KafkaBroker.await(broker.admin()
+                .alterConsumerGroupOffsets(markerGroup(), Map.of(Marker.PARTITION, oneBack))
+                .all());
+
+        instance();
+
+        awaitParked(1);
+        assertThat(topic.awaitValues(1)).containsExactly("in doubt");
+    }
+
+    @Test
+    void anIdleInstanceKeepsWritingTheMarkerWithoutChangingWhatItSays() {
+        KafkaTopic topic = broker.createTopic(1);
+        Instance writer = instance();
+        writer.commit(topic, 0, "one");
+        awaitSettled();
+        writer.producer().close();
+        Marker original = Marker.from(marker());
+
+        Instance idle = instance(Map.of("tenon.marker.refresh.ms", "200"));
+        Set<Long> stamps = new HashSet<>();
+        patiently().until(() -> {
+            Marker current = Marker.from(marker());
+            assertThat(current.stored().toBuilder().clearWrittenAt().build())
+                    .isEqualTo(original.stored().toBuilder().clearWrittenAt().build());
+            stamps.add(current.stored().getWrittenAt());
+            return stamps.size() >= 3;
+        });
+
+        idle.commit(topic, 0, "two");
+        assertThat(topic.awaitValues(2)).containsExactly("one", "two");
+    }
+
+    @Test
+    void aRetiredResourceStartsAgainOverItsOldMarker() {
+        KafkaTopic topic = broker.createTopic(1);
+        Instance before = instance().warmedUp();
+        before.commit(topic, 0, "before");
+        awaitSettled();
+        before.producer().close();
+        Client.of(before.tenon()).retire(resource);
+
+        instance().commit(topic, 0, "after");
+
+        awaitSettled();
+        assertThat(topic.awaitValues(2)).containsExactly("before", "after");
+    }
+
+    /** Returns an instance that committed {@code value}, froze while publishing it, and lost the coordinator. */
+    private Instance freezeWhilePublishing(Step step, KafkaTopic topic, String value) {
+        Instance founder = instance().warmedUp();
+        founder.producer().close();
+        Instance frozen = instance();
+        frozen.tripwire().arm(step);
+        frozen.commit(topic, 0, value);
+        frozen.tripwire().awaitFrozen();
+        frozen.link().refuse();
+        return frozen;
+    }
+
+    /** Lets a zombie reach the coordinator and Kafka again, and waits until it has done all that it will. */
+    private void wakeAndRetire(Instance zombie) {
+        zombie.link().heal();
+        patiently().ignoreExceptions().until(() -> Client.of(zombie.tenon()).census() != null);
+        zombie.tripwire().wake();
+        zombie.tripwire().awaitPublisherDone();
+        zombie.producer().close();
+    }
+
+    private OffsetAndMetadata marker() {
+        return patiently()
+                .until(
+                        () -> KafkaBroker.await(broker.admin()
+                                        .listConsumerGroupOffsets(
+                                                markerGroup(),
+                                                new ListConsumerGroupOffsetsOptions().requireStable(true))
+                                        .partitionsToOffsetAndMetadata())
+                                .get(Marker.PARTITION),
+                        found -> found != null);
+    }
+
+    private void deleteMarker() {
+        assertThat(Marker.from(marker()).isMissing()).isFalse();
+        KafkaBroker.await(
+                broker.admin().deleteConsumerGroups(List.of(markerGroup())).all());
+    }
+
+    private String markerGroup() {
+        return new Names(clusterId(), resource).publisher();
+    }
+}

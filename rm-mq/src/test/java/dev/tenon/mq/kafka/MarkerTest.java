@@ -1,0 +1,50 @@
+package dev.tenon.mq.kafka;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tenon.proto.internal.KafkaMarker;
+import java.util.BitSet;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.junit.jupiter.api.Test;
+
+class MarkerTest {
+    @Test
+    void formatOneStaysReadable() {
+        Marker marker = Marker.from(new OffsetAndMetadata(7, "CAEQBxkqAAAAAAAAACIBBSoBAg=="));
+        assertThat(marker.batch()).isEqualTo(7);
+        assertThat(marker.id()).isEqualTo(42);
+        assertThat(marker.done().stream()).containsExactly(0, 2);
+        assertThat(marker.inDoubt().stream()).containsExactly(1);
+    }
+
+    @Test
+    void aNewerFormatIsNotTakenForAMissingMarker() {
+        OffsetAndMetadata newer =
+                new Marker(KafkaMarker.newBuilder().setFormatVersion(2).build()).toOffset();
+        assertThatThrownBy(() -> Marker.from(newer)).hasMessageContaining("newer release");
+    }
+
+    @Test
+    void theLargestBatchFitsTheBrokersDefaultRoomForMetadata() {
+        BitSet all = new BitSet();
+        all.set(0, 10_000);
+        assertThat(Marker.of(Long.MAX_VALUE, -1, all, all)
+                        .writtenNow()
+                        .toOffset()
+                        .metadata())
+                .hasSizeLessThanOrEqualTo(4096);
+    }
+
+    @Test
+    void onlyThePreviousBatchOrAnUnchangedMarkerProvesABranchUnpublished() {
+        Marker seventh = Marker.of(7, 42, new BitSet(), new BitSet());
+        assertThat(seventh.provesUnpublished(8, 1)).isTrue();
+        assertThat(seventh.provesUnpublished(9, 42)).as("a gap").isFalse();
+        assertThat(seventh.provesUnpublished(1, 42)).as("renumbered since").isTrue();
+        assertThat(seventh.provesUnpublished(1, 1)).isFalse();
+        assertThat(Marker.fresh(5).provesUnpublished(1, 5)).isTrue();
+        assertThat(Marker.fresh(5).provesUnpublished(1, 4)).isFalse();
+        assertThat(Marker.MISSING.provesUnpublished(1, 0)).isFalse();
+    }
+}

@@ -1,0 +1,107 @@
+package dev.tenon.mq.kafka;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tenon.client.RolledBackException;
+import dev.tenon.client.Status;
+import dev.tenon.client.Xid;
+import dev.tenon.testkit.kafka.KafkaBroker;
+import dev.tenon.testkit.kafka.KafkaTopic;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.errors.TimeoutException;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+
+/** Tests that need a broker of their own, to kill or to configure. */
+class OutageTest extends KafkaRig {
+    private static KafkaBroker own;
+
+    @BeforeAll
+    static void startBroker() {
+        own = KafkaBroker.start("auto.create.topics.enable=true");
+    }
+
+    @AfterAll
+    static void stopBroker() {
+        own.close();
+    }
+
+    @Test
+    void m5_withTheBrokerDownASendFailsAndACommittedOneWaits() {
+        KafkaTopic topic = own.createTopic(1);
+        Instance app = instance(Map.of("bootstrap.servers", own.address()));
+        app.commit(topic, 0, "before");
+        awaitSettled();
+        app.tripwire().arm(Tripwire.Step.BEFORE_COMMIT);
+        Xid waiting = app.commit(topic, 0, "during");
+        app.tripwire().awaitFrozen();
+        own.kill();
+        app.tripwire().wake();
+
+        Instance impatient = instance(Map.of("bootstrap.servers", own.address(), "max.block.ms", 1000));
+        assertThatThrownBy(() -> impatient.commit(topic, 0, "refused"))
+                .isInstanceOf(RolledBackException.class)
+                .cause()
+                .isInstanceOf(TimeoutException.class);
+        assertThat(app.tenon().status(waiting).phaseTwo()).isEqualTo(Status.PhaseTwo.PENDING);
+
+        own.restart();
+        awaitSettled();
+        app.commit(topic, 0, "after");
+        assertThat(topic.awaitValues(3)).containsExactly("before", "during", "after");
+    }
+
+    @Test
+    void m5_aFrozenBrokerFailsSendsOnceWhatIsKnownOfTheTopicIsStale() {
+        KafkaTopic topic = own.createTopic(1);
+        Instance founder = instance(Map.of("bootstrap.servers", own.address()));
+        founder.commit(topic, 0, "before");
+        Instance app = instance(Map.of("bootstrap.servers", own.address(), "max.block.ms", 3000));
+        app.commit(topic, 0, "before");
+        int accepted = 2;
+        own.pause();
+        try {
+            AtomicInteger staged = new AtomicInteger();
+            patiently().until(() -> {
+                try {
+                    app.commit(topic, 0, "during");
+                    staged.incrementAndGet();
+                    return false;
+                } catch (RolledBackException e) {
+                    return e.getCause() instanceof TimeoutException;
+                }
+            });
+            accepted += staged.get();
+        } finally {
+            own.resume();
+        }
+
+        awaitSettled();
+        assertThat(topic.awaitValues(accepted)).hasSize(accepted);
+    }
+
+    @Test
+    void aBrokerThatCreatesTopicsOnDemandDoesSoInAGlobalTransactionToo() throws Exception {
+        Instance app = instance(Map.of("bootstrap.servers", own.address()));
+        app.tenon()
+                .run(() -> app.producer()
+                        .send(new ProducerRecord<>("on-demand", "first"))
+                        .get());
+        assertThat(own.topic("on-demand", 1).awaitValues(1)).containsExactly("first");
+    }
+
+    @Test
+    void oneResourceNameCannotServeTwoKafkaClusters() {
+        instance().warmedUp();
+        Instance stray = instance(Map.of("bootstrap.servers", own.address()));
+        KafkaTopic topic = own.createTopic(1);
+
+        assertThatThrownBy(() -> stray.commit(topic, 0, "misrouted")).hasMessageContaining(resource);
+        awaitSettled();
+        assertThat(topic.uncommittedValues()).isEmpty();
+    }
+}
