@@ -1,7 +1,5 @@
 package dev.tenon.mq.kafka;
 
-import com.google.protobuf.InvalidProtocolBufferException;
-import dev.tenon.client.TenonException;
 import dev.tenon.client.internal.Work;
 import dev.tenon.proto.internal.KafkaBranch;
 import dev.tenon.proto.internal.KafkaOffsets;
@@ -42,25 +40,12 @@ final class Batch {
         ByteBuffer identity = ByteBuffer.allocate(Long.BYTES * (work.items().size() + 1));
         identity.putLong(work.batch());
         for (Work.Item item : work.items()) {
-            branches.add(parse(item));
+            branches.add(StoredFormat.read("A Kafka branch", item.payload(), KafkaBranch.parser())
+                    .orElse(KafkaBranch.getDefaultInstance()));
             identity.putLong(item.branchId());
         }
         UUID digest = UUID.nameUUIDFromBytes(identity.array());
         id = digest.getMostSignificantBits() ^ digest.getLeastSignificantBits();
-    }
-
-    private static KafkaBranch parse(Work.Item item) {
-        KafkaBranch branch;
-        try {
-            branch = KafkaBranch.parseFrom(item.payload());
-        } catch (InvalidProtocolBufferException damaged) {
-            return KafkaBranch.getDefaultInstance();
-        }
-        if (branch.getFormatVersion() > Records.FORMAT_VERSION) {
-            throw new TenonException("A Kafka branch has format " + branch.getFormatVersion()
-                    + ", from a newer release of Tenon. It waits for an instance that can read it.");
-        }
-        return branch;
     }
 
     boolean isRecordedBy(Marker marker) {

@@ -108,14 +108,17 @@ final class Brokers implements AutoCloseable {
 
     /** False only if a broker says that it does not create a topic when a producer first names it. */
     boolean mayCreateTopicsOnDemand() {
+        return setting("auto.create.topics.enable").map(Boolean::parseBoolean).orElse(true);
+    }
+
+    /** A setting of any one broker; empty if this client may not read it. */
+    Optional<String> setting(String key) {
         Node broker = await(admin.describeCluster().nodes()).iterator().next();
         ConfigResource resource = new ConfigResource(ConfigResource.Type.BROKER, broker.idString());
         return ifPermitted(() ->
                         await(admin.describeConfigs(List.of(resource)).all()).get(resource))
-                .map(config -> config.get("auto.create.topics.enable"))
-                .map(ConfigEntry::value)
-                .map(Boolean::parseBoolean)
-                .orElse(true);
+                .map(config -> config.get(key))
+                .map(ConfigEntry::value);
     }
 
     /** Creates a topic of one partition, with the cluster's default replication. */

@@ -31,7 +31,11 @@ record Interceptors<K, V>(List<ProducerInterceptor<K, V>> chain) {
     void onAcknowledgement(RecordMetadata metadata, @Nullable Exception failure, Headers headers) {
         for (ProducerInterceptor<K, V> interceptor : chain) {
             try {
-                interceptor.onAcknowledgement(metadata, failure, headers);
+                if (KafkaClientVersion.AT_LEAST_4_1) {
+                    interceptor.onAcknowledgement(metadata, failure, headers);
+                } else {
+                    interceptor.onAcknowledgement(metadata, failure);
+                }
             } catch (RuntimeException e) {
                 LOG.warn(
                         "The interceptor {} failed in onAcknowledgement.",

@@ -53,7 +53,7 @@ final class KafkaResource implements AutoCloseable {
     }
 
     MessageBranch message(KafkaBranch.Builder branch, String lane) {
-        branch.setFormatVersion(Records.FORMAT_VERSION).setSeenMarker(publisher.seenMarkerId());
+        branch.setFormatVersion(StoredFormat.VERSION).setSeenMarker(publisher.seenMarkerId());
         return new MessageBranch(branch.build().toByteString(), lane, true);
     }
 

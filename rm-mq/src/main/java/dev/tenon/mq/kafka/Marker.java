@@ -1,8 +1,6 @@
 package dev.tenon.mq.kafka;
 
 import com.google.protobuf.ByteString;
-import com.google.protobuf.InvalidProtocolBufferException;
-import dev.tenon.client.TenonException;
 import dev.tenon.proto.internal.KafkaMarker;
 import java.time.Duration;
 import java.util.Base64;
@@ -24,7 +22,7 @@ record Marker(KafkaMarker stored) {
 
     static Marker of(long batch, long id, BitSet done, BitSet inDoubt) {
         return new Marker(KafkaMarker.newBuilder()
-                .setFormatVersion(Records.FORMAT_VERSION)
+                .setFormatVersion(StoredFormat.VERSION)
                 .setBatch(batch)
                 .setId(id)
                 .setDone(ByteString.copyFrom(done.toByteArray()))
@@ -42,17 +40,16 @@ record Marker(KafkaMarker stored) {
         if (committed == null) {
             return MISSING;
         }
-        KafkaMarker stored;
+        ByteString bytes;
         try {
-            stored = KafkaMarker.parseFrom(Base64.getDecoder().decode(committed.metadata()));
-        } catch (InvalidProtocolBufferException | IllegalArgumentException foreign) {
+            bytes = ByteString.copyFrom(Base64.getDecoder().decode(committed.metadata()));
+        } catch (IllegalArgumentException foreign) {
             return MISSING;
         }
-        if (stored.getFormatVersion() > Records.FORMAT_VERSION) {
-            throw new TenonException("The marker in Kafka has format " + stored.getFormatVersion()
-                    + ", from a newer release of Tenon. Upgrade this application.");
-        }
-        return stored.getFormatVersion() == 0 || stored.getBatch() != committed.offset() ? MISSING : new Marker(stored);
+        return StoredFormat.read("The marker in Kafka", bytes, KafkaMarker.parser())
+                .filter(stored -> stored.getBatch() == committed.offset())
+                .map(Marker::new)
+                .orElse(MISSING);
     }
 
     OffsetAndMetadata toOffset() {

@@ -15,9 +15,9 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerGroupMetadata;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
-import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.OffsetMetadataTooLarge;
 
 /**
  * Phase one of consumed offsets: lets only one global transaction commit each input record. Each (group, partition) is
@@ -25,22 +25,25 @@ import org.apache.kafka.common.TopicPartition;
  */
 final class OffsetFence {
     private static final int MAX_WARNINGS = 100_000;
+    private static final int DEFAULT_METADATA_LIMIT = 4096;
 
     private record Warning(String group, String memberId, TopicPartition partition, long offset) {}
 
     private final KafkaResource resource;
     private final Brokers brokers;
+    private final TopicCache topics;
 
     /** Members that were sent back to a late offset. Forgetting one only sends it back once more. */
     private final Set<Warning> warned = ConcurrentHashMap.newKeySet();
 
-    OffsetFence(KafkaResource resource, Brokers brokers) {
+    OffsetFence(KafkaResource resource, Brokers brokers, TopicCache topics) {
         this.resource = resource;
         this.brokers = brokers;
+        this.topics = topics;
     }
 
     /** The offsets that follow these records. */
-    static Map<TopicPartition, OffsetAndMetadata> after(ConsumerRecords<?, ?> consumed) {
+    static Map<TopicPartition, OffsetAndMetadata> after(Iterable<? extends ConsumerRecord<?, ?>> consumed) {
         Map<TopicPartition, OffsetAndMetadata> next = new HashMap<>();
         for (ConsumerRecord<?, ?> record : consumed) {
             next.put(partitionOf(record), new OffsetAndMetadata(record.offset() + 1, record.leaderEpoch(), ""));
@@ -53,7 +56,7 @@ final class OffsetFence {
     }
 
     /** With the records at hand the test is exact: none of them may lie below the committed offset. */
-    void enlist(Participant participant, ConsumerRecords<?, ?> consumed, String group) {
+    void enlist(Participant participant, Iterable<? extends ConsumerRecord<?, ?>> consumed, String group) {
         Map<TopicPartition, OffsetAndMetadata> offsets = after(consumed);
         enlist(participant, Records.store(group, offsets), offsets.keySet(), committed -> {
             for (ConsumerRecord<?, ?> record : consumed) {
@@ -98,6 +101,8 @@ final class OffsetFence {
         }
         try (Attempt attempt = participant.openSend(resource.served())) {
             try {
+                partitions.forEach(topics::require);
+                offsets.getOffsetsList().forEach(this::requireRoomForMetadata);
                 // The locks order a partition's offsets, so a lane that other transactions shared would only let
                 // one parked offset stop the whole group.
                 String lane = "offsets of " + participant.xid();
@@ -111,6 +116,19 @@ final class OffsetFence {
             } catch (RuntimeException e) {
                 attempt.fail(e);
                 throw e;
+            }
+        }
+    }
+
+    private void requireRoomForMetadata(KafkaOffsets.Offset offset) {
+        int length = offset.getMetadata().length();
+        if (length > DEFAULT_METADATA_LIMIT) {
+            long limit = brokers.setting("offset.metadata.max.bytes")
+                    .map(Long::parseLong)
+                    .orElse(Long.MAX_VALUE);
+            if (length > limit) {
+                throw new OffsetMetadataTooLarge("The metadata of an offset in '" + offset.getTopic() + "' has "
+                        + length + " characters, and the broker's offset.metadata.max.bytes allows " + limit + ".");
             }
         }
     }

@@ -1,11 +1,15 @@
 package dev.tenon.mq.kafka;
 
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Queue;
 import org.apache.kafka.clients.producer.Partitioner;
 import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.clients.producer.ProducerInterceptor;
+import org.apache.kafka.common.ClusterResource;
+import org.apache.kafka.common.ClusterResourceListener;
 import org.apache.kafka.common.internals.Plugin;
 import org.apache.kafka.common.metrics.Metrics;
 import org.apache.kafka.common.serialization.Serializer;
@@ -24,6 +28,7 @@ final class Plugins<K, V> implements AutoCloseable {
 
     private final Metrics metrics = new Metrics();
     private final List<AutoCloseable> owned = new ArrayList<>();
+    private final Queue<ClusterResourceListener> uninformed = new ArrayDeque<>();
 
     @SuppressWarnings("unchecked") // As in the stock producer, the configured classes are taken on trust.
     Plugins(Settings settings, @Nullable Serializer<K> keys, @Nullable Serializer<V> values) {
@@ -35,13 +40,13 @@ final class Plugins<K, V> implements AutoCloseable {
         partitioner =
                 config.getConfiguredInstance(ProducerConfig.PARTITIONER_CLASS_CONFIG, Partitioner.class, pluginConfig);
         if (partitioner != null) {
-            owned.add(Plugin.wrapInstance(partitioner, metrics, ProducerConfig.PARTITIONER_CLASS_CONFIG));
+            own(partitioner, ProducerConfig.PARTITIONER_CLASS_CONFIG);
         }
         List<ProducerInterceptor<K, V>> chain = new ArrayList<>();
         for (ProducerInterceptor<?, ?> interceptor : config.getConfiguredInstances(
                 ProducerConfig.INTERCEPTOR_CLASSES_CONFIG, ProducerInterceptor.class, pluginConfig)) {
             chain.add((ProducerInterceptor<K, V>) interceptor);
-            owned.add(Plugin.wrapInstance(interceptor, metrics, ProducerConfig.INTERCEPTOR_CLASSES_CONFIG));
+            own(interceptor, ProducerConfig.INTERCEPTOR_CLASSES_CONFIG);
         }
         interceptors = new Interceptors<>(chain);
     }
@@ -51,6 +56,20 @@ final class Plugins<K, V> implements AutoCloseable {
         Serializer<T> serializer = settings.parsed().getConfiguredInstance(key, Serializer.class);
         serializer.configure(settings.forPlugins(), forKeys);
         return serializer;
+    }
+
+    private void own(AutoCloseable plugin, String setting) {
+        owned.add(KafkaClientVersion.AT_LEAST_4_1 ? Plugin.wrapInstance(plugin, metrics, setting) : plugin);
+        if (plugin instanceof ClusterResourceListener listener) {
+            uninformed.add(listener);
+        }
+    }
+
+    /** Tells the plug-ins that ask for it which cluster they serve, once, before the first record is staged. */
+    synchronized void introduce(String kafkaClusterId) {
+        while (!uninformed.isEmpty()) {
+            uninformed.remove().onUpdate(new ClusterResource(kafkaClusterId));
+        }
     }
 
     @Override

@@ -3,39 +3,17 @@ package dev.tenon.mq.kafka;
 import dev.tenon.client.TenonException;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.Work;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Future;
 import java.util.function.Function;
-import java.util.stream.Stream;
-import org.apache.kafka.clients.consumer.CommitFailedException;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.RecordMetadata;
-import org.apache.kafka.common.InvalidRecordException;
-import org.apache.kafka.common.KafkaException;
-import org.apache.kafka.common.errors.FencedInstanceIdException;
-import org.apache.kafka.common.errors.GroupAuthorizationException;
-import org.apache.kafka.common.errors.InvalidTimestampException;
-import org.apache.kafka.common.errors.InvalidTopicException;
-import org.apache.kafka.common.errors.RecordBatchTooLargeException;
-import org.apache.kafka.common.errors.RecordTooLargeException;
-import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.jspecify.annotations.Nullable;
 
 /** Phase two: publishes each sealed batch at most once, and is the only writer of the marker in this process. */
 final class Publisher implements AutoCloseable {
     /** A lost epoch, a replaced member, a refusal and finding its cause each use up one. */
     private static final int MAX_TRIES = 5;
-
-    /** Refusals that are about one record or one group, and that trying again will not cure. */
-    private static final List<Class<? extends KafkaException>> REFUSALS = List.of(
-            RecordTooLargeException.class,
-            RecordBatchTooLargeException.class,
-            InvalidRecordException.class,
-            InvalidTimestampException.class,
-            InvalidTopicException.class,
-            TopicAuthorizationException.class,
-            GroupAuthorizationException.class);
 
     private final Client client;
     private final String resource;
@@ -163,10 +141,6 @@ final class Publisher implements AutoCloseable {
         release();
     }
 
-    private static Stream<Throwable> causes(Throwable failure) {
-        return Stream.iterate(failure, cause -> cause != null, Throwable::getCause);
-    }
-
     /** The tries at one batch, and what each failure has taught. */
     private final class Publication {
         private final Work work;
@@ -225,14 +199,11 @@ final class Publisher implements AutoCloseable {
 
         /** Returns whether another try will go differently. */
         boolean learnFrom(RuntimeException failure) {
-            if (causes(failure)
-                    .anyMatch(cause ->
-                            cause instanceof CommitFailedException || cause instanceof FencedInstanceIdException)) {
+            if (!memberReplaced && Causes.isMemberReplaced(failure)) {
                 memberReplaced = true;
                 return true;
             }
-            Throwable refusal =
-                    causes(failure).filter(Publisher::isRefusal).findFirst().orElse(null);
+            Throwable refusal = Causes.refusal(failure).orElse(null);
             if (refusal == null) {
                 return false;
             }
@@ -246,9 +217,5 @@ final class Publisher implements AutoCloseable {
             oneAtATime = true;
             return untried;
         }
-    }
-
-    private static boolean isRefusal(Throwable failure) {
-        return REFUSALS.stream().anyMatch(kind -> kind.isInstance(failure));
     }
 }

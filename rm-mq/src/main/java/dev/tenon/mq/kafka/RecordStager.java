@@ -62,6 +62,7 @@ final class RecordStager<K, V> {
 
     private RecordMetadata stage(Participant participant, Attempt attempt, ProducerRecord<K, V> record) {
         Topic topic = topics.get(record.topic());
+        plugins.introduce(resource.kafkaClusterId());
         byte[] key = serialize(plugins.keySerializer, record, record.key(), "key");
         byte[] value = serialize(plugins.valueSerializer, record, record.value(), "value");
         long now = System.currentTimeMillis();

@@ -14,8 +14,6 @@ import org.apache.kafka.common.header.Headers;
 
 /** Converts records and offsets between Kafka's classes and their stored form. */
 final class Records {
-    static final int FORMAT_VERSION = 1;
-
     /** A batch header, the longest record header, and the three lengths of key, value and header count. */
     private static final int FRAMING_BYTES = 61 + 21 + 3 * 5;
 

@@ -1,5 +1,7 @@
 package dev.tenon.mq.kafka;
 
+import dev.tenon.client.CoordinatorUnavailableException;
+import dev.tenon.client.OutcomeUnknownException;
 import dev.tenon.client.TransactionOptions;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -7,6 +9,7 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Properties;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.ReentrantLock;
@@ -19,6 +22,7 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.config.ConfigException;
 import org.apache.kafka.common.errors.InterruptException;
+import org.apache.kafka.common.utils.Utils;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -56,8 +60,8 @@ public final class TenonKafkaLoop<K, V> implements Runnable, AutoCloseable {
         void handle(ConsumerRecord<K, V> record, Exception lastFailure) throws Exception;
     }
 
-    /** @param inHandler false if the transaction failed before any record was handled, which is no record's fault */
-    private record Failure(Exception cause, boolean inHandler) {}
+    /** @param ofRecords false if no record can be to blame: none was handled yet, or the coordinator was out of reach */
+    private record Failure(Exception cause, boolean ofRecords) {}
 
     /** A partition that is stuck at one record. */
     private record Setback(long offset, int rollbacks, int handlerFailures, long resumeAt) {}
@@ -94,6 +98,14 @@ public final class TenonKafkaLoop<K, V> implements Runnable, AutoCloseable {
             consumer.close();
             throw e;
         }
+    }
+
+    public TenonKafkaLoop(
+            TenonKafkaProducer<?, ?> producer,
+            Properties consumerConfig,
+            Collection<String> topics,
+            Handler<K, V> handler) {
+        this(producer, Utils.propsToMap(consumerConfig), topics, handler);
     }
 
     private static Map<String, Object> withLoopDefaults(Map<String, ?> given) {
@@ -189,7 +201,7 @@ public final class TenonKafkaLoop<K, V> implements Runnable, AutoCloseable {
             }
         }
         Failure failure = healthy.isEmpty() ? null : transact(healthy, handler);
-        if (failure != null && failure.inHandler()) {
+        if (failure != null && failure.ofRecords()) {
             LOG.debug("A transaction failed; its records are handled one at a time.", failure.cause());
             singly.addAll(healthy.keySet());
         } else if (failure != null) {
@@ -207,7 +219,7 @@ public final class TenonKafkaLoop<K, V> implements Runnable, AutoCloseable {
             Failure failure = transact(alone, handler);
             Fallback<K, V> standIn = fallback;
             if (failure != null
-                    && failure.inHandler()
+                    && failure.ofRecords()
                     && standIn != null
                     && setbackAt(record).handlerFailures() + 1 >= attemptsBeforeFallback) {
                 Exception cause = failure.cause();
@@ -223,11 +235,12 @@ public final class TenonKafkaLoop<K, V> implements Runnable, AutoCloseable {
 
     /** The offsets go first, so that a consumer that has lost its records to another does no work on them. */
     private @Nullable Failure transact(Map<TopicPartition, List<ConsumerRecord<K, V>>> batch, Handler<K, V> work) {
-        ConsumerRecords<K, V> records = new ConsumerRecords<>(batch, Map.of());
+        List<ConsumerRecord<K, V>> records =
+                batch.values().stream().flatMap(List::stream).toList();
         AtomicBoolean inHandler = new AtomicBoolean();
         try {
             producer.tenon().run(options, () -> {
-                producer.sendOffsetsToTransaction(records, consumer.groupMetadata());
+                producer.sendOffsetsAfter(records, consumer.groupMetadata());
                 inHandler.set(true);
                 for (ConsumerRecord<K, V> record : records) {
                     work.handle(record);
@@ -243,8 +256,14 @@ public final class TenonKafkaLoop<K, V> implements Runnable, AutoCloseable {
             if (producer.isClosed()) {
                 throw new IllegalStateException("The loop's producer is closed. Close the loop first.", e);
             }
-            return new Failure(e, inHandler.get());
+            return new Failure(e, inHandler.get() && !isCoordinatorOutage(e));
         }
+    }
+
+    private static boolean isCoordinatorOutage(Exception failure) {
+        return Causes.of(failure)
+                .anyMatch(cause ->
+                        cause instanceof OutcomeUnknownException || cause instanceof CoordinatorUnavailableException);
     }
 
     /** Going back is safe even if the outcome is unknown: records that did commit are refused on the next try. */
@@ -253,10 +272,10 @@ public final class TenonKafkaLoop<K, V> implements Runnable, AutoCloseable {
         if (!consumer.assignment().contains(partition)) {
             return;
         }
-        if (failure.cause() instanceof OffsetConflictException conflict && !failure.inHandler()) {
-            consumer.seek(
-                    partition,
-                    Math.max(first.offset(), conflict.committedOffsets().getOrDefault(partition, 0L)));
+        if (failure.cause() instanceof OffsetConflictException conflict && !failure.ofRecords()) {
+            long next = Math.max(first.offset(), conflict.committedOffsets().getOrDefault(partition, 0L));
+            LOG.info("Some polled records were committed already; {} goes on at offset {}.", partition, next);
+            consumer.seek(partition, next);
             setbacks.remove(partition);
             return;
         }
@@ -273,7 +292,7 @@ public final class TenonKafkaLoop<K, V> implements Runnable, AutoCloseable {
                 new Setback(
                         first.offset(),
                         before.rollbacks() + 1,
-                        before.handlerFailures() + (failure.inHandler() ? 1 : 0),
+                        before.handlerFailures() + (failure.ofRecords() ? 1 : 0),
                         System.nanoTime() + Duration.ofMillis(pause).toNanos()));
         consumer.seek(partition, first.offset());
         consumer.pause(Set.of(partition));

@@ -14,6 +14,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import org.apache.kafka.clients.consumer.ConsumerGroupMetadata;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.Callback;
@@ -117,8 +118,9 @@ public final class TenonKafkaProducer<K, V> implements Producer<K, V> {
             Publisher publisher = new Publisher(client, name, settings, brokers, publishers);
             KafkaResource resource = new KafkaResource(client, name, settings, brokers, publisher);
             parts.push(resource);
-            stager = new RecordStager<>(resource, plugins, new TopicCache(brokers, stock::partitionsFor), settings);
-            fence = new OffsetFence(resource, brokers);
+            TopicCache topics = new TopicCache(brokers, stock::partitionsFor);
+            stager = new RecordStager<>(resource, plugins, topics, settings);
+            fence = new OffsetFence(resource, brokers, topics);
         } catch (RuntimeException e) {
             closeAll(parts);
             throw e;
@@ -149,6 +151,10 @@ public final class TenonKafkaProducer<K, V> implements Producer<K, V> {
      * @throws OffsetConflictException if another transaction has committed some of the records
      */
     public void sendOffsetsToTransaction(ConsumerRecords<?, ?> consumed, ConsumerGroupMetadata groupMetadata) {
+        sendOffsetsAfter(consumed, groupMetadata);
+    }
+
+    void sendOffsetsAfter(Iterable<? extends ConsumerRecord<?, ?>> consumed, ConsumerGroupMetadata groupMetadata) {
         Participant participant = participant();
         if (participant == null) {
             stock.sendOffsetsToTransaction(OffsetFence.after(consumed), groupMetadata);
@@ -172,6 +178,17 @@ public final class TenonKafkaProducer<K, V> implements Producer<K, V> {
         } else {
             fence.enlist(participant, offsets, groupMetadata);
         }
+    }
+
+    /**
+     * Part of {@code Producer} in {@code kafka-clients} 3.
+     *
+     * @deprecated It cannot tell a consumer that has been replaced. Pass the consumer's {@code groupMetadata()}.
+     */
+    @Deprecated
+    @SuppressWarnings({"removal", "InlineMeSuggester"})
+    public void sendOffsetsToTransaction(Map<TopicPartition, OffsetAndMetadata> offsets, String consumerGroupId) {
+        sendOffsetsToTransaction(offsets, new ConsumerGroupMetadata(consumerGroupId));
     }
 
     /** Only for Kafka's own transactions, outside global ones. */

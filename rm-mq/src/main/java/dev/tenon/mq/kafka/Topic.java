@@ -17,6 +17,7 @@ import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.config.TopicConfig;
 import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.errors.InvalidTimestampException;
+import org.apache.kafka.common.errors.InvalidTopicException;
 import org.apache.kafka.common.errors.RecordTooLargeException;
 import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
@@ -45,6 +46,10 @@ final class Topic {
     }
 
     static Topic described(TopicDescription description, Optional<Config> config) {
+        if (description.isInternal()) {
+            String name = description.name();
+            return unusable(name, new InvalidTopicException("The topic '" + name + "' is internal to Kafka."));
+        }
         List<PartitionInfo> partitions = description.partitions().stream()
                 .map(partition -> new PartitionInfo(
                         description.name(),
@@ -74,7 +79,7 @@ final class Topic {
 
     void requirePartition(int partition) {
         requireUsable();
-        if (partition >= partitions.size()) {
+        if (partition < 0 || partition >= partitions.size()) {
             throw new UnknownTopicOrPartitionException(
                     "The topic '" + name + "' has no partition " + partition + "; it has " + partitions.size() + ".");
         }

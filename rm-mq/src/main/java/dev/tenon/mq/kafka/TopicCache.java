@@ -2,8 +2,10 @@ package dev.tenon.mq.kafka;
 
 import java.time.Duration;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import org.apache.kafka.common.TopicPartition;
 
 /** Recent topic descriptions, so that most sends in a global transaction need no round trip to a broker. */
 final class TopicCache {
@@ -25,8 +27,16 @@ final class TopicCache {
 
     /** Throws if the topic cannot be used. */
     Topic get(String name) {
-        Entry entry = entries.get(name);
-        return entry != null && System.nanoTime() - entry.expiresAt() < 0 ? entry.topic() : reload(name);
+        return recent(name).orElseGet(() -> reload(name));
+    }
+
+    /** Throws unless the partition exists. Unlike a send, this creates no topic. */
+    void require(TopicPartition partition) {
+        String name = partition.topic();
+        recent(name)
+                .filter(topic -> partition.partition() < topic.partitionCount())
+                .orElseGet(() -> remember(name, brokers.describe(name)))
+                .requirePartition(partition.partition());
     }
 
     Topic reload(String name) {
@@ -36,6 +46,16 @@ final class TopicCache {
             createOnDemand.accept(name);
             topic = brokers.describe(name);
         }
+        return remember(name, topic);
+    }
+
+    private Optional<Topic> recent(String name) {
+        return Optional.ofNullable(entries.get(name))
+                .filter(entry -> System.nanoTime() - entry.expiresAt() < 0)
+                .map(Entry::topic);
+    }
+
+    private Topic remember(String name, Topic topic) {
         topic.requireUsable();
         if (entries.size() >= MAX_TOPICS) {
             entries.clear();
