@@ -7,7 +7,7 @@ public final class CoordinatorProcess implements AutoCloseable {
     private static final String READY = "Tenon is listening on";
 
     private final Scratch data = new Scratch("coordinator");
-    private final int port = Ports.free();
+    private final int port = Ports.freeRange(3);
     private final ChildProcess process;
 
     private CoordinatorProcess(String... flags) {
@@ -30,6 +30,11 @@ public final class CoordinatorProcess implements AutoCloseable {
 
     public String address() {
         return Ports.HOST + ":" + port;
+    }
+
+    /** Where the server opens its admin port unless told otherwise. */
+    public String adminUrl() {
+        return "http://" + Ports.HOST + ":" + (port + 2);
     }
 
     public Path dataDirectory() {

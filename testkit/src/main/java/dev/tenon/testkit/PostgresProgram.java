@@ -58,6 +58,7 @@ final class PostgresProgram implements ServerProgram {
                 "--listen_addresses=" + Ports.HOST,
                 "--unix_socket_directories=",
                 "--max_connections=300",
+                "--max_prepared_transactions=100",
                 "--shared_buffers=64MB",
                 // In the data directory, so that kill -9 leaves nothing in /dev/shm.
                 "--dynamic_shared_memory_type=mmap",
