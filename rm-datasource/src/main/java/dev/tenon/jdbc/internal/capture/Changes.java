@@ -219,11 +219,14 @@ public final class Changes {
             throws SQLException {
         Map<Integer, @Nullable ByteString> newValues = new HashMap<>();
         for (int i = 0; i < columns.size(); i++) {
-            newValues.put(columns.get(i), values == null ? null : values.get(i));
+            // PostgreSQL can clear some of the columns and keep the rest.
+            if (values != null || child.column(columns.get(i)).is(Column.Trait.NULLABLE)) {
+                newValues.put(columns.get(i), values == null ? null : values.get(i));
+            }
         }
         Watched entry = watch(child, row);
         move(entry, newValues);
-        entry.followsParent |= !Collections.disjoint(child.keyColumns(), columns);
+        entry.followsParent |= !Collections.disjoint(child.keyColumns(), newValues.keySet());
     }
 
     private static void requireAsExpected(Table table, Row expected, @Nullable Row after) throws SQLException {
@@ -256,7 +259,7 @@ public final class Changes {
         execution.limits().check(table, known.size(), knownBytes);
     }
 
-    static Refusal unforeseen(Table table, int column) {
+    public static Refusal unforeseen(Table table, int column) {
         return new Refusal(
                 "this write to " + table,
                 "it changes the key column `" + table.column(column).name() + "` in a way that cannot be foreseen",

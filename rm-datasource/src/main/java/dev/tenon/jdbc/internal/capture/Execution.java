@@ -146,6 +146,13 @@ public final class Execution {
         return run(sql, Request.Keys.NONE, true, (int) Math.min(Integer.MAX_VALUE, limits.rowsLeft() + 1), true);
     }
 
+    /** Forgets a write that matched no row, so that the statement can be run in another way. */
+    public void wroteNothing() throws SQLException {
+        Objects.requireNonNull(outcome).close();
+        outcome = null;
+        wrote = false;
+    }
+
     /** Replaces what the user will see. */
     public void show(Outcome shown) {
         outcome = shown;

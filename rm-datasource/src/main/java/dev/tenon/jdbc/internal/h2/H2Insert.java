@@ -1,0 +1,161 @@
+package dev.tenon.jdbc.internal.h2;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.jdbc.internal.capture.Changes;
+import dev.tenon.jdbc.internal.capture.Conditions;
+import dev.tenon.jdbc.internal.capture.Execution;
+import dev.tenon.jdbc.internal.capture.Insertions;
+import dev.tenon.jdbc.internal.capture.Outcome;
+import dev.tenon.jdbc.internal.capture.Request;
+import dev.tenon.jdbc.internal.capture.Statements;
+import dev.tenon.jdbc.internal.schema.Column;
+import dev.tenon.jdbc.internal.schema.Column.Trait;
+import dev.tenon.jdbc.internal.schema.Row;
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.sql.Assignment;
+import dev.tenon.jdbc.internal.sql.Lexer;
+import dev.tenon.jdbc.internal.sql.Name;
+import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
+import dev.tenon.jdbc.internal.sql.Refusal;
+import dev.tenon.jdbc.internal.sql.Span;
+import dev.tenon.jdbc.internal.sql.Sql;
+import dev.tenon.jdbc.internal.sql.Volatility;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Captures an INSERT, a REPLACE or a MERGE. H2 gives any columns of each row that it wrote as generated keys. */
+final class H2Insert {
+    private static final String REHEARSAL = "SAVEPOINT tenon_rehearsal";
+
+    private final Execution execution;
+    private final Plan.Insert plan;
+    private final Name name;
+    private final Table table;
+
+    H2Insert(Execution execution, Plan.Insert plan) throws SQLException {
+        this.execution = execution;
+        this.plan = plan;
+        name = Objects.requireNonNull(plan.table().name());
+        table = execution.writable(name, plan.head().word(plan.head().from()));
+    }
+
+    void run() throws SQLException {
+        Sql sql = execution.sql(plan.all()).add(Insertions.bound(execution, plan, table));
+        boolean overwrites = plan.mode() != Mode.INSERT;
+        if (overwrites && execution.surroundings().hasUnrecordedWrites()) {
+            throw new Refusal(
+                    "this write to " + table,
+                    "its local transaction began before the global one, so the rows that it overwrites are not known",
+                    "Commit the local transaction first.");
+        } else if (overwrites) {
+            execution.protect();
+        }
+        List<List<@Nullable ByteString>> overwritten = mayChangeKeys() ? rehearse(sql) : List.of();
+        List<List<@Nullable ByteString>> keys = write(sql);
+        execution.limits().check(table, keys.size(), 0);
+        if (!new HashSet<>(keys).containsAll(overwritten)) {
+            throw Changes.unforeseen(table, table.keyColumns().get(0));
+        }
+        execution.afterWrite(name, table, current -> {
+            Collection<Row> rows = Insertions.reread(execution, current, keys);
+            Map<List<@Nullable ByteString>, Row> former =
+                    overwrites ? FormerRows.of(execution, current, keys) : Map.of();
+            for (Row row : rows) {
+                execution.changes().add(current, former.get(current.keyOf(row)), row);
+            }
+        });
+    }
+
+    /** Runs the write and returns the keys of its rows. They follow the generated keys that the user asked for. */
+    private List<List<@Nullable ByteString>> write(Sql sql) throws SQLException {
+        List<String> columns = new ArrayList<>(usersKeys());
+        int first = columns.size() + 1;
+        table.keyColumns().forEach(column -> columns.add(table.column(column).name()));
+        Outcome outcome = execution.write(sql, new Request.Keys(true, columns, List.of()));
+        ResultSet result = Objects.requireNonNull(outcome.keys()).set();
+        Set<List<@Nullable ByteString>> keys = new LinkedHashSet<>();
+        while (result.next()) {
+            keys.add(key(result, first));
+        }
+        result.beforeFirst();
+        execution.show(outcome.showing(
+                outcome.count(),
+                null,
+                first == 1 ? null : new Outcome.Rows(result, table.keyColumns().size())));
+        return List.copyOf(keys);
+    }
+
+    private List<String> usersKeys() throws SQLException {
+        Request.Keys asked = execution.request().keys();
+        List<String> names = new ArrayList<>(asked.names());
+        for (int position : asked.positions()) {
+            if (position < 1 || position > table.columns().size()) {
+                throw new SQLException("The table " + table + " has no column number " + position + ".", "42S22");
+            }
+            names.add(table.column(position - 1).name());
+        }
+        if (asked.wanted() && names.isEmpty()) {
+            for (int i = 0; i < table.columns().size(); i++) {
+                Column column = table.column(i);
+                if (table.keyColumns().contains(i) || column.is(Trait.AUTO_INCREMENT) || isComputed(column)) {
+                    names.add(column.name());
+                }
+            }
+        }
+        return names;
+    }
+
+    /** H2 counts a column among the generated keys unless its default is a constant. */
+    private boolean isComputed(Column column) {
+        Span value = Lexer.read(column.defaultValue(), plan.all().source().syntax(), false)
+                .all();
+        return column.is(Trait.GENERATED)
+                || Volatility.usesClock(value)
+                || Volatility.isRandom(value)
+                || value.mentions(Set.of("CURRENT_USER", "USER", "SESSION_USER"));
+    }
+
+    private boolean mayChangeKeys() {
+        Stream<String> assigned = plan.assignments().stream().map(Assignment::last);
+        if (plan.mode() == Mode.MERGE_BY_KEY && !plan.mergeKey().isEmpty()) {
+            List<String> written = plan.columns().isEmpty()
+                    ? table.columns().stream().map(Column::name).toList()
+                    : plan.columns();
+            assigned = written.stream().filter(column -> !plan.mergeKey().contains(column));
+        }
+        return assigned.anyMatch(column -> table.keyColumns().contains(table.position(column)));
+    }
+
+    /** The keys that the overwritten rows have now. Afterwards, a row whose key changed would look like a new one. */
+    private List<List<@Nullable ByteString>> rehearse(Sql write) throws SQLException {
+        Statements statements = execution.statements();
+        Sql query = Sql.of("SELECT ")
+                .add(Sql.join(", ", Conditions.names(table, "", table.keyColumns())))
+                .add(" FROM OLD TABLE (")
+                .add(write)
+                .add(")");
+        statements.update(REHEARSAL);
+        List<List<@Nullable ByteString>> keys = statements.list(query, result -> key(result, 1));
+        statements.update("ROLLBACK TO " + REHEARSAL);
+        return keys;
+    }
+
+    private List<@Nullable ByteString> key(ResultSet result, int first) throws SQLException {
+        List<@Nullable ByteString> key = new ArrayList<>();
+        for (int column : table.keyColumns()) {
+            key.add(execution.format().value(table.column(column), result, first + key.size()));
+        }
+        return key;
+    }
+}

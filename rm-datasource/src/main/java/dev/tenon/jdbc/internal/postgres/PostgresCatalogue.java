@@ -1,0 +1,109 @@
+package dev.tenon.jdbc.internal.postgres;
+
+import dev.tenon.jdbc.internal.capture.Catalogue;
+import dev.tenon.jdbc.internal.capture.RowFormat;
+import dev.tenon.jdbc.internal.capture.SessionState;
+import dev.tenon.jdbc.internal.capture.Statements;
+import dev.tenon.jdbc.internal.schema.Definition;
+import dev.tenon.jdbc.internal.sql.Name;
+import dev.tenon.jdbc.internal.sql.Sql;
+import dev.tenon.jdbc.internal.sql.Syntax;
+import dev.tenon.jdbc.internal.sql.Syntax.Feature;
+import java.sql.SQLException;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Pattern;
+
+/** Reads PostgreSQL's system catalogues. */
+final class PostgresCatalogue implements Catalogue {
+    /** Built-in functions that write, signal, or run SQL given as text. */
+    private static final Pattern WRITING_FUNCTIONS = Pattern.compile(
+            "lo_(creat|create|from_bytea|import|export|put|truncate|truncate64|unlink)|lowrite|query_to_xml.*"
+                    + "|ts_stat|ts_rewrite|pg_notify|pg_logical_emit_message");
+
+    /**
+     * Functions of a name in any schema, as a function may bring its own search path. Compiled code is trusted unless it
+     * is volatile, or if its extension is known to be volatile only through chance.
+     */
+    private static final String FUNCTIONS = """
+            SELECT DISTINCT p.provolatile <> 'v',
+              CASE WHEN p.prokind = 'a' THEN (SELECT concat_ws('(), ', aggtransfn, NULLIF(aggfinalfn, 0)::regproc, '')
+                  FROM pg_aggregate WHERE aggfnoid = p.oid)
+                WHEN l.lanname IN ('sql', 'plpgsql') THEN coalesce(pg_get_function_sqlbody(p.oid), p.prosrc)
+                WHEN p.provolatile <> 'v' THEN '' END
+            FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace JOIN pg_language l ON l.oid = p.prolang
+            WHERE p.proname = CAST(? AS name) AND CAST(? AS text) IN ('', n.nspname) AND p.prokind <> 'p'
+              AND n.nspname NOT IN ('pg_catalog', 'information_schema')
+              AND NOT EXISTS (SELECT FROM pg_depend d JOIN pg_extension e ON e.oid = d.refobjid
+                WHERE d.classid = 'pg_proc'::regclass AND d.objid = p.oid AND d.deptype = 'e'
+                  AND e.extname IN ('pgcrypto', 'uuid-ossp', 'pg_trgm', 'pg_uuidv7'))""";
+
+    private static final String VIEWS = """
+            SELECT DISTINCT pg_get_viewdef(c.oid) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+            WHERE c.relname = CAST(? AS name) AND CAST(? AS text) IN ('', n.nspname) AND c.relkind = 'v'
+              AND n.nspname NOT IN ('pg_catalog', 'information_schema')""";
+
+    private static final Pattern DYNAMIC_SQL = Pattern.compile("(?i)\\bEXECUTE\\b");
+
+    private final RowFormat format;
+
+    PostgresCatalogue(RowFormat format) {
+        this.format = format;
+    }
+
+    static Syntax syntax(boolean standardStrings) {
+        Set<Feature> features = EnumSet.of(
+                Feature.NESTED_COMMENTS,
+                Feature.DOLLAR_QUOTES,
+                Feature.ESCAPE_STRINGS,
+                Feature.QUESTION_OPERATORS,
+                Feature.FOLDS_DOWN);
+        if (!standardStrings) {
+            features.add(Feature.BACKSLASH_ESCAPES);
+        }
+        return new Syntax(features);
+    }
+
+    @Override
+    public SessionState session(Statements statements) throws SQLException {
+        return statements.one(
+                Sql.of("SELECT current_schema(), current_schemas(true)::text,"
+                        + " current_setting('standard_conforming_strings') = 'on',"
+                        + " current_setting('session_replication_role') = 'replica'"),
+                result -> new SessionState(
+                        Statements.text(result, 1),
+                        result.getString(2),
+                        syntax(result.getBoolean(3)),
+                        result.getBoolean(4) ? "session_replication_role has turned foreign keys off" : ""));
+    }
+
+    @Override
+    public Definition describe(Statements statements, Name name) throws SQLException {
+        String schema = name.schema().isEmpty() ? "" : format.quote(name.schema()) + ".";
+        return new Relation(statements, schema + format.quote(name.name())).definition();
+    }
+
+    @Override
+    public List<Routine> functions(Statements statements, Name name) throws SQLException {
+        if (WRITING_FUNCTIONS.matcher(name.name()).matches()) {
+            return List.of(new Routine("", null, false));
+        }
+        return statements.list(Sql.of(FUNCTIONS, name.name(), name.schema()), result -> {
+            String body = result.getString(2);
+            // The server holds a stable function to reading, but not the functions that it calls.
+            return new Routine(
+                    "",
+                    body,
+                    result.getBoolean(1)
+                            && body != null
+                            && !DYNAMIC_SQL.matcher(body).find());
+        });
+    }
+
+    @Override
+    public List<Routine> views(Statements statements, Name name) throws SQLException {
+        return statements.list(
+                Sql.of(VIEWS, name.name(), name.schema()), result -> new Routine("", result.getString(1), true));
+    }
+}
