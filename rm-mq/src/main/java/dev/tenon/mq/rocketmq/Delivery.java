@@ -151,6 +151,7 @@ final class Delivery {
                 .putDetails("topic", topic)
                 .putDetails("broker", stored.getBroker())
                 .putDetails("queue", Integer.toString(stored.getQueueId()))
+                .putDetails("flag", Integer.toString(stored.getFlag()))
                 .putDetails("message id", StoredMessages.id(stored));
         stored.getPropertiesMap().forEach((name, value) -> parking.putDetails("property " + name, value));
         item.park(parking.build());

@@ -10,6 +10,7 @@ import dev.tenon.client.Status;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.TransactionOptions;
 import dev.tenon.client.Xid;
+import dev.tenon.testkit.rocketmq.RocketMqAdmin;
 import dev.tenon.testkit.rocketmq.RocketMqServer;
 import dev.tenon.testkit.rocketmq.RocketMqServer.Version;
 import java.time.Duration;
@@ -19,6 +20,9 @@ import org.apache.rocketmq.client.exception.MQClientException;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.client.producer.SendResult;
 import org.apache.rocketmq.common.message.MessageDecoder;
+import org.apache.rocketmq.common.message.MessageQueue;
+import org.apache.rocketmq.common.topic.TopicValidator;
+import org.apache.rocketmq.remoting.exception.RemotingTimeoutException;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.AfterParameterizedClassInvocation;
@@ -137,6 +141,40 @@ class BrokerOutageTest {
     }
 
     @Test
+    void aSendThatTimesOutRollsBackAndItsLateHalfMessageStaysHidden() throws Exception {
+        DefaultMQProducer producer = rig.producer();
+        producer.send(rig.message("outside"), rig.queue(0));
+        long before = halfMessages();
+        broker.pause();
+        try {
+            assertThatThrownBy(() -> rig.tenon.run(() -> producer.send(rig.message("late"), rig.queue(0), 300)))
+                    .isInstanceOf(RemotingTimeoutException.class);
+        } finally {
+            broker.resume();
+        }
+
+        eventually().until(() -> halfMessages() > before);
+        assertThat(rig.delivered()).containsExactly("outside");
+    }
+
+    @Test
+    void aHalfMessageThatTheBrokerCannotReplicateFailsTheSend() throws Exception {
+        DefaultMQProducer producer = rig.producer();
+        broker.admin().configure("brokerRole", "SYNC_MASTER");
+        broker.admin().configure("inSyncReplicas", 2);
+        broker.admin().configure("slaveTimeout", 100);
+        try {
+            assertThatThrownBy(() -> rig.tenon.run(() -> producer.send(rig.message("unsafe"), rig.queue(0))))
+                    .hasMessageContaining(version == Version.V4_9 ? "SLAVE_NOT_AVAILABLE" : "FLUSH_SLAVE_TIMEOUT");
+        } finally {
+            broker.admin().configure("brokerRole", "ASYNC_MASTER");
+            broker.admin().configure("inSyncReplicas", 1);
+        }
+
+        assertThat(rig.delivered()).isEmpty();
+    }
+
+    @Test
     @SuppressWarnings("deprecation")
     void deliveryGoesOnWhileTheNameServerIsSilent() throws Exception {
         DefaultMQProducer producer = new TenonRocketMQProducer(rig.tenon, rig.resource, rig.resource);
@@ -155,5 +193,13 @@ class BrokerOutageTest {
         }
 
         assertThat(rig.delivered()).containsExactly("delivered");
+    }
+
+    private long halfMessages() throws Exception {
+        RocketMqAdmin admin = broker.admin();
+        // A read waits for the broker's queues to catch up with its log.
+        admin.read(rig.topic, 0);
+        MessageQueue halves = new MessageQueue(TopicValidator.RMQ_SYS_TRANS_HALF_TOPIC, RocketMqServer.BROKER_NAME, 0);
+        return admin.api().getMaxOffset(admin.brokerAddress(), halves, 60_000);
     }
 }

@@ -1,6 +1,7 @@
 package dev.tenon.mq.rocketmq;
 
 import static dev.tenon.mq.rocketmq.Rig.eventually;
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tenon.client.GlobalTransaction;
@@ -13,8 +14,10 @@ import dev.tenon.testkit.ChildJvm;
 import dev.tenon.testkit.ChildProcess;
 import dev.tenon.testkit.Relay;
 import dev.tenon.testkit.rocketmq.RocketMqServer.Version;
+import java.io.File;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
@@ -64,6 +67,7 @@ class DeliveryScenariosTest {
         rig.producer(rig.tenon, requests).send(rig.message("outside"));
         String id;
         try (ChildProcess doomed = ChildJvm.of(DoomedProducer.class)
+                .classPath(withoutKafka())
                 .arguments(Servers.COORDINATOR.address(), rig.broker.nameServerAddress(), rig.resource, rig.topic)
                 .start("doomed-producer")) {
             id = doomed.awaitLine("sent ").substring("sent ".length());
@@ -73,6 +77,13 @@ class DeliveryScenariosTest {
         eventually().until(() -> requests.checkBackAnswers(id).contains("rollback"));
         assertThat(requests.checkBackAnswers(id)).doesNotContain("commit");
         assertThat(rig.delivered()).containsExactly("outside");
+    }
+
+    /** A RocketMQ user needs no Kafka jar. */
+    private static String withoutKafka() {
+        return Arrays.stream(System.getProperty("java.class.path").split(File.pathSeparator))
+                .filter(entry -> !entry.contains("kafka-clients"))
+                .collect(joining(File.pathSeparator));
     }
 
     @Test

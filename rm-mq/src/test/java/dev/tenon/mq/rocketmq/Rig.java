@@ -96,8 +96,11 @@ final class Rig implements AutoCloseable {
         eventually().until(() -> tenon.status(xid).phaseTwo(), expected::equals);
     }
 
+    /** In the background, because a RocketMQ client idles for up to three seconds as it shuts down. */
     @Override
     public void close() {
-        stops.forEach(Runnable::run);
+        Thread closer = new Thread(() -> stops.forEach(Runnable::run), "close-" + topic);
+        closer.setDaemon(true);
+        closer.start();
     }
 }

@@ -27,26 +27,34 @@ import org.apache.rocketmq.client.producer.SendStatus;
 import org.apache.rocketmq.common.message.Message;
 import org.apache.rocketmq.common.message.MessageExt;
 import org.apache.rocketmq.common.message.MessageQueue;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.AfterParameterizedClassInvocation;
+import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Finds the stock producer's methods by reflection, so that one which a newer client adds is tested too. */
+@ParameterizedClass
+@EnumSource(Version.class)
 class SendMethodsTest {
     private static final int CHOSEN_QUEUE = 2;
 
     private static Rig rig;
     private static DefaultMQProducer producer;
 
-    @BeforeAll
-    static void start() throws Exception {
-        rig = new Rig(Servers.broker(Version.V5_5));
+    @Parameter
+    Version version;
+
+    @BeforeParameterizedClassInvocation
+    static void start(Version version) throws Exception {
+        rig = new Rig(Servers.broker(version));
         producer = rig.producer();
     }
 
-    @AfterAll
+    @AfterParameterizedClassInvocation(injectArguments = false)
     static void stop() {
         rig.close();
     }

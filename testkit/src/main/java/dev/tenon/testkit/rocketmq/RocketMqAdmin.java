@@ -25,6 +25,7 @@ import org.apache.rocketmq.common.sysflag.PullSysFlag;
 import org.apache.rocketmq.common.topic.TopicValidator;
 import org.apache.rocketmq.remoting.RPCHook;
 import org.apache.rocketmq.remoting.protocol.header.PullMessageRequestHeader;
+import org.apache.rocketmq.remoting.protocol.route.QueueData;
 import org.jspecify.annotations.Nullable;
 
 /** Manages the topics of a {@link RocketMqServer} and reads them, without a consumer group's delays. */
@@ -64,19 +65,27 @@ public final class RocketMqAdmin {
 
     /** Creates the topic or changes its number of queues, and returns once producers can find that out. */
     public void createTopic(String topic, int queues) {
+        createTopic(broker, RocketMqServer.BROKER_NAME, topic, queues);
+    }
+
+    void createTopic(String address, String brokerName, String topic, int queues) {
         unchecked(() -> {
             TopicConfig config = new TopicConfig(topic, queues, queues, READ_AND_WRITE);
-            api().createTopic(broker, TopicValidator.AUTO_CREATE_TOPIC_KEY_TOPIC, config, TIMEOUT_MILLIS);
-            return await("a route to " + topic, () -> isRouted(topic) && queueCount(topic) == queues);
+            api().createTopic(address, TopicValidator.AUTO_CREATE_TOPIC_KEY_TOPIC, config, TIMEOUT_MILLIS);
+            return await("a route to " + topic, () -> isRouted(topic) && queueCount(topic, brokerName) == queues);
         });
     }
 
     /** As the name server has it. */
     public int queueCount(String topic) {
-        return unchecked(() -> api().getTopicRouteInfoFromNameServer(topic, TIMEOUT_MILLIS)
-                .getQueueDatas()
-                .get(0)
-                .getReadQueueNums());
+        return queueCount(topic, RocketMqServer.BROKER_NAME);
+    }
+
+    private int queueCount(String topic, String brokerName) {
+        return unchecked(() -> api().getTopicRouteInfoFromNameServer(topic, TIMEOUT_MILLIS).getQueueDatas().stream()
+                .filter(queues -> queues.getBrokerName().equals(brokerName))
+                .mapToInt(QueueData::getReadQueueNums)
+                .sum());
     }
 
     public void deleteTopic(String topic) {

@@ -52,19 +52,17 @@ public final class RocketMqServer implements AutoCloseable {
 
     private final Scratch home = new Scratch("rocketmq");
     private final int nameServerPort = Ports.free();
-    // The broker also listens two ports below its own, for producers, and one above, for replicas.
-    private final int brokerPort = Ports.freeRange(4) + 2;
+    private final int brokerPort = freeBrokerPort();
+    private final Version version;
     private final ChildProcess nameServer;
     private final ChildProcess broker;
     private final RocketMqAdmin admin;
 
     private RocketMqServer(Version version, Map<String, String> overrides, @Nullable RPCHook credentials)
             throws IOException {
-        Files.createDirectories(home.resolve("conf"));
-        Files.writeString(home.resolve("conf/logback_broker.xml"), LOG_TO_CONSOLE);
-        Files.writeString(home.resolve("conf/logback_namesrv.xml"), LOG_TO_CONSOLE);
-        nameServer = launch("namesrv", version, Map.of("listenPort", nameServerPort));
-        broker = launch("broker", version, brokerSettings(overrides));
+        this.version = version;
+        nameServer = launch(home.path(), "namesrv", Map.of("listenPort", nameServerPort));
+        broker = launch(home.path(), "broker", brokerSettings(overrides));
         admin = new RocketMqAdmin(nameServerAddress(), Ports.HOST + ":" + brokerPort, credentials);
         try {
             nameServer.awaitLine(LoopbackLauncher.READY);
@@ -116,6 +114,16 @@ public final class RocketMqServer implements AutoCloseable {
         String topic = prefix + "-" + Long.toHexString(System.nanoTime());
         admin.createTopic(topic, 4);
         return topic;
+    }
+
+    /** Starts another master under the same name server, with four queues of the topic. The caller closes it. */
+    public ChildProcess addBroker(String name, String topic) throws IOException {
+        int port = freeBrokerPort();
+        ChildProcess added =
+                launch(home.resolve(name), "broker", brokerSettings(Map.of("brokerName", name, "listenPort", port)));
+        added.awaitLine(LoopbackLauncher.READY);
+        admin.createTopic(Ports.HOST + ":" + port, name, topic, 4);
+        return added;
     }
 
     /** See {@link RocketMqAdmin#delivered}. */
@@ -182,7 +190,12 @@ public final class RocketMqServer implements AutoCloseable {
         broker.await("register with the name server", () -> admin.isRouted(BROKER_NAME));
     }
 
-    private Map<String, Object> brokerSettings(Map<String, String> overrides) {
+    /** A broker also listens two ports below its own, for producers, and one above, for replicas. */
+    private static int freeBrokerPort() {
+        return Ports.freeRange(4) + 2;
+    }
+
+    private Map<String, Object> brokerSettings(Map<String, ?> overrides) {
         Map<String, Object> settings = new HashMap<>();
         settings.put("brokerName", BROKER_NAME);
         settings.put("namesrvAddr", nameServerAddress());
@@ -202,11 +215,13 @@ public final class RocketMqServer implements AutoCloseable {
         return settings;
     }
 
-    private ChildProcess launch(String role, Version version, Map<String, Object> settings) throws IOException {
+    private ChildProcess launch(Path directory, String role, Map<String, Object> settings) throws IOException {
+        Path logging = Files.createDirectories(directory.resolve("conf")).resolve("logback_" + role + ".xml");
+        Files.writeString(logging, LOG_TO_CONSOLE);
         Properties properties = new Properties();
         properties.setProperty("bindAddress", Ports.HOST);
         settings.forEach((name, value) -> properties.setProperty(name, value.toString()));
-        Path file = home.resolve("conf/" + role + ".conf");
+        Path file = directory.resolve("conf/" + role + ".conf");
         try (OutputStream out = Files.newOutputStream(file)) {
             properties.store(out, null);
         }
@@ -218,10 +233,10 @@ public final class RocketMqServer implements AutoCloseable {
         ChildJvm jvm = ChildJvm.of(LoopbackLauncher.class)
                 .classPath(launcher + File.pathSeparator + ServerClassPath.of(version.classPathName))
                 .options("-Xmx1g")
-                .property("user.home", home.path())
-                .property("java.io.tmpdir", home.path())
-                .property("rocketmq.home.dir", home.path())
-                .property("rmq.logback.configurationFile", home.resolve("conf/logback_" + role + ".xml"))
+                .property("user.home", directory)
+                .property("java.io.tmpdir", directory)
+                .property("rocketmq.home.dir", directory)
+                .property("rmq.logback.configurationFile", logging)
                 .arguments(role, version.name(), file.toString(), Integer.toString(nameServerPort));
         if (version == Version.V4_9) {
             for (String closed : List.of("java.nio", "sun.nio.ch", "jdk.internal.ref")) {

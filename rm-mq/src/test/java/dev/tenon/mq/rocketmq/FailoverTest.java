@@ -1,0 +1,75 @@
+package dev.tenon.mq.rocketmq;
+
+import static dev.tenon.mq.rocketmq.Rig.eventually;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tenon.client.CoordinatorUnavailableException;
+import dev.tenon.client.Status;
+import dev.tenon.client.Tenon;
+import dev.tenon.client.Xid;
+import dev.tenon.testkit.ChildProcess;
+import dev.tenon.testkit.CoordinatorProcess;
+import dev.tenon.testkit.rocketmq.RocketMqServer.Version;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.rocketmq.client.producer.DefaultMQProducer;
+import org.apache.rocketmq.common.message.Message;
+import org.apache.rocketmq.common.message.MessageExt;
+import org.apache.rocketmq.common.message.MessageQueue;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+
+/** Another process finishes the delivery that a dead one would have made. */
+class FailoverTest {
+    @AutoClose
+    private final Rig rig = new Rig(Servers.broker(Version.V5_5));
+
+    @Test
+    void aCommittedMessageOutlivesItsProducerAndAKilledCoordinator() throws Exception {
+        try (CoordinatorProcess coordinator = CoordinatorProcess.start()) {
+            Tenon first = rig.connect(coordinator.address());
+            DefaultMQProducer sender = rig.producer(first, null);
+            Xid xid = rig.decide(first, () -> {
+                sender.send(rig.message("kept"));
+                sender.shutdown();
+            });
+            first.close();
+            coordinator.kill();
+            Tenon second = rig.connect(coordinator.address());
+            rig.producer(second, null);
+            assertThat(rig.delivered()).isEmpty();
+
+            coordinator.restart();
+
+            eventually()
+                    .ignoreException(CoordinatorUnavailableException.class)
+                    .until(() -> second.status(xid).phaseTwo(), Status.PhaseTwo.DONE::equals);
+            assertThat(rig.delivered()).containsExactly("kept");
+        }
+    }
+
+    @Test
+    void aMessageLeavesItsDeadBrokerUnlessItsQueueWasChosen() throws Exception {
+        String topic = "spread-" + rig.topic;
+        DefaultMQProducer producer = rig.producer();
+        List<String> ids = new ArrayList<>();
+        Xid xid;
+        try (ChildProcess second = rig.broker.addBroker("broker-b", topic)) {
+            xid = rig.decide(rig.tenon, () -> {
+                producer.send(new Message(topic, "chosen".getBytes(UTF_8)), new MessageQueue(topic, "broker-b", 0));
+                ids.add(producer.send(new Message(topic, "anywhere".getBytes(UTF_8)))
+                        .getMsgId());
+                rig.broker.admin().createTopic(topic, 4);
+                second.kill();
+            });
+        }
+
+        eventually().until(() -> !rig.broker.delivered(topic).isEmpty());
+        rig.commit(() -> ids.add(
+                producer.send(new Message(topic, "later".getBytes(UTF_8))).getMsgId()));
+
+        assertThat(rig.broker.delivered(topic)).extracting(MessageExt::getMsgId).isEqualTo(ids);
+        assertThat(rig.tenon.status(xid).phaseTwo()).isEqualTo(Status.PhaseTwo.PENDING);
+    }
+}
