@@ -10,7 +10,6 @@ public final class Capture {
 
     private Capture() {}
 
-    /** The connection must be in a local transaction. */
     public static Effect run(Session session, Surroundings surroundings, Plan.Captured plan, Request request)
             throws SQLException {
         Dialect dialect = session.database().dialect();

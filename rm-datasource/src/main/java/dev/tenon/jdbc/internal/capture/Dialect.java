@@ -25,6 +25,11 @@ public interface Dialect {
         return false;
     }
 
+    /** Whether the driver lets a prepared statement run SQL other than its own. */
+    default boolean takesSqlWhenPrepared() {
+        return false;
+    }
+
     /** Whether the server rolled back the whole local transaction when it raised this error. */
     boolean endedTransaction(SQLException failure);
 

@@ -16,8 +16,13 @@ import org.jspecify.annotations.Nullable;
  * @param pin how the statement spelled the key of its one row; null if it named none
  */
 public record Effect(
-        Outcome outcome,
+        @Nullable Outcome outcome,
         List<RowChange> changes,
         List<Step> steps,
         Map<String, Set<String>> rowsRead,
-        @Nullable String pin) {}
+        @Nullable String pin) {
+    /** For keeping: the outcome holds a statement and its results. */
+    public Effect withoutOutcome() {
+        return new Effect(null, changes, steps, rowsRead, pin);
+    }
+}

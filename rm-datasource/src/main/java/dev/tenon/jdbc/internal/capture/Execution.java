@@ -49,7 +49,10 @@ public final class Execution {
         this.session = session;
         this.surroundings = surroundings;
         this.request = request;
-        statements = new Statements(session.connection(), request.supervisor());
+        statements = new Statements(session.connection(), statement -> {
+            surroundings.begin();
+            request.supervisor().starting(statement);
+        });
         tables = session.database().tables();
         limits = surroundings.limits();
         images = new Images(statements, format(), limits, session.state().namespace());
@@ -200,7 +203,8 @@ public final class Execution {
     Effect finish() throws SQLException {
         List<RowChange> all = changes.all();
         List<Step> steps = UndoOrder.of(all, dialect().checksAtStatementEnd());
-        if (hasSavepoint) {
+        // Where a transaction survives a failure, the next savepoint of this name replaces this one.
+        if (hasSavepoint && !dialect().survivesFailure()) {
             statements.update("RELEASE " + SAVEPOINT);
         }
         return new Effect(Objects.requireNonNull(outcome), all, steps, rowsRead, pin);

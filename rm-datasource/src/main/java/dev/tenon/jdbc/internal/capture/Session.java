@@ -2,6 +2,7 @@ package dev.tenon.jdbc.internal.capture;
 
 import dev.tenon.jdbc.internal.sql.Mentions;
 import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.sql.Syntax;
 import java.sql.Connection;
 import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
@@ -44,6 +45,16 @@ public final class Session {
     public void changed() {
         database.expectVariedSessions();
         state = null;
+    }
+
+    /** Whether a change of a setting commits the open transaction. */
+    public boolean settingsCommit() {
+        return database.usualSession().syntax().has(Syntax.Feature.COMMITTING_SETTINGS);
+    }
+
+    /** Whether unquoted names are folded to one letter case, and then compared exactly. */
+    public boolean foldsNames() {
+        return !database.usualSession().syntax().fold("aA").equals("aA");
     }
 
     SessionState state() throws SQLException {

@@ -109,6 +109,7 @@ public final class Statements {
             Sql first = all.get(next);
             String text = first.text();
             try (Statement statement = first.hasParameters() ? connection.prepareStatement(text) : open(first)) {
+                supervisor.starting(statement);
                 for (; next < all.size() && all.get(next).hasParameters() == first.hasParameters(); next++) {
                     if (!(statement instanceof PreparedStatement prepared)) {
                         statement.addBatch(all.get(next).text());

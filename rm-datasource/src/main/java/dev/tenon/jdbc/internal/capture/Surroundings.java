@@ -12,6 +12,15 @@ public interface Surroundings {
     /** Whether nothing is lost if the whole local transaction is rolled back. */
     boolean isFresh();
 
+    /** Whether the local transaction ends with this statement or batch. */
+    boolean isAutoCommit();
+
+    /** Opens the local transaction, unless it is open. Each statement of an {@link Execution} is preceded by this. */
+    void begin() throws SQLException;
+
+    /** Returns true if the local transaction is not open yet. The caller's next statement must then start it. */
+    boolean beginInSql();
+
     /** Whether it may hold writes that were made before it joined the global transaction. */
     boolean hasUnrecordedWrites();
 
@@ -23,6 +32,9 @@ public interface Surroundings {
 
     /** Rolls the whole local transaction back. Unless it was fresh, the global transaction can only roll back. */
     void discard(SQLException cause);
+
+    /** Whether {@link #readCommitted} would get its connection at once. */
+    boolean canReadCommitted() throws SQLException;
 
     /** Reads rows as other sessions see them, on another connection. */
     <T> List<T> readCommitted(Sql query, Statements.Reader<T> rowReader) throws SQLException;

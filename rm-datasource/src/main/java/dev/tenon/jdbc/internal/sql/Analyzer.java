@@ -104,7 +104,10 @@ public final class Analyzer {
                 return new Plan.Refused("SELECT ... INTO", "it writes a table or a file", Refusal.RUN_OUTSIDE);
             }
         }
-        return LockingReadParser.parse(all, verbAt);
+        Plan plan = LockingReadParser.parse(all, verbAt);
+        boolean sets = plan instanceof Plan.Read
+                && all.source().text().toLowerCase(Locale.ROOT).contains("set_config");
+        return sets ? new Plan.Setting(plan.mentions(), false) : plan;
     }
 
     private static Plan write(Span all, int verbAt) {

@@ -51,7 +51,7 @@ public final class Reserve implements AutoCloseable {
     private int inUse;
     private int waiting;
     private int impatient;
-    private boolean poolHasTwo;
+    private volatile boolean poolHasTwo;
     private boolean probeWanted;
     private boolean closed;
     private @Nullable SQLException lastFailure;
@@ -79,6 +79,9 @@ public final class Reserve implements AutoCloseable {
      * @param patience how long to wait for it
      */
     public void secure(Duration patience) {
+        if (poolHasTwo) {
+            return;
+        }
         lock.lock();
         try {
             if (!poolHasTwo) {
@@ -90,6 +93,16 @@ public final class Reserve implements AutoCloseable {
             }
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Whether a connection is kept and free. */
+    public boolean isAtHand() {
+        lock.lock();
+        try {
+            return poolHasTwo && idle.size() > waiting;
         } finally {
             lock.unlock();
         }

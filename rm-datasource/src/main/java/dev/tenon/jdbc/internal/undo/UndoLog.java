@@ -39,6 +39,11 @@ public final class UndoLog {
         }
     }
 
+    /** Gives a record that is not committed yet to another branch. */
+    public void renumber(Statements statements, long from, long to) throws SQLException {
+        statements.update(Sql.of("UPDATE " + table + " SET branch_id = ? WHERE branch_id = ?", to, from));
+    }
+
     /** Creates the table if it is missing. */
     void open(Statements statements) throws SQLException {
         OwnTable.open(

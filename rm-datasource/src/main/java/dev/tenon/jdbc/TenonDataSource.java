@@ -1,0 +1,213 @@
+package dev.tenon.jdbc;
+
+import dev.tenon.client.Tenon;
+import dev.tenon.client.internal.Client;
+import dev.tenon.jdbc.internal.branch.Home;
+import dev.tenon.jdbc.internal.branch.Resource;
+import dev.tenon.jdbc.internal.branch.Settings;
+import dev.tenon.jdbc.internal.capture.Policy;
+import dev.tenon.jdbc.internal.proxy.ConnectionProxy;
+import java.io.PrintWriter;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.stream.Stream;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A {@link DataSource} whose writes take part in the current global transaction. Each local transaction commits at
+ * once, with a record by which it is undone if the global one rolls back. Outside a global transaction it only
+ * delegates. Thread-safe.
+ */
+public final class TenonDataSource implements DataSource, AutoCloseable {
+    private final DataSource pool;
+    private final Resource resource;
+
+    private TenonDataSource(DataSource pool, Resource resource) {
+        this.pool = pool;
+        this.resource = resource;
+    }
+
+    /**
+     * Wraps a pool with the default settings. It needs neither the database nor a coordinator to be up.
+     *
+     * @param name the resource's name: the same in every instance that uses this database, and for no other database
+     */
+    public static TenonDataSource wrap(Tenon tenon, String name, DataSource pool) {
+        return builder(tenon, name, pool).build();
+    }
+
+    /** Like {@link #wrap}, with settings. */
+    public static Builder builder(Tenon tenon, String name, DataSource pool) {
+        return new Builder(tenon, name, pool);
+    }
+
+    /**
+     * Makes a copy of a database forget which resource it was, and drops the undo records that it was copied with.
+     * Never call it on a database that has transactions in progress.
+     */
+    public static void resetIdentity(DataSource pool) throws SQLException {
+        try (Connection connection = pool.getConnection()) {
+            Home.reset(connection);
+        }
+    }
+
+    @Override
+    public Connection getConnection() throws SQLException {
+        return ConnectionProxy.over(resource, pool.getConnection());
+    }
+
+    @Override
+    public Connection getConnection(String user, String password) throws SQLException {
+        return ConnectionProxy.over(resource, pool.getConnection(user, password));
+    }
+
+    /** Finishes the phase-two work that is due, for a few seconds at most. It leaves the pool open. */
+    @Override
+    public void close() {
+        resource.close();
+    }
+
+    @Override
+    public <T> T unwrap(Class<T> type) throws SQLException {
+        if (type.isInstance(this)) {
+            return type.cast(this);
+        }
+        return type.isInstance(pool) ? type.cast(pool) : pool.unwrap(type);
+    }
+
+    @Override
+    public boolean isWrapperFor(Class<?> type) throws SQLException {
+        return type.isInstance(this) || type.isInstance(pool) || pool.isWrapperFor(type);
+    }
+
+    @Override
+    public @Nullable PrintWriter getLogWriter() throws SQLException {
+        return pool.getLogWriter();
+    }
+
+    @Override
+    public void setLogWriter(@Nullable PrintWriter writer) throws SQLException {
+        pool.setLogWriter(writer);
+    }
+
+    @Override
+    public int getLoginTimeout() throws SQLException {
+        return pool.getLoginTimeout();
+    }
+
+    @Override
+    public void setLoginTimeout(int seconds) throws SQLException {
+        pool.setLoginTimeout(seconds);
+    }
+
+    @Override
+    public java.util.logging.Logger getParentLogger() throws SQLFeatureNotSupportedException {
+        return pool.getParentLogger();
+    }
+
+    @Override
+    public String toString() {
+        return "TenonDataSource '" + resource.name() + "'";
+    }
+
+    /** The settings of a {@link TenonDataSource}. */
+    public static final class Builder {
+        private final Tenon tenon;
+        private final String name;
+        private final DataSource pool;
+        private final Set<String> triggers = new HashSet<>();
+        private final Set<String> functions = new HashSet<>();
+        private int maxRows = 100_000;
+        private long maxBytes = 256L << 20;
+        private Duration lockWait = Duration.ofSeconds(10);
+        private CompletionStage<?> ready = CompletableFuture.completedFuture(true);
+
+        private Builder(Tenon tenon, String name, DataSource pool) {
+            this.tenon = Objects.requireNonNull(tenon, "tenon");
+            this.name = Objects.requireNonNull(name, "name");
+            this.pool = Objects.requireNonNull(pool, "pool");
+            if (pool instanceof TenonDataSource) {
+                throw new IllegalArgumentException(pool + " is already wrapped. Wrap the pool itself, once.");
+            }
+        }
+
+        /**
+         * Allows writes to tables with triggers. What a trigger writes to other rows is not undone, and an undo fires
+         * triggers as any write does.
+         *
+         * @param names of tables or triggers, in any letter case, with or without their schema
+         */
+        public Builder acceptTriggers(String... names) {
+            Stream.of(names).map(Builder::normalised).forEach(triggers::add);
+            return this;
+        }
+
+        /**
+         * Allows calls of stored functions that write, or whose body Tenon cannot read. Their writes are not undone.
+         *
+         * @param names in any letter case, with or without their schema
+         */
+        public Builder acceptFunctions(String... names) {
+            Stream.of(names).map(Builder::normalised).forEach(functions::add);
+            return this;
+        }
+
+        /** How many rows one local transaction may change, cascades included. The default is 100,000. */
+        public Builder maxRowsPerBranch(int rows) {
+            require(rows > 0, "maxRowsPerBranch must be positive, not " + rows + ".");
+            maxRows = rows;
+            return this;
+        }
+
+        /** How large one local transaction's row images may be, before and after together. The default is 256 MiB. */
+        public Builder maxBytesPerBranch(long bytes) {
+            require(bytes > 0 && bytes <= 1L << 30, "maxBytesPerBranch must be from 1 to 1 GiB, not " + bytes + ".");
+            maxBytes = bytes;
+            return this;
+        }
+
+        /** How long a statement or a commit waits for rows that another global transaction holds. The default is 10 s. */
+        public Builder lockWait(Duration wait) {
+            require(
+                    !wait.isNegative() && wait.toDays() < 366,
+                    "lockWait must be from zero to a year, not " + wait + ".");
+            lockWait = wait;
+            return this;
+        }
+
+        /**
+         * Keeps Tenon from touching the database, and so from creating its tables, until this stage has completed or a
+         * global transaction needs it. For migration tools that want to find the schema empty.
+         */
+        public Builder startWhen(CompletionStage<?> ready) {
+            this.ready = Objects.requireNonNull(ready, "ready");
+            return this;
+        }
+
+        /** Starts to serve the resource's phase two. */
+        public TenonDataSource build() {
+            Policy policy = new Policy(Set.copyOf(triggers), Set.copyOf(functions));
+            Settings settings = new Settings(policy, maxRows, maxBytes, lockWait);
+            return new TenonDataSource(pool, new Resource(Client.of(tenon), name, pool, settings, ready));
+        }
+
+        private static String normalised(String name) {
+            return name.strip().replaceAll("[`\"]", "").toLowerCase(Locale.ROOT);
+        }
+
+        private static void require(boolean holds, String message) {
+            if (!holds) {
+                throw new IllegalArgumentException(message);
+            }
+        }
+    }
+}

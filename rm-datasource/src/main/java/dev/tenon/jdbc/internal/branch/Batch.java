@@ -1,0 +1,151 @@
+package dev.tenon.jdbc.internal.branch;
+
+import dev.tenon.jdbc.internal.capture.Dialect;
+import dev.tenon.jdbc.internal.capture.Outcome;
+import dev.tenon.jdbc.internal.capture.Request;
+import dev.tenon.jdbc.internal.capture.Session;
+import dev.tenon.jdbc.internal.capture.Statements;
+import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.sql.Refusal;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.sql.SQLTimeoutException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Runs the entries of a JDBC batch in one local transaction, and meets a failure as the database's drivers do. */
+public final class Batch {
+    private static final String SAVEPOINT = "SAVEPOINT tenon_batch";
+
+    /** A write, or a setting between writes. */
+    public record Entry(Plan plan, Request request) {}
+
+    /**
+     * What the application gets to see.
+     *
+     * @param outcomes those that have results or keys to read, and the last
+     * @param failure that of the first entry that failed, if the others took effect
+     */
+    public record Result(
+            long[] counts, List<Outcome> outcomes, @Nullable SQLException failure) {
+        public void close() throws SQLException {
+            for (Outcome outcome : outcomes) {
+                outcome.close();
+            }
+        }
+    }
+
+    private final Recorder recorder;
+    private final Session session;
+    private final Journal journal;
+    private final Statements statements;
+    private final Dialect dialect;
+
+    Batch(Recorder recorder, Session session, Journal journal) {
+        this.recorder = recorder;
+        this.session = session;
+        this.journal = journal;
+        statements = new Statements(session.connection());
+        dialect = session.database().dialect();
+    }
+
+    Result run(List<Entry> entries) throws SQLException {
+        int start = journal.size();
+        boolean hasSavepoint = !recorder.isFresh() && entries.size() > 1;
+        if (hasSavepoint) {
+            statements.update(SAVEPOINT);
+        }
+        Result result = new Result(new long[entries.size()], new ArrayList<>(), null);
+        try {
+            SQLException failure = runEach(entries, result);
+            if (hasSavepoint && !dialect.survivesFailure()) {
+                statements.update("RELEASE " + SAVEPOINT);
+            }
+            return new Result(result.counts, result.outcomes, failure);
+        } catch (SQLException failure) {
+            result.close();
+            // A refusal promises that nothing was changed.
+            if (failure instanceof Refusal && journal.size() > start && !recorder.wasDiscarded()) {
+                takeBack(start, hasSavepoint, failure);
+            }
+            throw failure;
+        } catch (RuntimeException e) {
+            result.close();
+            throw e;
+        }
+    }
+
+    private @Nullable SQLException runEach(List<Entry> entries, Result result) throws SQLException {
+        SQLException first = null;
+        for (int i = 0; i < entries.size(); i++) {
+            try {
+                result.counts[i] = run(entries.get(i), result.outcomes);
+            } catch (SQLException failure) {
+                if (!goesOnAfter(failure)) {
+                    throw failure;
+                }
+                result.counts[i] = Statement.EXECUTE_FAILED;
+                first = first == null ? failure : first;
+            }
+        }
+        return first;
+    }
+
+    private long run(Entry entry, List<Outcome> kept) throws SQLException {
+        if (!(entry.plan instanceof Plan.Captured plan)) {
+            return runUncaptured(entry);
+        }
+        Outcome outcome = recorder.capture(plan, entry.request);
+        if (!kept.isEmpty() && kept.get(kept.size() - 1).keys() == null) {
+            kept.remove(kept.size() - 1).close();
+        }
+        kept.add(outcome);
+        return outcome.count() < 0 ? Statement.SUCCESS_NO_INFO : outcome.count();
+    }
+
+    private long runUncaptured(Entry entry) throws SQLException {
+        if (entry.plan instanceof Plan.Setting) {
+            session.changed();
+        }
+        Request request = entry.request;
+        try (Statement statement = request.prepared()
+                ? session.connection().prepareStatement(request.sql())
+                : session.connection().createStatement()) {
+            if (statement instanceof PreparedStatement prepared) {
+                for (int i = 0; i < request.parameters().size(); i++) {
+                    Objects.requireNonNull(request.parameters().get(i)).bind(prepared, i + 1);
+                }
+                prepared.addBatch();
+            } else {
+                statement.addBatch(request.sql());
+            }
+            return statement.executeBatch()[0];
+        }
+    }
+
+    private boolean goesOnAfter(SQLException failure) {
+        return dialect.survivesFailure()
+                && !(failure instanceof Refusal || failure instanceof SQLTimeoutException)
+                && failure.getSQLState() != null
+                && !failure.getSQLState().startsWith("08")
+                && !dialect.endedTransaction(failure)
+                && !recorder.wasDiscarded();
+    }
+
+    private void takeBack(int start, boolean hasSavepoint, SQLException cause) throws SQLException {
+        journal.keep(start);
+        if (!hasSavepoint) {
+            recorder.discard(cause);
+            return;
+        }
+        try {
+            statements.update("ROLLBACK TO " + SAVEPOINT);
+        } catch (SQLException e) {
+            recorder.discard(e);
+            throw e;
+        }
+    }
+}

@@ -1,0 +1,181 @@
+package dev.tenon.jdbc.internal.branch;
+
+import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.ResourceManager;
+import dev.tenon.client.internal.ServedResource;
+import dev.tenon.client.internal.Work;
+import dev.tenon.jdbc.internal.capture.UndoSupport;
+import dev.tenon.jdbc.internal.undo.PhaseTwo;
+import dev.tenon.jdbc.internal.undo.Reserve;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.ReentrantLock;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One database under its name: what all its connections share, and its phase two. Thread-safe. */
+public final class Resource implements ResourceManager, AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Resource.class);
+    private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final Duration RESERVE_PATIENCE = Duration.ofSeconds(1);
+
+    private final Client client;
+    private final String name;
+    private final DataSource pool;
+    private final Settings settings;
+    private final HotRows hotRows = new HotRows();
+    private final AtomicInteger borrowed = new AtomicInteger();
+    private final AtomicBoolean hasWritten = new AtomicBoolean();
+    private final ReentrantLock opening = new ReentrantLock();
+    private final CountDownLatch started = new CountDownLatch(1);
+    private final ServedResource served;
+    private volatile @Nullable Home home;
+    private volatile @Nullable Reserve reserve;
+    private volatile long nextTryNanos = System.nanoTime();
+    private volatile boolean closed;
+
+    public Resource(Client client, String name, DataSource pool, Settings settings, CompletionStage<?> ready) {
+        this.client = client;
+        this.name = name;
+        this.pool = pool;
+        this.settings = settings;
+        ready.thenRun(started::countDown);
+        served = client.serve(this);
+    }
+
+    @Override
+    public String name() {
+        return name;
+    }
+
+    @Override
+    public String identity() throws SQLException, InterruptedException {
+        started.await();
+        if (closed && home == null) {
+            throw closedFailure();
+        }
+        return home().identity();
+    }
+
+    @Override
+    public void finish(Work work) throws SQLException {
+        PhaseTwo phaseTwo = new PhaseTwo(home().database(), home().undoLog());
+        reserve().use(connection -> {
+            phaseTwo.finish(connection, work);
+            return true;
+        });
+    }
+
+    @Override
+    public void close() {
+        served.close();
+        opening.lock();
+        try {
+            closed = true;
+            started.countDown();
+            if (reserve != null) {
+                reserve.close();
+            }
+        } finally {
+            opening.unlock();
+        }
+    }
+
+    Client client() {
+        return client;
+    }
+
+    ServedResource served() {
+        return served;
+    }
+
+    Settings settings() {
+        return settings;
+    }
+
+    HotRows hotRows() {
+        return hotRows;
+    }
+
+    /** Notes a connection that the application has just taken. Returns null if the database is not usable yet. */
+    @Nullable
+    Home borrow(Connection connection) {
+        borrowed.incrementAndGet();
+        if (home == null && started.getCount() == 0 && System.nanoTime() - nextTryNanos >= 0) {
+            try {
+                return open(connection);
+            } catch (SQLException e) {
+                LOG.debug("Resource '{}' cannot take part in global transactions yet.", name, e);
+            }
+        }
+        return home;
+    }
+
+    void giveBack() {
+        borrowed.decrementAndGet();
+    }
+
+    /** Learns the database through a connection with no open transaction, unless that is done. */
+    Home open(Connection connection) throws SQLException {
+        started.countDown();
+        opening.lock();
+        try {
+            Home known = home;
+            if (known == null) {
+                nextTryNanos = System.nanoTime() + RETRY_NANOS;
+                known = Home.open(connection, name, settings.policy());
+                home = known;
+            }
+            return known;
+        } finally {
+            opening.unlock();
+        }
+    }
+
+    Home home() throws SQLException {
+        Home known = home;
+        if (known != null) {
+            return known;
+        }
+        // The connection comes before the lock: threads that wait for the lock may hold the whole pool.
+        try (Connection connection = pool.getConnection()) {
+            return open(connection);
+        }
+    }
+
+    /** Sees to it, before a write, that its undo will get a connection. */
+    void beforeWrite() throws SQLException {
+        reserve().secure(hasWritten.get() || hasWritten.getAndSet(true) ? Duration.ZERO : RESERVE_PATIENCE);
+    }
+
+    private SQLException closedFailure() {
+        return new SQLException("The TenonDataSource '" + name + "' is closed.", "55000");
+    }
+
+    Reserve reserve() throws SQLException {
+        Reserve running = reserve;
+        if (running != null && !closed) {
+            return running;
+        }
+        UndoSupport support = home().database().dialect().undo();
+        opening.lock();
+        try {
+            if (closed) {
+                throw closedFailure();
+            }
+            running = reserve == null ? new Reserve(name, pool, support, borrowed) : reserve;
+            reserve = running;
+            return running;
+        } finally {
+            opening.unlock();
+        }
+    }
+}

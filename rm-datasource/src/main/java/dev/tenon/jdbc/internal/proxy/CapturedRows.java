@@ -1,0 +1,91 @@
+package dev.tenon.jdbc.internal.proxy;
+
+import dev.tenon.jdbc.internal.capture.Outcome;
+import java.lang.reflect.Method;
+import java.sql.ResultSet;
+import java.sql.ResultSetMetaData;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The rows of statements that Tenon ran for the application, one result after another, without Tenon's own columns. */
+final class CapturedRows extends ResultSetProxy {
+    private final Statement statement;
+    private final List<Outcome.Rows> parts;
+    private int part;
+
+    private CapturedRows(ConnectionProxy connection, Statement statement, List<Outcome.Rows> parts) {
+        super(connection, statement, parts.get(0).set());
+        this.statement = statement;
+        this.parts = parts;
+    }
+
+    static ResultSet of(ConnectionProxy connection, Statement statement, List<Outcome.Rows> parts) {
+        return proxy(ResultSet.class, new CapturedRows(connection, statement, parts));
+    }
+
+    @Override
+    ResultSet current() {
+        return parts.get(part).set();
+    }
+
+    @Override
+    @Nullable
+    Object handle(Object self, Method method, Object[] arguments) throws SQLException {
+        String name = method.getName();
+        if (name.startsWith("get") && arguments.length > 0 && arguments[0] instanceof Integer column) {
+            requireShown(column);
+        }
+        return switch (name) {
+            case "next" -> next();
+            case "getType" -> statement.getResultSetType();
+            case "getMetaData" ->
+                proxy(ResultSetMetaData.class, new Shape(current().getMetaData()));
+            case "close" -> {
+                for (Outcome.Rows rows : parts) {
+                    rows.set().close();
+                }
+                if (!statement.isClosed() && statement.isCloseOnCompletion()) {
+                    statement.close();
+                }
+                yield null;
+            }
+            default -> super.handle(self, method, arguments);
+        };
+    }
+
+    private boolean next() throws SQLException {
+        while (!current().next()) {
+            if (part == parts.size() - 1) {
+                return false;
+            }
+            part++;
+        }
+        return true;
+    }
+
+    private int shownColumns() throws SQLException {
+        return current().getMetaData().getColumnCount() - parts.get(part).hiddenColumns();
+    }
+
+    private void requireShown(int column) throws SQLException {
+        if (parts.get(part).hiddenColumns() > 0 && column > shownColumns()) {
+            throw new SQLException("The result has no column " + column + ".", "07009");
+        }
+    }
+
+    private final class Shape extends Forwarder<ResultSetMetaData> {
+        private final int columns = shownColumns();
+
+        Shape(ResultSetMetaData target) throws SQLException {
+            super(target);
+        }
+
+        @Override
+        @Nullable
+        Object handle(Object self, Method method, Object[] arguments) throws SQLException {
+            return method.getName().equals("getColumnCount") ? (Object) columns : forward(method, arguments);
+        }
+    }
+}

@@ -1,0 +1,75 @@
+package dev.tenon.jdbc.internal.proxy;
+
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
+import java.sql.SQLException;
+import java.sql.Wrapper;
+import org.jspecify.annotations.Nullable;
+
+/** Stands in for one of the driver's objects. Subclasses name the methods that do more than delegate. */
+abstract class Forwarder<T> implements InvocationHandler {
+    private static final Object[] NO_ARGUMENTS = {};
+
+    final T target;
+
+    Forwarder(T target) {
+        this.target = target;
+    }
+
+    static <P> P proxy(Class<P> type, Forwarder<?> handler) {
+        return type.cast(Proxy.newProxyInstance(Forwarder.class.getClassLoader(), new Class<?>[] {type}, handler));
+    }
+
+    /** The driver's own object, for a value that goes back to the driver. */
+    static @Nullable Object bare(@Nullable Object value) {
+        return value instanceof Proxy && Proxy.getInvocationHandler(value) instanceof Forwarder<?> forwarder
+                ? forwarder.target
+                : value;
+    }
+
+    static @Nullable Object call(Object receiver, Method method, @Nullable Object[] arguments) throws SQLException {
+        try {
+            return method.invoke(receiver, arguments);
+        } catch (InvocationTargetException e) {
+            if (e.getCause() instanceof SQLException failure) {
+                throw failure;
+            } else if (e.getCause() instanceof RuntimeException failure) {
+                throw failure;
+            } else if (e.getCause() instanceof Error failure) {
+                throw failure;
+            }
+            throw new SQLException(e.getCause());
+        } catch (IllegalAccessException e) {
+            throw new LinkageError("JDBC's methods are public.", e);
+        }
+    }
+
+    @Override
+    @SuppressWarnings("ReferenceEquality") // A proxy equals only itself.
+    public final @Nullable Object invoke(Object self, Method method, Object @Nullable [] given) throws SQLException {
+        Object[] arguments = given == null ? NO_ARGUMENTS : given;
+        Class<?> declarer = method.getDeclaringClass();
+        if (declarer != Object.class && declarer != Wrapper.class) {
+            return handle(self, method, arguments);
+        }
+        return switch (method.getName()) {
+            case "equals" -> self == arguments[0];
+            case "hashCode" -> System.identityHashCode(self);
+            case "unwrap" -> ((Class<?>) arguments[0]).isInstance(self) ? self : unwrap(method, arguments, target);
+            case "isWrapperFor" -> ((Class<?>) arguments[0]).isInstance(self) ? true : unwrap(method, arguments, true);
+            default -> forward(method, arguments);
+        };
+    }
+
+    abstract @Nullable Object handle(Object self, Method method, Object[] arguments) throws SQLException;
+
+    final @Nullable Object forward(Method method, Object[] arguments) throws SQLException {
+        return call(target, method, arguments);
+    }
+
+    private @Nullable Object unwrap(Method method, Object[] arguments, Object ifTarget) throws SQLException {
+        return ((Class<?>) arguments[0]).isInstance(target) ? ifTarget : forward(method, arguments);
+    }
+}

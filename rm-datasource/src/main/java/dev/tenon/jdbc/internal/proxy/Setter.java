@@ -1,0 +1,86 @@
+package dev.tenon.jdbc.internal.proxy;
+
+import dev.tenon.jdbc.internal.sql.Parameter;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.StringReader;
+import java.lang.reflect.Method;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
+
+/** One call that set a parameter, kept so that it can be made again on Tenon's statements. */
+final class Setter implements Parameter {
+    private final Method method;
+    private final Object[] arguments;
+    private byte @Nullable [] bytes;
+    private @Nullable String characters;
+
+    /** Keeps the call as it is. */
+    Setter(Method method, Object[] arguments) {
+        this.method = method;
+        this.arguments = arguments;
+    }
+
+    /** Takes a copy of a value that can be read only once, or that the caller may change. */
+    void detach() throws SQLException {
+        Object value = arguments[1];
+        long length =
+                !method.getName().equals("setObject") && arguments.length > 2 && arguments[2] instanceof Number given
+                        ? given.longValue()
+                        : -1;
+        try {
+            if (value instanceof InputStream stream) {
+                bytes = length < 0
+                        ? stream.readAllBytes()
+                        : stream.readNBytes((int) Math.min(length, Integer.MAX_VALUE));
+            } else if (value instanceof java.io.Reader reader) {
+                characters = read(reader, length < 0 ? Long.MAX_VALUE : length);
+            } else if (value instanceof byte[] array) {
+                arguments[1] = array.clone();
+            } else if (value instanceof java.util.Date date) {
+                arguments[1] = date.clone();
+            }
+        } catch (IOException e) {
+            throw new SQLException("Cannot read the stream of parameter " + arguments[0] + ": " + e, "22000", e);
+        }
+    }
+
+    /** Whether the driver was given a stream of which there is no copy. */
+    boolean isSpent() {
+        return bytes == null
+                && characters == null
+                && (arguments[1] instanceof InputStream || arguments[1] instanceof java.io.Reader);
+    }
+
+    @Override
+    public void bind(PreparedStatement statement, int position) throws SQLException {
+        @Nullable Object[] again = arguments.clone();
+        again[0] = position;
+        if (bytes != null) {
+            again[1] = new ByteArrayInputStream(bytes);
+        } else {
+            again[1] = characters != null ? new StringReader(characters) : Forwarder.bare(arguments[1]);
+        }
+        Forwarder.call(statement, method, again);
+    }
+
+    @Override
+    public @Nullable Object value() {
+        if (method.getName().equals("setNull")) {
+            return null;
+        }
+        return bytes != null ? bytes : characters != null ? characters : arguments[1];
+    }
+
+    private static String read(java.io.Reader reader, long length) throws IOException {
+        StringBuilder text = new StringBuilder();
+        char[] buffer = new char[8192];
+        for (int read = 0; read >= 0 && text.length() < length; ) {
+            read = reader.read(buffer, 0, (int) Math.min(buffer.length, length - text.length()));
+            text.append(buffer, 0, Math.max(0, read));
+        }
+        return text.toString();
+    }
+}
