@@ -1,9 +1,7 @@
 package dev.tenon.client;
 
 import dev.tenon.client.internal.Participant;
-import dev.tenon.client.internal.ThreadContext;
 import dev.tenon.proto.internal.Wire;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,15 +13,12 @@ import org.jspecify.annotations.Nullable;
  */
 public final class GlobalTransaction implements AutoCloseable {
     private final Participant participant;
-    private final ThreadContext.Scope scope;
-    private final boolean outermost;
-    private final AtomicBoolean ended = new AtomicBoolean();
+    private final Stay stay;
     private volatile boolean commitAsked;
 
-    GlobalTransaction(Participant participant, ThreadContext.Scope scope, boolean outermost) {
-        this.participant = participant;
-        this.scope = scope;
-        this.outermost = outermost;
+    GlobalTransaction(Stay stay) {
+        this.stay = stay;
+        participant = stay.part().participant();
     }
 
     public Xid xid() {
@@ -33,17 +28,25 @@ public final class GlobalTransaction implements AutoCloseable {
     /**
      * Commits, and returns once the decision is durable. Messages are delivered after that.
      *
-     * @throws RolledBackException if it timed out, or one of its local commits, sends or participants failed
+     * @throws RolledBackException if it timed out, or one of its local commits, sends, tasks or participants failed
      * @throws OutcomeUnknownException if the coordinator's answer did not arrive
      */
     public void commit() {
-        if (!end()) {
+        if (!stay.leave()) {
             throw new IllegalStateException("Global transaction " + participant.xid() + " has already ended.");
         }
         commitAsked = true;
-        if (outermost) {
-            participant.commit();
+        if (!stay.isOutermost()) {
+            return;
         }
+        try {
+            stay.part().awaitTasks();
+            participant.commit();
+        } catch (RuntimeException e) {
+            stay.conclude(e instanceof RolledBackException ? Outcome.ROLLED_BACK : Outcome.UNKNOWN, e);
+            throw e;
+        }
+        stay.conclude(Outcome.COMMITTED, null);
     }
 
     /**
@@ -53,23 +56,51 @@ public final class GlobalTransaction implements AutoCloseable {
      * @throws CoordinatorUnavailableException if no coordinator answers; the timeout then rolls it back
      */
     public Status rollback() {
-        end();
+        stay.leave();
         return rollBack("the application asked for it.", null);
     }
 
     @Override
     public void close() {
-        if (end()) {
+        if (stay.leave()) {
             rollBack("it was closed without a commit.", null);
         }
     }
 
+    /** Runs the work and ends the transaction as the rollback rules say. */
+    <T extends @Nullable Object, E extends Throwable> T finishWith(TransactionOptions options, Computation<T, E> work)
+            throws E {
+        T result;
+        try {
+            result = stay.span().around(work);
+        } catch (Throwable failure) {
+            if (options.rollsBackOn(failure)) {
+                abort(failure);
+            } else {
+                commitDespite(failure);
+            }
+            throw failure;
+        }
+        commit();
+        return result;
+    }
+
+    /** A failed commit takes the exception's place, because the caller reads that exception as "committed". */
+    private void commitDespite(Throwable failure) {
+        try {
+            commit();
+        } catch (RuntimeException notCommitted) {
+            notCommitted.addSuppressed(failure);
+            throw notCommitted;
+        }
+    }
+
     /** Rolls back because of {@code failure}, and attaches to it any trouble in doing so. */
-    void abort(Throwable failure) {
-        end();
+    private void abort(Throwable failure) {
+        stay.leave();
         try {
             Status status = rollBack(failure.toString(), failure);
-            if (outermost && status.phaseTwo() != Status.PhaseTwo.DONE) {
+            if (stay.isOutermost() && status.phaseTwo() != Status.PhaseTwo.DONE) {
                 failure.addSuppressed(new TenonException("The undo of global transaction " + participant.xid()
                         + (status.phaseTwo() == Status.PhaseTwo.PARKED
                                 ? " is parked and needs an operator."
@@ -81,18 +112,18 @@ public final class GlobalTransaction implements AutoCloseable {
     }
 
     private Status rollBack(String reason, @Nullable Throwable cause) {
-        if (outermost) {
-            return new Status(participant.rollBack(Wire.Cause.REQUESTED, reason, cause));
+        if (stay.isOutermost()) {
+            try {
+                return new Status(participant.rollBack(Wire.Cause.REQUESTED, reason, cause));
+            } finally {
+                // Only the initiator can commit, so unless it asked to, the outcome is certain even with no answer.
+                stay.conclude(commitAsked ? Outcome.UNKNOWN : Outcome.ROLLED_BACK, cause);
+            }
         }
         if (commitAsked) {
             throw new IllegalStateException("This part of global transaction " + participant.xid()
                     + " has been committed; only the outer part can still roll back.");
         }
         return new Status(participant.veto(reason, cause));
-    }
-
-    private boolean end() {
-        scope.close();
-        return ended.compareAndSet(false, true);
     }
 }

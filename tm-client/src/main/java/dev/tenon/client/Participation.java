@@ -1,9 +1,7 @@
 package dev.tenon.client;
 
 import dev.tenon.client.internal.Participant;
-import dev.tenon.client.internal.ThreadContext;
 import dev.tenon.proto.internal.Wire;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -12,42 +10,50 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Participation implements AutoCloseable {
     private final Participant participant;
-    private final ThreadContext.Scope scope;
-    private final boolean outermost;
-    private final AtomicBoolean ended = new AtomicBoolean();
+    private final Stay stay;
 
-    Participation(Participant participant, ThreadContext.Scope scope, boolean outermost) {
-        this.participant = participant;
-        this.scope = scope;
-        this.outermost = outermost;
+    Participation(Stay stay) {
+        this.stay = stay;
+        participant = stay.part().participant();
     }
 
     /**
-     * Waits for this part's local commits and sends, and tells the coordinator that they succeeded.
+     * Waits for this part's local commits, sends and tasks, and tells the coordinator that they succeeded.
      *
      * @throws RolledBackException if one of them failed, or the transaction has rolled back
      * @throws TenonException if the coordinator did not confirm it; report a failure to the caller
      */
     public void complete() {
-        if (!end()) {
+        if (!stay.leave()) {
             throw new IllegalStateException(
                     "This part in global transaction " + participant.xid() + " has already ended.");
         }
-        if (outermost) {
-            participant.leave();
+        if (!stay.isOutermost()) {
+            return;
         }
+        try {
+            stay.part().awaitTasks();
+            participant.leave();
+        } catch (RuntimeException e) {
+            stay.conclude(Outcome.FAILED, e);
+            throw e;
+        }
+        stay.conclude(Outcome.COMPLETED, null);
     }
 
     @Override
     public void close() {
-        if (end()) {
+        if (stay.leave()) {
             rollBack("a participant ended without completing.", null);
         }
     }
 
-    /** Rolls back because of {@code failure}, and attaches to it any trouble in doing so. */
-    void abort(Throwable failure) {
-        end();
+    /**
+     * Rolls the whole transaction back, with the failure as the reason that operators see. It does not throw: trouble
+     * in rolling back is attached to the failure as suppressed.
+     */
+    public void fail(Throwable failure) {
+        stay.leave();
         try {
             rollBack("a participant failed with " + failure, failure);
         } catch (RuntimeException trouble) {
@@ -55,16 +61,27 @@ public final class Participation implements AutoCloseable {
         }
     }
 
+    <T extends @Nullable Object, E extends Throwable> T finishWith(Computation<T, E> work) throws E {
+        T result;
+        try {
+            result = stay.span().around(work);
+        } catch (Throwable failure) {
+            fail(failure);
+            throw failure;
+        }
+        complete();
+        return result;
+    }
+
     private void rollBack(String reason, @Nullable Throwable cause) {
-        if (outermost) {
-            participant.rollBack(Wire.Cause.PARTICIPANT_FAILED, reason, cause);
+        if (stay.isOutermost()) {
+            try {
+                participant.rollBack(Wire.Cause.PARTICIPANT_FAILED, reason, cause);
+            } finally {
+                stay.conclude(Outcome.FAILED, cause);
+            }
         } else {
             participant.veto(reason, cause);
         }
-    }
-
-    private boolean end() {
-        scope.close();
-        return ended.compareAndSet(false, true);
     }
 }

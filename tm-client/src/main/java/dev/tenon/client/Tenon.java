@@ -4,13 +4,19 @@ import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.ClientHolder;
 import dev.tenon.client.internal.ClientSettings;
 import dev.tenon.client.internal.Credentials;
+import dev.tenon.client.internal.LocalPart;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.ThreadContext;
 import dev.tenon.proto.internal.Address;
+import io.micrometer.observation.ObservationRegistry;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,13 +32,22 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  */
 public final class Tenon extends ClientHolder implements AutoCloseable {
-    private final Client client;
-    private final Duration defaultTimeout;
+    /** The HTTP header, gRPC metadata key and Dubbo attachment that carries an xid between services. */
+    public static final String XID_HEADER = "Tenon-Xid";
 
-    private Tenon(Client client, Duration defaultTimeout) {
+    private final Client client;
+    private final ThreadContext context;
+    private final Duration defaultTimeout;
+    private final Spans spans;
+    private final Callbacks callbacks;
+
+    private Tenon(Client client, Builder settings) {
         super(client);
         this.client = client;
-        this.defaultTimeout = defaultTimeout;
+        context = client.context();
+        defaultTimeout = settings.defaultTimeout;
+        spans = settings.spans;
+        callbacks = new Callbacks(client, settings.rollbackWait);
     }
 
     /**
@@ -53,15 +68,22 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
     }
 
     /**
-     * Begins a global transaction on this thread. Inside one, it returns a part of that one and ignores the options.
+     * Begins a global transaction on this thread. Inside one, unless the propagation is {@code REQUIRES_NEW}, it returns
+     * a part of that one, whose name and timeout stay. Rollback rules play no part here.
      *
      * @throws CoordinatorUnavailableException if no coordinator is in reach
+     * @throws IllegalArgumentException for a propagation that may run without a transaction; use {@link #run}
      */
     public GlobalTransaction begin(TransactionOptions options) {
-        Participant outer = client.current();
-        Participant participant =
-                outer == null ? client.initiate(options.label(), options.timeoutOr(defaultTimeout)) : outer;
-        return new GlobalTransaction(participant, client.context().enter(participant), outer == null);
+        LocalPart outer = context.part();
+        return switch (options.propagation()) {
+            case REQUIRED -> outer == null ? initiate(options) : new GlobalTransaction(Stay.nested(context, outer));
+            case REQUIRES_NEW -> initiate(options);
+            case MANDATORY -> new GlobalTransaction(Stay.nested(context, requirePart("Propagation MANDATORY")));
+            case SUPPORTS, NOT_SUPPORTED, NEVER ->
+                throw new IllegalArgumentException("With propagation " + options.propagation()
+                        + " there may be no transaction to return. Pass these options to run or call.");
+        };
     }
 
     public <E extends Throwable> void run(Action<E> work) throws E {
@@ -85,16 +107,22 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
      */
     public <T extends @Nullable Object, E extends Throwable> T call(TransactionOptions options, Computation<T, E> work)
             throws E {
-        GlobalTransaction transaction = begin(options);
-        T result;
-        try {
-            result = work.call();
-        } catch (Throwable failure) {
-            transaction.abort(failure);
-            throw failure;
-        }
-        transaction.commit();
-        return result;
+        LocalPart outer = context.part();
+        return switch (options.propagation()) {
+            case REQUIRED, REQUIRES_NEW, MANDATORY -> begin(options).finishWith(options, work);
+            case SUPPORTS ->
+                outer == null
+                        ? callOutside(work)
+                        : new GlobalTransaction(Stay.nested(context, outer)).finishWith(options, work);
+            case NOT_SUPPORTED -> callOutside(work);
+            case NEVER -> {
+                if (outer != null) {
+                    throw new IllegalStateException("Propagation NEVER forbids a global transaction, but this thread"
+                            + " is in " + outer.participant().xid() + ".");
+                }
+                yield callOutside(work);
+            }
+        };
     }
 
     /** Like {@link #joinAndCall}, for work with no result. */
@@ -109,16 +137,7 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
      * @see Participation#complete()
      */
     public <T extends @Nullable Object, E extends Throwable> T joinAndCall(Xid xid, Computation<T, E> work) throws E {
-        Participation part = attach(xid);
-        T result;
-        try {
-            result = work.call();
-        } catch (Throwable failure) {
-            part.abort(failure);
-            throw failure;
-        }
-        part.complete();
-        return result;
+        return attach(xid).finishWith(work);
     }
 
     /**
@@ -128,9 +147,12 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
      * @throws TenonException if the xid is from another cluster
      */
     public Participation attach(Xid xid) {
-        Participant outer = client.current();
-        Participant participant = outer != null && outer.xid().equals(xid.raw()) ? outer : client.join(xid.raw());
-        return new Participation(participant, client.context().enter(participant), !participant.equals(outer));
+        LocalPart outer = context.part();
+        if (outer != null && outer.participant().xid().equals(xid.raw())) {
+            return new Participation(Stay.nested(context, outer));
+        }
+        Participant participant = client.join(xid.raw());
+        return new Participation(Stay.outermost(context, participant, spans.participation(xid.raw()), callbacks));
     }
 
     /** Like {@link #callWithGlobalLock}, for work with no result. */
@@ -144,7 +166,7 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
      * transaction it only runs the work.
      */
     public <T extends @Nullable Object, E extends Throwable> T callWithGlobalLock(Computation<T, E> work) throws E {
-        try (ThreadContext.Scope scope = client.context().enterLockScope()) {
+        try (ThreadContext.Scope scope = context.enterLockScope()) {
             return work.call();
         }
     }
@@ -152,6 +174,44 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
     /** The global transaction that this thread works in. */
     public Optional<Xid> current() {
         return Optional.ofNullable(client.current()).map(participant -> new Xid(participant.shareXid()));
+    }
+
+    /**
+     * Runs the action, outside any transaction, if the current one commits. In the initiator that is before the commit
+     * returns; in a participant, or after an {@link OutcomeUnknownException}, it is on a background thread once the
+     * outcome is known. What the action throws is logged. Callbacks are kept in memory only: for an effect that must
+     * survive a crash, send a message.
+     *
+     * @throws IllegalStateException outside a global transaction
+     */
+    public void afterCommit(Runnable action) {
+        requirePart("afterCommit").add(new LocalPart.Callback(true, Objects.requireNonNull(action)));
+    }
+
+    /** Like {@link #afterCommit}, for a rollback. It waits for the undo for at most {@link Builder#rollbackWait}. */
+    public void afterRollback(Runnable action) {
+        requirePart("afterRollback").add(new LocalPart.Callback(false, Objects.requireNonNull(action)));
+    }
+
+    /**
+     * Binds a task to this thread's transaction, or to none if it is in none, wherever the task then runs. The commit
+     * waits for the task for at most {@link Builder#joinWait}, and rolls back if it has not finished or has thrown.
+     */
+    public Runnable wrap(Runnable task) {
+        return new Handover(client, Objects.requireNonNull(task));
+    }
+
+    /**
+     * An executor that {@link #wrap(Runnable) binds} each task to the transaction of the thread that submits it. A
+     * {@code CompletableFuture} hides its stages' exceptions from the executor, so join it before the commit.
+     */
+    public Executor wrap(Executor executor) {
+        return task -> new Handover(client, Objects.requireNonNull(task)).submitTo(executor);
+    }
+
+    /** Like {@link #wrap(Executor)}. Shutting either service down shuts down both. */
+    public ExecutorService wrap(ExecutorService executor) {
+        return new HandoverExecutor(client, executor);
     }
 
     /**
@@ -166,7 +226,28 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
     /** Finishes the phase-two work that is due, for a few seconds at most, and disconnects. */
     @Override
     public void close() {
+        callbacks.close();
         client.close();
+    }
+
+    private GlobalTransaction initiate(TransactionOptions options) {
+        Participant participant = client.initiate(options.label(), options.timeoutOr(defaultTimeout));
+        Spans.Span span = spans.transaction(participant.xid(), options.label());
+        return new GlobalTransaction(Stay.outermost(context, participant, span, callbacks));
+    }
+
+    private <T extends @Nullable Object, E extends Throwable> T callOutside(Computation<T, E> work) throws E {
+        try (ThreadContext.Scope scope = context.enter(null)) {
+            return work.call();
+        }
+    }
+
+    private LocalPart requirePart(String needer) {
+        LocalPart part = context.part();
+        if (part == null) {
+            throw new IllegalStateException(needer + " needs a global transaction, but this thread is in none.");
+        }
+        return part;
     }
 
     private static <E extends Throwable> Computation<@Nullable Void, E> resultless(Action<E> work) {
@@ -184,6 +265,7 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
         private Duration rollbackWait = Duration.ofSeconds(10);
         private Duration joinWait = Duration.ofSeconds(5);
         private Credentials credentials = Credentials.NONE;
+        private Spans spans = Spans.NONE;
 
         private Builder() {}
 
@@ -214,7 +296,7 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
             return this;
         }
 
-        /** How long a commit waits for participants that are still at work before it rolls back. By default 5 s. */
+        /** How long a commit waits for participants and tasks still at work before it rolls back. By default 5 s. */
         public Builder joinWait(Duration wait) {
             joinWait = TransactionOptions.positive("joinWait", wait);
             return this;
@@ -238,10 +320,19 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
             return this;
         }
 
+        /**
+         * Reports each transaction and each join as a Micrometer observation, which the registry's handlers turn into
+         * timers and spans. The registry is asked for at each use, so it may be made after this {@code Tenon}.
+         */
+        public Builder observations(Supplier<ObservationRegistry> registry) {
+            spans = MicrometerSpans.of(registry);
+            return this;
+        }
+
         public Tenon build() {
             return new Tenon(
                     new Client(new ClientSettings(addresses, reconnectWait, rollbackWait, joinWait, credentials)),
-                    defaultTimeout);
+                    this);
         }
     }
 }

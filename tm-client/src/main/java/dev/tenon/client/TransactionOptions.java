@@ -3,21 +3,36 @@ package dev.tenon.client;
 import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.Wire;
 import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** How to run one global transaction. Immutable: each method returns a changed copy. */
 public final class TransactionOptions {
-    private static final TransactionOptions DEFAULTS = new TransactionOptions(Wire.Label.getDefaultInstance(), null);
+    private static final TransactionOptions DEFAULTS =
+            new TransactionOptions(Wire.Label.getDefaultInstance(), null, Propagation.REQUIRED, Map.of());
 
     private final Wire.Label label;
     private final @Nullable Duration timeout;
+    private final Propagation propagation;
+    private final Map<Class<?>, Boolean> rollbackRules;
 
-    private TransactionOptions(Wire.Label label, @Nullable Duration timeout) {
+    private TransactionOptions(
+            Wire.Label label,
+            @Nullable Duration timeout,
+            Propagation propagation,
+            Map<Class<?>, Boolean> rollbackRules) {
         this.label = label;
         this.timeout = timeout;
+        this.propagation = propagation;
+        this.rollbackRules = rollbackRules;
     }
 
-    /** No name, and the timeout given to {@link Tenon.Builder#defaultTimeout}. */
+    /**
+     * No name, the timeout given to {@link Tenon.Builder#defaultTimeout}, {@link Propagation#REQUIRED}, and a rollback
+     * on every exception, checked or not.
+     */
     public static TransactionOptions defaults() {
         return DEFAULTS;
     }
@@ -25,18 +40,38 @@ public final class TransactionOptions {
     /** What operators see it as, such as {@code "place-order"}. */
     public TransactionOptions withName(String name) {
         return new TransactionOptions(
-                label.toBuilder().setName(bounded("name", name)).build(), timeout);
+                label.toBuilder().setName(bounded("name", name)).build(), timeout, propagation, rollbackRules);
     }
 
     /** Your own id for this piece of business, such as an order number. */
     public TransactionOptions withBusinessKey(String key) {
         return new TransactionOptions(
-                label.toBuilder().setBusinessKey(bounded("business key", key)).build(), timeout);
+                label.toBuilder().setBusinessKey(bounded("business key", key)).build(),
+                timeout,
+                propagation,
+                rollbackRules);
     }
 
     /** The coordinator rolls the transaction back if it is still undecided after this long. */
     public TransactionOptions withTimeout(Duration timeout) {
-        return new TransactionOptions(label, positive("timeout", timeout));
+        return new TransactionOptions(label, positive("timeout", timeout), propagation, rollbackRules);
+    }
+
+    public TransactionOptions withPropagation(Propagation propagation) {
+        return new TransactionOptions(label, timeout, Objects.requireNonNull(propagation), rollbackRules);
+    }
+
+    /**
+     * When the work throws this or a subclass, the transaction commits and the exception still reaches the caller. Of
+     * several rules, the one for the nearest superclass counts.
+     */
+    public TransactionOptions withNoRollbackFor(Class<? extends Throwable> type) {
+        return withRule(type, false);
+    }
+
+    /** Makes an exception to a wider {@link #withNoRollbackFor}. */
+    public TransactionOptions withRollbackFor(Class<? extends Throwable> type) {
+        return withRule(type, true);
     }
 
     Wire.Label label() {
@@ -47,11 +82,34 @@ public final class TransactionOptions {
         return timeout == null ? fallback : timeout;
     }
 
+    Propagation propagation() {
+        return propagation;
+    }
+
+    boolean rollsBackOn(Throwable failure) {
+        for (Class<?> type = failure.getClass(); type != null; type = type.getSuperclass()) {
+            Boolean rule = rollbackRules.get(type);
+            if (rule != null) {
+                return rule;
+            }
+        }
+        return true;
+    }
+
     static Duration positive(String setting, Duration value) {
         if (value.compareTo(Duration.ofMillis(1)) < 0) {
             throw new IllegalArgumentException("The " + setting + " must be at least 1 ms, but is " + value + ".");
         }
         return value;
+    }
+
+    private TransactionOptions withRule(Class<? extends Throwable> type, boolean rollBack) {
+        Map<Class<?>, Boolean> rules = new HashMap<>(rollbackRules);
+        if (Objects.equals(rules.put(type, rollBack), !rollBack)) {
+            throw new IllegalArgumentException(
+                    type.getName() + " is listed both to roll back and not to. Remove one of the two rules.");
+        }
+        return new TransactionOptions(label, timeout, propagation, Map.copyOf(rules));
     }
 
     private static String bounded(String what, String text) {

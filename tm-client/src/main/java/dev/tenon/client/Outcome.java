@@ -1,0 +1,12 @@
+package dev.tenon.client;
+
+/** How a transaction, or this service's part in one, ended, as far as this service knows. */
+enum Outcome {
+    COMMITTED,
+    ROLLED_BACK,
+    UNKNOWN,
+    /** A participant's success. The initiator decides. */
+    COMPLETED,
+    /** A participant's failure. */
+    FAILED
+}
