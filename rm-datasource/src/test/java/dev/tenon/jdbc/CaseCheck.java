@@ -1,0 +1,204 @@
+package dev.tenon.jdbc;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.zaxxer.hikari.HikariDataSource;
+import dev.tenon.client.GlobalTransaction;
+import dev.tenon.client.Tenon;
+import dev.tenon.jdbc.SqlCase.Expect;
+import dev.tenon.jdbc.SqlCase.Varies;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import javax.sql.DataSource;
+
+/** Runs one case in one mode: with the bare driver, then through Tenon to a rollback, then through Tenon to a commit. */
+final class CaseCheck {
+    enum Mode {
+        AUTO_COMMIT,
+        LOCAL_TRANSACTION
+    }
+
+    private record State(Snapshot snapshot, List<List<String>> checks) {}
+
+    private final Sandbox sandbox;
+    private final Cluster cluster;
+    private final Tenon tenon;
+    private final SqlCase sqlCase;
+    private final Mode mode;
+    private final Step.Manner manner;
+
+    private CaseCheck(Sandbox sandbox, Cluster cluster, SqlCase sqlCase, Mode mode) {
+        this.sandbox = sandbox;
+        this.cluster = cluster;
+        this.tenon = cluster.tenon();
+        this.sqlCase = sqlCase;
+        this.mode = mode;
+        // Each case is run in both manners, and each mode meets both.
+        boolean likeAnOrm = (sqlCase.id.length() + (mode == Mode.AUTO_COMMIT ? 0 : 1)) % 2 == 0;
+        this.manner = new Step.Manner(likeAnOrm && !sqlCase.noKeys, sqlCase.varies == Varies.NOTHING, sandbox::expand);
+    }
+
+    static void inBothModes(Sandbox sandbox, Cluster cluster, SqlCase sqlCase) throws SQLException {
+        if (!sqlCase.localOnly) {
+            new CaseCheck(sandbox, cluster, sqlCase, Mode.AUTO_COMMIT).run();
+        }
+        if (!sqlCase.autoCommitOnly) {
+            new CaseCheck(sandbox, cluster, sqlCase, Mode.LOCAL_TRANSACTION).run();
+        }
+    }
+
+    private void run() throws SQLException {
+        List<String> expected;
+        try (HikariDataSource pool = freshPool()) {
+            expected = work(pool);
+        } catch (SQLException e) {
+            throw new AssertionError("The case is wrong: it fails on the bare driver: " + e.getMessage(), e);
+        }
+        State committed = state();
+        if (!Boolean.getBoolean("bare") && rollsBack(expected)) {
+            commits(expected, committed);
+        }
+    }
+
+    /** Returns false if the work was rightly refused. */
+    private boolean rollsBack(List<String> expected) throws SQLException {
+        try (HikariDataSource pool = freshPool();
+                TenonDataSource proxy = wrap(pool);
+                GlobalTransaction transaction = tenon.begin()) {
+            State initial = state();
+            List<String> transcript;
+            try {
+                transcript = work(proxy);
+            } catch (SQLException failure) {
+                checkRefusal(failure, initial);
+                return false;
+            }
+            assertThat(sqlCase.expect).as("%s: the work ran", mode).isNotEqualTo(Expect.REFUSE);
+            if (mode == Mode.AUTO_COMMIT && sqlCase.work.stream().anyMatch(Step::changesSession)) {
+                // In this mode the undo gets a new session; in the other it may get the writer's.
+                pool.getHikariPoolMXBean().softEvictConnections();
+            }
+            cluster.rollBack(transaction);
+            State restored = state();
+            if (!sqlCase.stamped) {
+                assertThat(restored.snapshot().tables())
+                        .as("%s: tables after the rollback", mode)
+                        .isEqualTo(initial.snapshot().tables());
+            }
+            assertThat(restored.checks())
+                    .as("%s: checks after the rollback", mode)
+                    .isEqualTo(initial.checks());
+            assertThat(restored.snapshot().undoRows()).as("%s: undo rows", mode).isZero();
+            compare(transcript, expected);
+            return true;
+        }
+    }
+
+    private void checkRefusal(SQLException failure, State initial) throws SQLException {
+        if (sqlCase.expect == Expect.RESTORE) {
+            throw new AssertionError(mode + ": the work failed: " + failure.getMessage(), failure);
+        }
+        assertThat(failure.getMessage())
+                .as("%s: the refusal", mode)
+                .contains(Cluster.REFUSAL)
+                .containsIgnoringCase(sqlCase.names);
+        assertThat(state())
+                .as("%s: after the refusal, before any rollback", mode)
+                .isEqualTo(initial);
+    }
+
+    private void commits(List<String> expected, State bare) throws SQLException {
+        try (HikariDataSource pool = freshPool();
+                TenonDataSource proxy = wrap(pool);
+                GlobalTransaction transaction = tenon.begin()) {
+            List<String> transcript = work(proxy);
+            cluster.commit(transaction);
+            compare(transcript, expected);
+            State found = state();
+            if (sqlCase.varies == Varies.NOTHING) {
+                assertThat(found.snapshot().tables())
+                        .as("%s: tables after the commit", mode)
+                        .isEqualTo(bare.snapshot().tables());
+            } else if (sqlCase.varies == Varies.VALUES) {
+                assertThat(found.snapshot().rowCounts())
+                        .as("%s: row counts after the commit", mode)
+                        .isEqualTo(bare.snapshot().rowCounts());
+            }
+            assertThat(found.checks()).as("%s: checks after the commit", mode).isEqualTo(bare.checks());
+            assertThat(found.snapshot().undoRows()).as("%s: undo rows", mode).isZero();
+        }
+    }
+
+    private void compare(List<String> transcript, List<String> expected) {
+        if (sqlCase.varies != Varies.ROWS && !transcript.equals(expected)) {
+            int same = 0;
+            while (same < Math.min(transcript.size(), expected.size())
+                    && transcript.get(same).equals(expected.get(same))) {
+                same++;
+            }
+            String step = expected.subList(0, same).stream()
+                    .filter(line -> line.startsWith("> "))
+                    .reduce("", (earlier, later) -> later);
+            throw new AssertionError("%s %s%n  bare driver: %s%n  Tenon:       %s"
+                    .formatted(mode, step, lineAt(expected, same), lineAt(transcript, same)));
+        }
+    }
+
+    private static String lineAt(List<String> transcript, int index) {
+        return index < transcript.size() ? transcript.get(index) : "(the end)";
+    }
+
+    /** Commits even after a failure, as an application that swallows a refusal would. */
+    private List<String> work(DataSource source) throws SQLException {
+        List<String> transcript = new ArrayList<>();
+        try (Connection connection = source.getConnection()) {
+            connection.setAutoCommit(mode == Mode.AUTO_COMMIT);
+            try {
+                for (Step step : sqlCase.work) {
+                    transcript.addAll(step.run(connection, manner));
+                }
+            } catch (SQLException failure) {
+                commitDespite(failure, connection);
+                throw failure;
+            }
+            if (mode == Mode.LOCAL_TRANSACTION) {
+                connection.commit();
+            }
+        }
+        return transcript;
+    }
+
+    private void commitDespite(SQLException failure, Connection connection) {
+        try {
+            if (mode == Mode.LOCAL_TRANSACTION) {
+                connection.commit();
+            }
+        } catch (SQLException alsoFailed) {
+            failure.addSuppressed(alsoFailed);
+        }
+    }
+
+    private HikariDataSource freshPool() throws SQLException {
+        List<String> settings = sqlCase.settingsFor(sandbox.target);
+        sandbox.reset(settings, sqlCase.setup);
+        HikariDataSource pool = sandbox.database().with(settings).pool(3);
+        pool.setConnectionInitSql(sqlCase.session);
+        return pool;
+    }
+
+    private TenonDataSource wrap(DataSource pool) {
+        return TenonDataSource.builder(tenon, Cluster.freshName(), pool)
+                .acceptTriggers(sqlCase.acceptTriggers.toArray(String[]::new))
+                .build();
+    }
+
+    private State state() throws SQLException {
+        List<List<String>> checks = new ArrayList<>();
+        for (String query : sqlCase.check) {
+            checks.add(sandbox.rows(query).stream().sorted().toList());
+        }
+        return new State(sandbox.snapshot(), checks);
+    }
+}

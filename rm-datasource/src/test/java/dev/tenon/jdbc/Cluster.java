@@ -1,0 +1,128 @@
+package dev.tenon.jdbc;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.tenon.client.GlobalTransaction;
+import dev.tenon.client.Status;
+import dev.tenon.client.Status.Decision;
+import dev.tenon.client.Status.PhaseTwo;
+import dev.tenon.client.Tenon;
+import dev.tenon.client.Xid;
+import dev.tenon.client.internal.Client;
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.Node;
+import dev.tenon.server.internal.core.Coordinator.ParkedBranch;
+import dev.tenon.testkit.InProcessCoordinator;
+import java.time.Duration;
+import java.util.List;
+import java.util.UUID;
+import org.awaitility.core.ConditionFactory;
+import org.junit.jupiter.api.extension.ExtensionContext;
+import org.junit.jupiter.api.extension.ParameterContext;
+import org.junit.jupiter.api.extension.ParameterResolver;
+
+/** A real coordinator and a client of it. */
+final class Cluster implements AutoCloseable {
+    /** Tells Tenon's refusals from the database's own errors. */
+    static final String REFUSAL = "Nothing was changed";
+
+    static final Duration PATIENCE = Duration.ofSeconds(Long.getLong("tenon.patience", 60));
+
+    /** Hands all suites the same cluster, which JUnit closes at the end. */
+    static final class Shared implements ParameterResolver {
+        @Override
+        public boolean supportsParameter(ParameterContext parameter, ExtensionContext context) {
+            return parameter.getParameter().getType() == Cluster.class;
+        }
+
+        @Override
+        public Cluster resolveParameter(ParameterContext parameter, ExtensionContext context) {
+            return context.getRoot().getStore(ExtensionContext.Namespace.GLOBAL).getOrComputeIfAbsent(Cluster.class);
+        }
+    }
+
+    private final InProcessCoordinator coordinator = InProcessCoordinator.start();
+    private final Tenon tenon = connect(coordinator.address());
+
+    static String freshName() {
+        return "resource-" + UUID.randomUUID();
+    }
+
+    static ConditionFactory eventually() {
+        return await().atMost(PATIENCE)
+                .pollDelay(Duration.ZERO)
+                .pollInterval(Duration.ofMillis(3))
+                .pollInSameThread();
+    }
+
+    static Tenon connect(String address) {
+        return Tenon.builder()
+                .address(address)
+                .reconnectWait(PATIENCE)
+                .rollbackWait(PATIENCE)
+                .defaultTimeout(PATIENCE.multipliedBy(3))
+                .build();
+    }
+
+    InProcessCoordinator coordinator() {
+        return coordinator;
+    }
+
+    Tenon tenon() {
+        return tenon;
+    }
+
+    Wire.Census census() {
+        return Client.of(tenon).census();
+    }
+
+    /** Commits and waits for phase two. */
+    void commit(GlobalTransaction transaction) {
+        transaction.commit();
+        awaitDone(transaction.xid(), Decision.COMMITTED);
+    }
+
+    /** Rolls back and requires a complete undo. */
+    void rollBack(GlobalTransaction transaction) {
+        requireDone(transaction.xid(), transaction.rollback(), Decision.ROLLED_BACK);
+    }
+
+    void awaitDone(Xid xid, Decision decision) {
+        Status status = eventually().until(() -> tenon.status(xid), found -> found.phaseTwo() != PhaseTwo.PENDING);
+        requireDone(xid, status, decision);
+    }
+
+    private void requireDone(Xid xid, Status status, Decision decision) {
+        assertThat(status.decision()).isEqualTo(decision);
+        assertThat(status.phaseTwo())
+                .withFailMessage(() -> "Phase two is " + status.phaseTwo() + " " + parkings(xid))
+                .isEqualTo(PhaseTwo.DONE);
+    }
+
+    List<Wire.Parking> parkings(Xid xid) {
+        return parkedBranches(xid).stream().map(ParkedBranch::parking).toList();
+    }
+
+    /** Acts as an operator on each parked branch of the transaction. */
+    void resolve(Xid xid, Wire.Resolution.Action action) {
+        Wire.Resolution resolution =
+                Wire.Resolution.newBuilder().setAction(action).build();
+        for (ParkedBranch branch : parkedBranches(xid)) {
+            Wire.Response response =
+                    Node.of(coordinator.server()).resolve(RawXid.parse(xid.toString()), branch, resolution);
+            assertThat(response.getFailure().getMessage()).isEmpty();
+        }
+    }
+
+    private List<ParkedBranch> parkedBranches(Xid xid) {
+        return Node.of(coordinator.server()).parkedBranches(RawXid.parse(xid.toString()));
+    }
+
+    @Override
+    public void close() {
+        tenon.close();
+        coordinator.close();
+    }
+}

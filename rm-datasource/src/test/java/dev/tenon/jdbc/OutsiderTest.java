@@ -1,0 +1,178 @@
+package dev.tenon.jdbc;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.tenon.client.GlobalTransaction;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Outside writes and schema changes that land around a statement, and must not make its images wrong. */
+@ParameterizedClass(name = "{0}")
+@MethodSource("dev.tenon.jdbc.Target#onePerEngine")
+class OutsiderTest extends AccountSuite {
+    private static final String WRITES_ACCOUNT = "\\b(UPDATE|DELETE FROM|INTO) \\S*account\\b";
+
+    @Test
+    void r7_aRowThatAppearsJustBeforeAnUpdateIsImagedOrUntouched() throws Exception {
+        raceThenRollBack(
+                "INSERT INTO account VALUES (4, 'di', 10)", "UPDATE account SET balance = 0 WHERE balance = 10");
+        assertThat(balances()).containsExactly(10, 10, 10, 10);
+    }
+
+    @Test
+    void r7_aRowThatAppearsJustBeforeADeleteIsImagedOrUntouched() throws Exception {
+        raceThenRollBack("INSERT INTO account VALUES (4, 'di', 10)", "DELETE FROM account WHERE id > 2");
+        assertThat(balances()).containsExactly(10, 10, 10, 10);
+    }
+
+    @Test
+    void r7_aNamedKeyThatAppearsJustBeforeAnUpdateIsImagedOrUntouched() throws Exception {
+        raceThenRollBack("INSERT INTO account VALUES (4, 'di', 10)", "UPDATE account SET balance = 0 WHERE id = 4");
+        assertThat(balances()).containsExactly(10, 10, 10, 10);
+    }
+
+    @Test
+    void r7_aSubqueryWhoseAnswerChangesJustBeforeAnUpdateLeavesNoRowUnimaged() throws Exception {
+        given("CREATE TABLE chosen (id INT PRIMARY KEY, account_id INT)", "INSERT INTO chosen VALUES (1, 1)");
+        raceThenRollBack(
+                "UPDATE chosen SET account_id = 2",
+                "UPDATE account SET balance = 0 WHERE id = (SELECT MAX(account_id) FROM chosen)");
+        assertThat(balances()).containsExactly(10, 10, 10);
+    }
+
+    @Test
+    void r7_aRowThatAppearsJustBeforeAnUpsertIsNotTakenForItsOwn() throws Exception {
+        raceThenRollBack("INSERT INTO account VALUES (4, 'di', 10)", upsert(4, "0"));
+        assertThat(balances()).containsExactly(10, 10, 10, 10);
+    }
+
+    @Test
+    void r7_aRowThatAppearsJustBeforeAnIgnoringInsertIsNotTakenForItsOwn() throws Exception {
+        assumeTrue(target != Target.H2);
+        raceThenRollBack(
+                "INSERT INTO account VALUES (4, 'di', 10)",
+                target.speaksMySql()
+                        ? "INSERT IGNORE INTO account VALUES (4, 'di', 10), (5, 'ed', 1)"
+                        : "INSERT INTO account VALUES (4, 'di', 10), (5, 'ed', 1) ON CONFLICT DO NOTHING");
+        assertThat(balances()).containsExactly(10, 10, 10, 10);
+    }
+
+    @Test
+    void imagesAreOfTheCurrentRowNotOfTheTransactionsOlderSnapshot() throws Exception {
+        try (GlobalTransaction transaction = tenon.begin()) {
+            try (Connection connection = source.getConnection()) {
+                connection.setAutoCommit(false);
+                assertThat(query(connection, "SELECT SUM(balance) FROM account"))
+                        .containsExactly("30");
+                sandbox.execute("UPDATE account SET balance = 50", "INSERT INTO account VALUES (4, 'di', 50)");
+                update(connection, "UPDATE account SET balance = 50 WHERE id = 1", upsert(2, "50"), upsert(4, "7"));
+                update(connection, "DELETE FROM account WHERE id = 3");
+                connection.commit();
+            }
+            cluster.rollBack(transaction);
+        }
+        assertThat(balances()).containsExactly(50, 50, 50, 50);
+    }
+
+    @Test
+    void r11_aColumnAddedAfterTheTableWasDescribedIsImaged() throws Exception {
+        assertCommitted(() -> autoCommit(ADD_ONE, "DELETE FROM account WHERE id = 3"));
+        given("ALTER TABLE account ADD note VARCHAR(9) DEFAULT 'default'", "UPDATE account SET note = 'kept'");
+
+        assertUndone(() -> autoCommit("DELETE FROM account WHERE id = 2"));
+        assertUndone(() -> localTransaction("UPDATE account SET note = 'changed'"));
+    }
+
+    @Test
+    void r11_aWriteWorksAfterAColumnIsDroppedAlsoInTheMiddleOfALocalTransaction() throws Exception {
+        given("@bonus");
+        assertCommitted(() -> autoCommit(ADD_ONE, "UPDATE bonus SET amount = 1"));
+        given("ALTER TABLE account DROP COLUMN holder");
+
+        assertUndone(() -> localTransaction("DELETE FROM bonus", ADD_ONE, "INSERT INTO account VALUES (4, 1)"));
+    }
+
+    @Test
+    void r11_aColumnWhoseTypeChangedIsImagedAsItIsNow() throws Exception {
+        assertCommitted(() -> autoCommit(ADD_ONE));
+        given(
+                switch (target.engine) {
+                    case MYSQL, MARIADB -> "ALTER TABLE account MODIFY balance FLOAT";
+                    case POSTGRESQL, H2 -> "ALTER TABLE account ALTER COLUMN balance SET DATA TYPE REAL";
+                },
+                "UPDATE account SET balance = 1.2345678");
+
+        assertUndone(() -> autoCommit(ADD_ONE, "DELETE FROM account"));
+    }
+
+    @Test
+    void r11_aCascadeAddedAfterTheTableWasDescribedIsFollowed() throws Exception {
+        assertCommitted(() -> autoCommit("DELETE FROM account WHERE id = 3"));
+        given(
+                "CREATE TABLE card (id INT PRIMARY KEY, account_id INT,"
+                        + " FOREIGN KEY (account_id) REFERENCES account(id) ON DELETE CASCADE)",
+                "INSERT INTO card VALUES (1, 2)");
+
+        assertUndone(() -> autoCommit("DELETE FROM account WHERE id = 2"));
+    }
+
+    @Test
+    void r11_aTableCreatedAfterAWriteToItFailedIsFound() throws Exception {
+        assertUndone(() -> assertThat(catchThrowable(() -> autoCommit("DELETE FROM bonus")))
+                .isInstanceOf(SQLException.class));
+        given("@bonus");
+
+        assertUndone(() -> autoCommit("DELETE FROM bonus"));
+    }
+
+    @Test
+    void r11_aColumnAddedBetweenTheWriteAndTheUndoKeepsItsValues() throws Exception {
+        Actor actor = holding(ADD_ONE, "DELETE FROM account WHERE id = 2", "INSERT INTO account VALUES (4, 'di', 1)");
+        given("ALTER TABLE account ADD note VARCHAR(9) DEFAULT 'new'");
+
+        actor.rollBack();
+
+        assertThat(sandbox.rows("SELECT * FROM account ORDER BY id"))
+                .containsExactly("1 ann 10 new", "2 bo 10 new", "3 cy 10 new");
+    }
+
+    /** The statement may fail whole. The outsider may have to wait until the statement's transaction has ended. */
+    private void raceThenRollBack(String outsider, String statement) throws Exception {
+        assertUndone(() -> autoCommit(ADD_ONE));
+        FutureTask<Void> race = new FutureTask<>(() -> sandbox.database().execute(outsider), null);
+        try (GlobalTransaction transaction = tenon.begin()) {
+            try (Connection connection = source.getConnection()) {
+                connection.setTransactionIsolation(Connection.TRANSACTION_READ_COMMITTED);
+                connection.setAutoCommit(false);
+                tripwire.before(WRITES_ACCOUNT + "|" + Tripwire.COMMIT, () -> {
+                    new Thread(race).start();
+                    var unused = catchThrowable(() -> race.get(2, TimeUnit.SECONDS));
+                });
+                if (catchThrowable(() -> update(connection, statement)) == null) {
+                    connection.commit();
+                } else {
+                    connection.rollback();
+                }
+            }
+            assertThat(tripwire.isSet()).isFalse();
+            Actor.result(race);
+            cluster.rollBack(transaction);
+        }
+    }
+
+    private String upsert(int id, String balance) {
+        String row = "account VALUES (" + id + ", 'up', " + balance + ")";
+        return switch (target.engine) {
+            case H2 -> "MERGE INTO " + row;
+            case MYSQL, MARIADB -> "INSERT INTO " + row + " ON DUPLICATE KEY UPDATE balance = " + balance;
+            case POSTGRESQL -> "INSERT INTO " + row + " ON CONFLICT (id) DO UPDATE SET balance = " + balance;
+        };
+    }
+}
