@@ -89,6 +89,24 @@ class TransactionScopeTest {
     }
 
     @Test
+    void aResourceNameServesOneNamespace() throws Exception {
+        DefaultMQProducer first = new TenonRocketMQProducer(rig.tenon, rig.resource, "first");
+        first.setNamespaceV2("one");
+        rig.start(first);
+        rig.commit(() -> first.send(rig.message("one")));
+        Tenon other = rig.connect(Servers.COORDINATOR.address());
+        DefaultMQProducer second = new TenonRocketMQProducer(other, rig.resource, "second");
+        second.setNamespaceV2("two");
+        rig.start(second);
+
+        assertThatThrownBy(() -> other.run(() -> second.send(rig.message("two"))))
+                .isInstanceOf(RolledBackException.class)
+                .hasMessageContaining(rig.resource);
+
+        assertThat(rig.delivered()).containsExactly("one");
+    }
+
+    @Test
     void withNoCoordinatorItStartsAndSendsOutsideTransactions() throws Exception {
         DefaultMQProducer producer = rig.producer(rig.connect(Ports.HOST + ":" + Ports.free()), null);
 
