@@ -1,0 +1,202 @@
+package dev.tenon.system.architecture;
+
+import static com.tngtech.archunit.base.DescribedPredicate.describe;
+import static com.tngtech.archunit.base.DescribedPredicate.not;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.fields;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static dev.tenon.system.architecture.Product.CLASSES;
+
+import com.tngtech.archunit.base.DescribedPredicate;
+import com.tngtech.archunit.core.domain.JavaAccess;
+import com.tngtech.archunit.core.domain.JavaClass;
+import java.io.ObjectInputStream;
+import java.io.ObjectOutputStream;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class LayeringTest {
+    private static final String CORE = "dev.tenon.server.internal.core..";
+    private static final DescribedPredicate<JavaClass> GENERATED = describe(
+            "generated from a .proto file",
+            type -> outermost(type).getFields().stream()
+                    .anyMatch(field -> field.getRawType().getName().endsWith("Descriptors$FileDescriptor")));
+
+    @Test
+    void modulesDependOnlyDownwards() {
+        layeredArchitecture()
+                .consideringOnlyDependenciesInAnyPackage("dev.tenon..")
+                .ensureAllClassesAreContainedInArchitecture()
+                .layer("proto")
+                .definedBy("dev.tenon.proto..")
+                .layer("server")
+                .definedBy("dev.tenon.server..")
+                .layer("client")
+                .definedBy("dev.tenon.client..")
+                .layer("jdbc")
+                .definedBy("dev.tenon.jdbc..")
+                .layer("mq")
+                .definedBy("dev.tenon.mq..")
+                .optionalLayer("tcc")
+                .definedBy("dev.tenon.tcc..")
+                .whereLayer("proto")
+                .mayNotAccessAnyLayer()
+                .whereLayer("server")
+                .mayOnlyAccessLayers("proto")
+                .whereLayer("client")
+                .mayOnlyAccessLayers("proto")
+                .whereLayer("jdbc")
+                .mayOnlyAccessLayers("client", "proto")
+                .whereLayer("mq")
+                .mayOnlyAccessLayers("client", "proto")
+                .whereLayer("tcc")
+                .mayOnlyAccessLayers("client", "proto")
+                .check(CLASSES);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"dev.tenon.server.internal.(*)..", "dev.tenon.jdbc.internal.(*)..", "dev.tenon.mq.(*).."})
+    void packagesFormNoCycle(String packages) {
+        slices().matching(packages).should().beFreeOfCycles().check(CLASSES);
+    }
+
+    @Test
+    void theCoreUsesOnlyCollectionsAndRecords() {
+        classes()
+                .that()
+                .resideInAPackage(CORE)
+                .should()
+                .onlyDependOnClassesThat(resideInAnyPackage(
+                                CORE,
+                                "dev.tenon.proto.internal",
+                                "com.google.protobuf",
+                                "org.jspecify..",
+                                "java.lang",
+                                "java.lang.invoke",
+                                "java.lang.runtime",
+                                "java.nio",
+                                "java.nio.charset",
+                                "java.time",
+                                "java.util",
+                                "java.util.function",
+                                "java.util.stream")
+                        .or(describe(
+                                "primitive", type -> type.getBaseComponentType().isPrimitive())))
+                .check(CLASSES);
+    }
+
+    /** Every member must reach the same state from the same log. */
+    @Test
+    void theCoreHasNoClockThreadOrChance() {
+        Set<String> owners = Set.of("Thread", "Runtime", "Clock", "Timer", "Date", "Random", "SplittableRandom");
+        Set<String> methods = Set.of("now", "random", "randomUUID", "shuffle", "parallel", "parallelStream", "wait");
+        DescribedPredicate<JavaAccess<?>> impure = describe("the result may differ between runs", access -> {
+            JavaClass owner = access.getTargetOwner();
+            return owner.getPackageName().startsWith("java.")
+                    && (owners.contains(owner.getSimpleName())
+                            || methods.contains(access.getName())
+                            || (owner.isEquivalentTo(System.class)
+                                    && !access.getName().equals("arraycopy")));
+        });
+        noClasses()
+                .that()
+                .resideInAPackage(CORE)
+                .should()
+                .accessTargetWhere(impure)
+                .check(CLASSES);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "org.rocksdb.., dev.tenon.server.internal.store",
+        "org.apache.ratis.server.., dev.tenon.server.internal.raft",
+        "picocli.., dev.tenon.server.cli",
+        "org.apache.rocketmq.., dev.tenon..rocketmq",
+        "org.apache.kafka.., dev.tenon..kafka",
+        "org.springframework.., dev.tenon.spring..",
+        "org.postgresql.., dev.tenon.jdbc.internal.postgres",
+        "org.h2.., dev.tenon.jdbc.internal.h2",
+        "org.mariadb.., dev.tenon.jdbc.internal.mysql",
+        "com.mysql.., dev.tenon.jdbc.internal.mysql"
+    })
+    void aLibraryStaysInItsPackage(String library, String home) {
+        noClasses()
+                .that()
+                .resideOutsideOfPackage(home)
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage(library)
+                .check(CLASSES);
+    }
+
+    @Test
+    void theCoordinatorAndTheClientKnowNoSql() {
+        noClasses()
+                .that()
+                .resideInAnyPackage("dev.tenon.server..", "dev.tenon.client..", "dev.tenon.proto..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("java.sql..", "javax.sql..")
+                .check(CLASSES);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"mysql", "postgres", "h2"})
+    void aDialectIsKnownOnlyToTheClassThatChoosesIt(String dialect) {
+        String home = "dev.tenon.jdbc.internal." + dialect + "..";
+        classes()
+                .that()
+                .resideInAPackage(home)
+                .should()
+                .onlyHaveDependentClassesThat(resideInAPackage(home).or(JavaClass.Predicates.simpleName("Dialects")))
+                .check(CLASSES);
+    }
+
+    @Test
+    void sharedCodeDoesNotAskWhichDatabaseItIsOn() {
+        noClasses()
+                .that()
+                .resideInAPackage("dev.tenon.jdbc..")
+                .and()
+                .resideOutsideOfPackages("..mysql..", "..postgres..", "..h2..")
+                .and()
+                .doNotHaveSimpleName("Dialects")
+                .should()
+                .accessTargetWhere(describe(
+                        "it names the database or the driver",
+                        access -> Set.of("getDatabaseProductName", "getDriverName")
+                                .contains(access.getName())))
+                .check(CLASSES);
+    }
+
+    @Test
+    void noStaticFieldIsReassigned() {
+        fields().that()
+                .areStatic()
+                .and()
+                .areDeclaredInClassesThat(not(GENERATED))
+                .should()
+                .beFinal()
+                .check(CLASSES);
+    }
+
+    @Test
+    void nothingUsesJavaSerialization() {
+        noClasses()
+                .should()
+                .dependOnClassesThat()
+                .belongToAnyOf(ObjectInputStream.class, ObjectOutputStream.class)
+                .check(CLASSES);
+    }
+
+    private static JavaClass outermost(JavaClass type) {
+        return type.getEnclosingClass().map(LayeringTest::outermost).orElse(type);
+    }
+}

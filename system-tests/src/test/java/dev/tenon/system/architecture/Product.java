@@ -1,0 +1,22 @@
+package dev.tenon.system.architecture;
+
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import dev.tenon.testkit.Directories;
+import java.nio.file.Path;
+import java.util.List;
+
+/** The compiled classes of the modules that are released. */
+final class Product {
+    private static final List<String> MODULES =
+            List.of("proto", "coordinator-server", "tm-client", "rm-datasource", "rm-mq", "rm-tcc");
+
+    static final JavaClasses CLASSES = new ClassFileImporter()
+            .importPaths(MODULES.stream().map(Product::classesOf).toList());
+
+    private Product() {}
+
+    private static Path classesOf(String module) {
+        return Directories.repository().resolve(Path.of(module, "target", "classes"));
+    }
+}
