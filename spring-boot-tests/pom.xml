@@ -53,6 +53,12 @@
         <type>pom</type>
         <scope>import</scope>
       </dependency>
+      <dependency>
+        <!-- The version that rocketmq-spring brings, as its users have it. -->
+        <groupId>org.apache.rocketmq</groupId>
+        <artifactId>rocketmq-client</artifactId>
+        <version>5.3.2</version>
+      </dependency>
     </dependencies>
   </dependencyManagement>
 
@@ -87,6 +93,13 @@
       <artifactId>rocketmq-spring-boot-starter</artifactId>
       <version>${rocketmq-spring.version}</version>
       <scope>test</scope>
+      <exclusions>
+        <!-- Only the broker uses it, and it clashes with the coordinator's RocksDB. -->
+        <exclusion>
+          <groupId>org.apache.rocketmq</groupId>
+          <artifactId>rocketmq-rocksdb</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>org.apache.dubbo</groupId>
