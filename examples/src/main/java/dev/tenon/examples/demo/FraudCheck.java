@@ -1,9 +1,9 @@
 package dev.tenon.examples.demo;
 
 import com.sun.net.httpserver.HttpServer;
+import dev.tenon.client.Tenon;
 import dev.tenon.client.Xid;
 import dev.tenon.examples.shop.Http;
-import dev.tenon.examples.shop.StockService;
 import dev.tenon.testkit.Ports;
 import java.io.IOException;
 import java.util.Map;
@@ -33,8 +33,7 @@ final class FraudCheck implements AutoCloseable {
 
     FraudCheck() throws IOException {
         server = Http.serve(port, Map.of("/", (form, headers) -> {
-            Question question =
-                    new Question(Xid.parse(headers.getFirst(StockService.XID_HEADER)), new CompletableFuture<>());
+            Question question = new Question(Xid.parse(headers.getFirst(Tenon.XID_HEADER)), new CompletableFuture<>());
             if (unattended) {
                 question.approved().complete(!form.get("customer").equals(FRAUDSTER));
             } else {

@@ -42,7 +42,7 @@ public final class OrderService {
                 TransactionOptions.defaults().withName("place order").withBusinessKey("order-" + order.id());
         try (GlobalTransaction transaction = tenon.begin(forOperators)) {
             Map<String, String> headers =
-                    Map.of(StockService.XID_HEADER, transaction.xid().toString());
+                    Map.of(Tenon.XID_HEADER, transaction.xid().toString());
             orders.insert(order);
             http.post(stockService, order.toForm(), headers);
             events.send(new Message(ORDER_PLACED, order.toForm().encode()));

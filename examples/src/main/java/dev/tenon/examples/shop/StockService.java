@@ -8,8 +8,6 @@ import org.apache.ibatis.annotations.Update;
 
 /** Reserves goods in its own database, as part of the caller's global transaction. */
 public final class StockService {
-    public static final String XID_HEADER = "Tenon-Xid";
-
     interface StockMapper {
         @Update("UPDATE stock SET available = available - #{quantity} WHERE sku = #{sku} AND available >= #{quantity}")
         int take(Order order);
@@ -40,7 +38,8 @@ public final class StockService {
                 Integer.parseInt(Setup.setting("port")),
                 Map.of(
                         "/reservations",
-                        (form, headers) -> service.reserve(Xid.parse(headers.getFirst(XID_HEADER)), Order.of(form))));
+                        (form, headers) ->
+                                service.reserve(Xid.parse(headers.getFirst(Tenon.XID_HEADER)), Order.of(form))));
         System.out.println("The stock service is ready.");
     }
 }
