@@ -100,7 +100,20 @@ final class Batch {
                 heldLanes.add(lane);
             }
         }
+        unifyTail(done, inDoubt);
+        entries.removeIf(entry -> !done.get(entry.index()));
         return new Plan(entries, Marker.of(work.batch(), id, done, inDoubt), refusals);
+    }
+
+    /** Items that share a bit in the marker are all published, all in doubt, or all left for a later batch. */
+    private void unifyTail(BitSet done, BitSet inDoubt) {
+        int end = branches.size();
+        if (done.nextClearBit(Marker.SHARED_BIT) < end) {
+            done.clear(Marker.SHARED_BIT, end);
+        }
+        if (inDoubt.length() > Marker.SHARED_BIT) {
+            inDoubt.set(Marker.SHARED_BIT, end);
+        }
     }
 
     /**
@@ -112,8 +125,9 @@ final class Batch {
         BitSet inDoubt = marker.inDoubt();
         for (int index = 0; index < branches.size(); index++) {
             Work.Item item = work.items().get(index);
-            String reason = inDoubt.get(index) ? IN_DOUBT : refusals.get(index);
-            if (done.get(index)) {
+            int bit = Math.min(index, Marker.SHARED_BIT);
+            String reason = inDoubt.get(bit) ? IN_DOUBT : refusals.get(index);
+            if (done.get(bit)) {
                 item.done();
             } else if (reason != null) {
                 item.park(Parkings.of(item, branches.get(index), reason));

@@ -99,7 +99,10 @@ final class Brokers implements AutoCloseable {
                                 name,
                                 new UnknownTopicOrPartitionException(
                                         "The topic '" + name + "' does not exist. Create it, or check its name.")));
-            } catch (InvalidTopicException | TopicAuthorizationException e) {
+            } catch (InvalidTopicException e) {
+                // Not a multi-catch: the class file would name a common superclass that older clients do not have.
+                topics.put(name, Topic.unusable(name, e));
+            } catch (TopicAuthorizationException e) {
                 topics.put(name, Topic.unusable(name, e));
             }
         });

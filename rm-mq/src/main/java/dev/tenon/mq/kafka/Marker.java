@@ -20,13 +20,16 @@ record Marker(KafkaMarker stored) {
     /** Stands for a marker that is not there. Its id matches no branch. */
     static final Marker MISSING = new Marker(KafkaMarker.getDefaultInstance());
 
+    /** Items from this index on share one bit in each set, so that any marker fits the broker's room for metadata. */
+    static final int SHARED_BIT = 10_000;
+
     static Marker of(long batch, long id, BitSet done, BitSet inDoubt) {
         return new Marker(KafkaMarker.newBuilder()
                 .setFormatVersion(StoredFormat.VERSION)
                 .setBatch(batch)
                 .setId(id)
-                .setDone(ByteString.copyFrom(done.toByteArray()))
-                .setInDoubt(ByteString.copyFrom(inDoubt.toByteArray()))
+                .setDone(ByteString.copyFrom(done.get(0, SHARED_BIT + 1).toByteArray()))
+                .setInDoubt(ByteString.copyFrom(inDoubt.get(0, SHARED_BIT + 1).toByteArray()))
                 .build());
     }
 

@@ -47,6 +47,9 @@ final class Plugins<K, V> implements AutoCloseable {
                 ProducerConfig.INTERCEPTOR_CLASSES_CONFIG, ProducerInterceptor.class, pluginConfig)) {
             chain.add((ProducerInterceptor<K, V>) interceptor);
             own(interceptor, ProducerConfig.INTERCEPTOR_CLASSES_CONFIG);
+            if (interceptor instanceof ClusterResourceListener listener) {
+                uninformed.add(listener);
+            }
         }
         interceptors = new Interceptors<>(chain);
     }
@@ -60,12 +63,9 @@ final class Plugins<K, V> implements AutoCloseable {
 
     private void own(AutoCloseable plugin, String setting) {
         owned.add(KafkaClientVersion.AT_LEAST_4_1 ? Plugin.wrapInstance(plugin, metrics, setting) : plugin);
-        if (plugin instanceof ClusterResourceListener listener) {
-            uninformed.add(listener);
-        }
     }
 
-    /** Tells the plug-ins that ask for it which cluster they serve, once, before the first record is staged. */
+    /** Tells the interceptors that ask for it which cluster they serve, once, before the first record is staged. */
     synchronized void introduce(String kafkaClusterId) {
         while (!uninformed.isEmpty()) {
             uninformed.remove().onUpdate(new ClusterResource(kafkaClusterId));

@@ -38,8 +38,11 @@ import org.awaitility.core.ConditionFactory;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 
 /** Gives each test the shared broker, a coordinator of its own, and as many instances of one service as it wants. */
+@Execution(ExecutionMode.CONCURRENT)
 abstract class KafkaRig {
     final KafkaBroker broker = KafkaBroker.shared();
     final String resource = "events";

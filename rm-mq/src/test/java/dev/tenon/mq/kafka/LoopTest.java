@@ -148,6 +148,32 @@ class LoopTest extends KafkaRig {
     }
 
     @Test
+    void anOutageOfTheCoordinatorSendsNoRecordToTheFallback() {
+        Instance app = instance();
+        input.append(0, List.of("a"));
+        AtomicInteger tries = new AtomicInteger();
+        start(loop(app, Map.of(), record -> {
+                    switch (tries.incrementAndGet()) {
+                        case 1 -> throw new IOException("so that the record is handled alone");
+                        case 2 -> {
+                            assertThat(app.tenon().current()).isPresent();
+                            app.link().refuse();
+                            try {
+                                app.send(output, 0, "lost");
+                            } finally {
+                                app.link().heal();
+                            }
+                        }
+                        default -> app.send(output, 0, record.value());
+                    }
+                })
+                .fallBackAfter(1, (record, failure) -> app.send(output, 1, "given up")));
+
+        awaitOffsets(1, -1);
+        assertThat(output.awaitValues(1)).containsExactly("a");
+    }
+
+    @Test
     void aRecordThatCannotBeDeserializedEndsTheLoopAndIsNotSkipped() {
         input.append(0, List.of("not a long"));
         TenonKafkaLoop<String, String> loop =

@@ -28,7 +28,7 @@ class MarkerTest {
     @Test
     void theLargestBatchFitsTheBrokersDefaultRoomForMetadata() {
         BitSet all = new BitSet();
-        all.set(0, 10_000);
+        all.set(0, 100_000);
         assertThat(Marker.of(Long.MAX_VALUE, -1, all, all)
                         .writtenNow()
                         .toOffset()

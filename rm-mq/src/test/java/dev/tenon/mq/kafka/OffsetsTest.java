@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tenon.client.GlobalTransaction;
+import dev.tenon.client.RolledBackException;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.testkit.kafka.KafkaTopic;
 import java.time.Duration;
@@ -17,6 +18,9 @@ import org.apache.kafka.clients.consumer.ConsumerGroupMetadata;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.OffsetMetadataTooLarge;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -146,6 +150,26 @@ class OffsetsTest extends KafkaRig {
             }
         }
         assertThat(output.awaitValues(4)).containsExactly("a", "b", "c", "d");
+    }
+
+    @Test
+    void badOffsetsFailAtTheCallAndTakeTheTransactionWithThem() {
+        Instance app = instance();
+        ConsumerGroupMetadata consumer = poll(consumer("classic", 1)).consumer();
+        OffsetAndMetadata one = new OffsetAndMetadata(1);
+        Map<Map<TopicPartition, OffsetAndMetadata>, Class<? extends Exception>> cases = Map.of(
+                Map.of(new TopicPartition("no-such-topic", 0), one), UnknownTopicOrPartitionException.class,
+                Map.of(new TopicPartition(input.name(), 1), one), UnknownTopicOrPartitionException.class,
+                Map.of(input.partition(0), new OffsetAndMetadata(1, "x".repeat(4097))), OffsetMetadataTooLarge.class);
+
+        cases.forEach((offsets, expected) -> {
+            try (GlobalTransaction transaction = app.tenon().begin()) {
+                assertThatExceptionOfType(expected)
+                        .isThrownBy(() -> app.producer().sendOffsetsToTransaction(offsets, consumer));
+                assertThatThrownBy(transaction::commit).isInstanceOf(RolledBackException.class);
+            }
+        });
+        awaitSettled();
     }
 
     @Test

@@ -15,8 +15,11 @@ import org.apache.kafka.common.errors.TimeoutException;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 
 /** Tests that need a broker of their own, to kill or to configure. */
+@Execution(ExecutionMode.SAME_THREAD)
 class OutageTest extends KafkaRig {
     private static KafkaBroker own;
 

@@ -8,7 +8,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.RolledBackException;
 import dev.tenon.client.Tenon;
+import dev.tenon.client.TransactionOptions;
+import dev.tenon.client.internal.Client;
+import dev.tenon.testkit.CoordinatorProcess;
 import dev.tenon.testkit.kafka.KafkaTopic;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -29,6 +33,8 @@ import org.apache.kafka.clients.producer.ProducerInterceptor;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
 import org.apache.kafka.common.Cluster;
+import org.apache.kafka.common.ClusterResource;
+import org.apache.kafka.common.ClusterResourceListener;
 import org.apache.kafka.common.InvalidRecordException;
 import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.errors.InvalidTimestampException;
@@ -212,7 +218,7 @@ class SendTest extends KafkaRig {
 
     @Test
     void aBadRecordFailsAtTheSendAndTakesTheTransactionWithIt() {
-        Instance app = instance(Map.of("max.request.size", 100_000));
+        Instance app = instance(Map.of("max.request.size", 100_000)).warmedUp();
         KafkaTopic good = broker.createTopic(1);
         String small = topicWith("max.message.bytes", "1000").name();
         String compacted = topicWith("cleanup.policy", "compact").name();
@@ -223,6 +229,7 @@ class SendTest extends KafkaRig {
                 new ProducerRecord<>(small, "x".repeat(1000)), RecordTooLargeException.class,
                 new ProducerRecord<>("no-such-topic", "x"), UnknownTopicOrPartitionException.class,
                 new ProducerRecord<>("not a name", "x"), InvalidTopicException.class,
+                new ProducerRecord<>("__consumer_offsets", "key", "x"), InvalidTopicException.class,
                 new ProducerRecord<>(good.name(), 1, null, "x"), UnknownTopicOrPartitionException.class,
                 new ProducerRecord<>(compacted, "keyless"), InvalidRecordException.class,
                 new ProducerRecord<>(good.name(), 0, Long.MAX_VALUE, null, "x"), InvalidTimestampException.class,
@@ -276,12 +283,27 @@ class SendTest extends KafkaRig {
     }
 
     @Test
-    void aTransactionOfTenThousandRecordsFitsOneMarker() {
-        Instance app = instance();
+    void aTransactionOfMoreRecordsThanAMarkerHasBitsIsPublishedOnce() {
+        CoordinatorProcess generous =
+                closeAfterTest(CoordinatorProcess.start("--limit", "max-branches-per-transaction=30000"));
+        Tenon tenon = closeAfterTest(Tenon.connect(generous.address()));
+        Producer<String, String> producer =
+                closeAfterTest(new TenonKafkaProducer<>(tenon, resource, broker.producerConfig()));
         KafkaTopic topic = broker.createTopic(1);
+        KafkaTopic doomed = broker.createTopic(1);
         List<String> values =
-                IntStream.range(0, 10_000).mapToObj(Integer::toString).toList();
-        app.tenon().run(() -> values.forEach(value -> app.send(topic, 0, value)));
+                IntStream.range(0, 25_000).mapToObj(Integer::toString).toList();
+
+        tenon.run(TransactionOptions.defaults().withTimeout(Duration.ofMinutes(5)), () -> {
+            for (String value : values) {
+                var unused = producer.send(new ProducerRecord<>(topic.name(), value));
+            }
+            var unused = producer.send(new ProducerRecord<>(doomed.name(), "parked"));
+            broker.deleteTopic(doomed.name());
+        });
+
+        patiently().until(Client.of(tenon)::census, now -> now.getPendingBranches() == 0);
+        assertThat(Client.of(tenon).census().getParkedBranches()).isOne();
         assertThat(topic.awaitValues(values.size())).isEqualTo(values);
     }
 
@@ -372,8 +394,14 @@ class SendTest extends KafkaRig {
         public void close() {}
     }
 
-    public static final class Exclaiming implements ProducerInterceptor<String, String> {
+    public static final class Exclaiming implements ProducerInterceptor<String, String>, ClusterResourceListener {
         private Queue<String> events;
+        private volatile String clusterId;
+
+        @Override
+        public void onUpdate(ClusterResource cluster) {
+            clusterId = cluster.clusterId();
+        }
 
         @Override
         @SuppressWarnings("unchecked")
@@ -388,7 +416,7 @@ class SendTest extends KafkaRig {
 
         @Override
         public void onAcknowledgement(RecordMetadata metadata, Exception exception) {
-            events.add("acknowledged " + metadata.partition());
+            events.add(clusterId == null ? "knows no cluster" : "acknowledged " + metadata.partition());
         }
 
         @Override
