@@ -22,6 +22,12 @@
       <artifactId>caffeine</artifactId>
     </dependency>
     <dependency>
+      <!-- Only for TenonXADataSource.pooled. -->
+      <groupId>com.zaxxer</groupId>
+      <artifactId>HikariCP</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
       <groupId>dev.tenon</groupId>
       <artifactId>tenon-testkit</artifactId>
       <scope>test</scope>

@@ -7,10 +7,9 @@ import dev.tenon.jdbc.internal.branch.Resource;
 import dev.tenon.jdbc.internal.branch.Settings;
 import dev.tenon.jdbc.internal.capture.Policy;
 import dev.tenon.jdbc.internal.proxy.ConnectionProxy;
-import java.io.PrintWriter;
+import dev.tenon.jdbc.internal.proxy.PoolWrapper;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.sql.SQLFeatureNotSupportedException;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.Locale;
@@ -20,18 +19,18 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A {@link DataSource} whose writes take part in the current global transaction. Each local transaction commits at
  * once, with a record by which it is undone if the global one rolls back. Outside a global transaction it only
  * delegates. Thread-safe.
  */
-public final class TenonDataSource implements DataSource, AutoCloseable {
+public final class TenonDataSource extends PoolWrapper implements AutoCloseable {
     private final DataSource pool;
     private final Resource resource;
 
     private TenonDataSource(DataSource pool, Resource resource) {
+        super(pool);
         this.pool = pool;
         this.resource = resource;
     }
@@ -77,44 +76,6 @@ public final class TenonDataSource implements DataSource, AutoCloseable {
     }
 
     @Override
-    public <T> T unwrap(Class<T> type) throws SQLException {
-        if (type.isInstance(this)) {
-            return type.cast(this);
-        }
-        return type.isInstance(pool) ? type.cast(pool) : pool.unwrap(type);
-    }
-
-    @Override
-    public boolean isWrapperFor(Class<?> type) throws SQLException {
-        return type.isInstance(this) || type.isInstance(pool) || pool.isWrapperFor(type);
-    }
-
-    @Override
-    public @Nullable PrintWriter getLogWriter() throws SQLException {
-        return pool.getLogWriter();
-    }
-
-    @Override
-    public void setLogWriter(@Nullable PrintWriter writer) throws SQLException {
-        pool.setLogWriter(writer);
-    }
-
-    @Override
-    public int getLoginTimeout() throws SQLException {
-        return pool.getLoginTimeout();
-    }
-
-    @Override
-    public void setLoginTimeout(int seconds) throws SQLException {
-        pool.setLoginTimeout(seconds);
-    }
-
-    @Override
-    public java.util.logging.Logger getParentLogger() throws SQLFeatureNotSupportedException {
-        return pool.getParentLogger();
-    }
-
-    @Override
     public String toString() {
         return "TenonDataSource '" + resource.name() + "'";
     }
@@ -135,9 +96,7 @@ public final class TenonDataSource implements DataSource, AutoCloseable {
             this.tenon = Objects.requireNonNull(tenon, "tenon");
             this.name = Objects.requireNonNull(name, "name");
             this.pool = Objects.requireNonNull(pool, "pool");
-            if (pool instanceof TenonDataSource) {
-                throw new IllegalArgumentException(pool + " is already wrapped. Wrap the pool itself, once.");
-            }
+            requireBare(pool);
         }
 
         /**

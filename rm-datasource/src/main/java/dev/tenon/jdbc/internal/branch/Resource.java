@@ -171,7 +171,7 @@ public final class Resource implements ResourceManager, AutoCloseable {
             if (closed) {
                 throw closedFailure();
             }
-            running = reserve == null ? new Reserve(name, pool, support, borrowed) : reserve;
+            running = reserve == null ? new Reserve(name, pool, support::enter, borrowed) : reserve;
             reserve = running;
             return running;
         } finally {

@@ -31,8 +31,7 @@ final class CapturedRows extends ResultSetProxy {
     }
 
     @Override
-    @Nullable
-    Object handle(Object self, Method method, Object[] arguments) throws SQLException {
+    protected @Nullable Object handle(Object self, Method method, Object[] arguments) throws SQLException {
         String name = method.getName();
         if (name.startsWith("get") && arguments.length > 0 && arguments[0] instanceof Integer column) {
             requireShown(column);
@@ -83,8 +82,7 @@ final class CapturedRows extends ResultSetProxy {
         }
 
         @Override
-        @Nullable
-        Object handle(Object self, Method method, Object[] arguments) throws SQLException {
+        protected @Nullable Object handle(Object self, Method method, Object[] arguments) throws SQLException {
             return method.getName().equals("getColumnCount") ? (Object) columns : forward(method, arguments);
         }
     }

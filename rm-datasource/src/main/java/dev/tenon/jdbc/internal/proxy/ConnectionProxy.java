@@ -29,8 +29,7 @@ public final class ConnectionProxy extends Forwarder<Connection> {
     }
 
     @Override
-    @Nullable
-    Object handle(Object self, Method method, Object[] arguments) throws SQLException {
+    protected @Nullable Object handle(Object self, Method method, Object[] arguments) throws SQLException {
         Call call = () -> forward(method, arguments);
         return switch (method.getName()) {
             case "createStatement", "prepareStatement", "prepareCall" ->
@@ -100,8 +99,7 @@ public final class ConnectionProxy extends Forwarder<Connection> {
         }
 
         @Override
-        @Nullable
-        Object handle(Object self, Method method, Object[] arguments) throws SQLException {
+        protected @Nullable Object handle(Object self, Method method, Object[] arguments) throws SQLException {
             return method.getName().equals("getConnection") ? proxy : guard(forward(method, arguments), null);
         }
     }

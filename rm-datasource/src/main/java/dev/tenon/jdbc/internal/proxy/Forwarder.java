@@ -9,16 +9,16 @@ import java.sql.Wrapper;
 import org.jspecify.annotations.Nullable;
 
 /** Stands in for one of the driver's objects. Subclasses name the methods that do more than delegate. */
-abstract class Forwarder<T> implements InvocationHandler {
+public abstract class Forwarder<T> implements InvocationHandler {
     private static final Object[] NO_ARGUMENTS = {};
 
-    final T target;
+    protected final T target;
 
-    Forwarder(T target) {
+    protected Forwarder(T target) {
         this.target = target;
     }
 
-    static <P> P proxy(Class<P> type, Forwarder<?> handler) {
+    protected static <P> P proxy(Class<P> type, Forwarder<?> handler) {
         return type.cast(Proxy.newProxyInstance(Forwarder.class.getClassLoader(), new Class<?>[] {type}, handler));
     }
 
@@ -63,9 +63,9 @@ abstract class Forwarder<T> implements InvocationHandler {
         };
     }
 
-    abstract @Nullable Object handle(Object self, Method method, Object[] arguments) throws SQLException;
+    protected abstract @Nullable Object handle(Object self, Method method, Object[] arguments) throws SQLException;
 
-    final @Nullable Object forward(Method method, Object[] arguments) throws SQLException {
+    protected final @Nullable Object forward(Method method, Object[] arguments) throws SQLException {
         return call(target, method, arguments);
     }
 

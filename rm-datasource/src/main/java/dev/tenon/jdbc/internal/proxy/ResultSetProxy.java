@@ -27,8 +27,7 @@ class ResultSetProxy extends Forwarder<ResultSet> {
     }
 
     @Override
-    @Nullable
-    Object handle(Object self, Method method, Object[] arguments) throws SQLException {
+    protected @Nullable Object handle(Object self, Method method, Object[] arguments) throws SQLException {
         return switch (method.getName()) {
             case "getStatement" -> statement;
             case "getObject", "getArray" ->

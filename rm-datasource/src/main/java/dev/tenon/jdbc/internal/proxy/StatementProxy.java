@@ -59,8 +59,7 @@ final class StatementProxy extends Forwarder<Statement> {
     }
 
     @Override
-    @Nullable
-    Object handle(Object self, Method method, Object[] arguments) throws SQLException {
+    protected @Nullable Object handle(Object self, Method method, Object[] arguments) throws SQLException {
         String name = method.getName();
         if (arguments.length > 1 && method.getDeclaringClass() == PreparedStatement.class) {
             set(new Setter(method, arguments), (Integer) arguments[0]);

@@ -5,11 +5,12 @@ import dev.tenon.jdbc.internal.sql.Sql;
 import java.sql.SQLException;
 
 /** Creates Tenon's tables on first use. */
-final class OwnTable {
+public final class OwnTable {
     private OwnTable() {}
 
     /** The connection must be in auto-commit. It needs no right to create a table that exists. */
-    static void open(Statements statements, String table, String columns, String definition) throws SQLException {
+    public static void open(Statements statements, String table, String columns, String definition)
+            throws SQLException {
         if (exists(statements, table, columns)) {
             return;
         }

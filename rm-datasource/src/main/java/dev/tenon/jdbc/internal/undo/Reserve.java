@@ -1,7 +1,6 @@
 package dev.tenon.jdbc.internal.undo;
 
 import dev.tenon.jdbc.internal.capture.Statements;
-import dev.tenon.jdbc.internal.capture.UndoSupport;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransientConnectionException;
@@ -31,6 +30,11 @@ public final class Reserve implements AutoCloseable {
         T run(Connection connection) throws SQLException;
     }
 
+    /** Readies a session for phase two, and returns the SQL that puts it back; empty if there is none. */
+    public interface Setup {
+        String enter(Statements statements) throws SQLException;
+    }
+
     private static final Logger LOG = LoggerFactory.getLogger(Reserve.class);
 
     /** The kept connection is exchanged this often, so that the pool can test and retire it, and reports no leak. */
@@ -43,7 +47,7 @@ public final class Reserve implements AutoCloseable {
     private record Held(Connection connection, int isolation, boolean autoCommit, String leave, long since) {}
 
     private final DataSource pool;
-    private final UndoSupport support;
+    private final Setup setup;
     private final ReentrantLock lock = new ReentrantLock();
     private final Condition available = lock.newCondition();
     private final Condition needed = lock.newCondition();
@@ -63,9 +67,9 @@ public final class Reserve implements AutoCloseable {
      *
      * @param borrowedByApplication never more than the application holds of this pool
      */
-    public Reserve(String name, DataSource pool, UndoSupport support, AtomicInteger borrowedByApplication) {
+    public Reserve(String name, DataSource pool, Setup setup, AtomicInteger borrowedByApplication) {
         this.pool = pool;
-        this.support = support;
+        this.setup = setup;
         this.borrowedByApplication = borrowedByApplication;
         keeper = new Thread(this::keep, "tenon-reserve-" + name);
         keeper.setDaemon(true);
@@ -266,7 +270,7 @@ public final class Reserve implements AutoCloseable {
             boolean autoCommit = connection.getAutoCommit();
             connection.setAutoCommit(true);
             connection.setTransactionIsolation(Connection.TRANSACTION_READ_COMMITTED);
-            String leave = support.enter(new Statements(connection));
+            String leave = setup.enter(new Statements(connection));
             connection.setAutoCommit(false);
             return new Held(connection, isolation, autoCommit, leave, System.nanoTime());
         } catch (SQLException | RuntimeException e) {
