@@ -13,6 +13,7 @@ public final class ChildJvm {
             "-XX:+UseSerialGC",
             "-XX:-UsePerfData",
             "-Dtenon.root=" + Directories.repository()));
+    private final List<String> launcher = new ArrayList<>();
     private final List<String> arguments = new ArrayList<>();
     private String classPath = System.getProperty("java.class.path");
 
@@ -49,12 +50,18 @@ public final class ChildJvm {
         return this;
     }
 
+    /** Runs the JVM through a command that replaces itself with it, such as {@code env} or {@code nsenter}. */
+    public ChildJvm under(String... launcher) {
+        this.launcher.addAll(List.of(launcher));
+        return this;
+    }
+
     public ChildProcess start(String name) {
         return ChildProcess.start(name, command());
     }
 
     List<String> command() {
-        List<String> command = new ArrayList<>();
+        List<String> command = new ArrayList<>(launcher);
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
         command.addAll(options);
         command.addAll(List.of("-cp", classPath, mainClass));

@@ -268,7 +268,7 @@ final class Dispatcher {
             }
         }
         if (lease.batch() != 0) {
-            endBatch(lease, !failed.isEmpty() && failed.size() == tasks.size(), now);
+            endBatch(lease, lease.branches().stream().allMatch(Branch::isUnfinished), now);
             return;
         }
         for (Task task : tasks) {

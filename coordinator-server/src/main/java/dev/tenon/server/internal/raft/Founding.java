@@ -105,7 +105,7 @@ final class Founding {
         RaftPeer peer = Seat.peerAt(address);
         RaftPeerId id = peer.getId();
         try (RaftClient client = RaftClient.newBuilder()
-                .setRaftGroup(RaftGroup.valueOf(RaftGroupId.emptyGroupId(), peer))
+                .setRaftGroup(RaftGroup.valueOf(RaftGroupId.randomId(), peer))
                 .setProperties(properties)
                 .setParameters(RaftTuning.parameters(settings))
                 .setRetryPolicy(RetryPolicies.noRetry())
