@@ -1,0 +1,146 @@
+package dev.tenon.system.faults;
+
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.summingLong;
+import static java.util.stream.Collectors.toSet;
+
+import dev.tenon.proto.internal.Wire.Decision;
+import dev.tenon.system.faults.Evidence.Delivery;
+import dev.tenon.system.faults.bank.Account;
+import dev.tenon.system.faults.bank.Entry;
+import dev.tenon.system.faults.bank.Journal;
+import dev.tenon.system.faults.bank.Journal.Event;
+import dev.tenon.system.faults.bank.Notice;
+import dev.tenon.system.faults.bank.Transfer;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Predicate;
+
+/**
+ * Judges the evidence. A transfer counts as committed if its debit is in the database; its credit, its messages, the
+ * coordinator's decision and what the application was told must all agree with that.
+ */
+final class Audit {
+    private final Evidence evidence;
+    private final Map<Long, Set<Event>> events;
+    private final Map<Long, List<Entry>> entries;
+    private final Map<Long, List<Delivery>> rocketMq;
+    private final Map<Long, List<Delivery>> kafka;
+    private final List<Violation> violations = new ArrayList<>();
+
+    private Audit(Evidence evidence) {
+        this.evidence = evidence;
+        events = evidence.journal().stream()
+                .collect(groupingBy(Journal.Line::transfer, mapping(Journal.Line::event, toSet())));
+        entries = evidence.entries().stream().collect(groupingBy(Entry::transfer));
+        rocketMq = byTransfer(evidence.rocketMq());
+        kafka = byTransfer(evidence.kafka());
+    }
+
+    static List<Violation> of(Evidence evidence) {
+        Audit audit = new Audit(evidence);
+        audit.checkMoney();
+        Set<Long> ids = new TreeSet<>(audit.events.keySet());
+        List.of(audit.entries, audit.rocketMq, audit.kafka).forEach(seen -> ids.addAll(seen.keySet()));
+        ids.forEach(id -> audit.check(Transfer.of(evidence.seed(), id)));
+        audit.checkOrder("RocketMQ", evidence.rocketMq(), Transfer::ordered);
+        audit.checkOrder("Kafka", evidence.kafka(), transfer -> true);
+        evidence.leftovers()
+                .forEach((what, count) -> audit.require(count == 0, Rule.NOTHING_LEFT_BEHIND, what + ": " + count));
+        return audit.violations;
+    }
+
+    private void checkMoney() {
+        Map<Account, Long> moved =
+                evidence.entries().stream().collect(groupingBy(Entry::account, summingLong(Entry::amount)));
+        long gained = 0;
+        for (int database = 0; database < Account.DATABASES; database++) {
+            for (Account account : Account.allIn(database)) {
+                long change = evidence.balances().getOrDefault(account, 0L) - Account.OPENING_BALANCE;
+                long entered = moved.getOrDefault(account, 0L);
+                require(
+                        change == entered,
+                        Rule.BALANCES_MATCH_ENTRIES,
+                        account + " changed by " + change + ", but its entries come to " + entered);
+                gained += change;
+            }
+        }
+        require(gained == 0, Rule.MONEY_CONSERVED, "the total changed by " + gained);
+    }
+
+    private void check(Transfer transfer) {
+        List<Entry> found = entries.getOrDefault(transfer.id(), List.of());
+        Set<Event> told = events.getOrDefault(transfer.id(), Set.of());
+        boolean committed = found.contains(transfer.debit());
+        require(
+                found.isEmpty() || (found.size() == 2 && found.containsAll(transfer.entries())),
+                Rule.ALL_OR_NOTHING,
+                transfer);
+        require(committed || !told.contains(Event.COMMITTED), Rule.ACKNOWLEDGED_COMMIT_PRESENT, transfer);
+        boolean mayCommit = told.contains(Event.COMMIT_ASKED) && !told.contains(Event.ROLLED_BACK);
+        require(mayCommit || found.isEmpty(), Rule.ROLLBACK_ABSENT, transfer);
+        // One that never reached the coordinator reads as undecided until its deadline.
+        Decision decision = evidence.decisions().getOrDefault(transfer.id(), Decision.EXPIRED);
+        require(
+                decision == Decision.EXPIRED || committed == (decision == Decision.COMMITTED),
+                Rule.COORDINATOR_AGREES,
+                transfer);
+
+        List<Delivery> copies = checkDelivery(transfer, rocketMq, committed && transfer.toRocketMq());
+        require(copies.stream().map(Delivery::messageId).distinct().count() <= 1, Rule.STABLE_ROCKETMQ_ID, transfer);
+        List<Delivery> records = checkDelivery(transfer, kafka, committed && transfer.toKafka());
+        require(records.size() <= 1, Rule.NO_KAFKA_DUPLICATE, transfer);
+    }
+
+    private List<Delivery> checkDelivery(Transfer transfer, Map<Long, List<Delivery>> broker, boolean due) {
+        List<Delivery> copies = broker.getOrDefault(transfer.id(), List.of());
+        require(due != copies.isEmpty(), due ? Rule.COMMITTED_MESSAGE_DELIVERED : Rule.NO_OTHER_MESSAGE, transfer);
+        return copies;
+    }
+
+    /** Goes by first copies, as RocketMQ may repeat a message at any later time. */
+    private void checkOrder(String broker, List<Delivery> deliveries, Predicate<Transfer> promised) {
+        Set<Long> seen = new HashSet<>();
+        Map<Account, Notice> latest = new HashMap<>();
+        for (Delivery delivery : deliveries) {
+            Notice notice = delivery.notice();
+            Transfer transfer = Transfer.of(evidence.seed(), notice.transfer());
+            if (promised.test(transfer) && seen.add(transfer.id())) {
+                Notice previous = latest.put(transfer.from(), notice);
+                if (previous != null && previous.turn() >= notice.turn()) {
+                    violations.add(new Violation(
+                            Rule.MESSAGES_IN_ORDER,
+                            broker + " has " + notice + " after " + previous + " for " + transfer.from()));
+                }
+            }
+        }
+    }
+
+    private void require(boolean holds, Rule rule, Transfer transfer) {
+        if (!holds) {
+            long id = transfer.id();
+            violations.add(new Violation(
+                    rule,
+                    transfer + "; journal " + new TreeSet<>(events.getOrDefault(id, Set.of())) + "; decision "
+                            + evidence.decisions().get(id) + "; entries " + entries.get(id) + "; RocketMQ "
+                            + rocketMq.get(id) + "; Kafka " + kafka.get(id)));
+        }
+    }
+
+    private void require(boolean holds, Rule rule, String detail) {
+        if (!holds) {
+            violations.add(new Violation(rule, detail));
+        }
+    }
+
+    private static Map<Long, List<Delivery>> byTransfer(List<Delivery> deliveries) {
+        return deliveries.stream()
+                .collect(groupingBy(delivery -> delivery.notice().transfer()));
+    }
+}

@@ -1,0 +1,113 @@
+package dev.tenon.system.faults;
+
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.testkit.CoordinatorProcess;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+
+/** Fills one coordinator, whose heap is 512 MB, kills it, and then finishes every transaction that it held. */
+final class Capacity {
+    private static final int CONNECTIONS = 1_000;
+    private static final int TRANSACTIONS = 100_000;
+    private static final Duration PATIENCE = Duration.ofMinutes(5);
+
+    private final CoordinatorProcess coordinator;
+    private final List<WireClient> clients = new CopyOnWriteArrayList<>();
+    private final List<RawXid> xids = new ArrayList<>();
+    private final List<Violation> violations = new ArrayList<>();
+
+    private Capacity(CoordinatorProcess coordinator) {
+        this.coordinator = coordinator;
+    }
+
+    static List<Violation> check() throws IOException {
+        try (CoordinatorProcess coordinator = CoordinatorProcess.start()) {
+            Capacity capacity = new Capacity(coordinator);
+            try {
+                capacity.fill();
+                coordinator.restart();
+                capacity.empty();
+            } catch (IOException | IllegalStateException e) {
+                capacity.violations.add(new Violation(
+                        Rule.FITS_THE_HEAP, e + "; see " + coordinator.process().log()));
+            }
+            return capacity.violations;
+        }
+    }
+
+    private void fill() throws IOException {
+        ScheduledExecutorService heart = Executors.newSingleThreadScheduledExecutor();
+        Future<?> unused = heart.scheduleWithFixedDelay(this::beat, 1, 1, TimeUnit.SECONDS);
+        try {
+            while (clients.size() < CONNECTIONS) {
+                WireClient client = new WireClient(coordinator.port());
+                clients.add(client);
+                xids.addAll(Synthetic.begin(client, TRANSACTIONS / CONNECTIONS, Duration.ofMinutes(30)));
+            }
+            double heap = Footprint.heap(coordinator.process());
+            long answering = 0;
+            for (WireClient client : clients) {
+                answering += isFull(client.census()) ? 1 : 0;
+            }
+            expect("connections that see every transaction", answering, CONNECTIONS);
+            System.out.printf(
+                    "%,d live transactions with %,d locks and %,d connections take %.0f MB of a 512 MB heap%n",
+                    xids.size(), clients.get(0).census().getLocks(), answering, heap);
+        } finally {
+            heart.shutdownNow();
+            for (WireClient client : clients) {
+                client.close();
+            }
+        }
+    }
+
+    private void empty() throws IOException {
+        try (WireClient client = new WireClient(coordinator.port())) {
+            expect("live transactions after kill -9", client.census().getLiveTransactions(), TRANSACTIONS);
+            Synthetic.serve(client);
+            long committed = 0;
+            for (int start = 0; start < TRANSACTIONS; start += CONNECTIONS) {
+                committed += Synthetic.commit(client, xids.subList(start, start + CONNECTIONS));
+                Synthetic.finish(client);
+            }
+            expect("commits", committed, TRANSACTIONS);
+            Instant end = Instant.now().plus(PATIENCE);
+            while (client.census().getLiveTransactions() > 0 && Nemesis.pause(10, end)) {
+                Synthetic.finish(client);
+            }
+            expect("transactions left unfinished", client.census().getLiveTransactions(), 0);
+            System.out.printf(
+                    "After kill -9 and a restart, %,d commit, and the heap falls to %.0f MB%n",
+                    committed, Footprint.heap(coordinator.process()));
+        }
+    }
+
+    private static boolean isFull(Wire.Census census) {
+        return census.getLiveTransactions() == TRANSACTIONS && census.getLocks() == 2L * TRANSACTIONS;
+    }
+
+    private void expect(String what, long found, long wanted) {
+        if (found != wanted) {
+            violations.add(new Violation(Rule.FITS_THE_HEAP, what + ": " + found + ", not " + wanted));
+        }
+    }
+
+    private void beat() {
+        for (WireClient client : clients) {
+            try {
+                client.beat();
+            } catch (IOException closed) {
+                // The census on that connection will fail.
+            }
+        }
+    }
+}

@@ -1,0 +1,199 @@
+package dev.tenon.system.faults;
+
+import dev.tenon.system.faults.bank.Application;
+import dev.tenon.system.faults.bank.Journal;
+import dev.tenon.system.faults.bank.Ledger;
+import dev.tenon.system.faults.bank.Settings;
+import dev.tenon.testkit.ChildJvm;
+import dev.tenon.testkit.Database;
+import dev.tenon.testkit.DatabaseServer;
+import dev.tenon.testkit.Directories;
+import dev.tenon.testkit.Engine;
+import dev.tenon.testkit.Ports;
+import dev.tenon.testkit.Relay;
+import dev.tenon.testkit.kafka.KafkaBroker;
+import dev.tenon.testkit.kafka.KafkaTopic;
+import dev.tenon.testkit.rocketmq.RocketMqServer;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/**
+ * Three coordinators, two instances of the bank, two databases and two brokers. Its ports, data and logs are its own,
+ * so several can run side by side.
+ */
+final class Deployment implements AutoCloseable {
+    static final String ROCKETMQ = "rocketmq";
+    static final String KAFKA = "kafka";
+
+    private static final String ROCKETMQ_HOST = "127.0.100.1";
+
+    /** One of the bank's databases. */
+    record Store(String name, DatabaseServer server, Database database) {}
+
+    final long seed;
+    final Path directory;
+    final Network network;
+    final Coordinators coordinators;
+    final List<Store> stores = new ArrayList<>();
+    final RocketMqServer rocketMq;
+    final KafkaBroker kafka;
+    final KafkaTopic kafkaTopic;
+    final List<Member> instances = new ArrayList<>();
+    private final Deque<AutoCloseable> parts = new ConcurrentLinkedDeque<>();
+    private int orders;
+
+    /** Returns when the bank is at work. Its journals and logs go to a new directory under {@code target/<kind>}. */
+    Deployment(String kind, long seed, Engine mySqlFamily, String... coordinatorFlags) throws Exception {
+        mySqlFamily.assumeInstalled();
+        Engine.POSTGRESQL.assumeInstalled();
+        this.seed = seed;
+        directory = Files.createTempDirectory(Directories.target(kind), "seed-" + seed + "-");
+        network = own(new Network(directory));
+        try {
+            coordinators = own(new Coordinators(network, directory, List.of(coordinatorFlags)));
+            Relay toKafka = network.connect(Network.ANYONE, KAFKA, 0);
+            CompletableFuture<KafkaBroker> startingKafka = inBackground(() -> startKafka(toKafka));
+            CompletableFuture<RocketMqServer> startingRocketMq = inBackground(this::startRocketMq);
+            try {
+                startStore(mySqlFamily);
+                startStore(Engine.POSTGRESQL);
+            } finally {
+                CompletableFuture.allOf(startingKafka, startingRocketMq).join();
+            }
+            rocketMq = startingRocketMq.join();
+            kafka = startingKafka.join();
+            kafkaTopic = kafka.createTopic(Settings.TOPIC, 4, Map.of());
+            coordinators.ask(WireClient::census);
+            startInstances(toKafka.address());
+        } catch (RuntimeException e) {
+            close();
+            throw e;
+        }
+    }
+
+    List<Member> members() {
+        return Stream.concat(coordinators.members().stream(), instances.stream())
+                .toList();
+    }
+
+    List<Journal.Line> journal(Member instance) {
+        return Journal.read(journalFile(instance.name()));
+    }
+
+    /** Gives both instances an order, and waits until they have obeyed; see {@link Application}. */
+    void order(String order) {
+        String line = order + " #" + ++orders + ".";
+        instances.forEach(instance -> instance.process().send(line));
+        instances.forEach(instance -> instance.process().awaitLine(line));
+    }
+
+    @Override
+    public void close() throws IOException {
+        IOException trouble = new IOException("Could not stop every server.");
+        for (AutoCloseable part; (part = parts.poll()) != null; ) {
+            try {
+                part.close();
+            } catch (Exception e) {
+                trouble.addSuppressed(e);
+            }
+        }
+        if (trouble.getSuppressed().length > 0) {
+            throw trouble;
+        }
+    }
+
+    private KafkaBroker startKafka(Relay relay) {
+        KafkaBroker broker = own(KafkaBroker.start(
+                "advertised.listeners=PLAINTEXT://" + relay.address(), "group.min.session.timeout.ms=1000"));
+        relay.redirect(portOf(broker.address()));
+        return broker;
+    }
+
+    private RocketMqServer startRocketMq() {
+        RocketMqServer server = own(RocketMqServer.start(
+                RocketMqServer.Version.V5_5,
+                Map.of(
+                        "brokerIP1", ROCKETMQ_HOST,
+                        "flushDiskType", "SYNC_FLUSH",
+                        // Check-backs and redeliveries must happen within the run, and not minutes after it.
+                        "transactionCheckInterval", "2000",
+                        "transactionTimeOut", "1000",
+                        "messageDelayLevel", "1s 1s 1s 1s")));
+        network.connectAt(
+                ROCKETMQ_HOST, Network.ANYONE, ROCKETMQ, portOf(server.admin().brokerAddress()));
+        server.admin().createTopic(Settings.TOPIC, 4);
+        return server;
+    }
+
+    private void startStore(Engine engine) {
+        DatabaseServer server = own(engine.start(Engine.Durability.ON));
+        Database database = server.createDatabase();
+        database.execute(Ledger.schema(stores.size()));
+        stores.add(new Store(engine.name().toLowerCase(Locale.ROOT), server, database));
+    }
+
+    private void startInstances(String kafkaAddress) {
+        List<Integer> ports = List.of(Ports.free(), Ports.free());
+        for (int i = 0; i < Settings.INSTANCES; i++) {
+            String name = instanceName(i);
+            Settings settings = new Settings(
+                    seed,
+                    i,
+                    journalFile(name),
+                    ports.get(i),
+                    network.connect(name, instanceName(1 - i), ports.get(1 - i)).address(),
+                    coordinators.addresses(),
+                    rocketMq.nameServerAddress(),
+                    kafkaAddress,
+                    stores.stream().map(store -> relayedUrl(name, store)).toList());
+            ChildJvm jvm = ChildJvm.of(Application.class)
+                    .property("sun.net.httpserver.nodelay", true)
+                    .property("rocketmq.client.rebalance.waitInterval", 1000)
+                    .property("org.slf4j.simpleLogger.log.org.apache.kafka", "error")
+                    .property("org.slf4j.simpleLogger.log.com.zaxxer", "error")
+                    .arguments(settings.toArguments());
+            Path hosts = network.connectByName(name, Coordinators.NAMES, coordinators.ports());
+            Member instance = Member.start(name, jvm, hosts, Application.READY, directory);
+            own(instance.process());
+            instances.add(instance);
+        }
+        instances.forEach(Member::awaitReady);
+    }
+
+    private String relayedUrl(String instance, Store store) {
+        int port = store.server().port();
+        String relay = network.connect(instance, store.name(), port).address();
+        return store.database().url().replace(Ports.HOST + ":" + port, relay);
+    }
+
+    private Path journalFile(String instance) {
+        return directory.resolve(instance + ".journal");
+    }
+
+    private <T extends AutoCloseable> T own(T part) {
+        parts.push(part);
+        return part;
+    }
+
+    private static String instanceName(int index) {
+        return "bank-" + (index + 1);
+    }
+
+    private static int portOf(String address) {
+        return Integer.parseInt(address.substring(address.lastIndexOf(':') + 1));
+    }
+
+    static <T> CompletableFuture<T> inBackground(Supplier<T> task) {
+        return CompletableFuture.supplyAsync(task, work -> new Thread(work).start());
+    }
+}

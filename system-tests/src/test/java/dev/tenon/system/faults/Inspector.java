@@ -1,0 +1,155 @@
+package dev.tenon.system.faults;
+
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.system.faults.Deployment.Store;
+import dev.tenon.system.faults.Evidence.Delivery;
+import dev.tenon.system.faults.bank.Account;
+import dev.tenon.system.faults.bank.Entry;
+import dev.tenon.system.faults.bank.Journal;
+import dev.tenon.system.faults.bank.Notice;
+import dev.tenon.system.faults.bank.Settings;
+import dev.tenon.system.faults.bank.Transfer;
+import dev.tenon.testkit.kafka.KafkaBroker;
+import dev.tenon.testkit.rocketmq.RocketMqAdmin;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.admin.TransactionState;
+import org.apache.rocketmq.common.message.MessageClientIDSetter;
+
+/** Reads the evidence with bare drivers and stock clients, once the bank has stopped making transfers. */
+final class Inspector {
+    private final Deployment deployment;
+
+    Inspector(Deployment deployment) {
+        this.deployment = deployment;
+    }
+
+    /** Waits until phase two and the consumers are done. If they are not in time, the evidence shows it. */
+    Evidence collect(Duration patience) {
+        Instant end = Instant.now().plus(patience);
+        while (true) {
+            if (isClear(leftovers()) || !Instant.now().isBefore(end)) {
+                Evidence evidence = read();
+                if (isSettled(evidence) || !Instant.now().isBefore(end)) {
+                    return evidence;
+                }
+            }
+            Nemesis.pause(500, end);
+        }
+    }
+
+    private static boolean isSettled(Evidence evidence) {
+        Set<Entry> entries = Set.copyOf(evidence.entries());
+        return isClear(evidence.leftovers())
+                && Stream.concat(
+                                owed(evidence, evidence.rocketMq(), Transfer.Route.ROCKETMQ_INBOX),
+                                owed(evidence, evidence.kafka(), Transfer.Route.KAFKA_LOOP))
+                        .allMatch(entries::contains);
+    }
+
+    private static Stream<Entry> owed(Evidence evidence, List<Delivery> deliveries, Transfer.Route route) {
+        return deliveries.stream()
+                .map(delivery -> Transfer.of(evidence.seed(), delivery.notice().transfer()))
+                .filter(transfer -> transfer.route() == route)
+                .map(Transfer::credit);
+    }
+
+    private static boolean isClear(Map<String, Long> leftovers) {
+        return leftovers.values().stream().allMatch(count -> count == 0);
+    }
+
+    /** The reads are not one snapshot. A consumer that is still at work shows as a leftover or an unpaid credit. */
+    private Evidence read() {
+        Map<Account, Long> balances = balances();
+        List<Entry> entries = entries();
+        List<Journal.Line> journal = deployment.instances.stream()
+                .flatMap(instance -> deployment.journal(instance).stream())
+                .toList();
+        List<Delivery> rocketMq = deployment.rocketMq.delivered(Settings.TOPIC).stream()
+                .map(message -> new Delivery(
+                        Notice.parse(RocketMqAdmin.text(message)), MessageClientIDSetter.getUniqID(message)))
+                .toList();
+        List<Delivery> kafka = deployment.kafkaTopic.awaitRecords(0).stream()
+                .map(record -> new Delivery(Notice.parse(record.value()), record.partition() + "@" + record.offset()))
+                .toList();
+        Map<Long, Wire.Decision> decisions = decisions(journal);
+        Map<String, Long> leftovers = leftovers();
+        leftovers.put("writers still at work", balances.equals(balances()) ? 0L : 1L);
+        return new Evidence(deployment.seed, journal, decisions, balances, entries, rocketMq, kafka, leftovers);
+    }
+
+    private List<Entry> entries() {
+        List<Entry> entries = new ArrayList<>();
+        for (int database = 0; database < Account.DATABASES; database++) {
+            for (long[] row : numbers(database, "SELECT transfer, account, amount FROM entry")) {
+                entries.add(new Entry(row[0], new Account(database, (int) row[1]), row[2]));
+            }
+        }
+        return entries;
+    }
+
+    private Map<Account, Long> balances() {
+        Map<Account, Long> balances = new HashMap<>();
+        for (int database = 0; database < Account.DATABASES; database++) {
+            for (long[] row : numbers(database, "SELECT id, balance FROM account")) {
+                balances.put(new Account(database, (int) row[0]), row[1]);
+            }
+        }
+        return balances;
+    }
+
+    private List<long[]> numbers(int database, String query) {
+        return deployment.stores.get(database).database().rows(query).stream()
+                .map(row -> row.stream().mapToLong(Long::parseLong).toArray())
+                .toList();
+    }
+
+    private Map<Long, Wire.Decision> decisions(List<Journal.Line> journal) {
+        List<Journal.Line> named = journal.stream()
+                .filter(line -> line.event() == Journal.Event.NAMED)
+                .toList();
+        List<Wire.Request.Builder> queries = named.stream()
+                .map(line -> Wire.Request.newBuilder()
+                        .setXid(RawXid.parse(line.detail()).toByteString())
+                        .setQuery(Wire.Query.getDefaultInstance()))
+                .toList();
+        List<Wire.Response> answers = deployment.coordinators.ask(leader -> leader.call(queries));
+        Map<Long, Wire.Decision> decisions = new HashMap<>();
+        for (int i = 0; i < named.size(); i++) {
+            decisions.put(named.get(i).transfer(), answers.get(i).getVerdict().getDecision());
+        }
+        return decisions;
+    }
+
+    Map<String, Long> leftovers() {
+        Map<String, Long> counts = new TreeMap<>();
+        Wire.Census census = deployment.coordinators.ask(WireClient::census);
+        counts.put("live transactions", census.getLiveTransactions());
+        counts.put("locks", census.getLocks());
+        counts.put("lock waits", census.getLockWaits());
+        counts.put("pending branches", census.getPendingBranches());
+        counts.put("parked branches", census.getParkedBranches());
+        for (Store store : deployment.stores) {
+            for (String table : List.of("tenon_undo", "underway")) {
+                counts.put(
+                        "rows of " + table + " in " + store.name(),
+                        store.database().number("SELECT COUNT(*) FROM " + table));
+            }
+        }
+        counts.put(
+                "open Kafka transactions",
+                KafkaBroker.await(deployment.kafka.admin().listTransactions().all()).stream()
+                        .filter(transaction -> transaction.state() == TransactionState.ONGOING
+                                || transaction.state() == TransactionState.PREPARE_COMMIT)
+                        .count());
+        return counts;
+    }
+}

@@ -1,0 +1,91 @@
+package dev.tenon.system.faults.bank;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.time.Duration;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * One instance of the bank. It makes transfers from the moment it starts, and takes orders on its standard input:
+ * {@link #REST}, {@link #WORK} or the name of a {@link PlantedBug}. It echoes each line when it has obeyed.
+ */
+public final class Application {
+    public static final String READY = "The bank is open";
+
+    /** Finish the transfers under way and begin no more. Phase two and the consumers go on. */
+    public static final String REST = "REST";
+
+    public static final String WORK = "WORK";
+
+    private static final int TELLERS = 4;
+
+    // The pauses leave processor time for the servers that are starting again.
+    private static final Duration PAUSE = Duration.ofMillis(10);
+    private static final Duration PAUSE_AFTER_FAILURE = Duration.ofMillis(100);
+
+    private final Settings settings;
+    private final Set<PlantedBug> bugs = ConcurrentHashMap.newKeySet();
+    private final Semaphore desks = new Semaphore(TELLERS, true);
+    private final AtomicLong lastId;
+
+    private Application(Settings settings) {
+        this.settings = settings;
+        lastId = new AtomicLong(Journal.read(settings.journal()).stream()
+                .mapToLong(Journal.Line::transfer)
+                .max()
+                .orElse(settings.instance()));
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        // The run counts an instance that ends by itself as a violation, so no dead thread goes unnoticed.
+        Thread.setDefaultUncaughtExceptionHandler((thread, failure) -> {
+            System.err.println("Thread " + thread.getName() + " died.");
+            failure.printStackTrace();
+            Runtime.getRuntime().halt(1);
+        });
+        Application application = new Application(Settings.parse(arguments));
+        application.open();
+        System.out.println(READY);
+        application.takeOrders();
+    }
+
+    private void open() throws Exception {
+        Resources resources = new Resources(settings);
+        Counter counter = new Counter(settings, resources);
+        counter.open();
+        Teller teller = new Teller(resources, counter, new Journal(settings.journal()), bugs);
+        for (int i = 0; i < TELLERS; i++) {
+            new Thread(() -> keepWorking(teller), "teller-" + i).start();
+        }
+        new Consumers(settings, resources).start();
+    }
+
+    private void keepWorking(Teller teller) {
+        while (true) {
+            desks.acquireUninterruptibly();
+            boolean asPlanned = teller.carryOut(Transfer.of(settings.seed(), lastId.addAndGet(Settings.INSTANCES)));
+            desks.release();
+            LockSupport.parkNanos((asPlanned ? PAUSE : PAUSE_AFTER_FAILURE).toNanos());
+        }
+    }
+
+    private void takeOrders() throws IOException {
+        BufferedReader orders = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+        for (String line; (line = orders.readLine()) != null; ) {
+            String order = line.split(" ", -1)[0];
+            switch (order) {
+                case REST -> desks.acquireUninterruptibly(TELLERS);
+                case WORK -> desks.release(TELLERS);
+                default -> bugs.add(PlantedBug.valueOf(order));
+            }
+            System.out.println(line);
+        }
+    }
+}

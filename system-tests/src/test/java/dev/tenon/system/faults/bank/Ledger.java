@@ -1,0 +1,80 @@
+package dev.tenon.system.faults.bank;
+
+import static java.util.stream.Collectors.joining;
+
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
+import javax.sql.DataSource;
+
+/** The bank's SQL. */
+public final class Ledger {
+    private Ledger() {}
+
+    /** No key stops a transfer from being entered twice: that is for the audit to find. */
+    public static List<String> schema(int database) {
+        return List.of(
+                "CREATE TABLE account (id INT PRIMARY KEY, balance BIGINT NOT NULL, turn BIGINT NOT NULL)",
+                "CREATE TABLE entry (id BIGINT PRIMARY KEY, transfer BIGINT, account INT, amount BIGINT)",
+                "CREATE TABLE underway (transfer BIGINT PRIMARY KEY)",
+                Account.allIn(database).stream()
+                        .map(account -> "(" + account.id() + ", " + Account.OPENING_BALANCE + ", 0)")
+                        .collect(joining(", ", "INSERT INTO account VALUES ", "")));
+    }
+
+    /** Posts the entry on a connection of its own, and returns the account's turn. */
+    static long post(DataSource database, Entry entry, boolean explicit) throws SQLException {
+        try (Connection connection = database.getConnection()) {
+            if (!explicit) {
+                // The two statements on this row cancel out only if they are undone in reverse order.
+                execute(connection, "INSERT INTO underway (transfer) VALUES (?)", entry.transfer());
+                post(connection, entry);
+                execute(connection, "DELETE FROM underway WHERE transfer = ?", entry.transfer());
+                return turn(connection, entry.account());
+            }
+            connection.setAutoCommit(false);
+            post(connection, entry);
+            long turn = turn(connection, entry.account());
+            connection.commit();
+            return turn;
+        }
+    }
+
+    static void post(Connection connection, Entry entry) throws SQLException {
+        int account = entry.account().id();
+        execute(
+                connection,
+                "UPDATE account SET balance = balance + ?, turn = turn + 1 WHERE id = ?",
+                entry.amount(),
+                account);
+        execute(
+                connection,
+                "INSERT INTO entry (id, transfer, account, amount) VALUES (?, ?, ?, ?)",
+                ThreadLocalRandom.current().nextLong(),
+                entry.transfer(),
+                account,
+                entry.amount());
+    }
+
+    private static long turn(Connection connection, Account account) throws SQLException {
+        try (PreparedStatement statement = connection.prepareStatement("SELECT turn FROM account WHERE id = ?")) {
+            statement.setInt(1, account.id());
+            try (ResultSet row = statement.executeQuery()) {
+                row.next();
+                return row.getLong(1);
+            }
+        }
+    }
+
+    private static void execute(Connection connection, String sql, long... values) throws SQLException {
+        try (PreparedStatement statement = connection.prepareStatement(sql)) {
+            for (int i = 0; i < values.length; i++) {
+                statement.setLong(i + 1, values[i]);
+            }
+            statement.executeUpdate();
+        }
+    }
+}

@@ -1,0 +1,109 @@
+package dev.tenon.system.faults.bank;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.tenon.client.GlobalTransaction;
+import dev.tenon.client.OutcomeUnknownException;
+import dev.tenon.client.TransactionOptions;
+import dev.tenon.system.faults.bank.Journal.Event;
+import java.util.Set;
+import java.util.concurrent.FutureTask;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.rocketmq.common.message.Message;
+
+/** Carries out transfers, and journals what Tenon says of each. */
+final class Teller {
+    private final Resources resources;
+    private final Counter counter;
+    private final Journal journal;
+    private final Set<PlantedBug> bugs;
+
+    Teller(Resources resources, Counter counter, Journal journal, Set<PlantedBug> bugs) {
+        this.resources = resources;
+        this.counter = counter;
+        this.journal = journal;
+        this.bugs = bugs;
+    }
+
+    /** Returns whether the transfer ended as it was meant to. */
+    boolean carryOut(Transfer transfer) {
+        long id = transfer.id();
+        journal.write(id, Event.BEGUN, transfer.route());
+        TransactionOptions options = TransactionOptions.defaults()
+                .withName("transfer")
+                .withBusinessKey(Long.toString(id))
+                .withTimeout(transfer.timeout());
+        try (GlobalTransaction transaction = resources.tenon.begin(options)) {
+            if (transfer.showsXid()) {
+                journal.write(id, Event.NAMED, transaction.xid());
+            }
+            work(transfer, transaction);
+            if (transfer.abandoned()) {
+                transaction.rollback();
+                journal.write(
+                        id, bugs.contains(PlantedBug.FALSE_COMMIT) ? Event.COMMITTED : Event.ROLLED_BACK, "as planned");
+                return true;
+            }
+            journal.write(id, Event.COMMIT_ASKED, "");
+            transaction.commit();
+            journal.write(id, Event.COMMITTED, "");
+            return true;
+        } catch (OutcomeUnknownException e) {
+            journal.write(id, Event.NAMED, e.xid());
+            journal.write(id, Event.OUTCOME_UNKNOWN, e);
+        } catch (Exception e) {
+            journal.write(id, Event.ROLLED_BACK, e);
+        }
+        return false;
+    }
+
+    private void work(Transfer transfer, GlobalTransaction transaction) throws Exception {
+        long turn = Ledger.post(resources.proxied(transfer.from()), transfer.debit(), transfer.explicit());
+        Notice notice = new Notice(transfer.id(), turn);
+        if (transfer.toRocketMq()) {
+            sendToRocketMq(transfer, notice);
+        }
+        switch (transfer.route()) {
+            case DIRECT ->
+                Ledger.post(
+                        bugs.contains(PlantedBug.LOST_UNDO)
+                                ? resources.bare(transfer.to().database())
+                                : resources.proxied(transfer.to()),
+                        transfer.credit(),
+                        transfer.explicit());
+            case OTHER_INSTANCE -> counter.askOtherInstance(transfer, transaction.xid());
+            case ROCKETMQ_INBOX, KAFKA_LOOP -> {}
+        }
+        if (transfer.toKafka()) {
+            sendToKafka(transfer, notice);
+            if (bugs.contains(PlantedBug.DOUBLE_PUBLISH)) {
+                sendToKafka(transfer, notice);
+            }
+        }
+    }
+
+    private void sendToRocketMq(Transfer transfer, Notice notice) throws Exception {
+        String tag = transfer.route() + "-" + transfer.to().database();
+        Message message = new Message(Settings.TOPIC, tag, notice.text().getBytes(UTF_8));
+        if (bugs.contains(PlantedBug.EARLY_MESSAGE)) {
+            // Another thread is outside the transaction.
+            FutureTask<?> send = new FutureTask<>(() -> resources.rocketMq.send(message));
+            new Thread(send).start();
+            send.get();
+        } else if (transfer.ordered()) {
+            resources.rocketMq.send(
+                    message,
+                    (queues, unused, account) -> queues.get(transfer.from().id() % queues.size()),
+                    null);
+        } else {
+            resources.rocketMq.send(message);
+        }
+    }
+
+    private void sendToKafka(Transfer transfer, Notice notice) throws Exception {
+        resources
+                .kafka
+                .send(new ProducerRecord<>(Settings.TOPIC, transfer.from().toString(), notice.text()))
+                .get();
+    }
+}

@@ -1,0 +1,78 @@
+package dev.tenon.system.faults.bank;
+
+import dev.tenon.system.faults.bank.Account.Book;
+import java.time.Duration;
+import java.util.List;
+import java.util.SplittableRandom;
+
+/**
+ * What one global transaction is meant to do. It follows from the seed and the id, so the audit knows it without
+ * trusting the application.
+ *
+ * @param explicit whether each leg is one local transaction, or else auto-commit statements
+ * @param ordered whether the RocketMQ message goes to the queue of the paying account
+ * @param showsXid whether the application reads the xid; one that nobody has seen takes shorter paths in the client
+ * @param abandoned whether the application rolls back after doing all the work
+ */
+public record Transfer(
+        long id,
+        Account from,
+        Account to,
+        long amount,
+        Route route,
+        boolean explicit,
+        boolean toRocketMq,
+        boolean ordered,
+        boolean toKafka,
+        boolean showsXid,
+        boolean abandoned,
+        Duration timeout) {
+    /** Shorter than the longer faults, so that transactions time out with their owners frozen or cut off. */
+    static final Duration USUAL_TIMEOUT = Duration.ofSeconds(4);
+
+    /** How the money reaches the receiving account. */
+    public enum Route {
+        DIRECT(Book.UNDO_LOG),
+        OTHER_INSTANCE(Book.UNDO_LOG),
+        ROCKETMQ_INBOX(Book.INBOX),
+        KAFKA_LOOP(Book.KAFKA_LOOP);
+
+        private final Book book;
+
+        Route(Book book) {
+            this.book = book;
+        }
+    }
+
+    public static Transfer of(long seed, long id) {
+        SplittableRandom random = new SplittableRandom(new SplittableRandom(seed).nextLong() + id);
+        Route route = Route.values()[random.nextInt(Route.values().length)];
+        int payer = random.nextInt(Account.DATABASES);
+        return new Transfer(
+                id,
+                Account.in(payer, Book.UNDO_LOG, random.nextInt(Account.PER_BOOK)),
+                Account.in(1 - payer, route.book, random.nextInt(Account.PER_BOOK)),
+                random.nextInt(1, 1000),
+                route,
+                /* explicit= */ random.nextBoolean(),
+                /* toRocketMq= */ random.nextInt(3) == 0 || route == Route.ROCKETMQ_INBOX,
+                /* ordered= */ random.nextBoolean(),
+                /* toKafka= */ random.nextInt(3) == 0 || route == Route.KAFKA_LOOP,
+                /* showsXid= */ random.nextBoolean(),
+                /* abandoned= */ random.nextInt(8) == 0,
+                // Some time out at about the moment they commit.
+                random.nextInt(16) == 0 ? Duration.ofMillis(random.nextInt(5, 150)) : USUAL_TIMEOUT);
+    }
+
+    public Entry debit() {
+        return new Entry(id, from, -amount);
+    }
+
+    public Entry credit() {
+        return new Entry(id, to, amount);
+    }
+
+    public List<Entry> entries() {
+        return List.of(debit(), credit());
+    }
+}
