@@ -72,6 +72,11 @@ final class Batch {
     /** Parks an item that the broker refused. Those after it are untried, and wait for the next batch. */
     void refuse(int index, String reason) {
         brokerRefusals.put(index, reason);
+        cutAfter(index);
+    }
+
+    /** Leaves the items after this one to the next batch. */
+    void cutAfter(int index) {
         cutOff = Math.min(cutOff, index);
     }
 

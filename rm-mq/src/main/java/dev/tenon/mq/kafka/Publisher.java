@@ -15,6 +15,9 @@ final class Publisher implements AutoCloseable {
     /** A lost epoch, a replaced member, a refusal and finding its cause each use up one. */
     private static final int MAX_TRIES = 5;
 
+    /** Keeps a slow try within Kafka's transaction timeout. Only a batch of one large transaction is longer. */
+    private static final int MAX_SINGLE_SENDS = 1024;
+
     private final Client client;
     private final String resource;
     private final Settings settings;
@@ -215,6 +218,7 @@ final class Publisher implements AutoCloseable {
             // One refusal fails every record in flight with the same error, so it takes a slow try to find the cause.
             boolean untried = !oneAtATime;
             oneAtATime = true;
+            batch.cutAfter(MAX_SINGLE_SENDS - 1);
             return untried;
         }
     }

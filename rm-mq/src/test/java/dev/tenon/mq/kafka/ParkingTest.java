@@ -8,7 +8,9 @@ import dev.tenon.client.Status;
 import dev.tenon.client.Xid;
 import dev.tenon.proto.internal.Wire.Resolution.Action;
 import dev.tenon.testkit.kafka.KafkaTopic;
+import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.junit.jupiter.api.Test;
@@ -110,5 +112,23 @@ class ParkingTest extends KafkaRig {
         resolve(xid, Action.DISCARD, "");
         awaitSettled();
         assertThat(topic.awaitValues(4)).containsExactly("ahead", "behind", "beside", "later beside");
+    }
+
+    @Test
+    void aRefusalDeepInALargeTransactionIsFoundOverSeveralBatches() {
+        Instance app = instance();
+        KafkaTopic topic = broker.createTopic(1);
+        KafkaTopic strict = broker.createTopic(1);
+        List<String> values =
+                IntStream.range(0, 1030).mapToObj(Integer::toString).toList();
+
+        app.tenon().run(() -> {
+            values.forEach(value -> app.send(topic, 0, value));
+            var unused = app.producer().send(new ProducerRecord<>(strict.name(), 0, 1L, null, "ancient"));
+            configure(strict, "message.timestamp.before.max.ms", "3600000");
+        });
+
+        awaitParked(1);
+        assertThat(topic.awaitValues(values.size())).isEqualTo(values);
     }
 }
