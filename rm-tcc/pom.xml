@@ -8,9 +8,36 @@
     <version>0.1.0-SNAPSHOT</version>
   </parent>
   <artifactId>tenon-rm-tcc</artifactId>
-  <name>Tenon try, confirm and cancel</name>
+  <description>Try, confirm and cancel, and actions with compensations, as branches of a global transaction.</description>
+
+  <properties>
+    <jackson.version>2.22.4</jackson.version>
+  </properties>
 
   <dependencies>
-    <dependency><groupId>dev.tenon</groupId><artifactId>tenon-tm-client</artifactId></dependency>
+    <dependency>
+      <groupId>dev.tenon</groupId>
+      <artifactId>tenon-tm-client</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+      <version>${jackson.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.datatype</groupId>
+      <artifactId>jackson-datatype-jdk8</artifactId>
+      <version>${jackson.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.datatype</groupId>
+      <artifactId>jackson-datatype-jsr310</artifactId>
+      <version>${jackson.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.tenon</groupId>
+      <artifactId>tenon-testkit</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 </project>

@@ -1,0 +1,103 @@
+package dev.tenon.tcc.internal;
+
+import dev.tenon.client.TenonException;
+import dev.tenon.client.internal.Attempt;
+import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.Locks;
+import dev.tenon.client.internal.Participant;
+import dev.tenon.client.internal.ServedResource;
+import dev.tenon.client.internal.ThreadContext;
+import dev.tenon.client.internal.Wait;
+import dev.tenon.tcc.TccBranch;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+
+/** The actions of one resource, and their phase one. Thread-safe. */
+public final class TccResource implements AutoCloseable {
+    @FunctionalInterface
+    public interface Try<T extends @Nullable Object, E extends Throwable> {
+        T call(TccBranch branch) throws SQLException, E;
+    }
+
+    private final Client client;
+    private final LocalTransactions transactions;
+    private final Arguments codec = new Arguments();
+    private final PhaseTwo phaseTwo;
+    private final ServedResource served;
+
+    /** @param transactions over the same database as {@code dataSource} */
+    public TccResource(Client client, String name, DataSource dataSource, LocalTransactions transactions) {
+        this.client = client;
+        this.transactions = transactions;
+        phaseTwo = new PhaseTwo(name, new Schema(dataSource), transactions, codec);
+        served = client.serve(phaseTwo);
+    }
+
+    public void define(Definition action) {
+        phaseTwo.define(action);
+    }
+
+    public <T extends @Nullable Object, E extends Throwable> T attempt(
+            Definition action, List<? extends @Nullable Object> arguments, Try<T, E> work) throws SQLException, E {
+        Participant participant = client.current();
+        if (participant == null) {
+            throw new IllegalStateException("The action '" + action.name() + "' was called outside a global"
+                    + " transaction, where nothing would confirm or cancel it. Begin or join one first. The steps of"
+                    + " an action are outside it too, so actions do not nest.");
+        }
+        Attempt attempt = participant.openLocalTransaction(served);
+        // Outside the global transaction, or a proxied data source would undo what the cancel is to undo.
+        try (ThreadContext.Scope outside = client.context().enter(null)) {
+            Fence.Row row = new Fence.Row(action.name(), codec.write(action, arguments));
+            phaseTwo.identity();
+            BranchId branch = new BranchId(participant.xid(), client.newId());
+            if (action.external()) {
+                // Committed first, so that the cancel runs whatever becomes of the try.
+                transactions.run(connection -> enlist(connection, action, attempt, branch, row));
+            }
+            T result = transactions.<T, E>run(connection -> {
+                Fence fence = action.external()
+                        ? retake(connection, action, branch)
+                        : enlist(connection, action, attempt, branch, row);
+                T value = work.call(new RunningStep(branch, connection));
+                fence.verify();
+                return value;
+            });
+            attempt.succeed();
+            return result;
+        } catch (Throwable failure) {
+            attempt.fail(failure);
+            throw failure;
+        }
+    }
+
+    @Override
+    public void close() {
+        served.close();
+    }
+
+    private static Fence enlist(
+            Connection connection, Definition action, Attempt attempt, BranchId branch, Fence.Row row)
+            throws SQLException {
+        Fence fence = new Fence(connection, branch);
+        fence.insert(row);
+        if (action.isSagaStep()) {
+            attempt.registerCompensating(branch.id());
+        } else {
+            attempt.register(branch.id(), new Locks(), Wait.none());
+        }
+        return fence;
+    }
+
+    private static Fence retake(Connection connection, Definition action, BranchId branch) throws SQLException {
+        Fence fence = new Fence(connection, branch);
+        if (!fence.take()) {
+            throw new TenonException("The action '" + action.name() + "' was not tried: global transaction "
+                    + branch.xid() + " has rolled back.");
+        }
+        return fence;
+    }
+}
