@@ -31,9 +31,18 @@ public final class Attempt implements AutoCloseable {
      * @throws dev.tenon.client.TenonException if the coordinator refused or did not answer; the attempt has failed
      */
     public void register(long branchId, Locks locks, Wait wait) {
+        register(newBranch(branchId).build(), locks, wait);
+    }
+
+    /** Registers a step of a saga, with no locks. It is rolled back after all later steps, whatever their resource. */
+    public void registerCompensating(long branchId) {
+        register(newBranch(branchId).setCompensating(true).build(), new Locks(), Wait.none());
+    }
+
+    private void register(Wire.Branch branch, Locks locks, Wait wait) {
         try {
-            participant.register(resource, newBranch(branchId).build(), locks, wait);
-            branchIds.add(branchId);
+            participant.register(resource, branch, locks, wait);
+            branchIds.add(branch.getId());
         } catch (LockConflict conflict) {
             throw conflict;
         } catch (RuntimeException e) {

@@ -12,6 +12,7 @@ import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
@@ -33,6 +34,7 @@ public final class Participant implements LockOwner {
     private final Condition attemptEnded = lock.newCondition();
     private final Set<Attempt> attempts = new LinkedHashSet<>();
     private final DeferredBranches deferred;
+    private final List<Preparable> preparables = new CopyOnWriteArrayList<>();
     private @Nullable String doom;
     private @Nullable Throwable doomCause;
     private boolean ended;
@@ -95,6 +97,18 @@ public final class Participant implements LockOwner {
             throw e;
         }
         return send;
+    }
+
+    /**
+     * Has the work prepared or aborted when this participant ends.
+     *
+     * @throws TenonException if this participant has ended, or the transaction can only roll back
+     */
+    public void prepareAtEnd(Preparable work) {
+        locked(() -> {
+            requireActive();
+            preparables.add(work);
+        });
     }
 
     @Override
@@ -165,6 +179,7 @@ public final class Participant implements LockOwner {
         } finally {
             lock.unlock();
         }
+        preparables.forEach(Preparable::abort);
         return decideRollback(rollback(cause, reason, awaitUndo));
     }
 
@@ -249,19 +264,28 @@ public final class Participant implements LockOwner {
     private Wire.Closing close(Wire.Cause causeOfFailure) {
         String reason;
         Throwable cause;
+        Wire.Closing closing;
         lock.lock();
         try {
             awaitAttempts();
             ended = true;
-            if (doom == null) {
-                return deferred.closing();
-            }
+            closing = deferred.closing();
             reason = doom;
             cause = doomCause;
         } finally {
             lock.unlock();
         }
-        throw rolledBack(causeOfFailure, reason, cause);
+        if (reason != null) {
+            throw rolledBack(causeOfFailure, reason, cause);
+        }
+        for (Preparable work : preparables) {
+            try {
+                work.prepare();
+            } catch (Exception e) {
+                throw rolledBack(causeOfFailure, work + " could not be prepared: " + e.getMessage(), e);
+            }
+        }
+        return closing;
     }
 
     private void awaitAttempts() {

@@ -130,16 +130,31 @@ final class Backlog {
 
     private static List<Branch> newestFirst(Task task) {
         List<Branch> eligible = new ArrayList<>();
+        long sagaReached = newestSagaStepElsewhere(task);
         for (int i = task.branches.size() - 1; i >= 0; i--) {
             Branch branch = task.branches.get(i);
             if (branch.stored.getParked()) {
                 break;
             }
             if (!branch.stored.getDone()) {
+                if (branch.stored.getCompensating() && branch.sequence < sagaReached) {
+                    break;
+                }
                 eligible.add(branch);
             }
         }
         return eligible;
+    }
+
+    /** The sequence number of the last step that another resource has yet to compensate, or zero. */
+    private static long newestSagaStepElsewhere(Task task) {
+        return task.transaction.tasks.stream()
+                .filter(other -> !other.equals(task))
+                .flatMap(other -> other.branches.stream())
+                .filter(branch -> branch.stored.getCompensating() && !branch.commits() && !branch.stored.getDone())
+                .mapToLong(branch -> branch.sequence)
+                .max()
+                .orElse(0);
     }
 
     private List<Branch> inLaneOrder(Task task, Set<Branch> chosen) {

@@ -185,6 +185,7 @@ final class PhaseOne {
                     .setResource(resource.name)
                     .setLane(asked.getLane())
                     .setSequenced(asked.getSequenced())
+                    .setCompensating(asked.getCompensating())
                     .setPayloadSize(asked.getPayload().size())
                     .setRegisteredAt(ledger.wallClock())
                     .build();

@@ -163,6 +163,9 @@ final class PhaseTwo {
         markDone(branch);
         countUnfinished(branch, -1);
         branch.task().backlog.remove(branch);
+        if (branch.stored.getCompensating() && !branch.commits()) {
+            branch.transaction.tasks.forEach(task -> task.backlog.wake(task));
+        }
     }
 
     private void markDone(Branch branch) {

@@ -47,6 +47,34 @@ class PhaseTwoTest extends Script {
     }
 
     @Test
+    void aSagaIsCompensatedNewestFirstAcrossResourcesAndHoldsUpNoOtherBranch() {
+        RawXid xid = begin();
+        send(enlist(xid, 0, null, branch(1, "db"), sagaStep(2, "a"), sagaStep(3, "b"), sagaStep(4, "a")));
+        send(enlist(xid, 0, null, sagaStep(5, "b")));
+        send(rollback(xid, 0));
+        failOver(Limits.DEFAULTS);
+        Call a = send(serve("a"));
+        Call b = send(serve("b"));
+        assertThat(finish(send(serve("db"))).getItemsCount()).isEqualTo(1);
+
+        report(Requests.report(b.leases.element())
+                .addItems(parked(b.leases.remove().getItems(0))));
+        assertThat(a.leases).isEmpty();
+        resolve(xid, 5, 0, Wire.Resolution.Action.RETRY);
+        for (long id = 5; id >= 2; id--) {
+            assertThat((id % 2 == 0 ? b : a).leases).isEmpty();
+            assertThat(finish(id % 2 == 0 ? a : b).getItemsList())
+                    .extracting(Wire.Lease.Item::getBranchId)
+                    .containsExactly(id);
+        }
+        assertThat(status(xid).getPhaseTwo()).isEqualTo(Wire.PhaseTwo.DONE);
+    }
+
+    private static Wire.Branch sagaStep(long id, String resource) {
+        return branch(id, resource).toBuilder().setCompensating(true).build();
+    }
+
+    @Test
     void aRollbackStopsWaitingAtItsLimit() {
         RawXid xid = begin();
         write(xid, "1");
