@@ -145,6 +145,7 @@ class FenceTest {
             relay.refuse();
             wallet = new Wallet(COORDINATOR.address(), database);
             define(wallet, slowly, Wallet::release).define();
+            soon().until(wallet.pool::isRunning);
             soon().during(Duration.ofMillis(200))
                     .until(() -> wallet.pool.getHikariPoolMXBean().getActiveConnections() == 1);
             proceed.countDown();

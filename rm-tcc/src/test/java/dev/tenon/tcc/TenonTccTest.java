@@ -108,8 +108,8 @@ class TenonTccTest {
             wallet.tenon.run(() -> wallet.pay.run(new Payment(1, 1), Wallet::freeze));
         }
 
-        soon().until(() -> database.rows("SELECT frozen FROM account ORDER BY id")
-                .equals(List.of(List.of("0"), List.of("10"))));
+        soon().until(() ->
+                database.rows("SELECT frozen FROM account ORDER BY id").equals(List.of(List.of("0"), List.of("10"))));
     }
 
     @Test
