@@ -1,0 +1,9 @@
+package dev.tenon.jdbc.internal.xa;
+
+import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
+
+/** A call to the driver. */
+interface Call<T extends @Nullable Object> {
+    T run() throws SQLException;
+}

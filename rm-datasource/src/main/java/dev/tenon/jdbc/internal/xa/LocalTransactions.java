@@ -1,0 +1,183 @@
+package dev.tenon.jdbc.internal.xa;
+
+import dev.tenon.client.TenonException;
+import dev.tenon.client.internal.Attempt;
+import dev.tenon.client.internal.Participant;
+import java.sql.SQLException;
+import java.sql.SQLTransactionRollbackException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The local transactions of one connection that the application holds. Inside a global transaction each is a savepoint
+ * in the session's branch; outside, the driver's own. Callers hold the session's lock.
+ */
+final class LocalTransactions {
+    private static final String BEGIN = "SAVEPOINT tenon_local";
+    private static final String KEEP = "RELEASE SAVEPOINT tenon_local";
+    private static final String UNDO = "ROLLBACK TO SAVEPOINT tenon_local";
+    private static final String INVALID_TRANSACTION_STATE = "25000";
+
+    private record Open(Branch branch, Attempt attempt, boolean hasSavepoint) {}
+
+    private final XaResource resource;
+    private final Session session;
+    private @Nullable Open open;
+    private boolean openOutside;
+
+    LocalTransactions(XaResource resource, Session session) {
+        this.resource = resource;
+        this.session = session;
+    }
+
+    /** Runs something that may read or write rows. */
+    <T extends @Nullable Object> T execute(Call<T> call) throws SQLException {
+        Participant current = resource.current();
+        boolean autoCommit = session.settings().autoCommit();
+        if (open != null) {
+            requireAlive(open.branch);
+            if (current != null && !current.xid().equals(open.branch.id().xid())) {
+                throw belongsElsewhere(open.branch);
+            }
+            return call.run();
+        }
+        Branch branch = session.branch();
+        if (branch != null && !branch.participant().equals(current)) {
+            throw belongsElsewhere(branch);
+        }
+        if (current == null) {
+            openOutside = !autoCommit;
+            return call.run();
+        }
+        begin(current, autoCommit);
+        if (!autoCommit) {
+            return call.run();
+        }
+        T result;
+        try {
+            result = call.run();
+        } catch (SQLException | RuntimeException | Error e) {
+            try {
+                rollback();
+            } catch (SQLException trouble) {
+                e.addSuppressed(trouble);
+            }
+            throw e;
+        }
+        commit();
+        return result;
+    }
+
+    void commit() throws SQLException {
+        Open ending = open;
+        if (ending == null) {
+            endOutside(true);
+            return;
+        }
+        open = null;
+        try {
+            requireAlive(ending.branch);
+            if (ending.hasSavepoint) {
+                session.statements().update(KEEP);
+            }
+            ending.attempt.succeed();
+        } catch (SQLException | RuntimeException e) {
+            ending.attempt.fail(e);
+            ending.branch.abort();
+            throw e;
+        }
+    }
+
+    /** If the database has dropped the whole branch, as MySQL does on a deadlock, the global transaction is lost. */
+    void rollback() throws SQLException {
+        Open ending = open;
+        if (ending == null) {
+            endOutside(false);
+            return;
+        }
+        open = null;
+        try {
+            requireAlive(ending.branch);
+            if (ending.hasSavepoint) {
+                session.statements().update(UNDO);
+                session.statements().update(KEEP);
+            }
+            ending.attempt.abandon();
+        } catch (SQLException | RuntimeException e) {
+            // The local work is gone all the same, which is what the caller asked for.
+            ending.attempt.fail(new SQLTransactionRollbackException(
+                    "the loss of its XA branch, as after a deadlock or a broken connection", "40000", e));
+            ending.branch.abort();
+        }
+    }
+
+    /** Before auto-commit is turned on. */
+    void commitIfOpen() throws SQLException {
+        if (open != null) {
+            commit();
+        }
+        openOutside = false;
+    }
+
+    /** Before the connection is closed. */
+    void rollBackIfOpen() throws SQLException {
+        if (open != null) {
+            rollback();
+        }
+    }
+
+    private void begin(Participant participant, boolean autoCommit) throws SQLException {
+        if (openOutside) {
+            throw new SQLException(
+                    "This connection's local transaction began before the global one, and cannot become part of it."
+                            + " Begin or join the global transaction first.",
+                    INVALID_TRANSACTION_STATE);
+        }
+        Attempt attempt = null;
+        try {
+            Branch branch = session.branch();
+            if (branch == null) {
+                branch = resource.startBranch(participant, session);
+            }
+            requireAlive(branch);
+            session.settings().requireIsolationMet();
+            attempt = resource.openAttempt(participant);
+            boolean needsSavepoint = !autoCommit || branch.dialect().failureAborts();
+            if (needsSavepoint) {
+                session.statements().update(BEGIN);
+            }
+            open = new Open(branch, attempt, needsSavepoint);
+        } catch (TenonException e) {
+            throw new SQLTransactionRollbackException(e.getMessage(), "40000", e);
+        } finally {
+            if (attempt != null && open == null) {
+                attempt.close();
+            }
+        }
+    }
+
+    /** With a branch but no open local transaction, there is nothing to end. */
+    private void endOutside(boolean commit) throws SQLException {
+        if (session.branch() != null) {
+            return;
+        }
+        openOutside = false;
+        if (commit) {
+            session.connection().commit();
+        } else {
+            session.connection().rollback();
+        }
+    }
+
+    private void requireAlive(Branch branch) throws SQLException {
+        if (branch.isAborted() || !branch.equals(session.branch())) {
+            throw Session.rolledBack(branch);
+        }
+    }
+
+    private static SQLException belongsElsewhere(Branch branch) {
+        return new SQLException(
+                "This connection is working in global transaction " + branch.id().xid()
+                        + ", and can do nothing else until that ends. Get another connection.",
+                INVALID_TRANSACTION_STATE);
+    }
+}

@@ -1,0 +1,151 @@
+package dev.tenon.jdbc.internal.xa;
+
+import dev.tenon.jdbc.internal.capture.Statements;
+import dev.tenon.jdbc.internal.sql.Sql;
+import java.nio.charset.StandardCharsets;
+import java.sql.DatabaseMetaData;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * MySQL and MariaDB. A prepared branch that is still attached to its session is unknown to every other, and takes a
+ * pooled connection with it. So the prepare always detaches it.
+ */
+final class MySqlXa implements XaDialect {
+    private static final int XAER_NOTA = 1397;
+    private static final int XA_RBROLLBACK = 1402;
+    private static final int NO_SUCH_THREAD = 1094;
+
+    private static final String MYSQL_DETACH = "SET xa_detach_on_prepare = ON";
+
+    /** MariaDB's one way to detach without disconnecting. It is how a binary log's XA branches are replayed. */
+    private static final String MARIADB_DETACH = "SET pseudo_slave_mode = 1";
+
+    private static final String MARIADB_RESET = "SET pseudo_slave_mode = 0";
+
+    private final boolean mariaDb;
+
+    MySqlXa(boolean mariaDb) {
+        this.mariaDb = mariaDb;
+    }
+
+    @Override
+    public void check(Statements statements) throws SQLException {
+        if (mariaDb) {
+            DatabaseMetaData server = statements.connection().getMetaData();
+            String version = server.getDatabaseProductVersion().replaceFirst("^5\\.5\\.5-", "");
+            if (version.matches("(5|10\\.[0-4])\\..*")) {
+                throw new SQLException("XA mode needs MariaDB 10.5 or later, but this is " + version
+                        + ", which drops a prepared branch with its connection.");
+            }
+            run(statements, List.of(MARIADB_DETACH, MARIADB_RESET));
+            return;
+        }
+        try {
+            statements.update(MYSQL_DETACH);
+            List<XaId> unused = prepared(statements);
+        } catch (SQLException e) {
+            throw new SQLException(
+                    "XA mode needs MySQL 8.0.29 or later, and GRANT XA_RECOVER_ADMIN ON *.* for this account: "
+                            + e.getMessage(),
+                    e.getSQLState(),
+                    e);
+        }
+    }
+
+    @Override
+    public boolean failureAborts() {
+        return false;
+    }
+
+    @Override
+    public void start(Statements statements, XaId id, Duration timeLeft) throws SQLException {
+        List<String> sql = new ArrayList<>(mariaDb ? List.of() : List.of(MYSQL_DETACH));
+        sql.addAll(List.of("XA START " + name(id), "DO GET_LOCK(" + lock(id) + ", 0)", "SAVEPOINT tenon_branch"));
+        run(statements, sql);
+    }
+
+    @Override
+    public void prepare(Statements statements, XaId id) throws SQLException {
+        // The savepoint is gone if the server has rolled the work back, whether or not anyone heard of it.
+        List<String> sql = new ArrayList<>(List.of("RELEASE SAVEPOINT tenon_branch", "XA END " + name(id)));
+        String prepare = "XA PREPARE " + name(id);
+        sql.addAll(mariaDb ? List.of(MARIADB_DETACH, prepare, MARIADB_RESET) : List.of(prepare));
+        sql.add("DO RELEASE_LOCK(" + lock(id) + ")");
+        run(statements, sql);
+    }
+
+    @Override
+    public void abandon(Statements statements, XaId id) throws SQLException {
+        try {
+            statements.update("XA END " + name(id));
+        } catch (SQLException e) {
+            // After a deadlock the branch has ended by itself, and takes nothing but the rollback.
+            if (!String.valueOf(e.getSQLState()).startsWith("XA")) {
+                throw e;
+            }
+        }
+        run(statements, List.of(finishing(id, false), "DO RELEASE_LOCK(" + lock(id) + ")"));
+    }
+
+    @Override
+    public List<Long> owners(Statements statements, XaId id) throws SQLException {
+        long session = statements.one(Sql.of("SELECT IS_USED_LOCK(" + lock(id) + ")"), row -> row.getLong(1));
+        return session == 0 ? List.of() : List.of(session);
+    }
+
+    @Override
+    public void endSession(Statements statements, long session) throws SQLException {
+        try {
+            statements.update("KILL CONNECTION " + session);
+        } catch (SQLException e) {
+            if (e.getErrorCode() != NO_SUCH_THREAD) {
+                throw e;
+            }
+        }
+    }
+
+    @Override
+    public void finish(Statements statements, XaId id, boolean commit) throws SQLException {
+        try {
+            statements.update(finishing(id, commit));
+        } catch (SQLException e) {
+            // MariaDB reports a branch that wrote nothing as rolled back. A branch is also "unknown" while another
+            // session is finishing it, which may yet fail.
+            boolean gone = e.getErrorCode() == XAER_NOTA || e.getErrorCode() == XA_RBROLLBACK;
+            if (!gone || prepared(statements).contains(id)) {
+                throw e;
+            }
+        }
+    }
+
+    @Override
+    public String finishing(XaId id, boolean commit) {
+        return (commit ? "XA COMMIT " : "XA ROLLBACK ") + name(id);
+    }
+
+    @Override
+    public List<XaId> prepared(Statements statements) throws SQLException {
+        return statements
+                .list(Sql.of("XA RECOVER"), row -> XaId.parse(new String(row.getBytes(4), StandardCharsets.US_ASCII)))
+                .stream()
+                .flatMap(Optional::stream)
+                .toList();
+    }
+
+    private static String name(XaId id) {
+        return "'" + id.xid() + "', '" + id.qualifier() + "'";
+    }
+
+    private static String lock(XaId id) {
+        return "'tenon." + HexFormat.of().toHexDigits(id.branchId()) + "'";
+    }
+
+    private static void run(Statements statements, List<String> sql) throws SQLException {
+        statements.updateAll(sql.stream().map(text -> Sql.of(text)).toList());
+    }
+}

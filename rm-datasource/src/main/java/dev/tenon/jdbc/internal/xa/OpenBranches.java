@@ -1,0 +1,36 @@
+package dev.tenon.jdbc.internal.xa;
+
+import dev.tenon.proto.internal.RawXid;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
+
+/** The unprepared branches of one resource in this instance. Thread-safe. */
+final class OpenBranches {
+    private final Map<RawXid, List<Branch>> byXid = new ConcurrentHashMap<>();
+
+    void add(Branch branch) {
+        byXid.merge(
+                branch.id().xid(),
+                List.of(branch),
+                (older, newer) -> Stream.concat(older.stream(), newer.stream()).toList());
+    }
+
+    void remove(Branch branch) {
+        byXid.computeIfPresent(branch.id().xid(), (xid, branches) -> {
+            List<Branch> rest =
+                    branches.stream().filter(other -> !other.equals(branch)).toList();
+            return rest.isEmpty() ? null : rest;
+        });
+    }
+
+    /** Oldest first. */
+    List<Branch> of(RawXid xid) {
+        return byXid.getOrDefault(xid, List.of());
+    }
+
+    List<Branch> all() {
+        return byXid.values().stream().flatMap(List::stream).toList();
+    }
+}

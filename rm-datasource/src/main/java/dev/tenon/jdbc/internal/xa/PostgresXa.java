@@ -1,0 +1,101 @@
+package dev.tenon.jdbc.internal.xa;
+
+import dev.tenon.jdbc.internal.capture.Statements;
+import dev.tenon.jdbc.internal.sql.Sql;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+
+/** PostgreSQL's prepared transactions. */
+final class PostgresXa implements XaDialect {
+    private static final String UNDEFINED_OBJECT = "42704";
+
+    /**
+     * A COMMIT in the application's SQL would end the branch for real. It has to run this cursor first, and so fails.
+     * Closing the cursor also fails in a spoiled transaction, which PREPARE would roll back without an error.
+     */
+    private static final String GUARD = "DECLARE tenon_guard CURSOR WITH HOLD FOR"
+            + " SELECT CAST('COMMIT is not allowed inside a global transaction' || left(random()::text, 0) AS int)";
+
+    @Override
+    public void check(Statements statements) throws SQLException {
+        if (statements.one(Sql.of("SHOW max_prepared_transactions"), row -> row.getInt(1)) == 0) {
+            throw new SQLException("XA mode needs prepared transactions, which this PostgreSQL server has turned off."
+                    + " Set max_prepared_transactions to twice max_connections, and restart it.");
+        }
+    }
+
+    @Override
+    public boolean failureAborts() {
+        return true;
+    }
+
+    /** Lock waits have no limit by default, and waiters could keep phase two out of the pool for good. */
+    @Override
+    public void start(Statements statements, XaId id, Duration timeLeft) throws SQLException {
+        long millis = Math.min(Integer.MAX_VALUE, timeLeft.toMillis() + 1);
+        run(
+                statements,
+                "SELECT pg_advisory_xact_lock(" + id.branchId() + "), CASE WHEN current_setting('lock_timeout') = '0'"
+                        + " THEN set_config('lock_timeout', '" + millis + "', true) END; " + GUARD);
+    }
+
+    @Override
+    public void prepare(Statements statements, XaId id) throws SQLException {
+        run(statements, "CLOSE tenon_guard; PREPARE TRANSACTION '" + id + "'");
+    }
+
+    @Override
+    public void abandon(Statements statements, XaId id) throws SQLException {
+        statements.connection().rollback();
+    }
+
+    /** A prepared transaction keeps the lock, but with no process. */
+    @Override
+    public List<Long> owners(Statements statements, XaId id) throws SQLException {
+        return statements.list(
+                Sql.of("SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1 AND pid IS NOT NULL"
+                        + " AND (classid::bigint << 32 | objid::bigint) = " + id.branchId()),
+                row -> row.getLong(1));
+    }
+
+    @Override
+    public void endSession(Statements statements, long session) throws SQLException {
+        run(statements, "SELECT pg_terminate_backend(" + session + ")");
+    }
+
+    @Override
+    public void finish(Statements statements, XaId id, boolean commit) throws SQLException {
+        try {
+            statements.update(finishing(id, commit));
+        } catch (SQLException e) {
+            if (!UNDEFINED_OBJECT.equals(e.getSQLState())) {
+                throw e;
+            }
+        }
+    }
+
+    @Override
+    public String finishing(XaId id, boolean commit) {
+        return (commit ? "COMMIT" : "ROLLBACK") + " PREPARED '" + id + "'";
+    }
+
+    @Override
+    public List<XaId> prepared(Statements statements) throws SQLException {
+        return statements
+                .list(
+                        Sql.of("SELECT gid FROM pg_prepared_xacts WHERE database = current_database()"),
+                        row -> XaId.parse(row.getString(1)))
+                .stream()
+                .flatMap(Optional::stream)
+                .toList();
+    }
+
+    private static void run(Statements statements, String sql) throws SQLException {
+        try (Statement statement = statements.connection().createStatement()) {
+            statement.execute(sql);
+        }
+    }
+}

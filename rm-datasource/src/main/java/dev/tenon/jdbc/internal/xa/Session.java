@@ -1,0 +1,189 @@
+package dev.tenon.jdbc.internal.xa;
+
+import dev.tenon.jdbc.internal.capture.Statements;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.SQLTransactionRollbackException;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A connection of the pool. It goes back once the application has closed it and no branch is open on it. The
+ * application, the end of a participant and phase two may reach it from different threads, so all take its lock.
+ */
+final class Session {
+    private static final Logger LOG = LoggerFactory.getLogger(Session.class);
+
+    private final Connection connection;
+    private final Statements statements;
+    private final Settings settings;
+    private final OpenBranches open;
+    private final AtomicInteger borrowed;
+    private final ReentrantLock lock = new ReentrantLock();
+    private volatile @Nullable Branch branch;
+    private volatile boolean lent = true;
+
+    Session(Connection connection, OpenBranches open, AtomicInteger borrowed) {
+        this.connection = connection;
+        this.open = open;
+        this.borrowed = borrowed;
+        statements = new Statements(connection);
+        settings = new Settings(connection);
+        borrowed.incrementAndGet();
+    }
+
+    static SQLException rolledBack(Branch branch) {
+        return new SQLTransactionRollbackException(
+                "The work in " + branch + " has been rolled back, and global transaction "
+                        + branch.id().xid() + " cannot commit.",
+                "40000");
+    }
+
+    Connection connection() {
+        return connection;
+    }
+
+    Statements statements() {
+        return statements;
+    }
+
+    Settings settings() {
+        return settings;
+    }
+
+    @Nullable
+    Branch branch() {
+        return branch;
+    }
+
+    <T extends @Nullable Object> T locked(Call<T> call) throws SQLException {
+        lock.lock();
+        try {
+            return call.run();
+        } finally {
+            lock.unlock();
+            dropAbortedBranch();
+        }
+    }
+
+    /** Lends the session out again, to go on with this branch, unless the application holds it now. */
+    boolean lendFor(Branch wanted) throws SQLException {
+        return !lent
+                && locked(() -> {
+                    if (lent || !wanted.equals(branch)) {
+                        return false;
+                    }
+                    lent = true;
+                    return true;
+                });
+    }
+
+    /** The application has closed it. The caller holds the lock. */
+    void takeBack() throws SQLException {
+        lent = false;
+        settings.reset();
+        if (branch == null) {
+            giveToPool();
+        }
+    }
+
+    /** The caller holds the lock. */
+    void start(Branch started) throws SQLException {
+        branch = started;
+        open.add(started);
+        try {
+            settings.applyForBranch();
+            started.dialect().start(statements, started.id(), started.participant().timeLeft());
+        } catch (SQLException | RuntimeException e) {
+            end(started, false);
+            throw e;
+        }
+    }
+
+    void prepare(Branch ending) throws SQLException {
+        locked(() -> {
+            if (ending.isAborted() || !ending.equals(branch)) {
+                throw rolledBack(ending);
+            }
+            boolean sound = false;
+            try {
+                ending.dialect().prepare(statements, ending.id());
+                sound = true;
+            } finally {
+                end(ending, sound);
+            }
+            return null;
+        });
+    }
+
+    /** Whoever holds the lock looks again after giving it up, so no abort is missed. */
+    void dropAbortedBranch() {
+        for (Branch aborted = branch; aborted != null && aborted.isAborted(); aborted = branch) {
+            if (lock.isHeldByCurrentThread() || !lock.tryLock()) {
+                return;
+            }
+            try {
+                if (aborted.equals(branch)) {
+                    end(aborted, abandons(aborted));
+                }
+            } finally {
+                lock.unlock();
+            }
+        }
+    }
+
+    private boolean abandons(Branch aborted) {
+        try {
+            aborted.dialect().abandon(statements, aborted.id());
+            return true;
+        } catch (SQLException | RuntimeException e) {
+            LOG.debug("Could not roll back {} on its own connection.", aborted, e);
+            return false;
+        }
+    }
+
+    /** @param sound whether the session is known to be free of the branch */
+    private void end(Branch ended, boolean sound) {
+        branch = null;
+        open.remove(ended);
+        if (!sound || !restores()) {
+            disconnect();
+        }
+        if (!lent) {
+            try {
+                giveToPool();
+            } catch (SQLException e) {
+                LOG.debug("Could not return the connection of {} to the pool.", ended, e);
+            }
+        }
+    }
+
+    private boolean restores() {
+        try {
+            settings.apply();
+            return true;
+        } catch (SQLException e) {
+            LOG.debug("Could not restore a connection's settings.", e);
+            return false;
+        }
+    }
+
+    /** The server then rolls back whatever is not prepared. */
+    private void disconnect() {
+        try {
+            connection.abort(Runnable::run);
+            // A pool learns that a connection is dead from an error on it.
+            statements.update("ROLLBACK");
+        } catch (SQLException | RuntimeException expected) {
+            LOG.debug("Closed a connection whose state was unknown.", expected);
+        }
+    }
+
+    private void giveToPool() throws SQLException {
+        borrowed.decrementAndGet();
+        connection.close();
+    }
+}

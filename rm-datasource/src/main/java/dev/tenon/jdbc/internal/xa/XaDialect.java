@@ -1,0 +1,60 @@
+package dev.tenon.jdbc.internal.xa;
+
+import dev.tenon.jdbc.internal.capture.Statements;
+import java.sql.DatabaseMetaData;
+import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
+import java.time.Duration;
+import java.util.List;
+
+/**
+ * One database's two-phase commit, in its own SQL. {@code XAResource} would not do: it cannot tell a branch that is
+ * gone from one that is about to be prepared.
+ *
+ * <p>From {@link #start} until the branch is prepared or gone, its session holds a lock named after it. So a branch
+ * with no {@link #owners} can no longer become prepared.
+ */
+interface XaDialect {
+    static XaDialect of(DatabaseMetaData database) throws SQLException {
+        String product = database.getDatabaseProductName();
+        return switch (product) {
+            case "PostgreSQL" -> new PostgresXa();
+            // Either driver can reach either server.
+            case "MySQL", "MariaDB" ->
+                new MySqlXa(product.equals("MariaDB")
+                        || database.getDatabaseProductVersion().contains("MariaDB"));
+            default ->
+                throw new SQLFeatureNotSupportedException(
+                        "XA mode cannot run on " + product + ". Use MySQL, MariaDB or PostgreSQL.");
+        };
+    }
+
+    /** Throws, saying what to change, if the server or the account could not finish every branch. */
+    void check(Statements statements) throws SQLException;
+
+    /** Whether a statement that fails spoils its whole transaction. */
+    boolean failureAborts();
+
+    /** The connection is outside auto-commit, with no transaction open. */
+    void start(Statements statements, XaId id, Duration timeLeft) throws SQLException;
+
+    /** Leaves the session free for other work. Throws if any of the branch's work was lost. */
+    void prepare(Statements statements, XaId id) throws SQLException;
+
+    /** Rolls back an unprepared branch on its own session. */
+    void abandon(Statements statements, XaId id) throws SQLException;
+
+    /** The ids of the sessions, one at most, that may yet prepare the branch. */
+    List<Long> owners(Statements statements, XaId id) throws SQLException;
+
+    void endSession(Statements statements, long session) throws SQLException;
+
+    /** Commits or rolls back from any session, in auto-commit. Returns normally only if it is no longer prepared. */
+    void finish(Statements statements, XaId id, boolean commit) throws SQLException;
+
+    /** The statement of {@link #finish}, which an operator can run too. */
+    String finishing(XaId id, boolean commit);
+
+    /** The prepared branches of every Tenon resource that the session can see. */
+    List<XaId> prepared(Statements statements) throws SQLException;
+}

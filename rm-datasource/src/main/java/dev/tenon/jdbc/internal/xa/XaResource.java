@@ -1,0 +1,161 @@
+package dev.tenon.jdbc.internal.xa;
+
+import dev.tenon.client.internal.Attempt;
+import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.Locks;
+import dev.tenon.client.internal.Participant;
+import dev.tenon.client.internal.ResourceManager;
+import dev.tenon.client.internal.ServedResource;
+import dev.tenon.client.internal.Wait;
+import dev.tenon.client.internal.Work;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+
+/** One database in XA mode: lends its connections, starts its branches and takes their phase two. Thread-safe. */
+public final class XaResource implements ResourceManager, AutoCloseable {
+    /** How long the first branch waits for a second connection to be set aside for phase two. */
+    private static final Duration RESERVE_WAIT = Duration.ofSeconds(1);
+
+    private final Client client;
+    private final String name;
+    private final DataSource pool;
+    private final OpenBranches open = new OpenBranches();
+    private final AtomicInteger borrowed = new AtomicInteger();
+    private final AtomicBoolean firstBranch = new AtomicBoolean(true);
+    private final CountDownLatch mayConnect = new CountDownLatch(1);
+    private final ServedResource served;
+    private final PhaseTwo phaseTwo;
+    private final Recovery recovery;
+    private volatile @Nullable XaDatabase database;
+    private volatile boolean closed;
+
+    /** @param ready nothing is done in the background before it completes, or a global transaction comes */
+    public XaResource(Client client, String name, DataSource pool, CompletionStage<?> ready) {
+        this.client = client;
+        this.name = name;
+        this.pool = pool;
+        // First, as it may refuse the name. No work comes before identity() has returned.
+        served = client.serve(this);
+        phaseTwo = new PhaseTwo(name, pool, borrowed, open);
+        recovery = new Recovery(client, name, phaseTwo, open);
+        ready.thenRun(mayConnect::countDown);
+    }
+
+    /** Inside a global transaction, one that goes on with the participant's branch, if that is not in use. */
+    public Connection getConnection() throws SQLException {
+        if (closed) {
+            throw new SQLException("The data source '" + name + "' is closed.", "08003");
+        }
+        return (Connection) new ConnectionHandle(this, borrow()).proxy();
+    }
+
+    @Override
+    public String name() {
+        return name;
+    }
+
+    @Override
+    public String identity() throws SQLException, InterruptedException {
+        XaDatabase known = database;
+        if (known == null) {
+            mayConnect.await();
+            if (closed) {
+                throw new SQLException("The data source is closed.", "08003");
+            }
+            try (Connection connection = pool.getConnection()) {
+                known = identify(connection);
+            }
+        }
+        return "xa:" + known.identity();
+    }
+
+    @Override
+    public void finish(Work work) throws SQLException, InterruptedException {
+        phaseTwo.finish(Objects.requireNonNull(database), work);
+    }
+
+    /** Each commit waits for the database's log, and only those on different connections share a sync. */
+    @Override
+    public int commitSlots() {
+        return 4;
+    }
+
+    /** A rollback that waits for a branch's session holds no connection meanwhile. */
+    @Override
+    public int rollbackSlots() {
+        return 16;
+    }
+
+    @Override
+    public void close() {
+        served.close();
+        closed = true;
+        mayConnect.countDown();
+        recovery.close();
+        open.all().forEach(Branch::abort);
+        phaseTwo.close();
+    }
+
+    @Nullable
+    Participant current() {
+        return client.current();
+    }
+
+    Attempt openAttempt(Participant participant) {
+        return participant.openLocalTransaction(served);
+    }
+
+    /**
+     * The order is start, register, prepare. So the coordinator knows of every prepared branch, and a rollback, which
+     * cannot come before the registration, finds the session that might still prepare it.
+     */
+    Branch startBranch(Participant participant, Session session) throws SQLException {
+        XaDatabase known = identify(session.connection());
+        mayConnect.countDown();
+        phaseTwo.secureConnection(firstBranch.getAndSet(false) ? RESERVE_WAIT : Duration.ZERO);
+        XaId id = known.branch(participant.xid(), client.newId());
+        Branch branch = new Branch(name, id, known.dialect(), participant, session);
+        Attempt attempt = openAttempt(participant);
+        try {
+            session.start(branch);
+            participant.prepareAtEnd(branch);
+            attempt.register(id.branchId(), new Locks(), Wait.none());
+        } catch (SQLException | RuntimeException | Error e) {
+            branch.abort();
+            attempt.abandon();
+            throw e;
+        }
+        attempt.succeed();
+        return branch;
+    }
+
+    private Session borrow() throws SQLException {
+        Participant participant = client.current();
+        if (participant != null) {
+            for (Branch branch : open.of(participant.xid())) {
+                if (branch.participant().equals(participant) && branch.session().lendFor(branch)) {
+                    return branch.session();
+                }
+            }
+        }
+        return new Session(pool.getConnection(), open, borrowed);
+    }
+
+    private XaDatabase identify(Connection connection) throws SQLException {
+        XaDatabase known = database;
+        if (known == null) {
+            known = XaDatabase.open(connection, name);
+            database = known;
+            recovery.start(known);
+        }
+        return known;
+    }
+}
