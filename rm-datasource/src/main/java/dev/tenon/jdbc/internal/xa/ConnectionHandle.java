@@ -17,7 +17,8 @@ import org.jspecify.annotations.Nullable;
 final class ConnectionHandle extends Handle {
     private final Session session;
     private final LocalTransactions transactions;
-    private final Set<Statement> statements = Collections.synchronizedSet(Collections.newSetFromMap(new IdentityHashMap<>()));
+    private final Set<Statement> statements =
+            Collections.synchronizedSet(Collections.newSetFromMap(new IdentityHashMap<>()));
 
     /** What puts the catalogue and schema back, by the setter that changed them. */
     private final Map<String, Call<?>> restorers = new HashMap<>();
@@ -54,8 +55,8 @@ final class ConnectionHandle extends Handle {
 
     @Override
     @Nullable
-    Object handle(Method method, @Nullable Object[] arguments) throws SQLException {
-        Call<@Nullable Object> driver = () -> delegate(method, arguments);
+    Object answer(Method method, Object[] arguments) throws SQLException {
+        Call<@Nullable Object> driver = () -> forward(method, arguments);
         return switch (method.getName()) {
             case "isClosed" -> closed || session.connection().isClosed();
             case "isValid" -> closed ? false : driver.run();
@@ -83,14 +84,15 @@ final class ConnectionHandle extends Handle {
         });
     }
 
-    private @Nullable Object control(String call, @Nullable Object[] arguments) throws SQLException {
+    private @Nullable Object control(String call, Object[] arguments) throws SQLException {
         Settings settings = session.settings();
         return whileOpen(() -> {
             switch (call) {
                 case "commit" -> transactions.commit();
                 case "rollback" -> transactions.rollback();
                 case "setReadOnly" -> settings.wantReadOnly(Boolean.TRUE.equals(arguments[0]));
-                case "setTransactionIsolation" -> settings.wantIsolation((Integer) Objects.requireNonNull(arguments[0]));
+                case "setTransactionIsolation" ->
+                    settings.wantIsolation((Integer) Objects.requireNonNull(arguments[0]));
                 default -> {
                     boolean autoCommit = Boolean.TRUE.equals(arguments[0]);
                     if (autoCommit) {
@@ -110,8 +112,8 @@ final class ConnectionHandle extends Handle {
             throws SQLException {
         return whileOpen(() -> {
             if (!restorers.containsKey(setter.getName())) {
-                @Nullable Object[] before = {getter.run()};
-                restorers.put(setter.getName(), () -> delegate(setter, before));
+                Object[] before = {getter.run()};
+                restorers.put(setter.getName(), () -> forward(setter, before));
             }
             return driver.run();
         });

@@ -1,9 +1,7 @@
 package dev.tenon.jdbc.internal.xa;
 
-import java.lang.reflect.InvocationHandler;
-import java.lang.reflect.InvocationTargetException;
+import dev.tenon.jdbc.internal.proxy.Forwarder;
 import java.lang.reflect.Method;
-import java.lang.reflect.Proxy;
 import java.sql.Connection;
 import java.sql.DatabaseMetaData;
 import java.sql.ResultSet;
@@ -14,19 +12,16 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Stands for a statement, result set or metadata object, so that whatever runs SQL does so in the right transaction
- * and nothing leads round the {@link ConnectionHandle}. XA mode never looks at the SQL, so one reflective class does.
+ * and nothing leads round the {@link ConnectionHandle}.
  */
-class Handle implements InvocationHandler {
-    private static final @Nullable Object[] NONE = {};
-
-    private final Object target;
+class Handle extends Forwarder<Object> {
     private final @Nullable Handle parent;
     private final Object proxy;
 
     Handle(Class<?> type, Object target, @Nullable Handle parent) {
-        this.target = target;
+        super(target);
         this.parent = parent;
-        proxy = Proxy.newProxyInstance(Handle.class.getClassLoader(), new Class<?>[] {type}, this);
+        proxy = proxy(type, this);
     }
 
     final Object proxy() {
@@ -34,19 +29,8 @@ class Handle implements InvocationHandler {
     }
 
     @Override
-    @SuppressWarnings("ReferenceEquality")
-    public final @Nullable Object invoke(Object self, Method method, @Nullable Object @Nullable [] given)
-            throws SQLException {
-        @Nullable Object[] arguments = given == null ? NONE : given;
-        boolean asksForThis = arguments.length == 1 && arguments[0] instanceof Class<?> type && type.isInstance(self);
-        return switch (method.getName()) {
-            case "equals" -> self == arguments[0];
-            case "hashCode" -> System.identityHashCode(self);
-            case "toString" -> target.toString();
-            case "unwrap" -> asksForThis ? self : delegate(method, arguments);
-            case "isWrapperFor" -> asksForThis ? true : delegate(method, arguments);
-            default -> wrap(method.getReturnType(), handle(method, arguments));
-        };
+    protected final @Nullable Object handle(Object self, Method method, Object[] arguments) throws SQLException {
+        return wrap(method.getReturnType(), answer(method, arguments));
     }
 
     ConnectionHandle connection() {
@@ -54,7 +38,7 @@ class Handle implements InvocationHandler {
     }
 
     @Nullable
-    Object handle(Method method, @Nullable Object[] arguments) throws SQLException {
+    Object answer(Method method, Object[] arguments) throws SQLException {
         return switch (method.getName()) {
             case "execute",
                     "executeQuery",
@@ -64,32 +48,15 @@ class Handle implements InvocationHandler {
                     "executeLargeBatch",
                     "insertRow",
                     "updateRow",
-                    "deleteRow" -> connection().execute(() -> delegate(method, arguments));
+                    "deleteRow" -> connection().execute(() -> forward(method, arguments));
             case "close" -> {
                 if (target instanceof Statement statement) {
                     connection().forget(statement);
                 }
-                yield delegate(method, arguments);
+                yield forward(method, arguments);
             }
-            default -> delegate(method, arguments);
+            default -> forward(method, arguments);
         };
-    }
-
-    final @Nullable Object delegate(Method method, @Nullable Object[] arguments) throws SQLException {
-        try {
-            return method.invoke(target, arguments);
-        } catch (InvocationTargetException e) {
-            Throwable cause = e.getTargetException();
-            if (cause instanceof RuntimeException unchecked) {
-                throw unchecked;
-            }
-            if (cause instanceof Error error) {
-                throw error;
-            }
-            throw (SQLException) cause;
-        } catch (IllegalAccessException e) {
-            throw new LinkageError("JDBC's methods are public.", e);
-        }
     }
 
     private @Nullable Object wrap(Class<?> type, @Nullable Object result) {

@@ -176,8 +176,8 @@ final class LocalTransactions {
 
     private static SQLException belongsElsewhere(Branch branch) {
         return new SQLException(
-                "This connection is working in global transaction " + branch.id().xid()
-                        + ", and can do nothing else until that ends. Get another connection.",
+                "This connection is working in global transaction "
+                        + branch.id().xid() + ", and can do nothing else until that ends. Get another connection.",
                 INVALID_TRANSACTION_STATE);
     }
 }

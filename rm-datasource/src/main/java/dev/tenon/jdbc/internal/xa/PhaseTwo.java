@@ -26,7 +26,7 @@ final class PhaseTwo implements AutoCloseable {
     private final OpenBranches open;
 
     PhaseTwo(String name, DataSource pool, AtomicInteger borrowed, OpenBranches open) {
-        reserve = new Reserve(name, pool, borrowed);
+        reserve = new Reserve(name, pool, statements -> "", borrowed);
         this.open = open;
     }
 

@@ -96,7 +96,8 @@ final class Session {
         open.add(started);
         try {
             settings.applyForBranch();
-            started.dialect().start(statements, started.id(), started.participant().timeLeft());
+            started.dialect()
+                    .start(statements, started.id(), started.participant().timeLeft());
         } catch (SQLException | RuntimeException e) {
             end(started, false);
             throw e;

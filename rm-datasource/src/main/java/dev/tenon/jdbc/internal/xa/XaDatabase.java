@@ -21,12 +21,15 @@ record XaDatabase(XaDialect dialect, UUID identity) {
     static XaDatabase open(Connection connection, String name) throws SQLException {
         XaDialect dialect = XaDialect.of(connection.getMetaData());
         boolean autoCommit = connection.getAutoCommit();
+        boolean readOnly = connection.isReadOnly();
         connection.setAutoCommit(true);
+        connection.setReadOnly(false);
         try {
             Statements statements = new Statements(connection);
             dialect.check(statements);
             return new XaDatabase(dialect, claim(statements, name));
         } finally {
+            connection.setReadOnly(readOnly);
             connection.setAutoCommit(autoCommit);
         }
     }
@@ -36,7 +39,8 @@ record XaDatabase(XaDialect dialect, UUID identity) {
     }
 
     private static UUID claim(Statements statements, String name) throws SQLException {
-        OwnTable.open(statements, TABLE, "name, uuid", "(name VARCHAR(100) NOT NULL PRIMARY KEY, uuid CHAR(36) NOT NULL)");
+        OwnTable.open(
+                statements, TABLE, "name, uuid", "(name VARCHAR(100) NOT NULL PRIMARY KEY, uuid CHAR(36) NOT NULL)");
         Sql find = Sql.of("SELECT uuid FROM " + TABLE + " WHERE name = ?", name);
         List<UUID> stored = statements.list(find, row -> UUID.fromString(row.getString(1)));
         if (!stored.isEmpty()) {
