@@ -90,7 +90,7 @@ class XaFaultTest extends XaFixture {
     }
 
     @Test
-    void aPrepareWhoseAnswerIsLostRollsBack() throws Exception {
+    void aPrepareThatLosesItsConnectionRollsBack() throws Exception {
         Instance app = behindRelays();
         Xid xid = joinWithPrepareHeldUp(app, Relay.Direction.TO_CLIENT);
         toDatabase.cut();

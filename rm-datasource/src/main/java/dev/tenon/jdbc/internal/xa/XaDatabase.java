@@ -19,7 +19,7 @@ record XaDatabase(XaDialect dialect, UUID identity) {
 
     /** The connection must have no transaction open. */
     static XaDatabase open(Connection connection, String name) throws SQLException {
-        XaDialect dialect = XaDialect.of(connection.getMetaData());
+        XaDialect dialect = Dialects.of(connection.getMetaData());
         boolean autoCommit = connection.getAutoCommit();
         boolean readOnly = connection.isReadOnly();
         connection.setAutoCommit(true);

@@ -1,9 +1,7 @@
 package dev.tenon.jdbc.internal.xa;
 
 import dev.tenon.jdbc.internal.capture.Statements;
-import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
-import java.sql.SQLFeatureNotSupportedException;
 import java.time.Duration;
 import java.util.List;
 
@@ -15,20 +13,6 @@ import java.util.List;
  * with no {@link #owners} can no longer become prepared.
  */
 interface XaDialect {
-    static XaDialect of(DatabaseMetaData database) throws SQLException {
-        String product = database.getDatabaseProductName();
-        return switch (product) {
-            case "PostgreSQL" -> new PostgresXa();
-            // Either driver can reach either server.
-            case "MySQL", "MariaDB" ->
-                new MySqlXa(product.equals("MariaDB")
-                        || database.getDatabaseProductVersion().contains("MariaDB"));
-            default ->
-                throw new SQLFeatureNotSupportedException(
-                        "XA mode cannot run on " + product + ". Use MySQL, MariaDB or PostgreSQL.");
-        };
-    }
-
     /** Throws, saying what to change, if the server or the account could not finish every branch. */
     void check(Statements statements) throws SQLException;
 
