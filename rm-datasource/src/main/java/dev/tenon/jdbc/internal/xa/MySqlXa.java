@@ -13,14 +13,12 @@ import java.util.Optional;
 
 /**
  * MySQL and MariaDB. A prepared branch that is still attached to its session is unknown to every other, and takes a
- * pooled connection with it. So the prepare always detaches it.
+ * pooled connection with it. So the prepare always detaches it, as MySQL does by default.
  */
 final class MySqlXa implements XaDialect {
     private static final int XAER_NOTA = 1397;
     private static final int XA_RBROLLBACK = 1402;
     private static final int NO_SUCH_THREAD = 1094;
-
-    private static final String MYSQL_DETACH = "SET xa_detach_on_prepare = ON";
 
     /** MariaDB's one way to detach without disconnecting. It is how a binary log's XA branches are replayed. */
     private static final String MARIADB_DETACH = "SET pseudo_slave_mode = 1";
@@ -45,12 +43,16 @@ final class MySqlXa implements XaDialect {
             run(statements, List.of(MARIADB_DETACH, MARIADB_RESET));
             return;
         }
+        if (!statements
+                .list(Sql.of("SHOW VARIABLES LIKE 'xa_detach_on_prepare'"), row -> row.getString(2))
+                .contains("ON")) {
+            throw new SQLException("XA mode needs MySQL 8.0.29 or later, with xa_detach_on_prepare left ON.");
+        }
         try {
-            statements.update(MYSQL_DETACH);
             List<XaId> unused = prepared(statements);
         } catch (SQLException e) {
             throw new SQLException(
-                    "XA mode needs MySQL 8.0.29 or later, and GRANT XA_RECOVER_ADMIN ON *.* for this account: "
+                    "XA mode must be able to list prepared branches. GRANT XA_RECOVER_ADMIN ON *.* to this account: "
                             + e.getMessage(),
                     e.getSQLState(),
                     e);
@@ -64,9 +66,7 @@ final class MySqlXa implements XaDialect {
 
     @Override
     public void start(Statements statements, XaId id, Duration timeLeft) throws SQLException {
-        List<String> sql = new ArrayList<>(mariaDb ? List.of() : List.of(MYSQL_DETACH));
-        sql.addAll(List.of("XA START " + name(id), "DO GET_LOCK(" + lock(id) + ", 0)", "SAVEPOINT tenon_branch"));
-        run(statements, sql);
+        run(statements, List.of("XA START " + name(id), "DO GET_LOCK(" + lock(id) + ", 0)", "SAVEPOINT tenon_branch"));
     }
 
     @Override
