@@ -3,10 +3,12 @@ package dev.tenon.server;
 import dev.tenon.proto.internal.Address;
 import dev.tenon.server.internal.Node;
 import dev.tenon.server.internal.NodeHolder;
+import dev.tenon.server.internal.config.AdminSettings;
 import dev.tenon.server.internal.config.ServerSettings;
 import dev.tenon.server.internal.core.Limits;
 import java.nio.file.Path;
 import java.util.concurrent.Future;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /** A single coordinator in this JVM, on loopback. It is the same server as {@code tenon.jar server}, and as durable. */
@@ -27,6 +29,19 @@ public final class TenonServer extends NodeHolder implements AutoCloseable {
         return node.address().toString();
     }
 
+    /**
+     * Where the console and the admin API are, as in {@code http://127.0.0.1:7422}.
+     *
+     * @throws IllegalStateException unless {@link Builder#adminListen} was set
+     */
+    public String adminUrl() {
+        String url = node.adminUrl();
+        if (url == null) {
+            throw new IllegalStateException("This coordinator has no admin port. Set adminListen on its builder.");
+        }
+        return url;
+    }
+
     @Override
     public void close() {
         node.close();
@@ -36,6 +51,7 @@ public final class TenonServer extends NodeHolder implements AutoCloseable {
     public static final class Builder {
         private Path dataDirectory = Path.of("tenon-data");
         private Address listen = new Address("127.0.0.1", Address.DEFAULT_PORT);
+        private @Nullable AdminSettings admin;
 
         private Builder() {}
 
@@ -51,13 +67,19 @@ public final class TenonServer extends NodeHolder implements AutoCloseable {
             return this;
         }
 
+        /** Opens the console and the admin API on a loopback {@code host:port}; port 0 takes a free one. By default off. */
+        public Builder adminListen(String address) {
+            admin = new AdminSettings(Address.parse(address), null);
+            return this;
+        }
+
         /**
          * Returns once the coordinator takes work.
          *
          * @throws IllegalStateException if the port is busy, or the directory is locked or of a newer format
          */
         public TenonServer start() {
-            Node node = Node.start(ServerSettings.single(dataDirectory, listen, Limits.DEFAULTS));
+            Node node = Node.start(ServerSettings.single(dataDirectory, listen, Limits.DEFAULTS), admin);
             Future<?> unused = node.failure().thenAcceptAsync(failure -> {
                 LoggerFactory.getLogger(TenonServer.class).error("The coordinator has stopped.", failure);
                 node.close();

@@ -1,57 +1,134 @@
 package dev.tenon.server.cli;
 
-import dev.tenon.proto.internal.Address;
 import dev.tenon.server.internal.Node;
-import java.time.Duration;
-import java.util.function.Function;
+import dev.tenon.server.internal.config.StartupException;
+import dev.tenon.server.internal.config.Token;
+import dev.tenon.server.internal.view.Words;
+import java.io.InputStream;
+import java.io.PrintWriter;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import picocli.AutoComplete;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
 
 /** The entry point of tenon.jar. */
 @Command(
         name = "tenon",
         description = "Runs and operates a Tenon coordinator.",
-        subcommands = {ServerCommand.class})
+        synopsisSubcommandLabel = "COMMAND",
+        exitCodeListHeading = "%nExit codes:%n",
+        exitCodeList = {
+            "0:Done.",
+            "1:Refused or failed.",
+            "2:The flags or settings are wrong.",
+            "3:No such transaction, branch or resource.",
+            "4:No coordinator answered, or the cluster has no leader.",
+            "5:The operator token is missing or wrong.",
+            "6:The action was taken, but the transaction has not finished."
+        },
+        footer = "%nSettings come from flags, then TENON_* variables, then the --config file.")
 public final class Main {
-    @CommandLine.Option(
+    @Option(
             names = {"-h", "--help"},
             usageHelp = true,
             scope = CommandLine.ScopeType.INHERIT,
             description = "Show this help.")
     boolean help;
 
-    private Main() {}
+    @Option(
+            names = Defaults.CONFIG_FLAG,
+            paramLabel = "FILE",
+            scope = CommandLine.ScopeType.INHERIT,
+            description = "A properties file of settings, named as the flags are. Or set TENON_CONFIG.")
+    @Nullable
+    Path config;
+
+    final Map<String, String> environment;
+    final InputStream in;
+
+    private Main(Map<String, String> environment, InputStream in) {
+        this.environment = environment;
+        this.in = in;
+    }
 
     public static void main(String[] arguments) {
         ProcessSetup.apply();
-        System.exit(new CommandLine(new Main())
-                .registerConverter(Address.class, converter(Address::parse))
-                .registerConverter(Duration.class, converter(Durations::parse))
+        // JSON is UTF-8 whatever the locale, and in a container the locale is often ASCII.
+        System.exit(run(
+                List.of(arguments),
+                System.getenv(),
+                System.in,
+                new PrintWriter(System.out, true, StandardCharsets.UTF_8),
+                new PrintWriter(System.err, true, StandardCharsets.UTF_8)));
+    }
+
+    static int run(
+            List<String> arguments, Map<String, String> environment, InputStream in, PrintWriter out, PrintWriter err) {
+        CommandLine tenon = new CommandLine(new Main(environment, in));
+        CommandLine server = new CommandLine(new ServerCommand());
+        tenon.addSubcommand(server);
+        // Describing the other commands would only delay a coordinator's start.
+        if (arguments.indexOf("server") != 0) {
+            tenon.addSubcommand(new TransactionCommands())
+                    .addSubcommand(new LocksCommand())
+                    .addSubcommand(new ResourcesCommand())
+                    .addSubcommand(new AuditCommand())
+                    .addSubcommand(new ClusterCommand())
+                    .addSubcommand(new BackupCommand())
+                    .addSubcommand(new RestoreCommand())
+                    .addSubcommand("completion", new AutoComplete.GenerateCompletion());
+            tenon.getSubcommands()
+                    .get("completion")
+                    .getCommandSpec()
+                    .usageMessage()
+                    .description("Print a completion script for bash or zsh: source <(tenon completion)");
+        }
+        Defaults defaults;
+        try {
+            defaults = new Defaults(server.getCommandSpec(), arguments, environment);
+        } catch (StartupException e) {
+            err.println(Words.printable(Node.describe(e)));
+            return ExitCode.USAGE;
+        }
+        return Converters.addTo(tenon)
+                .setOut(out)
+                .setErr(err)
+                .setDefaultValueProvider(defaults)
                 .setExpandAtFiles(false)
+                .setUsageHelpWidth(110)
                 .setParameterExceptionHandler((problem, unused) -> {
-                    CommandLine command = problem.getCommandLine();
-                    command.getErr().println(problem.getMessage());
-                    if (!CommandLine.UnmatchedArgumentException.printSuggestions(problem, command.getErr())) {
-                        command.getErr()
-                                .println("See '" + command.getCommandSpec().qualifiedName() + " --help'.");
+                    err.println(defaults.sourceOf(problem) + Words.printable(Node.describe(problem)));
+                    if (!CommandLine.UnmatchedArgumentException.printSuggestions(problem, err)) {
+                        err.println("See '"
+                                + problem.getCommandLine().getCommandSpec().qualifiedName() + " --help'.");
                     }
                     return ExitCode.USAGE;
                 })
                 .setExecutionExceptionHandler((failure, command, unused) -> {
-                    command.getErr().println(Node.describe(failure));
-                    return ExitCode.SOFTWARE;
+                    err.println(Words.printable(Node.describe(failure)));
+                    return failure instanceof Exit exit ? exit.code : ExitCode.SOFTWARE;
                 })
-                .execute(arguments));
+                .execute(arguments.toArray(String[]::new));
     }
 
-    private static <T> CommandLine.ITypeConverter<T> converter(Function<String, T> parser) {
-        return text -> {
-            try {
-                return parser.apply(text);
-            } catch (IllegalArgumentException e) {
-                throw new CommandLine.TypeConversionException(e.getMessage());
-            }
-        };
+    static Main of(CommandSpec command) {
+        return (Main) command.root().userObject();
+    }
+
+    /** No flag takes a token itself, as any user of the machine can read a command line. */
+    @Nullable
+    Token token(@Nullable Path file, String variable) {
+        if (file != null) {
+            return Token.read(file);
+        }
+        String text = environment.get(variable);
+        return text == null ? null : new Token(text, variable);
     }
 }

@@ -2,30 +2,53 @@ package dev.tenon.server.cli;
 
 import dev.tenon.proto.internal.Address;
 import dev.tenon.server.internal.Node;
+import dev.tenon.server.internal.config.AdminSettings;
 import dev.tenon.server.internal.config.ServerSettings;
 import dev.tenon.server.internal.config.StartupException;
 import dev.tenon.server.internal.config.Tls;
-import dev.tenon.server.internal.config.Token;
 import dev.tenon.server.internal.core.Limits;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
 
-@Command(name = "server", description = "Run a coordinator until it is stopped.", sortOptions = false)
+@Command(
+        name = "server",
+        description = "Run a coordinator until it is stopped.",
+        sortOptions = false,
+        abbreviateSynopsis = true,
+        footer = "%nEach flag is also a variable, as in TENON_MAX_TIMEOUT, and a key of the --config file.")
+@SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class ServerCommand implements Callable<Integer> {
-    @Option(names = "--data", paramLabel = "DIR", description = "Where its data lives. Default: ${DEFAULT-VALUE}")
+    private static final Set<String> OFF = Set.of("off", "none", "false");
+
+    @Spec
+    CommandSpec spec;
+
+    @Option(names = "--data", paramLabel = "DIR", description = "Where its data lives. Default: tenon-data")
     Path data = Path.of("tenon-data");
 
-    @Option(names = "--listen", paramLabel = "HOST:PORT", description = "For clients. Default: ${DEFAULT-VALUE}")
+    @Option(names = "--listen", paramLabel = "HOST:PORT", description = "For clients. Default: 127.0.0.1:7420")
     Address listen = new Address("127.0.0.1", Address.DEFAULT_PORT);
+
+    @Option(
+            names = "--admin-listen",
+            paramLabel = "HOST:PORT",
+            description = "For the console, the admin API and metrics, or 'off'. Default: two ports above --listen")
+    @Nullable
+    String adminListen;
 
     @Option(
             names = "--peers",
@@ -48,6 +71,13 @@ final class ServerCommand implements Callable<Integer> {
     @Nullable
     Path clientTokenFile;
 
+    @Option(
+            names = "--operator-token-file",
+            paramLabel = "FILE",
+            description = "The token for the admin port. TENON_OPERATOR_TOKEN may hold it instead.")
+    @Nullable
+    Path operatorTokenFile;
+
     @Option(names = "--tls-cert", paramLabel = "FILE", description = "This node's certificate chain, in PEM form.")
     @Nullable
     Path tlsCertificate;
@@ -63,7 +93,13 @@ final class ServerCommand implements Callable<Integer> {
     @Nullable
     Path tlsPeerAuthority;
 
-    @Option(names = "--insecure", description = "Allow listening beyond loopback without authentication.")
+    // A plain switch would turn off what a variable or the file had turned on.
+    @Option(
+            names = "--insecure",
+            arity = "0..1",
+            fallbackValue = "true",
+            paramLabel = "BOOLEAN",
+            description = "Allow listening beyond loopback without authentication.")
     boolean insecure;
 
     @Option(
@@ -78,20 +114,41 @@ final class ServerCommand implements Callable<Integer> {
     Duration maxTimeout;
 
     @Option(names = "--limit", paramLabel = "NAME=N", split = ",", description = "Change a limit; see docs/cluster.md.")
-    Map<String, Integer> limits = new LinkedHashMap<>();
+    Map<Limits.Limit, Integer> limits = new LinkedHashMap<>();
+
+    @Option(names = "--check", description = "Check the settings, print them and exit.")
+    boolean check;
 
     @Override
     public Integer call() {
-        Node node = Node.start(settings());
+        ServerSettings settings;
+        AdminSettings admin;
+        try {
+            settings = settings();
+            admin = admin();
+            if (admin != null) {
+                admin.check(settings);
+            }
+        } catch (StartupException | IllegalArgumentException e) {
+            throw new Exit(Exit.USAGE, Node.describe(e));
+        }
+        if (check) {
+            print(settings, admin);
+            return ExitCode.OK;
+        }
+        Node node = Node.start(settings, admin);
         Runtime.getRuntime().addShutdownHook(new Thread(() -> {
             node.close();
             // A stop that was asked for is a success, not death by signal.
             Runtime.getRuntime().halt(node.failure().isDone() ? ExitCode.SOFTWARE : ExitCode.OK);
         }));
-        System.out.println("Tenon is listening on " + node.address());
+        if (node.adminUrl() != null) {
+            spec.commandLine().getOut().println("The console is at " + node.adminUrl());
+        }
+        spec.commandLine().getOut().println("Tenon is listening on " + node.address());
         Throwable failure = node.failure().join();
         LoggerFactory.getLogger(ServerCommand.class).error("The coordinator cannot go on.", failure);
-        System.err.println("The coordinator has stopped. " + Node.describe(failure));
+        spec.commandLine().getErr().println("The coordinator has stopped. " + Node.describe(failure));
         return ExitCode.SOFTWARE;
     }
 
@@ -102,27 +159,54 @@ final class ServerCommand implements Callable<Integer> {
                 advertise == null ? listen : advertise,
                 peers == null ? List.of() : Address.parseAll(peers),
                 limits(),
-                token(clientTokenFile, "TENON_CLIENT_TOKEN"),
+                Main.of(spec).token(clientTokenFile, "TENON_CLIENT_TOKEN"),
                 tls(),
                 insecure);
     }
 
+    private @Nullable AdminSettings admin() {
+        if (adminListen != null && OFF.contains(adminListen.strip().toLowerCase(Locale.ROOT))) {
+            return null;
+        }
+        Address address = AdminSettings.defaultFor(listen);
+        if (adminListen != null) {
+            Address given = Address.parse(adminListen);
+            address = adminListen.matches(".*:\\s*\\d+\\s*") ? given : new Address(given.host(), address.port());
+        }
+        return new AdminSettings(address, Main.of(spec).token(operatorTokenFile, "TENON_OPERATOR_TOKEN"));
+    }
+
+    private void print(ServerSettings settings, @Nullable AdminSettings admin) {
+        List<List<?>> rows = new ArrayList<>(List.of(
+                Page.row("data", data),
+                Page.row("listen", listen),
+                Page.row("admin-listen", admin == null ? "off" : admin.listen()),
+                Page.row("peers", settings.peers()),
+                Page.row("advertise", settings.advertise()),
+                Page.row("client token", settings.clientToken() == null ? null : "set"),
+                Page.row("operator token", admin == null || admin.operatorToken() == null ? null : "set"),
+                Page.row("tls-cert", tlsCertificate),
+                Page.row("tls-peer-ca", tlsPeerAuthority),
+                Page.row("insecure", insecure),
+                Page.row(
+                        "outcome-retention",
+                        Page.duration(settings.limits().rules().getOutcomeRetention())),
+                Page.row(
+                        "max-timeout",
+                        Page.duration(settings.limits().maxTimeout().toMillis()))));
+        for (Limits.Limit limit : Limits.Limit.values()) {
+            rows.add(Page.row(limit, settings.limits().get(limit)));
+        }
+        new Page(spec.commandLine().getOut()).table("SETTING  VALUE", rows.stream(), "");
+    }
+
     private Limits limits() {
         Limits result = Limits.DEFAULTS;
-        for (Map.Entry<String, Integer> limit : limits.entrySet()) {
-            result = result.with(Limits.Limit.parse(limit.getKey()), limit.getValue());
+        for (Map.Entry<Limits.Limit, Integer> limit : limits.entrySet()) {
+            result = result.with(limit.getKey(), limit.getValue());
         }
         result = maxTimeout == null ? result : result.withMaxTimeout(maxTimeout);
         return outcomeRetention == null ? result : result.withOutcomeRetention(outcomeRetention);
-    }
-
-    /** No flag takes a token itself, as any user of the machine can read a command line. */
-    private static @Nullable Token token(@Nullable Path file, String variable) {
-        if (file != null) {
-            return Token.read(file);
-        }
-        String text = System.getenv(variable);
-        return text == null ? null : new Token(text, variable);
     }
 
     private @Nullable Tls tls() {

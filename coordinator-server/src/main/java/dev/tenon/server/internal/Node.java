@@ -4,6 +4,8 @@ import dev.tenon.proto.internal.Address;
 import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.admin.AdminPort;
+import dev.tenon.server.internal.config.AdminSettings;
 import dev.tenon.server.internal.config.ServerSettings;
 import dev.tenon.server.internal.config.StartupException;
 import dev.tenon.server.internal.core.Coordinator.ParkedBranch;
@@ -15,6 +17,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
+import org.jspecify.annotations.Nullable;
 
 /** One running coordinator: its data directory, its part in the Raft group and its ports. */
 public final class Node implements AutoCloseable {
@@ -22,6 +25,7 @@ public final class Node implements AutoCloseable {
     private final Consensus consensus;
     private final ClientPort clientPort;
     private final CompletableFuture<Throwable> failure = new CompletableFuture<>();
+    private @Nullable AdminPort adminPort;
     private boolean closed;
 
     private Node(ServerSettings settings, DataDirectory directory) {
@@ -30,17 +34,28 @@ public final class Node implements AutoCloseable {
         clientPort = new ClientPort(settings, consensus);
     }
 
+    /** Starts a node that has no admin port. */
+    public static Node start(ServerSettings settings) {
+        return start(settings, null);
+    }
+
     /**
      * Returns once a single node takes work, or a member has begun to look for its peers.
      *
      * @throws StartupException with one line that says what to change
      */
-    public static Node start(ServerSettings settings) {
+    public static Node start(ServerSettings settings, @Nullable AdminSettings admin) {
         DataDirectory directory = null;
         Node node = null;
         try {
+            if (admin != null) {
+                admin.check(settings);
+            }
             directory = DataDirectory.open(settings.dataDirectory());
             node = new Node(settings, directory);
+            if (admin != null) {
+                node.adminPort = new AdminPort(admin, settings, node.address(), node.consensus, directory);
+            }
             node.consensus.start().get();
             return node;
         } catch (InterruptedException | ExecutionException | RuntimeException e) {
@@ -63,6 +78,11 @@ public final class Node implements AutoCloseable {
 
     public Address address() {
         return clientPort.address();
+    }
+
+    /** Null if the node has no admin port. */
+    public @Nullable String adminUrl() {
+        return adminPort == null ? null : adminPort.url();
     }
 
     public Consensus consensus() {
@@ -94,6 +114,9 @@ public final class Node implements AutoCloseable {
     public synchronized void close() {
         if (!closed) {
             closed = true;
+            if (adminPort != null) {
+                adminPort.close();
+            }
             consensus.close();
             clientPort.close();
             directory.close();

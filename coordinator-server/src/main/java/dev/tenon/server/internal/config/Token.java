@@ -1,12 +1,10 @@
 package dev.tenon.server.internal.config;
 
-import java.io.IOException;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.MessageDigest;
 
-/** A shared secret. It has no text form, so it cannot end up in a log. */
+/** A shared secret. Its {@code toString} does not show it, so it cannot slip into a log. */
 public final class Token {
     private static final int MIN_LENGTH = 16;
     private static final int MAX_LENGTH = 1024;
@@ -26,11 +24,12 @@ public final class Token {
     }
 
     public static Token read(Path file) {
-        try {
-            return new Token(Files.readString(file), file.toString());
-        } catch (IOException e) {
-            throw new StartupException("Cannot read the token file " + file + " as UTF-8 text: " + e, e);
-        }
+        return new Token(TextFile.read(file, "token file"), file.toString());
+    }
+
+    /** The value of an Authorization header. */
+    public String asBearer() {
+        return "Bearer " + new String(secret, StandardCharsets.UTF_8);
     }
 
     /** Takes a time that depends on the length of the guess alone. */

@@ -18,6 +18,7 @@ public final class Coordinator {
     public record ParkedBranch(long id, int revision, String resource, Wire.Parking parking) {}
 
     final Ledger ledger;
+    final AuditTrail auditTrail;
     private final Locking locking;
     private final PhaseTwo phaseTwo;
     private final Decisions decisions;
@@ -30,6 +31,7 @@ public final class Coordinator {
         if (ledger.meta.getVersion() > Formats.STORE_VERSION) {
             throw new NewerFormatException("stored state", ledger.meta.getVersion(), Formats.STORE_VERSION);
         }
+        auditTrail = new AuditTrail(ledger);
         locking = new Locking(ledger);
         phaseTwo = new PhaseTwo(ledger, locking);
         decisions = new Decisions(ledger, locking, phaseTwo);
@@ -47,6 +49,7 @@ public final class Coordinator {
         decisions.expire();
         for (int i = 0; i < entry.getCommandsCount(); i++) {
             Wire.Response response = execute(entry.getCommands(i));
+            auditTrail.record(entry.getCommands(i), response);
             ledger.emit(response == null ? new Event.Held(i) : new Event.Answered(i, response));
             decisions.settleLocks();
         }
@@ -113,6 +116,9 @@ public final class Coordinator {
                 ledger.meta.setClusterId(command.getLead().getClusterId());
             }
             ledger.meta.setRules(command.getLead().getRules());
+            return respond(null);
+        }
+        if (command.hasRetry() || command.hasNote()) {
             return respond(null);
         }
         if (command.hasResolve()) {

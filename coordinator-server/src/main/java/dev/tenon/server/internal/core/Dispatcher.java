@@ -167,6 +167,36 @@ final class Dispatcher {
         return oldest.stream().anyMatch(task -> task != null && task.decisionSequence() <= sequence);
     }
 
+    /** Ends the back-off of the transaction's work. */
+    void retryNow(Transaction transaction) {
+        retries.removeIf(retry -> {
+            boolean due = retry.task().transaction.equals(transaction);
+            if (due) {
+                retry.task().backlog.giveBack(retry.task());
+            }
+            return due;
+        });
+        for (Task task : transaction.tasks) {
+            Service service = services.get(task.resource.name);
+            if (service != null) {
+                service.batchRetryAt = 0;
+            }
+        }
+    }
+
+    /** The clients that take the resource's work. */
+    List<Caller> servers(Resource resource) {
+        Service service = services.get(resource.name);
+        return service == null
+                ? List.of()
+                : service.servers.stream()
+                        .filter(server ->
+                                server.offer.getResource().getIdentity().equals(resource.identity))
+                        .filter(server -> !Validation.stopsServing(server.offer))
+                        .map(server -> server.caller)
+                        .toList();
+    }
+
     /** Hands everything back to the backlogs, for whoever leads next. */
     void close() {
         endLeases(lease -> true, "", 0);

@@ -1,6 +1,7 @@
 package dev.tenon.server.internal.core;
 
 import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Stored;
 import dev.tenon.proto.internal.Wire;
 import org.jspecify.annotations.Nullable;
 
@@ -14,6 +15,12 @@ public sealed interface Event {
 
     /** A claim has been granted or, with a failure, has not. */
     record WaitEnded(RawXid xid, long claimId, Wire.@Nullable Failure failure) implements Event {}
+
+    /** For metrics: a transaction has its decision. */
+    record Decided(Stored.Transaction header) implements Event {}
+
+    /** For metrics: a transaction's phase two is done, at this time of the wall clock. */
+    record Finished(Stored.Transaction header, long at) implements Event {}
 
     /** A transaction has been decided, or its phase two has moved on. */
     record Changed(RawXid xid) implements Event {}

@@ -27,7 +27,7 @@ public final class Leadership {
     private record Owed(long number, Submission submission, long until, long sequence) {}
 
     private final Ledger ledger;
-    private final Dispatcher dispatcher;
+    final Dispatcher dispatcher;
     private final Map<RawXid, List<Owed>> owedByXid = new HashMap<>();
     private final List<Owed> drains = new ArrayList<>();
     private final NavigableSet<Owed> rollbacksByTime =
@@ -106,6 +106,13 @@ public final class Leadership {
     private void answered(Submission submission, Wire.Response response, long now) {
         Wire.Request request = submission.request();
         if (response.hasFailure()) {
+            respond(submission, response);
+        } else if (submission.command().hasRetry()) {
+            Transaction transaction =
+                    ledger.live.get(RawXid.from(submission.command().getRetry().getXid()));
+            if (transaction != null) {
+                dispatcher.retryNow(transaction);
+            }
             respond(submission, response);
         } else if (request.hasDrain()) {
             long until = now + request.getDrain().getWait();

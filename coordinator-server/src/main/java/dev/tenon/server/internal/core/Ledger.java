@@ -138,6 +138,7 @@ final class Ledger {
             outcome.setKeepUntil(now() + retention);
         }
         records.save(transaction.xid, outcome.build());
+        emit(new Event.Finished(transaction.header, wallClock));
     }
 
     Stored.@Nullable Outcome outcome(RawXid xid) {

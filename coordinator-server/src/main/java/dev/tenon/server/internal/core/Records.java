@@ -22,8 +22,14 @@ final class Records {
     private static final byte LIVE = 'T';
     private static final byte PAYLOAD = 'P';
     private static final byte PARKING = 'K';
-    private static final byte OUTCOME = 'O';
-    private static final byte LATE_OUTCOME = 'L';
+    static final byte OUTCOME = 'O';
+    static final byte LATE_OUTCOME = 'L';
+
+    // Laid out by BusinessKeys and AuditTrail.
+    static final byte BUSINESS_KEY = 'B';
+    static final byte AUDIT_COUNT = 'N';
+    static final byte AUDIT = 'U';
+    static final byte AUDIT_BY_XID = 'V';
 
     // The parts of a live transaction, in the order in which they are read back.
     private static final byte HEADER = 0;
@@ -41,7 +47,7 @@ final class Records {
         void join(RawXid xid, long joinId, boolean open);
     }
 
-    private final Storage storage;
+    final Storage storage;
 
     Records(Storage storage) {
         this.storage = storage;
@@ -127,6 +133,7 @@ final class Records {
 
     void save(RawXid xid, Stored.Outcome outcome) {
         storage.put(key(outcome.getKeepUntil() == 0 ? OUTCOME : LATE_OUTCOME, xid), outcome.toByteString());
+        BusinessKeys.add(storage, xid, outcome);
     }
 
     Stored.@Nullable Outcome outcome(RawXid xid) {
@@ -139,6 +146,7 @@ final class Records {
 
     void deleteAgedOutcomes(long horizon, long now) {
         storage.deleteRange(prefix(OUTCOME), key(OUTCOME, new RawXid(horizon, 0, 0, 0)));
+        BusinessKeys.deleteBefore(storage, horizon);
         List<ByteString> aged = new ArrayList<>();
         storage.scan(prefix(LATE_OUTCOME), prefix(LATE_OUTCOME + 1), (key, value) -> {
             if (parse(value, Stored.Outcome.parser()).getKeepUntil() < now) {
@@ -177,7 +185,7 @@ final class Records {
         return value == null ? null : parse(value, parser);
     }
 
-    private static <T> T parse(ByteString value, Parser<T> parser) {
+    static <T> T parse(ByteString value, Parser<T> parser) {
         try {
             return parser.parseFrom(value);
         } catch (InvalidProtocolBufferException e) {
@@ -185,7 +193,7 @@ final class Records {
         }
     }
 
-    private static ByteString prefix(int kind) {
+    static ByteString prefix(int kind) {
         return UnsafeByteOperations.unsafeWrap(new byte[] {(byte) kind});
     }
 
@@ -197,7 +205,7 @@ final class Records {
         return key(kind, branch.transaction.xid, BRANCH, branch.sequence);
     }
 
-    private static ByteString key(byte kind, RawXid xid) {
+    static ByteString key(byte kind, RawXid xid) {
         return UnsafeByteOperations.unsafeWrap(ByteBuffer.allocate(1 + RawXid.BYTES)
                 .put(kind)
                 .put(xid.toByteArray())

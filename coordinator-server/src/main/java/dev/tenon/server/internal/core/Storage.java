@@ -2,6 +2,7 @@ package dev.tenon.server.internal.core;
 
 import com.google.protobuf.ByteString;
 import java.util.function.BiConsumer;
+import java.util.function.BiPredicate;
 import org.jspecify.annotations.Nullable;
 
 /** A map from bytes to bytes, in unsigned order. The changes of one log entry become durable together. */
@@ -19,4 +20,7 @@ public interface Storage {
 
     /** Visits the keys in a range, in order. Call it before the entry's other changes to that range. */
     void scan(ByteString from, ByteString to, BiConsumer<ByteString, ByteString> visitor);
+
+    /** Visits the keys in a range from the last down, while the visitor returns true. Call it between entries. */
+    void scanBack(ByteString from, ByteString to, BiPredicate<ByteString, ByteString> visitor);
 }

@@ -19,7 +19,8 @@ final class Validation {
             switch (command.getBodyCase()) {
                 case REQUEST -> request(command.getRequest());
                 case RESOLVE -> resolve(command.getResolve());
-                case LEAD -> {}
+                case RETRY -> xid(command.getRetry().getXid());
+                case LEAD, NOTE -> {}
                 case BODY_NOT_SET -> throw new IllegalArgumentException("The command is unknown to this release.");
             }
             return null;

@@ -1,5 +1,6 @@
 package dev.tenon.server.internal.net;
 
+import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.server.internal.core.Caller;
 import dev.tenon.server.internal.core.Submission;
@@ -26,11 +27,13 @@ final class ClientSession extends SimpleChannelInboundHandler<Wire.ClientFrame> 
 
     private final Channel channel;
     private final Term term;
+    private final String name;
     private final AtomicInteger unanswered = new AtomicInteger();
     private volatile boolean present = true;
     private boolean queueFull;
 
-    ClientSession(Channel channel, Term term) {
+    ClientSession(Channel channel, Term term, String name) {
+        this.name = Formats.clip(name);
         this.channel = channel;
         this.term = term;
     }
@@ -116,6 +119,12 @@ final class ClientSession extends SimpleChannelInboundHandler<Wire.ClientFrame> 
             present = false;
             ChannelFuture unused = channel.close();
         }
+    }
+
+    /** How operators see this client. */
+    @Override
+    public String toString() {
+        return String.valueOf(channel.remoteAddress()).replaceFirst("^.*/", "") + " (" + name + ")";
     }
 
     private void setQueueFull(boolean full) {

@@ -86,7 +86,7 @@ final class Greeter extends SimpleChannelInboundHandler<Wire.ClientFrame> {
                     .setMaxTimeout(settings.limits().maxTimeout().toMillis())
                     .addAllMembers(consensus.clientAddresses())
                     .build();
-            ClientSession session = new ClientSession(context.channel(), term);
+            ClientSession session = new ClientSession(context.channel(), term, hello.getClientName());
             context.pipeline().replace(this, "session", session);
             session.open(welcome);
         }

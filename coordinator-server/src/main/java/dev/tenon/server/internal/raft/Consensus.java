@@ -34,6 +34,7 @@ public final class Consensus implements AutoCloseable {
     private final Thread thread = new Thread(this::run, "tenon-proposer");
     private volatile @Nullable Member member;
     private volatile @Nullable Term term;
+    private volatile Observer observer = new Observer() {};
     private volatile boolean closing;
 
     /** @param onFailure hears of a fault that this node cannot go on from */
@@ -46,6 +47,11 @@ public final class Consensus implements AutoCloseable {
                 onFailure.accept(failure);
             }
         };
+    }
+
+    /** Call it before {@link #start}. */
+    public void observe(Observer observer) {
+        this.observer = observer;
     }
 
     /** The result completes when a single node takes work, or when a member has started to look for its peers. */
@@ -156,7 +162,7 @@ public final class Consensus implements AutoCloseable {
 
     private void lead(Member seated) throws InterruptedException {
         try {
-            new Proposer(seated, settings.limits(), directory).lead(opened -> {
+            new Proposer(seated, settings.limits(), directory, observer).lead(opened -> {
                 term = opened;
                 ready.complete(null);
                 if (!settings.isSingle()) {

@@ -36,13 +36,15 @@ final class Proposer {
     private final Member member;
     private final Limits limits;
     private final DataDirectory directory;
+    private final Observer observer;
     private final SecureRandom random = new SecureRandom();
     private final long raftTerm;
     private final Coordinator core;
     private boolean lowDisk;
     private long diskCheckedAt;
 
-    Proposer(Member member, Limits limits, DataDirectory directory) {
+    Proposer(Member member, Limits limits, DataDirectory directory, Observer observer) {
+        this.observer = observer;
         this.member = member;
         this.limits = limits;
         this.directory = directory;
@@ -64,10 +66,12 @@ final class Proposer {
         Term term = member.replica.withCore(current -> new Term(current.clusterId(), current.now()));
         Leadership leadership = new Leadership(core, random.nextLong());
         try {
+            observer.leading(leadership);
             open.accept(term);
             serve(term, leadership);
         } finally {
             term.end();
+            observer.leading(null);
             member.replica.ifCurrent(core, leadership::close);
         }
     }
@@ -78,6 +82,7 @@ final class Proposer {
             long wait = Math.min(ROLE_CHECK_MILLIS, Math.min(timers.entry, timers.tick) - term.now());
             Term.Arrivals arrivals = term.take(wait);
             List<Submission> submissions = arrivals.submissions();
+            long started = System.nanoTime();
             boolean due = !submissions.isEmpty() || timers.entry <= term.now();
             Replica.Applied applied = due
                     ? append(
@@ -88,6 +93,7 @@ final class Proposer {
                     && member.replica.ifCurrent(core, () -> {
                         long now = term.now();
                         if (applied != null) {
+                            observer.applied(submissions, applied.events(), System.nanoTime() - started);
                             leadership
                                     .applied(submissions, applied.events(), now)
                                     .forEach(term::submit);

@@ -13,6 +13,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiConsumer;
+import java.util.function.BiPredicate;
 import org.apache.ratis.util.FileUtils;
 import org.jspecify.annotations.Nullable;
 import org.rocksdb.BlockBasedTableConfig;
@@ -170,6 +171,23 @@ public final class RocksStorage implements Storage, AutoCloseable {
             for (cursor.seek(from.toByteArray()); cursor.isValid(); cursor.next()) {
                 visitor.accept(
                         UnsafeByteOperations.unsafeWrap(cursor.key()), UnsafeByteOperations.unsafeWrap(cursor.value()));
+            }
+            cursor.status();
+        } catch (RocksDBException e) {
+            throw failed(e);
+        }
+    }
+
+    @Override
+    public void scanBack(ByteString from, ByteString to, BiPredicate<ByteString, ByteString> visitor) {
+        try (Slice start = new Slice(from.toByteArray());
+                Slice end = new Slice(to.toByteArray());
+                ReadOptions read = new ReadOptions().setIterateLowerBound(start).setIterateUpperBound(end);
+                RocksIterator cursor = db.newIterator(read.setFillCache(false))) {
+            cursor.seekToLast();
+            while (cursor.isValid()
+                    && visitor.test(ByteString.copyFrom(cursor.key()), ByteString.copyFrom(cursor.value()))) {
+                cursor.prev();
             }
             cursor.status();
         } catch (RocksDBException e) {

@@ -4,6 +4,7 @@ import com.google.protobuf.ByteString;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.function.BiConsumer;
+import java.util.function.BiPredicate;
 
 final class MemoryStorage implements Storage {
     final NavigableMap<ByteString, ByteString> map = new TreeMap<>(ByteString.unsignedLexicographicalComparator());
@@ -31,6 +32,15 @@ final class MemoryStorage implements Storage {
     @Override
     public void scan(ByteString from, ByteString to, BiConsumer<ByteString, ByteString> visitor) {
         map.subMap(from, to).forEach(visitor);
+    }
+
+    @Override
+    public void scanBack(ByteString from, ByteString to, BiPredicate<ByteString, ByteString> visitor) {
+        for (var entry : map.subMap(from, true, to, false).descendingMap().entrySet()) {
+            if (!visitor.test(entry.getKey(), entry.getValue())) {
+                return;
+            }
+        }
     }
 
     /** How many keys begin with one of these letters. */

@@ -1,4 +1,4 @@
-package dev.tenon.server.cli;
+package dev.tenon.server.internal.config;
 
 import java.time.Duration;
 import java.util.Locale;
@@ -6,13 +6,14 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Reads durations as operators type them. */
-final class Durations {
+public final class Durations {
     private static final Pattern FORM = Pattern.compile("(\\d{1,9})\\s*(ms|s|m|h|d)");
 
     private Durations() {}
 
-    static Duration parse(String text) {
-        Matcher parts = FORM.matcher(text.strip().toLowerCase(Locale.ROOT));
+    public static Duration parse(String text) {
+        String wanted = text.strip().toLowerCase(Locale.ROOT);
+        Matcher parts = FORM.matcher(wanted.equals("0") ? "0s" : wanted);
         if (!parts.matches()) {
             throw new IllegalArgumentException(
                     "'" + text.strip() + "' is not a duration. Write a whole number and ms, s, m, h or d, as in 90s.");

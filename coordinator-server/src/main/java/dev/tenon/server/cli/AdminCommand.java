@@ -1,0 +1,146 @@
+package dev.tenon.server.cli;
+
+import dev.tenon.proto.internal.Address;
+import dev.tenon.server.internal.view.BranchView;
+import dev.tenon.server.internal.view.Json;
+import dev.tenon.server.internal.view.Order;
+import dev.tenon.server.internal.view.Remedy;
+import dev.tenon.server.internal.view.Words;
+import java.net.URLEncoder;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+/** A command that talks to a running coordinator. */
+@Command(sortOptions = false, abbreviateSynopsis = true)
+@SuppressWarnings("NullAway.Init") // picocli sets the fields.
+abstract class AdminCommand implements Runnable {
+    /** For the commands that a member other than the leader can serve. */
+    static final class Copy {
+        @Option(
+                names = "--local",
+                order = 90,
+                description = "Use this node's own copy, which may be behind. Works without a leader.")
+        boolean local;
+
+        @Nullable
+        String parameter() {
+            return local ? "true" : null;
+        }
+    }
+
+    /** For the commands that are audited. */
+    static final class Signature {
+        @Option(names = "--note", order = 80, paramLabel = "TEXT", description = "Why, for the audit trail.")
+        @Nullable
+        String note;
+
+        @Option(
+                names = "--operator",
+                order = 81,
+                paramLabel = "NAME",
+                description = "Who, for the audit trail. Default: your login")
+        String operator = System.getProperty("user.name");
+
+        Order order() {
+            return new Order(operator, note, null, null, null, null, null);
+        }
+
+        Order onMember(@Nullable Address member) {
+            return new Order(operator, note, null, null, null, member == null ? null : member.toString(), null);
+        }
+
+        Order onResource(String resource) {
+            return new Order(operator, note, null, null, null, null, resource);
+        }
+
+        Order onBranch(BranchView branch, Remedy remedy, @Nullable String topic) {
+            return new Order(operator, note, Words.of(remedy), branch.revision(), topic, null, null);
+        }
+    }
+
+    @Spec
+    CommandSpec spec;
+
+    @Option(names = "--json", order = 91, description = "Print JSON, as the admin API gives it.")
+    boolean json;
+
+    @Option(
+            names = "--admin",
+            order = 92,
+            paramLabel = "URL,...",
+            description = "Any member's admin port. Default: 127.0.0.1:7422")
+    String admin = "127.0.0.1";
+
+    @Option(
+            names = "--operator-token-file",
+            order = 93,
+            paramLabel = "FILE",
+            description = "TENON_OPERATOR_TOKEN may hold the token instead.")
+    @Nullable
+    Path tokenFile;
+
+    @Option(
+            names = "--tls-ca",
+            order = 94,
+            paramLabel = "FILE",
+            description = "The authority that signed the coordinators' certificates.")
+    @Nullable
+    Path authority;
+
+    private @Nullable AdminClient client;
+
+    final AdminClient client() {
+        if (client == null) {
+            // Such flags would be dropped in silence, and the command might then act on another cluster.
+            CommandLine.ParseResult above = spec.parent().commandLine().getParseResult();
+            for (OptionSpec option : above.matchedOptions()) {
+                if (!option.longestName().equals(Defaults.CONFIG_FLAG)) {
+                    throw new Exit(Exit.USAGE, "Put " + option.longestName() + " after '" + spec.name() + "'.");
+                }
+            }
+            client = new AdminClient(admin, Main.of(spec).token(tokenFile, "TENON_OPERATOR_TOKEN"), authority);
+        }
+        return client;
+    }
+
+    /** Gets a path with parameters, given as names and values; those with a null value are left out. */
+    final <T> T get(Class<T> type, String path, @Nullable Object... parameters) {
+        List<String> query = new ArrayList<>();
+        for (int i = 0; i < parameters.length; i += 2) {
+            Object value = parameters[i + 1];
+            if (value != null) {
+                query.add(parameters[i] + "=" + URLEncoder.encode(value.toString(), StandardCharsets.UTF_8));
+            }
+        }
+        return client().call(query.isEmpty() ? path : path + "?" + String.join("&", query), null, type);
+    }
+
+    /** Sends an order and prints the answer. */
+    final void act(String path, Order order) {
+        show(client().call(path, order, Json.Done.class), (page, done) -> page.line(done.message()));
+    }
+
+    /** Prints a view as JSON or for people. */
+    final <T> void show(T view, BiConsumer<Page, T> forPeople) {
+        if (json) {
+            spec.commandLine().getOut().println(Json.GSON.toJson(view));
+        } else {
+            forPeople.accept(new Page(spec.commandLine().getOut()), view);
+        }
+    }
+
+    /** For what is not the command's result, so that a script's input stays clean. */
+    final Page aside() {
+        return new Page(spec.commandLine().getErr());
+    }
+}

@@ -1,0 +1,59 @@
+package dev.tenon.server.cli;
+
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.server.internal.view.AuditView;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(name = "audit", description = "List what operators have done, newest first.")
+final class AuditCommand extends AdminCommand {
+    @Option(names = "--xid", paramLabel = "XID", description = "Only on this transaction.")
+    @Nullable
+    RawXid xid;
+
+    @Option(names = "--limit", paramLabel = "N", description = "At most this many, up to 1000. Default: 50")
+    @Nullable
+    Integer limit;
+
+    @Option(names = "--cursor", paramLabel = "NEXT", description = "Continue an earlier list.")
+    @Nullable
+    String cursor;
+
+    @Mixin
+    Copy copy = new Copy();
+
+    @Override
+    public void run() {
+        show(
+                get(
+                        AuditView.Page.class,
+                        "/audit",
+                        "xid",
+                        xid,
+                        "limit",
+                        limit,
+                        "cursor",
+                        cursor,
+                        "local",
+                        copy.parameter()),
+                (page, all) -> {
+                    page.table(
+                            "TIME  OPERATOR  FROM  ACTION  ON  XID  NOTE",
+                            all.actions().stream()
+                                    .map(one -> Page.row(
+                                            one.at(),
+                                            one.operator(),
+                                            one.origin(),
+                                            one.action(),
+                                            one.subject(),
+                                            one.xid(),
+                                            one.note())),
+                            "No action is recorded.");
+                    if (all.next() != null) {
+                        aside().line("There are more: --cursor " + all.next());
+                    }
+                });
+    }
+}

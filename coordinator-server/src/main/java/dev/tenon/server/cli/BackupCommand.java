@@ -1,0 +1,34 @@
+package dev.tenon.server.cli;
+
+import java.io.InputStream;
+import java.nio.file.Path;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "backup", description = "Save the state of a running cluster to a new file.")
+@SuppressWarnings("NullAway.Init") // picocli sets the fields.
+final class BackupCommand extends AdminCommand {
+    record Saved(String file, long bytes) {}
+
+    @Parameters(paramLabel = "FILE", description = "It will hold undelivered messages, so keep it private.")
+    Path file;
+
+    @Mixin
+    Signature signature = new Signature();
+
+    @Mixin
+    Copy copy = new Copy();
+
+    @Override
+    public void run() {
+        long bytes = NewFile.write(file, out -> {
+            try (InputStream backup = client().open("/backup?local=" + copy.local, signature.order())) {
+                backup.transferTo(out);
+            }
+        });
+        show(
+                new Saved(file.toString(), bytes),
+                (page, saved) -> page.line("Saved " + bytes + " bytes to " + file + "."));
+    }
+}

@@ -1,0 +1,91 @@
+package dev.tenon.server.cli;
+
+import dev.tenon.proto.internal.Address;
+import dev.tenon.server.internal.view.ClusterView;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "cluster",
+        description = "List the members, add or remove one, or hand over the lead.",
+        subcommands = {
+            ClusterCommand.Status.class,
+            ClusterCommand.Add.class,
+            ClusterCommand.Remove.class,
+            ClusterCommand.Transfer.class
+        })
+class ClusterCommand extends AdminCommand {
+    @Override
+    public void run() {
+        list(this);
+    }
+
+    private static void list(AdminCommand command) {
+        ClusterView cluster = command.get(ClusterView.class, "/cluster");
+        command.show(cluster, (page, view) -> {
+            page.line("Cluster " + Objects.toString(view.clusterId(), "(not founded)") + " in term " + view.term()
+                    + ", as " + view.node() + " sees it.");
+            page.table(
+                    "MEMBER  ROLE  COMMITTED  ADMIN",
+                    view.members().stream()
+                            .map(member -> Page.row(
+                                    member.address(),
+                                    member.leader() ? "leader" : "follower",
+                                    member.commitIndex(),
+                                    member.adminUrl())),
+                    "It knows of no member.");
+        });
+        if (cluster.members().stream().noneMatch(ClusterView.Member::leader)) {
+            throw new Exit(Exit.UNREACHABLE, "The cluster has no leader.");
+        }
+    }
+
+    @Command(name = "status", description = "List the members. This is the default.")
+    static final class Status extends AdminCommand {
+        @Override
+        public void run() {
+            list(this);
+        }
+    }
+
+    @SuppressWarnings("NullAway.Init") // picocli sets the fields.
+    private abstract static class OnMember extends AdminCommand {
+        @Parameters(paramLabel = "HOST:PORT", description = "The node's client address.")
+        Address member;
+
+        @Mixin
+        Signature signature = new Signature();
+
+        @Override
+        public void run() {
+            act("/cluster/" + spec.name(), signature.onMember(member));
+        }
+    }
+
+    @Command(name = "add", description = "Add a node that runs with an empty data directory and these --peers.")
+    static final class Add extends OnMember {}
+
+    @Command(name = "remove", description = "Remove a member, running or not.")
+    static final class Remove extends OnMember {}
+
+    @Command(name = "transfer", description = "Hand the lead to another member.")
+    static final class Transfer extends AdminCommand {
+        @Parameters(
+                arity = "0..1",
+                paramLabel = "HOST:PORT",
+                description = "Its client address. Default: the most up to date")
+        @Nullable
+        Address member;
+
+        @Mixin
+        Signature signature = new Signature();
+
+        @Override
+        public void run() {
+            act("/cluster/transfer", signature.onMember(member));
+        }
+    }
+}

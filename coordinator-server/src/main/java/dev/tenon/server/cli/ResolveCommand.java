@@ -1,0 +1,98 @@
+package dev.tenon.server.cli;
+
+import dev.tenon.server.internal.view.BranchView;
+import dev.tenon.server.internal.view.Remedy;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.ArgGroup;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(name = "resolve", description = "Settle a parked branch. It shows the conflict and asks before it acts.")
+final class ResolveCommand extends TransactionCommand.Acting {
+    static final class Choice {
+        @Option(names = "--keep-current", description = "Leave every row of the branch as it is now, and undo none.")
+        boolean keepCurrent;
+
+        @Option(
+                names = "--force-restore",
+                description = "Put the branch's rows back as they were, over the outside write.")
+        boolean forceRestore;
+
+        @Option(names = "--redirect", paramLabel = "TOPIC", description = "Deliver the message to another topic.")
+        @Nullable
+        String topic;
+
+        @Option(names = "--discard", description = "Drop the message or action for good.")
+        boolean discard;
+
+        @Option(names = "--retry", description = "Try again, after you have removed the cause.")
+        boolean retry;
+
+        Remedy remedy() {
+            if (keepCurrent || forceRestore) {
+                return keepCurrent ? Remedy.KEEP_CURRENT : Remedy.FORCE_RESTORE;
+            }
+            return topic != null ? Remedy.REDIRECT : discard ? Remedy.DISCARD : Remedy.RETRY;
+        }
+    }
+
+    @ArgGroup(multiplicity = "1", heading = "Choose one:%n")
+    Choice choice = new Choice();
+
+    @Option(names = "--branch", paramLabel = "ID", description = "Needed if several are parked.")
+    @Nullable
+    String branch;
+
+    @Option(names = "--revision", paramLabel = "N", description = "Act only if the branch still has this revision.")
+    @Nullable
+    Integer revision;
+
+    @Option(
+            names = {"-y", "--yes"},
+            description = "Do not ask.")
+    boolean yes;
+
+    @Override
+    public void run() {
+        BranchView parked = parked(branch);
+        Remedy remedy = choice.remedy();
+        TransactionReport.parking(aside(), parked);
+        if (revision != null && revision != parked.revision()) {
+            throw new Exit(
+                    Exit.REFUSED,
+                    "The branch has revision " + parked.revision() + ", not " + revision + ". Nothing was done.");
+        }
+        // A choice that the branch does not take is left to the coordinator to refuse.
+        if (!yes && remedy != Remedy.RETRY && parked.actions().contains(remedy)) {
+            confirm(remedy);
+        }
+        actAndWait("/branches/" + parked.id() + "/resolve", signature.onBranch(parked, remedy, choice.topic));
+    }
+
+    private void confirm(Remedy remedy) {
+        aside().heading(
+                        switch (remedy) {
+                            case KEEP_CURRENT ->
+                                "Nothing that this branch wrote will be undone, in the rows above or in any other.";
+                            case FORCE_RESTORE ->
+                                "Every row that this branch wrote will be put back, over whatever it holds by then.";
+                            case REDIRECT -> "The message will go to " + choice.topic + " and never to its own topic.";
+                            case DISCARD, RETRY -> "It will be dropped for good. 'tenon tx export' saves a copy first.";
+                        });
+        aside().line("Type yes to go on:");
+        try {
+            String answer =
+                    new BufferedReader(new InputStreamReader(Main.of(spec).in, StandardCharsets.UTF_8)).readLine();
+            if (answer == null || !answer.strip().matches("(?i)y(es)?")) {
+                throw new Exit(Exit.REFUSED, "Nothing was done. In a script, pass --yes.");
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

@@ -1,0 +1,53 @@
+package dev.tenon.server.cli;
+
+import dev.tenon.server.internal.view.ResourceView;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "resources",
+        description = "List resources, their backlog and who serves them.",
+        subcommands = ResourcesCommand.Retire.class)
+final class ResourcesCommand extends AdminCommand {
+    @Mixin
+    Copy copy = new Copy();
+
+    @Override
+    public void run() {
+        show(
+                get(ResourceView.Page.class, "/resources", "local", copy.parameter()),
+                (page, all) -> page.table(
+                        "RESOURCE  KIND  PENDING  OLDEST  PARKED  SERVED BY  TROUBLE",
+                        all.resources().stream()
+                                .map(resource -> Page.row(
+                                        resource.name(),
+                                        resource.kind(),
+                                        resource.pendingBranches(),
+                                        resource.oldestPendingMillis() == 0
+                                                ? null
+                                                : Page.duration(resource.oldestPendingMillis()),
+                                        resource.parkedBranches(),
+                                        resource.servers() == null
+                                                ? "(ask the leader)"
+                                                : resource.servers().isEmpty() ? "nobody" : resource.servers(),
+                                        resource.trouble())),
+                        "No application has announced a resource."));
+    }
+
+    @Command(
+            name = "retire",
+            description = "Free the name of a resource that is gone for good, so that another may take it.")
+    static final class Retire extends AdminCommand {
+        @Parameters(paramLabel = "NAME", description = "It must have no unfinished work and no client.")
+        String name = "";
+
+        @Mixin
+        Signature signature = new Signature();
+
+        @Override
+        public void run() {
+            act("/resources/retire", signature.onResource(name));
+        }
+    }
+}

@@ -1,0 +1,168 @@
+package dev.tenon.server.cli;
+
+import dev.tenon.server.internal.view.BranchView;
+import dev.tenon.server.internal.view.Json;
+import dev.tenon.server.internal.view.TransactionDetail;
+import dev.tenon.server.internal.view.TransactionSummary;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "tx",
+        description = "Find a transaction, see why it is stuck, and move it on.",
+        synopsisSubcommandLabel = "COMMAND",
+        subcommands = {
+            TransactionCommands.Search.class,
+            TransactionCommands.Show.class,
+            TransactionCommands.RollBack.class,
+            TransactionCommands.Retry.class,
+            ResolveCommand.class,
+            TransactionCommands.Export.class
+        })
+final class TransactionCommands {
+    @Command(name = "list", description = "List transactions, the latest deadline first.")
+    static final class Search extends AdminCommand {
+        private static final int PAGE = 1000;
+
+        @Option(
+                names = "--state",
+                paramLabel = "STATE,...",
+                description =
+                        "active, committing, rolling-back, parked, committed, rolled-back; or live, finished, all. Default: live; with --key, all")
+        @Nullable
+        String state;
+
+        @Option(names = "--older-than", paramLabel = "TIME", description = "Begun at least this long ago, as in 5m.")
+        @Nullable
+        String olderThan;
+
+        @Option(names = "--name", paramLabel = "TEXT", description = "Any part of the name.")
+        @Nullable
+        String name;
+
+        @Option(names = "--key", paramLabel = "KEY", description = "The application's business key.")
+        @Nullable
+        String key;
+
+        @Option(names = "--resource", paramLabel = "NAME", description = "With a branch on this resource.")
+        @Nullable
+        String resource;
+
+        @Option(names = "--limit", paramLabel = "N", description = "At most this many. Default: 50")
+        Integer limit = 50;
+
+        @Option(names = "--cursor", paramLabel = "NEXT", description = "Continue an earlier list.")
+        @Nullable
+        String cursor;
+
+        @Mixin
+        Copy copy = new Copy();
+
+        @Override
+        public void run() {
+            String states = state != null ? state : key != null ? "all" : "live";
+            List<TransactionSummary> found = new ArrayList<>();
+            String next = cursor;
+            do {
+                TransactionSummary.Page page = get(
+                        TransactionSummary.Page.class,
+                        "/transactions",
+                        "state",
+                        states,
+                        "olderThan",
+                        olderThan,
+                        "name",
+                        name,
+                        "businessKey",
+                        key,
+                        "resource",
+                        resource,
+                        "limit",
+                        Math.min(PAGE, limit - found.size()),
+                        "cursor",
+                        next,
+                        "local",
+                        copy.parameter());
+                found.addAll(page.transactions());
+                next = page.next();
+            } while (next != null && found.size() < limit);
+            show(new TransactionSummary.Page(found, next), (page, all) -> {
+                page.table(
+                        "XID  STATE  AGE  NAME  KEY  RESOURCES",
+                        found.stream()
+                                .map(one -> Page.row(
+                                        one.xid(),
+                                        one.state(),
+                                        Page.duration(one.ageMillis()),
+                                        one.name(),
+                                        one.businessKey(),
+                                        one.resources())),
+                        states.equals("live")
+                                ? "No live transaction matches. --state all includes the finished ones."
+                                : "No transaction matches.");
+                if (all.next() != null) {
+                    aside().line("There may be more: --cursor " + all.next());
+                }
+            });
+        }
+    }
+
+    @Command(name = "show", description = "Show a transaction's branches, locks and timeline, and what it waits for.")
+    static final class Show extends TransactionCommand {
+        @Mixin
+        Copy copy = new Copy();
+
+        @Override
+        public void run() {
+            show(get(TransactionDetail.class, path(), "local", copy.parameter()), TransactionReport::write);
+        }
+    }
+
+    @Command(name = "rollback", description = "Roll back a transaction that is not decided yet.")
+    static final class RollBack extends TransactionCommand.Acting {
+        @Override
+        public void run() {
+            actAndWait("/rollback", signature.order());
+        }
+    }
+
+    @Command(name = "retry", description = "Try phase two again now, parked branches included.")
+    static final class Retry extends TransactionCommand.Acting {
+        @Override
+        public void run() {
+            actAndWait("/retry", signature.order());
+        }
+    }
+
+    @Command(name = "export", description = "Print a parked message as JSON, with its body in Base64. It stays parked.")
+    static final class Export extends TransactionCommand {
+        @Option(names = "--branch", paramLabel = "ID", description = "Needed if several are parked.")
+        @Nullable
+        String branch;
+
+        @Option(names = "--body", paramLabel = "FILE", description = "Also write the body, as it is, to this new file.")
+        @Nullable
+        Path body;
+
+        @Mixin
+        Signature signature = new Signature();
+
+        @Override
+        public void run() {
+            BranchView.Export message = client().call(
+                            path() + "/branches/" + parked(branch).id() + "/export",
+                            signature.order(),
+                            BranchView.Export.class);
+            if (body != null) {
+                NewFile.write(body, out -> out.write(Base64.getDecoder().decode(message.bodyBase64())));
+            }
+            spec.commandLine().getOut().println(Json.GSON.toJson(message));
+        }
+    }
+}

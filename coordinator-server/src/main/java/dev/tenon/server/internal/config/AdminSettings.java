@@ -1,0 +1,36 @@
+package dev.tenon.server.internal.config;
+
+import dev.tenon.proto.internal.Address;
+import java.net.InetAddress;
+import org.jspecify.annotations.Nullable;
+
+/** The port that operators use. It takes its TLS certificate from the node's other settings. */
+public record AdminSettings(Address listen, @Nullable Token operatorToken) {
+    /** The admin port is this far above the client port, unless it is set. */
+    public static final int PORT_OFFSET = 2;
+
+    public static Address defaultFor(Address clients) {
+        if (clients.port() + PORT_OFFSET > 0xffff) {
+            throw new StartupException("There is no admin port two above " + clients + ". Set --admin-listen.");
+        }
+        return new Address(clients.host(), clients.port() == 0 ? 0 : clients.port() + PORT_OFFSET);
+    }
+
+    /** @throws StartupException unless these settings are safe beside the node's others */
+    public void check(ServerSettings server) {
+        InetAddress host = listen.resolve().getAddress();
+        if (host == null) {
+            throw new StartupException("Cannot open the admin port on " + listen + ": the host is unknown.");
+        }
+        if (operatorToken == null && !host.isLoopbackAddress() && !server.insecure()) {
+            throw new StartupException("Refusing to open the admin port on " + listen + " with no operator token. Set"
+                    + " --operator-token-file or TENON_OPERATOR_TOKEN, give --admin-listen a loopback address or 'off',"
+                    + " or pass --insecure.");
+        }
+        Token clientToken = server.clientToken();
+        if (operatorToken != null && clientToken != null && operatorToken.isSameAs(clientToken)) {
+            throw new StartupException("The operator token is the same as the client token, so every application could"
+                    + " act as an operator. Make a second one.");
+        }
+    }
+}

@@ -1,0 +1,84 @@
+package dev.tenon.server.internal.core;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.proto.internal.AuditProto.Action;
+import dev.tenon.proto.internal.Log;
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Wire;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Operators' actions, numbered from 1. They outlive their transactions; only the latest {@link #KEPT} are kept. */
+final class AuditTrail {
+    static final int KEPT = 100_000;
+
+    private final Ledger ledger;
+    private final Storage storage;
+
+    AuditTrail(Ledger ledger) {
+        this.ledger = ledger;
+        storage = ledger.records.storage;
+    }
+
+    /** Records a command that is an operator's and took effect. */
+    void record(Log.Command command, Wire.@Nullable Response response) {
+        if (!command.hasAudit() || response == null || response.hasFailure()) {
+            return;
+        }
+        if (command.getRequest().hasRollback() && response.getVerdict().getCause() != Wire.Cause.OPERATOR) {
+            return;
+        }
+        ByteString count = storage.get(Records.prefix(Records.AUDIT_COUNT));
+        long number = 1 + (count == null ? 0 : count.asReadOnlyByteBuffer().getLong());
+        Action action = command.getAudit().toBuilder()
+                .setNumber(number)
+                .setAt(ledger.wallClock())
+                .build();
+        storage.put(Records.prefix(Records.AUDIT_COUNT), bytes(number));
+        storage.put(key(number), action.toByteString());
+        if (!action.getXid().isEmpty()) {
+            storage.put(key(action.getXid(), number), ByteString.EMPTY);
+        }
+        Action oldest = number > KEPT ? read(key(number - KEPT)) : null;
+        if (oldest != null) {
+            storage.delete(key(oldest.getNumber()));
+            storage.delete(key(oldest.getXid(), oldest.getNumber()));
+        }
+    }
+
+    /** The actions numbered below {@code before}, newest first; with an xid, only those on that transaction. */
+    List<Action> latest(@Nullable RawXid xid, long before, int limit) {
+        List<Action> actions = new ArrayList<>();
+        ByteString from = xid == null ? key(0) : key(xid.toByteString(), 0);
+        ByteString to = xid == null ? key(before) : key(xid.toByteString(), before);
+        storage.scanBack(from, to, (key, unused) -> {
+            long number = key.substring(key.size() - Long.BYTES)
+                    .asReadOnlyByteBuffer()
+                    .getLong();
+            actions.add(Objects.requireNonNull(read(key(number))));
+            return actions.size() < limit;
+        });
+        return actions;
+    }
+
+    private @Nullable Action read(ByteString key) {
+        ByteString value = storage.get(key);
+        return value == null ? null : Records.parse(value, Action.parser());
+    }
+
+    private static ByteString key(long number) {
+        return Records.prefix(Records.AUDIT).concat(bytes(number));
+    }
+
+    private static ByteString key(ByteString xid, long number) {
+        return Records.prefix(Records.AUDIT_BY_XID).concat(xid).concat(bytes(number));
+    }
+
+    private static ByteString bytes(long number) {
+        return ByteString.copyFrom(
+                ByteBuffer.allocate(Long.BYTES).putLong(number).array());
+    }
+}

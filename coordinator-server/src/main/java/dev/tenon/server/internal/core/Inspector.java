@@ -1,0 +1,273 @@
+package dev.tenon.server.internal.core;
+
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Stored;
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.view.AuditView;
+import dev.tenon.server.internal.view.BranchView;
+import dev.tenon.server.internal.view.LockView;
+import dev.tenon.server.internal.view.Remedy;
+import dev.tenon.server.internal.view.ResourceView;
+import dev.tenon.server.internal.view.TransactionDetail;
+import dev.tenon.server.internal.view.TransactionDetail.Moment;
+import dev.tenon.server.internal.view.TransactionSummary;
+import dev.tenon.server.internal.view.Words;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the core for operators, and changes nothing. Use it only while you have the core to yourself. */
+public final class Inspector {
+    /** A parking may hold megabytes, and the write path waits while it is read. */
+    private static final int PARKINGS_SHOWN = 20;
+
+    private static final int LOCKS_SHOWN = 100;
+    private static final int ACTIONS_SHOWN = 100;
+
+    private final Coordinator core;
+    private final Ledger ledger;
+    private final @Nullable Leadership leadership;
+    private final Instant now;
+
+    /** @param leadership null on a member that does not lead */
+    public Inspector(Coordinator core, @Nullable Leadership leadership, Instant now) {
+        this.core = core;
+        ledger = core.ledger;
+        this.leadership = leadership;
+        this.now = now;
+    }
+
+    /** Null if there is no record of it. */
+    public @Nullable TransactionDetail transaction(RawXid xid) {
+        Transaction transaction = ledger.live.get(xid);
+        if (transaction == null) {
+            Stored.Outcome outcome = ledger.outcome(xid);
+            return outcome == null ? null : finished(xid, outcome);
+        }
+        List<BranchView> branches = new ArrayList<>();
+        int parked = 0;
+        for (Branch branch : transaction.branches.values()) {
+            parked += branch.stored.getParked() ? 1 : 0;
+            branches.add(view(branch, parked <= PARKINGS_SHOWN));
+        }
+        TransactionSummary summary = Views.summary(transaction, now);
+        List<LockView> locks = new LockSurvey(ledger)
+                .list(List.of(transaction), key -> true, false, LOCKS_SHOWN)
+                .locks();
+        List<AuditView> audit = audit(xid, Long.MAX_VALUE, ACTIONS_SHOWN);
+        return new TransactionDetail(
+                summary,
+                waitingFor(transaction, locks),
+                transaction.isDecided() ? null : Math.max(0, xid.deadline() - ledger.now()),
+                branches,
+                transaction.lockCount,
+                locks,
+                timeline(summary, branches, audit),
+                audit);
+    }
+
+    /** Null unless the transaction is live and has this branch. */
+    public @Nullable BranchView branch(RawXid xid, long id) {
+        Branch branch = find(xid, id);
+        return branch == null ? null : view(branch, true);
+    }
+
+    /** Null unless the branch is parked. */
+    public Wire.@Nullable Parking parking(RawXid xid, long id) {
+        Branch branch = find(xid, id);
+        return branch == null || !branch.stored.getParked() ? null : ledger.records.parking(branch);
+    }
+
+    /** A filter that is null lets everything pass. */
+    public LockView.Page locks(
+            @Nullable String resource, @Nullable String table, @Nullable String key, boolean waitedForOnly, int limit) {
+        Predicate<LockKey> wanted = lock -> (resource == null || resource.equals(lock.resource()))
+                && (table == null || lock.table().toLowerCase(Locale.ROOT).contains(table.toLowerCase(Locale.ROOT)))
+                && (key == null || key.equals(lock.key()));
+        return new LockSurvey(ledger).list(ledger.live.values(), wanted, waitedForOnly, limit);
+    }
+
+    /** Those that are not retired, by name. */
+    public List<ResourceView> resources() {
+        Map<Resource, List<Task>> tasks = new HashMap<>();
+        for (Transaction transaction : ledger.live.values()) {
+            transaction.tasks.forEach(task -> tasks.computeIfAbsent(task.resource, unused -> new ArrayList<>())
+                    .add(task));
+        }
+        return ledger.resources.values().stream()
+                .filter(resource -> !resource.identity.isEmpty())
+                .map(resource -> view(resource, tasks.getOrDefault(resource, List.of())))
+                .toList();
+    }
+
+    /** The actions numbered below {@code before}, newest first. */
+    public List<AuditView> audit(@Nullable RawXid xid, long before, int limit) {
+        return core.auditTrail.latest(xid, before, limit).stream()
+                .map(Views::audit)
+                .toList();
+    }
+
+    private TransactionDetail finished(RawXid xid, Stored.Outcome outcome) {
+        TransactionSummary summary = Views.summary(xid, outcome, now);
+        List<BranchView> branches = outcome.getBranchesList().stream()
+                .map(branch -> view(outcome.getTransaction(), branch, null, null))
+                .toList();
+        List<AuditView> audit = audit(xid, Long.MAX_VALUE, ACTIONS_SHOWN);
+        return new TransactionDetail(
+                summary, List.of(), null, branches, 0, List.of(), timeline(summary, branches, audit), audit);
+    }
+
+    private @Nullable Branch find(RawXid xid, long id) {
+        Transaction transaction = ledger.live.get(xid);
+        return transaction == null ? null : transaction.branches.get(id);
+    }
+
+    private BranchView view(Branch branch, boolean withParking) {
+        return view(
+                branch.transaction.header,
+                branch.stored,
+                branch.transaction.isDecided() && branch.isUnfinished() ? branch.task() : null,
+                withParking && branch.stored.getParked() ? ledger.records.parking(branch) : null);
+    }
+
+    private BranchView view(
+            Stored.Transaction header, Stored.Branch branch, @Nullable Task task, Wire.@Nullable Parking parking) {
+        String kind = Views.kind(ledger.resources.get(branch.getResource()));
+        return new BranchView(
+                Views.branchId(branch.getId()),
+                branch.getResource(),
+                kind,
+                Views.state(header, branch),
+                branch.getLane(),
+                Instant.ofEpochMilli(branch.getRegisteredAt()),
+                Views.instant(branch.getDoneAt()),
+                branch.getRevision(),
+                branch.hasResolution()
+                        ? Remedy.valueOf(branch.getResolution().getAction().name())
+                        : null,
+                task == null ? 0 : task.failures,
+                task == null || task.trouble.isEmpty() ? null : task.trouble,
+                branch.getParked() ? Remedy.offered(kind, Views.commits(header, branch)) : List.of(),
+                parking == null ? null : Views.parking(parking));
+    }
+
+    private ResourceView view(Resource resource, List<Task> tasks) {
+        int parked = 0;
+        long oldest = now.toEpochMilli();
+        String trouble = null;
+        for (Task task : tasks) {
+            parked += task.parked;
+            if (task.parked == 0) {
+                oldest = Math.min(oldest, task.transaction.header.getDecidedAt());
+                trouble = task.trouble.isEmpty() ? trouble : task.trouble;
+            }
+        }
+        return new ResourceView(
+                resource.name,
+                Views.kind(resource),
+                resource.identity,
+                servers(resource),
+                resource.backlog - parked,
+                parked,
+                now.toEpochMilli() - oldest,
+                trouble);
+    }
+
+    private @Nullable List<String> servers(Resource resource) {
+        return leadership == null
+                ? null
+                : leadership.dispatcher.servers(resource).stream()
+                        .map(Object::toString)
+                        .toList();
+    }
+
+    private List<String> waitingFor(Transaction transaction, List<LockView> locks) {
+        if (transaction.isDecided()) {
+            return transaction.tasks.stream().map(this::waitingFor).toList();
+        }
+        String xid = transaction.xid.toString();
+        List<String> waits = new ArrayList<>();
+        for (LockView lock : locks) {
+            if (lock.waiters().stream().anyMatch(waiter -> waiter.xid().equals(xid))) {
+                lock.holders().stream()
+                        .filter(holder -> !holder.xid().equals(xid))
+                        .forEach(holder ->
+                                waits.add("The lock on " + new LockKey(lock.resource(), lock.table(), lock.key())
+                                        + ", which " + holder.xid() + " (" + Words.of(holder.state()) + ") holds."));
+            }
+        }
+        if (waits.isEmpty() && !transaction.waiting.isEmpty()) {
+            waits.add("A lock that an earlier transaction is queued for.");
+        }
+        if (transaction.openJoins > 0) {
+            waits.add("Participants that have joined and not finished: " + transaction.openJoins + ".");
+        }
+        if (transaction.header.getCommitBy() == 0) {
+            waits.add("The application, which has not asked to commit or roll back.");
+        }
+        return waits;
+    }
+
+    private String waitingFor(Task task) {
+        String resource = "resource '" + task.resource.name + "'";
+        List<String> servers = servers(task.resource);
+        if (task.parked > 0) {
+            return "An operator: a branch on " + resource + " is parked.";
+        }
+        if (servers != null && servers.isEmpty()) {
+            return "An application that serves " + resource + ". None is connected.";
+        }
+        if (task.failures > 0) {
+            return "Phase two on " + resource + ". Failed attempts: " + task.failures + ". " + task.trouble;
+        }
+        return "Phase two on " + resource
+                + (task.taken ? ", which a client is working on." : ", which is queued behind earlier work.");
+    }
+
+    private static List<Moment> timeline(
+            TransactionSummary transaction, List<BranchView> branches, List<AuditView> audit) {
+        List<Moment> moments = new ArrayList<>();
+        branches.forEach(branch -> moments.add(new Moment(branch.registeredAt(), describe(branch) + " registered")));
+        for (int i = audit.size() - 1; i >= 0; i--) {
+            AuditView action = audit.get(i);
+            moments.add(new Moment(
+                    action.at(),
+                    "Operator " + action.operator() + " chose " + action.action()
+                            + (action.note().isEmpty() ? "" : ": " + action.note())));
+        }
+        if (transaction.decidedAt() != null) {
+            moments.add(new Moment(
+                    transaction.decidedAt(),
+                    transaction.cause() == null
+                            ? "Decided to commit"
+                            : "Decided to roll back (" + transaction.cause() + ")"));
+        }
+        for (BranchView branch : branches) {
+            if (branch.doneAt() != null) {
+                moments.add(new Moment(branch.doneAt(), describe(branch) + " " + ending(branch)));
+            }
+        }
+        if (transaction.finishedAt() != null) {
+            moments.add(new Moment(transaction.finishedAt(), "Finished"));
+        }
+        moments.sort(Comparator.comparing(Moment::at));
+        return moments;
+    }
+
+    private static String ending(BranchView branch) {
+        Remedy remedy = branch.resolution();
+        return remedy == null || remedy == Remedy.RETRY
+                ? Words.of(branch.state()).replace('-', ' ')
+                : "ended by " + Words.of(remedy);
+    }
+
+    private static String describe(BranchView branch) {
+        return "Branch " + branch.id() + " on " + branch.resource();
+    }
+}

@@ -1,0 +1,92 @@
+package dev.tenon.server.internal.core;
+
+import dev.tenon.server.internal.view.LockView;
+import dev.tenon.server.internal.view.Words;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Predicate;
+
+/** Lists locks with their holders and waiters, the contended ones first. */
+final class LockSurvey {
+    private record Parties(List<Claim> holders, List<Claim> waiters) {}
+
+    private final Ledger ledger;
+    private final Map<LockKey, Parties> chosen = new HashMap<>();
+
+    LockSurvey(Ledger ledger) {
+        this.ledger = ledger;
+    }
+
+    /** Call it once. It lists the wanted keys of these transactions, with every transaction that has a part in them. */
+    LockView.Page list(
+            Collection<Transaction> transactions, Predicate<LockKey> wanted, boolean waitedForOnly, int limit) {
+        transactions.forEach(transaction -> choose(transaction.waiting, wanted, Integer.MAX_VALUE));
+        if (!waitedForOnly) {
+            int enough = chosen.size() + limit + 1;
+            transactions.forEach(transaction -> choose(transaction.claims.values(), wanted, enough));
+        }
+        if (!chosen.isEmpty()) {
+            ledger.live
+                    .values()
+                    .forEach(transaction -> transaction.claims.values().forEach(this::enter));
+        }
+        List<LockView> locks = chosen.entrySet().stream()
+                .sorted(Comparator.<Map.Entry<LockKey, Parties>, Boolean>comparing(
+                                lock -> lock.getValue().holders().isEmpty())
+                        .thenComparing(lock -> -lock.getValue().waiters().size())
+                        .thenComparing(Map.Entry::getKey))
+                .limit(limit)
+                .map(lock -> view(lock.getKey(), lock.getValue()))
+                .toList();
+        return new LockView.Page(locks, chosen.size() > limit);
+    }
+
+    private void choose(Collection<Claim> claims, Predicate<LockKey> wanted, int enough) {
+        for (Claim claim : claims) {
+            for (LockKey key : claim.locks.keySet()) {
+                if (chosen.size() >= enough) {
+                    return;
+                }
+                if (wanted.test(key)) {
+                    chosen.computeIfAbsent(key, unused -> new Parties(new ArrayList<>(), new ArrayList<>()));
+                }
+            }
+        }
+    }
+
+    private void enter(Claim claim) {
+        for (LockKey key : claim.locks.size() < chosen.size() ? claim.locks.keySet() : chosen.keySet()) {
+            Parties parties = chosen.get(key);
+            if (parties != null && claim.locks.containsKey(key)) {
+                (claim.granted ? parties.holders() : parties.waiters()).add(claim);
+            }
+        }
+    }
+
+    private LockView view(LockKey key, Parties parties) {
+        return new LockView(
+                key.resource(),
+                key.table(),
+                key.key(),
+                parties(key, parties.holders()),
+                parties(key, parties.waiters()));
+    }
+
+    private List<LockView.Party> parties(LockKey key, List<Claim> claims) {
+        return claims.stream()
+                .sorted()
+                .map(claim -> new LockView.Party(
+                        claim.transaction.xid.toString(),
+                        claim.transaction.header.getLabel().getName(),
+                        Views.state(claim.transaction),
+                        Words.of(Objects.requireNonNull(claim.locks.get(key))),
+                        claim.granted ? null : ledger.now() - claim.waitUntil + claim.waitMillis()))
+                .distinct()
+                .toList();
+    }
+}

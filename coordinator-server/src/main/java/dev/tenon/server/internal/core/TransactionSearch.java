@@ -1,0 +1,210 @@
+package dev.tenon.server.internal.core;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Stored;
+import dev.tenon.server.internal.view.State;
+import dev.tenon.server.internal.view.TransactionSummary;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One page of the transactions that match a filter, from the latest deadline down. That order does not change when a
+ * transaction finishes, so paging neither skips nor repeats one. Finished transactions are read in slices, between
+ * which the write path goes on, and a page that has cost too much ends early with a place to continue from.
+ */
+public final class TransactionSearch {
+    /** Runs with the core to itself. */
+    public interface Access {
+        <T> T read(Function<Coordinator, T> reader);
+    }
+
+    /** @param name matches any part of a name, in any letter case; the others match exactly */
+    public record Filter(
+            Set<State> states,
+            Duration olderThan,
+            @Nullable String name,
+            @Nullable String businessKey,
+            @Nullable String resource) {}
+
+    private record Row(RawXid xid, ByteString outcome) {}
+
+    private static final RawXid TOP = new RawXid((1L << 56) - 1, 0, 0, 0);
+    private static final int SLICE = 500;
+
+    private final Access core;
+    private final Filter filter;
+    private final int limit;
+    private final int budget;
+    private final Instant now;
+
+    /** In the order of the store's keys, which compare without sign. */
+    private final NavigableMap<RawXid, TransactionSummary> found = new TreeMap<>(TransactionSearch::compare);
+
+    /** Some source has not been read below this. */
+    private @Nullable RawXid floor;
+
+    /** @param budget how many stored records one source may cost */
+    public TransactionSearch(Access core, Filter filter, int limit, int budget, Instant now) {
+        this.core = core;
+        this.filter = filter;
+        this.limit = limit;
+        this.budget = budget;
+        this.now = now;
+    }
+
+    /** Call it once. */
+    public TransactionSummary.Page page(@Nullable RawXid cursor) {
+        RawXid before = cursor == null ? TOP : cursor;
+        // The live ones first: one that finishes meanwhile is then found twice, rather than never.
+        if (filter.states().stream().anyMatch(state -> !state.isFinished())) {
+            core.read(current -> live(current.ledger, before)).forEach(this::keep);
+        }
+        if (filter.states().stream().anyMatch(State::isFinished)) {
+            String businessKey = filter.businessKey();
+            if (businessKey == null) {
+                scan(Records.OUTCOME, before);
+            } else {
+                lookUp(businessKey, before);
+            }
+            scan(Records.LATE_OUTCOME, before);
+        }
+        NavigableMap<RawXid, TransactionSummary> sure = floor == null ? found : found.tailMap(floor, true);
+        List<TransactionSummary> page =
+                sure.descendingMap().values().stream().limit(limit).toList();
+        String next = sure.size() > limit ? page.get(limit - 1).xid() : floor == null ? null : floor.toString();
+        return new TransactionSummary.Page(page, next);
+    }
+
+    private Map<RawXid, TransactionSummary> live(Ledger ledger, RawXid before) {
+        NavigableMap<RawXid, Transaction> latest = new TreeMap<>(TransactionSearch::compare);
+        for (Transaction transaction : ledger.live.values()) {
+            if (compare(transaction.xid, before) < 0
+                    && (latest.size() <= limit || compare(transaction.xid, latest.firstKey()) > 0)
+                    && matches(transaction.header, Views.state(transaction), () -> Views.branches(transaction))) {
+                latest.put(transaction.xid, transaction);
+                if (latest.size() > limit + 1) {
+                    latest.pollFirstEntry();
+                }
+            }
+        }
+        Map<RawXid, TransactionSummary> summaries = new HashMap<>();
+        latest.forEach((xid, transaction) -> summaries.put(xid, Views.summary(transaction, now)));
+        return summaries;
+    }
+
+    private void scan(byte kind, RawXid before) {
+        RawXid reached = before;
+        for (int cost = 0; cost < budget; cost += SLICE) {
+            RawXid from = reached;
+            List<Row> rows = core.read(current -> slice(current.ledger, kind, from, SLICE));
+            if (!consider(rows) || rows.size() < SLICE) {
+                return;
+            }
+            reached = rows.get(SLICE - 1).xid();
+        }
+        stopAt(reached);
+    }
+
+    private static List<Row> slice(Ledger ledger, byte kind, RawXid before, int size) {
+        List<Row> rows = new ArrayList<>();
+        long horizon = kind == Records.OUTCOME ? Math.min(ledger.meta.getHorizon(), before.deadline()) : 0;
+        ledger.records.storage.scanBack(
+                Records.key(kind, new RawXid(horizon, 0, 0, 0)), Records.key(kind, before), (key, value) -> {
+                    rows.add(new Row(RawXid.from(key.substring(1)), value));
+                    return rows.size() < size;
+                });
+        return rows;
+    }
+
+    private void lookUp(String businessKey, RawXid before) {
+        RawXid reached = before;
+        for (int cost = 0; cost < budget; cost += SLICE) {
+            RawXid from = reached;
+            // The next outcome of any key says which hour is next, so hours with no traffic cost nothing.
+            List<Row> next = core.read(current -> slice(current.ledger, Records.OUTCOME, from, 1));
+            if (next.isEmpty()) {
+                return;
+            }
+            long hour = next.get(0).xid().deadline() / BusinessKeys.HOUR;
+            List<Row> rows = core.read(current -> indexed(current.ledger, hour, businessKey, from));
+            if (!consider(rows)) {
+                return;
+            }
+            reached = rows.size() < SLICE
+                    ? new RawXid(hour * BusinessKeys.HOUR, 0, 0, 0)
+                    : rows.get(SLICE - 1).xid();
+        }
+        stopAt(reached);
+    }
+
+    private static List<Row> indexed(Ledger ledger, long hour, String businessKey, RawXid before) {
+        List<Row> rows = new ArrayList<>();
+        Storage storage = ledger.records.storage;
+        BusinessKeys.scanBack(storage, hour, businessKey, before, xid -> {
+            ByteString outcome =
+                    xid.deadline() < ledger.meta.getHorizon() ? null : storage.get(Records.key(Records.OUTCOME, xid));
+            return outcome != null && rows.add(new Row(xid, outcome)) && rows.size() < SLICE;
+        });
+        return rows;
+    }
+
+    /** Returns whether rows below these could still be on the page. */
+    private boolean consider(List<Row> rows) {
+        for (Row row : rows) {
+            if (found.size() > limit && compare(row.xid(), found.firstKey()) < 0) {
+                return false;
+            }
+            Stored.Outcome outcome = Records.parse(row.outcome(), Stored.Outcome.parser());
+            if (matches(outcome.getTransaction(), Views.state(outcome), outcome::getBranchesList)) {
+                keep(row.xid(), Views.summary(row.xid(), outcome, now));
+            }
+        }
+        return true;
+    }
+
+    /** One more than a page is kept, to tell whether there is a next. */
+    private void keep(RawXid xid, TransactionSummary summary) {
+        found.put(xid, summary);
+        if (found.size() > limit + 1) {
+            found.pollFirstEntry();
+        }
+    }
+
+    private void stopAt(RawXid reached) {
+        floor = floor == null || compare(reached, floor) > 0 ? reached : floor;
+    }
+
+    private boolean matches(Stored.Transaction header, State state, Supplier<List<Stored.Branch>> branches) {
+        String name = filter.name();
+        String businessKey = filter.businessKey();
+        String resource = filter.resource();
+        return filter.states().contains(state)
+                && Math.max(0, now.toEpochMilli() - header.getStartedAt())
+                        >= filter.olderThan().toMillis()
+                && (businessKey == null || businessKey.equals(header.getLabel().getBusinessKey()))
+                && (name == null
+                        || header.getLabel().getName().toLowerCase(Locale.ROOT).contains(name.toLowerCase(Locale.ROOT)))
+                && (resource == null
+                        || branches.get().stream()
+                                .anyMatch(branch -> branch.getResource().equals(resource)));
+    }
+
+    private static int compare(RawXid one, RawXid other) {
+        return one.deadline() == other.deadline()
+                ? Arrays.compareUnsigned(one.toByteArray(), other.toByteArray())
+                : Long.compare(one.deadline(), other.deadline());
+    }
+}

@@ -1,0 +1,180 @@
+package dev.tenon.server.internal.metrics;
+
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.core.Limits;
+import dev.tenon.server.internal.view.ClusterView;
+import dev.tenon.server.internal.view.ResourceView;
+import dev.tenon.server.internal.view.Words;
+import io.micrometer.core.instrument.FunctionCounter;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MultiGauge;
+import io.micrometer.core.instrument.Tags;
+import io.micrometer.core.instrument.binder.jvm.JvmMemoryMetrics;
+import io.micrometer.core.instrument.binder.system.ProcessorMetrics;
+import io.micrometer.core.instrument.binder.system.UptimeMetrics;
+import io.micrometer.prometheusmetrics.PrometheusConfig;
+import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
+import io.prometheus.metrics.model.snapshots.ClassicHistogramBuckets;
+import io.prometheus.metrics.model.snapshots.HistogramSnapshot;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.ToDoubleFunction;
+import java.util.function.ToLongFunction;
+import java.util.stream.Stream;
+
+/**
+ * The metrics in Prometheus's text form. Micrometer only reads the counts, at a scrape, so it costs the write path
+ * nothing and need not be loaded before the first scrape.
+ */
+public final class Exposition implements AutoCloseable {
+    public static final String CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8";
+
+    /** What one scrape reads of the node. */
+    public record Reading(ClusterView cluster, Wire.Census census, List<ResourceView> resources, long freeDiskBytes) {}
+
+    private final PrometheusMeterRegistry registry = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
+    private final List<Consumer<Reading>> gauges = new ArrayList<>();
+
+    public Exposition(Activity activity, Limits limits) {
+        countActivity(activity);
+        gauge(
+                "live.transactions",
+                "Undecided, or with phase two unfinished",
+                now -> now.census().getLiveTransactions());
+        gauge("locks", "Keys held or waited for", now -> now.census().getLocks());
+        gauge(
+                "lock.waiters",
+                "Lock requests that are waiting",
+                now -> now.census().getLockWaits());
+        gauge("disk.free.bytes", "Room on the data directory's disk", Reading::freeDiskBytes);
+        gauge("raft.leader", "1 if this node leads", now -> now.cluster().leading() ? 1 : 0);
+        gauge("raft.term", "Rises with each election", now -> now.cluster().term());
+        gauge(
+                "raft.applied.index",
+                "The last log entry applied here",
+                now -> now.cluster().appliedIndex());
+        gauge(
+                "raft.members",
+                "Members of the cluster",
+                now -> now.cluster().members().size());
+        perResource("pending.branches", "Decided branches that wait for phase two", ResourceView::pendingBranches);
+        perResource("parked.branches", "Branches that wait for an operator", ResourceView::parkedBranches);
+        perResource(
+                "oldest.pending.seconds",
+                "Age of the oldest unfinished decision",
+                one -> one.oldestPendingMillis() / 1e3);
+        perResource(
+                "resource.servers",
+                "Clients that take the resource's work",
+                one -> one.servers() == null ? 0 : one.servers().size());
+        onLeader("raft.lag.entries", "Log entries that a member has yet to commit", Exposition::lags);
+        for (Limits.Limit limit : Limits.Limit.values()) {
+            Gauge.builder("tenon.limit", () -> limits.get(limit))
+                    .description("The value of a limit")
+                    .tag("limit", limit.toString())
+                    .register(registry);
+        }
+        new JvmMemoryMetrics().bindTo(registry);
+        new ProcessorMetrics().bindTo(registry);
+        new UptimeMetrics().bindTo(registry);
+    }
+
+    public synchronized String scrape(Reading reading) {
+        gauges.forEach(gauge -> gauge.accept(reading));
+        return registry.scrape();
+    }
+
+    @Override
+    public void close() {
+        registry.close();
+    }
+
+    @SuppressWarnings("EnumOrdinal") // The ordinals index arrays in this process only.
+    private void countActivity(Activity activity) {
+        String decided = "Transactions decided";
+        counter(
+                "transactions",
+                decided,
+                Tags.of("outcome", "committed", "cause", "requested"),
+                activity,
+                it -> it.committed.get());
+        for (Wire.Cause cause : Wire.Cause.values()) {
+            if (cause != Wire.Cause.UNRECOGNIZED) {
+                Tags tags = Tags.of("outcome", "rolled-back", "cause", Words.of(cause));
+                counter("transactions", decided, tags, activity, it -> it.rolledBackByCause.get(cause.ordinal()));
+            }
+        }
+        for (Wire.Failure.Code code : Wire.Failure.Code.values()) {
+            if (code != Wire.Failure.Code.UNRECOGNIZED) {
+                Tags tags = Tags.of("reason", Words.of(code));
+                counter("refusals", "Requests that failed", tags, activity, it -> it.refusedByCode.get(code.ordinal()));
+            }
+        }
+        counter("raft.commands", "Commands put through the log", Tags.empty(), activity, it -> it.commands.get());
+        histogram(
+                "tenon_decision_seconds", "From a transaction's first branch to its decision", activity.untilDecision);
+        histogram("tenon_phase_two_seconds", "From the decision to the end of phase two", activity.phaseTwo);
+        histogram("tenon_lock_wait_seconds", "Lock waits that have ended", activity.lockWait);
+        histogram("tenon_raft_entry_seconds", "Making one log entry durable and applying it", activity.entry);
+    }
+
+    private void counter(String name, String help, Tags tags, Activity activity, ToLongFunction<Activity> count) {
+        FunctionCounter.builder("tenon." + name, activity, it -> (double) count.applyAsLong(it))
+                .description(help)
+                .tags(tags)
+                .register(registry);
+    }
+
+    /** Micrometer has no histogram that reads counts kept elsewhere, so these go to its Prometheus registry. */
+    private void histogram(String name, String help, Histogram histogram) {
+        registry.getPrometheusRegistry()
+                .register(() -> HistogramSnapshot.builder()
+                        .name(name)
+                        .help(help)
+                        .dataPoint(HistogramSnapshot.HistogramDataPointSnapshot.builder()
+                                .classicHistogramBuckets(
+                                        ClassicHistogramBuckets.of(Histogram.boundsInSeconds(), histogram.counts()))
+                                .sum(histogram.totalSeconds())
+                                .build())
+                        .build());
+    }
+
+    private void gauge(String name, String help, ToLongFunction<Reading> value) {
+        AtomicLong latest = new AtomicLong();
+        Gauge.builder("tenon." + name, latest::get).description(help).register(registry);
+        gauges.add(reading -> latest.set(value.applyAsLong(reading)));
+    }
+
+    private void perResource(String name, String help, ToDoubleFunction<ResourceView> value) {
+        onLeader(
+                name,
+                help,
+                reading -> reading.resources().stream()
+                        .map(resource -> MultiGauge.Row.of(
+                                Tags.of("resource", resource.name()), value.applyAsDouble(resource))));
+    }
+
+    /** A follower leaves these out, so that an alert fires once and not for every member. */
+    private void onLeader(String name, String help, Function<Reading, Stream<MultiGauge.Row<?>>> rows) {
+        MultiGauge gauge = MultiGauge.builder("tenon." + name).description(help).register(registry);
+        gauges.add(reading -> {
+            List<MultiGauge.Row<?>> current =
+                    reading.cluster().leading() ? rows.apply(reading).toList() : List.of();
+            gauge.register(current, true);
+        });
+    }
+
+    private static Stream<MultiGauge.Row<?>> lags(Reading reading) {
+        return reading.cluster().members().stream()
+                .map(member -> MultiGauge.Row.of(
+                        Tags.of("member", member.address()),
+                        Math.max(
+                                0,
+                                reading.cluster().appliedIndex()
+                                        - Objects.requireNonNullElse(member.commitIndex(), 0L))));
+    }
+}

@@ -1,0 +1,60 @@
+package dev.tenon.server.internal.metrics;
+
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.view.Overview;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+
+/** The last five minutes, so that the console's charts are full when it opens. */
+public final class History {
+    public static final Duration INTERVAL = Duration.ofSeconds(2);
+
+    private static final int SAMPLES = 150;
+
+    private record Reading(long nanos, long committed, long rolledBack, long[] latencies) {}
+
+    private final Activity activity;
+    private final Deque<Overview.Sample> samples = new ArrayDeque<>();
+    private Reading last;
+
+    public History(Activity activity) {
+        this.activity = activity;
+        last = read(activity);
+    }
+
+    /** Call it every {@link #INTERVAL}. */
+    public synchronized void sample(Wire.Census census) {
+        Reading reading = read(activity);
+        double seconds = Math.max(1, reading.nanos() - last.nanos()) / 1e9;
+        samples.add(new Overview.Sample(
+                Instant.ofEpochMilli(System.currentTimeMillis()),
+                (reading.committed() - last.committed()) / seconds,
+                (reading.rolledBack() - last.rolledBack()) / seconds,
+                Histogram.quantile(0.5, last.latencies(), reading.latencies()),
+                Histogram.quantile(0.99, last.latencies(), reading.latencies()),
+                census.getPendingBranches(),
+                census.getParkedBranches()));
+        if (samples.size() > SAMPLES) {
+            samples.remove();
+        }
+        last = reading;
+    }
+
+    public synchronized Overview overview(Wire.Census census) {
+        return new Overview(
+                census.getLiveTransactions(),
+                census.getLocks(),
+                census.getLockWaits(),
+                census.getPendingBranches(),
+                census.getParkedBranches(),
+                List.copyOf(samples));
+    }
+
+    private static Reading read(Activity activity) {
+        return new Reading(
+                System.nanoTime(), activity.committed.get(), activity.rolledBack(), activity.untilDecision.counts());
+    }
+}

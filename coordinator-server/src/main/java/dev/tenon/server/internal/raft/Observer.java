@@ -1,0 +1,16 @@
+package dev.tenon.server.internal.raft;
+
+import dev.tenon.server.internal.core.Event;
+import dev.tenon.server.internal.core.Leadership;
+import dev.tenon.server.internal.core.Submission;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Watches the write path while this node leads. Its methods run on that path, so they must be quick. */
+public interface Observer {
+    /** A term has begun or, with null, has ended. Read the leadership only inside {@link Consensus#read}. */
+    default void leading(@Nullable Leadership leadership) {}
+
+    /** An entry with these commands took so long to be made durable and applied. */
+    default void applied(List<Submission> submissions, List<Event> events, long nanos) {}
+}

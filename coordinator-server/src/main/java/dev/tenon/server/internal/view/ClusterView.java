@@ -1,0 +1,21 @@
+package dev.tenon.server.internal.view;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The cluster as one node sees it.
+ *
+ * @param node the client address of the node that answered
+ * @param clusterId null until a leader has founded the cluster
+ */
+public record ClusterView(
+        String node, boolean leading, @Nullable String clusterId, long term, long appliedIndex, List<Member> members) {
+
+    /** @param commitIndex as far as the answering node knows; null if it does not */
+    public record Member(
+            String address,
+            String adminUrl,
+            boolean leader,
+            @Nullable Long commitIndex) {}
+}
