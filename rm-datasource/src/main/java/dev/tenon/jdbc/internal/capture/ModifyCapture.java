@@ -54,11 +54,13 @@ final class ModifyCapture {
             }
         }
         List<Sql> conditions = repeatableFilter(targets);
+        boolean wholeFilter = conditions.size() == plan.filter().terms().size() && !plan.limited();
         int found = 0;
         for (Target target : targets) {
             List<List<@Nullable ByteString>> keys = watch(target, pin != null);
             found += keys.size();
-            conditions.add(confinement(target, keys));
+            Sql confinement = confinement(target, keys);
+            conditions.add(wholeFilter && keys.size() > 1 ? format.asCheck(confinement, keys.size()) : confinement);
         }
         changes.followForeignKeys();
         boolean moves = changes.movesAnyRow();
@@ -114,6 +116,14 @@ final class ModifyCapture {
             newValues.add(format.stored(table.column(column), foreseeable(target, column)));
         }
         Sql rest = Sql.of("FROM ");
+        Span first = plan.sources().get(0);
+        if (first.token(first.from()).isName()
+                && !first.is(first.from() + 1, ".")
+                && first.name(first.from()).equals(table.name().name())
+                && TableRef.defines(plan.with(), table.name().name())) {
+            // In a query, the common table expression would hide the target.
+            rest.add(format.quote(table.name().schema()) + ".");
+        }
         for (int i = 0; i < plan.sources().size(); i++) {
             rest.add(i == 0 ? "" : ", ").add(execution.current(plan.sources().get(i)));
         }

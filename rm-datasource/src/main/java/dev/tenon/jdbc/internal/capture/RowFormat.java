@@ -58,6 +58,14 @@ public interface RowFormat {
         return Conditions.among(table, qualifier, columns, literals);
     }
 
+    /**
+     * Turns {@link #among} into a condition that the planner only checks. The statement's own filter then decides the
+     * order of its rows, as it would without Tenon.
+     */
+    default Sql asCheck(Sql among, int keys) {
+        return among;
+    }
+
     /** What follows a table's alias in a query that looks rows up by key. */
     default String keyHint(Table table) {
         return "";

@@ -59,7 +59,19 @@ final class UndoOrder {
         }
         UndoOrder order = new UndoOrder(changes, checksAtStatementEnd);
         List<RowChange> knot = order.sort();
-        return knot.isEmpty() ? List.of(new Step(order.groups)) : loosened(changes, knot, checksAtStatementEnd);
+        if (!knot.isEmpty()) {
+            return loosened(changes, knot, checksAtStatementEnd);
+        }
+        Step.Group last = order.groups.get(order.groups.size() - 1);
+        if (last.together() && last.changes().get(0).after() == null) {
+            try {
+                // H2 checks the references of an INSERT row by row.
+                return loosened(changes, last.changes(), false);
+            } catch (Refusal noNullWillDo) {
+                return List.of(new Step(order.groups));
+            }
+        }
+        return List.of(new Step(order.groups));
     }
 
     /** Breaks cycles by way of NULL: references are cleared before rows go, and set after rows have returned. */

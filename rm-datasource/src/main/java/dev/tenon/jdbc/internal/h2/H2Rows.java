@@ -70,6 +70,11 @@ final class H2Rows extends StarFormat {
     }
 
     @Override
+    public Sql asCheck(Sql among, int keys) {
+        return Sql.of("(").add(among).add(" IS TRUE)");
+    }
+
+    @Override
     public String namespaceProbe() {
         return "CONCAT(CURRENT_SCHEMA, ' ', CURRENT_PATH)";
     }

@@ -1,5 +1,6 @@
 package dev.tenon.jdbc.internal.postgres;
 
+import dev.tenon.jdbc.internal.capture.Images;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.google.protobuf.ByteString;
@@ -26,6 +27,9 @@ import org.jspecify.annotations.Nullable;
  * it is the same under any driver setting, and a prepared query for it outlives a change to the table.
  */
 final class PostgresRows implements RowFormat {
+    /** More may not fit the hash table of a subquery, and would be searched one by one for each row. */
+    private static final int MAX_CHECKED_KEYS = 10_000;
+
     private static final Set<String> INTEGERS = Set.of("pg_catalog.int2", "pg_catalog.int4", "pg_catalog.int8");
     private static final Pattern WHOLE_NUMBER = Pattern.compile("(-?\\d+)(\\.0*)?");
 
@@ -83,7 +87,7 @@ final class PostgresRows implements RowFormat {
     public Sql among(Table table, String qualifier, List<Integer> columns, List<List<@Nullable ByteString>> tuples) {
         List<Sql> values = new ArrayList<>();
         List<Sql> arrays = new ArrayList<>();
-        StringJoiner aliases = new StringJoiner(", ", ") tenon_keys(", "))");
+        StringJoiner aliases = new StringJoiner(", ", ") tenon_keys(", ")");
         for (int i = 0; i < columns.size(); i++) {
             Column column = table.column(columns.get(i));
             // The values may be those of a parent whose column is wider.
@@ -102,12 +106,22 @@ final class PostgresRows implements RowFormat {
         if (tuples.size() <= 1) {
             return Conditions.among(table, qualifier, columns, tuples.isEmpty() ? List.of() : List.of(values));
         }
-        return Sql.list(Conditions.names(table, qualifier, columns))
-                .add(" IN (SELECT ")
+        Sql keys = Sql.of("SELECT ")
                 .add(Sql.join(", ", values))
                 .add(" FROM ROWS FROM (")
                 .add(Sql.join(", ", arrays))
                 .add(aliases.toString());
+        // An array is looked up in index order, and needs no join to be planned. No array has arrays for elements.
+        boolean asArray = columns.size() == 1
+                && tuples.size() <= Images.KEYS_PER_QUERY
+                && !table.column(columns.get(0)).type().matches(".*\\.\"?_.*");
+        return Sql.list(Conditions.names(table, qualifier, columns))
+                .add(Sql.fill(asArray ? " = ANY (ARRAY(" + Sql.HOLE + "))" : " IN (" + Sql.HOLE + ")", keys));
+    }
+
+    @Override
+    public Sql asCheck(Sql among, int keys) {
+        return keys > MAX_CHECKED_KEYS ? among : Sql.of("(").add(among).add(" IS TRUE)");
     }
 
     @Override

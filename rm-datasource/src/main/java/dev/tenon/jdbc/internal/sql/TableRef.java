@@ -84,7 +84,8 @@ public record TableRef(@Nullable Name name, String label, String qualifier) {
         return new TableRef(name, label, qualifier);
     }
 
-    private static boolean defines(Span with, String name) {
+    /** Whether this WITH clause has an expression of this name. */
+    public static boolean defines(Span with, String name) {
         int first = with.from() + (with.is(with.from() + 1, "RECURSIVE") ? 2 : 1);
         return with.after(first).split(",").stream()
                 .anyMatch(expression -> expression.name(expression.from()).equals(name));

@@ -71,7 +71,9 @@ final class Restorer {
         Table table = fit.table();
         List<Sql> batch = new ArrayList<>();
         long bytes = 0;
-        for (RowChange change : changes) {
+        // Backwards, the rows pass through states that the table has had, which exclusion constraints need.
+        for (int i = changes.size() - 1; i >= 0; i--) {
+            RowChange change = changes.get(i);
             Row before = Objects.requireNonNull(change.before());
             List<Sql> assignments = assigned(fit, List.of(change)).stream()
                     .map(column -> Sql.of(table.columnSql(column) + " = ").add(literal(table, before, column)))
