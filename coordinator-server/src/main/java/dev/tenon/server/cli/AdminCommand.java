@@ -1,11 +1,11 @@
 package dev.tenon.server.cli;
 
 import dev.tenon.proto.internal.Address;
-import dev.tenon.server.internal.view.BranchView;
-import dev.tenon.server.internal.view.Json;
-import dev.tenon.server.internal.view.Order;
-import dev.tenon.server.internal.view.Remedy;
-import dev.tenon.server.internal.view.Words;
+import dev.tenon.server.internal.admin.Json;
+import dev.tenon.server.internal.admin.Order;
+import dev.tenon.server.internal.core.view.BranchView;
+import dev.tenon.server.internal.core.view.Remedy;
+import dev.tenon.server.internal.core.view.Words;
 import java.net.URLEncoder;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;

@@ -1,7 +1,7 @@
 package dev.tenon.server.cli;
 
 import dev.tenon.proto.internal.RawXid;
-import dev.tenon.server.internal.view.AuditView;
+import dev.tenon.server.internal.core.view.AuditView;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;

@@ -1,7 +1,7 @@
 package dev.tenon.server.cli;
 
 import dev.tenon.proto.internal.Address;
-import dev.tenon.server.internal.view.ClusterView;
+import dev.tenon.server.internal.core.view.ClusterView;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;

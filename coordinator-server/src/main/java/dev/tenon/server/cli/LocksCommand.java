@@ -1,6 +1,6 @@
 package dev.tenon.server.cli;
 
-import dev.tenon.server.internal.view.LockView;
+import dev.tenon.server.internal.core.view.LockView;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;

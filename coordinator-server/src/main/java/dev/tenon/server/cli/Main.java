@@ -3,7 +3,7 @@ package dev.tenon.server.cli;
 import dev.tenon.server.internal.Node;
 import dev.tenon.server.internal.config.StartupException;
 import dev.tenon.server.internal.config.Token;
-import dev.tenon.server.internal.view.Words;
+import dev.tenon.server.internal.core.view.Words;
 import java.io.InputStream;
 import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
@@ -17,6 +17,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
 
 /** The entry point of tenon.jar. */
 @Command(
@@ -49,6 +50,20 @@ public final class Main {
             description = "A properties file of settings, named as the flags are. Or set TENON_CONFIG.")
     @Nullable
     Path config;
+
+    @Command(name = "completion", description = "Print a completion script for bash or zsh: source <(tenon completion)")
+    @SuppressWarnings("NullAway.Init") // picocli sets the field.
+    static final class Completion implements Runnable {
+        @Spec
+        CommandSpec spec;
+
+        @Override
+        public void run() {
+            spec.commandLine()
+                    .getOut()
+                    .println(AutoComplete.bash("tenon", spec.root().commandLine()));
+        }
+    }
 
     final Map<String, String> environment;
     final InputStream in;
@@ -83,12 +98,7 @@ public final class Main {
                     .addSubcommand(new ClusterCommand())
                     .addSubcommand(new BackupCommand())
                     .addSubcommand(new RestoreCommand())
-                    .addSubcommand("completion", new AutoComplete.GenerateCompletion());
-            tenon.getSubcommands()
-                    .get("completion")
-                    .getCommandSpec()
-                    .usageMessage()
-                    .description("Print a completion script for bash or zsh: source <(tenon completion)");
+                    .addSubcommand(new Completion());
         }
         Defaults defaults;
         try {

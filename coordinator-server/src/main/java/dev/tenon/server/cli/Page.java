@@ -1,6 +1,6 @@
 package dev.tenon.server.cli;
 
-import dev.tenon.server.internal.view.Words;
+import dev.tenon.server.internal.core.view.Words;
 import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.Arrays;

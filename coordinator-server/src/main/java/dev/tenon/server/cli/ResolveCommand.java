@@ -1,7 +1,7 @@
 package dev.tenon.server.cli;
 
-import dev.tenon.server.internal.view.BranchView;
-import dev.tenon.server.internal.view.Remedy;
+import dev.tenon.server.internal.core.view.BranchView;
+import dev.tenon.server.internal.core.view.Remedy;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;

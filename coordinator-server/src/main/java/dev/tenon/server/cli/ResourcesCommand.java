@@ -1,6 +1,6 @@
 package dev.tenon.server.cli;
 
-import dev.tenon.server.internal.view.ResourceView;
+import dev.tenon.server.internal.core.view.ResourceView;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;

@@ -1,12 +1,12 @@
 package dev.tenon.server.cli;
 
 import dev.tenon.proto.internal.RawXid;
-import dev.tenon.server.internal.view.BranchView;
-import dev.tenon.server.internal.view.Json;
-import dev.tenon.server.internal.view.Order;
-import dev.tenon.server.internal.view.State;
-import dev.tenon.server.internal.view.TransactionDetail;
-import dev.tenon.server.internal.view.Words;
+import dev.tenon.server.internal.admin.Json;
+import dev.tenon.server.internal.admin.Order;
+import dev.tenon.server.internal.core.view.BranchView;
+import dev.tenon.server.internal.core.view.State;
+import dev.tenon.server.internal.core.view.TransactionDetail;
+import dev.tenon.server.internal.core.view.Words;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;

@@ -1,9 +1,9 @@
 package dev.tenon.server.cli;
 
-import dev.tenon.server.internal.view.BranchView;
-import dev.tenon.server.internal.view.Json;
-import dev.tenon.server.internal.view.TransactionDetail;
-import dev.tenon.server.internal.view.TransactionSummary;
+import dev.tenon.server.internal.admin.Json;
+import dev.tenon.server.internal.core.view.BranchView;
+import dev.tenon.server.internal.core.view.TransactionDetail;
+import dev.tenon.server.internal.core.view.TransactionSummary;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Base64;

@@ -1,10 +1,10 @@
 package dev.tenon.server.cli;
 
-import dev.tenon.server.internal.view.BranchView;
-import dev.tenon.server.internal.view.State;
-import dev.tenon.server.internal.view.TransactionDetail;
-import dev.tenon.server.internal.view.TransactionSummary;
-import dev.tenon.server.internal.view.Words;
+import dev.tenon.server.internal.core.view.BranchView;
+import dev.tenon.server.internal.core.view.State;
+import dev.tenon.server.internal.core.view.TransactionDetail;
+import dev.tenon.server.internal.core.view.TransactionSummary;
+import dev.tenon.server.internal.core.view.Words;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 

@@ -1,7 +1,6 @@
 package dev.tenon.server.internal.admin;
 
 import com.google.protobuf.ByteString;
-import dev.tenon.server.internal.view.Json;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.Map;

@@ -5,8 +5,6 @@ import com.google.gson.JsonObject;
 import com.google.gson.JsonParseException;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.server.internal.Node;
-import dev.tenon.server.internal.view.Json;
-import dev.tenon.server.internal.view.Order;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.QueryStringDecoder;
 import java.nio.charset.StandardCharsets;

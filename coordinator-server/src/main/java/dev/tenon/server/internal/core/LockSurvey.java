@@ -1,7 +1,7 @@
 package dev.tenon.server.internal.core;
 
-import dev.tenon.server.internal.view.LockView;
-import dev.tenon.server.internal.view.Words;
+import dev.tenon.server.internal.core.view.LockView;
+import dev.tenon.server.internal.core.view.Words;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;

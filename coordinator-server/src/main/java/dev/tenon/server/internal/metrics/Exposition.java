@@ -2,9 +2,9 @@ package dev.tenon.server.internal.metrics;
 
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.server.internal.core.Limits;
-import dev.tenon.server.internal.view.ClusterView;
-import dev.tenon.server.internal.view.ResourceView;
-import dev.tenon.server.internal.view.Words;
+import dev.tenon.server.internal.core.view.ClusterView;
+import dev.tenon.server.internal.core.view.ResourceView;
+import dev.tenon.server.internal.core.view.Words;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MultiGauge;

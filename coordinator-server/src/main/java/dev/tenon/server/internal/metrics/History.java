@@ -1,7 +1,7 @@
 package dev.tenon.server.internal.metrics;
 
 import dev.tenon.proto.internal.Wire;
-import dev.tenon.server.internal.view.Overview;
+import dev.tenon.server.internal.core.view.Overview;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayDeque;

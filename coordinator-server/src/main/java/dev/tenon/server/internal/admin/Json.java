@@ -1,4 +1,4 @@
-package dev.tenon.server.internal.view;
+package dev.tenon.server.internal.admin;
 
 import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
@@ -6,9 +6,12 @@ import com.google.gson.JsonDeserializer;
 import com.google.gson.JsonPrimitive;
 import com.google.gson.JsonSerializer;
 import com.google.gson.Strictness;
+import dev.tenon.server.internal.core.view.Remedy;
+import dev.tenon.server.internal.core.view.State;
+import dev.tenon.server.internal.core.view.Words;
 import java.time.Instant;
 
-/** How the records of this package are written and read. */
+/** How the API's records are written and read. */
 public final class Json {
     public static final Gson GSON = new GsonBuilder()
             .serializeNulls()

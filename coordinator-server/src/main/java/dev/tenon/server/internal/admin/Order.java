@@ -1,4 +1,4 @@
-package dev.tenon.server.internal.view;
+package dev.tenon.server.internal.admin;
 
 import org.jspecify.annotations.Nullable;
 

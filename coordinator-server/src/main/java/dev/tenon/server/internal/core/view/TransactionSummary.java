@@ -1,4 +1,4 @@
-package dev.tenon.server.internal.view;
+package dev.tenon.server.internal.core.view;
 
 import java.time.Instant;
 import java.util.List;
