@@ -57,7 +57,10 @@ class LockCaseTest extends DatabaseSuite {
                 for (ThrowingCallable attempt : attempts) {
                     assertThatThrownBy(attempt, "attempt %d of the rival", attempts.indexOf(attempt) + 1)
                             .isInstanceOf(SQLException.class)
-                            .hasMessageContaining(transaction.xid().toString());
+                            .hasMessageContaining(
+                                    sqlCase.expect == SqlCase.Expect.REFUSE
+                                            ? Cluster.REFUSAL
+                                            : transaction.xid().toString());
                 }
                 assertThat(sandbox.snapshot().tables()).isEqualTo(held.tables());
                 cluster.rollBack(transaction);

@@ -78,7 +78,7 @@ record Snapshot(Map<String, List<String>> tables, int undoRows) {
                 WHERE relkind IN ('r', 'm') AND relpersistence <> 't' AND c.oid >= 16384 ORDER BY attnum""";
             case H2 -> """
                 SELECT table_schema, table_name, column_name, data_type FROM information_schema.columns
-                WHERE table_schema <> 'INFORMATION_SCHEMA' AND (table_schema, table_name) NOT IN
+                WHERE table_schema NOT IN ('INFORMATION_SCHEMA', 'PG_CATALOG') AND (table_schema, table_name) NOT IN
                 (SELECT table_schema, table_name FROM information_schema.views) ORDER BY ordinal_position""";
             case MYSQL, MARIADB ->
                 "SELECT table_schema, table_name, column_name, data_type"

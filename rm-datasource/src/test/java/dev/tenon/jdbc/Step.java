@@ -17,6 +17,7 @@ import java.sql.Statement;
 import java.sql.Timestamp;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.function.UnaryOperator;
@@ -34,6 +35,10 @@ record Step(
         boolean fails) {
     private static final Pattern WRITE_WITH_NO_RESULT =
             Pattern.compile("(?is)\\s*(INSERT|UPDATE|DELETE|REPLACE)\\b(?!.*(RETURNING|;\\s*\\S)).*");
+
+    /** The order of its rows is the planner's choice. */
+    private static final Pattern JOINED_WRITE =
+            Pattern.compile("(?is).*\\b(UPDATE|DELETE\\s+FROM)\\s.*\\b(FROM|USING)\\b.*");
 
     /**
      * @param likeAnOrm whether writes ask for generated keys and use {@code executeUpdate}
@@ -127,7 +132,7 @@ record Step(
                 : bound(statement, params).execute();
     }
 
-    private static void describeResults(Statement statement, boolean first, Manner manner, List<String> transcript)
+    private void describeResults(Statement statement, boolean first, Manner manner, List<String> transcript)
             throws SQLException {
         for (boolean rows = first; rows || statement.getUpdateCount() != -1; rows = statement.getMoreResults()) {
             transcript.add(
@@ -137,11 +142,14 @@ record Step(
         }
     }
 
-    private static String describe(ResultSet result, Manner manner) throws SQLException {
+    private String describe(ResultSet result, Manner manner) throws SQLException {
         try (result) {
             List<String> rows = Sandbox.rows(result);
             if (rows.isEmpty()) {
                 return "none";
+            }
+            if (sql != null && JOINED_WRITE.matcher(sql).matches()) {
+                Collections.sort(rows);
             }
             ResultSetMetaData shape = result.getMetaData();
             List<String> columns = new ArrayList<>();

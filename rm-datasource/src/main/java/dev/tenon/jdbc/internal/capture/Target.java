@@ -5,6 +5,7 @@ import dev.tenon.jdbc.internal.sql.Assignment;
 import dev.tenon.jdbc.internal.sql.Name;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.Span;
+import dev.tenon.jdbc.internal.sql.Sql;
 import dev.tenon.jdbc.internal.sql.TableRef;
 import java.sql.SQLException;
 import java.sql.SQLSyntaxErrorException;
@@ -35,7 +36,10 @@ record Target(TableRef ref, Table table, Map<Integer, Span> assigned) {
             int column = target.table.position(
                     whole ? assignment.last() : assignment.path().get(0));
             if (column < 0) {
-                throw unknown("column", assignment.last(), "42S22");
+                throw missing(
+                        execution,
+                        target.table,
+                        whole ? assignment.last() : assignment.path().get(0));
             }
             Span value = assignment.value();
             target.assigned.put(
@@ -83,6 +87,13 @@ record Target(TableRef ref, Table table, Map<Integer, Span> assigned) {
                 .filter(ref -> ref.answersTo(name))
                 .min(Comparator.comparing(ref -> !ref.label().equals(name.name())))
                 .orElseThrow(() -> unknown("table", name.toString(), "42S02"));
+    }
+
+    /** Lets the database raise its own error for the column. If it has none, the description is too old. */
+    private static SQLException missing(Execution execution, Table table, String column) throws SQLException {
+        String qualified = Images.ALIAS + "." + execution.format().quote(column);
+        Sql probe = Sql.of("SELECT " + qualified + " FROM " + table.sql() + " " + Images.ALIAS + " WHERE 1 = 0");
+        return execution.statements().query(probe, result -> new Stale(table));
     }
 
     private static SQLException unknown(String kind, String name, String state) {

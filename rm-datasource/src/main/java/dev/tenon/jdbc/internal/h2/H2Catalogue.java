@@ -20,6 +20,7 @@ import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -92,7 +93,7 @@ final class H2Catalogue implements Catalogue {
                 name,
                 name,
                 columns,
-                indexes(statements, name),
+                indexes(statements, name, columns),
                 foreignKeys(server.getImportedKeys(null, name.schema(), name.name())),
                 foreignKeys(server.getExportedKeys(null, name.schema(), name.name())),
                 triggers(statements, name),
@@ -153,6 +154,9 @@ final class H2Catalogue implements Catalogue {
                 obstacles.add("its column `" + name + "` is DEFAULT ON NULL without NOT NULL, so a NULL in it could"
                         + " not be put back");
             }
+            if (type.startsWith("ROW(")) {
+                obstacles.add("its column `" + name + "` is a ROW, whose values H2 does not read back reliably");
+            }
             for (int expression = 6; expression <= 8; expression++) {
                 expressions.add(Statements.text(result, expression));
             }
@@ -178,7 +182,8 @@ final class H2Catalogue implements Catalogue {
         return statements.list(about(table, select + owners, ")"), result -> result.getString(1));
     }
 
-    private static List<Definition.Index> indexes(Statements statements, Name table) throws SQLException {
+    private static List<Definition.Index> indexes(Statements statements, Name table, List<Column> columns)
+            throws SQLException {
         Map<String, List<Definition.Part>> parts = new HashMap<>();
         statements.list(
                 about(
@@ -187,6 +192,11 @@ final class H2Catalogue implements Catalogue {
                         "AND IS_UNIQUE ORDER BY ORDINAL_POSITION"),
                 result -> parts.computeIfAbsent(result.getString(1), unused -> new ArrayList<>())
                         .add(new Definition.Part(result.getString(2), "")));
+        // An array with a NULL in it equals nothing, so it cannot find its row.
+        List<Definition.Part> arrays = columns.stream()
+                .filter(column -> column.kind() == Column.Kind.LITERAL)
+                .map(column -> new Definition.Part(column.name(), ""))
+                .toList();
         List<Definition.Index> indexes = statements.list(
                 about(
                         table,
@@ -195,7 +205,7 @@ final class H2Catalogue implements Catalogue {
                 result -> new Definition.Index(
                         result.getString(1),
                         parts.getOrDefault(result.getString(1), List.of()),
-                        true,
+                        Collections.disjoint(arrays, parts.getOrDefault(result.getString(1), List.of())),
                         result.getBoolean(2)));
         return indexes.stream().filter(index -> !index.parts().isEmpty()).toList();
     }

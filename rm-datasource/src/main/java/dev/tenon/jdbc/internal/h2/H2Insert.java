@@ -25,6 +25,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -51,7 +52,7 @@ final class H2Insert {
     }
 
     void run() throws SQLException {
-        Sql sql = execution.sql(plan.all()).add(Insertions.bound(execution, plan, table));
+        String bound = Insertions.bound(execution, plan, table);
         boolean overwrites = plan.mode() != Mode.INSERT;
         if (overwrites && execution.surroundings().hasUnrecordedWrites()) {
             throw new Refusal(
@@ -61,12 +62,10 @@ final class H2Insert {
         } else if (overwrites) {
             execution.protect();
         }
-        List<List<@Nullable ByteString>> overwritten = mayChangeKeys() ? rehearse(sql) : List.of();
-        List<List<@Nullable ByteString>> keys = write(sql);
+        List<List<@Nullable ByteString>> keys = plan.mode() == Mode.UPSERT
+                ? upsert()
+                : insertOrMerge(execution.sql(plan.all()).add(bound));
         execution.limits().check(table, keys.size(), 0);
-        if (!new HashSet<>(keys).containsAll(overwritten)) {
-            throw Changes.unforeseen(table, table.keyColumns().get(0));
-        }
         execution.afterWrite(name, table, current -> {
             Collection<Row> rows = Insertions.reread(execution, current, keys);
             Map<List<@Nullable ByteString>, Row> former =
@@ -75,6 +74,32 @@ final class H2Insert {
                 execution.changes().add(current, former.get(current.keyOf(row)), row);
             }
         });
+    }
+
+    private List<List<@Nullable ByteString>> insertOrMerge(Sql sql) throws SQLException {
+        List<List<@Nullable ByteString>> overwritten = mayChangeKeys() ? rehearse(sql) : List.of();
+        List<List<@Nullable ByteString>> keys = write(sql);
+        if (!new HashSet<>(keys).containsAll(overwritten)) {
+            throw Changes.unforeseen(table, table.keyColumns().get(0));
+        }
+        return keys;
+    }
+
+    private List<List<@Nullable ByteString>> upsert() throws SQLException {
+        UpdatedDuplicates duplicates = new UpdatedDuplicates(execution, table);
+        Set<List<@Nullable ByteString>> keys = new LinkedHashSet<>(write(duplicates.noting(plan)));
+        Set<List<@Nullable ByteString>> updated = new LinkedHashSet<>(duplicates.keys());
+        if (mayChangeKeys()
+                && !(Collections.disjoint(keys, updated)
+                        && execution
+                                .images()
+                                .byKey(table, List.copyOf(updated))
+                                .keySet()
+                                .equals(updated))) {
+            throw Changes.unforeseen(table, table.keyColumns().get(0));
+        }
+        keys.addAll(updated);
+        return List.copyOf(keys);
     }
 
     /** Runs the write and returns the keys of its rows. They follow the generated keys that the user asked for. */

@@ -29,7 +29,7 @@ final class H2Rows extends StarFormat {
         return switch (dataType.toUpperCase(Locale.ROOT)) {
             case "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "NUMERIC" -> Kind.NUMBER;
             case "BINARY", "BINARY VARYING", "BINARY LARGE OBJECT", "JAVA_OBJECT", "GEOMETRY", "JSON" -> Kind.BYTES;
-            case "ARRAY", "ROW" -> Kind.LITERAL;
+            case "ARRAY" -> Kind.LITERAL;
             default -> Kind.TEXT;
         };
     }
@@ -126,16 +126,6 @@ final class H2Rows extends StarFormat {
                 }
             }
             return array.toString();
-        }
-        if (type.startsWith("ROW")) {
-            StringJoiner row = new StringJoiner(", ", "ROW(", ")");
-            try (ResultSet fields = result.getObject(position, ResultSet.class)) {
-                fields.next();
-                for (int field = 1; field <= fields.getMetaData().getColumnCount(); field++) {
-                    row.add(spell(fields, field));
-                }
-            }
-            return row.toString();
         }
         return kindOf(type.replaceFirst("\\(.*", "")) == Kind.BYTES ? hex(result.getBytes(position)) : quoted(text);
     }

@@ -5,6 +5,7 @@ import dev.tenon.jdbc.internal.capture.RowFormat;
 import dev.tenon.jdbc.internal.capture.SessionState;
 import dev.tenon.jdbc.internal.capture.Statements;
 import dev.tenon.jdbc.internal.schema.Definition;
+import dev.tenon.jdbc.internal.sql.Mentions;
 import dev.tenon.jdbc.internal.sql.Name;
 import dev.tenon.jdbc.internal.sql.Sql;
 import dev.tenon.jdbc.internal.sql.Syntax;
@@ -47,6 +48,7 @@ final class PostgresCatalogue implements Catalogue {
     private static final Pattern DYNAMIC_SQL = Pattern.compile("(?i)\\bEXECUTE\\b");
 
     private final RowFormat format;
+    private final ImplicitCalls implicitCalls = new ImplicitCalls();
 
     PostgresCatalogue(RowFormat format) {
         this.format = format;
@@ -86,7 +88,9 @@ final class PostgresCatalogue implements Catalogue {
 
     @Override
     public List<Routine> functions(Statements statements, Name name) throws SQLException {
-        if (WRITING_FUNCTIONS.matcher(name.name()).matches()) {
+        if (Mentions.isImplicit(name)) {
+            return List.of(new Routine("", implicitCalls.behind(statements, name), true));
+        } else if (WRITING_FUNCTIONS.matcher(name.name()).matches()) {
             return List.of(new Routine("", null, false));
         }
         return statements.list(Sql.of(FUNCTIONS, name.name(), name.schema()), result -> {

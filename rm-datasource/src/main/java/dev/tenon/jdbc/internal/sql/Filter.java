@@ -26,7 +26,7 @@ public record Filter(Span span, List<Span> terms, Map<String, Span> equalities, 
         boolean plain = !span.hasSubquery()
                 && !Volatility.usesClock(span)
                 && !Volatility.isRandom(span)
-                && Mentions.of(span).calls().isEmpty();
+                && Mentions.of(span).calls().stream().allMatch(Mentions::isImplicit);
         return new Filter(span, terms, equalities, plain);
     }
 

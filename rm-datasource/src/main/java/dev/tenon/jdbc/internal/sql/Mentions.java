@@ -63,6 +63,16 @@ public record Mentions(Set<Name> calls, Set<Name> relations) {
     private static final Set<String> ENDS_TABLES =
             Set.of("WHERE", "SET", "BY", "SELECT", "RETURNING", "HAVING", "LIMIT", "DUPLICATE", ";");
 
+    private static final Set<String> USUAL_OPERATORS =
+            Set.of("=", "<", ">", "<=", ">=", "<>", "!=", "+", "-", "*", "/", "%", "||");
+
+    private static final String IMPLICIT = ".";
+
+    /** Whether this is a dot and then an operator or a field, either of which PostgreSQL may take for a call. */
+    public static boolean isImplicit(Name call) {
+        return call.name().startsWith(IMPLICIT);
+    }
+
     public static Mentions of(Span span) {
         Mentions mentions = new Mentions(new HashSet<>(), new HashSet<>());
         mentions.collect(span, span.is(span.from(), "UPDATE"));
@@ -74,6 +84,7 @@ public record Mentions(Set<Name> calls, Set<Name> relations) {
     }
 
     private void collect(Span span, boolean startsInTables) {
+        boolean hasImplicitCalls = span.source().syntax().has(Syntax.Feature.QUESTION_OPERATORS);
         boolean inTables = startsInTables;
         boolean tableIsDue = startsInTables;
         for (int i = span.from(); i < span.to(); i = span.next(i)) {
@@ -94,9 +105,31 @@ public record Mentions(Set<Name> calls, Set<Name> relations) {
                     calls.add(Name.of(path));
                 } else if (tableIsDue) {
                     relations.add(Name.of(path));
+                } else if (hasImplicitCalls && span.is(i - 1, ".")) {
+                    calls.add(new Name("", IMPLICIT + span.name(i)));
                 }
                 tableIsDue = false;
+            } else if (hasImplicitCalls && isOperator(span, i) && !continuesOperator(span, i)) {
+                int end = i + 1;
+                while (continuesOperator(span, end)) {
+                    end++;
+                }
+                String operator = span.part(i, end).text().replace("??", "?");
+                if (!USUAL_OPERATORS.contains(operator)) {
+                    calls.add(new Name("", IMPLICIT + operator));
+                }
             }
         }
+    }
+
+    private static boolean isOperator(Span span, int index) {
+        String word = span.word(index);
+        return !word.isEmpty() && "+-*/<>=~!@#%^&|`?".indexOf(word.charAt(0)) >= 0;
+    }
+
+    private static boolean continuesOperator(Span span, int index) {
+        return isOperator(span, index)
+                && isOperator(span, index - 1)
+                && span.token(index - 1).end() == span.token(index).start();
     }
 }

@@ -1,0 +1,83 @@
+package dev.tenon.jdbc.internal.h2;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.jdbc.internal.capture.Execution;
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.sql.Assignment;
+import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.sql.Refusal;
+import dev.tenon.jdbc.internal.sql.Span;
+import dev.tenon.jdbc.internal.sql.Sql;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Learns which rows an ON DUPLICATE KEY UPDATE updates, since H2 leaves them out of its generated keys. One of the
+ * assignments appends each row's key to session variables.
+ */
+final class UpdatedDuplicates {
+    private final Execution execution;
+    private final Table table;
+
+    UpdatedDuplicates(Execution execution, Table table) {
+        this.execution = execution;
+        this.table = table;
+    }
+
+    /** Empties the variables, and returns the statement that fills them. */
+    Sql noting(Plan.Insert plan) throws SQLException {
+        Assignment carrier = plan.assignments().stream()
+                .filter(assignment -> !assignment.value().isEmpty()
+                        && !assignment.value().is(assignment.value().from(), "DEFAULT")
+                        && table.position(assignment.last()) >= 0)
+                .findFirst()
+                .orElseThrow(() -> new Refusal(
+                        "this write to " + table,
+                        "its ON DUPLICATE KEY UPDATE sets no column to a value, so H2 hides the rows that it updates",
+                        "Spell out one of the values."));
+        StringJoiner notes = new StringJoiner(" + ", " CASE WHEN ", " > 0 THEN ");
+        for (int column : table.keyColumns()) {
+            String variable = variable(column);
+            execution
+                    .statements()
+                    .update("SET " + variable + " = CAST(ARRAY[] AS "
+                            + table.column(column).type() + " ARRAY)");
+            notes.add("CARDINALITY(SET(%1$s, ARRAY_APPEND(%1$s, %2$s)))".formatted(variable, table.columnSql(column)));
+        }
+        // In brackets, VALUES(column) would be read as a query.
+        Span value = carrier.value();
+        return execution
+                .sql(plan.all().before(value.from()))
+                .add(notes.toString())
+                .add(execution.sql(value))
+                .add(" ELSE " + table.columnSql(table.position(carrier.last())) + " END ")
+                .add(execution.sql(plan.all().after(value.to())));
+    }
+
+    /** The keys that the rows had when they were updated. */
+    List<List<@Nullable ByteString>> keys() throws SQLException {
+        List<List<@Nullable ByteString>> keys = new ArrayList<>();
+        for (int column : table.keyColumns()) {
+            execution.statements().one(Sql.of("SELECT " + variable(column)), result -> {
+                try (ResultSet elements = result.getArray(1).getResultSet()) {
+                    for (int row = 0; elements.next(); row++) {
+                        if (row == keys.size()) {
+                            keys.add(new ArrayList<>());
+                        }
+                        keys.get(row).add(execution.format().value(table.column(column), elements, 2));
+                    }
+                }
+                return true;
+            });
+        }
+        return keys;
+    }
+
+    private static String variable(int column) {
+        return "@tenon_key_" + column;
+    }
+}
