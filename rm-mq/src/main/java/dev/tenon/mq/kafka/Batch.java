@@ -26,17 +26,20 @@ final class Batch {
     /** One Kafka transaction. {@code refusals} are the items to park if it commits, by index. */
     record Plan(List<Entry> entries, Marker marker, Map<Integer, String> refusals) {}
 
-    private static final String IN_DOUBT = "Tenon's marker in Kafka is missing or does not fit this batch, so this may"
-            + " or may not have been published. Look in Kafka: discard it if it is there, and retry it if not.";
+    private static final String IN_DOUBT =
+            "This may or may not have been published: Tenon's marker in Kafka was lost, or"
+                    + " the coordinator was restored from a backup. Look in Kafka: discard it if it is there, and retry it if not.";
 
     private final Work work;
+    private final long tenonClusterId;
     private final List<KafkaBranch> branches = new ArrayList<>();
     private final long id;
     private final Map<Integer, String> brokerRefusals = new HashMap<>();
     private int cutOff = Integer.MAX_VALUE;
 
-    Batch(Work work) {
+    Batch(Work work, long tenonClusterId) {
         this.work = work;
+        this.tenonClusterId = tenonClusterId;
         ByteBuffer identity = ByteBuffer.allocate(Long.BYTES * (work.items().size() + 1));
         identity.putLong(work.batch());
         for (Work.Item item : work.items()) {
@@ -90,8 +93,9 @@ final class Batch {
             String lane = work.items().get(index).lane();
             if (action(index) == Wire.Resolution.Action.DISCARD) {
                 done.set(index);
-            } else if (!previous.provesUnpublished(
-                    work.batch(), branches.get(index).getSeenMarker())) {
+            } else if (isFromBackup(index)
+                    || !previous.provesUnpublished(
+                            work.batch(), branches.get(index).getSeenMarker())) {
                 inDoubt.set(index);
             } else if (index <= cutOff && !heldLanes.contains(lane)) {
                 try {
@@ -173,6 +177,12 @@ final class Batch {
                 ? topic.partitionOf(record.getKey().toByteArray())
                 : record.getPartition() % topic.partitionCount();
         return record.toBuilder().setTopic(name).setPartition(partition).build();
+    }
+
+    /** The cluster that was backed up went on publishing, under a marker of its own, so only an operator can tell. */
+    private boolean isFromBackup(int index) {
+        Work.Item item = work.items().get(index);
+        return item.xid().clusterId() != tenonClusterId && !item.wasResolved();
     }
 
     private String destination(int index) {

@@ -154,7 +154,7 @@ final class Publisher implements AutoCloseable {
 
         Publication(Work work) {
             this.work = work;
-            this.batch = new Batch(work);
+            this.batch = new Batch(work, client.clusterId());
         }
 
         void runIn(Epoch held) {

@@ -2,6 +2,7 @@ package dev.tenon.mq.kafka;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tenon.client.Xid;
 import dev.tenon.client.internal.Client;
 import dev.tenon.mq.kafka.Tripwire.Step;
 import dev.tenon.proto.internal.Wire;
@@ -9,6 +10,8 @@ import dev.tenon.testkit.ChildJvm;
 import dev.tenon.testkit.ChildProcess;
 import dev.tenon.testkit.kafka.KafkaBroker;
 import dev.tenon.testkit.kafka.KafkaTopic;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -17,6 +20,7 @@ import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.ListConsumerGroupOffsetsOptions;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
@@ -237,6 +241,31 @@ class ExactlyOnceTest extends KafkaRig {
 
         awaitSettled();
         assertThat(topic.awaitValues(2)).containsExactly("before", "after");
+    }
+
+    @Test
+    void recordsInARestoredBackupWaitForAnOperator(@TempDir Path restored) throws IOException {
+        KafkaTopic topic = broker.createTopic(2);
+        Instance before = instance().warmedUp();
+        before.tripwire().arm(Step.BEFORE_COMMIT);
+        Xid sealed = before.commit(topic, 0, "in the batch in hand");
+        before.tripwire().awaitFrozen();
+        Xid waiting = before.commit(topic, 1, "in a later batch");
+        byte[] backup = backUpCoordinator();
+        before.tripwire().wake();
+        awaitSettled();
+        before.producer().close();
+
+        restoreCoordinator(backup, restored);
+        instance().commit(topic, 0, "new");
+
+        awaitParked(2);
+        assertThat(topic.awaitValues(2)).containsExactly("in the batch in hand", "in a later batch");
+        resolve(sealed, Wire.Resolution.Action.DISCARD, "");
+        resolve(waiting, Wire.Resolution.Action.RETRY, "");
+        awaitSettled();
+        assertThat(topic.awaitValues(4))
+                .containsExactly("in the batch in hand", "new", "in a later batch", "in a later batch");
     }
 
     /** Returns an instance that committed {@code value}, froze while publishing it, and lost the coordinator. */

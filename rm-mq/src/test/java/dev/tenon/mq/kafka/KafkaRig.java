@@ -12,10 +12,14 @@ import dev.tenon.proto.internal.Wire;
 import dev.tenon.server.TenonServer;
 import dev.tenon.server.internal.Node;
 import dev.tenon.server.internal.core.Coordinator.ParkedBranch;
+import dev.tenon.server.internal.raft.Backups;
 import dev.tenon.testkit.Ports;
 import dev.tenon.testkit.Relay;
 import dev.tenon.testkit.kafka.KafkaBroker;
 import dev.tenon.testkit.kafka.KafkaTopic;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -132,6 +136,20 @@ abstract class KafkaRig {
     final void restartCoordinator() {
         coordinator.close();
         coordinator = launchCoordinator();
+    }
+
+    final byte[] backUpCoordinator() throws IOException {
+        ByteArrayOutputStream backup = new ByteArrayOutputStream();
+        Backups.write(Node.of(coordinator).consensus(), backup);
+        return backup.toByteArray();
+    }
+
+    /** The result is a new cluster, which takes only new instances. */
+    final void restoreCoordinator(byte[] backup, Path emptyDirectory) throws IOException {
+        Backups.restore(new ByteArrayInputStream(backup), emptyDirectory);
+        data = emptyDirectory;
+        restartCoordinator();
+        observer = Client.of(connect());
     }
 
     private TenonServer launchCoordinator() {
