@@ -242,13 +242,7 @@ public final class Changes {
 
     private void keep(RowChange change) throws SQLException {
         Table table = change.table();
-        Row before = change.before();
-        if (before != null && before.bytes() > execution.format().maxRowBytes()) {
-            throw new Refusal(
-                    "this write to " + table,
-                    "a row of " + before.bytes() + " bytes would not fit in the statement that restores it",
-                    "Raise the server's max_allowed_packet and restart the application.");
-        }
+        execution.format().requireRestorable(change);
         for (int column = 0; change.isUpdate() && column < table.columns().size(); column++) {
             if (table.column(column).is(Column.Trait.ALWAYS_IDENTITY) && change.changed(column)) {
                 throw unforeseen(table, column);

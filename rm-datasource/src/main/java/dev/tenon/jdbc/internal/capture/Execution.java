@@ -110,6 +110,19 @@ public final class Execution {
         return table;
     }
 
+    /** Like {@link #writable}, for a write that could set off a foreign key which was added a moment ago. */
+    public Table recent(@Nullable Name name, String verb) throws SQLException {
+        if (name != null) {
+            tables.refresh(statements, session.state().namespace(), name);
+        }
+        return writable(name, verb);
+    }
+
+    /** Whether a SET may have given this transaction an isolation level that the driver does not report. */
+    public boolean mayHaveOneOffIsolation() {
+        return session.wasChanged();
+    }
+
     /** A slice of the user's statement. */
     public Sql sql(Span span) throws SQLException {
         return Sql.slice(span, request.parameters());
@@ -236,7 +249,7 @@ public final class Execution {
     }
 
     /** Describes the session and the tables afresh. Returns whether anything is different. */
-    boolean describeAgain() throws SQLException {
+    public boolean describeAgain() throws SQLException {
         boolean changed = session.refresh();
         if (changed) {
             images = new Images(statements, format(), limits, session.state().namespace());

@@ -105,7 +105,7 @@ public final class Images {
         for (Sql condition : conditions) {
             Sql rest = Sql.of("FROM " + table.sql() + " " + ALIAS + (byKey ? format.keyHint(table) : "") + " WHERE ")
                     .add(condition)
-                    .add(byKey ? "" : format.limit(limits.rowsLeft() + 1))
+                    .add(byKey ? format.noLimit() : format.limit(limits.rowsLeft() + 1))
                     .add(format.lock(ALIAS, removing));
             read(table, new Query(new Sql(), List.of(), ALIAS, rest, !byKey), (row, result) -> {
                 rows.add(row);

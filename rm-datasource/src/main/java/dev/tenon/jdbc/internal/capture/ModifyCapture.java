@@ -133,6 +133,8 @@ final class ModifyCapture {
         rest.add(" ").add(execution.current(plan.choice()));
         if (!pinned && !plan.limited() && !plan.joined()) {
             rest.add(format.limit(execution.limits().rowsLeft() + 1));
+        } else if (!plan.limited()) {
+            rest.add(format.noLimit());
         }
         rest.add(format.lock(target.ref().label(), plan.delete() || !moving.isEmpty()));
         Set<List<@Nullable ByteString>> keys = new LinkedHashSet<>();

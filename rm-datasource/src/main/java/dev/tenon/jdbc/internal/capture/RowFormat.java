@@ -3,7 +3,9 @@ package dev.tenon.jdbc.internal.capture;
 import com.google.protobuf.ByteString;
 import dev.tenon.jdbc.internal.schema.Column;
 import dev.tenon.jdbc.internal.schema.Row;
+import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.sql.Refusal;
 import dev.tenon.jdbc.internal.sql.Sql;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -75,6 +77,11 @@ public interface RowFormat {
         return " FETCH FIRST " + rows + " ROWS ONLY";
     }
 
+    /** What keeps a session's own row limit from cutting a result short. */
+    default String noLimit() {
+        return "";
+    }
+
     /** The clause that locks rows as an UPDATE would or, if they may go or change their key, as a DELETE would. */
     default String lock(String label, boolean removing) {
         return " FOR UPDATE";
@@ -93,8 +100,6 @@ public interface RowFormat {
         return 1000;
     }
 
-    /** The largest row that a statement can write back. */
-    default long maxRowBytes() {
-        return Long.MAX_VALUE;
-    }
+    /** Refuses a change whose before-image could not be written back. */
+    default void requireRestorable(RowChange change) throws Refusal {}
 }

@@ -12,6 +12,7 @@ public final class Session {
     private final Database database;
     private final Statements statements;
     private @Nullable SessionState state;
+    private boolean wasChanged;
 
     public Session(Database database, Connection connection) {
         this.database = database;
@@ -45,6 +46,11 @@ public final class Session {
     public void changed() {
         database.expectVariedSessions();
         state = null;
+        wasChanged = true;
+    }
+
+    boolean wasChanged() {
+        return wasChanged;
     }
 
     /** Whether a change of a setting commits the open transaction. */

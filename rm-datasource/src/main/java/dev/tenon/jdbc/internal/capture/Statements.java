@@ -6,6 +6,7 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.SQLWarning;
 import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
@@ -96,6 +97,17 @@ public final class Statements {
             return statement instanceof PreparedStatement prepared
                     ? prepared.executeUpdate()
                     : statement.executeUpdate(sql.text());
+        }
+    }
+
+    /** Runs a statement with no result, and returns its warnings. */
+    public @Nullable SQLWarning warningsOf(Sql sql) throws SQLException {
+        try (Statement statement = open(sql)) {
+            supervisor.starting(statement);
+            boolean unused = statement instanceof PreparedStatement prepared
+                    ? prepared.execute()
+                    : statement.execute(sql.text());
+            return statement.getWarnings();
         }
     }
 

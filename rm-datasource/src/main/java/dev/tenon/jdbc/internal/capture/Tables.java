@@ -8,6 +8,7 @@ import dev.tenon.jdbc.internal.sql.Refusal;
 import dev.tenon.jdbc.internal.sql.Sql;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** The descriptions of one resource's tables, kept for a while. Thread-safe. */
@@ -18,12 +19,21 @@ public final class Tables {
     /** Each image shows a changed column. A new trigger, index or foreign key is seen only after this long. */
     static final Duration LIFETIME = Duration.ofSeconds(30);
 
+    private static final Duration RECENT = Duration.ofSeconds(1);
+    /** A catalogue that is slow to read is read less often. */
+    private static final int RECENT_PER_COST = 20;
+
     private static final int MAX_TABLES = 10_000;
 
     private record Lookup(String namespace, Name name) {}
 
-    /** A table, and whether it belongs to a different resource. */
-    private record Entry(Table table, boolean foreign) {}
+    /**
+     * A described table.
+     *
+     * @param foreign whether it belongs to a different resource
+     * @param recentFor how long it counts as recent
+     */
+    private record Entry(Table table, boolean foreign, Duration recentFor, AtomicBoolean refreshing) {}
 
     private final Dialect dialect;
     private final Policy policy;
@@ -42,6 +52,18 @@ public final class Tables {
 
     public Table get(Statements statements, String namespace, Name name) throws SQLException {
         return entry(statements, namespace, name).table;
+    }
+
+    /** Describes the table again unless that was done about a second ago, or another thread is at it. */
+    public void refresh(Statements statements, String namespace, Name name) throws SQLException {
+        Entry known = cache.getIfPresent(lookup(namespace, name));
+        if (known != null && known.table.age().compareTo(known.recentFor) > 0 && !known.refreshing.getAndSet(true)) {
+            try {
+                describe(statements, lookup(namespace, name));
+            } finally {
+                cache.asMap().remove(lookup(namespace, name), known);
+            }
+        }
     }
 
     public void forget(String namespace, Name name) {
@@ -109,13 +131,20 @@ public final class Tables {
     private Entry entry(Statements statements, String namespace, Name name) throws SQLException {
         Lookup lookup = lookup(namespace, name);
         Entry entry = cache.getIfPresent(lookup);
-        if (entry == null) {
-            Table table = new Table(dialect.catalogue().describe(statements, name), dialect.rows()::quote, homeSchema);
-            String schema = table.name().schema();
-            entry = new Entry(table, !schema.equals(homeSchema) && hasResource(statements, schema));
-            if (table.definition().obstacle().isEmpty() || !table.columns().isEmpty()) {
-                cache.put(lookup, entry);
-            }
+        return entry != null ? entry : describe(statements, lookup);
+    }
+
+    private Entry describe(Statements statements, Lookup lookup) throws SQLException {
+        long start = System.nanoTime();
+        Table table =
+                new Table(dialect.catalogue().describe(statements, lookup.name), dialect.rows()::quote, homeSchema);
+        Duration recentFor =
+                Duration.ofNanos(Math.max(RECENT.toNanos(), (System.nanoTime() - start) * RECENT_PER_COST));
+        String schema = table.name().schema();
+        boolean foreign = !schema.equals(homeSchema) && hasResource(statements, schema);
+        Entry entry = new Entry(table, foreign, recentFor, new AtomicBoolean());
+        if (table.definition().obstacle().isEmpty() || !table.columns().isEmpty()) {
+            cache.put(lookup, entry);
         }
         return entry;
     }

@@ -59,7 +59,10 @@ record Target(TableRef ref, Table table, Map<Integer, Span> assigned) {
             throws SQLException {
         Target target = targets.get(ref);
         if (target == null) {
-            target = new Target(ref, execution.writable(ref.name(), plan.verb()), new LinkedHashMap<>());
+            Table table = plan.delete()
+                    ? execution.recent(ref.name(), plan.verb())
+                    : execution.writable(ref.name(), plan.verb());
+            target = new Target(ref, table, new LinkedHashMap<>());
             targets.put(ref, target);
         }
         return target;

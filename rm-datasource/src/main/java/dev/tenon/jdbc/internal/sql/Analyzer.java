@@ -80,7 +80,9 @@ public final class Analyzer {
         return switch (verb) {
             case "SELECT", "VALUES", "TABLE", "(", "DECLARE" -> query(all, verbAt);
             case "INSERT", "REPLACE", "MERGE", "UPDATE", "DELETE" -> write(all, verbAt);
-            case "SHOW", "HELP", "FETCH", "MOVE", "CLOSE" -> new Plan.Read(Mentions.NONE);
+            case "SHOW", "DO" ->
+                all.source().syntax().has(Syntax.Feature.VARIABLES) || verb.equals("SHOW") ? read(all) : unknown(all);
+            case "HELP", "FETCH", "MOVE", "CLOSE" -> new Plan.Read(Mentions.NONE);
             case "EXPLAIN", "DESCRIBE", "DESC" -> explain(all);
             case "SET", "USE", "RESET" -> setting(all);
             case "BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "SAVEPOINT", "RELEASE" -> control(all);

@@ -1,0 +1,239 @@
+package dev.tenon.jdbc.internal.mysql;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.jdbc.internal.capture.Changes;
+import dev.tenon.jdbc.internal.capture.Conditions;
+import dev.tenon.jdbc.internal.capture.Execution;
+import dev.tenon.jdbc.internal.capture.Images;
+import dev.tenon.jdbc.internal.capture.Outcome;
+import dev.tenon.jdbc.internal.capture.Stale;
+import dev.tenon.jdbc.internal.capture.Unaccounted;
+import dev.tenon.jdbc.internal.schema.Row;
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
+import dev.tenon.jdbc.internal.sql.Refusal;
+import dev.tenon.jdbc.internal.sql.Sql;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.SQLWarning;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Captures INSERT, its IGNORE and ON DUPLICATE KEY forms, and REPLACE. */
+final class InsertCapture {
+    private static final int DUPLICATE_ENTRY = 1062;
+    private static final int UNKNOWN_COLUMN = 1054;
+
+    private final Execution execution;
+    private final Plan.Insert plan;
+    private final Changes changes;
+
+    InsertCapture(Execution execution, Plan.Insert plan) {
+        this.execution = execution;
+        this.plan = plan;
+        changes = execution.changes();
+    }
+
+    void run() throws SQLException {
+        String verb = plan.mode() == Mode.REPLACE ? "REPLACE" : "INSERT";
+        Table table = execution.writable(plan.table().name(), verb);
+        if (plan.mode() == Mode.REPLACE) {
+            table = execution.recent(Objects.requireNonNull(plan.table().name()), verb);
+        }
+        Insertion insertion = Insertion.of(execution, plan, table);
+        if (insertion == null) {
+            rejectMisfit(table);
+            return;
+        }
+        execution.limits().check(table, plan.rows().size(), 0);
+        if (plan.query().isEmpty()) {
+            insertListed(insertion);
+        } else {
+            insertQueried(insertion);
+        }
+    }
+
+    /** Either the description is old, or the server has a better message for the mistake. */
+    private void rejectMisfit(Table table) throws SQLException {
+        if (execution.describeAgain()) {
+            throw new Stale(table);
+        }
+        execution.protect();
+        execution.write(execution.sql(plan.all()));
+        throw new Unaccounted(table);
+    }
+
+    private void insertListed(Insertion insertion) throws SQLException {
+        ListedRows source = new ListedRows(insertion);
+        source.compute();
+        // A trigger may change a key, and the row with the given key would then be taken for the new one.
+        boolean keysHold = insertion.table().definition().triggers().isEmpty();
+        List<List<Sql>> keys = keysHold ? source.insertedKeys() : null;
+        if (keys != null && insertion.isPlain()) {
+            if (keys.size() > 1 || !source.isConstant()) {
+                execution.protect();
+            }
+            write(source.statement(), source);
+            imageInserted(insertion, source, keys);
+            return;
+        }
+        execution.protect();
+        List<Row> candidates = source.candidates();
+        Collisions collisions = new Collisions(insertion, candidates);
+        if (keys != null && plan.mode() != Mode.INSERT && insertsAll(source, collisions)) {
+            imageInserted(insertion, source, keys);
+        } else {
+            writeAmong(insertion, source, candidates, collisions);
+        }
+    }
+
+    private void insertQueried(Insertion insertion) throws SQLException {
+        int numbered = insertion.numbered();
+        boolean allNumbered =
+                insertion.isPlain() && numbered >= 0 && !insertion.columns().contains(numbered);
+        try (QueriedRows source = new QueriedRows(insertion, plan.mode() == Mode.INSERT || locksGaps())) {
+            List<Row> candidates = allNumbered ? List.of() : source.candidates();
+            execution.protect();
+            try {
+                writeAmong(insertion, source, candidates, new Collisions(insertion, candidates));
+            } catch (SQLException e) {
+                if (e.getErrorCode() != UNKNOWN_COLUMN
+                        || !source.isCopied()
+                        || plan.assignments().isEmpty()) {
+                    throw e;
+                }
+                throw new Refusal(
+                        "this write to " + insertion.table(),
+                        "its query is not deterministic, and ON DUPLICATE KEY UPDATE reads that query's tables",
+                        "Refer to the new row as VALUES(column).");
+            }
+        }
+    }
+
+    /**
+     * Tries an upsert that seems to meet no row as a plain INSERT. Locking rows that are not there would take gap locks,
+     * on which two upserts of different keys deadlock.
+     */
+    private boolean insertsAll(ListedRows source, Collisions collisions) throws SQLException {
+        if (plan.ignore() || plan.returnsRows() || !collisions.seemAbsent()) {
+            return false;
+        }
+        try {
+            write(source.asPlainInsert(), source);
+            return true;
+        } catch (SQLException e) {
+            if (e.getErrorCode() != DUPLICATE_ENTRY) {
+                throw e;
+            }
+            execution.wroteNothing();
+            return false;
+        }
+    }
+
+    private void imageInserted(Insertion insertion, ListedRows source, List<List<Sql>> keys) throws SQLException {
+        execution.afterWrite(Objects.requireNonNull(plan.table().name()), insertion.table(), table -> {
+            List<List<Sql>> current = keys;
+            if (!table.definition().equals(insertion.table().definition())) {
+                Insertion again = source.isConstant() ? Insertion.of(execution, plan, table) : null;
+                ListedRows rows = again == null ? null : new ListedRows(again);
+                current = rows == null || !rows.isConstant() ? null : rows.insertedKeys();
+            }
+            List<Sql> conditions =
+                    Conditions.chunks(current == null ? List.<List<Sql>>of() : current, Images.KEYS_PER_QUERY).stream()
+                            .map(chunk -> Conditions.among(table, Images.ALIAS, table.keyColumns(), chunk))
+                            .toList();
+            List<Row> rows = execution.images().where(table, conditions, true, false);
+            if (rows.size() != keys.size()) {
+                throw new Unaccounted(table);
+            }
+            for (Row row : rows) {
+                changes.add(table, null, row);
+            }
+        });
+    }
+
+    /** Compares the rows that match the candidates before and after the statement. */
+    private void writeAmong(Insertion insertion, RowSource source, List<Row> candidates, Collisions collisions)
+            throws SQLException {
+        Table table = insertion.table();
+        boolean single = candidates.size() == 1;
+        boolean hasTriggers = !table.definition().triggers().isEmpty();
+        // The count of such a statement tells whether the rows that are found afterwards are new.
+        boolean countSuffices = plan.mode() == Mode.INSERT && !hasTriggers && (single || !plan.ignore());
+        Map<List<@Nullable ByteString>, Row> existing = countSuffices ? new LinkedHashMap<>() : collisions.lock();
+        Set<List<@Nullable ByteString>> old = new HashSet<>(existing.keySet());
+        Upsert upsert = new Upsert(insertion);
+        for (Row row : existing.values()) {
+            if (plan.mode() == Mode.REPLACE) {
+                changes.watchRemoval(table, row);
+            } else if (plan.mode() == Mode.UPSERT) {
+                Map<Integer, @Nullable ByteString> moves =
+                        upsert.moves(single && existing.size() == 1 ? candidates.get(0) : null);
+                changes.watchUpdate(table, row, moves);
+                old.add(table.keyOf(row.with(moves)));
+            }
+        }
+        changes.followForeignKeys();
+        long count = write(source.statement(), source);
+        changes.settle();
+        boolean insertedNone =
+                plan.mode() == Mode.INSERT ? count == 0 : single && plan.mode() == Mode.UPSERT && !old.isEmpty();
+        Map<List<@Nullable ByteString>, Row> inserted = insertedNone ? new LinkedHashMap<>() : collisions.lock();
+        inserted.keySet().removeAll(old);
+        if (!insertedNone) {
+            new NumberedRows(insertion, collisions).addTo(inserted, old, candidates, count, upsert.movesUniqueValues());
+        }
+        boolean accounted = plan.mode() == Mode.INSERT
+                ? inserted.size() == count && (plan.ignore() || candidates.isEmpty() || candidates.size() == count)
+                : (count == 0 || !old.isEmpty() || !inserted.isEmpty())
+                        && source.isUnchanged()
+                        && ((single && collisions.lookups() == 1 && !old.isEmpty())
+                                || locksGaps()
+                                || !collisions.existBeyond(old));
+        if (!accounted) {
+            throw new Unaccounted(table);
+        }
+        for (Row row : inserted.values()) {
+            changes.add(table, null, row);
+        }
+        if (plan.mode() == Mode.INSERT && plan.ignore()) {
+            // A row that made the statement skip one must not be another transaction's undecided insert.
+            for (Row row : (countSuffices && count == 0 ? collisions.lock() : existing).values()) {
+                changes.add(table, row, row);
+            }
+        }
+    }
+
+    /** Returns the update count, or the number of rows that RETURNING gave. */
+    private long write(Sql statement, RowSource source) throws SQLException {
+        Outcome outcome = plan.returnsRows() ? execution.writeReturning(statement) : execution.write(statement);
+        SQLWarning early = source.warnings();
+        if (early != null) {
+            if (outcome.warnings() != null) {
+                early.setNextWarning(outcome.warnings());
+            }
+            execution.show(new Outcome(outcome.statement(), outcome.count(), outcome.rows(), outcome.keys(), early));
+        }
+        if (!plan.returnsRows()) {
+            return outcome.count();
+        }
+        ResultSet rows = outcome.resultSet();
+        long count = rows.last() ? rows.getRow() : 0;
+        rows.beforeFirst();
+        return count;
+    }
+
+    /** Whether a locking read keeps others from adding rows that it would have found. */
+    private boolean locksGaps() throws SQLException {
+        return !execution.mayHaveOneOffIsolation()
+                && execution.statements().connection().getTransactionIsolation()
+                        >= Connection.TRANSACTION_REPEATABLE_READ;
+    }
+}

@@ -1,0 +1,221 @@
+package dev.tenon.jdbc.internal.mysql;
+
+import dev.tenon.jdbc.internal.capture.Conditions;
+import dev.tenon.jdbc.internal.capture.Execution;
+import dev.tenon.jdbc.internal.schema.Column;
+import dev.tenon.jdbc.internal.schema.Row;
+import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.sql.Refusal;
+import dev.tenon.jdbc.internal.sql.Span;
+import dev.tenon.jdbc.internal.sql.Sql;
+import dev.tenon.jdbc.internal.sql.Token;
+import java.sql.SQLException;
+import java.sql.SQLWarning;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Rows from VALUES or SET. A key that is an expression is computed once, into a variable that takes its place. */
+final class ListedRows implements RowSource {
+    private static final int ITEMS_PER_QUERY = 1000;
+    private static final int UNKNOWN_COLUMN = 1054;
+
+    private final Insertion insertion;
+    private final Execution execution;
+    private final Plan.Insert plan;
+    private final List<Integer> needed;
+    /** Key columns that the statement leaves to a default which is computed. */
+    private final List<Integer> added = new ArrayList<>();
+
+    private final List<List<Sql>> rows = new ArrayList<>();
+    private final List<Sql> assignments = new ArrayList<>();
+    private @Nullable SQLWarning warnings;
+
+    ListedRows(Insertion insertion) throws SQLException {
+        this.insertion = insertion;
+        execution = insertion.execution();
+        plan = insertion.plan();
+        needed = insertion.needed();
+        for (int column : needed) {
+            if (!insertion.columns().contains(column) && insertion.hasComputedDefault(column)) {
+                added.add(column);
+            }
+        }
+        // Values that pass a variable on to each other must keep their order.
+        boolean counts = plan.all().mentions(Set.of(":="));
+        for (List<Span> row : plan.rows()) {
+            List<Sql> values = new ArrayList<>();
+            for (int i = 0; i < row.size(); i++) {
+                int column = insertion.columns().get(i);
+                values.add(counts || needed.contains(column) ? settled(column, row.get(i)) : execution.sql(row.get(i)));
+            }
+            added.forEach(column -> values.add(variable(Sql.of(insertion.defaultOf(column)))));
+            rows.add(values);
+        }
+    }
+
+    /** Whether the keys are constants as they stand, so that nothing need run before the statement. */
+    boolean isConstant() {
+        return assignments.isEmpty();
+    }
+
+    /** Runs the expressions that were taken out of the statement. */
+    void compute() throws SQLException {
+        try {
+            if (!assignments.isEmpty()) {
+                warnings = execution.statements().warningsOf(Sql.of("SET ").add(Sql.join(", ", assignments)));
+            }
+        } catch (SQLException e) {
+            if (e.getErrorCode() != UNKNOWN_COLUMN) {
+                throw e;
+            }
+            throw new Refusal(
+                    "this write to " + insertion.table(),
+                    "a key is computed from another column (" + e.getMessage() + ")",
+                    "Give the key as a value.");
+        }
+    }
+
+    /**
+     * The table's key of each row, as expressions that hold once every row has been inserted. Null if the server picks
+     * the number of only some rows, or if that cannot be told from here.
+     */
+    @Nullable
+    List<List<Sql>> insertedKeys() throws SQLException {
+        int numbered = insertion.numbered();
+        int picked = 0;
+        List<List<Sql>> keys = new ArrayList<>();
+        for (int row = 0; row < rows.size(); row++) {
+            List<Sql> key = new ArrayList<>();
+            for (int position : insertion.table().keyColumns()) {
+                Column column = insertion.table().column(position);
+                Object given = given(row, position);
+                boolean whole = column.type().equals(MySqlColumn.INTEGER) && isWholeNumber(given);
+                if (position == numbered && given == null) {
+                    // One statement's numbers are consecutive if it is known how many it needs.
+                    key.add(Sql.of("LAST_INSERT_ID()"
+                            + (picked == 0 ? "" : " + " + picked + " * @@auto_increment_increment")));
+                    picked++;
+                } else if (position == numbered
+                        && (!whole || String.valueOf(given).matches("0+"))) {
+                    return null;
+                } else {
+                    key.add(whole ? Sql.of(String.valueOf(given)) : Sql.fill(column.cast(), value(row, position)));
+                }
+            }
+            keys.add(key);
+        }
+        return picked == 0 || picked == rows.size() ? keys : null;
+    }
+
+    @Override
+    public List<Row> candidates() throws SQLException {
+        List<Row> candidates = new ArrayList<>();
+        List<Integer> numbers = IntStream.range(0, rows.size()).boxed().toList();
+        for (List<Integer> chunk : Conditions.chunks(numbers, Math.max(1, ITEMS_PER_QUERY / needed.size()))) {
+            List<Sql> items = new ArrayList<>();
+            chunk.forEach(row -> needed.forEach(column -> items.add(insertion.stored(column, value(row, column)))));
+            execution
+                    .statements()
+                    .one(Sql.of("SELECT ").add(Sql.join(", ", items)).add(" LIMIT 1"), result -> {
+                        for (int i = 0; i < chunk.size(); i++) {
+                            candidates.add(insertion.candidate(needed, result, 1 + i * needed.size()));
+                        }
+                        return true;
+                    });
+        }
+        return candidates;
+    }
+
+    @Override
+    public Sql statement() throws SQLException {
+        return isConstant() ? execution.sql(plan.all()) : values(false).add(" ").add(execution.sql(plan.tail()));
+    }
+
+    /** The statement as an INSERT that fails where it would have updated or replaced a row. */
+    Sql asPlainInsert() throws SQLException {
+        return values(true);
+    }
+
+    @Override
+    public @Nullable SQLWarning warnings() {
+        return warnings;
+    }
+
+    @Override
+    public boolean isUnchanged() {
+        return true;
+    }
+
+    @Override
+    public void close() {}
+
+    private Sql values(boolean asInsert) throws SQLException {
+        return insertion
+                .head(added, asInsert)
+                .add("VALUES ")
+                .add(Sql.join(", ", rows.stream().map(Sql::list).toList()));
+    }
+
+    private Sql settled(int column, Span value) throws SQLException {
+        if (isDefault(value)) {
+            return insertion.hasComputedDefault(column) && needed.contains(column)
+                    ? variable(Sql.of(insertion.defaultOf(column)))
+                    : execution.sql(value);
+        }
+        return isLiteral(value) ? execution.sql(value) : variable(execution.current(value));
+    }
+
+    private Sql variable(Sql expression) {
+        String name = "@tenon_" + assignments.size();
+        assignments.add(Sql.of(name + " = (").add(expression).add(")"));
+        return Sql.of(name);
+    }
+
+    private Sql value(int row, int column) {
+        int index = insertion.columns().indexOf(column);
+        if (added.contains(column)) {
+            return rows.get(row).get(insertion.columns().size() + added.indexOf(column));
+        }
+        boolean byDefault =
+                index < 0 || (isDefault(plan.rows().get(row).get(index)) && !insertion.hasComputedDefault(column));
+        return byDefault ? Sql.of(insertion.defaultOf(column)) : rows.get(row).get(index);
+    }
+
+    /** A parameter's value or the value's text; null for NULL, and for a column that is left out. */
+    private @Nullable Object given(int row, int column) throws SQLException {
+        int index = insertion.columns().indexOf(column);
+        Span value = index < 0 ? null : plan.rows().get(row).get(index);
+        if (value == null || isDefault(value) || (value.size() == 1 && value.is(value.from(), "NULL"))) {
+            return null;
+        }
+        Token token = value.token(value.from());
+        return value.size() == 1 && token.kind() == Token.Kind.PARAMETER
+                ? Sql.parameter(token, execution.request().parameters()).value()
+                : value.text();
+    }
+
+    private static boolean isWholeNumber(@Nullable Object given) {
+        return given instanceof Integer
+                || given instanceof Long
+                || (given instanceof String text
+                        && !text.isEmpty()
+                        && text.chars().allMatch(c -> c >= '0' && c <= '9'));
+    }
+
+    private static boolean isDefault(Span value) {
+        return value.size() == 1 && value.is(value.from(), "DEFAULT");
+    }
+
+    /** Also such as x'00', DATE '2020-01-01', 0x10 and TRUE. */
+    private static boolean isLiteral(Span value) {
+        if (value.size() == 2 && value.token(value.from()).kind() == Token.Kind.WORD) {
+            return value.token(value.from() + 1).kind() == Token.Kind.STRING;
+        }
+        String word = value.word(value.from());
+        return value.isConstant()
+                || (value.size() == 1 && (Set.of("NULL", "TRUE", "FALSE").contains(word) || word.startsWith("0X")));
+    }
+}

@@ -1,0 +1,275 @@
+package dev.tenon.jdbc.internal.mysql;
+
+import dev.tenon.jdbc.internal.capture.Catalogue;
+import dev.tenon.jdbc.internal.capture.SessionState;
+import dev.tenon.jdbc.internal.capture.StarFormat;
+import dev.tenon.jdbc.internal.capture.Statements;
+import dev.tenon.jdbc.internal.schema.Definition;
+import dev.tenon.jdbc.internal.schema.ForeignKey;
+import dev.tenon.jdbc.internal.sql.Lexer;
+import dev.tenon.jdbc.internal.sql.Mentions;
+import dev.tenon.jdbc.internal.sql.Name;
+import dev.tenon.jdbc.internal.sql.Sql;
+import dev.tenon.jdbc.internal.sql.Syntax;
+import dev.tenon.jdbc.internal.sql.Syntax.Feature;
+import dev.tenon.jdbc.internal.sql.Token;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.EnumSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Reads the information schema. Each query names one table by constants, or MariaDB would open them all. */
+final class MySqlCatalogue implements Catalogue {
+    private static final Syntax CATALOGUE_SYNTAX = syntax("");
+
+    private record IndexPart(String index, Definition.Part part) {}
+
+    private record Reference(Name child, String constraint, String childColumn, Name parent, String parentColumn) {}
+
+    private final Server server;
+    private final MySqlRows rows;
+
+    MySqlCatalogue(Server server, MySqlRows rows) {
+        this.server = server;
+        this.rows = rows;
+    }
+
+    @Override
+    public SessionState session(Statements statements) throws SQLException {
+        return statements.one(Sql.of("SELECT DATABASE(), @@sql_mode, @@foreign_key_checks + 0 LIMIT 1"), result -> {
+            String schema = Statements.text(result, 1);
+            String mode = Statements.text(result, 2);
+            String obstacle = "";
+            if (result.getInt(3) == 0 && server.checksForeignKeys()) {
+                obstacle = "this session has foreign_key_checks off, and its undo would have them on";
+            } else if (mode.contains("ORACLE") || mode.contains("MSSQL")) {
+                obstacle = "this session's sql_mode imitates another database";
+            }
+            return new SessionState(schema, schema, syntax(mode), obstacle);
+        });
+    }
+
+    @Override
+    public Definition describe(Statements statements, Name written) throws SQLException {
+        String quoted =
+                (written.schema().isEmpty() ? "" : rows.quote(written.schema()) + ".") + rows.quote(written.name());
+        String shape = StarFormat.shapeOf(statements, quoted);
+        Name asked = resolve(statements, written);
+        List<List<String>> found = statements.list(
+                about(asked, "TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, ENGINE", "TABLES", ""), result -> texts(result, 4));
+        List<String> entry = found.stream()
+                .min(Comparator.comparing(row -> !row.get(1).equals(asked.name())))
+                .orElse(null);
+        if (entry == null) {
+            return Definition.temporary(asked);
+        }
+        Name name = new Name(entry.get(0), entry.get(1));
+        if (entry.get(2).contains("VIEW")) {
+            return Definition.view(name);
+        } else if (statements
+                .one(Sql.of("SHOW CREATE TABLE " + quoted), result -> Statements.text(result, 2))
+                .startsWith("CREATE TEMPORARY")) {
+            return Definition.temporary(name);
+        }
+        List<MySqlColumn> columns = statements.list(
+                about(name, MySqlColumn.FIELDS, "COLUMNS", " ORDER BY ORDINAL_POSITION"), MySqlColumn::read);
+        String obstacle = obstacle(entry.get(2), entry.get(3));
+        return new Definition(
+                name,
+                name,
+                columns.stream().map(column -> column.describe(server)).toList(),
+                obstacle.isEmpty() ? indexes(statements, name, columns) : List.of(),
+                foreignKeys(statements, name, ""),
+                foreignKeys(statements, name, "REFERENCED_"),
+                triggers(statements, name),
+                obstacle,
+                Mentions.NONE,
+                shape);
+    }
+
+    @Override
+    public List<Routine> functions(Statements statements, Name name) throws SQLException {
+        Name routine = resolve(statements, name);
+        return statements.list(
+                Sql.of(
+                        "SELECT ROUTINE_SCHEMA, ROUTINE_DEFINITION FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = ?"
+                                + " AND ROUTINE_NAME = ? AND ROUTINE_TYPE = 'FUNCTION'" + rows.noLimit(),
+                        routine.schema(),
+                        routine.name()),
+                MySqlCatalogue::routine);
+    }
+
+    @Override
+    public List<Routine> views(Statements statements, Name name) throws SQLException {
+        Name view = resolve(statements, name);
+        List<Routine> views =
+                statements.list(about(view, "TABLE_SCHEMA, VIEW_DEFINITION", "VIEWS", ""), MySqlCatalogue::routine);
+        if (views.stream().allMatch(found -> found.body() != null)) {
+            return views;
+        }
+        // Without the right SHOW VIEW the text is hidden. That is no danger where there is no function to call.
+        Sql anyFunction = Sql.of(
+                "SELECT 1 FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = ? AND ROUTINE_TYPE = 'FUNCTION' LIMIT 1",
+                view.schema());
+        return statements.list(anyFunction, result -> true).isEmpty() ? List.of() : views;
+    }
+
+    private static Routine routine(ResultSet result) throws SQLException {
+        String body = Statements.text(result, 2);
+        return new Routine(Statements.text(result, 1), body.isEmpty() ? null : body, false);
+    }
+
+    private static String obstacle(String type, String engine) {
+        if (type.equals("SYSTEM VERSIONED")) {
+            return "it is system-versioned, so its history would keep the write";
+        }
+        return engine.equalsIgnoreCase("InnoDB") ? "" : "its engine " + engine + " is not transactional InnoDB";
+    }
+
+    private List<Definition.Index> indexes(Statements statements, Name table, List<MySqlColumn> columns)
+            throws SQLException {
+        Sql query = about(
+                table,
+                "INDEX_NAME, COLUMN_NAME, SUB_PART, " + (server.mariaDb() ? "NULL" : "EXPRESSION"),
+                "STATISTICS",
+                " AND NON_UNIQUE = 0 ORDER BY INDEX_NAME <> 'PRIMARY', INDEX_NAME, SEQ_IN_INDEX");
+        Map<String, List<Definition.Part>> parts = new LinkedHashMap<>();
+        for (IndexPart found : statements.list(query, result -> indexPart(result, columns))) {
+            parts.computeIfAbsent(found.index, unused -> new ArrayList<>()).add(found.part);
+        }
+        return parts.entrySet().stream()
+                .map(index -> new Definition.Index(index.getKey(), index.getValue(), true, false))
+                .toList();
+    }
+
+    private IndexPart indexPart(ResultSet result, List<MySqlColumn> columns) throws SQLException {
+        String column = Statements.text(result, 2);
+        int prefix = result.getInt(3);
+        String form = column.isEmpty() ? expressionForm(MySqlColumn.unescape(Statements.text(result, 4))) : "";
+        for (MySqlColumn candidate : columns) {
+            if (prefix > 0 && candidate.name().equalsIgnoreCase(column)) {
+                form = candidate.prefixForm(rows.quote(column), prefix);
+            }
+        }
+        return new IndexPart(Statements.text(result, 1), new Definition.Part(column, form));
+    }
+
+    /** The server prints an index's expression with each column, and nothing else, in backticks. */
+    private static String expressionForm(String expression) {
+        StringBuilder qualified = new StringBuilder("(" + expression + ")");
+        List<Token> tokens =
+                Lexer.read(qualified.toString(), CATALOGUE_SYNTAX, false).tokens();
+        for (int i = tokens.size() - 1; i >= 0; i--) {
+            if (tokens.get(i).kind() == Token.Kind.QUOTED_NAME) {
+                qualified.insert(tokens.get(i).start(), Sql.HOLE + ".");
+            }
+        }
+        return "HEX(IF(CHARSET(" + qualified + ") = 'binary', CAST(" + qualified + " AS BINARY), WEIGHT_STRING(RTRIM("
+                + qualified + "))))";
+    }
+
+    /** The table's own foreign keys or, with the prefix for it, those that refer to it. */
+    private List<ForeignKey> foreignKeys(Statements statements, Name table, String side) throws SQLException {
+        Sql query = Sql.of(
+                "SELECT TABLE_SCHEMA, TABLE_NAME, CONSTRAINT_NAME, COLUMN_NAME, REFERENCED_TABLE_SCHEMA,"
+                        + " REFERENCED_TABLE_NAME, REFERENCED_COLUMN_NAME FROM information_schema.KEY_COLUMN_USAGE WHERE "
+                        + side + "TABLE_SCHEMA = ? AND " + side
+                        + "TABLE_NAME = ? AND REFERENCED_COLUMN_NAME IS NOT NULL"
+                        + " ORDER BY 1, 2, 3, ORDINAL_POSITION" + rows.noLimit(),
+                table.schema(),
+                table.name());
+        Map<List<Object>, List<Reference>> constraints = new LinkedHashMap<>();
+        for (List<String> row : statements.list(query, result -> texts(result, 7))) {
+            Reference reference = new Reference(
+                    new Name(row.get(0), row.get(1)),
+                    row.get(2),
+                    row.get(3),
+                    new Name(row.get(4), row.get(5)),
+                    row.get(6));
+            constraints
+                    .computeIfAbsent(List.of(reference.child, reference.constraint), unused -> new ArrayList<>())
+                    .add(reference);
+        }
+        List<ForeignKey> keys = new ArrayList<>();
+        for (List<Reference> references : constraints.values()) {
+            Name end = side.isEmpty() ? references.get(0).child : references.get(0).parent;
+            // MariaDB's catalogue compares names without regard to case, also where its tables do not.
+            if (end.equals(table) || server.foldsTableNames()) {
+                keys.add(foreignKey(statements, references));
+            }
+        }
+        return keys;
+    }
+
+    private ForeignKey foreignKey(Statements statements, List<Reference> references) throws SQLException {
+        Reference first = references.get(0);
+        List<String> rules = statements.one(
+                Sql.of(
+                        "SELECT DELETE_RULE, UPDATE_RULE FROM information_schema.REFERENTIAL_CONSTRAINTS"
+                                + " WHERE CONSTRAINT_SCHEMA = ? AND TABLE_NAME = ? AND CONSTRAINT_NAME = ? LIMIT 1",
+                        first.child.schema(),
+                        first.child.name(),
+                        first.constraint),
+                result -> texts(result, 2));
+        return new ForeignKey(
+                first.constraint,
+                first.child,
+                references.stream().map(Reference::childColumn).toList(),
+                first.parent,
+                references.stream().map(Reference::parentColumn).toList(),
+                ForeignKey.Action.of(rules.get(0)),
+                ForeignKey.Action.of(rules.get(1)),
+                false);
+    }
+
+    private List<String> triggers(Statements statements, Name table) throws SQLException {
+        return statements.list(
+                Sql.of(
+                        "SELECT TRIGGER_NAME FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = ?"
+                                + " AND EVENT_OBJECT_TABLE = ? ORDER BY 1" + rows.noLimit(),
+                        table.schema(),
+                        table.name()),
+                result -> Statements.text(result, 1));
+    }
+
+    private Name resolve(Statements statements, Name name) throws SQLException {
+        return name.schema().isEmpty() ? new Name(session(statements).schema(), name.name()) : name;
+    }
+
+    private Sql about(Name table, String fields, String view, String rest) {
+        return Sql.of(
+                "SELECT " + fields + " FROM information_schema." + view + " WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?"
+                        + rest + rows.noLimit(),
+                table.schema(),
+                table.name());
+    }
+
+    private static List<String> texts(ResultSet result, int count) throws SQLException {
+        List<String> texts = new ArrayList<>();
+        while (texts.size() < count) {
+            texts.add(Statements.text(result, texts.size() + 1));
+        }
+        return texts;
+    }
+
+    static Syntax syntax(String sqlMode) {
+        Set<Feature> features = EnumSet.of(
+                Feature.BACKTICKS,
+                Feature.HASH_COMMENTS,
+                Feature.EXECUTABLE_COMMENTS,
+                Feature.DASHES_NEED_SPACE,
+                Feature.VARIABLES);
+        if (!sqlMode.contains("NO_BACKSLASH_ESCAPES")) {
+            features.add(Feature.BACKSLASH_ESCAPES);
+        }
+        if (!sqlMode.contains("ANSI_QUOTES")) {
+            features.add(Feature.DOUBLE_QUOTED_STRINGS);
+        }
+        return new Syntax(features);
+    }
+}

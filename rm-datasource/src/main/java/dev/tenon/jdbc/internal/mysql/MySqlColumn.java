@@ -1,0 +1,178 @@
+package dev.tenon.jdbc.internal.mysql;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.jdbc.internal.capture.Statements;
+import dev.tenon.jdbc.internal.schema.Column;
+import dev.tenon.jdbc.internal.schema.Column.Kind;
+import dev.tenon.jdbc.internal.schema.Column.Trait;
+import dev.tenon.jdbc.internal.sql.Sql;
+import java.math.BigInteger;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.EnumSet;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** One row of the catalogue's COLUMNS, and how values of its type are imaged. */
+record MySqlColumn(
+        String name,
+        String dataType,
+        String columnType,
+        boolean nullable,
+        @Nullable String defaultText,
+        String extra,
+        String charset,
+        String collation,
+        long length,
+        int precision,
+        int scale,
+        int fraction) {
+    static final String FIELDS = "COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, IS_NULLABLE, COLUMN_DEFAULT, EXTRA,"
+            + " CHARACTER_SET_NAME, COLLATION_NAME, CHARACTER_MAXIMUM_LENGTH, NUMERIC_PRECISION, NUMERIC_SCALE,"
+            + " DATETIME_PRECISION";
+    static final String INTEGER = "integer";
+    static final String APPROXIMATE = "double";
+
+    private static final String IT = Sql.HOLE;
+    private static final String ASCII = "latin1";
+    private static final Map<String, Integer> INTEGER_BITS =
+            Map.of("tinyint", 8, "smallint", 16, "mediumint", 24, "int", 32, "bigint", 64);
+
+    static MySqlColumn read(ResultSet result) throws SQLException {
+        return new MySqlColumn(
+                Statements.text(result, 1),
+                Statements.text(result, 2).toLowerCase(Locale.ROOT),
+                Statements.text(result, 3).toLowerCase(Locale.ROOT),
+                Statements.text(result, 4).equals("YES"),
+                result.getString(5),
+                Statements.text(result, 6).toUpperCase(Locale.ROOT),
+                Statements.text(result, 7),
+                Statements.text(result, 8),
+                result.getLong(9),
+                result.getInt(10),
+                result.getInt(11),
+                result.getInt(12));
+    }
+
+    /** The catalogue of MySQL escapes the quotes of an expression once more. */
+    static String unescape(String expression) {
+        return expression.replaceAll("\\\\(['\\\\])", "$1");
+    }
+
+    Column describe(Server server) {
+        String fallback = defaultValue(server);
+        if (INTEGER_BITS.containsKey(dataType)) {
+            // Drivers take TINYINT(1) for a boolean.
+            String read = dataType.equals("tinyint") || columnType.contains("zerofill") ? bytes(IT + " + 0") : "";
+            return column(Kind.NUMBER, INTEGER, read, clamped(), "", fallback);
+        }
+        String dateTime = "CAST(" + IT + " AS DATETIME(" + fraction + "))";
+        return switch (dataType) {
+            case "decimal" -> {
+                String cast = "CAST(" + IT + " AS DECIMAL(" + precision + ", " + scale + "))";
+                yield column(Kind.NUMBER, dataType, "", cast, "", fallback);
+            }
+            // As text, a FLOAT has six digits. Multiplying keeps the sign of a zero.
+            case "float", "double" -> {
+                String rounded = columnType.contains(",") ? "ROUND(" + IT + ", " + scale + ")" : IT;
+                String cast = "CAST(" + rounded + " AS " + dataType + ")";
+                yield column(Kind.NUMBER, APPROXIMATE, bytes(IT + " * 1e0"), cast, "", fallback);
+            }
+            case "bit", "year" ->
+                column(Kind.NUMBER, dataType, bytes(IT + " + 0"), "CAST(" + IT + " AS UNSIGNED)", "", fallback);
+            case "date" -> column(Kind.TEXT, ASCII, bytes(IT), "CAST(" + IT + " AS DATE)", "", fallback);
+            case "time" ->
+                column(Kind.TEXT, ASCII, bytes(IT), "CAST(" + IT + " AS TIME(" + fraction + "))", "", fallback);
+            case "datetime" -> column(Kind.TEXT, ASCII, bytes(IT), dateTime, "", fallback);
+            case "timestamp" -> {
+                String seconds = "IF(" + IT + " <=> NULL, NULL, COALESCE(UNIX_TIMESTAMP(" + IT + "), 0))";
+                yield column(Kind.INSTANT, dataType, bytes(seconds), dateTime, "", fallback);
+            }
+            case "json" -> column(Kind.JSON, dataType, jsonImage(), "CAST(" + IT + " AS JSON)", "", fallback);
+            case "uuid", "inet4", "inet6" -> {
+                String read = bytes("CAST(" + IT + " AS CHAR CHARACTER SET latin1)");
+                yield column(Kind.TEXT, ASCII, read, "CAST(" + IT + " AS " + dataType + ")", "", fallback);
+            }
+            case "binary" ->
+                column(Kind.BYTES, dataType, "", "CAST(" + IT + " AS BINARY(" + length + "))", "", fallback);
+            case "varbinary", "tinyblob", "blob", "mediumblob", "longblob" ->
+                column(Kind.BYTES, dataType, "", "LEFT(" + bytes(IT) + ", " + length + ")", "", fallback);
+            default -> charset.isEmpty() ? column(Kind.BYTES, dataType, bytes(IT), IT, "", fallback) : text(fallback);
+        };
+    }
+
+    /** The lock form of an index over the start of this column. */
+    String prefixForm(String quotedName, int prefix) {
+        String start = "LEFT(" + IT + "." + quotedName + ", " + prefix + ")";
+        return charset.isEmpty() ? "HEX(" + start + ")" : weights(start);
+    }
+
+    private Column text(String fallback) {
+        // A session may ask for CHAR values with their padding.
+        String value = dataType.equals("char") ? "RTRIM(" + IT + ")" : IT;
+        String cast = "LEFT(CONVERT(" + IT + " USING " + charset + "), " + length + ") COLLATE " + collation;
+        boolean labelled = dataType.equals("enum") || dataType.equals("set");
+        return column(
+                Kind.TEXT,
+                charset,
+                bytes(value),
+                dataType.equals("char") ? "RTRIM(" + cast + ")" : cast,
+                labelled ? "" : weights(value),
+                fallback);
+    }
+
+    private String weights(String value) {
+        boolean pads = !collation.contains("_0900_") && !collation.contains("nopad");
+        return "HEX(WEIGHT_STRING(" + (pads ? "RTRIM(" + value + ")" : value) + "))";
+    }
+
+    private String clamped() {
+        int bits = Objects.requireNonNull(INTEGER_BITS.get(dataType));
+        boolean unsigned = columnType.contains("unsigned");
+        BigInteger beyond = BigInteger.ONE.shiftLeft(unsigned ? bits : bits - 1);
+        return "LEAST(GREATEST(CAST(" + IT + " AS DECIMAL(65, 0)), " + (unsigned ? BigInteger.ZERO : beyond.negate())
+                + "), " + beyond.subtract(BigInteger.ONE) + ")";
+    }
+
+    private static String jsonImage() {
+        String text = "CAST(" + IT + " AS CHAR CHARACTER SET utf8mb4)";
+        return bytes("IF(" + IT + " = CAST(" + text + " AS JSON), " + text + ", CONCAT('" + MySqlRows.LOSSY_JSON + "', "
+                + text + "))");
+    }
+
+    /** MariaDB's catalogue gives SQL. MySQL's gives the bare value, unless it is an expression. */
+    private String defaultValue(Server server) {
+        if (defaultText == null || server.mariaDb()) {
+            return defaultText == null ? "" : defaultText;
+        } else if (extra.contains("DEFAULT_GENERATED")) {
+            return unescape(defaultText);
+        }
+        boolean spelled =
+                dataType.equals("bit") || (dataType.contains("binary") && defaultText.matches("0x\\p{XDigit}+"));
+        return spelled ? defaultText : "_utf8mb4 " + MySqlRows.hex(ByteString.copyFromUtf8(defaultText));
+    }
+
+    private Column column(Kind kind, String type, String read, String cast, String lockForm, String fallback) {
+        Set<Trait> traits = EnumSet.noneOf(Trait.class);
+        Map.of(
+                        Trait.NULLABLE, nullable,
+                        Trait.GENERATED, extra.contains(" GENERATED"),
+                        Trait.AUTO_INCREMENT, extra.contains("AUTO_INCREMENT"),
+                        Trait.SELF_UPDATING, extra.contains("ON UPDATE"),
+                        Trait.INVISIBLE, extra.contains("INVISIBLE"),
+                        Trait.OWN_CHARSET, kind == Kind.TEXT && !charset.isEmpty())
+                .forEach((trait, holds) -> {
+                    if (holds) {
+                        traits.add(trait);
+                    }
+                });
+        return new Column(name, kind, type, read, cast, lockForm, fallback, traits);
+    }
+
+    private static String bytes(String expression) {
+        return "CAST(" + expression + " AS BINARY)";
+    }
+}

@@ -1,0 +1,73 @@
+package dev.tenon.jdbc.internal.mysql;
+
+import dev.tenon.jdbc.internal.capture.Catalogue;
+import dev.tenon.jdbc.internal.capture.Dialect;
+import dev.tenon.jdbc.internal.capture.Execution;
+import dev.tenon.jdbc.internal.capture.RowFormat;
+import dev.tenon.jdbc.internal.capture.Statements;
+import dev.tenon.jdbc.internal.capture.UndoSupport;
+import dev.tenon.jdbc.internal.sql.Plan;
+import java.sql.SQLException;
+
+/** MySQL and MariaDB, through either of their drivers. */
+public final class MySqlDialect implements Dialect {
+    private static final int LOCK_WAIT_TIMEOUT = 1205;
+    private static final int LOCK_TABLE_FULL = 1206;
+    private static final int DEADLOCK = 1213;
+    private static final int CHANGED_SINCE_SNAPSHOT = 1020;
+
+    private final Server server;
+    private final MySqlRows rows;
+    private final Catalogue catalogue;
+    private final UndoSupport undo = new MySqlUndo();
+
+    public MySqlDialect(Statements statements) throws SQLException {
+        server = Server.of(statements);
+        rows = new MySqlRows(server);
+        catalogue = new MySqlCatalogue(server, rows);
+    }
+
+    @Override
+    public Catalogue catalogue() {
+        return catalogue;
+    }
+
+    @Override
+    public RowFormat rows() {
+        return rows;
+    }
+
+    @Override
+    public UndoSupport undo() {
+        return undo;
+    }
+
+    @Override
+    public void insert(Execution execution, Plan.Insert plan) throws SQLException {
+        new InsertCapture(execution, plan).run();
+    }
+
+    @Override
+    public boolean takesSqlWhenPrepared() {
+        return true;
+    }
+
+    @Override
+    public boolean endedTransaction(SQLException failure) {
+        return switch (failure.getErrorCode()) {
+            case DEADLOCK, LOCK_TABLE_FULL, CHANGED_SINCE_SNAPSHOT -> true;
+            case LOCK_WAIT_TIMEOUT -> server.rollsBackOnTimeout();
+            default -> false;
+        };
+    }
+
+    @Override
+    public boolean survivesFailure() {
+        return true;
+    }
+
+    @Override
+    public boolean checksAtStatementEnd() {
+        return false;
+    }
+}

@@ -1,0 +1,68 @@
+package dev.tenon.jdbc.internal.mysql;
+
+import dev.tenon.jdbc.internal.capture.Statements;
+import dev.tenon.jdbc.internal.capture.UndoSupport;
+import dev.tenon.jdbc.internal.sql.Sql;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Locale;
+
+/** Phase two on MySQL and MariaDB. */
+final class MySqlUndo implements UndoSupport {
+    /** Lenient, since a table may hold values that strict mode forbids. Each restored row is read back and compared. */
+    private static final String SQL_MODE = "NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES";
+
+    private static final String SET = "SET SESSION sql_mode = '%s', time_zone = '%s', innodb_lock_wait_timeout = %d,"
+            + " lock_wait_timeout = %d, sql_safe_updates = %d, sql_select_limit = %s";
+    private static final int LOCK_WAIT_SECONDS = 3;
+
+    @Override
+    public String bytesType() {
+        return "MEDIUMBLOB";
+    }
+
+    @Override
+    public String tableOptions() {
+        return " ENGINE = InnoDB";
+    }
+
+    @Override
+    public void insertUnlessPresent(Statements statements, String into, List<Sql> rows) throws SQLException {
+        int list = into.lastIndexOf('(');
+        String column = into.substring(list + 1, into.indexOf(',', list));
+        statements.update(
+                Sql.of(into).add(Sql.join(", ", rows)).add(" ON DUPLICATE KEY UPDATE " + column + " = " + column));
+    }
+
+    /** The optimiser would scan a small table, and wait for every local transaction that has a row in it. */
+    @Override
+    public String deleteByKey(String table) {
+        return "DELETE " + table + " FROM " + table + " FORCE INDEX (PRIMARY)";
+    }
+
+    @Override
+    public String enter(Statements statements) throws SQLException {
+        String leave = statements.one(
+                Sql.of("SELECT @@sql_mode, @@time_zone, @@innodb_lock_wait_timeout, @@lock_wait_timeout,"
+                        + " @@sql_safe_updates + 0, @@sql_select_limit LIMIT 1"),
+                result -> String.format(
+                        Locale.ROOT,
+                        SET,
+                        Statements.text(result, 1),
+                        Statements.text(result, 2),
+                        result.getLong(3),
+                        result.getLong(4),
+                        result.getInt(5),
+                        Statements.text(result, 6)));
+        // The driver escapes parameters by the mode that it saw when it connected.
+        String mode = SQL_MODE + (leave.contains("NO_BACKSLASH_ESCAPES") ? ",NO_BACKSLASH_ESCAPES" : "");
+        statements.update(String.format(
+                Locale.ROOT, SET, mode, "+00:00", LOCK_WAIT_SECONDS, LOCK_WAIT_SECONDS, 0, MySqlRows.ALL_ROWS));
+        return leave;
+    }
+
+    @Override
+    public String overridingClause() {
+        return "";
+    }
+}

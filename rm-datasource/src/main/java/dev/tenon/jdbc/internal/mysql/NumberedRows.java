@@ -1,0 +1,106 @@
+package dev.tenon.jdbc.internal.mysql;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.jdbc.internal.capture.Execution;
+import dev.tenon.jdbc.internal.capture.Images;
+import dev.tenon.jdbc.internal.capture.Unaccounted;
+import dev.tenon.jdbc.internal.schema.Row;
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
+import dev.tenon.jdbc.internal.sql.Sql;
+import java.sql.SQLException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds the new rows that only their AUTO_INCREMENT number identifies. None is below the statement's first number, but
+ * other sessions' rows may lie between them.
+ */
+final class NumberedRows {
+    /** Room for the rows that other sessions have added meanwhile. */
+    private static final int SLACK = 100_000;
+
+    private final Insertion insertion;
+    private final Execution execution;
+    private final Table table;
+    private final Collisions collisions;
+
+    NumberedRows(Insertion insertion, Collisions collisions) {
+        this.insertion = insertion;
+        this.collisions = collisions;
+        execution = insertion.execution();
+        table = insertion.table();
+    }
+
+    /**
+     * Completes the rows that were found by their keys and unique values.
+     *
+     * @param old the keys of the rows that were there before
+     * @param uniquesMove whether a new row may have lost the unique values that it came with
+     */
+    void addTo(
+            Map<List<@Nullable ByteString>, Row> inserted,
+            Set<List<@Nullable ByteString>> old,
+            List<Row> candidates,
+            long count,
+            boolean uniquesMove)
+            throws SQLException {
+        int numbered = insertion.numbered();
+        if (numbered < 0) {
+            return;
+        }
+        boolean countsRows = insertion.plan().mode() == Mode.INSERT;
+        long missing = countsRows
+                ? count - inserted.size()
+                : candidates.stream().filter(this::hasNoKey).count();
+        boolean unsure = candidates.size() > 1
+                && uniquesMove
+                && candidates.stream().anyMatch(row -> row.value(numbered) == null);
+        if (missing <= 0 && !unsure) {
+            return;
+        }
+        execution.limits().check(table, missing, 0);
+        // A statement that numbered no row leaves the number of an earlier one behind.
+        if (countsRows && !candidates.isEmpty() && candidates.stream().allMatch(row -> row.value(numbered) != null)) {
+            throw new Unaccounted(table);
+        }
+        Map<List<@Nullable ByteString>, Row> found = read(numbered, count == 1 && missing == 1 && !unsure);
+        found.keySet().removeAll(old);
+        found.keySet().removeAll(inserted.keySet());
+        if (!found.isEmpty()
+                && (unsure
+                        || found.size() != missing
+                        || (!countsRows && insertion.plan().ignore()))) {
+            found.keySet().removeAll(collisions.notInsertedNow(List.copyOf(found.keySet())));
+        }
+        inserted.putAll(found);
+    }
+
+    private boolean hasNoKey(Row candidate) {
+        return insertion.keys().stream()
+                .allMatch(key -> candidate.values(key.columns()).contains(null));
+    }
+
+    /** A longer transaction must not start its snapshot here, so it locks; others' open rows are passed over. */
+    private Map<List<@Nullable ByteString>, Row> read(int numbered, boolean one) throws SQLException {
+        long most = execution.limits().rowsLeft() + SLACK;
+        String lock = execution.surroundings().isAutoCommit() ? "" : " FOR UPDATE SKIP LOCKED";
+        Sql rest = Sql.of("FROM " + table.sql() + " " + Images.ALIAS + " WHERE " + Images.ALIAS + "."
+                + table.columnSql(numbered) + (one ? " = " : " >= ") + "LAST_INSERT_ID()"
+                + execution.format().limit(most) + lock);
+        Map<List<@Nullable ByteString>, Row> rows = new LinkedHashMap<>();
+        execution
+                .images()
+                .read(
+                        table,
+                        new Images.Query(new Sql(), List.of(), Images.ALIAS, rest, true),
+                        (row, result) -> rows.put(table.keyOf(row), row));
+        if (rows.size() == most) {
+            throw new Unaccounted(table);
+        }
+        return rows;
+    }
+}

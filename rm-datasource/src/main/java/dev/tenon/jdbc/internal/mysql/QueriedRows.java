@@ -1,0 +1,178 @@
+package dev.tenon.jdbc.internal.mysql;
+
+import dev.tenon.jdbc.internal.capture.Execution;
+import dev.tenon.jdbc.internal.schema.Row;
+import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
+import dev.tenon.jdbc.internal.sql.Refusal;
+import dev.tenon.jdbc.internal.sql.Span;
+import dev.tenon.jdbc.internal.sql.Sql;
+import dev.tenon.jdbc.internal.sql.Volatility;
+import java.sql.SQLException;
+import java.sql.SQLWarning;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Rows from a query. The query is run once more, before the statement, with the shared locks that the statement would
+ * take. If it might then answer otherwise, its rows go through a temporary table.
+ */
+final class QueriedRows implements RowSource {
+    private static final Set<Integer> ACCESS_DENIED = Set.of(1044, 1142);
+
+    private final Insertion insertion;
+    private final Execution execution;
+    private final Plan.Insert plan;
+    private final List<Integer> needed;
+    private final List<Integer> added = new ArrayList<>();
+    private final String copy;
+    private final boolean locksGaps;
+    private List<Row> candidates = List.of();
+    private @Nullable SQLWarning warnings;
+    private boolean copied;
+
+    /** Without gap locks, rows may join the query's result between two runs. */
+    QueriedRows(Insertion insertion, boolean locksGaps) {
+        this.insertion = insertion;
+        this.locksGaps = locksGaps;
+        execution = insertion.execution();
+        plan = insertion.plan();
+        needed = insertion.needed();
+        copy = execution.format().quote(insertion.table().name().schema()) + ".tenon_rows";
+        for (int column : needed) {
+            if (!insertion.columns().contains(column) && insertion.hasComputedDefault(column)) {
+                added.add(column);
+            }
+        }
+    }
+
+    @Override
+    public List<Row> candidates() throws SQLException {
+        if (!added.isEmpty() || mayVary()) {
+            copy();
+        }
+        candidates = read();
+        return candidates;
+    }
+
+    @Override
+    public Sql statement() throws SQLException {
+        return copied
+                ? insertion
+                        .head(added, false)
+                        .add("SELECT * FROM " + copy + " ")
+                        .add(execution.sql(plan.tail()))
+                : execution.sql(plan.all());
+    }
+
+    @Override
+    public @Nullable SQLWarning warnings() {
+        return warnings;
+    }
+
+    /** A plain insert's count tells as much. */
+    @Override
+    public boolean isUnchanged() throws SQLException {
+        return copied
+                || locksGaps
+                || plan.mode() == Mode.INSERT
+                || new HashSet<>(read()).equals(new HashSet<>(candidates));
+    }
+
+    @Override
+    public void close() throws SQLException {
+        if (copied) {
+            drop();
+        }
+    }
+
+    /** Whether the copy hides the query's tables from ON DUPLICATE KEY UPDATE. */
+    boolean isCopied() {
+        return copied;
+    }
+
+    private boolean mayVary() {
+        Span query = plan.query();
+        if (Volatility.isRandom(query) || clockDecidesKeys(query)) {
+            return true;
+        }
+        String target = insertion.table().name().name();
+        boolean readsTarget = plan.mentions().relations().stream()
+                .anyMatch(name -> name.name().equalsIgnoreCase(target));
+        return plan.mode() != Mode.INSERT && (query.mentions(Set.of("LIMIT", "FETCH")) || (!locksGaps && readsTarget));
+    }
+
+    private boolean clockDecidesKeys(Span query) {
+        int fromAt = query.find(query.from(), "FROM");
+        List<Span> items = query.part(query.from() + 1, fromAt).split(",");
+        if (!query.is(query.from(), "SELECT")
+                || items.size() != insertion.columns().size()
+                || query.find(query.from(), "UNION") < query.to()) {
+            return Volatility.usesClock(query);
+        }
+        return Volatility.usesClock(query.after(fromAt))
+                || needed.stream()
+                        .map(insertion.columns()::indexOf)
+                        .anyMatch(index -> index >= 0 && Volatility.usesClock(items.get(index)));
+    }
+
+    private void copy() throws SQLException {
+        Sql create =
+                Sql.of("CREATE TEMPORARY TABLE " + copy + " AS ").add(named()).add(" SELECT tenon_source.*");
+        added.forEach(column -> create.add(", " + insertion.defaultOf(column) + " AS " + field(column)));
+        try {
+            drop();
+            warnings = execution.statements().warningsOf(create.add(" FROM tenon_source"));
+            copied = true;
+        } catch (SQLException e) {
+            if (!ACCESS_DENIED.contains(e.getErrorCode())) {
+                throw e;
+            }
+            throw new Refusal(
+                    "this write to " + insertion.table(),
+                    "its query is not deterministic, and its rows could not be set aside (" + e.getMessage() + ")",
+                    "Grant this user CREATE TEMPORARY TABLES.");
+        }
+    }
+
+    private List<Row> read() throws SQLException {
+        List<Sql> items = new ArrayList<>();
+        for (int column : needed) {
+            boolean given = insertion.columns().contains(column) || added.contains(column);
+            items.add(insertion.stored(column, Sql.of(given ? field(column) : insertion.defaultOf(column))));
+        }
+        Sql query = (copied ? new Sql() : named())
+                .add(" SELECT ")
+                .add(Sql.join(", ", items))
+                .add(" FROM " + (copied ? copy : "tenon_source"))
+                .add(execution.format().limit(execution.limits().rowsLeft() + 1))
+                .add(execution.format().subqueryLock());
+        List<Row> rows = execution.statements().list(query, result -> insertion.candidate(needed, result, 1));
+        execution.limits().check(insertion.table(), rows.size(), 0);
+        return rows;
+    }
+
+    /** The query, with a name for each of its columns. */
+    private Sql named() throws SQLException {
+        Span query = plan.query();
+        Sql body = query.is(query.from(), "TABLE")
+                ? Sql.of("SELECT * FROM ")
+                        .add(execution.sql(query.after(query.from() + 1)))
+                        .add(execution.format().subqueryLock())
+                : execution.currentQuery(query);
+        String fields = insertion.columns().stream().map(QueriedRows::field).collect(Collectors.joining(", "));
+        return Sql.of("WITH tenon_source (" + fields + ") AS (").add(body).add(")");
+    }
+
+    private void drop() throws SQLException {
+        execution.statements().update("DROP TEMPORARY TABLE IF EXISTS " + copy);
+    }
+
+    private static String field(int column) {
+        return "tenon_" + column;
+    }
+}
