@@ -12,7 +12,12 @@ import dev.tenon.proto.internal.Wire.Resolution;
 import dev.tenon.server.internal.Node;
 import dev.tenon.server.internal.core.Coordinator.ParkedBranch;
 import dev.tenon.testkit.rocketmq.RocketMqServer.Version;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
 import java.util.ArrayList;
+import java.util.Base64;
 import java.util.List;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.common.message.Message;
@@ -91,6 +96,35 @@ class ParkingTest {
 
         rig.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
         assertThat(rig.delivered()).isEmpty();
+    }
+
+    @Test
+    void isExportedAndRedirectedThroughTheAdminApi() throws Exception {
+        List<String> ids = new ArrayList<>();
+        Xid xid = commitIntoADeletedTopic(ids);
+        ParkedBranch parked = awaitParking(xid);
+        String branch =
+                "%s/api/v1/transactions/%s/branches/%016x".formatted(Servers.COORDINATOR.adminUrl(), xid, parked.id());
+        String rescue = rig.broker.newTopic("rescue");
+
+        assertThat(post(branch + "/export", "{}"))
+                .contains(rig.topic, ids.get(0), Base64.getEncoder().encodeToString("orphan".getBytes(UTF_8)));
+        post(
+                branch + "/resolve",
+                "{\"action\": \"redirect\", \"revision\": %d, \"topic\": \"%s\"}".formatted(parked.revision(), rescue));
+
+        rig.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
+        assertThat(rig.broker.deliveredBodies(rescue)).containsExactly("orphan");
+    }
+
+    private static String post(String url, String json) throws Exception {
+        HttpRequest request = HttpRequest.newBuilder(URI.create(url))
+                .header("Content-Type", "application/json")
+                .POST(HttpRequest.BodyPublishers.ofString(json))
+                .build();
+        HttpResponse<String> response = HttpClient.newHttpClient().send(request, HttpResponse.BodyHandlers.ofString());
+        assertThat(response.statusCode()).as(response.body()).isEqualTo(200);
+        return response.body();
     }
 
     /** Phase two falls to a new instance, which has never had a route to the topic or its broker. */

@@ -34,6 +34,7 @@ final class Servers {
         return TenonServer.builder()
                 .dataDirectory(new Scratch("coordinator").path())
                 .listen("127.0.0.1:0")
+                .adminListen("127.0.0.1:0")
                 .start();
     }
 }
