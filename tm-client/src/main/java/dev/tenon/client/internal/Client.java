@@ -99,6 +99,11 @@ public final class Client {
         return connection.awaitSession().clusterId();
     }
 
+    /** Whether a coordinator is in reach now. It never waits. */
+    public boolean isConnected() {
+        return connection.isConnected();
+    }
+
     /** Counts what the coordinator holds, for all its clients. */
     public Wire.Census census() {
         return connection

@@ -13,9 +13,7 @@ import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
-import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.WriteBufferWaterMark;
-import io.netty.channel.nio.NioIoHandler;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.handler.flush.FlushConsolidationHandler;
 import io.netty.handler.ssl.SslContext;
@@ -34,12 +32,12 @@ public final class ClientPort implements AutoCloseable {
     private final EventLoopGroup loops;
     private final Address address;
 
+    @SuppressWarnings("deprecation") // The replacement is not in Netty 4.1, which an embedding application may bring.
     public ClientPort(ServerSettings settings, Consensus consensus) {
         SslContext tls = settings.tls() == null ? null : settings.tls().serverContext();
         // The single write path is the bottleneck, so more threads here would only compete with it.
         int threads = Math.max(1, Math.min(4, Runtime.getRuntime().availableProcessors() / 4));
-        loops = new MultiThreadIoEventLoopGroup(
-                threads, new DefaultThreadFactory("tenon-clients", true), NioIoHandler.newFactory());
+        loops = new io.netty.channel.nio.NioEventLoopGroup(threads, new DefaultThreadFactory("tenon-clients", true));
         ChannelFuture bound = new ServerBootstrap()
                 .group(loops)
                 .channel(NioServerSocketChannel.class)
