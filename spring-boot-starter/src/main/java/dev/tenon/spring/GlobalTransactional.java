@@ -1,0 +1,39 @@
+package dev.tenon.spring;
+
+import dev.tenon.client.Propagation;
+import java.lang.annotation.Documented;
+import java.lang.annotation.ElementType;
+import java.lang.annotation.Inherited;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
+import java.lang.annotation.Target;
+
+/**
+ * Runs a bean's method in a global transaction: it commits if the method returns, and rolls back if the method throws
+ * anything, checked or not. On a class, it covers the public methods. As with {@code @Transactional}, a call from
+ * within the same bean does not pass through it.
+ *
+ * <p>{@code @Transactional} may stand on the same method, or on those that it calls.
+ */
+@Documented
+@Inherited
+@Retention(RetentionPolicy.RUNTIME)
+@Target({ElementType.METHOD, ElementType.TYPE})
+public @interface GlobalTransactional {
+    /** What operators and metrics see it as. By default {@code Class.method}. */
+    String name() default "";
+
+    /** Such as {@code "30s"} or {@code "${orders.timeout}"}. By default {@code tenon.default-timeout}. */
+    String timeout() default "";
+
+    /** A SpEL expression over the arguments, such as {@code "#order.id"}, by which operators can find it. */
+    String businessKey() default "";
+
+    Propagation propagation() default Propagation.REQUIRED;
+
+    /** Exceptions on which the transaction still commits. The rule for the nearest superclass counts. */
+    Class<? extends Throwable>[] noRollbackFor() default {};
+
+    /** Exceptions to a wider {@link #noRollbackFor}. */
+    Class<? extends Throwable>[] rollbackFor() default {};
+}

@@ -1,0 +1,109 @@
+package dev.tenon.spring.internal;
+
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.ConfigurationProperties;
+import org.springframework.boot.context.properties.bind.DefaultValue;
+import org.springframework.util.unit.DataSize;
+
+/**
+ * The starter's settings.
+ *
+ * @param address Where the coordinators listen: host:port, comma-separated for a cluster.
+ * @param token The coordinators' client token.
+ * @param defaultTimeout Timeout of transactions that name none.
+ * @param reconnectWait How long calls wait for a lost coordinator or its successor before they fail at once.
+ * @param rollbackWait How long a rollback waits for the undo before it returns.
+ * @param joinWait How long a commit waits for participants and tasks still at work before it rolls back.
+ * @param acceptXid Whether incoming HTTP, gRPC and Dubbo calls may join a transaction. Turn it off in a service that
+ *     the public can reach.
+ * @param dataSources Settings of single data sources, by bean name.
+ */
+@ConfigurationProperties(prefix = "tenon", ignoreUnknownFields = false)
+public record TenonProperties(
+        @Nullable String address,
+        @Nullable String token,
+        @DefaultValue Tls tls,
+        @DefaultValue("60s") Duration defaultTimeout,
+        @DefaultValue("5s") Duration reconnectWait,
+        @DefaultValue("10s") Duration rollbackWait,
+        @DefaultValue("5s") Duration joinWait,
+        @DefaultValue("true") boolean acceptXid,
+        @DefaultValue Embedded embedded,
+        @DefaultValue Database dataSource,
+        @DefaultValue Map<String, Database> dataSources,
+        @DefaultValue Broker rocketmq,
+        @DefaultValue Broker kafka) {
+
+    /** Keeps the token out of logs. */
+    @Override
+    public String toString() {
+        return "TenonProperties[address=" + address + "]";
+    }
+
+    /**
+     * TLS to the coordinators.
+     *
+     * @param enabled Whether to connect over TLS. Setting trusted-certificates turns it on too.
+     * @param trustedCertificates PEM file with the certificates to trust instead of the JVM's.
+     */
+    public record Tls(
+            @DefaultValue("false") boolean enabled,
+            @Nullable Path trustedCertificates) {}
+
+    /**
+     * A coordinator inside the application.
+     *
+     * @param enabled Whether to run a coordinator in this JVM, for development and tests. It replaces tenon.address.
+     * @param listen Its loopback address. Port 0 takes a free one.
+     * @param dataDirectory Where it keeps its data. By default a temporary directory, deleted on shutdown.
+     */
+    public record Embedded(
+            @DefaultValue("false") boolean enabled,
+            @DefaultValue("127.0.0.1:0") String listen,
+            @Nullable Path dataDirectory) {}
+
+    /**
+     * One data source, or the defaults for all.
+     *
+     * @param resource Name by which the coordinator knows the database. Every service that writes to the database must
+     *     use the same one. By default the application's name.
+     * @param mode How writes are protected. By default undo.
+     * @param acceptTriggers Tables whose triggers are safe to run again on rollback.
+     * @param acceptFunctions Stored functions that may be called although their writes are not undone.
+     * @param lockWait How long a statement waits for a global row lock.
+     * @param maxRowsPerBranch Most rows that one local transaction may change.
+     * @param maxBytesPerBranch Largest undo record of one local transaction.
+     */
+    public record Database(
+            @Nullable String resource,
+            @Nullable Mode mode,
+            @Nullable List<String> acceptTriggers,
+            @Nullable List<String> acceptFunctions,
+            @Nullable Duration lockWait,
+            @Nullable Integer maxRowsPerBranch,
+            @Nullable DataSize maxBytesPerBranch) {}
+
+    /** How a data source takes part in global transactions. */
+    public enum Mode {
+        /** Local transactions commit at once, with an undo record. */
+        UNDO,
+        /** The database holds the transaction prepared until the decision. */
+        XA,
+        /** It takes no part: its writes stay when the global transaction rolls back. */
+        OFF
+    }
+
+    /**
+     * One kind of message broker.
+     *
+     * @param enabled Whether sends follow the global transaction.
+     * @param resource Name by which the coordinator knows the producer. By default the application's name, a dot and
+     *     the kind of broker.
+     */
+    public record Broker(
+            @DefaultValue("true") boolean enabled, @Nullable String resource) {}
+}

@@ -1,0 +1,90 @@
+package dev.tenon.spring.internal.http;
+
+import dev.tenon.client.Tenon;
+import dev.tenon.spring.internal.Application;
+import dev.tenon.spring.internal.Joins;
+import feign.RequestInterceptor;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+
+/** The servlet filter, and the header on each HTTP client that is present. */
+@Configuration(proxyBeanMethods = false)
+public class HttpConfiguration {
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
+    static class Servlets {
+        @Bean
+        JoinFilter tenonJoinFilter(Joins joins) {
+            return new JoinFilter(joins);
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
+    @ConditionalOnClass(name = "org.springframework.web.servlet.DispatcherServlet")
+    static class Mvc {
+        @Bean
+        MvcHooks tenonMvcHooks() {
+            return new MvcHooks();
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(name = "org.springframework.web.client.RestClient")
+    static class ClientBeans {
+        @Bean
+        static XidHeader tenonXidHeader(ConfigurableApplicationContext context) {
+            return new XidHeader(new Application(context));
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(
+            name = {
+                "org.springframework.web.client.RestClient",
+                "org.springframework.boot.web.client.RestClientCustomizer"
+            })
+    static class Boot3Builders {
+        @Bean
+        org.springframework.boot.web.client.RestClientCustomizer tenonRestClientCustomizer(XidHeader header) {
+            return header::addTo;
+        }
+
+        @Bean
+        org.springframework.boot.web.client.RestTemplateCustomizer tenonRestTemplateCustomizer(XidHeader header) {
+            return header::addTo;
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(name = "org.springframework.boot.restclient.RestClientCustomizer")
+    static class Boot4Builders {
+        @Bean
+        org.springframework.boot.restclient.RestClientCustomizer tenonRestClientCustomizer(XidHeader header) {
+            return header::addTo;
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(name = "org.springframework.boot.restclient.RestTemplateCustomizer")
+    static class Boot4TemplateBuilders {
+        @Bean
+        @SuppressWarnings("removal") // Applications use it for as long as Boot has it.
+        org.springframework.boot.restclient.RestTemplateCustomizer tenonRestTemplateCustomizer(XidHeader header) {
+            return header::addTo;
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(name = "feign.RequestInterceptor")
+    static class Feign {
+        @Bean
+        RequestInterceptor tenonFeignInterceptor(Tenon tenon) {
+            return request -> tenon.current()
+                    .ifPresent(xid -> request.removeHeader(Tenon.XID_HEADER).header(Tenon.XID_HEADER, xid.toString()));
+        }
+    }
+}

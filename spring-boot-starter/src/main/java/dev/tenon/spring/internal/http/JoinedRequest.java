@@ -1,0 +1,46 @@
+package dev.tenon.spring.internal.http;
+
+import dev.tenon.client.Participation;
+import dev.tenon.client.Xid;
+import dev.tenon.spring.internal.Joins;
+import org.jspecify.annotations.Nullable;
+
+/** One request's part in its caller's transaction. An asynchronous request has a further part on its next thread. */
+final class JoinedRequest {
+    static final String ATTRIBUTE = JoinedRequest.class.getName();
+
+    private final Joins joins;
+    private final Xid xid;
+    private volatile @Nullable Participation open;
+    private volatile boolean failed;
+
+    JoinedRequest(Joins joins, Xid xid) {
+        this.joins = joins;
+        this.xid = xid;
+        open = attach();
+    }
+
+    Participation attach() {
+        return joins.tenon().attach(xid);
+    }
+
+    void complete() {
+        Participation part = open;
+        open = null;
+        if (part != null) {
+            part.complete();
+        }
+    }
+
+    /** Also takes the thread out of the transaction, so what an exception handler writes is kept. */
+    void fail(Throwable failure) {
+        Participation part = open;
+        open = null;
+        if (part != null) {
+            part.fail(failure);
+        } else if (!failed) {
+            joins.failLate(xid, failure);
+        }
+        failed = true;
+    }
+}

@@ -1,0 +1,35 @@
+package dev.tenon.spring.internal.messaging;
+
+import dev.tenon.spring.internal.Application;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+
+/**
+ * Gives each of the application's producers a Tenon twin, which takes the sends made in a global transaction. Other
+ * sends keep the producer that Spring built, with its hooks, metrics and transactions.
+ */
+@Configuration(proxyBeanMethods = false)
+public class MessagingConfiguration {
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(name = "org.apache.rocketmq.client.producer.DefaultMQProducer")
+    @ConditionalOnBooleanProperty(name = "tenon.rocketmq.enabled", matchIfMissing = true)
+    static class RocketMq {
+        @Bean
+        static RocketMqProducers tenonRocketMqProducers(ConfigurableApplicationContext context) {
+            return new RocketMqProducers(new Application(context), context);
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(name = "org.springframework.kafka.core.KafkaTemplate")
+    @ConditionalOnBooleanProperty(name = "tenon.kafka.enabled", matchIfMissing = true)
+    static class Kafka {
+        @Bean
+        static KafkaProducers tenonKafkaProducers(ConfigurableApplicationContext context) {
+            return new KafkaProducers(new Application(context), context);
+        }
+    }
+}

@@ -1,0 +1,60 @@
+package dev.tenon.spring.internal.messaging;
+
+import dev.tenon.mq.rocketmq.TenonRocketMQProducer;
+import dev.tenon.spring.internal.Application;
+import dev.tenon.spring.internal.Proxies;
+import dev.tenon.spring.internal.TenonProperties;
+import org.apache.rocketmq.client.producer.DefaultMQProducer;
+import org.apache.rocketmq.spring.core.RocketMQTemplate;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.util.ClassUtils;
+
+/** Covers {@code DefaultMQProducer} beans and the producers of {@code RocketMQTemplate} beans. */
+final class RocketMqProducers extends Twins {
+    private static final boolean HAS_TEMPLATES = ClassUtils.isPresent(
+            "org.apache.rocketmq.spring.core.RocketMQTemplate", RocketMqProducers.class.getClassLoader());
+
+    private final ListableBeanFactory beans;
+
+    RocketMqProducers(Application application, ListableBeanFactory beans) {
+        super(application, "rocketmq", TenonProperties::rocketmq, "defaultMQProducer", "rocketMQTemplate");
+        this.beans = beans;
+    }
+
+    @Override
+    public Object postProcessAfterInitialization(Object bean, String beanName) {
+        if (HAS_TEMPLATES && bean instanceof RocketMQTemplate template) {
+            cover(template, beanName);
+        }
+        return bean instanceof DefaultMQProducer producer && needsTwin(producer) ? twin(producer, beanName) : bean;
+    }
+
+    /** {@code @ExtRocketMQTemplateConfiguration} gives a template its producer only after all beans are made. */
+    @Override
+    void gather() {
+        beans.getBeansOfType(DefaultMQProducer.class, false, true);
+        if (HAS_TEMPLATES) {
+            beans.getBeansOfType(RocketMQTemplate.class, false, true)
+                    .forEach((name, template) -> cover(template, name));
+        }
+    }
+
+    private void cover(RocketMQTemplate template, String beanName) {
+        if (needsTwin(template.getProducer())) {
+            template.setProducer(twin(template.getProducer(), beanName));
+        }
+    }
+
+    private DefaultMQProducer twin(DefaultMQProducer stock, String beanName) {
+        RocketMqTwin twin = new RocketMqTwin(application.tenon(), resourceOf(beanName), stock);
+        add(twin);
+        return Proxies.of(stock, twin);
+    }
+
+    private static boolean needsTwin(@Nullable DefaultMQProducer producer) {
+        return producer != null
+                && !(producer instanceof TenonRocketMQProducer)
+                && !Proxies.has(producer, RocketMqTwin.class);
+    }
+}

@@ -1,0 +1,109 @@
+package dev.tenon.spring.internal.messaging;
+
+import dev.tenon.client.Tenon;
+import dev.tenon.client.internal.Client;
+import dev.tenon.mq.rocketmq.TenonRocketMQProducer;
+import java.util.Set;
+import java.util.concurrent.locks.ReentrantLock;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.aopalliance.intercept.MethodInvocation;
+import org.apache.rocketmq.client.exception.MQClientException;
+import org.apache.rocketmq.client.impl.producer.DefaultMQProducerImpl;
+import org.apache.rocketmq.client.producer.DefaultMQProducer;
+import org.apache.rocketmq.common.ServiceState;
+import org.apache.rocketmq.remoting.RPCHook;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.support.AopUtils;
+import org.springframework.beans.DirectFieldAccessor;
+
+/** Sends a RocketMQ producer's messages through a Tenon producer while a global transaction is current. */
+final class RocketMqTwin implements Twins.Twin, MethodInterceptor {
+    /** In the application's group, the twin would be asked about the application's own half messages. */
+    private static final String GROUP_SUFFIX = "_GLOBAL";
+
+    private static final Set<String> SENDS =
+            Set.of("send", "sendOneway", "sendDirect", "sendByAccumulator", "sendMessageInTransaction", "request");
+
+    private final Tenon tenon;
+    private final String resource;
+    private final DefaultMQProducer stock;
+    private final ReentrantLock opening = new ReentrantLock();
+    private volatile @Nullable DefaultMQProducer twin;
+
+    RocketMqTwin(Tenon tenon, String resource, DefaultMQProducer stock) {
+        this.tenon = tenon;
+        this.resource = resource;
+        this.stock = stock;
+    }
+
+    @Override
+    public @Nullable Object invoke(MethodInvocation call) throws Throwable {
+        String method = call.getMethod().getName();
+        if (SENDS.contains(method) && Client.of(tenon).current() != null) {
+            DefaultMQProducer producer = twin == null ? start() : twin;
+            if (producer == null) {
+                throw new MQClientException("The producer " + stock.getProducerGroup() + " has not started.", null);
+            }
+            return AopUtils.invokeJoinpointUsingReflection(
+                    producer,
+                    DefaultMQProducer.class.getMethod(method, call.getMethod().getParameterTypes()),
+                    call.getArguments());
+        }
+        Object result = call.proceed();
+        if (method.equals("start")) {
+            start();
+        }
+        return result;
+    }
+
+    @Override
+    public void open() {
+        try {
+            start();
+        } catch (MQClientException e) {
+            throw new IllegalStateException(e.getMessage(), e);
+        }
+    }
+
+    @Override
+    public void close() {
+        DefaultMQProducer started = twin;
+        if (started != null) {
+            started.shutdown();
+        }
+    }
+
+    /** Null until the application's producer runs, as only then are its settings final. */
+    @SuppressWarnings("deprecation") // The producer shows its state and its hook nowhere else.
+    private @Nullable DefaultMQProducer start() throws MQClientException {
+        opening.lock();
+        try {
+            DefaultMQProducerImpl inner = stock.getDefaultMQProducerImpl();
+            if (twin == null && inner.getServiceState() == ServiceState.RUNNING) {
+                RPCHook hook = (RPCHook) new DirectFieldAccessor(inner).getPropertyValue("rpcHook");
+                DefaultMQProducer copy =
+                        new TenonRocketMQProducer(tenon, resource, stock.getProducerGroup() + GROUP_SUFFIX, hook);
+                copySettingsTo(copy);
+                copy.start();
+                twin = copy;
+            }
+            return twin;
+        } finally {
+            opening.unlock();
+        }
+    }
+
+    private void copySettingsTo(DefaultMQProducer copy) {
+        copy.resetClientConfig(stock);
+        copy.setAccessChannel(stock.getAccessChannel());
+        copy.setCreateTopicKey(stock.getCreateTopicKey());
+        copy.setDefaultTopicQueueNums(stock.getDefaultTopicQueueNums());
+        copy.setSendMsgTimeout(stock.getSendMsgTimeout());
+        copy.setRetryTimesWhenSendFailed(stock.getRetryTimesWhenSendFailed());
+        copy.setRetryTimesWhenSendAsyncFailed(stock.getRetryTimesWhenSendAsyncFailed());
+        copy.setRetryAnotherBrokerWhenNotStoreOK(stock.isRetryAnotherBrokerWhenNotStoreOK());
+        copy.setMaxMessageSize(stock.getMaxMessageSize());
+        copy.setCompressMsgBodyOverHowmuch(stock.getCompressMsgBodyOverHowmuch());
+        stock.getRetryResponseCodes().forEach(copy::addRetryResponseCode);
+    }
+}

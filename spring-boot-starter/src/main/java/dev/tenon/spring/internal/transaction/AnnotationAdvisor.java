@@ -1,0 +1,88 @@
+package dev.tenon.spring.internal.transaction;
+
+import dev.tenon.client.Computation;
+import dev.tenon.client.Tenon;
+import dev.tenon.client.TransactionOptions;
+import dev.tenon.client.internal.Client;
+import dev.tenon.spring.internal.Application;
+import dev.tenon.spring.internal.transaction.Declarations.Declaration;
+import java.lang.reflect.Method;
+import java.util.Objects;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.aopalliance.intercept.MethodInvocation;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.support.AopUtils;
+import org.springframework.aop.support.StaticMethodMatcherPointcutAdvisor;
+import org.springframework.context.expression.MethodBasedEvaluationContext;
+import org.springframework.core.DefaultParameterNameDiscoverer;
+import org.springframework.core.ParameterNameDiscoverer;
+import org.springframework.expression.Expression;
+import org.springframework.transaction.IllegalTransactionStateException;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+
+/** Runs annotated methods through the {@code Tenon}. */
+final class AnnotationAdvisor extends StaticMethodMatcherPointcutAdvisor {
+    /** Inside Spring Security's checks, and around {@code @Transactional}, which must commit first. */
+    private static final int ORDER = 1000;
+
+    private final Application application;
+    private final Declarations declarations;
+    private final ParameterNameDiscoverer parameterNames = new DefaultParameterNameDiscoverer();
+
+    AnnotationAdvisor(Application application, Declarations declarations) {
+        this.application = application;
+        this.declarations = declarations;
+        setOrder(ORDER);
+        setClassFilter(Declarations::mayOccurIn);
+        setAdvice((MethodInterceptor) this::invoke);
+    }
+
+    @Override
+    public boolean matches(Method method, Class<?> targetClass) {
+        return declarations.of(method, targetClass).isPresent();
+    }
+
+    private @Nullable Object invoke(MethodInvocation call) throws Throwable {
+        Object target = Objects.requireNonNull(call.getThis());
+        Declaration declaration = declarations
+                .of(call.getMethod(), AopUtils.getTargetClass(target))
+                .orElseThrow();
+        Tenon tenon = application.tenon();
+        refuseInsideLocalTransaction(declaration, Client.of(tenon));
+        Computation<@Nullable Object, Throwable> work =
+                declaration.locking() ? () -> tenon.callWithGlobalLock(call::proceed) : call::proceed;
+        TransactionOptions options = declaration.options();
+        if (options == null) {
+            return work.call();
+        }
+        Expression businessKey = declaration.businessKey();
+        Object key = businessKey == null
+                ? null
+                : businessKey.getValue(new MethodBasedEvaluationContext(
+                        target, declaration.method(), call.getArguments(), parameterNames));
+        return tenon.call(key == null ? options : options.withBusinessKey(key.toString()), work);
+    }
+
+    /** A local transaction belongs to one global transaction or to none, and ends before that one does. */
+    private static void refuseInsideLocalTransaction(Declaration declaration, Client client) {
+        if (!TransactionSynchronizationManager.isActualTransactionActive() || declaration.leavesLocalTransaction()) {
+            return;
+        }
+        boolean inGlobal = client.current() != null;
+        boolean changesTransaction = switch (declaration.propagation()) {
+            case REQUIRED -> !inGlobal;
+            case REQUIRES_NEW -> true;
+            case NOT_SUPPORTED -> inGlobal;
+            case SUPPORTS, NEVER, MANDATORY -> false;
+        };
+        if (changesTransaction || (declaration.locking() && !inGlobal && !client.inLockScope())) {
+            String annotation = changesTransaction ? "@GlobalTransactional" : "@GlobalLock";
+            String local = TransactionSynchronizationManager.getCurrentTransactionName();
+            throw new IllegalTransactionStateException(annotation + " on " + declaration.where()
+                    + " was called inside a local transaction" + (local == null ? "" : " (" + local + ")")
+                    + ", which would commit its writes only after the method had ended. Nothing was run. Move "
+                    + annotation + " out to where the local transaction begins, or add"
+                    + " @Transactional(propagation = REQUIRES_NEW) to " + declaration.where() + ".");
+        }
+    }
+}

@@ -1,0 +1,63 @@
+package dev.tenon.spring.internal.transaction;
+
+import dev.tenon.client.Tenon;
+import dev.tenon.client.internal.Attempt;
+import dev.tenon.client.internal.Client;
+import java.util.ArrayList;
+import java.util.List;
+import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.core.PriorityOrdered;
+import org.springframework.transaction.support.TransactionSynchronization;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+
+/** Withdraws a message when the local Spring transaction, or the savepoint, that it was sent in rolls back. */
+final class LocalSends implements BeanPostProcessor, PriorityOrdered {
+    @Override
+    public Object postProcessAfterInitialization(Object bean, String beanName) {
+        if (bean instanceof Tenon tenon) {
+            Client.of(tenon).onSend(LocalSends::follow);
+        }
+        return bean;
+    }
+
+    /** Early, so that it sees a {@code Tenon} that another post-processor asks for. */
+    @Override
+    public int getOrder() {
+        return LOWEST_PRECEDENCE;
+    }
+
+    private static void follow(Attempt send) {
+        if (TransactionSynchronizationManager.isActualTransactionActive()
+                && TransactionSynchronizationManager.isSynchronizationActive()) {
+            TransactionSynchronizationManager.registerSynchronization(new Withdrawal(send));
+        }
+    }
+
+    private static final class Withdrawal implements TransactionSynchronization {
+        private final Attempt send;
+        private final List<Object> laterSavepoints = new ArrayList<>();
+
+        Withdrawal(Attempt send) {
+            this.send = send;
+        }
+
+        @Override
+        public void savepoint(Object savepoint) {
+            laterSavepoints.add(savepoint);
+        }
+
+        @Override
+        public void savepointRollback(Object savepoint) {
+            if (!laterSavepoints.contains(savepoint)) {
+                send.withdraw();
+            }
+        }
+
+        @Override
+        public void afterCompletion(int status) {
+            if (status != STATUS_COMMITTED) {
+                send.withdraw();
+            }
+        }
+    }
+}
