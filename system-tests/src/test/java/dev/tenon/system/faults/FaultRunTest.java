@@ -54,7 +54,7 @@ class FaultRunTest {
                 .filter(line -> line.event() == Event.COMMITTED && line.time().isAfter(since))
                 .map(line -> Transfer.of(SEED, line.transfer()))
                 .toList();
-        return finished.stream().anyMatch(one -> one.abandoned() && one.route() == Transfer.Route.DIRECT)
+        return finished.stream().anyMatch(one -> one.abandoned() && one.route() == Transfer.Route.XA)
                 && finished.stream().anyMatch(one -> one.abandoned() && one.toRocketMq())
                 && finished.stream().anyMatch(one -> !one.abandoned() && one.toKafka());
     }

@@ -10,6 +10,8 @@ import dev.tenon.system.faults.bank.Journal;
 import dev.tenon.system.faults.bank.Notice;
 import dev.tenon.system.faults.bank.Settings;
 import dev.tenon.system.faults.bank.Transfer;
+import dev.tenon.testkit.Database;
+import dev.tenon.testkit.Engine;
 import dev.tenon.testkit.kafka.KafkaBroker;
 import dev.tenon.testkit.rocketmq.RocketMqAdmin;
 import java.time.Duration;
@@ -129,7 +131,7 @@ final class Inspector {
         return decisions;
     }
 
-    Map<String, Long> leftovers() {
+    private Map<String, Long> leftovers() {
         Map<String, Long> counts = new TreeMap<>();
         Wire.Census census = deployment.coordinators.ask(WireClient::census);
         counts.put("live transactions", census.getLiveTransactions());
@@ -138,11 +140,14 @@ final class Inspector {
         counts.put("pending branches", census.getPendingBranches());
         counts.put("parked branches", census.getParkedBranches());
         for (Store store : deployment.stores) {
-            for (String table : List.of("tenon_undo", "underway")) {
-                counts.put(
-                        "rows of " + table + " in " + store.name(),
-                        store.database().number("SELECT COUNT(*) FROM " + table));
+            Database database = store.database();
+            for (String rows : List.of("tenon_undo", "tenon_tcc_fence", "underway", "account WHERE reserved <> 0")) {
+                counts.put(store.name() + ", rows of " + rows, database.number("SELECT COUNT(*) FROM " + rows));
             }
+            String prepared =
+                    database.engine() == Engine.POSTGRESQL ? "SELECT gid FROM pg_prepared_xacts" : "XA RECOVER";
+            counts.put(store.name() + ", prepared XA branches", (long)
+                    database.rows(prepared).size());
         }
         counts.put(
                 "open Kafka transactions",

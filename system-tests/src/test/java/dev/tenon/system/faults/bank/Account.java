@@ -13,22 +13,16 @@ public record Account(int database, int id) {
     public static final long OPENING_BALANCE = 1_000_000;
 
     /** Few enough that transfers meet on the same rows all the time. */
-    static final int PER_BOOK = 40;
+    static final int PER_ROUTE = 40;
 
-    /** Each way of writing has accounts of its own, because a write that takes no global lock would park an undo. */
-    enum Book {
-        UNDO_LOG,
-        INBOX,
-        KAFKA_LOOP
-    }
-
-    static Account in(int database, Book book, int number) {
-        return new Account(database, book.ordinal() * PER_BOOK + number);
+    /** Each route has accounts of its own, because a write that takes no global lock would park an undo. */
+    static Account of(int database, Transfer.Route route, int number) {
+        return new Account(database, route.ordinal() * PER_ROUTE + number);
     }
 
     public static List<Account> allIn(int database) {
         List<Account> accounts = new ArrayList<>();
-        for (int id = 0; id < Book.values().length * PER_BOOK; id++) {
+        for (int id = 0; id < Transfer.Route.values().length * PER_ROUTE; id++) {
             accounts.add(new Account(database, id));
         }
         return accounts;

@@ -58,9 +58,10 @@ public final class Application {
 
     private void open() throws Exception {
         Resources resources = new Resources(settings);
-        Counter counter = new Counter(settings, resources);
+        Credits credits = new Credits(resources, bugs);
+        Counter counter = new Counter(settings, resources.tenon, credits);
         counter.open();
-        Teller teller = new Teller(resources, counter, new Journal(settings.journal()), bugs);
+        Teller teller = new Teller(resources, credits, counter, new Journal(settings.journal()), bugs);
         for (int i = 0; i < TELLERS; i++) {
             new Thread(() -> keepWorking(teller), "teller-" + i).start();
         }

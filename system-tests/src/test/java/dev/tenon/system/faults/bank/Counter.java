@@ -2,6 +2,7 @@ package dev.tenon.system.faults.bank;
 
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
+import dev.tenon.client.Tenon;
 import dev.tenon.client.Xid;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -24,15 +25,17 @@ final class Counter {
     private static final int FAILED = 500;
 
     private final Settings settings;
-    private final Resources resources;
+    private final Tenon tenon;
+    private final Credits credits;
     private final HttpClient client = HttpClient.newBuilder()
             .version(HttpClient.Version.HTTP_1_1)
             .proxy(HttpClient.Builder.NO_PROXY)
             .build();
 
-    Counter(Settings settings, Resources resources) {
+    Counter(Settings settings, Tenon tenon, Credits credits) {
         this.settings = settings;
-        this.resources = resources;
+        this.tenon = tenon;
+        this.credits = credits;
     }
 
     void open() throws IOException {
@@ -62,9 +65,7 @@ final class Counter {
                 Long.parseLong(exchange.getRequestURI().getPath().substring(1)));
         int status = DONE;
         try {
-            resources.tenon.join(
-                    Xid.parse(exchange.getRequestHeaders().getFirst(XID)),
-                    () -> Ledger.post(resources.proxied(transfer.to()), transfer.credit(), transfer.explicit()));
+            tenon.join(Xid.parse(exchange.getRequestHeaders().getFirst(XID)), () -> credits.make(transfer));
         } catch (SQLException | RuntimeException e) {
             LOG.info("Did not credit transfer {}: {}", transfer.id(), e.toString());
             status = FAILED;

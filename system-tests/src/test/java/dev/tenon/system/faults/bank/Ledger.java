@@ -17,11 +17,11 @@ public final class Ledger {
     /** No key stops a transfer from being entered twice: that is for the audit to find. */
     public static List<String> schema(int database) {
         return List.of(
-                "CREATE TABLE account (id INT PRIMARY KEY, balance BIGINT NOT NULL, turn BIGINT NOT NULL)",
+                "CREATE TABLE account (id INT PRIMARY KEY, balance BIGINT NOT NULL, turn BIGINT, reserved BIGINT)",
                 "CREATE TABLE entry (id BIGINT PRIMARY KEY, transfer BIGINT, account INT, amount BIGINT)",
                 "CREATE TABLE underway (transfer BIGINT PRIMARY KEY)",
                 Account.allIn(database).stream()
-                        .map(account -> "(" + account.id() + ", " + Account.OPENING_BALANCE + ", 0)")
+                        .map(account -> "(" + account.id() + ", " + Account.OPENING_BALANCE + ", 0, 0)")
                         .collect(joining(", ", "INSERT INTO account VALUES ", "")));
     }
 
@@ -44,6 +44,10 @@ public final class Ledger {
     }
 
     static void post(Connection connection, Entry entry) throws SQLException {
+        post(connection, ThreadLocalRandom.current().nextLong(), entry);
+    }
+
+    static void post(Connection connection, long entryId, Entry entry) throws SQLException {
         int account = entry.account().id();
         execute(
                 connection,
@@ -53,10 +57,24 @@ public final class Ledger {
         execute(
                 connection,
                 "INSERT INTO entry (id, transfer, account, amount) VALUES (?, ?, ?, ?)",
-                ThreadLocalRandom.current().nextLong(),
+                entryId,
                 entry.transfer(),
                 account,
                 entry.amount());
+    }
+
+    static void reserve(Connection connection, Account account, long amount) throws SQLException {
+        execute(connection, "UPDATE account SET reserved = reserved + ? WHERE id = ?", amount, account.id());
+    }
+
+    /** Takes back an entry that was posted under {@code entryId}. */
+    static void reverse(Connection connection, long entryId, Entry entry) throws SQLException {
+        execute(
+                connection,
+                "UPDATE account SET balance = balance - ? WHERE id = ?",
+                entry.amount(),
+                entry.account().id());
+        execute(connection, "DELETE FROM entry WHERE id = ?", entryId);
     }
 
     private static long turn(Connection connection, Account account) throws SQLException {

@@ -2,8 +2,8 @@ package dev.tenon.system.faults.bank;
 
 /** Ways for the bank to behave as a broken Tenon would, to show that the audit notices. */
 public enum PlantedBug {
-    /** A direct credit goes round the proxy, so no rollback undoes it. */
-    LOST_UNDO,
+    /** An XA credit commits at once, so no rollback takes it back. */
+    LOST_ROLLBACK,
     /** A RocketMQ message is visible before the decision. */
     EARLY_MESSAGE,
     /** A Kafka record is published twice. */

@@ -53,7 +53,8 @@ final class Resources {
     private static DataSource pool(String url) {
         HikariDataSource pool = new HikariDataSource();
         pool.setJdbcUrl(url);
-        pool.setMaximumPoolSize(10);
+        pool.setMaximumPoolSize(20);
+        pool.setMinimumIdle(4);
         pool.setConnectionTimeout(2000);
         pool.setValidationTimeout(1000);
         pool.setInitializationFailTimeout(-1);

@@ -14,12 +14,14 @@ import org.apache.rocketmq.common.message.Message;
 /** Carries out transfers, and journals what Tenon says of each. */
 final class Teller {
     private final Resources resources;
+    private final Credits credits;
     private final Counter counter;
     private final Journal journal;
     private final Set<PlantedBug> bugs;
 
-    Teller(Resources resources, Counter counter, Journal journal, Set<PlantedBug> bugs) {
+    Teller(Resources resources, Credits credits, Counter counter, Journal journal, Set<PlantedBug> bugs) {
         this.resources = resources;
+        this.credits = credits;
         this.counter = counter;
         this.journal = journal;
         this.bugs = bugs;
@@ -63,16 +65,10 @@ final class Teller {
         if (transfer.toRocketMq()) {
             sendToRocketMq(transfer, notice);
         }
-        switch (transfer.route()) {
-            case DIRECT ->
-                Ledger.post(
-                        bugs.contains(PlantedBug.LOST_UNDO)
-                                ? resources.bare(transfer.to().database())
-                                : resources.proxied(transfer.to()),
-                        transfer.credit(),
-                        transfer.explicit());
-            case OTHER_INSTANCE -> counter.askOtherInstance(transfer, transaction.xid());
-            case ROCKETMQ_INBOX, KAFKA_LOOP -> {}
+        if (transfer.remote()) {
+            counter.askOtherInstance(transfer, transaction.xid());
+        } else {
+            credits.make(transfer);
         }
         if (transfer.toKafka()) {
             sendToKafka(transfer, notice);

@@ -1,6 +1,5 @@
 package dev.tenon.system.faults.bank;
 
-import dev.tenon.system.faults.bank.Account.Book;
 import java.time.Duration;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -9,6 +8,7 @@ import java.util.SplittableRandom;
  * What one global transaction is meant to do. It follows from the seed and the id, so the audit knows it without
  * trusting the application.
  *
+ * @param remote whether the other instance makes the credit
  * @param explicit whether each leg is one local transaction, or else auto-commit statements
  * @param ordered whether the RocketMQ message goes to the queue of the paying account
  * @param showsXid whether the application reads the xid; one that nobody has seen takes shorter paths in the client
@@ -20,6 +20,7 @@ public record Transfer(
         Account to,
         long amount,
         Route route,
+        boolean remote,
         boolean explicit,
         boolean toRocketMq,
         boolean ordered,
@@ -32,28 +33,30 @@ public record Transfer(
 
     /** How the money reaches the receiving account. */
     public enum Route {
-        DIRECT(Book.UNDO_LOG),
-        OTHER_INSTANCE(Book.UNDO_LOG),
-        ROCKETMQ_INBOX(Book.INBOX),
-        KAFKA_LOOP(Book.KAFKA_LOOP);
+        UNDO_LOG,
+        XA,
+        TCC,
+        SAGA,
+        ROCKETMQ_INBOX,
+        KAFKA_LOOP;
 
-        private final Book book;
-
-        Route(Book book) {
-            this.book = book;
+        boolean isByConsumer() {
+            return this == ROCKETMQ_INBOX || this == KAFKA_LOOP;
         }
     }
 
     public static Transfer of(long seed, long id) {
         SplittableRandom random = new SplittableRandom(new SplittableRandom(seed).nextLong() + id);
-        Route route = Route.values()[random.nextInt(Route.values().length)];
+        // More go by undo log, as only those contend for rows with the debits.
+        Route route = random.nextInt(4) == 0 ? Route.UNDO_LOG : Route.values()[random.nextInt(Route.values().length)];
         int payer = random.nextInt(Account.DATABASES);
         return new Transfer(
                 id,
-                Account.in(payer, Book.UNDO_LOG, random.nextInt(Account.PER_BOOK)),
-                Account.in(1 - payer, route.book, random.nextInt(Account.PER_BOOK)),
+                Account.of(payer, Route.UNDO_LOG, random.nextInt(Account.PER_ROUTE)),
+                Account.of(1 - payer, route, random.nextInt(Account.PER_ROUTE)),
                 random.nextInt(1, 1000),
                 route,
+                /* remote= */ random.nextBoolean() && !route.isByConsumer(),
                 /* explicit= */ random.nextBoolean(),
                 /* toRocketMq= */ random.nextInt(3) == 0 || route == Route.ROCKETMQ_INBOX,
                 /* ordered= */ random.nextBoolean(),
