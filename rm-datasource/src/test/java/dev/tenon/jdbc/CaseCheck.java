@@ -49,6 +49,12 @@ final class CaseCheck {
         }
     }
 
+    /** The case's name picks the mode. */
+    static void inOneMode(Sandbox sandbox, Cluster cluster, SqlCase sqlCase) throws SQLException {
+        boolean local = sqlCase.localOnly || (!sqlCase.autoCommitOnly && sqlCase.id.hashCode() % 2 == 0);
+        new CaseCheck(sandbox, cluster, sqlCase, local ? Mode.LOCAL_TRANSACTION : Mode.AUTO_COMMIT).run();
+    }
+
     private void run() throws SQLException {
         List<String> expected;
         try (HikariDataSource pool = freshPool()) {
@@ -57,7 +63,7 @@ final class CaseCheck {
             throw new AssertionError("The case is wrong: it fails on the bare driver: " + e.getMessage(), e);
         }
         State committed = state();
-        if (!Boolean.getBoolean("bare") && rollsBack(expected)) {
+        if (rollsBack(expected)) {
             commits(expected, committed);
         }
     }

@@ -1,12 +1,15 @@
 package dev.tenon.jdbc;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.tenon.client.GlobalTransaction;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.List;
+import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
@@ -62,6 +65,41 @@ class OutsiderTest extends AccountSuite {
                         ? "INSERT IGNORE INTO account VALUES (4, 'di', 10), (5, 'ed', 1)"
                         : "INSERT INTO account VALUES (4, 'di', 10), (5, 'ed', 1) ON CONFLICT DO NOTHING");
         assertThat(balances()).containsExactly(10, 10, 10, 10);
+    }
+
+    @Test
+    void r7_aWriteThatWaitedForAnOutsidersCommitImagesWhatThatLeft() throws Exception {
+        int balance = 10;
+        for (String statement : List.of(
+                ADD_ONE,
+                "UPDATE account SET balance = 0 WHERE holder = 'ann'",
+                upsert(1, "0"),
+                "DELETE FROM account WHERE id = 1")) {
+            try (Connection outsider = sandbox.database().connect()) {
+                outsider.setAutoCommit(false);
+                update(outsider, "UPDATE account SET balance = " + ++balance + "0 WHERE id = 1");
+                Actor actor = begin();
+                Future<Integer> write = actor.start(() -> autoCommit(statement));
+                Cluster.eventually().until(() -> write.isDone() || waitsForADatabaseLock());
+                outsider.commit();
+                assertThat(Actor.result(write)).as(statement).isPositive();
+                actor.rollBack();
+            }
+            assertThat(balances()).as(statement).containsExactly(balance * 10, 10, 10);
+        }
+    }
+
+    @Test
+    void r11_aTriggerAddedAfterTheTableWasDescribedIsSeenAtOnce() throws Exception {
+        assumeTrue(target == Target.POSTGRESQL, "the others see it when the description expires");
+        given("@bonus", "@wipe_bonus");
+        for (String statement : List.of(ADD_ONE, "INSERT INTO account VALUES (4, 'di', 1)", upsert(1, "0"))) {
+            assertUndone(() -> autoCommit(statement));
+            given("CREATE TRIGGER wipe AFTER INSERT OR UPDATE ON account EXECUTE FUNCTION wipe_bonus()");
+            assertUndone(() -> assertThatThrownBy(() -> autoCommit(statement), statement)
+                    .hasMessageContainingAll(Cluster.REFUSAL, "wipe"));
+            given("DROP TRIGGER wipe ON account");
+        }
     }
 
     @Test
@@ -165,6 +203,16 @@ class OutsiderTest extends AccountSuite {
             Actor.result(race);
             cluster.rollBack(transaction);
         }
+    }
+
+    private boolean waitsForADatabaseLock() throws SQLException {
+        String waits = switch (target.engine) {
+            case H2 -> "SELECT 1 FROM INFORMATION_SCHEMA.SESSIONS WHERE BLOCKER_ID IS NOT NULL";
+            case MYSQL, MARIADB ->
+                "SHOW GLOBAL STATUS WHERE Variable_name = 'Innodb_row_lock_current_waits' AND Value > 0";
+            case POSTGRESQL -> "SELECT 1 FROM pg_locks WHERE NOT granted";
+        };
+        return !sandbox.rows(waits).isEmpty();
     }
 
     private String upsert(int id, String balance) {

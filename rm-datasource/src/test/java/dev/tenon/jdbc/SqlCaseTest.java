@@ -1,6 +1,7 @@
 package dev.tenon.jdbc;
 
 import java.io.IOException;
+import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.TestFactory;
@@ -10,9 +11,25 @@ import org.junit.jupiter.params.provider.MethodSource;
 @ParameterizedClass(name = "{0}")
 @MethodSource("dev.tenon.jdbc.Target#selected")
 class SqlCaseTest extends DatabaseSuite {
+    private static final boolean THOROUGH =
+            Boolean.getBoolean("tenon.thorough") || System.getProperty("tenon.cases") != null;
+
     @TestFactory
     Stream<DynamicTest> cases() throws IOException {
-        return SqlCases.asTests(
-                target, SqlCases.ofUndo(target), sqlCase -> CaseCheck.inBothModes(sandbox, cluster, sqlCase));
+        boolean usualDriver = target.toString().equals(target.engineName());
+        List<SqlCase> cases = SqlCases.ofUndo(target).stream()
+                .filter(sqlCase -> THOROUGH || usualDriver || isBasic(sqlCase) || !sqlCase.settings.isEmpty())
+                .toList();
+        return SqlCases.asTests(target, cases, sqlCase -> {
+            if (THOROUGH || (usualDriver && isBasic(sqlCase))) {
+                CaseCheck.inBothModes(sandbox, cluster, sqlCase);
+            } else {
+                CaseCheck.inOneMode(sandbox, cluster, sqlCase);
+            }
+        });
+    }
+
+    private static boolean isBasic(SqlCase sqlCase) {
+        return sqlCase.id.contains("/basics/");
     }
 }

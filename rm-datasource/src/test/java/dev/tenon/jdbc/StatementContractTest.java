@@ -178,6 +178,21 @@ class StatementContractTest extends AccountSuite {
     }
 
     @Test
+    void onPostgresAWriteOfOneRowTakesItselfTheUndoRecordAndTheCommit() throws Throwable {
+        assumeTrue(target == Target.POSTGRESQL, "only it returns both images from the write itself");
+        for (String statement : List.of(
+                ADD_ONE,
+                "INSERT INTO account VALUES (4, 'di', 1)",
+                "INSERT INTO account VALUES (1, 'di', 1) ON CONFLICT (id) DO UPDATE SET balance = 0")) {
+            assertUndone(() -> autoCommit(statement));
+            try (GlobalTransaction transaction = tenon.begin()) {
+                assertThat(tripwire.sentDuring(() -> autoCommit(statement))).hasSize(3);
+                cluster.rollBack(transaction);
+            }
+        }
+    }
+
+    @Test
     void aWriteSentAsAQueryOrAsACallIsStillRecorded() throws Exception {
         assertUndone(() -> {
             try (Connection connection = source.getConnection();

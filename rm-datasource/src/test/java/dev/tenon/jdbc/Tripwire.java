@@ -7,6 +7,8 @@ import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.sql.Connection;
 import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.regex.Pattern;
@@ -38,6 +40,8 @@ final class Tripwire {
     }
 
     private final AtomicReference<Trap> trap = new AtomicReference<>();
+
+    private final ThreadLocal<List<String>> sent = new ThreadLocal<>();
 
     DataSource over(DataSource pool) {
         return (DataSource) watched(DataSource.class, pool, "");
@@ -91,7 +95,22 @@ final class Tripwire {
                         && !((Connection) real).getAutoCommit());
     }
 
+    /** The statements and commits that this thread sends while the work runs. */
+    List<String> sentDuring(Executable work) throws Throwable {
+        List<String> statements = new ArrayList<>();
+        sent.set(statements);
+        try {
+            work.execute();
+            return statements;
+        } finally {
+            sent.remove();
+        }
+    }
+
     private void trip(String sql) throws Throwable {
+        if (sent.get() != null) {
+            sent.get().add(sql);
+        }
         Trap set = trap.get();
         if (set != null && set.sql().matcher(sql).find() && trap.compareAndSet(set, null)) {
             set.action().execute();

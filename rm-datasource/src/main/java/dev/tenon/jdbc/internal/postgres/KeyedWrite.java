@@ -18,7 +18,9 @@ final class KeyedWrite {
         if (!plan.with().isEmpty()
                 || !plan.choice().isEmpty()
                 || !table.definition().triggers().isEmpty()
-                || execution.limits().rowsLeft() < 1) {
+                || execution.limits().rowsLeft() < 1
+                || execution.request().maxRows() > 0
+                || hasKeyNamesake(table)) {
             return false;
         }
         TableRef target = plan.tables().get(0);
@@ -52,5 +54,20 @@ final class KeyedWrite {
             execution.changes().add(table, format.row(table, images.get(0), forms), after);
         }
         return true;
+    }
+
+    /** Filters are matched to the key without regard to case, so such a column's filter may find many rows. */
+    private static boolean hasKeyNamesake(Table table) {
+        for (int key : table.keyColumns()) {
+            for (int other = 0; other < table.columns().size(); other++) {
+                if (other != key
+                        && table.column(other)
+                                .name()
+                                .equalsIgnoreCase(table.column(key).name())) {
+                    return true;
+                }
+            }
+        }
+        return false;
     }
 }

@@ -1,10 +1,10 @@
 package dev.tenon.jdbc.internal.postgres;
 
-import dev.tenon.jdbc.internal.capture.Images;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.google.protobuf.ByteString;
 import dev.tenon.jdbc.internal.capture.Conditions;
+import dev.tenon.jdbc.internal.capture.Images;
 import dev.tenon.jdbc.internal.capture.RowFormat;
 import dev.tenon.jdbc.internal.capture.Stale;
 import dev.tenon.jdbc.internal.schema.Column;
@@ -37,11 +37,18 @@ final class PostgresRows implements RowFormat {
     private final Cache<Table, String> images =
             Caffeine.newBuilder().weakKeys().executor(Runnable::run).build();
 
-    /** An expression for the table that the qualifier means and for the names of its columns as they are now. */
+    /** An expression for the table that the qualifier means and for its column names and triggers as they are now. */
     static String shape(Table table, String qualifier) {
-        return "concat(pg_typeof(CASE WHEN false THEN " + qualifier + ".* END)::oid, '/',"
+        String described = table.definition().shape();
+        String oid = described.substring(0, described.indexOf('/'));
+        return "concat_ws('/', " + oid + ", pg_typeof(CASE WHEN false THEN " + qualifier + ".* END)::oid,"
                 + " (SELECT hashtext(row_to_json(tenon_names.*)::text) FROM (SELECT (NULL::" + table.sql()
-                + ").*) tenon_names))";
+                + ").*) tenon_names), " + triggerSum("'" + oid + "'") + ")";
+    }
+
+    /** Each end of a foreign key is a trigger too. */
+    static String triggerSum(String oid) {
+        return "(SELECT sum(oid::int8) FROM pg_catalog.pg_trigger WHERE tgrelid = " + oid + " AND tgenabled <> 'D')";
     }
 
     @Override

@@ -39,13 +39,14 @@ final class Relation {
                 WHEN row_security_active(c.oid) THEN 'row-level security may hide its rows from the undo'
                 ELSE (SELECT 'its rule `' || min(rulename) || '` rewrites statements'
                   FROM pg_rewrite WHERE ev_class = c.oid AND ev_enabled <> 'D') END,
-              c.reltype || '/' || (SELECT hashtext('{' || string_agg(to_json(attname) || ':null', ',' ORDER BY attnum) || '}')
-                FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
+              concat_ws('/', c.oid, c.reltype,
+                (SELECT hashtext('{' || string_agg(to_json(attname) || ':null', ',' ORDER BY attnum) || '}')
+                  FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped), %s),
               current_setting('standard_conforming_strings') = 'on'
             FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
               JOIN pg_class r ON r.oid = coalesce(pg_partition_root(c.oid), c.oid)
               JOIN pg_namespace rn ON rn.oid = r.relnamespace
-            WHERE c.oid = CAST(? AS regclass)""";
+            WHERE c.oid = CAST(? AS regclass)""".formatted(PostgresRows.triggerSum("c.oid"));
 
     private static final String COLUMNS = """
             SELECT a.attname, a.atttypid::int8,

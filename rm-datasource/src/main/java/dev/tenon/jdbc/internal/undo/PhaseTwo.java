@@ -53,12 +53,12 @@ public final class PhaseTwo {
     private void rollBack(Statements statements, Work.Item item) throws SQLException {
         for (boolean again = false; ; again = true) {
             database.dialect().undo().begin(statements);
-            Undo.Record record = parse(undoLog.take(statements, item.branchId()));
+            ByteString stored = undoLog.take(statements, item.branchId());
             Wire.Resolution.Action resolution = item.resolution().getAction();
             try {
                 if (resolution != Wire.Resolution.Action.KEEP_CURRENT) {
                     new Undoer(statements, database, resolution == Wire.Resolution.Action.FORCE_RESTORE)
-                            .undo(record, again);
+                            .undo(parse(stored), again);
                 }
                 undoLog.remove(statements, List.of(item.branchId()));
                 statements.connection().commit();
