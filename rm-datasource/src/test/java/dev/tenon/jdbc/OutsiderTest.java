@@ -157,6 +157,20 @@ class OutsiderTest extends AccountSuite {
                 "CREATE TABLE card (id INT PRIMARY KEY, account_id INT,"
                         + " FOREIGN KEY (account_id) REFERENCES account(id) ON DELETE CASCADE)",
                 "INSERT INTO card VALUES (1, 2)");
+        if (target != Target.POSTGRESQL) {
+            // The others look for new foreign keys about once a second.
+            Cluster.eventually().until(() -> {
+                try (Connection connection = source.getConnection();
+                        GlobalTransaction transaction = tenon.begin()) {
+                    connection.setAutoCommit(false);
+                    tripwire.before("FROM \\S*card\\b", () -> {});
+                    update(connection, "DELETE FROM account WHERE id = 2");
+                    connection.rollback();
+                    cluster.rollBack(transaction);
+                }
+                return !tripwire.isSet();
+            });
+        }
 
         assertUndone(() -> autoCommit("DELETE FROM account WHERE id = 2"));
     }

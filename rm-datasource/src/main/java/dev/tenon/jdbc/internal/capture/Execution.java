@@ -215,6 +215,7 @@ public final class Execution {
 
     Effect finish() throws SQLException {
         List<RowChange> all = changes.all();
+        LateParents.refuse(this, all);
         List<Step> steps = UndoOrder.of(all, dialect().checksAtStatementEnd());
         // Where a transaction survives a failure, the next savepoint of this name replaces this one.
         if (hasSavepoint && !dialect().survivesFailure()) {
