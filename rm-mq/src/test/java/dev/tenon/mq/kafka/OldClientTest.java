@@ -49,9 +49,9 @@ class OldClientTest extends KafkaRig {
                     "bootstrap.servers",
                     arguments[1],
                     "partitioner.class",
-                    SendTest.LastPartition.class,
+                    UserPlugins.LastPartition.class,
                     "interceptor.classes",
-                    SendTest.Exclaiming.class.getName(),
+                    UserPlugins.Exclaiming.class.getName(),
                     "events",
                     new ConcurrentLinkedQueue<String>());
             Map<String, Object> consuming = Map.of(

@@ -1,6 +1,5 @@
 package dev.tenon.mq.kafka;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -15,7 +14,6 @@ import dev.tenon.testkit.kafka.KafkaTopic;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Properties;
 import java.util.Queue;
@@ -27,14 +25,9 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
-import org.apache.kafka.clients.producer.Partitioner;
 import org.apache.kafka.clients.producer.Producer;
-import org.apache.kafka.clients.producer.ProducerInterceptor;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
-import org.apache.kafka.common.Cluster;
-import org.apache.kafka.common.ClusterResource;
-import org.apache.kafka.common.ClusterResourceListener;
 import org.apache.kafka.common.InvalidRecordException;
 import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.errors.InvalidTimestampException;
@@ -43,12 +36,10 @@ import org.apache.kafka.common.errors.RecordTooLargeException;
 import org.apache.kafka.common.errors.SerializationException;
 import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
-import org.apache.kafka.common.header.Headers;
 import org.apache.kafka.common.resource.PatternType;
 import org.apache.kafka.common.resource.ResourcePattern;
 import org.apache.kafka.common.resource.ResourceType;
 import org.apache.kafka.common.serialization.IntegerSerializer;
-import org.apache.kafka.common.serialization.Serializer;
 import org.apache.kafka.common.serialization.StringSerializer;
 import org.junit.jupiter.api.Test;
 
@@ -164,12 +155,12 @@ class SendTest extends KafkaRig {
         Queue<String> events = new ConcurrentLinkedQueue<>();
         Properties config = new Properties();
         config.put("bootstrap.servers", broker.address());
-        config.put("partitioner.class", LastPartition.class.getName());
-        config.put("interceptor.classes", Exclaiming.class.getName());
+        config.put("partitioner.class", UserPlugins.LastPartition.class.getName());
+        config.put("interceptor.classes", UserPlugins.Exclaiming.class.getName());
         config.put("events", events);
         Tenon tenon = connect();
         try (Producer<String, String> producer =
-                new TenonKafkaProducer<>(tenon, resource, config, new StringSerializer(), new Shouting())) {
+                new TenonKafkaProducer<>(tenon, resource, config, new StringSerializer(), new UserPlugins.Shouting())) {
             tenon.run(() ->
                     producer.send(new ProducerRecord<>(topic.name(), "in")).get());
             awaitSettled();
@@ -366,62 +357,5 @@ class SendTest extends KafkaRig {
 
         assertThat(topic.awaitValues(1)).containsExactly("last words");
         assertThatIllegalStateException().isThrownBy(() -> app.commit(topic, 0, "too late"));
-    }
-
-    public static final class Shouting implements Serializer<String> {
-        @Override
-        public byte[] serialize(String topic, String data) {
-            return data.toUpperCase(Locale.ROOT).getBytes(UTF_8);
-        }
-
-        @Override
-        public byte[] serialize(String topic, Headers headers, String data) {
-            headers.add("style", "loud".getBytes(UTF_8));
-            return serialize(topic, data);
-        }
-    }
-
-    public static final class LastPartition implements Partitioner {
-        @Override
-        public int partition(String topic, Object key, byte[] keyBytes, Object value, byte[] bytes, Cluster cluster) {
-            return cluster.availablePartitionsForTopic(topic).size() - 1;
-        }
-
-        @Override
-        public void configure(Map<String, ?> configs) {}
-
-        @Override
-        public void close() {}
-    }
-
-    public static final class Exclaiming implements ProducerInterceptor<String, String>, ClusterResourceListener {
-        private Queue<String> events;
-        private volatile String clusterId;
-
-        @Override
-        public void onUpdate(ClusterResource cluster) {
-            clusterId = cluster.clusterId();
-        }
-
-        @Override
-        @SuppressWarnings("unchecked")
-        public void configure(Map<String, ?> configs) {
-            events = (Queue<String>) configs.get("events");
-        }
-
-        @Override
-        public ProducerRecord<String, String> onSend(ProducerRecord<String, String> record) {
-            return new ProducerRecord<>(record.topic(), record.value() + "!");
-        }
-
-        @Override
-        public void onAcknowledgement(RecordMetadata metadata, Exception exception) {
-            events.add(clusterId == null ? "knows no cluster" : "acknowledged " + metadata.partition());
-        }
-
-        @Override
-        public void close() {
-            events.add("closed");
-        }
     }
 }
