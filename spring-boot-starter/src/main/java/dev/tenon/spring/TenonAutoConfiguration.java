@@ -6,6 +6,7 @@ import dev.tenon.spring.internal.http.HttpConfiguration;
 import dev.tenon.spring.internal.jdbc.JdbcConfiguration;
 import dev.tenon.spring.internal.messaging.MessagingConfiguration;
 import dev.tenon.spring.internal.rpc.GrpcConfiguration;
+import dev.tenon.spring.internal.tcc.TccConfiguration;
 import dev.tenon.spring.internal.transaction.TransactionConfiguration;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.context.annotation.Import;
@@ -16,6 +17,7 @@ import org.springframework.context.annotation.Import;
     ClientConfiguration.class,
     TransactionConfiguration.class,
     JdbcConfiguration.class,
+    TccConfiguration.class,
     MessagingConfiguration.class,
     HttpConfiguration.class,
     GrpcConfiguration.class,
