@@ -1,0 +1,96 @@
+package dev.tenon.client.scenarios;
+
+import static dev.tenon.client.scenarios.Patience.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tenon.proto.internal.Address;
+import dev.tenon.server.internal.Node;
+import dev.tenon.server.internal.config.ServerSettings;
+import dev.tenon.server.internal.config.Tls;
+import dev.tenon.server.internal.config.Token;
+import dev.tenon.server.internal.core.Limits;
+import dev.tenon.server.internal.raft.Membership;
+import dev.tenon.testkit.Scratch;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Coordinators in this JVM, each with a data directory that outlasts its restarts. */
+final class LocalNodes implements AutoCloseable {
+    private final Scratch data = new Scratch("nodes");
+    private final Map<Address, Node> running = new LinkedHashMap<>();
+    Limits limits = Limits.DEFAULTS;
+    Token token;
+    Tls tls;
+
+    static List<Address> freeAddresses(int count) {
+        return Stream.generate(Servers::freeAddress)
+                .limit(count)
+                .map(Address::parse)
+                .toList();
+    }
+
+    Node start(Address address, List<Address> peers) {
+        Node node = Node.start(new ServerSettings(data(address), address, address, peers, limits, token, tls, false));
+        running.put(address, node);
+        return node;
+    }
+
+    void startAll(List<Address> peers) {
+        peers.forEach(address -> start(address, peers));
+    }
+
+    Path data(Address address) {
+        return data.resolve("node-" + address.port());
+    }
+
+    Node node(Address address) {
+        return running.get(address);
+    }
+
+    void stop(Address address) {
+        running.remove(address).close();
+    }
+
+    Node leader() {
+        return eventually()
+                .until(
+                        () -> running.values().stream()
+                                .filter(node -> node.consensus().term() != null)
+                                .findFirst(),
+                        Optional::isPresent)
+                .orElseThrow();
+    }
+
+    /** An election may come between any two steps on a busy machine, so an operator's command is repeated. */
+    void onLeader(Change change) {
+        eventually()
+                .ignoreExceptions()
+                .untilAsserted(() -> change.apply(leader().consensus().membership()));
+    }
+
+    void makeLeader(Address address) {
+        onLeader(membership -> {
+            membership.transferLeadership(address);
+            assertThat(leader().address()).isEqualTo(address);
+        });
+    }
+
+    @Override
+    public void close() {
+        // Followers first, so that nobody hands leadership over.
+        running.values().stream()
+                .sorted(Comparator.comparing(node -> node.consensus().term() != null))
+                .forEach(Node::close);
+        data.close();
+    }
+
+    interface Change {
+        void apply(Membership membership) throws IOException;
+    }
+}

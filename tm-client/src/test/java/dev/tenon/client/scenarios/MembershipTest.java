@@ -1,0 +1,169 @@
+package dev.tenon.client.scenarios;
+
+import static dev.tenon.client.Status.Decision.COMMITTED;
+import static dev.tenon.client.scenarios.Patience.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tenon.client.Tenon;
+import dev.tenon.client.Xid;
+import dev.tenon.proto.internal.Address;
+import dev.tenon.server.internal.core.Limits;
+import dev.tenon.server.internal.raft.Backups;
+import dev.tenon.server.internal.raft.Membership;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.ratis.util.FileUtils;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class MembershipTest {
+    final List<Address> addresses = LocalNodes.freeAddresses(3);
+    final Address first = addresses.get(0);
+    final LocalNodes nodes = new LocalNodes();
+    Tenon tenon;
+    Notebook notes;
+
+    @AfterEach
+    void stop() {
+        if (tenon != null) {
+            tenon.close();
+        }
+        nodes.close();
+    }
+
+    @ParameterizedTest(name = "wiped: {0}")
+    @ValueSource(booleans = {false, true})
+    void aNodeThatIsBehindTheLogCatchesUpBySnapshotAndCanLead(boolean wiped) throws Exception {
+        nodes.limits = Limits.DEFAULTS.with(Limits.Limit.MAX_LOG_ENTRIES, 20);
+        nodes.startAll(addresses);
+        connect();
+        nodes.makeLeader(first);
+        notes.broken = true;
+        List<Xid> xids = new ArrayList<>(List.of(Servers.commit(tenon, notes, "early")));
+        Address absent = addresses.get(2);
+        nodes.stop(absent);
+        if (wiped) {
+            FileUtils.deleteFully(nodes.data(absent));
+        }
+        Notebook bulk = new Notebook(tenon);
+        for (int i = 0; i < 50; i++) {
+            xids.add(Servers.commit(tenon, bulk, "x".repeat(800_000)));
+        }
+        xids.add(Servers.commit(tenon, notes, "late"));
+        eventually()
+                .ignoreExceptions()
+                .until(() -> Servers.files(nodes.data(first), "log_0-").isEmpty());
+
+        nodes.start(absent, addresses);
+        nodes.makeLeader(absent);
+
+        assertThat(xids).allMatch(xid -> tenon.status(xid).decision() == COMMITTED);
+        notes.broken = false;
+        eventually().untilAsserted(() -> assertThat(notes.committed).contains("early", "late"));
+    }
+
+    @Test
+    void aSingleNodeGrowsIntoAClusterAndThenLeavesIt() throws Exception {
+        nodes.start(first, List.of());
+        connect();
+        Xid alone = Servers.commit(tenon, notes, "alone");
+        try (Traffic traffic = new Traffic(tenon)) {
+            nodes.stop(first);
+            nodes.start(first, List.of(first));
+            for (Address newcomer : addresses.subList(1, 3)) {
+                nodes.start(newcomer, addresses);
+                nodes.onLeader(membership -> membership.add(newcomer));
+                traffic.awaitMore(3);
+            }
+            assertThat(members()).containsExactlyInAnyOrderElementsOf(addresses);
+
+            // The client was given the first node's address alone, and has not reconnected since.
+            nodes.stop(first);
+            nodes.onLeader(membership -> membership.remove(first));
+
+            traffic.assertThatNoneFailedOrWasLost();
+        }
+        assertThat(members()).containsExactlyInAnyOrderElementsOf(addresses.subList(1, 3));
+        assertThat(tenon.status(alone).decision()).isEqualTo(COMMITTED);
+    }
+
+    @Test
+    void aNodeOfAnotherClusterIsNotAddedAndKeepsItsData() throws Exception {
+        Address stranger = addresses.get(1);
+        nodes.start(first, List.of(first));
+        connect();
+        try (LocalNodes others = new LocalNodes()) {
+            others.start(stranger, List.of(stranger));
+            long theirCluster = others.leader().consensus().term().clusterId();
+
+            assertThatThrownBy(() -> nodes.leader().consensus().membership().add(stranger))
+                    .hasMessageContaining("Cannot add " + stranger)
+                    .hasMessageContaining("another cluster");
+
+            assertThat(others.leader().consensus().term().clusterId()).isEqualTo(theirCluster);
+        }
+        assertThat(members()).containsExactly(first);
+    }
+
+    @Test
+    void aMembersDataDoesNotStartAsASingleNode() {
+        nodes.startAll(addresses.subList(0, 2));
+        nodes.leader();
+        nodes.stop(first);
+
+        assertThatThrownBy(() -> nodes.start(first, List.of())).hasMessageContaining("with --peers");
+    }
+
+    @Test
+    void aRestoredBackupFinishesTheWorkThatItHoldsAndGuessesAtNoOther() throws Exception {
+        nodes.start(first, List.of());
+        connect();
+        notes.broken = true;
+        Xid saved = Servers.commit(tenon, notes, "saved");
+        ByteArrayOutputStream backup = new ByteArrayOutputStream();
+        Backups.write(nodes.leader().consensus(), backup);
+        Xid later = Servers.commit(tenon, notes, "later");
+        Address restored = addresses.get(1);
+
+        byte[] cut = Arrays.copyOf(backup.toByteArray(), backup.size() / 2);
+        assertThatThrownBy(() -> Backups.restore(new ByteArrayInputStream(cut), nodes.data(restored)))
+                .isInstanceOf(IOException.class);
+        Backups.restore(new ByteArrayInputStream(backup.toByteArray()), nodes.data(restored));
+        nodes.start(restored, List.of());
+
+        try (Tenon next = Servers.patientClient(restored.toString())) {
+            Notebook heir = new Notebook(next, notes.name());
+            eventually().untilAsserted(() -> assertThat(heir.committed).containsExactly("saved"));
+            assertThat(next.status(saved).decision()).isEqualTo(COMMITTED);
+            assertThatThrownBy(() -> next.status(later)).hasMessageContaining("another Tenon cluster");
+
+            nodes.stop(restored);
+            nodes.start(restored, List.of(restored));
+            Address newcomer = addresses.get(2);
+            nodes.stop(first);
+            nodes.start(newcomer, List.of(restored, newcomer));
+            nodes.onLeader(membership -> membership.add(newcomer));
+            nodes.makeLeader(newcomer);
+            assertThat(next.status(saved).decision()).isEqualTo(COMMITTED);
+        }
+    }
+
+    private void connect() {
+        nodes.leader();
+        tenon = Servers.patientClient(first.toString());
+        notes = new Notebook(tenon);
+    }
+
+    private List<Address> members() {
+        return nodes.leader().consensus().membership().peers().stream()
+                .map(Membership.Peer::address)
+                .toList();
+    }
+}

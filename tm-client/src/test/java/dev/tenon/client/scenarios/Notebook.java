@@ -1,0 +1,96 @@
+package dev.tenon.client.scenarios;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.client.Tenon;
+import dev.tenon.client.internal.Attempt;
+import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.Locks;
+import dev.tenon.client.internal.MessageBranch;
+import dev.tenon.client.internal.ResourceManager;
+import dev.tenon.client.internal.ServedResource;
+import dev.tenon.client.internal.Wait;
+import dev.tenon.client.internal.Work;
+import dev.tenon.proto.internal.Wire;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** The smallest resource manager: a branch is a note, and phase two files it as committed or undone. */
+final class Notebook implements ResourceManager {
+    final List<String> committed = new CopyOnWriteArrayList<>();
+    final List<String> undone = new CopyOnWriteArrayList<>();
+    final AtomicInteger failures = new AtomicInteger();
+    volatile boolean broken;
+    volatile boolean parking;
+
+    private final Map<Long, String> rows = new ConcurrentHashMap<>();
+    private final Client client;
+    private final String name;
+    private final ServedResource served;
+
+    Notebook(Tenon tenon, String name) {
+        this.client = Client.of(tenon);
+        this.name = name;
+        served = client.serve(this);
+    }
+
+    Notebook(Tenon tenon) {
+        this(tenon, "notes-" + Long.toHexString(Client.of(tenon).newId()));
+    }
+
+    /** A local commit that locks a row, and fails at once if another transaction holds it. */
+    void write(String row) {
+        write(row, Wait.none());
+    }
+
+    void write(String row, Wait wait) {
+        try (Attempt attempt = open()) {
+            long id = client.newId();
+            rows.put(id, row);
+            attempt.register(id, new Locks().add("notes", row, Wire.LockMode.EXCLUSIVE), wait);
+            attempt.succeed();
+        }
+    }
+
+    /** A message, which any instance can finish. */
+    void send(String text) {
+        try (Attempt attempt = client.current().openSend(served)) {
+            attempt.enlist(new MessageBranch(ByteString.copyFromUtf8(text), "", false));
+            attempt.succeed();
+        }
+    }
+
+    Attempt open() {
+        return client.current().openLocalTransaction(served);
+    }
+
+    @Override
+    public String name() {
+        return name;
+    }
+
+    @Override
+    public String identity() {
+        return "notebook";
+    }
+
+    @Override
+    public void finish(Work work) throws IOException {
+        if (broken) {
+            failures.incrementAndGet();
+            throw new IOException("The notebook is out of reach.");
+        }
+        for (Work.Item item : work.items()) {
+            if (parking) {
+                item.park(Wire.Parking.newBuilder().setReason("smudged").build());
+                return;
+            }
+            (work.isCommit() ? committed : undone)
+                    .add(rows.getOrDefault(item.branchId(), item.payload().toStringUtf8()));
+            item.done();
+        }
+    }
+}
