@@ -146,6 +146,9 @@ final class Dialer {
                 rejected(frame.getRejection());
                 hangUp(context, frame.getRejection().getMessage());
             } else if (welcomed) {
+                if (frame.getHeartbeat().getMembersCount() > 0) {
+                    members = parse(frame.getHeartbeat().getMembersList());
+                }
                 listener.received(frame);
             } else if (frame.hasWelcome()) {
                 members = parse(frame.getWelcome().getMembersList());
@@ -181,7 +184,8 @@ final class Dialer {
                 heartbeats.cancel(false);
             }
             if (!welcomed) {
-                dialNext(address + ": " + trouble);
+                dialNext(address + ": " + trouble
+                        + (trouble.equals(CLOSED) ? " at once; if it uses TLS, so must this client" : ""));
                 return;
             }
             listener.disconnected(address + ": " + trouble);

@@ -84,7 +84,7 @@ class MembershipTest {
             }
             assertThat(members()).containsExactlyInAnyOrderElementsOf(addresses);
 
-            // The client was given the first node's address alone, and has not reconnected since.
+            nodes.makeLeader(addresses.get(1));
             nodes.stop(first);
             nodes.onLeader(membership -> membership.remove(first));
 

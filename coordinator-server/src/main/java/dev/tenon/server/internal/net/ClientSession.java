@@ -11,9 +11,11 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.handler.timeout.IdleStateEvent;
 import java.io.IOException;
+import java.util.List;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -31,6 +33,7 @@ final class ClientSession extends SimpleChannelInboundHandler<Wire.ClientFrame> 
     private final AtomicInteger unanswered = new AtomicInteger();
     private volatile boolean present = true;
     private boolean queueFull;
+    private List<String> knownMembers = List.of();
 
     ClientSession(Channel channel, Term term, String name) {
         this.name = Formats.clip(name);
@@ -38,7 +41,8 @@ final class ClientSession extends SimpleChannelInboundHandler<Wire.ClientFrame> 
         this.term = term;
     }
 
-    void open(Wire.Welcome welcome) {
+    void open(Wire.Welcome welcome, Supplier<List<String>> members) {
+        knownMembers = welcome.getMembersList();
         if (!term.admit(this)) {
             dismiss();
             return;
@@ -46,11 +50,7 @@ final class ClientSession extends SimpleChannelInboundHandler<Wire.ClientFrame> 
         send(Wire.ServerFrame.newBuilder().setWelcome(welcome));
         Future<?> heartbeats = channel.eventLoop()
                 .scheduleWithFixedDelay(
-                        () -> send(Wire.ServerFrame.newBuilder()
-                                .setHeartbeat(Wire.Heartbeat.newBuilder().setNow(term.now()))),
-                        HEARTBEAT_MILLIS,
-                        HEARTBEAT_MILLIS,
-                        TimeUnit.MILLISECONDS);
+                        () -> heartbeat(members.get()), HEARTBEAT_MILLIS, HEARTBEAT_MILLIS, TimeUnit.MILLISECONDS);
         channel.closeFuture().addListener(closed -> {
             present = false;
             heartbeats.cancel(false);
@@ -125,6 +125,15 @@ final class ClientSession extends SimpleChannelInboundHandler<Wire.ClientFrame> 
     @Override
     public String toString() {
         return String.valueOf(channel.remoteAddress()).replaceFirst("^.*/", "") + " (" + name + ")";
+    }
+
+    private void heartbeat(List<String> members) {
+        Wire.Heartbeat.Builder heartbeat = Wire.Heartbeat.newBuilder().setNow(term.now());
+        if (!members.equals(knownMembers)) {
+            knownMembers = members;
+            heartbeat.addAllMembers(members);
+        }
+        send(Wire.ServerFrame.newBuilder().setHeartbeat(heartbeat));
     }
 
     private void setQueueFull(boolean full) {

@@ -71,7 +71,10 @@ final class Greeter extends SimpleChannelInboundHandler<Wire.ClientFrame> {
         } else if (settings.clientToken() != null && !settings.clientToken().matches(hello.getToken())) {
             reject(context, Code.UNAUTHENTICATED, "the client token is missing or wrong");
         } else if (term == null) {
-            reject(context, Code.NOT_LEADER, "it is not the leader");
+            reject(
+                    context,
+                    Code.NOT_LEADER,
+                    settings.isSingle() ? "it is starting or stopping" : "it is not the leader");
         } else if (hello.getClusterId() != 0 && hello.getClusterId() != term.clusterId()) {
             reject(
                     context,
@@ -88,7 +91,7 @@ final class Greeter extends SimpleChannelInboundHandler<Wire.ClientFrame> {
                     .build();
             ClientSession session = new ClientSession(context.channel(), term, hello.getClientName());
             context.pipeline().replace(this, "session", session);
-            session.open(welcome);
+            session.open(welcome, consensus::clientAddresses);
         }
     }
 

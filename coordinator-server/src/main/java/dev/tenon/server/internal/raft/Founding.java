@@ -7,14 +7,10 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import org.apache.ratis.client.RaftClient;
-import org.apache.ratis.client.api.GroupManagementApi;
 import org.apache.ratis.conf.RaftProperties;
 import org.apache.ratis.protocol.RaftGroup;
 import org.apache.ratis.protocol.RaftGroupId;
 import org.apache.ratis.protocol.RaftPeer;
-import org.apache.ratis.protocol.RaftPeerId;
-import org.apache.ratis.retry.RetryPolicies;
 import org.apache.ratis.server.RaftServer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -71,7 +67,7 @@ final class Founding {
                 .toList();
         for (Address peer : peers) {
             try {
-                RaftGroup group = peer.equals(settings.advertise()) ? null : groupOf(peer);
+                RaftGroup group = peer.equals(settings.advertise()) ? null : PeerProbe.groupOf(peer, settings);
                 if (group != null) {
                     return seatIn(group, peer);
                 }
@@ -98,28 +94,6 @@ final class Founding {
                 "{} is in a cluster that this node is not a member of. To join it, run 'cluster add {}'.",
                 informant,
                 settings.advertise());
-        return new Seat(self.getId(), RaftGroup.valueOf(group.getGroupId()));
-    }
-
-    private @Nullable RaftGroup groupOf(Address address) throws IOException {
-        RaftPeer peer = Seat.peerAt(address);
-        RaftPeerId id = peer.getId();
-        try (RaftClient client = RaftClient.newBuilder()
-                .setRaftGroup(RaftGroup.valueOf(RaftGroupId.randomId(), peer))
-                .setProperties(properties)
-                .setParameters(RaftTuning.parameters(settings))
-                .setRetryPolicy(RetryPolicies.noRetry())
-                .build()) {
-            GroupManagementApi groups = client.getGroupManagementApi(id);
-            List<RaftGroupId> ids = groups.list().getGroupIds();
-            if (ids.isEmpty()) {
-                return null;
-            }
-            RaftGroup group = groups.info(ids.get(0)).getGroup();
-            if (group.getPeers().isEmpty()) {
-                throw new IOException("it is waiting to be added to a cluster");
-            }
-            return group;
-        }
+        return new Seat(self.getId(), group);
     }
 }

@@ -15,7 +15,7 @@ import org.apache.ratis.protocol.ClientId;
 import org.apache.ratis.protocol.Message;
 import org.apache.ratis.protocol.RaftClientReply;
 import org.apache.ratis.protocol.RaftClientRequest;
-import org.apache.ratis.protocol.RaftPeerId;
+import org.apache.ratis.protocol.RaftGroup;
 import org.apache.ratis.server.RaftServer;
 import org.apache.ratis.server.storage.RaftStorage;
 import org.apache.ratis.thirdparty.com.google.protobuf.UnsafeByteOperations;
@@ -41,8 +41,7 @@ final class Member {
     static Member start(ServerSettings settings, DataDirectory directory, Seat seat, Replica replica)
             throws IOException {
         Address address = settings.advertise();
-        if (!seat.id().equals(Seat.FIRST)
-                && (settings.isSingle() || !seat.id().equals(RaftPeerId.valueOf(address.toString())))) {
+        if (!seat.id().equals(Seat.FIRST) && (settings.isSingle() || !seat.id().equals(Seat.idAt(address)))) {
             throw new StartupException("The data directory " + directory.root() + " belongs to the cluster member "
                     + seat.id() + ". Start it at that address, with --peers.");
         }
@@ -57,7 +56,10 @@ final class Member {
         TornTail.repair(groupDirectory.resolve("current"));
         RaftServer server = RaftServer.newBuilder()
                 .setServerId(seat.id())
-                .setGroup(seat.group())
+                .setGroup(
+                        seat.isInGroup()
+                                ? seat.group()
+                                : RaftGroup.valueOf(seat.group().getGroupId()))
                 .setOption(fresh ? RaftStorage.StartupOption.FORMAT : RaftStorage.StartupOption.RECOVER)
                 .setProperties(RaftTuning.properties(settings, directory.raft()))
                 .setParameters(RaftTuning.parameters(settings))
@@ -69,6 +71,8 @@ final class Member {
                 })
                 .build();
         try {
+            // Ratis keeps the first address it hears for a peer, and the log gives none for a node that began alone.
+            server.getServerRpc().addRaftPeers(seat.group().getPeers());
             server.start();
             if (directory.get(STARTED) == null) {
                 directory.record(Map.of(STARTED, "true"));

@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.stream.Collectors;
 import org.apache.ratis.proto.RaftProtos;
 import org.apache.ratis.protocol.RaftClientReply;
+import org.apache.ratis.protocol.RaftGroup;
 import org.apache.ratis.protocol.RaftPeer;
 import org.apache.ratis.protocol.RaftPeerId;
 import org.apache.ratis.protocol.SetConfigurationRequest;
@@ -61,9 +62,28 @@ public final class Membership {
             throw new IOException("This node has no peer port. Restart it with --peers and its own address first.");
         }
         if (find(address) == null) {
+            requireNewcomer(address);
             List<RaftPeer> peers = new ArrayList<>(current());
             peers.add(Seat.peerAt(address));
-            change(peers, "Cannot add " + address + ". Is it running, with an empty data directory and these --peers?");
+            change(peers, "Cannot add " + address + ".");
+        }
+    }
+
+    private void requireNewcomer(Address address) throws IOException {
+        RaftGroup theirs;
+        try {
+            theirs = PeerProbe.groupOf(address, settings);
+        } catch (IOException | RuntimeException e) {
+            throw new IOException(
+                    "Cannot add " + address + ": its peer port does not answer (" + e.getMessage()
+                            + "). Start it with an empty data directory, these --peers and the same TLS settings.",
+                    e);
+        }
+        if (theirs == null) {
+            throw new IOException("Cannot add " + address + ": it has not reached this cluster yet. See its log.");
+        }
+        if (!theirs.getGroupId().equals(member.division.getMemberId().getGroupId())) {
+            throw new IOException("Cannot add " + address + ": its data directory belongs to another cluster.");
         }
     }
 

@@ -8,7 +8,6 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.apache.ratis.RaftConfigKeys;
-import org.apache.ratis.client.RaftClientConfigKeys;
 import org.apache.ratis.conf.Parameters;
 import org.apache.ratis.conf.RaftProperties;
 import org.apache.ratis.grpc.GrpcConfigKeys;
@@ -39,7 +38,8 @@ final class RaftTuning {
         } else {
             GrpcConfigKeys.Server.setHost(properties, settings.listen().host());
             GrpcConfigKeys.Server.setPort(properties, settings.listen().port() + 1);
-            RaftClientConfigKeys.Rpc.setRequestTimeout(properties, millis(2000));
+            // A newcomer is silent while it loads a snapshot.
+            RaftServerConfigKeys.setStagingTimeout(properties, millis(30_000));
         }
         Rpc.setTimeoutMin(properties, millis(500));
         Rpc.setTimeoutMax(properties, millis(1000));

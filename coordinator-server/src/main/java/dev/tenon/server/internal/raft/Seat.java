@@ -59,13 +59,23 @@ record Seat(RaftPeerId id, RaftGroup group) {
                 "member", id.toString(), "group", group.getGroupId().getUuid().toString(), "peers", peers));
     }
 
+    /** A newcomer is not. Given those members, Ratis would take it for one that was removed and shut it down. */
+    boolean isInGroup() {
+        return group.getPeer(id) != null;
+    }
+
     /** Where Ratis keeps this group's log and snapshots. */
     Path home(DataDirectory directory) {
         return directory.raft().resolve(group.getGroupId().getUuid().toString());
     }
 
     static RaftPeer peerAt(Address address) {
-        return peerAt(RaftPeerId.valueOf(address.toString()), address);
+        return peerAt(idAt(address), address);
+    }
+
+    /** Ratis puts the id in a JMX name, which cannot hold a colon. */
+    static RaftPeerId idAt(Address address) {
+        return RaftPeerId.valueOf(address.toString().replace(':', '_'));
     }
 
     static RaftPeer peerAt(RaftPeerId id, Address address) {
