@@ -1,0 +1,149 @@
+package dev.tenon.client.scenarios;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.MessageLite;
+import dev.tenon.client.GlobalTransaction;
+import dev.tenon.client.Tenon;
+import dev.tenon.proto.internal.Formats;
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.TenonServer;
+import dev.tenon.testkit.ChildProcess;
+import dev.tenon.testkit.Scratch;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.IntFunction;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipOutputStream;
+import org.apache.ratis.util.FileUtils;
+
+/**
+ * Writes samples of the current formats: {@code FormatSamples data-N.zip wire-N.txt}. Run it when a format's version
+ * rises. A sample that a release has shipped is never written again.
+ */
+final class FormatSamples {
+    static final String XIDS = "xids.txt";
+    static final String NODE = "node";
+
+    private FormatSamples() {}
+
+    public static void main(String[] arguments) throws Exception {
+        try (Scratch sample = new Scratch("sample")) {
+            fill(sample.path());
+            FileUtils.deleteFully(sample.resolve(NODE).resolve("state"));
+            zip(sample.path(), Path.of(arguments[0]));
+            Files.write(Path.of(arguments[1]), converse(sample.resolve(NODE)));
+        }
+    }
+
+    /** The same transactions twice: once into a snapshot, and once into the log alone. */
+    private static void fill(Path sample) throws IOException {
+        String address = Servers.freeAddress();
+        List<String> xids = new ArrayList<>();
+        try (ChildProcess server = Servers.start(Servers.command(sample.resolve(NODE), address));
+                Tenon tenon = Servers.patientClient(address)) {
+            Notebook notes = new Notebook(tenon, "notes");
+            Notebook waiting = new Notebook(tenon, "waiting");
+            Notebook parked = new Notebook(tenon, "parked");
+            waiting.broken = true;
+            parked.parking = true;
+            for (String place : List.of("snapshot", "log")) {
+                xids.add(Servers.commit(tenon, notes, "finished") + " COMMITTED DONE");
+                xids.add(Servers.commit(tenon, waiting, "größe " + place) + " COMMITTED PENDING");
+                try (GlobalTransaction rolledBack = tenon.begin()) {
+                    parked.write(place);
+                    xids.add(rolledBack.xid() + " ROLLED_BACK PARKED");
+                }
+                CompletableFuture.runAsync(() -> {
+                            xids.add(tenon.begin().xid() + " UNDECIDED PENDING");
+                            notes.write(place);
+                        })
+                        .join();
+                if (place.equals("snapshot")) {
+                    server.terminate();
+                    server.restart();
+                }
+            }
+            server.kill();
+        }
+        Files.write(sample.resolve(XIDS), xids);
+    }
+
+    private static List<String> converse(Path data) throws IOException {
+        List<String> lines = new ArrayList<>();
+        try (TenonServer server = TenonServer.builder()
+                        .dataDirectory(data)
+                        .listen("127.0.0.1:0")
+                        .start();
+                RawClient client = new RawClient(server.address())) {
+            Wire.ClientFrame hello = Wire.ClientFrame.newBuilder()
+                    .setHello(Wire.Hello.newBuilder().setOldestVersion(1).setNewestVersion(Formats.WIRE_VERSION))
+                    .build();
+            client.send(hello.toByteArray());
+            Wire.ServerFrame welcome = client.read();
+            lines.add(hex(hello) + " " + hex(welcome));
+            for (Wire.Request.Builder request : requests(welcome.getWelcome())) {
+                Wire.ClientFrame frame = Wire.ClientFrame.newBuilder()
+                        .setRequest(request.setId(lines.size()))
+                        .build();
+                client.send(frame.toByteArray());
+                lines.add(hex(frame) + " " + hex(client.read()));
+            }
+            lines.set(lines.size() - 1, lines.get(lines.size() - 1) + " " + hex(client.read()));
+        }
+        return lines;
+    }
+
+    private static List<Wire.Request.Builder> requests(Wire.Welcome welcome) {
+        IntFunction<Wire.Request.Builder> in = number -> Wire.Request.newBuilder()
+                .setXid(new RawXid(welcome.getNow() + 600_000, welcome.getClusterId(), 1, number).toByteString())
+                .setLabel(Wire.Label.newBuilder().setName("sample").setBusinessKey("order-" + number));
+        Wire.Resource resource =
+                Wire.Resource.newBuilder().setName("wire").setIdentity("sample").build();
+        Wire.Branch branch =
+                Wire.Branch.newBuilder().setId(1).setResource(resource).build();
+        Wire.Claim.Builder claim = Wire.Claim.newBuilder()
+                .setId(1)
+                .setResource(resource)
+                .addLocks(Wire.LockSet.newBuilder()
+                        .setTable("t")
+                        .setMode(Wire.LockMode.EXCLUSIVE)
+                        .addKeys("1"));
+        Wire.Closing.Builder closing = Wire.Closing.newBuilder()
+                .addBranches(branch.toBuilder().setId(2).setLane("queue").setPayload(ByteString.copyFromUtf8("body")));
+        return List.of(
+                in.apply(1)
+                        .setEnlist(Wire.Enlist.newBuilder()
+                                .setJoinId(7)
+                                .setClaim(claim)
+                                .addBranches(branch)),
+                in.apply(2).setEnlist(Wire.Enlist.newBuilder().setClaim(claim)),
+                in.apply(2).setRollback(Wire.Rollback.newBuilder().setCause(Wire.Cause.PARTICIPANT_FAILED)),
+                in.apply(1).setLeave(Wire.Leave.newBuilder().setJoinId(7)),
+                in.apply(1).setCommit(Wire.Commit.newBuilder().setClosing(closing)),
+                in.apply(1).setQuery(Wire.Query.getDefaultInstance()),
+                Wire.Request.newBuilder().setCount(Wire.Count.getDefaultInstance()),
+                Wire.Request.newBuilder()
+                        .setServe(Wire.Serve.newBuilder().setResource(resource).setCommitSlots(1)));
+    }
+
+    private static String hex(MessageLite frame) {
+        return HexFormat.of().formatHex(frame.toByteArray());
+    }
+
+    private static void zip(Path directory, Path zip) throws IOException {
+        try (ZipOutputStream out = new ZipOutputStream(Files.newOutputStream(zip))) {
+            for (Path file : Servers.files(directory, "")) {
+                if (Files.isRegularFile(file) && !file.endsWith("in_use.lock")) {
+                    out.putNextEntry(new ZipEntry(directory.relativize(file).toString()));
+                    Files.copy(file, out);
+                }
+            }
+        }
+    }
+}

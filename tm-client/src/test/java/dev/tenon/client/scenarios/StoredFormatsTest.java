@@ -1,0 +1,115 @@
+package dev.tenon.client.scenarios;
+
+import static dev.tenon.client.scenarios.Patience.eventually;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tenon.client.Status;
+import dev.tenon.client.Tenon;
+import dev.tenon.client.Xid;
+import dev.tenon.client.internal.LockConflict;
+import dev.tenon.proto.internal.Formats;
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.TenonServer;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipInputStream;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** What earlier releases stored and said, as {@link FormatSamples} recorded it. */
+class StoredFormatsTest {
+    @TempDir
+    Path sample;
+
+    static IntStream storeVersions() {
+        return IntStream.rangeClosed(1, Formats.STORE_VERSION);
+    }
+
+    static IntStream wireVersions() {
+        return IntStream.rangeClosed(1, Formats.WIRE_VERSION);
+    }
+
+    @ParameterizedTest
+    @MethodSource("storeVersions")
+    void aStoredDataDirectoryOpensWhole(int version) throws IOException {
+        try (TenonServer server = open(version);
+                Tenon tenon = Servers.patientClient(server.address())) {
+            List<String> transactions = Files.readAllLines(sample.resolve(FormatSamples.XIDS));
+            assertThat(transactions).hasSize(8).allSatisfy(line -> {
+                String xid = line.substring(0, line.indexOf(' '));
+                Status status = tenon.status(Xid.parse(xid));
+                assertThat(xid + " " + status.decision() + " " + status.phaseTwo())
+                        .isEqualTo(line);
+            });
+
+            for (Notebook locked : List.of(new Notebook(tenon, "notes"), new Notebook(tenon, "parked"))) {
+                for (String row : List.of("snapshot", "log")) {
+                    assertThatThrownBy(() -> tenon.run(() -> locked.write(row))).isInstanceOf(LockConflict.class);
+                }
+            }
+            Notebook waiting = new Notebook(tenon, "waiting");
+            eventually()
+                    .untilAsserted(() -> assertThat(waiting.committed).containsExactly("größe snapshot", "größe log"));
+        }
+    }
+
+    /** Each line is a client's frame, then the frames that answered it. */
+    @ParameterizedTest
+    @MethodSource("wireVersions")
+    void aRecordedConversationGetsTheSameAnswers(int version) throws IOException {
+        try (TenonServer server = open(1);
+                RawClient client = new RawClient(server.address());
+                InputStream recorded = getClass().getResourceAsStream("/formats/wire-" + version + ".txt")) {
+            List<String> lines =
+                    new String(recorded.readAllBytes(), UTF_8).lines().toList();
+            assertThat(lines).hasSizeGreaterThan(8);
+            for (String line : lines) {
+                List<byte[]> frames = Stream.of(line.split(" ", -1))
+                        .map(HexFormat.of()::parseHex)
+                        .toList();
+                client.send(frames.get(0));
+                for (byte[] expected : frames.subList(1, frames.size())) {
+                    assertThat(essence(client.read())).isEqualTo(essence(Wire.ServerFrame.parseFrom(expected)));
+                }
+            }
+        }
+    }
+
+    /** Without the time, the random lease id and the words for people. */
+    private static Wire.ServerFrame essence(Wire.ServerFrame frame) {
+        Wire.ServerFrame.Builder kept = frame.toBuilder();
+        if (frame.hasWelcome()) {
+            kept.getWelcomeBuilder().clearNow();
+        } else if (frame.hasLease()) {
+            kept.getLeaseBuilder().clearId();
+        } else if (frame.getResponse().hasFailure()) {
+            kept.getResponseBuilder().getFailureBuilder().clearMessage();
+        }
+        return kept.build();
+    }
+
+    private TenonServer open(int version) throws IOException {
+        try (ZipInputStream zip =
+                new ZipInputStream(getClass().getResourceAsStream("/formats/data-" + version + ".zip"))) {
+            for (ZipEntry entry = zip.getNextEntry(); entry != null; entry = zip.getNextEntry()) {
+                Path file = sample.resolve(entry.getName());
+                Files.createDirectories(file.getParent());
+                Files.copy(zip, file);
+            }
+        }
+        return TenonServer.builder()
+                .dataDirectory(sample.resolve(FormatSamples.NODE))
+                .listen("127.0.0.1:0")
+                .start();
+    }
+}
