@@ -250,10 +250,10 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
         return part;
     }
 
-    private static <E extends Throwable> Computation<@Nullable Void, E> resultless(Action<E> work) {
+    private static <E extends Throwable> Computation<Boolean, E> resultless(Action<E> work) {
         return () -> {
             work.run();
-            return null;
+            return true;
         };
     }
 
