@@ -103,7 +103,7 @@ public final class Main {
         Defaults defaults;
         try {
             defaults = new Defaults(server.getCommandSpec(), arguments, environment);
-        } catch (StartupException e) {
+        } catch (StartupException | IllegalArgumentException e) {
             err.println(Words.printable(Node.describe(e)));
             return ExitCode.USAGE;
         }

@@ -381,7 +381,7 @@ components:
         table: {type: string}
         key: {type: string}
         column: {type: string, description: Empty when whole rows differ. A null value is then no row.}
-        before: {type: [string, "null"], description: Before the transaction.}
+        before: {type: [string, "null"], description: Before the branch.}
         expected: {type: [string, "null"], description: As the branch left it.}
         found: {type: [string, "null"], description: At the attempt to undo it.}
     Export:

@@ -20,7 +20,7 @@ function value(difference, text, colour) {
 }
 
 const differenceTable = differences => differences.length > 0 && table(
-  ['Table', 'Key', 'Column', 'Before the transaction', 'Expected: what it wrote', 'Found'],
+  ['Table', 'Key', 'Column', 'Before this branch', 'Expected: what it wrote', 'Found'],
   differences.map(one => [
     one.table, code(one.key), one.column || muted('whole row'),
     value(one, one.before, 'green'), value(one, one.expected, 'blue'), value(one, one.found, 'red')]));
