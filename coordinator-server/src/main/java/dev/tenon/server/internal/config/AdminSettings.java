@@ -16,7 +16,7 @@ public record AdminSettings(Address listen, @Nullable Token operatorToken) {
         return new Address(clients.host(), clients.port() == 0 ? 0 : clients.port() + PORT_OFFSET);
     }
 
-    /** @throws StartupException unless these settings are safe beside the node's others */
+    /** Throws {@link StartupException} unless these settings are safe beside the node's others. */
     public void check(ServerSettings server) {
         InetAddress host = listen.resolve().getAddress();
         if (host == null) {
