@@ -52,8 +52,7 @@ public final class Demo {
             demo.crashAfterTheDecision();
             System.out.printf("%nAll four acts went as promised.%n");
             if (stay) {
-                demo.parkARollback();
-                demo.stayOpen();
+                demo.stayOpen(demo.parkARollback());
             }
         } catch (Exception e) {
             System.err.printf("%nThe demo went wrong: %s%nThe processes' logs are in target/testkit-logs.%n", e);
@@ -133,7 +132,7 @@ public final class Demo {
         showShipments("(1, ada) (3, grace)");
     }
 
-    private void parkARollback() throws InterruptedException {
+    private Xid parkARollback() throws InterruptedException {
         narrator.act("Encore: a rollback that needs an operator");
         narrator.say(
                 "Mallory orders 5 of 100 mallets. Meanwhile somebody sets the stock to 80 by hand, outside Tenon.");
@@ -145,13 +144,15 @@ public final class Demo {
         question.reject();
         showStatus(question.xid(), "ROLLED_BACK, phase two PARKED");
         narrator.show("table stock", rows(stage.stock, "stock"), "(chisel, 7) (mallet, 80)");
-        narrator.say("Its xid is " + question.xid() + ", and its business key order-4.");
+        return question.xid();
     }
 
-    private void stayOpen() throws InterruptedException {
+    private void stayOpen(Xid parked) throws InterruptedException {
         try (Customers customers = new Customers(stage)) {
-            narrator.act("The console is at " + stage.coordinator.adminUrl());
-            narrator.say("Customers keep ordering. Resolve the parked transaction there.");
+            String console = stage.coordinator.adminUrl();
+            narrator.act("The console is at " + console);
+            narrator.say("Customers keep ordering. The parked transaction, order-4, waits for you at");
+            narrator.say(console + "/#/transactions/" + parked);
             narrator.say("Ctrl-C ends the demo and all its processes; after an hour it ends by itself.");
             Thread.sleep(STAY.toMillis());
         }

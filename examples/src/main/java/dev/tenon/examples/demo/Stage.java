@@ -25,6 +25,7 @@ final class Stage implements AutoCloseable {
     static final String ACCEPTED = "accepted";
 
     private static final String READY = "is ready";
+    private static final String CONNECTED = "Connected to the coordinator";
 
     final CoordinatorProcess coordinator;
     final RocketMqServer rocketMq;
@@ -75,6 +76,8 @@ final class Stage implements AutoCloseable {
                 .property("shop.fraud-check", fraudCheck.url())
                 .start("order-service");
         List.of(stockService, shippingService, orderService).forEach(service -> service.awaitLine(READY));
+        // A service starts without its coordinator, and refuses global transactions until it has found one.
+        List.of(stockService, orderService).forEach(service -> service.awaitLine(CONNECTED));
     }
 
     /** Posts to the order service. The result is {@link #ACCEPTED}, or what went wrong. */
@@ -92,6 +95,7 @@ final class Stage implements AutoCloseable {
     void restartOrderService() {
         orderService.restart();
         orderService.awaitLine(READY);
+        orderService.awaitLine(CONNECTED);
     }
 
     @Override
