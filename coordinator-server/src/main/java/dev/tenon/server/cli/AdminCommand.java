@@ -38,6 +38,16 @@ abstract class AdminCommand implements Runnable {
         }
     }
 
+    /** For the lists that come in pages. */
+    static final class Paging {
+        @Option(names = "--limit", order = 60, paramLabel = "N", description = "At most this many. Default: 50")
+        Integer limit = 50;
+
+        @Option(names = "--cursor", order = 61, paramLabel = "NEXT", description = "Continue an earlier list.")
+        @Nullable
+        String cursor;
+    }
+
     /** For the commands that are audited. */
     static final class Signature {
         @Option(names = "--note", order = 80, paramLabel = "TEXT", description = "Why, for the audit trail.")

@@ -13,13 +13,8 @@ final class AuditCommand extends AdminCommand {
     @Nullable
     RawXid xid;
 
-    @Option(names = "--limit", paramLabel = "N", description = "At most this many, up to 1000. Default: 50")
-    @Nullable
-    Integer limit;
-
-    @Option(names = "--cursor", paramLabel = "NEXT", description = "Continue an earlier list.")
-    @Nullable
-    String cursor;
+    @Mixin
+    Paging paging = new Paging();
 
     @Mixin
     Copy copy = new Copy();
@@ -33,9 +28,9 @@ final class AuditCommand extends AdminCommand {
                         "xid",
                         xid,
                         "limit",
-                        limit,
+                        paging.limit,
                         "cursor",
-                        cursor,
+                        paging.cursor,
                         "local",
                         copy.parameter()),
                 (page, all) -> {

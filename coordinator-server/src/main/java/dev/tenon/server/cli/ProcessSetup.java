@@ -2,10 +2,15 @@ package dev.tenon.server.cli;
 
 import java.io.ObjectInputFilter;
 import java.util.Map;
+import java.util.logging.Level;
+import java.util.logging.Logger;
 
 /** Settings for the whole JVM, which only tenon.jar may make: an embedded server leaves its host's alone. */
 final class ProcessSetup {
     private static final String LOGGER = "org.slf4j.simpleLogger.";
+
+    /** gRPC logs through the JDK, which forgets the level of a logger that nothing holds. */
+    private static final Logger GRPC = Logger.getLogger("org.apache.ratis.thirdparty.io.grpc");
 
     private ProcessSetup() {}
 
@@ -20,6 +25,9 @@ final class ProcessSetup {
                         "log.org.apache.ratis", "error",
                         "log.io.netty", "warn")
                 .forEach((key, value) -> System.getProperties().putIfAbsent(LOGGER + key, value));
+        if (GRPC.getLevel() == null) {
+            GRPC.setLevel(Level.WARNING);
+        }
         if (ObjectInputFilter.Config.getSerialFilter() == null) {
             ObjectInputFilter.Config.setSerialFilter(ProcessSetup::onlyExceptions);
         }

@@ -54,12 +54,8 @@ final class TransactionCommands {
         @Nullable
         String resource;
 
-        @Option(names = "--limit", paramLabel = "N", description = "At most this many. Default: 50")
-        Integer limit = 50;
-
-        @Option(names = "--cursor", paramLabel = "NEXT", description = "Continue an earlier list.")
-        @Nullable
-        String cursor;
+        @Mixin
+        Paging paging = new Paging();
 
         @Mixin
         Copy copy = new Copy();
@@ -68,7 +64,7 @@ final class TransactionCommands {
         public void run() {
             String states = state != null ? state : key != null ? "all" : "live";
             List<TransactionSummary> found = new ArrayList<>();
-            String next = cursor;
+            String next = paging.cursor;
             do {
                 TransactionSummary.Page page = get(
                         TransactionSummary.Page.class,
@@ -84,14 +80,14 @@ final class TransactionCommands {
                         "resource",
                         resource,
                         "limit",
-                        Math.min(PAGE, limit - found.size()),
+                        Math.min(PAGE, paging.limit - found.size()),
                         "cursor",
                         next,
                         "local",
                         copy.parameter());
                 found.addAll(page.transactions());
                 next = page.next();
-            } while (next != null && found.size() < limit);
+            } while (next != null && found.size() < paging.limit);
             show(new TransactionSummary.Page(found, next), (page, all) -> {
                 page.table(
                         "XID  STATE  AGE  NAME  KEY  RESOURCES",

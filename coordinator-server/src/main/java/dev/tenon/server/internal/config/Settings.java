@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * trailing spaces and let a repeated key win in silence.
  */
 public final class Settings {
-    /** @param source where it was set, for error messages */
+    /** A value and, for error messages, where it was set. */
     public record Value(String text, String source) {}
 
     private static final String PREFIX = "TENON_";
@@ -35,6 +35,8 @@ public final class Settings {
     private final Map<String, Value> values = new HashMap<>();
 
     /**
+     * Reads the file, if there is one, and then the variables.
+     *
      * @param keys the names of flags, without their dashes. For {@code x-token-file}, the variable {@code TENON_X_TOKEN}
      *     may hold the token itself.
      * @throws StartupException for a name that is unknown, or a line that cannot be read

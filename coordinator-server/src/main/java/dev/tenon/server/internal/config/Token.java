@@ -11,7 +11,7 @@ public final class Token {
 
     private final byte[] secret;
 
-    /** @param source where it came from, for error messages */
+    /** The source says where it came from, for error messages. */
     public Token(String text, String source) {
         String token = text.replace("\uFEFF", "").strip();
         if (token.length() < MIN_LENGTH

@@ -35,7 +35,7 @@ public final class Inspector {
     private final @Nullable Leadership leadership;
     private final Instant now;
 
-    /** @param leadership null on a member that does not lead */
+    /** The leadership is null on a member that does not lead. */
     public Inspector(Coordinator core, @Nullable Leadership leadership, Instant now) {
         this.core = core;
         ledger = core.ledger;

@@ -31,7 +31,7 @@ public final class TransactionSearch {
         <T> T read(Function<Coordinator, T> reader);
     }
 
-    /** @param name matches any part of a name, in any letter case; the others match exactly */
+    /** The name matches any part of a name, in any letter case; the others match exactly. */
     public record Filter(
             Set<State> states,
             Duration olderThan,
@@ -56,7 +56,7 @@ public final class TransactionSearch {
     /** Some source has not been read below this. */
     private @Nullable RawXid floor;
 
-    /** @param budget how many stored records one source may cost */
+    /** Each source of finished transactions may cost up to {@code budget} stored records. */
     public TransactionSearch(Access core, Filter filter, int limit, int budget, Instant now) {
         this.core = core;
         this.filter = filter;

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 public record ClusterView(
         String node, boolean leading, @Nullable String clusterId, long term, long appliedIndex, List<Member> members) {
 
-    /** @param commitIndex as far as the answering node knows; null if it does not */
+    /** The commit index is as far as the answering node knows, and null if it does not. */
     public record Member(
             String address,
             String adminUrl,

@@ -5,7 +5,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One key, with those that hold it and, in the order of arrival, those that wait for it. */
 public record LockView(String resource, String table, String key, List<Party> holders, List<Party> waiters) {
-    /** @param waitedMillis null for a holder */
+    /** A holder, or a waiter, which alone has {@code waitedMillis}. */
     public record Party(
             String xid,
             String name,
@@ -13,6 +13,6 @@ public record LockView(String resource, String table, String key, List<Party> ho
             String mode,
             @Nullable Long waitedMillis) {}
 
-    /** @param more whether further keys match */
+    /** The first keys that match, and whether there are more. */
     public record Page(List<LockView> locks, boolean more) {}
 }

@@ -25,7 +25,7 @@ public record TransactionSummary(
         int branches,
         List<String> resources) {
 
-    /** @param next continues the search; it may be set on a page that is not full, and is null at the end */
+    /** Even a page that is not full may have a {@code next} to continue from. It is null at the end. */
     public record Page(
             List<TransactionSummary> transactions, @Nullable String next) {}
 }
