@@ -92,7 +92,7 @@ final class Exchange extends SimpleChannelInboundHandler<FullHttpRequest> {
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
         LOG.debug("Closing the connection from {}.", channel.remoteAddress(), cause);
-        ChannelFuture unused = channel.close();
+        close();
     }
 
     private void guarded(Runnable work) {
@@ -112,7 +112,7 @@ final class Exchange extends SimpleChannelInboundHandler<FullHttpRequest> {
     /** A reply that has begun is cut off, so that its reader cannot take it for whole. */
     private void fail(Refusal refusal) {
         if (replying) {
-            ChannelFuture unused = channel.close();
+            close();
         } else {
             send(Reply.of(refusal));
         }
@@ -153,8 +153,12 @@ final class Exchange extends SimpleChannelInboundHandler<FullHttpRequest> {
         Future<?> unused = closeAfter(WRITE_SECONDS);
     }
 
+    private void close() {
+        ChannelFuture unused = channel.close();
+    }
+
     private Future<?> closeAfter(int seconds) {
-        Future<?> deadline = channel.eventLoop().schedule(() -> channel.close(), seconds, TimeUnit.SECONDS);
+        Future<?> deadline = channel.eventLoop().schedule(this::close, seconds, TimeUnit.SECONDS);
         channel.closeFuture().addListener(closed -> deadline.cancel(false));
         return deadline;
     }

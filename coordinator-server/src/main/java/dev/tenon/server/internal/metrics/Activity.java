@@ -9,12 +9,12 @@ import dev.tenon.server.internal.core.Leadership;
 import dev.tenon.server.internal.core.Submission;
 import dev.tenon.server.internal.core.view.Words;
 import dev.tenon.server.internal.raft.Observer;
+import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.AtomicLongArray;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -25,8 +25,8 @@ public final class Activity implements Observer {
 
     final AtomicLong committed = new AtomicLong();
     final AtomicLong commands = new AtomicLong();
-    final AtomicLongArray rolledBackByCause = new AtomicLongArray(Wire.Cause.values().length);
-    final AtomicLongArray refusedByCode = new AtomicLongArray(Wire.Failure.Code.values().length);
+    final Map<Wire.Cause, AtomicLong> rolledBackByCause = counters(Wire.Cause.class);
+    final Map<Wire.Failure.Code, AtomicLong> refusedByCode = counters(Wire.Failure.Code.class);
     final Histogram untilDecision = new Histogram();
     final Histogram phaseTwo = new Histogram();
     final Histogram lockWait = new Histogram();
@@ -49,15 +49,13 @@ public final class Activity implements Observer {
     }
 
     @Override
-    @SuppressWarnings("EnumOrdinal") // The ordinals index arrays in this process only.
     public void applied(List<Submission> submissions, List<Event> events, long nanos) {
         entry.record(nanos / 1e6);
         commands.addAndGet(submissions.size());
         for (Event event : events) {
             if (event instanceof Event.Answered answered) {
                 if (answered.response().hasFailure()) {
-                    refusedByCode.incrementAndGet(
-                            answered.response().getFailure().getCode().ordinal());
+                    count(refusedByCode, answered.response().getFailure().getCode());
                 } else {
                     logParkings(submissions
                             .get(answered.command())
@@ -71,7 +69,7 @@ public final class Activity implements Observer {
                 if (header.getDecision() == Wire.Decision.COMMITTED) {
                     committed.incrementAndGet();
                 } else {
-                    rolledBackByCause.incrementAndGet(header.getCause().ordinal());
+                    count(rolledBackByCause, header.getCause());
                 }
             } else if (event instanceof Event.Finished finished) {
                 phaseTwo.record((double) (finished.at() - finished.header().getDecidedAt()));
@@ -87,16 +85,27 @@ public final class Activity implements Observer {
                     lockWait.record((System.nanoTime() - since) / 1e6);
                 }
                 if (ended.failure() != null) {
-                    refusedByCode.incrementAndGet(ended.failure().getCode().ordinal());
+                    count(refusedByCode, ended.failure().getCode());
                 }
             }
         }
     }
 
     long rolledBack() {
-        return IntStream.range(0, rolledBackByCause.length())
-                .mapToLong(rolledBackByCause::get)
-                .sum();
+        return rolledBackByCause.values().stream().mapToLong(AtomicLong::get).sum();
+    }
+
+    /** Every key is there from the start, so other threads may read the map. */
+    private static <E extends Enum<E>> Map<E, AtomicLong> counters(Class<E> type) {
+        Map<E, AtomicLong> counters = new EnumMap<>(type);
+        for (E constant : type.getEnumConstants()) {
+            counters.put(constant, new AtomicLong());
+        }
+        return counters;
+    }
+
+    private static <E> void count(Map<E, AtomicLong> counters, E key) {
+        Objects.requireNonNull(counters.get(key)).incrementAndGet();
     }
 
     /** One line for a report, however many branches it parks. */

@@ -93,28 +93,20 @@ public final class Exposition implements AutoCloseable {
         registry.close();
     }
 
-    @SuppressWarnings("EnumOrdinal") // The ordinals index arrays in this process only.
     private void countActivity(Activity activity) {
         String decided = "Transactions decided";
-        counter(
-                "transactions",
-                decided,
-                Tags.of("outcome", "committed", "cause", "requested"),
-                activity,
-                it -> it.committed.get());
-        for (Wire.Cause cause : Wire.Cause.values()) {
+        counter("transactions", decided, Tags.of("outcome", "committed", "cause", "requested"), activity.committed);
+        activity.rolledBackByCause.forEach((cause, count) -> {
             if (cause != Wire.Cause.UNRECOGNIZED) {
-                Tags tags = Tags.of("outcome", "rolled-back", "cause", Words.of(cause));
-                counter("transactions", decided, tags, activity, it -> it.rolledBackByCause.get(cause.ordinal()));
+                counter("transactions", decided, Tags.of("outcome", "rolled-back", "cause", Words.of(cause)), count);
             }
-        }
-        for (Wire.Failure.Code code : Wire.Failure.Code.values()) {
+        });
+        activity.refusedByCode.forEach((code, count) -> {
             if (code != Wire.Failure.Code.UNRECOGNIZED) {
-                Tags tags = Tags.of("reason", Words.of(code));
-                counter("refusals", "Requests that failed", tags, activity, it -> it.refusedByCode.get(code.ordinal()));
+                counter("refusals", "Requests that failed", Tags.of("reason", Words.of(code)), count);
             }
-        }
-        counter("raft.commands", "Commands put through the log", Tags.empty(), activity, it -> it.commands.get());
+        });
+        counter("raft.commands", "Commands put through the log", Tags.empty(), activity.commands);
         histogram(
                 "tenon_decision_seconds", "From a transaction's first branch to its decision", activity.untilDecision);
         histogram("tenon_phase_two_seconds", "From the decision to the end of phase two", activity.phaseTwo);
@@ -122,8 +114,8 @@ public final class Exposition implements AutoCloseable {
         histogram("tenon_raft_entry_seconds", "Making one log entry durable and applying it", activity.entry);
     }
 
-    private void counter(String name, String help, Tags tags, Activity activity, ToLongFunction<Activity> count) {
-        FunctionCounter.builder("tenon." + name, activity, it -> (double) count.applyAsLong(it))
+    private void counter(String name, String help, Tags tags, AtomicLong count) {
+        FunctionCounter.builder("tenon." + name, count, AtomicLong::doubleValue)
                 .description(help)
                 .tags(tags)
                 .register(registry);

@@ -14,6 +14,7 @@ public final class History {
 
     private static final int SAMPLES = 150;
 
+    @SuppressWarnings("ArrayRecordComponent") // Readings are never compared.
     private record Reading(long nanos, long committed, long rolledBack, long[] latencies) {}
 
     private final Activity activity;
