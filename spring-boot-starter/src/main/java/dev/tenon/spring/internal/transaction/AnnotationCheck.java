@@ -6,6 +6,7 @@ import java.lang.reflect.Modifier;
 import java.util.Set;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Flow;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.core.KotlinDetector;
 import org.springframework.core.ReactiveAdapterRegistry;
@@ -64,6 +65,7 @@ final class AnnotationCheck implements BeanPostProcessor {
     private static boolean isReactive(Method method) {
         Class<?> result = method.getReturnType();
         return KotlinDetector.isSuspendingFunction(method)
+                || Flow.Publisher.class.isAssignableFrom(result)
                 || (result != Object.class
                         && !CompletionStage.class.isAssignableFrom(result)
                         && ReactiveAdapterRegistry.getSharedInstance().getAdapter(result) != null);
