@@ -1,0 +1,107 @@
+package dev.tenon.spring;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import dev.tenon.client.CoordinatorUnavailableException;
+import dev.tenon.testkit.Ports;
+import java.io.ByteArrayOutputStream;
+import java.io.PrintStream;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.nio.charset.StandardCharsets;
+import java.util.concurrent.Flow;
+import javax.sql.DataSource;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class StartupTest {
+    static class None {}
+
+    static class FinalMethod {
+        @GlobalTransactional
+        public final void place() {}
+    }
+
+    static class BadTimeout {
+        @GlobalTransactional(timeout = "soon")
+        public void place() {}
+    }
+
+    static class Reactive {
+        @GlobalTransactional
+        public Flow.Publisher<String> place() {
+            return subscriber -> {};
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "None, tenon.embedded.enabled=false, Set tenon.address=host:port",
+        "None, tenon.address=http://127.0.0.1:7420, Correct tenon.address",
+        "None, tenon.adress=127.0.0.1:7420, tenon.adress",
+        "None, tenon.join-wait=0, Correct tenon.join-wait",
+        "None, tenon.tls.trusted-certificates=missing.pem, Correct tenon.tls.trusted-certificates",
+        "None, tenon.data-source.max-rows-per-branch=0, Correct tenon.data-source.max-rows-per-branch",
+        "None, tenon.data-source.resource=my orders, tenon.data-sources.dataSource.resource",
+        "None, tenon.data-sources.orders.mode=off, Use one of [dataSource]",
+        "FinalMethod, unused=1, cannot intercept a final method",
+        "BadTimeout, unused=1, BadTimeout.place is not valid",
+        "Reactive, unused=1, the method is reactive"
+    })
+    void aMistakeGetsAFailureAnalysis(String configuration, String setting, String advice) throws Exception {
+        Class<?> source = Class.forName(StartupTest.class.getName() + "$" + configuration);
+        ByteArrayOutputStream log = new ByteArrayOutputStream();
+        PrintStream console = System.out;
+        System.setOut(new PrintStream(log, true, StandardCharsets.UTF_8));
+        try {
+            assertThat(catchThrowable(() -> App.start(source, setting).close())).isNotNull();
+        } finally {
+            System.setOut(console);
+        }
+
+        assertThat(log.toString(StandardCharsets.UTF_8)).containsSubsequence("APPLICATION FAILED TO START", advice);
+    }
+
+    @Test
+    void anEmbeddedCoordinatorServesTransactions() throws Exception {
+        try (App app = App.serve(
+                None.class,
+                "tenon.embedded.enabled=true",
+                "spring.main.lazy-initialization=true",
+                "management.endpoint.health.show-details=always")) {
+            App.createItems(app.bean(DataSource.class));
+
+            app.rollBack(() -> app.jdbc().update("insert into item values (1)"));
+
+            assertThat(App.items(app.jdbc())).isEmpty();
+            assertThat(health(app)).contains("\"status\":\"UP\"", "cluster");
+        }
+    }
+
+    @Test
+    void withNoCoordinatorTheApplicationStartsAndOnlyGlobalWorkFails() throws Exception {
+        try (App app = App.serve(
+                None.class,
+                "tenon.address=127.0.0.1:" + Ports.free(),
+                "management.endpoint.health.show-details=always")) {
+            App.createItems(app.bean(DataSource.class)).update("insert into item values (1)");
+
+            assertThatThrownBy(() -> app.tenon().begin()).isInstanceOf(CoordinatorUnavailableException.class);
+            assertThat(App.items(app.jdbc())).containsExactly(1);
+            assertThat(health(app)).contains("\"status\":\"DOWN\"", "No Tenon coordinator is in reach");
+        }
+    }
+
+    private static String health(App app) throws Exception {
+        HttpRequest request = HttpRequest.newBuilder(URI.create(app.url() + "/actuator/health/tenon"))
+                .build();
+        return HttpClient.newHttpClient()
+                .send(request, HttpResponse.BodyHandlers.ofString())
+                .body();
+    }
+}
