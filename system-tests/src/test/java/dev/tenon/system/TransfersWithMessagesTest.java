@@ -139,7 +139,7 @@ class TransfersWithMessagesTest {
                     String id = teller + "-" + i;
                     int from = random.nextInt(ACCOUNTS);
                     int to = random.nextInt(ACCOUNTS);
-                    long amount = 1 + random.nextInt(9);
+                    long amount = 1L + random.nextInt(9);
                     boolean rollBack = (teller + i) % 10 == 0;
                     try {
                         tenon.run(UNHURRIED, () -> {
