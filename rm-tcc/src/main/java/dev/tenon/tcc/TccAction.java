@@ -38,9 +38,9 @@ public final class TccAction<A> {
 
     /** Like {@link #call}, for a try with no result. */
     public <E extends Throwable> void run(A argument, Step<A, E> work) throws SQLException, E {
-        this.<@Nullable Void, E>call(argument, (branch, same) -> {
+        this.<Boolean, E>call(argument, (branch, same) -> {
             work.run(branch, same);
-            return null;
+            return true;
         });
     }
 
@@ -107,7 +107,11 @@ public final class TccAction<A> {
             return this;
         }
 
-        /** @throws IllegalArgumentException if a step is missing, or the name is invalid or taken */
+        /**
+         * From now on this instance finishes the action's branches.
+         *
+         * @throws IllegalArgumentException if a step is missing, or the name is invalid or taken
+         */
         public TccAction<A> define() {
             Definition.Handler undo = compensation == null ? cancel : compensation;
             boolean complete = compensation == null ? confirm != null : confirm == null && cancel == null;

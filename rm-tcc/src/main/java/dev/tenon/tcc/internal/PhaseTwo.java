@@ -106,13 +106,13 @@ final class PhaseTwo implements ResourceManager {
                 Fence fence = new Fence(connection, branch);
                 if (!fence.take()) {
                     fence.proveAbsent();
-                    return null;
+                    return true;
                 }
                 if (!discard) {
                     runStep(connection, branch, fence.read(), commit);
                 }
                 fence.remove();
-                return null;
+                return true;
             });
         } catch (Parked parked) {
             item.park(parked.parking);

@@ -4,6 +4,7 @@ import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
 
 /** A call to the driver. */
-interface Call<T extends @Nullable Object> {
-    T run() throws SQLException;
+interface Call {
+    @Nullable
+    Object run() throws SQLException;
 }

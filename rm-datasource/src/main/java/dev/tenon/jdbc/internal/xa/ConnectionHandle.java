@@ -21,7 +21,7 @@ final class ConnectionHandle extends Handle {
             Collections.synchronizedSet(Collections.newSetFromMap(new IdentityHashMap<>()));
 
     /** What puts the catalogue and schema back, by the setter that changed them. */
-    private final Map<String, Call<?>> restorers = new HashMap<>();
+    private final Map<String, Call> restorers = new HashMap<>();
 
     private volatile boolean closed;
 
@@ -33,7 +33,7 @@ final class ConnectionHandle extends Handle {
 
     /** Runs something that may read or write rows. */
     @Nullable
-    Object execute(Call<@Nullable Object> call) throws SQLException {
+    Object execute(Call call) throws SQLException {
         return session.locked(() -> {
             requireOpen();
             return transactions.execute(call);
@@ -56,7 +56,7 @@ final class ConnectionHandle extends Handle {
     @Override
     @Nullable
     Object answer(Method method, Object[] arguments) throws SQLException {
-        Call<@Nullable Object> driver = () -> forward(method, arguments);
+        Call driver = () -> forward(method, arguments);
         return switch (method.getName()) {
             case "isClosed" -> closed || session.connection().isClosed();
             case "isValid" -> closed ? false : driver.run();
@@ -75,7 +75,7 @@ final class ConnectionHandle extends Handle {
         };
     }
 
-    private @Nullable Object savepoint(Call<@Nullable Object> driver) throws SQLException {
+    private @Nullable Object savepoint(Call driver) throws SQLException {
         return whileOpen(() -> {
             if (session.settings().autoCommit()) {
                 throw new SQLException("A savepoint needs a local transaction: turn auto-commit off.", "25000");
@@ -108,8 +108,7 @@ final class ConnectionHandle extends Handle {
         });
     }
 
-    private @Nullable Object move(Method setter, Call<@Nullable String> getter, Call<@Nullable Object> driver)
-            throws SQLException {
+    private @Nullable Object move(Method setter, Call getter, Call driver) throws SQLException {
         return whileOpen(() -> {
             if (!restorers.containsKey(setter.getName())) {
                 Object[] before = {getter.run()};
@@ -141,7 +140,7 @@ final class ConnectionHandle extends Handle {
             transactions.rollBackIfOpen();
             Branch branch = session.branch();
             if (branch != null && !branch.isAborted()) {
-                for (Call<?> restorer : restorers.values()) {
+                for (Call restorer : restorers.values()) {
                     restorer.run();
                 }
             }
@@ -150,8 +149,8 @@ final class ConnectionHandle extends Handle {
         }
     }
 
-    private @Nullable Object whileOpen(Call<? extends @Nullable Object> call) throws SQLException {
-        return session.<@Nullable Object>locked(() -> {
+    private @Nullable Object whileOpen(Call call) throws SQLException {
+        return session.locked(() -> {
             requireOpen();
             return call.run();
         });

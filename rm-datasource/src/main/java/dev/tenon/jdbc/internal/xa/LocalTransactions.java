@@ -30,7 +30,8 @@ final class LocalTransactions {
     }
 
     /** Runs something that may read or write rows. */
-    <T extends @Nullable Object> T execute(Call<T> call) throws SQLException {
+    @Nullable
+    Object execute(Call call) throws SQLException {
         Participant current = resource.current();
         boolean autoCommit = session.settings().autoCommit();
         if (open != null) {
@@ -52,7 +53,7 @@ final class LocalTransactions {
         if (!autoCommit) {
             return call.run();
         }
-        T result;
+        Object result;
         try {
             result = call.run();
         } catch (SQLException | RuntimeException | Error e) {

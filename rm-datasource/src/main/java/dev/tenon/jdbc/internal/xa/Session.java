@@ -59,7 +59,8 @@ final class Session {
         return branch;
     }
 
-    <T extends @Nullable Object> T locked(Call<T> call) throws SQLException {
+    @Nullable
+    Object locked(Call call) throws SQLException {
         lock.lock();
         try {
             return call.run();
@@ -72,13 +73,13 @@ final class Session {
     /** Lends the session out again, to go on with this branch, unless the application holds it now. */
     boolean lendFor(Branch wanted) throws SQLException {
         return !lent
-                && locked(() -> {
+                && Boolean.TRUE.equals(locked(() -> {
                     if (lent || !wanted.equals(branch)) {
                         return false;
                     }
                     lent = true;
                     return true;
-                });
+                }));
     }
 
     /** The application has closed it. The caller holds the lock. */

@@ -19,16 +19,16 @@ final class Settings {
         @Nullable
         T wanted;
 
-        void want(T value, Call<T> read) throws SQLException {
+        void want(T value, Getter<T> read) throws SQLException {
             if (original == null) {
-                original = read.run();
+                original = read.get();
                 applied = original;
             }
             wanted = value;
         }
 
-        T get(Call<T> read) throws SQLException {
-            return wanted == null ? read.run() : wanted;
+        T get(Getter<T> read) throws SQLException {
+            return wanted == null ? read.get() : wanted;
         }
 
         void apply(@Nullable T value, Setter<T> setter) throws SQLException {
@@ -37,6 +37,10 @@ final class Settings {
                 applied = value;
             }
         }
+    }
+
+    private interface Getter<T> {
+        T get() throws SQLException;
     }
 
     private interface Setter<T> {
