@@ -18,7 +18,7 @@ import java.util.UUID;
 import org.junit.jupiter.api.Test;
 
 class ArgumentsTest {
-    private record Line(String sku, BigDecimal price) {
+    record Line(String sku, BigDecimal price) {
         public boolean isFree() {
             return price.signum() == 0;
         }
