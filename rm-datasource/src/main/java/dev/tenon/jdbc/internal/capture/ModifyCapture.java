@@ -71,7 +71,8 @@ final class ModifyCapture {
         if (moves || changes.watchedRows() > 1) {
             execution.protect();
         }
-        Outcome outcome = execution.write(oneRow ? execution.sql(plan.all()) : confined(conditions));
+        Outcome outcome =
+                execution.write(oneRow || prunesTree(first, found) ? execution.sql(plan.all()) : confined(conditions));
         if (outcome.count() > changes.watchedRows()) {
             throw new Unaccounted(first);
         }
@@ -80,6 +81,22 @@ final class ModifyCapture {
         } else {
             changes.settle();
         }
+    }
+
+    /**
+     * H2 deletes rows that refer to each other only if the filter is always true. The rows that it finds are locked
+     * and none cascades, so the update count shows whether one has been added since.
+     */
+    private boolean prunesTree(Table table, int found) {
+        return plan.delete()
+                && plan.filter().plain()
+                && !plan.ignore()
+                && plan.tail().isEmpty()
+                && !plan.joined()
+                && found > 1
+                && !cascades(table)
+                && table.children().stream()
+                        .anyMatch(link -> link.foreignKey().child().equals(table.name()));
     }
 
     private boolean cascades(Table table) {
