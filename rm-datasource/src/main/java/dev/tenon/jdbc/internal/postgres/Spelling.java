@@ -53,7 +53,7 @@ enum Spelling {
         List<String> steps = new ArrayList<>(List.of("tenon_value::text"));
         StringBuilder saved = new StringBuilder();
         for (Spelling spelling : spellings) {
-            String usual = "tenon_usual_" + spelling.ordinal();
+            String usual = "tenon_usual_" + spelling.setting;
             saved.append(", current_setting('" + spelling.setting + "') AS " + usual);
             steps.add(0, spelling.set("'" + spelling.fixed + "'"));
             steps.add(spelling.set(usual));
