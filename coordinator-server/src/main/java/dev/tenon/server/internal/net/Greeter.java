@@ -37,7 +37,7 @@ final class Greeter extends SimpleChannelInboundHandler<Wire.ClientFrame> {
 
     @Override
     public void channelActive(ChannelHandlerContext context) {
-        deadline = context.executor().schedule(() -> context.close(), HELLO_SECONDS, TimeUnit.SECONDS);
+        deadline = context.executor().schedule(() -> hangUp(context), HELLO_SECONDS, TimeUnit.SECONDS);
         context.channel().closeFuture().addListener(closed -> connections.decrementAndGet());
         int max = settings.limits().get(Limit.MAX_CONNECTIONS);
         if (connections.incrementAndGet() > max) {
@@ -98,6 +98,10 @@ final class Greeter extends SimpleChannelInboundHandler<Wire.ClientFrame> {
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
         LOG.debug("Closing the connection from {}.", context.channel().remoteAddress(), cause);
+        hangUp(context);
+    }
+
+    private static void hangUp(ChannelHandlerContext context) {
         ChannelFuture unused = context.close();
     }
 

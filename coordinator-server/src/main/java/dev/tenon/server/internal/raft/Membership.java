@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 public final class Membership {
     private static final long HANDOVER_MILLIS = 3000;
 
-    /** @param commitIndex as far as this node knows; -1 if it does not */
+    /** A member, with its commit index as far as this node knows it, or -1. */
     public record Peer(Address address, boolean leader, long commitIndex) {}
 
     private final Member member;

@@ -111,7 +111,7 @@ class ArbitraryCommandsTest {
             case BYTE_STRING ->
                 odd
                         ? ByteString.copyFromUtf8("not an xid")
-                        : new RawXid(now / 50 * 50 + 50 * random.nextInt(3), Replicas.CLUSTER, random.nextInt(3), 0)
+                        : new RawXid(now / 50 * 50 + 50L * random.nextInt(3), Replicas.CLUSTER, random.nextInt(3), 0)
                                 .toByteString();
             case BOOLEAN -> random.nextInt(4) == 0;
             case INT -> (Object) (int) number;
