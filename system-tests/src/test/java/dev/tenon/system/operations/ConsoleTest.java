@@ -9,6 +9,7 @@ import dev.tenon.client.TransactionOptions;
 import dev.tenon.client.Xid;
 import dev.tenon.server.internal.core.view.State;
 import dev.tenon.testkit.Ports;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -133,7 +134,7 @@ class ConsoleTest {
 
     @Test
     void anotherSitesPageCanNeitherActNorRead() throws Exception {
-        HttpServer site = HttpServer.create(new InetSocketAddress(Ports.HOST, 0), 0);
+        HttpServer site = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
         site.createContext("/", exchange -> {
             exchange.getResponseHeaders().set("Content-Type", "text/html");
             exchange.sendResponseHeaders(200, -1);

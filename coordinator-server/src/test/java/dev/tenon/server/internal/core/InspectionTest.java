@@ -45,7 +45,7 @@ class InspectionTest {
         for (int i = 0; i < 1500; i++) {
             // Few deadlines, so that random bits of either sign decide the order. "Aa" and "BB" have one hash.
             RawXid xid =
-                    new RawXid(script.now + 1 + random.nextInt(4) * 1_000_000, Replicas.CLUSTER, random.nextLong(), 0);
+                    new RawXid(script.now + 1 + random.nextInt(4) * 1_000_000L, Replicas.CLUSTER, random.nextLong(), 0);
             String key = i % 100 == 0 ? "rare" : i % 3 == 0 ? "Aa" : "BB";
             Wire.Request.Builder request =
                     i % 7 == 0 ? Requests.commit(xid, Requests.branch(script.id(), "db")) : Requests.commit(xid);
