@@ -30,6 +30,7 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.AfterAll;
@@ -56,14 +57,14 @@ class GrpcTest {
     static void start() throws IOException {
         app = App.start(None.class);
         App.createItems(app.bean(DataSource.class));
-        server = NettyServerBuilder.forAddress(new InetSocketAddress("127.0.0.1", 0))
+        server = NettyServerBuilder.forAddress(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0))
                 .addService(ServerServiceDefinition.builder("stock")
                         .addMethod(INSERT, ServerCalls.asyncUnaryCall(GrpcTest::insert))
                         .build())
                 .intercept(app.bean("tenonGrpcServerInterceptor", ServerInterceptor.class))
                 .build()
                 .start();
-        bare = NettyChannelBuilder.forAddress(new InetSocketAddress("127.0.0.1", server.getPort()))
+        bare = NettyChannelBuilder.forAddress(new InetSocketAddress(InetAddress.getLoopbackAddress(), server.getPort()))
                 .usePlaintext()
                 .build();
         channel = ClientInterceptors.intercept(bare, app.bean("tenonGrpcClientInterceptor", ClientInterceptor.class));
