@@ -1,0 +1,58 @@
+package shop;
+
+import dev.tenon.testkit.InProcessCoordinator;
+import dev.tenon.testkit.rocketmq.RocketMqServer;
+import java.io.File;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+
+/** Runs each built project, given by its directory, against real servers, and checks what it did. */
+public final class Runner {
+    private static final String TOPIC = "order-placed";
+
+    public static void main(String[] projects) throws Exception {
+        try (RocketMqServer broker = RocketMqServer.start()) {
+            broker.admin().createTopic(TOPIC, 1);
+            for (String name : projects) {
+                Path project = Path.of(name);
+                int before = broker.deliveredBodies(TOPIC).size();
+                run(project, broker);
+                List<String> all = broker.deliveredBodies(TOPIC);
+                List<String> sent = all.subList(before, all.size());
+                if (project.endsWith("plain") && !sent.equals(List.of("1"))) {
+                    throw new IllegalStateException(project + " should have delivered [1], but delivered " + sent);
+                }
+                System.out.println("Passed: " + project.getParent().getFileName() + "/" + project.getFileName());
+            }
+        }
+    }
+
+    private static void run(Path project, RocketMqServer broker) throws Exception {
+        Path log = project.resolve("output.log");
+        try (InProcessCoordinator coordinator = InProcessCoordinator.start()) {
+            Process process = new ProcessBuilder(
+                            Path.of(System.getProperty("java.home"), "bin", "java")
+                                    .toString(),
+                            "-XX:TieredStopAtLevel=1",
+                            "-Dcoordinator=" + coordinator.address(),
+                            "-DnameServer=" + broker.nameServerAddress(),
+                            "-Drocketmq.log.root=" + project,
+                            "-cp",
+                            project.resolve("target/classes")
+                                    + File.pathSeparator
+                                    + Files.readString(project.resolve("target/class-path")),
+                            "shop.Main")
+                    .redirectErrorStream(true)
+                    .redirectOutput(log.toFile())
+                    .start();
+            boolean ended = process.waitFor(2, TimeUnit.MINUTES);
+            process.destroyForcibly();
+            if (!ended || process.exitValue() != 0 || !Files.readAllLines(log).contains("Orders: [1]")) {
+                throw new IllegalStateException(
+                        project + " did not end with exactly order 1:\n" + Files.readString(log));
+            }
+        }
+    }
+}
