@@ -3,10 +3,12 @@ package dev.tenon.server.internal.raft;
 import dev.tenon.proto.internal.Address;
 import dev.tenon.server.internal.config.ServerSettings;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Collectors;
 import org.apache.ratis.proto.RaftProtos;
 import org.apache.ratis.protocol.RaftClientReply;
@@ -20,6 +22,7 @@ import org.jspecify.annotations.Nullable;
 /** Who is in the cluster and who leads. Changes work on the leader only, and an {@link IOException} says why not. */
 public final class Membership {
     private static final long HANDOVER_MILLIS = 3000;
+    private static final Duration NEWCOMER_WAIT = Duration.ofSeconds(5);
 
     /** A member, with its commit index as far as this node knows it, or -1. */
     public record Peer(Address address, boolean leader, long commitIndex) {}
@@ -69,22 +72,28 @@ public final class Membership {
         }
     }
 
+    /** A node that has just been started gets a few seconds to find this cluster. */
     private void requireNewcomer(Address address) throws IOException {
-        RaftGroup theirs;
-        try {
-            theirs = PeerProbe.groupOf(address, settings);
-        } catch (IOException | RuntimeException e) {
-            throw new IOException(
-                    "Cannot add " + address + ": its peer port does not answer (" + e.getMessage()
-                            + "). Start it with an empty data directory, these --peers and the same TLS settings.",
-                    e);
-        }
-        if (theirs == null) {
-            throw new IOException("Cannot add " + address + ": it has not reached this cluster yet. See its log.");
-        }
-        if (!theirs.getGroupId().equals(member.division.getMemberId().getGroupId())) {
-            throw new IOException("Cannot add " + address + ": its data directory belongs to another cluster.");
-        }
+        long giveUp = System.nanoTime() + NEWCOMER_WAIT.toNanos();
+        String trouble;
+        do {
+            try {
+                RaftGroup theirs = PeerProbe.groupOf(address, settings);
+                if (theirs != null) {
+                    if (theirs.getGroupId().equals(member.division.getMemberId().getGroupId())) {
+                        return;
+                    }
+                    trouble = "its data directory belongs to another cluster.";
+                    break;
+                }
+                trouble = "it has not reached this cluster yet. See its log.";
+            } catch (IOException | RuntimeException e) {
+                trouble = "its peer port does not answer (" + e.getMessage()
+                        + "). Start it with an empty data directory, these --peers and the same TLS settings.";
+            }
+            LockSupport.parkNanos(NEWCOMER_WAIT.toNanos() / 20);
+        } while (System.nanoTime() - giveUp < 0 && !Thread.currentThread().isInterrupted());
+        throw new IOException("Cannot add " + address + ": " + trouble);
     }
 
     public void remove(Address address) throws IOException {
