@@ -41,6 +41,7 @@ final class Tripwire {
 
     private final AtomicReference<Trap> trap = new AtomicReference<>();
 
+    @SuppressWarnings("ThreadLocalUsage") // Each tripwire has its own, and empties it.
     private final ThreadLocal<List<String>> sent = new ThreadLocal<>();
 
     DataSource over(DataSource pool) {
