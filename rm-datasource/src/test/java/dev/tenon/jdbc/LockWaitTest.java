@@ -218,11 +218,9 @@ class LockWaitTest extends AccountSuite {
         // Had the undo waited for the pool, a waiter would have timed out there first.
         while (!writes.isEmpty()) {
             Cluster.eventually().until(() -> writes.stream().anyMatch(Future::isDone));
-            Future<Integer> granted =
-                    writes.stream().filter(Future::isDone).findFirst().orElseThrow();
-            assertThat(Actor.result(granted)).isEqualTo(1);
-            waiters.remove(writes.indexOf(granted)).rollBack();
-            writes.remove(granted);
+            int granted = writes.stream().map(Future::isDone).toList().indexOf(true);
+            assertThat(Actor.result(writes.remove(granted))).isEqualTo(1);
+            waiters.remove(granted).rollBack();
         }
         assertThat(balances()).containsExactly(10, 10, 10);
     }

@@ -111,7 +111,7 @@ class RecoveryTest extends AccountSuite {
             }
         });
         Tripwire.Pause firstUndo = closeLater(first.tripwire().pauseBefore(Tripwire.COMMIT));
-        Future<Void> rollback = CompletableFuture.runAsync(() -> catchThrowable(initiator::rollBack));
+        Future<Throwable> rollback = CompletableFuture.supplyAsync(() -> catchThrowable(initiator::rollBack));
         firstUndo.awaitReached();
 
         // The coordinator offers the work again each time that it loses the instance that has it.

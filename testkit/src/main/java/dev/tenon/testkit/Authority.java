@@ -16,7 +16,7 @@ public final class Authority implements AutoCloseable {
         return root.certificate();
     }
 
-    /** @param alternativeNames such as {@code IP:127.0.0.1,DNS:localhost} */
+    /** Signs a certificate for names such as {@code IP:127.0.0.1,DNS:localhost}. */
     public Issued issue(String name, String alternativeNames) {
         return create(
                 name,

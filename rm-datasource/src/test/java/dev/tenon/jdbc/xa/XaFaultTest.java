@@ -123,7 +123,8 @@ class XaFaultTest extends XaFixture {
         app.tenon().run(() -> app.add(3, 0));
         try (GlobalTransaction transaction =
                 app.tenon().begin(TransactionOptions.defaults().withTimeout(Duration.ofSeconds(1)))) {
-            catchThrowable(() -> app.add(1, 1));
+            // On a slow machine the timeout comes first, with the same end.
+            Throwable unused = catchThrowable(() -> app.add(1, 1));
 
             assertEnds(initiator, transaction.xid(), 100, 100, 100);
             assertThatThrownBy(() -> app.add(2, 1)).isInstanceOf(SQLException.class);

@@ -5,6 +5,7 @@ import io.netty.bootstrap.ServerBootstrap;
 import java.lang.reflect.Field;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.util.List;
@@ -99,7 +100,7 @@ public final class LoopbackLauncher {
     }
 
     private static SocketAddress onLoopback(SocketAddress address) {
-        return new InetSocketAddress(Ports.HOST, ((InetSocketAddress) address).getPort());
+        return new InetSocketAddress(InetAddress.getLoopbackAddress(), ((InetSocketAddress) address).getPort());
     }
 
     private static Object startup(String type, String method, String[] options) throws ReflectiveOperationException {

@@ -67,10 +67,11 @@ final class SimulatedResources {
         List<Wire.Report.Item> marks = new ArrayList<>();
         Set<String> heldBack = new HashSet<>();
         for (Wire.Lease.Item item : lease.getItemsList()) {
+            if (!item.getLane().isEmpty() && heldBack.contains(item.getLane())) {
+                continue;
+            }
             if (!lease.getCommit()) {
                 marks.add(done(item).build());
-            } else if (!item.getLane().isEmpty() && heldBack.contains(item.getLane())) {
-                continue;
             } else if (cluster.fault(20)) {
                 heldBack.add(item.getLane());
                 if (cluster.random.nextBoolean()) {

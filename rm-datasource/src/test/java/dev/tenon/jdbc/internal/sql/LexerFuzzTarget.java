@@ -22,8 +22,14 @@ public final class LexerFuzzTarget {
         if (input.length < HEADER_BYTES) {
             return;
         }
-        Set<Feature> features = EnumSet.allOf(Feature.class);
-        features.removeIf(feature -> (input[feature.ordinal() / 8] >> (feature.ordinal() % 8) & 1) == 0);
+        Set<Feature> features = EnumSet.noneOf(Feature.class);
+        int bit = 0;
+        for (Feature feature : Feature.values()) {
+            if ((input[bit / 8] >> (bit % 8) & 1) != 0) {
+                features.add(feature);
+            }
+            bit++;
+        }
         String sql = new String(input, HEADER_BYTES, input.length - HEADER_BYTES, UTF_8);
         check(sql, new Syntax(features), input[HEADER_BYTES - 1] < 0);
     }
