@@ -29,6 +29,18 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <!-- Only so that it is built before the architecture tests read its classes. -->
+      <groupId>dev.tenon</groupId>
+      <artifactId>tenon-spring-boot-starter</artifactId>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
       <groupId>dev.tenon</groupId>
       <artifactId>tenon-testkit</artifactId>
       <scope>test</scope>

@@ -50,6 +50,7 @@ final class Deployment implements AutoCloseable {
     final KafkaTopic kafkaTopic;
     final List<Member> instances = new ArrayList<>();
     private final Deque<AutoCloseable> parts = new ConcurrentLinkedDeque<>();
+    private final List<Journal.Reader> journals = new ArrayList<>();
     private int orders;
 
     /** Returns when the bank is at work. Its journals and logs go to a new directory under {@code target/<kind>}. */
@@ -87,7 +88,11 @@ final class Deployment implements AutoCloseable {
     }
 
     List<Journal.Line> journal(Member instance) {
-        return Journal.read(journalFile(instance.name()));
+        return journals.get(instances.indexOf(instance)).lines();
+    }
+
+    long commits() {
+        return journals.stream().mapToLong(Journal.Reader::commits).sum();
     }
 
     /** Gives both instances an order, and waits until they have obeyed; see {@link Application}. */
@@ -125,6 +130,7 @@ final class Deployment implements AutoCloseable {
                 Map.of(
                         "brokerIP1", ROCKETMQ_HOST,
                         "flushDiskType", "SYNC_FLUSH",
+                        "timerWheelEnable", "false",
                         // Check-backs and redeliveries must happen within the run, and not minutes after it.
                         "transactionCheckInterval", "2000",
                         "transactionTimeOut", "1000",
@@ -166,6 +172,7 @@ final class Deployment implements AutoCloseable {
             Member instance = Member.start(name, jvm, hosts, Application.READY, directory);
             own(instance.process());
             instances.add(instance);
+            journals.add(new Journal.Reader(settings.journal()));
         }
         instances.forEach(Member::awaitReady);
     }

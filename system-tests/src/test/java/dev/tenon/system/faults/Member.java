@@ -16,6 +16,8 @@ record Member(String name, ChildProcess process, String ready) {
     /** Returns at once. The log appears in {@code directory}. */
     static Member start(String name, ChildJvm jvm, Path hosts, String ready, Path directory) {
         ChildProcess process = jvm.options("-XX:+ExitOnOutOfMemoryError")
+                // Verifying is a good part of each restart, and the other tests load these classes with it on.
+                .options("-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote")
                 .property("jdk.net.hosts.file", hosts)
                 .property("org.slf4j.simpleLogger.showDateTime", true)
                 .property("org.slf4j.simpleLogger.dateTimeFormat", "HH:mm:ss.SSS")

@@ -19,7 +19,9 @@ import java.util.function.Supplier;
  */
 final class Nemesis {
     private static final int MAX_FAULT_MILLIS = 6_000;
-    private static final int MAX_CALM_MILLIS = 12_000;
+    private static final int MAX_CALM_MILLIS = 6_000;
+    private static final int TRAFFIC_COMMITS = 30;
+    private static final Duration TRAFFIC_PATIENCE = Duration.ofSeconds(20);
 
     private final Deployment deployment;
     private final Timeline timeline;
@@ -58,7 +60,7 @@ final class Nemesis {
         List<Supplier<Fault>> all = tier.apply(new Faults(deployment, random));
         return Deployment.inBackground(() -> {
             List<Supplier<Fault>> deck = new ArrayList<>();
-            int calm = random.nextInt(MAX_CALM_MILLIS / 4);
+            int calm = random.nextInt(MAX_CALM_MILLIS / 2);
             while (pause(calm, end)) {
                 if (deck.isEmpty()) {
                     deck.addAll(all);
@@ -66,16 +68,29 @@ final class Nemesis {
                 }
                 reviveCrashed(members);
                 inflict(deck.remove(0).get(), random.nextInt(200, MAX_FAULT_MILLIS), end);
-                calm = random.nextInt(1000, MAX_CALM_MILLIS);
+                calm = random.nextInt(MAX_CALM_MILLIS);
+                if (random.nextInt(4) > 0) {
+                    awaitTraffic(end);
+                }
             }
             reviveCrashed(members);
             return end;
         });
     }
 
+    /** A fault that finds nothing under way proves little, and on a slow machine one outage would run into the next. */
+    private void awaitTraffic(Instant end) {
+        long wanted = deployment.commits() + TRAFFIC_COMMITS;
+        Instant giveUp = Instant.now().plus(TRAFFIC_PATIENCE);
+        boolean timeLeft = true;
+        while (timeLeft && deployment.commits() < wanted) {
+            timeLeft = pause(100, end) && Instant.now().isBefore(giveUp);
+        }
+    }
+
     private void inflict(Fault fault, int millis, Instant end) {
         int number = faults.incrementAndGet();
-        timeline.note("Fault " + number + ": " + fault.description());
+        timeline.note("Fault " + number + ", after " + deployment.commits() + " commits: " + fault.description());
         fault.strike().run();
         pause(millis, end);
         fault.heal().run();

@@ -16,6 +16,7 @@ public record Account(int database, int id) {
     static final int PER_ROUTE = 40;
 
     /** Each route has accounts of its own, because a write that takes no global lock would park an undo. */
+    @SuppressWarnings("EnumOrdinal") // The numbers last for one run.
     static Account of(int database, Transfer.Route route, int number) {
         return new Account(database, route.ordinal() * PER_ROUTE + number);
     }

@@ -33,11 +33,13 @@ public final class Application {
     private final Settings settings;
     private final Set<PlantedBug> bugs = ConcurrentHashMap.newKeySet();
     private final Semaphore desks = new Semaphore(TELLERS, true);
+    private final Journal journal;
     private final AtomicLong lastId;
 
-    private Application(Settings settings) {
+    private Application(Settings settings) throws IOException {
         this.settings = settings;
-        lastId = new AtomicLong(Journal.read(settings.journal()).stream()
+        journal = new Journal(settings.journal());
+        lastId = new AtomicLong(new Journal.Reader(settings.journal()).lines().stream()
                 .mapToLong(Journal.Line::transfer)
                 .max()
                 .orElse(settings.instance()));
@@ -61,7 +63,7 @@ public final class Application {
         Credits credits = new Credits(resources, bugs);
         Counter counter = new Counter(settings, resources.tenon, credits);
         counter.open();
-        Teller teller = new Teller(resources, credits, counter, new Journal(settings.journal()), bugs);
+        Teller teller = new Teller(resources, credits, counter, journal, bugs);
         for (int i = 0; i < TELLERS; i++) {
             new Thread(() -> keepWorking(teller), "teller-" + i).start();
         }

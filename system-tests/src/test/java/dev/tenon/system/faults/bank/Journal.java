@@ -1,14 +1,16 @@
 package dev.tenon.system.faults.bank;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import java.io.FileOutputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 
 /** What an instance did and was told. Each line is one unbuffered write, so it outlasts {@code kill -9}. */
@@ -35,24 +37,51 @@ public final class Journal {
     synchronized void write(long transfer, Event event, Object detail) {
         String line = Instant.now() + " " + transfer + " " + event + " " + detail;
         try {
-            out.write((line.replaceAll("\\R", " ") + "\n").getBytes(UTF_8));
+            out.write((line.replaceAll("\\R", " ") + "\n").getBytes(ISO_8859_1));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
     }
 
-    /** Leaves out a last line that is still being written. */
-    public static List<Line> read(Path file) {
-        try {
-            String text = Files.exists(file) ? new String(Files.readAllBytes(file), UTF_8) : "";
-            return text.substring(0, text.lastIndexOf('\n') + 1)
-                    .lines()
-                    .map(line -> line.split(" ", 4))
-                    .map(field -> new Line(
-                            Instant.parse(field[0]), Long.parseLong(field[1]), Event.valueOf(field[2]), field[3]))
-                    .toList();
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
+    /** Follows a journal as it grows. Thread-safe. */
+    public static final class Reader {
+        private final Path file;
+        private final List<Line> lines = new ArrayList<>();
+        private long offset;
+        private long commits;
+
+        public Reader(Path file) {
+            this.file = file;
+        }
+
+        public synchronized List<Line> lines() {
+            catchUp();
+            return List.copyOf(lines);
+        }
+
+        public synchronized long commits() {
+            catchUp();
+            return commits;
+        }
+
+        /** Leaves out a last line that is still being written. */
+        private void catchUp() {
+            try (InputStream in = Files.newInputStream(file)) {
+                in.skipNBytes(offset);
+                String text = new String(in.readAllBytes(), ISO_8859_1);
+                String whole = text.substring(0, text.lastIndexOf('\n') + 1);
+                offset += whole.length();
+                whole.lines().forEach(this::add);
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+        }
+
+        private void add(String line) {
+            String[] field = line.split(" ", 4);
+            Event event = Event.valueOf(field[2]);
+            lines.add(new Line(Instant.parse(field[0]), Long.parseLong(field[1]), event, field[3]));
+            commits += event == Event.COMMITTED ? 1 : 0;
         }
     }
 }
