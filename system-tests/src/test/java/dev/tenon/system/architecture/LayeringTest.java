@@ -44,11 +44,13 @@ class LayeringTest {
                 .definedBy("dev.tenon.jdbc..")
                 .layer("mq")
                 .definedBy("dev.tenon.mq..")
-                .layer("spring").definedBy("dev.tenon.spring..")
-.layer("tcc")
+                .layer("spring")
+                .definedBy("dev.tenon.spring..")
+                .layer("tcc")
                 .definedBy("dev.tenon.tcc..")
-                .whereLayer("spring").mayNotBeAccessedByAnyLayer()
-.whereLayer("proto")
+                .whereLayer("spring")
+                .mayNotBeAccessedByAnyLayer()
+                .whereLayer("proto")
                 .mayNotAccessAnyLayer()
                 .whereLayer("server")
                 .mayOnlyAccessLayers("proto")
@@ -120,18 +122,18 @@ class LayeringTest {
         "org.rocksdb.., dev.tenon.server.internal.store",
         "org.apache.ratis.server.., dev.tenon.server.internal.raft",
         "picocli.., dev.tenon.server.cli",
-        "org.apache.rocketmq.., dev.tenon..rocketmq",
-        "org.apache.kafka.., dev.tenon..kafka",
+        "org.apache.rocketmq.., dev.tenon.mq.rocketmq dev.tenon.spring.internal.messaging",
+        "org.apache.kafka.., dev.tenon.mq.kafka dev.tenon.spring.internal.messaging",
         "org.springframework.., dev.tenon.spring..",
         "org.postgresql.., dev.tenon.jdbc.internal.postgres",
         "org.h2.., dev.tenon.jdbc.internal.h2",
         "org.mariadb.., dev.tenon.jdbc.internal.mysql",
         "com.mysql.., dev.tenon.jdbc.internal.mysql"
     })
-    void aLibraryStaysInItsPackage(String library, String home) {
+    void aLibraryStaysInItsPackages(String library, String homes) {
         noClasses()
                 .that()
-                .resideOutsideOfPackage(home)
+                .resideOutsideOfPackages(homes.split(" ", -1))
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage(library)

@@ -3,12 +3,12 @@ package dev.tenon.system.faults;
 import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
-import dev.tenon.testkit.Ports;
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.Socket;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -35,7 +35,7 @@ final class WireClient implements AutoCloseable {
 
     /** @throws IOException also if the coordinator is not the leader */
     WireClient(int port) throws IOException {
-        socket = new Socket(Ports.HOST, port);
+        socket = new Socket(InetAddress.getLoopbackAddress(), port);
         try {
             socket.setTcpNoDelay(true);
             socket.setSoTimeout(GREETING_MILLIS);

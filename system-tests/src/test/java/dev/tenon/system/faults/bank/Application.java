@@ -39,10 +39,8 @@ public final class Application {
     private Application(Settings settings) throws IOException {
         this.settings = settings;
         journal = new Journal(settings.journal());
-        lastId = new AtomicLong(new Journal.Reader(settings.journal()).lines().stream()
-                .mapToLong(Journal.Line::transfer)
-                .max()
-                .orElse(settings.instance()));
+        lastId = new AtomicLong(new Journal.Reader(settings.journal())
+                .lines().stream().mapToLong(Journal.Line::transfer).max().orElse(settings.instance()));
     }
 
     public static void main(String[] arguments) throws Exception {
