@@ -53,6 +53,10 @@ public final class Batch {
     }
 
     Result run(List<Entry> entries) throws SQLException {
+        Result atOnce = runAtOnce(entries);
+        if (atOnce != null) {
+            return atOnce;
+        }
         int start = journal.size();
         boolean hasSavepoint = !recorder.isFresh() && entries.size() > 1;
         if (hasSavepoint) {
@@ -75,6 +79,24 @@ public final class Batch {
         } catch (RuntimeException e) {
             result.close();
             throw e;
+        }
+    }
+
+    /** A batch that fails has been taken back, and runs again one by one to tell which entries take effect. */
+    private @Nullable Result runAtOnce(List<Entry> entries) throws SQLException {
+        Plan first = entries.get(0).plan;
+        if (!(first instanceof Plan.Insert plan) || !entries.stream().allMatch(entry -> entry.request.prepared())) {
+            return null;
+        }
+        long[] counts = new long[entries.size()];
+        try {
+            Outcome outcome = recorder.captureAll(plan, entries.stream().map(Entry::request).toList(), counts);
+            return outcome == null ? null : new Result(counts, List.of(outcome), null);
+        } catch (SQLException failure) {
+            if (!goesOnAfter(failure) || failure.getCause() instanceof SQLTimeoutException) {
+                throw failure;
+            }
+            return null;
         }
     }
 
@@ -115,9 +137,7 @@ public final class Batch {
                 ? session.connection().prepareStatement(request.sql())
                 : session.connection().createStatement()) {
             if (statement instanceof PreparedStatement prepared) {
-                for (int i = 0; i < request.parameters().size(); i++) {
-                    Objects.requireNonNull(request.parameters().get(i)).bind(prepared, i + 1);
-                }
+                request.bind(prepared);
                 prepared.addBatch();
             } else {
                 statement.addBatch(request.sql());

@@ -1,5 +1,6 @@
 package dev.tenon.jdbc.internal.branch;
 
+import org.jspecify.annotations.Nullable;
 import dev.tenon.client.internal.LockConflict;
 import dev.tenon.client.internal.Wait;
 import dev.tenon.jdbc.internal.capture.Capture;
@@ -72,6 +73,14 @@ final class Recorder implements Surroundings {
             reads.add(effect);
         }
         return Objects.requireNonNull(effect.outcome());
+    }
+
+    /** Returns null, having written nothing, if the entries must run one by one. */
+    @Nullable
+    Outcome captureAll(Plan.Insert plan, List<Request> entries, long[] counts) throws SQLException {
+        Effect effect = Capture.runAll(session, this, plan, entries, counts);
+        branch.journal().add(effect);
+        return effect.outcome();
     }
 
     /** Whether earlier statements of this job went with a rollback. */

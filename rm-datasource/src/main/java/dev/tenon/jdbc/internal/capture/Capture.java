@@ -1,5 +1,6 @@
 package dev.tenon.jdbc.internal.capture;
 
+import java.util.List;
 import dev.tenon.jdbc.internal.sql.Plan;
 import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
@@ -8,9 +9,30 @@ import java.sql.SQLTransactionRollbackException;
 public final class Capture {
     private static final int MAX_TRIES = 4;
 
+    private interface Body {
+        void run(Execution execution) throws SQLException;
+    }
+
     private Capture() {}
 
     public static Effect run(Session session, Surroundings surroundings, Plan.Captured plan, Request request)
+            throws SQLException {
+        return run(session, surroundings, request, execution -> dispatch(execution, plan));
+    }
+
+    /** Runs a batch at once and fills in its counts. The effect has no outcome if the dialect cannot do that. */
+    public static Effect runAll(
+            Session session, Surroundings surroundings, Plan.Insert plan, List<Request> entries, long[] counts)
+            throws SQLException {
+        return run(session, surroundings, entries.get(0), execution -> {
+            long[] done = execution.dialect().insertAll(execution, plan, entries);
+            if (done != null) {
+                System.arraycopy(done, 0, counts, 0, counts.length);
+            }
+        });
+    }
+
+    private static Effect run(Session session, Surroundings surroundings, Request request, Body body)
             throws SQLException {
         Dialect dialect = session.database().dialect();
         boolean trustShapes = false;
@@ -20,7 +42,7 @@ public final class Capture {
                 execution.images().trustShapes();
             }
             try {
-                dispatch(execution, plan);
+                body.run(execution);
                 return execution.finish();
             } catch (RuntimeException e) {
                 execution.revert(new SQLException(e));

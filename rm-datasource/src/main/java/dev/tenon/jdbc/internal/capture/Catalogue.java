@@ -1,5 +1,6 @@
 package dev.tenon.jdbc.internal.capture;
 
+import dev.tenon.jdbc.internal.schema.ForeignKey;
 import dev.tenon.jdbc.internal.schema.Definition;
 import dev.tenon.jdbc.internal.sql.Name;
 import java.sql.SQLException;
@@ -21,6 +22,11 @@ public interface Catalogue {
 
     /** Describes the table that this name means in this session, or fails as the database does for an unknown one. */
     Definition describe(Statements statements, Name name) throws SQLException;
+
+    /** The foreign keys that refer to a table now, as {@link Definition#children} would have them. */
+    default List<ForeignKey> children(Statements statements, Name table) throws SQLException {
+        return describe(statements, table).children();
+    }
 
     /** The functions of this name, except those known to write nothing. */
     List<Routine> functions(Statements statements, Name name) throws SQLException;

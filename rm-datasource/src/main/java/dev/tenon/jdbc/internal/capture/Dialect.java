@@ -1,5 +1,7 @@
 package dev.tenon.jdbc.internal.capture;
 
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan;
 import java.sql.SQLException;
@@ -14,6 +16,15 @@ public interface Dialect {
 
     /** Runs an INSERT or one of its relatives, and tells the execution what it changed. */
     void insert(Execution execution, Plan.Insert plan) throws SQLException;
+
+    /**
+     * Runs all entries of a prepared batch, if this database has a shorter way than one by one.
+     *
+     * @return their update counts; null if it has none, and wrote nothing
+     */
+    default long @Nullable [] insertAll(Execution execution, Plan.Insert plan, List<Request> entries) throws SQLException {
+        return null;
+    }
 
     /**
      * Runs an UPDATE or DELETE that names one row by key, moves no key and starts no cascade, if this database has a

@@ -32,7 +32,7 @@ public final class Execution {
 
     private final Session session;
     private final Surroundings surroundings;
-    private final Request request;
+    private Request request;
     private final Statements statements;
     private final Tables tables;
     private final Limits limits;
@@ -43,6 +43,7 @@ public final class Execution {
     private @Nullable Outcome outcome;
     private @Nullable String pin;
     private boolean wrote;
+    private boolean asUpdate;
     private boolean hasSavepoint;
 
     Execution(Session session, Surroundings surroundings, Request request) throws SQLException {
@@ -157,6 +158,80 @@ public final class Execution {
         return run(sql, keys, false, request.maxRows(), true);
     }
 
+    /** Like {@link #write}, by executeUpdate if the user called that. Connector/J's generated keys depend on it. */
+    public Outcome update(Sql sql) throws SQLException {
+        asUpdate = request.asUpdate();
+        try {
+            return write(sql);
+        } finally {
+            asUpdate = false;
+        }
+    }
+
+    /**
+     * Sends several statements as one, revertibly, with whatever opens the local transaction.
+     *
+     * @return the statement, on the first of their results
+     */
+    public Statement writeScript(List<Sql> parts) throws SQLException {
+        hasSavepoint = !surroundings.isFresh();
+        String opening = surroundings.beginInSql() ? "START TRANSACTION; " : hasSavepoint ? SAVEPOINT + "; " : "";
+        Sql script = Sql.of(opening).add(Sql.join("; ", parts));
+        Connection connection = session.connection();
+        Statement statement = script.hasParameters() ? connection.prepareStatement(script.text()) : connection.createStatement();
+        outcome = new Outcome(statement, -1, null, null, null);
+        statements.supervise(statement);
+        try {
+            if (statement instanceof PreparedStatement prepared) {
+                script.bind(prepared);
+                prepared.execute();
+            } else {
+                statement.execute(script.text());
+            }
+        } catch (SQLException failure) {
+            // Only an error from the server proves that the savepoint is this statement's, and not an earlier one's.
+            hasSavepoint &= failure.getErrorCode() > 0;
+            wrote = !dialect().endedTransaction(failure);
+            throw failure;
+        }
+        wrote = true;
+        if (!opening.isEmpty()) {
+            statement.getMoreResults();
+        }
+        return statement;
+    }
+
+    /** Makes slices take their parameters from another entry of the same batch. */
+    public void turnTo(Request entry) {
+        request = entry;
+    }
+
+    /**
+     * Runs the user's prepared batch. Call {@link #protect} first, as it may fail half way.
+     *
+     * @param needsKeys whether {@link #generatedKeys} must work even if the user wants none
+     */
+    public long[] writeBatch(List<Request> entries, boolean needsKeys) throws SQLException {
+        Request.Keys keys = needsKeys && !request.keys().wanted() ? Request.Keys.DRIVERS_CHOICE : request.keys();
+        PreparedStatement statement = keys.prepare(session.connection(), request.sql());
+        outcome = new Outcome(statement, -1, null, null, null);
+        statements.supervise(statement);
+        for (Request entry : entries) {
+            entry.bind(statement);
+            statement.addBatch();
+        }
+        wrote = true;
+        long[] counts = statement.executeLargeBatch();
+        Outcome.Rows shown = request.keys().wanted() ? new Outcome.Rows(statement.getGeneratedKeys(), 0) : null;
+        outcome = new Outcome(statement, -1, null, shown, statement.getWarnings());
+        return counts;
+    }
+
+    /** The last write's generated keys, in a result other than the user's. */
+    public ResultSet generatedKeys() throws SQLException {
+        return Objects.requireNonNull(outcome).statement().getGeneratedKeys();
+    }
+
     /** Runs a write whose result can be read here and then again by the user. */
     public Outcome writeReturning(Sql sql) throws SQLException {
         return run(sql, Request.Keys.NONE, true, (int) Math.min(Integer.MAX_VALUE, limits.rowsLeft() + 1), true);
@@ -221,7 +296,7 @@ public final class Execution {
         if (hasSavepoint && !dialect().survivesFailure()) {
             statements.update("RELEASE " + SAVEPOINT);
         }
-        return new Effect(Objects.requireNonNull(outcome), all, steps, rowsRead, pin);
+        return new Effect(outcome, all, steps, rowsRead, pin);
     }
 
     /** Takes back what this try wrote. Returns false if the whole local transaction had to go with it. */
@@ -283,7 +358,7 @@ public final class Execution {
         try {
             if (statement instanceof PreparedStatement prepared) {
                 sql.bind(prepared);
-                hasRows = prepared.execute();
+                hasRows = asUpdate ? prepared.executeLargeUpdate() < 0 : prepared.execute();
             } else {
                 hasRows = keys.execute(statement, sql.text());
             }

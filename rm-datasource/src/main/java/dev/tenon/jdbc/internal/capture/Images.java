@@ -58,22 +58,30 @@ public final class Images {
     }
 
     public void read(Table table, Query query, Sink sink) throws SQLException {
+        statements.query(sql(table, query), query.unbounded() ? format.streamingFetchSize() : 0, result -> {
+            read(table, query, result, sink);
+            return true;
+        });
+    }
+
+    public Sql sql(Table table, Query query) {
         Sql sql = new Sql().add(query.with()).add(" SELECT ");
         query.leading().forEach(item -> sql.add(item).add(", "));
         if (namespace != null) {
             sql.add(format.namespaceProbe()).add(", ");
         }
-        sql.add(format.image(table, query.qualifier())).add(" ").add(query.rest());
+        return sql.add(format.image(table, query.qualifier())).add(" ").add(query.rest());
+    }
+
+    /** Reads the result of {@link #sql}. */
+    public void read(Table table, Query query, ResultSet result, Sink sink) throws SQLException {
         int first = query.leading().size() + (namespace == null ? 1 : 2);
-        statements.query(sql, query.unbounded() ? format.streamingFetchSize() : 0, result -> {
-            for (boolean checked = false; result.next(); checked = true) {
-                if (!checked) {
-                    requireFit(table, result, first);
-                }
-                sink.accept(format.row(table, result, first), result);
+        for (boolean checked = false; result.next(); checked = true) {
+            if (!checked) {
+                requireFit(table, result, first);
             }
-            return true;
-        });
+            sink.accept(format.row(table, result, first), result);
+        }
     }
 
     /** The rows with these keys, by key. */

@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param parameters by number from 0; null where none was set
  * @param maxRows the most rows that it wants back; 0 for all
+ * @param asUpdate whether it called executeUpdate
  */
 public record Request(
         String sql,
@@ -20,7 +21,18 @@ public record Request(
         List<@Nullable Parameter> parameters,
         Keys keys,
         int maxRows,
+        boolean asUpdate,
         Statements.Supervisor supervisor) {
+
+    /** Sets the parameters on a statement with the same SQL. */
+    public void bind(PreparedStatement statement) throws SQLException {
+        for (int i = 0; i < parameters.size(); i++) {
+            Parameter parameter = parameters.get(i);
+            if (parameter != null) {
+                parameter.bind(statement, i + 1);
+            }
+        }
+    }
 
     /** Which generated keys are wanted: those named, those numbered from 1, or else the driver's choice. */
     public record Keys(boolean wanted, List<String> names, List<Integer> positions) {

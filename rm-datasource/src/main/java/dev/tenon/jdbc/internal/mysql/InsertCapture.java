@@ -145,11 +145,7 @@ final class InsertCapture {
                 ListedRows rows = again == null ? null : new ListedRows(again);
                 current = rows == null || !rows.isConstant() ? null : rows.insertedKeys();
             }
-            List<Sql> conditions =
-                    Conditions.chunks(current == null ? List.<List<Sql>>of() : current, Images.KEYS_PER_QUERY).stream()
-                            .map(chunk -> Conditions.among(table, Images.ALIAS, table.keyColumns(), chunk))
-                            .toList();
-            List<Row> rows = execution.images().where(table, conditions, true, false);
+            List<Row> rows = current == null ? List.of() : ListedRows.find(execution, table, current);
             if (rows.size() != keys.size()) {
                 throw new Unaccounted(table);
             }
@@ -213,7 +209,7 @@ final class InsertCapture {
 
     /** Returns the update count, or the number of rows that RETURNING gave. */
     private long write(Sql statement, RowSource source) throws SQLException {
-        Outcome outcome = plan.returnsRows() ? execution.writeReturning(statement) : execution.write(statement);
+        Outcome outcome = plan.returnsRows() ? execution.writeReturning(statement) : execution.update(statement);
         SQLWarning early = source.warnings();
         if (early != null) {
             if (outcome.warnings() != null) {

@@ -1,5 +1,7 @@
 package dev.tenon.jdbc.internal.mysql;
 
+import dev.tenon.jdbc.internal.capture.Images;
+import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.capture.Conditions;
 import dev.tenon.jdbc.internal.capture.Execution;
 import dev.tenon.jdbc.internal.schema.Column;
@@ -54,6 +56,19 @@ final class ListedRows implements RowSource {
             added.forEach(column -> values.add(variable(Sql.of(insertion.defaultOf(column)))));
             rows.add(values);
         }
+    }
+
+    /** Images the rows with these {@link #insertedKeys}. */
+    static List<Row> find(Execution execution, Table table, List<List<Sql>> keys) throws SQLException {
+        List<Sql> conditions = Conditions.chunks(keys, Images.KEYS_PER_QUERY).stream()
+                .map(chunk -> Conditions.among(table, Images.ALIAS, table.keyColumns(), chunk))
+                .toList();
+        return execution.images().where(table, conditions, true, false);
+    }
+
+    /** Whether the row plainly leaves its number to the server. */
+    boolean isNumbered(int row) throws SQLException {
+        return insertion.numbered() >= 0 && given(row, insertion.numbered()) == null;
     }
 
     /** Whether the keys are constants as they stand, so that nothing need run before the statement. */

@@ -85,11 +85,16 @@ final class MySqlCatalogue implements Catalogue {
                 columns.stream().map(column -> column.describe(server)).toList(),
                 obstacle.isEmpty() ? indexes(statements, name, columns) : List.of(),
                 foreignKeys(statements, name, ""),
-                foreignKeys(statements, name, "REFERENCED_"),
+                children(statements, name),
                 triggers(statements, name),
                 obstacle,
                 Mentions.NONE,
                 shape);
+    }
+
+    @Override
+    public List<ForeignKey> children(Statements statements, Name table) throws SQLException {
+        return foreignKeys(statements, table, "REFERENCED_");
     }
 
     @Override

@@ -1,5 +1,9 @@
 package dev.tenon.jdbc.internal.mysql;
 
+import dev.tenon.jdbc.internal.capture.Request;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.capture.Catalogue;
 import dev.tenon.jdbc.internal.capture.Dialect;
 import dev.tenon.jdbc.internal.capture.Execution;
@@ -45,6 +49,20 @@ public final class MySqlDialect implements Dialect {
     @Override
     public void insert(Execution execution, Plan.Insert plan) throws SQLException {
         new InsertCapture(execution, plan).run();
+    }
+
+    @Override
+    public long @Nullable [] insertAll(Execution execution, Plan.Insert plan, List<Request> entries) throws SQLException {
+        return InsertBatch.run(execution, plan, entries);
+    }
+
+    @Override
+    public boolean modifyAtOnce(Execution execution, Plan.Modify plan, Table table) throws SQLException {
+        if (!server.takesScripts() || plan.returnsRows() || execution.request().keys().wanted()) {
+            return false;
+        }
+        new KeyedWrite(execution, plan, table).run();
+        return true;
     }
 
     @Override

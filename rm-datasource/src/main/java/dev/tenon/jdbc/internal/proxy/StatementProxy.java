@@ -144,7 +144,7 @@ final class StatementProxy extends Forwarder<Statement> {
         }
         beforeCapture();
         Request request =
-                request(sql, prepared, prepared ? parameters : List.of(), prepared ? preparedKeys : keys(arguments));
+                request(sql, prepared, prepared ? parameters : List.of(), prepared ? preparedKeys : keys(arguments), name.endsWith("Update"));
         Shown result = new Shown(connection, proxy, List.of(local.capture(captured, request)));
         shown = result;
         return switch (name) {
@@ -201,7 +201,7 @@ final class StatementProxy extends Forwarder<Statement> {
                     || (plan instanceof Plan.Setting setting && setting.mayCommit())) {
                 throw new Refusal("this batch", "an entry may commit, or locks rows", "Send that entry on its own.");
             }
-            entries.add(new Batch.Entry(plan, request(entry.sql, prepared, entry.parameters, preparedKeys)));
+            entries.add(new Batch.Entry(plan, request(entry.sql, prepared, entry.parameters, preparedKeys, false)));
         }
         return entries;
     }
@@ -217,7 +217,7 @@ final class StatementProxy extends Forwarder<Statement> {
                         .orElse("UPDATE");
     }
 
-    private Request request(String sql, boolean prepared, List<@Nullable Parameter> values, Request.Keys keys)
+    private Request request(String sql, boolean prepared, List<@Nullable Parameter> values, Request.Keys keys, boolean asUpdate)
             throws Refusal {
         for (Parameter value : values) {
             if (value instanceof Setter setter && setter.isSpent()) {
@@ -227,7 +227,7 @@ final class StatementProxy extends Forwarder<Statement> {
                         "Set stream parameters inside the transaction.");
             }
         }
-        return new Request(sql, prepared, values, keys, maxRows, statement -> {
+        return new Request(sql, prepared, values, keys, maxRows, asUpdate, statement -> {
             running = statement;
             if (timeoutSeconds > 0) {
                 statement.setQueryTimeout(timeoutSeconds);

@@ -58,7 +58,7 @@ public final class PhaseTwo {
             try {
                 if (resolution != Wire.Resolution.Action.KEEP_CURRENT) {
                     new Undoer(statements, database, resolution == Wire.Resolution.Action.FORCE_RESTORE)
-                            .undo(parse(stored), again);
+                            .undo(Records.decode(stored), again);
                 }
                 undoLog.remove(statements, List.of(item.branchId()));
                 statements.connection().commit();
@@ -75,19 +75,6 @@ public final class PhaseTwo {
                 }
                 statements.connection().rollback();
             }
-        }
-    }
-
-    private static Undo.Record parse(ByteString stored) throws SQLException {
-        try {
-            Undo.Record record = Undo.Record.parseFrom(stored);
-            if (record.getVersion() > Records.VERSION) {
-                throw new SQLException("An undo record has format " + record.getVersion()
-                        + ", which only a newer release of Tenon can read. Upgrade this instance.");
-            }
-            return record;
-        } catch (InvalidProtocolBufferException e) {
-            throw new Conflict("The undo record is damaged: " + e.getMessage(), List.of());
         }
     }
 

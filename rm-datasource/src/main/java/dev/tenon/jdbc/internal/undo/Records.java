@@ -1,5 +1,9 @@
 package dev.tenon.jdbc.internal.undo;
 
+import com.google.protobuf.CodedInputStream;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.util.function.Predicate;
 import com.google.protobuf.ByteString;
 import dev.tenon.jdbc.internal.schema.Column;
 import dev.tenon.jdbc.internal.schema.Row;
@@ -16,6 +20,7 @@ import org.jspecify.annotations.Nullable;
 /** Turns steps into the stored undo record. */
 public final class Records {
     static final int VERSION = 1;
+    private static final int VERSION_TAG = Undo.Record.VERSION_FIELD_NUMBER << 3;
 
     private Records() {}
 
@@ -37,6 +42,52 @@ public final class Records {
             record.addSteps(stored);
         }
         return record.build().toByteString();
+    }
+
+    /**
+     * Reads a stored record, or the empty one of a branch that never committed.
+     *
+     * @throws Conflict if it is damaged
+     * @throws SQLException if it is of a later format, so that the work goes to an instance that knows it
+     */
+    static Undo.Record decode(ByteString stored) throws SQLException {
+        try {
+            // The version comes first, and is read alone: a later format may give the other fields other types.
+            CodedInputStream start = stored.newCodedInput();
+            int version = !stored.isEmpty() && start.readTag() == VERSION_TAG ? start.readUInt32() : 0;
+            if (Integer.compareUnsigned(version, VERSION) > 0) {
+                throw new SQLException("An undo record has format " + Integer.toUnsignedString(version)
+                        + ", which only a newer release of Tenon can read. Upgrade this instance.");
+            }
+            Undo.Record record = Undo.Record.parseFrom(stored);
+            if (!stored.isEmpty() && (version == 0 || !isWhole(record))) {
+                throw new IOException("its parts do not fit together");
+            }
+            return record;
+        } catch (IOException e) {
+            throw new Conflict("The undo record is damaged: " + e.getMessage(), List.of());
+        }
+    }
+
+    private static boolean isWhole(Undo.Record record) {
+        return record.getStepsCount() > 0
+                && record.getTablesList().stream().allMatch(table -> areBelow(table.getKeyList(), table.getColumnsCount()))
+                && record.getStepsList().stream()
+                        .flatMap(step -> step.getGroupsList().stream())
+                        .allMatch(group -> areBelow(List.of(group.getTable()), record.getTablesCount())
+                                && group.getChangesList().stream()
+                                        .allMatch(change -> fits(change, record.getTables(group.getTable()).getColumnsCount())));
+    }
+
+    private static boolean fits(Undo.Change change, int columns) {
+        Predicate<Undo.Image> fits = image -> image.getValuesCount() == columns && areBelow(image.getNullsList(), columns);
+        return (change.hasBefore() || change.hasAfter())
+                && (!change.hasBefore() || fits.test(change.getBefore()))
+                && (!change.hasAfter() || fits.test(change.getAfter()));
+    }
+
+    private static boolean areBelow(List<Integer> positions, int size) {
+        return positions.stream().allMatch(position -> position >= 0 && position < size);
     }
 
     static List<@Nullable ByteString> values(Undo.Image image) {

@@ -1,5 +1,6 @@
 package dev.tenon.jdbc.internal.undo;
 
+import java.util.HashSet;
 import com.google.protobuf.ByteString;
 import dev.tenon.jdbc.internal.capture.Database;
 import dev.tenon.jdbc.internal.capture.Images;
@@ -31,9 +32,6 @@ import org.jspecify.annotations.Nullable;
  * them, and checks that they came back exactly. Anything else is a {@link Conflict}, and the caller rolls back.
  */
 final class Undoer {
-    /** An undo must know of a foreign key that was added lately, or a cascade could remove an outsider's rows. */
-    private static final Duration MAX_DESCRIPTION_AGE = Duration.ofSeconds(1);
-
     private static final String PROBE = "SAVEPOINT tenon_probe";
 
     private record Group(Fit fit, List<RowChange> changes, boolean together) {}
@@ -44,6 +42,7 @@ final class Undoer {
     private final Images images;
     private final Restorer restorer;
     private final Map<Name, Table> tables = new HashMap<>();
+    private final Set<Name> childrenChecked = new HashSet<>();
 
     /**
      * Prepares one try.
@@ -158,6 +157,12 @@ final class Undoer {
     /** The undo of an insert, or of a key change, must not take along rows that others have attached since. */
     private void requireNoNewChildren(Table table, List<RowChange> changes, Map<Fit, List<RowChange>> step)
             throws SQLException {
+        // A foreign key that was added a moment ago could cascade to an outsider's rows.
+        if (changes.stream().anyMatch(Undoer::takesAwayKey)
+                && childrenChecked.add(table.name())
+                && !database.dialect().catalogue().children(statements, table.name()).equals(table.definition().children())) {
+            throw new Stale(table);
+        }
         for (Table.Link link : table.children()) {
             List<Integer> referenced = link.key().columns();
             List<List<@Nullable ByteString>> leaving = changes.stream()
@@ -193,6 +198,11 @@ final class Undoer {
                         differences);
             }
         }
+    }
+
+    private static boolean takesAwayKey(RowChange change) {
+        return change.after() != null
+                && change.table().claims().stream().flatMap(key -> key.columns().stream()).anyMatch(change::changed);
     }
 
     private void requireRestored(Fit fit, List<RowChange> changes) throws SQLException {
@@ -241,10 +251,6 @@ final class Undoer {
         Table table = tables.get(name);
         if (table == null) {
             table = database.tables().get(statements, "", name);
-            if (table.age().compareTo(MAX_DESCRIPTION_AGE) > 0) {
-                database.tables().forget("", name);
-                table = database.tables().get(statements, "", name);
-            }
             tables.put(name, table);
         }
         return table;

@@ -1,0 +1,61 @@
+package dev.tenon.jdbc.internal.mysql;
+
+import dev.tenon.jdbc.internal.capture.Execution;
+import dev.tenon.jdbc.internal.capture.Request;
+import dev.tenon.jdbc.internal.capture.Unaccounted;
+import dev.tenon.jdbc.internal.schema.Row;
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.sql.Sql;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+/** Sends a batch of one-row inserts as the driver's own batch, rewritten if it is set up so, and images them together. */
+final class InsertBatch {
+    private InsertBatch() {}
+
+    /** Returns null, having written nothing, if a key is neither a constant nor left to AUTO_INCREMENT alone. */
+    static long @Nullable [] run(Execution execution, Plan.Insert plan, List<Request> entries) throws SQLException {
+        Table table = execution.writable(plan.table().name(), "INSERT");
+        Insertion insertion = plan.rows().size() == 1 && !plan.returnsRows() ? Insertion.of(execution, plan, table) : null;
+        if (insertion == null || !insertion.isPlain() || !table.definition().triggers().isEmpty()) {
+            return null;
+        }
+        execution.limits().check(table, entries.size(), 0);
+        List<List<Sql>> keys = new ArrayList<>();
+        int numbered = 0;
+        for (Request entry : entries) {
+            execution.turnTo(entry);
+            ListedRows row = new ListedRows(insertion);
+            List<List<Sql>> key = row.isConstant() ? row.insertedKeys() : null;
+            if (key == null) {
+                return null;
+            }
+            keys.addAll(key);
+            numbered += row.isNumbered(0) ? 1 : 0;
+        }
+        if (numbered > 0 && (numbered < entries.size() || table.keyColumns().size() > 1)) {
+            return null;
+        }
+        execution.protect();
+        long[] counts = execution.writeBatch(entries, numbered > 0);
+        List<Row> rows = ListedRows.find(execution, table, numbered > 0 ? generated(execution.generatedKeys()) : keys);
+        if (rows.size() != entries.size()) {
+            throw new Unaccounted(table);
+        }
+        for (Row row : rows) {
+            execution.changes().add(table, null, row);
+        }
+        return counts;
+    }
+
+    private static List<List<Sql>> generated(ResultSet numbers) throws SQLException {
+        List<List<Sql>> keys = new ArrayList<>();
+        while (numbers.next()) {
+            keys.add(List.of(Sql.of(numbers.getBigDecimal(1).toPlainString())));
+        }
+        return keys;
+    }
+}

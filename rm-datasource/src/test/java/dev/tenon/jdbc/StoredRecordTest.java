@@ -1,0 +1,85 @@
+package dev.tenon.jdbc;
+
+import dev.tenon.proto.internal.Undo;
+import java.io.InputStream;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tenon.client.Status;
+import java.util.concurrent.Future;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Undo records outlive the release that wrote them, in both directions. */
+@ParameterizedClass(name = "{0}")
+@MethodSource("dev.tenon.jdbc.Target#onePerEngine")
+class StoredRecordTest extends AccountSuite {
+    private static final String[] WORK = {
+        "UPDATE account SET holder = NULL, balance = 20 WHERE id = 1",
+        "DELETE FROM account WHERE id = 2",
+        "INSERT INTO account VALUES (4, 'di', 1)"
+    };
+
+    /** The samples are never regenerated: a release that cannot undo by them cannot be upgraded to. */
+    @Test
+    void aRecordOfFormatOneIsUndone() throws Exception {
+        assertUndone(() -> {
+            localTransaction(WORK);
+            byte[] written = record();
+            //SAMPLE
+            Undo.Record.Builder sample;
+            try (InputStream file = getClass().getResourceAsStream("/undo-records/1-" + target.engineName() + ".bin")) {
+                sample = Undo.Record.parseFrom(file).toBuilder();
+            }
+            // Each test database has a name of its own.
+            String schema = Undo.Record.parseFrom(written).getTables(0).getSchema();
+            sample.getTablesBuilderList().forEach(table -> table.setSchema(schema));
+            store(sample.build().toByteArray());
+        });
+    }
+
+    @Test
+    void aRecordOfALaterFormatIsHandedBackUntouched() throws Exception {
+        Actor actor = holding(ADD_ONE);
+        byte[] written = record();
+        // Format 2, with a field 2 that is no message.
+        byte[] later = {0x08, 0x02, 0x12, 0x01, (byte) 0xff};
+        store(later);
+
+        Future<Void> rollback = CompletableFuture.runAsync(() -> assertThat(actor).satisfies(Actor::rollBack));
+        for (int offers = 0; offers < 2; offers++) {
+            tripwire.before("tenon_undo.*FOR UPDATE", () -> {});
+            Cluster.eventually().until(() -> !tripwire.isSet());
+        }
+
+        assertThat(tenon.status(actor.xid()).phaseTwo()).isEqualTo(Status.PhaseTwo.PENDING);
+        assertThat(balances()).containsExactly(11, 10, 10);
+        assertThat(record()).isEqualTo(later);
+        store(written);
+        Actor.result(rollback);
+        assertThat(balances()).containsExactly(10, 10, 10);
+    }
+
+    private byte[] record() throws SQLException {
+        try (Connection connection = sandbox.database().connect();
+                Statement statement = connection.createStatement();
+                ResultSet result = statement.executeQuery("SELECT record FROM tenon_undo")) {
+            assertThat(result.next()).isTrue();
+            return result.getBytes(1);
+        }
+    }
+
+    private void store(byte[] record) throws SQLException {
+        try (Connection connection = sandbox.database().connect();
+                PreparedStatement update = connection.prepareStatement("UPDATE tenon_undo SET record = ?")) {
+            update.setBytes(1, record);
+            assertThat(update.executeUpdate()).isEqualTo(1);
+        }
+    }
+}
