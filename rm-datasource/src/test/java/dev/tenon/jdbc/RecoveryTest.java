@@ -41,7 +41,8 @@ class RecoveryTest extends AccountSuite {
         Tripwire.Pause beforeCommit = closeLater(tripwire.pauseBefore(Tripwire.COMMIT));
         Future<Integer> write = slow.start(() -> localTransaction(ADD_ONE));
         beforeCommit.awaitReached();
-        tripwire.before("INTO \\S*tenon_undo", () -> {});
+        // InnoDB makes the undo's first read wait for the uncommitted record; elsewhere it takes an insert.
+        tripwire.before(target.speaksMySql() ? "tenon_undo.*FOR UPDATE" : "INTO \\S*tenon_undo", () -> {});
         Cluster.eventually().until(() -> !tripwire.isSet());
 
         beforeCommit.close();

@@ -1,5 +1,8 @@
 package dev.tenon.jdbc;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tenon.client.Status;
 import dev.tenon.proto.internal.Undo;
 import java.io.InputStream;
 import java.sql.Connection;
@@ -8,11 +11,8 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.concurrent.CompletableFuture;
-import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-
-import dev.tenon.client.Status;
 import java.util.concurrent.Future;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -32,7 +32,6 @@ class StoredRecordTest extends AccountSuite {
         assertUndone(() -> {
             localTransaction(WORK);
             byte[] written = record();
-            //SAMPLE
             Undo.Record.Builder sample;
             try (InputStream file = getClass().getResourceAsStream("/undo-records/1-" + target.engineName() + ".bin")) {
                 sample = Undo.Record.parseFrom(file).toBuilder();
@@ -52,7 +51,8 @@ class StoredRecordTest extends AccountSuite {
         byte[] later = {0x08, 0x02, 0x12, 0x01, (byte) 0xff};
         store(later);
 
-        Future<Void> rollback = CompletableFuture.runAsync(() -> assertThat(actor).satisfies(Actor::rollBack));
+        Future<Void> rollback =
+                CompletableFuture.runAsync(() -> assertThat(actor).satisfies(Actor::rollBack));
         for (int offers = 0; offers < 2; offers++) {
             tripwire.before("tenon_undo.*FOR UPDATE", () -> {});
             Cluster.eventually().until(() -> !tripwire.isSet());

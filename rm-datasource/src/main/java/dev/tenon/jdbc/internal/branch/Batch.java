@@ -7,11 +7,13 @@ import dev.tenon.jdbc.internal.capture.Session;
 import dev.tenon.jdbc.internal.capture.Statements;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.Refusal;
+import java.sql.BatchUpdateException;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.SQLTimeoutException;
 import java.sql.Statement;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -29,6 +31,7 @@ public final class Batch {
      * @param outcomes those that have results or keys to read, and the last
      * @param failure that of the first entry that failed, if the others took effect
      */
+    @SuppressWarnings("ArrayRecordComponent") // JDBC hands counts over as an array, and results are never compared.
     public record Result(
             long[] counts, List<Outcome> outcomes, @Nullable SQLException failure) {
         public void close() throws SQLException {
@@ -53,16 +56,30 @@ public final class Batch {
     }
 
     Result run(List<Entry> entries) throws SQLException {
-        Result atOnce = runAtOnce(entries);
-        if (atOnce != null) {
-            return atOnce;
+        long[] counts = new long[entries.size()];
+        Outcome outcome;
+        try {
+            outcome = runAtOnce(entries, counts);
+        } catch (BatchUpdateException failure) {
+            if (!goesOnAfter(failure) || failure.getCause() instanceof SQLTimeoutException) {
+                throw failure;
+            }
+            // All was taken back. The driver decides which entries a failure takes along, and the others run again.
+            long[] reported = Objects.requireNonNullElse(failure.getLargeUpdateCounts(), new long[0]);
+            Arrays.setAll(counts, i -> i < reported.length ? reported[i] : Statement.EXECUTE_FAILED);
+            return runApart(entries, counts, failure);
         }
+        return outcome == null ? runApart(entries, counts, null) : new Result(counts, List.of(outcome), null);
+    }
+
+    /** Passes over the entries that the counts mark as failed. */
+    private Result runApart(List<Entry> entries, long[] counts, @Nullable SQLException earlier) throws SQLException {
         int start = journal.size();
         boolean hasSavepoint = !recorder.isFresh() && entries.size() > 1;
         if (hasSavepoint) {
             statements.update(SAVEPOINT);
         }
-        Result result = new Result(new long[entries.size()], new ArrayList<>(), null);
+        Result result = new Result(counts, new ArrayList<>(), earlier);
         try {
             SQLException failure = runEach(entries, result);
             if (hasSavepoint && !dialect.survivesFailure()) {
@@ -82,29 +99,21 @@ public final class Batch {
         }
     }
 
-    /** A batch that fails has been taken back, and runs again one by one to tell which entries take effect. */
-    private @Nullable Result runAtOnce(List<Entry> entries) throws SQLException {
+    private @Nullable Outcome runAtOnce(List<Entry> entries, long[] counts) throws SQLException {
         Plan first = entries.get(0).plan;
         if (!(first instanceof Plan.Insert plan) || !entries.stream().allMatch(entry -> entry.request.prepared())) {
             return null;
         }
-        long[] counts = new long[entries.size()];
-        try {
-            Outcome outcome = recorder.captureAll(plan, entries.stream().map(Entry::request).toList(), counts);
-            return outcome == null ? null : new Result(counts, List.of(outcome), null);
-        } catch (SQLException failure) {
-            if (!goesOnAfter(failure) || failure.getCause() instanceof SQLTimeoutException) {
-                throw failure;
-            }
-            return null;
-        }
+        return recorder.captureAll(plan, entries.stream().map(Entry::request).toList(), counts);
     }
 
     private @Nullable SQLException runEach(List<Entry> entries, Result result) throws SQLException {
-        SQLException first = null;
+        SQLException first = result.failure;
         for (int i = 0; i < entries.size(); i++) {
             try {
-                result.counts[i] = run(entries.get(i), result.outcomes);
+                if (result.counts[i] != Statement.EXECUTE_FAILED) {
+                    result.counts[i] = run(entries.get(i), result.outcomes);
+                }
             } catch (SQLException failure) {
                 if (!goesOnAfter(failure)) {
                     throw failure;
@@ -124,7 +133,7 @@ public final class Batch {
         if (!kept.isEmpty() && kept.get(kept.size() - 1).keys() == null) {
             kept.remove(kept.size() - 1).close();
         }
-        kept.add(outcome);
+        kept.add(dialect.warnsAfterBatch() ? outcome : outcome.withWarnings(null));
         return outcome.count() < 0 ? Statement.SUCCESS_NO_INFO : outcome.count();
     }
 

@@ -100,7 +100,7 @@ public final class LocalTransaction {
         }
     }
 
-    /** MySQL's drivers let a prepared statement run other SQL too, which JDBC forbids. */
+    /** Connector/J lets a prepared statement run other SQL too, which JDBC forbids. */
     public boolean takesSqlWhenPrepared() throws SQLException {
         return session().database().dialect().takesSqlWhenPrepared();
     }

@@ -1,6 +1,5 @@
 package dev.tenon.jdbc.internal.branch;
 
-import org.jspecify.annotations.Nullable;
 import dev.tenon.client.internal.LockConflict;
 import dev.tenon.client.internal.Wait;
 import dev.tenon.jdbc.internal.capture.Capture;
@@ -21,6 +20,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Runs one statement or batch inside a branch. In auto-commit it is a local transaction of its own, which on a conflict

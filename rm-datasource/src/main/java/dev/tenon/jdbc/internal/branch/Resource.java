@@ -129,9 +129,10 @@ public final class Resource implements ResourceManager, AutoCloseable {
         opening.lock();
         try {
             Home known = home;
-            if (known == null && closed) {
-                throw new SQLException("The TenonDataSource '" + name + "' is closed.", "55000");
-            } else if (known == null) {
+            if (known == null) {
+                if (closed) {
+                    throw closedFailure();
+                }
                 nextTryNanos = System.nanoTime() + RETRY_NANOS;
                 known = Home.open(connection, name, settings.policy());
                 home = known;

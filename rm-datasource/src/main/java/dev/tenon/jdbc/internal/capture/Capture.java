@@ -1,9 +1,9 @@
 package dev.tenon.jdbc.internal.capture;
 
-import java.util.List;
 import dev.tenon.jdbc.internal.sql.Plan;
 import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
+import java.util.List;
 
 /** Runs one statement so that it ends in one of two ways: with all its changes known, or with nothing changed. */
 public final class Capture {

@@ -1,7 +1,7 @@
 package dev.tenon.jdbc.internal.capture;
 
-import dev.tenon.jdbc.internal.schema.ForeignKey;
 import dev.tenon.jdbc.internal.schema.Definition;
+import dev.tenon.jdbc.internal.schema.ForeignKey;
 import dev.tenon.jdbc.internal.sql.Name;
 import java.sql.SQLException;
 import java.util.List;

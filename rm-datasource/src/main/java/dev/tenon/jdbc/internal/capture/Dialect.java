@@ -1,10 +1,10 @@
 package dev.tenon.jdbc.internal.capture;
 
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan;
 import java.sql.SQLException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** One kind of database. An instance serves one resource and is thread-safe. */
 public interface Dialect {
@@ -22,7 +22,8 @@ public interface Dialect {
      *
      * @return their update counts; null if it has none, and wrote nothing
      */
-    default long @Nullable [] insertAll(Execution execution, Plan.Insert plan, List<Request> entries) throws SQLException {
+    default long @Nullable [] insertAll(Execution execution, Plan.Insert plan, List<Request> entries)
+            throws SQLException {
         return null;
     }
 
@@ -39,6 +40,11 @@ public interface Dialect {
     /** Whether the driver lets a prepared statement run SQL other than its own. */
     default boolean takesSqlWhenPrepared() {
         return false;
+    }
+
+    /** Whether the driver keeps the warnings of a batch's last entry. */
+    default boolean warnsAfterBatch() {
+        return true;
     }
 
     /** Whether the server rolled back the whole local transaction when it raised this error. */

@@ -178,7 +178,8 @@ public final class Execution {
         String opening = surroundings.beginInSql() ? "START TRANSACTION; " : hasSavepoint ? SAVEPOINT + "; " : "";
         Sql script = Sql.of(opening).add(Sql.join("; ", parts));
         Connection connection = session.connection();
-        Statement statement = script.hasParameters() ? connection.prepareStatement(script.text()) : connection.createStatement();
+        Statement statement =
+                script.hasParameters() ? connection.prepareStatement(script.text()) : connection.createStatement();
         outcome = new Outcome(statement, -1, null, null, null);
         statements.supervise(statement);
         try {

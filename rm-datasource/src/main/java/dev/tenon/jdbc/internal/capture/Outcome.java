@@ -30,6 +30,10 @@ public record Outcome(
         return new Outcome(statement, count, rows, keys, warnings);
     }
 
+    public Outcome withWarnings(@Nullable SQLWarning others) {
+        return new Outcome(statement, count, rows, keys, others);
+    }
+
     @Override
     public void close() throws SQLException {
         statement.close();

@@ -51,9 +51,11 @@ final class Routines {
                 culprits.put(lookup, culprit);
             }
             if (culprit.isPresent()) {
+                String route = culprit.get().equals(lookup.name) ? "" : " through `" + lookup.name + "`";
                 throw new Refusal(
                         "this statement",
-                        "it calls the function `" + culprit.get().name() + "`, which may write rows unseen",
+                        "it calls the function `" + culprit.get().name() + "`" + route
+                                + ", which may write rows unseen",
                         "If the function writes nothing that a rollback should undo, list it in acceptFunctions;"
                                 + " otherwise send its statements from the application.");
             }

@@ -21,15 +21,19 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the rows that share a key or a unique value with an insert's candidates. */
 final class Collisions {
     private static final Pattern PREFIX = Pattern.compile("LEFT\\(.*, (\\d+)\\)", Pattern.DOTALL);
+    private static final int RECENT_CHANGES = 200;
 
     private final Execution execution;
     private final Table table;
+    private final List<Key> uniqueKeys;
+    private final List<Row> candidates;
     private final RowFormat format;
     private final List<Sql> byKey = new ArrayList<>();
     private final List<Sql> byUnique = new ArrayList<>();
@@ -37,6 +41,8 @@ final class Collisions {
     Collisions(Insertion insertion, List<Row> candidates) {
         execution = insertion.execution();
         table = insertion.table();
+        uniqueKeys = insertion.keys();
+        this.candidates = candidates;
         format = execution.format();
         for (Key key : insertion.keys()) {
             List<List<@Nullable ByteString>> tuples = candidates.stream()
@@ -71,7 +77,9 @@ final class Collisions {
         Surroundings around = execution.surroundings();
         if (!around.isAutoCommit()) {
             return lookups() == 0
-                    || (around.canReadCommitted() && committed(conditions()).isEmpty());
+                    || (!meetsOwnRecentRow()
+                            && around.canReadCommitted()
+                            && committed(conditions()).isEmpty());
         }
         for (Sql condition : conditions()) {
             if (!execution
@@ -98,6 +106,27 @@ final class Collisions {
                 .toList());
         others.addAll(writtenEarlier());
         return others;
+    }
+
+    /** Another connection cannot see these. A wrong guess costs only a second try and an AUTO_INCREMENT number. */
+    private boolean meetsOwnRecentRow() {
+        List<RowChange> earlier = execution.surroundings().earlierChanges();
+        List<Row> own = earlier.subList(Math.max(0, earlier.size() - RECENT_CHANGES), earlier.size()).stream()
+                .filter(change -> change.table().equals(table))
+                .map(RowChange::after)
+                .filter(Objects::nonNull)
+                .toList();
+        for (Key key : own.isEmpty() ? List.<Key>of() : uniqueKeys) {
+            List<Integer> columns = key.columns();
+            Set<List<@Nullable ByteString>> offered = candidates.stream()
+                    .map(row -> row.values(columns))
+                    .filter(values -> !values.contains(null))
+                    .collect(Collectors.toSet());
+            if (own.stream().anyMatch(row -> offered.contains(row.values(columns)))) {
+                return true;
+            }
+        }
+        return false;
     }
 
     private List<Sql> conditions() {

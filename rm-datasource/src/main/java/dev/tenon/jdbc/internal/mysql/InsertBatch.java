@@ -12,18 +12,22 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-/** Sends a batch of one-row inserts as the driver's own batch, rewritten if it is set up so, and images them together. */
+
+/** Sends a batch of plain inserts as the driver's own batch, rewritten if it is set up so, and images them together. */
 final class InsertBatch {
     private InsertBatch() {}
 
     /** Returns null, having written nothing, if a key is neither a constant nor left to AUTO_INCREMENT alone. */
     static long @Nullable [] run(Execution execution, Plan.Insert plan, List<Request> entries) throws SQLException {
         Table table = execution.writable(plan.table().name(), "INSERT");
-        Insertion insertion = plan.rows().size() == 1 && !plan.returnsRows() ? Insertion.of(execution, plan, table) : null;
-        if (insertion == null || !insertion.isPlain() || !table.definition().triggers().isEmpty()) {
+        Insertion insertion =
+                plan.query().isEmpty() && !plan.returnsRows() ? Insertion.of(execution, plan, table) : null;
+        if (insertion == null
+                || !insertion.isPlain()
+                || !table.definition().triggers().isEmpty()) {
             return null;
         }
-        execution.limits().check(table, entries.size(), 0);
+        execution.limits().check(table, (long) entries.size() * plan.rows().size(), 0);
         List<List<Sql>> keys = new ArrayList<>();
         int numbered = 0;
         for (Request entry : entries) {
@@ -36,13 +40,13 @@ final class InsertBatch {
             keys.addAll(key);
             numbered += row.isNumbered(0) ? 1 : 0;
         }
-        if (numbered > 0 && (numbered < entries.size() || table.keyColumns().size() > 1)) {
+        if (numbered > 0 && (numbered < keys.size() || table.keyColumns().size() > 1)) {
             return null;
         }
         execution.protect();
         long[] counts = execution.writeBatch(entries, numbered > 0);
         List<Row> rows = ListedRows.find(execution, table, numbered > 0 ? generated(execution.generatedKeys()) : keys);
-        if (rows.size() != entries.size()) {
+        if (rows.size() != keys.size()) {
             throw new Unaccounted(table);
         }
         for (Row row : rows) {

@@ -2,9 +2,7 @@ package dev.tenon.jdbc.internal.mysql;
 
 import com.google.protobuf.ByteString;
 import dev.tenon.jdbc.internal.capture.Changes;
-import dev.tenon.jdbc.internal.capture.Conditions;
 import dev.tenon.jdbc.internal.capture.Execution;
-import dev.tenon.jdbc.internal.capture.Images;
 import dev.tenon.jdbc.internal.capture.Outcome;
 import dev.tenon.jdbc.internal.capture.Stale;
 import dev.tenon.jdbc.internal.capture.Unaccounted;
@@ -29,6 +27,7 @@ import org.jspecify.annotations.Nullable;
 /** Captures INSERT, its IGNORE and ON DUPLICATE KEY forms, and REPLACE. */
 final class InsertCapture {
     private static final int DUPLICATE_ENTRY = 1062;
+    private static final int OUT_OF_RANGE = 1690;
     private static final int UNKNOWN_COLUMN = 1054;
 
     private final Execution execution;
@@ -118,7 +117,7 @@ final class InsertCapture {
     }
 
     /**
-     * Tries an upsert that seems to meet no row as a plain INSERT. Locking rows that are not there would take gap locks,
+     * Tries an upsert that seems to meet no row as one that may only insert. Locking rows that are not there would take gap locks,
      * on which two upserts of different keys deadlock.
      */
     private boolean insertsAll(ListedRows source, Collisions collisions) throws SQLException {
@@ -126,10 +125,10 @@ final class InsertCapture {
             return false;
         }
         try {
-            write(source.asPlainInsert(), source);
+            write(source.failingOnCollision(), source);
             return true;
         } catch (SQLException e) {
-            if (e.getErrorCode() != DUPLICATE_ENTRY) {
+            if (e.getErrorCode() != DUPLICATE_ENTRY && e.getErrorCode() != OUT_OF_RANGE) {
                 throw e;
             }
             execution.wroteNothing();
@@ -215,7 +214,7 @@ final class InsertCapture {
             if (outcome.warnings() != null) {
                 early.setNextWarning(outcome.warnings());
             }
-            execution.show(new Outcome(outcome.statement(), outcome.count(), outcome.rows(), outcome.keys(), early));
+            execution.show(outcome.withWarnings(early));
         }
         if (!plan.returnsRows()) {
             return outcome.count();

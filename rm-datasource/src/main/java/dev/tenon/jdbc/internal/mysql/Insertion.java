@@ -58,7 +58,7 @@ record Insertion(Execution execution, Plan.Insert plan, Table table, List<Intege
                         "this write to " + table,
                         "the unique key " + key.lockName()
                                 + " is computed, so the rows that it meets cannot be foreseen",
-                        "Send an UPDATE, and an INSERT if it finds no row; or use XA mode.");
+                        "Send an UPDATE, and an INSERT if it finds no row.");
             }
         }
         return new Insertion(execution, plan, table, columns, keys);

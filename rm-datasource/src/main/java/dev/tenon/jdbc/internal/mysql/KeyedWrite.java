@@ -22,6 +22,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
+
 /** Images, writes and images again one row in a single round trip, where the driver allows several statements at once. */
 final class KeyedWrite {
     private final Execution execution;
@@ -55,7 +56,9 @@ final class KeyedWrite {
             results.getMoreResults();
             after = rows(image, results);
         }
-        boolean accounted = plan.delete() ? count == before.size() - after.size() : before.keySet().equals(after.keySet());
+        boolean accounted = plan.delete()
+                ? count == before.size() - after.size()
+                : before.keySet().equals(after.keySet());
         if (!accounted) {
             throw new Unaccounted(table);
         }
@@ -70,7 +73,8 @@ final class KeyedWrite {
         String qualifier = plan.tables().get(0).qualifier();
         List<Sql> key = new ArrayList<>();
         for (int column : table.keyColumns()) {
-            Span value = plan.filter().equalities().get(table.column(column).name().toLowerCase(Locale.ROOT));
+            Span value =
+                    plan.filter().equalities().get(table.column(column).name().toLowerCase(Locale.ROOT));
             key.add(execution.sql(Objects.requireNonNull(value)));
         }
         Sql rest = Sql.of("FROM ")

@@ -1,12 +1,13 @@
 package dev.tenon.jdbc.internal.mysql;
 
-import dev.tenon.jdbc.internal.capture.Images;
-import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.capture.Conditions;
 import dev.tenon.jdbc.internal.capture.Execution;
+import dev.tenon.jdbc.internal.capture.Images;
 import dev.tenon.jdbc.internal.schema.Column;
 import dev.tenon.jdbc.internal.schema.Row;
+import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
 import dev.tenon.jdbc.internal.sql.Refusal;
 import dev.tenon.jdbc.internal.sql.Span;
 import dev.tenon.jdbc.internal.sql.Sql;
@@ -149,9 +150,21 @@ final class ListedRows implements RowSource {
         return isConstant() ? execution.sql(plan.all()) : values(false).add(" ").add(execution.sql(plan.tail()));
     }
 
-    /** The statement as an INSERT that fails where it would have updated or replaced a row. */
-    Sql asPlainInsert() throws SQLException {
-        return values(true);
+    /** The statement, made to fail where it would have updated or replaced a row. */
+    Sql failingOnCollision() throws SQLException {
+        if (plan.mode() == Mode.REPLACE) {
+            return values(true);
+        }
+        // The clause stays, since drivers and warnings depend on it. A first assignment that overflows stops it.
+        Span tail = plan.tail();
+        int start = tail.find(tail.from(), "UPDATE") + 1;
+        String key = plan.table().qualifier() + "."
+                + insertion.table().columnSql(insertion.table().keyColumns().get(0));
+        return values(false)
+                .add(" ")
+                .add(execution.sql(tail.before(start)))
+                .add(" " + key + " = ~0 + (1 + LENGTH(" + key + ")), ")
+                .add(execution.sql(tail.after(start)));
     }
 
     @Override

@@ -49,6 +49,8 @@ final class MySqlCatalogue implements Catalogue {
                 obstacle = "this session has foreign_key_checks off, and its undo would have them on";
             } else if (mode.contains("ORACLE") || mode.contains("MSSQL")) {
                 obstacle = "this session's sql_mode imitates another database";
+            } else if (mode.contains("PAD_CHAR_TO_FULL_LENGTH") && !server.mariaDb()) {
+                obstacle = "this session's sql_mode has PAD_CHAR_TO_FULL_LENGTH, under which a CHAR key is not found";
             }
             return new SessionState(schema, schema, syntax(mode), obstacle);
         });

@@ -1,17 +1,17 @@
 package dev.tenon.jdbc.internal.mysql;
 
-import dev.tenon.jdbc.internal.capture.Request;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.capture.Catalogue;
 import dev.tenon.jdbc.internal.capture.Dialect;
 import dev.tenon.jdbc.internal.capture.Execution;
+import dev.tenon.jdbc.internal.capture.Request;
 import dev.tenon.jdbc.internal.capture.RowFormat;
 import dev.tenon.jdbc.internal.capture.Statements;
 import dev.tenon.jdbc.internal.capture.UndoSupport;
+import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan;
 import java.sql.SQLException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** MySQL and MariaDB, through either of their drivers. */
 public final class MySqlDialect implements Dialect {
@@ -20,12 +20,14 @@ public final class MySqlDialect implements Dialect {
     private static final int DEADLOCK = 1213;
     private static final int CHANGED_SINCE_SNAPSHOT = 1020;
 
+    private final boolean connectorJ;
     private final Server server;
     private final MySqlRows rows;
     private final Catalogue catalogue;
     private final UndoSupport undo = new MySqlUndo();
 
     public MySqlDialect(Statements statements) throws SQLException {
+        connectorJ = statements.connection().getMetaData().getDriverName().startsWith("MySQL");
         server = Server.of(statements);
         rows = new MySqlRows(server);
         catalogue = new MySqlCatalogue(server, rows);
@@ -52,13 +54,16 @@ public final class MySqlDialect implements Dialect {
     }
 
     @Override
-    public long @Nullable [] insertAll(Execution execution, Plan.Insert plan, List<Request> entries) throws SQLException {
+    public long @Nullable [] insertAll(Execution execution, Plan.Insert plan, List<Request> entries)
+            throws SQLException {
         return InsertBatch.run(execution, plan, entries);
     }
 
     @Override
     public boolean modifyAtOnce(Execution execution, Plan.Modify plan, Table table) throws SQLException {
-        if (!server.takesScripts() || plan.returnsRows() || execution.request().keys().wanted()) {
+        if (!server.takesScripts()
+                || plan.returnsRows()
+                || execution.request().keys().wanted()) {
             return false;
         }
         new KeyedWrite(execution, plan, table).run();
@@ -67,7 +72,12 @@ public final class MySqlDialect implements Dialect {
 
     @Override
     public boolean takesSqlWhenPrepared() {
-        return true;
+        return connectorJ;
+    }
+
+    @Override
+    public boolean warnsAfterBatch() {
+        return !connectorJ;
     }
 
     @Override

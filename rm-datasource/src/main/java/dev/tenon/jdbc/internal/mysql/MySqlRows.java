@@ -90,7 +90,7 @@ final class MySqlRows extends StarFormat {
                         "this write to " + table,
                         "a document in `" + table.column(column).name() + "` holds a date, bytes or a long decimal,"
                                 + " which JSON text cannot give back",
-                        "Store such values as JSON strings, or use XA mode.");
+                        "Store such values as JSON strings.");
             }
         }
     }

@@ -15,7 +15,8 @@ record Server(
         long maxPacketBytes,
         boolean rollsBackOnTimeout,
         boolean checksForeignKeys,
-        boolean foldsTableNames, boolean takesScripts) {
+        boolean foldsTableNames,
+        boolean takesScripts) {
     static Server of(Statements statements) throws SQLException {
         boolean takesScripts = takesScripts(statements);
         return statements.one(
@@ -26,7 +27,8 @@ record Server(
                         result.getLong(2),
                         result.getInt(3) != 0,
                         result.getInt(4) != 0,
-                        result.getInt(5) != 0, takesScripts));
+                        result.getInt(5) != 0,
+                        takesScripts));
     }
 
     private static boolean takesScripts(Statements statements) throws SQLException {

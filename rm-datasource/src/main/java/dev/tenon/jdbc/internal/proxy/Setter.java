@@ -24,6 +24,7 @@ final class Setter implements Parameter {
     }
 
     /** Takes a copy of a value that can be read only once, or that the caller may change. */
+    @SuppressWarnings("JavaUtilDate") // JDBC takes its subclasses.
     void detach() throws SQLException {
         Object value = arguments[1];
         long length =

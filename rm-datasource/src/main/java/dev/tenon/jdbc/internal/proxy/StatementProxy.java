@@ -62,7 +62,7 @@ final class StatementProxy extends Forwarder<Statement> {
     protected @Nullable Object handle(Object self, Method method, Object[] arguments) throws SQLException {
         String name = method.getName();
         if (arguments.length > 1 && method.getDeclaringClass() == PreparedStatement.class) {
-            set(new Setter(method, arguments), (Integer) arguments[0]);
+            set(method, arguments);
             return null;
         }
         return switch (name) {
@@ -109,11 +109,17 @@ final class StatementProxy extends Forwarder<Statement> {
         }
     }
 
-    private void set(Setter setter, int position) throws SQLException {
-        if (local.isWatched()) {
-            setter.detach();
+    private void set(Method method, Object[] arguments) throws SQLException {
+        Setter setter = new Setter(method, arguments);
+        int position = (Integer) arguments[0];
+        if (arguments[1] instanceof Number || arguments[1] instanceof String) {
+            forward(method, arguments);
+        } else {
+            if (local.isWatched()) {
+                setter.detach();
+            }
+            setter.bind((PreparedStatement) target, position);
         }
-        setter.bind((PreparedStatement) target, position);
         while (parameters.size() < position) {
             parameters.add(null);
         }
@@ -143,8 +149,12 @@ final class StatementProxy extends Forwarder<Statement> {
             throw new SQLException(name + " does not suit this statement. Nothing was changed. Use execute.", "07003");
         }
         beforeCapture();
-        Request request =
-                request(sql, prepared, prepared ? parameters : List.of(), prepared ? preparedKeys : keys(arguments), name.endsWith("Update"));
+        Request request = request(
+                sql,
+                prepared,
+                prepared ? parameters : List.of(),
+                prepared ? preparedKeys : keys(arguments),
+                name.endsWith("Update"));
         Shown result = new Shown(connection, proxy, List.of(local.capture(captured, request)));
         shown = result;
         return switch (name) {
@@ -217,7 +227,8 @@ final class StatementProxy extends Forwarder<Statement> {
                         .orElse("UPDATE");
     }
 
-    private Request request(String sql, boolean prepared, List<@Nullable Parameter> values, Request.Keys keys, boolean asUpdate)
+    private Request request(
+            String sql, boolean prepared, List<@Nullable Parameter> values, Request.Keys keys, boolean asUpdate)
             throws Refusal {
         for (Parameter value : values) {
             if (value instanceof Setter setter && setter.isSpent()) {

@@ -209,7 +209,7 @@ public final class Analyzer {
         return new Plan.Refused(
                 "a procedure CALL",
                 "a stored procedure may write rows unseen",
-                "Send its statements from the application, call it outside the global transaction, or use TenonXADataSource.");
+                "Send its statements from the application, or call it outside the global transaction.");
     }
 
     private static Plan unknown(Span all) {

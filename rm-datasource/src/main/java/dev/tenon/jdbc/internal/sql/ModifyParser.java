@@ -22,6 +22,12 @@ final class ModifyParser {
         if (all.is(headEnd, "WHERE") && (filter.isEmpty() || filter.is(filter.from(), "CURRENT", "OF"))) {
             throw new Unreadable("its WHERE is empty or names a cursor");
         }
+        if (filter.mentions(Set.of(":="))) {
+            return new Plan.Refused(
+                    all.word(verbAt),
+                    "its WHERE assigns a variable, so a query may find other rows than the write would",
+                    "Pick the rows with ORDER BY and LIMIT.");
+        }
         Span body = all.part(start, headEnd);
         boolean delete = all.is(verbAt, "DELETE");
         List<Span> sources = new ArrayList<>();

@@ -5,6 +5,7 @@ import java.sql.SQLFeatureNotSupportedException;
 /** A statement that Tenon will not run, because it could not undo it exactly. */
 public final class Refusal extends SQLFeatureNotSupportedException {
     public static final String RUN_OUTSIDE = "Run it outside the global transaction.";
+    private static final String OTHER_MODE = " See also XA mode (TenonXADataSource) in docs/modes.md.";
 
     /**
      * Says what, why, and what to do.
@@ -14,7 +15,7 @@ public final class Refusal extends SQLFeatureNotSupportedException {
      * @param wayOut a whole sentence
      */
     public Refusal(String subject, String cause, String wayOut) {
-        super("Cannot undo " + subject + ": " + cause + ". Nothing was changed. " + wayOut, "0A000");
+        super("Cannot undo " + subject + ": " + cause + ". Nothing was changed. " + wayOut + OTHER_MODE, "0A000");
     }
 
     public Refusal(String message) {

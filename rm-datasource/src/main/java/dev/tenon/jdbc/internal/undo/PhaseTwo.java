@@ -1,13 +1,11 @@
 package dev.tenon.jdbc.internal.undo;
 
 import com.google.protobuf.ByteString;
-import com.google.protobuf.InvalidProtocolBufferException;
 import dev.tenon.client.internal.Work;
 import dev.tenon.jdbc.internal.capture.Database;
 import dev.tenon.jdbc.internal.capture.Stale;
 import dev.tenon.jdbc.internal.capture.Statements;
 import dev.tenon.jdbc.internal.capture.UndoSupport;
-import dev.tenon.proto.internal.Undo;
 import dev.tenon.proto.internal.Wire;
 import java.sql.Connection;
 import java.sql.SQLException;

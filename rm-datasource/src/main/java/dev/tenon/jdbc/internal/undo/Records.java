@@ -1,20 +1,20 @@
 package dev.tenon.jdbc.internal.undo;
 
-import com.google.protobuf.CodedInputStream;
-import java.io.IOException;
-import java.sql.SQLException;
-import java.util.function.Predicate;
 import com.google.protobuf.ByteString;
+import com.google.protobuf.CodedInputStream;
 import dev.tenon.jdbc.internal.schema.Column;
 import dev.tenon.jdbc.internal.schema.Row;
 import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.schema.Step;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.proto.internal.Undo;
+import java.io.IOException;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Turns steps into the stored undo record. */
@@ -71,16 +71,21 @@ public final class Records {
 
     private static boolean isWhole(Undo.Record record) {
         return record.getStepsCount() > 0
-                && record.getTablesList().stream().allMatch(table -> areBelow(table.getKeyList(), table.getColumnsCount()))
+                && record.getTablesList().stream()
+                        .allMatch(table -> areBelow(table.getKeyList(), table.getColumnsCount()))
                 && record.getStepsList().stream()
                         .flatMap(step -> step.getGroupsList().stream())
                         .allMatch(group -> areBelow(List.of(group.getTable()), record.getTablesCount())
                                 && group.getChangesList().stream()
-                                        .allMatch(change -> fits(change, record.getTables(group.getTable()).getColumnsCount())));
+                                        .allMatch(change -> fits(
+                                                change,
+                                                record.getTables(group.getTable())
+                                                        .getColumnsCount())));
     }
 
     private static boolean fits(Undo.Change change, int columns) {
-        Predicate<Undo.Image> fits = image -> image.getValuesCount() == columns && areBelow(image.getNullsList(), columns);
+        Predicate<Undo.Image> fits =
+                image -> image.getValuesCount() == columns && areBelow(image.getNullsList(), columns);
         return (change.hasBefore() || change.hasAfter())
                 && (!change.hasBefore() || fits.test(change.getBefore()))
                 && (!change.hasAfter() || fits.test(change.getAfter()));

@@ -1,6 +1,5 @@
 package dev.tenon.jdbc.internal.undo;
 
-import java.util.HashSet;
 import com.google.protobuf.ByteString;
 import dev.tenon.jdbc.internal.capture.Database;
 import dev.tenon.jdbc.internal.capture.Images;
@@ -16,9 +15,9 @@ import dev.tenon.jdbc.internal.sql.Name;
 import dev.tenon.proto.internal.Undo;
 import dev.tenon.proto.internal.Wire;
 import java.sql.SQLException;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -160,7 +159,10 @@ final class Undoer {
         // A foreign key that was added a moment ago could cascade to an outsider's rows.
         if (changes.stream().anyMatch(Undoer::takesAwayKey)
                 && childrenChecked.add(table.name())
-                && !database.dialect().catalogue().children(statements, table.name()).equals(table.definition().children())) {
+                && !database.dialect()
+                        .catalogue()
+                        .children(statements, table.name())
+                        .equals(table.definition().children())) {
             throw new Stale(table);
         }
         for (Table.Link link : table.children()) {
@@ -202,7 +204,9 @@ final class Undoer {
 
     private static boolean takesAwayKey(RowChange change) {
         return change.after() != null
-                && change.table().claims().stream().flatMap(key -> key.columns().stream()).anyMatch(change::changed);
+                && change.table().claims().stream()
+                        .flatMap(key -> key.columns().stream())
+                        .anyMatch(change::changed);
     }
 
     private void requireRestored(Fit fit, List<RowChange> changes) throws SQLException {

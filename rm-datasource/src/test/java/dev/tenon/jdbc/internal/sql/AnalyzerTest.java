@@ -1,5 +1,7 @@
 package dev.tenon.jdbc.internal.sql;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.tenon.jdbc.internal.sql.Syntax.Feature;
 import java.sql.SQLException;
 import java.util.EnumSet;
@@ -10,8 +12,6 @@ import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.Provide;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -34,10 +34,7 @@ class AnalyzerTest {
             Feature.FOLDS_DOWN));
 
     @ParameterizedTest
-    @CsvSource(
-            delimiter = '|',
-            quoteCharacter = '"',
-            textBlock = """
+    @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
             Read        | SELECT 'DELETE FROM t; FOR UPDATE' FROM t
             Read        | WITH x AS (SELECT 1) SELECT INSERT('a', 1, 1, 'b') FROM x
             Read        | EXPLAIN DELETE FROM t
@@ -58,19 +55,22 @@ class AnalyzerTest {
             Refused     | UPDATE t SET a = 'open
             """)
     void sortsStatements(String kind, String sql) {
-        assertThat(Analyzer.analyze(sql, MYSQL, false).getClass().getSimpleName()).isEqualTo(kind);
+        assertThat(Analyzer.analyze(sql, MYSQL, false).getClass().getSimpleName())
+                .isEqualTo(kind);
     }
 
     @ParameterizedTest
     @ValueSource(
             strings = {"id = 1 OR a = 2", "id = 5--1", "id = 1 + 1", "NOT id = 1", "id >= 1", "a BETWEEN 1 AND id = 1"})
     void takesNoWiderFilterForAKey(String filter) {
-        assertThat(modify("DELETE FROM t WHERE " + filter, MYSQL).filter().equalities()).isEmpty();
+        assertThat(modify("DELETE FROM t WHERE " + filter, MYSQL).filter().equalities())
+                .isEmpty();
     }
 
     @Test
     void findsAKeyAmongOtherTerms() {
-        Filter filter = modify("DELETE FROM t WHERE (a BETWEEN 1 AND 2 AND (7 = t.`Id`))", MYSQL).filter();
+        Filter filter = modify("DELETE FROM t WHERE (a BETWEEN 1 AND 2 AND (7 = t.`Id`))", MYSQL)
+                .filter();
 
         assertThat(filter.equalities()).containsOnlyKeys("id");
         assertThat(filter.equalities().get("id").text()).isEqualTo("7");
@@ -81,16 +81,20 @@ class AnalyzerTest {
         Plan.Modify plan = modify("UPDATE t SET a = ?, b = '?' WHERE doc ?? 'k' AND id = ?", POSTGRES);
         Span key = plan.filter().equalities().get("id");
 
-        assertThat(Sql.slice(plan.filter().span(), List.of(Parameter.of(1), Parameter.of(2))).text())
+        assertThat(Sql.slice(plan.filter().span(), List.of(Parameter.of(1), Parameter.of(2)))
+                        .text())
                 .isEqualTo("doc ?? 'k' AND id = ?");
-        assertThat(Sql.parameter(key.token(key.from()), List.of(Parameter.of(1), Parameter.of(2))).value())
+        assertThat(Sql.parameter(key.token(key.from()), List.of(Parameter.of(1), Parameter.of(2)))
+                        .value())
                 .isEqualTo(2);
     }
 
     @Test
     void listsEveryFunctionAndRelation() {
         Mentions mentions = Analyzer.analyze(
-                        "SELECT s.f (1), COUNT(*) FROM a, (b JOIN c ON g(1)) WHERE x IN (SELECT 1 FROM d)", MYSQL, false)
+                        "SELECT s.f (1), COUNT(*) FROM a, (b JOIN c ON g(1)) WHERE x IN (SELECT 1 FROM d)",
+                        MYSQL,
+                        false)
                 .mentions();
 
         assertThat(mentions.calls()).map(Name::toString).containsExactlyInAnyOrder("s.f", "g");
@@ -102,10 +106,12 @@ class AnalyzerTest {
         String literal = "'" + (mySql ? text.replace("\\", "\\\\") : text).replace("'", "''") + "'";
         String comment = "/* " + text.replace("*", "") + " */ -- " + text.replace("\n", " ") + "\n";
 
-        Plan.Modify plan =
-                modify(comment + "UPDATE t SET a = " + literal + comment + "WHERE id = 7" + comment, mySql ? MYSQL : POSTGRES);
+        Plan.Modify plan = modify(
+                comment + "UPDATE t SET a = " + literal + comment + "WHERE id = 7" + comment, mySql ? MYSQL : POSTGRES);
 
-        assertThat(plan.assignments()).map(assignment -> assignment.value().text()).containsExactly(literal);
+        assertThat(plan.assignments())
+                .map(assignment -> assignment.value().text())
+                .containsExactly(literal);
         assertThat(plan.filter().span().text()).isEqualTo("id = 7");
     }
 
@@ -123,15 +129,49 @@ class AnalyzerTest {
 
     @Provide
     Arbitrary<String> verbs() {
-        return Arbitraries.of("SELECT", "UPDATE", "UPDATE t SET", "DELETE", "DELETE FROM t", "INSERT INTO t", "MERGE INTO t");
+        return Arbitraries.of(
+                "SELECT", "UPDATE", "UPDATE t SET", "DELETE", "DELETE FROM t", "INSERT INTO t", "MERGE INTO t");
     }
 
     @Provide
     Arbitrary<String> fragments() {
         return Arbitraries.of(
-                        "'", "\"", "`", "\\", "--", "#", "/*", "*/", "$$", "?", ";", "(", ")", "()", "(1)", ",", ".", "=", "\n",
-                        "t", "1", "WHERE", "SET", "FROM", "JOIN", "USING", "VALUES", "AS", "ON DUPLICATE KEY UPDATE",
-                        "LIMIT", "FOR UPDATE", "RETURNING", "WHEN MATCHED THEN UPDATE", "OVERRIDING", "PARTITION", "WITH")
+                        "'",
+                        "\"",
+                        "`",
+                        "\\",
+                        "--",
+                        "#",
+                        "/*",
+                        "*/",
+                        "$$",
+                        "?",
+                        ";",
+                        "(",
+                        ")",
+                        "()",
+                        "(1)",
+                        ",",
+                        ".",
+                        "=",
+                        "\n",
+                        "t",
+                        "1",
+                        "WHERE",
+                        "SET",
+                        "FROM",
+                        "JOIN",
+                        "USING",
+                        "VALUES",
+                        "AS",
+                        "ON DUPLICATE KEY UPDATE",
+                        "LIMIT",
+                        "FOR UPDATE",
+                        "RETURNING",
+                        "WHEN MATCHED THEN UPDATE",
+                        "OVERRIDING",
+                        "PARTITION",
+                        "WITH")
                 .list()
                 .ofMaxSize(8)
                 .map(parts -> String.join(" ", parts));

@@ -1,0 +1,72 @@
+package dev.tenon.jdbc;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import com.zaxxer.hikari.HikariDataSource;
+import dev.tenon.client.Action;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import javax.sql.DataSource;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** How much a write sends to MySQL once its table is known. */
+@ParameterizedClass(name = "{0}")
+@MethodSource("dev.tenon.jdbc.Target#onePerEngine")
+class MySqlWarmPathTest extends AccountSuite {
+    @Test
+    void anUpdateByKeyIsThreeRequestsWhereTheDriverAllowsScripts() throws Exception {
+        assumeTrue(target.speaksMySql());
+        HikariDataSource scripting = closeLater(
+                sandbox.database().with(List.of("allowMultiQueries=true")).pool(2));
+        source.close();
+        DataSource pipelined = closeLater(TenonDataSource.wrap(tenon, name, tripwire.over(scripting)));
+
+        assertThat(requestsOf(() -> autoCommit(pipelined, ADD_ONE))).isEqualTo(3);
+    }
+
+    @Test
+    void aBatchOfInsertsIsAsManyRequestsAsOneInsert() throws Exception {
+        assumeTrue(target.speaksMySql());
+        int one = requestsOf(() -> autoCommit("INSERT INTO account VALUES (9, 'x', 1)"));
+
+        int batch = requestsOf(() -> {
+            try (Connection connection = source.getConnection();
+                    PreparedStatement insert = connection.prepareStatement("INSERT INTO account VALUES (?, 'x', 1)")) {
+                for (int id = 10; id < 110; id++) {
+                    insert.setInt(1, id);
+                    insert.addBatch();
+                }
+                insert.executeBatch();
+            }
+        });
+
+        assertThat(batch).isEqualTo(one).isEqualTo(4);
+    }
+
+    /** Counts executions and commits. The fewest of some runs leaves out those that described the table. */
+    private int requestsOf(Action<Exception> write) throws Exception {
+        int fewest = Integer.MAX_VALUE;
+        for (int run = 0; run < 3; run++) {
+            AtomicInteger requests = new AtomicInteger();
+            assertUndone(() -> {
+                count(requests, Thread.currentThread());
+                write.run();
+                tripwire.before("^", () -> {});
+            });
+            fewest = Math.min(fewest, requests.get());
+        }
+        return fewest;
+    }
+
+    private void count(AtomicInteger requests, Thread writer) {
+        tripwire.before("^", () -> {
+            requests.addAndGet(Thread.currentThread().equals(writer) ? 1 : 0);
+            count(requests, writer);
+        });
+    }
+}
