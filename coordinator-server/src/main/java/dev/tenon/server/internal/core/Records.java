@@ -148,7 +148,8 @@ final class Records {
         storage.deleteRange(prefix(OUTCOME), key(OUTCOME, new RawXid(horizon, 0, 0, 0)));
         BusinessKeys.deleteBefore(storage, horizon);
         List<ByteString> aged = new ArrayList<>();
-        storage.scan(prefix(LATE_OUTCOME), prefix(LATE_OUTCOME + 1), (key, value) -> {
+        // Only below the horizon does a missing outcome read as aged out. A raised retention holds the horizon back.
+        storage.scan(prefix(LATE_OUTCOME), key(LATE_OUTCOME, new RawXid(horizon, 0, 0, 0)), (key, value) -> {
             if (parse(value, Stored.Outcome.parser()).getKeepUntil() < now) {
                 aged.add(key);
             }

@@ -94,6 +94,22 @@ class DecisionTest extends Script {
     }
 
     @Test
+    void aLongerRetentionDoesNotTurnACommitThatFinishedLateIntoARollback() {
+        RawXid xid = begin();
+        write(xid, "1");
+        send(commit(xid));
+        pass(TIMEOUT + HOUR * 2 / 3);
+        finish(send(serve("db")));
+        failOver(Limits.DEFAULTS.withOutcomeRetention(Duration.ofHours(24)));
+
+        pass(23 * HOUR + 120_000);
+        assertThat(status(xid).getDecision()).isEqualTo(COMMITTED);
+        pass(HOUR);
+        assertThat(status(xid).getDecision()).isEqualTo(EXPIRED);
+        assertThat(replicas.storage.count("TPKOL")).isZero();
+    }
+
+    @Test
     void c5_timeNeverRunsBack() {
         RawXid xid = begin();
         pass(TIMEOUT);
