@@ -73,11 +73,7 @@ public final class ServedResource implements AutoCloseable {
             await(connection.ask(Wire.Request.newBuilder().setDrain(drain), left), giveUpNanos);
         }
         announcement.incrementAndGet();
-        if (!siblings.remove(this)) {
-            Wire.Serve.Builder stop = Wire.Serve.newBuilder()
-                    .setResource(Wire.Resource.newBuilder().setName(name()));
-            connection.tell(Wire.Request.newBuilder().setServe(stop));
-        }
+        siblings.remove(this);
         if (connection.isConnected()) {
             running.forEach(work -> await(work, giveUpNanos));
         }

@@ -8,6 +8,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** The resources that one client serves. Hands each lease to the manager of its resource. */
 final class ServedResources implements Connection.Listener {
@@ -38,14 +39,16 @@ final class ServedResources implements Connection.Listener {
         return resource;
     }
 
-    /** Returns whether another manager here has taken over the name. */
-    boolean remove(ServedResource resource) {
+    /** Passes the name to another manager here, or else asks for no more of its work. */
+    void remove(ServedResource resource) {
         served.remove(resource);
-        List<ServedResource> heirs = served.stream()
-                .filter(other -> other.name().equals(resource.name()))
-                .toList();
-        heirs.forEach(ServedResource::announce);
-        return heirs.stream().anyMatch(ServedResource::isAccepted);
+        if (named(resource.name()).noneMatch(ServedResource::isAccepted)) {
+            Wire.Serve.Builder stop = Wire.Serve.newBuilder()
+                    .setResource(Wire.Resource.newBuilder().setName(resource.name()));
+            connection.tell(Wire.Request.newBuilder().setServe(stop));
+        }
+        // After the stop, which would cancel a successor's offer that went ahead of it.
+        named(resource.name()).forEach(ServedResource::announce);
     }
 
     @Override
@@ -68,5 +71,9 @@ final class ServedResources implements Connection.Listener {
         long giveUp = System.nanoTime() + ServedResource.DRAIN_TIME.toNanos();
         served.forEach(resource -> resource.close(giveUp));
         workers.shutdownNow();
+    }
+
+    private Stream<ServedResource> named(String name) {
+        return served.stream().filter(resource -> resource.name().equals(name));
     }
 }
