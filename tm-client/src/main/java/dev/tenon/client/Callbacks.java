@@ -39,7 +39,7 @@ final class Callbacks {
         RawXid xid = part.participant().xid();
         switch (outcome) {
             case COMMITTED, ROLLED_BACK -> run(xid, callbacks, outcome == Outcome.COMMITTED);
-            case COMPLETED, FAILED, UNKNOWN -> new Watch(xid, callbacks).later();
+            case COMPLETED, FAILED, UNKNOWN -> new Watch(xid, callbacks, outcome == Outcome.FAILED).later();
         }
     }
 
@@ -56,7 +56,7 @@ final class Callbacks {
                 // After REQUIRES_NEW the thread is back in the outer transaction, which is not the callback's.
                 try (ThreadContext.Scope outside = client.context().enter(null)) {
                     callback.action().run();
-                } catch (RuntimeException | Error e) {
+                } catch (Throwable e) {
                     LOG.error("A callback of global transaction {} failed. The outcome stands.", xid, e);
                 }
             }
@@ -66,12 +66,17 @@ final class Callbacks {
     private final class Watch implements Runnable {
         private final RawXid xid;
         private final List<LocalPart.Callback> callbacks;
+
+        /** A part that failed took no effect, even if the transaction commits without it. */
+        private final boolean partFailed;
+
         private long pauseMillis = FIRST_PAUSE_MILLIS;
         private long undoAwaitedMillis;
 
-        Watch(RawXid xid, List<LocalPart.Callback> callbacks) {
+        Watch(RawXid xid, List<LocalPart.Callback> callbacks, boolean partFailed) {
             this.xid = xid;
             this.callbacks = callbacks;
+            this.partFailed = partFailed;
         }
 
         void later() {
@@ -90,7 +95,7 @@ final class Callbacks {
             }
             switch (status.decision()) {
                 case UNDECIDED -> later();
-                case COMMITTED -> Callbacks.this.run(xid, callbacks, true);
+                case COMMITTED -> Callbacks.this.run(xid, callbacks, !partFailed);
                 case ROLLED_BACK -> rolledBack(status);
                 case EXPIRED -> LOG.warn("The outcome of {} has aged out. Its callbacks will not run.", xid);
             }

@@ -45,7 +45,8 @@ final class Handover implements Runnable {
         try (ThreadContext.Scope scope = context.enter(part, locking)) {
             work.run();
             vetoIfCaptured();
-        } catch (RuntimeException | Error failure) {
+        } catch (Throwable failure) {
+            // Kotlin and Lombok throw checked exceptions from a Runnable.
             veto(failure);
             throw failure;
         } finally {

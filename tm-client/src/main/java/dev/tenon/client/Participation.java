@@ -35,7 +35,8 @@ public final class Participation implements AutoCloseable {
             stay.part().awaitTasks();
             participant.leave();
         } catch (RuntimeException e) {
-            stay.conclude(Outcome.FAILED, e);
+            // With no answer, the coordinator may have counted this part.
+            stay.conclude(e instanceof CoordinatorUnavailableException ? Outcome.UNKNOWN : Outcome.FAILED, e);
             throw e;
         }
         stay.conclude(Outcome.COMPLETED, null);

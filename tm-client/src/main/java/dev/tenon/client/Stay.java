@@ -54,7 +54,7 @@ final class Stay {
         if (callbacks != null && concluded.compareAndSet(false, true)) {
             try {
                 span.end(outcome, failure);
-            } catch (RuntimeException e) {
+            } catch (Throwable e) {
                 LoggerFactory.getLogger(Stay.class).error("An observation handler failed. The outcome stands.", e);
             }
             callbacks.settle(part, outcome);

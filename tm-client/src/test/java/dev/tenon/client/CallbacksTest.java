@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -25,6 +26,30 @@ class CallbacksTest extends SharedCoordinator {
         });
 
         assertThat(ran).containsExactly("commit");
+    }
+
+    @Test
+    void aCheckedExceptionFromOneDoesNotPassForAFailedCommit() {
+        tenon.run(() -> {
+            tenon.afterCommit(() -> throwUndeclared(new IOException("a faulty callback")));
+            listen(tenon);
+        });
+
+        assertThat(ran).containsExactly("commit");
+    }
+
+    @Test
+    void aFailedPartThatTheCommitLeftOutCountsAsRolledBack() {
+        Xid committed = tenon.call(CallbacksTest::xid);
+
+        assertThatThrownBy(() -> tenon.join(committed, () -> {
+                    listen(tenon);
+                    throw new IOException("too late");
+                }))
+                .isInstanceOf(IOException.class);
+
+        await().until(() -> !ran.isEmpty());
+        assertThat(ran).containsExactly("rollback");
     }
 
     @Test

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.tenon.client.internal.Client;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -95,6 +96,28 @@ class HandoverTest extends SharedCoordinator {
         assertThatThrownBy(() -> tenon.call(() -> thread.submit(tenon.wrap(failing))))
                 .isInstanceOf(RolledBackException.class)
                 .hasCause(failure);
+    }
+
+    @Test
+    void aTaskThatThrowsACheckedExceptionRollsBack() {
+        IOException failure = new IOException("no stock");
+
+        assertThatThrownBy(() -> tenon.call(() -> thread.submit(tenon.wrap(() -> throwUndeclared(failure)))))
+                .isInstanceOf(RolledBackException.class)
+                .hasCause(failure);
+    }
+
+    @Test
+    void aCommitOnAnotherThreadLeavesThisThreadInTheWorkThatItHasGoneOnTo() throws Exception {
+        GlobalTransaction earlier = tenon.begin();
+
+        tenon.run(TransactionOptions.defaults().withPropagation(Propagation.REQUIRES_NEW), () -> {
+            Xid later = xid();
+            thread.submit(earlier::commit).get();
+            assertThat(tenon.current()).contains(later);
+        });
+
+        assertThat(tenon.current()).isEmpty();
     }
 
     @Test

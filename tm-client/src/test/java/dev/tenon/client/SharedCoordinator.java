@@ -25,6 +25,12 @@ abstract class SharedCoordinator {
         return tenon.current().orElseThrow();
     }
 
+    /** Throws a checked exception where none is declared, as Kotlin and Lombok do. */
+    @SuppressWarnings("unchecked")
+    static <E extends Throwable> void throwUndeclared(Throwable failure) throws E {
+        throw (E) failure;
+    }
+
     static Status.Decision decision(Xid xid) {
         return tenon.status(xid).decision();
     }

@@ -44,21 +44,21 @@ public final class ThreadContext {
         return scope != null && scope.locking;
     }
 
-    /** Closing a scope, on any thread, also ends those left open inside it, so none leaks to the thread's next task. */
+    /** The innermost open scope. Drops the closed ones, wherever in the stack they are. */
     private @Nullable Scope top() {
-        Scope recorded = innermost.get();
-        Scope outermostClosed = null;
-        for (Scope scope = recorded; scope != null; scope = scope.outer) {
-            if (scope.closed) {
-                outermostClosed = scope;
+        Scope top = innermost.get();
+        while (top != null && top.closed) {
+            log(top.loggedBefore);
+            top = top.outer;
+            innermost.set(top);
+        }
+        for (Scope scope = top; scope != null; scope = scope.outer) {
+            for (Scope below = scope.outer; below != null && below.closed; below = below.outer) {
+                scope.outer = below.outer;
+                scope.loggedBefore = below.loggedBefore;
             }
         }
-        if (outermostClosed == null) {
-            return recorded;
-        }
-        innermost.set(outermostClosed.outer);
-        log(outermostClosed.loggedBefore);
-        return outermostClosed.outer;
+        return top;
     }
 
     private static void log(@Nullable String xid) {
@@ -70,11 +70,13 @@ public final class ThreadContext {
     }
 
     public final class Scope implements AutoCloseable {
-        private final @Nullable Scope outer;
         private final @Nullable LocalPart part;
         private final boolean locking;
-        private final @Nullable String loggedBefore;
         private volatile boolean closed;
+
+        // These belong to the scope's own thread.
+        private @Nullable Scope outer;
+        private @Nullable String loggedBefore;
 
         private Scope(@Nullable Scope outer, @Nullable LocalPart part, boolean locking, @Nullable String loggedBefore) {
             this.outer = outer;
@@ -83,9 +85,19 @@ public final class ThreadContext {
             this.loggedBefore = loggedBefore;
         }
 
+        /**
+         * On its own thread it also ends the scopes left open inside it, so that none leaks to the thread's next task.
+         * On another it does not: they may be work that the thread has gone on to, which would then write outside its
+         * transaction.
+         */
         @Override
         public void close() {
             closed = true;
+            for (Scope scope = innermost.get(); scope != null; scope = scope.outer) {
+                if (scope.equals(this)) {
+                    innermost.set(this);
+                }
+            }
             top();
         }
     }
