@@ -2,6 +2,7 @@ package dev.tenon.mq.kafka;
 
 import dev.tenon.client.Tenon;
 import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.LocalPart;
 import dev.tenon.client.internal.Participant;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -284,7 +285,13 @@ public final class TenonKafkaProducer<K, V> implements Producer<K, V> {
 
     private @Nullable Participant participant() {
         if (closed.get()) {
-            throw new IllegalStateException("Cannot perform operation after producer has been closed");
+            IllegalStateException failure =
+                    new IllegalStateException("Cannot perform operation after producer has been closed");
+            LocalPart part = client.context().part();
+            if (part != null) {
+                part.veto("a send failed: its Kafka producer is closed.", failure);
+            }
+            throw failure;
         }
         return client.current();
     }
