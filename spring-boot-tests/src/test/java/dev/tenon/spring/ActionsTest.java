@@ -55,11 +55,13 @@ class ActionsTest {
             return branch.key();
         }
 
+        @SuppressWarnings("UnusedMethod") // Tenon calls it by name.
         private void sell(int id, List<Line> lines) {
             jdbc.update("update item set id = id + 100 where id = ?", id);
             calls.add("sell " + lines.get(0).price() + " " + branch.key());
         }
 
+        @SuppressWarnings("UnusedMethod") // Tenon calls it by name.
         private void release(int id, List<Line> lines) {
             calls.add("release " + jdbc.update("delete from item where id = ?", id) + " "
                     + lines.get(0).sku());
