@@ -98,6 +98,32 @@ class XaConnectionTest extends XaFixture {
     }
 
     @Test
+    void theDriversOwnQueriesBeforeTheFirstStatementDoNotKeepABranchFromStarting() throws SQLException {
+        database.execute("CREATE PROCEDURE charge(fee INT) "
+                + (engine == Engine.POSTGRESQL
+                        ? "LANGUAGE sql AS 'UPDATE account SET balance = balance - fee'"
+                        : "UPDATE account SET balance = balance - fee"));
+        // The first branch also sets the resource up, which would end the driver's transaction.
+        tenon.run(() -> app.add(1, 0));
+        try (GlobalTransaction transaction = tenon.begin()) {
+            try (Connection connection = app.source().getConnection()) {
+                connection.setAutoCommit(false);
+                connection
+                        .getMetaData()
+                        .getProcedureColumns(null, null, "charge", "%")
+                        .close();
+                try (CallableStatement call = connection.prepareCall("CALL charge(?)")) {
+                    call.setInt(1, 5);
+                    call.execute();
+                }
+                connection.commit();
+            }
+            transaction.commit();
+            assertEnds(tenon, transaction.xid(), 95, 95, 95);
+        }
+    }
+
+    @Test
     void localRollbacksSavepointsAndFailedStatementsDropOnlyTheirOwnWork() throws SQLException {
         try (GlobalTransaction transaction = tenon.begin()) {
             app.add(1, 1);

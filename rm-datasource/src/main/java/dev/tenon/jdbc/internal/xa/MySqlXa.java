@@ -17,6 +17,7 @@ import java.util.Optional;
  */
 final class MySqlXa implements XaDialect {
     private static final int XAER_NOTA = 1397;
+    private static final int XAER_OUTSIDE = 1400;
     private static final int XA_RBROLLBACK = 1402;
     private static final int NO_SUCH_THREAD = 1094;
 
@@ -66,7 +67,14 @@ final class MySqlXa implements XaDialect {
 
     @Override
     public void start(Statements statements, XaId id, Duration timeLeft) throws SQLException {
-        run(statements, List.of("XA START " + name(id), "DO GET_LOCK(" + lock(id) + ", 0)", "SAVEPOINT tenon_branch"));
+        // A batch goes on after a failure, and a lock that a second try took again would outlast one release.
+        String take = "DO IF(IS_FREE_LOCK(" + lock(id) + "), GET_LOCK(" + lock(id) + ", 0), 0)";
+        run(statements, List.of("XA START " + name(id), take, "SAVEPOINT tenon_branch"));
+    }
+
+    @Override
+    public boolean metOpenTransaction(SQLException failure) {
+        return failure.getErrorCode() == XAER_OUTSIDE;
     }
 
     @Override

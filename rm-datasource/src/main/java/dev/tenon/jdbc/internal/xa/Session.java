@@ -97,11 +97,27 @@ final class Session {
         open.add(started);
         try {
             settings.applyForBranch();
-            started.dialect()
-                    .start(statements, started.id(), started.participant().timeLeft());
+            startInDatabase(started);
         } catch (SQLException | RuntimeException e) {
             end(started, false);
             throw e;
+        }
+    }
+
+    /**
+     * Outside auto-commit, the driver's own queries for metadata or a prepareCall may have opened a transaction. None
+     * of the application's statements is in it, or the branch would have been refused.
+     */
+    private void startInDatabase(Branch started) throws SQLException {
+        XaDialect dialect = started.dialect();
+        try {
+            dialect.start(statements, started.id(), started.participant().timeLeft());
+        } catch (SQLException e) {
+            if (settings.autoCommit() || !dialect.metOpenTransaction(e)) {
+                throw e;
+            }
+            connection.rollback();
+            dialect.start(statements, started.id(), started.participant().timeLeft());
         }
     }
 

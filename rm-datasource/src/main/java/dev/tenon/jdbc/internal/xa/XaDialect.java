@@ -22,6 +22,11 @@ interface XaDialect {
     /** The connection is outside auto-commit, with no transaction open. */
     void start(Statements statements, XaId id, Duration timeLeft) throws SQLException;
 
+    /** Whether {@link #start} failed only because a transaction was open. */
+    default boolean metOpenTransaction(SQLException failure) {
+        return false;
+    }
+
     /** Leaves the session free for other work. Throws if any of the branch's work was lost. */
     void prepare(Statements statements, XaId id) throws SQLException;
 
