@@ -5,6 +5,7 @@ import static dev.tenon.proto.internal.Wire.Resolution.Action.KEEP_CURRENT;
 import static dev.tenon.proto.internal.Wire.Resolution.Action.RETRY;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.Status.Decision;
@@ -184,6 +185,19 @@ class ParkingTest extends AccountSuite {
                 target.speaksMySql()
                         ? "ALTER TABLE bonus MODIFY amount DECIMAL(12,0)"
                         : "ALTER TABLE bonus ALTER COLUMN amount SET DATA TYPE DECIMAL(12,0)");
+    }
+
+    @Test
+    void r11_anUndoThatANewCheckForbidsParks() throws Exception {
+        keepsOutsideWrite(SET_TWENTY, "ALTER TABLE account ADD CHECK (id <> 1 OR balance > 10)");
+    }
+
+    @Test
+    void r11_anUndoWhosePartitionIsGoneParks() throws Exception {
+        assumeTrue(target == Target.MARIADB, "the MySQL under test keeps its tables in a shared tablespace");
+        given("ALTER TABLE account PARTITION BY RANGE (id)"
+                + " (PARTITION low VALUES LESS THAN (3), PARTITION high VALUES LESS THAN (9))");
+        keepsOutsideWrite("DELETE FROM account WHERE id = 3", "ALTER TABLE account DROP PARTITION high");
     }
 
     @Test

@@ -35,6 +35,11 @@ public interface UndoSupport {
     /** Starts each transaction of phase two that may wait for a lock. */
     default void begin(Statements statements) throws SQLException {}
 
+    /** Whether trying again will not cure this failure, although its SQLSTATE does not say so. */
+    default boolean isLasting(SQLException failure) {
+        return false;
+    }
+
     /** What makes an INSERT write to identity columns. */
     String overridingClause();
 

@@ -6,6 +6,7 @@ import dev.tenon.jdbc.internal.sql.Sql;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 
 /** Phase two on MySQL and MariaDB. */
 final class MySqlUndo implements UndoSupport {
@@ -15,6 +16,8 @@ final class MySqlUndo implements UndoSupport {
     private static final String SET = "SET SESSION sql_mode = '%s', time_zone = '%s', innodb_lock_wait_timeout = %d,"
             + " lock_wait_timeout = %d, sql_safe_updates = %d, sql_select_limit = %s";
     private static final int LOCK_WAIT_SECONDS = 3;
+    /** No partition for a row, a trigger's SIGNAL, a geometry in the wrong reference system, and MySQL's CHECK. */
+    private static final Set<Integer> LASTING_CODES = Set.of(1526, 1644, 3643, 3819);
 
     @Override
     public String bytesType() {
@@ -59,6 +62,11 @@ final class MySqlUndo implements UndoSupport {
         statements.update(String.format(
                 Locale.ROOT, SET, mode, "+00:00", LOCK_WAIT_SECONDS, LOCK_WAIT_SECONDS, 0, MySqlRows.ALL_ROWS));
         return leave;
+    }
+
+    @Override
+    public boolean isLasting(SQLException failure) {
+        return LASTING_CODES.contains(failure.getErrorCode());
     }
 
     @Override

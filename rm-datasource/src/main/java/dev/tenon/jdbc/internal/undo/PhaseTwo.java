@@ -62,7 +62,9 @@ public final class PhaseTwo {
                 statements.connection().commit();
                 return;
             } catch (SQLException failure) {
-                boolean lasting = failure instanceof Conflict || isLasting(failure);
+                boolean lasting = failure instanceof Conflict
+                        || isLasting(failure)
+                        || database.dialect().undo().isLasting(failure);
                 if (!lasting && !(failure instanceof Stale)) {
                     throw failure;
                 }
