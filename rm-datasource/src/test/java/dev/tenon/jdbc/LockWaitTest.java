@@ -3,6 +3,7 @@ package dev.tenon.jdbc;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.Status.Decision;
@@ -75,6 +76,45 @@ class LockWaitTest extends AccountSuite {
         assertThat(Actor.result(write)).isEqualTo(1);
         second.rollBack();
         assertThat(balances()).containsExactly(20, 10, 10);
+    }
+
+    @Test
+    void aWaitKeepsTheSchemaThatItsLocalTransactionChose() throws Exception {
+        assumeTrue(target == Target.POSTGRESQL, "only there does a rollback take setSchema back");
+        given(
+                "CREATE SCHEMA tenant",
+                "CREATE TABLE tenant.account (id INT PRIMARY KEY, balance INT)",
+                "INSERT INTO tenant.account VALUES (1, 70)");
+        Actor first = holding("UPDATE tenant.account SET balance = 80 WHERE id = 1");
+        Future<List<String>> read = blocked(begin(), () -> {
+            try (Connection connection = source.getConnection()) {
+                connection.setAutoCommit(false);
+                connection.setSchema("tenant");
+                return query(connection, READ_FOR_UPDATE);
+            }
+        });
+
+        first.commit();
+
+        assertThat(Actor.result(read)).containsExactly("80");
+    }
+
+    @Test
+    void aReadForUpdateLocksNoRowsBeyondItsLimit() throws Exception {
+        given("CREATE TABLE job (id INT PRIMARY KEY, count INT)", "INSERT INTO job VALUES (1, 0), (2, 0), (3, 0)");
+        holding("UPDATE job SET count = 1 WHERE id = 3");
+
+        assertReadsAtOnce("SELECT id, count FROM job ORDER BY id LIMIT 1 FOR UPDATE");
+        assertReadsAtOnce("SELECT id, (SELECT COUNT(*) FROM account) FROM job ORDER BY id LIMIT 1 FOR UPDATE");
+    }
+
+    private void assertReadsAtOnce(String read) throws SQLException {
+        try (TenonDataSource impatient = TenonDataSource.builder(tenon, name, pool)
+                        .lockWait(Duration.ofMillis(1))
+                        .build();
+                Connection connection = impatient.getConnection()) {
+            assertThat(tenon.call(() -> query(connection, read))).hasSize(1);
+        }
     }
 
     @Test

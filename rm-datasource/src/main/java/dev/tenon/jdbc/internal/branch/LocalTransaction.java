@@ -170,6 +170,8 @@ public final class LocalTransaction {
     }
 
     public @Nullable Object setSchema(Call call) throws SQLException {
+        // PostgreSQL's driver sends a SET, which a rollback would take back.
+        touched = true;
         if (session != null) {
             session.changed();
         }

@@ -61,8 +61,21 @@ final class LockingReadParser {
         if (all.find(verbAt, "INTO") < all.to()) {
             return refuse("it keeps its result in variables");
         }
-        boolean grouped = all.part(verbAt, fromAt).mentions(AGGREGATES) || all.find(fromAt, "GROUP") < all.to();
+        boolean grouped = aggregates(all.part(verbAt, fromAt)) || all.find(fromAt, "GROUP") < all.to();
         return new Plan.LockingRead(mentions, all, with, fromAt, source, lock, tables, grouped);
+    }
+
+    /** A column may be called {@code count}, and a subquery's aggregate does not merge this query's rows. */
+    private static boolean aggregates(Span items) {
+        for (int i = items.from(); i < items.to(); i = items.next(i)) {
+            String word = items.word(i);
+            if (AGGREGATES.contains(word) && (word.startsWith("DISTINCT") || items.is(i + 1, "("))) {
+                return true;
+            } else if (word.equals("(") && !items.inside(i).isQuery() && aggregates(items.inside(i))) {
+                return true;
+            }
+        }
+        return false;
     }
 
     private static boolean locksInside(Span span) {
