@@ -1,12 +1,15 @@
 package dev.tenon.jdbc;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.zaxxer.hikari.HikariDataSource;
 import dev.tenon.client.Action;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
+import java.sql.SQLTimeoutException;
+import java.sql.Statement;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import javax.sql.DataSource;
@@ -27,6 +30,28 @@ class MySqlWarmPathTest extends AccountSuite {
         DataSource pipelined = closeLater(TenonDataSource.wrap(tenon, name, tripwire.over(scripting)));
 
         assertThat(requestsOf(() -> autoCommit(pipelined, ADD_ONE))).isEqualTo(3);
+    }
+
+    @Test
+    void aTimeoutCoversAnUpdateByKeyWhereTheDriverAllowsScripts() throws Exception {
+        assumeTrue(target.speaksMySql());
+        HikariDataSource scripting = closeLater(
+                sandbox.database().with(List.of("allowMultiQueries=true")).pool(2));
+        scripting.setConnectionInitSql("SET innodb_lock_wait_timeout = 15");
+        source.close();
+        DataSource pipelined = closeLater(TenonDataSource.wrap(tenon, name, scripting));
+
+        assertUndone(() -> {
+            autoCommit(pipelined, "UPDATE account SET balance = 0 WHERE id = 2");
+            try (Connection outsider = sandbox.database().connect();
+                    Connection connection = pipelined.getConnection();
+                    Statement statement = connection.createStatement()) {
+                outsider.setAutoCommit(false);
+                update(outsider, ADD_ONE);
+                statement.setQueryTimeout(1);
+                assertThatThrownBy(() -> statement.executeUpdate(ADD_ONE)).isInstanceOf(SQLTimeoutException.class);
+            }
+        });
     }
 
     @Test

@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param parameters by number from 0; null where none was set
  * @param maxRows the most rows that it wants back; 0 for all
+ * @param isTimed whether it set a query timeout
  * @param asUpdate whether it called executeUpdate
  */
 public record Request(
@@ -21,6 +22,7 @@ public record Request(
         List<@Nullable Parameter> parameters,
         Keys keys,
         int maxRows,
+        boolean isTimed,
         boolean asUpdate,
         Statements.Supervisor supervisor) {
 

@@ -61,7 +61,9 @@ public final class MySqlDialect implements Dialect {
 
     @Override
     public boolean modifyAtOnce(Execution execution, Plan.Modify plan, Table table) throws SQLException {
+        // MariaDB's driver applies a timeout to a script's first statement alone.
         if (!server.takesScripts()
+                || (!connectorJ && execution.request().isTimed())
                 || plan.returnsRows()
                 || execution.request().keys().wanted()) {
             return false;

@@ -238,7 +238,7 @@ final class StatementProxy extends Forwarder<Statement> {
                         "Set stream parameters inside the transaction.");
             }
         }
-        return new Request(sql, prepared, values, keys, maxRows, asUpdate, statement -> {
+        return new Request(sql, prepared, values, keys, maxRows, timeoutSeconds > 0, asUpdate, statement -> {
             running = statement;
             if (timeoutSeconds > 0) {
                 statement.setQueryTimeout(timeoutSeconds);
