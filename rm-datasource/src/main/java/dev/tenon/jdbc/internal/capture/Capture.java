@@ -36,8 +36,9 @@ public final class Capture {
             throws SQLException {
         Dialect dialect = session.database().dialect();
         boolean trustShapes = false;
+        boolean wasUnaccounted = false;
         for (int tries = 1; ; tries++) {
-            Execution execution = new Execution(session, surroundings, request);
+            Execution execution = new Execution(session, surroundings, request, wasUnaccounted);
             if (trustShapes) {
                 execution.images().trustShapes();
             }
@@ -48,6 +49,7 @@ public final class Capture {
                 execution.revert(new SQLException(e));
                 throw e;
             } catch (SQLException failure) {
+                wasUnaccounted |= failure instanceof Unaccounted;
                 boolean fresh = surroundings.isFresh();
                 if (!execution.revert(failure) && !fresh) {
                     throw lostTransaction(failure);

@@ -36,6 +36,7 @@ public final class Execution {
     private final Statements statements;
     private final Tables tables;
     private final Limits limits;
+    private final boolean wasUnaccounted;
     private final Changes changes = new Changes(this);
     private final Map<Name, Table> used = new LinkedHashMap<>();
     private final Map<String, Set<String>> rowsRead = new LinkedHashMap<>();
@@ -46,7 +47,8 @@ public final class Execution {
     private boolean asUpdate;
     private boolean hasSavepoint;
 
-    Execution(Session session, Surroundings surroundings, Request request) throws SQLException {
+    Execution(Session session, Surroundings surroundings, Request request, boolean wasUnaccounted) throws SQLException {
+        this.wasUnaccounted = wasUnaccounted;
         this.session = session;
         this.surroundings = surroundings;
         this.request = request;
@@ -124,6 +126,11 @@ public final class Execution {
         return session.wasChanged();
     }
 
+    /** Whether an earlier try ended in {@link Unaccounted}. */
+    public boolean wasUnaccounted() {
+        return wasUnaccounted;
+    }
+
     /** A slice of the user's statement. */
     public Sql sql(Span span) throws SQLException {
         return Sql.slice(span, request.parameters());
@@ -133,12 +140,12 @@ public final class Execution {
     public Sql current(Span span) throws SQLException {
         return format().subqueryLock().isEmpty() || !span.hasSubquery()
                 ? sql(span)
-                : new LockedSubqueries(request.parameters(), format().subqueryLock()).within(span);
+                : new LockedSubqueries(request.parameters(), format()).within(span);
     }
 
     /** Like {@link #current}, for a whole query. */
     public Sql currentQuery(Span query) throws SQLException {
-        return new LockedSubqueries(request.parameters(), format().subqueryLock()).query(query);
+        return new LockedSubqueries(request.parameters(), format()).query(query);
     }
 
     /** Makes the write that follows revertible on its own. For writes that may be refused once they have run. */

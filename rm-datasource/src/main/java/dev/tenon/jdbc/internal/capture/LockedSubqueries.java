@@ -13,11 +13,11 @@ import org.jspecify.annotations.Nullable;
  */
 final class LockedSubqueries {
     private final List<@Nullable Parameter> parameters;
-    private final String lock;
+    private final RowFormat format;
 
-    LockedSubqueries(List<@Nullable Parameter> parameters, String lock) {
+    LockedSubqueries(List<@Nullable Parameter> parameters, RowFormat format) {
         this.parameters = parameters;
-        this.lock = lock;
+        this.format = format;
     }
 
     Sql within(Span span) throws SQLException {
@@ -37,9 +37,12 @@ final class LockedSubqueries {
     Sql query(Span query) throws SQLException {
         int union = query.find(query.from(), "UNION", "INTERSECT", "EXCEPT");
         if (union == query.to()) {
-            boolean readsTables = query.find(query.from(), "FROM") < query.to();
+            int fromAt = query.find(query.from(), "FROM");
+            Span tables =
+                    query.part(fromAt + 1, query.find(fromAt, "WHERE", "GROUP", "HAVING", "WINDOW", "ORDER", "LIMIT"));
             boolean locks = query.find(query.from(), "FOR", "LOCK") < query.to();
-            return within(query).add(readsTables && !locks ? lock : "");
+            return within(query)
+                    .add(fromAt < query.to() && !locks ? format.lockOver(tables, format.subqueryLock()) : "");
         }
         // Only a part in brackets may have its own lock, and a recursive part may not be in brackets.
         if (query.is(query.from(), "WITH") || query.source().all().is(1, "RECURSIVE")) {

@@ -153,7 +153,7 @@ final class ModifyCapture {
         } else if (!plan.limited()) {
             rest.add(format.noLimit());
         }
-        rest.add(format.lock(target.ref().label(), plan.delete() || !moving.isEmpty()));
+        rest.add(format.lockOver(first, format.lock(target.ref().label(), plan.delete() || !moving.isEmpty())));
         Set<List<@Nullable ByteString>> keys = new LinkedHashSet<>();
         Images.Query query = new Images.Query(
                 execution.current(plan.with()), newValues, target.ref().qualifier(), rest, !pinned);

@@ -6,6 +6,7 @@ import dev.tenon.jdbc.internal.schema.Row;
 import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Refusal;
+import dev.tenon.jdbc.internal.sql.Span;
 import dev.tenon.jdbc.internal.sql.Sql;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -90,6 +91,11 @@ public interface RowFormat {
     /** The clause that makes a subquery of a SELECT see what it would see in a write; empty if it does already. */
     default String subqueryLock() {
         return "";
+    }
+
+    /** One of the locking clauses above, as this list of tables and joins takes it. */
+    default String lockOver(Span tables, String clause) {
+        return clause;
     }
 
     /** An expression for {@link SessionState#namespace}; empty if {@link #fits} tells tables apart. */

@@ -30,6 +30,7 @@ final class Collisions {
     private static final Pattern PREFIX = Pattern.compile("LEFT\\(.*, (\\d+)\\)", Pattern.DOTALL);
     private static final int RECENT_CHANGES = 200;
 
+    private final Insertion insertion;
     private final Execution execution;
     private final Table table;
     private final List<Key> uniqueKeys;
@@ -39,6 +40,7 @@ final class Collisions {
     private final List<Sql> byUnique = new ArrayList<>();
 
     Collisions(Insertion insertion, List<Row> candidates) {
+        this.insertion = insertion;
         execution = insertion.execution();
         table = insertion.table();
         uniqueKeys = insertion.keys();
@@ -59,6 +61,32 @@ final class Collisions {
     /** How many lookups it takes. For one candidate, that is the number of keys by which it can collide. */
     int lookups() {
         return byKey.size() + byUnique.size();
+    }
+
+    /**
+     * Whether each candidate with a key has led to a row. One that has not was stored under other values than were
+     * foreseen, as an ENUM given by number is, or as a trigger may see to.
+     *
+     * @param rows those that were found, before and after the statement
+     * @param displace whether a later candidate can take away the values by which an earlier one is found
+     */
+    boolean reachAll(List<Row> rows, boolean displace) throws SQLException {
+        Set<List<Object>> reached = new HashSet<>();
+        rows.forEach(row -> reached.addAll(keyValues(row)));
+        Set<List<Object>> offered = new HashSet<>();
+        for (Row candidate : displace ? candidates : List.<Row>of()) {
+            keyValues(candidate).stream().filter(value -> !offered.add(value)).forEach(reached::add);
+        }
+        for (Row candidate : candidates) {
+            List<List<Object>> values = keyValues(candidate);
+            // Only the server knows which values are equal though their bytes differ.
+            if (!values.isEmpty()
+                    && values.stream().noneMatch(reached::contains)
+                    && new Collisions(insertion, List.of(candidate)).lock().isEmpty()) {
+                return false;
+            }
+        }
+        return true;
     }
 
     /** Locks and images them, by their keys. */
@@ -127,6 +155,14 @@ final class Collisions {
             }
         }
         return false;
+    }
+
+    /** Each key in which the row has no NULL, with its values. */
+    private List<List<Object>> keyValues(Row row) {
+        return uniqueKeys.stream()
+                .filter(key -> !row.values(key.columns()).contains(null))
+                .map(key -> List.<Object>of(key, row.values(key.columns())))
+                .toList();
     }
 
     private List<Sql> conditions() {

@@ -16,6 +16,7 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -181,6 +182,9 @@ final class InsertCapture {
         boolean insertedNone =
                 plan.mode() == Mode.INSERT ? count == 0 : single && plan.mode() == Mode.UPSERT && !old.isEmpty();
         Map<List<@Nullable ByteString>, Row> inserted = insertedNone ? new LinkedHashMap<>() : collisions.lock();
+        List<Row> reached = new ArrayList<>(existing.values());
+        reached.addAll(inserted.values());
+        int stillThere = (int) old.stream().filter(inserted::containsKey).count();
         inserted.keySet().removeAll(old);
         if (!insertedNone) {
             new NumberedRows(insertion, collisions).addTo(inserted, old, candidates, count, upsert.movesUniqueValues());
@@ -188,6 +192,11 @@ final class InsertCapture {
         boolean accounted = plan.mode() == Mode.INSERT
                 ? inserted.size() == count && (plan.ignore() || candidates.isEmpty() || candidates.size() == count)
                 : (count == 0 || !old.isEmpty() || !inserted.isEmpty())
+                        && (plan.ignore()
+                                || collisions.reachAll(
+                                        reached, plan.mode() == Mode.REPLACE || upsert.movesUniqueValues()))
+                        && (plan.mode() != Mode.REPLACE
+                                || count <= replaceCount(candidates.size(), old.size(), stillThere + inserted.size()))
                         && source.isUnchanged()
                         && ((single && collisions.lookups() == 1 && !old.isEmpty())
                                 || locksGaps()
@@ -204,6 +213,11 @@ final class InsertCapture {
                 changes.add(table, row, row);
             }
         }
+    }
+
+    /** REPLACE counts each row that it inserts or deletes. A higher count shows that it deleted one unseen. */
+    private static long replaceCount(long offered, long rowsBefore, long rowsAfter) {
+        return offered + (rowsBefore + offered - rowsAfter);
     }
 
     /** Returns the update count, or the number of rows that RETURNING gave. */

@@ -10,11 +10,15 @@ import dev.tenon.jdbc.internal.schema.Row;
 import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Refusal;
+import dev.tenon.jdbc.internal.sql.Span;
 import dev.tenon.jdbc.internal.sql.Sql;
+import dev.tenon.jdbc.internal.sql.TableRef;
 import java.math.BigDecimal;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.HexFormat;
+import java.util.List;
+import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -63,7 +67,7 @@ final class MySqlRows extends StarFormat {
                         new BigDecimal(value.toStringUtf8()).signum() == 0
                                 ? "'0000-00-00 00:00:00'"
                                 : "FROM_UNIXTIME(" + number(value, false) + ")";
-                    case JSON -> "_utf8mb4 " + hex(value.byteAt(0) == LOSSY_JSON ? value.substring(1) : value);
+                    case JSON -> JsonLiteral.of(value.byteAt(0) == LOSSY_JSON ? value.substring(1) : value);
                     case TEXT, LITERAL -> "_" + column.type() + " " + hex(value);
                     case BYTES -> "_binary " + hex(value);
                 });
@@ -126,6 +130,17 @@ final class MySqlRows extends StarFormat {
     @Override
     public String subqueryLock() {
         return " LOCK IN SHARE MODE";
+    }
+
+    /** MySQL takes a JSON_TABLE for locked already, and rejects a clause that would cover it. */
+    @Override
+    public String lockOver(Span tables, String clause) {
+        if (server.mariaDb() || !tables.mentions(Set.of("JSON_TABLE"))) {
+            return clause;
+        }
+        List<String> named = TableRef.namedIn(tables);
+        String strength = clause.equals(subqueryLock()) ? " FOR SHARE" : clause;
+        return named.isEmpty() ? "" : strength + " OF " + String.join(", ", named);
     }
 
     @Override

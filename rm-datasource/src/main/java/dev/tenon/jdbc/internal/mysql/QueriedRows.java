@@ -97,7 +97,8 @@ final class QueriedRows implements RowSource {
 
     private boolean mayVary() {
         Span query = plan.query();
-        if (Volatility.isRandom(query) || clockDecidesKeys(query)) {
+        // A stored function or a view can hide its randomness, which then shows in the first try.
+        if (execution.wasUnaccounted() || Volatility.isRandom(query) || clockDecidesKeys(query)) {
             return true;
         }
         String target = insertion.table().name().name();

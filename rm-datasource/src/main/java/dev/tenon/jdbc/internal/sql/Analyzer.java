@@ -21,7 +21,12 @@ public final class Analyzer {
 
     public static Plan analyze(String sql, Syntax syntax, boolean prepared) {
         try {
-            List<Span> statements = Lexer.read(sql, syntax, prepared).all().split(";").stream()
+            Source source = Lexer.read(sql, syntax, prepared);
+            // A server that skips the comment would take a later word for the verb.
+            if (source.hasExecutableComment() && Opening.of(sql) == Opening.OTHER && bodyMayWrite(source.all())) {
+                return executableComment("this statement");
+            }
+            List<Span> statements = source.all().split(";").stream()
                     .filter(statement -> !statement.isEmpty())
                     .toList();
             return statements.size() == 1 ? statement(statements.get(0)) : script(statements);
@@ -114,10 +119,7 @@ public final class Analyzer {
 
     private static Plan write(Span all, int verbAt) {
         if (all.source().hasExecutableComment()) {
-            return new Plan.Refused(
-                    all.word(verbAt),
-                    "it has an executable comment (/*! ... */), which only some servers run",
-                    "Write that part as plain SQL.");
+            return executableComment(all.word(verbAt));
         }
         if (hasNestedWrite(all, verbAt)) {
             return nestedWrite();
@@ -142,6 +144,13 @@ public final class Analyzer {
             }
         }
         return false;
+    }
+
+    private static Plan executableComment(String subject) {
+        return new Plan.Refused(
+                subject,
+                "it has an executable comment (/*! ... */), which only some servers run",
+                "Write that part as plain SQL.");
     }
 
     private static Plan nestedWrite() {

@@ -59,6 +59,9 @@ public record Mentions(Set<Name> calls, Set<Name> relations) {
             "LATERAL",
             "ARRAY");
 
+    /** MySQL's own words for asking about the last statement, which a look in the catalogue would then be. */
+    private static final Set<String> ABOUT_LAST_STATEMENT = Set.of("FOUND_ROWS", "ROW_COUNT", "DUAL");
+
     private static final Set<String> STARTS_TABLES = Set.of("FROM", "JOIN", "STRAIGHT_JOIN", "USING", "TABLE");
     private static final Set<String> ENDS_TABLES =
             Set.of("WHERE", "SET", "BY", "SELECT", "RETURNING", "HAVING", "LIMIT", "DUPLICATE", ";");
@@ -95,6 +98,10 @@ public record Mentions(Set<Name> calls, Set<Name> relations) {
             } else if (STARTS_TABLES.contains(word) || ENDS_TABLES.contains(word)) {
                 inTables = STARTS_TABLES.contains(word);
                 tableIsDue = inTables;
+            } else if (ABOUT_LAST_STATEMENT.contains(word)
+                    && word.equals("DUAL") == tableIsDue
+                    && span.source().syntax().has(Syntax.Feature.VARIABLES)) {
+                tableIsDue = false;
             } else if (word.equals(",")) {
                 tableIsDue = inTables;
             } else if (span.token(i).isName() && !word.equals("ONLY") && !word.equals("UPDATE")) {

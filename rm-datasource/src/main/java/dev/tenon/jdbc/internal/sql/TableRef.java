@@ -40,6 +40,14 @@ public record TableRef(@Nullable Name name, String label, String qualifier) {
                         || name.schema().equalsIgnoreCase(written.schema()));
     }
 
+    /** The qualifiers of the tables that a list of tables and joins has by name. */
+    public static List<String> namedIn(Span list) {
+        return parse(list, list.before(list.from())).stream()
+                .filter(table -> table.name != null)
+                .map(TableRef::qualifier)
+                .toList();
+    }
+
     /** Reads a list of tables and joins. The names that {@code with} defines are no tables. */
     static List<TableRef> parse(Span list, Span with) {
         List<TableRef> tables = new ArrayList<>();
