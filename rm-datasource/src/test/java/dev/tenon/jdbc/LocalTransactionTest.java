@@ -33,6 +33,24 @@ class LocalTransactionTest extends AccountSuite {
     }
 
     @Test
+    void theSnapshotStartsAtTheFirstPlainReadAlthoughTablesWereDescribedBefore() throws Exception {
+        assumeTrue(target.speaksMySql(), "elsewhere any statement starts it");
+        given("@bonus");
+        assertCommitted(() -> {
+            try (Connection connection = source.getConnection()) {
+                connection.setAutoCommit(false);
+                query(connection, "SELECT balance FROM account WHERE id = 1 FOR UPDATE");
+                update(connection, "DELETE FROM bonus WHERE id = ABS(10)");
+                sandbox.execute("UPDATE account SET balance = 30 WHERE id = 2");
+
+                assertThat(query(connection, "SELECT balance FROM account WHERE id = 2"))
+                        .containsExactly("30");
+                connection.commit();
+            }
+        });
+    }
+
+    @Test
     void r12_workRolledBackToASavepointIsNeitherUndoneNorLocked() throws Exception {
         try (GlobalTransaction transaction = tenon.begin()) {
             connection.setAutoCommit(false);

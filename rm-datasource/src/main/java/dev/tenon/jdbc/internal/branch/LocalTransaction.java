@@ -9,6 +9,7 @@ import dev.tenon.jdbc.internal.sql.Opening;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.Plan.Control.Command;
 import dev.tenon.jdbc.internal.sql.Refusal;
+import dev.tenon.jdbc.internal.sql.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
@@ -44,7 +45,7 @@ public final class LocalTransaction {
         this.resource = resource;
         this.connection = connection;
         Home home = resource.borrow(connection);
-        session = home == null ? null : new Session(home.database(), connection);
+        session = home == null ? null : new Session(home.database(), connection, this::readAside);
     }
 
     /** Whether statements must be looked at before they run. */
@@ -347,6 +348,11 @@ public final class LocalTransaction {
         }
     }
 
+    /** A transaction that locks a row and then reads others counts on a snapshot from after the lock. */
+    private <T> @Nullable List<T> readAside(Sql query, Statements.Reader<T> rowReader) throws SQLException {
+        return isExplicit() ? resource.readIfKept(query, rowReader) : null;
+    }
+
     private String savepointKey(String name) {
         return session == null || session.foldsNames() ? name : name.toLowerCase(Locale.ROOT);
     }
@@ -354,7 +360,7 @@ public final class LocalTransaction {
     private Session session() throws SQLException {
         if (session == null) {
             Database database = (touched ? resource.home() : resource.open(connection)).database();
-            session = new Session(database, connection);
+            session = new Session(database, connection, this::readAside);
             if (touched) {
                 session.changed();
             }

@@ -152,11 +152,7 @@ final class Recorder implements Surroundings {
 
     @Override
     public <T> List<T> readCommitted(Sql query, Statements.Reader<T> rowReader) throws SQLException {
-        return resource.reserve().use(other -> {
-            List<T> rows = new Statements(other).list(query, rowReader);
-            other.rollback();
-            return rows;
-        });
+        return resource.readCommitted(query, rowReader);
     }
 
     private Batch.Result run(boolean writes, Job job) throws SQLException {

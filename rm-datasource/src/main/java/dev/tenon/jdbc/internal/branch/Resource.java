@@ -4,12 +4,15 @@ import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.ResourceManager;
 import dev.tenon.client.internal.ServedResource;
 import dev.tenon.client.internal.Work;
+import dev.tenon.jdbc.internal.capture.Statements;
 import dev.tenon.jdbc.internal.capture.UndoSupport;
+import dev.tenon.jdbc.internal.sql.Sql;
 import dev.tenon.jdbc.internal.undo.PhaseTwo;
 import dev.tenon.jdbc.internal.undo.Reserve;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
@@ -157,6 +160,21 @@ public final class Resource implements ResourceManager, AutoCloseable {
     /** Sees to it, before a write, that its undo will get a connection. */
     void beforeWrite() throws SQLException {
         reserve().secure(hasWritten.get() || hasWritten.getAndSet(true) ? Duration.ZERO : RESERVE_PATIENCE);
+    }
+
+    /** Reads on a connection of phase two. */
+    <T> List<T> readCommitted(Sql query, Statements.Reader<T> rowReader) throws SQLException {
+        return reserve().use(other -> {
+            List<T> rows = new Statements(other).list(query, rowReader);
+            other.rollback();
+            return rows;
+        });
+    }
+
+    /** Like {@link #readCommitted}, but null if the pool may have no second connection. */
+    <T> @Nullable List<T> readIfKept(Sql query, Statements.Reader<T> rowReader) throws SQLException {
+        beforeWrite();
+        return reserve().keepsOne() ? readCommitted(query, rowReader) : null;
     }
 
     private SQLException closedFailure() {

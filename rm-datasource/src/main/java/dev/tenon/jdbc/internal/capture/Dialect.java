@@ -47,6 +47,11 @@ public interface Dialect {
         return true;
     }
 
+    /** Whether a query of the information schema fixes a transaction's snapshot, although its writes do not. */
+    default boolean catalogueStartsSnapshot() {
+        return false;
+    }
+
     /** Whether the server rolled back the whole local transaction when it raised this error. */
     boolean endedTransaction(SQLException failure);
 

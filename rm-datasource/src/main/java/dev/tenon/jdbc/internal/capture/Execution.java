@@ -52,10 +52,13 @@ public final class Execution {
         this.session = session;
         this.surroundings = surroundings;
         this.request = request;
-        statements = new Statements(session.connection(), statement -> {
-            surroundings.begin();
-            request.supervisor().starting(statement);
-        });
+        statements = new Statements(
+                session.connection(),
+                statement -> {
+                    surroundings.begin();
+                    request.supervisor().starting(statement);
+                },
+                surroundings.isAutoCommit() ? null : session.detour());
         tables = session.database().tables();
         limits = surroundings.limits();
         images = new Images(statements, format(), limits, session.state().namespace());

@@ -11,12 +11,18 @@ import org.jspecify.annotations.Nullable;
 public final class Session {
     private final Database database;
     private final Statements statements;
+    private final Statements.@Nullable Detour detour;
     private @Nullable SessionState state;
     private boolean wasChanged;
 
-    public Session(Database database, Connection connection) {
+    public Session(Database database, Connection connection, Statements.Detour detour) {
         this.database = database;
-        statements = new Statements(connection);
+        this.detour = database.dialect().catalogueStartsSnapshot() ? detour : null;
+        statements = new Statements(connection, statement -> {}, this.detour);
+    }
+
+    Statements.@Nullable Detour detour() {
+        return detour;
     }
 
     public Database database() {

@@ -25,15 +25,27 @@ public final class Statements {
         void starting(Statement statement) throws SQLException;
     }
 
+    /** Takes queries of the information schema that must not run on this connection. */
+    public interface Detour {
+        /** Returns null if the query is to run here after all. */
+        <T> @Nullable List<T> list(Sql sql, Reader<T> rowReader) throws SQLException;
+    }
+
     private final Connection connection;
     private final Supervisor supervisor;
+    private final @Nullable Detour detour;
 
     public Statements(Connection connection) {
         this(connection, statement -> {});
     }
 
     public Statements(Connection connection, Supervisor supervisor) {
+        this(connection, supervisor, null);
+    }
+
+    Statements(Connection connection, Supervisor supervisor, @Nullable Detour detour) {
         this.connection = connection;
+        this.detour = detour;
         this.supervisor = supervisor;
     }
 
@@ -80,6 +92,12 @@ public final class Statements {
             }
             return rows;
         });
+    }
+
+    /** Like {@link #list}, for a query of the information schema that does not depend on the session. */
+    public <T> List<T> catalogue(Sql sql, Reader<T> rowReader) throws SQLException {
+        List<T> rows = detour == null ? null : detour.list(sql, rowReader);
+        return rows != null ? rows : list(sql, rowReader);
     }
 
     /** Reads the row of a query that always has one. */

@@ -158,6 +158,6 @@ public final class Tables {
                 "SELECT 1 FROM INFORMATION_SCHEMA.TABLES WHERE TABLE_SCHEMA = ? AND LOWER(TABLE_NAME) = ?",
                 schema,
                 RESOURCE_TABLE);
-        return !statements.list(query, result -> true).isEmpty();
+        return !statements.catalogue(query, result -> true).isEmpty();
     }
 }

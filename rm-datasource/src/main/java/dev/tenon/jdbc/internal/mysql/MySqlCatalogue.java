@@ -62,7 +62,7 @@ final class MySqlCatalogue implements Catalogue {
                 (written.schema().isEmpty() ? "" : rows.quote(written.schema()) + ".") + rows.quote(written.name());
         String shape = StarFormat.shapeOf(statements, quoted);
         Name asked = resolve(statements, written);
-        List<List<String>> found = statements.list(
+        List<List<String>> found = statements.catalogue(
                 about(asked, "TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, ENGINE", "TABLES", ""), result -> texts(result, 4));
         List<String> entry = found.stream()
                 .min(Comparator.comparing(row -> !row.get(1).equals(asked.name())))
@@ -78,7 +78,7 @@ final class MySqlCatalogue implements Catalogue {
                 .startsWith("CREATE TEMPORARY")) {
             return Definition.temporary(name);
         }
-        List<MySqlColumn> columns = statements.list(
+        List<MySqlColumn> columns = statements.catalogue(
                 about(name, MySqlColumn.FIELDS, "COLUMNS", " ORDER BY ORDINAL_POSITION"), MySqlColumn::read);
         String obstacle = obstacle(entry.get(2), entry.get(3));
         return new Definition(
@@ -102,7 +102,7 @@ final class MySqlCatalogue implements Catalogue {
     @Override
     public List<Routine> functions(Statements statements, Name name) throws SQLException {
         Name routine = resolve(statements, name);
-        return statements.list(
+        return statements.catalogue(
                 Sql.of(
                         "SELECT ROUTINE_SCHEMA, ROUTINE_DEFINITION FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = ?"
                                 + " AND ROUTINE_NAME = ? AND ROUTINE_TYPE = 'FUNCTION'" + rows.noLimit(),
@@ -114,8 +114,8 @@ final class MySqlCatalogue implements Catalogue {
     @Override
     public List<Routine> views(Statements statements, Name name) throws SQLException {
         Name view = resolve(statements, name);
-        List<Routine> views =
-                statements.list(about(view, "TABLE_SCHEMA, VIEW_DEFINITION", "VIEWS", ""), MySqlCatalogue::routine);
+        List<Routine> views = statements.catalogue(
+                about(view, "TABLE_SCHEMA, VIEW_DEFINITION", "VIEWS", ""), MySqlCatalogue::routine);
         if (views.stream().allMatch(found -> found.body() != null)) {
             return views;
         }
@@ -123,7 +123,7 @@ final class MySqlCatalogue implements Catalogue {
         Sql anyFunction = Sql.of(
                 "SELECT 1 FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = ? AND ROUTINE_TYPE = 'FUNCTION' LIMIT 1",
                 view.schema());
-        return statements.list(anyFunction, result -> true).isEmpty() ? List.of() : views;
+        return statements.catalogue(anyFunction, result -> true).isEmpty() ? List.of() : views;
     }
 
     private static Routine routine(ResultSet result) throws SQLException {
@@ -146,7 +146,7 @@ final class MySqlCatalogue implements Catalogue {
                 "STATISTICS",
                 " AND NON_UNIQUE = 0 ORDER BY INDEX_NAME <> 'PRIMARY', INDEX_NAME, SEQ_IN_INDEX");
         Map<String, List<Definition.Part>> parts = new LinkedHashMap<>();
-        for (IndexPart found : statements.list(query, result -> indexPart(result, columns))) {
+        for (IndexPart found : statements.catalogue(query, result -> indexPart(result, columns))) {
             parts.computeIfAbsent(found.index, unused -> new ArrayList<>()).add(found.part);
         }
         return parts.entrySet().stream()
@@ -191,7 +191,7 @@ final class MySqlCatalogue implements Catalogue {
                 table.schema(),
                 table.name());
         Map<List<Object>, List<Reference>> constraints = new LinkedHashMap<>();
-        for (List<String> row : statements.list(query, result -> texts(result, 7))) {
+        for (List<String> row : statements.catalogue(query, result -> texts(result, 7))) {
             Reference reference = new Reference(
                     new Name(row.get(0), row.get(1)),
                     row.get(2),
@@ -215,14 +215,16 @@ final class MySqlCatalogue implements Catalogue {
 
     private ForeignKey foreignKey(Statements statements, List<Reference> references) throws SQLException {
         Reference first = references.get(0);
-        List<String> rules = statements.one(
-                Sql.of(
-                        "SELECT DELETE_RULE, UPDATE_RULE FROM information_schema.REFERENTIAL_CONSTRAINTS"
-                                + " WHERE CONSTRAINT_SCHEMA = ? AND TABLE_NAME = ? AND CONSTRAINT_NAME = ? LIMIT 1",
-                        first.child.schema(),
-                        first.child.name(),
-                        first.constraint),
-                result -> texts(result, 2));
+        List<String> rules = statements
+                .catalogue(
+                        Sql.of(
+                                "SELECT DELETE_RULE, UPDATE_RULE FROM information_schema.REFERENTIAL_CONSTRAINTS"
+                                        + " WHERE CONSTRAINT_SCHEMA = ? AND TABLE_NAME = ? AND CONSTRAINT_NAME = ? LIMIT 1",
+                                first.child.schema(),
+                                first.child.name(),
+                                first.constraint),
+                        result -> texts(result, 2))
+                .get(0);
         return new ForeignKey(
                 first.constraint,
                 first.child,
@@ -235,7 +237,7 @@ final class MySqlCatalogue implements Catalogue {
     }
 
     private List<String> triggers(Statements statements, Name table) throws SQLException {
-        return statements.list(
+        return statements.catalogue(
                 Sql.of(
                         "SELECT TRIGGER_NAME FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = ?"
                                 + " AND EVENT_OBJECT_TABLE = ? ORDER BY 1" + rows.noLimit(),

@@ -83,6 +83,11 @@ public final class MySqlDialect implements Dialect {
     }
 
     @Override
+    public boolean catalogueStartsSnapshot() {
+        return !server.mariaDb();
+    }
+
+    @Override
     public boolean endedTransaction(SQLException failure) {
         return switch (failure.getErrorCode()) {
             case DEADLOCK, LOCK_TABLE_FULL, CHANGED_SINCE_SNAPSHOT -> true;

@@ -102,6 +102,11 @@ public final class Reserve implements AutoCloseable {
         }
     }
 
+    /** Whether a connection is kept, though it may be in use. */
+    public boolean keepsOne() {
+        return poolHasTwo;
+    }
+
     /** Whether a connection is kept and free. */
     public boolean isAtHand() {
         lock.lock();
