@@ -266,6 +266,30 @@ class LockWaitTest extends AccountSuite {
     }
 
     @Test
+    void theUndoGetsAConnectionWhenACrowdComesToANewDataSource() throws Exception {
+        List<Actor> crowd = new ArrayList<>();
+        List<Future<Connection>> borrowed = new ArrayList<>();
+        for (int count = 0; count < POOL_SIZE + 2; count++) {
+            crowd.add(begin());
+        }
+        crowd.forEach(actor -> borrowed.add(actor.start(source::getConnection)));
+        Cluster.eventually()
+                .until(() -> borrowed.stream().filter(Future::isDone).count() >= POOL_SIZE - 1
+                        && pool.getHikariPoolMXBean().getActiveConnections() == POOL_SIZE);
+        int lucky = borrowed.stream().map(Future::isDone).toList().indexOf(true);
+        crowd.get(lucky).call(() -> update(Actor.result(borrowed.get(lucky)), SET_TWENTY));
+
+        crowd.get(lucky).rollBack();
+
+        assertThat(balances()).containsExactly(10, 10, 10);
+        while (!borrowed.isEmpty()) {
+            Cluster.eventually().until(() -> borrowed.stream().anyMatch(Future::isDone));
+            int served = borrowed.stream().map(Future::isDone).toList().indexOf(true);
+            Actor.result(borrowed.remove(served)).close();
+        }
+    }
+
+    @Test
     void r15_autoCommitAndLocalTransactionsQueueForOneRowAndAllFinish() throws Exception {
         ExecutorService threads = Executors.newFixedThreadPool(6);
         closeLater(threads::shutdownNow);

@@ -58,7 +58,7 @@ final class Branch {
         if (participant != null && attempt == null) {
             attempt = participant.openLocalTransaction(resource.served());
         }
-        resource.beforeWrite();
+        resource.secureReserve();
     }
 
     /** Queues for a row that others have lately wanted too, before the database's lock on it is taken. */

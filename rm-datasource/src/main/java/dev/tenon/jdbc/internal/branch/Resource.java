@@ -36,7 +36,7 @@ public final class Resource implements ResourceManager, AutoCloseable {
     private final Settings settings;
     private final HotRows hotRows = new HotRows();
     private final AtomicInteger borrowed = new AtomicInteger();
-    private final AtomicBoolean hasWritten = new AtomicBoolean();
+    private final AtomicBoolean hasWaited = new AtomicBoolean();
     private final ReentrantLock opening = new ReentrantLock();
     private final CountDownLatch started = new CountDownLatch(1);
     private final ServedResource served;
@@ -157,9 +157,14 @@ public final class Resource implements ResourceManager, AutoCloseable {
         }
     }
 
-    /** Sees to it, before a write, that its undo will get a connection. */
-    void beforeWrite() throws SQLException {
-        reserve().secure(hasWritten.get() || hasWritten.getAndSet(true) ? Duration.ZERO : RESERVE_PATIENCE);
+    /** Whether the database is known, and this resource is not closed. */
+    boolean isUsable() {
+        return home != null && !closed;
+    }
+
+    /** Sees to it that an undo will get a connection. Call it while holding one. Only the first call waits. */
+    void secureReserve() throws SQLException {
+        reserve().secure(hasWaited.get() || hasWaited.getAndSet(true) ? Duration.ZERO : RESERVE_PATIENCE);
     }
 
     /** Reads on a connection of phase two. */
@@ -173,7 +178,7 @@ public final class Resource implements ResourceManager, AutoCloseable {
 
     /** Like {@link #readCommitted}, but null if the pool may have no second connection. */
     <T> @Nullable List<T> readIfKept(Sql query, Statements.Reader<T> rowReader) throws SQLException {
-        beforeWrite();
+        secureReserve();
         return reserve().keepsOne() ? readCommitted(query, rowReader) : null;
     }
 
