@@ -15,6 +15,7 @@ record TypeCases(List<ColumnType> types, List<Setting> settings) {
             List<String> values,
             boolean key,
             List<String> only,
+            String driver,
             List<String> setup,
             String check,
             SqlCase.Expect expect) {
@@ -29,6 +30,7 @@ record TypeCases(List<ColumnType> types, List<Setting> settings) {
     List<SqlCase> expand(Target target) {
         List<ColumnType> present = types.stream()
                 .filter(type -> type.only() == null || type.only().contains(target.engineName()))
+                .filter(type -> type.driver() == null || type.driver().equals(target.driver))
                 .toList();
         List<SqlCase> cases = new ArrayList<>();
         present.forEach(type -> cases.add(alone(type)));

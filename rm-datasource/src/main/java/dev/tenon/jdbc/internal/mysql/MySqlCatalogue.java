@@ -9,6 +9,7 @@ import dev.tenon.jdbc.internal.schema.ForeignKey;
 import dev.tenon.jdbc.internal.sql.Lexer;
 import dev.tenon.jdbc.internal.sql.Mentions;
 import dev.tenon.jdbc.internal.sql.Name;
+import dev.tenon.jdbc.internal.sql.Refusal;
 import dev.tenon.jdbc.internal.sql.Sql;
 import dev.tenon.jdbc.internal.sql.Syntax;
 import dev.tenon.jdbc.internal.sql.Syntax.Feature;
@@ -22,12 +23,15 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.regex.Pattern;
 
 /** Reads the information schema. Each query names one table by constants, or MariaDB would open them all. */
 final class MySqlCatalogue implements Catalogue {
     private static final Syntax CATALOGUE_SYNTAX = syntax("");
 
     private record IndexPart(String index, Definition.Part part) {}
+
+    private static final Pattern VECTOR_COLUMN = Pattern.compile("(?m)^  ([`\"].*[`\"]|\\S+) vector\\(");
 
     private record Reference(Name child, String constraint, String childColumn, Name parent, String parentColumn) {}
 
@@ -60,6 +64,14 @@ final class MySqlCatalogue implements Catalogue {
     public Definition describe(Statements statements, Name written) throws SQLException {
         String quoted =
                 (written.schema().isEmpty() ? "" : rows.quote(written.schema()) + ".") + rows.quote(written.name());
+        if (!server.mariaDb()
+                && server.mariaDbDriver()
+                && VECTOR_COLUMN.matcher(source(statements, quoted)).find()) {
+            throw new Refusal(
+                    "a statement on " + quoted,
+                    "the table has a VECTOR column, which MariaDB's driver cannot read from MySQL",
+                    "Use MySQL's own driver, Connector/J.");
+        }
         String shape = StarFormat.shapeOf(statements, quoted);
         Name asked = resolve(statements, written);
         List<List<String>> found = statements.catalogue(
@@ -73,9 +85,7 @@ final class MySqlCatalogue implements Catalogue {
         Name name = new Name(entry.get(0), entry.get(1));
         if (entry.get(2).contains("VIEW")) {
             return Definition.view(name);
-        } else if (statements
-                .one(Sql.of("SHOW CREATE TABLE " + quoted), result -> Statements.text(result, 2))
-                .startsWith("CREATE TEMPORARY")) {
+        } else if (source(statements, quoted).startsWith("CREATE TEMPORARY")) {
             return Definition.temporary(name);
         }
         List<MySqlColumn> columns = statements.catalogue(
@@ -280,5 +290,9 @@ final class MySqlCatalogue implements Catalogue {
             features.add(Feature.DOUBLE_QUOTED_STRINGS);
         }
         return new Syntax(features);
+    }
+
+    private static String source(Statements statements, String table) throws SQLException {
+        return statements.one(Sql.of("SHOW CREATE TABLE " + table), result -> Statements.text(result, 2));
     }
 }

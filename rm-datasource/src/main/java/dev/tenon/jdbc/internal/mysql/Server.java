@@ -12,6 +12,7 @@ import java.sql.SQLException;
  */
 record Server(
         boolean mariaDb,
+        boolean mariaDbDriver,
         long maxPacketBytes,
         boolean rollsBackOnTimeout,
         boolean checksForeignKeys,
@@ -19,11 +20,13 @@ record Server(
         boolean takesScripts) {
     static Server of(Statements statements) throws SQLException {
         boolean takesScripts = takesScripts(statements);
+        String driver = statements.connection().getMetaData().getDriverName();
         return statements.one(
                 Sql.of("SELECT VERSION(), @@max_allowed_packet, @@innodb_rollback_on_timeout + 0,"
                         + " @@foreign_key_checks + 0, @@lower_case_table_names LIMIT 1"),
                 result -> new Server(
                         Statements.text(result, 1).contains("MariaDB"),
+                        driver.contains("MariaDB"),
                         result.getLong(2),
                         result.getInt(3) != 0,
                         result.getInt(4) != 0,
