@@ -12,6 +12,11 @@
   <artifactId>tenon-tm-client</artifactId>
   <description>Begins, joins and ends global transactions.</description>
 
+  <properties>
+    <!-- Its tests mostly wait for timeouts and elections, and every later module waits for them. -->
+    <forkCount>3</forkCount>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.tenon</groupId>

@@ -10,6 +10,8 @@ import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.TestFactory;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -19,10 +21,11 @@ import org.junit.jupiter.params.provider.MethodSource;
  */
 @ParameterizedClass(name = "{0}")
 @MethodSource("dev.tenon.jdbc.Target#selected")
-class RandomWorkTest extends DatabaseSuite {
+class RandomWorkTest extends CaseSuite {
     private static final int STATEMENTS = 12;
 
     @TestFactory
+    @Execution(ExecutionMode.SAME_THREAD)
     Stream<DynamicTest> seeds() {
         long first = Long.getLong("tenon.firstSeed", 1);
         return LongStream.range(first, first + Long.getLong("tenon.seeds", 10))

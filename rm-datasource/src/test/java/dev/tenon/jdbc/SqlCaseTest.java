@@ -5,16 +5,19 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.TestFactory;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.MethodSource;
 
 @ParameterizedClass(name = "{0}")
 @MethodSource("dev.tenon.jdbc.Target#selected")
-class SqlCaseTest extends DatabaseSuite {
+class SqlCaseTest extends CaseSuite {
     private static final boolean THOROUGH =
             Boolean.getBoolean("tenon.thorough") || System.getProperty("tenon.cases") != null;
 
     @TestFactory
+    @Execution(ExecutionMode.SAME_THREAD)
     Stream<DynamicTest> cases() throws IOException {
         boolean usualDriver = target.toString().equals(target.engineName());
         List<SqlCase> cases = SqlCases.ofUndo(target).stream()
