@@ -295,6 +295,9 @@
     <profile>
       <!-- The formatter, Error Prone and NullAway. scripts/test turns it on. -->
       <id>checks</id>
+      <modules>
+        <module>benchmarks</module>
+      </modules>
       <build>
         <plugins>
           <plugin>
@@ -352,6 +355,13 @@
           </plugin>
         </plugins>
       </build>
+    </profile>
+    <profile>
+      <!-- Keeps Seata's libraries out of the default build. scripts/bench turns it on. -->
+      <id>bench</id>
+      <modules>
+        <module>benchmarks</module>
+      </modules>
     </profile>
     <profile>
       <!-- Source and Javadoc jars. scripts/consumer-check turns it on. -->

@@ -6,13 +6,11 @@ import java.util.List;
 
 /** Describes a small JVM that starts quickly, to be run as a {@link ChildProcess}. */
 public final class ChildJvm {
+    /** Benchmarks raise it to 4, so that brokers run at full speed. */
+    private static final int JIT_LEVEL = Integer.getInteger("tenon.jitLevel", 1);
+
     private final String mainClass;
-    private final List<String> options = new ArrayList<>(List.of(
-            "-Xmx256m",
-            "-XX:TieredStopAtLevel=1",
-            "-XX:+UseSerialGC",
-            "-XX:-UsePerfData",
-            "-Dtenon.root=" + Directories.repository()));
+    private final List<String> options = new ArrayList<>();
     private final List<String> launcher = new ArrayList<>();
     private final List<String> arguments = new ArrayList<>();
     private String classPath = System.getProperty("java.class.path");
@@ -22,6 +20,13 @@ public final class ChildJvm {
     }
 
     public static ChildJvm of(String mainClass) {
+        return plain(mainClass)
+                .options("-Xmx256m", "-XX:TieredStopAtLevel=" + JIT_LEVEL, "-XX:+UseSerialGC", "-XX:-UsePerfData")
+                .property("tenon.root", Directories.repository());
+    }
+
+    /** A JVM with its own defaults, as a user would start it. */
+    public static ChildJvm plain(String mainClass) {
         return new ChildJvm(mainClass);
     }
 

@@ -1,0 +1,111 @@
+package dev.tenon.bench;
+
+import dev.tenon.bench.load.LoadProcess;
+import dev.tenon.bench.load.Turn;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+
+/** Warms the contenders up, gives them their turns in rotation, audits them and prints the figures. */
+final class Contest {
+    private static final int MANY = 32;
+    private static final List<Integer> THREADS = List.of(1, MANY);
+
+    /** Few threads leave the compiler more of a small machine, so it is done sooner. */
+    private static final int WARMING_THREADS = 4;
+
+    private static final Duration WARMING_TURN = Duration.ofSeconds(4);
+    private static final int MOST_WARMING_TURNS = 30;
+    private static final int STEADY_TURNS = 2;
+    private static final double STEADY_GAIN = 1.03;
+
+    private record Entry(Contender contender, int threads) {}
+
+    private final Lineup lineup;
+    private final Map<Entry, Score> scores = new HashMap<>();
+    private final Set<Long> contestants = new HashSet<>();
+
+    Contest(Lineup lineup) {
+        this.lineup = lineup;
+        for (Contender contender : lineup.contenders()) {
+            contestants.add(contender.pid());
+            contestants.addAll(contender.coordinatorPids());
+        }
+    }
+
+    void warmUp() {
+        for (Contender contender : lineup.contenders()) {
+            System.out.print("Warming " + contender.name() + ":");
+            runUntilSteady(contender, WARMING_THREADS);
+            System.out.print(" /");
+            runUntilSteady(contender, MANY);
+            System.out.println();
+        }
+    }
+
+    private static void runUntilSteady(Contender contender, int threads) {
+        double best = 0;
+        int steady = 0;
+        for (int turns = 0; steady < STEADY_TURNS && turns < MOST_WARMING_TURNS; turns++) {
+            double rate = contender.run(threads, WARMING_TURN).perSecond();
+            steady = rate > best * STEADY_GAIN ? 0 : steady + 1;
+            best = Math.max(best, rate);
+            System.out.print(" " + Math.round(rate));
+        }
+    }
+
+    void measure(int rounds, Duration turn) {
+        List<Contender> order = new ArrayList<>(lineup.contenders());
+        for (int round = 0; round < rounds; round++) {
+            for (int threads : THREADS) {
+                order.forEach(contender -> score(contender, threads).add(round(contender, threads, turn)));
+            }
+            // So that nobody always runs in the wake of the same other.
+            Collections.reverse(order);
+        }
+    }
+
+    private Score.Round round(Contender contender, int threads, Duration length) {
+        Cpu before = Cpu.now();
+        Turn turn = contender.run(threads, length);
+        Cpu after = Cpu.now();
+        return new Score.Round(
+                turn,
+                after.since(before, pid -> pid == contender.pid()),
+                after.since(before, contender.coordinatorPids()::contains),
+                after.since(before, pid -> !contestants.contains(pid)));
+    }
+
+    /** Returns whether every audit passed. */
+    boolean report() {
+        System.out.println(Score.HEADING);
+        for (int threads : THREADS) {
+            lineup.contenders()
+                    .forEach(contender ->
+                            System.out.println(score(contender, threads).row(contender.name(), threads)));
+        }
+        boolean sound = true;
+        for (Contender contender : lineup.contenders()) {
+            String finding = contender.audit();
+            System.out.println("Audit of " + contender.name() + ": " + finding);
+            sound &= finding.equals(LoadProcess.SOUND);
+        }
+        double ratio = lineup.matches().stream()
+                .mapToDouble(match -> score(match.tenon(), MANY).perSecond()
+                        / score(match.peer(), MANY).perSecond())
+                .min()
+                .orElseThrow();
+        System.out.printf(Locale.ROOT, "ratio=%.2f%n", ratio);
+        return sound;
+    }
+
+    private Score score(Contender contender, int threads) {
+        return scores.computeIfAbsent(new Entry(contender, threads), entry -> new Score());
+    }
+}

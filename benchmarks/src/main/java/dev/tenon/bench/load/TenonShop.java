@@ -1,0 +1,64 @@
+package dev.tenon.bench.load;
+
+import dev.tenon.mq.kafka.TenonKafkaProducer;
+import dev.tenon.mq.rocketmq.TenonRocketMQProducer;
+import java.util.Map;
+import java.util.concurrent.Future;
+import javax.sql.DataSource;
+import org.apache.kafka.clients.producer.Producer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
+import org.apache.rocketmq.client.exception.MQClientException;
+import org.apache.rocketmq.client.producer.DefaultMQProducer;
+
+/** A plain insert and a plain send in one global transaction. */
+final class TenonShop implements Shop {
+    private final TenonCoordination coordination;
+    private final DataSource orders;
+    private final Sender sender;
+
+    private interface Sender {
+        void send(Order order) throws Exception;
+    }
+
+    private TenonShop(TenonCoordination coordination, DataSource pool, Sender sender) {
+        this.coordination = coordination;
+        this.orders = coordination.wrap("orders", pool);
+        this.sender = sender;
+    }
+
+    static Shop onRocketMq(DataSource pool) throws MQClientException {
+        TenonCoordination coordination = new TenonCoordination();
+        String name = TenonCoordination.ownName("events");
+        DefaultMQProducer producer = Shop.started(new TenonRocketMQProducer(coordination.tenon(), name, name));
+        return new TenonShop(coordination, pool, order -> producer.send(order.message()));
+    }
+
+    static Shop onKafka(DataSource pool) {
+        TenonCoordination coordination = new TenonCoordination();
+        Producer<byte[], byte[]> producer = new TenonKafkaProducer<>(
+                coordination.tenon(),
+                TenonCoordination.ownName("events"),
+                Map.of("bootstrap.servers", Setting.BROKER.text()),
+                new ByteArraySerializer(),
+                new ByteArraySerializer());
+        String topic = Setting.TOPIC.text();
+        return new TenonShop(coordination, pool, order -> {
+            // A send that fails makes the commit throw.
+            Future<?> unused = producer.send(new ProducerRecord<>(topic, order.body()));
+        });
+    }
+
+    @Override
+    public void place(Order order) throws Exception {
+        coordination.run(() -> {
+            Jdbc.update(orders, Order.INSERT, order.id(), 1);
+            sender.send(order);
+        });
+    }
+
+    @Override
+    public long unfinished() {
+        return coordination.unfinished();
+    }
+}
