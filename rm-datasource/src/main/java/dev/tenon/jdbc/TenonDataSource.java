@@ -2,7 +2,6 @@ package dev.tenon.jdbc;
 
 import dev.tenon.client.Tenon;
 import dev.tenon.client.internal.Client;
-import dev.tenon.jdbc.internal.branch.Entrance;
 import dev.tenon.jdbc.internal.branch.Home;
 import dev.tenon.jdbc.internal.branch.Resource;
 import dev.tenon.jdbc.internal.branch.Settings;
@@ -29,13 +28,11 @@ import javax.sql.DataSource;
 public final class TenonDataSource extends PoolWrapper implements AutoCloseable {
     private final DataSource pool;
     private final Resource resource;
-    private final Entrance entrance;
 
     private TenonDataSource(DataSource pool, Resource resource) {
         super(pool);
         this.pool = pool;
         this.resource = resource;
-        entrance = new Entrance(resource);
     }
 
     /**
@@ -64,12 +61,12 @@ public final class TenonDataSource extends PoolWrapper implements AutoCloseable 
 
     @Override
     public Connection getConnection() throws SQLException {
-        return entrance.admit(() -> ConnectionProxy.over(resource, pool.getConnection()));
+        return resource.admit(() -> ConnectionProxy.over(resource, pool.getConnection()));
     }
 
     @Override
     public Connection getConnection(String user, String password) throws SQLException {
-        return entrance.admit(() -> ConnectionProxy.over(resource, pool.getConnection(user, password)));
+        return resource.admit(() -> ConnectionProxy.over(resource, pool.getConnection(user, password)));
     }
 
     /** Finishes the phase-two work that is due, for a few seconds at most. It leaves the pool open. */

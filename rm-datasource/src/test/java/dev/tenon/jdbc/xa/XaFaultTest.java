@@ -20,9 +20,12 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -150,6 +153,30 @@ class XaFaultTest extends XaFixture {
             assertThat(waiter.get()).isNull();
         }
         soon().until(() -> balances().equals(List.of(107, 100, 100)));
+    }
+
+    @Test
+    void aCrowdAtANewDataSourceLeavesAConnectionForPhaseTwo() throws Exception {
+        Instance app = instance(coordinator.address(), database.pool(3));
+        AtomicInteger served = new AtomicInteger();
+        CountDownLatch counted = new CountDownLatch(1);
+        List<Future<Boolean>> crowd = new ArrayList<>();
+        for (int i = 0; i < 5; i++) {
+            crowd.add(threads.submit(() -> app.tenon().call(() -> {
+                try (Connection connection = app.source().getConnection()) {
+                    served.incrementAndGet();
+                    return counted.await(1, TimeUnit.MINUTES);
+                }
+            })));
+        }
+
+        soon().until(() -> served.get() >= 2 && app.pool().getHikariPoolMXBean().getActiveConnections() == 3);
+        soon().until(() -> served.get() + app.pool().getHikariPoolMXBean().getThreadsAwaitingConnection() >= 5);
+        assertThat(served).hasValue(2);
+        counted.countDown();
+        for (Future<Boolean> member : crowd) {
+            assertThat(member.get()).isTrue();
+        }
     }
 
     @Test

@@ -7,6 +7,7 @@ import dev.tenon.client.internal.Work;
 import dev.tenon.jdbc.internal.capture.Statements;
 import dev.tenon.jdbc.internal.capture.UndoSupport;
 import dev.tenon.jdbc.internal.sql.Sql;
+import dev.tenon.jdbc.internal.undo.Entrance;
 import dev.tenon.jdbc.internal.undo.PhaseTwo;
 import dev.tenon.jdbc.internal.undo.Reserve;
 import java.sql.Connection;
@@ -39,6 +40,7 @@ public final class Resource implements ResourceManager, AutoCloseable {
     private final AtomicBoolean hasWaited = new AtomicBoolean();
     private final ReentrantLock opening = new ReentrantLock();
     private final CountDownLatch started = new CountDownLatch(1);
+    private final Entrance entrance;
     private final ServedResource served;
     private volatile @Nullable Home home;
     private volatile @Nullable Reserve reserve;
@@ -50,6 +52,7 @@ public final class Resource implements ResourceManager, AutoCloseable {
         this.name = name;
         this.pool = pool;
         this.settings = settings;
+        entrance = new Entrance(() -> client.current() != null || client.inLockScope(), this::secureReserveIfOpen);
         ready.thenRun(started::countDown);
         served = client.serve(this);
     }
@@ -90,6 +93,11 @@ public final class Resource implements ResourceManager, AutoCloseable {
         } finally {
             opening.unlock();
         }
+    }
+
+    /** The way in for the application's connections. */
+    public Connection admit(Entrance.Borrowing borrowing) throws SQLException {
+        return entrance.admit(borrowing);
     }
 
     Client client() {
@@ -157,9 +165,18 @@ public final class Resource implements ResourceManager, AutoCloseable {
         }
     }
 
-    /** Whether the database is known, and this resource is not closed. */
-    boolean isUsable() {
-        return home != null && !closed;
+    private boolean secureReserveIfOpen() throws SQLException {
+        // Another thread may be learning the database at this moment.
+        opening.lock();
+        try {
+            if (home == null || closed) {
+                return false;
+            }
+        } finally {
+            opening.unlock();
+        }
+        secureReserve();
+        return true;
     }
 
     /** Sees to it that an undo will get a connection. Call it while holding one. Only the first call waits. */

@@ -8,6 +8,7 @@ import dev.tenon.client.internal.ResourceManager;
 import dev.tenon.client.internal.ServedResource;
 import dev.tenon.client.internal.Wait;
 import dev.tenon.client.internal.Work;
+import dev.tenon.jdbc.internal.undo.Entrance;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -31,6 +32,10 @@ public final class XaResource implements ResourceManager, AutoCloseable {
     private final AtomicInteger borrowed = new AtomicInteger();
     private final AtomicBoolean firstBranch = new AtomicBoolean(true);
     private final CountDownLatch mayConnect = new CountDownLatch(1);
+    private final Entrance entrance = new Entrance(() -> current() != null, () -> {
+        secureReserve();
+        return true;
+    });
     private final ServedResource served;
     private final PhaseTwo phaseTwo;
     private final Recovery recovery;
@@ -54,7 +59,7 @@ public final class XaResource implements ResourceManager, AutoCloseable {
         if (closed) {
             throw new SQLException("The data source '" + name + "' is closed.", "08003");
         }
-        return (Connection) new ConnectionHandle(this, borrow()).proxy();
+        return entrance.admit(() -> (Connection) new ConnectionHandle(this, borrow()).proxy());
     }
 
     @Override
@@ -119,8 +124,7 @@ public final class XaResource implements ResourceManager, AutoCloseable {
      */
     Branch startBranch(Participant participant, Session session) throws SQLException {
         XaDatabase known = identify(session.connection());
-        mayConnect.countDown();
-        phaseTwo.secureConnection(firstBranch.getAndSet(false) ? RESERVE_WAIT : Duration.ZERO);
+        secureReserve();
         XaId id = known.branch(participant.xid(), client.newId());
         Branch branch = new Branch(name, id, known.dialect(), participant, session);
         Attempt attempt = openAttempt(participant);
@@ -135,6 +139,11 @@ public final class XaResource implements ResourceManager, AutoCloseable {
         }
         attempt.succeed();
         return branch;
+    }
+
+    private void secureReserve() {
+        mayConnect.countDown();
+        phaseTwo.secureConnection(firstBranch.getAndSet(false) ? RESERVE_WAIT : Duration.ZERO);
     }
 
     private Session borrow() throws SQLException {

@@ -1,12 +1,13 @@
-package dev.tenon.jdbc.internal.branch;
+package dev.tenon.jdbc.internal.undo;
 
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
 
 /**
- * Lets the first transaction at a pool in alone, until phase two has its connection. A crowd could otherwise take the
- * whole pool, and then wait for locks that only an undo can free. Thread-safe.
+ * Lets the first transaction at a pool in alone, until the {@link Reserve} has its connection. A crowd could otherwise
+ * take the whole pool, and then wait for locks that only phase two can free. Thread-safe.
  */
 public final class Entrance {
     /** Takes a connection from the pool, and tells the resource of it. */
@@ -14,22 +15,28 @@ public final class Entrance {
         Connection borrow() throws SQLException;
     }
 
-    private final Resource resource;
+    /** Sets a connection aside for phase two, or returns false if it is too early for that. */
+    public interface Securing {
+        boolean secure() throws SQLException;
+    }
+
+    private final BooleanSupplier inTransaction;
+    private final Securing securing;
     private final ReentrantLock first = new ReentrantLock();
     private volatile boolean open;
 
-    public Entrance(Resource resource) {
-        this.resource = resource;
+    public Entrance(BooleanSupplier inTransaction, Securing securing) {
+        this.inTransaction = inTransaction;
+        this.securing = securing;
     }
 
     public Connection admit(Borrowing borrowing) throws SQLException {
-        if (open || (resource.client().current() == null && !resource.client().inLockScope())) {
+        if (open || !inTransaction.getAsBoolean()) {
             return borrowing.borrow();
         }
         if (!first.tryLock()) {
             // Not held while borrowing: with the database down, callers would wait out the pool's timeout in turn.
-            first.lock();
-            first.unlock();
+            awaitFirst();
             return borrowing.borrow();
         }
         try {
@@ -39,12 +46,15 @@ public final class Entrance {
         }
     }
 
+    @SuppressWarnings("LockNotBeforeTry") // Nothing is done under the lock.
+    private void awaitFirst() {
+        first.lock();
+        first.unlock();
+    }
+
     private Connection secured(Connection connection) throws SQLException {
         try {
-            if (resource.isUsable()) {
-                resource.secureReserve();
-                open = true;
-            }
+            open = securing.secure();
             return connection;
         } catch (SQLException e) {
             connection.close();
