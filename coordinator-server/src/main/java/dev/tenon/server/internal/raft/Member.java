@@ -13,6 +13,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.ratis.protocol.ClientId;
 import org.apache.ratis.protocol.Message;
+import org.apache.ratis.protocol.RaftClientAsynchronousProtocol;
 import org.apache.ratis.protocol.RaftClientReply;
 import org.apache.ratis.protocol.RaftClientRequest;
 import org.apache.ratis.protocol.RaftGroup;
@@ -94,14 +95,16 @@ final class Member {
         return lastCallId.incrementAndGet();
     }
 
+    /** Goes straight to the division, since the server would first hand the request to another thread. */
     CompletableFuture<RaftClientReply> append(MessageLite entry) throws IOException {
-        return server.submitClientRequestAsync(RaftClientRequest.newBuilder()
-                .setClientId(clientId)
-                .setServerId(server.getId())
-                .setGroupId(division.getMemberId().getGroupId())
-                .setCallId(nextCallId())
-                .setMessage(Message.valueOf(UnsafeByteOperations.unsafeWrap(entry.toByteArray())))
-                .setType(RaftClientRequest.writeRequestType())
-                .build());
+        return ((RaftClientAsynchronousProtocol) division)
+                .submitClientRequestAsync(RaftClientRequest.newBuilder()
+                        .setClientId(clientId)
+                        .setServerId(server.getId())
+                        .setGroupId(division.getMemberId().getGroupId())
+                        .setCallId(nextCallId())
+                        .setMessage(Message.valueOf(UnsafeByteOperations.unsafeWrap(entry.toByteArray())))
+                        .setType(RaftClientRequest.writeRequestType())
+                        .build());
     }
 }
