@@ -12,6 +12,11 @@
   <artifactId>tenon-coordinator-server</artifactId>
   <description>The coordinator: decides transactions, keeps locks and drives phase two.</description>
 
+  <properties>
+    <!-- Every later module waits for these tests. -->
+    <forkCount>2</forkCount>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.tenon</groupId>

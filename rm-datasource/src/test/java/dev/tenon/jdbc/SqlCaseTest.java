@@ -1,5 +1,6 @@
 package dev.tenon.jdbc;
 
+import dev.tenon.testkit.Engine;
 import java.io.IOException;
 import java.util.List;
 import java.util.stream.Stream;
@@ -22,6 +23,7 @@ class SqlCaseTest extends CaseSuite {
         boolean usualDriver = target.toString().equals(target.engineName());
         List<SqlCase> cases = SqlCases.ofUndo(target).stream()
                 .filter(sqlCase -> THOROUGH || usualDriver || isBasic(sqlCase) || !sqlCase.settings.isEmpty())
+                .filter(sqlCase -> THOROUGH || !isLeftToTheSiblingServer(sqlCase))
                 .toList();
         return SqlCases.asTests(target, cases, sqlCase -> {
             if (THOROUGH || (usualDriver && isBasic(sqlCase))) {
@@ -30,6 +32,16 @@ class SqlCaseTest extends CaseSuite {
                 CaseCheck.inOneMode(sandbox, cluster, sqlCase);
             }
         });
+    }
+
+    /** MySQL and MariaDB go through the same code, so they split the cases that suit both by name. */
+    private boolean isLeftToTheSiblingServer(SqlCase sqlCase) {
+        boolean shared = target.speaksMySql()
+                && sqlCase.appliesTo(Target.MYSQL)
+                && sqlCase.appliesTo(Target.MARIADB)
+                && sqlCase.settings.isEmpty()
+                && !isBasic(sqlCase);
+        return shared && (sqlCase.id.length() / 2 % 2 == 0) == (target.engine == Engine.MYSQL);
     }
 
     private static boolean isBasic(SqlCase sqlCase) {

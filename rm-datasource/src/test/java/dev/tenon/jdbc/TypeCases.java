@@ -44,6 +44,7 @@ record TypeCases(List<ColumnType> types, List<Setting> settings) {
     private static SqlCase alone(ColumnType type) {
         SqlCase sqlCase = valuesCase(List.of(type));
         sqlCase.id = type.type().toLowerCase(Locale.ROOT) + (type.expect() == null ? "" : " (may be refused)");
+        sqlCase.only = type.only() == null ? List.of() : type.only();
         if (type.expect() != null) {
             sqlCase.expect = type.expect();
             sqlCase.work = List.of(Step.of("DELETE FROM t"));

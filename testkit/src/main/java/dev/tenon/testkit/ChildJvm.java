@@ -22,6 +22,8 @@ public final class ChildJvm {
     public static ChildJvm of(String mainClass) {
         return plain(mainClass)
                 .options("-Xmx256m", "-XX:TieredStopAtLevel=" + JIT_LEVEL, "-XX:+UseSerialGC", "-XX:-UsePerfData")
+                // Verifying classes is much of a server's start.
+                .options("-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote")
                 .property("tenon.root", Directories.repository());
     }
 
