@@ -34,6 +34,12 @@
       <artifactId>seata-all</artifactId>
       <version>2.5.0</version>
     </dependency>
+    <!-- Seata's connection proxy needs it, and leaves it to the application. -->
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+      <version>2.22.4</version>
+    </dependency>
     <dependency>
       <groupId>org.hdrhistogram</groupId>
       <artifactId>HdrHistogram</artifactId>

@@ -21,9 +21,10 @@ final class Contest {
     private static final int WARMING_THREADS = 4;
 
     private static final Duration WARMING_TURN = Duration.ofSeconds(4);
-    private static final int MOST_WARMING_TURNS = 30;
+    private static final int MOST_WARMING_TURNS = 60;
     private static final int STEADY_TURNS = 2;
     private static final double STEADY_GAIN = 1.03;
+    private static final Duration STEADY_COMPILING = WARMING_TURN.dividedBy(5);
 
     private record Entry(Contender contender, int threads) {}
 
@@ -53,10 +54,15 @@ final class Contest {
         double best = 0;
         int steady = 0;
         for (int turns = 0; steady < STEADY_TURNS && turns < MOST_WARMING_TURNS; turns++) {
+            Duration compiled = Compilers.used();
             double rate = contender.run(threads, WARMING_TURN).perSecond();
-            steady = rate > best * STEADY_GAIN ? 0 : steady + 1;
+            boolean compiling = Compilers.used().minus(compiled).compareTo(STEADY_COMPILING) > 0;
+            steady = compiling || rate > best * STEADY_GAIN ? 0 : steady + 1;
             best = Math.max(best, rate);
             System.out.print(" " + Math.round(rate));
+        }
+        if (steady < STEADY_TURNS) {
+            System.out.print(" (not steady)");
         }
     }
 
