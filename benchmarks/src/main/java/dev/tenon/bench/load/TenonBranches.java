@@ -43,6 +43,12 @@ final class TenonBranches implements Application {
             return "bench";
         }
 
+        /** As for the undo log. */
+        @Override
+        public Duration commitInterval() {
+            return Duration.ofMillis(20);
+        }
+
         @Override
         public void finish(Work work) {
             work.items().forEach(Work.Item::done);

@@ -1,5 +1,7 @@
 package dev.tenon.client.internal;
 
+import java.time.Duration;
+
 /** Finishes the branches of one resource. Any instance that serves the same name may be given any branch. */
 public interface ResourceManager {
     /** The resource's name, as the user gave it. */
@@ -24,6 +26,11 @@ public interface ResourceManager {
     /** How many batches of commits may run at once. Fewer make larger batches. */
     default int commitSlots() {
         return 1;
+    }
+
+    /** The least time from one batch of commits to the next. Where a commit only tidies up, waiting makes it cheaper. */
+    default Duration commitInterval() {
+        return Duration.ZERO;
     }
 
     /** How many transactions may be rolled back at once. */

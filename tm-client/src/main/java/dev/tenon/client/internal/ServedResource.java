@@ -163,6 +163,7 @@ public final class ServedResource implements AutoCloseable {
             Wire.Serve.Builder serve = Wire.Serve.newBuilder()
                     .setResource(describe())
                     .setCommitSlots(manager.commitSlots())
+                    .setCommitInterval(Math.toIntExact(manager.commitInterval().toMillis()))
                     .setRollbackSlots(manager.rollbackSlots());
             // On the event loop, so that the flag is set before the first lease is read.
             CompletableFuture<Wire.Response> answer = connection.ask(

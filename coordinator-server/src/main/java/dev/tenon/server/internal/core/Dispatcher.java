@@ -26,6 +26,7 @@ final class Dispatcher {
     private static final long LEASE_MILLIS = 300_000;
 
     private static final int MAX_SLOTS = 64;
+    private static final long MAX_COMMIT_INTERVAL = 1_000;
 
     /** One client's offer to serve one resource. */
     private static final class Server {
@@ -61,6 +62,7 @@ final class Dispatcher {
         final Resource resource;
         final List<Server> servers = new ArrayList<>();
         int turn;
+        long nextCommitsAt;
 
         /** Publishers fence each other, so batches stay with one until it fails. */
         @Nullable
@@ -91,7 +93,7 @@ final class Dispatcher {
 
     private final Queue<Retry> retries = new PriorityQueue<>(Comparator.comparingLong(Retry::at));
     private long lastId;
-    private long nextBatchRetry = Long.MAX_VALUE;
+    private long nextWake = Long.MAX_VALUE;
 
     /** Ids count up from {@code firstId}, which keeps one leader's leases apart from another's. */
     Dispatcher(Ledger ledger, long firstId) {
@@ -135,17 +137,22 @@ final class Dispatcher {
             Task task = retries.remove().task();
             task.backlog.giveBack(task);
         }
-        nextBatchRetry = Long.MAX_VALUE;
+        nextWake = Long.MAX_VALUE;
         for (Service service : services.values()) {
             dispatch(service, service.resource.rollbacks, now);
             dispatchBatch(service, now);
-            dispatch(service, service.resource.commits, now);
+            if (service.nextCommitsAt <= now) {
+                dispatch(service, service.resource.commits, now);
+            }
+            if (service.nextCommitsAt > now && service.resource.commits.next() != null) {
+                nextWake = Math.min(nextWake, service.nextCommitsAt);
+            }
         }
     }
 
     long nextTimer() {
         long retry = retries.isEmpty() ? Long.MAX_VALUE : retries.element().at();
-        return Math.min(retry, Math.min(nextBatchRetry, nextExpiry()));
+        return Math.min(retry, Math.min(nextWake, nextExpiry()));
     }
 
     /** Whether work decided up to this sequence number is leased, or could be. Work that backs off does not count. */
@@ -212,6 +219,10 @@ final class Dispatcher {
                 return;
             }
             lease(new Lease(service, server, branches, 0, now + LEASE_MILLIS));
+            if (backlog.kind == Backlog.Kind.COMMIT) {
+                long interval = Integer.toUnsignedLong(server.offer.getCommitInterval());
+                service.nextCommitsAt = now + Math.min(interval, MAX_COMMIT_INTERVAL);
+            }
         }
     }
 
@@ -221,7 +232,7 @@ final class Dispatcher {
             return;
         }
         if (service.batchRetryAt > now) {
-            nextBatchRetry = Math.min(nextBatchRetry, service.batchRetryAt);
+            nextWake = Math.min(nextWake, service.batchRetryAt);
             return;
         }
         Server server = service.publisher;

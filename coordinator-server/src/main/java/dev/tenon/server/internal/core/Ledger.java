@@ -104,7 +104,7 @@ final class Ledger {
                             .setStartedAt(wallClock)
                             .build());
             add(transaction);
-            records.save(transaction);
+            records.add(transaction);
         } else if (label.getSerializedSize() > 0 && !label.equals(transaction.header.getLabel())) {
             // A participant named the transaction first, and only the initiator knows the label.
             transaction.header = transaction.header.toBuilder().setLabel(label).build();

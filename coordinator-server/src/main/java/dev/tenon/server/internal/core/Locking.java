@@ -71,7 +71,7 @@ final class Locking {
         Wire.Failure hopeless = blocksAnUndo(claim);
         if (hopeless == null) {
             attach(claim);
-            ledger.records.save(claim);
+            ledger.records.add(claim);
             suspects.add(claim.transaction);
         }
         return hopeless;
@@ -200,7 +200,7 @@ final class Locking {
         markGranted(claim);
         if (!claim.locks.isEmpty()) {
             attach(claim);
-            ledger.records.save(claim);
+            ledger.records.add(claim);
             if (!claim.transaction.waiting.isEmpty()) {
                 toExamine.addAll(claim.transaction.waiting);
                 suspects.add(claim.transaction);

@@ -192,8 +192,7 @@ final class PhaseOne {
             Branch branch = new Branch(transaction, resource, ledger.nextSequence(), stored);
             transaction.add(branch);
             resource.uses++;
-            ledger.records.save(branch);
-            ledger.records.savePayload(branch, asked.getPayload());
+            ledger.records.add(branch, asked.getPayload());
         }
     }
 

@@ -67,16 +67,27 @@ final class Records {
                 resource.toStored().toByteString());
     }
 
+    void add(Transaction transaction) {
+        storage.add(key(LIVE, transaction.xid, HEADER, 0), transaction.header.toByteString());
+    }
+
+    void add(Branch branch, ByteString payload) {
+        storage.add(key(LIVE, branch), branch.stored.toByteString());
+        if (!payload.isEmpty()) {
+            storage.add(key(PAYLOAD, branch), payload);
+        }
+    }
+
+    void add(Claim claim) {
+        storage.add(key(claim), claim.toStored().toByteString());
+    }
+
     void save(Transaction transaction) {
         storage.put(key(LIVE, transaction.xid, HEADER, 0), transaction.header.toByteString());
     }
 
     void save(Branch branch) {
         storage.put(key(LIVE, branch), branch.stored.toByteString());
-    }
-
-    void save(Claim claim) {
-        storage.put(key(claim), claim.toStored().toByteString());
     }
 
     void saveJoin(Transaction transaction, long joinId, boolean open) {
@@ -94,12 +105,6 @@ final class Records {
         storage.delete(key(LIVE, transaction.xid, HEADER, 0));
         transaction.branches.values().forEach(branch -> storage.delete(key(LIVE, branch)));
         transaction.joins.keySet().forEach(join -> storage.delete(key(LIVE, transaction.xid, JOIN, join)));
-    }
-
-    void savePayload(Branch branch, ByteString payload) {
-        if (!payload.isEmpty()) {
-            storage.put(key(PAYLOAD, branch), payload);
-        }
     }
 
     ByteString payload(Branch branch) {

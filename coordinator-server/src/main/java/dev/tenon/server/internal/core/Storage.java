@@ -13,14 +13,17 @@ public interface Storage {
 
     void put(ByteString key, ByteString value);
 
+    /** Like {@link #put}, for a key that is certainly absent. If it is soon deleted, it need never be written. */
+    void add(ByteString key, ByteString value);
+
     void delete(ByteString key);
 
-    /** Deletes from {@code from} up to, but not including, {@code to}. Call it before the entry's other changes. */
+    /** Deletes from {@code from} up to, but not including, {@code to}. */
     void deleteRange(ByteString from, ByteString to);
 
-    /** Visits the keys in a range, in order. Call it before the entry's other changes to that range. */
+    /** Visits the keys in a range, in order. */
     void scan(ByteString from, ByteString to, BiConsumer<ByteString, ByteString> visitor);
 
-    /** Visits the keys in a range from the last down, while the visitor returns true. Call it between entries. */
+    /** Visits the keys in a range from the last down, while the visitor returns true. */
     void scanBack(ByteString from, ByteString to, BiPredicate<ByteString, ByteString> visitor);
 }

@@ -33,11 +33,16 @@ import org.rocksdb.WriteBatch;
 import org.rocksdb.WriteOptions;
 
 /**
- * The core's storage in RocksDB, one batch for each log entry. It has no write-ahead log of its own and never syncs a
- * batch: the Raft log does that, and a {@link #checkpoint} takes over before the log is trimmed. Not thread-safe.
+ * The core's storage in RocksDB. Only a {@link #checkpoint} is durable; the Raft log holds what came after it. So changes
+ * can wait on the heap for a few entries, and most records of a short transaction never reach RocksDB. Not thread-safe.
  */
 public final class RocksStorage implements Storage, AutoCloseable {
     private static final ByteString POSITION = ByteString.copyFromUtf8("A");
+    private static final int MAX_HELD_CHANGES = 1024;
+    private static final long MAX_HELD_BYTES = 2 << 20;
+
+    /** A null value deletes. A new key is not in RocksDB. */
+    private record Change(@Nullable ByteString value, boolean newKey) {}
 
     private final LRUCache cache;
     private final BloomFilter filter;
@@ -46,8 +51,8 @@ public final class RocksStorage implements Storage, AutoCloseable {
     private final WriteBatch batch;
     private final RocksDB db;
 
-    /** The current entry's changes; null deletes. */
-    private final Map<ByteString, @Nullable ByteString> changes = new HashMap<>();
+    private final Map<ByteString, Change> changes = new HashMap<>();
+    private long heldBytes;
 
     private RocksStorage(Path directory) throws RocksDBException {
         RocksDB.loadLibrary();
@@ -57,6 +62,8 @@ public final class RocksStorage implements Storage, AutoCloseable {
         options = new Options()
                 .setCreateIfMissing(true)
                 .setWriteBufferSize(32 << 20)
+                .setMemtablePrefixBloomSizeRatio(0.02)
+                .setMemtableWholeKeyFiltering(true)
                 .setCompressionType(CompressionType.LZ4_COMPRESSION)
                 .setInfoLogLevel(InfoLogLevel.WARN_LEVEL)
                 .setAvoidFlushDuringShutdown(true)
@@ -93,7 +100,7 @@ public final class RocksStorage implements Storage, AutoCloseable {
         return Stored.Position.parseFrom(value == null ? ByteString.EMPTY : value);
     }
 
-    /** Writes the changes made since the last commit, together with the entry's position. */
+    /** Ends an entry, and notes its position. */
     public void commit(long term, long index) {
         put(
                 POSITION,
@@ -102,25 +109,14 @@ public final class RocksStorage implements Storage, AutoCloseable {
                         .setIndex(index)
                         .build()
                         .toByteString());
-        try {
-            for (Map.Entry<ByteString, @Nullable ByteString> change : changes.entrySet()) {
-                ByteString value = change.getValue();
-                if (value == null) {
-                    batch.delete(change.getKey().toByteArray());
-                } else {
-                    batch.put(change.getKey().toByteArray(), value.toByteArray());
-                }
-            }
-            db.write(writeOptions, batch);
-        } catch (RocksDBException e) {
-            throw failed(e);
+        if (changes.size() >= MAX_HELD_CHANGES || heldBytes >= MAX_HELD_BYTES) {
+            writeChanges();
         }
-        batch.clear();
-        changes.clear();
     }
 
     /** Flushes what is committed, and makes a durable copy of it in a new directory. */
     public void checkpoint(Path directory) throws IOException {
+        writeChanges();
         try (FlushOptions flush = new FlushOptions().setWaitForFlush(true).setAllowWriteStall(true);
                 Checkpoint checkpoint = Checkpoint.create(db)) {
             db.flush(flush);
@@ -133,8 +129,9 @@ public final class RocksStorage implements Storage, AutoCloseable {
 
     @Override
     public @Nullable ByteString get(ByteString key) {
-        if (changes.containsKey(key)) {
-            return changes.get(key);
+        Change change = changes.get(key);
+        if (change != null) {
+            return change.value;
         }
         try {
             byte[] value = db.get(key.toByteArray());
@@ -146,18 +143,27 @@ public final class RocksStorage implements Storage, AutoCloseable {
 
     @Override
     public void put(ByteString key, ByteString value) {
-        changes.put(key, value);
+        heldBytes += value.size();
+        changes.compute(key, (unused, earlier) -> new Change(value, earlier != null && earlier.newKey));
+    }
+
+    @Override
+    public void add(ByteString key, ByteString value) {
+        heldBytes += value.size();
+        // An earlier change can only be the deletion of what RocksDB still has.
+        changes.compute(key, (unused, earlier) -> new Change(value, earlier == null));
     }
 
     @Override
     public void delete(ByteString key) {
-        changes.put(key, null);
+        changes.compute(key, (unused, earlier) -> earlier != null && earlier.newKey ? null : new Change(null, false));
     }
 
     @Override
     public void deleteRange(ByteString from, ByteString to) {
+        writeChanges();
         try {
-            batch.deleteRange(from.toByteArray(), to.toByteArray());
+            db.deleteRange(writeOptions, from.toByteArray(), to.toByteArray());
         } catch (RocksDBException e) {
             throw failed(e);
         }
@@ -165,6 +171,7 @@ public final class RocksStorage implements Storage, AutoCloseable {
 
     @Override
     public void scan(ByteString from, ByteString to, BiConsumer<ByteString, ByteString> visitor) {
+        writeChanges();
         try (Slice end = new Slice(to.toByteArray());
                 ReadOptions read = new ReadOptions().setIterateUpperBound(end).setFillCache(false);
                 RocksIterator cursor = db.newIterator(read)) {
@@ -180,6 +187,7 @@ public final class RocksStorage implements Storage, AutoCloseable {
 
     @Override
     public void scanBack(ByteString from, ByteString to, BiPredicate<ByteString, ByteString> visitor) {
+        writeChanges();
         try (Slice start = new Slice(from.toByteArray());
                 Slice end = new Slice(to.toByteArray());
                 ReadOptions read = new ReadOptions().setIterateLowerBound(start).setIterateUpperBound(end);
@@ -203,6 +211,26 @@ public final class RocksStorage implements Storage, AutoCloseable {
         options.close();
         filter.close();
         cache.close();
+    }
+
+    private void writeChanges() {
+        try {
+            for (Map.Entry<ByteString, Change> change : changes.entrySet()) {
+                ByteString value = change.getValue().value;
+                if (value == null) {
+                    batch.delete(change.getKey().toByteArray());
+                } else {
+                    batch.put(change.getKey().toByteArray(), value.toByteArray());
+                }
+            }
+            db.write(writeOptions, batch);
+        } catch (RocksDBException e) {
+            throw failed(e);
+        } finally {
+            batch.clear();
+        }
+        changes.clear();
+        heldBytes = 0;
     }
 
     private static UncheckedIOException failed(RocksDBException e) {

@@ -20,6 +20,13 @@ final class MemoryStorage implements Storage {
     }
 
     @Override
+    public void add(ByteString key, ByteString value) {
+        if (map.put(key, value) != null) {
+            throw new AssertionError("The real store could bring this key back after it is deleted: " + key);
+        }
+    }
+
+    @Override
     public void delete(ByteString key) {
         map.remove(key);
     }

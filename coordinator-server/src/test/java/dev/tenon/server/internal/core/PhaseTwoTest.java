@@ -30,6 +30,31 @@ class PhaseTwoTest extends Script {
     }
 
     @Test
+    void commitsWaitOutTheIntervalThatTheirServerAskedForButRollbacksDoNot() {
+        Wire.Request.Builder offer = serve("db");
+        offer.getServeBuilder().setCommitInterval(20);
+        Call database = send(offer);
+        send(commit(begin(), branch(1, "db")));
+        assertThat(finish(database).getItemsCount()).isEqualTo(1);
+
+        send(commit(begin(), branch(2, "db")));
+        send(commit(begin(), branch(3, "db")));
+        RawXid undone = begin();
+        write(undone, "1");
+        send(rollback(undone, 0));
+        assertThat(finish(database).getCommit()).isFalse();
+        assertThat(leadership.nextTimer()).isEqualTo(now + 20);
+        pass(19);
+        assertThat(database.leases).isEmpty();
+
+        pass(1);
+        assertThat(finish(database).getItemsList())
+                .extracting(Wire.Lease.Item::getBranchId)
+                .containsExactly(2L, 3L);
+        assertThat(leadership.nextTimer()).isEqualTo(Long.MAX_VALUE);
+    }
+
+    @Test
     void r2_aRollbackRunsNewestFirstAlsoAfterARestart() {
         RawXid xid = begin();
         for (long id : new long[] {30, 10, 20}) {

@@ -219,7 +219,9 @@ final class SimulatedApplication {
                 this::connect);
         List.copyOf(pending.values()).forEach(request -> link.send(request.request()));
         for (String resource : List.of("left", "right", "rocket", "kafka")) {
-            link.send(serve(resource).build());
+            Wire.Request.Builder offer = serve(resource);
+            offer.getServeBuilder().setCommitInterval(resource.equals("left") ? 20 : 0);
+            link.send(offer.build());
         }
     }
 

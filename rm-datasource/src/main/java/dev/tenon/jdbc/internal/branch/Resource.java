@@ -80,6 +80,12 @@ public final class Resource implements ResourceManager, AutoCloseable {
         });
     }
 
+    /** A commit only deletes the undo record. Nothing waits for that, and one DELETE takes many. */
+    @Override
+    public Duration commitInterval() {
+        return Duration.ofMillis(20);
+    }
+
     @Override
     public void close() {
         served.close();

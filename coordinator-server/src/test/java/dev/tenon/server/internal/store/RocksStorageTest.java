@@ -1,0 +1,88 @@
+package dev.tenon.server.internal.store;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.protobuf.ByteString;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.Random;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class RocksStorageTest {
+    private static final ByteString FIRST = ByteString.copyFromUtf8("k");
+    private static final ByteString END = ByteString.copyFromUtf8("l");
+
+    @TempDir
+    Path directory;
+
+    @ParameterizedTest
+    @CsvSource({"1, 20", "2, 300", "3, 10000"})
+    void behavesLikeASortedMapWhicheverChangesAreStillOnTheHeap(long seed, int keys) throws IOException {
+        Random random = new Random(seed);
+        NavigableMap<ByteString, ByteString> expected = sortedMap();
+        List<Path> checkpoint = List.of();
+        for (int life = 0; life < 3; life++) {
+            try (RocksStorage storage = RocksStorage.open(directory.resolve("working"), checkpoint)) {
+                assertThat(storage.position().getIndex()).isEqualTo(life);
+                assertThat(contents(storage)).isEqualTo(expected);
+                for (int step = 0; step < 10_000; step++) {
+                    change(storage, expected, random, keys);
+                    ByteString probe = key(random.nextInt(keys));
+                    assertThat(storage.get(probe)).isEqualTo(expected.get(probe));
+                    storage.commit(1, life + 1);
+                }
+                Path copy = directory.resolve("checkpoint-" + life);
+                storage.checkpoint(copy);
+                try (Stream<Path> files = Files.list(copy)) {
+                    checkpoint = files.toList();
+                }
+            }
+        }
+    }
+
+    private static void change(
+            RocksStorage storage, NavigableMap<ByteString, ByteString> expected, Random random, int keys) {
+        int number = random.nextInt(keys);
+        ByteString key = key(number);
+        ByteString value = ByteString.copyFromUtf8("value " + random.nextInt());
+        int choice = random.nextInt(Math.max(100, keys));
+        if (choice == 0) {
+            storage.deleteRange(key, key(number + 5));
+            expected.subMap(key, key(number + 5)).clear();
+        } else if (choice == 1) {
+            assertThat(contents(storage)).isEqualTo(expected);
+        } else if (choice == 2) {
+            NavigableMap<ByteString, ByteString> seen = sortedMap();
+            storage.scanBack(FIRST, key, (found, itsValue) -> seen.put(found, itsValue) == null);
+            assertThat(seen).isEqualTo(expected.headMap(key));
+        } else if (choice % 3 == 0) {
+            storage.delete(key);
+            expected.remove(key);
+        } else if (expected.put(key, value) == null && random.nextInt(4) > 0) {
+            storage.add(key, value);
+        } else {
+            storage.put(key, value);
+        }
+    }
+
+    private static NavigableMap<ByteString, ByteString> contents(RocksStorage storage) {
+        NavigableMap<ByteString, ByteString> contents = sortedMap();
+        storage.scan(FIRST, END, contents::put);
+        return contents;
+    }
+
+    private static NavigableMap<ByteString, ByteString> sortedMap() {
+        return new TreeMap<>(ByteString.unsignedLexicographicalComparator());
+    }
+
+    private static ByteString key(int number) {
+        return ByteString.copyFromUtf8("k" + (100_000 + number));
+    }
+}
