@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -214,8 +215,11 @@ public final class RocksStorage implements Storage, AutoCloseable {
     }
 
     private void writeChanges() {
+        // RocksDB inserts a key fastest next to the one before.
+        List<Map.Entry<ByteString, Change>> sorted = new ArrayList<>(changes.entrySet());
+        sorted.sort(Map.Entry.comparingByKey(ByteString.unsignedLexicographicalComparator()));
         try {
-            for (Map.Entry<ByteString, Change> change : changes.entrySet()) {
+            for (Map.Entry<ByteString, Change> change : sorted) {
                 ByteString value = change.getValue().value;
                 if (value == null) {
                     batch.delete(change.getKey().toByteArray());

@@ -15,7 +15,7 @@ class Script {
 
     final Replicas replicas = new Replicas();
     long now = 1_000_000_000;
-    private Leadership leadership;
+    Leadership leadership;
     private long lastId;
 
     Script() {
