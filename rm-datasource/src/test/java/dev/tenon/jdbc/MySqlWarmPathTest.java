@@ -22,7 +22,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 @MethodSource("dev.tenon.jdbc.Target#onePerEngine")
 class MySqlWarmPathTest extends AccountSuite {
     @Test
-    void anUpdateByKeyIsThreeRequestsWhereTheDriverAllowsScripts() throws Exception {
+    void aWriteOfOneRowIsThreeRequestsWhereTheDriverAllowsScripts() throws Exception {
         assumeTrue(target.speaksMySql());
         HikariDataSource scripting = closeLater(
                 sandbox.database().with(List.of("allowMultiQueries=true")).pool(2));
@@ -30,6 +30,32 @@ class MySqlWarmPathTest extends AccountSuite {
         DataSource pipelined = closeLater(TenonDataSource.wrap(tenon, name, tripwire.over(scripting)));
 
         assertThat(requestsOf(() -> autoCommit(pipelined, ADD_ONE))).isEqualTo(3);
+        assertThat(requestsOf(() -> autoCommit(pipelined, "INSERT INTO account VALUES (9, 'x', 1)")))
+                .isEqualTo(3);
+    }
+
+    @Test
+    void anInsertInAScriptIsUndoneThoughItsTableHasJustChanged() throws Exception {
+        assumeTrue(target.speaksMySql());
+        HikariDataSource scripting = closeLater(
+                sandbox.database().with(List.of("allowMultiQueries=true")).pool(2));
+        source.close();
+        DataSource pipelined = closeLater(TenonDataSource.wrap(tenon, name, scripting));
+        String insert = "INSERT INTO account (id, holder, balance) VALUES (9, 'x', 1)";
+        assertUndone(() -> autoCommit(pipelined, insert));
+
+        autoCommit(scripting, "ALTER TABLE account ADD COLUMN opened INT DEFAULT 1 FIRST");
+        assertUndone(() -> autoCommit(pipelined, insert));
+
+        autoCommit(scripting, "ALTER TABLE account DROP COLUMN opened");
+        assertUndone(() -> {
+            try (Connection connection = pipelined.getConnection()) {
+                connection.setAutoCommit(false);
+                update(connection, "INSERT INTO account (id, holder, balance) VALUES (8, 'y', 1)");
+                update(connection, insert);
+                connection.commit();
+            }
+        });
     }
 
     @Test

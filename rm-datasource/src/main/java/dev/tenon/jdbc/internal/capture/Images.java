@@ -111,17 +111,22 @@ public final class Images {
         List<Row> rows = new ArrayList<>();
         long[] bytes = {0};
         for (Sql condition : conditions) {
-            Sql rest = Sql.of("FROM " + table.sql() + " " + ALIAS + (byKey ? format.keyHint(table) : "") + " WHERE ")
-                    .add(condition)
-                    .add(byKey ? format.noLimit() : format.limit(limits.rowsLeft() + 1))
-                    .add(format.lock(ALIAS, removing));
-            read(table, new Query(new Sql(), List.of(), ALIAS, rest, !byKey), (row, result) -> {
+            read(table, queryWhere(table, condition, byKey, removing), (row, result) -> {
                 rows.add(row);
                 bytes[0] += row.bytes();
                 limits.check(table, rows.size(), bytes[0]);
             });
         }
         return rows;
+    }
+
+    /** The query that {@link #where} runs for one condition. */
+    public Query queryWhere(Table table, Sql condition, boolean byKey, boolean removing) {
+        Sql rest = Sql.of("FROM " + table.sql() + " " + ALIAS + (byKey ? format.keyHint(table) : "") + " WHERE ")
+                .add(condition)
+                .add(byKey ? format.noLimit() : format.limit(limits.rowsLeft() + 1))
+                .add(format.lock(ALIAS, removing));
+        return new Query(new Sql(), List.of(), ALIAS, rest, !byKey);
     }
 
     private void requireFit(Table table, ResultSet result, int first) throws SQLException {

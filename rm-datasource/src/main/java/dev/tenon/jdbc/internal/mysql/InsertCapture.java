@@ -33,11 +33,13 @@ final class InsertCapture {
 
     private final Execution execution;
     private final Plan.Insert plan;
+    private final Scripts scripts;
     private final Changes changes;
 
-    InsertCapture(Execution execution, Plan.Insert plan) {
+    InsertCapture(Execution execution, Plan.Insert plan, Scripts scripts) {
         this.execution = execution;
         this.plan = plan;
+        this.scripts = scripts;
         changes = execution.changes();
     }
 
@@ -79,6 +81,9 @@ final class InsertCapture {
         if (keys != null && insertion.isPlain()) {
             if (keys.size() > 1 || !source.isConstant()) {
                 execution.protect();
+            } else if (scripts.canCarry(execution.request()) && !plan.returnsRows()) {
+                KeyedInsert.run(execution, insertion.table(), source.statement(), keys.get(0));
+                return;
             }
             write(source.statement(), source);
             imageInserted(insertion, source, keys);

@@ -11,7 +11,6 @@ import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.Span;
 import dev.tenon.jdbc.internal.sql.Sql;
-import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.sql.Statement;
@@ -38,8 +37,7 @@ final class KeyedWrite {
     void run() throws SQLException {
         Images.Query image = imageQuery();
         Sql select = execution.images().sql(table, image);
-        // The second image would clear the write's warnings.
-        List<Sql> script = new ArrayList<>(List.of(select, execution.sql(plan.all()), Sql.of("SHOW WARNINGS")));
+        List<Sql> script = new ArrayList<>(List.of(select, execution.sql(plan.all()), Scripts.showWarnings()));
         if (!plan.delete()) {
             script.add(select);
         }
@@ -48,7 +46,7 @@ final class KeyedWrite {
         results.getMoreResults();
         long count = results.getLargeUpdateCount();
         results.getMoreResults();
-        SQLWarning warnings = warnings(results.getResultSet());
+        SQLWarning warnings = Scripts.warnings(results.getResultSet());
         Map<List<@Nullable ByteString>, Row> after;
         if (plan.delete()) {
             after = count == before.size() ? Map.of() : execution.images().byKey(table, List.copyOf(before.keySet()));
@@ -90,18 +88,5 @@ final class KeyedWrite {
         Map<List<@Nullable ByteString>, Row> rows = new LinkedHashMap<>();
         execution.images().read(table, image, results.getResultSet(), (row, result) -> rows.put(table.keyOf(row), row));
         return rows;
-    }
-
-    private static @Nullable SQLWarning warnings(ResultSet result) throws SQLException {
-        SQLWarning first = null;
-        while (result.next()) {
-            SQLWarning warning = new SQLWarning(result.getString(3), "01000", result.getInt(2));
-            if (first == null) {
-                first = warning;
-            } else {
-                first.setNextWarning(warning);
-            }
-        }
-        return first;
     }
 }

@@ -22,6 +22,7 @@ public final class MySqlDialect implements Dialect {
 
     private final boolean connectorJ;
     private final Server server;
+    private final Scripts scripts;
     private final MySqlRows rows;
     private final Catalogue catalogue;
     private final UndoSupport undo = new MySqlUndo();
@@ -29,6 +30,7 @@ public final class MySqlDialect implements Dialect {
     public MySqlDialect(Statements statements) throws SQLException {
         connectorJ = statements.connection().getMetaData().getDriverName().startsWith("MySQL");
         server = Server.of(statements);
+        scripts = new Scripts(server, connectorJ);
         rows = new MySqlRows(server);
         catalogue = new MySqlCatalogue(server, rows);
     }
@@ -50,7 +52,7 @@ public final class MySqlDialect implements Dialect {
 
     @Override
     public void insert(Execution execution, Plan.Insert plan) throws SQLException {
-        new InsertCapture(execution, plan).run();
+        new InsertCapture(execution, plan, scripts).run();
     }
 
     @Override
@@ -61,11 +63,7 @@ public final class MySqlDialect implements Dialect {
 
     @Override
     public boolean modifyAtOnce(Execution execution, Plan.Modify plan, Table table) throws SQLException {
-        // MariaDB's driver applies a timeout to a script's first statement alone.
-        if (!server.takesScripts()
-                || (!connectorJ && execution.request().isTimed())
-                || plan.returnsRows()
-                || execution.request().keys().wanted()) {
+        if (!scripts.canCarry(execution.request()) || plan.returnsRows()) {
             return false;
         }
         new KeyedWrite(execution, plan, table).run();
