@@ -24,9 +24,7 @@ class MySqlWarmPathTest extends AccountSuite {
     @Test
     void aWriteOfOneRowIsThreeRequestsWhereTheDriverAllowsScripts() throws Exception {
         assumeTrue(target.speaksMySql());
-        HikariDataSource scripting = closeLater(
-                sandbox.database().with(List.of("allowMultiQueries=true")).pool(2));
-        source.close();
+        HikariDataSource scripting = scriptingPool();
         DataSource pipelined = closeLater(TenonDataSource.wrap(tenon, name, tripwire.over(scripting)));
 
         assertThat(requestsOf(() -> autoCommit(pipelined, ADD_ONE))).isEqualTo(3);
@@ -37,9 +35,7 @@ class MySqlWarmPathTest extends AccountSuite {
     @Test
     void anInsertInAScriptIsUndoneThoughItsTableHasJustChanged() throws Exception {
         assumeTrue(target.speaksMySql());
-        HikariDataSource scripting = closeLater(
-                sandbox.database().with(List.of("allowMultiQueries=true")).pool(2));
-        source.close();
+        HikariDataSource scripting = scriptingPool();
         DataSource pipelined = closeLater(TenonDataSource.wrap(tenon, name, scripting));
         String insert = "INSERT INTO account (id, holder, balance) VALUES (9, 'x', 1)";
         assertUndone(() -> autoCommit(pipelined, insert));
@@ -61,10 +57,8 @@ class MySqlWarmPathTest extends AccountSuite {
     @Test
     void aTimeoutCoversAnUpdateByKeyWhereTheDriverAllowsScripts() throws Exception {
         assumeTrue(target.speaksMySql());
-        HikariDataSource scripting = closeLater(
-                sandbox.database().with(List.of("allowMultiQueries=true")).pool(2));
+        HikariDataSource scripting = scriptingPool();
         scripting.setConnectionInitSql("SET innodb_lock_wait_timeout = 15");
-        source.close();
         DataSource pipelined = closeLater(TenonDataSource.wrap(tenon, name, scripting));
 
         assertUndone(() -> {
@@ -97,6 +91,13 @@ class MySqlWarmPathTest extends AccountSuite {
         });
 
         assertThat(batch).isEqualTo(one).isEqualTo(4);
+    }
+
+    /** Takes the place of the suite's own source. */
+    private HikariDataSource scriptingPool() {
+        source.close();
+        return closeLater(
+                sandbox.database().with(List.of("allowMultiQueries=true")).pool(2));
     }
 
     /** Counts executions and commits. The fewest of some runs leaves out those that described the table. */

@@ -49,7 +49,6 @@ public final class RocksStorage implements Storage, AutoCloseable {
     private final BloomFilter filter;
     private final Options options;
     private final WriteOptions writeOptions;
-    private final WriteBatch batch;
     private final RocksDB db;
 
     private final Map<ByteString, Change> changes = new HashMap<>();
@@ -71,7 +70,6 @@ public final class RocksStorage implements Storage, AutoCloseable {
                 .setTableFormatConfig(
                         new BlockBasedTableConfig().setBlockCache(cache).setFilterPolicy(filter));
         writeOptions = new WriteOptions().setDisableWAL(true);
-        batch = new WriteBatch();
         db = RocksDB.open(options, directory.toString());
     }
 
@@ -207,7 +205,6 @@ public final class RocksStorage implements Storage, AutoCloseable {
     @Override
     public void close() {
         db.close();
-        batch.close();
         writeOptions.close();
         options.close();
         filter.close();
@@ -218,7 +215,7 @@ public final class RocksStorage implements Storage, AutoCloseable {
         // RocksDB inserts a key fastest next to the one before.
         List<Map.Entry<ByteString, Change>> sorted = new ArrayList<>(changes.entrySet());
         sorted.sort(Map.Entry.comparingByKey(ByteString.unsignedLexicographicalComparator()));
-        try {
+        try (WriteBatch batch = new WriteBatch()) {
             for (Map.Entry<ByteString, Change> change : sorted) {
                 ByteString value = change.getValue().value;
                 if (value == null) {
@@ -230,8 +227,6 @@ public final class RocksStorage implements Storage, AutoCloseable {
             db.write(writeOptions, batch);
         } catch (RocksDBException e) {
             throw failed(e);
-        } finally {
-            batch.clear();
         }
         changes.clear();
         heldBytes = 0;
