@@ -43,6 +43,9 @@ class MySqlWarmPathTest extends AccountSuite {
         autoCommit(scripting, "ALTER TABLE account ADD COLUMN opened INT DEFAULT 1 FIRST");
         assertUndone(() -> autoCommit(pipelined, insert));
 
+        autoCommit(scripting, "ALTER TABLE account MODIFY opened INT DEFAULT 1 AFTER id");
+        assertUndone(() -> autoCommit(pipelined, "INSERT INTO account VALUES (9, 77, 'x', 1)"));
+
         autoCommit(scripting, "ALTER TABLE account DROP COLUMN opened");
         assertUndone(() -> {
             try (Connection connection = pipelined.getConnection()) {

@@ -81,7 +81,8 @@ final class InsertCapture {
         if (keys != null && insertion.isPlain()) {
             if (keys.size() > 1 || !source.isConstant()) {
                 execution.protect();
-            } else if (scripts.canCarry(execution.request()) && !plan.returnsRows()) {
+            } else if (scripts.canCarry(execution.request()) && !plan.returnsRows() && !execution.wasUnaccounted()) {
+                // A script that finds no row cannot see that the table has changed, so the next try goes step by step.
                 KeyedInsert.run(execution, insertion.table(), source.statement(), keys.get(0));
                 return;
             }
