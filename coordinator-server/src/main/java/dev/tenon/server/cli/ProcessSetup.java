@@ -25,6 +25,10 @@ final class ProcessSetup {
                         "log.org.apache.ratis", "error",
                         "log.io.netty", "warn")
                 .forEach((key, value) -> System.getProperties().putIfAbsent(LOGGER + key, value));
+        if (Runtime.getRuntime().availableProcessors() <= 2) {
+            // With a smaller common pool, the JDK starts a thread for each task, and a follower has one for each entry.
+            System.getProperties().putIfAbsent("java.util.concurrent.ForkJoinPool.common.parallelism", "2");
+        }
         if (GRPC.getLevel() == null) {
             GRPC.setLevel(Level.WARNING);
         }
