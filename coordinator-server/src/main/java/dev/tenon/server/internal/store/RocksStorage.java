@@ -9,12 +9,13 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiConsumer;
 import java.util.function.BiPredicate;
+import java.util.function.UnaryOperator;
 import org.apache.ratis.util.FileUtils;
 import org.jspecify.annotations.Nullable;
 import org.rocksdb.BlockBasedTableConfig;
@@ -39,11 +40,18 @@ import org.rocksdb.WriteOptions;
  */
 public final class RocksStorage implements Storage, AutoCloseable {
     private static final ByteString POSITION = ByteString.copyFromUtf8("A");
-    private static final int MAX_HELD_CHANGES = 1024;
+    private static final int MAX_HELD_CHANGES = 4096;
     private static final long MAX_HELD_BYTES = 2 << 20;
 
+    /** Few enough that no entry waits long for the write. */
+    private static final int CHANGES_PER_WRITE = 256;
+
     /** A null value deletes. A new key is not in RocksDB. */
-    private record Change(@Nullable ByteString value, boolean newKey) {}
+    private record Change(@Nullable ByteString value, boolean newKey) {
+        int bytes() {
+            return value == null ? 0 : value.size();
+        }
+    }
 
     private final LRUCache cache;
     private final BloomFilter filter;
@@ -51,13 +59,15 @@ public final class RocksStorage implements Storage, AutoCloseable {
     private final WriteOptions writeOptions;
     private final RocksDB db;
 
-    private final Map<ByteString, Change> changes = new HashMap<>();
+    /** Oldest first. */
+    private final Map<ByteString, Change> changes = new LinkedHashMap<>();
+
     private long heldBytes;
 
     private RocksStorage(Path directory) throws RocksDBException {
         RocksDB.loadLibrary();
         cache = new LRUCache(32 << 20);
-        // The first command of every transaction looks for an outcome that is not there.
+        // The first command of a transaction may look for an outcome that is not there.
         filter = new BloomFilter(10);
         options = new Options()
                 .setCreateIfMissing(true)
@@ -108,8 +118,8 @@ public final class RocksStorage implements Storage, AutoCloseable {
                         .setIndex(index)
                         .build()
                         .toByteString());
-        if (changes.size() >= MAX_HELD_CHANGES || heldBytes >= MAX_HELD_BYTES) {
-            writeChanges();
+        while (changes.size() > MAX_HELD_CHANGES || heldBytes > MAX_HELD_BYTES) {
+            writeOldest(CHANGES_PER_WRITE);
         }
     }
 
@@ -142,20 +152,18 @@ public final class RocksStorage implements Storage, AutoCloseable {
 
     @Override
     public void put(ByteString key, ByteString value) {
-        heldBytes += value.size();
-        changes.compute(key, (unused, earlier) -> new Change(value, earlier != null && earlier.newKey));
+        change(key, earlier -> new Change(value, earlier != null && earlier.newKey));
     }
 
     @Override
     public void add(ByteString key, ByteString value) {
-        heldBytes += value.size();
         // An earlier change can only be the deletion of what RocksDB still has.
-        changes.compute(key, (unused, earlier) -> new Change(value, earlier == null));
+        change(key, earlier -> new Change(value, earlier == null));
     }
 
     @Override
     public void delete(ByteString key) {
-        changes.compute(key, (unused, earlier) -> earlier != null && earlier.newKey ? null : new Change(null, false));
+        change(key, earlier -> earlier != null && earlier.newKey ? null : new Change(null, false));
     }
 
     @Override
@@ -211,25 +219,37 @@ public final class RocksStorage implements Storage, AutoCloseable {
         cache.close();
     }
 
+    private void change(ByteString key, UnaryOperator<@Nullable Change> next) {
+        changes.compute(key, (unused, earlier) -> {
+            Change later = next.apply(earlier);
+            heldBytes += (later == null ? 0 : later.bytes()) - (earlier == null ? 0 : earlier.bytes());
+            return later;
+        });
+    }
+
     private void writeChanges() {
-        // RocksDB inserts a key fastest next to the one before.
-        List<Map.Entry<ByteString, Change>> sorted = new ArrayList<>(changes.entrySet());
-        sorted.sort(Map.Entry.comparingByKey(ByteString.unsignedLexicographicalComparator()));
+        writeOldest(changes.size());
+    }
+
+    /** This may leave RocksDB with part of an entry, which nobody sees: reads and checkpoints include the rest. */
+    private void writeOldest(int count) {
+        Iterator<Map.Entry<ByteString, Change>> oldest = changes.entrySet().iterator();
         try (WriteBatch batch = new WriteBatch()) {
-            for (Map.Entry<ByteString, Change> change : sorted) {
+            for (int i = 0; i < count && oldest.hasNext(); i++) {
+                Map.Entry<ByteString, Change> change = oldest.next();
                 ByteString value = change.getValue().value;
                 if (value == null) {
                     batch.delete(change.getKey().toByteArray());
                 } else {
                     batch.put(change.getKey().toByteArray(), value.toByteArray());
                 }
+                heldBytes -= change.getValue().bytes();
+                oldest.remove();
             }
             db.write(writeOptions, batch);
         } catch (RocksDBException e) {
             throw failed(e);
         }
-        changes.clear();
-        heldBytes = 0;
     }
 
     private static UncheckedIOException failed(RocksDBException e) {

@@ -23,8 +23,8 @@ class RocksStorageTest {
     Path directory;
 
     @ParameterizedTest
-    @CsvSource({"1, 20", "2, 300", "3, 10000"})
-    void behavesLikeASortedMapWhicheverChangesAreStillOnTheHeap(long seed, int keys) throws IOException {
+    @CsvSource({"1, 20, 0", "2, 300, 0", "3, 10000, 0", "4, 100000, 0", "5, 3000, 4000"})
+    void behavesLikeASortedMapWhicheverChangesAreStillOnTheHeap(long seed, int keys, int padding) throws IOException {
         Random random = new Random(seed);
         NavigableMap<ByteString, ByteString> expected = sortedMap();
         List<Path> checkpoint = List.of();
@@ -33,7 +33,7 @@ class RocksStorageTest {
                 assertThat(storage.position().getIndex()).isEqualTo(life);
                 assertThat(contents(storage)).isEqualTo(expected);
                 for (int step = 0; step < 10_000; step++) {
-                    change(storage, expected, random, keys);
+                    change(storage, expected, random, keys, padding);
                     ByteString probe = key(random.nextInt(keys));
                     assertThat(storage.get(probe)).isEqualTo(expected.get(probe));
                     storage.commit(1, life + 1);
@@ -48,10 +48,10 @@ class RocksStorageTest {
     }
 
     private static void change(
-            RocksStorage storage, NavigableMap<ByteString, ByteString> expected, Random random, int keys) {
+            RocksStorage storage, NavigableMap<ByteString, ByteString> expected, Random random, int keys, int padding) {
         int number = random.nextInt(keys);
         ByteString key = key(number);
-        ByteString value = ByteString.copyFromUtf8("value " + random.nextInt());
+        ByteString value = ByteString.copyFromUtf8("value " + random.nextInt() + " ".repeat(padding));
         int choice = random.nextInt(Math.max(100, keys));
         if (choice == 0) {
             storage.deleteRange(key, key(number + 5));
