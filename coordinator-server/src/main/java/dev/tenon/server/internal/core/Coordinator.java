@@ -10,8 +10,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The replicated core. Given the same entries, every member makes the same changes to its storage and returns the same
- * events, whether or not it has restarted in between. Not thread-safe.
+ * The replicated core. Given the same entries, every member returns the same events and comes to the same
+ * storage, whether or not it has restarted in between. Not thread-safe.
  */
 public final class Coordinator {
     /** A branch that waits for an operator. */
@@ -55,6 +55,11 @@ public final class Coordinator {
         }
         phaseTwo.sealBatches();
         return ledger.endEntry();
+    }
+
+    /** Makes the storage whole, between two entries. Call it before the storage is copied. */
+    public void storeAll() {
+        ledger.records.storeAll();
     }
 
     /** Zero until a leader has founded the cluster. */

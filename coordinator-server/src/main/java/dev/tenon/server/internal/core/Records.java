@@ -9,11 +9,16 @@ import dev.tenon.proto.internal.Stored;
 import dev.tenon.proto.internal.Wire;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Where each record lives in the {@link Storage}. The key layout is part of the stored format. */
+/**
+ * Where each record lives in the {@link Storage}. The key layout is part of the stored format. Most transactions end
+ * before any copy of the storage is made, so the newest are left out of it until {@link #storeAll}.
+ */
 final class Records {
     private static final byte META = 'M';
     private static final byte RESOURCE = 'R';
@@ -37,6 +42,9 @@ final class Records {
     private static final byte CLAIM = 2;
     private static final byte JOIN = 3;
 
+    /** Keeps {@link #storeAll} brief. */
+    static final int MAX_UNSTORED = 2048;
+
     interface LiveVisitor {
         void transaction(RawXid xid, Stored.Transaction header);
 
@@ -49,8 +57,18 @@ final class Records {
 
     final Storage storage;
 
+    /** Oldest first. Only their payloads and parkings are in the storage. */
+    private final Set<Transaction> unstored = new LinkedHashSet<>();
+
+    /** No outcome's xid has a later deadline. That of a new transaction mostly has, which spares it a look-up. */
+    private long latestOutcome = -1;
+
     Records(Storage storage) {
         this.storage = storage;
+        storage.scanBack(prefix(OUTCOME), prefix(OUTCOME + 1), (key, value) -> {
+            latestOutcome = RawXid.from(key.substring(1)).deadline();
+            return false;
+        });
     }
 
     Stored.@Nullable Meta meta() {
@@ -68,40 +86,62 @@ final class Records {
     }
 
     void add(Transaction transaction) {
-        storage.add(key(LIVE, transaction.xid, HEADER, 0), transaction.header.toByteString());
+        if (unstored.size() == MAX_UNSTORED) {
+            store(unstored.iterator().next());
+        }
+        unstored.add(transaction);
+    }
+
+    void storeAll() {
+        List.copyOf(unstored).forEach(this::store);
     }
 
     void add(Branch branch, ByteString payload) {
-        storage.add(key(LIVE, branch), branch.stored.toByteString());
+        if (isStored(branch.transaction)) {
+            storage.add(key(LIVE, branch), branch.stored.toByteString());
+        }
         if (!payload.isEmpty()) {
             storage.add(key(PAYLOAD, branch), payload);
         }
     }
 
     void add(Claim claim) {
-        storage.add(key(claim), claim.toStored().toByteString());
+        if (isStored(claim.transaction)) {
+            storage.add(key(claim), claim.toStored().toByteString());
+        }
     }
 
     void save(Transaction transaction) {
-        storage.put(key(LIVE, transaction.xid, HEADER, 0), transaction.header.toByteString());
+        if (isStored(transaction)) {
+            storage.put(key(LIVE, transaction.xid, HEADER, 0), transaction.header.toByteString());
+        }
     }
 
     void save(Branch branch) {
-        storage.put(key(LIVE, branch), branch.stored.toByteString());
+        if (isStored(branch.transaction)) {
+            storage.put(key(LIVE, branch), branch.stored.toByteString());
+        }
     }
 
     void saveJoin(Transaction transaction, long joinId, boolean open) {
-        storage.put(
-                key(LIVE, transaction.xid, JOIN, joinId),
-                Stored.Join.newBuilder().setOpen(open).build().toByteString());
+        if (isStored(transaction)) {
+            storage.put(
+                    key(LIVE, transaction.xid, JOIN, joinId),
+                    Stored.Join.newBuilder().setOpen(open).build().toByteString());
+        }
     }
 
     void delete(Claim claim) {
-        storage.delete(key(claim));
+        if (isStored(claim.transaction)) {
+            storage.delete(key(claim));
+        }
     }
 
     /** Its claims, payloads and parkings are already gone. */
     void delete(Transaction transaction) {
+        if (unstored.remove(transaction)) {
+            return;
+        }
         storage.delete(key(LIVE, transaction.xid, HEADER, 0));
         transaction.branches.values().forEach(branch -> storage.delete(key(LIVE, branch)));
         transaction.joins.keySet().forEach(join -> storage.delete(key(LIVE, transaction.xid, JOIN, join)));
@@ -138,11 +178,12 @@ final class Records {
 
     void save(RawXid xid, Stored.Outcome outcome) {
         storage.put(key(outcome.getKeepUntil() == 0 ? OUTCOME : LATE_OUTCOME, xid), outcome.toByteString());
+        latestOutcome = Math.max(latestOutcome, xid.deadline());
         BusinessKeys.add(storage, xid, outcome);
     }
 
     Stored.@Nullable Outcome outcome(RawXid xid) {
-        return read(key(OUTCOME, xid), Stored.Outcome.parser());
+        return xid.deadline() > latestOutcome ? null : read(key(OUTCOME, xid), Stored.Outcome.parser());
     }
 
     Stored.@Nullable Outcome lateOutcome(RawXid xid) {
@@ -184,6 +225,18 @@ final class Records {
                 default -> throw new IllegalStateException("The store holds an unknown record of " + xid + ".");
             }
         });
+    }
+
+    private boolean isStored(Transaction transaction) {
+        return !unstored.contains(transaction);
+    }
+
+    private void store(Transaction transaction) {
+        unstored.remove(transaction);
+        storage.add(key(LIVE, transaction.xid, HEADER, 0), transaction.header.toByteString());
+        transaction.branches.values().forEach(branch -> add(branch, ByteString.EMPTY));
+        transaction.claims.values().forEach(this::add);
+        transaction.joins.forEach((joinId, open) -> saveJoin(transaction, joinId, open));
     }
 
     private <T> @Nullable T read(ByteString key, Parser<T> parser) {

@@ -30,6 +30,7 @@ final class ClientSession extends SimpleChannelInboundHandler<Wire.ClientFrame> 
     private final Channel channel;
     private final Term term;
     private final String name;
+    private final Runnable flush;
     private final AtomicInteger unanswered = new AtomicInteger();
     private volatile boolean present = true;
     private boolean queueFull;
@@ -39,6 +40,7 @@ final class ClientSession extends SimpleChannelInboundHandler<Wire.ClientFrame> 
         this.name = Formats.clip(name);
         this.channel = channel;
         this.term = term;
+        flush = channel::flush;
     }
 
     void open(Wire.Welcome welcome, Supplier<List<String>> members) {
@@ -100,12 +102,12 @@ final class ClientSession extends SimpleChannelInboundHandler<Wire.ClientFrame> 
     @Override
     public void respond(Submission submission, Wire.Response response) {
         unanswered.decrementAndGet();
-        send(Wire.ServerFrame.newBuilder().setResponse(response));
+        sendWithOthers(Wire.ServerFrame.newBuilder().setResponse(response));
     }
 
     @Override
     public void lease(Wire.Lease lease) {
-        send(Wire.ServerFrame.newBuilder().setLease(lease));
+        sendWithOthers(Wire.ServerFrame.newBuilder().setLease(lease));
     }
 
     @Override
@@ -139,6 +141,14 @@ final class ClientSession extends SimpleChannelInboundHandler<Wire.ClientFrame> 
     private void setQueueFull(boolean full) {
         queueFull = full;
         channel.config().setAutoRead(!full && channel.isWritable());
+    }
+
+    /** Waking the event loop for each frame would split one entry's responses over many packets. */
+    private void sendWithOthers(Wire.ServerFrame.Builder frame) {
+        if (present) {
+            ChannelFuture unused = channel.write(frame.build(), channel.voidPromise());
+            term.afterAnswers(flush);
+        }
     }
 
     private void send(Wire.ServerFrame.Builder frame) {

@@ -1,7 +1,7 @@
 package dev.tenon.server.internal.raft;
 
-import com.google.protobuf.MessageLite;
 import dev.tenon.proto.internal.Address;
+import dev.tenon.proto.internal.Log;
 import dev.tenon.server.internal.config.ServerSettings;
 import dev.tenon.server.internal.config.StartupException;
 import dev.tenon.server.internal.store.DataDirectory;
@@ -12,14 +12,12 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.ratis.protocol.ClientId;
-import org.apache.ratis.protocol.Message;
 import org.apache.ratis.protocol.RaftClientAsynchronousProtocol;
 import org.apache.ratis.protocol.RaftClientReply;
 import org.apache.ratis.protocol.RaftClientRequest;
 import org.apache.ratis.protocol.RaftGroup;
 import org.apache.ratis.server.RaftServer;
 import org.apache.ratis.server.storage.RaftStorage;
-import org.apache.ratis.thirdparty.com.google.protobuf.UnsafeByteOperations;
 import org.apache.ratis.util.FileUtils;
 
 /** This node's running Ratis server. */
@@ -96,14 +94,14 @@ final class Member {
     }
 
     /** Goes straight to the division, since the server would first hand the request to another thread. */
-    CompletableFuture<RaftClientReply> append(MessageLite entry) throws IOException {
+    CompletableFuture<RaftClientReply> append(Log.Entry entry) throws IOException {
         return ((RaftClientAsynchronousProtocol) division)
                 .submitClientRequestAsync(RaftClientRequest.newBuilder()
                         .setClientId(clientId)
                         .setServerId(server.getId())
                         .setGroupId(division.getMemberId().getGroupId())
                         .setCallId(nextCallId())
-                        .setMessage(Message.valueOf(UnsafeByteOperations.unsafeWrap(entry.toByteArray())))
+                        .setMessage(new Replica.Proposal(entry))
                         .setType(RaftClientRequest.writeRequestType())
                         .build());
     }

@@ -78,6 +78,7 @@ final class Proposer {
 
     private void serve(Term term, Leadership leadership) throws InterruptedException {
         Timers timers = new Timers();
+        Gathering gathering = new Gathering(term::awaitSize);
         while (isLeading()) {
             long wait = Math.min(ROLE_CHECK_MILLIS, Math.min(timers.entry, timers.tick) - term.now());
             Term.Arrivals arrivals = term.take(wait);
@@ -103,10 +104,22 @@ final class Proposer {
                         timers.entry = Math.min(core.nextTimer(), core.now() + TICK_MILLIS);
                         timers.tick = leadership.nextTimer();
                     });
+            int waiting = term.queued();
+            term.answered();
             if (!current) {
                 return;
             }
+            if (applied != null) {
+                gathering.after(callersAmong(submissions), waiting, applied.committedAtNanos() - started);
+            }
         }
+    }
+
+    /** No thread waits for the answer to a report, to send something else. */
+    private static int callersAmong(List<Submission> submissions) {
+        return (int) submissions.stream()
+                .filter(submission -> !submission.command().getRequest().hasReport())
+                .count();
     }
 
     /** Returns null if this term is over. The entry may still be committed by the next leader. */

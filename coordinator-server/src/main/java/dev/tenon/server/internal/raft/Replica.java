@@ -15,6 +15,7 @@ import java.util.function.Function;
 import org.apache.ratis.proto.RaftProtos;
 import org.apache.ratis.protocol.ClientId;
 import org.apache.ratis.protocol.Message;
+import org.apache.ratis.protocol.RaftClientRequest;
 import org.apache.ratis.protocol.RaftGroupId;
 import org.apache.ratis.protocol.SnapshotManagementRequest;
 import org.apache.ratis.server.RaftServer;
@@ -25,6 +26,7 @@ import org.apache.ratis.statemachine.StateMachineStorage;
 import org.apache.ratis.statemachine.TransactionContext;
 import org.apache.ratis.statemachine.impl.BaseStateMachine;
 import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
+import org.apache.ratis.thirdparty.com.google.protobuf.UnsafeByteOperations;
 import org.apache.ratis.util.LifeCycle;
 import org.jspecify.annotations.Nullable;
 
@@ -32,8 +34,30 @@ import org.jspecify.annotations.Nullable;
 final class Replica extends BaseStateMachine {
     private static final long SNAPSHOT_BYTES = 64 << 20;
 
-    /** The result of an entry. It reaches the proposer as this very object, and is never sent anywhere. */
-    record Applied(long term, List<Event> events) implements Message {
+    /** An entry on its way into the log. The member that proposed it applies this very object. */
+    record Proposal(Log.Entry entry, ByteString content) implements Message {
+        Proposal(Log.Entry entry) {
+            this(entry, UnsafeByteOperations.unsafeWrap(entry.toByteArray()));
+        }
+
+        @Override
+        public ByteString getContent() {
+            return content;
+        }
+
+        /** Ratis may log it, and an entry holds users' data. */
+        @Override
+        public String toString() {
+            return "an entry of " + content.size() + " bytes";
+        }
+    }
+
+    /**
+     * The result of an entry. It reaches the proposer as this very object, and is never sent anywhere.
+     *
+     * @param committedAtNanos when the log was done with it, and the core began
+     */
+    record Applied(long term, List<Event> events, long committedAtNanos) implements Message {
         @Override
         public ByteString getContent() {
             return ByteString.EMPTY;
@@ -80,7 +104,7 @@ final class Replica extends BaseStateMachine {
     /** Copies the state as it is between two entries. */
     void checkpoint(Path directory) throws IOException {
         synchronized (lock) {
-            storage().checkpoint(directory);
+            wholeStorage().checkpoint(directory);
         }
     }
 
@@ -111,16 +135,20 @@ final class Replica extends BaseStateMachine {
 
     @Override
     public CompletableFuture<Message> applyTransaction(TransactionContext context) {
+        long committedAt = System.nanoTime();
         RaftProtos.LogEntryProto entry = context.getLogEntry();
         ByteString data = entry.getStateMachineLogEntry().getLogData();
         synchronized (lock) {
             try {
-                Log.Entry commands = Log.Entry.parseFrom(data.asReadOnlyByteBuffer());
+                RaftClientRequest request = context.getClientRequest();
+                Log.Entry commands = request != null && request.getMessage() instanceof Proposal own
+                        ? own.entry()
+                        : Log.Entry.parseFrom(data.asReadOnlyByteBuffer());
                 List<Event> events = withCore(current -> current.apply(commands));
                 storage().commit(entry.getTerm(), entry.getIndex());
                 updateLastAppliedTermIndex(entry.getTerm(), entry.getIndex());
                 askForSnapshotAfter(data.size());
-                return CompletableFuture.completedFuture(new Applied(entry.getTerm(), events));
+                return CompletableFuture.completedFuture(new Applied(entry.getTerm(), events, committedAt));
             } catch (IOException | RuntimeException | Error e) {
                 // The entry is half applied, so nothing may read or snapshot this state. A restart replays it.
                 unload();
@@ -135,7 +163,7 @@ final class Replica extends BaseStateMachine {
         synchronized (lock) {
             TermIndex position = getLastAppliedTermIndex();
             if (position.getIndex() >= 0) {
-                snapshots.take(storage(), position);
+                snapshots.take(wholeStorage(), position);
             }
             bytesSinceSnapshot = 0;
             return position.getIndex();
@@ -180,6 +208,13 @@ final class Replica extends BaseStateMachine {
                 storage = null;
             }
         }
+    }
+
+    private RocksStorage wholeStorage() throws IOException {
+        if (core != null) {
+            core.storeAll();
+        }
+        return storage();
     }
 
     private RocksStorage storage() throws IOException {

@@ -27,6 +27,9 @@ public final class Term {
     private final long startTime;
     private final long startNanos = System.nanoTime();
 
+    /** The proposer's alone. */
+    private final Set<Runnable> flushes = new HashSet<>();
+
     private final ReentrantLock lock = new ReentrantLock();
     private final Condition arrived = lock.newCondition();
     private final Deque<Submission> queue = new ArrayDeque<>();
@@ -34,6 +37,7 @@ public final class Term {
     private final List<Caller> departed = new ArrayList<>();
     private final List<Runnable> awaitingRoom = new ArrayList<>();
     private long queuedBytes;
+    private int awaited;
     private boolean ended;
 
     Term(long clusterId, long startTime) {
@@ -80,7 +84,9 @@ public final class Term {
             if (!ended) {
                 queue.add(submission);
                 queuedBytes += weight;
-                arrived.signal();
+                if (queue.size() >= awaited) {
+                    arrived.signal();
+                }
             }
             return queuedBytes < MAX_QUEUED_BYTES;
         } finally {
@@ -94,6 +100,40 @@ public final class Term {
         try {
             awaitingRoom.add(resume);
             resumeIfRoomy();
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Runs a quick task, once, when the answers that are being given are complete. Only for the thread that answers. */
+    public void afterAnswers(Runnable flush) {
+        flushes.add(flush);
+    }
+
+    void answered() {
+        flushes.forEach(Runnable::run);
+        flushes.clear();
+    }
+
+    /** Returns whether this many commands are queued within the time. */
+    boolean awaitSize(int commands, long nanos) throws InterruptedException {
+        lock.lock();
+        try {
+            awaited = commands;
+            for (long left = nanos; left > 0 && queue.size() < awaited && !ended; ) {
+                left = arrived.awaitNanos(left);
+            }
+            return queue.size() >= awaited;
+        } finally {
+            awaited = 0;
+            lock.unlock();
+        }
+    }
+
+    int queued() {
+        lock.lock();
+        try {
+            return queue.size();
         } finally {
             lock.unlock();
         }

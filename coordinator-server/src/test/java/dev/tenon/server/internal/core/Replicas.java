@@ -25,6 +25,8 @@ final class Replicas {
                 .addAllCommands(commands)
                 .build();
         List<Event> events = leader.apply(entry);
+        // So the leader stores each change as it is made, and the follower whole transactions when it restarts.
+        leader.storeAll();
         assertThat(follower.apply(entry)).as("the follower's events").isEqualTo(events);
         assertThat(follower.census()).as("the follower's census").isEqualTo(leader.census());
         return events;
@@ -36,6 +38,7 @@ final class Replicas {
     }
 
     void restartFollower() {
+        follower.storeAll();
         assertThat(followerStorage.map.equals(storage.map))
                 .as("the follower's storage equals the leader's")
                 .isTrue();
