@@ -9,7 +9,6 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -233,23 +232,23 @@ public final class RocksStorage implements Storage, AutoCloseable {
 
     /** This may leave RocksDB with part of an entry, which nobody sees: reads and checkpoints include the rest. */
     private void writeOldest(int count) {
-        Iterator<Map.Entry<ByteString, Change>> oldest = changes.entrySet().iterator();
+        List<Map.Entry<ByteString, Change>> oldest =
+                changes.entrySet().stream().limit(count).toList();
         try (WriteBatch batch = new WriteBatch()) {
-            for (int i = 0; i < count && oldest.hasNext(); i++) {
-                Map.Entry<ByteString, Change> change = oldest.next();
+            for (Map.Entry<ByteString, Change> change : oldest) {
                 ByteString value = change.getValue().value;
                 if (value == null) {
                     batch.delete(change.getKey().toByteArray());
                 } else {
                     batch.put(change.getKey().toByteArray(), value.toByteArray());
                 }
-                heldBytes -= change.getValue().bytes();
-                oldest.remove();
             }
             db.write(writeOptions, batch);
         } catch (RocksDBException e) {
             throw failed(e);
         }
+        // Only now: the node outlives a write that fails for a backup or a search.
+        oldest.forEach(written -> change(written.getKey(), earlier -> null));
     }
 
     private static UncheckedIOException failed(RocksDBException e) {

@@ -1,9 +1,12 @@
 package dev.tenon.server.internal.store;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.protobuf.ByteString;
 import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.lang.reflect.Field;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -11,9 +14,11 @@ import java.util.NavigableMap;
 import java.util.Random;
 import java.util.TreeMap;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.rocksdb.WriteOptions;
 
 class RocksStorageTest {
     private static final ByteString FIRST = ByteString.copyFromUtf8("k");
@@ -44,6 +49,25 @@ class RocksStorageTest {
                     checkpoint = files.toList();
                 }
             }
+        }
+    }
+
+    @Test
+    void aWriteThatRocksDbRefusesLosesNoChange() throws Exception {
+        try (RocksStorage storage = RocksStorage.open(directory.resolve("working"), List.of())) {
+            storage.put(key(1), END);
+            Field field = RocksStorage.class.getDeclaredField("writeOptions");
+            field.setAccessible(true);
+            WriteOptions options = (WriteOptions) field.get(storage);
+
+            // With no write-ahead log, RocksDB refuses a synced write.
+            options.setSync(true);
+            assertThatThrownBy(() -> storage.checkpoint(directory.resolve("backup")))
+                    .isInstanceOf(UncheckedIOException.class);
+            assertThat(storage.get(key(1))).isEqualTo(END);
+
+            options.setSync(false);
+            assertThat(contents(storage)).containsOnlyKeys(key(1));
         }
     }
 
