@@ -213,8 +213,7 @@ class LocalTransactionTest extends AccountSuite {
     void aTextualTransactionBegunBeforeTheGlobalOneIsNotCommittedByAWrite() throws Exception {
         execute("BEGIN");
         assertUndone(() -> {
-            var unused = catchThrowable(() -> execute(ADD_ONE));
-            execute("ROLLBACK");
+            execute(ADD_ONE, "ROLLBACK");
             assertThat(balances()).containsExactly(10, 10, 10);
         });
     }
@@ -335,10 +334,6 @@ class LocalTransactionTest extends AccountSuite {
     }
 
     private void execute(String... statements) throws SQLException {
-        try (Statement statement = connection.createStatement()) {
-            for (String sql : statements) {
-                statement.execute(sql);
-            }
-        }
+        execute(connection, statements);
     }
 }

@@ -1,6 +1,7 @@
 package dev.tenon.jdbc.internal.branch;
 
 import dev.tenon.jdbc.internal.capture.Database;
+import dev.tenon.jdbc.internal.capture.Dialect;
 import dev.tenon.jdbc.internal.capture.Outcome;
 import dev.tenon.jdbc.internal.capture.Request;
 import dev.tenon.jdbc.internal.capture.Session;
@@ -15,7 +16,6 @@ import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
 import java.sql.Savepoint;
 import java.util.List;
-import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,11 +27,13 @@ public final class LocalTransaction {
 
     private final Resource resource;
     private final Connection connection;
-    private final Savepoints savepoints = new Savepoints();
+    private final Savepoints savepoints = new Savepoints(this::isSameSavepoint);
     private @Nullable Session session;
     private @Nullable Branch branch;
     /** Whether BEGIN was sent as SQL, which not every driver notices. */
     private boolean begun;
+    /** Whether a statement has run that may have begun a transaction or switched auto-commit, unknown to Tenon. */
+    private boolean unfollowed;
     /** Whether anything has run that a rollback would take back: a write, a lock, a snapshot or a setting. */
     private boolean touched;
 
@@ -68,16 +70,19 @@ public final class LocalTransaction {
                 return run(plan, call);
             }
         }
-        touched = true;
-        hasUnrecordedWrites |= opening != Opening.QUERY;
         try {
             return call.make();
         } finally {
-            if (session != null && opening == Opening.DEFINITION) {
-                session.database().forgetSchema();
-            } else if (session != null && opening == Opening.OTHER && Opening.maySet(sql)) {
-                session.changed();
-            }
+            passed(sql, opening);
+        }
+    }
+
+    /** Runs a batch of these texts that is not watched. */
+    public @Nullable Object passAll(List<String> texts, Call call) throws SQLException {
+        try {
+            return call.make();
+        } finally {
+            texts.forEach(sql -> passed(sql, Opening.of(sql)));
         }
     }
 
@@ -107,11 +112,11 @@ public final class LocalTransaction {
     }
 
     public Outcome capture(Plan.Captured plan, Request request) throws SQLException {
-        return new Recorder(this, resource, session()).one(plan, request);
+        return recorder().one(plan, request);
     }
 
     public Batch.Result capture(List<Batch.Entry> entries) throws SQLException {
-        return new Recorder(this, resource, session()).batch(entries);
+        return recorder().batch(entries);
     }
 
     /** Commits by the application's own call. */
@@ -156,7 +161,7 @@ public final class LocalTransaction {
         if (on && !connection.getAutoCommit()) {
             return commit(call);
         }
-        if (!on && !begun && touched && session != null && connection.getAutoCommit()) {
+        if (!on && !begun && !unfollowed && touched && session != null && connection.getAutoCommit()) {
             ended();
         }
         return call.make();
@@ -181,18 +186,15 @@ public final class LocalTransaction {
 
     public void savepointSet(@Nullable Savepoint handle, String name) {
         touched = true;
-        savepoints.add(
-                handle,
-                savepointKey(name),
-                branch == null ? 0 : branch.journal().size());
+        savepoints.add(handle, name, branch == null ? 0 : branch.journal().size());
     }
 
     public void savepointReleased(@Nullable Savepoint handle, String name) {
-        savepoints.release(handle, savepointKey(name));
+        savepoints.release(handle, name);
     }
 
     public void rolledBackTo(@Nullable Savepoint handle, String name) throws SQLException {
-        int size = savepoints.rollBackTo(handle, savepointKey(name));
+        int size = savepoints.rollBackTo(handle, name);
         if (branch != null && size >= 0) {
             branch.journal().keep(size);
         } else if (branch != null) {
@@ -313,6 +315,43 @@ public final class LocalTransaction {
         savepoints.clear();
     }
 
+    private void passed(String sql, Opening opening) {
+        touched = true;
+        hasUnrecordedWrites |= opening != Opening.QUERY;
+        unfollowed |= opening.mayControl(sql);
+        if (session != null && opening == Opening.DEFINITION) {
+            session.database().forgetSchema();
+        } else if (session != null && opening == Opening.OTHER && Opening.maySet(sql)) {
+            session.changed();
+        }
+    }
+
+    private Recorder recorder() throws SQLException {
+        Session known = session();
+        if (branch == null && lost == null && (begun || unfollowed)) {
+            askWhetherBegun(known.database().dialect());
+        }
+        return new Recorder(this, resource, known);
+    }
+
+    /**
+     * A transaction taken for open would let a write commit with no undo record, and one taken for ended would be
+     * committed by the write. Even one whose BEGIN was seen may have ended, by DDL or by a failure.
+     */
+    private void askWhetherBegun(Dialect dialect) throws SQLException {
+        Statements statements = new Statements(connection);
+        dialect.correctAutoCommit(statements);
+        if (connection.getAutoCommit()) {
+            if (dialect.isInTransaction(statements)) {
+                begun = true;
+                touched = true;
+            } else {
+                ended();
+            }
+        }
+        unfollowed = false;
+    }
+
     private void abandon() {
         if (branch != null) {
             branch.abandon();
@@ -353,15 +392,15 @@ public final class LocalTransaction {
         return isExplicit() ? resource.readIfKept(query, rowReader) : null;
     }
 
-    private String savepointKey(String name) {
-        return session == null || session.foldsNames() ? name : name.toLowerCase(Locale.ROOT);
+    private boolean isSameSavepoint(String name, String other) {
+        return session == null || session.foldsNames() ? name.equals(other) : name.equalsIgnoreCase(other);
     }
 
     private Session session() throws SQLException {
         if (session == null) {
             Database database = (touched ? resource.home() : resource.open(connection)).database();
             session = new Session(database, connection, this::readAside);
-            if (touched) {
+            if (touched || unfollowed) {
                 session.changed();
             }
         }

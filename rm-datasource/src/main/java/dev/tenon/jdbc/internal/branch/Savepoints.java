@@ -4,6 +4,7 @@ import java.sql.Savepoint;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.BiPredicate;
 import org.jspecify.annotations.Nullable;
 
 /** The savepoints of one local transaction, each with the size that the journal had when it was set. */
@@ -11,6 +12,11 @@ final class Savepoints {
     private record Mark(@Nullable Savepoint handle, String name, int size) {}
 
     private final List<Mark> marks = new ArrayList<>();
+    private final BiPredicate<String, String> sameName;
+
+    Savepoints(BiPredicate<String, String> sameName) {
+        this.sameName = sameName;
+    }
 
     void add(@Nullable Savepoint handle, String name, int journalSize) {
         marks.add(new Mark(handle, name, journalSize));
@@ -42,7 +48,7 @@ final class Savepoints {
     private int find(@Nullable Savepoint handle, String name) {
         for (int i = marks.size() - 1; i >= 0; i--) {
             Mark mark = marks.get(i);
-            if (name.isEmpty() ? Objects.equals(mark.handle, handle) : mark.name.equals(name)) {
+            if (name.isEmpty() ? Objects.equals(mark.handle, handle) : sameName.test(mark.name, name)) {
                 return i;
             }
         }

@@ -52,6 +52,12 @@ public interface Dialect {
         return false;
     }
 
+    /** Makes the driver agree with the server on auto-commit, if SQL can switch that without its notice. */
+    default void correctAutoCommit(Statements statements) throws SQLException {}
+
+    /** Asks the server whether a transaction is open, on a connection that the driver has in auto-commit. */
+    boolean isInTransaction(Statements statements) throws SQLException;
+
     /** Whether the server rolled back the whole local transaction when it raised this error. */
     boolean endedTransaction(SQLException failure);
 

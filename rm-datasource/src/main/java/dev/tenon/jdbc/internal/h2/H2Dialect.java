@@ -8,6 +8,7 @@ import dev.tenon.jdbc.internal.capture.Statements;
 import dev.tenon.jdbc.internal.capture.UndoSupport;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.Refusal;
+import dev.tenon.jdbc.internal.sql.Sql;
 import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
 
@@ -46,6 +47,11 @@ public final class H2Dialect implements Dialect {
     @Override
     public void insert(Execution execution, Plan.Insert plan) throws SQLException {
         new H2Insert(execution, plan).run();
+    }
+
+    @Override
+    public boolean isInTransaction(Statements statements) throws SQLException {
+        return !statements.one(Sql.of("SELECT AUTOCOMMIT()"), result -> result.getBoolean(1));
     }
 
     @Override

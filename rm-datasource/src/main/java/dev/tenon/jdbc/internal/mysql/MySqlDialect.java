@@ -9,6 +9,7 @@ import dev.tenon.jdbc.internal.capture.Statements;
 import dev.tenon.jdbc.internal.capture.UndoSupport;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.sql.Sql;
 import java.sql.SQLException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -19,6 +20,7 @@ public final class MySqlDialect implements Dialect {
     private static final int LOCK_TABLE_FULL = 1206;
     private static final int DEADLOCK = 1213;
     private static final int CHANGED_SINCE_SNAPSHOT = 1020;
+    private static final int NO_SUCH_SAVEPOINT = 1305;
 
     private final boolean connectorJ;
     private final Server server;
@@ -86,6 +88,32 @@ public final class MySqlDialect implements Dialect {
     }
 
     @Override
+    public void correctAutoCommit(Statements statements) throws SQLException {
+        boolean on = isOn(statements, "@@autocommit");
+        if (on != statements.connection().getAutoCommit()) {
+            statements.connection().setAutoCommit(on);
+        }
+    }
+
+    /** MySQL has no variable for it, but a savepoint outlives its statement only inside a transaction. */
+    @Override
+    public boolean isInTransaction(Statements statements) throws SQLException {
+        if (server.mariaDb()) {
+            return isOn(statements, "@@in_transaction");
+        }
+        statements.update("SAVEPOINT tenon_probe");
+        try {
+            statements.update("RELEASE SAVEPOINT tenon_probe");
+            return true;
+        } catch (SQLException e) {
+            if (e.getErrorCode() != NO_SUCH_SAVEPOINT) {
+                throw e;
+            }
+            return false;
+        }
+    }
+
+    @Override
     public boolean endedTransaction(SQLException failure) {
         return switch (failure.getErrorCode()) {
             case DEADLOCK, LOCK_TABLE_FULL, CHANGED_SINCE_SNAPSHOT -> true;
@@ -102,5 +130,9 @@ public final class MySqlDialect implements Dialect {
     @Override
     public boolean checksAtStatementEnd() {
         return false;
+    }
+
+    private static boolean isOn(Statements statements, String variable) throws SQLException {
+        return statements.one(Sql.of("SELECT " + variable + " + 0 LIMIT 1"), result -> result.getInt(1) != 0);
     }
 }

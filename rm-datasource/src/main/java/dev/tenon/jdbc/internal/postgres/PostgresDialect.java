@@ -9,6 +9,7 @@ import dev.tenon.jdbc.internal.capture.UndoSupport;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.Refusal;
+import dev.tenon.jdbc.internal.sql.Sql;
 import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
 
@@ -51,6 +52,14 @@ public final class PostgresDialect implements Dialect {
     @Override
     public boolean modifyAtOnce(Execution execution, Plan.Modify plan, Table table) throws SQLException {
         return KeyedWrite.run(execution, rows, plan, table);
+    }
+
+    /** A local setting outlives its statement only inside a transaction. Unlike a savepoint, it logs no error. */
+    @Override
+    public boolean isInTransaction(Statements statements) throws SQLException {
+        statements.one(Sql.of("SELECT pg_catalog.set_config('tenon.probe', 'open', true)"), result -> true);
+        return statements.one(
+                Sql.of("SELECT pg_catalog.current_setting('tenon.probe') = 'open'"), result -> result.getBoolean(1));
     }
 
     /** A failed transaction stays open, and may still return to a savepoint. */

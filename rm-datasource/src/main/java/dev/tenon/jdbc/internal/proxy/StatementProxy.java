@@ -4,7 +4,6 @@ import dev.tenon.jdbc.internal.branch.Batch;
 import dev.tenon.jdbc.internal.branch.Call;
 import dev.tenon.jdbc.internal.branch.LocalTransaction;
 import dev.tenon.jdbc.internal.capture.Request;
-import dev.tenon.jdbc.internal.sql.Opening;
 import dev.tenon.jdbc.internal.sql.Parameter;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.Refusal;
@@ -173,7 +172,7 @@ final class StatementProxy extends Forwarder<Statement> {
         if (queued.isEmpty()) {
             return call.make();
         } else if (!local.isWatched()) {
-            return local.pass(mostTelling(queued), preparedSql != null, call);
+            return local.passAll(queued.stream().map(Queued::sql).distinct().toList(), call);
         }
         long[] counts = new long[queued.size()];
         Arrays.fill(counts, Statement.EXECUTE_FAILED);
@@ -214,17 +213,6 @@ final class StatementProxy extends Forwarder<Statement> {
             entries.add(new Batch.Entry(plan, request(entry.sql, prepared, entry.parameters, preparedKeys, false)));
         }
         return entries;
-    }
-
-    /** The entry that says most of what a batch may do to the schema or the session. */
-    private String mostTelling(List<Queued> queued) {
-        return preparedSql != null
-                ? preparedSql
-                : queued.stream()
-                        .map(Queued::sql)
-                        .filter(sql -> Opening.of(sql) == Opening.DEFINITION)
-                        .findFirst()
-                        .orElse("UPDATE");
     }
 
     private Request request(

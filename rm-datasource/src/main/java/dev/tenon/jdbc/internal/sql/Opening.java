@@ -6,6 +6,7 @@ import java.util.regex.Pattern;
 public enum Opening {
     QUERY,
     WRITE,
+    CALL,
     DEFINITION,
     OTHER;
 
@@ -27,10 +28,17 @@ public enum Opening {
         }
         if (starts(sql, at, "SELECT")) {
             return sql.contains("set_config") ? OTHER : QUERY;
-        } else if (starts(sql, at, "INSERT", "UPDATE", "DELETE", "REPLACE", "MERGE", "WITH", "CALL", "{")) {
+        } else if (starts(sql, at, "INSERT", "UPDATE", "DELETE", "REPLACE", "MERGE", "WITH")) {
             return WRITE;
+        } else if (starts(sql, at, "CALL", "{")) {
+            return CALL;
         }
         return starts(sql, at, "CREATE", "ALTER", "DROP", "RENAME") ? DEFINITION : OTHER;
+    }
+
+    /** Whether the text, which opens so, may begin a transaction or switch auto-commit. */
+    public boolean mayControl(String sql) {
+        return (this != QUERY && this != WRITE) || sql.indexOf(';') >= 0;
     }
 
     /** Whether a statement that was not understood may have changed what later ones mean. */
