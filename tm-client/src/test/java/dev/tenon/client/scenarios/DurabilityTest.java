@@ -5,6 +5,7 @@ import static dev.tenon.client.scenarios.Patience.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.protobuf.UnknownFieldSet;
 import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.Status;
 import dev.tenon.client.Tenon;
@@ -12,6 +13,7 @@ import dev.tenon.client.TransactionOptions;
 import dev.tenon.client.Xid;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.LockConflict;
+import dev.tenon.proto.internal.Wire;
 import dev.tenon.testkit.ChildJvm;
 import dev.tenon.testkit.ChildProcess;
 import java.io.IOException;
@@ -67,6 +69,30 @@ class DurabilityTest {
         eventually().until(() -> Client.of(tenon).census().getLiveTransactions() == 0);
         assertThat(notes.committed.size()).isEqualTo(101);
         assertThat(notes.committed.containsAll(texts)).isTrue();
+    }
+
+    @Test
+    void aRequestThatNestsAsDeeplyAsAFrameMayLeavesTheLogReadable() throws Exception {
+        start(Servers.command(data, address));
+        UnknownFieldSet nested = UnknownFieldSet.getDefaultInstance();
+        for (int depth = 0; depth < 99; depth++) {
+            nested = UnknownFieldSet.newBuilder()
+                    .addField(
+                            999,
+                            UnknownFieldSet.Field.newBuilder().addGroup(nested).build())
+                    .build();
+        }
+        Servers.commit(tenon, notes, "before");
+        try (RawClient client = new RawClient(address)) {
+            client.greet();
+            client.send(Wire.Request.newBuilder().setId(1).setUnknownFields(nested));
+            assertThat(client.read().hasResponse()).isTrue();
+        }
+        Xid acknowledged = Servers.commit(tenon, notes, "after");
+
+        server.restart();
+
+        assertThat(tenon.status(acknowledged).decision()).isEqualTo(COMMITTED);
     }
 
     @Test

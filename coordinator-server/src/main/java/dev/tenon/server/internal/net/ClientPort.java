@@ -1,5 +1,7 @@
 package dev.tenon.server.internal.net;
 
+import com.google.protobuf.DiscardUnknownFieldsParser;
+import com.google.protobuf.Parser;
 import dev.tenon.proto.internal.Address;
 import dev.tenon.proto.internal.FrameDecoder;
 import dev.tenon.proto.internal.FrameEncoder;
@@ -28,6 +30,10 @@ import org.jspecify.annotations.Nullable;
 public final class ClientPort implements AutoCloseable {
     /** A client sends heartbeats twice a second. After this long without a byte, its work goes to another. */
     private static final int SILENCE_SECONDS = 10;
+
+    /** In the log, an unknown field could mean something to a newer member, or nest too deeply to be read back. */
+    private static final Parser<Wire.ClientFrame> KNOWN_FIELDS =
+            DiscardUnknownFieldsParser.wrap(Wire.ClientFrame.parser());
 
     private final EventLoopGroup loops;
     private final Address address;
@@ -79,7 +85,7 @@ public final class ClientPort implements AutoCloseable {
                 }
                 channel.pipeline()
                         .addLast(new FlushConsolidationHandler(256, true))
-                        .addLast(new FrameDecoder(Wire.ClientFrame.parser()), new FrameEncoder())
+                        .addLast(new FrameDecoder(KNOWN_FIELDS), new FrameEncoder())
                         .addLast(new Greeter(settings, consensus, connections));
             }
         };

@@ -150,9 +150,7 @@ final class Replica extends BaseStateMachine {
                 askForSnapshotAfter(data.size());
                 return CompletableFuture.completedFuture(new Applied(entry.getTerm(), events, committedAt));
             } catch (IOException | RuntimeException | Error e) {
-                // The entry is half applied, so nothing may read or snapshot this state. A restart replays it.
-                unload();
-                onFailure.accept(e);
+                stopHalfWay(e);
                 throw new IllegalStateException("Cannot apply log entry " + entry.getIndex() + ".", e);
             }
         }
@@ -211,10 +209,21 @@ final class Replica extends BaseStateMachine {
     }
 
     private RocksStorage wholeStorage() throws IOException {
-        if (core != null) {
-            core.storeAll();
+        try {
+            if (core != null) {
+                core.storeAll();
+            }
+        } catch (RuntimeException | Error e) {
+            stopHalfWay(e);
+            throw e;
         }
         return storage();
+    }
+
+    /** A change is half made, so nothing may read or snapshot this state. A restart rebuilds it from the log. */
+    private void stopHalfWay(Throwable cause) {
+        unload();
+        onFailure.accept(cause);
     }
 
     private RocksStorage storage() throws IOException {
