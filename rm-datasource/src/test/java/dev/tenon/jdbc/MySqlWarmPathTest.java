@@ -10,8 +10,8 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLTimeoutException;
 import java.sql.Statement;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicInteger;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
@@ -78,6 +78,35 @@ class MySqlWarmPathTest extends AccountSuite {
     }
 
     @Test
+    void aScriptThatLostADeadlockRunsAgainInATransaction() throws Exception {
+        assumeTrue(target.speaksMySql());
+        given("@many", "CREATE UNIQUE INDEX one_each ON account (holder)");
+        DataSource pipelined = closeLater(TenonDataSource.wrap(tenon, name, tripwire.over(scriptingPool())));
+        String rename = "UPDATE account SET holder = 'zed' WHERE id = 1";
+        assertUndone(() -> autoCommit(pipelined, rename));
+        Snapshot before = sandbox.snapshot();
+        Actor actor = begin();
+
+        try (Connection outsider = sandbox.database().connect();
+                Tripwire.Pause recording = tripwire.pauseBefore("INSERT INTO \\S*tenon_undo")) {
+            outsider.setAutoCommit(false);
+            // InnoDB's victim is the transaction that has written less.
+            update(outsider, "UPDATE many SET v = 0", "INSERT INTO account VALUES (4, 'zed', 0)");
+            var unused = actor.start(() -> autoCommit(pipelined, rename));
+            Cluster.eventually()
+                    .until(() -> sandbox.rows("SELECT id FROM account WHERE id = 1 FOR UPDATE SKIP LOCKED")
+                            .isEmpty());
+            update(outsider, ADD_ONE);
+            outsider.rollback();
+
+            recording.awaitReached();
+            assertThat(sandbox.snapshot()).isEqualTo(before);
+        }
+        actor.commit();
+        assertThat(sandbox.rows("SELECT holder FROM account WHERE id = 1")).containsExactly("zed");
+    }
+
+    @Test
     void aBatchOfInsertsIsAsManyRequestsAsOneInsert() throws Exception {
         assumeTrue(target.speaksMySql());
         int one = requestsOf(() -> autoCommit("INSERT INTO account VALUES (9, 'x', 1)"));
@@ -107,21 +136,10 @@ class MySqlWarmPathTest extends AccountSuite {
     private int requestsOf(Action<Exception> write) throws Exception {
         int fewest = Integer.MAX_VALUE;
         for (int run = 0; run < 3; run++) {
-            AtomicInteger requests = new AtomicInteger();
-            assertUndone(() -> {
-                count(requests, Thread.currentThread());
-                write.run();
-                tripwire.before("^", () -> {});
-            });
-            fewest = Math.min(fewest, requests.get());
+            List<String> sent = new ArrayList<>();
+            assertUndone(() -> sent.addAll(tripwire.sentDuring(write)));
+            fewest = Math.min(fewest, sent.size());
         }
         return fewest;
-    }
-
-    private void count(AtomicInteger requests, Thread writer) {
-        tripwire.before("^", () -> {
-            requests.addAndGet(Thread.currentThread().equals(writer) ? 1 : 0);
-            count(requests, writer);
-        });
     }
 }

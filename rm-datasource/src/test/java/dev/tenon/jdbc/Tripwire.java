@@ -2,6 +2,7 @@ package dev.tenon.jdbc;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import dev.tenon.client.Action;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
@@ -97,11 +98,11 @@ final class Tripwire {
     }
 
     /** The statements and commits that this thread sends while the work runs. */
-    List<String> sentDuring(Executable work) throws Throwable {
+    List<String> sentDuring(Action<Exception> work) throws Exception {
         List<String> statements = new ArrayList<>();
         sent.set(statements);
         try {
-            work.execute();
+            work.run();
             return statements;
         } finally {
             sent.remove();
@@ -113,7 +114,9 @@ final class Tripwire {
             sent.get().add(sql);
         }
         Trap set = trap.get();
-        if (set != null && set.sql().matcher(sql).find() && trap.compareAndSet(set, null)) {
+        // The keeper exchanges its connection every few seconds, whatever the test is doing.
+        boolean isKeeper = Thread.currentThread().getName().startsWith("tenon-reserve-");
+        if (set != null && !isKeeper && set.sql().matcher(sql).find() && trap.compareAndSet(set, null)) {
             set.action().execute();
         }
     }

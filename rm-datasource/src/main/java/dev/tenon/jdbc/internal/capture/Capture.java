@@ -68,7 +68,10 @@ public final class Capture {
                     if (trustShapes && !(failure instanceof Stale)) {
                         throw failure;
                     }
-                } else if (!(failure instanceof Unaccounted) && !(fresh && dialect.endedTransaction(failure))) {
+                } else if (fresh && dialect.endedTransaction(failure)) {
+                    // One that START TRANSACTION opened has left the session in auto-commit.
+                    surroundings.discard(failure);
+                } else if (!(failure instanceof Unaccounted)) {
                     throw failure;
                 }
             }

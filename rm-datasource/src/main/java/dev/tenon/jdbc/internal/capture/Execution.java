@@ -46,6 +46,8 @@ public final class Execution {
     private boolean wrote;
     private boolean asUpdate;
     private boolean hasSavepoint;
+    /** Whether the surroundings count on a START TRANSACTION that may not have run. */
+    private boolean owesStart;
 
     Execution(Session session, Surroundings surroundings, Request request, boolean wasUnaccounted) throws SQLException {
         this.wasUnaccounted = wasUnaccounted;
@@ -185,7 +187,8 @@ public final class Execution {
      */
     public Statement writeScript(List<Sql> parts) throws SQLException {
         hasSavepoint = !surroundings.isFresh();
-        String opening = surroundings.beginInSql() ? "START TRANSACTION; " : hasSavepoint ? SAVEPOINT + "; " : "";
+        owesStart = surroundings.beginInSql();
+        String opening = owesStart ? "START TRANSACTION; " : hasSavepoint ? SAVEPOINT + "; " : "";
         Sql script = Sql.of(opening).add(Sql.join("; ", parts));
         Connection connection = session.connection();
         Statement statement =
@@ -206,6 +209,7 @@ public final class Execution {
             throw failure;
         }
         wrote = true;
+        owesStart = false;
         if (!opening.isEmpty()) {
             statement.getMoreResults();
         }
@@ -323,7 +327,7 @@ public final class Execution {
         } catch (SQLException e) {
             cause.addSuppressed(e);
         }
-        if (wrote) {
+        if (wrote || owesStart) {
             surroundings.discard(cause);
         }
         return !wrote;
