@@ -10,6 +10,7 @@ import java.sql.Savepoint;
 import java.sql.Statement;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
@@ -42,6 +43,44 @@ class UnseenBoundaryTest extends AccountSuite {
             connection.commit();
         });
         assertThat(balances()).containsExactly(11, 10, 10);
+    }
+
+    @Test
+    void aSchemaChosenBeforeTheDatabaseWasKnownDoesNotBecomeItsHome() throws Exception {
+        assertUndone(() -> autoCommit(ADD_ONE));
+        given("CREATE SCHEMA ${schema}_other");
+        connectBeforeTheDatabaseIsKnown();
+        connection.setAutoCommit(false);
+        execute(sandbox.expand((target.speaksMySql() ? "USE" : target == Target.H2 ? "SET SCHEMA" : "SET search_path =")
+                + " ${schema}_other"));
+        connection.setAutoCommit(true);
+
+        assertUndone(() -> execute(sandbox.expand("UPDATE ${schema}.account SET balance = 0 WHERE id = 1")));
+
+        assertThat(sandbox.rows("SELECT table_name FROM information_schema.tables"
+                        + " WHERE LOWER(table_schema) = '${schema}_other'"))
+                .isEmpty();
+    }
+
+    @Test
+    void workThroughTheDriversOwnConnectionOutlivesAWaitForALock() throws Exception {
+        Actor holder = holding(ADD_ONE);
+        Actor reader = begin();
+        connect(source);
+        connection.setAutoCommit(false);
+        Class<? extends Connection> driversOwn;
+        try (Connection bare = sandbox.database().connect()) {
+            driversOwn = bare.getClass();
+        }
+        update(connection.unwrap(driversOwn), RENAME_TWO);
+
+        Future<?> read =
+                blocked(reader, () -> query(connection, "SELECT balance FROM account WHERE id = 1 FOR UPDATE"));
+        holder.commit();
+        Actor.result(read);
+        connection.commit();
+
+        assertThat(sandbox.rows("SELECT holder FROM account WHERE id = 2")).containsExactly("bob");
     }
 
     @Test
@@ -110,7 +149,7 @@ class UnseenBoundaryTest extends AccountSuite {
     }
 
     @Test
-    void theServerIsAskedOnceAndOnlyIfThereIsDoubt() throws Throwable {
+    void theServerIsAskedOnceAndOnlyIfThereIsDoubt() throws Exception {
         connect(source);
         assertAWriteIsABranchOfItsOwn();
 
@@ -123,7 +162,7 @@ class UnseenBoundaryTest extends AccountSuite {
         assertThat(aWriteAsks()).isFalse();
     }
 
-    private boolean aWriteAsks() throws Throwable {
+    private boolean aWriteAsks() throws Exception {
         return tripwire.sentDuring(this::assertAWriteIsABranchOfItsOwn).stream()
                 .anyMatch(sql -> sql.matches("(?i)SELECT .*(autocommit|probe).*"));
     }

@@ -14,6 +14,7 @@ import dev.tenon.client.Xid;
 import dev.tenon.jdbc.TenonXADataSource;
 import dev.tenon.testkit.Database;
 import dev.tenon.testkit.Engine;
+import java.io.ByteArrayInputStream;
 import java.sql.CallableStatement;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
@@ -21,6 +22,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.sql.Statement;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import javax.sql.XADataSource;
 import org.junit.jupiter.api.BeforeEach;
@@ -211,6 +213,73 @@ class XaConnectionTest extends XaFixture {
             transaction.rollback();
             assertEnds(tenon, transaction.xid(), 100, 100, 100);
         }
+    }
+
+    @Test
+    void noWriteOutlivesTheRollbackAfterSqlThatEndsATransaction() throws SQLException {
+        String debit = "UPDATE account SET balance = 0 WHERE id = 2";
+        for (String ending : List.of("ROLLBACK", "/* no */ abort", "COMMIT", "SELECT 1; ROLLBACK; " + debit)) {
+            try (GlobalTransaction transaction = tenon.begin();
+                    Connection connection = app.source().getConnection()) {
+                connection.setAutoCommit(false);
+                add(connection, 1, 1);
+                for (String sql : List.of(ending, debit, "COMMIT")) {
+                    var unused = catchThrowable(() -> execute(connection, sql));
+                }
+                transaction.rollback();
+                assertEnds(tenon, transaction.xid(), 100, 100, 100);
+            }
+        }
+    }
+
+    @Test
+    void savepointsInTheSqlWork() throws SQLException {
+        try (GlobalTransaction transaction = tenon.begin();
+                Connection connection = app.source().getConnection()) {
+            connection.setAutoCommit(false);
+            add(connection, 1, 1);
+            execute(connection, "SAVEPOINT a");
+            add(connection, 2, 1);
+            execute(connection, "ROLLBACK TO SAVEPOINT a");
+            assertThat(value(connection, "SELECT '; COMMIT'")).isEqualTo("; COMMIT");
+            connection.commit();
+            transaction.commit();
+            assertEnds(tenon, transaction.xid(), 101, 100, 100);
+        }
+    }
+
+    @Test
+    void aTransactionBegunInSqlBeforeTheGlobalOneIsNeitherAbsorbedNorDroppedInSilence() throws SQLException {
+        for (boolean autoCommit : new boolean[] {true, false}) {
+            try (Connection connection = app.source().getConnection()) {
+                execute(connection, "BEGIN");
+                add(connection, 1, 1);
+                connection.setAutoCommit(autoCommit);
+
+                assertThatThrownBy(() -> tenon.run(() -> add(connection, 2, 1)))
+                        .hasMessageContaining("began before the global one");
+                var unused = catchThrowable(connection::close);
+            }
+            assertThat(balances()).containsExactly(100, 100, 100);
+        }
+    }
+
+    @Test
+    void aBlobThatTheDriverStoresAheadOfTheFirstStatementIsPartOfTheBranch() throws SQLException {
+        boolean postgres = engine == Engine.POSTGRESQL;
+        database.execute("CREATE TABLE scan (image " + (postgres ? "OID" : "BLOB") + ")");
+        try (GlobalTransaction transaction = tenon.begin();
+                Connection connection = app.source().getConnection();
+                PreparedStatement insert = connection.prepareStatement("INSERT INTO scan VALUES (?)")) {
+            connection.setAutoCommit(false);
+            insert.setBlob(1, new ByteArrayInputStream(new byte[7]));
+            insert.executeUpdate();
+            connection.commit();
+            transaction.commit();
+            assertEnds(tenon, transaction.xid(), 100, 100, 100);
+        }
+        assertThat(database.number("SELECT LENGTH(" + (postgres ? "lo_get(image)" : "image") + ") FROM scan"))
+                .isEqualTo(7);
     }
 
     @Test

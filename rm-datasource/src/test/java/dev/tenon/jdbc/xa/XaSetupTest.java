@@ -14,6 +14,8 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What XA mode needs of its database, and says when it is missing. */
 class XaSetupTest extends XaFixture {
@@ -54,6 +56,27 @@ class XaSetupTest extends XaFixture {
                 .hasMessageContaining("already wrapped");
         assertThatThrownBy(() -> TenonXADataSource.wrap(app.tenon(), "again", app.source()))
                 .hasMessageContaining("already wrapped");
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aSchemaThatTheFirstConnectionTurnedToGetsNoIdentity(boolean borrowedInside) throws SQLException {
+        Database tenant = own(Engine.MARIADB.createDatabase());
+        use(Engine.MARIADB.createDatabase());
+        Tenon tenon = own(Tenon.connect(coordinator.address()));
+        TenonXADataSource source = own(TenonXADataSource.builder(tenon, database.name(), own(database.pool(3)))
+                .startWhen(new CompletableFuture<>())
+                .build());
+
+        try (Connection early = borrowedInside ? null : source.getConnection();
+                GlobalTransaction transaction = tenon.begin();
+                Connection connection = borrowedInside ? source.getConnection() : early) {
+            connection.setCatalog(tenant.name());
+            execute(connection, "UPDATE " + database.name() + ".account SET balance = 0 WHERE id = 1");
+            transaction.commit();
+            assertEnds(tenon, transaction.xid(), 0, 100, 100);
+        }
+        assertThat(tenant.rows("SHOW TABLES")).isEmpty();
     }
 
     @Test

@@ -37,6 +37,11 @@ public final class LocalTransaction {
     /** Whether anything has run that a rollback would take back: a write, a lock, a snapshot or a setting. */
     private boolean touched;
 
+    /** Whether the application has the driver's own object, through which it can work unseen at any time. */
+    private boolean exposed;
+    /** Whether the session may have been changed before the database was known. */
+    private boolean changedEarly;
+
     private boolean hasUnrecordedWrites;
     /** Why Tenon rolled back a local transaction that the application still takes for open. */
     private @Nullable SQLException lost;
@@ -52,9 +57,7 @@ public final class LocalTransaction {
 
     /** Whether statements must be looked at before they run. */
     public boolean isWatched() {
-        return branch != null
-                || resource.client().current() != null
-                || resource.client().inLockScope();
+        return branch != null || resource.isNeeded();
     }
 
     public Plan plan(String sql, boolean prepared) throws SQLException {
@@ -178,10 +181,12 @@ public final class LocalTransaction {
     public @Nullable Object setSchema(Call call) throws SQLException {
         // PostgreSQL's driver sends a SET, which a rollback would take back.
         touched = true;
-        if (session != null) {
-            session.changed();
-        }
+        sessionChanged();
         return call.make();
+    }
+
+    public void expose() {
+        exposed = true;
     }
 
     public void savepointSet(@Nullable Savepoint handle, String name) {
@@ -224,11 +229,11 @@ public final class LocalTransaction {
     }
 
     boolean isTouched() {
-        return touched;
+        return touched || exposed;
     }
 
     boolean hasUnrecordedWrites() {
-        return hasUnrecordedWrites;
+        return hasUnrecordedWrites || exposed;
     }
 
     /** The branch that the calling thread's statement belongs to. */
@@ -266,7 +271,7 @@ public final class LocalTransaction {
 
     /** Rolls back behind the application's back, which it must not be able to overlook. */
     void lose(SQLException cause) {
-        boolean hadWork = touched;
+        boolean hadWork = isTouched();
         if (begun) {
             // Later statements must not find themselves in auto-commit.
             runQuietly(cause, () -> new Statements(connection).update("ROLLBACK"));
@@ -321,7 +326,15 @@ public final class LocalTransaction {
         unfollowed |= opening.mayControl(sql);
         if (session != null && opening == Opening.DEFINITION) {
             session.database().forgetSchema();
-        } else if (session != null && opening == Opening.OTHER && Opening.maySet(sql)) {
+        } else if (opening == Opening.OTHER && Opening.maySet(sql)) {
+            sessionChanged();
+        }
+    }
+
+    private void sessionChanged() {
+        if (session == null) {
+            changedEarly = true;
+        } else {
             session.changed();
         }
     }
@@ -398,9 +411,11 @@ public final class LocalTransaction {
 
     private Session session() throws SQLException {
         if (session == null) {
-            Database database = (touched ? resource.home() : resource.open(connection)).database();
+            // Learning the database here would commit the application's work, or take its schema for the pool's.
+            boolean used = isTouched() || changedEarly;
+            Database database = (used ? resource.home() : resource.open(connection)).database();
             session = new Session(database, connection, this::readAside);
-            if (touched || unfollowed) {
+            if (used) {
                 session.changed();
             }
         }

@@ -52,7 +52,7 @@ public final class Resource implements ResourceManager, AutoCloseable {
         this.name = name;
         this.pool = pool;
         this.settings = settings;
-        entrance = new Entrance(() -> client.current() != null || client.inLockScope(), this::secureReserveIfOpen);
+        entrance = new Entrance(this::isNeeded, this::secureReserveIfOpen);
         ready.thenRun(started::countDown);
         served = client.serve(this);
     }
@@ -126,7 +126,7 @@ public final class Resource implements ResourceManager, AutoCloseable {
     @Nullable
     Home borrow(Connection connection) {
         borrowed.incrementAndGet();
-        if (home == null && started.getCount() == 0 && System.nanoTime() - nextTryNanos >= 0) {
+        if (home == null && (isNeeded() || (started.getCount() == 0 && System.nanoTime() - nextTryNanos >= 0))) {
             try {
                 return open(connection);
             } catch (SQLException e) {
@@ -169,6 +169,11 @@ public final class Resource implements ResourceManager, AutoCloseable {
         try (Connection connection = pool.getConnection()) {
             return open(connection);
         }
+    }
+
+    /** Whether this thread is in a global transaction or a lock scope. */
+    boolean isNeeded() {
+        return client.current() != null || client.inLockScope();
     }
 
     private boolean secureReserveIfOpen() throws SQLException {

@@ -10,11 +10,15 @@ import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.Refusal;
 import dev.tenon.jdbc.internal.sql.Sql;
+import dev.tenon.jdbc.internal.sql.Syntax;
 import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
 
 /** PostgreSQL 14 and later. */
 public final class PostgresDialect implements Dialect {
+    /** With the default of standard_conforming_strings. */
+    public static final Syntax USUAL_SYNTAX = PostgresCatalogue.syntax(true);
+
     private static final int OLDEST_VERSION = 14;
 
     private final PostgresRows rows = new PostgresRows();
@@ -59,7 +63,8 @@ public final class PostgresDialect implements Dialect {
     public boolean isInTransaction(Statements statements) throws SQLException {
         statements.one(Sql.of("SELECT pg_catalog.set_config('tenon.probe', 'open', true)"), result -> true);
         return statements.one(
-                Sql.of("SELECT pg_catalog.current_setting('tenon.probe') = 'open'"), result -> result.getBoolean(1));
+                Sql.of("SELECT pg_catalog.current_setting('tenon.probe', true) = 'open'"),
+                result -> result.getBoolean(1));
     }
 
     /** A failed transaction stays open, and may still return to a savepoint. */

@@ -48,6 +48,11 @@ public final class ConnectionProxy extends Forwarder<Connection> {
         };
     }
 
+    @Override
+    protected void exposed() {
+        local.expose();
+    }
+
     /** Wraps a value through which the driver's connection could be reached. */
     @Nullable
     Object guard(@Nullable Object value, @Nullable Statement origin) {

@@ -57,13 +57,23 @@ public abstract class Forwarder<T> implements InvocationHandler {
         return switch (method.getName()) {
             case "equals" -> self == arguments[0];
             case "hashCode" -> System.identityHashCode(self);
-            case "unwrap" -> ((Class<?>) arguments[0]).isInstance(self) ? self : unwrap(method, arguments, target);
+            case "unwrap" -> {
+                if (((Class<?>) arguments[0]).isInstance(self)) {
+                    yield self;
+                }
+                Object inner = unwrap(method, arguments, target);
+                exposed();
+                yield inner;
+            }
             case "isWrapperFor" -> ((Class<?>) arguments[0]).isInstance(self) ? true : unwrap(method, arguments, true);
             default -> forward(method, arguments);
         };
     }
 
     protected abstract @Nullable Object handle(Object self, Method method, Object[] arguments) throws SQLException;
+
+    /** Is told that the application has unwrapped the driver's own object. */
+    protected void exposed() {}
 
     protected final @Nullable Object forward(Method method, Object[] arguments) throws SQLException {
         return call(target, method, arguments);

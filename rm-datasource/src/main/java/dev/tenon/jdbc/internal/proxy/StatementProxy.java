@@ -83,6 +83,11 @@ final class StatementProxy extends Forwarder<Statement> {
         };
     }
 
+    @Override
+    protected void exposed() {
+        local.expose();
+    }
+
     /** Follows a call that the driver has accepted. */
     private void note(String name, Object[] arguments) throws SQLException {
         switch (name) {

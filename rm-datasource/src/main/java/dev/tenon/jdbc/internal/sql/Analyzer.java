@@ -53,6 +53,24 @@ public final class Analyzer {
         return false;
     }
 
+    /** Whether a statement of the text ends its transaction. Text that cannot be read is left to the server. */
+    public static boolean endsTransaction(String sql, Syntax syntax) {
+        try {
+            Span all = Lexer.read(sql, syntax, false).all();
+            // A routine's BEGIN ATOMIC ... END has semicolons outside quotes.
+            boolean hasBody = all.mentions(Set.of("ATOMIC"));
+            return all.split(";").stream().anyMatch(statement -> switch (statement.word(statement.from())) {
+                case "COMMIT", "ABORT" -> true;
+                case "END" -> !hasBody;
+                case "ROLLBACK" -> !statement.mentions(Set.of("TO"));
+                case "PREPARE" -> statement.is(statement.from() + 1, "TRANSACTION");
+                default -> false;
+            });
+        } catch (Unreadable e) {
+            return false;
+        }
+    }
+
     private static Plan script(List<Span> statements) {
         if (statements.isEmpty()) {
             return new Plan.Read(Mentions.NONE);

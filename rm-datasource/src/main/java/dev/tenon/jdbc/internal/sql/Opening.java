@@ -36,9 +36,9 @@ public enum Opening {
         return starts(sql, at, "CREATE", "ALTER", "DROP", "RENAME") ? DEFINITION : OTHER;
     }
 
-    /** Whether the text, which opens so, may begin a transaction or switch auto-commit. */
+    /** Whether the text, which opens so, may hold SQL that controls transactions or the session. */
     public boolean mayControl(String sql) {
-        return (this != QUERY && this != WRITE) || sql.indexOf(';') >= 0;
+        return this == CALL || this == OTHER || sql.indexOf(';') >= 0;
     }
 
     /** Whether a statement that was not understood may have changed what later ones mean. */

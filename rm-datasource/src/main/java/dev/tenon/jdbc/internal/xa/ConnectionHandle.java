@@ -4,6 +4,7 @@ import java.lang.reflect.Method;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
@@ -26,17 +27,17 @@ final class ConnectionHandle extends Handle {
     private volatile boolean closed;
 
     ConnectionHandle(XaResource resource, Session session) {
-        super(Connection.class, session.connection(), null);
+        super(Connection.class, session.connection(), null, null);
         this.session = session;
         transactions = new LocalTransactions(resource, session);
     }
 
     /** Runs something that may read or write rows. */
     @Nullable
-    Object execute(Call call) throws SQLException {
+    Object execute(Collection<String> controls, Call call) throws SQLException {
         return session.locked(() -> {
             requireOpen();
-            return transactions.execute(call);
+            return transactions.execute(controls, call);
         });
     }
 
@@ -46,6 +47,11 @@ final class ConnectionHandle extends Handle {
 
     void forget(Statement statement) {
         statements.remove(statement);
+    }
+
+    @Override
+    protected void exposed() {
+        session.expose();
     }
 
     @Override
@@ -110,6 +116,7 @@ final class ConnectionHandle extends Handle {
 
     private @Nullable Object move(Method setter, Call getter, Call driver) throws SQLException {
         return whileOpen(() -> {
+            session.move();
             if (!restorers.containsKey(setter.getName())) {
                 Object[] before = {getter.run()};
                 restorers.put(setter.getName(), () -> forward(setter, before));

@@ -1,12 +1,16 @@
 package dev.tenon.jdbc.internal.xa;
 
 import dev.tenon.jdbc.internal.proxy.Forwarder;
+import dev.tenon.jdbc.internal.sql.Opening;
 import java.lang.reflect.Method;
 import java.sql.Connection;
 import java.sql.DatabaseMetaData;
+import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -17,10 +21,13 @@ import org.jspecify.annotations.Nullable;
 class Handle extends Forwarder<Object> {
     private final @Nullable Handle parent;
     private final Object proxy;
+    private final List<String> preparedControls;
+    private final List<String> batchedControls = new ArrayList<>();
 
-    Handle(Class<?> type, Object target, @Nullable Handle parent) {
+    Handle(Class<?> type, Object target, @Nullable Handle parent, @Nullable Object preparedSql) {
         super(target);
         this.parent = parent;
+        preparedControls = controls(preparedSql);
         proxy = proxy(type, this);
     }
 
@@ -30,7 +37,12 @@ class Handle extends Forwarder<Object> {
 
     @Override
     protected final @Nullable Object handle(Object self, Method method, Object[] arguments) throws SQLException {
-        return wrap(method.getReturnType(), answer(method, arguments));
+        return wrap(method.getReturnType(), arguments, answer(method, arguments));
+    }
+
+    @Override
+    protected void exposed() {
+        connection().exposed();
     }
 
     ConnectionHandle connection() {
@@ -39,27 +51,40 @@ class Handle extends Forwarder<Object> {
 
     @Nullable
     Object answer(Method method, Object[] arguments) throws SQLException {
+        Call driver = () -> forward(method, arguments);
         return switch (method.getName()) {
-            case "execute",
-                    "executeQuery",
-                    "executeUpdate",
-                    "executeLargeUpdate",
-                    "executeBatch",
-                    "executeLargeBatch",
-                    "insertRow",
-                    "updateRow",
-                    "deleteRow" -> connection().execute(() -> forward(method, arguments));
+            case "execute", "executeQuery", "executeUpdate", "executeLargeUpdate" ->
+                connection().execute(arguments.length > 0 ? controls(arguments[0]) : preparedControls, driver);
+            case "executeBatch", "executeLargeBatch" ->
+                connection().execute(preparedControls.isEmpty() ? batchedControls : preparedControls, () -> {
+                    batchedControls.clear();
+                    return driver.run();
+                });
+            case "insertRow", "updateRow", "deleteRow" -> connection().execute(List.of(), driver);
+            case "addBatch" -> {
+                driver.run();
+                batchedControls.addAll(controls(arguments.length > 0 ? arguments[0] : null));
+                yield null;
+            }
+            case "clearBatch" -> {
+                batchedControls.clear();
+                yield driver.run();
+            }
             case "close" -> {
                 if (target instanceof Statement statement) {
                     connection().forget(statement);
                 }
-                yield forward(method, arguments);
+                yield driver.run();
             }
-            default -> forward(method, arguments);
+            default -> driver.run();
         };
     }
 
-    private @Nullable Object wrap(Class<?> type, @Nullable Object result) {
+    private static List<String> controls(@Nullable Object text) {
+        return text instanceof String sql && Opening.of(sql).mayControl(sql) ? List.of(sql) : List.of();
+    }
+
+    private @Nullable Object wrap(Class<?> type, Object[] arguments, @Nullable Object result) {
         if (result == null || !type.isInterface()) {
             return result;
         }
@@ -74,6 +99,7 @@ class Handle extends Forwarder<Object> {
         } else if (type != ResultSet.class && type != DatabaseMetaData.class) {
             return result;
         }
-        return new Handle(type, result, this).proxy;
+        boolean prepared = PreparedStatement.class.isAssignableFrom(type);
+        return new Handle(type, result, this, prepared ? arguments[0] : null).proxy;
     }
 }

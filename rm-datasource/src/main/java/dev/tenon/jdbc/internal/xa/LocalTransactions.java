@@ -3,8 +3,10 @@ package dev.tenon.jdbc.internal.xa;
 import dev.tenon.client.TenonException;
 import dev.tenon.client.internal.Attempt;
 import dev.tenon.client.internal.Participant;
+import dev.tenon.jdbc.internal.sql.Opening;
 import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
+import java.util.Collection;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,6 +29,17 @@ final class LocalTransactions {
     LocalTransactions(XaResource resource, Session session) {
         this.resource = resource;
         this.session = session;
+    }
+
+    /** @param controls those of the call's texts that may control transactions or the session */
+    @Nullable
+    Object execute(Collection<String> controls, Call call) throws SQLException {
+        return execute(() -> {
+            for (String sql : controls) {
+                follow(sql);
+            }
+            return call.run();
+        });
     }
 
     /** Runs something that may read or write rows. */
@@ -126,12 +139,26 @@ final class LocalTransactions {
         }
     }
 
+    private void follow(String sql) throws SQLException {
+        Branch branch = session.branch();
+        if (branch == null) {
+            session.mayHoldWork(true);
+            if (Opening.maySet(sql)) {
+                session.move();
+            }
+        } else if (branch.dialect().wouldLeaveBranch(sql)) {
+            // Whoever sent a ROLLBACK must not find the work committed.
+            branch.abort();
+            throw new SQLTransactionRollbackException(
+                    "SQL cannot end a transaction inside a global one, which can now only roll back. Call"
+                            + " Connection.commit or rollback instead.",
+                    "40000");
+        }
+    }
+
     private void begin(Participant participant, boolean autoCommit) throws SQLException {
         if (openOutside) {
-            throw new SQLException(
-                    "This connection's local transaction began before the global one, and cannot become part of it."
-                            + " Begin or join the global transaction first.",
-                    INVALID_TRANSACTION_STATE);
+            throw Session.beganEarlier("", null);
         }
         Attempt attempt = null;
         try {
@@ -167,6 +194,7 @@ final class LocalTransactions {
         } else {
             session.connection().rollback();
         }
+        session.mayHoldWork(false);
     }
 
     private void requireAlive(Branch branch) throws SQLException {

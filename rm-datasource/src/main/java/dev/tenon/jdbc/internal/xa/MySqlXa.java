@@ -66,7 +66,7 @@ final class MySqlXa implements XaDialect {
     }
 
     @Override
-    public void start(Statements statements, XaId id, Duration timeLeft) throws SQLException {
+    public void start(Statements statements, XaId id, Duration timeLeft, boolean mayAdopt) throws SQLException {
         // A batch goes on after a failure, and a lock that a second try took again would outlast one release.
         String take = "DO IF(IS_FREE_LOCK(" + lock(id) + "), GET_LOCK(" + lock(id) + ", 0), 0)";
         run(statements, List.of("XA START " + name(id), take, "SAVEPOINT tenon_branch"));

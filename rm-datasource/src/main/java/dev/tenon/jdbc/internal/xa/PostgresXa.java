@@ -1,7 +1,10 @@
 package dev.tenon.jdbc.internal.xa;
 
 import dev.tenon.jdbc.internal.capture.Statements;
+import dev.tenon.jdbc.internal.postgres.PostgresDialect;
+import dev.tenon.jdbc.internal.sql.Analyzer;
 import dev.tenon.jdbc.internal.sql.Sql;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Duration;
@@ -11,6 +14,7 @@ import java.util.Optional;
 /** PostgreSQL's prepared transactions. */
 final class PostgresXa implements XaDialect {
     private static final String UNDEFINED_OBJECT = "42704";
+    private static final String ACTIVE_TRANSACTION = "25001";
 
     /**
      * A COMMIT in the application's SQL would end the branch for real. It has to run this cursor first, and so fails.
@@ -34,12 +38,29 @@ final class PostgresXa implements XaDialect {
 
     /** Lock waits have no limit by default, and waiters could keep phase two out of the pool for good. */
     @Override
-    public void start(Statements statements, XaId id, Duration timeLeft) throws SQLException {
+    public void start(Statements statements, XaId id, Duration timeLeft, boolean mayAdopt) throws SQLException {
         long millis = Math.min(Integer.MAX_VALUE, timeLeft.toMillis() + 1);
-        run(
-                statements,
-                "SELECT pg_advisory_xact_lock(" + id.branchId() + "), CASE WHEN current_setting('lock_timeout') = '0'"
-                        + " THEN set_config('lock_timeout', '" + millis + "', true) END; " + GUARD);
+        String start = "SELECT pg_current_xact_id_if_assigned() IS NOT NULL, pg_advisory_xact_lock(" + id.branchId()
+                + "), CASE WHEN current_setting('lock_timeout') = '0' THEN set_config('lock_timeout', '" + millis
+                + "', true) END; " + GUARD;
+        try (Statement statement = statements.connection().createStatement()) {
+            statement.execute(start);
+            ResultSet first = statement.getResultSet();
+            if (!mayAdopt && first.next() && first.getBoolean(1)) {
+                throw new SQLException("The open transaction has written rows.", ACTIVE_TRANSACTION);
+            }
+        }
+    }
+
+    @Override
+    public boolean metOpenTransaction(SQLException failure) {
+        return ACTIVE_TRANSACTION.equals(failure.getSQLState());
+    }
+
+    /** The guard stops one COMMIT, but goes with the transaction, as it does after a ROLLBACK. */
+    @Override
+    public boolean wouldLeaveBranch(String sql) {
+        return Analyzer.endsTransaction(sql, PostgresDialect.USUAL_SYNTAX);
     }
 
     @Override

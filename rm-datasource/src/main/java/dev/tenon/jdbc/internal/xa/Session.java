@@ -25,6 +25,11 @@ final class Session {
     private final ReentrantLock lock = new ReentrantLock();
     private volatile @Nullable Branch branch;
     private volatile boolean lent = true;
+    /** Whether a transaction may be open that the application began in SQL, outside any global one. */
+    private boolean mayHoldWork;
+
+    private volatile boolean exposed;
+    private boolean moved;
 
     Session(Connection connection, OpenBranches open, AtomicInteger borrowed) {
         this.connection = connection;
@@ -42,6 +47,14 @@ final class Session {
                 "40000");
     }
 
+    static SQLException beganEarlier(String consequence, @Nullable SQLException cause) {
+        return new SQLException(
+                "This connection's local transaction began before the global one, and cannot become part of it."
+                        + consequence + " Begin or join the global transaction first.",
+                "25000",
+                cause);
+    }
+
     Connection connection() {
         return connection;
     }
@@ -57,6 +70,26 @@ final class Session {
     @Nullable
     Branch branch() {
         return branch;
+    }
+
+    /** The caller holds the lock. */
+    void mayHoldWork(boolean may) {
+        mayHoldWork = may;
+    }
+
+    /** The application has the driver's own object, through which it can work unseen. */
+    void expose() {
+        exposed = true;
+    }
+
+    /** The application may have changed the schema. The caller holds the lock. */
+    void move() {
+        moved = true;
+    }
+
+    /** Whether it is fit to learn the database through. The caller holds the lock. */
+    boolean isAsThePoolGaveIt() {
+        return !moved && !mayHoldWork && !exposed;
     }
 
     @Nullable
@@ -105,19 +138,21 @@ final class Session {
     }
 
     /**
-     * Outside auto-commit, the driver's own queries for metadata or a prepareCall may have opened a transaction. None
-     * of the application's statements is in it, or the branch would have been refused.
+     * Outside auto-commit, the driver's own queries for metadata or a prepareCall may have opened a transaction. It is
+     * dropped if none of the application's statements can be in it.
      */
     private void startInDatabase(Branch started) throws SQLException {
         XaDialect dialect = started.dialect();
         try {
-            dialect.start(statements, started.id(), started.participant().timeLeft());
+            dialect.start(statements, started.id(), started.participant().timeLeft(), !mayHoldWork);
         } catch (SQLException e) {
-            if (settings.autoCommit() || !dialect.metOpenTransaction(e)) {
+            if (!dialect.metOpenTransaction(e)) {
                 throw e;
+            } else if (settings.autoCommit() || mayHoldWork || exposed) {
+                throw beganEarlier(" It has been rolled back, and the connection closed.", e);
             }
             connection.rollback();
-            dialect.start(statements, started.id(), started.participant().timeLeft());
+            dialect.start(statements, started.id(), started.participant().timeLeft(), !mayHoldWork);
         }
     }
 

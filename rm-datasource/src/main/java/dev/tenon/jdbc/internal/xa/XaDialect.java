@@ -19,11 +19,18 @@ interface XaDialect {
     /** Whether a statement that fails spoils its whole transaction. */
     boolean failureAborts();
 
-    /** The connection is outside auto-commit, with no transaction open. */
-    void start(Statements statements, XaId id, Duration timeLeft) throws SQLException;
+    /**
+     * The connection is outside auto-commit. An open transaction either becomes the branch, or makes this fail.
+     *
+     * @param mayAdopt false if one that has written rows must make it fail
+     */
+    void start(Statements statements, XaId id, Duration timeLeft, boolean mayAdopt) throws SQLException;
 
     /** Whether {@link #start} failed only because a transaction was open. */
-    default boolean metOpenTransaction(SQLException failure) {
+    boolean metOpenTransaction(SQLException failure);
+
+    /** Whether the server would let this SQL end a branch, and so run what follows outside it. */
+    default boolean wouldLeaveBranch(String sql) {
         return false;
     }
 

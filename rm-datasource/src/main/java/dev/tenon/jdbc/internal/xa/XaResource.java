@@ -19,9 +19,13 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** One database in XA mode: lends its connections, starts its branches and takes their phase two. Thread-safe. */
 public final class XaResource implements ResourceManager, AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(XaResource.class);
+
     /** How long the first branch waits for a second connection to be set aside for phase two. */
     private static final Duration RESERVE_WAIT = Duration.ofSeconds(1);
 
@@ -69,17 +73,13 @@ public final class XaResource implements ResourceManager, AutoCloseable {
 
     @Override
     public String identity() throws SQLException, InterruptedException {
-        XaDatabase known = database;
-        if (known == null) {
+        if (database == null) {
             mayConnect.await();
             if (closed) {
                 throw new SQLException("The data source is closed.", "08003");
             }
-            try (Connection connection = pool.getConnection()) {
-                known = identify(connection);
-            }
         }
-        return "xa:" + known.identity();
+        return "xa:" + identifyAside().identity();
     }
 
     @Override
@@ -123,7 +123,7 @@ public final class XaResource implements ResourceManager, AutoCloseable {
      * cannot come before the registration, finds the session that might still prepare it.
      */
     Branch startBranch(Participant participant, Session session) throws SQLException {
-        XaDatabase known = identify(session.connection());
+        XaDatabase known = session.isAsThePoolGaveIt() ? identify(session.connection()) : identifyAside();
         secureReserve();
         XaId id = known.branch(participant.xid(), client.newId());
         Branch branch = new Branch(name, id, known.dialect(), participant, session);
@@ -155,9 +155,33 @@ public final class XaResource implements ResourceManager, AutoCloseable {
                 }
             }
         }
-        return new Session(pool.getConnection(), open, borrowed);
+        Connection connection = pool.getConnection();
+        if (participant != null) {
+            identifyEarly(connection);
+        }
+        return new Session(connection, open, borrowed);
     }
 
+    /** Before the application can change the connection, since a crowd may leave no other. */
+    private void identifyEarly(Connection connection) {
+        try {
+            identify(connection);
+        } catch (SQLException | RuntimeException e) {
+            LOG.debug("The first statement on '{}' will try again to identify the database.", name, e);
+        }
+    }
+
+    private XaDatabase identifyAside() throws SQLException {
+        XaDatabase known = database;
+        if (known != null) {
+            return known;
+        }
+        try (Connection connection = pool.getConnection()) {
+            return identify(connection);
+        }
+    }
+
+    /** Threads that race here read one row, since each connection has the pool's own schema. */
     private XaDatabase identify(Connection connection) throws SQLException {
         XaDatabase known = database;
         if (known == null) {
