@@ -211,6 +211,9 @@ public final class RocketMqServer implements AutoCloseable {
         // On a busy machine the broker would take a slow moment for overload, and turn sends away.
         settings.put("brokerFastFailureEnable", false);
         settings.put("osPageCacheBusyTimeOutMills", 60_000);
+        // An idle broker would spend a quarter of a core on its timer wheel, and spin through this first interval.
+        settings.put("timerFlushIntervalMs", 3_600_000);
+        settings.put("transactionMetricFlushInterval", 1000);
         settings.putAll(overrides);
         return settings;
     }
