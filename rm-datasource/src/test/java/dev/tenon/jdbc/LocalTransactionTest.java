@@ -12,6 +12,7 @@ import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.sql.Statement;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -158,6 +159,93 @@ class LocalTransactionTest extends AccountSuite {
             cluster.rollBack(transaction);
         }
         assertThat(balances()).containsExactly(5, 5, 10);
+    }
+
+    @Test
+    void writesBeforeADeadlockInAQueryDoNotCommitUnrecorded() throws Exception {
+        assumeTrue(target == Target.H2, "only H2 leaves that transaction open");
+        try (Connection outsider = sandbox.database().connect()) {
+            outsider.setAutoCommit(false);
+            update(outsider, "UPDATE account SET balance = 5 WHERE id = 2");
+            assertUndone(() -> {
+                connection.setAutoCommit(false);
+                update(connection, ADD_ONE);
+                CompletableFuture<Throwable> outsideWrite =
+                        CompletableFuture.supplyAsync(() -> catchThrowable(() -> update(outsider, ADD_ONE)));
+                Cluster.eventually()
+                        .until(() -> !sandbox.rows("SELECT 1 FROM information_schema.sessions WHERE blocker_id > 0")
+                                .isEmpty());
+
+                assertThatThrownBy(() -> update(connection, DELETE_TWO)).hasMessageContaining("Deadlock");
+
+                connection.commit();
+                assertThat(Actor.result(outsideWrite)).isNull();
+                outsider.rollback();
+            });
+        }
+    }
+
+    @Test
+    void insertsBehindADeadlockInATextualTransactionDoNotCommit() throws Exception {
+        assumeTrue(target.speaksMySql(), "only InnoDB goes back to auto-commit");
+        given("@many", "@item");
+        assertUndone(() -> {
+            try (Connection outsider = sandbox.database().connect();
+                    PreparedStatement insert = connection.prepareStatement("INSERT INTO item (sku) VALUES (?)")) {
+                outsider.setAutoCommit(false);
+                update(outsider, "UPDATE many SET v = 0", "INSERT INTO item (sku) VALUES ('y')");
+                execute("BEGIN", ADD_ONE);
+                CompletableFuture<Throwable> outsideWrite =
+                        CompletableFuture.supplyAsync(() -> catchThrowable(() -> update(outsider, ADD_ONE)));
+                for (String sku : List.of("x", "y", "z")) {
+                    insert.setString(1, sku);
+                    insert.addBatch();
+                }
+
+                assertThatThrownBy(insert::executeBatch).hasMessageContaining("Deadlock");
+
+                assertThat(Actor.result(outsideWrite)).isNull();
+                outsider.rollback();
+            }
+        });
+    }
+
+    @Test
+    void aBatchThatTimesOutReportsWhatItLeft() throws Exception {
+        assumeTrue(target.speaksMySql(), "a timeout spoils PostgreSQL's transaction, and ends no lock wait in H2");
+        assertCommitted(() -> {
+            try (Connection outsider = sandbox.database().connect();
+                    Statement batch = connection.createStatement()) {
+                outsider.setAutoCommit(false);
+                update(outsider, DELETE_TWO);
+                connection.setAutoCommit(false);
+                update(connection, ZERO_THREE);
+                batch.addBatch(ADD_ONE);
+                batch.addBatch(DELETE_TWO);
+                batch.setQueryTimeout(1);
+
+                assertThatThrownBy(batch::executeBatch)
+                        .isInstanceOfSatisfying(
+                                BatchUpdateException.class,
+                                failure ->
+                                        assertThat(failure.getUpdateCounts()).containsOnly(Statement.EXECUTE_FAILED));
+                connection.commit();
+                outsider.rollback();
+            }
+        });
+        assertThat(balances()).containsExactly(10, 10, 0);
+    }
+
+    @Test
+    void afterARollbackOnAnotherThreadAWriteIsRefusedRatherThanMadeOutside() throws Exception {
+        try (GlobalTransaction transaction = tenon.begin()) {
+            CompletableFuture.runAsync(transaction::rollback).join();
+
+            assertThatThrownBy(() -> execute(ADD_ONE)).isInstanceOf(SQLException.class);
+        }
+        execute(ZERO_THREE);
+
+        assertThat(balances()).containsExactly(10, 10, 0);
     }
 
     @Test

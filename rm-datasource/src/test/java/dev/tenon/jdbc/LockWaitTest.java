@@ -14,6 +14,7 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
+import java.sql.Statement;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -287,6 +288,67 @@ class LockWaitTest extends AccountSuite {
             int served = borrowed.stream().map(Future::isDone).toList().indexOf(true);
             Actor.result(borrowed.remove(served)).close();
         }
+    }
+
+    @Test
+    void aLocalTransactionThatHoldsAHotRowDoesNotQueueBehindItsWaiter() throws Exception {
+        given(
+                "CREATE TABLE entry (id INT PRIMARY KEY, account_id INT, FOREIGN KEY (account_id) REFERENCES account (id))");
+        for (String locking : List.of(READ_FOR_UPDATE, "INSERT INTO entry VALUES (1, 1)")) {
+            fightOverAccountOne();
+            Actor holder = begin();
+            Actor waiter = begin();
+            Future<Integer> waiting;
+            try (Connection connection = source.getConnection()) {
+                connection.setAutoCommit(false);
+                holder.call(() -> connection.createStatement().execute(locking));
+                try (Tripwire.Pause reserved = tripwire.pauseBefore("account")) {
+                    waiting = waiter.start(() -> autoCommit(ADD_ONE));
+                    reserved.awaitReached();
+                    holder.call(() -> {
+                        update(connection, ADD_ONE);
+                        connection.commit();
+                        return null;
+                    });
+                }
+            }
+            holder.commit();
+            Actor.result(waiting);
+            waiter.commit();
+        }
+        assertThat(balances()).containsExactly(18, 10, 10);
+    }
+
+    @Test
+    void aBatchInAutoCommitThatGoesOnToAHotRowOutlastsTheRollbackOfItsHolder() throws Exception {
+        fightOverAccountOne();
+        String addToTwo = "UPDATE account SET balance = balance + 1 WHERE id = 2";
+        Actor holder = holding(addToTwo);
+        Actor batcher = begin();
+        Future<int[]> batch = blocked(batcher, () -> {
+            try (Connection connection = source.getConnection();
+                    Statement statement = connection.createStatement()) {
+                statement.addBatch(addToTwo);
+                statement.addBatch(ADD_ONE);
+                return statement.executeBatch();
+            }
+        });
+
+        holder.rollBack();
+
+        assertThat(Actor.result(batch)).containsExactly(1, 1);
+        batcher.commit();
+        assertThat(balances()).containsExactly(13, 11, 10);
+    }
+
+    /** Adds 2 to it, and leaves it known as hot. */
+    private void fightOverAccountOne() throws Exception {
+        Actor first = holding(ADD_ONE);
+        Actor second = begin();
+        Future<Integer> write = blocked(second, () -> autoCommit(ADD_ONE));
+        first.commit();
+        Actor.result(write);
+        second.commit();
     }
 
     @Test

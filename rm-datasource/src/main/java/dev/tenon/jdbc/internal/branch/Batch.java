@@ -88,8 +88,10 @@ public final class Batch {
             return new Result(result.counts, result.outcomes, failure);
         } catch (SQLException failure) {
             result.close();
-            // A refusal promises that nothing was changed.
-            if (failure instanceof Refusal && journal.size() > start && !recorder.wasDiscarded()) {
+            // The counts will say that no entry took effect.
+            boolean goesOn =
+                    failure instanceof Refusal || (dialect.survivesFailure() && !dialect.endedTransaction(failure));
+            if (goesOn && journal.size() > start && !recorder.wasDiscarded()) {
                 takeBack(start, hasSavepoint, failure);
             }
             throw failure;
@@ -102,6 +104,10 @@ public final class Batch {
     private @Nullable Outcome runAtOnce(List<Entry> entries, long[] counts) throws SQLException {
         Plan first = entries.get(0).plan;
         if (!(first instanceof Plan.Insert plan) || !entries.stream().allMatch(entry -> entry.request.prepared())) {
+            return null;
+        }
+        // A driver may send all entries ahead, and those behind a deadlock would commit one by one.
+        if (recorder.wasBegunInSql()) {
             return null;
         }
         return recorder.captureAll(plan, entries.stream().map(Entry::request).toList(), counts);
@@ -173,6 +179,7 @@ public final class Batch {
         try {
             statements.update("ROLLBACK TO " + SAVEPOINT);
         } catch (SQLException e) {
+            e.addSuppressed(cause);
             recorder.discard(e);
             throw e;
         }

@@ -43,6 +43,8 @@ public final class LocalTransaction {
     private boolean changedEarly;
 
     private boolean hasUnrecordedWrites;
+    /** Whether the database may hold rows for it that are not among its recorded changes. */
+    private boolean locksOtherRows;
     /** Why Tenon rolled back a local transaction that the application still takes for open. */
     private @Nullable SQLException lost;
 
@@ -233,7 +235,15 @@ public final class LocalTransaction {
     }
 
     boolean hasUnrecordedWrites() {
-        return hasUnrecordedWrites || exposed;
+        return hasUnrecordedWrites;
+    }
+
+    boolean locksOtherRows() {
+        return locksOtherRows || exposed;
+    }
+
+    void lockedOtherRows() {
+        locksOtherRows = true;
     }
 
     /** The branch that the calling thread's statement belongs to. */
@@ -263,8 +273,10 @@ public final class LocalTransaction {
         }
     }
 
+    /** The error may leave the transaction open after all, as H2's deadlock in a query does. */
     void noteFailure(SQLException failure) {
         if (session != null && session.database().dialect().endedTransaction(failure)) {
+            rollBackQuietly(failure);
             abandon();
         }
     }
@@ -316,6 +328,7 @@ public final class LocalTransaction {
         begun = false;
         touched = false;
         hasUnrecordedWrites = false;
+        locksOtherRows = false;
         lost = null;
         savepoints.clear();
     }
@@ -323,6 +336,7 @@ public final class LocalTransaction {
     private void passed(String sql, Opening opening) {
         touched = true;
         hasUnrecordedWrites |= opening != Opening.QUERY;
+        locksOtherRows = true;
         unfollowed |= opening.mayControl(sql);
         if (session != null && opening == Opening.DEFINITION) {
             session.database().forgetSchema();
@@ -406,7 +420,7 @@ public final class LocalTransaction {
     }
 
     private boolean isSameSavepoint(String name, String other) {
-        return session == null || session.foldsNames() ? name.equals(other) : name.equalsIgnoreCase(other);
+        return (session == null || session.foldsNames()) ? name.equals(other) : name.equalsIgnoreCase(other);
     }
 
     private Session session() throws SQLException {

@@ -68,7 +68,7 @@ final class Recorder implements Surroundings {
 
     Outcome capture(Plan.Captured plan, Request request) throws SQLException {
         Effect effect = Capture.run(session, this, plan, request);
-        branch.journal().add(effect);
+        add(plan, effect);
         if (!effect.rowsRead().isEmpty()) {
             reads.add(effect);
         }
@@ -79,8 +79,13 @@ final class Recorder implements Surroundings {
     @Nullable
     Outcome captureAll(Plan.Insert plan, List<Request> entries, long[] counts) throws SQLException {
         Effect effect = Capture.runAll(session, this, plan, entries, counts);
-        branch.journal().add(effect);
+        add(plan, effect);
         return effect.outcome();
+    }
+
+    /** Whether the server would go back to auto-commit if it ended the transaction. */
+    boolean wasBegunInSql() throws SQLException {
+        return explicit && connection.getAutoCommit();
     }
 
     /** Whether earlier statements of this job went with a rollback. */
@@ -130,9 +135,15 @@ final class Recorder implements Surroundings {
         return branch.journal().changes();
     }
 
+    /**
+     * The holder of a reservation may be waiting in the database for a row that is held here, a cycle that nobody could
+     * see unless that row is claimed too. A batch in auto-commit can instead let go of its rows and run again.
+     */
     @Override
     public void beforeKeyedWrite(String pin) {
-        branch.reserveIfHot(pin);
+        if (explicit ? !local.locksOtherRows() : isFresh()) {
+            branch.reserveIfHot(pin);
+        }
     }
 
     @Override
@@ -155,6 +166,14 @@ final class Recorder implements Surroundings {
         return resource.readCommitted(query, rowReader);
     }
 
+    private void add(Plan.Captured plan, Effect effect) {
+        branch.journal().add(effect);
+        boolean scans = !(plan instanceof Plan.Insert) && effect.pin() == null;
+        if (scans || effect.changes().isEmpty() || RowLocks.reachParents(effect)) {
+            local.lockedOtherRows();
+        }
+    }
+
     private Batch.Result run(boolean writes, Job job) throws SQLException {
         try {
             if (writes) {
@@ -169,6 +188,7 @@ final class Recorder implements Surroundings {
             return result;
         } catch (SQLException failure) {
             if (explicit) {
+                local.lockedOtherRows();
                 local.noteFailure(failure);
                 local.statementEnded();
             } else {

@@ -28,6 +28,14 @@ final class RowLocks {
         return locks;
     }
 
+    /** Whether a foreign key's check may have locked a parent row. */
+    static boolean reachParents(Effect effect) {
+        return effect.changes().stream()
+                .anyMatch(change -> change.table().parents().stream()
+                        .anyMatch(parent -> !Objects.equals(
+                                parent.key().of(change.before()), parent.key().of(change.after()))));
+    }
+
     /** Spells out the value that a message names by its lock form, which may be a collation's weights. */
     static String explain(String message, List<Effect> effects) {
         for (Effect effect : effects) {
