@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.SQLTransactionRollbackException;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicBoolean;
 import javax.sql.DataSource;
@@ -83,7 +84,7 @@ public final class Inbox {
         Receipt receipt = new Receipt(group, messageId);
         try (Connection connection = dataSource.getConnection();
                 LocalTransaction transaction = new LocalTransaction(connection)) {
-            if (!insertRetryingDeadlocks(connection, receipt)) {
+            if (!claim(connection, receipt, true)) {
                 return false;
             }
             run(connection, receipt, work);
@@ -103,7 +104,7 @@ public final class Inbox {
             throw new SQLException("The connection is in auto-commit mode, so the message's id and the work would not"
                     + " commit together. Begin a transaction first, or call once(group, messageId, work).");
         }
-        if (!table.insert(connection, receipt.group, receipt.id, retention)) {
+        if (!claim(connection, receipt, false)) {
             return false;
         }
         run(connection, receipt, work);
@@ -128,25 +129,44 @@ public final class Inbox {
         }
     }
 
-    /** Deliveries that wait for the same id can deadlock when its holder rolls back. No work has run by then. */
-    private boolean insertRetryingDeadlocks(Connection connection, Receipt receipt) throws SQLException {
-        for (int attempt = 1; ; attempt++) {
+    /**
+     * Inserts the id, or returns false if it is there to stay. A duplicate alone does not show that: the row may be a
+     * global transaction's that is going to be undone, for which only a locking read waits.
+     *
+     * @param mayRollBack whether the transaction holds nothing else, so that it can wait with no row held
+     */
+    private boolean claim(Connection connection, Receipt receipt, boolean mayRollBack) throws SQLException {
+        for (int attempt = 1; attempt <= MAX_INSERT_ATTEMPTS; attempt++) {
             try {
-                return table.insert(connection, receipt.group, receipt.id, retention);
+                if (table.insert(connection, receipt.group, receipt.id, retention)) {
+                    return true;
+                }
             } catch (SQLException e) {
-                if (!SERIALIZATION_FAILURE.equals(e.getSQLState()) || attempt == MAX_INSERT_ATTEMPTS) {
+                // Deliveries that wait for the same id can deadlock when its holder rolls back.
+                if (!mayRollBack || !SERIALIZATION_FAILURE.equals(e.getSQLState()) || attempt == MAX_INSERT_ATTEMPTS) {
                     throw e;
                 }
+            }
+            if (mayRollBack) {
+                connection.rollback();
+            }
+            if (table.lock(connection, receipt.group, receipt.id)) {
+                return false;
+            }
+            if (mayRollBack) {
                 connection.rollback();
             }
         }
+        throw new SQLTransactionRollbackException(
+                "Other deliveries of this message keep coming between. Try it again.", SERIALIZATION_FAILURE);
     }
 
     private <E extends Exception> void run(Connection connection, Receipt receipt, Work<E> work)
             throws SQLException, E {
+        InboxTable.Witness witness = table.witness(connection, receipt.group, receipt.id);
         work.run(connection);
         // Work that swallowed an error may have lost its transaction, and the commit would not say so.
-        if (!table.contains(connection, receipt.group, receipt.id)) {
+        if (!witness.isSameTransaction()) {
             throw new SQLException("The inbox's transaction was rolled back while the work ran, so the message is not"
                     + " handled. Let database errors leave the work, and do not call rollback() in it.");
         }

@@ -8,6 +8,7 @@ import java.sql.SQLFeatureNotSupportedException;
 import java.sql.Statement;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * The {@code tenon_inbox} table in one database's SQL. Ids are stored as bytes, so that no collation can take two ids
@@ -23,12 +24,23 @@ final class InboxTable {
             "CREATE INDEX IF NOT EXISTS tenon_inbox_expiry ON tenon_inbox (expires_at)";
     private static final String UNIQUE_VIOLATION = "23505";
     private static final int MYSQL_DUPLICATE_KEY = 1062;
+    private static final int MYSQL_NO_SUCH_SAVEPOINT = 1305;
+    private static final String SELECT = "SELECT 1 FROM tenon_inbox WHERE consumer_group = ? AND message_id = ?";
+
+    /** Keeps the savepoints of nested deliveries apart. */
+    private static final AtomicLong SAVEPOINTS = new AtomicLong();
+
+    interface Witness {
+        boolean isSameTransaction() throws SQLException;
+    }
 
     private final List<String> definition;
     private final String insert;
     private final String purge;
+    private final boolean mySql;
 
-    private InboxTable(List<String> definition, String insert, String purge) {
+    private InboxTable(List<String> definition, String insert, String purge, boolean mySql) {
+        this.mySql = mySql;
         this.definition = definition;
         this.insert = insert;
         this.purge = purge;
@@ -53,8 +65,8 @@ final class InboxTable {
         return new InboxTable(
                 List.of(create, CREATE_INDEX),
                 INSERT + "(?, ?, DATEADD(SECOND, ?, CURRENT_TIMESTAMP))",
-                "DELETE FROM tenon_inbox WHERE expires_at < CURRENT_TIMESTAMP FETCH FIRST " + PURGE_ROWS
-                        + " ROWS ONLY");
+                "DELETE FROM tenon_inbox WHERE expires_at < CURRENT_TIMESTAMP FETCH FIRST " + PURGE_ROWS + " ROWS ONLY",
+                false);
     }
 
     private static InboxTable mysql() {
@@ -65,7 +77,8 @@ final class InboxTable {
         return new InboxTable(
                 List.of(create),
                 INSERT + "(?, ?, UTC_TIMESTAMP(3) + INTERVAL ? SECOND)",
-                "DELETE FROM tenon_inbox WHERE expires_at < UTC_TIMESTAMP(3) ORDER BY expires_at LIMIT " + PURGE_ROWS);
+                "DELETE FROM tenon_inbox WHERE expires_at < UTC_TIMESTAMP(3) ORDER BY expires_at LIMIT " + PURGE_ROWS,
+                true);
     }
 
     private static InboxTable postgresql() {
@@ -77,7 +90,8 @@ final class InboxTable {
                 // Any error would abort the caller's whole transaction, so a duplicate must not be one.
                 INSERT + "(?, ?, now() + make_interval(secs => ?)) ON CONFLICT DO NOTHING",
                 "DELETE FROM tenon_inbox WHERE ctid = ANY (ARRAY(SELECT ctid FROM tenon_inbox"
-                        + " WHERE expires_at < now() LIMIT " + PURGE_ROWS + " FOR UPDATE SKIP LOCKED))");
+                        + " WHERE expires_at < now() LIMIT " + PURGE_ROWS + " FOR UPDATE SKIP LOCKED))",
+                false);
     }
 
     /** Looks before it creates, so that an account with no right to create tables can use one made for it. */
@@ -124,9 +138,39 @@ final class InboxTable {
         }
     }
 
-    boolean contains(Connection connection, byte[] group, byte[] id) throws SQLException {
-        try (PreparedStatement statement =
-                connection.prepareStatement("SELECT 1 FROM tenon_inbox WHERE consumer_group = ? AND message_id = ?")) {
+    /** Whether the row is there. On MySQL a duplicate leaves a shared lock, and two that raised it would deadlock. */
+    boolean lock(Connection connection, byte[] group, byte[] id) throws SQLException {
+        return finds(connection, SELECT + (mySql ? " LOCK IN SHARE MODE" : " FOR UPDATE"), group, id);
+    }
+
+    /** MySQL goes on after a deadlock, by when another delivery may have stored the row. A savepoint cannot mislead. */
+    Witness witness(Connection connection, byte[] group, byte[] id) throws SQLException {
+        if (!mySql) {
+            return () -> finds(connection, SELECT, group, id);
+        }
+        String savepoint = "SAVEPOINT tenon_inbox_" + SAVEPOINTS.incrementAndGet();
+        execute(connection, savepoint);
+        return () -> {
+            try {
+                execute(connection, "RELEASE " + savepoint);
+                return true;
+            } catch (SQLException e) {
+                if (e.getErrorCode() != MYSQL_NO_SUCH_SAVEPOINT) {
+                    throw e;
+                }
+                return false;
+            }
+        };
+    }
+
+    private static void execute(Connection connection, String sql) throws SQLException {
+        try (Statement statement = connection.createStatement()) {
+            statement.execute(sql);
+        }
+    }
+
+    private static boolean finds(Connection connection, String query, byte[] group, byte[] id) throws SQLException {
+        try (PreparedStatement statement = connection.prepareStatement(query)) {
             statement.setBytes(1, group);
             statement.setBytes(2, id);
             try (ResultSet rows = statement.executeQuery()) {

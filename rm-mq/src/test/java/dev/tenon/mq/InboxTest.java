@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.zaxxer.hikari.HikariDataSource;
 import dev.tenon.testkit.Database;
@@ -93,6 +94,18 @@ class InboxTest {
                 }))
                 .hasMessageContaining("rolled back while the work ran");
         assertThat(balance()).isZero();
+    }
+
+    @Test
+    void workThatGoesOnAfterADeadlockDoesNotPassOnAnotherDeliverysRow() {
+        assumeTrue(engine == Engine.MYSQL || engine == Engine.MARIADB, "PostgreSQL refuses to go on");
+        assertThatThrownBy(() -> inbox.once("billing", "m1", connection -> {
+                    connection.rollback();
+                    inbox.once("billing", "m1", InboxTest::credit);
+                    credit(connection);
+                }))
+                .hasMessageContaining("rolled back while the work ran");
+        assertThat(balance()).isEqualTo(1);
     }
 
     @Test

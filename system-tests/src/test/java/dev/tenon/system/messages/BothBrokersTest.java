@@ -34,6 +34,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.FutureTask;
 import javax.sql.DataSource;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.producer.Producer;
@@ -168,7 +169,7 @@ class BothBrokersTest {
 
     @ParameterizedTest
     @EnumSource(names = {"H2", "MARIADB", "POSTGRESQL"})
-    void anInboxInAGlobalTransactionForgetsAMessageThatIsRolledBack(Engine engine) throws Exception {
+    void anInboxInAGlobalTransactionLetsARedeliveryWaitForTheRollback(Engine engine) throws Exception {
         try (Database database = accountOn(engine);
                 HikariDataSource pool = database.pool(4);
                 TenonDataSource accounts = TenonDataSource.wrap(tenon, "inbox-" + engine, pool)) {
@@ -176,13 +177,16 @@ class BothBrokersTest {
             Computation<Boolean, SQLException> deliver =
                     () -> inbox.once("credits", "transfer-1", connection -> add(connection, 30));
 
+            FutureTask<Boolean> redelivery = new FutureTask<>(() -> tenon.call(deliver));
             try (GlobalTransaction rolledBack = tenon.begin()) {
                 assertThat(deliver.call()).isTrue();
+                new Thread(redelivery).start();
+                await().atMost(PATIENCE)
+                        .until(() ->
+                                redelivery.isDone() || Client.of(tenon).census().getLockWaits() > 0);
             }
-            awaitSettled();
-            assertThat(balance(database)).isEqualTo(100);
 
-            assertThat(tenon.call(deliver)).isTrue();
+            assertThat(redelivery.get()).isTrue();
             assertThat(tenon.call(deliver)).isFalse();
             awaitSettled();
             assertThat(balance(database)).isEqualTo(130);

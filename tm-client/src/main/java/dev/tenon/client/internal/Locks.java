@@ -28,7 +28,7 @@ public final class Locks {
         return this;
     }
 
-    /** Holds these locks past the commit decision, until the transaction's branches in this lane are done. */
+    /** Holds these locks after a commit until the branches in this lane are done, and after a rollback until all are. */
     public Locks keepUntilDone(String lane) {
         keepForLane = lane;
         return this;

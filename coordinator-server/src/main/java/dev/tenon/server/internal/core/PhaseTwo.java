@@ -200,8 +200,7 @@ final class PhaseTwo {
         Set<Resource> unfinished = new HashSet<>();
         transaction.tasks.forEach(task -> unfinished.add(task.resource));
         for (Claim claim : List.copyOf(transaction.claims.values())) {
-            boolean needed = unfinished.contains(claim.resource) && (transaction.isRolledBack() || laneIsOpen(claim));
-            if (claim.isReservation() || !needed) {
+            if (claim.isReservation() || !isNeeded(claim, unfinished)) {
                 locking.drop(claim);
             }
         }
@@ -209,6 +208,14 @@ final class PhaseTwo {
             ledger.finish(transaction);
         }
         ledger.emit(new Event.Changed(transaction.xid));
+    }
+
+    /** A lock kept for a lane guards consumed records, whose next handler must not meet what is yet to be undone. */
+    private static boolean isNeeded(Claim claim, Set<Resource> unfinished) {
+        if (!claim.transaction.isRolledBack()) {
+            return unfinished.contains(claim.resource) && laneIsOpen(claim);
+        }
+        return claim.keepForLane().isEmpty() ? unfinished.contains(claim.resource) : !unfinished.isEmpty();
     }
 
     private static boolean laneIsOpen(Claim claim) {

@@ -198,4 +198,21 @@ class LockingTest extends Script {
         finish(publisher);
         assertThat(next.result()).isEqualTo("ok");
     }
+
+    @Test
+    void aLockKeptForALaneOutlastsTheUndoOnOtherResources() {
+        Call database = send(serve("db"));
+        Wire.Claim offsets = claim(id(), "kafka", QUEUE, EXCLUSIVE, "p0").toBuilder()
+                .setKeepForLane("offsets")
+                .build();
+        send(enlist(first, 0, offsets));
+        write(first, "1");
+        Call next = send(enlist(second, 0, offsets));
+
+        send(rollback(first, 0));
+        assertThat(next.result()).isEqualTo("waiting");
+
+        finish(database);
+        assertThat(next.result()).isEqualTo("ok");
+    }
 }
