@@ -33,6 +33,7 @@ public final class TenonTcc implements AutoCloseable {
      *
      * @param name the resource name: the same on every instance, and not that of a data source or producer
      * @param dataSource the database that the actions write: H2, MySQL, MariaDB or PostgreSQL
+     * @throws IllegalArgumentException if this name is already open on {@code tenon}
      */
     public static TenonTcc open(Tenon tenon, String name, DataSource dataSource) {
         return new TenonTcc(new TccResource(Client.of(tenon), name, dataSource, new PlainTransactions(dataSource)));

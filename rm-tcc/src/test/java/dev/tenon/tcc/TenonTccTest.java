@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.Status;
+import dev.tenon.client.Tenon;
+import dev.tenon.client.Xid;
 import dev.tenon.tcc.Wallet.Payment;
 import dev.tenon.testkit.Database;
 import dev.tenon.testkit.Engine;
@@ -95,6 +97,40 @@ class TenonTccTest {
     }
 
     @Test
+    void aConfirmThatNeedsAnOperatorHoldsTheLaterOnes() throws Exception {
+        TccAction<String> stuck = wallet.tcc
+                .action("stuck", String.class)
+                .onConfirm((branch, any) -> {
+                    throw new NeedsOperatorException("the account is closed.");
+                })
+                .onCancel((branch, any) -> {})
+                .define();
+        try (GlobalTransaction transaction = wallet.tenon.begin()) {
+            stuck.run("", (branch, any) -> {});
+            wallet.pay.run(THIRTY, Wallet::freeze);
+            transaction.commit();
+            soon().until(() -> wallet.tenon.status(transaction.xid()).phaseTwo() == Status.PhaseTwo.PARKED);
+        }
+
+        // Work is handed out oldest first, so this one would come behind the confirm that must wait.
+        Xid later = wallet.tenon.call(() -> {
+            wallet.pay.run(new Payment(2, 1), Wallet::freeze);
+            return wallet.tenon.current().orElseThrow();
+        });
+        soon().until(() -> wallet.tenon.status(later).phaseTwo() == Status.PhaseTwo.DONE);
+        assertThat(database.number("SELECT frozen FROM account WHERE id = 1")).isEqualTo(30);
+    }
+
+    @Test
+    void aNameIsOpenOnceOnOneTenon() {
+        assertThatThrownBy(() -> TenonTcc.open(wallet.tenon, database.name(), wallet.pool))
+                .hasMessageContaining("already open");
+
+        wallet.tcc.close();
+        TenonTcc.open(wallet.tenon, database.name(), wallet.pool).close();
+    }
+
+    @Test
     void aConfirmThatKeepsFailingDoesNotHoldUpOtherTransactions() throws Exception {
         TccAction<Payment> broken = wallet.tcc
                 .action("broken", Payment.class)
@@ -117,12 +153,13 @@ class TenonTccTest {
         wallet.tenon.run(() -> wallet.pay.run(THIRTY, Wallet::freeze));
         try (Database otherDatabase = Engine.H2.createDatabase();
                 var pool = otherDatabase.pool(2);
-                TenonTcc impostor = TenonTcc.open(wallet.tenon, database.name(), pool)) {
+                Tenon other = Tenon.connect(COORDINATOR.address());
+                TenonTcc impostor = TenonTcc.open(other, database.name(), pool)) {
             TccAction<String> action = impostor.action("any", String.class)
                     .compensateWith((branch, any) -> {})
                     .define();
 
-            assertThatThrownBy(() -> wallet.tenon.run(() -> action.run("", (branch, any) -> {})))
+            assertThatThrownBy(() -> other.run(() -> action.run("", (branch, any) -> {})))
                     .hasMessageContaining("belongs to tcc:");
         }
     }

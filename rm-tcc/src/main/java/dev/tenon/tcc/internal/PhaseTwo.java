@@ -65,6 +65,12 @@ final class PhaseTwo implements ResourceManager {
         return 4;
     }
 
+    /** Each has its own actions. */
+    @Override
+    public boolean servesAlone() {
+        return true;
+    }
+
     @Override
     public void finish(Work work) throws Exception {
         long giveUp = System.nanoTime() + BATCH_TIME.toNanos();

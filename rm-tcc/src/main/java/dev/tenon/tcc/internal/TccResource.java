@@ -3,11 +3,9 @@ package dev.tenon.tcc.internal;
 import dev.tenon.client.TenonException;
 import dev.tenon.client.internal.Attempt;
 import dev.tenon.client.internal.Client;
-import dev.tenon.client.internal.Locks;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.ServedResource;
 import dev.tenon.client.internal.ThreadContext;
-import dev.tenon.client.internal.Wait;
 import dev.tenon.tcc.TccBranch;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -87,7 +85,8 @@ public final class TccResource implements AutoCloseable {
         if (action.isSagaStep()) {
             attempt.registerCompensating(branch.id());
         } else {
-            attempt.register(branch.id(), new Locks(), Wait.none());
+            // So that a parked confirm holds back the later ones.
+            attempt.registerInLane(branch.id(), branch.xid().toString());
         }
         return fence;
     }

@@ -34,6 +34,11 @@ public final class Attempt implements AutoCloseable {
         register(newBranch(branchId).build(), locks, wait);
     }
 
+    /** Registers a branch with no locks, which commits only after the earlier ones in its lane. */
+    public void registerInLane(long branchId, String lane) {
+        register(newBranch(branchId).setLane(lane).build(), new Locks(), Wait.none());
+    }
+
     /** Registers a step of a saga, with no locks. It is rolled back after all later steps, whatever their resource. */
     public void registerCompensating(long branchId) {
         register(newBranch(branchId).setCompensating(true).build(), new Locks(), Wait.none());

@@ -37,4 +37,9 @@ public interface ResourceManager {
     default int rollbackSlots() {
         return 4;
     }
+
+    /** Whether a second manager of this name could not do this one's work. A client gives all of it to one. */
+    default boolean servesAlone() {
+        return false;
+    }
 }

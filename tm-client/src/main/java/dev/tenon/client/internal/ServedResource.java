@@ -90,6 +90,10 @@ public final class ServedResource implements AutoCloseable {
         }
     }
 
+    boolean servesAlone() {
+        return manager.servesAlone();
+    }
+
     /** Whether the coordinator agrees that this manager's identity is the resource's. */
     boolean isAccepted() {
         return accepted;

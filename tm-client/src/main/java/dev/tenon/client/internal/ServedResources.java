@@ -34,7 +34,13 @@ final class ServedResources implements Connection.Listener {
             throw new TenonException("This Tenon is closed.");
         }
         ServedResource resource = new ServedResource(manager, connection, workers, this);
-        served.add(resource);
+        synchronized (served) {
+            if (manager.servesAlone() && named(manager.name()).anyMatch(ServedResource::servesAlone)) {
+                throw new IllegalArgumentException("The resource '" + manager.name()
+                        + "' is already open on this Tenon." + " Share that object, or give each its own name.");
+            }
+            served.add(resource);
+        }
         resource.announce();
         return resource;
     }
