@@ -31,7 +31,10 @@ import org.junit.jupiter.api.Test;
 import org.slf4j.MDC;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Import;
+import org.springframework.core.task.SimpleAsyncTaskExecutor;
 import org.springframework.dao.DataAccessException;
+import org.springframework.scheduling.annotation.Async;
+import org.springframework.scheduling.annotation.EnableAsync;
 import org.springframework.transaction.IllegalTransactionStateException;
 import org.springframework.transaction.TransactionException;
 import org.springframework.transaction.annotation.Transactional;
@@ -74,6 +77,11 @@ class AnnotationsTest {
             body.run();
         }
 
+        @Async("handover")
+        public void later(Action<Exception> body) throws Exception {
+            body.run();
+        }
+
         @GlobalLock
         @Transactional
         public void locking(Action<Exception> body) throws Exception {
@@ -87,7 +95,15 @@ class AnnotationsTest {
     }
 
     @Import(Work.class)
+    @EnableAsync
     static class Beans {
+        @Bean
+        SimpleAsyncTaskExecutor handover(Tenon tenon) {
+            SimpleAsyncTaskExecutor executor = new SimpleAsyncTaskExecutor();
+            executor.setTaskDecorator(tenon::wrap);
+            return executor;
+        }
+
         @Bean
         InMemorySpanExporter spans() {
             return InMemorySpanExporter.create();
@@ -218,6 +234,18 @@ class AnnotationsTest {
 
         assertThat(MDC.get("tenonXid")).isNull();
         assertThat(App.items(app.jdbc())).isEmpty();
+    }
+
+    @Test
+    void anAsyncMethodTakesPartAndItsFailureRollsBack() throws Exception {
+        IOException failure = new IOException("half way");
+        work.global(() -> work.later(() -> insert(1)));
+
+        assertThatThrownBy(() -> work.global(() -> work.later(() -> insertAndThrow(2, failure))))
+                .isInstanceOf(RolledBackException.class)
+                .hasCause(failure);
+
+        await().untilAsserted(() -> assertThat(App.items(app.jdbc())).containsExactly(1));
     }
 
     @Test

@@ -51,12 +51,13 @@ public final class GlobalTransaction implements AutoCloseable {
 
     /**
      * Rolls back, and waits for the undo for at most {@link Tenon.Builder#rollbackWait}. After a commit that threw, it
-     * cannot reverse a decision: it returns what was decided.
+     * cannot reverse a decision: it returns what was decided. Called on another thread, it leaves the one that began
+     * it inside until {@link #close}, so that its further writes and sends are refused.
      *
      * @throws CoordinatorUnavailableException if no coordinator answers; the timeout then rolls it back
      */
     public Status rollback() {
-        stay.leave();
+        stay.cutShort();
         return rollBack("the application asked for it.", null);
     }
 
@@ -72,7 +73,7 @@ public final class GlobalTransaction implements AutoCloseable {
             throws E {
         T result;
         try {
-            result = stay.span().around(work);
+            result = stay.around(work);
         } catch (Throwable failure) {
             if (options.rollsBackOn(failure)) {
                 abort(failure);

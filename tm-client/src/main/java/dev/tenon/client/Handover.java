@@ -3,6 +3,7 @@ package dev.tenon.client;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.LocalPart;
 import dev.tenon.client.internal.ThreadContext;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
@@ -43,8 +44,11 @@ final class Handover implements Runnable {
             task.start();
         }
         try (ThreadContext.Scope scope = context.enter(part, locking)) {
+            boolean neverStarts = work instanceof Future<?> future && future.isCancelled();
             work.run();
-            vetoIfCaptured();
+            if (!neverStarts) {
+                vetoIfCaptured();
+            }
         } catch (Throwable failure) {
             // Kotlin and Lombok throw checked exceptions from a Runnable.
             veto(failure);
@@ -54,13 +58,15 @@ final class Handover implements Runnable {
         }
     }
 
-    /** {@code submit} keeps a task's exception in a future that nobody may read. */
+    /** {@code submit} keeps a task's exception in a future that nobody may read, and drops it after a cancel. */
     private void vetoIfCaptured() {
-        if (part != null && work instanceof Future<?> future && future.isDone() && !future.isCancelled()) {
+        if (part != null && work instanceof Future<?> future && future.isDone()) {
             try {
                 future.get();
             } catch (ExecutionException e) {
                 veto(e.getCause() == null ? e : e.getCause());
+            } catch (CancellationException e) {
+                part.veto("a task on another thread was cancelled while it ran.", e);
             } catch (InterruptedException e) {
                 Thread.currentThread().interrupt();
             }
@@ -69,7 +75,7 @@ final class Handover implements Runnable {
 
     private void veto(Throwable failure) {
         if (part != null) {
-            part.veto("a task on another thread failed with " + failure, failure);
+            part.taskFailed(failure);
         }
     }
 

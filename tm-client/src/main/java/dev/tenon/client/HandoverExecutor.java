@@ -1,9 +1,14 @@
 package dev.tenon.client;
 
 import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.LocalPart;
 import java.util.List;
 import java.util.concurrent.AbstractExecutorService;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.RunnableFuture;
 import java.util.concurrent.TimeUnit;
 
 /** Runs each task in the transaction of the thread that submitted it. */
@@ -19,6 +24,26 @@ final class HandoverExecutor extends AbstractExecutorService {
     @Override
     public void execute(Runnable task) {
         new Handover(client, task).submitTo(delegate);
+    }
+
+    /** A completion service hides this future inside one that never fails. */
+    @Override
+    protected <T> RunnableFuture<T> newTaskFor(Callable<T> work) {
+        LocalPart part = client.context().part();
+        return new FutureTask<>(work) {
+            @Override
+            protected void setException(Throwable failure) {
+                if (part != null) {
+                    part.taskFailed(failure);
+                }
+                super.setException(failure);
+            }
+        };
+    }
+
+    @Override
+    protected <T> RunnableFuture<T> newTaskFor(Runnable work, T result) {
+        return newTaskFor(Executors.callable(work, result));
     }
 
     @Override

@@ -65,7 +65,7 @@ public final class Participation implements AutoCloseable {
     <T extends @Nullable Object, E extends Throwable> T finishWith(Computation<T, E> work) throws E {
         T result;
         try {
-            result = stay.span().around(work);
+            result = stay.around(work);
         } catch (Throwable failure) {
             fail(failure);
             throw failure;

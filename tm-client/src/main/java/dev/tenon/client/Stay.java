@@ -13,6 +13,7 @@ final class Stay {
     private final ThreadContext.Scope scope;
     private final Spans.Span span;
     private final @Nullable Callbacks callbacks;
+    private final Thread owner = Thread.currentThread();
     private final AtomicBoolean left = new AtomicBoolean();
     private final AtomicBoolean concluded = new AtomicBoolean();
 
@@ -21,6 +22,7 @@ final class Stay {
         this.span = span;
         this.callbacks = callbacks;
         scope = context.enter(part);
+        scope.sureToClose(false);
     }
 
     static Stay outermost(ThreadContext context, Participant participant, Spans.Span span, Callbacks callbacks) {
@@ -35,8 +37,10 @@ final class Stay {
         return part;
     }
 
-    Spans.Span span() {
-        return span;
+    /** Runs work after which the caller is sure to leave. */
+    <T extends @Nullable Object, E extends Throwable> T around(Computation<T, E> work) throws E {
+        scope.sureToClose(true);
+        return span.around(work);
     }
 
     boolean isOutermost() {
@@ -47,6 +51,14 @@ final class Stay {
     boolean leave() {
         scope.close();
         return left.compareAndSet(false, true);
+    }
+
+    /** Like {@link #leave}, but from another thread the owner stays inside, so that its further work is refused. */
+    void cutShort() {
+        if (Thread.currentThread().equals(owner)) {
+            scope.close();
+        }
+        left.set(true);
     }
 
     /** Tells observers and callbacks, once. It never throws, or a caller would take a commit for a failure. */

@@ -9,11 +9,14 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorCompletionService;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledForJreRange;
@@ -118,6 +121,63 @@ class HandoverTest extends SharedCoordinator {
         });
 
         assertThat(tenon.current()).isEmpty();
+    }
+
+    @Test
+    void aCommitOnThisThreadLeavesItInTheWorkThatItHasGoneOnTo() {
+        GlobalTransaction earlier = tenon.begin();
+
+        tenon.run(TransactionOptions.defaults().withPropagation(Propagation.REQUIRES_NEW), () -> {
+            Xid later = xid();
+            earlier.commit();
+            assertThat(tenon.current()).contains(later);
+        });
+
+        assertThat(tenon.current()).isEmpty();
+    }
+
+    @Test
+    void aTaskThatIsCancelledHalfWayRollsBack() {
+        Semaphore started = new Semaphore(0);
+        Runnable stoppingQuietly = () -> {
+            started.release();
+            while (!Thread.interrupted()) {
+                LockSupport.park();
+            }
+        };
+
+        assertThatThrownBy(() -> tenon.run(() -> {
+                    Future<?> task = wrapped.submit(stoppingQuietly);
+                    started.acquire();
+                    task.cancel(true);
+                }))
+                .isInstanceOf(RolledBackException.class)
+                .hasMessageContaining("cancelled while it ran");
+    }
+
+    @Test
+    void aTaskThatIsCancelledBeforeItStartsIsLeftOut() {
+        Semaphore busy = new Semaphore(0);
+        thread.execute(busy::acquireUninterruptibly);
+
+        Xid xid = tenon.call(() -> {
+            wrapped.submit(() -> {}).cancel(true);
+            busy.release();
+            return xid();
+        });
+
+        assertThat(decision(xid)).isEqualTo(Status.Decision.COMMITTED);
+    }
+
+    @Test
+    void aFailedTaskOfACompletionServiceRollsBack() {
+        IOException failure = new IOException("no stock");
+
+        assertThatThrownBy(() -> tenon.call(() -> new ExecutorCompletionService<>(wrapped).submit(() -> {
+                    throw failure;
+                })))
+                .isInstanceOf(RolledBackException.class)
+                .hasCause(failure);
     }
 
     @Test

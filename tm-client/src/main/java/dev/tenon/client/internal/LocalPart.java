@@ -90,6 +90,10 @@ public final class LocalPart {
         }
     }
 
+    public void taskFailed(Throwable failure) {
+        veto("a task on another thread failed with " + failure, failure);
+    }
+
     /** Never throws: this participant can no longer succeed, whether or not the coordinator hears of it now. */
     public void veto(String reason, @Nullable Throwable cause) {
         try {

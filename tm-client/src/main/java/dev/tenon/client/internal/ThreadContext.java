@@ -77,6 +77,7 @@ public final class ThreadContext {
         // These belong to the scope's own thread.
         private @Nullable Scope outer;
         private @Nullable String loggedBefore;
+        private boolean sureToClose = true;
 
         private Scope(@Nullable Scope outer, @Nullable LocalPart part, boolean locking, @Nullable String loggedBefore) {
             this.outer = outer;
@@ -85,10 +86,15 @@ public final class ThreadContext {
             this.loggedBefore = loggedBefore;
         }
 
+        /** False if closing it is up to the application, which may forget. */
+        public void sureToClose(boolean sure) {
+            sureToClose = sure;
+        }
+
         /**
          * On its own thread it also ends the scopes left open inside it, so that none leaks to the thread's next task.
-         * On another it does not: they may be work that the thread has gone on to, which would then write outside its
-         * transaction.
+         * It does not on another thread, or from inside a scope that is sure to close: that is work which the thread
+         * has gone on to, and which would then write outside its transaction.
          */
         @Override
         public void close() {
@@ -96,6 +102,8 @@ public final class ThreadContext {
             for (Scope scope = innermost.get(); scope != null; scope = scope.outer) {
                 if (scope.equals(this)) {
                     innermost.set(this);
+                } else if (scope.sureToClose && !scope.closed) {
+                    break;
                 }
             }
             top();

@@ -28,6 +28,11 @@ public class TransactionConfiguration {
     }
 
     @Bean
+    static AsyncFailures tenonAsyncFailures(ConfigurableApplicationContext context) {
+        return new AsyncFailures(new Application(context));
+    }
+
+    @Bean
     static LocalSends tenonLocalSends() {
         return new LocalSends();
     }
