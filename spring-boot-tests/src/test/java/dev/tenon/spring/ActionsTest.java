@@ -21,6 +21,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.context.annotation.Import;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.transaction.annotation.Propagation;
 import org.springframework.transaction.annotation.Transactional;
@@ -36,6 +37,7 @@ class ActionsTest {
 
     record Line(String sku, BigDecimal price) {}
 
+    @Import(Retrying.class)
     static class Shop {
         private final List<String> calls = new CopyOnWriteArrayList<>();
 
@@ -73,6 +75,12 @@ class ActionsTest {
             if (what == null) {
                 throw new IllegalArgumentException("what?");
             }
+        }
+
+        @SagaStep(compensation = "unbook")
+        public void retried(String what) {
+            calls.add("try " + jdbc.update("insert into item values (?)", calls.size()));
+            throw new IllegalStateException(what);
         }
 
         void unbook(String what) {
@@ -121,6 +129,14 @@ class ActionsTest {
 
         await().atMost(Duration.ofSeconds(60)).until(() -> App.items(app.jdbc()), List.of(101)::equals);
         assertThat(shop.calls()).containsExactly("sell 2.50 " + key);
+    }
+
+    @Test
+    void aRetryOrAFallbackOnATryDoesNotCommitWhatFailed() {
+        assertThatThrownBy(() -> app.tenon().run(() -> shop.retried("busy"))).hasMessage("busy");
+
+        assertThat(shop.calls()).containsExactly("try 1");
+        assertThat(App.items(app.jdbc())).isEmpty();
     }
 
     @Test

@@ -23,6 +23,7 @@ import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -82,6 +83,17 @@ class AnnotationsTest {
             body.run();
         }
 
+        @Async("handover")
+        @GlobalTransactional(propagation = Propagation.REQUIRES_NEW)
+        public void laterAndApart(Action<Exception> body) throws Exception {
+            body.run();
+        }
+
+        @GlobalTransactional
+        public void retried(Action<Exception> body) throws Exception {
+            body.run();
+        }
+
         @GlobalLock
         @Transactional
         public void locking(Action<Exception> body) throws Exception {
@@ -94,7 +106,7 @@ class AnnotationsTest {
         Optional<Xid> current();
     }
 
-    @Import(Work.class)
+    @Import({Work.class, Retrying.class})
     @EnableAsync
     static class Beans {
         @Bean
@@ -246,6 +258,39 @@ class AnnotationsTest {
                 .hasCause(failure);
 
         await().untilAsserted(() -> assertThat(App.items(app.jdbc())).containsExactly(1));
+    }
+
+    @Test
+    void anAsyncMethodInATransactionOfItsOwnFailsAlone() throws Exception {
+        work.global(() -> {
+            insert(1);
+            work.laterAndApart(() -> insertAndThrow(2, new IOException("alone")));
+        });
+
+        assertThat(App.items(app.jdbc())).containsExactly(1);
+    }
+
+    @Test
+    void aRetryOrAFallbackOnTheSameMethodDoesNotCommitTheFailedTry() {
+        AtomicInteger tries = new AtomicInteger();
+
+        assertThatThrownBy(() ->
+                        work.retried(() -> insertAndThrow(tries.incrementAndGet(), new IllegalStateException("busy"))))
+                .hasMessage("busy");
+
+        assertThat(tries).hasValue(1);
+        assertThat(App.items(app.jdbc())).isEmpty();
+    }
+
+    @Test
+    void theTenonBeanRefusesToBeginOrJoinInsideALocalTransactionToo() {
+        Xid other = tenon.call(() -> tenon.current().orElseThrow());
+
+        assertThatThrownBy(() -> work.local(() -> tenon.run(() -> {})))
+                .isInstanceOf(IllegalTransactionStateException.class)
+                .hasMessageContaining("Work.local");
+        assertThatThrownBy(() -> work.independent(() -> tenon.join(other, () -> {})))
+                .isInstanceOf(IllegalTransactionStateException.class);
     }
 
     @Test

@@ -80,6 +80,11 @@ class HttpTest {
             return ResponseEntity.internalServerError().body(insert());
         }
 
+        @GetMapping("/status-callable")
+        Callable<ResponseEntity<String>> statusCallable() {
+            return this::status;
+        }
+
         @GetMapping("/failed-callable")
         Callable<String> failedCallable() {
             return this::handled;
@@ -154,7 +159,8 @@ class HttpTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"/handled", "/unhandled", "/status", "/failed-callable", "/failed-future"})
+    @ValueSource(
+            strings = {"/handled", "/unhandled", "/status", "/status-callable", "/failed-callable", "/failed-future"})
     void aFailedParticipantRollsBackThoughTheCallerCommits(String path) throws Exception {
         GlobalTransaction transaction = caller.tenon().begin();
         get(stock.url() + path, transaction.xid().toString());

@@ -15,9 +15,14 @@ import java.net.http.HttpResponse;
 import java.nio.charset.StandardCharsets;
 import java.util.concurrent.Flow;
 import javax.sql.DataSource;
+import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.context.annotation.Bean;
+import org.springframework.dao.annotation.PersistenceExceptionTranslationPostProcessor;
+import org.springframework.jdbc.datasource.DriverManagerDataSource;
 
 class StartupTest {
     static class None {}
@@ -39,8 +44,34 @@ class StartupTest {
         }
     }
 
+    static class EarlyPool {
+        @Bean
+        DataSource dataSource() {
+            return new DriverManagerDataSource(App.newDatabase());
+        }
+
+        @Bean
+        PersistenceExceptionTranslationPostProcessor needy(DataSource source) {
+            return new PersistenceExceptionTranslationPostProcessor();
+        }
+    }
+
+    static class EarlyProducer {
+        @Bean
+        DefaultMQProducer events() {
+            return new DefaultMQProducer("events");
+        }
+
+        @Bean
+        BeanPostProcessor needy(DefaultMQProducer producer) {
+            return new BeanPostProcessor() {};
+        }
+    }
+
     @ParameterizedTest
     @CsvSource({
+        "EarlyPool, unused=1, tenon.data-sources.dataSource.mode=off",
+        "EarlyProducer, unused=1, tenon.rocketmq.enabled=false",
         "None, tenon.embedded.enabled=false, Set tenon.address=host:port",
         "None, tenon.address=http://127.0.0.1:7420, Correct tenon.address",
         "None, tenon.adress=127.0.0.1:7420, tenon.adress",

@@ -66,7 +66,7 @@ final class Handover implements Runnable {
             } catch (ExecutionException e) {
                 veto(e.getCause() == null ? e : e.getCause());
             } catch (CancellationException e) {
-                part.veto("a task on another thread was cancelled while it ran.", e);
+                part.taskCancelled();
             } catch (InterruptedException e) {
                 Thread.currentThread().interrupt();
             }

@@ -38,6 +38,14 @@ final class HandoverExecutor extends AbstractExecutorService {
                 }
                 super.setException(failure);
             }
+
+            @Override
+            protected void set(T result) {
+                super.set(result);
+                if (part != null && isCancelled()) {
+                    part.taskCancelled();
+                }
+            }
         };
     }
 

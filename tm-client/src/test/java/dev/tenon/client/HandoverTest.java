@@ -21,6 +21,8 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledForJreRange;
 import org.junit.jupiter.api.condition.JRE;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class HandoverTest extends SharedCoordinator {
     private final ExecutorService thread = Executors.newSingleThreadExecutor();
@@ -136,8 +138,9 @@ class HandoverTest extends SharedCoordinator {
         assertThat(tenon.current()).isEmpty();
     }
 
-    @Test
-    void aTaskThatIsCancelledHalfWayRollsBack() {
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aTaskThatIsCancelledHalfWayRollsBack(boolean inCompletionService) {
         Semaphore started = new Semaphore(0);
         Runnable stoppingQuietly = () -> {
             started.release();
@@ -147,7 +150,9 @@ class HandoverTest extends SharedCoordinator {
         };
 
         assertThatThrownBy(() -> tenon.run(() -> {
-                    Future<?> task = wrapped.submit(stoppingQuietly);
+                    Future<?> task = inCompletionService
+                            ? new ExecutorCompletionService<>(wrapped).submit(stoppingQuietly, true)
+                            : wrapped.submit(stoppingQuietly);
                     started.acquire();
                     task.cancel(true);
                 }))

@@ -7,6 +7,7 @@ import dev.tenon.client.internal.Wait;
 import dev.tenon.proto.internal.KafkaBranch;
 import dev.tenon.proto.internal.KafkaOffsets;
 import dev.tenon.proto.internal.Wire;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -56,9 +57,10 @@ final class OffsetFence {
     }
 
     /** With the records at hand the test is exact: none of them may lie below the committed offset. */
-    void enlist(Participant participant, Iterable<? extends ConsumerRecord<?, ?>> consumed, String group) {
+    void enlist(
+            Participant participant, Iterable<? extends ConsumerRecord<?, ?>> consumed, String group, Duration wait) {
         Map<TopicPartition, OffsetAndMetadata> offsets = after(consumed);
-        enlist(participant, Records.store(group, offsets), offsets.keySet(), committed -> {
+        enlist(participant, Records.store(group, offsets), offsets.keySet(), wait, committed -> {
             for (ConsumerRecord<?, ?> record : consumed) {
                 if (record.offset() < committed.getOrDefault(partitionOf(record), 0L)) {
                     throw new OffsetConflictException(group, "some of the records are already committed.", committed);
@@ -80,7 +82,7 @@ final class OffsetFence {
                     stored.getMemberBuilder().setId(consumer.memberId()).setGeneration(consumer.generationId());
             consumer.groupInstanceId().ifPresent(member::setInstanceId);
         }
-        enlist(participant, stored, offsets.keySet(), committed -> {
+        enlist(participant, stored, offsets.keySet(), participant.timeLeft(), committed -> {
             requireProgress(group, offsets, committed);
             if (stored.hasMember()) {
                 if (!brokers.isMember(group, consumer.memberId())) {
@@ -95,6 +97,7 @@ final class OffsetFence {
             Participant participant,
             KafkaOffsets.Builder offsets,
             Set<TopicPartition> partitions,
+            Duration wait,
             Consumer<Map<TopicPartition, Long>> test) {
         if (partitions.isEmpty()) {
             return;
@@ -109,7 +112,7 @@ final class OffsetFence {
                 Locks locks = new Locks().keepUntilDone(lane);
                 partitions.forEach(partition ->
                         locks.add("group " + offsets.getGroup(), partition.toString(), Wire.LockMode.EXCLUSIVE));
-                participant.lock(resource.served(), locks, Wait.queued(participant.timeLeft()));
+                participant.lock(resource.served(), locks, Wait.queued(wait));
                 test.accept(committed(offsets.getGroup(), partitions));
                 resource.enlist(attempt, KafkaBranch.newBuilder().setOffsets(offsets), lane);
                 attempt.succeed();

@@ -48,6 +48,11 @@ public final class TenonKafkaLoop<K, V> implements Runnable, AutoCloseable {
     private static final long FIRST_PAUSE_MILLIS = 100;
     private static final long MAX_PAUSE_MILLIS = 10_000;
 
+    /** A partition may stay locked for long, as behind a parked undo, and the others wait for this thread meanwhile. */
+    private static final Duration LOCK_WAIT = Duration.ofSeconds(5);
+
+    private static final Duration LOCK_WAIT_AFTER_SETBACK = Duration.ofMillis(200);
+
     /** Runs inside the global transaction. It may see a record again after a rollback. */
     @FunctionalInterface
     public interface Handler<K, V> {
@@ -237,10 +242,11 @@ public final class TenonKafkaLoop<K, V> implements Runnable, AutoCloseable {
     private @Nullable Failure transact(Map<TopicPartition, List<ConsumerRecord<K, V>>> batch, Handler<K, V> work) {
         List<ConsumerRecord<K, V>> records =
                 batch.values().stream().flatMap(List::stream).toList();
+        Duration lockWait = setbacks.keySet().containsAll(batch.keySet()) ? LOCK_WAIT_AFTER_SETBACK : LOCK_WAIT;
         AtomicBoolean inHandler = new AtomicBoolean();
         try {
             producer.tenon().run(options, () -> {
-                producer.sendOffsetsAfter(records, consumer.groupMetadata());
+                producer.sendOffsetsAfter(records, consumer.groupMetadata().groupId(), lockWait);
                 inHandler.set(true);
                 for (ConsumerRecord<K, V> record : records) {
                     work.handle(record);

@@ -10,6 +10,7 @@ import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Properties;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -152,16 +153,17 @@ public final class TenonKafkaProducer<K, V> implements Producer<K, V> {
      * @throws OffsetConflictException if another transaction has committed some of the records
      */
     public void sendOffsetsToTransaction(ConsumerRecords<?, ?> consumed, ConsumerGroupMetadata groupMetadata) {
-        sendOffsetsAfter(consumed, groupMetadata);
-    }
-
-    void sendOffsetsAfter(Iterable<? extends ConsumerRecord<?, ?>> consumed, ConsumerGroupMetadata groupMetadata) {
         Participant participant = participant();
         if (participant == null) {
             stock.sendOffsetsToTransaction(OffsetFence.after(consumed), groupMetadata);
         } else {
-            fence.enlist(participant, consumed, groupMetadata.groupId());
+            fence.enlist(participant, consumed, groupMetadata.groupId(), participant.timeLeft());
         }
+    }
+
+    /** For the loop, which is in a global transaction. */
+    void sendOffsetsAfter(Iterable<? extends ConsumerRecord<?, ?>> consumed, String group, Duration lockWait) {
+        fence.enlist(Objects.requireNonNull(participant()), consumed, group, lockWait);
     }
 
     /**

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tenon.client.CoordinatorUnavailableException;
+import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.TransactionOptions;
 import dev.tenon.client.internal.Client;
 import dev.tenon.testkit.Relay;
@@ -75,6 +76,25 @@ class LoopTest extends KafkaRig {
 
         awaitOffsets(3, 1);
         assertThat(output.awaitValues(4)).containsExactly("ahead", "poison", "behind", "beside");
+    }
+
+    @Test
+    void aPartitionThatStaysLockedHoldsBackNoOther() {
+        Instance app = instance();
+        TransactionOptions lasting = TransactionOptions.defaults().withTimeout(Duration.ofMinutes(5));
+        input.append(0, List.of("locked"));
+
+        try (GlobalTransaction holder = app.tenon().begin(lasting)) {
+            app.producer().sendOffsetsAfter(input.awaitRecords(1), group, Duration.ZERO);
+            start(loop(app, Map.of(), record -> app.send(output, record.partition(), record.value()))
+                    .transactionOptions(lasting));
+            patiently().until(() -> census().getLockWaits() > 0);
+            input.append(1, List.of("beside"));
+            awaitOffsets(-1, 1);
+        }
+
+        awaitOffsets(1, 1);
+        assertThat(output.awaitValues(2)).containsExactly("locked", "beside");
     }
 
     @Test

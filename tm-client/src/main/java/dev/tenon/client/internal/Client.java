@@ -16,6 +16,7 @@ public final class Client {
     private final ThreadContext context = new ThreadContext();
     private final SecureRandom random = new SecureRandom();
     private final List<Consumer<Attempt>> sendListeners = new CopyOnWriteArrayList<>();
+    private final List<Runnable> entryChecks = new CopyOnWriteArrayList<>();
     private final Connection connection;
     private final ServedResources resources;
 
@@ -116,7 +117,13 @@ public final class Client {
         sendListeners.add(listener);
     }
 
+    /** Runs the check, which may throw, on each thread that is about to begin or join a transaction. */
+    public void beforeEntry(Runnable check) {
+        entryChecks.add(check);
+    }
+
     public Participant initiate(Wire.Label label, Duration timeout) {
+        entryChecks.forEach(Runnable::run);
         Session session = connection.awaitSession();
         if (timeout.compareTo(session.maxTimeout()) > 0) {
             throw new TenonException("A timeout of " + timeout + " is above the coordinator's limit max-timeout, "
@@ -126,6 +133,7 @@ public final class Client {
     }
 
     public Participant join(RawXid xid) {
+        entryChecks.forEach(Runnable::run);
         Session session = connection.awaitSession();
         if (xid.clusterId() != session.clusterId()) {
             throw new TenonException("Cannot join global transaction " + xid + ": it belongs to another Tenon cluster."

@@ -94,6 +94,10 @@ public final class LocalPart {
         veto("a task on another thread failed with " + failure, failure);
     }
 
+    public void taskCancelled() {
+        veto("a task on another thread was cancelled while it ran.", null);
+    }
+
     /** Never throws: this participant can no longer succeed, whether or not the coordinator hears of it now. */
     public void veto(String reason, @Nullable Throwable cause) {
         try {

@@ -235,7 +235,7 @@ public final class LocalTransaction {
     }
 
     boolean hasUnrecordedWrites() {
-        return hasUnrecordedWrites;
+        return hasUnrecordedWrites || exposed;
     }
 
     boolean locksOtherRows() {

@@ -9,11 +9,8 @@ import dev.tenon.jdbc.internal.sql.Mentions;
 import dev.tenon.jdbc.internal.sql.Name;
 import dev.tenon.jdbc.internal.sql.Sql;
 import dev.tenon.jdbc.internal.sql.Syntax;
-import dev.tenon.jdbc.internal.sql.Syntax.Feature;
 import java.sql.SQLException;
-import java.util.EnumSet;
 import java.util.List;
-import java.util.Set;
 import java.util.regex.Pattern;
 
 /** Reads PostgreSQL's system catalogues. */
@@ -54,19 +51,6 @@ final class PostgresCatalogue implements Catalogue {
         this.format = format;
     }
 
-    static Syntax syntax(boolean standardStrings) {
-        Set<Feature> features = EnumSet.of(
-                Feature.NESTED_COMMENTS,
-                Feature.DOLLAR_QUOTES,
-                Feature.ESCAPE_STRINGS,
-                Feature.QUESTION_OPERATORS,
-                Feature.FOLDS_DOWN);
-        if (!standardStrings) {
-            features.add(Feature.BACKSLASH_ESCAPES);
-        }
-        return new Syntax(features);
-    }
-
     @Override
     public SessionState session(Statements statements) throws SQLException {
         return statements.one(
@@ -76,7 +60,7 @@ final class PostgresCatalogue implements Catalogue {
                 result -> new SessionState(
                         Statements.text(result, 1),
                         result.getString(2),
-                        syntax(result.getBoolean(3)),
+                        Syntax.postgres(result.getBoolean(3)),
                         result.getBoolean(4) ? "session_replication_role has turned foreign keys off" : ""));
     }
 

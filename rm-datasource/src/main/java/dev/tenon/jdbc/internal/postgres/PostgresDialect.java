@@ -10,15 +10,11 @@ import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.Refusal;
 import dev.tenon.jdbc.internal.sql.Sql;
-import dev.tenon.jdbc.internal.sql.Syntax;
 import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
 
 /** PostgreSQL 14 and later. */
 public final class PostgresDialect implements Dialect {
-    /** With the default of standard_conforming_strings. */
-    public static final Syntax USUAL_SYNTAX = PostgresCatalogue.syntax(true);
-
     private static final int OLDEST_VERSION = 14;
 
     private final PostgresRows rows = new PostgresRows();

@@ -161,7 +161,7 @@ final class Relation {
                         result.getString(9),
                         Statements.text(result, 10),
                         Statements.text(result, 11),
-                        PostgresCatalogue.syntax(result.getBoolean(12))));
+                        Syntax.postgres(result.getBoolean(12))));
         if (found.isEmpty()) {
             throw new SQLException(
                     "The table " + name + " is newer than this transaction's snapshot. Run the transaction again.",

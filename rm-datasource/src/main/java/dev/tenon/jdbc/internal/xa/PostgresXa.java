@@ -1,9 +1,9 @@
 package dev.tenon.jdbc.internal.xa;
 
 import dev.tenon.jdbc.internal.capture.Statements;
-import dev.tenon.jdbc.internal.postgres.PostgresDialect;
 import dev.tenon.jdbc.internal.sql.Analyzer;
 import dev.tenon.jdbc.internal.sql.Sql;
+import dev.tenon.jdbc.internal.sql.Syntax;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
@@ -60,7 +60,7 @@ final class PostgresXa implements XaDialect {
     /** The guard stops one COMMIT, but goes with the transaction, as it does after a ROLLBACK. */
     @Override
     public boolean wouldLeaveBranch(String sql) {
-        return Analyzer.endsTransaction(sql, PostgresDialect.USUAL_SYNTAX);
+        return Analyzer.endsTransaction(sql, Syntax.postgres(true));
     }
 
     @Override

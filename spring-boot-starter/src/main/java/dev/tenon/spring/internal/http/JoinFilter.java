@@ -4,6 +4,7 @@ import dev.tenon.client.CoordinatorUnavailableException;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.TenonException;
 import dev.tenon.spring.internal.Joins;
+import jakarta.servlet.DispatcherType;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.http.HttpServletRequest;
@@ -38,7 +39,24 @@ final class JoinFilter extends OncePerRequestFilter implements Ordered {
     }
 
     @Override
+    protected boolean shouldNotFilterAsyncDispatch() {
+        return false;
+    }
+
+    @Override
     protected void doFilterInternal(HttpServletRequest request, HttpServletResponse response, FilterChain chain)
+            throws ServletException, IOException {
+        if (request.getDispatcherType() != DispatcherType.ASYNC) {
+            join(request, response, chain);
+        } else if (request.getAttribute(JoinedRequest.ATTRIBUTE) instanceof JoinedRequest joined) {
+            // An asynchronous handler's status is set only now.
+            serve(joined, request, response, chain).release();
+        } else {
+            chain.doFilter(request, response);
+        }
+    }
+
+    private void join(HttpServletRequest request, HttpServletResponse response, FilterChain chain)
             throws ServletException, IOException {
         JoinedRequest joined;
         try {
@@ -54,17 +72,7 @@ final class JoinFilter extends OncePerRequestFilter implements Ordered {
             refuse(response, HttpServletResponse.SC_BAD_REQUEST, String.valueOf(e.getMessage()));
             return;
         }
-        HeldResponse held = new HeldResponse(response);
-        try {
-            request.setAttribute(JoinedRequest.ATTRIBUTE, joined);
-            chain.doFilter(request, held);
-        } catch (Throwable failure) {
-            joined.fail(failure);
-            throw failure;
-        }
-        if (held.getStatus() >= HttpServletResponse.SC_INTERNAL_SERVER_ERROR) {
-            joined.fail(new ServletException("The response had status " + held.getStatus() + "."));
-        }
+        HeldResponse held = serve(joined, request, response, chain);
         try {
             joined.complete();
         } catch (TenonException e) {
@@ -80,6 +88,23 @@ final class JoinFilter extends OncePerRequestFilter implements Ordered {
             return;
         }
         held.release();
+    }
+
+    private static HeldResponse serve(
+            JoinedRequest joined, HttpServletRequest request, HttpServletResponse response, FilterChain chain)
+            throws ServletException, IOException {
+        HeldResponse held = new HeldResponse(response);
+        try {
+            request.setAttribute(JoinedRequest.ATTRIBUTE, joined);
+            chain.doFilter(request, held);
+        } catch (Throwable failure) {
+            joined.fail(failure);
+            throw failure;
+        }
+        if (held.getStatus() >= HttpServletResponse.SC_INTERNAL_SERVER_ERROR) {
+            joined.fail(new ServletException("The response had status " + held.getStatus() + "."));
+        }
+        return held;
     }
 
     private static void refuse(HttpServletResponse response, int status, String why) throws IOException {

@@ -5,6 +5,7 @@ import dev.tenon.jdbc.TenonDataSource;
 import dev.tenon.jdbc.TenonXADataSource;
 import dev.tenon.spring.internal.Application;
 import dev.tenon.spring.internal.Proxies;
+import dev.tenon.spring.internal.SeenBeans;
 import dev.tenon.spring.internal.SetupException;
 import dev.tenon.spring.internal.TenonProperties.Mode;
 import java.sql.SQLException;
@@ -52,6 +53,7 @@ final class DataSources implements DestructionAwareBeanPostProcessor, SmartIniti
     private final Map<DataSource, DataSource> standIns = Collections.synchronizedMap(new IdentityHashMap<>());
 
     private final Map<String, List<Opened>> openedByBean = new ConcurrentHashMap<>();
+    private final SeenBeans seen = new SeenBeans();
     private final Set<String> names = new ConcurrentSkipListSet<>();
 
     DataSources(Application application, ListableBeanFactory beans) {
@@ -67,7 +69,11 @@ final class DataSources implements DestructionAwareBeanPostProcessor, SmartIniti
 
     @Override
     public Object postProcessAfterInitialization(Object bean, String beanName) {
-        if (!(bean instanceof DataSource source) || bean instanceof ScopedObject) {
+        if (!(bean instanceof DataSource source)) {
+            return bean;
+        }
+        seen.add(beanName);
+        if (bean instanceof ScopedObject) {
             return bean;
         }
         application.tenon();
@@ -101,7 +107,11 @@ final class DataSources implements DestructionAwareBeanPostProcessor, SmartIniti
     @Override
     public void afterSingletonsInstantiated() {
         // Even a lazy data source may have phase-two work waiting from before a restart.
-        beans.getBeansOfType(DataSource.class, false, true);
+        beans.getBeansOfType(DataSource.class, false, true).forEach((name, source) -> {
+            if (new DatabaseSettings(application, name).mode() != Mode.OFF && !isAccountedFor(source)) {
+                seen.require(name, "tenon.data-sources." + name + ".mode=off");
+            }
+        });
         Set<String> known = new TreeSet<>(names);
         known.addAll(List.of(beans.getBeanNamesForType(DataSource.class)));
         for (String configured : application.properties().dataSources().keySet()) {

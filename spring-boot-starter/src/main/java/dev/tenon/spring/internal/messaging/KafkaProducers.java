@@ -24,7 +24,7 @@ final class KafkaProducers extends Twins {
     }
 
     @Override
-    public Object postProcessAfterInitialization(Object bean, String beanName) {
+    Object process(Object bean, String beanName) {
         if (bean instanceof ProducerFactory<?, ?> factory) {
             return coverWithCopies(factory, resourceOf(beanName));
         }
@@ -38,8 +38,8 @@ final class KafkaProducers extends Twins {
 
     @Override
     void gather() {
-        beans.getBeansOfType(ProducerFactory.class, false, true);
-        beans.getBeansOfType(KafkaTemplate.class, false, true);
+        beans.getBeansOfType(ProducerFactory.class, false, true).keySet().forEach(this::requireProcessed);
+        beans.getBeansOfType(KafkaTemplate.class, false, true).keySet().forEach(this::requireProcessed);
     }
 
     private ProducerFactory<?, ?> coverWithCopies(ProducerFactory<?, ?> factory, String resource) {

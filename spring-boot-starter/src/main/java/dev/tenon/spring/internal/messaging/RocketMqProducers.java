@@ -23,7 +23,7 @@ final class RocketMqProducers extends Twins {
     }
 
     @Override
-    public Object postProcessAfterInitialization(Object bean, String beanName) {
+    Object process(Object bean, String beanName) {
         if (HAS_TEMPLATES && bean instanceof RocketMQTemplate template) {
             cover(template, beanName);
         }
@@ -33,7 +33,11 @@ final class RocketMqProducers extends Twins {
     /** {@code @ExtRocketMQTemplateConfiguration} gives a template its producer only after all beans are made. */
     @Override
     void gather() {
-        beans.getBeansOfType(DefaultMQProducer.class, false, true);
+        beans.getBeansOfType(DefaultMQProducer.class, false, true).forEach((name, producer) -> {
+            if (needsTwin(producer)) {
+                requireProcessed(name);
+            }
+        });
         if (HAS_TEMPLATES) {
             beans.getBeansOfType(RocketMQTemplate.class, false, true)
                     .forEach((name, template) -> cover(template, name));

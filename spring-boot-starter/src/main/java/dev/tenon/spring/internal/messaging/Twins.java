@@ -1,6 +1,7 @@
 package dev.tenon.spring.internal.messaging;
 
 import dev.tenon.spring.internal.Application;
+import dev.tenon.spring.internal.SeenBeans;
 import dev.tenon.spring.internal.SetupException;
 import dev.tenon.spring.internal.TenonProperties;
 import java.util.List;
@@ -25,6 +26,7 @@ abstract class Twins implements BeanPostProcessor, BeanNameAware, SmartLifecycle
     private final Function<TenonProperties, TenonProperties.Broker> settings;
     private final List<String> standardBeans;
     private final List<Twin> twins = new CopyOnWriteArrayList<>();
+    private final SeenBeans seen = new SeenBeans();
     private String ownName = "";
     private volatile boolean running;
 
@@ -41,6 +43,19 @@ abstract class Twins implements BeanPostProcessor, BeanNameAware, SmartLifecycle
 
     /** Finds the producers that no post-processing has shown, such as lazy ones. */
     abstract void gather();
+
+    /** Returns what takes the bean's place. */
+    abstract Object process(Object bean, String beanName);
+
+    @Override
+    public final Object postProcessAfterInitialization(Object bean, String beanName) {
+        seen.add(beanName);
+        return process(bean, beanName);
+    }
+
+    final void requireProcessed(String beanName) {
+        seen.require(beanName, "tenon." + broker + ".enabled=false");
+    }
 
     final String resourceOf(String beanName) {
         String configured = settings.apply(application.properties()).resource();

@@ -2,6 +2,7 @@ package dev.tenon.spring.internal.tcc;
 
 import dev.tenon.client.internal.Client;
 import dev.tenon.spring.internal.Application;
+import dev.tenon.spring.internal.FirstFailure;
 import dev.tenon.spring.internal.SetupException;
 import dev.tenon.tcc.TccBranch;
 import dev.tenon.tcc.internal.TccResource;
@@ -86,7 +87,7 @@ final class Actions implements BeanPostProcessor, SmartLifecycle {
                 .<@Nullable Object, Throwable>attempt(
                         action.definition(),
                         Arrays.asList(call.getArguments()),
-                        branch -> current.<@Nullable Object, Throwable>during(branch, call::proceed));
+                        branch -> current.<@Nullable Object, Throwable>during(branch, new FirstFailure(call)));
     }
 
     @Override

@@ -5,6 +5,7 @@ import dev.tenon.client.Tenon;
 import dev.tenon.client.TransactionOptions;
 import dev.tenon.client.internal.Client;
 import dev.tenon.spring.internal.Application;
+import dev.tenon.spring.internal.FirstFailure;
 import dev.tenon.spring.internal.transaction.Declarations.Declaration;
 import java.lang.reflect.Method;
 import java.util.Objects;
@@ -49,9 +50,15 @@ final class AnnotationAdvisor extends StaticMethodMatcherPointcutAdvisor {
                 .orElseThrow();
         Tenon tenon = application.tenon();
         refuseInsideLocalTransaction(declaration, Client.of(tenon));
-        Computation<@Nullable Object, Throwable> work =
-                declaration.locking() ? () -> tenon.callWithGlobalLock(call::proceed) : call::proceed;
         TransactionOptions options = declaration.options();
+        boolean inGlobal = switch (declaration.propagation()) {
+            case REQUIRED, REQUIRES_NEW, MANDATORY -> true;
+            case SUPPORTS -> options != null && Client.of(tenon).current() != null;
+            case NOT_SUPPORTED, NEVER -> false;
+        };
+        Computation<@Nullable Object, Throwable> method = inGlobal ? new FirstFailure(call) : call::proceed;
+        Computation<@Nullable Object, Throwable> work =
+                declaration.locking() ? () -> tenon.callWithGlobalLock(method) : method;
         if (options == null) {
             return work.call();
         }
@@ -60,7 +67,7 @@ final class AnnotationAdvisor extends StaticMethodMatcherPointcutAdvisor {
                 ? null
                 : businessKey.getValue(new MethodBasedEvaluationContext(
                         target, declaration.method(), call.getArguments(), parameterNames));
-        return tenon.call(key == null ? options : options.withBusinessKey(key.toString()), work);
+        return EntryCheck.callUnchecked(tenon, key == null ? options : options.withBusinessKey(key.toString()), work);
     }
 
     /** A local transaction belongs to one global transaction or to none, and ends before that one does. */

@@ -3,11 +3,13 @@ package dev.tenon.spring.internal.transaction;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.LocalPart;
 import dev.tenon.spring.internal.Application;
+import java.util.Objects;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.Advisor;
 import org.springframework.aop.framework.Advised;
+import org.springframework.aop.support.AopUtils;
 import org.springframework.aop.support.DefaultPointcutAdvisor;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.scheduling.annotation.AsyncAnnotationAdvisor;
@@ -18,9 +20,11 @@ import org.springframework.scheduling.annotation.AsyncAnnotationAdvisor;
  */
 final class AsyncFailures implements BeanPostProcessor {
     private final Application application;
+    private final Declarations declarations;
 
-    AsyncFailures(Application application) {
+    AsyncFailures(Application application, Declarations declarations) {
         this.application = application;
+        this.declarations = declarations;
     }
 
     @Override
@@ -41,7 +45,7 @@ final class AsyncFailures implements BeanPostProcessor {
         try {
             return call.proceed();
         } catch (Throwable failure) {
-            if (call.getMethod().getReturnType() == void.class) {
+            if (call.getMethod().getReturnType() == void.class && !hasOwnRules(call)) {
                 LocalPart part = Client.of(application.tenon()).context().part();
                 if (part != null) {
                     part.taskFailed(failure);
@@ -49,5 +53,13 @@ final class AsyncFailures implements BeanPostProcessor {
             }
             throw failure;
         }
+    }
+
+    /** Its {@code @GlobalTransactional} has already rolled back whatever it should. */
+    private boolean hasOwnRules(MethodInvocation call) {
+        return declarations
+                .of(call.getMethod(), AopUtils.getTargetClass(Objects.requireNonNull(call.getThis())))
+                .filter(declaration -> declaration.options() != null)
+                .isPresent();
     }
 }

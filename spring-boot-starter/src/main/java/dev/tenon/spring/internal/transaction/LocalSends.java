@@ -10,12 +10,16 @@ import org.springframework.core.PriorityOrdered;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
-/** Withdraws a message when the local Spring transaction, or the savepoint, that it was sent in rolls back. */
+/**
+ * Tells the {@code Tenon} of Spring's local transactions. A message is withdrawn when the one that it was sent in, or its
+ * savepoint, rolls back.
+ */
 final class LocalSends implements BeanPostProcessor, PriorityOrdered {
     @Override
     public Object postProcessAfterInitialization(Object bean, String beanName) {
         if (bean instanceof Tenon tenon) {
             Client.of(tenon).onSend(LocalSends::follow);
+            Client.of(tenon).beforeEntry(EntryCheck::refuseInsideLocalTransaction);
         }
         return bean;
     }

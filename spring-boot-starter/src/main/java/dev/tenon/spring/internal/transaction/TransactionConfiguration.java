@@ -1,6 +1,8 @@
 package dev.tenon.spring.internal.transaction;
 
 import dev.tenon.spring.internal.Application;
+import dev.tenon.spring.internal.FirstFailure;
+import org.springframework.aop.Advisor;
 import org.springframework.aop.config.AopConfigUtils;
 import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.beans.factory.support.BeanDefinitionRegistry;
@@ -23,13 +25,19 @@ public class TransactionConfiguration {
     }
 
     @Bean
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    static Advisor tenonAnnotationFailures(ConfigurableApplicationContext context) {
+        return FirstFailure.watching(tenonAnnotationAdvisor(context));
+    }
+
+    @Bean
     static AnnotationCheck tenonAnnotationCheck(ConfigurableApplicationContext context) {
         return new AnnotationCheck(new Declarations(context.getEnvironment()));
     }
 
     @Bean
     static AsyncFailures tenonAsyncFailures(ConfigurableApplicationContext context) {
-        return new AsyncFailures(new Application(context));
+        return new AsyncFailures(new Application(context), new Declarations(context.getEnvironment()));
     }
 
     @Bean
