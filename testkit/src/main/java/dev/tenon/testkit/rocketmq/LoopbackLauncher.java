@@ -9,6 +9,11 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 
 /**
  * The main class of a name server or broker. It starts them as their own main classes do, except that every listener
@@ -60,6 +65,7 @@ public final class LoopbackLauncher {
             }
         } else {
             confineReplicationWhenCreated(store);
+            calmOpBatching(read(broker, "transactionalMessageService"));
         }
         // A broker that misses the name server at its start tries again only after ten seconds.
         while (!Ports.isListening(nameServerPort)) {
@@ -82,6 +88,20 @@ public final class LoopbackLauncher {
         };
         Class<?> type = slot.getType();
         slot.set(store, Proxy.newProxyInstance(type.getClassLoader(), new Class<?>[] {type}, untilCreated));
+    }
+
+    /**
+     * Version 5 goes through this map with no pause once a queue has had no confirmation for the batch interval, and so
+     * takes a whole core. The settings that would stop it also change when confirmations are stored.
+     */
+    private static void calmOpBatching(Object transactions) throws ReflectiveOperationException {
+        field(transactions, "deleteContext").set(transactions, new ConcurrentHashMap<Object, Object>() {
+            @Override
+            public Set<Map.Entry<Object, Object>> entrySet() {
+                LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(5));
+                return super.entrySet();
+            }
+        });
     }
 
     private static void confineReplication(Object service) throws ReflectiveOperationException {
