@@ -4,6 +4,7 @@ import dev.tenon.jdbc.internal.schema.Key;
 import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.schema.Step;
 import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.sql.Mentions;
 import dev.tenon.jdbc.internal.sql.Name;
 import dev.tenon.jdbc.internal.sql.Refusal;
 import dev.tenon.jdbc.internal.sql.Span;
@@ -129,6 +130,11 @@ public final class Execution {
     /** Whether a SET may have given this transaction an isolation level that the driver does not report. */
     public boolean mayHaveOneOffIsolation() {
         return session.wasChanged();
+    }
+
+    /** Whether a view or a stored function keeps part of what this SQL does out of its text. */
+    public boolean reachesStoredCode(Span sql) throws SQLException {
+        return session.database().routines().anyIsStored(statements, session.state(), Mentions.of(sql));
     }
 
     /** Whether an earlier try ended in {@link Unaccounted}. */

@@ -32,11 +32,9 @@ final class Routines {
     private final Policy policy;
 
     /** The function that makes a name unsafe, if there is one. */
-    private final Cache<Lookup, Optional<Name>> culprits = Caffeine.newBuilder()
-            .maximumSize(MAX_NAMES)
-            .expireAfterWrite(Tables.LIFETIME)
-            .executor(Runnable::run)
-            .build();
+    private final Cache<Lookup, Optional<Name>> culprits = newCache();
+
+    private final Cache<Lookup, Boolean> stored = newCache();
 
     Routines(Catalogue catalogue, Policy policy) {
         this.catalogue = catalogue;
@@ -62,7 +60,23 @@ final class Routines {
         }
     }
 
+    /** Whether any of the names is a view or a stored function. */
+    boolean anyIsStored(Statements statements, SessionState session, Mentions mentions) throws SQLException {
+        for (Lookup lookup : lookups(session, mentions, "")) {
+            Boolean found = stored.getIfPresent(lookup);
+            if (found == null) {
+                found = !find(statements, lookup).isEmpty();
+                stored.put(lookup, found);
+            }
+            if (found) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     void forgetAll() {
+        stored.invalidateAll();
         culprits.invalidateAll();
     }
 
@@ -71,9 +85,7 @@ final class Routines {
         if (!seen.add(lookup) || (lookup.isCall && Policy.lists(policy.acceptedFunctions(), lookup.name))) {
             return null;
         }
-        List<Catalogue.Routine> routines =
-                lookup.isCall ? catalogue.functions(statements, lookup.name) : catalogue.views(statements, lookup.name);
-        for (Catalogue.Routine routine : routines) {
+        for (Catalogue.Routine routine : find(statements, lookup)) {
             Span body = tokens(routine.body(), session.syntax());
             if (body == null || (!routine.readOnly() && Analyzer.bodyMayWrite(body))) {
                 return lookup.name;
@@ -86,6 +98,18 @@ final class Routines {
             }
         }
         return null;
+    }
+
+    private List<Catalogue.Routine> find(Statements statements, Lookup lookup) throws SQLException {
+        return lookup.isCall ? catalogue.functions(statements, lookup.name) : catalogue.views(statements, lookup.name);
+    }
+
+    private static <V> Cache<Lookup, V> newCache() {
+        return Caffeine.newBuilder()
+                .maximumSize(MAX_NAMES)
+                .expireAfterWrite(Tables.LIFETIME)
+                .executor(Runnable::run)
+                .build();
     }
 
     private static @Nullable Span tokens(@Nullable String body, Syntax syntax) {

@@ -203,6 +203,7 @@ final class InsertCapture {
                                         reached, plan.mode() == Mode.REPLACE || upsert.movesUniqueValues()))
                         && (plan.mode() != Mode.REPLACE
                                 || count <= replaceCount(candidates.size(), old.size(), stillThere + inserted.size()))
+                        && candidates.stream().noneMatch(insertion::offersRefusedNull)
                         && source.isUnchanged()
                         && ((single && collisions.lookups() == 1 && !old.isEmpty())
                                 || locksGaps()

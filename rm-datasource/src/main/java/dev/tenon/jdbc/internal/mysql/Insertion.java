@@ -117,6 +117,14 @@ record Insertion(Execution execution, Plan.Insert plan, Table table, List<Intege
         return new Row(values, List.of());
     }
 
+    /** Whether a key is offered a NULL that it cannot hold. IGNORE or a lenient session stores another value. */
+    boolean offersRefusedNull(Row candidate) {
+        return needed().stream()
+                .anyMatch(position -> candidate.value(position) == null
+                        && !table.column(position).is(Trait.NULLABLE)
+                        && !table.column(position).is(Trait.AUTO_INCREMENT));
+    }
+
     /** The statement up to its rows, with these columns after its own. */
     Sql head(List<Integer> added, boolean asInsert) throws SQLException {
         Span head = plan.head();

@@ -133,7 +133,9 @@ final class MySqlCatalogue implements Catalogue {
         Sql anyFunction = Sql.of(
                 "SELECT 1 FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = ? AND ROUTINE_TYPE = 'FUNCTION' LIMIT 1",
                 view.schema());
-        return statements.catalogue(anyFunction, result -> true).isEmpty() ? List.of() : views;
+        return statements.catalogue(anyFunction, result -> true).isEmpty()
+                ? List.of(new Routine(view.schema(), "", true))
+                : views;
     }
 
     private static Routine routine(ResultSet result) throws SQLException {

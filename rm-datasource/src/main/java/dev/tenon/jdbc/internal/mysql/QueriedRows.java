@@ -95,16 +95,23 @@ final class QueriedRows implements RowSource {
         return copied;
     }
 
-    private boolean mayVary() {
+    private boolean mayVary() throws SQLException {
         Span query = plan.query();
-        // A stored function or a view can hide its randomness, which then shows in the first try.
+        // A stored function or a view can hide its randomness. A plain insert's count then shows it in the first try.
         if (execution.wasUnaccounted() || Volatility.isRandom(query) || clockDecidesKeys(query)) {
             return true;
         }
         String target = insertion.table().name().name();
         boolean readsTarget = plan.mentions().relations().stream()
                 .anyMatch(name -> name.name().equalsIgnoreCase(target));
-        return plan.mode() != Mode.INSERT && (query.mentions(Set.of("LIMIT", "FETCH")) || (!locksGaps && readsTarget));
+        // The parts of such a union take no lock, so they would be read from an older snapshot than the write's.
+        boolean readsSnapshot =
+                query.mentions(Set.of("WITH")) && query.mentions(Set.of("UNION", "INTERSECT", "EXCEPT"));
+        return plan.mode() != Mode.INSERT
+                && (query.mentions(Set.of("LIMIT", "FETCH"))
+                        || (!locksGaps && readsTarget)
+                        || readsSnapshot
+                        || execution.reachesStoredCode(query));
     }
 
     private boolean clockDecidesKeys(Span query) {
