@@ -38,7 +38,10 @@ import org.springframework.scheduling.annotation.Async;
 import org.springframework.scheduling.annotation.EnableAsync;
 import org.springframework.transaction.IllegalTransactionStateException;
 import org.springframework.transaction.TransactionException;
+import org.springframework.transaction.annotation.EnableTransactionManagement;
 import org.springframework.transaction.annotation.Transactional;
+import org.springframework.transaction.support.TransactionSynchronization;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 class AnnotationsTest {
     private static App app;
@@ -90,7 +93,13 @@ class AnnotationsTest {
         }
 
         @GlobalTransactional
+        @Transactional
         public void retried(Action<Exception> body) throws Exception {
+            body.run();
+        }
+
+        @Transactional(propagation = org.springframework.transaction.annotation.Propagation.NOT_SUPPORTED)
+        public void suspending(Action<RuntimeException> body) {
             body.run();
         }
 
@@ -108,6 +117,7 @@ class AnnotationsTest {
 
     @Import({Work.class, Retrying.class})
     @EnableAsync
+    @EnableTransactionManagement(proxyTargetClass = true)
     static class Beans {
         @Bean
         SimpleAsyncTaskExecutor handover(Tenon tenon) {
@@ -132,6 +142,7 @@ class AnnotationsTest {
         app = App.start(
                 Beans.class,
                 "brief.timeout= 300MS",
+                "tenon.join-wait=60s",
                 "tenon.data-source.lock-wait=100ms",
                 "management.tracing.sampling.probability=1");
         App.createItems(app.bean(DataSource.class));
@@ -280,6 +291,34 @@ class AnnotationsTest {
 
         assertThat(tries).hasValue(1);
         assertThat(App.items(app.jdbc())).isEmpty();
+    }
+
+    @Test
+    void aRetryDoesNotHideTheFailureOfTheLocalCommit() {
+        AtomicInteger tries = new AtomicInteger();
+        TransactionSynchronization failingFlush = new TransactionSynchronization() {
+            @Override
+            public void beforeCommit(boolean readOnly) {
+                throw new IllegalStateException("stale " + tries.incrementAndGet());
+            }
+        };
+
+        assertThatThrownBy(() ->
+                        work.retried(() -> TransactionSynchronizationManager.registerSynchronization(failingFlush)))
+                .hasMessage("stale 1");
+    }
+
+    @Test
+    void anAfterCommitListenerMayBeginOnceItSuspendsTheLocalTransaction() throws Exception {
+        work.local(() -> TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
+            @Override
+            public void afterCommit() {
+                assertThatThrownBy(() -> tenon.run(() -> insert(1))).hasMessageContaining("NOT_SUPPORTED");
+                work.suspending(() -> tenon.run(() -> insert(2)));
+            }
+        }));
+
+        assertThat(App.items(app.jdbc())).containsExactly(2);
     }
 
     @Test

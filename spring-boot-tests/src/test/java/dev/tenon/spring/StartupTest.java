@@ -19,6 +19,7 @@ import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.springframework.beans.factory.config.BeanFactoryPostProcessor;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.context.annotation.Bean;
 import org.springframework.dao.annotation.PersistenceExceptionTranslationPostProcessor;
@@ -96,6 +97,20 @@ class StartupTest {
         }
 
         assertThat(log.toString(StandardCharsets.UTF_8)).containsSubsequence("APPLICATION FAILED TO START", advice);
+    }
+
+    static class ReadyMade {
+        @Bean
+        static BeanFactoryPostProcessor mocks() {
+            return factory -> factory.registerSingleton("events", new DefaultMQProducer("mock"));
+        }
+    }
+
+    @Test
+    void aProducerThatATestRegistersReadyMadeIsLeftAlone() {
+        try (App app = App.start(ReadyMade.class)) {
+            assertThat(app.bean("events", DefaultMQProducer.class)).isExactlyInstanceOf(DefaultMQProducer.class);
+        }
     }
 
     @Test

@@ -29,6 +29,10 @@ public final class Application {
         return context.getBean(TenonProperties.class);
     }
 
+    boolean hasMade(String beanName) {
+        return context.getBean(MadeBeans.class).contains(beanName);
+    }
+
     /** Has the bean closed before the {@code Tenon}, so that it can finish its phase-two work. */
     public void closeBeforeTenon(String beanName) {
         for (String name : context.getBeanNamesForType(Tenon.class, false, false)) {

@@ -21,6 +21,11 @@ import org.springframework.util.function.SingletonSupplier;
 @EnableConfigurationProperties(TenonProperties.class)
 public class ClientConfiguration {
     @Bean
+    static MadeBeans tenonMadeBeans() {
+        return new MadeBeans();
+    }
+
+    @Bean
     @ConditionalOnBooleanProperty("tenon.embedded.enabled")
     EmbeddedCoordinator tenonEmbeddedCoordinator(TenonProperties properties) throws IOException {
         if (!ClassUtils.isPresent("dev.tenon.server.TenonServer", ClientConfiguration.class.getClassLoader())) {

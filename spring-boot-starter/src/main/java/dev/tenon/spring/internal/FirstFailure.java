@@ -1,19 +1,47 @@
 package dev.tenon.spring.internal;
 
 import dev.tenon.client.Computation;
+import java.util.stream.Stream;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.Advisor;
-import org.springframework.aop.Pointcut;
 import org.springframework.aop.ProxyMethodInvocation;
+import org.springframework.aop.framework.Advised;
 import org.springframework.aop.support.DefaultPointcutAdvisor;
+import org.springframework.beans.factory.config.SmartInstantiationAwareBeanPostProcessor;
 
 /**
  * Makes an annotated method's first exception final. Advice that retries or falls back, such as Spring Retry's, sits
  * inside Tenon's, and would otherwise have the failed try's writes committed.
  */
 public final class FirstFailure implements Computation<@Nullable Object, Throwable> {
+    /** Marks an advisor that goes on through {@link #call}. */
+    public interface User {}
+
+    /** Puts a watcher in front of the method, and of each advice that follows a {@link User}. No order can do that. */
+    public static final class Watchers implements SmartInstantiationAwareBeanPostProcessor {
+        private final Advisor watcher = new DefaultPointcutAdvisor((MethodInterceptor) FirstFailure::watch);
+
+        @Override
+        public Object getEarlyBeanReference(Object bean, String name) {
+            return postProcessAfterInitialization(bean, name);
+        }
+
+        @Override
+        public Object postProcessAfterInitialization(Object bean, String name) {
+            if (bean instanceof Advised proxy && !proxy.isFrozen() && proxy.indexOf(watcher) < 0) {
+                long ahead = Stream.of(proxy.getAdvisors())
+                        .takeWhile(advisor -> !(advisor instanceof User))
+                        .count();
+                for (int at = proxy.getAdvisorCount(); at > ahead; at--) {
+                    proxy.addAdvisor(at, watcher);
+                }
+            }
+            return bean;
+        }
+    }
+
     private static final String ATTRIBUTE = FirstFailure.class.getName();
 
     private final MethodInvocation call;
@@ -21,11 +49,6 @@ public final class FirstFailure implements Computation<@Nullable Object, Throwab
 
     public FirstFailure(MethodInvocation call) {
         this.call = call;
-    }
-
-    /** The innermost advice of the methods that go through {@link #call}. */
-    public static Advisor watching(Pointcut methods) {
-        return new DefaultPointcutAdvisor(methods, (MethodInterceptor) FirstFailure::watch);
     }
 
     /** Throws what the method threw, even if other advice has swallowed it. */

@@ -53,11 +53,12 @@ final class DataSources implements DestructionAwareBeanPostProcessor, SmartIniti
     private final Map<DataSource, DataSource> standIns = Collections.synchronizedMap(new IdentityHashMap<>());
 
     private final Map<String, List<Opened>> openedByBean = new ConcurrentHashMap<>();
-    private final SeenBeans seen = new SeenBeans();
+    private final SeenBeans seen;
     private final Set<String> names = new ConcurrentSkipListSet<>();
 
     DataSources(Application application, ListableBeanFactory beans) {
         this.application = application;
+        seen = new SeenBeans(application);
         this.beans = beans;
     }
 

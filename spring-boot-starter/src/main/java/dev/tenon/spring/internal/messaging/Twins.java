@@ -26,7 +26,7 @@ abstract class Twins implements BeanPostProcessor, BeanNameAware, SmartLifecycle
     private final Function<TenonProperties, TenonProperties.Broker> settings;
     private final List<String> standardBeans;
     private final List<Twin> twins = new CopyOnWriteArrayList<>();
-    private final SeenBeans seen = new SeenBeans();
+    private final SeenBeans seen;
     private String ownName = "";
     private volatile boolean running;
 
@@ -36,6 +36,7 @@ abstract class Twins implements BeanPostProcessor, BeanNameAware, SmartLifecycle
             Function<TenonProperties, TenonProperties.Broker> settings,
             String... standardBeans) {
         this.application = application;
+        seen = new SeenBeans(application);
         this.broker = broker;
         this.settings = settings;
         this.standardBeans = List.of(standardBeans);

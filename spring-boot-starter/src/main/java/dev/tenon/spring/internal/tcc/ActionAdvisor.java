@@ -1,5 +1,6 @@
 package dev.tenon.spring.internal.tcc;
 
+import dev.tenon.spring.internal.FirstFailure;
 import java.lang.reflect.Method;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.springframework.aop.support.AopUtils;
@@ -8,7 +9,7 @@ import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.util.function.SingletonSupplier;
 
 /** Runs annotated methods as tries. */
-final class ActionAdvisor extends StaticMethodMatcherPointcutAdvisor {
+final class ActionAdvisor extends StaticMethodMatcherPointcutAdvisor implements FirstFailure.User {
     /** Inside {@code @GlobalTransactional}, and around {@code @Transactional}, which joins the fence's transaction. */
     private static final int ORDER = 1100;
 

@@ -1,8 +1,6 @@
 package dev.tenon.spring.internal.tcc;
 
-import dev.tenon.spring.internal.FirstFailure;
 import dev.tenon.tcc.TccBranch;
-import org.springframework.aop.Advisor;
 import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
@@ -21,12 +19,6 @@ public class TccConfiguration {
     @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
     static ActionAdvisor tenonActionAdvisor(ConfigurableApplicationContext context) {
         return new ActionAdvisor(context.getBeanProvider(Actions.class));
-    }
-
-    @Bean
-    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
-    static Advisor tenonActionFailures(ConfigurableApplicationContext context) {
-        return FirstFailure.watching(tenonActionAdvisor(context));
     }
 
     @Bean

@@ -22,7 +22,7 @@ import org.springframework.transaction.IllegalTransactionStateException;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /** Runs annotated methods through the {@code Tenon}. */
-final class AnnotationAdvisor extends StaticMethodMatcherPointcutAdvisor {
+final class AnnotationAdvisor extends StaticMethodMatcherPointcutAdvisor implements FirstFailure.User {
     /** Inside Spring Security's checks, and around {@code @Transactional}, which must commit first. */
     private static final int ORDER = 1000;
 

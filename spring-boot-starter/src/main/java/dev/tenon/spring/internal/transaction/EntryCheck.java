@@ -18,7 +18,8 @@ final class EntryCheck {
             String local = TransactionSynchronizationManager.getCurrentTransactionName();
             throw new IllegalTransactionStateException("A global transaction cannot be begun or joined inside a local"
                     + " one" + (local == null ? "" : " (" + local + ")") + ", which would commit its writes only"
-                    + " afterwards. Nothing was run. Begin or join first, or suspend the local transaction.");
+                    + " afterwards. Nothing was run. Begin or join first, or suspend the local transaction, as an after-commit"
+                    + " listener must: @Transactional(propagation = NOT_SUPPORTED).");
         }
     }
 

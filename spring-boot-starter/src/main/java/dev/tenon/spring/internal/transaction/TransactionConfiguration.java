@@ -2,7 +2,6 @@ package dev.tenon.spring.internal.transaction;
 
 import dev.tenon.spring.internal.Application;
 import dev.tenon.spring.internal.FirstFailure;
-import org.springframework.aop.Advisor;
 import org.springframework.aop.config.AopConfigUtils;
 import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.beans.factory.support.BeanDefinitionRegistry;
@@ -25,9 +24,8 @@ public class TransactionConfiguration {
     }
 
     @Bean
-    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
-    static Advisor tenonAnnotationFailures(ConfigurableApplicationContext context) {
-        return FirstFailure.watching(tenonAnnotationAdvisor(context));
+    static FirstFailure.Watchers tenonFailureWatchers() {
+        return new FirstFailure.Watchers();
     }
 
     @Bean
