@@ -47,6 +47,8 @@ public final class KafkaBroker implements AutoCloseable {
             # A restarted broker cannot register until its earlier session has run out.
             broker.session.timeout.ms=4000
             broker.heartbeat.interval.ms=500
+            # Some tests give their records old timestamps, and the periodic sweep would delete them.
+            log.retention.ms=-1
             log.cleaner.dedupe.buffer.size=2097152
             num.network.threads=1
             num.io.threads=2
