@@ -18,10 +18,12 @@ import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.config.ConfigException;
 import org.apache.kafka.common.errors.InterruptException;
+import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.utils.Utils;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -160,7 +162,7 @@ public final class TenonKafkaLoop<K, V> implements Runnable, AutoCloseable {
         try {
             while (!closing.get()) {
                 resumeDue();
-                ConsumerRecords<K, V> records = consumer.poll(POLL);
+                ConsumerRecords<K, V> records = poll();
                 if (!records.isEmpty()) {
                     handle(records);
                 }
@@ -180,6 +182,19 @@ public final class TenonKafkaLoop<K, V> implements Runnable, AutoCloseable {
         if (!running.isHeldByCurrentThread()) {
             running.lock();
             closeConsumer();
+        }
+    }
+
+    /** The consumer retries this error in other requests. In SyncGroup it throws, with only the text to tell by. */
+    private ConsumerRecords<K, V> poll() {
+        try {
+            return consumer.poll(POLL);
+        } catch (KafkaException e) {
+            if (!String.valueOf(e.getMessage()).endsWith(Errors.COORDINATOR_LOAD_IN_PROGRESS.message())) {
+                throw e;
+            }
+            LOG.info("The group's coordinator is loading; joining again.");
+            return ConsumerRecords.empty();
         }
     }
 
