@@ -252,7 +252,7 @@
           <version>3.6.1</version>
           <configuration>
             <!-- Test JVMs are short-lived and share the machine with the servers they start. -->
-            <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote</argLine>
+            <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <trimStackTrace>false</trimStackTrace>
             <systemPropertyVariables>
