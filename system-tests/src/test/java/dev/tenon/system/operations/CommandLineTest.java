@@ -94,26 +94,40 @@ class CommandLineTest {
     }
 
     @Test
-    void keepCurrentLeavesTheRowAndLetsTheWaiterThrough() throws Exception {
+    void keepCurrentLeavesTheRowAndLetsWritersThrough() throws Exception {
         Xid xid = SCENE.park(account, "checkout", "by hand");
-        double waits = metric("tenon_lock_wait_seconds_count");
-        double commits = metric("tenon_transactions_total{cause=\"requested\",outcome=\"committed\"}");
-        ExecutorService application = Executors.newSingleThreadExecutor();
-        Future<?> waiter = application.submit(() -> {
-            SCENE.tenon.run(TransactionOptions.defaults().withName("refund"), () -> SCENE.withdraw(account, 5));
-            return null;
-        });
-        application.shutdown();
-        eventually()
-                .untilAsserted(() -> assertThat(
-                                terminal.run("locks --waiting --table account").text())
-                        .containsPattern("holds +" + xid + " +parked +checkout")
-                        .containsPattern("waits .* active +refund"));
+        assertThatThrownBy(() -> SCENE.tenon.run(() -> SCENE.withdraw(account, 5)))
+                .hasMessageContainingAll("(checkout) holds it", "tenon tx show " + xid);
 
         terminal.run("tx resolve --keep-current --yes --wait 90s", xid).text();
 
-        waiter.get();
+        SCENE.tenon.run(() -> SCENE.withdraw(account, 5));
         assertThat(SCENE.balance(account)).isEqualTo(550);
+    }
+
+    @Test
+    void aWaiterIsListedWithItsHolderAndCounted() throws Exception {
+        double waits = metric("tenon_lock_wait_seconds_count");
+        double commits = metric("tenon_transactions_total{cause=\"requested\",outcome=\"committed\"}");
+        ExecutorService application = Executors.newSingleThreadExecutor();
+        Future<?> waiter;
+        try (GlobalTransaction holder =
+                SCENE.tenon.begin(TransactionOptions.defaults().withName("checkout"))) {
+            SCENE.withdraw(account, 30);
+            waiter = application.submit(() -> {
+                SCENE.tenon.run(TransactionOptions.defaults().withName("refund"), () -> SCENE.withdraw(account, 5));
+                return null;
+            });
+            application.shutdown();
+            eventually()
+                    .untilAsserted(() -> assertThat(terminal.run("locks --waiting --table account")
+                                    .text())
+                            .containsPattern("holds +" + holder.xid() + " +active +checkout")
+                            .containsPattern("waits .* active +refund"));
+        }
+
+        waiter.get();
+        assertThat(SCENE.balance(account)).isEqualTo(95);
         assertThat(metric("tenon_lock_wait_seconds_count")).isGreaterThan(waits);
         assertThat(metric("tenon_transactions_total{cause=\"requested\",outcome=\"committed\"}"))
                 .isEqualTo(commits + 1);

@@ -19,7 +19,7 @@ public final class Coordinator {
 
     final Ledger ledger;
     final AuditTrail auditTrail;
-    private final Locking locking;
+    final Locking locking;
     private final PhaseTwo phaseTwo;
     private final Decisions decisions;
     private final Admission admission;

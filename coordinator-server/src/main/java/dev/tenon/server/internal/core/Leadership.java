@@ -28,6 +28,7 @@ public final class Leadership {
 
     private final Ledger ledger;
     final Dispatcher dispatcher;
+    private final ParkedWaits parkedWaits;
     private final Map<RawXid, List<Owed>> owedByXid = new HashMap<>();
     private final List<Owed> drains = new ArrayList<>();
     private final NavigableSet<Owed> rollbacksByTime =
@@ -38,13 +39,15 @@ public final class Leadership {
     public Leadership(Coordinator coordinator, long seed) {
         ledger = coordinator.ledger;
         dispatcher = new Dispatcher(ledger, seed);
+        parkedWaits = new ParkedWaits(ledger, coordinator.locking);
     }
 
     /**
      * Passes on the events of an entry that this leader proposed.
      *
      * @param submissions the entry's commands
-     * @return registrations whose locks have now been granted, to go into the next entry
+     * @return commands for the next entry: registrations whose locks have now been granted, and releases of claims
+     *     that wait for a parked holder
      */
     public List<Submission> applied(List<Submission> submissions, List<Event> events, long now) {
         List<Submission> again = new ArrayList<>();
@@ -53,12 +56,15 @@ public final class Leadership {
                 answered(submissions.get(answered.command()), answered.response(), now);
             } else if (event instanceof Event.Held held) {
                 owe(submissions.get(held.command()), Long.MAX_VALUE);
+                parkedWaits.held(submissions.get(held.command()).request());
             } else if (event instanceof Event.WaitEnded ended) {
                 waitEnded(ended, again);
             } else if (event instanceof Event.Changed changed) {
                 changed(changed.xid());
+                parkedWaits.changed(changed.xid());
             }
         }
+        again.addAll(parkedWaits.releases());
         return again;
     }
 
@@ -105,8 +111,9 @@ public final class Leadership {
 
     private void answered(Submission submission, Wire.Response response, long now) {
         Wire.Request request = submission.request();
-        if (response.hasFailure()) {
-            respond(submission, response);
+        Wire.Failure failure = parkedWaits.amend(request, response.hasFailure() ? response.getFailure() : null);
+        if (failure != null) {
+            respond(submission, response.toBuilder().setFailure(failure).build());
         } else if (submission.command().hasRetry()) {
             Transaction transaction =
                     ledger.live.get(RawXid.from(submission.command().getRetry().getXid()));
@@ -140,8 +147,9 @@ public final class Leadership {
             return enlist.hasClaim() && enlist.getClaim().getId() == ended.claimId();
         };
         for (Submission submission : collect(ended.xid(), waitsForIt)) {
-            if (ended.failure() != null) {
-                respondWithVerdict(submission, ended.xid(), ended.failure());
+            Wire.Failure failure = parkedWaits.amend(submission.request(), ended.failure());
+            if (failure != null) {
+                respondWithVerdict(submission, ended.xid(), failure);
             } else if (submission.request().getEnlist().getBranchesCount() == 0) {
                 respond(submission, Wire.Response.getDefaultInstance());
             } else if (submission.caller().isPresent()) {

@@ -5,6 +5,7 @@ import dev.tenon.proto.internal.Wire.Failure.Code;
 import dev.tenon.server.internal.core.LockTable.Obstacle;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashMap;
@@ -12,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -95,6 +97,16 @@ final class Locking {
     /** Has the waiters for this claim's keys look at its transaction again. */
     void alertWaiters(Claim claim) {
         table.collectWaiters(claim, toExamine);
+    }
+
+    void collectWaiters(Claim claim, Collection<Claim> into) {
+        table.collectWaiters(claim, into);
+    }
+
+    /** The first granted claim that keeps this one waiting and passes the test. */
+    @Nullable
+    Obstacle findHolder(Claim claim, Predicate<Claim> test) {
+        return table.findHolder(claim, holder -> blocks(holder, claim) && test.test(holder));
     }
 
     /** Ends the wait that is most overdue, if there is one. */
