@@ -61,12 +61,12 @@ public final class TenonDataSource extends PoolWrapper implements AutoCloseable 
 
     @Override
     public Connection getConnection() throws SQLException {
-        return resource.admit(() -> ConnectionProxy.over(resource, pool.getConnection()));
+        return resource.admit(pool::getConnection, loan -> ConnectionProxy.over(resource, loan));
     }
 
     @Override
     public Connection getConnection(String user, String password) throws SQLException {
-        return resource.admit(() -> ConnectionProxy.over(resource, pool.getConnection(user, password)));
+        return resource.admit(() -> pool.getConnection(user, password), loan -> ConnectionProxy.over(resource, loan));
     }
 
     /** Finishes the phase-two work that is due, for a few seconds at most. It leaves the pool open. */
@@ -134,7 +134,7 @@ public final class TenonDataSource extends PoolWrapper implements AutoCloseable 
             return this;
         }
 
-        /** How long a statement or a commit waits for rows that another global transaction holds. The default is 10 s. */
+        /** How long a statement or a commit waits for rows that another global transaction holds. The default is 10 s. A wait ends sooner if the holder is parked, or if its queue has stood still for a tenth of this, and at least a second, while other work needs the pool's connections. */
         public Builder lockWait(Duration wait) {
             require(
                     !wait.isNegative() && wait.toDays() < 366,

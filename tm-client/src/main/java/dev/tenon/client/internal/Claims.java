@@ -8,6 +8,8 @@ import dev.tenon.proto.internal.Wire;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
 /** Asks the coordinator for locks and registrations in the name of one xid. */
 final class Claims {
@@ -43,7 +45,15 @@ final class Claims {
                 Wire.Enlist.Builder enlist =
                         i == claims.size() - 1 ? registration.toBuilder() : Wire.Enlist.newBuilder();
                 held.add(claim.getId());
-                resource.notePause(enlist(enlist.setClaim(claim).build(), left));
+                Wire.Response response = enlistUnless(enlist.setClaim(claim).build(), left, wait.mustStop());
+                if (response == null) {
+                    // A last try with no wait either gets the locks after all, or learns who holds them.
+                    release(List.of(claim.getId()));
+                    enlist.getClaimBuilder().setId(client.newId()).setWait(0);
+                    held.set(held.size() - 1, enlist.getClaim().getId());
+                    response = enlist(enlist.build(), Duration.ZERO);
+                }
+                resource.notePause(response);
                 if (claim.getLocksList().stream().allMatch(set -> set.getMode() == Wire.LockMode.CHECK)) {
                     held.remove(held.size() - 1);
                 }
@@ -79,6 +89,15 @@ final class Claims {
                                 Xid.parse(xid.toString()), response.getVerdict().getReason(), null)
                         : new TenonException(failure.getMessage());
         };
+    }
+
+    private Wire.@Nullable Response enlistUnless(
+            Wire.Enlist enlist, Duration wait, @Nullable BooleanSupplier mustStop) {
+        if (mustStop == null) {
+            return enlist(enlist, wait);
+        }
+        Wire.Response response = client.connection().callUnless(request().setEnlist(enlist), wait, mustStop);
+        return response == null ? null : succeeded(response);
     }
 
     private void release(List<Long> claimIds) {

@@ -19,7 +19,9 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -33,6 +35,7 @@ final class Connection implements Dialer.Listener {
     private static final Duration ANSWER_TIME = Duration.ofSeconds(30);
 
     private static final int SWEEP_MILLIS = 100;
+    private static final int POLL_MILLIS = 50;
 
     /** Requests that nobody waits for are dropped beyond this many, as timeouts and new leases make up for them. */
     private static final int MAX_UNATTENDED = 10_000;
@@ -95,6 +98,17 @@ final class Connection implements Dialer.Listener {
      */
     Wire.Response call(Wire.Request.Builder request, Duration wait) {
         return await(submit(request, wait, true, new CompletableFuture<>()));
+    }
+
+    /** Like {@link #call}, but returns null once {@code mustStop} holds. The request may still take effect. */
+    Wire.@Nullable Response callUnless(Wire.Request.Builder request, Duration wait, BooleanSupplier mustStop) {
+        CompletableFuture<Wire.Response> answer = submit(request, wait, true, new CompletableFuture<>());
+        while (isOpenAfterPause(answer)) {
+            if (mustStop.getAsBoolean() && !answer.isDone()) {
+                return null;
+            }
+        }
+        return await(answer);
     }
 
     /** Like {@link #call}, but a refusal is thrown. */
@@ -267,6 +281,19 @@ final class Connection implements Dialer.Listener {
 
     private static void write(Channel channel, Pending request) {
         ChannelFuture unused = channel.writeAndFlush(request.frame(), channel.voidPromise());
+    }
+
+    /** A failure or an interrupt is left for {@link #await} to throw. */
+    private static boolean isOpenAfterPause(CompletableFuture<?> future) {
+        try {
+            future.get(POLL_MILLIS, TimeUnit.MILLISECONDS);
+            return false;
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            return false;
+        } catch (ExecutionException | TimeoutException e) {
+            return !future.isDone();
+        }
     }
 
     /** Throws a new exception, so that its stack is the caller's and no two callers share one. */

@@ -12,6 +12,14 @@ public final class LockConflict extends TenonException {
         code = failure.getCode();
     }
 
+    /** The same conflict, with one more sentence in its message. */
+    public LockConflict adding(String sentence) {
+        return new LockConflict(Wire.Failure.newBuilder()
+                .setCode(code)
+                .setMessage(getMessage() + " " + sentence)
+                .build());
+    }
+
     /**
      * {@code LOCK_BUSY}, {@code LOCK_TIMEOUT}, {@code HOLDER_ROLLING_BACK} or {@code DEADLOCK}. After the last, the
      * coordinator has rolled the transaction back; after the others it may go on.

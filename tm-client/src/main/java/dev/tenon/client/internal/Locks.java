@@ -8,6 +8,7 @@ import java.util.EnumMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 
 /**
@@ -36,6 +37,29 @@ public final class Locks {
 
     public boolean isEmpty() {
         return tables.isEmpty();
+    }
+
+    /** Whether both name one key, in whatever modes. */
+    public boolean overlaps(Locks other) {
+        return tables.entrySet().stream().anyMatch(table -> {
+            Set<String> mine = table.getValue().keySet();
+            Set<String> theirs =
+                    other.tables.getOrDefault(table.getKey(), Map.of()).keySet();
+            return mine.size() < theirs.size()
+                    ? mine.stream().anyMatch(theirs::contains)
+                    : theirs.stream().anyMatch(mine::contains);
+        });
+    }
+
+    public void addAll(Locks other) {
+        other.tables.forEach((table, keys) -> keys.forEach((key, mode) -> add(table, key, mode)));
+    }
+
+    public void removeAll(Locks other) {
+        other.tables.forEach((table, keys) -> tables.computeIfPresent(table, (unused, mine) -> {
+            mine.keySet().removeAll(keys.keySet());
+            return mine.isEmpty() ? null : mine;
+        }));
     }
 
     /** Splits the locks into claims that each fit in a frame. */

@@ -13,6 +13,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
@@ -35,6 +36,7 @@ public final class Participant implements LockOwner {
     private final Set<Attempt> attempts = new LinkedHashSet<>();
     private final DeferredBranches deferred;
     private final List<Preparable> preparables = new CopyOnWriteArrayList<>();
+    private final Set<String> lockedResources = new CopyOnWriteArraySet<>();
     private @Nullable String doom;
     private @Nullable Throwable doomCause;
     private boolean ended;
@@ -115,6 +117,11 @@ public final class Participant implements LockOwner {
     public Grant lock(ServedResource resource, Locks locks, Wait wait) {
         locked(this::requireActive);
         return claims.take(resource, locks, wait, Wire.Enlist.getDefaultInstance());
+    }
+
+    /** Whether this participant has registered a branch with locks in the resource. */
+    public boolean holdsLocksIn(String resource) {
+        return lockedResources.contains(resource);
     }
 
     /** Commits, as the initiator. */
@@ -202,6 +209,9 @@ public final class Participant implements LockOwner {
                 locks,
                 wait,
                 Wire.Enlist.newBuilder().setJoinId(joinId).addBranches(branch).build());
+        if (!locks.isEmpty()) {
+            lockedResources.add(resource.name());
+        }
     }
 
     void enlist(ServedResource resource, Wire.Branch branch) {

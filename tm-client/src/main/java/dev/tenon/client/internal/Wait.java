@@ -2,9 +2,16 @@ package dev.tenon.client.internal;
 
 import dev.tenon.proto.internal.Wire;
 import java.time.Duration;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
 /** What to do when another transaction holds a lock. No wait outlasts the transaction. */
-public record Wait(Wire.Claim.Manner manner, Duration limit) {
+public record Wait(
+        Wire.Claim.Manner manner, Duration limit, @Nullable BooleanSupplier mustStop) {
+    private Wait(Wire.Claim.Manner manner, Duration limit) {
+        this(manner, limit, null);
+    }
+
     /** Fail at once, also for another's reservation: for a caller that can roll back locally and then reserve. */
     public static Wait none() {
         return new Wait(Wire.Claim.Manner.NO_WAIT, Duration.ZERO);
@@ -29,5 +36,14 @@ public record Wait(Wire.Claim.Manner manner, Duration limit) {
     /** Queue, holding no rows, for locks that nobody can take away. */
     public static Wait queued(Duration limit) {
         return new Wait(Wire.Claim.Manner.QUEUE, limit);
+    }
+
+    public Wait atMost(Duration shorter) {
+        return new Wait(manner, shorter, mustStop);
+    }
+
+    /** Runs out as soon as the condition holds. The waiting thread tests it at short intervals. */
+    public Wait unless(BooleanSupplier condition) {
+        return new Wait(manner, limit, condition);
     }
 }

@@ -74,7 +74,8 @@ final class Branch {
 
     void lock(Locks locks, Wait wait) {
         if (!locks.isEmpty()) {
-            grants.add(owner().lock(resource.served(), locks, wait));
+            resource.waiters()
+                    .claim(locks, wait, allowed -> grants.add(owner().lock(resource.served(), locks, allowed)));
         }
     }
 
@@ -139,7 +140,8 @@ final class Branch {
             undoLog.renumber(statements, recordId, id);
         }
         recordId = id;
-        attempt.register(id, locks, wait);
+        Attempt registering = attempt;
+        resource.waiters().claim(locks, wait, allowed -> registering.register(id, locks, allowed));
     }
 
     private LockOwner owner() {

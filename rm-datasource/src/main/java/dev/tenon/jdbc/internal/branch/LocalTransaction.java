@@ -26,6 +26,7 @@ public final class LocalTransaction {
     private static final String END_IT_FIRST = "Commit or roll back the local transaction first.";
 
     private final Resource resource;
+    private final PoolLoans.Loan loan;
     private final Connection connection;
     private final Savepoints savepoints = new Savepoints(this::isSameSavepoint);
     private final Traces traces = new Traces();
@@ -43,10 +44,11 @@ public final class LocalTransaction {
 
     private boolean closed;
 
-    public LocalTransaction(Resource resource, Connection connection) {
+    public LocalTransaction(Resource resource, PoolLoans.Loan loan) {
         this.resource = resource;
-        this.connection = connection;
-        Home home = resource.borrow(connection);
+        this.loan = loan;
+        connection = loan.connection();
+        Home home = resource.tryOpen(connection);
         session = home == null ? null : new Session(home.database(), connection, this::readAside);
     }
 
@@ -214,7 +216,7 @@ public final class LocalTransaction {
                 rollBackQuietly(new SQLException("The connection was closed."));
             }
             abandon();
-            resource.giveBack();
+            loan.end();
         }
     }
 

@@ -1,6 +1,7 @@
 package dev.tenon.jdbc.internal.branch;
 
 import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.ResourceManager;
 import dev.tenon.client.internal.ServedResource;
 import dev.tenon.client.internal.Work;
@@ -20,6 +21,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Function;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -41,6 +43,8 @@ public final class Resource implements ResourceManager, AutoCloseable {
     private final ReentrantLock opening = new ReentrantLock();
     private final CountDownLatch started = new CountDownLatch(1);
     private final Entrance entrance;
+    private final PoolLoans loans;
+    private final LockWaiters waiters;
     private final ServedResource served;
     private volatile @Nullable Home home;
     private volatile @Nullable Reserve reserve;
@@ -53,6 +57,8 @@ public final class Resource implements ResourceManager, AutoCloseable {
         this.pool = pool;
         this.settings = settings;
         entrance = new Entrance(this::isNeeded, this::secureReserveIfOpen);
+        loans = new PoolLoans(borrowed, settings.lockWait());
+        waiters = new LockWaiters(client, loans, settings.lockWait());
         ready.thenRun(started::countDown);
         served = client.serve(this);
     }
@@ -102,8 +108,9 @@ public final class Resource implements ResourceManager, AutoCloseable {
     }
 
     /** The way in for the application's connections. */
-    public Connection admit(Entrance.Borrowing borrowing) throws SQLException {
-        return entrance.admit(borrowing);
+    public Connection admit(Entrance.Borrowing fromPool, Function<PoolLoans.Loan, Connection> proxy)
+            throws SQLException {
+        return entrance.admit(() -> proxy.apply(loans.take(borrower(), fromPool)));
     }
 
     Client client() {
@@ -122,10 +129,13 @@ public final class Resource implements ResourceManager, AutoCloseable {
         return hotRows;
     }
 
-    /** Notes a connection that the application has just taken. Returns null if the database is not usable yet. */
+    LockWaiters waiters() {
+        return waiters;
+    }
+
+    /** For a connection that the application has just taken. Returns null if the database is not usable yet. */
     @Nullable
-    Home borrow(Connection connection) {
-        borrowed.incrementAndGet();
+    Home tryOpen(Connection connection) {
         if (home == null && (isNeeded() || (started.getCount() == 0 && System.nanoTime() - nextTryNanos >= 0))) {
             try {
                 return open(connection);
@@ -134,10 +144,6 @@ public final class Resource implements ResourceManager, AutoCloseable {
             }
         }
         return home;
-    }
-
-    void giveBack() {
-        borrowed.decrementAndGet();
     }
 
     /** Learns the database through a connection with no open transaction, unless that is done. */
@@ -174,6 +180,14 @@ public final class Resource implements ResourceManager, AutoCloseable {
     /** Whether this thread is in a global transaction or a lock scope. */
     boolean isNeeded() {
         return client.current() != null || client.inLockScope();
+    }
+
+    private PoolLoans.Borrower borrower() {
+        Participant participant = client.current();
+        if (participant != null && participant.holdsLocksIn(name)) {
+            return PoolLoans.Borrower.HOLDER;
+        }
+        return participant != null || client.inLockScope() ? PoolLoans.Borrower.NEWCOMER : PoolLoans.Borrower.PLAIN;
     }
 
     private boolean secureReserveIfOpen() throws SQLException {

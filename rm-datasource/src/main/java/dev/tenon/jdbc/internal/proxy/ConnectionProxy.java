@@ -2,6 +2,7 @@ package dev.tenon.jdbc.internal.proxy;
 
 import dev.tenon.jdbc.internal.branch.Call;
 import dev.tenon.jdbc.internal.branch.LocalTransaction;
+import dev.tenon.jdbc.internal.branch.PoolLoans;
 import dev.tenon.jdbc.internal.branch.Resource;
 import java.lang.reflect.Method;
 import java.sql.Connection;
@@ -18,14 +19,14 @@ public final class ConnectionProxy extends Forwarder<Connection> {
     final LocalTransaction local;
     final Connection proxy;
 
-    private ConnectionProxy(Resource resource, Connection target) {
-        super(target);
-        local = new LocalTransaction(resource, target);
+    private ConnectionProxy(Resource resource, PoolLoans.Loan loan) {
+        super(loan.connection());
+        local = new LocalTransaction(resource, loan);
         proxy = proxy(Connection.class, this);
     }
 
-    public static Connection over(Resource resource, Connection connection) {
-        return new ConnectionProxy(resource, connection).proxy;
+    public static Connection over(Resource resource, PoolLoans.Loan loan) {
+        return new ConnectionProxy(resource, loan).proxy;
     }
 
     @Override

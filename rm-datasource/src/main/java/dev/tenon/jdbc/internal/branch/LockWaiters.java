@@ -1,0 +1,184 @@
+package dev.tenon.jdbc.internal.branch;
+
+import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.LockConflict;
+import dev.tenon.client.internal.Locks;
+import dev.tenon.client.internal.Wait;
+import dev.tenon.proto.internal.Wire;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
+
+/**
+ * The threads that wait for global locks, each with a connection of one pool. While their queue moves, or the pool has
+ * enough for everyone, they are left alone. A queue that stands still while others need connections is cut back, and
+ * kept short until its rows are granted again. Thread-safe.
+ */
+final class LockWaiters {
+    private static final long MIN_STALL_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final int STALLS_PER_LOCK_WAIT = 10;
+    private static final String CUT_SHORT =
+            "The wait was cut short: the queue for this lock stands still, and other work needs the pool's connections.";
+
+    private final Client client;
+    private final PoolLoans loans;
+    private final long lockWaitNanos;
+    private final long stallNanos;
+    private final ReentrantLock lock = new ReentrantLock();
+
+    /** Oldest first. */
+    private final List<Waiter> waiters = new ArrayList<>();
+
+    /** At most {@link #allowed} threads wait for any of these, until {@link #stalledUntil}. */
+    private Locks stalled = new Locks();
+
+    private int allowed;
+    private long stalledUntil;
+
+    /** Spares uncontended writes the lock. */
+    private volatile boolean idle = true;
+
+    LockWaiters(Client client, PoolLoans loans, Duration lockWait) {
+        this.client = client;
+        this.loans = loans;
+        lockWaitNanos = lockWait.toNanos();
+        stallNanos = Math.max(MIN_STALL_NANOS, lockWaitNanos / STALLS_PER_LOCK_WAIT);
+    }
+
+    /** Makes a request for locks, with a wait that may end before the given one would. */
+    void claim(Locks locks, Wait wait, Consumer<Wait> request) {
+        if (wait.manner() == Wire.Claim.Manner.NO_WAIT) {
+            request.accept(wait);
+        } else {
+            Waiter waiter = new Waiter(locks);
+            locked(() -> admit(waiter));
+            try {
+                request.accept(waiter.cut ? wait.atMost(Duration.ZERO) : wait.unless(waiter::mustStop));
+            } catch (LockConflict conflict) {
+                throw waiter.cut && conflict.code() == Wire.Failure.Code.LOCK_TIMEOUT
+                        ? conflict.adding(CUT_SHORT)
+                        : conflict;
+            } finally {
+                locked(() -> waiters.remove(waiter));
+            }
+        }
+        if (!idle) {
+            locked(() -> granted(locks));
+        }
+    }
+
+    private void admit(Waiter waiter) {
+        loans.contended();
+        waiter.cut = stalled.overlaps(waiter.locks) && waitersFor(stalled).size() >= allowed;
+        waiters.add(waiter);
+    }
+
+    private void granted(Locks locks) {
+        stalled.removeAll(locks);
+        waitersFor(locks).forEach(Waiter::moved);
+    }
+
+    /** Call it when somebody has been asking for a connection all the while. */
+    private void cutBack(boolean noneCameBack) {
+        Locks still = new Locks();
+        waiters.stream().filter(Waiter::isStalled).forEach(waiter -> still.addAll(waiter.locks));
+        List<Waiter> queue = waitersFor(still);
+        int half = loans.borrowed() / 2;
+        // A few waiters can stop the whole pool, if the others wait inside the database for rows that those hold.
+        int kept = queue.size() > half ? half : noneCameBack ? 0 : queue.size();
+        if (kept < queue.size()) {
+            loans.starved();
+            stalled = still;
+            allowed = kept;
+            stalledUntil = System.nanoTime() + lockWaitNanos;
+            queue.subList(kept, queue.size()).forEach(waiter -> waiter.cut = true);
+            waiters.forEach(Waiter::watchPoolAnew);
+        }
+    }
+
+    private List<Waiter> waitersFor(Locks locks) {
+        return waiters.stream()
+                .filter(waiter -> !waiter.cut && waiter.locks.overlaps(locks))
+                .toList();
+    }
+
+    private void locked(Runnable change) {
+        lock.lock();
+        try {
+            // The rows may be moving again among other instances, where this one sees no grant.
+            if (!stalled.isEmpty() && System.nanoTime() - stalledUntil > 0) {
+                stalled = new Locks();
+            }
+            change.run();
+            idle = waiters.isEmpty() && stalled.isEmpty();
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private final class Waiter {
+        final Locks locks;
+        volatile boolean cut;
+
+        /** When the queue last moved or, once {@link #coordinatorAnswered}, when the coordinator did. */
+        private volatile long stillSince = System.nanoTime();
+
+        private volatile boolean coordinatorAnswered;
+        private long askedForSince = stillSince;
+        private long noneBackSince = stillSince;
+        private int endedCount = loans.endedCount();
+
+        Waiter(Locks locks) {
+            this.locks = locks;
+        }
+
+        /** The waiting thread calls it at short intervals. */
+        boolean mustStop() {
+            if (!cut && !coordinatorAnswered && isStillForHalfAStall()) {
+                // Every queue stands still during a failover. The second half counts only from an answer.
+                Wire.Census unused = client.census();
+                locked(() -> {
+                    coordinatorAnswered = isStillForHalfAStall();
+                    stillSince = System.nanoTime();
+                });
+            }
+            locked(this::watchPool);
+            return cut;
+        }
+
+        boolean isStalled() {
+            return coordinatorAnswered && isStillForHalfAStall();
+        }
+
+        void moved() {
+            stillSince = System.nanoTime();
+            coordinatorAnswered = false;
+        }
+
+        void watchPoolAnew() {
+            askedForSince = System.nanoTime();
+            noneBackSince = askedForSince;
+        }
+
+        private boolean isStillForHalfAStall() {
+            return System.nanoTime() - stillSince >= stallNanos / 2;
+        }
+
+        private void watchPool() {
+            long now = System.nanoTime();
+            if (!loans.isAnyoneAsking()) {
+                askedForSince = now;
+            }
+            if (endedCount != loans.endedCount()) {
+                endedCount = loans.endedCount();
+                noneBackSince = now;
+            }
+            if (!cut && isStalled() && now - askedForSince >= stallNanos / 4) {
+                cutBack(now - noneBackSince >= stallNanos);
+            }
+        }
+    }
+}
