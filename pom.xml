@@ -225,6 +225,12 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <!-- scripts/test starts the tests with it. -->
+      <groupId>org.junit.platform</groupId>
+      <artifactId>junit-platform-launcher</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>org.assertj</groupId>
       <artifactId>assertj-core</artifactId>
       <version>3.27.7</version>
@@ -251,7 +257,7 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.6.1</version>
           <configuration>
-            <!-- Test JVMs are short-lived and share the machine with the servers they start. -->
+            <!-- Test JVMs are short-lived and share the machine with the servers they start. TestJob has the same settings. -->
             <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <trimStackTrace>false</trimStackTrace>

@@ -15,6 +15,7 @@
   <properties>
     <!-- Every later module waits for these tests. -->
     <forkCount>2</forkCount>
+    <tenon.skipServerJar>false</tenon.skipServerJar>
   </properties>
 
   <dependencies>
@@ -96,6 +97,7 @@
               <goal>shade</goal>
             </goals>
             <configuration>
+              <skip>${tenon.skipServerJar}</skip>
               <outputFile>${project.build.directory}/tenon.jar</outputFile>
               <createDependencyReducedPom>false</createDependencyReducedPom>
               <filters>

@@ -49,9 +49,9 @@ final class CaseCheck {
         }
     }
 
-    /** The case's name picks the mode. */
-    static void inOneMode(Sandbox sandbox, Cluster cluster, SqlCase sqlCase) throws SQLException {
-        boolean local = sqlCase.localOnly || (!sqlCase.autoCommitOnly && sqlCase.id.hashCode() % 2 == 0);
+    /** In the preferred mode, unless the case needs the other. */
+    static void inOneMode(Sandbox sandbox, Cluster cluster, SqlCase sqlCase, Mode preferred) throws SQLException {
+        boolean local = sqlCase.localOnly || (!sqlCase.autoCommitOnly && preferred == Mode.LOCAL_TRANSACTION);
         new CaseCheck(sandbox, cluster, sqlCase, local ? Mode.LOCAL_TRANSACTION : Mode.AUTO_COMMIT).run();
     }
 

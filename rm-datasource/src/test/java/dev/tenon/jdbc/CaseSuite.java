@@ -13,6 +13,9 @@ import org.junit.jupiter.params.Parameter;
  */
 @Execution(ExecutionMode.CONCURRENT)
 abstract class CaseSuite {
+    /** Set by {@code scripts/test --full}. */
+    static final boolean THOROUGH = Boolean.getBoolean("tenon.thorough");
+
     @Parameter
     Target target;
 

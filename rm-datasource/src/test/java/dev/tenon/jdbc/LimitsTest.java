@@ -8,6 +8,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import javax.sql.DataSource;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -86,6 +87,7 @@ class LimitsTest extends AccountSuite {
     }
 
     @Test
+    @Tag("slow")
     void aBranchAsLargeAsTheDefaultLimitPromisesIsUndone() throws Exception {
         // The largest case runs once; the other products show that their statements are split at all.
         int rows = target == Target.onePerEngine().get(Target.onePerEngine().size() - 1) ? 100_000 : 5_000;

@@ -28,7 +28,7 @@ class RandomWorkTest extends CaseSuite {
     @Execution(ExecutionMode.SAME_THREAD)
     Stream<DynamicTest> seeds() {
         long first = Long.getLong("tenon.firstSeed", 1);
-        return LongStream.range(first, first + Long.getLong("tenon.seeds", 5))
+        return LongStream.range(first, first + Long.getLong("tenon.seeds", THOROUGH ? 5 : 1))
                 .mapToObj(seed -> dynamicTest(target + " seed " + seed, () -> check(seed)));
     }
 

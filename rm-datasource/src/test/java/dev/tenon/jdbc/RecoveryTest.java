@@ -23,6 +23,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import javax.sql.DataSource;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -132,6 +133,7 @@ class RecoveryTest extends AccountSuite {
     }
 
     @Test
+    @Tag("slow")
     void r13_aReplacementWithAnotherUrlAndTimeZoneFinishesPhaseTwoAfterServiceAndDatabaseAreKilled() throws Exception {
         DatabaseServer server = closeLater(target.engine.start(Durability.OFF));
         Database database = server.createDatabase();

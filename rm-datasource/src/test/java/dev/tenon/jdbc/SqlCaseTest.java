@@ -1,8 +1,9 @@
 package dev.tenon.jdbc;
 
-import dev.tenon.testkit.Engine;
+import dev.tenon.jdbc.CaseCheck.Mode;
 import java.io.IOException;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.TestFactory;
@@ -14,34 +15,35 @@ import org.junit.jupiter.params.provider.MethodSource;
 @ParameterizedClass(name = "{0}")
 @MethodSource("dev.tenon.jdbc.Target#selected")
 class SqlCaseTest extends CaseSuite {
-    private static final boolean THOROUGH =
-            Boolean.getBoolean("tenon.thorough") || System.getProperty("tenon.cases") != null;
+    private static final boolean EVERYWHERE = THOROUGH || System.getProperty("tenon.cases") != null;
 
     @TestFactory
     @Execution(ExecutionMode.SAME_THREAD)
     Stream<DynamicTest> cases() throws IOException {
-        boolean usualDriver = target.toString().equals(target.engineName());
         List<SqlCase> cases = SqlCases.ofUndo(target).stream()
-                .filter(sqlCase -> THOROUGH || usualDriver || isBasic(sqlCase) || !sqlCase.settings.isEmpty())
-                .filter(sqlCase -> THOROUGH || !isLeftToTheSiblingServer(sqlCase))
+                .filter(sqlCase -> EVERYWHERE || isInQuickRun(sqlCase))
                 .toList();
         return SqlCases.asTests(target, cases, sqlCase -> {
-            if (THOROUGH || (usualDriver && isBasic(sqlCase))) {
+            if (EVERYWHERE) {
                 CaseCheck.inBothModes(sandbox, cluster, sqlCase);
             } else {
-                CaseCheck.inOneMode(sandbox, cluster, sqlCase);
+                CaseCheck.inOneMode(
+                        sandbox, cluster, sqlCase, isBasic(sqlCase) ? Mode.AUTO_COMMIT : Mode.LOCAL_TRANSACTION);
             }
         });
     }
 
-    /** MySQL and MariaDB go through the same code, so they split the cases that suit both by name. */
-    private boolean isLeftToTheSiblingServer(SqlCase sqlCase) {
-        boolean shared = target.speaksMySql()
-                && sqlCase.appliesTo(Target.MYSQL)
-                && sqlCase.appliesTo(Target.MARIADB)
-                && sqlCase.settings.isEmpty()
-                && !isBasic(sqlCase);
-        return shared && (sqlCase.id.length() / 2 % 2 == 0) == (target.engine == Engine.MYSQL);
+    /** The basics run on each product, and every other case on the first target that it suits. */
+    private boolean isInQuickRun(SqlCase sqlCase) {
+        if (isBasic(sqlCase) && Target.onePerEngine().contains(target)) {
+            return true;
+        }
+        boolean common = sqlCase.id.startsWith("common/");
+        return Target.selected().stream()
+                .filter(other -> common || other.dialect().equals(target.dialect()))
+                .filter(sqlCase::appliesTo)
+                .findFirst()
+                .equals(Optional.of(target));
     }
 
     private static boolean isBasic(SqlCase sqlCase) {

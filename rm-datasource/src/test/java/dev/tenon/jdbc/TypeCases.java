@@ -45,6 +45,7 @@ record TypeCases(List<ColumnType> types, List<Setting> settings) {
         SqlCase sqlCase = valuesCase(List.of(type));
         sqlCase.id = type.type().toLowerCase(Locale.ROOT) + (type.expect() == null ? "" : " (may be refused)");
         sqlCase.only = type.only() == null ? List.of() : type.only();
+        sqlCase.settings = type.driver() == null ? Map.of() : Map.of(type.driver(), List.of());
         if (type.expect() != null) {
             sqlCase.expect = type.expect();
             sqlCase.work = List.of(Step.of("DELETE FROM t"));

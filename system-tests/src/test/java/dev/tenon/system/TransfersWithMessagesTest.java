@@ -54,6 +54,7 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Money moves between MariaDB and PostgreSQL, and RocketMQ is told. */
@@ -83,12 +84,12 @@ class TransfersWithMessagesTest {
 
     private static CoordinatorProcess coordinator;
 
-    private final RocketMqServer broker = RocketMqServer.shared();
-    private final String topic = broker.newTopic("transfers");
     private final Bank source = new Bank(Engine.MARIADB, ACCOUNTS);
     private final Bank target = new Bank(Engine.POSTGRESQL, ACCOUNTS);
     private final Tenon tenon = connect(coordinator.address());
     private DataSource debits;
+    private RocketMqServer broker;
+    private String topic;
     private DefaultMQProducer producer;
 
     @BeforeAll
@@ -108,6 +109,12 @@ class TransfersWithMessagesTest {
     @BeforeEach
     void start() throws Exception {
         debits = wrap(source);
+        sendTo(RocketMqServer.shared());
+    }
+
+    private void sendTo(RocketMqServer server) throws MQClientException {
+        broker = server;
+        topic = broker.newTopic("transfers");
         producer = new TenonRocketMQProducer(tenon, topic, topic);
         producer.setNamesrvAddr(broker.nameServerAddress());
         producer.setSendMsgTimeout(60_000);
@@ -210,10 +217,13 @@ class TransfersWithMessagesTest {
     }
 
     @Test
+    @Tag("slow")
     void m5_aSendToABrokerThatIsDownThrowsAndTheRowsAreRestored() throws Exception {
         DataSource credits = wrap(target);
-        broker.kill();
-        try {
+        try (RocketMqServer own = RocketMqServer.start()) {
+            producer.shutdown();
+            sendTo(own);
+            broker.kill();
             assertThatThrownBy(() -> tenon.run(() -> {
                         Bank.add(debits, 0, -10);
                         Bank.add(credits, 0, 10);
@@ -221,11 +231,10 @@ class TransfersWithMessagesTest {
                     }))
                     .isInstanceOf(MQClientException.class);
             assertNothingIsLeft();
-        } finally {
-            broker.restart();
-        }
 
-        assertNothingHappened();
+            broker.restart();
+            assertNothingHappened();
+        }
     }
 
     @Test

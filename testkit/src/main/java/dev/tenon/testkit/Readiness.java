@@ -12,7 +12,11 @@ public final class Readiness {
 
     /** Waits until the coordinator that has this client port answers 200 at {@code /health/ready}. */
     public static void await(ChildProcess coordinator, int clientPort) {
-        URI probe = URI.create(CoordinatorProcess.adminUrl(clientPort) + "/health/ready");
+        await(coordinator, CoordinatorProcess.adminUrl(clientPort));
+    }
+
+    public static void await(ChildProcess coordinator, String adminUrl) {
+        URI probe = URI.create(adminUrl + "/health/ready");
         coordinator.await("become ready", () -> isOk(probe));
     }
 

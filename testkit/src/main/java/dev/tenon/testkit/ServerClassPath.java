@@ -19,7 +19,11 @@ public final class ServerClassPath {
 
     /** The dependencies of {@code testkit/servers/<server>/pom.xml}. Maven runs once for each content of that file. */
     public static String of(String server) {
-        Path pom = Directories.repository().resolve(Path.of("testkit", "servers", server, "pom.xml"));
+        return of(Directories.repository().resolve(Path.of("testkit", "servers", server, "pom.xml")));
+    }
+
+    public static String of(Path pom) {
+        String server = String.valueOf(pom.resolve("..").normalize().getFileName());
         try {
             Path directory = Directories.target("server-class-paths");
             Path cached = directory.resolve(server + "-" + UUID.nameUUIDFromBytes(Files.readAllBytes(pom)));

@@ -12,6 +12,7 @@ import java.io.InputStream;
 import java.net.URI;
 import java.time.Duration;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class DemoTest {
@@ -19,6 +20,7 @@ class DemoTest {
     private static final String CONSOLE = "The console is at ";
 
     @Test
+    @Tag("slow")
     void playsItsActsStaysOpenAndLeavesNoProcessBehind() throws Exception {
         try (ChildProcess demo = ChildJvm.of(Demo.class).arguments("--stay").start("demo")) {
             demo.awaitLine("Act 1");

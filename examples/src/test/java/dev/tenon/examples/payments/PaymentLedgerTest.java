@@ -22,8 +22,8 @@ class PaymentLedgerTest {
     /** The bad payments roll back a poll in which good ones have already been booked and answered. */
     @Test
     void booksEachGoodPaymentOnceAndRejectsTheRest() throws Exception {
-        try (KafkaBroker kafka = KafkaBroker.start();
-                Database database = Engine.H2.createDatabase();
+        KafkaBroker kafka = KafkaBroker.shared();
+        try (Database database = Engine.H2.createDatabase();
                 HikariDataSource pool = database.pool(4);
                 InProcessCoordinator coordinator = InProcessCoordinator.start();
                 Tenon tenon = Tenon.connect(coordinator.address())) {

@@ -27,8 +27,6 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
-import org.apache.kafka.clients.admin.AlterConfigOp;
-import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.ListConsumerGroupOffsetsOptions;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -36,7 +34,6 @@ import org.apache.kafka.common.acl.AccessControlEntry;
 import org.apache.kafka.common.acl.AclBinding;
 import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.acl.AclPermissionType;
-import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.resource.PatternType;
 import org.apache.kafka.common.resource.ResourcePattern;
 import org.apache.kafka.common.resource.ResourceType;
@@ -251,18 +248,7 @@ abstract class KafkaRig {
 
     /** Returns when the broker shows the new value. */
     final void configure(KafkaTopic topic, String setting, String value) {
-        ConfigResource target = new ConfigResource(ConfigResource.Type.TOPIC, topic.name());
-        AlterConfigOp change = new AlterConfigOp(new ConfigEntry(setting, value), AlterConfigOp.OpType.SET);
-        KafkaBroker.await(broker.admin()
-                .incrementalAlterConfigs(Map.of(target, List.of(change)))
-                .all());
-        patiently()
-                .until(() -> KafkaBroker.await(
-                                broker.admin().describeConfigs(List.of(target)).all())
-                        .get(target)
-                        .get(setting)
-                        .value()
-                        .equals(value));
+        broker.configureTopic(topic.name(), setting, value);
     }
 
     /** Returns the action that allows writes again. */

@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Records that were good at the send and cannot be published after the decision. */
@@ -115,6 +116,7 @@ class ParkingTest extends KafkaRig {
     }
 
     @Test
+    @Tag("slow")
     void aRefusalDeepInALargeTransactionIsFoundOverSeveralBatches() {
         Instance app = instance();
         KafkaTopic topic = broker.createTopic(1);

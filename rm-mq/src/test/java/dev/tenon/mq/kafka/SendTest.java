@@ -41,6 +41,7 @@ import org.apache.kafka.common.resource.ResourcePattern;
 import org.apache.kafka.common.resource.ResourceType;
 import org.apache.kafka.common.serialization.IntegerSerializer;
 import org.apache.kafka.common.serialization.StringSerializer;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class SendTest extends KafkaRig {
@@ -274,6 +275,7 @@ class SendTest extends KafkaRig {
     }
 
     @Test
+    @Tag("slow")
     void aTransactionOfMoreRecordsThanAMarkerHasBitsIsPublishedOnce() {
         CoordinatorProcess generous =
                 closeAfterTest(CoordinatorProcess.start("--limit", "max-branches-per-transaction=30000"));

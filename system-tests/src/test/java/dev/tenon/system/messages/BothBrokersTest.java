@@ -60,14 +60,13 @@ class BothBrokersTest {
     static void startServers() {
         coordinator = InProcessCoordinator.start();
         tenon = Tenon.connect(coordinator.address());
-        kafka = KafkaBroker.start();
+        kafka = KafkaBroker.shared();
         rocketMq = RocketMqServer.shared();
     }
 
     @AfterAll
     static void stopServers() {
         tenon.close();
-        kafka.close();
         coordinator.close();
     }
 

@@ -5,6 +5,7 @@ import dev.tenon.testkit.ChildProcess;
 import dev.tenon.testkit.Ports;
 import dev.tenon.testkit.Scratch;
 import dev.tenon.testkit.ServerClassPath;
+import dev.tenon.testkit.SharedBrokers;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -15,19 +16,25 @@ import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.AlterConfigOp;
+import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.common.KafkaFuture;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
+import org.jspecify.annotations.Nullable;
 
 /** A one-node Kafka cluster in a child JVM, on loopback. It creates no topic by itself, and allows what no ACL denies. */
 public final class KafkaBroker implements AutoCloseable {
     private static final String SETTINGS = """
-            process.roles=broker,controller
+            process().roles=broker,controller
             node.id=1
             listeners=PLAINTEXT://%1$s,CONTROLLER://%2$s
             advertised.listeners=PLAINTEXT://%1$s,CONTROLLER://%2$s
@@ -55,16 +62,24 @@ public final class KafkaBroker implements AutoCloseable {
             """;
 
     private final Scratch scratch = new Scratch("kafka");
-    private final String address = Ports.HOST + ":" + Ports.free();
-    private final ChildProcess process;
+    private final String address;
+    private final @Nullable ChildProcess process;
     private final Admin admin;
 
-    private KafkaBroker(String server, List<String> settings) {
+    /** One that another JVM runs. */
+    private KafkaBroker(String address) {
+        this.address = address;
+        process = null;
+        admin = Admin.create(Map.of("bootstrap.servers", address));
+    }
+
+    private KafkaBroker(String server, Uuid clusterId, List<String> settings) {
+        address = Ports.HOST + ":" + Ports.free();
         String classPath = ServerClassPath.of(server);
         String file = writeSettings(settings).toString();
         try (ChildProcess format = ChildJvm.of("kafka.tools.StorageTool")
                 .classPath(classPath)
-                .arguments("format", "--cluster-id=" + Uuid.randomUuid(), "--config", file)
+                .arguments("format", "--cluster-id=" + clusterId, "--config", file)
                 .start("kafka-format")) {
             if (format.awaitExit() != 0) {
                 throw new IllegalStateException("Cannot format Kafka's storage:\n" + format.output());
@@ -81,7 +96,12 @@ public final class KafkaBroker implements AutoCloseable {
 
     /** A broker of the caller's own, to leave running. Each setting, as {@code name=value}, overrides the default. */
     public static KafkaBroker start(String... settings) {
-        return new KafkaBroker("kafka", List.of(settings));
+        return new KafkaBroker("kafka", Uuid.randomUuid(), List.of(settings));
+    }
+
+    /** A broker that passes for an earlier one with this cluster id. */
+    public static KafkaBroker startAs(String clusterId) {
+        return new KafkaBroker("kafka", Uuid.fromString(clusterId), List.of());
     }
 
     /** A broker to kill or pause. It is an older release, because the newest then breaks its own transactions. */
@@ -89,17 +109,20 @@ public final class KafkaBroker implements AutoCloseable {
         // A restarted broker cannot register until its earlier session has run out.
         return new KafkaBroker(
                 "kafka-for-outages",
+                Uuid.randomUuid(),
                 Stream.concat(Stream.of("broker.session.timeout.ms=4000"), Stream.of(settings))
                         .toList());
     }
 
-    /** This JVM's shared broker, which starts at first use and ends with the JVM. Leave it running. */
+    /** The broker that all tests of a run share. It starts at first use. Leave it running. */
     public static KafkaBroker shared() {
         return Shared.BROKER;
     }
 
     private static final class Shared {
-        static final KafkaBroker BROKER = start();
+        static final KafkaBroker BROKER = SharedBrokers.borrow("kafka")
+                .map(addresses -> new KafkaBroker(addresses.get(0)))
+                .orElseGet(KafkaBroker::start);
     }
 
     private Path writeSettings(List<String> overrides) {
@@ -111,8 +134,15 @@ public final class KafkaBroker implements AutoCloseable {
         }
     }
 
+    private ChildProcess process() {
+        if (process == null) {
+            throw new IllegalStateException("Other tests use the shared broker. Start one of your own to disturb.");
+        }
+        return process;
+    }
+
     private void awaitStart() {
-        process.awaitLine("Kafka Server started");
+        process().awaitLine("Kafka Server started");
     }
 
     /** The value for {@code bootstrap.servers}. It stays the same across a restart. */
@@ -163,7 +193,7 @@ public final class KafkaBroker implements AutoCloseable {
     public KafkaTopic createTopic(String name, int partitions, Map<String, String> settings) {
         await(admin.createTopics(List.of(new NewTopic(name, partitions, (short) 1).configs(settings)))
                 .all());
-        process.await("the topic " + name + " to appear", () -> knows(name));
+        awaitTopic("the topic " + name + " to appear", () -> knows(name));
         return topic(name, partitions);
     }
 
@@ -172,9 +202,30 @@ public final class KafkaBroker implements AutoCloseable {
         return new KafkaTopic(this, name, partitions);
     }
 
+    /** Returns when the broker shows the new value. */
+    public void configureTopic(String name, String setting, String value) {
+        ConfigResource topic = new ConfigResource(ConfigResource.Type.TOPIC, name);
+        AlterConfigOp change = new AlterConfigOp(new ConfigEntry(setting, value), AlterConfigOp.OpType.SET);
+        await(admin.incrementalAlterConfigs(Map.of(topic, List.of(change))).all());
+        awaitTopic(
+                "the topic " + name + " to have " + setting + "=" + value,
+                () -> await(admin.describeConfigs(List.of(topic)).all()).values().stream()
+                        .allMatch(settings -> value.equals(settings.get(setting).value())));
+    }
+
     public void deleteTopic(String name) {
         await(admin.deleteTopics(List.of(name)).all());
-        process.await("the topic " + name + " to go", () -> !knows(name));
+        awaitTopic("the topic " + name + " to go", () -> !knows(name));
+    }
+
+    private static void awaitTopic(String goal, BooleanSupplier reached) {
+        long start = System.nanoTime();
+        while (!reached.getAsBoolean()) {
+            if (System.nanoTime() - start > Duration.ofMinutes(1).toNanos()) {
+                throw new IllegalStateException("Gave up waiting for " + goal);
+            }
+            LockSupport.parkNanos(Duration.ofMillis(10).toNanos());
+        }
     }
 
     private boolean knows(String topic) {
@@ -195,28 +246,28 @@ public final class KafkaBroker implements AutoCloseable {
     }
 
     public void kill() {
-        process.kill();
+        process().kill();
     }
 
     /** Kills the broker if it still runs, and starts it on the same data and port. */
     public void restart() {
-        process.restart();
+        process().restart();
         awaitStart();
     }
 
     /** Freezes the broker; its connections stay open and silent. */
     public void pause() {
-        process.pause();
+        process().pause();
     }
 
     public void resume() {
-        process.resume();
+        process().resume();
     }
 
     @Override
     public void close() {
         admin.close(Duration.ZERO);
-        process.close();
+        process().close();
         scratch.close();
     }
 }

@@ -5,6 +5,7 @@ import dev.tenon.testkit.ChildProcess;
 import dev.tenon.testkit.Ports;
 import dev.tenon.testkit.Scratch;
 import dev.tenon.testkit.ServerClassPath;
+import dev.tenon.testkit.SharedBrokers;
 import java.io.File;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -51,16 +52,28 @@ public final class RocketMqServer implements AutoCloseable {
     }
 
     private final Scratch home = new Scratch("rocketmq");
-    private final int nameServerPort = Ports.free();
-    private final int brokerPort = freeBrokerPort();
+    private final int nameServerPort;
+    private final int brokerPort;
     private final Version version;
-    private final ChildProcess nameServer;
-    private final ChildProcess broker;
+    private final @Nullable ChildProcess nameServer;
+    private final @Nullable ChildProcess broker;
     private final RocketMqAdmin admin;
+
+    /** One that another JVM runs. */
+    private RocketMqServer(String nameServerAddress, String brokerAddress) {
+        version = Version.V5_5;
+        nameServerPort = URI.create("//" + nameServerAddress).getPort();
+        brokerPort = URI.create("//" + brokerAddress).getPort();
+        nameServer = null;
+        broker = null;
+        admin = new RocketMqAdmin(nameServerAddress, brokerAddress, null);
+    }
 
     private RocketMqServer(Version version, Map<String, String> overrides, @Nullable RPCHook credentials)
             throws IOException {
         this.version = version;
+        nameServerPort = Ports.free();
+        brokerPort = freeBrokerPort();
         nameServer = launch(home.path(), "namesrv", Map.of("listenPort", nameServerPort));
         broker = launch(home.path(), "broker", brokerSettings(overrides));
         admin = new RocketMqAdmin(nameServerAddress(), Ports.HOST + ":" + brokerPort, credentials);
@@ -74,10 +87,12 @@ public final class RocketMqServer implements AutoCloseable {
     }
 
     private static final class Shared {
-        static final RocketMqServer SERVER = start();
+        static final RocketMqServer SERVER = SharedBrokers.borrow("rocketmq")
+                .map(addresses -> new RocketMqServer(addresses.get(0), addresses.get(1)))
+                .orElseGet(RocketMqServer::start);
     }
 
-    /** This JVM's own server, which starts at first use. Do not close it, and leave it running. */
+    /** The server that all tests of a run share. It starts at first use. Leave it running. */
     public static RocketMqServer shared() {
         return Shared.SERVER;
     }
@@ -138,30 +153,37 @@ public final class RocketMqServer implements AutoCloseable {
 
     /** {@code kill -9} of the broker. */
     public void kill() {
-        broker.kill();
+        brokerProcess().kill();
     }
 
     /** Kills the broker if it runs, starts it again and waits until it serves. */
     public void restart() {
-        broker.restart();
+        brokerProcess().restart();
         awaitBroker();
     }
 
     /** Freezes the broker; its connections stay open and silent. */
     public void pause() {
-        broker.pause();
+        brokerProcess().pause();
     }
 
     public void resume() {
-        broker.resume();
+        brokerProcess().resume();
     }
 
     public ChildProcess nameServerProcess() {
-        return nameServer;
+        return own(nameServer);
     }
 
     public ChildProcess brokerProcess() {
-        return broker;
+        return own(broker);
+    }
+
+    private static ChildProcess own(@Nullable ChildProcess process) {
+        if (process == null) {
+            throw new IllegalStateException("Other tests use the shared server. Start one of your own to disturb.");
+        }
+        return process;
     }
 
     /** Kills the broker and erases its commit log from an offset on, as a power loss does before a flush. */
@@ -179,15 +201,15 @@ public final class RocketMqServer implements AutoCloseable {
 
     @Override
     public void close() {
-        broker.close();
-        nameServer.close();
+        brokerProcess().close();
+        nameServerProcess().close();
         admin.close();
         home.close();
     }
 
     private void awaitBroker() {
-        broker.awaitLine(LoopbackLauncher.READY);
-        broker.await("register with the name server", () -> admin.isRouted(BROKER_NAME));
+        brokerProcess().awaitLine(LoopbackLauncher.READY);
+        brokerProcess().await("register with the name server", () -> admin.isRouted(BROKER_NAME));
     }
 
     /** A broker also listens two ports below its own, for producers, and one above, for replicas. */
