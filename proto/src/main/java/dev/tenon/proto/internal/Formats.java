@@ -8,6 +8,9 @@ public final class Formats {
 
     public static final int MAX_FRAME_BYTES = 8 << 20;
 
+    /** The first frame comes from a peer that has not yet said who it is, so it gets little memory. */
+    public static final int MAX_FIRST_FRAME_BYTES = 16 << 10;
+
     /** Leaves room in a frame for whatever travels beside the largest payload. */
     public static final int MAX_PAYLOAD_BYTES = 6 << 20;
 
@@ -20,10 +23,14 @@ public final class Formats {
 
     /** Cuts a reason down to the length that is kept. */
     public static String clip(String reason) {
-        if (reason.length() <= MAX_REASON_CHARS) {
+        return clip(reason, MAX_REASON_CHARS);
+    }
+
+    public static String clip(String reason, int maxChars) {
+        if (reason.length() <= maxChars) {
             return reason;
         }
-        int end = MAX_REASON_CHARS - 1;
+        int end = maxChars - 1;
         return reason.substring(0, Character.isLowSurrogate(reason.charAt(end)) ? end - 1 : end) + "…";
     }
 }

@@ -11,11 +11,8 @@ import java.util.List;
 
 /** Reads length-prefixed messages. After a malformed frame it yields nothing more, as the boundaries are lost. */
 public final class FrameDecoder extends ByteToMessageDecoder {
-    /** The first frame comes from a peer that has not yet said who it is, so it gets little memory. */
-    private static final int MAX_FIRST_FRAME_BYTES = 16 << 10;
-
     private final Parser<?> parser;
-    private int limit = MAX_FIRST_FRAME_BYTES;
+    private int limit = Formats.MAX_FIRST_FRAME_BYTES;
     private boolean broken;
 
     public FrameDecoder(Parser<?> parser) {

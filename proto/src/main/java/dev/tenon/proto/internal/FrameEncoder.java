@@ -13,10 +13,16 @@ public final class FrameEncoder extends MessageToByteEncoder<MessageLite> {
         super(MessageLite.class);
     }
 
+    /** A buffer that had to grow could end up twice the size. */
+    @Override
+    protected ByteBuf allocateBuffer(ChannelHandlerContext context, MessageLite message, boolean preferDirect) {
+        return context.alloc().ioBuffer(Integer.BYTES + message.getSerializedSize());
+    }
+
     @Override
     protected void encode(ChannelHandlerContext context, MessageLite message, ByteBuf out) throws IOException {
         int length = message.getSerializedSize();
-        out.ensureWritable(Integer.BYTES + length).writeInt(length);
+        out.writeInt(length);
         CodedOutputStream body = CodedOutputStream.newInstance(out.nioBuffer(out.writerIndex(), length));
         message.writeTo(body);
         body.flush();

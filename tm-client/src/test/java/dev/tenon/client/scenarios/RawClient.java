@@ -2,7 +2,9 @@ package dev.tenon.client.scenarios;
 
 import dev.tenon.proto.internal.Address;
 import dev.tenon.proto.internal.Wire;
+import java.io.BufferedOutputStream;
 import java.io.DataInputStream;
+import java.io.DataOutputStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.Socket;
@@ -39,7 +41,13 @@ final class RawClient implements AutoCloseable {
     }
 
     void send(Wire.Request.Builder request) throws IOException {
-        send(Wire.ClientFrame.newBuilder().setRequest(request).build().toByteArray());
+        Wire.ClientFrame frame =
+                Wire.ClientFrame.newBuilder().setRequest(request).build();
+        // Streamed, so that many connections can send one large message without a copy each.
+        DataOutputStream out = new DataOutputStream(new BufferedOutputStream(socket.getOutputStream(), 1024));
+        out.writeInt(frame.getSerializedSize());
+        frame.writeTo(out);
+        out.flush();
     }
 
     void send(byte[] message) throws IOException {

@@ -1,5 +1,6 @@
 package dev.tenon.server.internal.admin;
 
+import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.server.internal.core.Coordinator;
 import dev.tenon.server.internal.core.Inspector;
@@ -57,9 +58,17 @@ final class Monitoring implements AutoCloseable {
             exposition = new Exposition(activity, limits);
         }
         List<ResourceView> resources = node.isLeading() ? node.inspect(Inspector::resources) : List.of();
+        boolean seated = node.consensus.membership() != null;
+        long stateBytes = seated ? node.read(Coordinator::heapBytes) : 0;
+        List<Log.MemberLimit> members = seated ? node.read(Coordinator::memberLimits) : List.of();
+        long stateLimit = members.stream()
+                .mapToLong(Log.MemberLimit::getMaxStateMb)
+                .filter(megabytes -> megabytes > 0)
+                .reduce(limits.get(Limits.Limit.MAX_STATE_MB), Math::min);
         return Reply.text(
                 Exposition.CONTENT_TYPE,
-                exposition.scrape(new Exposition.Reading(node.cluster(), census(), resources, directory.freeBytes())));
+                exposition.scrape(new Exposition.Reading(
+                        node.cluster(), census(), resources, directory.freeBytes(), stateBytes, stateLimit << 20)));
     }
 
     @Override

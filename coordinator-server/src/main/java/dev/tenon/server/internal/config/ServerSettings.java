@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * next port up.
  *
  * @param advertise this node's address as others see it
+ * @param limits are lowered to what this JVM's memory allows
  * @param peers the members, this one among them; empty for a single node, which then opens no peer port
  */
 public record ServerSettings(
@@ -25,6 +26,7 @@ public record ServerSettings(
         boolean insecure) {
 
     public ServerSettings {
+        limits = MemoryBudget.ofThisJvm().fit(limits);
         InetAddress host = listen.resolve().getAddress();
         if (host == null) {
             throw new StartupException("Cannot listen on " + listen + ": the host is unknown.");

@@ -62,10 +62,7 @@ final class Admission {
     Wire.@Nullable Failure branches(Transaction transaction, List<Wire.Branch> branches) {
         Log.Rules rules = ledger.rules();
         if (ledger.isDiskLow()) {
-            return Failures.of(
-                    Code.LIMIT,
-                    "Refused by the coordinator's limit " + Limit.MIN_FREE_DISK_MB
-                            + ": its disk is nearly full. It takes new work again once there is room.");
+            return Failures.lowDisk();
         }
         if (transaction.branches.size() + branches.size() > rules.getMaxBranchesPerTransaction()) {
             return Failures.limit(
@@ -125,7 +122,7 @@ final class Admission {
             }
             resource = new Resource(
                     Stored.Resource.newBuilder().setName(named.getName()).build());
-            ledger.resources.put(resource.name, resource);
+            ledger.add(resource);
         }
         if (resource.identity.isEmpty()) {
             resource.identity = named.getIdentity();

@@ -9,6 +9,11 @@ public interface Caller {
 
     void lease(Wire.Lease lease);
 
+    /** False while too much waits to be sent for another lease to join it. */
+    default boolean hasRoomForLease() {
+        return true;
+    }
+
     /** False from before {@link Leadership#callerGone} on. */
     boolean isPresent();
 

@@ -18,12 +18,14 @@ final class Claim implements Comparable<Claim> {
     boolean granted;
 
     private final Wire.Claim asked;
+    private final long grantedBytes;
 
     Claim(Transaction transaction, Resource resource, long sequence, Wire.Claim asked, long waitUntil) {
         this.transaction = transaction;
         this.resource = resource;
         this.sequence = sequence;
         this.asked = asked;
+        grantedBytes = HeapCost.claim(asked);
         this.waitUntil = waitUntil;
         for (Wire.LockSet set : asked.getLocksList()) {
             for (String key : set.getKeysList()) {
@@ -37,6 +39,10 @@ final class Claim implements Comparable<Claim> {
 
     long id() {
         return asked.getId();
+    }
+
+    long heapBytes() {
+        return grantedBytes + (granted ? 0 : HeapCost.waiting(locks.size()));
     }
 
     boolean mayWait() {

@@ -7,6 +7,7 @@ import dev.tenon.proto.internal.Stored;
 import dev.tenon.proto.internal.Wire;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,7 +28,12 @@ public final class Coordinator {
 
     /** Carries on from whatever the storage holds. */
     public Coordinator(Storage storage) {
-        ledger = new Ledger(new Records(storage));
+        this(storage, bytes -> {});
+    }
+
+    /** @param onGrowth hears {@link #heapBytes} whenever it rises. If it throws, this core must not be used again. */
+    public Coordinator(Storage storage, LongConsumer onGrowth) {
+        ledger = new Ledger(new Records(storage), onGrowth);
         if (ledger.meta.getVersion() > Formats.STORE_VERSION) {
             throw new NewerFormatException("stored state", ledger.meta.getVersion(), Formats.STORE_VERSION);
         }
@@ -80,6 +86,16 @@ public final class Coordinator {
     /** The earliest time at which an entry with no command would change something. */
     public long nextTimer() {
         return decisions.nextTimer();
+    }
+
+    /** An upper estimate of the heap that the state takes. */
+    public long heapBytes() {
+        return ledger.heapBytes();
+    }
+
+    /** What the last leader knew of each member's {@code max-state-mb}. */
+    public List<Log.MemberLimit> memberLimits() {
+        return ledger.rules().getMemberLimitsList();
     }
 
     public Wire.Census census() {
@@ -153,7 +169,7 @@ public final class Coordinator {
     }
 
     private void restore() {
-        ledger.records.readResources(stored -> ledger.resources.put(stored.getName(), new Resource(stored)));
+        ledger.records.readResources(stored -> ledger.add(new Resource(stored)));
         ledger.records.readLive(new Records.LiveVisitor() {
             @Override
             public void transaction(RawXid xid, Stored.Transaction header) {
@@ -164,7 +180,7 @@ public final class Coordinator {
             public void branch(RawXid xid, long sequence, Stored.Branch stored) {
                 Transaction transaction = ledger.transaction(xid);
                 Resource resource = ledger.resource(stored.getResource());
-                transaction.add(new Branch(transaction, resource, sequence, stored));
+                ledger.add(new Branch(transaction, resource, sequence, stored));
                 resource.uses += stored.getDone() ? 0 : 1;
             }
 
@@ -180,7 +196,7 @@ public final class Coordinator {
 
             @Override
             public void join(RawXid xid, long joinId, boolean open) {
-                ledger.transaction(xid).setJoin(joinId, open);
+                ledger.setJoin(ledger.transaction(xid), joinId, open);
             }
         });
         ledger.live.values().forEach(decisions::restore);

@@ -99,6 +99,7 @@ final class Decisions {
                 .setReason(reason)
                 .build();
         ledger.records.save(transaction);
+        ledger.recharge(transaction);
         ledger.emit(new Event.Decided(transaction.header));
         for (Claim wait : List.copyOf(transaction.waiting)) {
             locking.drop(

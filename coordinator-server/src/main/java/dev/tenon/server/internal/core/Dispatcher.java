@@ -28,6 +28,11 @@ final class Dispatcher {
     private static final int MAX_SLOTS = 64;
     private static final long MAX_COMMIT_INTERVAL = 1_000;
 
+    /** Only so many tasks, those that failed last, keep the words of their failure. */
+    private static final int MAX_TROUBLED = 2048;
+
+    private static final int SERVER_BYTES = 200;
+
     /** One client's offer to serve one resource. */
     private static final class Server {
         final long id;
@@ -40,6 +45,11 @@ final class Dispatcher {
             this.id = id;
             this.caller = caller;
             this.offer = offer;
+        }
+
+        long heapBytes() {
+            Wire.Resource resource = offer.getResource();
+            return SERVER_BYTES + HeapCost.text(resource.getName()) + HeapCost.text(resource.getIdentity());
         }
 
         boolean hasRoomFor(Backlog backlog) {
@@ -92,6 +102,8 @@ final class Dispatcher {
     private final Map<Long, Lease> leases = new LinkedHashMap<>();
 
     private final Queue<Retry> retries = new PriorityQueue<>(Comparator.comparingLong(Retry::at));
+    private final Set<Task> troubled = new LinkedHashSet<>();
+    private long serverBytes;
     private long lastId;
     private long nextWake = Long.MAX_VALUE;
 
@@ -109,11 +121,19 @@ final class Dispatcher {
         Service service = services.computeIfAbsent(resource.name, unused -> new Service(resource));
         for (Server server : service.servers) {
             if (server.caller.equals(caller)) {
+                serverBytes -= server.heapBytes();
                 server.offer = offer;
+                serverBytes += server.heapBytes();
                 return;
             }
         }
-        service.servers.add(new Server(++lastId, caller, offer));
+        Server server = new Server(++lastId, caller, offer);
+        service.servers.add(server);
+        serverBytes += server.heapBytes();
+    }
+
+    long heapBytes() {
+        return serverBytes;
     }
 
     /** Call it after the core has applied the report. */
@@ -125,7 +145,13 @@ final class Dispatcher {
     }
 
     void callerGone(Caller caller, long now) {
-        services.values().forEach(service -> service.servers.removeIf(server -> server.caller.equals(caller)));
+        for (Service service : services.values()) {
+            service.servers.removeIf(server -> {
+                boolean gone = server.caller.equals(caller);
+                serverBytes -= gone ? server.heapBytes() : 0;
+                return gone;
+            });
+        }
         endLeases(lease -> lease.server().caller.equals(caller), "Its client disconnected.", now);
     }
 
@@ -209,6 +235,7 @@ final class Dispatcher {
         endLeases(lease -> true, "", 0);
         retries.forEach(retry -> retry.task().backlog.giveBack(retry.task()));
         retries.clear();
+        troubled.forEach(task -> task.trouble = "");
     }
 
     private void dispatch(Service service, Backlog backlog, long now) {
@@ -239,7 +266,7 @@ final class Dispatcher {
         if (server == null || !isFit(server, service, resource.sequenced)) {
             server = choose(service, resource.sequenced, resource.batch.get(0).task().lastServer);
         }
-        if (server != null) {
+        if (server != null && server.caller.hasRoomForLease()) {
             service.publisher = server;
             service.batchLeased = true;
             lease(new Lease(service, server, List.copyOf(resource.batch), resource.batchNumber, now + LEASE_MILLIS));
@@ -252,7 +279,7 @@ final class Dispatcher {
         for (int i = 0; i < service.servers.size(); i++) {
             service.turn = (service.turn + 1) % service.servers.size();
             Server server = service.servers.get(service.turn);
-            if (isFit(server, service, backlog)) {
+            if (isFit(server, service, backlog) && server.caller.hasRoomForLease()) {
                 if (server.id != lastServer) {
                     return server;
                 }
@@ -305,7 +332,9 @@ final class Dispatcher {
             if (branch.isUnfinished() && failed.add(branch.task())) {
                 branch.task().failures++;
                 branch.task().lastServer = lease.server().id;
-                branch.task().trouble = trouble;
+                noteTrouble(branch.task(), trouble);
+            } else if (branch.task().unfinished == 0) {
+                troubled.remove(branch.task());
             }
         }
         if (lease.batch() != 0) {
@@ -318,6 +347,17 @@ final class Dispatcher {
             } else {
                 task.backlog.giveBack(task);
             }
+        }
+    }
+
+    private void noteTrouble(Task task, String trouble) {
+        task.trouble = trouble;
+        troubled.remove(task);
+        troubled.add(task);
+        if (troubled.size() > MAX_TROUBLED) {
+            Task oldest = troubled.iterator().next();
+            oldest.trouble = "";
+            troubled.remove(oldest);
         }
     }
 

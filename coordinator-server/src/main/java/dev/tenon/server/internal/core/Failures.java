@@ -14,6 +14,13 @@ final class Failures {
         return of(Wire.Failure.Code.INVALID, message);
     }
 
+    static Wire.Failure lowDisk() {
+        return of(
+                Wire.Failure.Code.LIMIT,
+                "Refused by the coordinator's limit " + Limits.Limit.MIN_FREE_DISK_MB
+                        + ": its disk is nearly full. It takes new work again once there is room.");
+    }
+
     static Wire.Failure limit(Object name, long value, String what) {
         return of(Wire.Failure.Code.LIMIT, "Refused by the coordinator's limit " + name + " (" + value + "): " + what);
     }

@@ -27,6 +27,7 @@ public final class Inspector {
     /** A parking may hold megabytes, and the write path waits while it is read. */
     private static final int PARKINGS_SHOWN = 20;
 
+    private static final int PARKING_BYTES_SHOWN = 2 << 20;
     private static final int LOCKS_SHOWN = 100;
     private static final int ACTIONS_SHOWN = 100;
 
@@ -52,9 +53,16 @@ public final class Inspector {
         }
         List<BranchView> branches = new ArrayList<>();
         int parked = 0;
+        long parkingBytes = 0;
         for (Branch branch : transaction.branches.values()) {
             parked += branch.stored.getParked() ? 1 : 0;
-            branches.add(view(branch, parked <= PARKINGS_SHOWN));
+            Wire.Parking parking = parked <= PARKINGS_SHOWN && parkingBytes < PARKING_BYTES_SHOWN
+                    ? parking(xid, branch.stored.getId())
+                    : null;
+            parkingBytes += parking == null
+                    ? 0
+                    : parking.getSerializedSize() - parking.getBody().size();
+            branches.add(view(branch, parking));
         }
         TransactionSummary summary = Views.summary(transaction, now);
         List<LockView> locks = new LockSurvey(ledger)
@@ -75,7 +83,7 @@ public final class Inspector {
     /** Null unless the transaction is live and has this branch. */
     public @Nullable BranchView branch(RawXid xid, long id) {
         Branch branch = find(xid, id);
-        return branch == null ? null : view(branch, true);
+        return branch == null ? null : view(branch, parking(xid, id));
     }
 
     /** Null unless the branch is parked. */
@@ -128,12 +136,12 @@ public final class Inspector {
         return transaction == null ? null : transaction.branches.get(id);
     }
 
-    private BranchView view(Branch branch, boolean withParking) {
+    private BranchView view(Branch branch, Wire.@Nullable Parking parking) {
         return view(
                 branch.transaction.header,
                 branch.stored,
                 branch.transaction.isDecided() && branch.isUnfinished() ? branch.task() : null,
-                withParking && branch.stored.getParked() ? ledger.records.parking(branch) : null);
+                parking);
     }
 
     private BranchView view(

@@ -34,6 +34,7 @@ public final class Leadership {
     private final NavigableSet<Owed> rollbacksByTime =
             new TreeSet<>(Comparator.comparingLong(Owed::until).thenComparingLong(Owed::number));
     private long lastNumber;
+    private long owedBytes;
 
     /** @param seed differs from that of every other term */
     public Leadership(Coordinator coordinator, long seed) {
@@ -80,6 +81,7 @@ public final class Leadership {
             String resource = drain.submission().request().getDrain().getResource();
             boolean over = drain.until() <= now || !dispatcher.hasWorkDue(resource, drain.sequence());
             if (over) {
+                owedBytes -= drain.submission().heapBytes();
                 respond(drain.submission(), Wire.Response.getDefaultInstance());
             }
             return over;
@@ -99,6 +101,17 @@ public final class Leadership {
 
     public void callerGone(Caller caller, long now) {
         dispatcher.callerGone(caller, now);
+    }
+
+    /** About what the requests that wait for an answer, and the offers to serve, take on the heap. */
+    long heapBytes() {
+        return owedBytes + dispatcher.heapBytes();
+    }
+
+    /** Drops the waiting requests of callers that have gone. It looks at every one. */
+    void forgetAbsentCallers() {
+        Predicate<Owed> absent = owed -> !owed.submission().caller().isPresent();
+        List.copyOf(owedByXid.keySet()).forEach(xid -> collect(xid, absent));
     }
 
     public void close() {
@@ -123,6 +136,7 @@ public final class Leadership {
             respond(submission, response);
         } else if (request.hasDrain()) {
             long until = now + request.getDrain().getWait();
+            owedBytes += submission.heapBytes();
             drains.add(new Owed(++lastNumber, submission, until, ledger.meta.getSequence()));
         } else if (request.getRollback().getWait() > 0) {
             RawXid xid = RawXid.from(request.getXid());
@@ -175,6 +189,7 @@ public final class Leadership {
 
     private Owed owe(Submission submission, long until) {
         Owed owed = new Owed(++lastNumber, submission, until, 0);
+        owedBytes += submission.heapBytes();
         owedByXid
                 .computeIfAbsent(RawXid.from(submission.request().getXid()), unused -> new ArrayList<>(1))
                 .add(owed);
@@ -193,6 +208,7 @@ public final class Leadership {
             owedByXid.remove(xid);
         }
         taken.forEach(rollbacksByTime::remove);
+        taken.forEach(owed -> owedBytes -= owed.submission().heapBytes());
         return taken.stream().map(Owed::submission).toList();
     }
 

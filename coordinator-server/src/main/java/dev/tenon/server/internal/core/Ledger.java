@@ -13,6 +13,7 @@ import java.util.NavigableSet;
 import java.util.Objects;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** The coordinator's memory: its time, the live transactions, the outcomes of finished ones, and the resources. */
@@ -29,11 +30,14 @@ final class Ledger {
     /** In the order of their deadlines. */
     final NavigableSet<RawXid> undecided = new TreeSet<>();
 
+    private final LongConsumer onGrowth;
     private List<Event> events = new ArrayList<>();
     private long wallClock;
     private boolean lowDisk;
+    private long heapBytes;
 
-    Ledger(Records records) {
+    Ledger(Records records, LongConsumer onGrowth) {
+        this.onGrowth = onGrowth;
         this.records = records;
         Stored.Meta stored = records.meta();
         meta = stored == null
@@ -55,6 +59,25 @@ final class Ledger {
 
     Log.Rules rules() {
         return meta.getRules();
+    }
+
+    /** The sum of {@link HeapCost} over all that is live. */
+    long heapBytes() {
+        return heapBytes;
+    }
+
+    void charge(long bytes) {
+        heapBytes += bytes;
+        if (bytes > 0) {
+            onGrowth.accept(heapBytes);
+        }
+    }
+
+    /** Call it after a live transaction's header, branches or joins have changed. Claims are charged apart. */
+    void recharge(Transaction transaction) {
+        long before = transaction.chargedBytes;
+        transaction.chargedBytes = transaction.heapBytes();
+        charge(transaction.chargedBytes - before);
     }
 
     long nextSequence() {
@@ -109,12 +132,29 @@ final class Ledger {
             // A participant named the transaction first, and only the initiator knows the label.
             transaction.header = transaction.header.toBuilder().setLabel(label).build();
             records.save(transaction);
+            recharge(transaction);
         }
         return transaction;
     }
 
+    void add(Resource resource) {
+        resources.put(resource.name, resource);
+        charge(HeapCost.resource(resource.name));
+    }
+
+    void add(Branch branch) {
+        branch.transaction.add(branch);
+        recharge(branch.transaction);
+    }
+
+    void setJoin(Transaction transaction, long joinId, boolean open) {
+        transaction.setJoin(joinId, open);
+        recharge(transaction);
+    }
+
     void add(Transaction transaction) {
         live.put(transaction.xid, transaction);
+        recharge(transaction);
         if (!transaction.isDecided()) {
             undecided.add(transaction.xid);
         }
@@ -173,6 +213,8 @@ final class Ledger {
 
     private void remove(Transaction transaction) {
         live.remove(transaction.xid);
+        charge(-transaction.chargedBytes);
+        transaction.chargedBytes = 0;
         undecided.remove(transaction.xid);
         records.delete(transaction);
     }

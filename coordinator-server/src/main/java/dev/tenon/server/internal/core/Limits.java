@@ -16,6 +16,8 @@ public final class Limits {
         MAX_LOCKS(1_000_000),
         MAX_BACKLOG_PER_RESOURCE(100_000),
         MAX_RESOURCES(10_000),
+        /** The heap that unfinished work may take. Like the next, it is lowered to what the node has room for. */
+        MAX_STATE_MB(Integer.MAX_VALUE),
         MAX_CONNECTIONS(10_000),
         MIN_FREE_DISK_MB(128),
 

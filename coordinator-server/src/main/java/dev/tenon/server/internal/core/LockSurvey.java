@@ -14,6 +14,9 @@ import java.util.function.Predicate;
 
 /** Lists locks with their holders and waiters, the contended ones first. */
 final class LockSurvey {
+    /** Bounds the memory of one listing. With more keys waited for, it ranks only those that it meets first. */
+    private static final int MAX_WAITED_KEYS = 50_000;
+
     private record Parties(List<Claim> holders, List<Claim> waiters) {}
 
     private final Ledger ledger;
@@ -26,7 +29,8 @@ final class LockSurvey {
     /** Call it once. It lists the wanted keys of these transactions, with every transaction that has a part in them. */
     LockView.Page list(
             Collection<Transaction> transactions, Predicate<LockKey> wanted, boolean waitedForOnly, int limit) {
-        transactions.forEach(transaction -> choose(transaction.waiting, wanted, Integer.MAX_VALUE));
+        transactions.forEach(transaction -> choose(transaction.waiting, wanted, MAX_WAITED_KEYS));
+        boolean partial = chosen.size() == MAX_WAITED_KEYS;
         if (!waitedForOnly) {
             int enough = chosen.size() + limit + 1;
             transactions.forEach(transaction -> choose(transaction.claims.values(), wanted, enough));
@@ -47,7 +51,7 @@ final class LockSurvey {
                 .limit(limit)
                 .map(lock -> view(lock.getKey(), lock.getValue()))
                 .toList();
-        return new LockView.Page(locks, chosen.size() > limit);
+        return new LockView.Page(locks, partial || chosen.size() > limit);
     }
 
     /** A claim waits for all of its keys at once, also for those that are free or that everyone only shares. */

@@ -248,6 +248,7 @@ final class Locking {
         lockCount += (long) sign * claim.locks.size();
         claim.transaction.lockCount += sign * claim.locks.size();
         claim.resource.uses += sign;
+        ledger.charge(sign * claim.heapBytes());
     }
 
     private static String describe(Obstacle obstacle) {

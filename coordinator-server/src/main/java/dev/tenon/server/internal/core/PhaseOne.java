@@ -190,14 +190,14 @@ final class PhaseOne {
                     .setRegisteredAt(ledger.wallClock())
                     .build();
             Branch branch = new Branch(transaction, resource, ledger.nextSequence(), stored);
-            transaction.add(branch);
+            ledger.add(branch);
             resource.uses++;
             ledger.records.add(branch, asked.getPayload());
         }
     }
 
     private void setJoin(Transaction transaction, long joinId, boolean open) {
-        transaction.setJoin(joinId, open);
+        ledger.setJoin(transaction, joinId, open);
         ledger.records.saveJoin(transaction, joinId, open);
     }
 

@@ -29,6 +29,8 @@ final class Transaction {
     int openJoins;
     int lockCount;
     long sequencedBytes;
+    long chargedBytes;
+    private long branchBytes;
 
     Transaction(RawXid xid, Stored.Transaction header) {
         this.xid = xid;
@@ -52,8 +54,14 @@ final class Transaction {
         return !isDecided() && branches.isEmpty() && claims.isEmpty() && joins.isEmpty();
     }
 
+    /** Without its claims. */
+    long heapBytes() {
+        return HeapCost.transaction(header) + branchBytes + (long) joins.size() * HeapCost.JOIN;
+    }
+
     void add(Branch branch) {
         branches.put(branch.stored.getId(), branch);
+        branchBytes += HeapCost.branch(branch.resource.name, branch.stored.getLane());
         if (branch.stored.getSequenced()) {
             sequencedBytes += branch.leasedBytes();
         }

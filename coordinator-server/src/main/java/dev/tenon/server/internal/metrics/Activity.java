@@ -91,6 +91,11 @@ public final class Activity implements Observer {
         }
     }
 
+    @Override
+    public void refusedAtLimit() {
+        count(refusedByCode, Wire.Failure.Code.LIMIT);
+    }
+
     long rolledBack() {
         return rolledBackByCause.values().stream().mapToLong(AtomicLong::get).sum();
     }

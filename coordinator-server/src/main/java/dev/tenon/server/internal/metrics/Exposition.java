@@ -34,7 +34,13 @@ public final class Exposition implements AutoCloseable {
     public static final String CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8";
 
     /** What one scrape reads of the node. */
-    public record Reading(ClusterView cluster, Wire.Census census, List<ResourceView> resources, long freeDiskBytes) {}
+    public record Reading(
+            ClusterView cluster,
+            Wire.Census census,
+            List<ResourceView> resources,
+            long freeDiskBytes,
+            long stateBytes,
+            long stateLimitBytes) {}
 
     private final PrometheusMeterRegistry registry = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
     private final List<Consumer<Reading>> gauges = new ArrayList<>();
@@ -50,6 +56,8 @@ public final class Exposition implements AutoCloseable {
                 "lock.waiters",
                 "Lock requests that are waiting",
                 now -> now.census().getLockWaits());
+        gauge("state.bytes", "Heap that unfinished work takes, at most", Reading::stateBytes);
+        gauge("state.limit.bytes", "The least max-state-mb of any member", Reading::stateLimitBytes);
         gauge("disk.free.bytes", "Room on the data directory's disk", Reading::freeDiskBytes);
         gauge("raft.leader", "1 if this node leads", now -> now.cluster().leading() ? 1 : 0);
         gauge("raft.term", "Rises with each election", now -> now.cluster().term());

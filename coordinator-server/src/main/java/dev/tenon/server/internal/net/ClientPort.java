@@ -1,21 +1,18 @@
 package dev.tenon.server.internal.net;
 
-import com.google.protobuf.DiscardUnknownFieldsParser;
-import com.google.protobuf.Parser;
 import dev.tenon.proto.internal.Address;
-import dev.tenon.proto.internal.FrameDecoder;
 import dev.tenon.proto.internal.FrameEncoder;
-import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.config.MemoryBudget;
 import dev.tenon.server.internal.config.ServerSettings;
 import dev.tenon.server.internal.config.StartupException;
 import dev.tenon.server.internal.raft.Consensus;
 import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.AdaptiveRecvByteBufAllocator;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
-import io.netty.channel.WriteBufferWaterMark;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.handler.flush.FlushConsolidationHandler;
 import io.netty.handler.ssl.SslContext;
@@ -31,10 +28,6 @@ public final class ClientPort implements AutoCloseable {
     /** A client sends heartbeats twice a second. After this long without a byte, its work goes to another. */
     private static final int SILENCE_SECONDS = 10;
 
-    /** In the log, an unknown field could mean something to a newer member, or nest too deeply to be read back. */
-    private static final Parser<Wire.ClientFrame> KNOWN_FIELDS =
-            DiscardUnknownFieldsParser.wrap(Wire.ClientFrame.parser());
-
     private final EventLoopGroup loops;
     private final Address address;
 
@@ -47,7 +40,9 @@ public final class ClientPort implements AutoCloseable {
         ChannelFuture bound = new ServerBootstrap()
                 .group(loops)
                 .channel(NioServerSocketChannel.class)
-                .childOption(ChannelOption.WRITE_BUFFER_WATER_MARK, new WriteBufferWaterMark(8 << 20, 16 << 20))
+                .childOption(
+                        ChannelOption.RCVBUF_ALLOCATOR,
+                        new AdaptiveRecvByteBufAllocator(64, 2048, FrameReceiver.SMALL_BYTES))
                 .childHandler(pipeline(settings, consensus, tls))
                 .bind(settings.listen().resolve())
                 .awaitUninterruptibly();
@@ -76,6 +71,9 @@ public final class ClientPort implements AutoCloseable {
     private static ChannelInitializer<Channel> pipeline(
             ServerSettings settings, Consensus consensus, @Nullable SslContext tls) {
         AtomicInteger connections = new AtomicInteger();
+        MemoryBudget memory = MemoryBudget.ofThisJvm();
+        ReceiveBudget receiving = new ReceiveBudget(memory.receiveBytes());
+        SendBudget sending = new SendBudget(memory.sendBytes());
         return new ChannelInitializer<>() {
             @Override
             protected void initChannel(Channel channel) {
@@ -83,10 +81,11 @@ public final class ClientPort implements AutoCloseable {
                 if (tls != null) {
                     channel.pipeline().addLast(tls.newHandler(channel.alloc()));
                 }
+                FrameReceiver receiver = new FrameReceiver(channel, receiving);
                 channel.pipeline()
                         .addLast(new FlushConsolidationHandler(256, true))
-                        .addLast(new FrameDecoder(KNOWN_FIELDS), new FrameEncoder())
-                        .addLast(new Greeter(settings, consensus, connections));
+                        .addLast(receiver, new FrameEncoder())
+                        .addLast(new Greeter(settings, consensus, connections, receiver, sending));
             }
         };
     }

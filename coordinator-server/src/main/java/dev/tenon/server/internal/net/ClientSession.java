@@ -5,6 +5,7 @@ import dev.tenon.proto.internal.Wire;
 import dev.tenon.server.internal.core.Caller;
 import dev.tenon.server.internal.core.Submission;
 import dev.tenon.server.internal.raft.Term;
+import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelHandlerContext;
@@ -20,27 +21,39 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** An accepted client, for one term. It is not read from while the queue is full or while it reads too slowly. */
-final class ClientSession extends SimpleChannelInboundHandler<Wire.ClientFrame> implements Caller {
+final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Received> implements Caller {
     private static final Logger LOG = LoggerFactory.getLogger(ClientSession.class);
     private static final int HEARTBEAT_MILLIS = 500;
 
     /** Pausing would not do for these: what a held request waits for may be next on the same connection. */
     private static final int MAX_UNANSWERED = 50_000;
 
+    /** What Netty keeps for each frame that waits to be written. */
+    private static final int WRITE_OVERHEAD = 256;
+
     private final Channel channel;
+    private final FrameReceiver receiver;
+    private final SendBudget.Account unsent;
     private final Term term;
     private final String name;
     private final Runnable flush;
     private final AtomicInteger unanswered = new AtomicInteger();
     private volatile boolean present = true;
-    private boolean queueFull;
+    private volatile boolean queueFull;
+    private boolean behind;
+
+    /** The answering thread's alone. */
+    private long unflushedBytes;
+
     private List<String> knownMembers = List.of();
 
-    ClientSession(Channel channel, Term term, String name) {
+    ClientSession(Channel channel, Term term, String name, FrameReceiver receiver, SendBudget sending) {
+        this.receiver = receiver;
+        unsent = sending.new Account();
         this.name = Formats.clip(name);
         this.channel = channel;
         this.term = term;
-        flush = channel::flush;
+        flush = this::flush;
     }
 
     void open(Wire.Welcome welcome, Supplier<List<String>> members) {
@@ -49,6 +62,7 @@ final class ClientSession extends SimpleChannelInboundHandler<Wire.ClientFrame> 
             dismiss();
             return;
         }
+        receiver.trust(this::wantsFrame);
         send(Wire.ServerFrame.newBuilder().setWelcome(welcome));
         Future<?> heartbeats = channel.eventLoop()
                 .scheduleWithFixedDelay(
@@ -61,31 +75,25 @@ final class ClientSession extends SimpleChannelInboundHandler<Wire.ClientFrame> 
     }
 
     @Override
-    protected void channelRead0(ChannelHandlerContext context, Wire.ClientFrame frame) {
-        if (!frame.hasRequest() || !present) {
+    protected void channelRead0(ChannelHandlerContext context, FrameReceiver.Received received) {
+        if (!received.frame().hasRequest() || !present) {
             return;
         }
-        Submission submission = Submission.of(this, frame.getRequest());
+        Submission submission = Submission.of(this, received.frame().getRequest(), received.heapBytes());
         if (unanswered.incrementAndGet() > MAX_UNANSWERED) {
             LOG.warn(
                     "Closing the connection from {}: it has {} requests open.",
                     channel.remoteAddress(),
                     MAX_UNANSWERED);
             dismiss();
-        } else if (!term.submit(submission) && !queueFull) {
-            setQueueFull(true);
-            term.whenRoomy(() -> channel.eventLoop().execute(() -> setQueueFull(false)));
+        } else {
+            term.submit(submission);
         }
     }
 
     @Override
-    public void channelWritabilityChanged(ChannelHandlerContext context) {
-        setQueueFull(queueFull);
-    }
-
-    @Override
     public void userEventTriggered(ChannelHandlerContext context, Object event) {
-        if (event instanceof IdleStateEvent && !queueFull) {
+        if (event instanceof IdleStateEvent && !queueFull && !receiver.awaitsMemory()) {
             LOG.info("Closing the connection from {}: it is silent or does not read.", channel.remoteAddress());
             dismiss();
         }
@@ -102,12 +110,23 @@ final class ClientSession extends SimpleChannelInboundHandler<Wire.ClientFrame> 
     @Override
     public void respond(Submission submission, Wire.Response response) {
         unanswered.decrementAndGet();
+        if (present && unsent.isOverdrawn()) {
+            LOG.warn(
+                    "Closing the connection from {}: its unread answers take too much memory.",
+                    channel.remoteAddress());
+            dismiss();
+        }
         sendWithOthers(Wire.ServerFrame.newBuilder().setResponse(response));
     }
 
     @Override
     public void lease(Wire.Lease lease) {
         sendWithOthers(Wire.ServerFrame.newBuilder().setLease(lease));
+    }
+
+    @Override
+    public boolean hasRoomForLease() {
+        return unsent.hasRoomForLease();
     }
 
     @Override
@@ -138,22 +157,57 @@ final class ClientSession extends SimpleChannelInboundHandler<Wire.ClientFrame> 
         send(Wire.ServerFrame.newBuilder().setHeartbeat(heartbeat));
     }
 
-    private void setQueueFull(boolean full) {
-        queueFull = full;
-        channel.config().setAutoRead(!full && channel.isWritable());
+    private boolean wantsFrame() {
+        behind = unsent.isBehind();
+        if (!behind && !queueFull && !term.hasRoom()) {
+            queueFull = true;
+            term.whenRoomy(() -> {
+                queueFull = false;
+                receiver.resume();
+            });
+            return false;
+        }
+        return !behind && !queueFull;
     }
 
     /** Waking the event loop for each frame would split one entry's responses over many packets. */
     private void sendWithOthers(Wire.ServerFrame.Builder frame) {
         if (present) {
-            ChannelFuture unused = channel.write(frame.build(), channel.voidPromise());
+            Wire.ServerFrame built = frame.build();
+            unflushedBytes += charge(built);
+            ChannelFuture unused = channel.write(built, channel.voidPromise());
             term.afterAnswers(flush);
         }
     }
 
+    private void flush() {
+        writeAndRefund(Unpooled.EMPTY_BUFFER, unflushedBytes);
+        unflushedBytes = 0;
+    }
+
     private void send(Wire.ServerFrame.Builder frame) {
         if (present) {
-            ChannelFuture unused = channel.writeAndFlush(frame.build(), channel.voidPromise());
+            Wire.ServerFrame built = frame.build();
+            writeAndRefund(built, charge(built));
         }
+    }
+
+    private long charge(Wire.ServerFrame frame) {
+        long bytes = WRITE_OVERHEAD + frame.getSerializedSize();
+        unsent.add(bytes);
+        return bytes;
+    }
+
+    /** Writes complete in order, and all fail when the connection closes. */
+    private void writeAndRefund(Object last, long bytes) {
+        channel.writeAndFlush(last).addListener(written -> {
+            unsent.add(-bytes);
+            if (!written.isSuccess()) {
+                dismiss();
+            } else if (behind) {
+                behind = false;
+                receiver.resume();
+            }
+        });
     }
 }

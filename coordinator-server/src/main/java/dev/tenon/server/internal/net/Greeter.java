@@ -19,17 +19,26 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Answers a connection's Hello: turns it away with a reason, or hands it to a {@link ClientSession}. */
-final class Greeter extends SimpleChannelInboundHandler<Wire.ClientFrame> {
+final class Greeter extends SimpleChannelInboundHandler<FrameReceiver.Received> {
     private static final Logger LOG = LoggerFactory.getLogger(Greeter.class);
     private static final int HELLO_SECONDS = 10;
 
     private final ServerSettings settings;
     private final Consensus consensus;
     private final AtomicInteger connections;
+    private final FrameReceiver receiver;
+    private final SendBudget sending;
     private @Nullable Future<?> deadline;
     private boolean answered;
 
-    Greeter(ServerSettings settings, Consensus consensus, AtomicInteger connections) {
+    Greeter(
+            ServerSettings settings,
+            Consensus consensus,
+            AtomicInteger connections,
+            FrameReceiver receiver,
+            SendBudget sending) {
+        this.receiver = receiver;
+        this.sending = sending;
         this.settings = settings;
         this.consensus = consensus;
         this.connections = connections;
@@ -56,11 +65,11 @@ final class Greeter extends SimpleChannelInboundHandler<Wire.ClientFrame> {
     }
 
     @Override
-    protected void channelRead0(ChannelHandlerContext context, Wire.ClientFrame frame) {
+    protected void channelRead0(ChannelHandlerContext context, FrameReceiver.Received received) {
         if (answered) {
             return;
         }
-        Wire.Hello hello = frame.getHello();
+        Wire.Hello hello = received.frame().getHello();
         Term term = consensus.term();
         if (hello.getOldestVersion() > Formats.WIRE_VERSION || hello.getNewestVersion() < 1) {
             reject(
@@ -89,7 +98,8 @@ final class Greeter extends SimpleChannelInboundHandler<Wire.ClientFrame> {
                     .setMaxTimeout(settings.limits().maxTimeout().toMillis())
                     .addAllMembers(consensus.clientAddresses())
                     .build();
-            ClientSession session = new ClientSession(context.channel(), term, hello.getClientName());
+            ClientSession session =
+                    new ClientSession(context.channel(), term, hello.getClientName(), receiver, sending);
             context.pipeline().replace(this, "session", session);
             session.open(welcome, consensus::clientAddresses);
         }

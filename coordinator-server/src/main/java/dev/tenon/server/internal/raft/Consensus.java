@@ -3,6 +3,7 @@ package dev.tenon.server.internal.raft;
 import dev.tenon.server.internal.config.ServerSettings;
 import dev.tenon.server.internal.config.StartupException;
 import dev.tenon.server.internal.core.Coordinator;
+import dev.tenon.server.internal.core.Limits.Limit;
 import dev.tenon.server.internal.store.DataDirectory;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -121,8 +122,10 @@ public final class Consensus implements AutoCloseable {
     }
 
     private void run() {
+        DiskReclaimer reclaimer = null;
         try {
             Member seated = takeSeat();
+            reclaimer = new DiskReclaimer(seated, directory, settings.limits().get(Limit.MIN_FREE_DISK_MB));
             while (!closing) {
                 DivisionInfo info = seated.division.getInfo();
                 if (info.getLifeCycleState().isClosingOrClosed()) {
@@ -137,6 +140,10 @@ public final class Consensus implements AutoCloseable {
             }
         } catch (InterruptedException | IOException | RuntimeException | Error e) {
             onFailure.accept(e);
+        } finally {
+            if (reclaimer != null) {
+                reclaimer.close();
+            }
         }
     }
 
@@ -153,7 +160,11 @@ public final class Consensus implements AutoCloseable {
             seat.write(directory);
         }
         Member seated = Member.start(
-                settings, directory, seat, new Replica(directory.state(), roleChanged::release, onFailure));
+                settings,
+                directory,
+                seat,
+                new Replica(
+                        directory.state(), settings.limits().get(Limit.MAX_STATE_MB), roleChanged::release, onFailure));
         member = seated;
         if (!settings.isSingle()) {
             ready.complete(null);
@@ -163,7 +174,7 @@ public final class Consensus implements AutoCloseable {
 
     private void lead(Member seated) throws InterruptedException {
         try {
-            new Proposer(seated, settings.limits(), directory, observer).lead(opened -> {
+            new Proposer(seated, settings, directory, observer).lead(opened -> {
                 term = opened;
                 ready.complete(null);
                 if (!settings.isSingle()) {

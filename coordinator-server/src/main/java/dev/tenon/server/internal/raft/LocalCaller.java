@@ -5,6 +5,7 @@ import dev.tenon.proto.internal.Wire;
 import dev.tenon.server.internal.core.Caller;
 import dev.tenon.server.internal.core.Submission;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /** Sends one command through the log from inside the coordinator's own process. */
 public final class LocalCaller implements Caller {
@@ -21,7 +22,10 @@ public final class LocalCaller implements Caller {
 
     /** The result completes on the write path's thread, so hand any slow work on from there. */
     public static CompletableFuture<Wire.Response> submit(Consensus consensus, Log.Command command) {
-        Term term = consensus.term();
+        return submit(consensus.term(), command);
+    }
+
+    static CompletableFuture<Wire.Response> submit(@Nullable Term term, Log.Command command) {
         LocalCaller caller = new LocalCaller();
         if (term == null || !term.admit(caller)) {
             return CompletableFuture.failedFuture(new NotLeaderException());

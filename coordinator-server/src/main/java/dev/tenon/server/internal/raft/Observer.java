@@ -11,6 +11,9 @@ public interface Observer {
     /** A term has begun or, with null, has ended. Read the leadership only inside {@link Consensus#read}. */
     default void leading(@Nullable Leadership leadership) {}
 
+    /** A request was refused at a limit, before the log. */
+    default void refusedAtLimit() {}
+
     /** An entry with these commands took so long to be made durable and applied. */
     default void applied(List<Submission> submissions, List<Event> events, long nanos) {}
 }

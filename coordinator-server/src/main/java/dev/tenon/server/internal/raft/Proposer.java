@@ -2,16 +2,21 @@ package dev.tenon.server.internal.raft;
 
 import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.Log;
+import dev.tenon.server.internal.config.ServerSettings;
+import dev.tenon.server.internal.core.CapacityGate;
 import dev.tenon.server.internal.core.Coordinator;
+import dev.tenon.server.internal.core.Headroom;
 import dev.tenon.server.internal.core.Leadership;
 import dev.tenon.server.internal.core.Limits;
 import dev.tenon.server.internal.core.Submission;
 import dev.tenon.server.internal.store.DataDirectory;
 import java.io.IOException;
 import java.security.SecureRandom;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
@@ -33,20 +38,25 @@ final class Proposer {
 
     private static final long ROLE_CHECK_MILLIS = 50;
 
+    /** Refusals wait for an entry. With no other work, they cause one no more often than this. */
+    private static final long REFUSAL_MILLIS = 50;
+
     private final Member member;
-    private final Limits limits;
+    private final ServerSettings settings;
     private final DataDirectory directory;
     private final Observer observer;
     private final SecureRandom random = new SecureRandom();
     private final long raftTerm;
     private final Coordinator core;
-    private boolean lowDisk;
-    private long diskCheckedAt;
+    private List<Log.MemberLimit> loggedLimits = List.of();
+    private @Nullable Headroom headroom;
+    private long measuredAt;
+    private long bytesSinceMeasured;
 
-    Proposer(Member member, Limits limits, DataDirectory directory, Observer observer) {
+    Proposer(Member member, ServerSettings settings, DataDirectory directory, Observer observer) {
         this.observer = observer;
         this.member = member;
-        this.limits = limits;
+        this.settings = settings;
         this.directory = directory;
         raftTerm = member.division.getInfo().getCurrentTerm();
         core = member.replica.withCore(current -> current);
@@ -54,13 +64,17 @@ final class Proposer {
 
     /** Leads until leadership is lost or the thread is interrupted. */
     void lead(Consumer<Term> open) throws InterruptedException {
-        Log.Lead lead = Log.Lead.newBuilder()
-                .setClusterId(random.nextLong() | 1)
-                .setRules(limits.rules())
-                .build();
+        try (MemberLimits members =
+                new MemberLimits(member, settings, member.replica.withCore(Coordinator::memberLimits))) {
+            lead(open, members);
+        }
+    }
+
+    private void lead(Consumer<Term> open, MemberLimits members) throws InterruptedException {
+        Log.Command lead = leadCommand(members.first());
         long start = member.replica.withCore(
                 current -> current.clusterId() == 0 ? System.currentTimeMillis() : current.now());
-        if (append(start, List.of(Log.Command.newBuilder().setLead(lead).build())) == null) {
+        if (append(start, List.of(lead)) == null) {
             return;
         }
         Term term = member.replica.withCore(current -> new Term(current.clusterId(), current.now()));
@@ -68,7 +82,7 @@ final class Proposer {
         try {
             observer.leading(leadership);
             open.accept(term);
-            serve(term, leadership);
+            serve(term, leadership, members);
         } finally {
             term.end();
             observer.leading(null);
@@ -76,13 +90,18 @@ final class Proposer {
         }
     }
 
-    private void serve(Term term, Leadership leadership) throws InterruptedException {
+    private void serve(Term term, Leadership leadership, MemberLimits members) throws InterruptedException {
         Timers timers = new Timers();
         Gathering gathering = new Gathering(term::awaitSize);
+        CapacityGate gate = new CapacityGate(core, leadership, observer::refusedAtLimit);
         while (isLeading()) {
             long wait = Math.min(ROLE_CHECK_MILLIS, Math.min(timers.entry, timers.tick) - term.now());
             Term.Arrivals arrivals = term.take(wait);
-            List<Submission> submissions = arrivals.submissions();
+            Headroom room = measure(term, members, arrivals.submissions());
+            List<Submission> submissions = new ArrayList<>();
+            if (!member.replica.ifCurrent(core, () -> submissions.addAll(gate.screen(arrivals.submissions(), room)))) {
+                return;
+            }
             long started = System.nanoTime();
             boolean due = !submissions.isEmpty() || timers.entry <= term.now();
             Replica.Applied applied = due
@@ -98,10 +117,15 @@ final class Proposer {
                             leadership
                                     .applied(submissions, applied.events(), now)
                                     .forEach(term::submit);
+                            gate.sendRefusals();
                         }
-                        arrivals.departed().forEach(caller -> leadership.callerGone(caller, now));
+                        arrivals.departed().forEach(caller -> {
+                            leadership.callerGone(caller, now);
+                            gate.callerGone();
+                        });
                         leadership.tick(now);
-                        timers.entry = Math.min(core.nextTimer(), core.now() + TICK_MILLIS);
+                        timers.entry = Math.min(
+                                core.nextTimer(), core.now() + (gate.hasRefusals() ? REFUSAL_MILLIS : TICK_MILLIS));
                         timers.tick = leadership.nextTimer();
                     });
             int waiting = term.queued();
@@ -128,7 +152,6 @@ final class Proposer {
                 .setVersion(Formats.LOG_VERSION)
                 .setNow(now)
                 .setWallClock(System.currentTimeMillis())
-                .setLowDisk(isDiskLow(now))
                 .addAllCommands(commands)
                 .build();
         try {
@@ -164,18 +187,42 @@ final class Proposer {
         return info.isAlive() && info.isLeader() && info.getCurrentTerm() == raftTerm;
     }
 
-    private boolean isDiskLow(long now) {
-        if (now - diskCheckedAt >= ROLE_CHECK_MILLIS) {
-            diskCheckedAt = now;
-            boolean low = directory.freeBytes() >> 20 < limits.get(Limits.Limit.MIN_FREE_DISK_MB);
-            if (low != lowDisk) {
-                LOG.warn(
-                        low ? "The disk of {} is nearly full. Refusing new work." : "The disk of {} has room again.",
-                        directory.root());
-            }
-            lowDisk = low;
+    private Log.Command leadCommand(List<Log.MemberLimit> memberLimits) {
+        loggedLimits = memberLimits;
+        return Log.Command.newBuilder()
+                .setLead(Log.Lead.newBuilder()
+                        .setClusterId(random.nextLong() | 1)
+                        .setRules(settings.limits().rules().toBuilder().addAllMemberLimits(memberLimits)))
+                .build();
+    }
+
+    /** Looks at the disk and the members often, but not for every small entry. */
+    private Headroom measure(Term term, MemberLimits members, List<Submission> arrivals) {
+        arrivals.forEach(arrival -> bytesSinceMeasured += arrival.heapBytes());
+        if (headroom != null && term.now() - measuredAt < ROLE_CHECK_MILLIS && bytesSinceMeasured < 1 << 20) {
+            return headroom;
         }
-        return lowDisk;
+        measuredAt = term.now();
+        bytesSinceMeasured = 0;
+        List<Log.MemberLimit> limits = members.current();
+        if (!limits.equals(loggedLimits)) {
+            Future<?> unused = LocalCaller.submit(term, leadCommand(limits));
+        }
+        Log.MemberLimit smallest = MemberLimits.smallest(limits);
+        Headroom measured = new Headroom(
+                smallest.getMaxStateMb(),
+                settings.isSingle() ? "the coordinator" : "the member " + smallest.getAddress(),
+                settings.limits().get(Limits.Limit.MIN_FREE_DISK_MB),
+                directory.freeBytes());
+        if (measured.isDiskLow() != (headroom != null && headroom.isDiskLow())) {
+            LOG.warn(
+                    measured.isDiskLow()
+                            ? "The disk of {} is nearly full. Refusing new work."
+                            : "The disk of {} has room again.",
+                    directory.root());
+        }
+        headroom = measured;
+        return measured;
     }
 
     /** When an entry is next due, and when the leadership next has something to do. */

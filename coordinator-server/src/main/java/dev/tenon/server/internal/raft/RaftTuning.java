@@ -57,9 +57,15 @@ final class RaftTuning {
 
         Log.Appender.setBufferByteLimit(properties, SizeInBytes.valueOf(MAX_ENTRY_BYTES + (64 << 10)));
         Log.setWriteBufferSize(properties, SizeInBytes.valueOf(MAX_ENTRY_BYTES + (128 << 10)));
-        Log.setSegmentSizeMax(properties, SizeInBytes.valueOf("16MB"));
+        // Whole segments are cached, and a small entry takes several times its length there.
+        Log.setSegmentSizeMax(properties, SizeInBytes.valueOf("4MB"));
         Log.setSegmentCacheNumMax(properties, 2);
-        Log.setSegmentCacheSizeMax(properties, SizeInBytes.valueOf("32MB"));
+        Log.setSegmentCacheSizeMax(properties, SizeInBytes.valueOf("8MB"));
+        // What is on its way to a member that is behind is on both heaps. The defaults allow 64 MB of log, or twice
+        // that
+        // of a snapshot.
+        GrpcConfigKeys.Server.setLeaderOutstandingAppendsMax(properties, 2);
+        Log.Appender.setSnapshotChunkSizeMax(properties, SizeInBytes.valueOf("1MB"));
 
         int maxEntries = settings.limits().get(Limit.MAX_LOG_ENTRIES);
         Snapshot.setAutoTriggerEnabled(properties, true);

@@ -3,6 +3,7 @@ package dev.tenon.server.internal.raft;
 import dev.tenon.proto.internal.Log;
 import dev.tenon.server.internal.core.Coordinator;
 import dev.tenon.server.internal.core.Event;
+import dev.tenon.server.internal.store.Compactor;
 import dev.tenon.server.internal.store.RocksStorage;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -65,6 +66,7 @@ final class Replica extends BaseStateMachine {
     }
 
     private final Path workingDirectory;
+    private final int stateMegabytes;
     private final Runnable onRoleChange;
     private final Consumer<Throwable> onFailure;
     private final Snapshots snapshots = new Snapshots();
@@ -74,8 +76,9 @@ final class Replica extends BaseStateMachine {
     private @Nullable Coordinator core;
     private long bytesSinceSnapshot;
 
-    Replica(Path workingDirectory, Runnable onRoleChange, Consumer<Throwable> onFailure) {
+    Replica(Path workingDirectory, int stateMegabytes, Runnable onRoleChange, Consumer<Throwable> onFailure) {
         this.workingDirectory = workingDirectory;
+        this.stateMegabytes = stateMegabytes;
         this.onRoleChange = onRoleChange;
         this.onFailure = onFailure;
     }
@@ -105,6 +108,12 @@ final class Replica extends BaseStateMachine {
     void checkpoint(Path directory) throws IOException {
         synchronized (lock) {
             wholeStorage().checkpoint(directory);
+        }
+    }
+
+    Compactor compactor() throws IOException {
+        synchronized (lock) {
+            return storage().compactor();
         }
     }
 
@@ -168,6 +177,12 @@ final class Replica extends BaseStateMachine {
         }
     }
 
+    /** The one question that a leader asks. */
+    @Override
+    public CompletableFuture<Message> queryStale(Message request, long minIndex) {
+        return CompletableFuture.completedFuture(MemberLimits.answer(stateMegabytes));
+    }
+
     @Override
     public void notifyLeaderReady() {
         onRoleChange.run();
@@ -194,7 +209,7 @@ final class Replica extends BaseStateMachine {
                         + " In a cluster, empty this node's data directory; otherwise restore a backup.");
             }
             storage = RocksStorage.open(workingDirectory, files);
-            core = new Coordinator(storage);
+            core = new Coordinator(storage, new HeapGuard(stateMegabytes));
             if (snapshot != null) {
                 if (storage.position().getIndex() > snapshot.getIndex()) {
                     throw new IOException("The snapshot " + snapshot + " holds later entries than its name says.");

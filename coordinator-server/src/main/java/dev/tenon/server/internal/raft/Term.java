@@ -9,16 +9,14 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 
 /** One unbroken stretch of leading, as callers see it: a clock, and the queue of commands for the next entry. */
 public final class Term {
     private static final int MAX_COMMANDS_PER_ENTRY = 4096;
-    private static final long MAX_QUEUED_BYTES = 16 << 20;
-
-    /** Roughly what a command costs on the heap beyond its own bytes. */
-    private static final int COMMAND_OVERHEAD = 512;
+    private static final long MAX_QUEUED_BYTES = 8 << 20;
 
     /** What has arrived since the last entry. Departures come after the commands that they sent. */
     record Arrivals(List<Submission> submissions, List<Caller> departed) {}
@@ -36,7 +34,7 @@ public final class Term {
     private final Set<Caller> callers = new HashSet<>();
     private final List<Caller> departed = new ArrayList<>();
     private final List<Runnable> awaitingRoom = new ArrayList<>();
-    private long queuedBytes;
+    private final AtomicLong queuedBytes = new AtomicLong();
     private int awaited;
     private boolean ended;
 
@@ -76,19 +74,22 @@ public final class Term {
         }
     }
 
-    /** Queues a command of an admitted caller. Returns false if the caller should pause until there is room. */
-    public boolean submit(Submission submission) {
-        int weight = weight(submission);
+    /** Whether to read another request from a client. */
+    public boolean hasRoom() {
+        return queuedBytes.get() < MAX_QUEUED_BYTES;
+    }
+
+    /** Queues a command of an admitted caller. */
+    public void submit(Submission submission) {
         lock.lock();
         try {
             if (!ended) {
                 queue.add(submission);
-                queuedBytes += weight;
+                queuedBytes.addAndGet(submission.heapBytes());
                 if (queue.size() >= awaited) {
                     arrived.signal();
                 }
             }
-            return queuedBytes < MAX_QUEUED_BYTES;
         } finally {
             lock.unlock();
         }
@@ -151,11 +152,11 @@ public final class Term {
             long bytes = 0;
             while (!queue.isEmpty()
                     && taken.size() < MAX_COMMANDS_PER_ENTRY
-                    && bytes + weight(queue.element()) <= RaftTuning.MAX_ENTRY_BYTES) {
-                bytes += weight(queue.element());
+                    && (taken.isEmpty() || bytes + queue.element().heapBytes() <= RaftTuning.MAX_ENTRY_BYTES)) {
+                bytes += queue.element().heapBytes();
                 taken.add(queue.remove());
             }
-            queuedBytes -= bytes;
+            queuedBytes.addAndGet(-bytes);
             resumeIfRoomy();
             Arrivals arrivals = new Arrivals(taken, List.copyOf(departed));
             departed.clear();
@@ -181,14 +182,10 @@ public final class Term {
     }
 
     private void resumeIfRoomy() {
-        if (queuedBytes < MAX_QUEUED_BYTES / 2 && !awaitingRoom.isEmpty()) {
+        if (queuedBytes.get() < MAX_QUEUED_BYTES / 2 && !awaitingRoom.isEmpty()) {
             List<Runnable> resumed = List.copyOf(awaitingRoom);
             awaitingRoom.clear();
             resumed.forEach(Runnable::run);
         }
-    }
-
-    private static int weight(Submission submission) {
-        return submission.command().getSerializedSize() + COMMAND_OVERHEAD;
     }
 }

@@ -22,6 +22,7 @@ import org.rocksdb.BloomFilter;
 import org.rocksdb.Checkpoint;
 import org.rocksdb.CompressionType;
 import org.rocksdb.FlushOptions;
+import org.rocksdb.IndexType;
 import org.rocksdb.InfoLogLevel;
 import org.rocksdb.LRUCache;
 import org.rocksdb.Options;
@@ -42,6 +43,9 @@ public final class RocksStorage implements Storage, AutoCloseable {
     private static final int MAX_HELD_CHANGES = 4096;
     private static final long MAX_HELD_BYTES = 2 << 20;
 
+    /** One entry may end every live transaction, so it too can hold only so many times more. */
+    private static final int WITHIN_AN_ENTRY = 4;
+
     /** Few enough that no entry waits long for the write. */
     private static final int CHANGES_PER_WRITE = 256;
 
@@ -57,6 +61,7 @@ public final class RocksStorage implements Storage, AutoCloseable {
     private final Options options;
     private final WriteOptions writeOptions;
     private final RocksDB db;
+    private final Compactor compactor;
 
     /** Oldest first. */
     private final Map<ByteString, Change> changes = new LinkedHashMap<>();
@@ -71,15 +76,25 @@ public final class RocksStorage implements Storage, AutoCloseable {
         options = new Options()
                 .setCreateIfMissing(true)
                 .setWriteBufferSize(32 << 20)
+                .setDisableAutoCompactions(true)
+                // A compaction needs free disk for as much as it rewrites at once.
+                .setTargetFileSizeBase(16 << 20)
+                .setMaxCompactionBytes(64 << 20)
                 .setMemtablePrefixBloomSizeRatio(0.02)
                 .setMemtableWholeKeyFiltering(true)
                 .setCompressionType(CompressionType.LZ4_COMPRESSION)
                 .setInfoLogLevel(InfoLogLevel.WARN_LEVEL)
                 .setAvoidFlushDuringShutdown(true)
-                .setTableFormatConfig(
-                        new BlockBasedTableConfig().setBlockCache(cache).setFilterPolicy(filter));
+                .setTableFormatConfig(new BlockBasedTableConfig()
+                        .setBlockCache(cache)
+                        .setFilterPolicy(filter)
+                        // Outside the cache, these would grow with the number of outcomes kept.
+                        .setCacheIndexAndFilterBlocks(true)
+                        .setIndexType(IndexType.kTwoLevelIndexSearch)
+                        .setPartitionFilters(true));
         writeOptions = new WriteOptions().setDisableWAL(true);
         db = RocksDB.open(options, directory.toString());
+        compactor = new Compactor(db);
     }
 
     /** Replaces {@code directory} by a working copy of a checkpoint's files; with none, by an empty store. */
@@ -117,9 +132,11 @@ public final class RocksStorage implements Storage, AutoCloseable {
                         .setIndex(index)
                         .build()
                         .toByteString());
-        while (changes.size() > MAX_HELD_CHANGES || heldBytes > MAX_HELD_BYTES) {
-            writeOldest(CHANGES_PER_WRITE);
-        }
+        holdAtMost(1);
+    }
+
+    public Compactor compactor() {
+        return compactor;
     }
 
     /** Flushes what is committed, and makes a durable copy of it in a new directory. */
@@ -152,17 +169,21 @@ public final class RocksStorage implements Storage, AutoCloseable {
     @Override
     public void put(ByteString key, ByteString value) {
         change(key, earlier -> new Change(value, earlier != null && earlier.newKey));
+        holdAtMost(WITHIN_AN_ENTRY);
     }
 
     @Override
     public void add(ByteString key, ByteString value) {
         // An earlier change can only be the deletion of what RocksDB still has.
         change(key, earlier -> new Change(value, earlier == null));
+        holdAtMost(WITHIN_AN_ENTRY);
     }
 
     @Override
     public void delete(ByteString key) {
         change(key, earlier -> earlier != null && earlier.newKey ? null : new Change(null, false));
+        compactor.noteDeletion();
+        holdAtMost(WITHIN_AN_ENTRY);
     }
 
     @Override
@@ -170,6 +191,7 @@ public final class RocksStorage implements Storage, AutoCloseable {
         writeChanges();
         try {
             db.deleteRange(writeOptions, from.toByteArray(), to.toByteArray());
+            compactor.noteDeletion();
         } catch (RocksDBException e) {
             throw failed(e);
         }
@@ -211,6 +233,7 @@ public final class RocksStorage implements Storage, AutoCloseable {
 
     @Override
     public void close() {
+        compactor.close();
         db.close();
         writeOptions.close();
         options.close();
@@ -224,6 +247,12 @@ public final class RocksStorage implements Storage, AutoCloseable {
             heldBytes += (later == null ? 0 : later.bytes()) - (earlier == null ? 0 : earlier.bytes());
             return later;
         });
+    }
+
+    private void holdAtMost(int multiple) {
+        while (changes.size() > multiple * MAX_HELD_CHANGES || heldBytes > multiple * MAX_HELD_BYTES) {
+            writeOldest(CHANGES_PER_WRITE);
+        }
     }
 
     private void writeChanges() {

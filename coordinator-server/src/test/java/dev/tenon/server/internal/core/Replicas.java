@@ -29,6 +29,9 @@ final class Replicas {
         leader.storeAll();
         assertThat(follower.apply(entry)).as("the follower's events").isEqualTo(events);
         assertThat(follower.census()).as("the follower's census").isEqualTo(leader.census());
+        assertThat(follower.heapBytes())
+                .as("the heap that the follower has counted")
+                .isEqualTo(leader.heapBytes());
         return events;
     }
 

@@ -1,0 +1,121 @@
+package dev.tenon.server.internal.core;
+
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Stored;
+import dev.tenon.proto.internal.Wire;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** What the requests chosen for the next entry will add to the state. A repeat adds nothing, also within the entry. */
+final class EntryGrowth {
+    private enum Kind {
+        TRANSACTION,
+        BRANCH,
+        CLAIM,
+        JOIN
+    }
+
+    private record Part(RawXid xid, Kind kind, long id) {}
+
+    private final Ledger ledger;
+    private final Set<Part> parts = new HashSet<>();
+    private long bytes;
+
+    EntryGrowth(Ledger ledger) {
+        this.ledger = ledger;
+    }
+
+    long bytes() {
+        return bytes;
+    }
+
+    /** Takes note of a request that goes into the entry, and will take so much. */
+    void add(Wire.Request request, long growth) {
+        bytes += growth;
+        if (!request.hasEnlist() && !request.hasLeave() && !request.hasCommit()) {
+            return;
+        }
+        RawXid xid = RawXid.from(request.getXid());
+        parts.add(new Part(xid, Kind.TRANSACTION, 0));
+        parts.add(new Part(xid, Kind.JOIN, joinId(request)));
+        branches(request).forEach(branch -> parts.add(new Part(xid, Kind.BRANCH, branch.getId())));
+        if (request.getEnlist().hasClaim()) {
+            parts.add(new Part(xid, Kind.CLAIM, request.getEnlist().getClaim().getId()));
+        }
+    }
+
+    boolean hasBegun(RawXid xid) {
+        return has(xid, Kind.TRANSACTION, 0);
+    }
+
+    /** Whether the request's claim is in the log already, as when it comes back with the locks that it waited for. */
+    boolean hasClaim(RawXid xid, Wire.Request request) {
+        return request.getEnlist().hasClaim()
+                && has(xid, Kind.CLAIM, request.getEnlist().getClaim().getId());
+    }
+
+    /** The bytes of the request's branches, claim and join that are new, and of its transaction if that is. */
+    long of(RawXid xid, Wire.Request request) {
+        long growth = 0;
+        for (Wire.Branch branch : branches(request)) {
+            if (!has(xid, Kind.BRANCH, branch.getId())) {
+                growth += HeapCost.branch(branch.getResource().getName(), branch.getLane()) + of(branch.getResource());
+            }
+        }
+        Wire.Claim claim = request.getEnlist().getClaim();
+        // A claim that only checks leaves no trace, so its repeat is known by its branches.
+        boolean repeatedCheck = growth == 0
+                && !branches(request).isEmpty()
+                && claim.getLocksList().stream().allMatch(set -> set.getMode() == Wire.LockMode.CHECK);
+        if (request.getEnlist().hasClaim() && !hasClaim(xid, request) && !repeatedCheck) {
+            growth += HeapCost.claim(claim) + of(claim.getResource());
+            if (claim.getManner() != Wire.Claim.Manner.NO_WAIT) {
+                growth += HeapCost.waiting(claim.getLocksList().stream()
+                        .mapToLong(Wire.LockSet::getKeysCount)
+                        .sum());
+            }
+        }
+        boolean joins = request.hasLeave()
+                || (joinId(request) != 0 && !branches(request).isEmpty());
+        if (joins && !has(xid, Kind.JOIN, joinId(request))) {
+            growth += HeapCost.JOIN;
+        }
+        return growth == 0 || hasBegun(xid)
+                ? growth
+                : growth + HeapCost.transaction(Stored.Transaction.getDefaultInstance());
+    }
+
+    long of(Wire.Resource resource) {
+        return ledger.resources.containsKey(resource.getName()) ? 0 : HeapCost.resource(resource.getName());
+    }
+
+    private boolean has(RawXid xid, Kind kind, long id) {
+        return parts.contains(new Part(xid, kind, id)) || has(ledger.live.get(xid), kind, id);
+    }
+
+    private static boolean has(@Nullable Transaction transaction, Kind kind, long id) {
+        return transaction != null
+                && switch (kind) {
+                    case TRANSACTION -> true;
+                    case BRANCH -> transaction.branches.containsKey(id);
+                    case CLAIM -> transaction.claims.containsKey(id);
+                    case JOIN -> transaction.joins.containsKey(id);
+                };
+    }
+
+    private static long joinId(Wire.Request request) {
+        return request.hasLeave()
+                ? request.getLeave().getJoinId()
+                : request.getEnlist().getJoinId();
+    }
+
+    private static List<Wire.Branch> branches(Wire.Request request) {
+        return switch (request.getOperationCase()) {
+            case LEAVE -> request.getLeave().getClosing().getBranchesList();
+            case COMMIT -> request.getCommit().getClosing().getBranchesList();
+            default -> request.getEnlist().getBranchesList();
+        };
+    }
+}

@@ -1,0 +1,172 @@
+package dev.tenon.server.internal.raft;
+
+import dev.tenon.proto.internal.Log;
+import dev.tenon.server.internal.config.ServerSettings;
+import dev.tenon.server.internal.core.Limits.Limit;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import org.apache.ratis.client.RaftClient;
+import org.apache.ratis.client.RaftClientConfigKeys;
+import org.apache.ratis.conf.RaftProperties;
+import org.apache.ratis.protocol.Message;
+import org.apache.ratis.protocol.RaftClientReply;
+import org.apache.ratis.protocol.RaftGroup;
+import org.apache.ratis.protocol.RaftPeer;
+import org.apache.ratis.retry.RetryPolicies;
+import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
+import org.apache.ratis.util.TimeDuration;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Each member's {@code max-state-mb}, for one term. The leader keeps asking the others, and logs what it learns, so a
+ * member that is down still counts with what it said last. Members go by address, which outlasts a wiped disk.
+ */
+final class MemberLimits implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(MemberLimits.class);
+    private static final long POLL_MILLIS = 1000;
+    private static final long FIRST_ANSWER_MILLIS = 1500;
+
+    private final Member member;
+    private final ServerSettings settings;
+    private final Map<String, Integer> said = new ConcurrentHashMap<>();
+
+    /** One for each other member, so that one that hangs delays no news of the rest. */
+    private final Map<RaftPeer, Thread> pollers = new HashMap<>();
+
+    MemberLimits(Member member, ServerSettings settings, List<Log.MemberLimit> logged) {
+        this.member = member;
+        this.settings = settings;
+        logged.forEach(limit -> said.put(limit.getAddress(), limit.getMaxStateMb()));
+    }
+
+    /** What a node answers when it is asked. */
+    static Message answer(int stateMegabytes) {
+        Log.MemberLimit limit =
+                Log.MemberLimit.newBuilder().setMaxStateMb(stateMegabytes).build();
+        return Message.valueOf(ByteString.copyFrom(limit.toByteArray()));
+    }
+
+    /** The member with the least room. One that has never said counts as no smaller than the rest. */
+    static Log.MemberLimit smallest(List<Log.MemberLimit> limits) {
+        return limits.stream()
+                .filter(limit -> limit.getMaxStateMb() > 0)
+                .min(Comparator.comparingInt(Log.MemberLimit::getMaxStateMb))
+                .orElseThrow();
+    }
+
+    /** Like {@link #current}, but first waits a moment for members that no leader has asked yet. */
+    List<Log.MemberLimit> first() throws InterruptedException {
+        long giveUp = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(FIRST_ANSWER_MILLIS);
+        followMembership();
+        synchronized (this) {
+            while (!pollers.keySet().stream().allMatch(peer -> said.containsKey(address(peer)))
+                    && giveUp - System.nanoTime() > 0) {
+                TimeUnit.NANOSECONDS.timedWait(this, giveUp - System.nanoTime());
+            }
+        }
+        return current();
+    }
+
+    /** The limits of today's members, by address. */
+    List<Log.MemberLimit> current() {
+        followMembership();
+        List<Log.MemberLimit> limits = new ArrayList<>();
+        limits.add(limit(settings.advertise().toString(), settings.limits().get(Limit.MAX_STATE_MB)));
+        pollers.keySet().stream()
+                .map(this::address)
+                .filter(address -> !address.equals(settings.advertise().toString()))
+                .distinct()
+                .forEach(address -> limits.add(limit(address, said.getOrDefault(address, 0))));
+        limits.sort(Comparator.comparing(Log.MemberLimit::getAddress));
+        return limits;
+    }
+
+    @Override
+    public void close() {
+        pollers.values().forEach(Thread::interrupt);
+    }
+
+    private void followMembership() {
+        List<RaftPeer> others = member.division.getRaftConf().getAllPeers().stream()
+                .filter(peer -> !peer.getId().equals(member.server.getId()))
+                .toList();
+        pollers.entrySet().removeIf(poller -> {
+            boolean gone = !others.contains(poller.getKey());
+            if (gone) {
+                poller.getValue().interrupt();
+            }
+            return gone;
+        });
+        for (RaftPeer peer : others) {
+            pollers.computeIfAbsent(peer, unused -> {
+                Thread poller = new Thread(() -> poll(peer), "tenon-member-limit");
+                poller.setDaemon(true);
+                poller.start();
+                return poller;
+            });
+        }
+    }
+
+    private void poll(RaftPeer peer) {
+        try {
+            while (true) {
+                // A new client after each failure, as an old one backs off for minutes before it connects again.
+                try (RaftClient client = connect(peer)) {
+                    while (true) {
+                        heard(peer, ask(client, peer));
+                        Thread.sleep(POLL_MILLIS);
+                    }
+                } catch (IOException | RuntimeException e) {
+                    LOG.debug("Could not ask {} for its limit.", peer, e);
+                    heard(peer, 0);
+                }
+                Thread.sleep(POLL_MILLIS);
+            }
+        } catch (InterruptedException termOver) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private synchronized void heard(RaftPeer peer, int stateMegabytes) {
+        said.merge(address(peer), stateMegabytes, (before, now) -> now == 0 ? before : now);
+        notifyAll();
+    }
+
+    /** Zero from a member of the first release, whose answer is empty. */
+    private static int ask(RaftClient client, RaftPeer peer) throws IOException {
+        RaftClientReply reply = client.io().sendStaleRead(Message.EMPTY, -1, peer.getId());
+        ByteString content =
+                Objects.requireNonNullElse(reply.getMessage(), Message.EMPTY).getContent();
+        return Log.MemberLimit.parseFrom(content.asReadOnlyByteBuffer()).getMaxStateMb();
+    }
+
+    private RaftClient connect(RaftPeer peer) {
+        RaftProperties properties = new RaftProperties();
+        RaftClientConfigKeys.Rpc.setRequestTimeout(properties, TimeDuration.ONE_SECOND.multiply(3));
+        return RaftClient.newBuilder()
+                .setRaftGroup(RaftGroup.valueOf(member.division.getMemberId().getGroupId(), peer))
+                .setProperties(properties)
+                .setParameters(RaftTuning.parameters(settings))
+                .setRetryPolicy(RetryPolicies.noRetry())
+                .build();
+    }
+
+    private String address(RaftPeer peer) {
+        return Seat.addressOf(peer, settings.advertise()).toString();
+    }
+
+    private static Log.MemberLimit limit(String address, int stateMegabytes) {
+        return Log.MemberLimit.newBuilder()
+                .setAddress(address)
+                .setMaxStateMb(stateMegabytes)
+                .build();
+    }
+}
