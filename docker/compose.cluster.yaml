@@ -9,6 +9,7 @@ x-node: &node
   image: tenon
   pull_policy: never
   secrets: [client-token, operator-token, ca.crt, tls.crt, tls.key]
+  # Half is heap, which sets how much unfinished work the cluster takes; see "Memory" in docs/cluster.md.
   mem_limit: 1g
   restart: unless-stopped
 

@@ -90,6 +90,7 @@ spec:
             httpGet: {path: /health/ready, port: admin, scheme: HTTPS}
             periodSeconds: 2
             timeoutSeconds: 2
+          # Half is heap, which sets how much unfinished work the cluster takes; see "Memory" in docs/cluster.md.
           resources:
             requests: {cpu: "1", memory: 1Gi}
             limits: {memory: 1Gi}

@@ -58,6 +58,13 @@ groups:
         annotations:
           summary: "{{ $labels.job }} refuses work at a limit."
           runbook: docs/operations.md#work-is-refused-at-a-limit
+      - alert: TenonMemoryLow
+        expr: max by (job) (tenon_state_bytes / tenon_state_limit_bytes) > 0.6
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "Unfinished work takes {{ $value | humanizePercentage }} of the memory that {{ $labels.job }} has for it."
+          runbook: docs/operations.md#work-is-refused-at-a-limit
       - alert: TenonDiskLow
         expr: tenon_disk_free_bytes < 2 * 1024 * 1024 * 1024
         for: 5m

@@ -14,10 +14,13 @@ import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 
-/** Fills one coordinator, whose heap is 512 MB, kills it, and then finishes every transaction that it held. */
+/** Fills one coordinator, whose heap is 512 MB, until it refuses. Then kills it, and finishes all that it held. */
 final class Capacity {
     private static final int CONNECTIONS = 1_000;
-    private static final int TRANSACTIONS = 100_000;
+    private static final int LEAST_TRANSACTIONS = 50_000;
+    private static final int PER_TURN = 50;
+    private static final Duration TIMEOUT = Duration.ofMinutes(30);
+    private static final String LIMIT = "limit max-state-mb";
     private static final Duration PATIENCE = Duration.ofMinutes(5);
 
     private final CoordinatorProcess coordinator;
@@ -49,10 +52,17 @@ final class Capacity {
         Future<?> unused = heart.scheduleWithFixedDelay(this::beat, 1, 1, TimeUnit.SECONDS);
         try {
             while (clients.size() < CONNECTIONS) {
-                WireClient client = new WireClient(coordinator.port());
-                clients.add(client);
-                xids.addAll(Synthetic.begin(client, TRANSACTIONS / CONNECTIONS, Duration.ofMinutes(30)));
+                clients.add(new WireClient(coordinator.port()));
             }
+            String refusal = "";
+            for (int turn = 0; refusal.isEmpty(); turn++) {
+                Synthetic.Begun begun = Synthetic.offer(clients.get(turn % CONNECTIONS), PER_TURN, TIMEOUT);
+                xids.addAll(begun.xids());
+                refusal = begun.refusal();
+            }
+            System.out.println(refusal);
+            require(refusal.contains(LIMIT), "the refusal does not name the " + LIMIT);
+            require(xids.size() >= LEAST_TRANSACTIONS, "only " + xids.size() + " transactions were accepted");
             double heap = Footprint.heap(coordinator.process());
             long answering = 0;
             for (WireClient client : clients) {
@@ -72,32 +82,41 @@ final class Capacity {
 
     private void empty() throws IOException {
         try (WireClient client = new WireClient(coordinator.port())) {
-            expect("live transactions after kill -9", client.census().getLiveTransactions(), TRANSACTIONS);
+            expect("live transactions after kill -9", client.census().getLiveTransactions(), xids.size());
+            require(Synthetic.offer(client, 1, TIMEOUT).refusal().contains(LIMIT), "it takes more after kill -9");
             Synthetic.serve(client);
             long committed = 0;
-            for (int start = 0; start < TRANSACTIONS; start += CONNECTIONS) {
-                committed += Synthetic.commit(client, xids.subList(start, start + CONNECTIONS));
+            for (int start = 0; start < xids.size(); start += CONNECTIONS) {
+                committed += Synthetic.commit(client, xids.subList(start, Math.min(xids.size(), start + CONNECTIONS)));
                 Synthetic.finish(client);
             }
-            expect("commits", committed, TRANSACTIONS);
+            expect("commits", committed, xids.size());
             Instant end = Instant.now().plus(PATIENCE);
             while (client.census().getLiveTransactions() > 0 && Nemesis.pause(10, end)) {
                 Synthetic.finish(client);
             }
             expect("transactions left unfinished", client.census().getLiveTransactions(), 0);
+            expect(
+                    "commits of new work",
+                    Synthetic.commit(client, Synthetic.begin(client, PER_TURN, TIMEOUT)),
+                    PER_TURN);
             System.out.printf(
                     "After kill -9 and a restart, %,d commit, and the heap falls to %.0f MB%n",
                     committed, Footprint.heap(coordinator.process()));
         }
     }
 
-    private static boolean isFull(Wire.Census census) {
-        return census.getLiveTransactions() == TRANSACTIONS && census.getLocks() == 2L * TRANSACTIONS;
+    private boolean isFull(Wire.Census census) {
+        return census.getLiveTransactions() == xids.size() && census.getLocks() == 2L * xids.size();
     }
 
     private void expect(String what, long found, long wanted) {
-        if (found != wanted) {
-            violations.add(new Violation(Rule.FITS_THE_HEAP, what + ": " + found + ", not " + wanted));
+        require(found == wanted, what + ": " + found + ", not " + wanted);
+    }
+
+    private void require(boolean holds, String otherwise) {
+        if (!holds) {
+            violations.add(new Violation(Rule.FITS_THE_HEAP, otherwise));
         }
     }
 

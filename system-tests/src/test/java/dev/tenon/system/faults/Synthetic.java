@@ -8,6 +8,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.Stream;
 
 /**
  * Transactions with no database behind them, so that the coordinator sees far more of them. Each is named and has two
@@ -20,19 +21,37 @@ final class Synthetic {
             .setIdentity("synthetic")
             .build();
 
+    /** The transactions that were accepted, and why the last of the others was not; empty if there is none. */
+    record Begun(List<RawXid> xids, String refusal) {}
+
     private Synthetic() {}
 
     static List<RawXid> begin(WireClient client, int count, Duration timeout) throws IOException {
-        List<RawXid> xids = new ArrayList<>();
-        List<Wire.Request.Builder> requests = new ArrayList<>();
-        for (int i = 0; i < count; i++) {
-            RawXid xid = client.newXid(timeout);
-            xids.add(xid);
-            requests.add(enlist(xid, 1, "account"));
-            requests.add(enlist(xid, 2, "stock"));
+        Begun begun = offer(client, count, timeout);
+        if (!begun.refusal().isEmpty()) {
+            throw new IllegalStateException("The coordinator refused: " + begun.refusal());
         }
-        requireSuccess(client.call(requests));
-        return xids;
+        return begun.xids();
+    }
+
+    /** Only a transaction's first branch may be refused. */
+    static Begun offer(WireClient client, int count, Duration timeout) throws IOException {
+        List<RawXid> offered =
+                Stream.generate(() -> client.newXid(timeout)).limit(count).toList();
+        List<Wire.Response> responses = client.call(
+                offered.stream().map(xid -> enlist(xid, 1, "account")).toList());
+        List<RawXid> accepted = new ArrayList<>();
+        String refusal = "";
+        for (int i = 0; i < count; i++) {
+            if (responses.get(i).hasFailure()) {
+                refusal = responses.get(i).getFailure().getMessage();
+            } else {
+                accepted.add(offered.get(i));
+            }
+        }
+        requireSuccess(client.call(
+                accepted.stream().map(xid -> enlist(xid, 2, "stock")).toList()));
+        return new Begun(accepted, refusal);
     }
 
     /** Returns how many committed. */
