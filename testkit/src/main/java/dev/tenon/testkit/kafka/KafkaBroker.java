@@ -34,7 +34,7 @@ import org.jspecify.annotations.Nullable;
 /** A one-node Kafka cluster in a child JVM, on loopback. It creates no topic by itself, and allows what no ACL denies. */
 public final class KafkaBroker implements AutoCloseable {
     private static final String SETTINGS = """
-            process().roles=broker,controller
+            process.roles=broker,controller
             node.id=1
             listeners=PLAINTEXT://%1$s,CONTROLLER://%2$s
             advertised.listeners=PLAINTEXT://%1$s,CONTROLLER://%2$s
