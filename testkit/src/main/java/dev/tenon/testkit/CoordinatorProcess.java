@@ -37,7 +37,7 @@ public final class CoordinatorProcess implements AutoCloseable {
     }
 
     /** Where a server opens its admin port unless told otherwise. */
-    static String adminUrl(int clientPort) {
+    public static String adminUrl(int clientPort) {
         return "http://" + Ports.HOST + ":" + (clientPort + 2);
     }
 

@@ -171,6 +171,24 @@ class DurabilityTest {
         }
     }
 
+    @Test
+    void aSingleNodeKeepsItsClientsThroughAPause() throws Exception {
+        start(Servers.command(data, address));
+        try (RawClient client = new RawClient(address)) {
+            assertThat(client.greet().hasWelcome()).isTrue();
+
+            server.pause();
+            // The pause is the fault: it is longer than the one that makes a cluster's leader step down.
+            Thread.sleep(2500);
+            server.resume();
+
+            eventually().during(Duration.ofSeconds(1)).until(() -> {
+                client.send(Wire.Request.newBuilder().setId(1).setCount(Wire.Count.getDefaultInstance()));
+                return client.read().getResponse().hasCensus();
+            });
+        }
+    }
+
     private void start(ChildJvm command) {
         server = Servers.start(command);
         tenon = Servers.patientClient(address);

@@ -18,7 +18,7 @@ class FailoverMeasurement {
     @Test
     void killTheLeaderAgainAndAgain() {
         List<Long> gaps = new ArrayList<>();
-        try (ProcessCluster cluster = new ProcessCluster()) {
+        try (ProcessCluster cluster = ProcessCluster.ofThree()) {
             cluster.leader();
             try (Tenon tenon = Servers.patientClient(String.join(",", cluster.addresses))) {
                 Notebook notes = new Notebook(tenon);

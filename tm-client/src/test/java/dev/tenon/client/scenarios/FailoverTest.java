@@ -11,7 +11,6 @@ import dev.tenon.client.Xid;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.testkit.ChildProcess;
-import org.apache.ratis.util.FileUtils;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -19,7 +18,7 @@ import org.junit.jupiter.api.Test;
 /** Each test leaves the three processes running for the next. */
 class FailoverTest {
     @AutoClose
-    static final ProcessCluster cluster = new ProcessCluster("--limit", "max-log-entries=200");
+    static final ProcessCluster cluster = ProcessCluster.ofThree("--limit", "max-log-entries=200");
 
     final int leader = cluster.leader();
     final int follower = (leader + 1) % 3;
@@ -78,9 +77,7 @@ class FailoverTest {
     @Test
     void aWipedNodeThatSaysItIsReadyHelpsToReplaceTheLeader() throws Exception {
         Xid before = commitUntilTheLogIsTrimmed();
-        cluster.nodes.get(follower).kill();
-        FileUtils.deleteFully(cluster.data(follower));
-        cluster.nodes.get(follower).restart();
+        cluster.wipe(follower);
         cluster.awaitReady();
 
         ChildProcess lost = cluster.nodes.get(cluster.leader());

@@ -48,13 +48,17 @@ final class LocalNodes implements AutoCloseable {
         start(address, List.of(address));
     }
 
-    /** Returns when each holds an entry. Until then a node is no help in making a majority. */
+    /** Returns when each is a voter that holds an entry. Until then a node is no help in making a majority. */
     void startAll(List<Address> peers) {
         peers.forEach(address -> start(address, peers));
-        eventually()
-                .until(() -> peers.stream()
-                        .map(address -> node(address).consensus().membership())
-                        .allMatch(membership -> membership != null && membership.appliedIndex() >= 0));
+        peers.forEach(this::awaitVoter);
+    }
+
+    void awaitVoter(Address address) {
+        eventually().until(() -> {
+            Membership membership = node(address).consensus().membership();
+            return membership != null && membership.isVoter() && membership.appliedIndex() >= 0;
+        });
     }
 
     Path data(Address address) {

@@ -14,11 +14,27 @@ import dev.tenon.server.internal.raft.Membership;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.StringReader;
+import java.nio.file.Files;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.Properties;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import org.apache.ratis.proto.RaftProtos.AppendEntriesReplyProto;
+import org.apache.ratis.proto.RaftProtos.AppendEntriesRequestProto;
+import org.apache.ratis.proto.RaftProtos.RaftGroupIdProto;
+import org.apache.ratis.proto.RaftProtos.RaftRpcRequestProto;
+import org.apache.ratis.proto.grpc.RaftServerProtocolServiceGrpc;
+import org.apache.ratis.protocol.RaftGroupId;
+import org.apache.ratis.protocol.RaftPeerId;
+import org.apache.ratis.thirdparty.io.grpc.CallOptions;
+import org.apache.ratis.thirdparty.io.grpc.ManagedChannel;
+import org.apache.ratis.thirdparty.io.grpc.netty.NettyChannelBuilder;
+import org.apache.ratis.thirdparty.io.grpc.stub.ClientCalls;
 import org.apache.ratis.util.FileUtils;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -90,6 +106,62 @@ class MembershipTest {
         nodes.start(wiped, addresses);
 
         awaitCaughtUp(wiped);
+    }
+
+    @Test
+    void twoWipedNodesOfFiveBothBecomeVotersAgain() throws Exception {
+        List<Address> five = new ArrayList<>(addresses);
+        five.addAll(LocalNodes.freeAddresses(2));
+        nodes.startAll(five);
+        connect();
+        Xid saved = Servers.commit(tenon, notes, "saved");
+        List<Address> wiped = five.subList(3, 5);
+        for (Address address : wiped) {
+            nodes.stop(address);
+            FileUtils.deleteFully(nodes.data(address));
+        }
+
+        wiped.forEach(address -> nodes.start(address, five));
+        wiped.forEach(nodes::awaitVoter);
+
+        assertThat(members()).containsExactlyInAnyOrderElementsOf(five);
+        nodes.makeLeader(wiped.get(0));
+        five.subList(1, 3).forEach(nodes::stop);
+        assertThat(tenon.status(saved).decision()).isEqualTo(COMMITTED);
+    }
+
+    @Test
+    void aNodeThatWasRemovedAndWipedWaitsToBeAdded() throws Exception {
+        nodes.startAll(addresses);
+        nodes.makeLeader(first);
+        Address removed = addresses.get(2);
+        nodes.stop(removed);
+        nodes.onLeader(membership -> membership.remove(removed));
+        FileUtils.deleteFully(nodes.data(removed));
+
+        nodes.start(removed, addresses);
+        eventually().until(() -> nodes.node(removed).consensus().membership() != null);
+
+        eventually().during(Duration.ofSeconds(2)).until(() -> !members().contains(removed));
+        assertThat(nodes.node(removed).consensus().membership().isVoter()).isFalse();
+        nodes.onLeader(membership -> membership.add(removed));
+        nodes.awaitVoter(removed);
+    }
+
+    /** Or a deposed leader could make a majority of itself and the empty node at a member's address. */
+    @Test
+    void entriesForTheMemberThatHadThisAddressAreNotAcknowledged() throws Exception {
+        nodes.startWithPeerPort(first);
+        nodes.leader();
+        Properties seat = new Properties();
+        seat.load(new StringReader(Files.readString(nodes.data(first).resolve("node.properties"))));
+        RaftGroupId group = RaftGroupId.valueOf(UUID.fromString(seat.getProperty("group")));
+
+        assertThatThrownBy(heartbeat(group, "predecessor")::join).hasMessageContaining("The member here is");
+        assertThat(nodes.node(first).consensus().membership().term()).isLessThan(99);
+
+        CompletableFuture<?> unused = heartbeat(group, seat.getProperty("member"));
+        eventually().until(() -> nodes.node(first).consensus().membership().term() >= 99);
     }
 
     @Test
@@ -218,9 +290,29 @@ class MembershipTest {
         notes = new Notebook(tenon);
     }
 
+    /** From a leader of term 99 to the first node's peer port. */
+    private CompletableFuture<AppendEntriesReplyProto> heartbeat(RaftGroupId group, String addressee) {
+        ManagedChannel channel = NettyChannelBuilder.forAddress(first.host(), first.port() + 1)
+                .usePlaintext()
+                .build();
+        return CompletableFuture.supplyAsync(() -> ClientCalls.blockingUnaryCall(
+                        channel.newCall(RaftServerProtocolServiceGrpc.getAppendEntriesMethod(), CallOptions.DEFAULT),
+                        AppendEntriesRequestProto.newBuilder()
+                                .setLeaderTerm(99)
+                                .setServerRequest(RaftRpcRequestProto.newBuilder()
+                                        .setRaftGroupId(
+                                                RaftGroupIdProto.newBuilder().setId(group.toByteString()))
+                                        .setRequestorId(
+                                                RaftPeerId.valueOf("leader").toByteString())
+                                        .setReplyId(
+                                                RaftPeerId.valueOf(addressee).toByteString()))
+                                .build()))
+                .whenComplete((reply, failure) -> channel.shutdownNow());
+    }
+
     private void awaitCaughtUp(Address address) {
         long goal = nodes.leader().consensus().membership().appliedIndex();
-        eventually().until(() -> nodes.node(address).consensus().membership() != null);
+        nodes.awaitVoter(address);
         eventually()
                 .untilAsserted(() -> assertThat(
                                 nodes.node(address).consensus().membership().appliedIndex())

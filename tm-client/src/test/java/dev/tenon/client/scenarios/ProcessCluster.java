@@ -6,11 +6,13 @@ import dev.tenon.proto.internal.Address;
 import dev.tenon.testkit.ChildProcess;
 import dev.tenon.testkit.Readiness;
 import dev.tenon.testkit.Scratch;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.ratis.util.FileUtils;
 
 /** Three coordinator processes. */
 final class ProcessCluster implements AutoCloseable {
@@ -19,13 +21,45 @@ final class ProcessCluster implements AutoCloseable {
     final List<ChildProcess> nodes = new ArrayList<>();
     private final Scratch data = new Scratch("cluster");
 
-    ProcessCluster(String... flags) {
+    private ProcessCluster() {}
+
+    static ProcessCluster ofThree(String... flags) {
+        ProcessCluster cluster = new ProcessCluster();
+        cluster.startMembers(flags);
+        cluster.awaitReady();
+        return cluster;
+    }
+
+    static ProcessCluster ofOne() {
+        ProcessCluster cluster = new ProcessCluster();
+        cluster.nodes.add(Servers.start(Servers.command(cluster.data(0), cluster.addresses.get(0))));
+        return cluster;
+    }
+
+    /** The single node is killed, not stopped, so that it takes no snapshot and its whole log is replayed. */
+    void growToThree() {
+        nodes.remove(0).close();
+        startMembers();
+        String admin = Servers.adminUrl(addresses.get(0));
+        for (String newcomer : addresses.subList(1, 3)) {
+            eventually().until(() -> Servers.run("cluster", "add", newcomer, "--admin", admin) == 0);
+        }
+        awaitReady();
+    }
+
+    /** Kills the node, empties its data directory and starts it as before. */
+    void wipe(int node) throws IOException {
+        nodes.get(node).kill();
+        FileUtils.deleteFully(data(node));
+        nodes.get(node).restart();
+    }
+
+    private void startMembers(String... flags) {
         for (int i = 0; i < addresses.size(); i++) {
             nodes.add(Servers.command(data(i), addresses.get(i), "--peers", String.join(",", addresses))
                     .arguments(flags)
                     .start("member"));
         }
-        awaitReady();
     }
 
     void awaitReady() {

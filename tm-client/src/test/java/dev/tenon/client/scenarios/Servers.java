@@ -2,8 +2,10 @@ package dev.tenon.client.scenarios;
 
 import dev.tenon.client.Tenon;
 import dev.tenon.client.Xid;
+import dev.tenon.proto.internal.Address;
 import dev.tenon.testkit.ChildJvm;
 import dev.tenon.testkit.ChildProcess;
+import dev.tenon.testkit.CoordinatorProcess;
 import dev.tenon.testkit.Ports;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -15,11 +17,12 @@ import java.util.stream.Stream;
 /** Coordinator processes, started as an operator would. */
 final class Servers {
     static final String READY = "Tenon is listening on";
+    private static final String MAIN = "dev.tenon.server.cli.Main";
 
     private Servers() {}
 
     static ChildJvm command(Path data, String address, String... flags) {
-        return ChildJvm.of("dev.tenon.server.cli.Main")
+        return ChildJvm.of(MAIN)
                 .arguments("server", "--data", data.toString(), "--listen", address)
                 .arguments(flags);
     }
@@ -28,6 +31,17 @@ final class Servers {
         ChildProcess process = command.start("coordinator");
         process.awaitLine(READY);
         return process;
+    }
+
+    /** Runs one of the operator's commands, and returns its exit status. */
+    static int run(String... arguments) {
+        try (ChildProcess command = ChildJvm.of(MAIN).arguments(arguments).start("command")) {
+            return command.awaitExit();
+        }
+    }
+
+    static String adminUrl(String address) {
+        return CoordinatorProcess.adminUrl(Address.parse(address).port());
     }
 
     /** With the peer and admin ports above it. */

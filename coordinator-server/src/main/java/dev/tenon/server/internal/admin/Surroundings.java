@@ -96,8 +96,11 @@ final class Surroundings implements TransactionSearch.Access {
             return "The cluster has no leader.";
         }
         long applied = membership().appliedIndex();
-        // The vote of a member with an empty log does not count, since it may have been wiped.
-        return applied < 0 || leader.commitIndex() < 0 || leader.commitIndex() - applied > READY_LAG
+        // Ratis does not count the vote of a member whose log is empty.
+        return !membership().isVoter()
+                        || applied < 0
+                        || leader.commitIndex() < 0
+                        || leader.commitIndex() - applied > READY_LAG
                 ? "This node is catching up."
                 : null;
     }

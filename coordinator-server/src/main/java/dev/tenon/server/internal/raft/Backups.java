@@ -2,6 +2,7 @@ package dev.tenon.server.internal.raft;
 
 import dev.tenon.proto.internal.Stored;
 import dev.tenon.server.internal.core.Coordinator;
+import dev.tenon.server.internal.store.CheckpointCheck;
 import dev.tenon.server.internal.store.DataDirectory;
 import dev.tenon.server.internal.store.Directories;
 import dev.tenon.server.internal.store.RocksStorage;
@@ -31,6 +32,11 @@ public final class Backups {
         try {
             Path checkpoint = scratch.resolve("checkpoint");
             consensus.checkpoint(checkpoint);
+            String damage = CheckpointCheck.findDamage(checkpoint);
+            if (damage != null) {
+                throw new IOException("No backup was made, because this node's store is damaged: " + damage
+                        + ". Take it from another member, and then empty this node's data directory.");
+            }
             ZipOutputStream zip = new ZipOutputStream(out);
             for (Path file : Directories.list(checkpoint)) {
                 zip.putNextEntry(new ZipEntry(file.getFileName().toString()));
@@ -58,6 +64,10 @@ public final class Backups {
             Path unpacked = Files.createTempDirectory(directory.scratch(), "restore");
             try {
                 unpack(backup, unpacked);
+                String damage = CheckpointCheck.findDamage(unpacked);
+                if (damage != null) {
+                    throw new IOException("This backup is damaged: " + damage + ".");
+                }
                 Seat seat = Seat.alone();
                 try (RocksStorage storage = RocksStorage.open(directory.state(), Directories.list(unpacked))) {
                     Stored.Position position = storage.position();

@@ -16,7 +16,6 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import org.apache.ratis.server.DivisionInfo;
 import org.apache.ratis.util.ExitUtils;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -111,8 +110,7 @@ public final class Consensus implements AutoCloseable {
             thread.join();
             Member current = member;
             if (current != null) {
-                current.server.close();
-                current.replica.close();
+                current.close();
             }
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
@@ -124,14 +122,13 @@ public final class Consensus implements AutoCloseable {
     private void run() {
         DiskReclaimer reclaimer = null;
         try {
-            Member seated = takeSeat();
+            Member seated = join(takeSeat());
             reclaimer = new DiskReclaimer(seated, directory, settings.limits().get(Limit.MIN_FREE_DISK_MB));
             while (!closing) {
-                DivisionInfo info = seated.division.getInfo();
-                if (info.getLifeCycleState().isClosingOrClosed()) {
+                if (seated.hasShutDown()) {
                     throw new IOException("Its Raft server has shut down, as it does when removed from the cluster.");
                 }
-                if (info.isLeaderReady()) {
+                if (seated.division.getInfo().isLeaderReady()) {
                     lead(seated);
                 }
                 if (roleChanged.tryAcquire(ROLE_CHECK_MILLIS, TimeUnit.MILLISECONDS)) {
@@ -159,6 +156,34 @@ public final class Consensus implements AutoCloseable {
             }
             seat.write(directory);
         }
+        return startMember(seat);
+    }
+
+    /** Returns when this node is a voter, which most are from the start. */
+    private Member join(Member started) throws IOException, InterruptedException {
+        Member joining = started;
+        Rejoining rejoining = new Rejoining(settings, joining.seat());
+        while (!joining.seat().isInGroup() && !closing) {
+            if (joining.isVoter()) {
+                joining.recordAdmission(directory);
+                LOG.info("This node has caught up, and is a member.");
+                break;
+            }
+            Thread.sleep(ROLE_CHECK_MILLIS);
+            if (joining.hasShutDown()) {
+                // Ratis takes a newcomer for a removed member if the leader changes half way through its admission.
+                LOG.info("This node's admission was interrupted. It asks again.");
+                member = null;
+                joining.close();
+                joining = startMember(joining.seat());
+            } else {
+                rejoining.tryIfDue();
+            }
+        }
+        return joining;
+    }
+
+    private Member startMember(Seat seat) throws IOException {
         Member seated = Member.start(
                 settings,
                 directory,

@@ -8,7 +8,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.function.Supplier;
 import org.apache.ratis.conf.RaftProperties;
 import org.apache.ratis.protocol.RaftGroup;
 import org.apache.ratis.protocol.RaftGroupId;
@@ -19,9 +18,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Finds the seat of a node whose data directory is empty. It joins a cluster that has a leader, or one that every peer
- * shows to be new. Otherwise wiped nodes could elect each other, and serve an empty cluster beside the member that has
- * the data.
+ * Finds the seat of a node whose data directory is empty. It takes a founder's seat only while every peer shows that no
+ * election has been held, so that an earlier node in that seat can have promised nothing. Otherwise it waits for a cluster
+ * that has a leader, and comes to it as a newcomer.
  */
 final class Founding {
     private static final Logger LOG = LoggerFactory.getLogger(Founding.class);
@@ -71,20 +70,22 @@ final class Founding {
         List<Address> peers = settings.peers().stream()
                 .sorted(Comparator.comparing(Address::toString))
                 .toList();
-        Supplier<Seat> inNewGroup = null;
+        RaftGroup newGroup = null;
         for (Address peer : peers) {
             try {
                 PeerProbe.Answer answer = peer.equals(settings.advertise()) ? null : PeerProbe.ask(peer, settings);
                 if (answer == null) {
                     continue;
                 }
-                if (answer.hasLeader()) {
-                    return seatIn(answer.group(), peer);
+                if (answer.leader() != null) {
+                    return Seat.newcomer(settings.advertise(), answer.group());
                 } else if (answer.hasLog()) {
                     obstacles.add(peer + " has a cluster's data but no leader. Start the other members; if most have"
                             + " lost their data, see 'Restoring' in docs/cluster.md.");
-                } else if (inNewGroup == null) {
-                    inNewGroup = () -> seatIn(answer.group(), peer);
+                } else if (answer.campaigning()) {
+                    obstacles.add(peer + " is asking for votes.");
+                } else if (newGroup == null) {
+                    newGroup = answer.group();
                 }
             } catch (IOException | RuntimeException e) {
                 obstacles.add(peer + ": " + e.getMessage());
@@ -93,8 +94,10 @@ final class Founding {
         if (!obstacles.isEmpty()) {
             return null;
         }
-        if (inNewGroup != null) {
-            return inNewGroup.get();
+        if (newGroup != null) {
+            return newGroup.getPeer(self.getId()) != null
+                    ? new Seat(self.getId(), newGroup)
+                    : Seat.newcomer(settings.advertise(), newGroup);
         }
         if (!peers.get(0).equals(settings.advertise())) {
             return null;
@@ -103,18 +106,5 @@ final class Founding {
                 self.getId(),
                 RaftGroup.valueOf(
                         RaftGroupId.randomId(), peers.stream().map(Seat::peerAt).toList()));
-    }
-
-    private Seat seatIn(RaftGroup group, Address informant) {
-        for (RaftPeer member : group.getPeers()) {
-            if (self.getAddress().equals(member.getAddress())) {
-                return new Seat(member.getId(), group);
-            }
-        }
-        LOG.warn(
-                "{} is in a cluster that this node is not a member of. To join it, run 'cluster add {}'.",
-                informant,
-                settings.advertise());
-        return new Seat(self.getId(), group);
     }
 }

@@ -4,6 +4,7 @@ import dev.tenon.proto.internal.Address;
 import dev.tenon.proto.internal.Log;
 import dev.tenon.server.internal.config.ServerSettings;
 import dev.tenon.server.internal.config.StartupException;
+import dev.tenon.server.internal.store.DamagedDataException;
 import dev.tenon.server.internal.store.DataDirectory;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -11,11 +12,14 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
+import org.apache.ratis.conf.Parameters;
+import org.apache.ratis.grpc.GrpcConfigKeys;
 import org.apache.ratis.protocol.ClientId;
 import org.apache.ratis.protocol.RaftClientAsynchronousProtocol;
 import org.apache.ratis.protocol.RaftClientReply;
 import org.apache.ratis.protocol.RaftClientRequest;
 import org.apache.ratis.protocol.RaftGroup;
+import org.apache.ratis.server.RaftConfiguration;
 import org.apache.ratis.server.RaftServer;
 import org.apache.ratis.server.storage.RaftStorage;
 import org.apache.ratis.util.FileUtils;
@@ -30,8 +34,10 @@ final class Member {
     final Replica replica;
     final ClientId clientId = ClientId.randomId();
     private final AtomicLong lastCallId = new AtomicLong();
+    private volatile Seat seat;
 
-    private Member(RaftServer server, RaftServer.Division division, Replica replica) {
+    private Member(RaftServer server, RaftServer.Division division, Replica replica, Seat seat) {
+        this.seat = seat;
         this.server = server;
         this.division = division;
         this.replica = replica;
@@ -40,7 +46,7 @@ final class Member {
     static Member start(ServerSettings settings, DataDirectory directory, Seat seat, Replica replica)
             throws IOException {
         Address address = settings.advertise();
-        if (!seat.id().equals(Seat.FIRST) && (settings.isSingle() || !seat.id().equals(Seat.idAt(address)))) {
+        if (!seat.id().equals(Seat.FIRST) && (settings.isSingle() || !seat.isAt(address))) {
             throw new StartupException("The data directory " + directory.root() + " belongs to the cluster member "
                     + seat.id() + ". Start it at that address, with --peers.");
         }
@@ -49,10 +55,11 @@ final class Member {
         if (fresh && directory.get(STARTED) == null) {
             FileUtils.deleteFully(groupDirectory);
         } else if (fresh) {
-            throw new StartupException("The log in " + groupDirectory + " is missing."
-                    + " In a cluster, empty this node's data directory; otherwise restore a backup.");
+            throw new DamagedDataException("The log in " + groupDirectory + " is missing.");
         }
-        TornTail.repair(groupDirectory.resolve("current"));
+        Parameters parameters = RaftTuning.parameters(settings);
+        GrpcConfigKeys.Server.setServicesCustomizer(
+                parameters, (port, services) -> port.intercept(new PeerCallGuard(seat.id(), replica::syncMetadata)));
         RaftServer server = RaftServer.newBuilder()
                 .setServerId(seat.id())
                 .setGroup(
@@ -61,7 +68,7 @@ final class Member {
                                 : RaftGroup.valueOf(seat.group().getGroupId()))
                 .setOption(fresh ? RaftStorage.StartupOption.FORMAT : RaftStorage.StartupOption.RECOVER)
                 .setProperties(RaftTuning.properties(settings, directory.raft()))
-                .setParameters(RaftTuning.parameters(settings))
+                .setParameters(parameters)
                 .setStateMachineRegistry(group -> {
                     if (!group.equals(seat.group().getGroupId())) {
                         throw new IllegalStateException("This node belongs to another cluster.");
@@ -76,7 +83,7 @@ final class Member {
             if (directory.get(STARTED) == null) {
                 directory.record(Map.of(STARTED, "true"));
             }
-            Member member = new Member(server, server.getDivision(seat.group().getGroupId()), replica);
+            Member member = new Member(server, server.getDivision(seat.group().getGroupId()), replica, seat);
             if (settings.isSingle()
                     && member.division.getRaftConf().getAllPeers().size() > 1) {
                 throw new StartupException("The data directory " + directory.root()
@@ -85,8 +92,41 @@ final class Member {
             return member;
         } catch (IOException | RuntimeException e) {
             server.close();
+            replica.close();
             throw e;
         }
+    }
+
+    Seat seat() {
+        return seat;
+    }
+
+    /** Whether it has a vote that the cluster counts, and holds all that was committed before it had one. */
+    boolean isVoter() {
+        RaftConfiguration members = division.getRaftConf();
+        return members.getCurrentPeers().stream().anyMatch(peer -> peer.getId().equals(seat.id()))
+                && (seat.isInGroup()
+                        || (members.getPreviousPeers().isEmpty()
+                                && division.getInfo().getLastAppliedIndex() >= members.getLogEntryIndex()));
+    }
+
+    /** Records that a newcomer has become a voter. From then on, a cluster that leaves it out has removed it. */
+    void recordAdmission(DataDirectory directory) throws IOException {
+        Seat admitted = new Seat(
+                seat.id(),
+                RaftGroup.valueOf(
+                        seat.group().getGroupId(), division.getRaftConf().getCurrentPeers()));
+        admitted.write(directory);
+        seat = admitted;
+    }
+
+    boolean hasShutDown() {
+        return division.getInfo().getLifeCycleState().isClosingOrClosed();
+    }
+
+    void close() throws IOException {
+        server.close();
+        replica.close();
     }
 
     long nextCallId() {

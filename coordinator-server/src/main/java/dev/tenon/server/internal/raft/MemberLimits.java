@@ -13,15 +13,10 @@ import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import org.apache.ratis.client.RaftClient;
-import org.apache.ratis.client.RaftClientConfigKeys;
-import org.apache.ratis.conf.RaftProperties;
 import org.apache.ratis.protocol.Message;
 import org.apache.ratis.protocol.RaftClientReply;
-import org.apache.ratis.protocol.RaftGroup;
 import org.apache.ratis.protocol.RaftPeer;
-import org.apache.ratis.retry.RetryPolicies;
 import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
-import org.apache.ratis.util.TimeDuration;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -119,7 +114,8 @@ final class MemberLimits implements AutoCloseable {
         try {
             while (true) {
                 // A new client after each failure, as an old one backs off for minutes before it connects again.
-                try (RaftClient client = connect(peer)) {
+                try (RaftClient client =
+                        PeerProbe.connect(member.division.getMemberId().getGroupId(), peer, settings)) {
                     while (true) {
                         heard(peer, ask(client, peer));
                         Thread.sleep(POLL_MILLIS);
@@ -146,17 +142,6 @@ final class MemberLimits implements AutoCloseable {
         ByteString content =
                 Objects.requireNonNullElse(reply.getMessage(), Message.EMPTY).getContent();
         return Log.MemberLimit.parseFrom(content.asReadOnlyByteBuffer()).getMaxStateMb();
-    }
-
-    private RaftClient connect(RaftPeer peer) {
-        RaftProperties properties = new RaftProperties();
-        RaftClientConfigKeys.Rpc.setRequestTimeout(properties, TimeDuration.ONE_SECOND.multiply(3));
-        return RaftClient.newBuilder()
-                .setRaftGroup(RaftGroup.valueOf(member.division.getMemberId().getGroupId(), peer))
-                .setProperties(properties)
-                .setParameters(RaftTuning.parameters(settings))
-                .setRetryPolicy(RetryPolicies.noRetry())
-                .build();
     }
 
     private String address(RaftPeer peer) {

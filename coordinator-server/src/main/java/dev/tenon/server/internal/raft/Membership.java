@@ -71,21 +71,26 @@ public final class Membership {
         return member.division.getInfo().getLastAppliedIndex();
     }
 
+    /** False for a new or wiped node until the cluster has brought it up to date and voted it in. */
+    public boolean isVoter() {
+        return member.isVoter();
+    }
+
     /** Adds a node that is running with an empty data directory and these peers. Returns once it has caught up. */
     public void add(Address address) throws IOException {
         if (settings.isSingle()) {
             throw new IOException("This node has no peer port. Restart it with --peers and its own address first.");
         }
         if (find(address) == null) {
-            requireNewcomer(address);
-            List<RaftPeer> peers = new ArrayList<>(current());
-            peers.add(Seat.peerAt(address));
-            change(peers, "Cannot add " + address + ".");
+            List<RaftPeer> before = current();
+            List<RaftPeer> after = new ArrayList<>(before);
+            after.add(Seat.peerAt(newcomerAt(address), address));
+            change(before, after, "Cannot add " + address + ".");
         }
     }
 
     /** A node that has just been started gets a few seconds to find this cluster. */
-    private void requireNewcomer(Address address) throws IOException {
+    private RaftPeerId newcomerAt(Address address) throws IOException {
         long giveUp = System.nanoTime() + NEWCOMER_WAIT.toNanos();
         String trouble;
         do {
@@ -95,7 +100,7 @@ public final class Membership {
                     if (theirs.group()
                             .getGroupId()
                             .equals(member.division.getMemberId().getGroupId())) {
-                        return;
+                        return theirs.id();
                     }
                     trouble = "its data directory belongs to another cluster.";
                     break;
@@ -111,12 +116,13 @@ public final class Membership {
     }
 
     public void remove(Address address) throws IOException {
-        List<RaftPeer> peers = new ArrayList<>(current());
-        peers.remove(require(address));
-        if (peers.isEmpty()) {
+        List<RaftPeer> before = current();
+        List<RaftPeer> after = new ArrayList<>(before);
+        after.remove(require(address));
+        if (after.isEmpty()) {
             throw new IOException("Cannot remove " + address + ": it is the only member.");
         }
-        change(peers, "Cannot remove " + address + ".");
+        change(before, after, "Cannot remove " + address + ".");
     }
 
     /** Hands leadership to this member or, with none, to whichever is most up to date. */
@@ -141,13 +147,22 @@ public final class Membership {
         return require(freshest.address()).getId();
     }
 
-    private void change(List<RaftPeer> peers, String failure) throws IOException {
+    /** It fails if the members are no longer those, as when a wiped node has just taken its predecessor's place. */
+    static SetConfigurationRequest.Arguments replacing(List<RaftPeer> before, List<RaftPeer> after) {
+        return SetConfigurationRequest.Arguments.newBuilder()
+                .setMode(SetConfigurationRequest.Mode.COMPARE_AND_SET)
+                .setServersInCurrentConf(before)
+                .setServersInNewConf(after)
+                .build();
+    }
+
+    private void change(List<RaftPeer> before, List<RaftPeer> after, String failure) throws IOException {
         SetConfigurationRequest request = new SetConfigurationRequest(
                 member.clientId,
                 member.server.getId(),
                 member.division.getMemberId().getGroupId(),
                 member.nextCallId(),
-                peers);
+                replacing(before, after));
         RaftClientReply reply;
         try {
             reply = member.server.setConfiguration(request);

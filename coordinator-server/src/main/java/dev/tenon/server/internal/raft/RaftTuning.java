@@ -26,6 +26,8 @@ final class RaftTuning {
     /** Any one request fits. */
     static final int MAX_ENTRY_BYTES = Formats.MAX_FRAME_BYTES + (64 << 10);
 
+    private static final TimeDuration NEVER = TimeDuration.valueOf(3650, TimeUnit.DAYS);
+
     private RaftTuning() {}
 
     static RaftProperties properties(ServerSettings settings, Path directory) {
@@ -35,8 +37,11 @@ final class RaftTuning {
             RaftConfigKeys.Rpc.setType(properties, new NoPeers());
             Rpc.setFirstElectionTimeoutMin(properties, millis(1));
             Rpc.setFirstElectionTimeoutMax(properties, millis(2));
+            // A leader steps down after a pause of this length, and nobody can have replaced this one.
+            LeaderElection.setLeaderStepDownWaitTime(properties, NEVER);
         } else {
-            RaftConfigKeys.Rpc.setType(properties, new PeerTransport());
+            // By default a deposed leader sits out elections for 10 s.
+            LeaderElection.setLeaderStepDownWaitTime(properties, millis(1500));
             GrpcConfigKeys.Server.setHost(properties, settings.listen().host());
             GrpcConfigKeys.Server.setPort(properties, settings.listen().port() + 1);
             // A newcomer is silent while it loads a snapshot.
@@ -44,9 +49,8 @@ final class RaftTuning {
         }
         Rpc.setTimeoutMin(properties, millis(500));
         Rpc.setTimeoutMax(properties, millis(1000));
-        // By default a deposed leader sits out elections for 10 s, and a process that was paused for a minute quits.
-        LeaderElection.setLeaderStepDownWaitTime(properties, millis(1500));
-        RaftServerConfigKeys.setCloseThreshold(properties, TimeDuration.valueOf(3650, TimeUnit.DAYS));
+        // By default a process that was paused for a minute quits.
+        RaftServerConfigKeys.setCloseThreshold(properties, NEVER);
 
         // One entry is in flight at a time, so any pause before sending it is added to every request.
         Log.Appender.setWaitTimeMin(properties, millis(0));

@@ -6,6 +6,7 @@ import dev.tenon.server.internal.core.Event;
 import dev.tenon.server.internal.store.Compactor;
 import dev.tenon.server.internal.store.RocksStorage;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
@@ -18,6 +19,8 @@ import org.apache.ratis.protocol.ClientId;
 import org.apache.ratis.protocol.Message;
 import org.apache.ratis.protocol.RaftClientRequest;
 import org.apache.ratis.protocol.RaftGroupId;
+import org.apache.ratis.protocol.RaftGroupMemberId;
+import org.apache.ratis.protocol.RaftPeerId;
 import org.apache.ratis.protocol.SnapshotManagementRequest;
 import org.apache.ratis.server.RaftServer;
 import org.apache.ratis.server.protocol.TermIndex;
@@ -72,6 +75,7 @@ final class Replica extends BaseStateMachine {
     private final Snapshots snapshots = new Snapshots();
     private final Object lock = new Object();
 
+    private volatile @Nullable LogDurability durability;
     private @Nullable RocksStorage storage;
     private @Nullable Coordinator core;
     private long bytesSinceSnapshot;
@@ -121,11 +125,28 @@ final class Replica extends BaseStateMachine {
     public void initialize(RaftServer server, RaftGroupId group, RaftStorage raftStorage) throws IOException {
         super.initialize(server, group, raftStorage);
         snapshots.init(raftStorage);
+        Path log = raftStorage.getStorageDir().getCurrentDir().toPath();
+        Path mark = log.resolveSibling("commit-mark");
+        SnapshotInfo snapshot = snapshots.getLatestSnapshot();
+        LogRecovery.run(log, snapshot == null ? -1 : snapshot.getIndex(), CommitMark.read(mark));
+        RaftServer.Division division = server.getDivision(group);
+        durability = new LogDurability(log, new CommitMark(mark), () -> {
+            long committed = division.getRaftLog().getLastCommittedIndex();
+            // Ratis counts a snapshot from the leader as committed before it is on the disk.
+            return snapshots.isInstalling() ? CommitMark.NONE : committed;
+        });
         getLifeCycle().startAndTransition(this::load, IOException.class);
     }
 
     @Override
+    public LogDurability data() {
+        return Objects.requireNonNull(durability);
+    }
+
+    /** Ratis calls it when the whole of a snapshot has arrived. */
+    @Override
     public void pause() {
+        snapshots.expectInstalled();
         if (getLifeCycle().compareAndTransition(LifeCycle.State.RUNNING, LifeCycle.State.PAUSING)) {
             getLifeCycle().transition(LifeCycle.State.PAUSED);
         }
@@ -133,8 +154,13 @@ final class Replica extends BaseStateMachine {
 
     @Override
     public void reinitialize() throws IOException {
-        snapshots.adoptInstalled();
-        getLifeCycle().startAndTransition(this::load, IOException.class);
+        try {
+            snapshots.adoptInstalled();
+            getLifeCycle().startAndTransition(this::load, IOException.class);
+        } catch (IOException | RuntimeException | Error e) {
+            stopHalfWay(e);
+            throw e;
+        }
     }
 
     @Override
@@ -153,6 +179,7 @@ final class Replica extends BaseStateMachine {
                 Log.Entry commands = request != null && request.getMessage() instanceof Proposal own
                         ? own.entry()
                         : Log.Entry.parseFrom(data.asReadOnlyByteBuffer());
+                data().markCommitted();
                 List<Event> events = withCore(current -> current.apply(commands));
                 storage().commit(entry.getTerm(), entry.getIndex());
                 updateLastAppliedTermIndex(entry.getTerm(), entry.getIndex());
@@ -188,27 +215,45 @@ final class Replica extends BaseStateMachine {
         onRoleChange.run();
     }
 
+    /** A candidate's own vote must be on the disk before it leads. */
+    @Override
+    public void notifyLeaderChanged(RaftGroupMemberId self, RaftPeerId leader) {
+        syncMetadata();
+    }
+
+    @Override
+    public void notifyConfigurationChanged(long term, long index, RaftProtos.RaftConfigurationProto members) {
+        syncMetadata();
+    }
+
+    /** Makes the term, the vote and the list of members durable, which Ratis has stored by renaming files. */
+    void syncMetadata() {
+        try {
+            data().syncNames();
+        } catch (IOException e) {
+            notifyLogFailed(e, null);
+            throw new UncheckedIOException(e);
+        }
+    }
+
     @Override
     public void notifyLogFailed(Throwable cause, RaftProtos.@Nullable LogEntryProto entry) {
         onFailure.accept(new IOException("Cannot write the log: " + cause.getMessage(), cause));
     }
 
     @Override
-    public void close() {
+    public void close() throws IOException {
         unload();
+        if (durability != null) {
+            durability.close();
+        }
     }
 
     private void load() throws IOException {
         synchronized (lock) {
             unload();
             SnapshotInfo snapshot = snapshots.getLatestSnapshot();
-            List<Path> files = snapshots.latestFiles();
-            // Without this file RocksDB would start an empty store.
-            if (snapshot != null && files.stream().noneMatch(file -> file.endsWith("CURRENT"))) {
-                throw new IOException("The snapshot " + Snapshots.name(snapshot.getTermIndex()) + " is incomplete."
-                        + " In a cluster, empty this node's data directory; otherwise restore a backup.");
-            }
-            storage = RocksStorage.open(workingDirectory, files);
+            storage = RocksStorage.open(workingDirectory, snapshots.latestFiles());
             core = new Coordinator(storage, new HeapGuard(stateMegabytes));
             if (snapshot != null) {
                 if (storage.position().getIndex() > snapshot.getIndex()) {

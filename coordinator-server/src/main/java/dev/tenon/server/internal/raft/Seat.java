@@ -4,7 +4,9 @@ import dev.tenon.proto.internal.Address;
 import dev.tenon.server.internal.store.DataDirectory;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.security.SecureRandom;
 import java.util.Arrays;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -18,10 +20,13 @@ import org.jspecify.annotations.Nullable;
 /**
  * Which member of which cluster a node is. The group's id is random, so nodes of two clusters never mistake each other.
  *
+ * <p>A member id belongs to one data directory, because Raft takes a member's word for what it has stored and how it has
+ * voted. A founder's id is its address. A node that comes later, wiped or new, adds random digits to that.
+ *
  * @param group with the members that the node started from; the log's own record of them takes over
  */
 record Seat(RaftPeerId id, RaftGroup group) {
-    /** A member's id is its address, except for a node that began alone and had none. */
+    /** The id of a node that began alone, and had no address. */
     static final RaftPeerId FIRST = RaftPeerId.valueOf("first");
 
     static Seat alone() {
@@ -30,6 +35,13 @@ record Seat(RaftPeerId id, RaftGroup group) {
                 RaftGroup.valueOf(
                         RaftGroupId.randomId(),
                         RaftPeer.newBuilder().setId(FIRST).build()));
+    }
+
+    /** A seat that this node has only once the cluster has voted it in. */
+    static Seat newcomer(Address address, RaftGroup group) {
+        return new Seat(
+                RaftPeerId.valueOf(idAt(address) + "-" + HexFormat.of().toHexDigits(new SecureRandom().nextLong())),
+                group);
     }
 
     static @Nullable Seat read(DataDirectory directory) {
@@ -64,6 +76,12 @@ record Seat(RaftPeerId id, RaftGroup group) {
         return group.getPeer(id) != null;
     }
 
+    boolean isAt(Address address) {
+        return id.toString()
+                .replaceFirst("-\\p{XDigit}{16}$", "")
+                .equals(idAt(address).toString());
+    }
+
     /** Where Ratis keeps this group's log and snapshots. */
     Path home(DataDirectory directory) {
         return directory.raft().resolve(group.getGroupId().getUuid().toString());
@@ -74,7 +92,7 @@ record Seat(RaftPeerId id, RaftGroup group) {
     }
 
     /** Ratis puts the id in a JMX name, which cannot hold a colon. */
-    static RaftPeerId idAt(Address address) {
+    private static RaftPeerId idAt(Address address) {
         return RaftPeerId.valueOf(address.toString().replace(':', '_'));
     }
 

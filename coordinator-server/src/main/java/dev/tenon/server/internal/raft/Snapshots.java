@@ -1,8 +1,12 @@
 package dev.tenon.server.internal.raft;
 
+import dev.tenon.server.internal.store.CheckpointCheck;
+import dev.tenon.server.internal.store.DamagedDataException;
 import dev.tenon.server.internal.store.Directories;
 import dev.tenon.server.internal.store.RocksStorage;
+import java.io.File;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -22,7 +26,12 @@ import org.apache.ratis.statemachine.impl.FileListSnapshotInfo;
 import org.apache.ratis.util.FileUtils;
 import org.jspecify.annotations.Nullable;
 
-/** Snapshots are RocksDB checkpoints, one directory each, in Ratis's state machine directory. */
+/**
+ * Snapshots are RocksDB checkpoints, one directory each, in Ratis's state machine directory.
+ *
+ * <p>Ratis installs the leader's snapshot by replacing a whole directory, and syncs nothing. So it is given another
+ * directory, from which the snapshot is moved here once it is checked and synced.
+ */
 final class Snapshots implements StateMachineStorage {
     private static final Pattern NAME = Pattern.compile("snapshot-(\\d{19})-(\\d+)");
 
@@ -31,6 +40,7 @@ final class Snapshots implements StateMachineStorage {
 
     private volatile @Nullable Path directory;
     private volatile @Nullable SnapshotInfo latest;
+    private volatile boolean installing;
 
     static String name(TermIndex position) {
         return String.format(Locale.ROOT, "snapshot-%019d-%d", position.getIndex(), position.getTerm());
@@ -39,12 +49,51 @@ final class Snapshots implements StateMachineStorage {
     @Override
     public void init(RaftStorage storage) throws IOException {
         directory = storage.getStorageDir().getStateMachineDir().toPath();
+        // What is left of an installation that did not finish.
+        FileUtils.deleteFully(getTmpDir());
+        FileUtils.deleteFully(getSnapshotDir());
         refresh();
+        List<Path> all = all();
+        if (!all.isEmpty()) {
+            Path snapshot = all.get(all.size() - 1);
+            String damage = CheckpointCheck.findDamage(snapshot);
+            if (damage != null) {
+                throw new DamagedDataException("The snapshot " + snapshot + " is damaged: " + damage + ".");
+            }
+        }
     }
 
+    /** Where Ratis collects the files of the leader's snapshot. */
+    @Override
+    public File getTmpDir() {
+        return directory().resolveSibling("tmp").toFile();
+    }
+
+    /** Where Ratis puts them when it has them all. */
+    @Override
+    public File getSnapshotDir() {
+        return directory().resolveSibling("received").toFile();
+    }
+
+    /** After an installation, Ratis asks for this before it deletes the log that the snapshot replaces. */
     @Override
     public @Nullable SnapshotInfo getLatestSnapshot() {
+        if (installing) {
+            try {
+                adoptInstalled();
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+        }
         return latest;
+    }
+
+    void expectInstalled() {
+        installing = true;
+    }
+
+    boolean isInstalling() {
+        return installing;
     }
 
     List<Path> latestFiles() {
@@ -67,13 +116,21 @@ final class Snapshots implements StateMachineStorage {
         refresh();
     }
 
-    /** Ratis has put the leader's snapshot in place, but has not synced it. */
-    void adoptInstalled() throws IOException {
-        for (Path snapshot : all()) {
-            Directories.syncAll(snapshot);
+    /** Does nothing until Ratis has put the leader's snapshot in {@link #getSnapshotDir}. */
+    synchronized void adoptInstalled() throws IOException {
+        for (Path received : Directories.list(getSnapshotDir().toPath())) {
+            String damage = CheckpointCheck.findDamage(received);
+            if (damage != null) {
+                throw new IOException("The snapshot from the leader is damaged: " + damage
+                        + ". Restart the leader, which then checks its data, and start this node again.");
+            }
+            Directories.syncAll(received);
+            Files.move(received, directory().resolve(received.getFileName()), StandardCopyOption.ATOMIC_MOVE);
+            Directories.sync(directory());
+            refresh();
+            installing = false;
+            FileUtils.deleteFully(getTmpDir());
         }
-        Directories.sync(directory().resolve(".."));
-        refresh();
     }
 
     @Override
@@ -87,7 +144,7 @@ final class Snapshots implements StateMachineStorage {
     @Override
     public void format() {}
 
-    private void refresh() throws IOException {
+    private synchronized void refresh() throws IOException {
         List<Path> all = all();
         if (all.isEmpty()) {
             latest = null;
