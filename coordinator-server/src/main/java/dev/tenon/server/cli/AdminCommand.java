@@ -6,6 +6,10 @@ import dev.tenon.server.internal.admin.Order;
 import dev.tenon.server.internal.core.view.BranchView;
 import dev.tenon.server.internal.core.view.Remedy;
 import dev.tenon.server.internal.core.view.Words;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.UncheckedIOException;
 import java.net.URLEncoder;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
@@ -73,6 +77,10 @@ abstract class AdminCommand implements Runnable {
             return new Order(operator, note, null, null, null, null, resource);
         }
 
+        Order onOrphan(String resource, String action) {
+            return new Order(operator, note, action, null, null, null, resource);
+        }
+
         Order onBranch(BranchView branch, Remedy remedy, @Nullable String topic) {
             return new Order(operator, note, Words.of(remedy), branch.revision(), topic, null, null);
         }
@@ -125,6 +133,10 @@ abstract class AdminCommand implements Runnable {
 
     /** Gets a path with parameters, given as names and values; those with a null value are left out. */
     final <T> T get(Class<T> type, String path, @Nullable Object... parameters) {
+        return client().call(withParameters(path, parameters), null, type);
+    }
+
+    static String withParameters(String path, @Nullable Object... parameters) {
         List<String> query = new ArrayList<>();
         for (int i = 0; i < parameters.length; i += 2) {
             Object value = parameters[i + 1];
@@ -136,7 +148,7 @@ abstract class AdminCommand implements Runnable {
                 query.add(parameters[i] + "=" + URLEncoder.encode(value.toString(), StandardCharsets.UTF_8));
             }
         }
-        return client().call(query.isEmpty() ? path : path + "?" + String.join("&", query), null, type);
+        return query.isEmpty() ? path : path + "?" + String.join("&", query);
     }
 
     /** Sends an order and prints the answer. */
@@ -150,6 +162,21 @@ abstract class AdminCommand implements Runnable {
             spec.commandLine().getOut().println(Json.GSON.toJson(view));
         } else {
             forPeople.accept(new Page(spec.commandLine().getOut()), view);
+        }
+    }
+
+    /** Says what is about to happen, and ends the command unless the operator agrees. */
+    final void confirm(String warning) {
+        aside().heading(warning);
+        aside().line("Type yes to go on:");
+        try {
+            String answer =
+                    new BufferedReader(new InputStreamReader(Main.of(spec).in, StandardCharsets.UTF_8)).readLine();
+            if (answer == null || !answer.strip().matches("(?i)y(es)?")) {
+                throw new Exit(Exit.REFUSED, "Nothing was done. In a script, pass --yes.");
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         }
     }
 

@@ -94,6 +94,7 @@ public final class Main {
             tenon.addSubcommand(new TransactionCommands())
                     .addSubcommand(new LocksCommand())
                     .addSubcommand(new ResourcesCommand())
+                    .addSubcommand(new OrphansCommand())
                     .addSubcommand(new AuditCommand())
                     .addSubcommand(new ClusterCommand())
                     .addSubcommand(new BackupCommand())

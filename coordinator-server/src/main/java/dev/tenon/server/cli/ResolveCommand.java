@@ -2,11 +2,6 @@ package dev.tenon.server.cli;
 
 import dev.tenon.server.internal.core.view.BranchView;
 import dev.tenon.server.internal.core.view.Remedy;
-import java.io.BufferedReader;
-import java.io.IOException;
-import java.io.InputStreamReader;
-import java.io.UncheckedIOException;
-import java.nio.charset.StandardCharsets;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ArgGroup;
 import picocli.CommandLine.Command;
@@ -79,26 +74,16 @@ final class ResolveCommand extends TransactionCommand.Acting {
     }
 
     private void confirm(Remedy remedy) {
-        aside().heading(
-                        switch (remedy) {
-                            case KEEP_CURRENT ->
-                                "Nothing that this branch wrote will be undone, in the rows above or in any other.";
-                            case FORCE_RESTORE ->
-                                "Every row that this branch wrote will be put back, over whatever it holds by then.";
-                            case REDIRECT ->
-                                "The message will go to " + choice.topic + " instead of its own topic."
-                                        + " If it parks again, redirect it again: a retry goes to its own topic.";
-                            case DISCARD, RETRY -> "It will be dropped for good. 'tenon tx export' saves a copy first.";
-                        });
-        aside().line("Type yes to go on:");
-        try {
-            String answer =
-                    new BufferedReader(new InputStreamReader(Main.of(spec).in, StandardCharsets.UTF_8)).readLine();
-            if (answer == null || !answer.strip().matches("(?i)y(es)?")) {
-                throw new Exit(Exit.REFUSED, "Nothing was done. In a script, pass --yes.");
-            }
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+        confirm(
+                switch (remedy) {
+                    case KEEP_CURRENT ->
+                        "Nothing that this branch wrote will be undone, in the rows above or in any other.";
+                    case FORCE_RESTORE ->
+                        "Every row that this branch wrote will be put back, over whatever it holds by then.";
+                    case REDIRECT ->
+                        "The message will go to " + choice.topic + " instead of its own topic."
+                                + " If it parks again, redirect it again: a retry goes to its own topic.";
+                    case DISCARD, RETRY -> "It will be dropped for good. 'tenon tx export' saves a copy first.";
+                });
     }
 }

@@ -65,9 +65,9 @@ final class TransactionReport {
                                     one.table(),
                                     one.key(),
                                     one.column().isEmpty() ? "(row)" : one.column(),
-                                    value(one, one.before()),
-                                    value(one, one.expected()),
-                                    value(one, one.found()))),
+                                    value(one.column(), one.before()),
+                                    value(one.column(), one.expected()),
+                                    value(one.column(), one.found()))),
                     "");
         }
         parking.details().forEach(page::fact);
@@ -79,9 +79,9 @@ final class TransactionReport {
     }
 
     /** Quoted wherever a value could be mistaken for another, or for none. */
-    private static String value(BranchView.Difference difference, @Nullable String value) {
+    static String value(String column, @Nullable String value) {
         if (value == null) {
-            return difference.column().isEmpty() ? "(no row)" : "NULL";
+            return column.isEmpty() ? "(no row)" : "NULL";
         }
         return value.isEmpty() || value.equals("NULL") || !value.equals(value.strip()) ? "'" + value + "'" : value;
     }

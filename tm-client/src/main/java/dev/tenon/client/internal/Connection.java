@@ -45,6 +45,9 @@ final class Connection implements Dialer.Listener {
         void connected();
 
         void leased(Wire.Lease lease);
+
+        /** The reply may be given on any thread. */
+        void asked(Wire.OrphanRequest request, Consumer<Wire.OrphanReply> replies);
     }
 
     /** An attended request has a thread waiting for it, which must not be kept waiting through an outage. */
@@ -178,6 +181,13 @@ final class Connection implements Dialer.Listener {
             }
         } else if (frame.hasLease() && listener != null) {
             listener.leased(frame.getLease());
+        } else if (frame.hasOrphanRequest() && listener != null && channel != null) {
+            // The request's id means something only on the connection that it came by.
+            Channel asker = channel;
+            listener.asked(frame.getOrphanRequest(), reply -> {
+                ChannelFuture unused = asker.writeAndFlush(
+                        Wire.ClientFrame.newBuilder().setOrphanReply(reply).build());
+            });
         } else if (frame.hasHeartbeat() && isConnected()) {
             session.join().heard(frame.getHeartbeat().getNow());
         }

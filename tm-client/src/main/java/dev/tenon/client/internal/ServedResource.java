@@ -18,6 +18,7 @@ import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -139,6 +140,10 @@ public final class ServedResource implements AutoCloseable {
         });
     }
 
+    void answer(Wire.OrphanRequest request, Consumer<Wire.OrphanReply> replies) {
+        inBackground(() -> replies.accept(OrphanRequests.answer(manager, request)));
+    }
+
     /** Rolls back branches that the coordinator never had. Nothing depends on it, so it is skipped under load. */
     void cancel(RawXid xid, List<Wire.Branch> branches) {
         Wire.Lease.Builder lease = Wire.Lease.newBuilder().setResource(name());
@@ -166,6 +171,7 @@ public final class ServedResource implements AutoCloseable {
         try {
             Wire.Serve.Builder serve = Wire.Serve.newBuilder()
                     .setResource(describe())
+                    .setFindsOrphans(manager instanceof OrphanFinder.Source)
                     .setCommitSlots(manager.commitSlots())
                     .setCommitInterval(Math.toIntExact(manager.commitInterval().toMillis()))
                     .setRollbackSlots(manager.rollbackSlots());

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -71,6 +72,16 @@ final class ServedResources implements Connection.Listener {
             }
         }
         connection.tell(Wire.Request.newBuilder().setReport(new Work(lease).report()));
+    }
+
+    @Override
+    public void asked(Wire.OrphanRequest request, Consumer<Wire.OrphanReply> replies) {
+        named(request.getResource())
+                .filter(ServedResource::isAccepted)
+                .findFirst()
+                .ifPresentOrElse(
+                        resource -> resource.answer(request, replies),
+                        () -> replies.accept(OrphanRequests.answer(null, request)));
     }
 
     void close() {

@@ -92,7 +92,7 @@ final class Request {
         return (int) number("limit", DEFAULT_LIMIT, MAX_LIMIT);
     }
 
-    /** The transaction of {@code /api/v1/transactions/{xid}}. */
+    /** The transaction of {@code /api/v1/transactions/{xid}} or {@code /api/v1/orphans/{xid}}. */
     RawXid xid() {
         return Refusal.parsing(() -> RawXid.parse(path.split("/", -1)[4]));
     }

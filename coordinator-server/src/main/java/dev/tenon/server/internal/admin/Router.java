@@ -54,6 +54,7 @@ final class Router {
         Queries queries = new Queries(node);
         TransactionActions transactions = new TransactionActions(node, queries);
         ClusterActions cluster = new ClusterActions(node);
+        OrphanActions orphans = new OrphanActions(node);
         get("/health/live", Access.OPEN, monitoring::live);
         get("/health/ready", Access.OPEN, monitoring::ready);
         get("/metrics", Access.NODE, monitoring::metrics);
@@ -75,12 +76,14 @@ final class Router {
         get(BRANCH, Access.LEADER, queries::branch, LOCAL);
         get(API + "/locks", Access.LEADER, queries::locks, "resource", "table", "key", "waiting", "limit", LOCAL);
         get(API + "/resources", Access.LEADER, queries::resources, LOCAL);
+        get(API + "/orphans", Access.LEADER, orphans::list, "xid", "resource", "goneCluster", "limit", "cursor");
         get(API + "/audit", Access.LEADER, queries::audit, "xid", "limit", "cursor", LOCAL);
         post(TRANSACTION + "/rollback", transactions::rollBack);
         post(TRANSACTION + "/retry", transactions::retry);
         post(BRANCH + "/resolve", transactions::resolve);
         post(BRANCH + "/export", transactions::export);
         post(API + "/resources/retire", cluster::retire);
+        post(API + "/orphans/{xid}/settle", orphans::settle, "goneCluster");
         post(API + "/cluster/add", cluster::add);
         post(API + "/cluster/remove", cluster::remove);
         post(API + "/cluster/transfer", cluster::transfer);

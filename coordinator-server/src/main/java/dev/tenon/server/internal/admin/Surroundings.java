@@ -31,6 +31,7 @@ import org.slf4j.LoggerFactory;
 final class Surroundings implements TransactionSearch.Access {
     private static final Logger LOG = LoggerFactory.getLogger(Surroundings.class);
     private static final int COMMAND_SECONDS = 10;
+    private static final int AUDITED_BYTES = 64 << 10;
 
     /** A follower that is further behind would hold up the cluster if the next member were stopped. */
     private static final int READY_LAG = 1000;
@@ -139,6 +140,20 @@ final class Surroundings implements TransactionSearch.Access {
                 .setOrigin(request.origin)
                 .setOperator(bounded("operator", order.operator(), "unnamed", Formats.MAX_NAME_CHARS))
                 .setNote(bounded("note", order.note(), "", Formats.MAX_REASON_CHARS));
+    }
+
+    /** Adds as many of the differences that the operator saw as the audit trail keeps. */
+    static AuditProto.Action.Builder withDifferences(
+            AuditProto.Action.Builder action, List<Wire.Parking.Difference> differences) {
+        int room = AUDITED_BYTES;
+        for (Wire.Parking.Difference difference : differences) {
+            room -= difference.getSerializedSize() + Integer.BYTES;
+            if (room < 0) {
+                break;
+            }
+            action.addDifferences(difference);
+        }
+        return action;
     }
 
     /** A name that the order must have. */

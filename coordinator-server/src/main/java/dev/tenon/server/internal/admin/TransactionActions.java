@@ -19,9 +19,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The routes that act on a transaction. None can change a decision: the core has no command that does. */
 final class TransactionActions {
-    /** Of the differences that an operator saw, the audit trail keeps this much. */
-    private static final int AUDITED_BYTES = 64 << 10;
-
     /** What both RocketMQ and Kafka allow at most. The resource parks the message again if its broker objects. */
     private static final Pattern TOPIC = Pattern.compile("[\\w.%|-]{1,249}");
 
@@ -136,14 +133,7 @@ final class TransactionActions {
                         resolution.getTarget().isEmpty()
                                 ? branch.resource()
                                 : branch.resource() + " to " + resolution.getTarget());
-        int room = AUDITED_BYTES;
-        for (Wire.Parking.Difference difference : parking(xid, id).getDifferencesList()) {
-            room -= difference.getSerializedSize() + Integer.BYTES;
-            if (room < 0) {
-                break;
-            }
-            action.addDifferences(difference);
-        }
+        Surroundings.withDifferences(action, parking(xid, id).getDifferencesList());
         Log.Resolve.Builder resolve = Log.Resolve.newBuilder()
                 .setXid(xid.toByteString())
                 .setBranchId(id)

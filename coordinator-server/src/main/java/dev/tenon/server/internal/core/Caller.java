@@ -1,6 +1,7 @@
 package dev.tenon.server.internal.core;
 
 import dev.tenon.proto.internal.Wire;
+import java.util.function.Consumer;
 
 /** Where a command came from: a client's connection, or an operator. No method blocks. */
 public interface Caller {
@@ -12,6 +13,11 @@ public interface Caller {
     /** False while too much waits to be sent for another lease to join it. */
     default boolean hasRoomForLease() {
         return true;
+    }
+
+    /** Only for a client that has offered to find orphans. Exactly one reply comes, within seconds. */
+    default void askAboutOrphans(Wire.OrphanRequest request, Consumer<Wire.OrphanReply> replies) {
+        throw new IllegalStateException("This caller serves no resource.");
     }
 
     /** False from before {@link Leadership#callerGone} on. */

@@ -75,6 +75,9 @@ public final class Coordinator {
 
     /** Has the next leader found a new cluster on this state. Only for a store that is in no Raft group. */
     public void leaveCluster() {
+        if (clusterId() != 0) {
+            ledger.meta.addFormerClusterIds(clusterId());
+        }
         ledger.records.save(ledger.meta.setClusterId(0).build());
     }
 

@@ -219,13 +219,17 @@ final class Dispatcher {
 
     /** The clients that take the resource's work. */
     List<Caller> servers(Resource resource) {
+        return servers(resource, offer -> true);
+    }
+
+    List<Caller> servers(Resource resource, Predicate<Wire.Serve> which) {
         Service service = services.get(resource.name);
         return service == null
                 ? List.of()
                 : service.servers.stream()
                         .filter(server ->
                                 server.offer.getResource().getIdentity().equals(resource.identity))
-                        .filter(server -> !Validation.stopsServing(server.offer))
+                        .filter(server -> !Validation.stopsServing(server.offer) && which.test(server.offer))
                         .map(server -> server.caller)
                         .toList();
     }

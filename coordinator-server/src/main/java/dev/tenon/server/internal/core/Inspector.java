@@ -114,6 +114,10 @@ public final class Inspector {
                 .toList();
     }
 
+    public OrphanRules orphans() {
+        return new OrphanRules(ledger, leadership, now);
+    }
+
     /** The actions numbered below {@code before}, newest first. */
     public List<AuditView> audit(@Nullable RawXid xid, long before, int limit) {
         return core.auditTrail.latest(xid, before, limit).stream()

@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -37,6 +38,7 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
     private final Term term;
     private final String name;
     private final Runnable flush;
+    private final OrphanCalls orphanCalls;
     private final AtomicInteger unanswered = new AtomicInteger();
     private volatile boolean present = true;
     private volatile boolean queueFull;
@@ -54,6 +56,7 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
         this.channel = channel;
         this.term = term;
         flush = this::flush;
+        orphanCalls = new OrphanCalls(channel);
     }
 
     void open(Wire.Welcome welcome, Supplier<List<String>> members) {
@@ -76,6 +79,9 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
 
     @Override
     protected void channelRead0(ChannelHandlerContext context, FrameReceiver.Received received) {
+        if (received.frame().hasOrphanReply()) {
+            orphanCalls.replied(received.frame().getOrphanReply());
+        }
         if (!received.frame().hasRequest() || !present) {
             return;
         }
@@ -127,6 +133,11 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
     @Override
     public boolean hasRoomForLease() {
         return unsent.hasRoomForLease();
+    }
+
+    @Override
+    public void askAboutOrphans(Wire.OrphanRequest request, Consumer<Wire.OrphanReply> replies) {
+        orphanCalls.ask(request, replies);
     }
 
     @Override

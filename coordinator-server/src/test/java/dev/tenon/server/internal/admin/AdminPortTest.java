@@ -18,6 +18,7 @@ import dev.tenon.server.internal.core.view.AuditView;
 import dev.tenon.server.internal.core.view.BranchView;
 import dev.tenon.server.internal.core.view.ClusterView;
 import dev.tenon.server.internal.core.view.LockView;
+import dev.tenon.server.internal.core.view.OrphanView;
 import dev.tenon.server.internal.core.view.Overview;
 import dev.tenon.server.internal.core.view.ResourceView;
 import dev.tenon.server.internal.core.view.TransactionDetail;
@@ -198,6 +199,8 @@ class AdminPortTest {
                         LockView.Page.class,
                         "ResourcePage",
                         ResourceView.Page.class,
+                        "OrphanPage",
+                        OrphanView.Page.class,
                         "AuditPage",
                         AuditView.Page.class,
                         "Cluster",

@@ -1,8 +1,8 @@
 package dev.tenon.jdbc.internal.branch;
 
 import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.OrphanFinder;
 import dev.tenon.client.internal.Participant;
-import dev.tenon.client.internal.ResourceManager;
 import dev.tenon.client.internal.ServedResource;
 import dev.tenon.client.internal.Work;
 import dev.tenon.jdbc.internal.capture.Statements;
@@ -11,6 +11,7 @@ import dev.tenon.jdbc.internal.sql.Sql;
 import dev.tenon.jdbc.internal.undo.Entrance;
 import dev.tenon.jdbc.internal.undo.PhaseTwo;
 import dev.tenon.jdbc.internal.undo.Reserve;
+import dev.tenon.jdbc.internal.undo.UndoOrphans;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -28,7 +29,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One database under its name: what all its connections share, and its phase two. Thread-safe. */
-public final class Resource implements ResourceManager, AutoCloseable {
+public final class Resource implements OrphanFinder.Source, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Resource.class);
     private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(1);
     private static final Duration RESERVE_PATIENCE = Duration.ofSeconds(1);
@@ -90,6 +91,11 @@ public final class Resource implements ResourceManager, AutoCloseable {
     @Override
     public Duration commitInterval() {
         return Duration.ofMillis(20);
+    }
+
+    @Override
+    public OrphanFinder orphans() throws SQLException {
+        return new UndoOrphans(home().database(), home().undoLog(), reserve());
     }
 
     @Override

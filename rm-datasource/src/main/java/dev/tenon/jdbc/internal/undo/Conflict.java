@@ -35,6 +35,21 @@ final class Conflict extends SQLException {
                 .build();
     }
 
+    /** The reason and the differences, as one paragraph. */
+    String inWords() {
+        return Formats.clip(
+                getMessage() + differences.stream().map(Conflict::inWords).collect(Collectors.joining()));
+    }
+
+    private static String inWords(Wire.Parking.Difference difference) {
+        boolean wholeRow = difference.getColumn().isEmpty();
+        String absent = wholeRow ? "no row" : "NULL";
+        return " Key " + difference.getKey() + " of " + difference.getTable()
+                + (wholeRow ? "" : ", " + difference.getColumn())
+                + ": expected " + (difference.hasExpected() ? difference.getExpected() : absent) + ", found "
+                + (difference.hasFound() ? difference.getFound() : absent) + ".";
+    }
+
     /** The difference in one column or, if {@code column} is negative, in whether the row is there. */
     static Wire.Parking.Difference difference(RowChange change, int column, @Nullable Row found) {
         Table table = change.table();
@@ -58,14 +73,15 @@ final class Conflict extends SQLException {
                     .mapToObj(i -> table.column(i).name() + "=" + Objects.toString(show(table, i, row), "NULL"))
                     .collect(Collectors.joining(", ")));
         }
-        ByteString value = row == null ? null : row.value(column);
+        return row == null ? null : show(row.value(column), table.column(column).kind() == Column.Kind.BYTES);
+    }
+
+    static @Nullable String show(@Nullable ByteString value, boolean binary) {
         if (value == null) {
             return null;
         }
         ByteString start = value.substring(0, Math.min(MAX_SHOWN_BYTES, value.size()));
-        String text = table.column(column).kind() == Column.Kind.BYTES
-                ? "0x" + HexFormat.of().formatHex(start.toByteArray())
-                : start.toStringUtf8();
+        String text = binary ? "0x" + HexFormat.of().formatHex(start.toByteArray()) : start.toStringUtf8();
         return start.size() < value.size() ? text + "… (" + value.size() + " bytes)" : text;
     }
 }

@@ -62,9 +62,7 @@ public final class PhaseTwo {
                 statements.connection().commit();
                 return;
             } catch (SQLException failure) {
-                boolean lasting = failure instanceof Conflict
-                        || isLasting(failure)
-                        || database.dialect().undo().isLasting(failure);
+                boolean lasting = failure instanceof Conflict || isLasting(database, failure);
                 if (!lasting && !(failure instanceof Stale)) {
                     throw failure;
                 }
@@ -78,12 +76,13 @@ public final class PhaseTwo {
         }
     }
 
-    private static boolean isLasting(SQLException failure) {
+    static boolean isLasting(Database database, SQLException failure) {
         String state = failure.getSQLState();
-        return state != null && state.length() >= 2 && LASTING.contains(state.substring(0, 2));
+        return (state != null && state.length() >= 2 && LASTING.contains(state.substring(0, 2)))
+                || database.dialect().undo().isLasting(failure);
     }
 
-    private static Conflict rejected(SQLException failure) {
+    static Conflict rejected(SQLException failure) {
         SQLException cause = Objects.requireNonNullElse(failure.getNextException(), failure);
         return new Conflict("The database rejects the undo: " + cause.getMessage(), List.of());
     }

@@ -26,7 +26,8 @@ public final class Records {
 
     /** The steps come in the order to undo them. */
     public static ByteString encode(List<Step> steps) {
-        Undo.Record.Builder record = Undo.Record.newBuilder().setVersion(VERSION);
+        Undo.Record.Builder record =
+                Undo.Record.newBuilder().setVersion(VERSION).setWrittenAt(System.currentTimeMillis());
         Map<Table, Integer> tables = new HashMap<>();
         for (Step step : steps) {
             Undo.Step.Builder stored = Undo.Step.newBuilder();
@@ -66,6 +67,15 @@ public final class Records {
             return record;
         } catch (IOException e) {
             throw new Conflict("The undo record is damaged: " + e.getMessage(), List.of());
+        }
+    }
+
+    /** Zero if the record does not say, or cannot be read. */
+    static long writtenAt(ByteString stored) {
+        try {
+            return decode(stored).getWrittenAt();
+        } catch (SQLException unreadable) {
+            return 0;
         }
     }
 

@@ -8,8 +8,10 @@ import dev.tenon.jdbc.internal.capture.Statements;
 import dev.tenon.jdbc.internal.capture.Tables;
 import dev.tenon.jdbc.internal.capture.UndoSupport;
 import dev.tenon.jdbc.internal.sql.Sql;
+import dev.tenon.proto.internal.RawXid;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Collectors;
 
 /**
@@ -21,11 +23,13 @@ public final class UndoLog {
     private static final int PART_BYTES = 512 * 1024;
 
     private final UndoSupport support;
+    private final String schema;
     private final String table;
     private final String insertInto;
 
     public UndoLog(Dialect dialect, String schema) {
         support = dialect.undo();
+        this.schema = schema;
         table = dialect.rows().quote(schema) + "." + Tables.UNDO_TABLE;
         insertInto = "INSERT INTO " + table + " (branch_id, part, xid, record) VALUES ";
     }
@@ -60,14 +64,51 @@ public final class UndoLog {
 
     /** Locks and reads a branch's record. It is empty if the branch never committed, and now it never will. */
     ByteString take(Statements statements, long branchId) throws SQLException {
-        Sql query = Sql.of("SELECT record FROM " + table + " WHERE branch_id = ? ORDER BY part FOR UPDATE", branchId);
-        Statements.Reader<ByteString> part = result -> ByteString.copyFrom(result.getBytes(1));
-        List<ByteString> parts = statements.list(query, part);
+        List<ByteString> parts = parts(statements, branchId, " FOR UPDATE");
         if (parts.isEmpty()) {
             awaitLocalCommits(statements, List.of(branchId));
-            parts = statements.list(query, part);
+            parts = parts(statements, branchId, " FOR UPDATE");
         }
         return ByteString.copyFrom(parts);
+    }
+
+    /** Reads a committed record, and waits for nobody. */
+    ByteString read(Statements statements, long branchId) throws SQLException {
+        return ByteString.copyFrom(parts(statements, branchId, ""));
+    }
+
+    /** Returns whether all these records are still there. */
+    boolean lock(Statements statements, List<Long> branchIds) throws SQLException {
+        for (long branchId : branchIds) {
+            Sql first = Sql.of("SELECT part FROM " + table + " WHERE branch_id = ? AND part = 0 FOR UPDATE", branchId);
+            if (statements.list(first, row -> true).isEmpty()) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    String schema() {
+        return schema;
+    }
+
+    /** In the database's order. */
+    List<String> xidsAfter(Statements statements, String after, int limit) throws SQLException {
+        return statements.list(
+                Sql.of("SELECT DISTINCT xid FROM " + table + " WHERE xid > ? ORDER BY xid LIMIT " + limit, after),
+                row -> row.getString(1));
+    }
+
+    /** The ids, ascending, of the branches that have a record. */
+    Map<RawXid, List<Long>> branchesOf(Statements statements, List<RawXid> xids) throws SQLException {
+        Sql query = Sql.of("SELECT xid, branch_id FROM " + table + " WHERE part = 0 AND xid IN (")
+                .add(Sql.join(
+                        ", ",
+                        xids.stream().map(xid -> Sql.of("?", xid.toString())).toList()))
+                .add(") ORDER BY branch_id");
+        return statements.list(query, row -> Map.entry(RawXid.parse(row.getString(1)), row.getLong(2))).stream()
+                .collect(Collectors.groupingBy(
+                        Map.Entry::getKey, Collectors.mapping(Map.Entry::getValue, Collectors.toList())));
     }
 
     /** Deletes these branches' records, also those whose local commit is still on its way. */
@@ -82,6 +123,12 @@ public final class UndoLog {
             }
             statements.update(delete);
         }
+    }
+
+    private List<ByteString> parts(Statements statements, long branchId, String locking) throws SQLException {
+        return statements.list(
+                Sql.of("SELECT record FROM " + table + " WHERE branch_id = ? ORDER BY part" + locking, branchId),
+                result -> ByteString.copyFrom(result.getBytes(1)));
     }
 
     private void awaitLocalCommits(Statements statements, List<Long> branchIds) throws SQLException {

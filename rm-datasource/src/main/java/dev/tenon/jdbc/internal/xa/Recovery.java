@@ -104,7 +104,7 @@ final class Recovery implements AutoCloseable {
         reported.add(id);
         LOG.error(
                 "Resource '{}' has a prepared XA branch that Tenon cannot settle, and its rows stay locked. {} Find out"
-                        + " what the transaction's other branches did, then run either {} or {}",
+                        + " what the transaction's other branches did, then use 'tenon orphans', or run either {} or {}",
                 name,
                 why,
                 database.dialect().finishing(id, true),

@@ -3,8 +3,8 @@ package dev.tenon.jdbc.internal.xa;
 import dev.tenon.client.internal.Attempt;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.Locks;
+import dev.tenon.client.internal.OrphanFinder;
 import dev.tenon.client.internal.Participant;
-import dev.tenon.client.internal.ResourceManager;
 import dev.tenon.client.internal.ServedResource;
 import dev.tenon.client.internal.Wait;
 import dev.tenon.client.internal.Work;
@@ -23,7 +23,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One database in XA mode: lends its connections, starts its branches and takes their phase two. Thread-safe. */
-public final class XaResource implements ResourceManager, AutoCloseable {
+public final class XaResource implements OrphanFinder.Source, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(XaResource.class);
 
     /** How long the first branch waits for a second connection to be set aside for phase two. */
@@ -97,6 +97,11 @@ public final class XaResource implements ResourceManager, AutoCloseable {
     @Override
     public int rollbackSlots() {
         return 16;
+    }
+
+    @Override
+    public OrphanFinder orphans() {
+        return new XaOrphans(Objects.requireNonNull(database), phaseTwo);
     }
 
     @Override

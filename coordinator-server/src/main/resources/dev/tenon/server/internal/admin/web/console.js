@@ -3,10 +3,11 @@
 import {ask} from './api.js';
 import {card, field, h, nodes} from './dom.js';
 import {audit, cluster, locks, overview, resources, transactions} from './lists.js';
+import {orphans} from './orphans.js';
 import {transaction} from './transaction.js';
 
 const REFRESH_MILLIS = 2000;
-const PAGES = new Map(Object.entries({transactions, locks, resources, cluster, audit}));
+const PAGES = new Map(Object.entries({transactions, locks, resources, orphans, cluster, audit}));
 const main = document.querySelector('main');
 
 let current;

@@ -172,6 +172,49 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Done"}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/orphans:
+    get:
+      tags: [transactions]
+      operationId: listOrphans
+      summary: Undo records and prepared XA branches that no coordinator will finish, the earliest deadline first
+      description: |
+        The leader asks an application of each database. `limit` counts transactions, and each has an entry for every
+        resource that it wrote to. A page may be short, or empty, and still have a `next`. With `xid`, more changes fit.
+      parameters:
+        - {name: xid, in: query, schema: {type: string}}
+        - {name: resource, in: query, schema: {type: string}}
+        - $ref: "#/components/parameters/goneCluster"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: One page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/OrphanPage"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/orphans/{xid}/settle:
+    post:
+      tags: [transactions]
+      operationId: settleOrphan
+      summary: Commit or roll back an orphaned transaction's branches in one resource
+      description: |
+        Success means that it is done. 409 if the transaction is no orphan or does not list the action, if a row to undo
+        has changed since, or if no application answers.
+      parameters:
+        - $ref: "#/components/parameters/xid"
+        - $ref: "#/components/parameters/goneCluster"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              allOf: [{$ref: "#/components/schemas/Signed"}]
+              required: [action, resource]
+              properties:
+                action: {type: string, enum: [commit, roll-back]}
+                resource: {type: string}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/audit:
     get:
       tags: [cluster]
@@ -280,6 +323,11 @@ components:
     branch: {name: branch, in: path, required: true, schema: {type: string, pattern: "^[0-9a-f]{16}$"}}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}
     cursor: {name: cursor, in: query, description: The last page's `next`., schema: {type: string}}
+    goneCluster:
+      name: goneCluster
+      in: query
+      description: Another cluster that is gone for good, whose transactions then count as orphans too.
+      schema: {type: string, pattern: "^[0-9a-f]{16}$"}
     local: {name: local, in: query, description: "Use this node's copy, which may be behind.", schema: {type: boolean}}
   requestBodies:
     Signed:
@@ -429,6 +477,38 @@ components:
         parkedBranches: {type: integer}
         oldestPendingMillis: {type: integer}
         trouble: {type: [string, "null"]}
+    OrphanPage:
+      type: object
+      properties:
+        orphans: {type: array, items: {$ref: "#/components/schemas/Orphan"}}
+        unsearched: {type: array, items: {type: string}, description: The resources that could not be asked.}
+        notes: {type: array, items: {type: string}, description: Sentences on what the list leaves out.}
+        next: {type: [string, "null"]}
+    Orphan:
+      type: object
+      properties:
+        xid: {type: string}
+        cluster: {type: string, description: The one that it was begun on.}
+        resource: {type: string}
+        kind: {type: string, description: jdbc or xa.}
+        decision: {type: string, enum: [unknown, committed, rolled-back]}
+        writtenAt: {type: [string, "null"], format: date-time, description: By the application's clock.}
+        ageMillis: {type: integer, description: "Since `writtenAt` or, without that, since its deadline."}
+        branches: {type: integer}
+        tables: {type: array, items: {type: string}, description: The first 10.}
+        rows: {type: integer, description: Zero for XA branches.}
+        changes: {type: array, items: {$ref: "#/components/schemas/Change"}, description: Oldest first.}
+        moreChanges: {type: boolean}
+        trouble: {type: [string, "null"], description: Why an undo record cannot be read.}
+        actions: {type: array, items: {type: string, enum: [commit, roll-back]}}
+    Change:
+      type: object
+      properties:
+        table: {type: string}
+        key: {type: string}
+        column: {type: string, description: Empty for an insert or a delete. A null value is then no row.}
+        before: {type: [string, "null"]}
+        after: {type: [string, "null"]}
     AuditPage:
       type: object
       properties:

@@ -14,7 +14,7 @@ const REMEDIES = {
   retry: ['Retry', 'The branch is tried again as the application made it, whatever was chosen before. It parks again unless the cause is gone.'],
 };
 
-function value(difference, text, colour) {
+export function value(difference, text, colour) {
   if (text == null) return muted(difference.column ? 'NULL' : 'no row');
   return h('code', {class: `value ${colour}`}, text);
 }

@@ -1,0 +1,200 @@
+package dev.tenon.server.cli;
+
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.server.internal.admin.Json;
+import dev.tenon.server.internal.core.view.OrphanView;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.ArgGroup;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "orphans",
+        description = "List undo records and prepared XA branches that no coordinator will finish, as after a restore.",
+        subcommands = {OrphansCommand.Show.class, OrphansCommand.Settle.class})
+final class OrphansCommand extends AdminCommand {
+    static final class Scope {
+        @Option(names = "--resource", paramLabel = "NAME", description = "Only in this resource.")
+        @Nullable
+        String resource;
+
+        @Option(
+                names = "--gone-cluster",
+                paramLabel = "ID",
+                description = "Also the transactions of this other cluster, which must be gone for good.")
+        @Nullable
+        String goneCluster;
+    }
+
+    @Mixin
+    Scope scope = new Scope();
+
+    @Mixin
+    Paging paging = new Paging();
+
+    @Override
+    public void run() {
+        OrphanView.Page found = get(
+                OrphanView.Page.class,
+                "/orphans",
+                "resource",
+                scope.resource,
+                "goneCluster",
+                scope.goneCluster,
+                "limit",
+                paging.limit,
+                "cursor",
+                paging.cursor);
+        show(
+                found,
+                (page, all) -> page.table(
+                        "XID  RESOURCE  KIND  AGE  DECISION  BRANCHES  ROWS  TABLES",
+                        all.orphans().stream()
+                                .map(one -> Page.row(
+                                        one.xid(),
+                                        one.resource(),
+                                        one.kind(),
+                                        age(one),
+                                        one.decision(),
+                                        one.branches(),
+                                        one.rows() == 0 ? null : one.rows(),
+                                        one.tables())),
+                        all.notes().isEmpty() && all.next() == null ? "There is no orphan." : "No orphan is listed."));
+        found.notes().forEach(aside()::line);
+        if (found.next() != null) {
+            aside().line("There are more: --cursor " + found.next());
+        }
+    }
+
+    private static String age(OrphanView orphan) {
+        return Page.duration(orphan.ageMillis()) + (orphan.writtenAt() == null ? " past deadline" : "");
+    }
+
+    /** A command about one transaction's orphans. */
+    @SuppressWarnings("NullAway.Init") // picocli sets the field.
+    abstract static class OnTransaction extends AdminCommand {
+        @Parameters(paramLabel = "XID")
+        RawXid xid;
+
+        @Mixin
+        Scope scope = new Scope();
+
+        final OrphanView.Page find() {
+            OrphanView.Page found = get(
+                    OrphanView.Page.class,
+                    "/orphans",
+                    "xid",
+                    xid,
+                    "resource",
+                    scope.resource,
+                    "goneCluster",
+                    scope.goneCluster);
+            found.notes().forEach(aside()::line);
+            if (found.orphans().isEmpty()) {
+                throw new Exit(
+                        found.notes().isEmpty() ? Exit.NOT_FOUND : Exit.REFUSED,
+                        "No orphan of transaction " + xid + " was found.");
+            }
+            return found;
+        }
+
+        static void report(Page page, OrphanView.Page found) {
+            OrphanView first = found.orphans().get(0);
+            page.fact("Transaction", first.xid());
+            page.fact("Begun on", "cluster " + first.cluster());
+            page.fact("Decision", first.decision());
+            for (OrphanView orphan : found.orphans()) {
+                page.heading("Resource " + orphan.resource() + " (" + orphan.kind() + ")");
+                page.fact("Age", age(orphan));
+                page.fact("Written at", orphan.writtenAt());
+                page.fact("Branches", orphan.branches());
+                page.fact("Trouble", orphan.trouble());
+                page.table(
+                        "TABLE  KEY  COLUMN  BEFORE  AFTER",
+                        orphan.changes().stream()
+                                .map(one -> Page.row(
+                                        one.table(),
+                                        one.key(),
+                                        one.column().isEmpty() ? "(row)" : one.column(),
+                                        TransactionReport.value(one.column(), one.before()),
+                                        TransactionReport.value(one.column(), one.after()))),
+                        orphan.kind().equals("xa")
+                                ? "It is prepared and keeps its rows locked. The database does not tell which."
+                                : "No changed value is shown.");
+                if (orphan.moreChanges()) {
+                    page.line("These are only the first changes, of " + orphan.rows() + " rows.");
+                }
+            }
+        }
+    }
+
+    @Command(name = "show", description = "Show what an orphaned transaction wrote, in each resource.")
+    static final class Show extends OnTransaction {
+        @Override
+        public void run() {
+            show(find(), OnTransaction::report);
+        }
+    }
+
+    @Command(
+            name = "settle",
+            description = "Finish an orphaned transaction. It shows the changes and asks before it acts.")
+    static final class Settle extends OnTransaction {
+        static final class Choice {
+            @Option(names = "--commit", description = "Keep its rows as they are, and commit its XA branches.")
+            boolean commit;
+
+            @Option(
+                    names = "--roll-back",
+                    description = "Undo its rows, unless they have changed since, and roll back its XA branches.")
+            boolean rollBack;
+        }
+
+        @ArgGroup(multiplicity = "1", heading = "Choose one:%n")
+        Choice choice = new Choice();
+
+        @Option(
+                names = {"-y", "--yes"},
+                description = "Do not ask.")
+        boolean yes;
+
+        @Mixin
+        Signature signature = new Signature();
+
+        @Override
+        public void run() {
+            OrphanView.Page found = find();
+            report(aside(), found);
+            String action = choice.rollBack ? OrphanView.ROLL_BACK : OrphanView.COMMIT;
+            if (!found.unsearched().isEmpty()) {
+                throw new Exit(
+                        Exit.REFUSED,
+                        "Nothing was done, as it may have more branches in " + String.join(", ", found.unsearched())
+                                + ". To settle one resource anyway, name it with --resource.");
+            }
+            if (!yes) {
+                confirm((choice.rollBack ? "These changes will be rolled back." : "These changes will stay for good.")
+                        + " No other cluster may still be running this transaction.");
+            }
+            List<String> done = new ArrayList<>();
+            String path = withParameters("/orphans/" + xid + "/settle", "goneCluster", scope.goneCluster);
+            try {
+                // Only an undo can meet a later write, so the XA branches are still open to choice if one does.
+                found.orphans().stream()
+                        .sorted(Comparator.comparing(orphan -> orphan.kind().equals("xa")))
+                        .map(orphan -> signature.onOrphan(orphan.resource(), action))
+                        .forEach(order -> done.add(
+                                client().call(path, order, Json.Done.class).message()));
+            } catch (Exit failed) {
+                done.forEach(aside()::line);
+                throw failed;
+            }
+            show(new Json.Done(String.join(" ", done)), (page, unused) -> done.forEach(page::line));
+        }
+    }
+}

@@ -1,0 +1,240 @@
+package dev.tenon.server.internal.admin;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.proto.internal.Formats;
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.core.OrphanRules;
+import dev.tenon.server.internal.core.OrphanRules.Source;
+import dev.tenon.server.internal.core.OrphanRules.Standing;
+import dev.tenon.server.internal.core.view.OrphanView;
+import dev.tenon.server.internal.core.view.Words;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ThreadLocalRandom;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One search for orphans. The applications list the transactions that their resources store branches of, the core
+ * picks the orphans, and the applications read those again. So a branch that was only passing through is not shown.
+ */
+final class OrphanSearch {
+    private record Candidate(Standing standing, List<Source> sources) {}
+
+    private final Surroundings node;
+    private final @Nullable Long goneCluster;
+    private final List<Source> sources;
+    private final NavigableMap<RawXid, Candidate> candidates = new TreeMap<>();
+    private final Map<String, String> unsearched = new TreeMap<>();
+
+    /** For each reason, how many transactions it keeps off the list. */
+    private final Map<String, Integer> leftOut = new TreeMap<>();
+
+    OrphanSearch(Surroundings node, @Nullable String resource, @Nullable Long goneCluster) {
+        this.node = node;
+        this.goneCluster = goneCluster;
+        sources = node.inspect(inspector -> inspector.orphans().sources()).stream()
+                .filter(source -> resource == null || source.resource().equals(resource))
+                .toList();
+        if (resource != null && sources.isEmpty()) {
+            throw new Refusal(Refusal.NOT_FOUND, "There is no database resource '" + resource + "'.");
+        }
+    }
+
+    /** Asks one of the resource's applications. Another try may meet another, in case this one is stuck. */
+    static Wire.OrphanReply ask(Source source, Wire.OrphanRequest.Builder request) {
+        if (source.finders().isEmpty()) {
+            throw new Refusal(
+                    Refusal.CONFLICT,
+                    source.served()
+                            ? "Its applications run a release of Tenon that cannot look for orphans. Upgrade one."
+                            : "No application serves it. Start one.");
+        }
+        CompletableFuture<Wire.OrphanReply> answer = new CompletableFuture<>();
+        source.finders()
+                .get(ThreadLocalRandom.current().nextInt(source.finders().size()))
+                .askAboutOrphans(request.setResource(source.resource()).build(), answer::complete);
+        try {
+            Wire.OrphanReply reply = answer.get();
+            if (reply.hasFailure()) {
+                throw new Refusal(Refusal.CONFLICT, Formats.clip(reply.getFailure()));
+            }
+            return reply;
+        } catch (InterruptedException | ExecutionException e) {
+            Thread.currentThread().interrupt();
+            throw new Refusal(Refusal.UNAVAILABLE, "This node is stopping.");
+        }
+    }
+
+    /** Why a transaction that is not an orphan is left alone, as the end of a sentence. */
+    static String whyNot(RawXid xid, Standing standing) {
+        String cluster = HexFormat.of().toHexDigits(xid.clusterId());
+        return switch (standing) {
+            case OTHER_CLUSTER ->
+                "begun on cluster " + cluster + ", which this one was not restored from and which may be running."
+                        + " If it is gone for good, say so with --gone-cluster " + cluster + " (goneCluster).";
+            case BEFORE_DEADLINE ->
+                "begun on cluster " + cluster + " and not timed out yet. Look again after the timeout.";
+            default -> "live, so this cluster will finish it.";
+        };
+    }
+
+    /** The earliest deadline first. A transaction's resources are never split between pages. */
+    OrphanView.Page page(@Nullable RawXid only, @Nullable RawXid after, int limit) {
+        for (Source source : sources) {
+            orNote(source, () -> {
+                String next = "";
+                do {
+                    Wire.OrphanReply reply = ask(
+                            source,
+                            Wire.OrphanRequest.newBuilder()
+                                    .setScan(
+                                            Wire.OrphanRequest.Scan.newBuilder().setAfter(next)));
+                    consider(
+                            source,
+                            reply.getXidsList().stream()
+                                    .map(OrphanSearch::xid)
+                                    .filter(xid -> (only == null || only.equals(xid))
+                                            && (after == null || xid.compareTo(after) > 0))
+                                    .toList(),
+                            limit + 1);
+                    next = reply.getNext();
+                } while (!next.isEmpty());
+            });
+        }
+        boolean more = candidates.size() > limit && candidates.pollLastEntry() != null;
+        List<OrphanView> orphans = new ArrayList<>();
+        sources.forEach(source -> orNote(source, () -> orphans.addAll(describe(source))));
+        orphans.sort(Comparator.comparing(orphan -> RawXid.parse(orphan.xid())));
+        List<String> notes = new ArrayList<>();
+        unsearched.forEach((resource, why) -> notes.add("Resource '" + resource + "' was not searched. " + why));
+        leftOut.forEach((why, count) ->
+                notes.add("Left out: " + count + (count == 1 ? " transaction " : " transactions ") + why));
+        return new OrphanView.Page(
+                orphans,
+                List.copyOf(unsearched.keySet()),
+                notes,
+                more ? candidates.lastKey().toString() : null);
+    }
+
+    /** The one resource that this search was made for. */
+    Source source() {
+        return sources.get(0);
+    }
+
+    /** The transaction's branches in {@link #source}, if they are orphans. Anything else is refused. */
+    OrphanView require(RawXid xid) {
+        Standing standing = node.inspect(inspector -> inspector.orphans().standing(xid, goneCluster));
+        if (!standing.isOrphan()) {
+            throw new Refusal(Refusal.CONFLICT, "Transaction " + xid + " is no orphan. It is " + whyNot(xid, standing));
+        }
+        candidates.put(xid, new Candidate(standing, List.of(source())));
+        return describe(source()).stream()
+                .findFirst()
+                .orElseThrow(() -> new Refusal(
+                        Refusal.NOT_FOUND, "Resource '" + source().resource() + "' has no branch of " + xid + "."));
+    }
+
+    private void consider(Source source, Collection<RawXid> xids, int kept) {
+        Map<RawXid, Standing> standings = node.inspect(inspector -> {
+            OrphanRules rules = inspector.orphans();
+            Map<RawXid, Standing> all = new HashMap<>();
+            xids.forEach(xid -> all.put(xid, rules.standing(xid, goneCluster)));
+            return all;
+        });
+        standings.forEach((xid, standing) -> {
+            if (standing.isOrphan()) {
+                candidates
+                        .computeIfAbsent(xid, unused -> new Candidate(standing, new ArrayList<>()))
+                        .sources()
+                        .add(source);
+                if (candidates.size() > kept) {
+                    candidates.pollLastEntry();
+                }
+            } else if (standing != Standing.LIVE) {
+                leftOut.merge("in '" + source.resource() + "', " + whyNot(xid, standing), 1, Integer::sum);
+            }
+        });
+    }
+
+    private List<OrphanView> describe(Source source) {
+        Map<ByteString, Standing> wanted = new HashMap<>();
+        candidates.forEach((xid, candidate) -> {
+            if (candidate.sources().contains(source)) {
+                wanted.put(xid.toByteString(), candidate.standing());
+            }
+        });
+        List<OrphanView> views = new ArrayList<>();
+        if (!wanted.isEmpty()) {
+            Wire.OrphanRequest.Builder request = Wire.OrphanRequest.newBuilder()
+                    .setDescribe(Wire.OrphanRequest.Describe.newBuilder().addAllXids(wanted.keySet()));
+            for (Wire.Orphan orphan : ask(source, request).getOrphansList()) {
+                Standing standing = wanted.remove(orphan.getXid());
+                if (standing != null) {
+                    views.add(view(source, orphan, standing));
+                }
+            }
+        }
+        return views;
+    }
+
+    /** One resource that is out of reach does not hide the others' orphans. */
+    private void orNote(Source source, Runnable step) {
+        try {
+            step.run();
+        } catch (Refusal refusal) {
+            unsearched.put(source.resource(), String.valueOf(refusal.getMessage()));
+        }
+    }
+
+    private static RawXid xid(ByteString bytes) {
+        return Refusal.parsing(() -> RawXid.from(bytes));
+    }
+
+    private static OrphanView view(Source source, Wire.Orphan orphan, Standing standing) {
+        RawXid xid = xid(orphan.getXid());
+        long writtenAt = orphan.getWrittenAt();
+        return new OrphanView(
+                xid.toString(),
+                HexFormat.of().toHexDigits(xid.clusterId()),
+                source.resource(),
+                source.kind(),
+                Words.of(standing),
+                writtenAt == 0 ? null : Instant.ofEpochMilli(writtenAt),
+                Math.max(0, System.currentTimeMillis() - (writtenAt == 0 ? xid.deadline() : writtenAt)),
+                orphan.getBranches(),
+                orphan.getTablesList(),
+                orphan.getRows(),
+                orphan.getChangesList().stream()
+                        .map(one -> new OrphanView.Change(
+                                one.getTable(),
+                                one.getKey(),
+                                one.getColumn(),
+                                one.hasBefore() ? one.getBefore() : null,
+                                one.hasExpected() ? one.getExpected() : null))
+                        .toList(),
+                orphan.getMoreChanges(),
+                orphan.getTrouble().isEmpty() ? null : orphan.getTrouble(),
+                actions(source, standing));
+    }
+
+    /** No action reverses a known decision, but rows that cannot be undone may be kept, as for a parked branch. */
+    private static List<String> actions(Source source, Standing standing) {
+        if (standing == Standing.COMMITTED) {
+            return List.of(OrphanView.COMMIT);
+        }
+        return standing == Standing.ROLLED_BACK && !source.kind().equals("jdbc")
+                ? List.of(OrphanView.ROLL_BACK)
+                : List.of(OrphanView.COMMIT, OrphanView.ROLL_BACK);
+    }
+}

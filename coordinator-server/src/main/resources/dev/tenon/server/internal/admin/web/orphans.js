@@ -1,0 +1,48 @@
+// Branches that no coordinator will finish, each with its changes and the two ways to settle it.
+
+import {actionButton, ask} from './api.js';
+import {card, code, duration, facts, h, muted, number, table, time} from './dom.js';
+import {value} from './transaction.js';
+
+const ACTIONS = {
+  commit: ['Commit', 'What it wrote in this resource will stay for good.'],
+  'roll-back': ['Roll back', 'What it wrote in this resource will be rolled back, unless a row has changed since.'],
+};
+
+// The xid makes a card differ from one of another transaction, whose buttons would otherwise be kept.
+const orphanCard = (one, goneCluster) => h('section', {class: 'card alarm conflict', 'data-xid': one.xid},
+  h('h2', {}, `In ${one.resource} (${one.kind}): `, code(one.xid)),
+  facts([
+    ['Begun on cluster', code(one.cluster)],
+    ['Decision', one.decision.replace('-', ' ')],
+    ['Age', duration(one.ageMillis) + (one.writtenAt ? '' : ' past its deadline')],
+    ['Written', one.writtenAt && time(one.writtenAt)],
+    ['Branches', number(one.branches)],
+    ['Trouble', one.trouble]]),
+  table(
+    ['Table', 'Key', 'Column', 'Before', 'After'],
+    one.changes.map(change => [
+      change.table, code(change.key), change.column || muted('whole row'),
+      value(change, change.before, 'green'), value(change, change.after, 'blue')]),
+    one.kind === 'xa' ? 'It is prepared and keeps its rows locked. The database does not tell which.' : 'No changed value is shown.'),
+  one.moreChanges && h('p', {}, `These are only the first changes, of ${number(one.rows)} rows.`),
+  h('div', {class: 'row choices'}, one.actions.map(action => actionButton({
+    title: ACTIONS[action][0],
+    warning: `${ACTIONS[action][1]} Settle its other resources alike. No other cluster may still be running it.`,
+    path: `orphans/${one.xid}/settle?${new URLSearchParams({goneCluster})}`,
+    order: {action, resource: one.resource},
+  }, 'danger'))));
+
+export const orphans = query => ({
+  // Each search reads every database's undo table.
+  once: true,
+  async draw(view) {
+    if (!view.leading) return card(null, 'Only the leader can ask the applications.');
+    const page = await ask(`orphans?${new URLSearchParams(query)}`);
+    return [
+      page.notes.length > 0 && card('Not listed', page.notes.map(note => h('p', {}, note))),
+      page.orphans.map(one => orphanCard(one, query.goneCluster ?? '')),
+      page.orphans.length === 0 && card(null, 'No orphaned undo record or XA branch is listed.'),
+      page.next && h('a', {href: `#/orphans?${new URLSearchParams({...query, cursor: page.next})}`}, 'Newer →')];
+  },
+});
