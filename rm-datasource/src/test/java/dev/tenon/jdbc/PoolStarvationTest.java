@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.Status.Decision;
 import dev.tenon.client.Xid;
+import dev.tenon.testkit.Relay;
 import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
 import java.time.Duration;
@@ -19,6 +20,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -112,13 +114,16 @@ class PoolStarvationTest extends AccountSuite {
     }
 
     @Test
+    @Tag("slow")
     void aQueueThatMovesIsLeftAloneThoughItsWaitsAreLongAndFillThePool() throws Exception {
         int size = 2 * POOL_SIZE;
-        TenonDataSource wide = closeLater(
-                TenonDataSource.wrap(tenon, name, closeLater(sandbox.database().pool(size))));
+        TenonDataSource wide = closeLater(TenonDataSource.builder(
+                        tenon, name, closeLater(sandbox.database().pool(size)))
+                .lockWait(Duration.ofSeconds(20))
+                .build());
         Callable<Integer> slowHolder = () -> tenon.call(() -> {
             int count = autoCommit(wide, ADD_ONE);
-            Thread.sleep(250);
+            Thread.sleep(400);
             return count;
         });
 
@@ -143,6 +148,34 @@ class PoolStarvationTest extends AccountSuite {
         holder.commit();
 
         for (Future<Integer> write : waiters) {
+            assertThat(Actor.result(write)).isEqualTo(1);
+        }
+    }
+
+    @Test
+    @Tag("slow")
+    void aCoordinatorThatIsAwayForAWhileCostsNoWaiterItsPlace() throws Exception {
+        Actor holder = holding(ADD_ONE);
+        source.close();
+        Relay relay = closeLater(Relay.to(cluster.coordinator().port()));
+        tenon = closeLater(Cluster.connect(relay.address()));
+        source = closeLater(TenonDataSource.builder(tenon, name, pool)
+                .lockWait(Duration.ofSeconds(20))
+                .build());
+        List<Future<Integer>> crowd = fillPool(() -> autoCommit(ADD_ONE));
+        Cluster.eventually().until(() -> cluster.census().getLockWaits() >= POOL_SIZE - 1);
+
+        relay.hold(Relay.Direction.TO_CLIENT);
+        Cluster.eventually()
+                .during(Duration.ofSeconds(3))
+                .until(() -> crowd.stream().noneMatch(Future::isDone));
+        relay.pass(Relay.Direction.TO_CLIENT);
+        Cluster.eventually()
+                .during(Duration.ofMillis(700))
+                .until(() -> crowd.stream().noneMatch(Future::isDone));
+        holder.commit();
+
+        for (Future<Integer> write : crowd) {
             assertThat(Actor.result(write)).isEqualTo(1);
         }
     }

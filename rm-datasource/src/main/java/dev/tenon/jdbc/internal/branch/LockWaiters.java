@@ -123,11 +123,9 @@ final class LockWaiters {
         final Locks locks;
         volatile boolean cut;
 
-        /** When the queue last moved or, once {@link #coordinatorAnswered}, when the coordinator did. */
         private volatile long stillSince = System.nanoTime();
-
-        private volatile boolean coordinatorAnswered;
-        private long askedForSince = stillSince;
+        private volatile long askedForSince = stillSince;
+        private long lookedAt = stillSince;
         private long noneBackSince = stillSince;
         private int endedCount = loans.endedCount();
 
@@ -137,25 +135,34 @@ final class LockWaiters {
 
         /** The waiting thread calls it at short intervals. */
         boolean mustStop() {
-            if (!cut && !coordinatorAnswered && isStillForHalfAStall()) {
-                // Every queue stands still during a failover. The second half counts only from an answer.
+            locked(this::watchPool);
+            long start = System.nanoTime();
+            long quarter = stallNanos / 4;
+            if (!cut
+                    && start - stillSince >= 2 * quarter
+                    && start - askedForSince >= quarter
+                    && start - lookedAt >= quarter) {
+                lookedAt = start;
+                // Every queue stands still during a failover, and moves again after it.
                 Wire.Census unused = client.census();
+                boolean coordinatorWasAway = System.nanoTime() - start >= quarter;
                 locked(() -> {
-                    coordinatorAnswered = isStillForHalfAStall();
-                    stillSince = System.nanoTime();
+                    if (coordinatorWasAway) {
+                        waiters.forEach(Waiter::moved);
+                    } else if (!cut && isStalled()) {
+                        cutBack(start - noneBackSince >= stallNanos);
+                    }
                 });
             }
-            locked(this::watchPool);
             return cut;
         }
 
         boolean isStalled() {
-            return coordinatorAnswered && isStillForHalfAStall();
+            return System.nanoTime() - stillSince >= stallNanos;
         }
 
         void moved() {
             stillSince = System.nanoTime();
-            coordinatorAnswered = false;
         }
 
         void watchPoolAnew() {
@@ -163,21 +170,13 @@ final class LockWaiters {
             noneBackSince = askedForSince;
         }
 
-        private boolean isStillForHalfAStall() {
-            return System.nanoTime() - stillSince >= stallNanos / 2;
-        }
-
         private void watchPool() {
-            long now = System.nanoTime();
             if (!loans.isAnyoneAsking()) {
-                askedForSince = now;
+                askedForSince = System.nanoTime();
             }
             if (endedCount != loans.endedCount()) {
                 endedCount = loans.endedCount();
-                noneBackSince = now;
-            }
-            if (!cut && isStalled() && now - askedForSince >= stallNanos / 4) {
-                cutBack(now - noneBackSince >= stallNanos);
+                noneBackSince = System.nanoTime();
             }
         }
     }
