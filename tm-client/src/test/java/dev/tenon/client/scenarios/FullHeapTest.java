@@ -14,6 +14,9 @@ import dev.tenon.testkit.ChildProcess;
 import dev.tenon.testkit.Readiness;
 import dev.tenon.testkit.Scratch;
 import java.io.IOException;
+import java.io.InputStream;
+import java.net.URI;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -53,6 +56,12 @@ class FullHeapTest {
             accepted = fill(client, 200, () -> client.write(1, 16), REFUSED);
         }
         assertThat(accepted.size()).isGreaterThan(4000);
+        assertThat(metric("tenon_state_bytes") / metric("tenon_state_limit_bytes"))
+                .isBetween(0.85, 0.875);
+        assertThat(metric("tenon_refusals_total{reason=\"limit\"}")).isGreaterThanOrEqualTo(200);
+        assertThat(admin("/api/v1/locks?limit=1000"))
+                .hasSizeGreaterThan(100_000)
+                .endsWith("}\n");
 
         try (Tenon tenon = Servers.patientClient(address)) {
             Notebook notes = new Notebook(tenon, "notes");
@@ -212,6 +221,23 @@ class FullHeapTest {
                     .getLocksBuilder(0)
                     .setMode(Wire.LockMode.CHECK);
             return client.call(probe).getFailure().getMessage().contains(addresses.get(2));
+        }
+    }
+
+    private double metric(String name) throws IOException {
+        return admin("/metrics")
+                .lines()
+                .filter(line -> line.startsWith(name + " "))
+                .mapToDouble(line -> Double.parseDouble(line.substring(name.length())))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    private String admin(String path) throws IOException {
+        Address clients = Address.parse(address);
+        URI uri = URI.create("http://" + clients.host() + ":" + (clients.port() + 2) + path);
+        try (InputStream reply = uri.toURL().openStream()) {
+            return new String(reply.readAllBytes(), StandardCharsets.UTF_8);
         }
     }
 

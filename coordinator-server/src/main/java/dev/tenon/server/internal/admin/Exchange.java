@@ -35,6 +35,7 @@ final class Exchange extends SimpleChannelInboundHandler<FullHttpRequest> {
     private static final Logger LOG = LoggerFactory.getLogger(Exchange.class);
     private static final int REQUEST_SECONDS = 10;
     private static final int WRITE_SECONDS = 60;
+    private static final int MAX_UNPACED_BYTES = 64 << 10;
     private static final int CHUNK_BYTES = 256 << 10;
 
     /** The console loads and sends nothing elsewhere, and no other page may frame or embed any reply. */
@@ -125,11 +126,16 @@ final class Exchange extends SimpleChannelInboundHandler<FullHttpRequest> {
         head.headers().set("Content-Type", reply.contentType());
         if (reply.body() instanceof Reply.Bytes whole) {
             HttpUtil.setContentLength(head, whole.bytes().size());
-            begin(head);
-            end(new DefaultLastHttpContent(Unpooled.wrappedBuffer(whole.bytes().asReadOnlyByteBuffer())));
-            return;
+            // A larger one keeps its worker until it has been read, so only a few are in memory at once.
+            if (whole.bytes().size() <= MAX_UNPACED_BYTES || channel.eventLoop().inEventLoop()) {
+                begin(head);
+                end(new DefaultLastHttpContent(
+                        Unpooled.wrappedBuffer(whole.bytes().asReadOnlyByteBuffer())));
+                return;
+            }
+        } else {
+            HttpUtil.setTransferEncodingChunked(head, true);
         }
-        HttpUtil.setTransferEncodingChunked(head, true);
         try {
             OutputStream out = new BufferedOutputStream(new Chunks(head), CHUNK_BYTES);
             reply.body().writeTo(out);
@@ -179,10 +185,12 @@ final class Exchange extends SimpleChannelInboundHandler<FullHttpRequest> {
         @Override
         public void write(byte[] bytes, int offset, int length) throws IOException {
             begin(head);
-            ChannelFuture written =
-                    channel.writeAndFlush(new DefaultHttpContent(Unpooled.copiedBuffer(bytes, offset, length)));
-            if (!written.awaitUninterruptibly(WRITE_SECONDS, TimeUnit.SECONDS) || !written.isSuccess()) {
-                throw new IOException("Its caller stopped reading.", written.cause());
+            for (int done = 0; done < length; done += CHUNK_BYTES) {
+                ChannelFuture written = channel.writeAndFlush(new DefaultHttpContent(
+                        Unpooled.copiedBuffer(bytes, offset + done, Math.min(CHUNK_BYTES, length - done))));
+                if (!written.awaitUninterruptibly(WRITE_SECONDS, TimeUnit.SECONDS) || !written.isSuccess()) {
+                    throw new IOException("Its caller stopped reading.", written.cause());
+                }
             }
         }
     }

@@ -30,7 +30,7 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
     private static final int MAX_UNANSWERED = 50_000;
 
     /** What Netty keeps for each frame that waits to be written. */
-    private static final int WRITE_OVERHEAD = 256;
+    private static final long WRITE_OVERHEAD = 256;
 
     private final Channel channel;
     private final FrameReceiver receiver;

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import org.apache.ratis.client.RaftClient;
 import org.apache.ratis.protocol.Message;
@@ -33,8 +34,8 @@ final class MemberLimits implements AutoCloseable {
     private final ServerSettings settings;
     private final Map<String, Integer> said = new ConcurrentHashMap<>();
 
-    /** One for each other member, so that one that hangs delays no news of the rest. */
-    private final Map<RaftPeer, Thread> pollers = new HashMap<>();
+    /** What stops each thread that asks. Every other member has its own, so that one that hangs delays no news of the rest. */
+    private final Map<RaftPeer, CountDownLatch> pollers = new HashMap<>();
 
     MemberLimits(Member member, ServerSettings settings, List<Log.MemberLimit> logged) {
         this.member = member;
@@ -86,7 +87,7 @@ final class MemberLimits implements AutoCloseable {
 
     @Override
     public void close() {
-        pollers.values().forEach(Thread::interrupt);
+        pollers.values().forEach(CountDownLatch::countDown);
     }
 
     private void followMembership() {
@@ -96,37 +97,36 @@ final class MemberLimits implements AutoCloseable {
         pollers.entrySet().removeIf(poller -> {
             boolean gone = !others.contains(poller.getKey());
             if (gone) {
-                poller.getValue().interrupt();
+                poller.getValue().countDown();
             }
             return gone;
         });
         for (RaftPeer peer : others) {
             pollers.computeIfAbsent(peer, unused -> {
-                Thread poller = new Thread(() -> poll(peer), "tenon-member-limit");
+                CountDownLatch stop = new CountDownLatch(1);
+                Thread poller = new Thread(() -> poll(peer, stop), "tenon-member-limit");
                 poller.setDaemon(true);
                 poller.start();
-                return poller;
+                return stop;
             });
         }
     }
 
-    private void poll(RaftPeer peer) {
+    private void poll(RaftPeer peer, CountDownLatch stop) {
         try {
-            while (true) {
+            do {
                 // A new client after each failure, as an old one backs off for minutes before it connects again.
                 try (RaftClient client =
                         PeerProbe.connect(member.division.getMemberId().getGroupId(), peer, settings)) {
-                    while (true) {
+                    do {
                         heard(peer, ask(client, peer));
-                        Thread.sleep(POLL_MILLIS);
-                    }
+                    } while (!stop.await(POLL_MILLIS, TimeUnit.MILLISECONDS));
                 } catch (IOException | RuntimeException e) {
                     LOG.debug("Could not ask {} for its limit.", peer, e);
                     heard(peer, 0);
                 }
-                Thread.sleep(POLL_MILLIS);
-            }
-        } catch (InterruptedException termOver) {
+            } while (!stop.await(POLL_MILLIS, TimeUnit.MILLISECONDS));
+        } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
     }
