@@ -1,11 +1,10 @@
 package dev.tenon.system.faults;
 
 import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.summingLong;
-import static java.util.stream.Collectors.toSet;
 
-import dev.tenon.proto.internal.Wire.Decision;
+import dev.tenon.system.faults.ClusterHistory.Answer;
+import dev.tenon.system.faults.ClusterHistory.Reading;
 import dev.tenon.system.faults.Evidence.Delivery;
 import dev.tenon.system.faults.bank.Account;
 import dev.tenon.system.faults.bank.Entry;
@@ -36,8 +35,7 @@ final class Audit {
 
     private Audit(Evidence evidence) {
         this.evidence = evidence;
-        events = evidence.journal().stream()
-                .collect(groupingBy(Journal.Line::transfer, mapping(Journal.Line::event, toSet())));
+        events = Journal.eventsByTransfer(evidence.journal());
         entries = evidence.entries().stream().collect(groupingBy(Entry::transfer));
         rocketMq = byTransfer(evidence.rocketMq());
         kafka = byTransfer(evidence.kafka());
@@ -46,6 +44,7 @@ final class Audit {
     static List<Violation> of(Evidence evidence) {
         Audit audit = new Audit(evidence);
         audit.checkMoney();
+        audit.violations.addAll(ClusterAudit.of(evidence.cluster(), evidence.journal()));
         Set<Long> ids = new TreeSet<>(audit.events.keySet());
         List.of(audit.entries, audit.rocketMq, audit.kafka).forEach(seen -> ids.addAll(seen.keySet()));
         ids.forEach(id -> audit.check(Transfer.of(evidence.seed(), id)));
@@ -62,7 +61,10 @@ final class Audit {
         long gained = 0;
         for (int database = 0; database < Account.DATABASES; database++) {
             for (Account account : Account.allIn(database)) {
-                long change = evidence.balances().getOrDefault(account, 0L) - Account.OPENING_BALANCE;
+                long deposited = evidence.deposits().getOrDefault(account, 0L);
+                long change = evidence.balances().getOrDefault(account, 0L) - Account.OPENING_BALANCE - deposited;
+                long lostDeposits = Math.round((double) -change / Depositor.AMOUNT);
+                require(lostDeposits == 0, Rule.OUTSIDE_WRITE_KEPT, account + " lacks deposits: " + lostDeposits);
                 long entered = moved.getOrDefault(account, 0L);
                 require(
                         change == entered,
@@ -83,19 +85,29 @@ final class Audit {
                 Rule.ALL_OR_NOTHING,
                 transfer);
         require(committed || !told.contains(Event.COMMITTED), Rule.ACKNOWLEDGED_COMMIT_PRESENT, transfer);
-        boolean mayCommit = told.contains(Event.COMMIT_ASKED) && !told.contains(Event.ROLLED_BACK);
-        require(mayCommit || found.isEmpty(), Rule.ROLLBACK_ABSENT, transfer);
-        // One that never reached the coordinator reads as undecided until its deadline.
-        Decision decision = evidence.decisions().getOrDefault(transfer.id(), Decision.EXPIRED);
-        require(
-                decision == Decision.EXPIRED || committed == (decision == Decision.COMMITTED),
-                Rule.COORDINATOR_AGREES,
-                transfer);
+        require(Journal.mayHaveCommitted(told) || found.isEmpty(), Rule.ROLLBACK_ABSENT, transfer);
+        require(committed || !told.contains(Event.READ), Rule.NO_DIRTY_READ, transfer);
+        checkDecision(transfer, committed, told.contains(Event.NAMED));
 
         List<Delivery> copies = checkDelivery(transfer, rocketMq, committed && transfer.toRocketMq());
         require(copies.stream().map(Delivery::messageId).distinct().count() <= 1, Rule.STABLE_ROCKETMQ_ID, transfer);
         List<Delivery> records = checkDelivery(transfer, kafka, committed && transfer.toKafka());
         require(records.size() <= 1, Rule.NO_KAFKA_DUPLICATE, transfer);
+    }
+
+    /** Only a transfer that left no trace, not even its xid, may be without a decision. */
+    private void checkDecision(Transfer transfer, boolean committed, boolean named) {
+        List<Answer> answers = evidence.cluster().readings().getOrDefault(transfer.id(), List.of()).stream()
+                .map(Reading::answer)
+                .toList();
+        require(
+                answers.isEmpty() ? !committed && !named : answers.get(answers.size() - 1) != Answer.UNDECIDED,
+                Rule.DECISION_KEPT,
+                transfer);
+        require(
+                !answers.contains(committed ? Answer.ROLLED_BACK : Answer.COMMITTED),
+                Rule.COORDINATOR_AGREES,
+                transfer);
     }
 
     private List<Delivery> checkDelivery(Transfer transfer, Map<Long, List<Delivery>> broker, boolean due) {
@@ -127,8 +139,8 @@ final class Audit {
             long id = transfer.id();
             violations.add(new Violation(
                     rule,
-                    transfer + "; journal " + new TreeSet<>(events.getOrDefault(id, Set.of())) + "; decision "
-                            + evidence.decisions().get(id) + "; entries " + entries.get(id) + "; RocketMQ "
+                    transfer + "; journal " + new TreeSet<>(events.getOrDefault(id, Set.of())) + "; answers "
+                            + evidence.cluster().readings().get(id) + "; entries " + entries.get(id) + "; RocketMQ "
                             + rocketMq.get(id) + "; Kafka " + kafka.get(id)));
         }
     }

@@ -2,7 +2,9 @@ package dev.tenon.system.faults;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.tenon.proto.internal.Wire.Decision;
+import dev.tenon.system.faults.ClusterHistory.Answer;
+import dev.tenon.system.faults.ClusterHistory.Leader;
+import dev.tenon.system.faults.ClusterHistory.Reading;
 import dev.tenon.system.faults.Evidence.Delivery;
 import dev.tenon.system.faults.bank.Account;
 import dev.tenon.system.faults.bank.Entry;
@@ -16,9 +18,14 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** Starts from the evidence of a flawless run, and spoils one thing at a time. */
 class AuditTest {
@@ -27,9 +34,10 @@ class AuditTest {
     private final Evidence evidence = new Evidence(
             SEED,
             new ArrayList<>(),
-            new HashMap<>(),
+            new ClusterHistory(new HashMap<>(), new ArrayList<>()),
             new HashMap<>(),
             new ArrayList<>(),
+            new HashMap<>(),
             new ArrayList<>(),
             new ArrayList<>(),
             new HashMap<>(Map.of("locks", 0L)));
@@ -50,8 +58,8 @@ class AuditTest {
             Account.allIn(database).forEach(account -> evidence.balances().put(account, Account.OPENING_BALANCE));
         }
         for (Transfer transfer : transfers.subList(0, 2)) {
-            journal(transfer, Event.BEGUN, Event.COMMIT_ASKED, Event.COMMITTED);
-            evidence.decisions().put(transfer.id(), Decision.COMMITTED);
+            journal(transfer, Event.BEGUN, Event.NAMED, Event.COMMIT_ASKED, Event.COMMITTED, Event.READ);
+            answer(transfer, Answer.UNDECIDED, Answer.COMMITTED);
             takeEffect(transfer);
         }
     }
@@ -67,6 +75,7 @@ class AuditTest {
         journal(other, Event.BEGUN, Event.COMMIT_ASKED, Event.OUTCOME_UNKNOWN);
         assertBroken();
         takeEffect(other);
+        answer(other, Answer.COMMITTED);
         assertBroken();
     }
 
@@ -99,20 +108,94 @@ class AuditTest {
     void aCommitThatNobodyAskedFor() {
         journal(other, Event.BEGUN);
         takeEffect(other);
-        assertBroken(Rule.ROLLBACK_ABSENT);
+        answer(other, Answer.COMMITTED);
+        assertBroken(Rule.ROLLBACK_ABSENT, Rule.DECISION_AS_TOLD);
     }
 
     @Test
     void aCommitReportedAsARollback() {
         journal(other, Event.BEGUN, Event.COMMIT_ASKED, Event.ROLLED_BACK);
         takeEffect(other);
-        assertBroken(Rule.ROLLBACK_ABSENT);
+        answer(other, Answer.COMMITTED);
+        assertBroken(Rule.ROLLBACK_ABSENT, Rule.DECISION_AS_TOLD);
     }
 
     @Test
     void aDecisionThatChanged() {
-        evidence.decisions().put(first.id(), Decision.ROLLED_BACK);
+        answer(first, Answer.COMMITTED, Answer.ROLLED_BACK);
+        assertBroken(Rule.COORDINATOR_AGREES, Rule.DECISION_NEVER_CHANGES, Rule.DECISION_AS_TOLD);
+    }
+
+    @Test
+    void aDecisionThatWasGoneForAWhile() {
+        answer(first, Answer.COMMITTED, Answer.UNDECIDED, Answer.COMMITTED);
+        assertBroken(Rule.DECISION_NEVER_CHANGES);
+    }
+
+    @Test
+    void undecidedAfterTheCommitHadReturned() {
+        evidence.cluster().readings().get(first.id()).add(1, new Reading(Instant.EPOCH, "a", Answer.UNDECIDED, true));
+        assertBroken(Rule.DECISION_AS_TOLD);
+    }
+
+    @Test
+    void aCommitOfWhichNoRowRemains() {
+        journal(other, Event.BEGUN, Event.NAMED, Event.COMMIT_ASKED, Event.OUTCOME_UNKNOWN);
+        answer(other, Answer.COMMITTED);
         assertBroken(Rule.COORDINATOR_AGREES);
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"UNDECIDED", "EXPIRED", "FOREIGN"})
+    void anAnswerThatIsNoDecision(Answer answer) {
+        answer(first, answer);
+        assertBroken(Rule.DECISION_KEPT);
+    }
+
+    @Test
+    void noAnswerForAnXid() {
+        journal(other, Event.BEGUN, Event.NAMED, Event.ROLLED_BACK);
+        assertBroken(Rule.DECISION_KEPT);
+    }
+
+    @Test
+    void rowsOfATransferThatTheCoordinatorDoesNotKnow() {
+        journal(other, Event.BEGUN, Event.COMMIT_ASKED);
+        takeEffect(other);
+        assertBroken(Rule.DECISION_KEPT);
+    }
+
+    @Test
+    void aDecisionMayExpireOnlyAfterItsRetention() {
+        answer(first, Answer.COMMITTED, Answer.AGED_OUT);
+        assertBroken();
+        answer(first, Answer.COMMITTED, Answer.EXPIRED, Answer.AGED_OUT);
+        assertBroken(Rule.DECISION_KEPT);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"a, one, 3", "a, one, 2", "b, one, 2", "a, two, 4"})
+    void aSecondLeaderInATermAnOldOneOrAnotherCluster(String coordinator, String clusterId, long term) {
+        serve("a", "one", 2);
+        serve("b", "one", 3);
+        assertBroken();
+        serve(coordinator, clusterId, term);
+        assertBroken(Rule.ONE_LEADER);
+    }
+
+    @Test
+    void aLockingReadOfAWriteThatRolledBack() {
+        journal(other, Event.BEGUN, Event.READ, Event.ROLLED_BACK);
+        assertBroken(Rule.NO_DIRTY_READ);
+    }
+
+    @Test
+    void anOverwrittenDeposit() {
+        evidence.deposits().put(first.from(), 2 * Depositor.AMOUNT);
+        evidence.balances().merge(first.from(), 2 * Depositor.AMOUNT, Long::sum);
+        assertBroken();
+        evidence.balances().merge(first.from(), -Depositor.AMOUNT, Long::sum);
+        assertBroken(Rule.OUTSIDE_WRITE_KEPT, Rule.MONEY_CONSERVED, Rule.BALANCES_MATCH_ENTRIES);
     }
 
     @Test
@@ -156,6 +239,21 @@ class AuditTest {
         for (Event event : events) {
             evidence.journal().add(new Journal.Line(Instant.EPOCH, transfer.id(), event, ""));
         }
+    }
+
+    /** Replaces what the coordinators have said of the transfer. */
+    private void answer(Transfer transfer, Answer... answers) {
+        evidence.cluster()
+                .readings()
+                .put(
+                        transfer.id(),
+                        Stream.of(answers)
+                                .map(answer -> new Reading(Instant.EPOCH, "a", answer, false))
+                                .collect(Collectors.toCollection(ArrayList::new)));
+    }
+
+    private void serve(String coordinator, String clusterId, long term) {
+        evidence.cluster().leaders().add(new Leader(Instant.EPOCH, coordinator, clusterId, term));
     }
 
     private void takeEffect(Transfer transfer) {

@@ -91,6 +91,11 @@ final class Deployment implements AutoCloseable {
         return journals.get(instances.indexOf(instance)).lines();
     }
 
+    /** Both instances' lines. */
+    List<Journal.Line> journals() {
+        return journals.stream().flatMap(journal -> journal.lines().stream()).toList();
+    }
+
     long commits() {
         return journals.stream().mapToLong(Journal.Reader::commits).sum();
     }
@@ -168,7 +173,7 @@ final class Deployment implements AutoCloseable {
                     .property("org.slf4j.simpleLogger.log.org.apache.kafka", "error")
                     .property("org.slf4j.simpleLogger.log.com.zaxxer", "error")
                     .arguments(settings.toArguments());
-            Path hosts = network.connectByName(name, Coordinators.NAMES, coordinators.ports());
+            Path hosts = coordinators.connectClient(name);
             Member instance = Member.start(name, jvm, hosts, Application.READY, directory);
             own(instance.process());
             instances.add(instance);
@@ -187,7 +192,8 @@ final class Deployment implements AutoCloseable {
         return directory.resolve(instance + ".journal");
     }
 
-    private <T extends AutoCloseable> T own(T part) {
+    /** Has the part closed with the deployment, before those that were there earlier. */
+    <T extends AutoCloseable> T own(T part) {
         parts.push(part);
         return part;
     }

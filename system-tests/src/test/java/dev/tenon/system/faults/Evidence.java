@@ -1,6 +1,5 @@
 package dev.tenon.system.faults;
 
-import dev.tenon.proto.internal.Wire;
 import dev.tenon.system.faults.bank.Account;
 import dev.tenon.system.faults.bank.Entry;
 import dev.tenon.system.faults.bank.Journal;
@@ -11,7 +10,7 @@ import java.util.Map;
 /**
  * All that the audit goes by.
  *
- * @param decisions the coordinator's, for the transfers whose xid is known
+ * @param deposits what was paid into each account from outside Tenon
  * @param rocketMq every copy, in the order stored
  * @param kafka what a {@code read_committed} consumer gets, in the order of each partition
  * @param leftovers how many there are of each thing that should be gone
@@ -19,9 +18,10 @@ import java.util.Map;
 record Evidence(
         long seed,
         List<Journal.Line> journal,
-        Map<Long, Wire.Decision> decisions,
+        ClusterHistory cluster,
         Map<Account, Long> balances,
         List<Entry> entries,
+        Map<Account, Long> deposits,
         List<Delivery> rocketMq,
         List<Delivery> kafka,
         Map<String, Long> leftovers) {

@@ -13,7 +13,7 @@ import picocli.CommandLine.Option;
 @Command(
         name = "scripts/faults",
         sortOptions = false,
-        description = "Runs transfers while it kills, pauses and partitions processes. Then it heals and audits.",
+        description = "Runs transfers while it kills, pauses, partitions, wipes and replaces processes. Then it audits.",
         exitCodeOnExecutionException = 3)
 final class FaultRun implements Callable<Integer> {
     @Option(names = "--seconds", paramLabel = "N", description = "How long faults go on. Default: ${DEFAULT-VALUE}")
@@ -29,7 +29,7 @@ final class FaultRun implements Callable<Integer> {
             names = "--plant",
             paramLabel = "BUG",
             split = ",",
-            description = "Make the bank misbehave before the faults, to see the audit fail: ${COMPLETION-CANDIDATES}")
+            description = "Plant a bug before the faults, to see the audit fail: ${COMPLETION-CANDIDATES}")
     List<PlantedBug> bugs = List.of();
 
     @Option(names = "--help", usageHelp = true, description = "Show this help.")
@@ -58,7 +58,8 @@ final class FaultRun implements Callable<Integer> {
         Trial.Result result;
         try (Deployment deployment = deploy(seed, mySql ? Engine.MYSQL : Engine.MARIADB)) {
             Trial trial = new Trial(deployment);
-            bugs.forEach(bug -> deployment.order(bug.name()));
+            trial.startOutsideWrites();
+            bugs.forEach(trial::plant);
             trial.awaitService();
             trial.inflictFaults(Duration.ofSeconds(seconds));
             trial.awaitService();

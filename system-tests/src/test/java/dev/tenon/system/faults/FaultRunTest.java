@@ -10,52 +10,99 @@ import dev.tenon.system.faults.bank.Transfer;
 import dev.tenon.testkit.Engine;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.EnumMap;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
-/** A short {@code scripts/faults}. Its two halves are one test because starting the servers is most of the cost. */
+/** A short {@code scripts/faults}. Its parts are one test because starting the servers is most of the cost. */
 class FaultRunTest {
     private static final long SEED = 1;
+    private static final Duration PATIENCE = Duration.ofMinutes(2);
 
     @Test
     @Timeout(value = 15, unit = TimeUnit.MINUTES)
     void faultsCauseNoViolationAndPlantedBugsDo() throws Exception {
         try (Deployment deployment = FaultRun.deploy(SEED, Engine.MARIADB)) {
             Trial trial = new Trial(deployment);
-            trial.awaitService();
-            trial.inflictFaults(Duration.ofSeconds(15));
-            trial.awaitService();
-            Trial.Result honest = trial.audit();
-            assertThat(honest.violations()).as("see %s", deployment.directory).isEmpty();
-            assertThat(honest.faults()).isGreaterThanOrEqualTo(3);
-
-            for (PlantedBug bug : PlantedBug.values()) {
-                deployment.order(bug.name());
-            }
-            Instant planted = Instant.now();
+            faultsCauseNoViolation(deployment, trial);
+            bugsInTheBankAreCaught(deployment, trial);
             deployment.order(Application.WORK);
-            await().atMost(Duration.ofMinutes(2)).until(() -> meetsEveryBug(deployment, planted));
-            assertThat(trial.audit().violations())
-                    .extracting(Violation::rule)
-                    .contains(
-                            Rule.MONEY_CONSERVED,
-                            Rule.ALL_OR_NOTHING,
-                            Rule.ROLLBACK_ABSENT,
-                            Rule.ACKNOWLEDGED_COMMIT_PRESENT,
-                            Rule.NO_OTHER_MESSAGE,
-                            Rule.NO_KAFKA_DUPLICATE);
+            assertCaught(trial, PlantedBug.LOST_LOG, Rule.DECISION_NEVER_CHANGES, Rule.DECISION_AS_TOLD);
+            assertCaught(trial, PlantedBug.EARLY_EXPIRY, Rule.DECISION_KEPT);
+            assertCaught(trial, PlantedBug.SECOND_LEADER, Rule.ONE_LEADER);
         }
     }
 
+    private static void faultsCauseNoViolation(Deployment deployment, Trial trial) {
+        trial.startOutsideWrites();
+        trial.awaitService();
+        // Each round strikes every tier at least once. The coordinators get a wipe, a replacement and an outage.
+        for (int round = 0; round < 3; round++) {
+            trial.inflictFaults(Duration.ofSeconds(4));
+        }
+        trial.awaitService();
+        await().atMost(PATIENCE).until(() -> trial.parkedBranches() > 0);
+        Trial.Result honest = trial.audit();
+        assertThat(honest.violations()).as("see %s", deployment.directory).isEmpty();
+        assertThat(honest.faults()).isGreaterThanOrEqualTo(9);
+        assertThat(honest.tally().wipes()).isPositive();
+        assertThat(honest.tally().membershipChanges()).isGreaterThanOrEqualTo(2);
+        assertThat(honest.count(Event.READ)).isPositive();
+    }
+
+    private static void bugsInTheBankAreCaught(Deployment deployment, Trial trial) {
+        EnumSet.range(PlantedBug.LOST_ROLLBACK, PlantedBug.BLIND_UNDO).forEach(trial::plant);
+        Instant planted = Instant.now();
+        int parked = trial.parkedBranches();
+        deployment.order(Application.WORK);
+        trial.startOutsideWrites();
+        await().atMost(PATIENCE)
+                .pollInterval(Duration.ofMillis(500))
+                .until(() -> trial.parkedBranches() > parked && meetsEveryBug(deployment, planted));
+        assertThat(trial.audit().violations())
+                .extracting(Violation::rule)
+                .contains(
+                        Rule.MONEY_CONSERVED,
+                        Rule.ALL_OR_NOTHING,
+                        Rule.ROLLBACK_ABSENT,
+                        Rule.ACKNOWLEDGED_COMMIT_PRESENT,
+                        Rule.NO_OTHER_MESSAGE,
+                        Rule.NO_KAFKA_DUPLICATE,
+                        Rule.NO_DIRTY_READ,
+                        Rule.OUTSIDE_WRITE_KEPT);
+    }
+
+    private static void assertCaught(Trial trial, PlantedBug bug, Rule... rules) {
+        Map<Rule, Long> before = new EnumMap<>(Rule.class);
+        List.of(rules).forEach(rule -> before.put(rule, count(trial.auditCluster(), rule)));
+        trial.plant(bug);
+        await().atMost(PATIENCE).pollInterval(Duration.ofMillis(500)).untilAsserted(() -> {
+            List<Violation> after = trial.auditCluster();
+            before.forEach((rule, count) ->
+                    assertThat(count(after, rule)).as("%s after %s", rule, bug).isGreaterThan(count));
+        });
+    }
+
+    private static long count(List<Violation> violations, Rule rule) {
+        return violations.stream().filter(violation -> violation.rule() == rule).count();
+    }
+
     private static boolean meetsEveryBug(Deployment deployment, Instant since) {
-        var finished = deployment.instances.stream()
-                .flatMap(instance -> deployment.journal(instance).stream())
-                .filter(line -> line.event() == Event.COMMITTED && line.time().isAfter(since))
-                .map(line -> Transfer.of(SEED, line.transfer()))
-                .toList();
+        List<Transfer> finished = transfers(deployment, Event.COMMITTED, since);
         return finished.stream().anyMatch(one -> one.abandoned() && one.route() == Transfer.Route.XA)
                 && finished.stream().anyMatch(one -> one.abandoned() && one.toRocketMq())
-                && finished.stream().anyMatch(one -> !one.abandoned() && one.toKafka());
+                && finished.stream().anyMatch(one -> !one.abandoned() && one.toKafka())
+                && transfers(deployment, Event.READ, since).stream().anyMatch(Transfer::abandoned);
+    }
+
+    private static List<Transfer> transfers(Deployment deployment, Event event, Instant since) {
+        return deployment.journals().stream()
+                .filter(line -> line.event() == event && line.time().isAfter(since))
+                .map(line -> Transfer.of(SEED, line.transfer()))
+                .toList();
     }
 }

@@ -43,7 +43,7 @@ final class Faults {
         return List.of(
                 () -> Fault.kill(pick(deployment.instances)),
                 () -> Fault.pause(pick(deployment.instances)),
-                () -> cutOff("the coordinators", Coordinators.NAMES),
+                () -> cutOff("the coordinators", Coordinators.NAMES_WITH_SPARE),
                 () -> {
                     String store = pick(deployment.stores).name();
                     return cutOff(store, List.of(store));
@@ -85,9 +85,7 @@ final class Faults {
     }
 
     private Member followerOf(Member leader) {
-        return pick(deployment.coordinators.members().stream()
-                .filter(member -> !member.equals(leader))
-                .toList());
+        return pick(deployment.coordinators.membersExcept(leader));
     }
 
     private Fault cutOff(String what, List<String> targets) {
@@ -101,7 +99,7 @@ final class Faults {
     }
 
     private static Predicate<Link> peerLinks(Member member) {
-        return link -> Coordinators.NAMES.contains(link.from())
+        return link -> Coordinators.NAMES_WITH_SPARE.contains(link.from())
                 && (link.from().equals(member.name()) || link.to().equals(member.name()));
     }
 

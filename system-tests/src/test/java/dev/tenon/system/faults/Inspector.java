@@ -1,7 +1,7 @@
 package dev.tenon.system.faults;
 
-import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
+import dev.tenon.system.faults.ClusterHistory.Answer;
 import dev.tenon.system.faults.Deployment.Store;
 import dev.tenon.system.faults.Evidence.Delivery;
 import dev.tenon.system.faults.bank.Account;
@@ -29,9 +29,11 @@ import org.apache.rocketmq.common.message.MessageClientIDSetter;
 /** Reads the evidence with bare drivers and stock clients, once the bank has stopped making transfers. */
 final class Inspector {
     private final Deployment deployment;
+    private final ClusterWatch watch;
 
-    Inspector(Deployment deployment) {
+    Inspector(Deployment deployment, ClusterWatch watch) {
         this.deployment = deployment;
+        this.watch = watch;
     }
 
     /** Waits until phase two and the consumers are done. If they are not in time, the evidence shows it. */
@@ -51,6 +53,9 @@ final class Inspector {
     private static boolean isSettled(Evidence evidence) {
         Set<Entry> entries = Set.copyOf(evidence.entries());
         return isClear(evidence.leftovers())
+                // One that never reached the coordinator reads as undecided until its deadline.
+                && evidence.cluster().readings().values().stream()
+                        .noneMatch(readings -> readings.get(readings.size() - 1).answer() == Answer.UNDECIDED)
                 && Stream.concat(
                                 owed(evidence, evidence.rocketMq(), Transfer.Route.ROCKETMQ_INBOX),
                                 owed(evidence, evidence.kafka(), Transfer.Route.KAFKA_LOOP))
@@ -72,9 +77,8 @@ final class Inspector {
     private Evidence read() {
         Map<Account, Long> balances = balances();
         List<Entry> entries = entries();
-        List<Journal.Line> journal = deployment.instances.stream()
-                .flatMap(instance -> deployment.journal(instance).stream())
-                .toList();
+        Map<Account, Long> deposits = sums("SELECT account, amount FROM deposit");
+        List<Journal.Line> journal = deployment.journals();
         List<Delivery> rocketMq = deployment.rocketMq.delivered(Settings.TOPIC).stream()
                 .map(message -> new Delivery(
                         Notice.parse(RocketMqAdmin.text(message)), MessageClientIDSetter.getUniqID(message)))
@@ -82,10 +86,11 @@ final class Inspector {
         List<Delivery> kafka = deployment.kafkaTopic.awaitRecords(0).stream()
                 .map(record -> new Delivery(Notice.parse(record.value()), record.partition() + "@" + record.offset()))
                 .toList();
-        Map<Long, Wire.Decision> decisions = decisions(journal);
+        watch.lookAtEverything();
         Map<String, Long> leftovers = leftovers();
         leftovers.put("writers still at work", balances.equals(balances()) ? 0L : 1L);
-        return new Evidence(deployment.seed, journal, decisions, balances, entries, rocketMq, kafka, leftovers);
+        return new Evidence(
+                deployment.seed, journal, watch.history(), balances, entries, deposits, rocketMq, kafka, leftovers);
     }
 
     private List<Entry> entries() {
@@ -99,36 +104,23 @@ final class Inspector {
     }
 
     private Map<Account, Long> balances() {
-        Map<Account, Long> balances = new HashMap<>();
+        return sums("SELECT id, balance FROM account");
+    }
+
+    private Map<Account, Long> sums(String accountsAndAmounts) {
+        Map<Account, Long> sums = new HashMap<>();
         for (int database = 0; database < Account.DATABASES; database++) {
-            for (long[] row : numbers(database, "SELECT id, balance FROM account")) {
-                balances.put(new Account(database, (int) row[0]), row[1]);
+            for (long[] row : numbers(database, accountsAndAmounts)) {
+                sums.merge(new Account(database, (int) row[0]), row[1], Long::sum);
             }
         }
-        return balances;
+        return sums;
     }
 
     private List<long[]> numbers(int database, String query) {
         return deployment.stores.get(database).database().rows(query).stream()
                 .map(row -> row.stream().mapToLong(Long::parseLong).toArray())
                 .toList();
-    }
-
-    private Map<Long, Wire.Decision> decisions(List<Journal.Line> journal) {
-        List<Journal.Line> named = journal.stream()
-                .filter(line -> line.event() == Journal.Event.NAMED)
-                .toList();
-        List<Wire.Request.Builder> queries = named.stream()
-                .map(line -> Wire.Request.newBuilder()
-                        .setXid(RawXid.parse(line.detail()).toByteString())
-                        .setQuery(Wire.Query.getDefaultInstance()))
-                .toList();
-        List<Wire.Response> answers = deployment.coordinators.ask(leader -> leader.call(queries));
-        Map<Long, Wire.Decision> decisions = new HashMap<>();
-        for (int i = 0; i < named.size(); i++) {
-            decisions.put(named.get(i).transfer(), answers.get(i).getVerdict().getDecision());
-        }
-        return decisions;
     }
 
     private Map<String, Long> leftovers() {
@@ -141,7 +133,8 @@ final class Inspector {
         counts.put("parked branches", census.getParkedBranches());
         for (Store store : deployment.stores) {
             Database database = store.database();
-            for (String rows : List.of("tenon_undo", "tenon_tcc_fence", "underway", "account WHERE reserved <> 0")) {
+            for (String rows :
+                    List.of("tenon_undo", "tenon_tcc_fence", "underway", "suspense", "account WHERE reserved <> 0")) {
                 counts.put(store.name() + ", rows of " + rows, database.number("SELECT COUNT(*) FROM " + rows));
             }
             String prepared =

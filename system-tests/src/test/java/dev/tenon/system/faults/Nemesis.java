@@ -2,9 +2,9 @@ package dev.tenon.system.faults;
 
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
-import java.util.Collections;
+import java.util.ArrayDeque;
 import java.util.List;
+import java.util.Queue;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -13,34 +13,36 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
-/**
- * Strikes the coordinators, the instances and the servers, each tier on its own schedule so that faults overlap. A tier
- * goes through all of its faults, in an order that the seed decides, before it repeats one.
- */
+/** Strikes the coordinators, the instances and the servers, each tier on its own schedule so that faults overlap. */
 final class Nemesis {
     private static final int MAX_FAULT_MILLIS = 6_000;
     private static final int MAX_CALM_MILLIS = 6_000;
     private static final int TRAFFIC_COMMITS = 30;
     private static final Duration TRAFFIC_PATIENCE = Duration.ofSeconds(20);
 
+    /** @param decks drawn from in turn; empty once the tier has stalled */
+    private record Tier(Queue<Deck> decks, Supplier<List<Member>> members, Random random) {}
+
     private final Deployment deployment;
     private final Timeline timeline;
+    private final List<Tier> tiers;
     private final AtomicInteger faults = new AtomicInteger();
-    private final List<Violation> crashes = new CopyOnWriteArrayList<>();
+    private final List<Violation> failures = new CopyOnWriteArrayList<>();
 
-    Nemesis(Deployment deployment, Timeline timeline) {
+    Nemesis(Deployment deployment, ClusterOperator operator, Timeline timeline) {
         this.deployment = deployment;
         this.timeline = timeline;
+        Random seeds = new Random(deployment.seed);
+        tiers = List.of(
+                coordinatorTier(operator, new Random(seeds.nextLong())),
+                tier(Faults::ofInstances, deployment.instances, new Random(seeds.nextLong())),
+                tier(Faults::ofServers, List.of(), new Random(seeds.nextLong())));
     }
 
     /** Returns when the time is up and every fault is healed. */
     void rage(Duration duration) {
         Instant end = Instant.now().plus(duration);
-        Random seeds = new Random(deployment.seed);
-        CompletableFuture.allOf(
-                        strike(Faults::ofCoordinators, deployment.coordinators.members(), seeds.nextLong(), end),
-                        strike(Faults::ofInstances, deployment.instances, seeds.nextLong(), end),
-                        strike(Faults::ofServers, List.of(), seeds.nextLong(), end))
+        CompletableFuture.allOf(tiers.stream().map(tier -> strike(tier, end)).toArray(CompletableFuture<?>[]::new))
                 .join();
     }
 
@@ -48,32 +50,48 @@ final class Nemesis {
         return faults.get();
     }
 
-    /** The processes that ended with no fault to end them, up to now. */
-    List<Violation> crashes() {
+    /** The processes that ended with no fault to end them, and the faults that would not heal, up to now. */
+    List<Violation> failures() {
         reviveCrashed(deployment.members());
-        return crashes;
+        return failures;
     }
 
-    private CompletableFuture<?> strike(
-            Function<Faults, List<Supplier<Fault>>> tier, List<Member> members, long seed, Instant end) {
-        Random random = new Random(seed);
-        List<Supplier<Fault>> all = tier.apply(new Faults(deployment, random));
+    /** Taking turns gives even a short run its share of wipes and replacements. */
+    private Tier coordinatorTier(ClusterOperator operator, Random random) {
+        MemberFaults members = new MemberFaults(deployment.coordinators, operator, timeline, random);
+        Deck outages = new Deck(new Faults(deployment, random).ofCoordinators(), random);
+        List<Deck> decks =
+                List.of(new Deck(members.wipes(), random), new Deck(members.replacements(), random), outages, outages);
+        return new Tier(new ArrayDeque<>(decks), deployment.coordinators::members, random);
+    }
+
+    private Tier tier(Function<Faults, List<Supplier<Fault>>> kinds, List<Member> members, Random random) {
+        Deck deck = new Deck(kinds.apply(new Faults(deployment, random)), random);
+        return new Tier(new ArrayDeque<>(List.of(deck)), () -> members, random);
+    }
+
+    private CompletableFuture<?> strike(Tier tier, Instant end) {
+        Random random = tier.random();
         return Deployment.inBackground(() -> {
-            List<Supplier<Fault>> deck = new ArrayList<>();
             int calm = random.nextInt(MAX_CALM_MILLIS / 2);
-            while (pause(calm, end)) {
-                if (deck.isEmpty()) {
-                    deck.addAll(all);
-                    Collections.shuffle(deck, random);
+            while (!tier.decks().isEmpty() && pause(calm, end)) {
+                Deck deck = tier.decks().remove();
+                tier.decks().add(deck);
+                reviveCrashed(tier.members().get());
+                try {
+                    inflict(deck.draw(), random.nextInt(200, MAX_FAULT_MILLIS), end);
+                } catch (StalledException e) {
+                    // With a member still lost, another fault could go beyond what is promised.
+                    timeline.note("Stalled: " + e.getMessage());
+                    failures.add(new Violation(Rule.SERVICE_RESUMES, e.getMessage()));
+                    tier.decks().clear();
                 }
-                reviveCrashed(members);
-                inflict(deck.remove(0).get(), random.nextInt(200, MAX_FAULT_MILLIS), end);
                 calm = random.nextInt(MAX_CALM_MILLIS);
                 if (random.nextInt(4) > 0) {
                     awaitTraffic(end);
                 }
             }
-            reviveCrashed(members);
+            reviveCrashed(tier.members().get());
             return end;
         });
     }
@@ -103,7 +121,7 @@ final class Nemesis {
                 String what = member.name() + " ended by itself with status "
                         + member.process().awaitExit();
                 timeline.note(what);
-                crashes.add(new Violation(Rule.NO_CRASH, what));
+                failures.add(new Violation(Rule.NO_CRASH, what));
                 member.restart();
             }
         }

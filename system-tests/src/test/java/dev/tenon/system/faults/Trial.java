@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.groupingBy;
 import dev.tenon.system.faults.bank.Application;
 import dev.tenon.system.faults.bank.Journal;
 import dev.tenon.system.faults.bank.Journal.Event;
+import dev.tenon.system.faults.bank.PlantedBug;
 import dev.tenon.system.faults.bank.Transfer;
 import dev.tenon.system.faults.bank.Transfer.Route;
 import java.time.Duration;
@@ -16,13 +17,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** The steps of a run on one deployment: faults, then proof that service resumes, then the audit. */
 final class Trial {
     private static final Duration PATIENCE = Duration.ofMinutes(2);
     private static final int SHOWN_PER_RULE = 5;
 
-    record Result(Evidence evidence, int faults, List<Violation> violations) {
+    record Result(Evidence evidence, int faults, ClusterOperator.Tally tally, List<Violation> violations) {
         long count(Event event) {
             return evidence.journal().stream()
                     .filter(line -> line.event() == event)
@@ -30,20 +32,61 @@ final class Trial {
         }
 
         String summary() {
-            return count(Event.BEGUN) + " transactions, " + faults + " faults, " + violations.size() + " violations";
+            return "%d transactions, %d faults, %d wipes, %d membership changes, %d violations"
+                    .formatted(count(Event.BEGUN), faults, tally.wipes(), tally.membershipChanges(), violations.size());
         }
     }
 
     private final Deployment deployment;
     private final Timeline timeline;
+    private final ClusterOperator clusterOperator;
+    private final ParkedBranchOperator branchOperator;
+    private final ClusterWatch watch;
     private final Nemesis nemesis;
     private final List<Violation> stalls = new ArrayList<>();
+    private @Nullable Routine settling;
+    private @Nullable Routine depositing;
 
     Trial(Deployment deployment) {
         this.deployment = deployment;
         timeline = new Timeline(deployment.directory);
-        nemesis = new Nemesis(deployment, timeline);
+        clusterOperator = new ClusterOperator(deployment.coordinators, timeline);
+        branchOperator = new ParkedBranchOperator(deployment);
+        watch = new ClusterWatch(deployment);
+        deployment.own(new Routine(ClusterWatch.INTERVAL, watch::look));
+        nemesis = new Nemesis(deployment, clusterOperator, timeline);
         timeline.note("Seed " + deployment.seed + ". Journals and logs are in " + deployment.directory);
+    }
+
+    /** They go on until the audit. */
+    void startOutsideWrites() {
+        if (settling == null) {
+            settling = deployment.own(new Routine(ParkedBranchOperator.INTERVAL, branchOperator::settle));
+        }
+        depositing = deployment.own(new Routine(Depositor.INTERVAL, new Depositor(deployment)::deposit));
+    }
+
+    /** The bank must be at work. */
+    void plant(PlantedBug bug) {
+        timeline.note("Planting " + bug);
+        CoordinatorBugs inCoordinators = new CoordinatorBugs(deployment, clusterOperator, watch);
+        switch (bug) {
+            case BLIND_UNDO -> branchOperator.plantOverwriting();
+            case SECOND_LEADER -> inCoordinators.serveSecondCluster();
+            case LOST_LOG -> inCoordinators.loseEndOfLog();
+            case EARLY_EXPIRY -> inCoordinators.expireEarly();
+            default -> deployment.order(bug.name());
+        }
+    }
+
+    int parkedBranches() {
+        return branchOperator.branches();
+    }
+
+    /** The part of the audit that needs no rest. */
+    List<Violation> auditCluster() {
+        ClusterHistory history = watch.history();
+        return ClusterAudit.of(history, deployment.journals());
     }
 
     /** Waits until each instance has committed a new transfer by every route. A stalled system breaks no other rule. */
@@ -68,14 +111,17 @@ final class Trial {
 
     /** Leaves the bank at rest. */
     Result audit() {
-        List<Violation> violations = new ArrayList<>(nemesis.crashes());
+        List<Violation> violations = new ArrayList<>(nemesis.failures());
         violations.addAll(stalls);
+        if (depositing != null) {
+            depositing.close();
+        }
         deployment.order(Application.REST);
         timeline.note("Waiting for phase two and the consumers");
-        Evidence evidence = new Inspector(deployment).collect(PATIENCE);
+        Evidence evidence = new Inspector(deployment, watch).collect(PATIENCE);
         violations.addAll(Audit.of(evidence));
-        nemesis.crashes().stream().filter(crash -> !violations.contains(crash)).forEach(violations::add);
-        Result result = new Result(evidence, nemesis.faults(), violations);
+        nemesis.failures().stream().filter(crash -> !violations.contains(crash)).forEach(violations::add);
+        Result result = new Result(evidence, nemesis.faults(), clusterOperator.tally(), violations);
         report(result);
         return result;
     }
@@ -104,6 +150,22 @@ final class Trial {
                         evidence.rocketMq().size(),
                         evidence.rocketMq().size()
                                 - Set.copyOf(evidence.rocketMq()).size()));
+        timeline.note("Locking reads returned %d writes. %d deposits from outside parked %d branches"
+                .formatted(
+                        result.count(Event.READ),
+                        evidence.deposits().values().stream()
+                                .mapToLong(sum -> sum / Depositor.AMOUNT)
+                                .sum(),
+                        parkedBranches()));
+        ClusterOperator.Tally tally = result.tally();
+        timeline.note("Coordinators: %d wiped, %d added, %d removed, %d handed the lead; %d leaders gave %d decisions"
+                .formatted(
+                        tally.wipes(),
+                        tally.additions(),
+                        tally.removals(),
+                        tally.handovers(),
+                        evidence.cluster().leaders().size(),
+                        evidence.cluster().readings().size()));
         Map<Rule, Long> counts =
                 result.violations().stream().collect(groupingBy(Violation::rule, TreeMap::new, counting()));
         counts.forEach((rule, count) -> {

@@ -25,14 +25,17 @@ public final class Application {
     public static final String WORK = "WORK";
 
     private static final int TELLERS = 4;
+    /** One for each teller, and one for the reader. */
+    private static final int DESKS = TELLERS + 1;
 
     // The pauses leave processor time for the servers that are starting again.
     private static final Duration PAUSE = Duration.ofMillis(10);
     private static final Duration PAUSE_AFTER_FAILURE = Duration.ofMillis(100);
+    private static final Duration PAUSE_AFTER_READ = Duration.ofMillis(100);
 
     private final Settings settings;
     private final Set<PlantedBug> bugs = ConcurrentHashMap.newKeySet();
-    private final Semaphore desks = new Semaphore(TELLERS, true);
+    private final Semaphore desks = new Semaphore(DESKS, true);
     private final Journal journal;
     private final AtomicLong lastId;
 
@@ -40,7 +43,11 @@ public final class Application {
         this.settings = settings;
         journal = new Journal(settings.journal());
         lastId = new AtomicLong(new Journal.Reader(settings.journal())
-                .lines().stream().mapToLong(Journal.Line::transfer).max().orElse(settings.instance()));
+                .lines().stream()
+                        .filter(line -> line.event() == Journal.Event.BEGUN)
+                        .mapToLong(Journal.Line::transfer)
+                        .max()
+                        .orElse(settings.instance()));
     }
 
     public static void main(String[] arguments) throws Exception {
@@ -65,6 +72,8 @@ public final class Application {
         for (int i = 0; i < TELLERS; i++) {
             new Thread(() -> keepWorking(teller), "teller-" + i).start();
         }
+        LockingReader reader = new LockingReader(resources, journal, bugs);
+        new Thread(() -> keepReading(reader), "reader").start();
         new Consumers(settings, resources).start();
     }
 
@@ -77,13 +86,22 @@ public final class Application {
         }
     }
 
+    private void keepReading(LockingReader reader) {
+        while (true) {
+            desks.acquireUninterruptibly();
+            reader.read();
+            desks.release();
+            LockSupport.parkNanos(PAUSE_AFTER_READ.toNanos());
+        }
+    }
+
     private void takeOrders() throws IOException {
         BufferedReader orders = new BufferedReader(new InputStreamReader(System.in, UTF_8));
         for (String line; (line = orders.readLine()) != null; ) {
             String order = line.split(" ", -1)[0];
             switch (order) {
-                case REST -> desks.acquireUninterruptibly(TELLERS);
-                case WORK -> desks.release(TELLERS);
+                case REST -> desks.acquireUninterruptibly(DESKS);
+                case WORK -> desks.release(DESKS);
                 default -> bugs.add(PlantedBug.valueOf(order));
             }
             System.out.println(line);

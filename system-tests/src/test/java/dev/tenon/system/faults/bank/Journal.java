@@ -1,6 +1,9 @@
 package dev.tenon.system.faults.bank;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.toSet;
 
 import java.io.FileOutputStream;
 import java.io.IOException;
@@ -12,6 +15,8 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 
 /** What an instance did and was told. Each line is one unbuffered write, so it outlasts {@code kill -9}. */
 public final class Journal {
@@ -23,7 +28,9 @@ public final class Journal {
         COMMITTED,
         /** The commit was never asked for, or it said that the transaction rolled back. */
         ROLLED_BACK,
-        OUTCOME_UNKNOWN
+        OUTCOME_UNKNOWN,
+        /** A locking read returned this transfer's write. The detail is the account. */
+        READ
     }
 
     public record Line(Instant time, long transfer, Event event, String detail) {}
@@ -32,6 +39,15 @@ public final class Journal {
 
     Journal(Path file) throws IOException {
         out = new FileOutputStream(file.toFile(), true);
+    }
+
+    public static Map<Long, Set<Event>> eventsByTransfer(List<Line> lines) {
+        return lines.stream().collect(groupingBy(Line::transfer, mapping(Line::event, toSet())));
+    }
+
+    /** Whether a transfer with these events may have committed, for all that the application did and was told. */
+    public static boolean mayHaveCommitted(Set<Event> events) {
+        return events.contains(Event.COMMIT_ASKED) && !events.contains(Event.ROLLED_BACK);
     }
 
     synchronized void write(long transfer, Event event, Object detail) {

@@ -7,21 +7,40 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.ThreadLocalRandom;
 import javax.sql.DataSource;
 
 /** The bank's SQL. */
 public final class Ledger {
+    /** The last transfer of an account that has had none. */
+    public static final long NO_TRANSFER = 0;
+
+    private static final String RESOURCE_PREFIX = "ledger-";
+
     private Ledger() {}
+
+    static String resourceOf(int database) {
+        return RESOURCE_PREFIX + database;
+    }
+
+    public static int databaseOf(String resource) {
+        return Integer.parseInt(resource.substring(RESOURCE_PREFIX.length()));
+    }
 
     /** No key stops a transfer from being entered twice: that is for the audit to find. */
     public static List<String> schema(int database) {
         return List.of(
-                "CREATE TABLE account (id INT PRIMARY KEY, balance BIGINT NOT NULL, turn BIGINT, reserved BIGINT)",
+                "CREATE TABLE account (id INT PRIMARY KEY, balance BIGINT NOT NULL, turn BIGINT, reserved BIGINT,"
+                        + " last_transfer BIGINT)",
                 "CREATE TABLE entry (id BIGINT PRIMARY KEY, transfer BIGINT, account INT, amount BIGINT)",
                 "CREATE TABLE underway (transfer BIGINT PRIMARY KEY)",
+                "CREATE TABLE deposit (account INT, amount BIGINT)",
+                "CREATE TABLE suspense (id BIGINT PRIMARY KEY, transfer BIGINT, account INT, amount BIGINT)",
                 Account.allIn(database).stream()
-                        .map(account -> "(" + account.id() + ", " + Account.OPENING_BALANCE + ", 0, 0)")
+                        .map(account ->
+                                "(" + account.id() + ", " + Account.OPENING_BALANCE + ", 0, 0, " + NO_TRANSFER + ")")
                         .collect(joining(", ", "INSERT INTO account VALUES ", "")));
     }
 
@@ -51,8 +70,9 @@ public final class Ledger {
         int account = entry.account().id();
         execute(
                 connection,
-                "UPDATE account SET balance = balance + ?, turn = turn + 1 WHERE id = ?",
+                "UPDATE account SET balance = balance + ?, turn = turn + 1, last_transfer = ? WHERE id = ?",
                 entry.amount(),
+                entry.transfer(),
                 account);
         execute(
                 connection,
@@ -77,6 +97,23 @@ public final class Ledger {
         execute(connection, "DELETE FROM entry WHERE id = ?", entryId);
     }
 
+    /** The transfer that last wrote each of {@code count} accounts, by the account's id. */
+    public static Map<Integer, Long> lastTransfers(Connection connection, int first, int count, boolean locking)
+            throws SQLException {
+        String filter = count == 1 ? "id = ?" : "id >= ? AND id < " + (first + count) + " ORDER BY id";
+        try (PreparedStatement statement = connection.prepareStatement(
+                "SELECT id, last_transfer FROM account WHERE " + filter + (locking ? " FOR UPDATE" : ""))) {
+            statement.setInt(1, first);
+            Map<Integer, Long> transfers = new TreeMap<>();
+            try (ResultSet row = statement.executeQuery()) {
+                while (row.next()) {
+                    transfers.put(row.getInt(1), row.getLong(2));
+                }
+            }
+            return transfers;
+        }
+    }
+
     private static long turn(Connection connection, Account account) throws SQLException {
         try (PreparedStatement statement = connection.prepareStatement("SELECT turn FROM account WHERE id = ?")) {
             statement.setInt(1, account.id());
@@ -87,12 +124,13 @@ public final class Ledger {
         }
     }
 
-    private static void execute(Connection connection, String sql, long... values) throws SQLException {
+    /** Returns the update count. */
+    public static int execute(Connection connection, String sql, long... values) throws SQLException {
         try (PreparedStatement statement = connection.prepareStatement(sql)) {
             for (int i = 0; i < values.length; i++) {
                 statement.setLong(i + 1, values[i]);
             }
-            statement.executeUpdate();
+            return statement.executeUpdate();
         }
     }
 }

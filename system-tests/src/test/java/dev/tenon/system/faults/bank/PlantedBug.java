@@ -1,6 +1,6 @@
 package dev.tenon.system.faults.bank;
 
-/** Ways for the bank to behave as a broken Tenon would, to show that the audit notices. */
+/** Ways for the bank, its operator or the coordinators to behave as a broken Tenon would, to show that the audit notices. */
 public enum PlantedBug {
     /** An XA credit commits at once, so no rollback takes it back. */
     LOST_ROLLBACK,
@@ -9,5 +9,15 @@ public enum PlantedBug {
     /** A Kafka record is published twice. */
     DOUBLE_PUBLISH,
     /** A transfer that rolled back is reported as committed. */
-    FALSE_COMMIT
+    FALSE_COMMIT,
+    /** A locking read takes no notice of global locks. */
+    DIRTY_READ,
+    /** A rollback goes over a write from outside. */
+    BLIND_UNDO,
+    /** A coordinator that has lost its data serves a cluster of its own for a while. */
+    SECOND_LEADER,
+    /** The coordinators lose the end of their log. */
+    LOST_LOG,
+    /** The coordinators forget outcomes long before their time. */
+    EARLY_EXPIRY
 }

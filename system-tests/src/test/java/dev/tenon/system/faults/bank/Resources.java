@@ -28,7 +28,7 @@ final class Resources {
                 .build();
         for (String url : settings.databaseUrls()) {
             DataSource pool = pool(url);
-            proxies.add(TenonDataSource.wrap(tenon, "ledger-" + pools.size(), pool));
+            proxies.add(TenonDataSource.wrap(tenon, Ledger.resourceOf(pools.size()), pool));
             pools.add(pool);
         }
         rocketMq = new TenonRocketMQProducer(tenon, "rocketmq", "bank");

@@ -35,28 +35,36 @@ final class Teller {
                 .withName("transfer")
                 .withBusinessKey(Long.toString(id))
                 .withTimeout(transfer.timeout());
+        GlobalTransaction begun = null;
+        Event outcome;
+        Exception failure = null;
         try (GlobalTransaction transaction = resources.tenon.begin(options)) {
+            begun = transaction;
             if (transfer.showsXid()) {
                 journal.write(id, Event.NAMED, transaction.xid());
             }
             work(transfer, transaction);
-            if (transfer.abandoned()) {
-                transaction.rollback();
-                journal.write(
-                        id, bugs.contains(PlantedBug.FALSE_COMMIT) ? Event.COMMITTED : Event.ROLLED_BACK, "as planned");
-                return true;
-            }
-            journal.write(id, Event.COMMIT_ASKED, "");
-            transaction.commit();
-            journal.write(id, Event.COMMITTED, "");
-            return true;
-        } catch (OutcomeUnknownException e) {
-            journal.write(id, Event.NAMED, e.xid());
-            journal.write(id, Event.OUTCOME_UNKNOWN, e);
+            outcome = end(transfer, transaction);
         } catch (Exception e) {
-            journal.write(id, Event.ROLLED_BACK, e);
+            failure = e;
+            outcome = e instanceof OutcomeUnknownException ? Event.OUTCOME_UNKNOWN : Event.ROLLED_BACK;
         }
-        return false;
+        if (begun != null && !transfer.showsXid()) {
+            // Now that the transaction has ended, reading the xid changes nothing.
+            journal.write(id, Event.NAMED, begun.xid());
+        }
+        journal.write(id, outcome, failure == null ? "as planned" : failure);
+        return failure == null;
+    }
+
+    private Event end(Transfer transfer, GlobalTransaction transaction) {
+        if (transfer.abandoned()) {
+            transaction.rollback();
+            return bugs.contains(PlantedBug.FALSE_COMMIT) ? Event.COMMITTED : Event.ROLLED_BACK;
+        }
+        journal.write(transfer.id(), Event.COMMIT_ASKED, "");
+        transaction.commit();
+        return Event.COMMITTED;
     }
 
     private void work(Transfer transfer, GlobalTransaction transaction) throws Exception {

@@ -11,7 +11,7 @@ import java.util.SplittableRandom;
  * @param remote whether the other instance makes the credit
  * @param explicit whether each leg is one local transaction, or else auto-commit statements
  * @param ordered whether the RocketMQ message goes to the queue of the paying account
- * @param showsXid whether the application reads the xid; one that nobody has seen takes shorter paths in the client
+ * @param showsXid whether the application reads the xid at the start; one that nobody has seen takes shorter paths in the client
  * @param abandoned whether the application rolls back after doing all the work
  */
 public record Transfer(
@@ -52,7 +52,7 @@ public record Transfer(
         int payer = random.nextInt(Account.DATABASES);
         return new Transfer(
                 id,
-                Account.of(payer, Route.UNDO_LOG, random.nextInt(Account.PER_ROUTE)),
+                Account.paying(payer, random.nextInt(Account.PER_ROUTE)),
                 Account.of(1 - payer, route, random.nextInt(Account.PER_ROUTE)),
                 random.nextInt(1, 1000),
                 route,
