@@ -147,7 +147,7 @@ final class MemberFaults {
     /** Strikes the leader shortly after a change has been asked of it. */
     private void disturb(Runnable change, Blow blow) {
         Fault meanwhile = blow.at(leaderOrAny());
-        int delayMillis = random.nextInt(400);
+        int delayMillis = random.nextInt(200);
         int lengthMillis = random.nextInt(200, 3_000);
         CompletableFuture<?> disturbance = Deployment.inBackground(() -> {
             if (blow != Blow.NONE) {

@@ -60,8 +60,8 @@ final class Nemesis {
     private Tier coordinatorTier(ClusterOperator operator, Random random) {
         MemberFaults members = new MemberFaults(deployment.coordinators, operator, timeline, random);
         Deck outages = new Deck(new Faults(deployment, random).ofCoordinators(), random);
-        List<Deck> decks =
-                List.of(new Deck(members.wipes(), random), new Deck(members.replacements(), random), outages, outages);
+        Deck wipes = new Deck(members.wipes(), random);
+        List<Deck> decks = List.of(wipes, new Deck(members.replacements(), random), outages, wipes, outages);
         return new Tier(new ArrayDeque<>(decks), deployment.coordinators::members, random);
     }
 
