@@ -52,8 +52,10 @@ final class ClusterOperator {
     }
 
     void add(Member newcomer) {
-        persist("add " + newcomer.name(), () -> order("add", newcomer));
-        awaitReady(newcomer);
+        persist("add " + newcomer.name(), () -> {
+            order("add", newcomer);
+            coordinators.placeOf(newcomer).admin().requireReady();
+        });
         additions.incrementAndGet();
         timeline.note(newcomer.name() + " is added");
     }

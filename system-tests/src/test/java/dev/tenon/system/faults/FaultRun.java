@@ -13,7 +13,8 @@ import picocli.CommandLine.Option;
 @Command(
         name = "scripts/faults",
         sortOptions = false,
-        description = "Runs transfers while it kills, pauses, partitions, wipes and replaces processes. Then it audits.",
+        description =
+                "Runs transfers while it kills, pauses, partitions, wipes and replaces processes. Then it audits.",
         exitCodeOnExecutionException = 3)
 final class FaultRun implements Callable<Integer> {
     @Option(names = "--seconds", paramLabel = "N", description = "How long faults go on. Default: ${DEFAULT-VALUE}")

@@ -18,6 +18,8 @@ import java.util.function.Supplier;
 final class MemberFaults {
     private static final Duration JOIN_PATIENCE = Duration.ofSeconds(30);
     private static final int POLL_MILLIS = 50;
+    private static final int ADDING_MILLIS = 3_000;
+    private static final int REMOVING_MILLIS = 200;
 
     private enum Role {
         LEADER,
@@ -131,23 +133,23 @@ final class MemberFaults {
 
     private Member add() {
         Member newcomer = coordinators.startNewcomer();
-        await(Moment.AS_IT_CATCHES_UP, newcomer);
-        disturb(() -> operator.add(newcomer), pick(List.of(Blow.NONE, Blow.NONE, Blow.KILL, Blow.PAUSE)));
+        newcomer.awaitReady();
+        disturb(() -> operator.add(newcomer), ADDING_MILLIS, pick(List.of(Blow.NONE, Blow.KILL, Blow.PAUSE)));
         coordinators.members().forEach(operator::awaitReady);
         return newcomer;
     }
 
     /** No pause here, as a node that is removed may have ended by itself. */
     private void remove(Member leaver) {
-        disturb(() -> operator.remove(leaver), pick(List.of(Blow.NONE, Blow.NONE, Blow.KILL)));
+        disturb(() -> operator.remove(leaver), REMOVING_MILLIS, pick(List.of(Blow.NONE, Blow.NONE, Blow.KILL)));
         coordinators.discard(leaver);
         coordinators.members().forEach(operator::awaitReady);
     }
 
-    /** Strikes the leader shortly after a change has been asked of it. */
-    private void disturb(Runnable change, Blow blow) {
+    /** Strikes the leader while a change is likely to be under way. */
+    private void disturb(Runnable change, int usualMillis, Blow blow) {
         Fault meanwhile = blow.at(leaderOrAny());
-        int delayMillis = random.nextInt(200);
+        int delayMillis = random.nextInt(usualMillis);
         int lengthMillis = random.nextInt(200, 3_000);
         CompletableFuture<?> disturbance = Deployment.inBackground(() -> {
             if (blow != Blow.NONE) {
@@ -178,8 +180,8 @@ final class MemberFaults {
                 if (moment == Moment.ONCE_IT_IS_READY) {
                     admin.requireReady();
                 }
-                return moment != Moment.AS_IT_CATCHES_UP
-                        || !admin.cluster().members().isEmpty();
+                // An empty node learns of a term from the leader's first message.
+                return moment != Moment.AS_IT_CATCHES_UP || admin.cluster().term() > 0;
             } catch (IOException notYet) {
                 return false;
             }
