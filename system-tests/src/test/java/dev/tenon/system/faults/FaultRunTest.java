@@ -15,10 +15,12 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
 /** A short {@code scripts/faults}. Its parts are one test because starting the servers is most of the cost. */
+@Tag("slow")
 class FaultRunTest {
     private static final long SEED = 1;
     private static final Duration PATIENCE = Duration.ofMinutes(2);
