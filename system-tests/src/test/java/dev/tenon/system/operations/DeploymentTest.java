@@ -28,6 +28,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.yaml.snakeyaml.Yaml;
 
@@ -35,6 +36,7 @@ import org.yaml.snakeyaml.Yaml;
  * The settings in docker/, given to plain processes. Only the host names and the paths are replaced. The cluster is
  * then operated with tenon.jar's commands, over TLS.
  */
+@Tag("slow")
 class DeploymentTest {
     private static final Path DOCKER = Path.of(System.getProperty("tenon.root"), "docker");
 
