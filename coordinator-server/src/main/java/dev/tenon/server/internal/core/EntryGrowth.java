@@ -58,6 +58,9 @@ final class EntryGrowth {
 
     /** The bytes of the request's branches, claim and join that are new, and of its transaction if that is. */
     long of(RawXid xid, Wire.Request request) {
+        if (isWaiting(xid, request)) {
+            return 0;
+        }
         long growth = 0;
         for (Wire.Branch branch : branches(request)) {
             if (!has(xid, Kind.BRANCH, branch.getId())) {
@@ -89,6 +92,15 @@ final class EntryGrowth {
 
     long of(Wire.Resource resource) {
         return ledger.resources.containsKey(resource.getName()) ? 0 : HeapCost.resource(resource.getName());
+    }
+
+    /** The repeat of a request that waits for its locks only waits too. */
+    private boolean isWaiting(RawXid xid, Wire.Request request) {
+        Transaction transaction = request.getEnlist().hasClaim() ? ledger.live.get(xid) : null;
+        Claim claim = transaction == null
+                ? null
+                : transaction.claims.get(request.getEnlist().getClaim().getId());
+        return claim != null && !claim.granted;
     }
 
     private boolean has(RawXid xid, Kind kind, long id) {

@@ -127,6 +127,17 @@ class CapacityGateTest extends Script {
     }
 
     @Test
+    void theRepeatOfAWaiterWaitsHoweverFullTheStateIs() {
+        write(begin(), "row");
+        Wire.Request.Builder waiter =
+                enlist(begin(), 0, claim(id(), "db", Manner.QUEUE, LockMode.EXCLUSIVE, "row"), branch(id(), "db"));
+        offer(waiter);
+        send(take(begin(), 30_000));
+
+        assertThat(offer(waiter).result()).isEqualTo("waiting");
+    }
+
+    @Test
     void aRollbackIsTakenWithAShorterReason() {
         RawXid xid = begin();
         offer(enlist(xid, 0, null, branch(id(), "db")));
