@@ -272,7 +272,7 @@ class OrphansTest {
 
     @Test
     void aLongListIsReadWholeInPagesAndADamagedRecordCanOnlyBeDropped() {
-        Database h2 = databases.get(Engine.H2.ordinal());
+        Database h2 = database(Engine.H2);
         List<String> xids = IntStream.range(0, 2_500)
                 .mapToObj(n -> new RawXid(n, 0xabc, 1, 1).toString())
                 .toList();
@@ -318,8 +318,15 @@ class OrphansTest {
 
             browser.awaitText("main", "No orphaned undo record");
         }
-        assertThat(databases.get(Engine.POSTGRESQL.ordinal()).number("SELECT COUNT(remark) FROM account WHERE id = 16"))
+        assertThat(database(Engine.POSTGRESQL).number("SELECT COUNT(remark) FROM account WHERE id = 16"))
                 .isZero();
+    }
+
+    private Database database(Engine engine) {
+        return databases.stream()
+                .filter(database -> database.engine() == engine)
+                .findFirst()
+                .orElseThrow();
     }
 
     private TenonServer start(String directory) {
