@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
@@ -53,6 +54,7 @@ class FullDiskTest {
     }
 
     @Test
+    @Tag("slow")
     void c14_workResumesOnceTheBacklogHasDrained() throws IOException {
         try (BulkClient client = new BulkClient(address)) {
             for (int round = 0; round < 2; round++) {

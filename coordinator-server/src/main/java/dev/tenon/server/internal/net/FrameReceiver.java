@@ -116,7 +116,7 @@ final class FrameReceiver extends ChannelInboundHandlerAdapter {
             if (!wanted.getAsBoolean()) {
                 return false;
             }
-            Received received = parse(frame.array());
+            Received received = parse(frame.flip());
             endFrame();
             context.fireChannelRead(received);
         }
@@ -156,7 +156,7 @@ final class FrameReceiver extends ChannelInboundHandlerAdapter {
         while (target.hasRemaining() && !unread.isEmpty()) {
             ByteBuf source = unread.element();
             int count = Math.min(target.remaining(), source.readableBytes());
-            source.readBytes(target.array(), target.position(), count);
+            source.readBytes(target.array(), target.arrayOffset() + target.position(), count);
             target.position(target.position() + count);
             if (!source.isReadable()) {
                 unread.remove().release();
@@ -165,7 +165,7 @@ final class FrameReceiver extends ChannelInboundHandlerAdapter {
         return !target.hasRemaining();
     }
 
-    private static Received parse(byte[] frame) {
+    private static Received parse(ByteBuffer frame) {
         try {
             long heapBytes = ParsedSize.of(frame);
             if (heapBytes > MAX_PARSED_BYTES) {

@@ -6,6 +6,7 @@ import com.google.protobuf.Descriptors.FieldDescriptor;
 import com.google.protobuf.WireFormat;
 import dev.tenon.proto.internal.Wire;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 
 /** Tells what a frame will take on the heap, without parsing it. One of many short fields takes 30 times its length. */
 final class ParsedSize {
@@ -14,8 +15,8 @@ final class ParsedSize {
 
     private ParsedSize() {}
 
-    /** Never less than the known fields' length. */
-    static long of(byte[] frame) throws IOException {
+    /** Never less than the known fields' length. The buffer's position does not move. */
+    static long of(ByteBuffer frame) throws IOException {
         return of(CodedInputStream.newInstance(frame), Wire.ClientFrame.getDescriptor());
     }
 
