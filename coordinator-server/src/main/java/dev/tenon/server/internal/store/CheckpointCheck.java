@@ -9,6 +9,8 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
+import org.rocksdb.BlockBasedTableConfig;
+import org.rocksdb.BloomFilter;
 import org.rocksdb.Options;
 import org.rocksdb.RocksDB;
 import org.rocksdb.RocksDBException;
@@ -33,7 +35,10 @@ public final class CheckpointCheck {
             }
         }
         RocksDB.loadLibrary();
-        try (Options options = new Options();
+        // The check leaves out the partitions of a filter, but opening with a filter reads them all.
+        try (BloomFilter filter = new BloomFilter();
+                Options options =
+                        new Options().setTableFormatConfig(new BlockBasedTableConfig().setFilterPolicy(filter));
                 RocksDB db = RocksDB.openReadOnly(options, checkpoint.toString())) {
             db.verifyChecksum();
             // RocksDB takes a manifest whose end is lost for that of an older store, which lacks the newest tables.

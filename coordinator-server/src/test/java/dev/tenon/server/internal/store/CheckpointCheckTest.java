@@ -59,7 +59,7 @@ class CheckpointCheckTest {
                 .findFirst()
                 .orElseThrow();
         byte[] sound = Files.readAllBytes(file);
-        for (int at = 0; at < sound.length; at += name.equals(".sst") ? 7 : 1) {
+        for (int at = 0; at < sound.length; at++) {
             byte[] flipped = sound.clone();
             flipped[at] ^= (byte) (1 << at % 8);
             for (byte[] damaged : List.of(flipped, Arrays.copyOf(sound, at))) {
