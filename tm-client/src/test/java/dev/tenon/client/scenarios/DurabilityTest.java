@@ -13,6 +13,7 @@ import dev.tenon.client.TransactionOptions;
 import dev.tenon.client.Xid;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.LockConflict;
+import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.testkit.ChildJvm;
 import dev.tenon.testkit.ChildProcess;
@@ -158,15 +159,15 @@ class DurabilityTest {
 
             // With no room at all, the log itself cannot be written.
             assertThatThrownBy(() -> grow(ballast, 200)).isInstanceOf(IOException.class);
-            CompletableFuture<Xid> large =
-                    CompletableFuture.supplyAsync(() -> Servers.commit(tenon, notes, "x".repeat(6_000_000)));
+            assertThatThrownBy(() -> repeatARollback(before)).isInstanceOf(IOException.class);
             assertThat(server.awaitExit()).isOne();
-            assertThat(server.output()).contains("The coordinator has stopped. Cannot write the log");
+            assertThat(server.output()).containsPattern("The coordinator has stopped\\. .*No space left on device");
             Files.delete(ballast);
             server.restart();
 
             assertThat(tenon.status(before).decision()).isEqualTo(COMMITTED);
-            assertThat(tenon.status(large.get()).decision()).isEqualTo(COMMITTED);
+            assertThat(tenon.status(Servers.commit(tenon, notes, "after")).decision())
+                    .isEqualTo(COMMITTED);
             server.kill();
         }
     }
@@ -193,6 +194,22 @@ class DurabilityTest {
         server = Servers.start(command);
         tenon = Servers.patientClient(address);
         notes = new Notebook(tenon);
+    }
+
+    /** A rollback is logged however full the disk is. These are more than the space that the log has set aside. */
+    private void repeatARollback(Xid xid) throws IOException {
+        try (RawClient client = new RawClient(address)) {
+            client.greet();
+            for (int id = 1; id <= 20_000; id++) {
+                client.send(Wire.Request.newBuilder()
+                        .setId(id)
+                        .setXid(RawXid.parse(xid.toString()).toByteString())
+                        .setRollback(Wire.Rollback.newBuilder()
+                                .setCause(Wire.Cause.REQUESTED)
+                                .setReason("x".repeat(1000))));
+                client.read();
+            }
+        }
     }
 
     private static void grow(Path file, int megabytes) throws IOException {

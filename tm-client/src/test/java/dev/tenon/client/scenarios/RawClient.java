@@ -19,6 +19,7 @@ final class RawClient implements AutoCloseable {
 
     RawClient(String address) throws IOException {
         socket.setReceiveBufferSize(64 << 10);
+        socket.setTcpNoDelay(true);
         socket.connect(Address.parse(address).resolve());
         socket.setSoTimeout(90_000);
     }

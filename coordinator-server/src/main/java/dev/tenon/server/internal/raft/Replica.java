@@ -196,8 +196,13 @@ final class Replica extends BaseStateMachine {
     public long takeSnapshot() throws IOException {
         synchronized (lock) {
             TermIndex position = getLastAppliedTermIndex();
-            if (position.getIndex() >= 0) {
-                snapshots.take(wholeStorage(), position);
+            try {
+                if (position.getIndex() >= 0) {
+                    snapshots.take(wholeStorage(), position);
+                }
+            } catch (UncheckedIOException e) {
+                // After any other exception, a Ratis that is stopping tries its last snapshot again for ever.
+                throw new IOException(e.getMessage(), e);
             }
             bytesSinceSnapshot = 0;
             return position.getIndex();
