@@ -243,7 +243,9 @@ final class Replica extends BaseStateMachine {
 
     @Override
     public void notifyLogFailed(Throwable cause, RaftProtos.@Nullable LogEntryProto entry) {
-        onFailure.accept(new IOException("Cannot write the log: " + cause.getMessage(), cause));
+        // Ratis may tell of a later write, which failed only because the first had.
+        Throwable first = Objects.requireNonNullElse(cause.getCause(), cause);
+        onFailure.accept(new IOException("Cannot write the log: " + first.getMessage(), cause));
     }
 
     @Override
