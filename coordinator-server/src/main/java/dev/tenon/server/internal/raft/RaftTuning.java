@@ -42,6 +42,7 @@ final class RaftTuning {
         } else {
             // By default a deposed leader sits out elections for 10 s.
             LeaderElection.setLeaderStepDownWaitTime(properties, millis(1500));
+            RaftConfigKeys.Rpc.setType(properties, new PeerTransport());
             GrpcConfigKeys.Server.setHost(properties, settings.listen().host());
             GrpcConfigKeys.Server.setPort(properties, settings.listen().port() + 1);
             // A newcomer is silent while it loads a snapshot.
@@ -69,7 +70,8 @@ final class RaftTuning {
         // that
         // of a snapshot.
         GrpcConfigKeys.Server.setLeaderOutstandingAppendsMax(properties, 2);
-        Log.Appender.setSnapshotChunkSizeMax(properties, SizeInBytes.valueOf("1MB"));
+        Log.Appender.setSnapshotChunkSizeMax(properties, SizeInBytes.valueOf(SnapshotSender.CHUNK_BYTES));
+        GrpcConfigKeys.Server.setInstallSnapshotRequestElementLimit(properties, SnapshotSender.CHUNKS_IN_FLIGHT);
 
         int maxEntries = settings.limits().get(Limit.MAX_LOG_ENTRIES);
         Snapshot.setAutoTriggerEnabled(properties, true);
