@@ -79,7 +79,10 @@ public final class TenonServer extends NodeHolder implements AutoCloseable {
          * @throws IllegalStateException if the port is busy, or the directory is locked or of a newer format
          */
         public TenonServer start() {
-            Node node = Node.start(ServerSettings.single(dataDirectory, listen, Limits.DEFAULTS), admin);
+            // The rest of the heap is the application's.
+            long quarterOfHeap = (Runtime.getRuntime().maxMemory() >> 20) / 4;
+            Limits limits = Limits.DEFAULTS.with(Limits.Limit.MAX_STATE_MB, Math.toIntExact(quarterOfHeap));
+            Node node = Node.start(ServerSettings.single(dataDirectory, listen, limits), admin);
             Future<?> unused = node.failure().thenAcceptAsync(failure -> {
                 LoggerFactory.getLogger(TenonServer.class).error("The coordinator has stopped.", failure);
                 node.close();
