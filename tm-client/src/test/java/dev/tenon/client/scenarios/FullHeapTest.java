@@ -140,6 +140,36 @@ class FullHeapTest {
     }
 
     @Test
+    @Tag("slow")
+    void aLeaderSendsASnapshotThatIsLargerThanItsHeap() throws IOException {
+        String peers = String.join(",", addresses);
+        List<ChildProcess> members = List.of(member(0, 128, peers), member(1, 128, peers), member(2, 128, peers));
+        for (int i = 0; i < addresses.size(); i++) {
+            Readiness.await(members.get(i), Address.parse(addresses.get(i)).port());
+        }
+        int behind = (addresses.indexOf(leader()) + 1) % 3;
+        members.get(behind).kill();
+        ByteString message = BulkClient.noise(1_000_000);
+        try (BulkClient client = new BulkClient(leader())) {
+            for (int i = 0; i < 220; i++) {
+                assertThat(client.call(BulkClient.commit(client.begin(), message))
+                                .getVerdict()
+                                .getDecision())
+                        .isEqualTo(Wire.Decision.COMMITTED);
+            }
+        }
+
+        members.get(behind).restart();
+
+        eventually()
+                .ignoreExceptions()
+                .until(() -> !members.stream().allMatch(ChildProcess::isAlive)
+                        || Servers.files(data.resolve("node-" + behind), "snapshot-").stream()
+                                .anyMatch(snapshot -> snapshot.getParent().endsWith("sm")));
+        assertThat(members).allMatch(ChildProcess::isAlive);
+    }
+
+    @Test
     void aFrameOfMillionsOfEmptyFieldsClosesOnlyItsConnection() throws IOException {
         ChildProcess node = start(node(0, 128));
         try (BulkClient polite = new BulkClient(address);

@@ -66,9 +66,8 @@ final class RaftTuning {
         Log.setSegmentSizeMax(properties, SizeInBytes.valueOf("4MB"));
         Log.setSegmentCacheNumMax(properties, 2);
         Log.setSegmentCacheSizeMax(properties, SizeInBytes.valueOf("8MB"));
-        // What is on its way to a member that is behind is on both heaps. The defaults allow 64 MB of log, or twice
-        // that
-        // of a snapshot.
+        // What is on its way to a member that is behind is on both heaps. The defaults allow 64 MB of log,
+        // or twice that of a snapshot.
         GrpcConfigKeys.Server.setLeaderOutstandingAppendsMax(properties, 2);
         Log.Appender.setSnapshotChunkSizeMax(properties, SizeInBytes.valueOf(SnapshotSender.CHUNK_BYTES));
         GrpcConfigKeys.Server.setInstallSnapshotRequestElementLimit(properties, SnapshotSender.CHUNKS_IN_FLIGHT);
