@@ -11,6 +11,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Pattern;
 import javax.sql.DataSource;
 
 /** Runs one case in one mode: with the bare driver, then through Tenon to a rollback, then through Tenon to a commit. */
@@ -138,18 +139,24 @@ final class CaseCheck {
     }
 
     private void compare(List<String> transcript, List<String> expected) {
-        if (sqlCase.varies != Varies.ROWS && !transcript.equals(expected)) {
-            int same = 0;
-            while (same < Math.min(transcript.size(), expected.size())
-                    && transcript.get(same).equals(expected.get(same))) {
-                same++;
-            }
+        int same = 0;
+        while (same < Math.min(transcript.size(), expected.size()) && agree(transcript.get(same), expected.get(same))) {
+            same++;
+        }
+        if (sqlCase.varies != Varies.ROWS && same < Math.max(transcript.size(), expected.size())) {
             String step = expected.subList(0, same).stream()
                     .filter(line -> line.startsWith("> "))
                     .reduce("", (earlier, later) -> later);
             throw new AssertionError("%s %s%n  bare driver: %s%n  Tenon:       %s"
                     .formatted(mode, step, lineAt(expected, same), lineAt(transcript, same)));
         }
+    }
+
+    /** Where a driver that rewrites a batch reports {@code SUCCESS_NO_INFO}, Tenon may know the count. */
+    private static boolean agree(String line, String bare) {
+        return bare.startsWith("counts ")
+                ? line.matches(Pattern.quote(bare).replace("-2", "\\E(-2|\\d+)\\Q"))
+                : line.equals(bare);
     }
 
     private static String lineAt(List<String> transcript, int index) {
