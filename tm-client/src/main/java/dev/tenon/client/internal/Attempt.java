@@ -31,12 +31,14 @@ public final class Attempt implements AutoCloseable {
      * @throws dev.tenon.client.TenonException if the coordinator refused or did not answer; the attempt has failed
      */
     public void register(long branchId, Locks locks, Wait wait) {
-        register(newBranch(branchId).build(), locks, wait);
+        Wire.Branch.Builder branch = newBranch(branchId).setHiddenUntilCommitted(resource.hidesWorkUntilCommitted());
+        register(branch.build(), locks, wait);
     }
 
     /** Registers a branch with no locks, which commits only after the earlier ones in its lane. */
     public void registerInLane(long branchId, String lane) {
-        register(newBranch(branchId).setLane(lane).build(), new Locks(), Wait.none());
+        Wire.Branch.Builder branch = newBranch(branchId).setHiddenUntilCommitted(resource.hidesWorkUntilCommitted());
+        register(branch.setLane(lane).build(), new Locks(), Wait.none());
     }
 
     /** Registers a step of a saga, with no locks. It is rolled back after all later steps, whatever their resource. */
@@ -61,9 +63,10 @@ public final class Attempt implements AutoCloseable {
      * order of delivery. It may block for a round trip. If the transaction rolls back before the coordinator has the
      * branch, the resource manager is handed its rollback directly, once, unless it is sequenced.
      *
+     * @return the branch's id
      * @throws dev.tenon.client.TenonException if it cannot be added; the attempt has failed
      */
-    public void enlist(MessageBranch message) {
+    public long enlist(MessageBranch message) {
         try {
             long id = participant.client().newId();
             branchIds.add(id);
@@ -71,11 +74,13 @@ public final class Attempt implements AutoCloseable {
                     .setPayload(message.payload())
                     .setLane(message.lane())
                     .setSequenced(message.sequenced())
+                    .setMessage(true)
                     .build();
             participant.enlist(resource, branch);
             if (withdrawn) {
                 participant.withdraw(List.of(id));
             }
+            return id;
         } catch (RuntimeException e) {
             fail(e);
             throw e;
@@ -88,6 +93,10 @@ public final class Attempt implements AutoCloseable {
      */
     public void detach() {
         owner = null;
+    }
+
+    public Participant participant() {
+        return participant;
     }
 
     public void succeed() {

@@ -6,6 +6,7 @@ import dev.tenon.proto.internal.Wire;
 import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -79,6 +80,19 @@ public final class Client {
         return connection
                 .demand(Wire.Request.newBuilder().setXid(xid.toByteString()).setQuery(Wire.Query.getDefaultInstance()))
                 .getVerdict();
+    }
+
+    /** How far each branch has come. It goes through the log, and fails if the coordinator is out of reach. */
+    public CompletableFuture<List<Wire.BranchProgress>> progress(List<Wire.BranchName> branches) {
+        Wire.QueryBranches.Builder query = Wire.QueryBranches.newBuilder().addAllBranches(branches);
+        return connection
+                .ask(Wire.Request.newBuilder().setQueryBranches(query), Duration.ZERO)
+                .thenApply(response -> {
+                    if (response.hasFailure()) {
+                        throw new TenonException(response.getFailure().getMessage());
+                    }
+                    return response.getProgressList();
+                });
     }
 
     /** Frees a resource's name for another identity. Refused while the resource has unfinished branches or locks. */

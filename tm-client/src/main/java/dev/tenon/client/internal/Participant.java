@@ -39,7 +39,7 @@ public final class Participant implements LockOwner {
     private final Set<String> lockedResources = new CopyOnWriteArraySet<>();
     private @Nullable String doom;
     private @Nullable Throwable doomCause;
-    private boolean ended;
+    private volatile boolean ended;
     private volatile boolean mayHaveRegistered;
 
     /** Once others can know the xid, their sends may come between ours, so ours register as they happen. */
@@ -73,6 +73,11 @@ public final class Participant implements LockOwner {
             lock.unlock();
         }
         return xid;
+    }
+
+    /** Whether it has begun to commit, leave or roll back. Until then, none of its branches can have committed. */
+    public boolean hasEnded() {
+        return ended;
     }
 
     /** An estimate of the time until the transaction times out; zero once it has. */

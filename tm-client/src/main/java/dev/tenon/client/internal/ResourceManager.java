@@ -1,5 +1,6 @@
 package dev.tenon.client.internal;
 
+import dev.tenon.proto.internal.Wire;
 import java.time.Duration;
 
 /** Finishes the branches of one resource. Any instance that serves the same name may be given any branch. */
@@ -22,6 +23,19 @@ public interface ResourceManager {
      * after a lost connection may run on two instances at once. It must not block without a bound.
      */
     void finish(Work work) throws Exception;
+
+    /** What an operator may choose for a branch that does not finish. {@link #finish} must understand each. */
+    default Wire.Remedies remedies() {
+        return Wire.Remedies.newBuilder()
+                .addAfterCommit(Wire.Resolution.Action.RETRY)
+                .addAfterRollback(Wire.Resolution.Action.RETRY)
+                .build();
+    }
+
+    /** Whether readers see a branch's work only once it is finished. The transaction's messages then wait for that. */
+    default boolean hidesWorkUntilCommitted() {
+        return false;
+    }
 
     /** How many batches of commits may run at once. Fewer make larger batches. */
     default int commitSlots() {

@@ -30,6 +30,7 @@ public final class ServedResource implements AutoCloseable {
     private static final Duration ANNOUNCE_RETRY = Duration.ofSeconds(1);
     private static final long WARNING_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(30);
     private static final int MAX_CANCELS = 64;
+    private static final ThreadLocal<Boolean> IN_PHASE_TWO = ThreadLocal.withInitial(() -> false);
 
     private final ResourceManager manager;
     private final Connection connection;
@@ -89,6 +90,15 @@ public final class ServedResource implements AutoCloseable {
         } catch (Exception e) {
             throw new TenonException("Cannot identify resource '" + name() + "': " + e.getMessage(), e);
         }
+    }
+
+    /** Whether this thread is doing some resource's phase two, which messages may be waiting for. */
+    public static boolean isInPhaseTwo() {
+        return IN_PHASE_TWO.get();
+    }
+
+    boolean hidesWorkUntilCommitted() {
+        return manager.hidesWorkUntilCommitted();
     }
 
     boolean servesAlone() {
@@ -172,6 +182,7 @@ public final class ServedResource implements AutoCloseable {
             Wire.Serve.Builder serve = Wire.Serve.newBuilder()
                     .setResource(describe())
                     .setFindsOrphans(manager instanceof OrphanFinder.Source)
+                    .setRemedies(manager.remedies())
                     .setCommitSlots(manager.commitSlots())
                     .setCommitInterval(Math.toIntExact(manager.commitInterval().toMillis()))
                     .setRollbackSlots(manager.rollbackSlots());
@@ -194,12 +205,15 @@ public final class ServedResource implements AutoCloseable {
     }
 
     private void finish(Work work) {
+        IN_PHASE_TWO.set(true);
         try {
             manager.finish(work);
         } catch (Exception e) {
             work.explain(e.toString());
             warn("Phase two failed and will be tried again: " + e);
             LOG.debug("Phase two of resource '{}' failed.", name(), e);
+        } finally {
+            IN_PHASE_TWO.remove();
         }
     }
 

@@ -15,7 +15,10 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Work {
     /** The room for parkings in one report. */
-    private static final int PARKING_BYTES = Formats.MAX_PAYLOAD_BYTES + (1 << 20);
+    private static final int PARKING_BYTES = Formats.MAX_PAYLOAD_BYTES + (256 << 10);
+
+    private static final int MAX_DELAY_REASONS = 1024;
+    private static final int MAX_DELAY_CHARS = 250;
 
     private final Wire.Lease lease;
     private final List<Item> items;
@@ -33,6 +36,11 @@ public final class Work {
 
     public List<Item> items() {
         return items;
+    }
+
+    /** Whether these branches were {@link Item#delay delayed}. Such work holds up no other, so it may try slowly. */
+    public boolean isRetry() {
+        return lease.getRetry();
     }
 
     /** The number of this batch of sequenced branches, from 1; zero for other work. */
@@ -66,6 +74,13 @@ public final class Work {
                 Wire.Report.Item fitted = fit(mark, room);
                 room -= fitted.getParking().getSerializedSize();
                 report.addItems(fitted);
+            } else if (item.delay != null) {
+                // Many delays share few reasons, and a report must fit in a frame.
+                report.addDelaysBuilder()
+                        .setReason(report.getDelaysCount() <= MAX_DELAY_REASONS ? item.delay : "")
+                        .getBranchBuilder()
+                        .setXid(item.leased.getXid())
+                        .setId(item.branchId());
             }
         }
         return report.build();
@@ -88,6 +103,7 @@ public final class Work {
     public static final class Item {
         private final Wire.Lease.Item leased;
         private volatile Wire.Report.@Nullable Item mark;
+        private volatile @Nullable String delay;
 
         private Item(Wire.Lease.Item leased) {
             this.leased = leased;
@@ -119,10 +135,25 @@ public final class Work {
             mark = newMark().build();
         }
 
-        /** Leaves the branch, with its locks and payload, to an operator. Past 7 MB a report keeps only reasons. */
+        /** Leaves the branch, with its locks and payload, to an operator. Past 6 MB a report keeps only reasons. */
         public void park(Wire.Parking parking) {
             Wire.Parking.Builder kept = parking.toBuilder().setReason(Formats.clip(parking.getReason()));
             mark = newMark().setParking(kept).build();
+        }
+
+        /**
+         * Sets a committed branch aside for a back-off, during which it holds back its own lane and nothing else.
+         *
+         * @param reason for operators; it names what is stuck
+         */
+        public void delay(String reason) {
+            delay = Formats.clip(reason, MAX_DELAY_CHARS);
+        }
+
+        /** Whether it has been marked as done. */
+        public boolean isDone() {
+            Wire.Report.Item marked = mark;
+            return marked != null && !marked.hasParking();
         }
 
         private Wire.Report.Item.Builder newMark() {

@@ -167,6 +167,13 @@ public final class Coordinator {
                 long sealed = resource == null || resource.batch.isEmpty() ? 0 : resource.batchNumber;
                 yield Wire.Response.newBuilder().setBatch(sealed).build();
             }
+            case QUERY_BRANCHES -> {
+                Wire.Response.Builder response = Wire.Response.newBuilder();
+                request.getQueryBranches()
+                        .getBranchesList()
+                        .forEach(name -> response.addProgress(phaseTwo.progress(name)));
+                yield response.build();
+            }
             default -> phaseOne.handle(request);
         };
     }

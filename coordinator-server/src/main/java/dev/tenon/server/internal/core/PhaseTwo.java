@@ -123,6 +123,18 @@ final class PhaseTwo {
         return null;
     }
 
+    Wire.BranchProgress progress(Wire.BranchName name) {
+        RawXid xid = RawXid.from(name.getXid());
+        if (ledger.verdict(xid).getDecision() == Wire.Decision.UNDECIDED) {
+            return Wire.BranchProgress.AWAITS_DECISION;
+        }
+        Branch branch = find(xid, name.getId());
+        if (branch == null || !branch.commits() || branch.stored.getDone()) {
+            return Wire.BranchProgress.OVER;
+        }
+        return branch.stored.getParked() ? Wire.BranchProgress.AWAITS_OPERATOR : Wire.BranchProgress.AWAITS_COMMIT;
+    }
+
     /** Gives each resource that has sequenced work, and no batch out, its next batch. */
     void sealBatches() {
         for (Resource resource : sealable) {

@@ -33,7 +33,8 @@ final class Validation {
     static boolean hasXid(Wire.Request request) {
         return switch (request.getOperationCase()) {
             case ENLIST, RELEASE, LEAVE, COMMIT, ROLLBACK, QUERY -> true;
-            case SERVE, REPORT, DRAIN, RETIRE, COUNT, QUERY_BATCH, OPERATION_NOT_SET -> false;
+            case SERVE, REPORT, DRAIN, RETIRE, COUNT, QUERY_BATCH, QUERY_BRANCHES, FETCH_PAYLOADS, OPERATION_NOT_SET ->
+                false;
         };
     }
 
@@ -70,6 +71,8 @@ final class Validation {
             case REPORT -> request.getReport().getItemsList().forEach(item -> xid(item.getXid()));
             case DRAIN -> duration(request.getDrain().getWait());
             case RETIRE -> name("resource's name", request.getRetire().getResource());
+            case QUERY_BRANCHES -> request.getQueryBranches().getBranchesList().forEach(name -> xid(name.getXid()));
+            case FETCH_PAYLOADS -> throw new IllegalArgumentException("Payloads are not fetched through the log.");
             case RELEASE, QUERY, COUNT, QUERY_BATCH -> {}
             case OPERATION_NOT_SET ->
                 throw new IllegalArgumentException("The request is unknown to this coordinator. Upgrade it.");

@@ -1,0 +1,207 @@
+package dev.tenon.mq.internal;
+
+import dev.tenon.client.internal.Work;
+import dev.tenon.proto.internal.Wire;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Confirms messages at least once: in batches, the destinations side by side and each in order. A destination that
+ * fails is tried again only in work that holds up no other.
+ */
+public final class BatchConfirmer<M> implements Confirmer {
+    private static final Logger LOG = LoggerFactory.getLogger(BatchConfirmer.class);
+
+    /** Longer than the coordinator's back-off, so it runs out only once the retries succeed on another instance. */
+    private static final long STUCK_FOR_NANOS = TimeUnit.SECONDS.toNanos(30);
+
+    private record Failure(String reason, long atNanos) {}
+
+    private record Committed<M>(Work.Item item, M stored, M outgoing) {}
+
+    private final String resource;
+    private final MessagePublisher<M> publisher;
+    private final Map<String, Failure> stuckDestinations = new ConcurrentHashMap<>();
+
+    /** Apart, so that retries which wait for a silent broker cannot take every thread. */
+    private final ExecutorService firstTries;
+
+    private final ExecutorService retries;
+
+    public BatchConfirmer(String resource, MessagePublisher<M> publisher) {
+        this.resource = resource;
+        this.publisher = publisher;
+        firstTries = DaemonPool.named("tenon-" + resource + "-confirm");
+        retries = DaemonPool.named("tenon-" + resource + "-retry");
+    }
+
+    @Override
+    public String identity() throws Exception {
+        return publisher.identity();
+    }
+
+    @Override
+    public boolean isSequenced() {
+        return false;
+    }
+
+    @Override
+    public void confirm(Work work) throws InterruptedException, ExecutionException {
+        stuckDestinations.values().removeIf(failure -> System.nanoTime() - failure.atNanos() > STUCK_FOR_NANOS);
+        List<Runnable> jobs = new ArrayList<>();
+        byDestination(work).forEach((destination, messages) -> {
+            Failure known = work.isRetry() ? null : stuckDestinations.get(destination);
+            if (known == null) {
+                jobs.add(() -> publish(destination, messages));
+            } else {
+                delay(messages, new HashSet<>(), known.reason());
+            }
+        });
+        if (jobs.isEmpty()) {
+            return;
+        }
+        List<Future<?>> others = new ArrayList<>();
+        for (Runnable job : jobs.subList(1, jobs.size())) {
+            others.add((work.isRetry() ? retries : firstTries).submit(job));
+        }
+        jobs.get(0).run();
+        for (Future<?> other : others) {
+            other.get();
+        }
+    }
+
+    @Override
+    public void cancel(Work.Item item) throws Exception {
+        publisher.cancel(publisher.read(item));
+    }
+
+    @Override
+    public void close() {
+        firstTries.shutdown();
+        retries.shutdown();
+    }
+
+    /** Also marks the items that are not to be published. */
+    private Map<String, List<Committed<M>>> byDestination(Work work) {
+        Map<String, List<Committed<M>>> groups = new LinkedHashMap<>();
+        Set<String> heldLanes = new HashSet<>();
+        for (Work.Item item : work.items()) {
+            if (heldLanes.contains(item.lane())) {
+                continue;
+            }
+            Optional<Committed<M>> message = read(item);
+            message.ifPresent(found -> groups.computeIfAbsent(
+                            publisher.destination(found.outgoing()), unused -> new ArrayList<>())
+                    .add(found));
+            // A redirected message goes its own way, so its lane could overtake it.
+            boolean redirected = item.resolution().getAction() == Wire.Resolution.Action.REDIRECT;
+            if (message.isEmpty() ? !item.isDone() : redirected) {
+                hold(item, heldLanes);
+            }
+        }
+        return groups;
+    }
+
+    private Optional<Committed<M>> read(Work.Item item) {
+        try {
+            M stored = publisher.read(item);
+            try {
+                Optional<M> outgoing = OperatorChoice.apply(publisher, item, stored);
+                if (outgoing.isEmpty()) {
+                    item.done();
+                }
+                return outgoing.map(message -> new Committed<>(item, stored, message));
+            } catch (MessageRefusedException refusal) {
+                park(item, stored, refusal);
+            }
+        } catch (Exception e) {
+            keepInterrupt(e);
+            item.delay("Cannot get the message ready: " + e);
+        }
+        return Optional.empty();
+    }
+
+    private void publish(String destination, List<Committed<M>> messages) {
+        List<M> outgoing = messages.stream().map(Committed::outgoing).toList();
+        Set<String> heldLanes = new HashSet<>();
+        // The broker's refusal of a batch does not say which message it objects to.
+        boolean singly = false;
+        int next = 0;
+        while (next < messages.size()) {
+            Committed<M> first = messages.get(next);
+            if (heldLanes.contains(first.item().lane())) {
+                next++;
+                continue;
+            }
+            int end = singly ? next + 1 : messages.size();
+            try {
+                int acknowledged = publisher.publish(outgoing.subList(next, end));
+                if (acknowledged < 1 || acknowledged > end - next) {
+                    throw new IllegalStateException(acknowledged + " of " + (end - next) + " were acknowledged.");
+                }
+                messages.subList(next, next + acknowledged)
+                        .forEach(message -> message.item().done());
+                next += acknowledged;
+                stuckDestinations.remove(destination);
+            } catch (MessageRefusedException refusal) {
+                if (end - next == 1) {
+                    park(first.item(), first.stored(), refusal);
+                    hold(first.item(), heldLanes);
+                    next++;
+                }
+                singly = true;
+            } catch (Exception e) {
+                keepInterrupt(e);
+                delay(messages.subList(next, messages.size()), heldLanes, noteStuck(destination, e));
+                return;
+            }
+        }
+    }
+
+    private String noteStuck(String destination, Exception cause) {
+        String reason =
+                "Cannot publish to " + destination + ": " + (cause.getMessage() == null ? cause : cause.getMessage());
+        if (stuckDestinations.put(destination, new Failure(reason, System.nanoTime())) == null) {
+            LOG.warn("Resource '{}' will try again. {}", resource, reason.replaceAll("\\p{Cntrl}", " "));
+        }
+        return reason;
+    }
+
+    /** The first of a lane holds back the rest. */
+    private void delay(List<Committed<M>> messages, Set<String> heldLanes, String reason) {
+        for (Committed<M> message : messages) {
+            if (!heldLanes.contains(message.item().lane())) {
+                message.item().delay(reason);
+                hold(message.item(), heldLanes);
+            }
+        }
+    }
+
+    private void park(Work.Item item, M stored, MessageRefusedException refusal) {
+        item.park(OperatorChoice.parking(publisher, item, stored, String.valueOf(refusal.getMessage())));
+    }
+
+    private static void hold(Work.Item item, Set<String> heldLanes) {
+        if (!item.lane().isEmpty()) {
+            heldLanes.add(item.lane());
+        }
+    }
+
+    private static void keepInterrupt(Exception failure) {
+        if (failure instanceof InterruptedException) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

@@ -1,0 +1,121 @@
+package dev.tenon.mq.internal;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.client.internal.Attempt;
+import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.MessageBranch;
+import dev.tenon.client.internal.Participant;
+import dev.tenon.client.internal.ResourceManager;
+import dev.tenon.client.internal.ServedResource;
+import dev.tenon.client.internal.Work;
+import dev.tenon.proto.internal.Wire;
+import java.time.Duration;
+
+/** A producer as a Tenon resource: prepares its messages, and serves their phase two until closed. Thread-safe. */
+public final class MessageResource implements AutoCloseable {
+    private final Confirmer confirmer;
+    private final UnconfirmedMessages unconfirmed;
+    private final ServedResource served;
+
+    /** It owns the confirmer, also if it throws. */
+    public MessageResource(Client client, String name, Confirmer confirmer) {
+        this.confirmer = confirmer;
+        unconfirmed = new UnconfirmedMessages(client);
+        try {
+            served = client.serve(new Manager(name, confirmer, unconfirmed));
+        } catch (RuntimeException e) {
+            confirmer.close();
+            throw e;
+        }
+    }
+
+    public ServedResource served() {
+        return served;
+    }
+
+    /** Begins a send call, on the caller's thread. Unless the result is told of success, the transaction rolls back. */
+    public Attempt openSend(Participant participant) {
+        return participant.openSend(served);
+    }
+
+    /**
+     * Adds a checked message to the send.
+     *
+     * @param lane empty if the caller chose no queue, partition or key
+     * @param key what chose the lane, if plain sends need keep their order only with the same key; else empty
+     */
+    public void prepare(Attempt send, ByteString payload, String lane, ByteString key) {
+        long branchId = send.enlist(new MessageBranch(payload, lane, confirmer.isSequenced()));
+        if (!lane.isEmpty()) {
+            unconfirmed.add(send.participant(), branchId, lane, key);
+        }
+    }
+
+    /** If not, a plain send need not work out its lane. */
+    public boolean mayHaveUnconfirmedMessages() {
+        return !unconfirmed.isEmpty();
+    }
+
+    /**
+     * Keeps a plain send from overtaking: waits until what this resource prepared for the lane and key, and has
+     * committed, is with the broker.
+     *
+     * @param key empty to wait for the whole lane
+     * @throws EarlierMessagePendingException if that takes longer than the timeout, or such a message is parked
+     */
+    public void awaitConfirmed(String lane, ByteString key, Duration timeout)
+            throws EarlierMessagePendingException, InterruptedException {
+        // A transaction's messages wait for its TCC confirmations, so a send in one must not wait for them.
+        if (!ServedResource.isInPhaseTwo()) {
+            unconfirmed.await(lane, key, timeout);
+        }
+    }
+
+    /** First confirms what is due, for a few seconds at most. The rest waits for another producer of the resource. */
+    @Override
+    public void close() {
+        served.close();
+        confirmer.close();
+    }
+
+    private record Manager(@Override String name, Confirmer confirmer, UnconfirmedMessages unconfirmed)
+            implements ResourceManager {
+        @Override
+        public String identity() throws Exception {
+            return confirmer.identity();
+        }
+
+        @Override
+        public Wire.Remedies remedies() {
+            return OperatorChoice.OFFERED;
+        }
+
+        /** The first batch that meets a silent broker leaves room for one to the others. */
+        @Override
+        public int commitSlots() {
+            return confirmer.isSequenced() ? 1 : 2;
+        }
+
+        @Override
+        public void finish(Work work) throws Exception {
+            try {
+                if (work.isCommit()) {
+                    confirmer.confirm(work);
+                } else {
+                    cancel(work);
+                }
+            } finally {
+                unconfirmed.forgetDone(work.items());
+            }
+        }
+
+        private void cancel(Work work) throws Exception {
+            for (Work.Item item : work.items()) {
+                if (item.resolution().getAction() != Wire.Resolution.Action.DISCARD) {
+                    confirmer.cancel(item);
+                }
+                item.done();
+            }
+        }
+    }
+}
