@@ -110,7 +110,7 @@ public final class LoopbackLauncher {
         listener.set(acceptor, onLoopback((SocketAddress) listener.get(acceptor)));
     }
 
-    private static void confine(Object remotingServer) throws ReflectiveOperationException {
+    static void confine(Object remotingServer) throws ReflectiveOperationException {
         field(remotingServer, "serverBootstrap").set(remotingServer, new ServerBootstrap() {
             @Override
             public ServerBootstrap localAddress(SocketAddress address) {
@@ -119,7 +119,7 @@ public final class LoopbackLauncher {
         });
     }
 
-    private static SocketAddress onLoopback(SocketAddress address) {
+    static SocketAddress onLoopback(SocketAddress address) {
         return new InetSocketAddress(InetAddress.getLoopbackAddress(), ((InetSocketAddress) address).getPort());
     }
 
@@ -131,7 +131,7 @@ public final class LoopbackLauncher {
         target.getClass().getMethod(method).invoke(target);
     }
 
-    private static Object read(Object target, String name) throws ReflectiveOperationException {
+    static Object read(Object target, String name) throws ReflectiveOperationException {
         return field(target, name).get(target);
     }
 

@@ -30,7 +30,7 @@ public final class RocketMqServer implements AutoCloseable {
     public static final String BROKER_NAME = "broker-a";
 
     private static final int COMMIT_LOG_FILE_BYTES = 64 << 20;
-    private static final String LOG_TO_CONSOLE = """
+    static final String LOG_TO_CONSOLE = """
             <configuration>
               <appender name="console" class="ch.qos.logback.core.ConsoleAppender">
                 <encoder><pattern>%d %p [%t] %m%n</pattern></encoder>
