@@ -18,7 +18,10 @@ final class ResolveCommand extends TransactionCommand.Acting {
                 description = "Put the branch's rows back as they were, over the outside write.")
         boolean forceRestore;
 
-        @Option(names = "--redirect", paramLabel = "TOPIC", description = "Deliver the message to another topic.")
+        @Option(
+                names = "--redirect",
+                paramLabel = "TOPIC",
+                description = "Deliver the message to another topic or exchange.")
         @Nullable
         String topic;
 
@@ -83,7 +86,7 @@ final class ResolveCommand extends TransactionCommand.Acting {
                     case REDIRECT ->
                         "The message will go to " + choice.topic + " instead of its own topic."
                                 + " If it parks again, redirect it again: a retry goes to its own topic.";
-                    case DISCARD, RETRY -> "It will be dropped for good. 'tenon tx export' saves a copy first.";
+                    case DISCARD, RETRY, PARK -> "It will be dropped for good. 'tenon tx export' saves a copy first.";
                 });
     }
 }

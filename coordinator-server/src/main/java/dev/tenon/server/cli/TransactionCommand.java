@@ -11,6 +11,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
@@ -67,20 +68,25 @@ abstract class TransactionCommand extends AdminCommand {
 
         final void actAndWait(String route, Order order) {
             Json.Done done = client().call(path() + route, order, Json.Done.class);
+            watch(done.message(), Acting::isAtRest, false);
+        }
+
+        /** @param restSuffices whether it is a success to come to rest with the transaction unfinished */
+        final void watch(String message, Predicate<TransactionDetail> isAtRest, boolean restSuffices) {
             long started = System.nanoTime();
             TransactionDetail detail = get(TransactionDetail.class, path());
-            while (!isAtRest(detail)
+            while (!isAtRest.test(detail)
                     && Duration.ofNanos(System.nanoTime() - started).compareTo(wait) < 0) {
                 AdminClient.pause(POLL_MILLIS);
                 detail = get(TransactionDetail.class, path());
             }
             State state = detail.transaction().state();
             show(detail, (page, last) -> {
-                page.line(done.message());
+                page.line(message);
                 page.line("The transaction is " + Words.of(state) + ".");
                 last.branches().forEach(branch -> TransactionReport.parking(page, branch));
             });
-            if (!state.isFinished() && !wait.isZero()) {
+            if (!state.isFinished() && !wait.isZero() && !(restSuffices && isAtRest.test(detail))) {
                 throw new Exit(Exit.UNFINISHED, "It is still waiting for: " + String.join(" ", detail.waitingFor()));
             }
         }

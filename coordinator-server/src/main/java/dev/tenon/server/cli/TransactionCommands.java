@@ -22,6 +22,7 @@ import picocli.CommandLine.Option;
             TransactionCommands.Show.class,
             TransactionCommands.RollBack.class,
             TransactionCommands.Retry.class,
+            ParkCommand.class,
             ResolveCommand.class,
             TransactionCommands.Export.class
         })

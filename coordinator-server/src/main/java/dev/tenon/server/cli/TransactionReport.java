@@ -1,6 +1,7 @@
 package dev.tenon.server.cli;
 
 import dev.tenon.server.internal.core.view.BranchView;
+import dev.tenon.server.internal.core.view.Remedy;
 import dev.tenon.server.internal.core.view.State;
 import dev.tenon.server.internal.core.view.TransactionDetail;
 import dev.tenon.server.internal.core.view.TransactionSummary;
@@ -39,6 +40,10 @@ final class TransactionReport {
                                 branch.failures())),
                 "None.");
         detail.branches().forEach(branch -> parking(page, branch));
+        if (detail.branches().stream().anyMatch(branch -> branch.actions().contains(Remedy.PARK))) {
+            page.line(
+                    "A message is stuck, and is tried until it goes. To redirect or discard it, run 'tenon tx park' first.");
+        }
         if (!detail.locks().isEmpty()) {
             page.heading("Locks (" + detail.lockCount() + ")");
             LocksCommand.table(page, detail.locks());

@@ -1,10 +1,10 @@
 package dev.tenon.proto.internal;
 
-/** The version of each format that this release writes, and the sizes that both ends of the wire rely on. */
+/** The newest version of each format that this release writes, and the sizes that both ends of the wire rely on. */
 public final class Formats {
-    public static final int WIRE_VERSION = 1;
-    public static final int LOG_VERSION = 1;
-    public static final int STORE_VERSION = 1;
+    public static final int WIRE_VERSION = 2;
+    public static final int LOG_VERSION = 2;
+    public static final int STORE_VERSION = 2;
 
     public static final int MAX_FRAME_BYTES = 8 << 20;
 

@@ -61,6 +61,21 @@ final class PhaseTwo implements ResourceManager {
     }
 
     @Override
+    public Wire.Remedies remedies() {
+        return Wire.Remedies.newBuilder()
+                .addAfterCommit(Wire.Resolution.Action.RETRY)
+                .addAfterCommit(Wire.Resolution.Action.DISCARD)
+                .addAfterRollback(Wire.Resolution.Action.RETRY)
+                .addAfterRollback(Wire.Resolution.Action.DISCARD)
+                .build();
+    }
+
+    @Override
+    public boolean hidesWorkUntilCommitted() {
+        return true;
+    }
+
+    @Override
     public int commitSlots() {
         return 4;
     }

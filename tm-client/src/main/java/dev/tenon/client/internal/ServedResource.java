@@ -1,5 +1,6 @@
 package dev.tenon.client.internal;
 
+import com.google.protobuf.ByteString;
 import dev.tenon.client.TenonException;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
@@ -28,6 +29,7 @@ public final class ServedResource implements AutoCloseable {
 
     private static final Logger LOG = LoggerFactory.getLogger(ServedResource.class);
     private static final Duration ANNOUNCE_RETRY = Duration.ofSeconds(1);
+    private static final Duration FETCH_RETRY = Duration.ofMillis(20);
     private static final long WARNING_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(30);
     private static final int MAX_CANCELS = 64;
     private static final ThreadLocal<Boolean> IN_PHASE_TWO = ThreadLocal.withInitial(() -> false);
@@ -141,7 +143,12 @@ public final class ServedResource implements AutoCloseable {
         inBackground(() -> {
             Work work = new Work(lease);
             try {
+                if (lease.getPayloadsLeftOut()) {
+                    work = new Work(withPayloads(lease));
+                }
                 finish(work);
+            } catch (TenonException e) {
+                work.explain("Could not fetch the messages: " + e.getMessage());
             } finally {
                 Future<?> unused = connection
                         .ask(Wire.Request.newBuilder().setReport(work.report()), Duration.ZERO)
@@ -177,11 +184,31 @@ public final class ServedResource implements AutoCloseable {
         }
     }
 
+    private Wire.Lease withPayloads(Wire.Lease lease) {
+        Wire.Lease.Builder whole = lease.toBuilder();
+        int next = 0;
+        while (next < lease.getItemsCount()) {
+            Wire.FetchPayloads.Builder fetch =
+                    Wire.FetchPayloads.newBuilder().setLeaseId(lease.getId()).setFirst(next);
+            List<ByteString> payloads = connection
+                    .demand(Wire.Request.newBuilder().setFetchPayloads(fetch))
+                    .getPayloadsList();
+            for (ByteString payload : payloads) {
+                whole.getItemsBuilder(next++).setPayload(payload);
+            }
+            if (payloads.isEmpty()) {
+                LockSupport.parkNanos(FETCH_RETRY.toNanos());
+            }
+        }
+        return whole.build();
+    }
+
     private boolean tryAnnounce() {
         try {
             Wire.Serve.Builder serve = Wire.Serve.newBuilder()
                     .setResource(describe())
                     .setFindsOrphans(manager instanceof OrphanFinder.Source)
+                    .setFetchesPayloads(true)
                     .setRemedies(manager.remedies())
                     .setCommitSlots(manager.commitSlots())
                     .setCommitInterval(Math.toIntExact(manager.commitInterval().toMillis()))

@@ -24,7 +24,7 @@ import org.apache.ratis.util.FileUtils;
 
 /**
  * Writes samples of the current formats: {@code FormatSamples data-N.zip wire-N.txt}. Run it when a format's version
- * rises. A sample that a release has shipped is never written again. {@code backup-N.zip} is what {@code tenon backup}
+ * rises. A sample that a release has shipped is never written again. {@code backup-1.zip} is what {@code tenon backup}
  * writes for a server on the directory in {@code data-1.zip}.
  */
 final class FormatSamples {
@@ -116,7 +116,11 @@ final class FormatSamples {
                         .setMode(Wire.LockMode.EXCLUSIVE)
                         .addKeys("1"));
         Wire.Closing.Builder closing = Wire.Closing.newBuilder()
-                .addBranches(branch.toBuilder().setId(2).setLane("queue").setPayload(ByteString.copyFromUtf8("body")));
+                .addBranches(branch.toBuilder()
+                        .setId(2)
+                        .setLane("queue")
+                        .setMessage(true)
+                        .setPayload(ByteString.copyFromUtf8("body")));
         return List.of(
                 in.apply(1)
                         .setEnlist(Wire.Enlist.newBuilder()
@@ -130,7 +134,15 @@ final class FormatSamples {
                 in.apply(1).setQuery(Wire.Query.getDefaultInstance()),
                 Wire.Request.newBuilder().setCount(Wire.Count.getDefaultInstance()),
                 Wire.Request.newBuilder()
-                        .setServe(Wire.Serve.newBuilder().setResource(resource).setCommitSlots(1)));
+                        .setQueryBranches(Wire.QueryBranches.newBuilder()
+                                .addBranches(Wire.BranchName.newBuilder()
+                                        .setXid(in.apply(1).getXid())
+                                        .setId(2))),
+                Wire.Request.newBuilder()
+                        .setServe(Wire.Serve.newBuilder()
+                                .setResource(resource)
+                                .setCommitSlots(1)
+                                .setRemedies(Wire.Remedies.newBuilder().addAfterCommit(Wire.Resolution.Action.PARK))));
     }
 
     private static String hex(MessageLite frame) {

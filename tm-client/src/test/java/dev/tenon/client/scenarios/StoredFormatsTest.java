@@ -97,7 +97,7 @@ class StoredFormatsTest {
     @ParameterizedTest
     @MethodSource("wireVersions")
     void aRecordedConversationGetsTheSameAnswers(int version) throws IOException {
-        unpack(1);
+        unpack(version);
         try (TenonServer server = start(sample.resolve(FormatSamples.NODE));
                 RawClient client = new RawClient(server.address());
                 InputStream recorded = getClass().getResourceAsStream("/formats/wire-" + version + ".txt")) {

@@ -1,6 +1,7 @@
 package dev.tenon.server.internal.admin;
 
 import dev.tenon.proto.internal.AuditProto;
+import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
@@ -13,15 +14,11 @@ import java.util.Base64;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.TreeMap;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The routes that act on a transaction. None can change a decision: the core has no command that does. */
 final class TransactionActions {
-    /** What both RocketMQ and Kafka allow at most. The resource parks the message again if its broker objects. */
-    private static final Pattern TOPIC = Pattern.compile("[\\w.%|-]{1,249}");
-
     private final Surroundings node;
     private final Queries queries;
 
@@ -85,8 +82,11 @@ final class TransactionActions {
                 Wire.Resolution.newBuilder().setAction(Wire.Resolution.Action.valueOf(remedy.name()));
         if (remedy == Remedy.REDIRECT) {
             resolution.setTarget(Surroundings.required("topic", order.topic()));
-            if (!TOPIC.matcher(resolution.getTarget()).matches()) {
-                throw new Refusal(Refusal.BAD_REQUEST, "A topic is up to 249 letters, digits and the signs _ . % | -");
+            // Only the resource knows what a target may be. It parks the message again if this is none.
+            String target = resolution.getTarget();
+            if (target.length() > Formats.MAX_NAME_CHARS || target.chars().anyMatch(Character::isISOControl)) {
+                throw new Refusal(
+                        Refusal.BAD_REQUEST, "A topic is one line of up to " + Formats.MAX_NAME_CHARS + " characters.");
             }
         } else if (order.topic() != null) {
             throw new Refusal(Refusal.BAD_REQUEST, "Only redirect takes a topic.");
@@ -96,7 +96,7 @@ final class TransactionActions {
             throw new Refusal(
                     Refusal.BAD_REQUEST, "The field 'revision' is missing. Give that of the branch as you saw it.");
         }
-        BranchView branch = parked(request);
+        BranchView branch = remedy == Remedy.PARK ? stuck(request) : parked(request);
         if (branch.revision() != revision) {
             throw new Refusal(Refusal.CONFLICT, "Someone has acted on this branch since you looked. Look at it again.");
         }
@@ -133,7 +133,9 @@ final class TransactionActions {
                         resolution.getTarget().isEmpty()
                                 ? branch.resource()
                                 : branch.resource() + " to " + resolution.getTarget());
-        Surroundings.withDifferences(action, parking(xid, id).getDifferencesList());
+        if (branch.state() == State.PARKED) {
+            Surroundings.withDifferences(action, parking(xid, id).getDifferencesList());
+        }
         Log.Resolve.Builder resolve = Log.Resolve.newBuilder()
                 .setXid(xid.toByteString())
                 .setBranchId(id)
@@ -147,6 +149,17 @@ final class TransactionActions {
         if (branch.state() != State.PARKED) {
             throw new Refusal(
                     Refusal.CONFLICT, "Branch " + branch.id() + " is " + Words.of(branch.state()) + ", not parked.");
+        }
+        return branch;
+    }
+
+    private BranchView stuck(Request request) {
+        BranchView branch = queries.branch(request.xid(), request.branchId());
+        if (!branch.actions().contains(Remedy.PARK)) {
+            throw new Refusal(
+                    Refusal.CONFLICT,
+                    "Branch " + branch.id() + " is " + Words.of(branch.state())
+                            + ". Only a message that is stuck, and is the first of its queue or partition, can be parked.");
         }
         return branch;
     }

@@ -11,8 +11,8 @@ import org.jspecify.annotations.Nullable;
 
 /** What the coordinator takes on: resources by their identity, and work within the limits. Null means yes. */
 final class Admission {
-    /** A transaction's sequenced branches travel in one frame. */
-    private static final int MAX_SEQUENCED_BYTES = 7 << 20;
+    /** A transaction's sequenced branches travel in one lease, which the client holds in memory. */
+    private static final int MAX_SEQUENCED_BYTES = 72 << 20;
 
     /** A client's estimate of the time may run ahead of a new leader's. */
     private static final long CLOCK_SLACK = 60_000;
@@ -71,6 +71,7 @@ final class Admission {
                     transaction + " has too many local commits and messages. Split the work.");
         }
         long sequencedBytes = transaction.sequencedBytes;
+        long frameBytes = transaction.sequencedFrameBytes;
         for (Wire.Branch branch : branches) {
             Wire.Failure conflict = bind(branch.getResource());
             if (conflict != null) {
@@ -85,14 +86,18 @@ final class Admission {
             }
             if (branch.getSequenced()) {
                 sequencedBytes += Branch.leasedBytes(branch.getPayload().size(), branch.getLane());
+                frameBytes += Branch.frameBytes(
+                        branch.getMessage(), branch.getPayload().size(), branch.getLane());
             }
         }
-        return sequencedBytes > MAX_SEQUENCED_BYTES
-                ? Failures.limit(
-                        "on bytes published together",
-                        MAX_SEQUENCED_BYTES,
-                        transaction + " has sent more. Split the work.")
-                : null;
+        if (frameBytes > Dispatcher.MAX_LEASE_BYTES) {
+            return tooMuchTogether(transaction, Dispatcher.MAX_LEASE_BYTES);
+        }
+        return sequencedBytes > MAX_SEQUENCED_BYTES ? tooMuchTogether(transaction, MAX_SEQUENCED_BYTES) : null;
+    }
+
+    private static Wire.Failure tooMuchTogether(Transaction transaction, int limit) {
+        return Failures.limit("on bytes published together", limit, transaction + " has sent more. Split the work.");
     }
 
     Wire.@Nullable Failure claim(Transaction transaction, Wire.Claim claim) {
@@ -110,6 +115,17 @@ final class Admission {
             return Failures.limit(Limit.MAX_LOCKS, rules.getMaxLocks(), "too many rows are locked.");
         }
         return bind(claim.getResource());
+    }
+
+    /** Binds the resource, and keeps the remedies that it declares for when no client is there to ask. */
+    Wire.@Nullable Failure serve(Wire.Serve offer) {
+        Wire.Failure conflict = bind(offer.getResource());
+        if (conflict == null && offer.hasRemedies()) {
+            Resource resource = ledger.resource(offer.getResource().getName());
+            resource.remedies = offer.getRemedies();
+            ledger.records.save(resource);
+        }
+        return conflict;
     }
 
     /** Binds the name to this identity, unless it has another. */
@@ -148,6 +164,7 @@ final class Admission {
                     "Cannot retire resource '" + name + "': it has unfinished branches or locks. Let them finish.");
         }
         resource.identity = "";
+        resource.remedies = null;
         ledger.records.save(resource);
         return null;
     }

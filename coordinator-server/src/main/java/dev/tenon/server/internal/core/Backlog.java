@@ -26,6 +26,9 @@ final class Backlog {
     /** Every task that may have something to do. One that is held back drops out, and costs nothing until woken. */
     private final NavigableSet<Task> awake = new TreeSet<>();
 
+    /** The same for commits that were delayed. They are likely to be slow again, so they are leased apart. */
+    private final NavigableSet<Task> awakeRetries = new TreeSet<>();
+
     private final Map<String, NavigableSet<Branch>> lanes = new HashMap<>();
     private int taskCount;
 
@@ -41,6 +44,25 @@ final class Backlog {
     @Nullable
     Task next() {
         return awake.isEmpty() ? null : awake.first();
+    }
+
+    /** Like {@link #next}, among those that were delayed. */
+    @Nullable
+    Task nextRetry() {
+        return awakeRetries.isEmpty() ? null : awakeRetries.first();
+    }
+
+    /** The branch that this one's lane is waiting for, or null if it is the first. */
+    @Nullable
+    Branch firstAhead(Branch branch) {
+        NavigableSet<Branch> lane = lanes.get(branch.stored.getLane());
+        return lane == null || lane.first().equals(branch) ? null : lane.first();
+    }
+
+    void noteDelayed(Task task) {
+        queueOf(task).remove(task);
+        task.wasDelayed = true;
+        wake(task);
     }
 
     void add(Task task) {
@@ -67,7 +89,7 @@ final class Backlog {
         }
         if (branch.task().unfinished == 0) {
             taskCount--;
-            awake.remove(branch.task());
+            queueOf(branch.task()).remove(branch.task());
         } else {
             wake(branch.task());
         }
@@ -75,13 +97,13 @@ final class Backlog {
 
     void wake(Task task) {
         if (!task.taken && task.unfinished > 0) {
-            awake.add(task);
+            queueOf(task).add(task);
         }
     }
 
     void markTaken(Task task) {
         task.taken = true;
-        awake.remove(task);
+        queueOf(task).remove(task);
     }
 
     void giveBack(Task task) {
@@ -95,9 +117,22 @@ final class Backlog {
      * together.
      */
     List<Branch> take() {
+        return take(awake);
+    }
+
+    List<Branch> takeRetries() {
+        return take(awakeRetries);
+    }
+
+    private NavigableSet<Task> queueOf(Task task) {
+        return kind == Kind.COMMIT && task.wasDelayed ? awakeRetries : awake;
+    }
+
+    private List<Branch> take(NavigableSet<Task> queue) {
         Set<Branch> chosen = new LinkedHashSet<>();
         long bytes = 0;
-        for (Task task = next(); task != null; task = next()) {
+        while (!queue.isEmpty()) {
+            Task task = queue.first();
             List<Branch> eligible = kind == Kind.ROLLBACK ? newestFirst(task) : inLaneOrder(task, chosen);
             int count = kind == Kind.SEQUENCED ? eligible.size() : countThatFit(eligible);
             long size = eligible.stream()
@@ -105,7 +140,7 @@ final class Backlog {
                     .mapToLong(Branch::leasedBytes)
                     .sum();
             if (count == 0) {
-                awake.remove(task);
+                queue.remove(task);
                 continue;
             }
             if (!chosen.isEmpty() && (chosen.size() + count > MAX_ITEMS || bytes + size > MAX_BYTES)) {
@@ -115,11 +150,7 @@ final class Backlog {
             bytes += size;
             for (Branch branch : eligible.subList(0, count)) {
                 chosen.add(branch);
-                NavigableSet<Branch> lane = lanes.get(branch.stored.getLane());
-                Branch follower = lane == null ? null : lane.higher(branch);
-                if (follower != null) {
-                    wake(follower.task());
-                }
+                wakeFollower(branch);
             }
             if (kind == Kind.ROLLBACK) {
                 break;
@@ -158,17 +189,49 @@ final class Backlog {
     }
 
     private List<Branch> inLaneOrder(Task task, Set<Branch> chosen) {
+        if (kind == Kind.SEQUENCED && holdsWhole(task)) {
+            return List.of();
+        }
         Set<Branch> eligible = new LinkedHashSet<>();
         for (Branch branch : task.branches) {
-            if (branch.isUnfinished()) {
-                NavigableSet<Branch> lane = lanes.get(branch.stored.getLane());
-                Branch ahead = lane == null ? null : lane.lower(branch);
+            if (branch.isUnfinished() && !branch.isDelayed() && !branch.awaitsHiddenWork()) {
+                Branch ahead = ahead(branch);
                 if (ahead == null || chosen.contains(ahead) || eligible.contains(ahead)) {
                     eligible.add(branch);
                 }
             }
         }
         return List.copyOf(eligible);
+    }
+
+    /** Waiting for hidden work is routine, so it must not split this transaction or one behind it in a lane. */
+    private boolean holdsWhole(Task task) {
+        boolean held = false;
+        for (Branch branch : task.branches) {
+            if (!branch.stored.getDone()) {
+                Branch ahead = ahead(branch);
+                held |= branch.awaitsHiddenWork()
+                        || (ahead != null && !ahead.task().equals(task) && ahead.task().heldWhole);
+            }
+        }
+        if (held != task.heldWhole) {
+            task.heldWhole = held;
+            task.branches.forEach(this::wakeFollower);
+        }
+        return held;
+    }
+
+    private @Nullable Branch ahead(Branch branch) {
+        NavigableSet<Branch> lane = lanes.get(branch.stored.getLane());
+        return lane == null ? null : lane.lower(branch);
+    }
+
+    private void wakeFollower(Branch branch) {
+        NavigableSet<Branch> lane = lanes.get(branch.stored.getLane());
+        Branch follower = lane == null ? null : lane.higher(branch);
+        if (follower != null) {
+            wake(follower.task());
+        }
     }
 
     /** At least one, if there is one: any single branch fits in a frame. */

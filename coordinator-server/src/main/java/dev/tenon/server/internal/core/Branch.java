@@ -46,6 +46,24 @@ final class Branch {
         return !stored.getDone() && !stored.getParked();
     }
 
+    boolean isDelayed() {
+        return stored.getDelayedUntil() != 0;
+    }
+
+    /** Whether it is a message that a consumer could get before the rows that it announces. */
+    boolean awaitsHiddenWork() {
+        return stored.getMessage() && transaction.hiddenBranches > 0;
+    }
+
+    boolean hidesWork() {
+        return stored.getHiddenUntilCommitted() && commits();
+    }
+
+    /** What it takes in a lease's own frame. A client that marks its messages as such can fetch their payloads. */
+    static int frameBytes(boolean message, int payloadSize, String lane) {
+        return leasedBytes(message ? 0 : payloadSize, lane);
+    }
+
     int leasedBytes() {
         return leasedBytes(stored.getPayloadSize(), stored.getLane())
                 + stored.getResolution().getSerializedSize();

@@ -52,6 +52,7 @@ public final class Coordinator {
             throw new NewerFormatException("log", entry.getVersion(), Formats.LOG_VERSION);
         }
         ledger.beginEntry(entry);
+        phaseTwo.endDueDelays();
         decisions.expire();
         for (int i = 0; i < entry.getCommandsCount(); i++) {
             Wire.Response response = execute(entry.getCommands(i));
@@ -88,7 +89,7 @@ public final class Coordinator {
 
     /** The earliest time at which an entry with no command would change something. */
     public long nextTimer() {
-        return decisions.nextTimer();
+        return Math.min(decisions.nextTimer(), phaseTwo.nextTimer());
     }
 
     /** An upper estimate of the heap that the state takes. */
@@ -142,7 +143,11 @@ public final class Coordinator {
             ledger.meta.setRules(command.getLead().getRules());
             return respond(null);
         }
-        if (command.hasRetry() || command.hasNote()) {
+        if (command.hasRetry()) {
+            phaseTwo.endDelays(RawXid.from(command.getRetry().getXid()));
+            return respond(null);
+        }
+        if (command.hasNote()) {
             return respond(null);
         }
         if (command.hasResolve()) {
@@ -151,15 +156,12 @@ public final class Coordinator {
         Wire.Request request = command.getRequest();
         return switch (request.getOperationCase()) {
             case SERVE ->
-                respond(
-                        Validation.stopsServing(request.getServe())
-                                ? null
-                                : admission.bind(request.getServe().getResource()));
+                respond(Validation.stopsServing(request.getServe()) ? null : admission.serve(request.getServe()));
             case REPORT -> {
                 phaseTwo.report(request.getReport());
                 yield respond(null);
             }
-            case DRAIN -> respond(null);
+            case DRAIN, FETCH_PAYLOADS -> respond(null);
             case RETIRE -> respond(admission.retire(request.getRetire().getResource()));
             case COUNT -> Wire.Response.newBuilder().setCensus(census()).build();
             case QUERY_BATCH -> {

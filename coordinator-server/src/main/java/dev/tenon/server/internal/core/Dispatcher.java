@@ -1,6 +1,8 @@
 package dev.tenon.server.internal.core;
 
+import com.google.protobuf.ByteString;
 import dev.tenon.proto.internal.Formats;
+import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -19,8 +21,10 @@ import org.jspecify.annotations.Nullable;
  * alone: a new leader offers everything again, and resource managers make a repeat harmless.
  */
 final class Dispatcher {
-    private static final long FIRST_BACKOFF = 20;
-    private static final long MAX_BACKOFF = 5_000;
+    /** What a lease may take in its frame. A larger one leaves its payloads to be fetched. */
+    static final int MAX_LEASE_BYTES = 7 << 20;
+
+    private static final int FETCH_BYTES = 2 << 20;
 
     /** Frees the work of a client that is connected but stuck. */
     private static final long LEASE_MILLIS = 300_000;
@@ -33,6 +37,13 @@ final class Dispatcher {
 
     private static final int SERVER_BYTES = 200;
 
+    /** The kinds of lease that a client runs side by side. */
+    private enum Slot {
+        COMMIT,
+        RETRY,
+        ROLLBACK
+    }
+
     /** One client's offer to serve one resource. */
     private static final class Server {
         final long id;
@@ -40,6 +51,7 @@ final class Dispatcher {
         Wire.Serve offer;
         int commits;
         int rollbacks;
+        int retries;
 
         Server(long id, Caller caller, Wire.Serve offer) {
             this.id = id;
@@ -52,17 +64,19 @@ final class Dispatcher {
             return SERVER_BYTES + HeapCost.text(resource.getName()) + HeapCost.text(resource.getIdentity());
         }
 
-        boolean hasRoomFor(Backlog backlog) {
-            return backlog.kind == Backlog.Kind.ROLLBACK
-                    ? rollbacks < Math.min(offer.getRollbackSlots(), MAX_SLOTS)
-                    : commits < Math.min(offer.getCommitSlots(), MAX_SLOTS);
+        boolean hasRoomFor(Slot slot) {
+            return switch (slot) {
+                case COMMIT -> commits < Math.min(offer.getCommitSlots(), MAX_SLOTS);
+                case RETRY -> retries < Math.min(offer.getCommitSlots(), 1);
+                case ROLLBACK -> rollbacks < Math.min(offer.getRollbackSlots(), MAX_SLOTS);
+            };
         }
 
-        void count(Backlog backlog, int change) {
-            if (backlog.kind == Backlog.Kind.ROLLBACK) {
-                rollbacks += change;
-            } else {
-                commits += change;
+        void count(Slot slot, int change) {
+            switch (slot) {
+                case COMMIT -> commits += change;
+                case RETRY -> retries += change;
+                case ROLLBACK -> rollbacks += change;
             }
         }
     }
@@ -87,11 +101,8 @@ final class Dispatcher {
         }
     }
 
-    private record Lease(Service service, Server server, List<Branch> branches, long batch, long expiresAt) {
-        Backlog backlog() {
-            return branches.get(0).task().backlog;
-        }
-    }
+    private record Lease(
+            Service service, Server server, Slot slot, List<Branch> branches, long batch, long expiresAt) {}
 
     private record Retry(long at, Task task) {}
 
@@ -141,7 +152,28 @@ final class Dispatcher {
         Lease lease = leases.remove(report.getLeaseId());
         if (lease != null) {
             end(lease, Formats.clip(report.getTrouble()), now);
+            report.getDelaysList().forEach(delay -> noteDelay(delay, lease.server()));
         }
+    }
+
+    /** Some of the payloads that a lease left out, or none while the caller's connection is full. */
+    Wire.Response payloads(Caller caller, Wire.FetchPayloads fetch) {
+        Lease lease = leases.get(fetch.getLeaseId());
+        List<Branch> branches = lease == null || !lease.server().caller.equals(caller) ? List.of() : lease.branches();
+        int first = fetch.getFirst();
+        if (first < 0 || first >= branches.size() || branches.stream().anyMatch(branch -> branch.stored.getDone())) {
+            return Coordinator.respond(Failures.of(Wire.Failure.Code.NOT_FOUND, "That lease has ended."));
+        }
+        Wire.Response.Builder response = Wire.Response.newBuilder();
+        long bytes = 0;
+        for (Branch branch : caller.hasRoomForLease() ? branches.subList(first, branches.size()) : List.<Branch>of()) {
+            bytes += branch.leasedBytes();
+            if (bytes > FETCH_BYTES && response.getPayloadsCount() > 0) {
+                break;
+            }
+            response.addPayloads(ledger.records.payload(branch));
+        }
+        return response.build();
     }
 
     void callerGone(Caller caller, long now) {
@@ -165,10 +197,11 @@ final class Dispatcher {
         }
         nextWake = Long.MAX_VALUE;
         for (Service service : services.values()) {
-            dispatch(service, service.resource.rollbacks, now);
+            dispatch(service, Slot.ROLLBACK, now);
+            dispatch(service, Slot.RETRY, now);
             dispatchBatch(service, now);
             if (service.nextCommitsAt <= now) {
-                dispatch(service, service.resource.commits, now);
+                dispatch(service, Slot.COMMIT, now);
             }
             if (service.nextCommitsAt > now && service.resource.commits.next() != null) {
                 nextWake = Math.min(nextWake, service.nextCommitsAt);
@@ -242,15 +275,21 @@ final class Dispatcher {
         troubled.forEach(task -> task.trouble = "");
     }
 
-    private void dispatch(Service service, Backlog backlog, long now) {
-        for (Task next = backlog.next(); next != null; next = backlog.next()) {
-            Server server = choose(service, backlog, next.lastServer);
-            List<Branch> branches = server == null ? List.of() : backlog.take();
-            if (server == null || branches.isEmpty()) {
+    private void dispatch(Service service, Slot slot, long now) {
+        Backlog backlog = slot == Slot.ROLLBACK ? service.resource.rollbacks : service.resource.commits;
+        while (true) {
+            Task next = slot == Slot.RETRY ? backlog.nextRetry() : backlog.next();
+            Server server =
+                    next == null ? null : choose(service, candidate -> candidate.hasRoomFor(slot), next.lastServer);
+            if (server == null) {
                 return;
             }
-            lease(new Lease(service, server, branches, 0, now + LEASE_MILLIS));
-            if (backlog.kind == Backlog.Kind.COMMIT) {
+            List<Branch> branches = slot == Slot.RETRY ? backlog.takeRetries() : backlog.take();
+            if (branches.isEmpty()) {
+                return;
+            }
+            lease(new Lease(service, server, slot, branches, 0, now + LEASE_MILLIS));
+            if (slot == Slot.COMMIT) {
                 long interval = Integer.toUnsignedLong(server.offer.getCommitInterval());
                 service.nextCommitsAt = now + Math.min(interval, MAX_COMMIT_INTERVAL);
             }
@@ -266,24 +305,33 @@ final class Dispatcher {
             nextWake = Math.min(nextWake, service.batchRetryAt);
             return;
         }
+        boolean large = isLarge(resource.batch);
+        Predicate<Server> able =
+                candidate -> candidate.hasRoomFor(Slot.COMMIT) && (!large || candidate.offer.getFetchesPayloads());
         Server server = service.publisher;
-        if (server == null || !isFit(server, service, resource.sequenced)) {
-            server = choose(service, resource.sequenced, resource.batch.get(0).task().lastServer);
+        if (server == null || !isFit(server, service) || !able.test(server)) {
+            server = choose(service, able, resource.batch.get(0).task().lastServer);
         }
         if (server != null && server.caller.hasRoomForLease()) {
             service.publisher = server;
             service.batchLeased = true;
-            lease(new Lease(service, server, List.copyOf(resource.batch), resource.batchNumber, now + LEASE_MILLIS));
+            lease(new Lease(
+                    service,
+                    server,
+                    Slot.COMMIT,
+                    List.copyOf(resource.batch),
+                    resource.batchNumber,
+                    now + LEASE_MILLIS));
         }
     }
 
     /** Takes turns, but passes over the server that last failed at this work: another may be newer or healthier. */
-    private static @Nullable Server choose(Service service, Backlog backlog, long lastServer) {
+    private static @Nullable Server choose(Service service, Predicate<Server> able, long lastServer) {
         Server fallback = null;
         for (int i = 0; i < service.servers.size(); i++) {
             service.turn = (service.turn + 1) % service.servers.size();
             Server server = service.servers.get(service.turn);
-            if (isFit(server, service, backlog) && server.caller.hasRoomForLease()) {
+            if (isFit(server, service) && able.test(server) && server.caller.hasRoomForLease()) {
                 if (server.id != lastServer) {
                     return server;
                 }
@@ -293,25 +341,36 @@ final class Dispatcher {
         return fallback;
     }
 
-    private static boolean isFit(Server server, Service service, Backlog backlog) {
-        return server.hasRoomFor(backlog)
-                && server.caller.isPresent()
+    private static boolean isFit(Server server, Service service) {
+        return server.caller.isPresent()
                 && server.offer.getResource().getIdentity().equals(service.resource.identity);
     }
 
+    /** An operator's resolutions are not counted, as they were not when the branches were admitted. */
+    private static boolean isLarge(List<Branch> branches) {
+        return branches.stream()
+                        .mapToLong(
+                                branch -> Branch.leasedBytes(branch.stored.getPayloadSize(), branch.stored.getLane()))
+                        .sum()
+                > MAX_LEASE_BYTES;
+    }
+
     private void lease(Lease lease) {
+        boolean large = lease.batch() != 0 && isLarge(lease.branches());
         leases.put(++lastId, lease);
-        lease.server().count(lease.backlog(), 1);
+        lease.server().count(lease.slot(), 1);
         Wire.Lease.Builder message = Wire.Lease.newBuilder()
                 .setId(lastId)
                 .setResource(lease.service().resource.name)
-                .setCommit(lease.backlog().kind != Backlog.Kind.ROLLBACK)
+                .setCommit(lease.slot() != Slot.ROLLBACK)
+                .setRetry(lease.slot() == Slot.RETRY)
+                .setPayloadsLeftOut(large)
                 .setBatch(lease.batch());
         for (Branch branch : lease.branches()) {
             Wire.Lease.Item.Builder item = message.addItemsBuilder()
                     .setXid(branch.transaction.xid.toByteString())
                     .setBranchId(branch.stored.getId())
-                    .setPayload(ledger.records.payload(branch))
+                    .setPayload(large ? ByteString.EMPTY : ledger.records.payload(branch))
                     .setLane(branch.stored.getLane())
                     .setRevision(branch.stored.getRevision());
             if (branch.stored.hasResolution()) {
@@ -328,12 +387,12 @@ final class Dispatcher {
     }
 
     private void end(Lease lease, String trouble, long now) {
-        lease.server().count(lease.backlog(), -1);
+        lease.server().count(lease.slot(), -1);
         Set<Task> tasks = new LinkedHashSet<>();
         Set<Task> failed = new LinkedHashSet<>();
         for (Branch branch : lease.branches()) {
             tasks.add(branch.task());
-            if (branch.isUnfinished() && failed.add(branch.task())) {
+            if (hasFailed(branch) && failed.add(branch.task())) {
                 branch.task().failures++;
                 branch.task().lastServer = lease.server().id;
                 noteTrouble(branch.task(), trouble);
@@ -342,14 +401,39 @@ final class Dispatcher {
             }
         }
         if (lease.batch() != 0) {
-            endBatch(lease, lease.branches().stream().allMatch(Branch::isUnfinished), now);
+            endBatch(
+                    lease,
+                    lease.branches().stream().allMatch(branch -> branch.isUnfinished() && !branch.isDelayed()),
+                    now);
             return;
         }
         for (Task task : tasks) {
             if (failed.contains(task)) {
-                retries.add(new Retry(now + backoff(task.failures), task));
+                retries.add(new Retry(now + Delays.backoff(task.failures), task));
             } else {
                 task.backlog.giveBack(task);
+            }
+        }
+    }
+
+    /** A branch that is delayed, or is behind one, waits for that delay and needs no back-off of its own. */
+    private static boolean hasFailed(Branch branch) {
+        if (!branch.isUnfinished() || branch.isDelayed()) {
+            return false;
+        }
+        Branch ahead = branch.task().backlog.firstAhead(branch);
+        return ahead == null || !ahead.isDelayed();
+    }
+
+    private void noteDelay(Wire.Report.Delay delay, Server server) {
+        Transaction transaction = ledger.live.get(RawXid.from(delay.getBranch().getXid()));
+        Branch branch = transaction == null
+                ? null
+                : transaction.branches.get(delay.getBranch().getId());
+        if (branch != null && branch.isDelayed()) {
+            branch.task().lastServer = server.id;
+            if (!delay.getReason().isEmpty()) {
+                noteTrouble(branch.task(), Formats.clip(delay.getReason()));
             }
         }
     }
@@ -371,7 +455,7 @@ final class Dispatcher {
         service.batchFailures = fruitless ? service.batchFailures + 1 : 0;
         if (fruitless) {
             service.publisher = null;
-            service.batchRetryAt = now + backoff(service.batchFailures);
+            service.batchRetryAt = now + Delays.backoff(service.batchFailures);
         }
     }
 
@@ -379,9 +463,5 @@ final class Dispatcher {
         return leases.isEmpty()
                 ? Long.MAX_VALUE
                 : leases.values().iterator().next().expiresAt();
-    }
-
-    private static long backoff(int failures) {
-        return Math.min(MAX_BACKOFF, FIRST_BACKOFF << Math.min(failures - 1, 16));
     }
 }

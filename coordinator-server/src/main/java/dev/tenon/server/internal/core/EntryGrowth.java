@@ -123,7 +123,7 @@ final class EntryGrowth {
                 : request.getEnlist().getJoinId();
     }
 
-    private static List<Wire.Branch> branches(Wire.Request request) {
+    static List<Wire.Branch> branches(Wire.Request request) {
         return switch (request.getOperationCase()) {
             case LEAVE -> request.getLeave().getClosing().getBranchesList();
             case COMMIT -> request.getCommit().getClosing().getBranchesList();

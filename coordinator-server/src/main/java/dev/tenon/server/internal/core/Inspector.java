@@ -150,11 +150,11 @@ public final class Inspector {
 
     private BranchView view(
             Stored.Transaction header, Stored.Branch branch, @Nullable Task task, Wire.@Nullable Parking parking) {
-        String kind = Views.kind(ledger.resources.get(branch.getResource()));
+        Resource resource = ledger.resources.get(branch.getResource());
         return new BranchView(
                 Views.branchId(branch.getId()),
                 branch.getResource(),
-                kind,
+                Views.kind(resource),
                 Views.state(header, branch),
                 branch.getLane(),
                 Instant.ofEpochMilli(branch.getRegisteredAt()),
@@ -163,9 +163,9 @@ public final class Inspector {
                 branch.hasResolution()
                         ? Remedy.valueOf(branch.getResolution().getAction().name())
                         : null,
-                task == null ? 0 : task.failures,
+                task == null ? 0 : task.failures + branch.getDelays(),
                 task == null || task.trouble.isEmpty() ? null : task.trouble,
-                branch.getParked() ? Remedy.offered(kind, Views.commits(header, branch)) : List.of(),
+                Views.remedies(resource, header, branch),
                 parking == null ? null : Views.parking(parking));
     }
 
@@ -242,8 +242,23 @@ public final class Inspector {
         if (servers != null && servers.isEmpty()) {
             return "An application that serves " + resource + ". None is connected.";
         }
-        if (task.failures > 0) {
-            return "Phase two on " + resource + ". Failed attempts: " + task.failures + ". " + task.trouble;
+        int failures = task.failures
+                + task.branches.stream()
+                        .mapToInt(branch -> branch.stored.getDelays())
+                        .max()
+                        .orElse(0);
+        if (failures > 0) {
+            return "Phase two on " + resource + ". Failed attempts: " + failures + ". " + task.trouble;
+        }
+        for (Branch branch : task.taken ? List.<Branch>of() : task.branches) {
+            if (branch.isUnfinished() && branch.awaitsHiddenWork()) {
+                return "Its own XA or TCC commits: only then are the messages on " + resource + " published.";
+            }
+            Branch ahead = branch.isUnfinished() ? task.backlog.firstAhead(branch) : null;
+            if (ahead != null && !ahead.task().equals(task)) {
+                return "An earlier branch for " + branch.stored.getLane() + " on " + resource + ", that of "
+                        + ahead.transaction + ".";
+            }
         }
         return "Phase two on " + resource
                 + (task.taken ? ", which a client is working on." : ", which is queued behind earlier work.");
@@ -281,7 +296,7 @@ public final class Inspector {
 
     private static String ending(BranchView branch) {
         Remedy remedy = branch.resolution();
-        return remedy == null || remedy == Remedy.RETRY
+        return remedy == null || remedy == Remedy.RETRY || remedy == Remedy.PARK
                 ? Words.of(branch.state()).replace('-', ' ')
                 : "ended by " + Words.of(remedy);
     }

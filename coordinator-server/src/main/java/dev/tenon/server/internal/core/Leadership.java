@@ -134,6 +134,8 @@ public final class Leadership {
                 dispatcher.retryNow(transaction);
             }
             respond(submission, response);
+        } else if (request.hasFetchPayloads()) {
+            respond(submission, dispatcher.payloads(submission.caller(), request.getFetchPayloads()));
         } else if (request.hasDrain()) {
             long until = now + request.getDrain().getWait();
             owedBytes += submission.heapBytes();

@@ -1,6 +1,5 @@
 package dev.tenon.server.internal.core;
 
-import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Stored;
@@ -41,7 +40,7 @@ final class Ledger {
         this.records = records;
         Stored.Meta stored = records.meta();
         meta = stored == null
-                ? Stored.Meta.newBuilder().setVersion(Formats.STORE_VERSION).setRules(Limits.DEFAULTS.rules())
+                ? Stored.Meta.newBuilder().setVersion(1).setRules(Limits.DEFAULTS.rules())
                 : stored.toBuilder();
     }
 
@@ -92,6 +91,7 @@ final class Ledger {
     void beginEntry(Log.Entry entry) {
         wallClock = entry.getWallClock();
         lowDisk = entry.getLowDisk();
+        meta.setVersion(Math.max(meta.getVersion(), entry.getVersion()));
         meta.setNow(Math.max(now(), entry.getNow()));
         long horizon = Math.max(meta.getHorizon(), now() - rules().getOutcomeRetention());
         if (horizon / SWEEP_MILLIS != meta.getHorizon() / SWEEP_MILLIS) {

@@ -186,6 +186,8 @@ final class PhaseOne {
                     .setLane(asked.getLane())
                     .setSequenced(asked.getSequenced())
                     .setCompensating(asked.getCompensating())
+                    .setMessage(asked.getMessage())
+                    .setHiddenUntilCommitted(asked.getHiddenUntilCommitted())
                     .setPayloadSize(asked.getPayload().size())
                     .setRegisteredAt(ledger.wallClock())
                     .build();

@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
 final class PhaseTwo {
     private final Ledger ledger;
     private final Locking locking;
+    private final Delays delays;
 
     /** Resources that may have a batch to seal. Empty between entries. */
     private final Set<Resource> sealable = new LinkedHashSet<>();
@@ -26,6 +27,7 @@ final class PhaseTwo {
     PhaseTwo(Ledger ledger, Locking locking) {
         this.ledger = ledger;
         this.locking = locking;
+        delays = new Delays(ledger);
     }
 
     long pendingBranches() {
@@ -64,6 +66,7 @@ final class PhaseTwo {
             task.branches.add(branch);
             branch.assignTo(task);
             countUnfinished(branch, 1);
+            delays.restore(branch);
             if (branch.stored.getParked()) {
                 countParked(branch, 1);
             }
@@ -87,10 +90,7 @@ final class PhaseTwo {
         Set<Transaction> moved = new LinkedHashSet<>();
         for (Wire.Report.Item item : report.getItemsList()) {
             Branch branch = find(RawXid.from(item.getXid()), item.getBranchId());
-            if (branch == null || !branch.resource.equals(resource) || branch.stored.getDone()) {
-                continue;
-            }
-            if (branch.stored.getSequenced() && !(settles && branch.stored.getBatch() != 0)) {
+            if (branch == null || !takesReport(branch, resource, settles)) {
                 continue;
             }
             if (!item.hasParking()) {
@@ -100,19 +100,67 @@ final class PhaseTwo {
             }
             moved.add(branch.transaction);
         }
+        for (Wire.Report.Delay delay : report.getDelaysList()) {
+            Branch branch = find(delay.getBranch());
+            if (branch != null
+                    && takesReport(branch, resource, settles)
+                    && branch.commits()
+                    && branch.isUnfinished()
+                    && !branch.isDelayed()) {
+                delays.begin(branch);
+            }
+        }
         if (settles) {
             unseal(resource);
         }
         moved.forEach(this::advance);
     }
 
+    private static boolean takesReport(Branch branch, Resource resource, boolean settles) {
+        return branch.resource.equals(resource)
+                && !branch.stored.getDone()
+                && (!branch.stored.getSequenced() || (settles && branch.stored.getBatch() != 0));
+    }
+
+    long nextTimer() {
+        return delays.nextTimer();
+    }
+
+    void endDueDelays() {
+        for (Branch due = delays.nextDue(); due != null; due = delays.nextDue()) {
+            endDelay(due);
+        }
+    }
+
+    void endDelays(RawXid xid) {
+        Transaction transaction = ledger.live.get(xid);
+        if (transaction != null) {
+            transaction.branches.values().stream().filter(Branch::isDelayed).forEach(this::endDelay);
+        }
+    }
+
+    private void endDelay(Branch branch) {
+        delays.end(branch);
+        sealable.add(branch.resource);
+    }
+
+    /** To park a delayed branch is left to its resource too, which alone knows that no try is under way. */
     Wire.@Nullable Failure resolve(Log.Resolve resolve) {
         Branch branch = find(RawXid.from(resolve.getXid()), resolve.getBranchId());
-        if (branch == null || !branch.stored.getParked() || branch.stored.getRevision() != resolve.getRevision()) {
+        boolean parks = resolve.getResolution().getAction() == Wire.Resolution.Action.PARK;
+        if (branch == null
+                || !(parks ? branch.stored.getDelays() > 0 : branch.stored.getParked())
+                || branch.stored.getRevision() != resolve.getRevision()) {
             return Failures.of(
-                    Code.NOT_FOUND, "That branch is not parked, or was resolved since you looked. Look at it again.");
+                    Code.NOT_FOUND,
+                    "That branch is not " + (parks ? "stuck" : "parked")
+                            + ", or was resolved since you looked. Look at it again.");
         }
-        unpark(branch);
+        if (parks) {
+            endDelay(branch);
+        } else {
+            unpark(branch);
+        }
         branch.stored = branch.stored.toBuilder()
                 .setResolution(resolve.getResolution().toBuilder().setClusterId(ledger.meta.getClusterId()))
                 .setRevision(branch.stored.getRevision() + 1)
@@ -128,7 +176,7 @@ final class PhaseTwo {
         if (ledger.verdict(xid).getDecision() == Wire.Decision.UNDECIDED) {
             return Wire.BranchProgress.AWAITS_DECISION;
         }
-        Branch branch = find(xid, name.getId());
+        Branch branch = find(name);
         if (branch == null || !branch.commits() || branch.stored.getDone()) {
             return Wire.BranchProgress.OVER;
         }
@@ -163,6 +211,10 @@ final class PhaseTwo {
         ledger.records.save(branch);
     }
 
+    private @Nullable Branch find(Wire.BranchName name) {
+        return find(RawXid.from(name.getXid()), name.getId());
+    }
+
     private @Nullable Branch find(RawXid xid, long branchId) {
         Transaction transaction = ledger.live.get(xid);
         return transaction == null || !transaction.isDecided() ? null : transaction.branches.get(branchId);
@@ -172,11 +224,18 @@ final class PhaseTwo {
         if (branch.stored.getParked()) {
             unpark(branch);
         }
+        delays.forget(branch);
         markDone(branch);
         countUnfinished(branch, -1);
         branch.task().backlog.remove(branch);
         if (branch.stored.getCompensating() && !branch.commits()) {
             branch.transaction.tasks.forEach(task -> task.backlog.wake(task));
+        }
+        if (branch.hidesWork() && branch.transaction.hiddenBranches == 0) {
+            for (Task task : branch.transaction.tasks) {
+                task.backlog.wake(task);
+                sealable.add(task.resource);
+            }
         }
     }
 
@@ -191,6 +250,7 @@ final class PhaseTwo {
     }
 
     private void park(Branch branch, Wire.Parking parking) {
+        delays.forget(branch);
         branch.stored = branch.stored.toBuilder().setParked(true).build();
         countParked(branch, 1);
         ledger.records.save(branch);
@@ -241,6 +301,7 @@ final class PhaseTwo {
     private void countUnfinished(Branch branch, int change) {
         branch.task().unfinished += change;
         branch.resource.backlog += change;
+        branch.transaction.hiddenBranches += branch.hidesWork() ? change : 0;
         unfinishedBranches += change;
     }
 

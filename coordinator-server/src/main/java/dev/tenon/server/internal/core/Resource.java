@@ -1,8 +1,10 @@
 package dev.tenon.server.internal.core;
 
 import dev.tenon.proto.internal.Stored;
+import dev.tenon.proto.internal.Wire;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** A named database or producer, and the phase-two work that waits for it. */
 final class Resource {
@@ -10,6 +12,9 @@ final class Resource {
 
     /** Empty when retired. */
     String identity;
+
+    /** Null until a client has declared them. */
+    Wire.@Nullable Remedies remedies;
 
     /** Outlives retirement: a publisher's marker would swallow a number that was used again. */
     long batchNumber;
@@ -31,13 +36,12 @@ final class Resource {
         name = stored.getName();
         identity = stored.getIdentity();
         batchNumber = stored.getBatch();
+        remedies = stored.hasRemedies() ? stored.getRemedies() : null;
     }
 
     Stored.Resource toStored() {
-        return Stored.Resource.newBuilder()
-                .setName(name)
-                .setIdentity(identity)
-                .setBatch(batchNumber)
-                .build();
+        Stored.Resource.Builder stored =
+                Stored.Resource.newBuilder().setName(name).setIdentity(identity).setBatch(batchNumber);
+        return (remedies == null ? stored : stored.setRemedies(remedies)).build();
     }
 }

@@ -18,7 +18,11 @@ final class Task implements Comparable<Task> {
     /** Taken from its backlog: leased, sealed in a batch, or waiting out a back-off. */
     boolean taken;
 
+    /** Whether it is left out of batches whole, for a reason that will pass, so that its messages appear together. */
+    boolean heldWhole;
+
     // Known to the leader alone.
+    boolean wasDelayed;
     int failures;
     long lastServer;
     String trouble = "";

@@ -29,6 +29,11 @@ final class Transaction {
     int openJoins;
     int lockCount;
     long sequencedBytes;
+    long sequencedFrameBytes;
+
+    /** Committed branches whose work readers cannot see yet. The messages wait for them. */
+    int hiddenBranches;
+
     long chargedBytes;
     private long branchBytes;
 
@@ -63,7 +68,10 @@ final class Transaction {
         branches.put(branch.stored.getId(), branch);
         branchBytes += HeapCost.branch(branch.resource.name, branch.stored.getLane());
         if (branch.stored.getSequenced()) {
-            sequencedBytes += branch.leasedBytes();
+            // Without an operator's resolution, which comes after the last branch is admitted.
+            sequencedBytes += Branch.leasedBytes(branch.stored.getPayloadSize(), branch.stored.getLane());
+            sequencedFrameBytes += Branch.frameBytes(
+                    branch.stored.getMessage(), branch.stored.getPayloadSize(), branch.stored.getLane());
         }
     }
 

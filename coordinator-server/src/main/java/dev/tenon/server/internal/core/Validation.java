@@ -66,14 +66,20 @@ final class Validation {
             case SERVE -> {
                 if (!stopsServing(request.getServe())) {
                     resource(request.getServe().getResource());
+                    remedies(request.getServe().getRemedies().getAfterCommitList());
+                    remedies(request.getServe().getRemedies().getAfterRollbackList());
                 }
             }
-            case REPORT -> request.getReport().getItemsList().forEach(item -> xid(item.getXid()));
+            case REPORT -> {
+                request.getReport().getItemsList().forEach(item -> xid(item.getXid()));
+                request.getReport()
+                        .getDelaysList()
+                        .forEach(delay -> xid(delay.getBranch().getXid()));
+            }
             case DRAIN -> duration(request.getDrain().getWait());
             case RETIRE -> name("resource's name", request.getRetire().getResource());
             case QUERY_BRANCHES -> request.getQueryBranches().getBranchesList().forEach(name -> xid(name.getXid()));
-            case FETCH_PAYLOADS -> throw new IllegalArgumentException("Payloads are not fetched through the log.");
-            case RELEASE, QUERY, COUNT, QUERY_BATCH -> {}
+            case RELEASE, QUERY, COUNT, QUERY_BATCH, FETCH_PAYLOADS -> {}
             case OPERATION_NOT_SET ->
                 throw new IllegalArgumentException("The request is unknown to this coordinator. Upgrade it.");
         }
@@ -87,6 +93,13 @@ final class Validation {
         xid(resolve.getXid());
         require(resolve.getResolution().getAction() != Wire.Resolution.Action.UNRECOGNIZED, "The action is unknown.");
         name("target", resolve.getResolution().getTarget());
+    }
+
+    private static void remedies(List<Wire.Resolution.Action> actions) {
+        require(
+                !actions.contains(Wire.Resolution.Action.UNRECOGNIZED)
+                        && actions.stream().distinct().count() == actions.size(),
+                "A remedy is unknown to this coordinator, or is listed twice.");
     }
 
     private static void claim(Wire.Claim claim) {
@@ -105,6 +118,7 @@ final class Validation {
         for (Wire.Branch branch : branches) {
             resource(branch.getResource());
             name("lane", branch.getLane());
+            require(!branch.getMessage() || !branch.getHiddenUntilCommitted(), "A message would wait for itself.");
             if (branch.getPayload().size() > Formats.MAX_PAYLOAD_BYTES) {
                 throw new IllegalArgumentException(
                         "A message is above the limit of " + Formats.MAX_PAYLOAD_BYTES + " bytes.");

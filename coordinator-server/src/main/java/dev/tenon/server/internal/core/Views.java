@@ -7,6 +7,7 @@ import dev.tenon.proto.internal.Wire;
 import dev.tenon.server.internal.core.view.AuditView;
 import dev.tenon.server.internal.core.view.BranchView;
 import dev.tenon.server.internal.core.view.BranchView.Difference;
+import dev.tenon.server.internal.core.view.Remedy;
 import dev.tenon.server.internal.core.view.State;
 import dev.tenon.server.internal.core.view.TransactionSummary;
 import dev.tenon.server.internal.core.view.Words;
@@ -14,6 +15,7 @@ import java.time.Instant;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Turns the core's records into what operators see. */
@@ -74,6 +76,20 @@ public final class Views {
     /** Empty for a resource that has been retired. */
     static String kind(@Nullable Resource resource) {
         return resource == null ? "" : resource.identity.split(":", 2)[0];
+    }
+
+    /** For a resource that has declared none, the operator must know which apply. It takes the others for a retry. */
+    static List<Remedy> remedies(@Nullable Resource resource, Stored.Transaction header, Stored.Branch branch) {
+        if (resource == null || (!branch.getParked() && branch.getDelays() == 0)) {
+            return List.of();
+        }
+        Wire.Remedies declared = resource.remedies;
+        Stream<Remedy> offered = declared == null
+                ? Stream.of(Remedy.values())
+                : (commits(header, branch) ? declared.getAfterCommitList() : declared.getAfterRollbackList())
+                        .stream().map(action -> Remedy.valueOf(action.name()));
+        return offered.filter(remedy -> (remedy == Remedy.PARK) != branch.getParked())
+                .toList();
     }
 
     static BranchView.Parking parking(Wire.Parking parking) {

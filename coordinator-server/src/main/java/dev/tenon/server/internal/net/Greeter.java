@@ -92,7 +92,7 @@ final class Greeter extends SimpleChannelInboundHandler<FrameReceiver.Received> 
                             + " replaced on purpose, restart the application");
         } else {
             Wire.Welcome welcome = Wire.Welcome.newBuilder()
-                    .setVersion(Formats.WIRE_VERSION)
+                    .setVersion(Math.min(hello.getNewestVersion(), Formats.WIRE_VERSION))
                     .setClusterId(term.clusterId())
                     .setNow(term.now())
                     .setMaxTimeout(settings.limits().maxTimeout().toMillis())

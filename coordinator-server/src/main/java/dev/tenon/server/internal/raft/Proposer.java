@@ -1,10 +1,10 @@
 package dev.tenon.server.internal.raft;
 
-import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.Log;
 import dev.tenon.server.internal.config.ServerSettings;
 import dev.tenon.server.internal.core.CapacityGate;
 import dev.tenon.server.internal.core.Coordinator;
+import dev.tenon.server.internal.core.EntryVersion;
 import dev.tenon.server.internal.core.Headroom;
 import dev.tenon.server.internal.core.Leadership;
 import dev.tenon.server.internal.core.Limits;
@@ -149,7 +149,7 @@ final class Proposer {
     /** Returns null if this term is over. The entry may still be committed by the next leader. */
     private Replica.@Nullable Applied append(long now, List<Log.Command> commands) throws InterruptedException {
         Log.Entry entry = Log.Entry.newBuilder()
-                .setVersion(Formats.LOG_VERSION)
+                .setVersion(EntryVersion.of(commands))
                 .setNow(now)
                 .setWallClock(System.currentTimeMillis())
                 .addAllCommands(commands)

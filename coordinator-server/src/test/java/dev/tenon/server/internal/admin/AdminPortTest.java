@@ -128,7 +128,7 @@ class AdminPortTest {
             POST XID/branches/x/resolve              | {"action":"commit"}                 | 400 | no action 'commit'
             POST XID/branches/x/resolve              | {"action":"discard"}                | 400 | 'revision' is missing
             POST XID/branches/x/resolve              | {"action":"retry","revision":0.5}   | 400 | not the JSON object
-            POST XID/branches/x/resolve              | {"action":"redirect","topic":"a b"} | 400 | A topic is
+            POST XID/branches/x/resolve              | {"action":"redirect","topic":"a\\tb"} | 400 | A topic is
             POST /api/v1/cluster/add                 | {"address":"a b"}                   | 400 | not an address
             POST /api/v1/resources/retire            | {"resource":"nobody"}               | 404 | no resource 'nobody'
             GET /../AdminPort.class                  |                                     | 404 | no such route

@@ -86,12 +86,13 @@ class AdmissionTest extends Script {
     }
 
     @Test
-    void whatIsPublishedTogetherMustFitInOneFrame() {
+    void whatAClientOfWireVersionOnePublishesTogetherMustFitInOneFrame() {
         RawXid xid = begin();
-        String body = "x".repeat(4 << 20);
-        send(enlist(xid, 0, null, message(id(), "kafka", "p", body)));
+        Wire.Branch.Builder branch =
+                message(0, "kafka", "p", "x".repeat(4 << 20)).toBuilder().clearMessage();
+        send(enlist(xid, 0, null, branch.setId(id()).build()));
 
-        assertRefused(send(enlist(xid, 0, null, message(id(), "kafka", "p", body))), "bytes published together");
+        assertRefused(send(enlist(xid, 0, null, branch.setId(id()).build())), "bytes published together");
     }
 
     @Test

@@ -165,7 +165,7 @@ class DecisionTest extends Script {
 
     @Test
     void anEntryOfANewerFormatIsNotApplied() {
-        Log.Entry newer = Log.Entry.newBuilder().setVersion(2).build();
+        Log.Entry newer = Log.Entry.newBuilder().setVersion(99).build();
 
         assertThatThrownBy(() -> replicas.leader.apply(newer)).isInstanceOf(NewerFormatException.class);
     }

@@ -2,7 +2,6 @@ package dev.tenon.server.internal.core;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.Log;
 import java.util.List;
 
@@ -18,7 +17,7 @@ final class Replicas {
 
     List<Event> apply(long now, List<Log.Command> commands) {
         Log.Entry entry = Log.Entry.newBuilder()
-                .setVersion(Formats.LOG_VERSION)
+                .setVersion(EntryVersion.of(commands))
                 .setNow(now)
                 .setWallClock(now)
                 .setLowDisk(lowDisk)

@@ -24,8 +24,21 @@ final class Requests {
     static Wire.Branch message(long id, String resource, String lane, String body) {
         return branch(id, resource).toBuilder()
                 .setLane(lane)
+                .setMessage(true)
                 .setSequenced(resource.equals("kafka"))
                 .setPayload(ByteString.copyFromUtf8(body))
+                .build();
+    }
+
+    /** As an XA or TCC branch is. */
+    static Wire.Branch hidden(long id, String resource) {
+        return branch(id, resource).toBuilder().setHiddenUntilCommitted(true).build();
+    }
+
+    static Wire.Report.Delay delayed(Wire.Lease.Item item) {
+        return Wire.Report.Delay.newBuilder()
+                .setBranch(Wire.BranchName.newBuilder().setXid(item.getXid()).setId(item.getBranchId()))
+                .setReason("no leader for " + item.getLane())
                 .build();
     }
 

@@ -159,7 +159,10 @@ final class SimulatedApplication {
             row.uncommitted = write;
             openWrites.add(write);
             Wire.Claim claim = claim(write.id(), row.database, autoCommit ? NO_WAIT : HOLDING_ROWS, EXCLUSIVE, row.key);
-            call(enlist(xid, joinId, claim, branch(write.id(), row.database)), response -> {
+            Wire.Branch branch = row.database.equals(SimulatedWorld.HIDING)
+                    ? Requests.hidden(write.id(), row.database)
+                    : branch(write.id(), row.database);
+            call(enlist(xid, joinId, claim, branch), response -> {
                 if (!response.hasFailure()) {
                     world.registeredOnly.put(write.id(), write);
                     later(() -> {

@@ -10,7 +10,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.server.internal.core.SimulatedWorld.Write;
-import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -21,9 +20,10 @@ final class SimulatedResources {
     private final SimulatedWorld world;
 
     /** What the marker's metadata says of the last batch. */
-    private List<Wire.Report.Item> lastBatch = List.of();
+    private Wire.Report lastBatch = Wire.Report.getDefaultInstance();
 
     int parkings;
+    int delays;
 
     SimulatedResources(SimulatedCluster cluster, SimulatedWorld world) {
         this.cluster = cluster;
@@ -46,10 +46,10 @@ final class SimulatedResources {
                 world.kafkaMarker++;
                 lastBatch = publish(lease);
             }
-            return report.addAllItems(lease.getBatch() == world.kafkaMarker ? lastBatch : List.of());
+            return lease.getBatch() == world.kafkaMarker ? report.mergeFrom(lastBatch) : report;
         }
         if (!SimulatedWorld.DATABASES.contains(lease.getResource())) {
-            return report.addAllItems(publish(lease));
+            return report.mergeFrom(publish(lease));
         }
         for (Wire.Lease.Item item : lease.getItemsList()) {
             Wire.Report.Item.Builder mark = finishBranch(item, lease.getCommit());
@@ -63,27 +63,34 @@ final class SimulatedResources {
         return report;
     }
 
-    private List<Wire.Report.Item> publish(Wire.Lease lease) {
-        List<Wire.Report.Item> marks = new ArrayList<>();
+    private Wire.Report publish(Wire.Lease lease) {
+        Wire.Report.Builder marks = Wire.Report.newBuilder();
         Set<String> heldBack = new HashSet<>();
         for (Wire.Lease.Item item : lease.getItemsList()) {
             if (!item.getLane().isEmpty() && heldBack.contains(item.getLane())) {
                 continue;
             }
             if (!lease.getCommit()) {
-                marks.add(done(item).build());
-            } else if (cluster.fault(20)) {
+                marks.addItems(done(item));
+            } else if (item.getResolution().getAction() == Wire.Resolution.Action.PARK) {
                 heldBack.add(item.getLane());
-                if (cluster.random.nextBoolean()) {
+                marks.addItems(parked(item));
+            } else if (cluster.fault(8)) {
+                heldBack.add(item.getLane());
+                int outcome = cluster.random.nextInt(5);
+                if (outcome == 0) {
                     parkings++;
-                    marks.add(parked(item).build());
+                    marks.addItems(parked(item));
+                } else if (outcome > 1) {
+                    delays++;
+                    marks.addDelays(Requests.delayed(item));
                 }
             } else {
                 world.deliver(item.getPayload().toStringUtf8());
-                marks.add(done(item).build());
+                marks.addItems(done(item));
             }
         }
-        return marks;
+        return marks.build();
     }
 
     /** Null stands for a wait on a lock in the database. */

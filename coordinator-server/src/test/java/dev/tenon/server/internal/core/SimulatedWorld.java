@@ -23,6 +23,9 @@ import java.util.stream.IntStream;
 final class SimulatedWorld {
     static final List<String> DATABASES = List.of("left", "right");
 
+    /** Stands for an XA database: its rows count as unseen until phase two has removed their undo records. */
+    static final String HIDING = "right";
+
     /** A write by a branch or, with no xid, by an outsider. */
     record Write(RawXid xid, long id, Row row) {}
 
@@ -102,6 +105,10 @@ final class SimulatedWorld {
         assertThat(decision(attempted.get(body).xid()))
                 .as("P2: a delivered message")
                 .isEqualTo(COMMITTED);
+        assertThat(undoRecords.values())
+                .as("M10: rows that a delivered message announces")
+                .noneMatch(write -> write.row().database.equals(HIDING)
+                        && write.xid().equals(attempted.get(body).xid()));
         delivered.add(body);
     }
 

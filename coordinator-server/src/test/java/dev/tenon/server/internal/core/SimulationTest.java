@@ -2,7 +2,6 @@ package dev.tenon.server.internal.core;
 
 import static dev.tenon.proto.internal.Wire.Decision.COMMITTED;
 import static dev.tenon.proto.internal.Wire.Decision.ROLLED_BACK;
-import static dev.tenon.server.internal.core.Requests.parked;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -24,6 +23,7 @@ class SimulationTest {
     private int rolledBack;
     private int failovers;
     private int parkings;
+    private int delays;
 
     @Test
     void thePromisesHold() {
@@ -38,9 +38,9 @@ class SimulationTest {
             }
         }
         System.out.printf(
-                "%d seeds: %d committed, %d rolled back, %d failovers, %d parkings%n",
-                count, committed, rolledBack, failovers, parkings);
-        assertThat(List.of(committed, rolledBack, failovers, parkings)).doesNotContain(0);
+                "%d seeds: %d committed, %d rolled back, %d failovers, %d parkings, %d delays%n",
+                count, committed, rolledBack, failovers, parkings, delays);
+        assertThat(List.of(committed, rolledBack, failovers, parkings, delays)).doesNotContain(0);
     }
 
     @Test
@@ -90,22 +90,26 @@ class SimulationTest {
         });
         failovers += cluster.failovers;
         parkings += resources.parkings;
+        delays += resources.delays;
         return world;
     }
 
-    /** An operator keeps the current data of a parked undo, and retries a parked message. */
+    /** An operator keeps the current data of a parked undo, retries a parked message, and parks some that are stuck. */
     private static void resolveParked(SimulatedCluster cluster, SimulatedApplication console) {
         Coordinator core = cluster.replicas.leader;
         for (RawXid xid : core.ledger.live.keySet().stream().sorted().toList()) {
-            for (Coordinator.ParkedBranch parked : core.parkedBranches(xid)) {
-                Wire.Resolution.Action action = SimulatedWorld.DATABASES.contains(parked.resource())
+            for (Branch branch : core.ledger.transaction(xid).branches.values()) {
+                if (!branch.stored.getParked() && !(branch.isDelayed() && cluster.fault(3))) {
+                    continue;
+                }
+                Wire.Resolution.Action action = SimulatedWorld.DATABASES.contains(branch.resource.name)
                         ? Wire.Resolution.Action.KEEP_CURRENT
-                        : Wire.Resolution.Action.RETRY;
+                        : branch.isDelayed() ? Wire.Resolution.Action.PARK : Wire.Resolution.Action.RETRY;
                 console.operate(Log.Command.newBuilder()
                         .setResolve(Log.Resolve.newBuilder()
                                 .setXid(xid.toByteString())
-                                .setBranchId(parked.id())
-                                .setRevision(parked.revision())
+                                .setBranchId(branch.stored.getId())
+                                .setRevision(branch.stored.getRevision())
                                 .setResolution(Wire.Resolution.newBuilder().setAction(action)))
                         .build());
             }

@@ -12,6 +12,7 @@ import dev.tenon.jdbc.internal.undo.Entrance;
 import dev.tenon.jdbc.internal.undo.PhaseTwo;
 import dev.tenon.jdbc.internal.undo.Reserve;
 import dev.tenon.jdbc.internal.undo.UndoOrphans;
+import dev.tenon.proto.internal.Wire;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -91,6 +92,16 @@ public final class Resource implements OrphanFinder.Source, AutoCloseable {
     @Override
     public Duration commitInterval() {
         return Duration.ofMillis(20);
+    }
+
+    @Override
+    public Wire.Remedies remedies() {
+        return Wire.Remedies.newBuilder()
+                .addAfterCommit(Wire.Resolution.Action.RETRY)
+                .addAfterRollback(Wire.Resolution.Action.RETRY)
+                .addAfterRollback(Wire.Resolution.Action.KEEP_CURRENT)
+                .addAfterRollback(Wire.Resolution.Action.FORCE_RESTORE)
+                .build();
     }
 
     @Override

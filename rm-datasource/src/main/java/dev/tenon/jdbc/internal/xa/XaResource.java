@@ -72,6 +72,11 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
     }
 
     @Override
+    public boolean hidesWorkUntilCommitted() {
+        return true;
+    }
+
+    @Override
     public String identity() throws SQLException, InterruptedException {
         if (database == null) {
             mayConnect.await();

@@ -354,7 +354,7 @@ components:
         operator: {type: string, maxLength: 512, description: Who acts. It is recorded as given.}
         note: {type: string, maxLength: 1000, description: Why.}
     State: {type: string, enum: [active, committing, rolling-back, parked, committed, rolled-back]}
-    Remedy: {type: string, enum: [retry, keep-current, force-restore, redirect, discard]}
+    Remedy: {type: string, enum: [retry, keep-current, force-restore, redirect, discard, park]}
     Done:
       type: object
       properties:
@@ -405,7 +405,7 @@ components:
       properties:
         id: {type: string}
         resource: {type: string}
-        kind: {type: string, description: "jdbc, xa, tcc, rocketmq or kafka."}
+        kind: {type: string, description: "The start of the resource's identity, such as jdbc or kafka."}
         state: {$ref: "#/components/schemas/State"}
         lane: {type: string, description: The queue or partition whose order it keeps.}
         registeredAt: {type: string, format: date-time}

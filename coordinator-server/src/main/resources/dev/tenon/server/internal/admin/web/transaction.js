@@ -10,6 +10,7 @@ const REMEDIES = {
   'keep-current': ['Keep current data', 'Nothing that this branch wrote will be undone, in the rows shown or in any other. Its locks are then released.'],
   'force-restore': ['Force restore', 'Every row that this branch wrote will be put back, over whatever it holds by then. The audit trail keeps the values shown.'],
   redirect: ['Redirect', 'The message will go to another topic instead of its own.'],
+  park: ['Park', 'Tenon stops trying this message, so that you can redirect or discard it. It still holds back its queue or partition.'],
   discard: ['Discard', 'It will be dropped for good. Export it first if you may need it.'],
   retry: ['Retry', 'The branch is tried again as the application made it, whatever was chosen before. It parks again unless the cause is gone.'],
 };
@@ -30,15 +31,16 @@ function download(message) {
   h('a', {href, download: `tenon-message-${message.branch}.json`}).click();
 }
 
+const remedyButton = (path, branch, action) => actionButton({
+  title: REMEDIES[action][0],
+  warning: REMEDIES[action][1],
+  path: `${path}/branches/${branch.id}/resolve`,
+  order: {action, revision: branch.revision},
+  fields: action === 'redirect' && field('Topic or exchange', {name: 'topic', required: true}),
+}, !['retry', 'park'].includes(action) && 'danger');
+
 function conflict(path, branch) {
   const {reason, differences, details, bodyBytes} = branch.parking;
-  const remedy = action => actionButton({
-    title: REMEDIES[action][0],
-    warning: REMEDIES[action][1],
-    path: `${path}/branches/${branch.id}/resolve`,
-    order: {action, revision: branch.revision},
-    fields: action === 'redirect' && field('Topic', {name: 'topic', required: true}),
-  }, action !== 'retry' && 'danger');
   // The revision makes a branch that has parked again differ from the card on show, whose buttons carry the old one.
   return h('section', {class: 'card alarm conflict', 'data-revision': branch.revision},
     h('h2', {}, `Parked on ${branch.resource}: branch `, code(branch.id)),
@@ -46,7 +48,7 @@ function conflict(path, branch) {
     differenceTable(differences),
     facts([...Object.entries(details), ['body', bodyBytes > 0 && `${number(bodyBytes)} bytes`]]),
     h('div', {class: 'row choices'},
-      branch.actions.map(remedy),
+      branch.actions.map(action => remedyButton(path, branch, action)),
       branch.kind !== 'jdbc' && actionButton({
         title: 'Export',
         warning: 'Saves it as a JSON file, with its body in Base64. It stays parked.',
@@ -56,7 +58,7 @@ function conflict(path, branch) {
 }
 
 /** Phase one and phase two each get their own scale: a parked branch would otherwise squeeze phase one to nothing. */
-function timeline(transaction, branches) {
+function timeline(path, transaction, branches) {
   const start = Date.parse(transaction.startedAt);
   const end = transaction.finishedAt ? Date.parse(transaction.finishedAt) : start + transaction.ageMillis;
   const decided = transaction.decidedAt ? Date.parse(transaction.decidedAt) : null;
@@ -75,8 +77,9 @@ function timeline(transaction, branches) {
     ['Branch', 'Resource', 'Kind', 'State', scale],
     branches.slice(0, BRANCHES_SHOWN).map(branch => [
       code(branch.id), branch.resource, branch.kind,
-      [branch.doneAt && branch.resolution && branch.resolution !== 'retry' ? badge(branch.resolution) : badge(branch.state),
-        branch.failures > 0 && h('div', {class: 'muted'}, `${branch.failures} failed attempts`)],
+      [branch.doneAt && branch.resolution && !['retry', 'park'].includes(branch.resolution) ? badge(branch.resolution) : badge(branch.state),
+        branch.failures > 0 && h('div', {class: 'muted'}, `${branch.failures} failed attempts`),
+        branch.actions.includes('park') && remedyButton(path, branch, 'park')],
       track(branch)]),
     'It has no branch.');
 }
@@ -110,7 +113,7 @@ export const transaction = xid => ({
         ['Waiting for', detail.waitingFor.length && detail.waitingFor.map(wait => h('div', {}, wait))]])),
       detail.branches.filter(branch => branch.parking).map(branch => conflict(path, branch)),
       card(`Branches${detail.branches.length > BRANCHES_SHOWN ? `: the first ${BRANCHES_SHOWN} of ${number(detail.branches.length)}` : ''}`,
-        timeline(one, detail.branches)),
+        timeline(path, one, detail.branches)),
       detail.locks.length > 0 && card(`Locks: ${number(detail.lockCount)}`, lockTable(detail.locks)),
       detail.audit.length > 0 && card('Operators’ actions',
         auditTable(detail.audit), differenceTable(detail.audit.flatMap(action => action.differences)))];
