@@ -2,7 +2,6 @@ package dev.tenon.testkit;
 
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import org.opentest4j.TestAbortedException;
 
 /** The database products that tests run against. */
 public enum Engine {
@@ -39,18 +38,11 @@ public enum Engine {
     }
 
     private ServerProgram program() {
-        try {
-            return switch (this) {
-                case H2 -> new H2Program();
-                case MARIADB -> MySqlProgram.mariaDb();
-                case MYSQL -> MySqlProgram.mySql();
-                case POSTGRESQL -> new PostgresProgram();
-            };
-        } catch (Programs.MissingException missing) {
-            if ("true".equalsIgnoreCase(System.getenv("CI"))) {
-                throw missing;
-            }
-            throw new TestAbortedException(missing.getMessage(), missing);
-        }
+        return Programs.orSkip(() -> switch (this) {
+            case H2 -> new H2Program();
+            case MARIADB -> MySqlProgram.mariaDb();
+            case MYSQL -> MySqlProgram.mySql();
+            case POSTGRESQL -> new PostgresProgram();
+        });
     }
 }

@@ -4,7 +4,9 @@ import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.opentest4j.TestAbortedException;
 
 /** Finds installed programs. {@code scripts/test} looks in the same places. */
 final class Programs {
@@ -27,6 +29,18 @@ final class Programs {
                 .filter(Files::isExecutable)
                 .findFirst()
                 .orElseThrow(() -> new MissingException(program, installLine));
+    }
+
+    /** Skips the calling test if a program is missing. With {@code CI=true} that is a failure. */
+    static <T> T orSkip(Supplier<T> search) {
+        try {
+            return search.get();
+        } catch (MissingException missing) {
+            if ("true".equalsIgnoreCase(System.getenv("CI"))) {
+                throw missing;
+            }
+            throw new TestAbortedException(missing.getMessage(), missing);
+        }
     }
 
     static boolean runningAsRoot() {

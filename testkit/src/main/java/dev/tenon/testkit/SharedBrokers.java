@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.sun.net.httpserver.HttpServer;
 import dev.tenon.testkit.kafka.KafkaBroker;
+import dev.tenon.testkit.rabbitmq.RabbitMqServer;
 import dev.tenon.testkit.rocketmq.RocketMqServer;
 import java.io.IOException;
 import java.io.InputStream;
@@ -28,6 +29,7 @@ public final class SharedBrokers {
         HttpServer server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
         server.setExecutor(Executors.newCachedThreadPool());
         lend(server, "kafka", () -> KafkaBroker.shared().address());
+        lend(server, "rabbitmq", () -> Integer.toString(RabbitMqServer.shared().port()));
         lend(server, "rocketmq", () -> {
             RocketMqServer shared = RocketMqServer.shared();
             return shared.nameServerAddress() + " " + shared.admin().brokerAddress();
