@@ -124,6 +124,7 @@ class LayeringTest {
         "picocli.., dev.tenon.server.cli",
         "org.apache.rocketmq.., dev.tenon.mq.rocketmq dev.tenon.spring.internal.messaging",
         "org.apache.kafka.., dev.tenon.mq.kafka dev.tenon.spring.internal.messaging",
+        "com.rabbitmq.., dev.tenon.mq.rabbitmq.. dev.tenon.spring.internal.messaging..",
         "org.springframework.., dev.tenon.spring..",
         "org.postgresql.., dev.tenon.jdbc.internal.postgres",
         "org.h2.., dev.tenon.jdbc.internal.h2",
