@@ -2,7 +2,9 @@ package dev.tenon.mq.rocketmq;
 
 import dev.tenon.client.internal.Attempt;
 import dev.tenon.client.internal.Participant;
+import dev.tenon.mq.internal.DaemonPool;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -12,12 +14,11 @@ import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import org.apache.rocketmq.client.exception.MQClientException;
-import org.apache.rocketmq.client.impl.producer.DefaultMQProducerImpl;
 import org.apache.rocketmq.client.producer.SendCallback;
 import org.apache.rocketmq.client.producer.SendResult;
 import org.apache.rocketmq.remoting.exception.RemotingTooMuchRequestException;
-import org.apache.rocketmq.remoting.netty.NettyRemotingClient;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -42,15 +43,16 @@ final class AsyncSends implements AutoCloseable {
 
     private record Lane(Participant transaction, String name) {}
 
-    private final NettyRemotingClient remoting;
+    private final Supplier<@Nullable ExecutorService> chosenCallbackPool;
     private final ExecutorService pool;
+    private final ExecutorService callbackPool;
     private final Semaphore room = new Semaphore(MAX_WAITING_KIB, true);
     private final Map<Lane, CompletableFuture<Boolean>> lastInLane = new ConcurrentHashMap<>();
 
-    AsyncSends(DefaultMQProducerImpl producer, String resource) {
-        remoting = (NettyRemotingClient)
-                producer.getMqClientFactory().getMQClientAPIImpl().getRemotingClient();
+    AsyncSends(String resource, Supplier<@Nullable ExecutorService> chosenCallbackPool) {
+        this.chosenCallbackPool = chosenCallbackPool;
         pool = DaemonPool.named("tenon-" + resource + "-send");
+        callbackPool = DaemonPool.named("tenon-" + resource + "-callback");
     }
 
     /** Ends the send's attempt and calls its callback, unless it throws. */
@@ -58,7 +60,7 @@ final class AsyncSends implements AutoCloseable {
             throws RemotingTooMuchRequestException, InterruptedException {
         if (!room.tryAcquire(send.weight(), timeoutMillis, TimeUnit.MILLISECONDS)) {
             throw new RemotingTooMuchRequestException("Asynchronous sends of " + (MAX_WAITING_KIB >> 10)
-                    + " MiB are already waiting for the broker. Send more slowly, or raise the timeout.");
+                    + " MiB are already waiting. Send more slowly, or raise the timeout.");
         }
         if (laneName.isEmpty()) {
             start(transaction, send, true, new CompletableFuture<>());
@@ -87,10 +89,11 @@ final class AsyncSends implements AutoCloseable {
         }
     }
 
-    /** Sends that are still waiting run on, and fail once the producer has shut down. */
+    /** Sends that are still waiting run on. */
     @Override
     public void close() {
         pool.shutdown();
+        callbackPool.shutdown();
     }
 
     private void start(Participant transaction, Send send, boolean earlierStored, CompletableFuture<Boolean> stored) {
@@ -133,7 +136,7 @@ final class AsyncSends implements AutoCloseable {
         }
     }
 
-    /** On the threads that the producer uses for callbacks outside a transaction. */
+    /** Not on the threads that send, since a commit waits for those. */
     private void callBack(Runnable callback) {
         Runnable guarded = () -> {
             try {
@@ -143,7 +146,7 @@ final class AsyncSends implements AutoCloseable {
             }
         };
         try {
-            remoting.getCallbackExecutor().execute(guarded);
+            Objects.requireNonNullElse(chosenCallbackPool.get(), callbackPool).execute(guarded);
         } catch (RejectedExecutionException shutDown) {
             guarded.run();
         }

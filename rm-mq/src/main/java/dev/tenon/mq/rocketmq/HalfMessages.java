@@ -1,219 +1,167 @@
 package dev.tenon.mq.rocketmq;
 
+import dev.tenon.client.Tenon;
 import dev.tenon.proto.internal.RocketMqBranch;
-import io.netty.channel.Channel;
 import java.net.UnknownHostException;
-import java.nio.ByteBuffer;
-import java.util.Map;
-import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
-import java.util.function.LongSupplier;
+import java.util.HexFormat;
 import org.apache.rocketmq.client.exception.MQBrokerException;
-import org.apache.rocketmq.client.impl.factory.MQClientInstance;
-import org.apache.rocketmq.client.impl.producer.DefaultMQProducerImpl;
+import org.apache.rocketmq.client.exception.MQClientException;
+import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.client.producer.LocalTransactionState;
 import org.apache.rocketmq.client.producer.SendResult;
-import org.apache.rocketmq.common.message.MessageClientIDSetter;
-import org.apache.rocketmq.common.message.MessageConst;
+import org.apache.rocketmq.client.producer.SendStatus;
+import org.apache.rocketmq.client.producer.TransactionMQProducer;
+import org.apache.rocketmq.common.message.Message;
 import org.apache.rocketmq.common.message.MessageDecoder;
-import org.apache.rocketmq.common.message.MessageExt;
-import org.apache.rocketmq.common.sysflag.MessageSysFlag;
-import org.apache.rocketmq.remoting.InvokeCallback;
-import org.apache.rocketmq.remoting.exception.RemotingCommandException;
-import org.apache.rocketmq.remoting.exception.RemotingConnectException;
+import org.apache.rocketmq.common.message.MessageQueue;
 import org.apache.rocketmq.remoting.exception.RemotingException;
-import org.apache.rocketmq.remoting.exception.RemotingTimeoutException;
-import org.apache.rocketmq.remoting.netty.NettyRemotingClient;
-import org.apache.rocketmq.remoting.netty.ResponseFuture;
-import org.apache.rocketmq.remoting.protocol.RemotingCommand;
-import org.apache.rocketmq.remoting.protocol.RequestCode;
-import org.apache.rocketmq.remoting.protocol.ResponseCode;
-import org.apache.rocketmq.remoting.protocol.header.EndTransactionRequestHeader;
-import org.apache.rocketmq.remoting.protocol.header.ViewMessageRequestHeader;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Finds, confirms and cancels half messages, through the client's lower layer.
+ * Prepares messages on the broker, as half messages, and cancels those afterwards. It never commits one: the broker
+ * acknowledges that whether or not it is durable, a proxy whether or not it happened, and the message would arrive
+ * with marks that lose it if a consumer sends it on.
  *
- * <p>The broker confirms whatever lies at the offset it is given, and after losing the tail of its log it gives that
- * offset to another message. So a half is confirmed only over a connection on which it was just seen: by a look-up, or
- * by its own send. A broker that restarts in between breaks the connection.
+ * <p>The only class that uses the client's internals, as the public API ends a half message only within its send.
  */
-final class HalfMessages {
+final class HalfMessages implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(HalfMessages.class);
 
-    /** Too short for a master to be deposed, have its log cut and be elected again, all without a restart. */
-    private static final long JUST_SEEN_NANOS = TimeUnit.SECONDS.toNanos(2);
+    /** Half messages have a group of their own, so no listener that the application still runs can commit them. */
+    private static final String GROUP_SUFFIX = "_TENON";
 
-    /** A connection to a broker, and since when it is known to have been open. */
-    record Link(String address, Channel channel, long name, long openSinceNanos) {}
+    /** A message with the queue that took it and the position of its half, and what the broker answered. */
+    record Accepted(RocketMqBranch message, SendResult answer) {}
 
-    private final DefaultMQProducerImpl producer;
-    private final MQClientInstance instance;
-    private final NettyRemotingClient remoting;
-    private final String group;
-    private final LongSupplier randomIds;
-    private final Map<String, Link> linkByBroker = new ConcurrentHashMap<>();
+    private final TransactionMQProducer member;
 
-    HalfMessages(DefaultMQProducerImpl producer, String group, LongSupplier randomIds) {
-        this.producer = producer;
-        this.group = group;
-        this.randomIds = randomIds;
-        instance = producer.getMqClientFactory();
-        remoting = (NettyRemotingClient) instance.getMQClientAPIImpl().getRemotingClient();
-    }
-
-    /** The producer group that the broker checks back with. */
-    String group() {
-        return group;
-    }
-
-    /** Where the broker put the half message whose send began at {@code sentAtNanos}. */
-    RocketMqBranch.Half position(SendResult sent, long sentAtNanos) throws RemotingCommandException {
-        RocketMqBranch.Half.Builder half =
-                RocketMqBranch.Half.newBuilder().setProducerGroup(group).setQueueOffset(sent.getQueueOffset());
+    /** Shares the connections of the producer, which must have started. */
+    HalfMessages(Tenon tenon, DefaultMQProducer producer) throws MQClientException {
+        member = new TransactionMQProducer(producer.getProducerGroup() + GROUP_SUFFIX);
+        member.resetClientConfig(producer);
+        ClientVersions.disableTrace(member);
+        member.setCreateTopicKey(producer.getCreateTopicKey());
+        member.setDefaultTopicQueueNums(producer.getDefaultTopicQueueNums());
+        member.setRetryTimesWhenSendFailed(producer.getRetryTimesWhenSendFailed());
+        member.setRetryAnotherBrokerWhenNotStoreOK(producer.isRetryAnotherBrokerWhenNotStoreOK());
+        member.setCompressMsgBodyOverHowmuch(producer.getCompressMsgBodyOverHowmuch());
+        member.setSendMsgTimeout(producer.getSendMsgTimeout());
+        // Each message has passed the producer's own limit.
+        member.setMaxMessageSize(Integer.MAX_VALUE);
+        member.setTransactionListener(new CheckBacks(tenon));
         try {
-            half.setCommitLogOffset(
-                    MessageDecoder.decodeMessageId(sent.getOffsetMsgId()).getOffset());
-        } catch (UnknownHostException e) {
-            throw new RemotingCommandException("The broker gave no offset for a half message: " + sent, e);
+            member.start();
+        } catch (MQClientException | RuntimeException e) {
+            member.shutdown();
+            throw e;
         }
-        openLink(sent.getMessageQueue().getBrokerName())
-                .filter(link -> sentAtNanos - link.openSinceNanos() > 0)
-                .ifPresent(link -> half.setConnection(link.name()).setSentAtNanos(sentAtNanos));
-        return half.build();
     }
 
-    /** The connection over which this process has just sent the half message. */
-    Optional<Link> justSent(RocketMqBranch stored) {
-        RocketMqBranch.Half half = stored.getHalf();
-        return openLink(stored.getBroker())
-                .filter(link -> link.name() == half.getConnection())
-                .filter(link -> System.nanoTime() - half.getSentAtNanos() < JUST_SEEN_NANOS);
-    }
-
-    /** The connection on which the broker shows the half message; empty if it shows another one, or none. */
-    Optional<Link> lookUp(RocketMqBranch stored, String address) throws RemotingException, InterruptedException {
-        ViewMessageRequestHeader header = new ViewMessageRequestHeader();
-        header.setTopic(stored.getTopic());
-        header.setOffset(stored.getHalf().getCommitLogOffset());
-        ResponseFuture exchange =
-                exchange(address, RemotingCommand.createRequestCommand(RequestCode.VIEW_MESSAGE_BY_ID, header));
-        RemotingCommand response = exchange.getResponseCommand();
-        if (response == null) {
-            if (exchange.isTimeout() || exchange.getCause() instanceof RemotingTimeoutException) {
-                throw new RemotingTimeoutException(address, timeoutMillis());
-            }
-            // An offset that now lies inside another message can draw an answer that breaks the connection.
-            return Optional.empty();
+    /** Throws if this client lacks the internals that {@link #cancel} calls. */
+    static void checkClient() throws MQClientException {
+        try {
+            DefaultMQProducer.class
+                    .getMethod("getDefaultMQProducerImpl")
+                    .getReturnType()
+                    .getMethod(
+                            "endTransaction",
+                            Message.class,
+                            SendResult.class,
+                            LocalTransactionState.class,
+                            Throwable.class);
+        } catch (NoSuchMethodException e) {
+            throw new MQClientException(
+                    "Cannot prepare on the broker: this rocketmq-client has no " + e.getMessage()
+                            + ". Use a version from 4.9 to 5.5, or leave prepareOnBroker off.",
+                    e);
         }
-        Link link = linkByBroker.compute(
-                stored.getBroker(),
-                (broker, known) -> known != null && known.channel().equals(exchange.getChannel())
-                        ? known
-                        : new Link(address, exchange.getChannel(), randomIds.getAsLong(), System.nanoTime()));
-        return isHalfOf(stored, response) ? Optional.ofNullable(link) : Optional.empty();
     }
 
     /**
-     * Makes the broker deliver the half message. The client's own way is one-way, and would not say if it did.
+     * Has the broker store the message as a half message.
      *
-     * @throws MQBrokerException if the broker refused
+     * @param queue null to let the client choose, and try several brokers
      */
-    void confirm(RocketMqBranch stored, Link link) throws RemotingException, MQBrokerException, InterruptedException {
-        RemotingCommand request = RemotingCommand.createRequestCommand(
-                RequestCode.END_TRANSACTION, ending(stored, MessageSysFlag.TRANSACTION_COMMIT_TYPE));
-        RemotingCommand response = remoting.invokeSyncImpl(link.channel(), request, timeoutMillis());
-        if (response.getCode() != ResponseCode.SUCCESS) {
-            throw new MQBrokerException(response.getCode(), response.getRemark(), link.address());
+    Accepted store(RocketMqBranch message, @Nullable MessageQueue queue, long timeoutMillis)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        SendResult sent = send(StoredMessages.half(message, member.getProducerGroup()), queue, timeoutMillis);
+        if (sent.getSendStatus() != SendStatus.SEND_OK) {
+            throw new MQClientException(
+                    "The broker answered " + sent.getSendStatus() + ", so it cannot keep messages as it is set to."
+                            + " The global transaction will roll back.",
+                    null);
         }
-        trace(stored, link.address(), LocalTransactionState.COMMIT_MESSAGE);
+        RocketMqBranch.Builder stored = message.toBuilder()
+                .setBroker(sent.getMessageQueue().getBrokerName())
+                .setQueueId(sent.getMessageQueue().getQueueId());
+        // The half of a timer cancels itself.
+        if (StoredMessages.timerDelayMillis(message).isEmpty()) {
+            stored.getHalfBuilder()
+                    .setProducerGroup(member.getProducerGroup())
+                    .setQueueOffset(sent.getQueueOffset())
+                    .setCommitLogOffset(commitLogOffset(sent));
+        }
+        return new Accepted(stored.build(), sent);
     }
 
     /**
-     * Spares the broker its check-backs, without waiting. Nothing depends on it, as a half that nobody confirms is never
-     * delivered. Nor does it need a look-up, as a half that is cancelled by mistake can still be confirmed.
+     * Spares the broker its check-backs, without waiting. If the broker has lost the tail of its log, this may cancel
+     * another half message of the group, which does that one no harm.
      */
-    void cancel(RocketMqBranch stored) throws InterruptedException {
-        String address = instance.findBrokerAddressInPublish(stored.getBroker());
-        if (address == null || !stored.hasHalf()) {
+    @SuppressWarnings("deprecation")
+    void cancel(RocketMqBranch stored) throws RemotingException {
+        RocketMqBranch.Half half = stored.hasHalf() ? stored.getHalf() : stored.getConfirmableHalf();
+        if (!half.getProducerGroup().equals(member.getProducerGroup())) {
             return;
         }
+        String id = StoredMessages.id(stored);
+        // An address, which the client ignores, and then the offset.
+        String position = "0".repeat(16) + HexFormat.of().withUpperCase().toHexDigits(half.getCommitLogOffset());
+        SendResult sent =
+                new SendResult(SendStatus.SEND_OK, id, position, StoredMessages.queue(stored), half.getQueueOffset());
+        sent.setTransactionId(id);
         try {
-            EndTransactionRequestHeader ending = ending(stored, MessageSysFlag.TRANSACTION_ROLLBACK_TYPE);
-            instance.getMQClientAPIImpl().endTransactionOneway(address, ending, null, timeoutMillis());
-            trace(stored, address, LocalTransactionState.ROLLBACK_MESSAGE);
-        } catch (RemotingException e) {
-            LOG.debug("Left half message {} to the broker's check-back.", StoredMessages.id(stored), e);
+            member.getDefaultMQProducerImpl()
+                    .endTransaction(
+                            new Message(stored.getTopic(), new byte[0]),
+                            sent,
+                            LocalTransactionState.ROLLBACK_MESSAGE,
+                            null);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        } catch (MQBrokerException | UnknownHostException | RuntimeException e) {
+            LOG.debug("Left half message {} to the broker's check-back.", id, e);
         }
     }
 
-    private Optional<Link> openLink(String broker) {
-        return Optional.ofNullable(linkByBroker.get(broker))
-                .filter(link -> link.channel().isActive())
-                .filter(link -> link.address().equals(instance.findBrokerAddressInPublish(broker)));
+    @Override
+    public void close() {
+        member.shutdown();
     }
 
-    /** Only the asynchronous call tells which connection it used. */
-    private ResponseFuture exchange(String address, RemotingCommand request)
-            throws RemotingException, InterruptedException {
-        CompletableFuture<ResponseFuture> exchange = new CompletableFuture<>();
-        remoting.invokeAsync(address, request, timeoutMillis(), new InvokeCallback() {
-            @Override
-            public void operationComplete(ResponseFuture response) {
-                exchange.complete(response);
-            }
-
-            @Override
-            public void operationFail(Throwable cause) {
-                exchange.completeExceptionally(cause);
-            }
-        });
+    private SendResult send(Message half, @Nullable MessageQueue queue, long timeoutMillis)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        String topic = half.getTopic();
         try {
-            return exchange.get(timeoutMillis(), TimeUnit.MILLISECONDS);
-        } catch (ExecutionException e) {
-            throw new RemotingConnectException(address, e.getCause());
-        } catch (TimeoutException e) {
-            throw new RemotingTimeoutException(address, timeoutMillis(), e);
+            return queue == null ? member.send(half, timeoutMillis) : member.send(half, queue, timeoutMillis);
+        } catch (MQBrokerException refusal) {
+            if (BrokerAnswer.of(refusal) != BrokerAnswer.WRONG_TOPIC_TYPE) {
+                throw refusal;
+            }
+            throw new MQBrokerException(
+                    refusal.getResponseCode(),
+                    "The proxy takes no half message for topic " + topic + ". Give the topic the message.type MIXED,"
+                            + " or leave prepareOnBroker off.");
         }
     }
 
-    private static boolean isHalfOf(RocketMqBranch stored, RemotingCommand response) {
-        if (response.getCode() != ResponseCode.SUCCESS || response.getBody() == null) {
-            return false;
+    private static long commitLogOffset(SendResult sent) throws MQClientException {
+        try {
+            return MessageDecoder.decodeMessageId(sent.getOffsetMsgId()).getOffset();
+        } catch (UnknownHostException e) {
+            throw new MQClientException("The broker gave no offset for a half message: " + sent, e);
         }
-        MessageExt found = MessageDecoder.decode(ByteBuffer.wrap(response.getBody()), false);
-        return found != null
-                && StoredMessages.id(stored).equals(MessageClientIDSetter.getUniqID(found))
-                && found.getProperty(MessageConst.PROPERTY_TRANSACTION_PREPARED) != null;
-    }
-
-    private static EndTransactionRequestHeader ending(RocketMqBranch stored, int outcome) {
-        EndTransactionRequestHeader header = new EndTransactionRequestHeader();
-        header.setTopic(stored.getTopic());
-        header.setBrokerName(stored.getBroker());
-        header.setProducerGroup(stored.getHalf().getProducerGroup());
-        header.setCommitLogOffset(stored.getHalf().getCommitLogOffset());
-        header.setTranStateTableOffset(stored.getHalf().getQueueOffset());
-        header.setMsgId(StoredMessages.id(stored));
-        header.setTransactionId(StoredMessages.id(stored));
-        header.setCommitOrRollback(outcome);
-        return header;
-    }
-
-    private void trace(RocketMqBranch stored, String address, LocalTransactionState outcome) {
-        if (producer.hasEndTransactionHook()) {
-            producer.doExecuteEndTransactionHook(
-                    StoredMessages.plain(stored), StoredMessages.id(stored), address, outcome, false);
-        }
-    }
-
-    private long timeoutMillis() {
-        return producer.getDefaultMQProducer().getSendMsgTimeout();
     }
 }

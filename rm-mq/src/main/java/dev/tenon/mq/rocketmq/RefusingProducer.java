@@ -5,7 +5,6 @@ import org.apache.rocketmq.client.exception.MQClientException;
 import org.apache.rocketmq.client.exception.RequestTimeoutException;
 import org.apache.rocketmq.client.producer.MessageQueueSelector;
 import org.apache.rocketmq.client.producer.RequestCallback;
-import org.apache.rocketmq.client.producer.TransactionMQProducer;
 import org.apache.rocketmq.client.producer.TransactionSendResult;
 import org.apache.rocketmq.common.message.Message;
 import org.apache.rocketmq.common.message.MessageQueue;
@@ -14,7 +13,7 @@ import org.apache.rocketmq.remoting.exception.RemotingException;
 import org.jspecify.annotations.Nullable;
 
 /** The producer's calls that cannot follow a global transaction, and so are refused inside one. */
-abstract class RefusingProducer extends TransactionMQProducer {
+abstract class RefusingProducer extends OrderKeepingProducer {
     private static final String REQUEST =
             "make a request: it would be delivered only after the commit, so no reply could come";
 
@@ -45,6 +44,7 @@ abstract class RefusingProducer extends TransactionMQProducer {
             throws MQClientException, RemotingException, MQBrokerException, InterruptedException,
                     RequestTimeoutException {
         refuseInside(REQUEST);
+        awaitCommittedMessages(queue, timeout);
         return super.request(message, queue, timeout);
     }
 
@@ -52,6 +52,7 @@ abstract class RefusingProducer extends TransactionMQProducer {
     public void request(Message message, MessageQueue queue, RequestCallback callback, long timeout)
             throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
         refuseInside(REQUEST);
+        awaitCommittedMessages(queue, timeout);
         super.request(message, queue, callback, timeout);
     }
 
@@ -60,7 +61,7 @@ abstract class RefusingProducer extends TransactionMQProducer {
             throws MQClientException, RemotingException, MQBrokerException, InterruptedException,
                     RequestTimeoutException {
         refuseInside(REQUEST);
-        return super.request(message, selector, argument, timeout);
+        return super.request(message, awaitCommittedMessages(message, selector, argument, timeout), argument, timeout);
     }
 
     @Override
@@ -68,13 +69,25 @@ abstract class RefusingProducer extends TransactionMQProducer {
             Message message, MessageQueueSelector selector, Object argument, RequestCallback callback, long timeout)
             throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
         refuseInside(REQUEST);
-        super.request(message, selector, argument, callback, timeout);
+        super.request(
+                message, awaitCommittedMessages(message, selector, argument, timeout), argument, callback, timeout);
     }
 
     @Override
     public TransactionSendResult sendMessageInTransaction(Message message, Object argument) throws MQClientException {
         refuseInside("start RocketMQ's own transaction, which a plain send replaces");
         return super.sendMessageInTransaction(message, argument);
+    }
+
+    /** On older clients it unlocks a transactional send whose signature newer ones lack, so none can override it. */
+    @Override
+    @Deprecated
+    public void setTransactionCheckListener(org.apache.rocketmq.client.producer.TransactionCheckListener listener) {
+        if (ClientVersions.hasTransactionExecuters()) {
+            throw new UnsupportedOperationException("Sends with a LocalTransactionExecuter would ignore global"
+                    + " transactions. Use setTransactionListener instead.");
+        }
+        super.setTransactionCheckListener(listener);
     }
 
     @Override

@@ -3,8 +3,13 @@ package dev.tenon.mq.rocketmq;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.Participant;
+import dev.tenon.mq.internal.BatchConfirmer;
+import dev.tenon.mq.internal.MessageResource;
+import java.util.ArrayDeque;
 import java.util.Collection;
+import java.util.Deque;
 import java.util.Objects;
+import java.util.concurrent.ExecutorService;
 import org.apache.rocketmq.client.exception.MQBrokerException;
 import org.apache.rocketmq.client.exception.MQClientException;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
@@ -20,7 +25,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A {@link DefaultMQProducer} whose sends follow the global transaction. Inside one, consumers get a message only
- * after the commit, and a send that fails rolls the transaction back. Outside one, it is the stock producer.
+ * after the commit, and a send that fails rolls the transaction back. Outside one, it is the stock producer,
+ * except that a send to a chosen queue first waits for the messages that this producer has committed to that queue.
  *
  * <pre>{@code
  * DefaultMQProducer events = new TenonRocketMQProducer(tenon, "events", "order-service");
@@ -42,9 +48,13 @@ public class TenonRocketMQProducer extends RefusingProducer {
     private final Tenon tenon;
     private final Client client;
     private final String resourceName;
-    private volatile @Nullable Started started;
+    private volatile boolean prepareOnBroker;
+    private volatile @Nullable ExecutorService callbackExecutor;
+    private volatile @Nullable Running running;
+    private volatile boolean everStarted;
 
-    private record Started(PhaseOne phaseOne, PhaseTwo phaseTwo, CheckBacks checkBacks) {}
+    /** @param stops in the order to run them */
+    private record Running(SendPreparer preparer, MessageResource resource, Deque<Runnable> stops) {}
 
     public TenonRocketMQProducer(Tenon tenon, String resourceName, String producerGroup) {
         this(tenon, resourceName, producerGroup, null);
@@ -58,33 +68,81 @@ public class TenonRocketMQProducer extends RefusingProducer {
         this.resourceName = Objects.requireNonNull(resourceName, "resourceName");
     }
 
+    /**
+     * Whether the broker must accept each message, as a half message, before its send returns. By default only the
+     * coordinator holds a message until the commit, so sends cost no round trip and go on while the broker is down.
+     *
+     * @throws IllegalStateException after {@link #start}
+     */
+    public void setPrepareOnBroker(boolean prepareOnBroker) {
+        if (everStarted) {
+            throw new IllegalStateException("Call setPrepareOnBroker before start().");
+        }
+        this.prepareOnBroker = prepareOnBroker;
+    }
+
+    public boolean isPrepareOnBroker() {
+        return prepareOnBroker;
+    }
+
+    @Override
+    public void setCallbackExecutor(ExecutorService executor) {
+        super.setCallbackExecutor(executor);
+        callbackExecutor = executor;
+    }
+
     /** Starts the producer, and takes up the delivery of this resource's committed messages. */
     @Override
     public void start() throws MQClientException {
+        if (prepareOnBroker) {
+            HalfMessages.checkClient();
+        }
         super.start();
-        CheckBacks checkBacks = new CheckBacks(tenon, this);
+        everStarted = true;
+        Deque<Runnable> stops = new ArrayDeque<>();
         try {
-            HalfMessages halves = new HalfMessages(defaultMQProducerImpl, checkBacks.start(), client::newId);
-            PhaseTwo phaseTwo = new PhaseTwo(resourceName, defaultMQProducerImpl, halves);
-            PhaseOne phaseOne = new PhaseOne(defaultMQProducerImpl, halves, client.serve(phaseTwo));
-            started = new Started(phaseOne, phaseTwo, checkBacks);
+            running = open(stops);
         } catch (MQClientException | RuntimeException e) {
-            checkBacks.close();
+            stops.forEach(Runnable::run);
             super.shutdown();
             throw e;
         }
     }
 
+    private Running open(Deque<Runnable> stops) throws MQClientException {
+        BrokerHealth health = new BrokerHealth(resourceName, this, stock);
+        stops.push(health::close);
+        TopicRoutes routes = new TopicRoutes(resourceName, this, stock, health);
+        stops.push(routes::close);
+        HalfMessages halves = prepareOnBroker ? new HalfMessages(tenon, this) : null;
+        if (halves != null) {
+            stops.push(halves::close);
+        }
+        RocketMqPublisher publisher = new RocketMqPublisher(this, stock, routes, health, halves);
+        MessageResource resource =
+                new MessageResource(client, resourceName, new BatchConfirmer<>(resourceName, publisher));
+        stops.push(resource::close);
+        AsyncSends background = new AsyncSends(resourceName, () -> callbackExecutor);
+        stops.push(background::close);
+        return new Running(new SendPreparer(this, stock, routes, halves, resource, background), resource, stops);
+    }
+
     /** First delivers what is due, for a few seconds at most. The rest waits for another producer of the resource. */
     @Override
     public void shutdown() {
-        Started parts = started;
+        Running parts = running;
         if (parts != null) {
-            parts.phaseOne().close();
-            parts.phaseTwo().close();
-            parts.checkBacks().close();
+            parts.stops().forEach(Runnable::run);
+            running = null;
         }
         super.shutdown();
+    }
+
+    @Override
+    @Nullable
+    MessageResource resource() {
+        Running parts = running;
+        return parts == null ? null : parts.resource();
     }
 
     @Override
@@ -323,12 +381,12 @@ public class TenonRocketMQProducer extends RefusingProducer {
 
     private SendResult sendInside(SendCall call, long timeout)
             throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        return phaseOne().send(transaction(), call, timeout);
+        return preparer().send(transaction(), call, timeout);
     }
 
     private void sendInside(SendCall call, long timeout, SendCallback callback)
             throws MQClientException, InterruptedException {
-        phaseOne().sendAsync(transaction(), call, timeout, callback);
+        preparer().sendAsync(transaction(), call, timeout, callback);
     }
 
     private @Nullable SendResult sendInsideEitherWay(SendCall call, @Nullable SendCallback callback)
@@ -340,13 +398,13 @@ public class TenonRocketMQProducer extends RefusingProducer {
         return null;
     }
 
-    /** It waits for the broker after all, because the branch needs the half message's offsets. */
+    /** It is checked like any other send, because a failure must roll the transaction back. */
     private void sendOnewayInside(SendCall call) throws MQClientException, RemotingException, InterruptedException {
         try {
             sendInside(call, getSendMsgTimeout());
         } catch (MQBrokerException e) {
-            throw new MQClientException(
-                    e.getResponseCode(), "The broker refused the message: " + e.getErrorMessage(), e);
+            throw new MQClientException("The broker refused the message: " + e.getErrorMessage(), e)
+                    .setResponseCode(e.getResponseCode());
         }
     }
 
@@ -354,14 +412,16 @@ public class TenonRocketMQProducer extends RefusingProducer {
         return Objects.requireNonNull(client.current());
     }
 
-    private PhaseOne phaseOne() throws MQClientException {
-        Started parts = started;
+    private SendPreparer preparer() throws MQClientException {
+        Running parts = running;
         if (parts == null) {
-            String reason = "producer '" + resourceName + "' has not been started.";
-            MQClientException failure = new MQClientException("Cannot send: " + reason + " Call start() first.", null);
+            String reason =
+                    "producer '" + resourceName + (everStarted ? "' has shut down." : "' has not been started.");
+            MQClientException failure =
+                    new MQClientException("Cannot send: " + reason + (everStarted ? "" : " Call start() first."), null);
             transaction().veto(reason, failure);
             throw failure;
         }
-        return parts.phaseOne();
+        return parts.preparer();
     }
 }

@@ -12,7 +12,6 @@ import org.apache.rocketmq.acl.common.AclClientRPCHook;
 import org.apache.rocketmq.acl.common.SessionCredentials;
 import org.apache.rocketmq.client.exception.MQBrokerException;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
-import org.apache.rocketmq.common.sysflag.MessageSysFlag;
 import org.apache.rocketmq.remoting.RPCHook;
 import org.apache.rocketmq.remoting.protocol.ResponseCode;
 import org.apache.rocketmq.remoting.protocol.body.AclInfo;
@@ -21,8 +20,12 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** On a broker that checks who may do what. */
+@ParameterizedClass
+@EnumSource(Form.class)
 class AccessControlTest {
     private static final String AUTH = "org.apache.rocketmq.auth.";
     private static final long TIMEOUT_MILLIS = 60_000;
@@ -30,7 +33,11 @@ class AccessControlTest {
     private static RocketMqServer broker;
 
     @AutoClose
-    private final Rig rig = new Rig(broker);
+    private final Rig rig;
+
+    AccessControlTest(Form form) {
+        rig = new Rig(broker, form);
+    }
 
     @BeforeAll
     static void start() {
@@ -53,19 +60,8 @@ class AccessControlTest {
     }
 
     @Test
-    void theHookSignsTheLookUpAndTheConfirmation() throws Exception {
-        DefaultMQProducer producer = rig.producer(rig.tenon, user("publishes-and-reads", "Pub", "Get"));
-
-        rig.commit(() -> producer.send(rig.message("signed")));
-
-        assertThat(broker.delivered(rig.topic))
-                .extracting(message -> MessageSysFlag.getTransactionValue(message.getSysFlag()))
-                .containsExactly(MessageSysFlag.TRANSACTION_COMMIT_TYPE);
-    }
-
-    @Test
     void theRightToPublishIsEnough() throws Exception {
-        DefaultMQProducer producer = rig.producer(rig.tenon, user("publishes", "Pub"));
+        DefaultMQProducer producer = rig.producer(rig.tenon, user("publishes-" + rig.form, "Pub"));
 
         rig.commit(() -> producer.send(rig.message("1")));
         rig.commit(() -> producer.send(rig.message("2")));
@@ -75,7 +71,7 @@ class AccessControlTest {
 
     @Test
     void withoutItTheSendFails() throws Exception {
-        DefaultMQProducer producer = rig.producer(rig.tenon, user("reads", "Get"));
+        DefaultMQProducer producer = rig.producer(rig.tenon, user("reads-" + rig.form, "Get"));
 
         assertThatThrownBy(() -> rig.tenon.run(() -> producer.send(rig.message("denied"), rig.queue(0))))
                 .isInstanceOfSatisfying(

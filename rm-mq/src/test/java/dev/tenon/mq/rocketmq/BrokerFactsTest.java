@@ -10,6 +10,7 @@ import java.util.List;
 import org.apache.rocketmq.client.exception.MQBrokerException;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.client.producer.SendResult;
+import org.apache.rocketmq.client.producer.SendStatus;
 import org.apache.rocketmq.common.message.Message;
 import org.apache.rocketmq.common.message.MessageAccessor;
 import org.apache.rocketmq.common.message.MessageConst;
@@ -122,6 +123,18 @@ class BrokerFactsTest {
                 .isInstanceOfSatisfying(
                         MQBrokerException.class,
                         refusal -> assertThat(refusal.getResponseCode()).isEqualTo(ResponseCode.TOPIC_NOT_EXIST));
+    }
+
+    @Test
+    void aCommittedHalfMessageIsLostIfAConsumerPassesItOn() throws Exception {
+        end(stock.send(half("marked")), GROUP, MessageSysFlag.TRANSACTION_COMMIT_TYPE);
+        Message consumed = rig.broker.delivered(rig.topic).get(0);
+        String next = rig.broker.newTopic("next");
+
+        consumed.setTopic(next);
+
+        assertThat(stock.send(consumed).getSendStatus()).isEqualTo(SendStatus.SEND_OK);
+        assertThat(rig.broker.delivered(next)).isEmpty();
     }
 
     private Message half(String body) {

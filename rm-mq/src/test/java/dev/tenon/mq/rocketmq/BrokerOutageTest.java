@@ -1,11 +1,11 @@
 package dev.tenon.mq.rocketmq;
 
 import static dev.tenon.mq.rocketmq.Rig.eventually;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tenon.client.GlobalTransaction;
-import dev.tenon.client.RolledBackException;
 import dev.tenon.client.Status;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.TransactionOptions;
@@ -14,12 +14,15 @@ import dev.tenon.testkit.rocketmq.RocketMqAdmin;
 import dev.tenon.testkit.rocketmq.RocketMqServer;
 import dev.tenon.testkit.rocketmq.RocketMqServer.Version;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.apache.rocketmq.client.exception.MQClientException;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.client.producer.SendResult;
+import org.apache.rocketmq.common.message.Message;
 import org.apache.rocketmq.common.message.MessageDecoder;
+import org.apache.rocketmq.common.message.MessageExt;
 import org.apache.rocketmq.common.message.MessageQueue;
 import org.apache.rocketmq.common.topic.TopicValidator;
 import org.apache.rocketmq.remoting.exception.RemotingTimeoutException;
@@ -42,6 +45,10 @@ class BrokerOutageTest {
     @AutoClose
     private final Rig rig = new Rig(broker);
 
+    /** One fault serves both forms, because restarts are slow. */
+    @AutoClose
+    private final Rig onBroker = new Rig(broker, Form.ON_BROKER);
+
     private final Requests requests = new Requests();
 
     @Parameter
@@ -49,7 +56,8 @@ class BrokerOutageTest {
 
     @BeforeParameterizedClassInvocation
     static void start(Version version) {
-        broker = RocketMqServer.start(version, Map.of("transactionCheckInterval", "3600000"));
+        broker = RocketMqServer.start(
+                version, Map.of("transactionCheckInterval", "3600000", "autoCreateTopicEnable", "true"));
     }
 
     @AfterParameterizedClassInvocation(injectArguments = false)
@@ -58,143 +66,199 @@ class BrokerOutageTest {
     }
 
     @Test
-    void m4_aHalfMessageThatTookOurOffsetIsNotPublished() throws Exception {
-        DefaultMQProducer ours = rig.producer(rig.tenon, requests);
-        Tenon other = rig.connect(Servers.COORDINATOR.address());
-        DefaultMQProducer theirs = rig.producer(other, requests);
-        // From here on the producer knows its connection, and would confirm without a look-up.
-        rig.commit(() -> ours.send(rig.message("earlier")));
+    void m4_ourMessagesOutliveALostLogTailAndTheHalfThatTookOurOffsetIsNotPublished() throws Exception {
+        DefaultMQProducer ours = onBroker.producer();
+        DefaultMQProducer byDefault = rig.producer();
+        Tenon other = onBroker.connect(Servers.COORDINATOR.address());
+        DefaultMQProducer theirs = onBroker.producer(other, null);
+        TransactionOptions patient = TransactionOptions.defaults().withTimeout(Duration.ofMinutes(5));
 
-        try (GlobalTransaction committed =
-                rig.tenon.begin(TransactionOptions.defaults().withTimeout(Duration.ofMinutes(5)))) {
-            SendResult lost = ours.send(rig.message("ours"));
+        try (GlobalTransaction committed = onBroker.tenon.begin(patient);
+                GlobalTransaction committedByDefault = rig.tenon.begin(patient)) {
+            byDefault.send(rig.message("by default"));
+            SendResult lost = ours.send(onBroker.message("ours"));
             broker.killAndLoseLogFrom(
                     MessageDecoder.decodeMessageId(lost.getOffsetMsgId()).getOffset());
             broker.restart();
             try (GlobalTransaction undecided = other.begin()) {
-                SendResult usurper = theirs.send(rig.message("theirs"));
+                SendResult usurper = theirs.send(onBroker.message("theirs"));
                 assertThat(usurper.getOffsetMsgId()).isEqualTo(lost.getOffsetMsgId());
                 assertThat(usurper.getQueueOffset()).isEqualTo(lost.getQueueOffset());
 
                 committed.commit();
+                committedByDefault.commit();
                 rig.awaitPhaseTwo(committed.xid(), Status.PhaseTwo.DONE);
+                rig.awaitPhaseTwo(committedByDefault.xid(), Status.PhaseTwo.DONE);
             }
 
-            assertThat(rig.delivered()).containsExactly("earlier", "ours");
-            assertThat(broker.delivered(rig.topic).get(1).getMsgId()).isEqualTo(lost.getMsgId());
+            assertThat(broker.delivered(onBroker.topic))
+                    .extracting(MessageExt::getMsgId)
+                    .containsExactly(lost.getMsgId());
+            assertThat(rig.delivered()).containsExactly("by default");
         }
     }
 
     @Test
-    void m5_withTheBrokerDownASendThrowsARollbackEndsAndACommitWaits() throws Exception {
-        DefaultMQProducer producer = rig.producer();
-        Tenon other = rig.connect(Servers.COORDINATOR.address());
-        DefaultMQProducer second = rig.producer(other, null);
-        Xid committed;
-        try (GlobalTransaction rolledBack = other.begin()) {
-            second.send(rig.message("rolled back"), rig.queue(0));
-            Xid registered = rolledBack.xid();
-            committed = rig.decide(rig.tenon, () -> {
-                producer.send(rig.message("anywhere"));
-                producer.send(List.of(rig.message("1"), rig.message("2")), rig.queue(0));
+    void m5_withTheBrokerDownACommitWaitsAndOnlyTheDefaultFormTakesNewMessages() throws Exception {
+        DefaultMQProducer byDefault = rig.producer(rig.tenon, requests);
+        DefaultMQProducer careful = onBroker.producer();
+        String neverUsed = broker.newTopic("never-used");
+        rig.commit(() -> byDefault.send(rig.message("before")));
+        List<Xid> committed = new ArrayList<>();
+        try {
+            committed.add(rig.decide(onBroker.tenon, () -> {
+                careful.send(onBroker.message("anywhere"));
+                careful.send(List.of(onBroker.message("1"), onBroker.message("2")), onBroker.queue(0));
                 broker.kill();
-            });
-            rolledBack.rollback();
-            rig.awaitPhaseTwo(registered, Status.PhaseTwo.DONE);
+            }));
+            assertThatThrownBy(() -> onBroker.tenon.run(() -> careful.send(onBroker.message("refused"))))
+                    .isInstanceOf(MQClientException.class);
 
-            assertThatThrownBy(() -> rig.tenon.run(() -> assertThatThrownBy(() -> producer.send(rig.message("refused")))
-                            .isInstanceOf(MQClientException.class)))
-                    .isInstanceOf(RolledBackException.class);
-            assertThat(rig.tenon.status(committed).phaseTwo()).isEqualTo(Status.PhaseTwo.PENDING);
+            // The name server forgets the topic with its broker. Sends go on after the producer has heard that.
+            eventually()
+                    .untilAsserted(() -> assertThatThrownBy(() -> broker.admin().queueCount(rig.topic))
+                            .hasMessageContaining("No topic route"));
+            int lookUps = requests.routeLookUps();
+            eventually().pollInSameThread().until(() -> {
+                try (GlobalTransaction rolledBack = rig.tenon.begin()) {
+                    byDefault.send(rig.message("rolled back"), rig.queue(0));
+                    assertThat(rolledBack.rollback().phaseTwo()).isEqualTo(Status.PhaseTwo.DONE);
+                }
+                return requests.routeLookUps() > lookUps + 1;
+            });
+            committed.add(rig.decide(rig.tenon, () -> {
+                byDefault.send(rig.message("anywhere"));
+                byDefault.send(rig.message("1"), rig.queue(0));
+                byDefault.send(rig.message("2"), (queues, message, key) -> queues.get(0), "key");
+            }));
+            assertThatThrownBy(() -> rig.tenon.run(() -> byDefault.send(new Message(neverUsed, new byte[1]))))
+                    .hasMessageContaining("No route info");
+            for (Xid xid : committed) {
+                eventually().untilAsserted(() -> assertThat(Rig.show(xid)).contains("Cannot publish to"));
+                assertThat(rig.tenon.status(xid).phaseTwo()).isEqualTo(Status.PhaseTwo.PENDING);
+            }
         } finally {
             broker.restart();
         }
 
-        rig.awaitPhaseTwo(committed, Status.PhaseTwo.DONE);
+        committed.forEach(xid -> rig.awaitPhaseTwo(xid, Status.PhaseTwo.DONE));
         assertThat(rig.delivered())
+                .containsExactlyInAnyOrder("before", "anywhere", "1", "2")
+                .containsSubsequence("1", "2");
+        assertThat(onBroker.delivered())
                 .containsExactlyInAnyOrder("anywhere", "1", "2")
                 .containsSubsequence("1", "2");
     }
 
     @Test
-    void aSilentBrokerHoldsUpNoRollbackAndRetriesLeaveNoDuplicates() throws Exception {
+    void aSilentBrokerIsSentAMessageOnceAndThenOnlyProbesUntilItAnswers() throws Exception {
         DefaultMQProducer producer = rig.producer(rig.tenon, requests);
-        Tenon other = rig.connect(Servers.COORDINATOR.address());
-        DefaultMQProducer second = rig.start(new TenonRocketMQProducer(other, rig.resource + "-2", "second"));
         Xid committed;
-        try (GlobalTransaction rolledBack = other.begin()) {
-            second.send(rig.message("rolled back"), rig.queue(0));
-            Xid registered = rolledBack.xid();
+        try {
             committed = rig.decide(rig.tenon, () -> {
                 producer.send(rig.message("committed"));
                 producer.setSendMsgTimeout(200);
                 broker.pause();
             });
-            rolledBack.rollback();
-            rig.awaitPhaseTwo(registered, Status.PhaseTwo.DONE);
-            eventually().until(() -> requests.lookUps() >= 3);
+            eventually().until(() -> requests.probes() >= 4);
+            assertThat(requests.publications()).isEqualTo(1);
             producer.setSendMsgTimeout(30_000);
         } finally {
             broker.resume();
         }
 
         rig.awaitPhaseTwo(committed, Status.PhaseTwo.DONE);
-        assertThat(rig.delivered()).containsExactly("committed");
+        assertThat(rig.delivered()).containsOnly("committed").hasSizeBetween(1, 2);
+        assertThat(broker.delivered(rig.topic).stream()
+                        .map(MessageExt::getMsgId)
+                        .distinct())
+                .hasSize(1);
     }
 
     @Test
-    void aSendThatTimesOutRollsBackAndItsLateHalfMessageStaysHidden() throws Exception {
-        DefaultMQProducer producer = rig.producer();
-        producer.send(rig.message("outside"), rig.queue(0));
+    void aHalfMessageThatTimesOutRollsBackAndStaysHidden() throws Exception {
+        DefaultMQProducer producer = onBroker.producer();
+        onBroker.commit(() -> producer.send(onBroker.message("earlier"), onBroker.queue(0)));
         long before = halfMessages();
         broker.pause();
         try {
-            assertThatThrownBy(() -> rig.tenon.run(() -> producer.send(rig.message("late"), rig.queue(0), 300)))
+            assertThatThrownBy(() ->
+                            onBroker.tenon.run(() -> producer.send(onBroker.message("late"), onBroker.queue(0), 300)))
                     .isInstanceOf(RemotingTimeoutException.class);
         } finally {
             broker.resume();
         }
 
         eventually().until(() -> halfMessages() > before);
-        assertThat(rig.delivered()).containsExactly("outside");
+        assertThat(onBroker.delivered()).containsExactly("earlier");
     }
 
     @Test
-    void aHalfMessageThatTheBrokerCannotReplicateFailsTheSend() throws Exception {
-        DefaultMQProducer producer = rig.producer();
-        broker.admin().configure("brokerRole", "SYNC_MASTER");
-        broker.admin().configure("inSyncReplicas", 2);
-        broker.admin().configure("slaveTimeout", 100);
+    void aMasterThatLacksItsReplicaIsNotReportedDoneAndGetsNoCopyForEachRetry() throws Exception {
+        String status = version == Version.V4_9 ? "SLAVE_NOT_AVAILABLE" : "FLUSH_SLAVE_TIMEOUT";
+        DefaultMQProducer byDefault = rig.producer(rig.tenon, requests);
+        DefaultMQProducer careful = onBroker.producer();
+        List<Xid> committed = new ArrayList<>();
         try {
-            assertThatThrownBy(() -> rig.tenon.run(() -> producer.send(rig.message("unsafe"), rig.queue(0))))
-                    .hasMessageContaining(version == Version.V4_9 ? "SLAVE_NOT_AVAILABLE" : "FLUSH_SLAVE_TIMEOUT");
+            committed.add(rig.decide(onBroker.tenon, () -> {
+                careful.send(onBroker.message("unsafe"));
+                broker.admin().configure("slaveTimeout", 100);
+                broker.admin().configure("inSyncReplicas", 2);
+                broker.admin().configure("brokerRole", "SYNC_MASTER");
+            }));
+            Message hasty = rig.message("unsafe");
+            hasty.setWaitStoreMsgOK(false);
+            committed.add(rig.decide(rig.tenon, () -> byDefault.send(hasty)));
+            assertThatThrownBy(() -> onBroker.tenon.run(() -> careful.send(onBroker.message("refused"))))
+                    .hasMessageContaining(status);
+
+            eventually().until(() -> requests.probes() >= 6);
+            for (Xid xid : committed) {
+                eventually().untilAsserted(() -> assertThat(Rig.show(xid)).contains(status));
+                assertThat(rig.tenon.status(xid).phaseTwo()).isEqualTo(Status.PhaseTwo.PENDING);
+            }
         } finally {
             broker.admin().configure("brokerRole", "ASYNC_MASTER");
             broker.admin().configure("inSyncReplicas", 1);
         }
 
-        assertThat(rig.delivered()).isEmpty();
+        committed.forEach(xid -> rig.awaitPhaseTwo(xid, Status.PhaseTwo.DONE));
+        assertThat(rig.delivered()).containsExactly("unsafe", "unsafe");
+        assertThat(onBroker.delivered()).containsExactly("unsafe", "unsafe");
     }
 
     @Test
-    @SuppressWarnings("deprecation")
-    void deliveryGoesOnWhileTheNameServerIsSilent() throws Exception {
-        DefaultMQProducer producer = new TenonRocketMQProducer(rig.tenon, rig.resource, rig.resource);
-        rig.start(producer);
+    void sendsAndDeliveryGoOnWhileTheNameServerIsSilent() throws Exception {
+        DefaultMQProducer producer = rig.producer(rig.tenon, requests);
+        rig.commit(() -> producer.send(rig.message("x")));
+        int lookUps = requests.routeLookUps();
+        broker.nameServerProcess().pause();
         try {
-            rig.commit(() -> {
-                producer.send(rig.message("delivered"));
-                producer.getDefaultMQProducerImpl()
-                        .getMqClientFactory()
-                        .getClientConfig()
-                        .setMqClientApiTimeout(200);
-                broker.nameServerProcess().pause();
+            eventually().pollInSameThread().until(() -> {
+                rig.commit(() -> producer.send(rig.message("x")));
+                return requests.routeLookUps() > lookUps;
             });
+            rig.commit(() -> producer.send(rig.message("last")));
         } finally {
             broker.nameServerProcess().resume();
         }
 
-        assertThat(rig.delivered()).containsExactly("delivered");
+        assertThat(rig.delivered()).endsWith("last");
+    }
+
+    @Test
+    void aTopicThatTheBrokerCreatesOnDemandIsValid() throws Exception {
+        for (Rig form : List.of(rig, onBroker)) {
+            DefaultMQProducer producer = form.producer();
+            String topic = "new-" + form.topic;
+
+            form.commit(() -> producer.send(new Message(topic, "first".getBytes(UTF_8))));
+
+            eventually()
+                    .ignoreExceptions()
+                    .untilAsserted(
+                            () -> assertThat(broker.deliveredBodies(topic)).containsExactly("first"));
+        }
     }
 
     private long halfMessages() throws Exception {

@@ -9,10 +9,8 @@ import dev.tenon.client.Status;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.TransactionOptions;
 import dev.tenon.client.Xid;
-import dev.tenon.client.internal.Client;
 import dev.tenon.testkit.ChildJvm;
 import dev.tenon.testkit.ChildProcess;
-import dev.tenon.testkit.Relay;
 import dev.tenon.testkit.rocketmq.RocketMqServer.Version;
 import java.io.File;
 import java.time.Duration;
@@ -22,6 +20,8 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
+import org.apache.rocketmq.client.producer.MessageQueueSelector;
+import org.apache.rocketmq.client.producer.selector.SelectMessageQueueByHash;
 import org.apache.rocketmq.common.message.Message;
 import org.apache.rocketmq.common.message.MessageExt;
 import org.apache.rocketmq.common.topic.TopicValidator;
@@ -30,17 +30,17 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** Races and deaths of producers, on each version of the broker. */
+/** Races and deaths of producers, in each form. */
 @ParameterizedClass
-@EnumSource(Version.class)
+@EnumSource(Form.class)
 class DeliveryScenariosTest {
     @AutoClose
     private final Rig rig;
 
     private final Requests requests = new Requests();
 
-    DeliveryScenariosTest(Version version) {
-        rig = new Rig(Servers.broker(version));
+    DeliveryScenariosTest(Form form) {
+        rig = new Rig(Servers.broker(Version.V5_5), form);
     }
 
     /** Sends in a transaction that it never ends. */
@@ -50,60 +50,62 @@ class DeliveryScenariosTest {
                     .address(args[0])
                     .reconnectWait(Duration.ofMinutes(1))
                     .build();
-            DefaultMQProducer producer = new TenonRocketMQProducer(tenon, args[2], args[2]);
+            TenonRocketMQProducer producer = new TenonRocketMQProducer(tenon, args[2], args[2]);
+            producer.setPrepareOnBroker(Form.valueOf(args[4]) == Form.ON_BROKER);
             producer.setNamesrvAddr(args[1]);
             producer.setSendMsgTimeout(60_000);
             producer.start();
-            GlobalTransaction unused = tenon.begin(TransactionOptions.defaults().withTimeout(Duration.ofSeconds(3)));
-            System.out.println(
-                    "sent " + producer.send(new Message(args[3], new byte[1])).getMsgId());
+            Xid xid = tenon.begin(TransactionOptions.defaults().withTimeout(Duration.ofSeconds(3)))
+                    .xid();
+            System.out.println("sent " + xid + " "
+                    + producer.send(new Message(args[3], new byte[1])).getMsgId());
         }
 
         private DoomedProducer() {}
     }
 
     @Test
-    void m1_aHalfMessageWhoseProducerDiedBeforeRegisteringIsNeverDelivered() throws Exception {
+    void m1_aMessageWhoseProducerDiedBeforeRegisteringIsNeverDelivered() throws Exception {
         rig.producer(rig.tenon, requests).send(rig.message("outside"));
-        String id;
+        String[] sent;
         try (ChildProcess doomed = ChildJvm.of(DoomedProducer.class)
-                .classPath(withoutKafka())
-                .arguments(Servers.COORDINATOR.address(), rig.broker.nameServerAddress(), rig.resource, rig.topic)
+                .classPath(withoutOtherBrokers())
+                .arguments(
+                        Servers.COORDINATOR.address(),
+                        rig.broker.nameServerAddress(),
+                        rig.resource,
+                        rig.topic,
+                        rig.form.name())
                 .start("doomed-producer")) {
-            id = doomed.awaitLine("sent ").substring("sent ".length());
+            sent = doomed.awaitLine("sent ").split(" ");
             doomed.kill();
         }
 
-        eventually().until(() -> requests.checkBackAnswers(id).contains("rollback"));
-        assertThat(requests.checkBackAnswers(id)).doesNotContain("commit");
+        eventually().until(() -> rig.tenon.status(Xid.parse(sent[1])).decision() == Status.Decision.ROLLED_BACK);
+        if (rig.form == Form.ON_BROKER) {
+            eventually().until(() -> requests.checkBackAnswers(sent[2]).contains("rollback"));
+        }
+        assertThat(requests.checkBackAnswers(sent[2])).doesNotContain("commit");
         assertThat(rig.delivered()).containsExactly("outside");
     }
 
-    /** A RocketMQ user needs no Kafka jar. */
-    private static String withoutKafka() {
+    /** A user of this client needs no other broker's jar. */
+    private static String withoutOtherBrokers() {
         return Arrays.stream(System.getProperty("java.class.path").split(File.pathSeparator))
-                .filter(entry -> !entry.contains("kafka-clients"))
+                .filter(entry -> !entry.matches(".*(kafka-clients|amqp-client|rocketmq-client-java).*"))
                 .collect(joining(File.pathSeparator));
     }
 
     @Test
-    void m2_aCommittedMessageOutlivesTheDiscardOfItsHalf() throws Exception {
+    void m2_aCommittedMessageOutlivesItsProducersAndTheDiscardOfItsHalf() throws Exception {
         DefaultMQProducer first = rig.producer();
         List<String> ids = new ArrayList<>();
         Xid xid = rig.decide(rig.tenon, () -> {
             ids.add(first.send(rig.message("patient")).getMsgId());
             first.shutdown();
         });
-        rig.broker.admin().configure("transactionCheckMax", 1);
-        try {
-            eventually()
-                    .ignoreExceptions()
-                    .untilAsserted(() -> assertThat(
-                                    rig.broker.admin().read(TopicValidator.RMQ_SYS_TRANS_CHECK_MAX_TIME_TOPIC, 0))
-                            .extracting(MessageExt::getMsgId)
-                            .containsAll(ids));
-        } finally {
-            rig.broker.admin().configure("transactionCheckMax", Servers.CHECKS_BEFORE_DISCARD);
+        if (rig.form == Form.ON_BROKER) {
+            awaitDiscard(ids);
         }
         assertThat(rig.delivered()).isEmpty();
 
@@ -115,21 +117,45 @@ class DeliveryScenariosTest {
                 .isEqualTo(ids);
     }
 
+    private void awaitDiscard(List<String> ids) {
+        rig.broker.admin().configure("transactionCheckMax", 1);
+        try {
+            eventually()
+                    .ignoreExceptions()
+                    .untilAsserted(() -> assertThat(
+                                    rig.broker.admin().read(TopicValidator.RMQ_SYS_TRANS_CHECK_MAX_TIME_TOPIC, 0))
+                            .extracting(MessageExt::getMsgId)
+                            .containsAll(ids));
+        } finally {
+            rig.broker.admin().configure("transactionCheckMax", Servers.CHECKS_BEFORE_DISCARD);
+        }
+    }
+
     @Test
     void m3_aCommitDuringCheckBacksDeliversOneCopy() throws Exception {
         DefaultMQProducer producer = rig.producer(rig.tenon, requests);
-        AtomicReference<String> id = new AtomicReference<>();
-        requests.beforeConfirmation(() -> {
-            int answered = requests.checkBackAnswers(id.get()).size();
-            eventually().until(() -> requests.checkBackAnswers(id.get()).size() > answered);
-            assertThat(requests.checkBackAnswers(id.get())).containsOnly("unknown");
+        // In the default form the broker has nothing of this message to ask about, so it asks about a neighbour's.
+        Tenon other = rig.connect(Servers.COORDINATOR.address());
+        TenonRocketMQProducer neighbour = new TenonRocketMQProducer(other, rig.resource + "-2", rig.resource, requests);
+        neighbour.setPrepareOnBroker(true);
+        rig.start(neighbour);
+        AtomicReference<String> asked = new AtomicReference<>();
+        requests.beforePublication(() -> {
+            int answered = requests.checkBackAnswers(asked.get()).size();
+            eventually().until(() -> requests.checkBackAnswers(asked.get()).size() > answered);
         });
 
-        rig.commit(() -> id.set(producer.send(rig.message("once")).getMsgId()));
+        try (GlobalTransaction undecided = other.begin()) {
+            String undecidedId = neighbour.send(rig.message("never")).getMsgId();
+            rig.commit(() -> {
+                String id = producer.send(rig.message("once")).getMsgId();
+                asked.set(rig.form == Form.ON_BROKER ? id : undecidedId);
+            });
+        }
 
-        // The check-back has left a second half message, which the commit of the first does not end.
-        eventually().until(() -> requests.checkBackAnswers(id.get()).contains("rollback"));
-        assertThat(requests.checkBackAnswers(id.get())).startsWith("unknown").doesNotContain("commit");
+        // The check-back has left a second half message, which the end of the first does not reach.
+        eventually().until(() -> requests.checkBackAnswers(asked.get()).contains("rollback"));
+        assertThat(requests.checkBackAnswers(asked.get())).startsWith("unknown").doesNotContain("commit");
         assertThat(rig.delivered()).containsExactly("once");
     }
 
@@ -139,7 +165,7 @@ class DeliveryScenariosTest {
         DefaultMQProducer here = rig.producer(rig.tenon, requests);
         DefaultMQProducer there = rig.producer(other, requests);
         CompletableFuture<Void> allDecided = new CompletableFuture<>();
-        requests.beforeConfirmation(allDecided::join);
+        requests.beforePublication(allDecided::join);
         List<String> expected = new ArrayList<>();
         Xid last = null;
 
@@ -164,28 +190,35 @@ class DeliveryScenariosTest {
     }
 
     @Test
-    void aCheckBackIsLeftOpenWhileTheCoordinatorIsOutOfReach() throws Exception {
-        try (Relay link =
-                        Relay.to(Integer.parseInt(Servers.COORDINATOR.address().replaceAll(".*:", "")));
-                Tenon cutOff = Tenon.builder()
-                        .address(link.address())
-                        .reconnectWait(Duration.ofSeconds(2))
-                        .build()) {
-            DefaultMQProducer producer = rig.producer(cutOff, requests);
-            eventually().ignoreExceptions().until(() -> Client.of(cutOff).census() != null);
+    void m9_aPlainSendAfterTheCommitArrivesAfterTheCommittedMessage() throws Exception {
+        DefaultMQProducer producer = rig.producer();
+        MessageQueueSelector byKey = new SelectMessageQueueByHash();
+        List<String> expected = new ArrayList<>();
 
-            Xid xid = rig.decide(cutOff, () -> {
-                String id = producer.send(rig.message("kept")).getMsgId();
-                link.refuse();
-                int answered = requests.checkBackAnswers(id).size();
-                eventually().until(() -> requests.checkBackAnswers(id).size() > answered + 1);
-                assertThat(requests.checkBackAnswers(id)).containsOnly("unknown");
-                link.heal();
-                eventually().ignoreExceptions().until(() -> Client.of(cutOff).census() != null);
-            });
-
-            rig.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
-            assertThat(rig.delivered()).containsExactly("kept");
+        for (int round = 0; round < 25; round++) {
+            String committed = "committed " + round;
+            String plain = "plain " + round;
+            rig.tenon.run(() -> producer.send(rig.message(committed), byKey, "order-7"));
+            producer.send(rig.message(plain), byKey, "order-7");
+            expected.addAll(List.of(committed, plain));
         }
+
+        assertThat(rig.delivered()).isEqualTo(expected);
+    }
+
+    @Test
+    void aDeliveredMessageThatAConsumerPassesOnArrives() throws Exception {
+        DefaultMQProducer producer = rig.producer();
+        DefaultMQProducer stock = rig.start(new DefaultMQProducer("consumers-own"));
+        String next = rig.broker.newTopic("next");
+        rig.commit(() -> producer.send(rig.message("passed on")));
+        MessageExt message = rig.broker.delivered(rig.topic).get(0);
+
+        message.setTopic(next);
+        stock.send(message);
+        producer.send(message);
+        rig.commit(() -> producer.send(message));
+
+        assertThat(rig.broker.deliveredBodies(next)).containsExactly("passed on", "passed on", "passed on");
     }
 }

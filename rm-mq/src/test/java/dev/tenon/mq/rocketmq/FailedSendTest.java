@@ -7,6 +7,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.tenon.client.Action;
 import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.RolledBackException;
+import dev.tenon.client.Status;
+import dev.tenon.client.Xid;
 import dev.tenon.testkit.rocketmq.RocketMqServer.Version;
 import java.time.Duration;
 import java.util.Arrays;
@@ -17,17 +19,27 @@ import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.common.message.Message;
 import org.apache.rocketmq.common.message.MessageAccessor;
 import org.apache.rocketmq.common.message.MessageConst;
+import org.apache.rocketmq.common.message.MessageQueue;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** A bad message fails at its send, and the transaction rolls back even if the caller carries on. */
+@ParameterizedClass
+@EnumSource(Form.class)
 class FailedSendTest {
     @AutoClose
-    private final Rig rig = new Rig(Servers.broker(Version.V5_5));
+    private final Rig rig;
 
     private final Requests requests = new Requests();
     private DefaultMQProducer producer;
+
+    FailedSendTest(Form form) {
+        rig = new Rig(Servers.broker(Version.V5_5), form);
+    }
 
     @BeforeEach
     void start() throws Exception {
@@ -46,18 +58,56 @@ class FailedSendTest {
 
     @Test
     void unknownQueue() {
-        assertFails("queueId[99] is illegal", () -> producer.send(rig.message("x"), rig.queue(99)));
-        assertFails("queueId[99] is illegal", () -> producer.sendOneway(rig.message("x"), rig.queue(99)));
+        assertFails("There is no queue 99", () -> producer.send(rig.message("x"), rig.queue(99)));
+        assertFails("There is no queue 99", () -> producer.sendOneway(rig.message("x"), rig.queue(99)));
+        assertFails("on broker-z", () -> producer.send(rig.message("x"), new MessageQueue(rig.topic, "broker-z", 0)));
+        assertFails("not that of its queue", () -> producer.send(new Message("other", new byte[1]), rig.queue(0)));
     }
 
     @Test
-    void tooLargeForTheProducerTheBrokerOrTheCoordinator() {
+    @Tag("slow")
+    void topicThatWasDeleted() throws Exception {
+        String deleted = rig.broker.newTopic("deleted");
+        rig.commit(() -> producer.send(new Message(deleted, new byte[1])));
+        rig.broker.admin().deleteTopic(deleted);
+
+        eventually().untilAsserted(() -> {
+            try (GlobalTransaction unused = rig.tenon.begin()) {
+                assertThatThrownBy(() -> producer.send(new Message(deleted, new byte[1])))
+                        .hasMessageContaining("not exist");
+            }
+        });
+        assertFails("not exist", () -> producer.send(new Message(deleted, new byte[1])));
+    }
+
+    @Test
+    void propertiesTooLarge() {
+        Message message = rig.message("x");
+        message.putUserProperty("notes", "é".repeat(17_000));
+        assertFails("limit of 32 KiB", () -> producer.send(message));
+    }
+
+    @Test
+    void tooLargeForTheProducerOrTheCoordinator() {
+        assertFails("size over max value", () -> producer.send(new Message(rig.topic, new byte[5 << 20])));
+        producer.setMaxMessageSize(8 << 20);
+        assertFails("above the limit", () -> producer.send(new Message(rig.topic, new byte[7 << 20])));
+    }
+
+    @Test
+    void tooLargeOnlyForTheBrokerFailsIfPreparedThereAndOtherwiseParks() throws Exception {
         byte[] incompressible = new byte[5 << 20];
         new Random(1).nextBytes(incompressible);
-        assertFails("size over max value", () -> producer.send(new Message(rig.topic, incompressible)));
         producer.setMaxMessageSize(8 << 20);
-        assertFails("the message is illegal", () -> producer.send(new Message(rig.topic, incompressible)));
-        assertFails("above the limit", () -> producer.send(new Message(rig.topic, new byte[7 << 20])));
+        Action<Exception> send = () -> producer.send(new Message(rig.topic, incompressible));
+
+        if (rig.form == Form.ON_BROKER) {
+            assertFails("the message is illegal", send);
+        } else {
+            Xid xid = rig.decide(rig.tenon, send);
+            rig.awaitPhaseTwo(xid, Status.PhaseTwo.PARKED);
+            assertThat(Rig.show(xid)).contains("the message is illegal");
+        }
     }
 
     @Test
@@ -103,12 +153,18 @@ class FailedSendTest {
         DefaultMQProducer other = new TenonRocketMQProducer(rig.tenon, rig.resource + "-other", "other");
         assertFails("Call start() first", () -> other.send(rig.message("x")));
         rig.start(other).shutdown();
-        assertFails("SHUTDOWN_ALREADY", () -> other.send(rig.message("x")));
-        assertFails("SHUTDOWN_ALREADY", () -> {
+        assertFails("has shut down", () -> other.send(rig.message("x")));
+        assertFails("has shut down", () -> {
             Outcome outcome = new Outcome();
             other.send(rig.message("x"), outcome);
             outcome.get();
         });
+    }
+
+    @Test
+    void theFormCannotChangeAfterTheStart() {
+        assertThatThrownBy(() -> ((TenonRocketMQProducer) producer).setPrepareOnBroker(true))
+                .hasMessageContaining("before start()");
     }
 
     @Test
@@ -129,7 +185,7 @@ class FailedSendTest {
 
     @Test
     void theCommitWaitsForAnAsynchronousSend() throws Exception {
-        holdSendsUntilTheCommitWaits();
+        holdTheNextRequestUntilTheCommitWaits();
 
         rig.commit(() -> producer.send(rig.message("slow"), new Outcome()));
 
@@ -142,9 +198,15 @@ class FailedSendTest {
         Outcome behindIt = new Outcome();
         try (GlobalTransaction transaction = rig.tenon.begin()) {
             producer.send(rig.message("good"));
-            holdSendsUntilTheCommitWaits();
-            producer.send(rig.message("bad"), rig.queue(99), failed);
-            producer.send(rig.message("behind it"), rig.queue(99), behindIt);
+            holdTheNextRequestUntilTheCommitWaits();
+            // The first message of a new type costs a round trip in either form.
+            Message slow = rig.message("slow");
+            slow.setDelayTimeLevel(0);
+            producer.send(slow, rig.queue(0), new Outcome());
+            Message bad = rig.message("bad");
+            bad.setDelayTimeSec(Duration.ofDays(30).toSeconds());
+            producer.send(bad, rig.queue(0), failed);
+            producer.send(rig.message("behind it"), rig.queue(0), behindIt);
 
             assertThatThrownBy(transaction::commit)
                     .isInstanceOf(RolledBackException.class)
@@ -156,11 +218,14 @@ class FailedSendTest {
         assertThat(rig.delivered()).isEmpty();
     }
 
-    private void holdSendsUntilTheCommitWaits() {
+    private void holdTheNextRequestUntilTheCommitWaits() {
         Thread committer = Thread.currentThread();
-        requests.beforeSend(() -> eventually()
-                .until(() -> Arrays.stream(committer.getStackTrace())
-                        .anyMatch(frame -> frame.getClassName().equals(GlobalTransaction.class.getName()))));
+        requests.beforeSend(() -> {
+            requests.beforeSend(() -> {});
+            eventually()
+                    .until(() -> Arrays.stream(committer.getStackTrace())
+                            .anyMatch(frame -> frame.getClassName().equals(GlobalTransaction.class.getName())));
+        });
     }
 
     private void assertFails(String complaint, Action<Exception> send) {

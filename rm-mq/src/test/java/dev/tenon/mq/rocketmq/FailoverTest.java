@@ -13,6 +13,8 @@ import dev.tenon.testkit.CoordinatorProcess;
 import dev.tenon.testkit.rocketmq.RocketMqServer.Version;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.common.message.Message;
 import org.apache.rocketmq.common.message.MessageExt;
@@ -50,7 +52,7 @@ class FailoverTest {
     }
 
     @Test
-    void aMessageLeavesItsDeadBrokerUnlessItsQueueWasChosen() throws Exception {
+    void aDeadBrokerHoldsBackOnlyItsChosenQueuesWhichAreNamedAndCanBeParked() throws Exception {
         String topic = "spread-" + rig.topic;
         DefaultMQProducer producer = rig.producer();
         List<String> ids = new ArrayList<>();
@@ -71,5 +73,23 @@ class FailoverTest {
 
         assertThat(rig.broker.delivered(topic)).extracting(MessageExt::getMsgId).isEqualTo(ids);
         assertThat(rig.tenon.status(xid).phaseTwo()).isEqualTo(Status.PhaseTwo.PENDING);
+        eventually()
+                .untilAsserted(() -> assertThat(Rig.show(xid)).contains("queue 0 of topic " + topic + " on broker-b"));
+
+        // Its queue was valid, so a send to it still commits. An operator can take that message out of the way.
+        Xid stuck = rig.decide(
+                rig.tenon,
+                () -> producer.send(
+                        new Message(topic, "stuck".getBytes(UTF_8)), new MessageQueue(topic, "broker-b", 1)));
+        eventually()
+                .untilAsserted(
+                        () -> assertThat(Rig.show(stuck)).contains("queue 1 of topic " + topic + " on broker-b"));
+        Matcher branch = Pattern.compile("\"id\": ?\"([0-9a-f]{16})\"").matcher(Rig.show(stuck));
+        assertThat(branch.find()).isTrue();
+        Rig.post(
+                "%s/api/v1/transactions/%s/branches/%s/resolve"
+                        .formatted(Servers.COORDINATOR.adminUrl(), stuck, branch.group(1)),
+                "{\"action\": \"park\", \"revision\": 0}");
+        rig.awaitPhaseTwo(stuck, Status.PhaseTwo.PARKED);
     }
 }

@@ -9,7 +9,6 @@ import dev.tenon.testkit.rocketmq.RocketMqAdmin;
 import dev.tenon.testkit.rocketmq.RocketMqServer.Version;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -22,53 +21,57 @@ import org.apache.rocketmq.common.message.MessageAccessor;
 import org.apache.rocketmq.common.message.MessageBatch;
 import org.apache.rocketmq.common.message.MessageConst;
 import org.apache.rocketmq.common.message.MessageExt;
-import org.apache.rocketmq.common.sysflag.MessageSysFlag;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** What arrives, for each kind of message. */
+@ParameterizedClass
+@EnumSource(Form.class)
 class MessageContentTest {
     @AutoClose
-    private final Rig rig = new Rig(Servers.broker(Version.V5_5));
+    private final Rig rig;
 
-    private final Requests requests = new Requests();
     private DefaultMQProducer producer;
+
+    MessageContentTest(Form form) {
+        rig = new Rig(Servers.broker(Version.V5_5), form);
+    }
 
     @BeforeEach
     void start() throws Exception {
-        producer = rig.producer(rig.tenon, requests);
+        producer = rig.producer();
     }
 
     @Test
-    void arrivesAsSentFromTheHalfMessageAndFromTheStoredCopy() throws Exception {
+    void arrivesAsSentOnItsOwnAndInABatch() throws Exception {
         // Large enough to be compressed, and to be registered before the commit.
-        byte[] body = new byte[3 << 20];
-        new Random(1).nextBytes(body);
-        Message fromHalf = new Message(rig.topic, "paid", "order-7 customer-9", 42, body, true);
-        fromHalf.putUserProperty("città", "北京 = 'x'; \uD83E\uDE9A");
-        Message fromCopy = MessageAccessor.cloneMessage(fromHalf);
-        MessageAccessor.setProperties(fromCopy, new HashMap<>(fromHalf.getProperties()));
-        // A delay of nothing, which makes phase two send the stored copy.
-        fromCopy.setDelayTimeLevel(0);
+        byte[] large = new byte[3 << 20];
+        new Random(1).nextBytes(large);
+        List<Message> sent = Stream.of(new byte[] {1}, new byte[] {2}, large, new byte[] {3})
+                .map(body -> new Message(rig.topic, "paid", "order-7 customer-9", 42, body, false))
+                .toList();
+        sent.forEach(message -> message.putUserProperty("città", "北京 = 'x'; \uD83E\uDE9A"));
         List<String> ids = new ArrayList<>();
 
         rig.commit(() -> {
-            ids.add(producer.send(fromHalf, rig.queue(0)).getMsgId());
-            ids.add(producer.send(fromCopy, rig.queue(0)).getMsgId());
+            for (Message message : sent) {
+                ids.add(producer.send(message, rig.queue(0)).getMsgId());
+            }
         });
 
         List<MessageExt> delivered = rig.broker.delivered(rig.topic);
         assertThat(delivered).extracting(MessageExt::getMsgId).isEqualTo(ids);
-        assertThat(delivered)
-                .extracting(message -> MessageSysFlag.getTransactionValue(message.getSysFlag()))
-                .containsExactly(MessageSysFlag.TRANSACTION_COMMIT_TYPE, MessageSysFlag.TRANSACTION_NOT_TYPE);
-        assertThat(delivered).allSatisfy(message -> {
-            assertThat(Arrays.mismatch(message.getBody(), body)).isEqualTo(-1);
+        assertThat(delivered).zipSatisfy(sent, (message, original) -> {
+            assertThat(Arrays.mismatch(message.getBody(), original.getBody())).isEqualTo(-1);
             assertThat(message.getTags()).isEqualTo("paid");
             assertThat(message.getKeys()).isEqualTo("order-7 customer-9");
             assertThat(message.getFlag()).isEqualTo(42);
-            assertThat(message.getUserProperty("città")).isEqualTo(fromHalf.getUserProperty("città"));
+            assertThat(message.getUserProperty("città")).isEqualTo(original.getUserProperty("città"));
+            assertThat(message.isWaitStoreMsgOK()).as("waited for the flush").isTrue();
         });
     }
 
@@ -102,12 +105,12 @@ class MessageContentTest {
         rig.commit(() -> producer.send(bare));
         MessageExt consumed = rig.broker.delivered(rig.topic).get(0);
         MessageAccessor.putProperty(consumed, MessageConst.PROPERTY_CHECK_IMMUNITY_TIME_IN_SECONDS, "0");
-        List<SendResult> passedOn = new ArrayList<>();
+        MessageAccessor.putProperty(consumed, MessageConst.PROPERTY_TRANSACTION_PREPARED, "true");
+        MessageAccessor.putProperty(consumed, MessageConst.PROPERTY_PRODUCER_GROUP, "earlier");
 
-        rig.commit(() -> passedOn.add(producer.send(consumed)));
+        rig.commit(() -> producer.send(consumed));
 
         assertThat(rig.delivered()).containsExactly("bare", "bare");
-        assertThat(requests.endings(passedOn.get(0))).containsExactly("commit");
     }
 
     @Test
@@ -162,6 +165,7 @@ class MessageContentTest {
     }
 
     @Test
+    @Tag("slow")
     void delaysAndTimersRunOnlyAfterACommit() throws Exception {
         try (GlobalTransaction transaction = rig.tenon.begin()) {
             for (Message message : delayed("rolled back")) {
@@ -222,41 +226,14 @@ class MessageContentTest {
             tenant.send(rig.message("selected"), (queues, message, argument) -> queues.get(2), null);
             tenant.send(List.of(rig.message("batch 1"), rig.message("batch 2")));
             tenant.send(copy);
-            eventually().until(() -> seen.checkBackAnswers(sent.getMsgId()).contains("unknown"));
+            if (rig.form == Form.ON_BROKER) {
+                eventually().until(() -> seen.checkBackAnswers(sent.getMsgId()).contains("unknown"));
+            }
         });
 
         assertThat(rig.broker.deliveredBodies(namespaced))
                 .containsExactlyInAnyOrder("any", "chosen", "selected", "batch 1", "batch 2", "copy");
         assertThat(rig.delivered()).isEmpty();
-    }
-
-    @Test
-    void aRollbackCancelsTheHalfMessage() throws Exception {
-        SendResult unregistered;
-        SendResult registered;
-        try (GlobalTransaction transaction = rig.tenon.begin()) {
-            registered = producer.send(rig.message("registered"), rig.queue(0));
-            // Handing out the xid registers the messages that have an order to keep.
-            assertThat(rig.tenon.current()).isPresent();
-            unregistered = producer.send(rig.message("unregistered"));
-        }
-
-        eventually().until(() -> requests.endings(registered).contains("rollback"));
-        eventually().until(() -> requests.endings(unregistered).contains("rollback"));
-        assertThat(rig.delivered()).isEmpty();
-    }
-
-    @Test
-    void aHalfMessageJustSentOverAKnownConnectionNeedsNoLookUp() throws Exception {
-        rig.commit(() -> producer.send(rig.message("first")));
-        assertThat(requests.lookUps()).isEqualTo(1);
-
-        // A stall of the machine may cost any one of them its look-up.
-        eventually().until(() -> {
-            int before = requests.lookUps();
-            rig.commit(() -> producer.send(rig.message("later")));
-            return requests.lookUps() == before;
-        });
     }
 
     private List<Message> delayed(String body) {

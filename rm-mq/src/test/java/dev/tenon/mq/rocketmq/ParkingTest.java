@@ -3,41 +3,41 @@ package dev.tenon.mq.rocketmq;
 import static dev.tenon.mq.rocketmq.Rig.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tenon.client.Status;
 import dev.tenon.client.Xid;
+import dev.tenon.client.internal.Attempt;
+import dev.tenon.client.internal.Client;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.proto.internal.Wire.Resolution;
 import dev.tenon.server.internal.Node;
 import dev.tenon.server.internal.core.Coordinator.ParkedBranch;
 import dev.tenon.testkit.rocketmq.RocketMqServer.Version;
-import java.net.URI;
-import java.net.http.HttpClient;
-import java.net.http.HttpRequest;
-import java.net.http.HttpResponse;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.common.message.Message;
 import org.apache.rocketmq.common.message.MessageExt;
+import org.apache.rocketmq.remoting.exception.RemotingTooMuchRequestException;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** A committed message that the broker will no longer take. */
 @ParameterizedClass
-@EnumSource(Version.class)
+@CsvSource({"V5_5, IN_COORDINATOR", "V4_9, ON_BROKER"})
 class ParkingTest {
     @AutoClose
     private final Rig rig;
 
     private final Node coordinator = Node.of(Servers.COORDINATOR);
 
-    ParkingTest(Version version) {
-        rig = new Rig(Servers.broker(version));
+    ParkingTest(Version version, Form form) {
+        rig = new Rig(Servers.broker(version), form);
     }
 
     @Test
@@ -87,6 +87,39 @@ class ParkingTest {
     }
 
     @Test
+    void aPlainSendDoesNotOvertakeAParkedMessage() throws Exception {
+        DefaultMQProducer producer = rig.producer();
+        awaitParking(rig.decide(rig.tenon, () -> {
+            producer.send(rig.message("parked"), rig.queue(3));
+            rig.broker.admin().createTopic(rig.topic, 2);
+        }));
+        rig.broker.admin().createTopic(rig.topic, 4);
+
+        assertThatThrownBy(() -> producer.send(rig.message("plain"), rig.queue(3)))
+                .isInstanceOf(RemotingTooMuchRequestException.class)
+                .hasMessageContaining("is parked");
+        producer.send(rig.message("beside"), rig.queue(0));
+
+        assertThat(rig.delivered()).containsExactly("beside");
+    }
+
+    @Test
+    void aMessageForAnyQueueLeavesOneThatIsGone() throws Exception {
+        DefaultMQProducer producer = rig.producer();
+        List<Attempt> sends = new ArrayList<>();
+        Client.of(rig.tenon).onSend(sends::add);
+
+        rig.commit(() -> {
+            while (producer.send(rig.message("moved")).getMessageQueue().getQueueId() == 0) {
+                sends.remove(0).withdraw();
+            }
+            rig.broker.admin().createTopic(rig.topic, 1);
+        });
+
+        assertThat(rig.delivered()).containsExactly("moved");
+    }
+
+    @Test
     void isDiscarded() throws Exception {
         Xid xid = commitIntoADeletedTopic(new ArrayList<>());
         awaitParking(xid);
@@ -107,24 +140,14 @@ class ParkingTest {
                 "%s/api/v1/transactions/%s/branches/%016x".formatted(Servers.COORDINATOR.adminUrl(), xid, parked.id());
         String rescue = rig.broker.newTopic("rescue");
 
-        assertThat(post(branch + "/export", "{}"))
+        assertThat(Rig.post(branch + "/export", "{}"))
                 .contains(rig.topic, ids.get(0), Base64.getEncoder().encodeToString("orphan".getBytes(UTF_8)));
-        post(
+        Rig.post(
                 branch + "/resolve",
                 "{\"action\": \"redirect\", \"revision\": %d, \"topic\": \"%s\"}".formatted(parked.revision(), rescue));
 
         rig.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
         assertThat(rig.broker.deliveredBodies(rescue)).containsExactly("orphan");
-    }
-
-    private static String post(String url, String json) throws Exception {
-        HttpRequest request = HttpRequest.newBuilder(URI.create(url))
-                .header("Content-Type", "application/json")
-                .POST(HttpRequest.BodyPublishers.ofString(json))
-                .build();
-        HttpResponse<String> response = HttpClient.newHttpClient().send(request, HttpResponse.BodyHandlers.ofString());
-        assertThat(response.statusCode()).as(response.body()).isEqualTo(200);
-        return response.body();
     }
 
     /** Phase two falls to a new instance, which has never had a route to the topic or its broker. */

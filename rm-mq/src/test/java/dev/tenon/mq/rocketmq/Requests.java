@@ -9,24 +9,32 @@ import org.apache.rocketmq.remoting.RPCHook;
 import org.apache.rocketmq.remoting.protocol.RemotingCommand;
 import org.apache.rocketmq.remoting.protocol.RequestCode;
 import org.apache.rocketmq.remoting.protocol.header.EndTransactionRequestHeader;
+import org.apache.rocketmq.remoting.protocol.header.SendMessageRequestHeaderV2;
 
 /** Watches what a producer asks of the broker, and can hold a request back. */
 final class Requests implements RPCHook {
     private final List<EndTransactionRequestHeader> endings = new CopyOnWriteArrayList<>();
-    private final AtomicInteger lookUps = new AtomicInteger();
+    private final AtomicInteger publications = new AtomicInteger();
+    private final AtomicInteger probes = new AtomicInteger();
+    private final AtomicInteger routeLookUps = new AtomicInteger();
     private volatile Runnable beforeSend = () -> {};
-    private volatile Runnable beforeConfirmation = () -> {};
+    private volatile Runnable beforePublication = () -> {};
 
     @Override
     public void doBeforeRequest(String address, RemotingCommand request) {
-        if (request.getCode() == RequestCode.VIEW_MESSAGE_BY_ID) {
-            lookUps.incrementAndGet();
-        } else if (request.getCode() == RequestCode.SEND_MESSAGE_V2) {
+        if (request.getCode() == RequestCode.GET_ROUTEINFO_BY_TOPIC) {
+            routeLookUps.incrementAndGet();
+        } else if (request.readCustomHeader() instanceof SendMessageRequestHeaderV2 send) {
             beforeSend.run();
-        } else if (request.readCustomHeader() instanceof EndTransactionRequestHeader ending) {
-            if (ending.getCommitOrRollback() == MessageSysFlag.TRANSACTION_COMMIT_TYPE) {
-                beforeConfirmation.run();
+            String properties = send.getI();
+            if (properties.contains("TENON_PROBE")) {
+                probes.incrementAndGet();
+            } else if (request.getCode() == RequestCode.SEND_BATCH_MESSAGE
+                    || (properties.contains(StoredMessages.XID_PROPERTY) && !properties.contains("TRAN_MSG"))) {
+                beforePublication.run();
+                publications.incrementAndGet();
             }
+        } else if (request.readCustomHeader() instanceof EndTransactionRequestHeader ending) {
             endings.add(ending);
         }
     }
@@ -38,12 +46,21 @@ final class Requests implements RPCHook {
         beforeSend = action;
     }
 
-    void beforeConfirmation(Runnable action) {
-        beforeConfirmation = action;
+    /** Runs before each request that publishes committed messages. */
+    void beforePublication(Runnable action) {
+        beforePublication = action;
     }
 
-    int lookUps() {
-        return lookUps.get();
+    int publications() {
+        return publications.get();
+    }
+
+    int probes() {
+        return probes.get();
+    }
+
+    int routeLookUps() {
+        return routeLookUps.get();
     }
 
     /** How the producer itself ended the half message. */

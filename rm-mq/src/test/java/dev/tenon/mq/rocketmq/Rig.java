@@ -1,6 +1,7 @@
 package dev.tenon.mq.rocketmq;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.tenon.client.Action;
@@ -8,6 +9,10 @@ import dev.tenon.client.Status;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.Xid;
 import dev.tenon.testkit.rocketmq.RocketMqServer;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -22,16 +27,30 @@ import org.awaitility.core.ConditionFactory;
 
 /** One test's topic and resource, and the application instances that serve it. */
 final class Rig implements AutoCloseable {
+    private static final HttpClient HTTP = HttpClient.newHttpClient();
+
     final RocketMqServer broker;
     final String topic;
     final String resource = "events-" + UUID.randomUUID();
     final Tenon tenon;
+    final Form form;
 
+    private final String nameServer;
     private final Deque<Runnable> stops = new ArrayDeque<>();
 
     Rig(RocketMqServer broker) {
+        this(broker, Form.IN_COORDINATOR);
+    }
+
+    Rig(RocketMqServer broker, Form form) {
+        this(broker, form, broker.nameServerAddress(), broker.newTopic("orders"));
+    }
+
+    Rig(RocketMqServer broker, Form form, String nameServer, String topic) {
         this.broker = broker;
-        topic = broker.newTopic("orders");
+        this.form = form;
+        this.nameServer = nameServer;
+        this.topic = topic;
         tenon = connect(Servers.COORDINATOR.address());
     }
 
@@ -58,7 +77,10 @@ final class Rig implements AutoCloseable {
     }
 
     DefaultMQProducer start(DefaultMQProducer producer) throws MQClientException {
-        producer.setNamesrvAddr(broker.nameServerAddress());
+        if (form == Form.ON_BROKER && producer instanceof TenonRocketMQProducer ours && !ours.isPrepareOnBroker()) {
+            ours.setPrepareOnBroker(true);
+        }
+        producer.setNamesrvAddr(nameServer);
         producer.setSendMsgTimeout(30_000);
         producer.setMqClientApiTimeout(30_000);
         producer.setHeartbeatBrokerInterval(500);
@@ -94,6 +116,24 @@ final class Rig implements AutoCloseable {
 
     void awaitPhaseTwo(Xid xid, Status.PhaseTwo expected) {
         eventually().until(() -> tenon.status(xid).phaseTwo(), expected::equals);
+    }
+
+    /** What an operator is shown of the transaction. */
+    static String show(Xid xid) throws Exception {
+        return admin(
+                HttpRequest.newBuilder(URI.create(Servers.COORDINATOR.adminUrl() + "/api/v1/transactions/" + xid)));
+    }
+
+    static String post(String url, String json) throws Exception {
+        return admin(HttpRequest.newBuilder(URI.create(url))
+                .header("Content-Type", "application/json")
+                .POST(HttpRequest.BodyPublishers.ofString(json)));
+    }
+
+    private static String admin(HttpRequest.Builder request) throws Exception {
+        HttpResponse<String> response = HTTP.send(request.build(), HttpResponse.BodyHandlers.ofString());
+        assertThat(response.statusCode()).as(response.body()).isEqualTo(200);
+        return response.body();
     }
 
     /** In the background, because a RocketMQ client idles for up to three seconds as it shuts down. */

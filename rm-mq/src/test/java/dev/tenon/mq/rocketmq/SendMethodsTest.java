@@ -16,6 +16,7 @@ import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.apache.rocketmq.client.exception.MQClientException;
@@ -27,31 +28,36 @@ import org.apache.rocketmq.client.producer.SendStatus;
 import org.apache.rocketmq.common.message.Message;
 import org.apache.rocketmq.common.message.MessageExt;
 import org.apache.rocketmq.common.message.MessageQueue;
+import org.apache.rocketmq.remoting.exception.RemotingTooMuchRequestException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.AfterParameterizedClassInvocation;
 import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Finds the stock producer's methods by reflection, so that one which a newer client adds is tested too. */
 @ParameterizedClass
-@EnumSource(Version.class)
+@CsvSource({"V5_5, IN_COORDINATOR", "V4_9, ON_BROKER"})
 class SendMethodsTest {
     private static final int CHOSEN_QUEUE = 2;
+    private static final Requests REQUESTS = new Requests();
 
     private static Rig rig;
     private static DefaultMQProducer producer;
 
-    @Parameter
+    @Parameter(0)
     Version version;
 
+    @Parameter(1)
+    Form form;
+
     @BeforeParameterizedClassInvocation
-    static void start(Version version) throws Exception {
-        rig = new Rig(Servers.broker(version));
-        producer = rig.producer();
+    static void start(Version version, Form form) throws Exception {
+        rig = new Rig(Servers.broker(version), form);
+        producer = rig.producer(rig.tenon, REQUESTS);
     }
 
     @AfterParameterizedClassInvocation(injectArguments = false)
@@ -128,6 +134,40 @@ class SendMethodsTest {
         assertThat(rig.broker.deliveredBodies(topic)).containsExactly("sent");
     }
 
+    @Test
+    void m9_noPlainSendToAChosenQueueOvertakesACommittedMessage() throws Exception {
+        String topic = rig.broker.newTopic("held");
+        List<Method> ordered = writingMethods()
+                .filter(method -> takes(method, MessageQueue.class) || takes(method, MessageQueueSelector.class))
+                .toList();
+        assertThat(ordered).hasSizeGreaterThan(15);
+        CompletableFuture<Boolean> held = new CompletableFuture<>();
+        CompletableFuture<Boolean> released = new CompletableFuture<>();
+        REQUESTS.beforePublication(() -> {
+            held.complete(true);
+            released.join();
+        });
+        MessageQueue queue = new MessageQueue(topic, RocketMqServer.BROKER_NAME, CHOSEN_QUEUE);
+        try {
+            rig.tenon.run(() -> producer.send(new Message(topic, "committed".getBytes(UTF_8)), queue));
+            held.get(60, TimeUnit.SECONDS);
+            producer.setSendMsgTimeout(20);
+            for (Method method : ordered) {
+                assertThatThrownBy(() -> call(method, topic, "too early"), "%s", method)
+                        .cause()
+                        .isInstanceOf(RemotingTooMuchRequestException.class)
+                        .hasMessageContaining("could overtake");
+            }
+        } finally {
+            producer.setSendMsgTimeout(30_000);
+            released.complete(true);
+        }
+
+        producer.send(new Message(topic, "plain".getBytes(UTF_8)), queue);
+
+        assertThat(rig.broker.deliveredBodies(topic)).containsExactly("committed", "plain");
+    }
+
     private static void call(Method method, String topic, String body) throws Exception {
         List<Message> messages = bodies(method, body).stream()
                 .map(text -> new Message(topic, text.getBytes(UTF_8)))
@@ -149,7 +189,7 @@ class SendMethodsTest {
                 String.class,
                 topic,
                 long.class,
-                30_000L);
+                (long) producer.getSendMsgTimeout());
         Object returned = method.invoke(
                 producer,
                 Arrays.stream(method.getParameterTypes()).map(arguments::get).toArray());

@@ -31,6 +31,19 @@ class StoredMessagesTest {
         assertThat(StoredMessages.id(stored)).isEqualTo("I");
         assertThat(StoredMessages.plain(stored).getFlag()).isEqualTo(7);
         assertThat(StoredMessages.plain(stored).getBody()).asString(UTF_8).isEqualTo("hi");
+        assertThat(stored.getConfirmableHalf().getProducerGroup()).isEqualTo("g");
+        assertThat(stored.getConfirmableHalf().getCommitLogOffset()).isEqualTo(300);
+        assertThat(stored.getConfirmableHalf().getQueueOffset()).isEqualTo(5);
+    }
+
+    @Test
+    void readsAMessageThatWasPreparedOnTheBroker() throws Exception {
+        String withHalf = VERSION_1.replace("42080a0167", "4a080a0167");
+
+        RocketMqBranch stored =
+                StoredMessages.parse(ByteString.copyFrom(HexFormat.of().parseHex(withHalf)));
+
+        assertThat(stored.hasConfirmableHalf()).isFalse();
         assertThat(stored.getHalf().getProducerGroup()).isEqualTo("g");
         assertThat(stored.getHalf().getCommitLogOffset()).isEqualTo(300);
         assertThat(stored.getHalf().getQueueOffset()).isEqualTo(5);

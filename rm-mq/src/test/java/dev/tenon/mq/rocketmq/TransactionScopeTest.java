@@ -130,6 +130,7 @@ class TransactionScopeTest {
                 return LocalTransactionState.COMMIT_MESSAGE;
             }
         });
+        producer.setPrepareOnBroker(true);
         rig.start(producer);
 
         producer.sendMessageInTransaction(rig.message("its own"), null);

@@ -35,7 +35,7 @@ public record TenonProperties(
         @DefaultValue Embedded embedded,
         @DefaultValue Database dataSource,
         @DefaultValue Map<String, Database> dataSources,
-        @DefaultValue Broker rocketmq,
+        @DefaultValue RocketMq rocketmq,
         @DefaultValue Broker kafka) {
 
     /** Keeps the token out of logs. */
@@ -95,6 +95,24 @@ public record TenonProperties(
         XA,
         /** It takes no part: its writes stay when the global transaction rolls back. */
         OFF
+    }
+
+    /**
+     * RocketMQ.
+     *
+     * @param enabled Whether sends follow the global transaction.
+     * @param resource Name by which the coordinator knows the producer. By default the application's name, a dot and
+     *     rocketmq.
+     * @param prepareOnBroker Whether the broker must accept each message, as a half message, before its send returns.
+     */
+    public record RocketMq(
+            @DefaultValue("true") boolean enabled,
+            @Nullable String resource,
+            @DefaultValue("false") boolean prepareOnBroker) {
+        /** The settings that every kind of broker has. */
+        public Broker common() {
+            return new Broker(enabled, resource);
+        }
     }
 
     /**

@@ -3,7 +3,6 @@ package dev.tenon.spring.internal.messaging;
 import dev.tenon.mq.rocketmq.TenonRocketMQProducer;
 import dev.tenon.spring.internal.Application;
 import dev.tenon.spring.internal.Proxies;
-import dev.tenon.spring.internal.TenonProperties;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.spring.core.RocketMQTemplate;
 import org.jspecify.annotations.Nullable;
@@ -18,14 +17,19 @@ final class RocketMqProducers extends Twins {
     private final ListableBeanFactory beans;
 
     RocketMqProducers(Application application, ListableBeanFactory beans) {
-        super(application, "rocketmq", TenonProperties::rocketmq, "defaultMQProducer", "rocketMQTemplate");
+        super(
+                application,
+                "rocketmq",
+                properties -> properties.rocketmq().common(),
+                "defaultMQProducer",
+                "rocketMQTemplate");
         this.beans = beans;
     }
 
     @Override
     Object process(Object bean, String beanName) {
-        if (HAS_TEMPLATES && bean instanceof RocketMQTemplate template) {
-            cover(template, beanName);
+        if (HAS_TEMPLATES) {
+            new Templates().cover(bean, beanName);
         }
         return bean instanceof DefaultMQProducer producer && needsTwin(producer) ? twin(producer, beanName) : bean;
     }
@@ -39,19 +43,16 @@ final class RocketMqProducers extends Twins {
             }
         });
         if (HAS_TEMPLATES) {
-            beans.getBeansOfType(RocketMQTemplate.class, false, true)
-                    .forEach((name, template) -> cover(template, name));
-        }
-    }
-
-    private void cover(RocketMQTemplate template, String beanName) {
-        if (needsTwin(template.getProducer())) {
-            template.setProducer(twin(template.getProducer(), beanName));
+            new Templates().coverAll();
         }
     }
 
     private DefaultMQProducer twin(DefaultMQProducer stock, String beanName) {
-        RocketMqTwin twin = new RocketMqTwin(application.tenon(), resourceOf(beanName), stock);
+        RocketMqTwin twin = new RocketMqTwin(
+                application.tenon(),
+                resourceOf(beanName),
+                stock,
+                application.properties().rocketmq().prepareOnBroker());
         add(twin);
         return Proxies.of(stock, twin);
     }
@@ -60,5 +61,19 @@ final class RocketMqProducers extends Twins {
         return producer != null
                 && !(producer instanceof TenonRocketMQProducer)
                 && !Proxies.has(producer, RocketMqTwin.class);
+    }
+
+    /** Apart, because Spring loads each type in the signatures of a bean's methods, and rocketmq-spring is optional. */
+    private final class Templates {
+        void coverAll() {
+            beans.getBeansOfType(RocketMQTemplate.class, false, true)
+                    .forEach((name, template) -> cover(template, name));
+        }
+
+        void cover(Object bean, String beanName) {
+            if (bean instanceof RocketMQTemplate template && needsTwin(template.getProducer())) {
+                template.setProducer(twin(template.getProducer(), beanName));
+            }
+        }
     }
 }

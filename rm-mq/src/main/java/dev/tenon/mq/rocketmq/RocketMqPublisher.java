@@ -1,0 +1,239 @@
+package dev.tenon.mq.rocketmq;
+
+import com.google.protobuf.InvalidProtocolBufferException;
+import dev.tenon.client.internal.Work;
+import dev.tenon.mq.internal.MessagePublisher;
+import dev.tenon.mq.internal.MessageRefusedException;
+import dev.tenon.proto.internal.RocketMqBranch;
+import dev.tenon.proto.internal.Wire;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.apache.rocketmq.client.Validators;
+import org.apache.rocketmq.client.exception.MQBrokerException;
+import org.apache.rocketmq.client.exception.MQClientException;
+import org.apache.rocketmq.client.producer.DefaultMQProducer;
+import org.apache.rocketmq.client.producer.SendStatus;
+import org.apache.rocketmq.common.message.Message;
+import org.apache.rocketmq.common.message.MessageBatch;
+import org.apache.rocketmq.common.message.MessageQueue;
+import org.apache.rocketmq.remoting.exception.RemotingException;
+import org.apache.rocketmq.remoting.protocol.ResponseCode;
+import org.jspecify.annotations.Nullable;
+
+/** Publishes committed messages by plain sends, whether or not they were prepared on the broker. */
+final class RocketMqPublisher implements MessagePublisher<RocketMqPublisher.Outgoing> {
+    private static final int MAX_BATCH_BYTES = 512 << 10;
+
+    /** More than the broker adds to each message of a batch. */
+    private static final int OVERHEAD_BYTES = 256;
+
+    /** @param inLane whether it must go to its stored queue, rather than to any of the topic */
+    record Outgoing(RocketMqBranch stored, boolean inLane) {}
+
+    private final DefaultMQProducer settings;
+    private final StockSends stock;
+    private final TopicRoutes routes;
+    private final BrokerHealth health;
+    private final @Nullable HalfMessages halves;
+    private final String identity;
+
+    RocketMqPublisher(
+            DefaultMQProducer settings,
+            StockSends stock,
+            TopicRoutes routes,
+            BrokerHealth health,
+            @Nullable HalfMessages halves) {
+        this.settings = settings;
+        this.stock = stock;
+        this.routes = routes;
+        this.health = health;
+        this.halves = halves;
+        // This kind of namespace travels with each request, so an instance in another one would deliver to its own.
+        String namespace = ClientVersions.namespaceV2(settings);
+        identity = namespace.isEmpty() ? "rocketmq" : "rocketmq:" + namespace;
+    }
+
+    @Override
+    public String identity() {
+        return identity;
+    }
+
+    @Override
+    public Outgoing read(Work.Item item) throws InvalidProtocolBufferException {
+        return new Outgoing(StoredMessages.parse(item.payload()), !item.lane().isEmpty());
+    }
+
+    /** Messages for any queue share one batch. Those that fit none are spread, so that they go side by side. */
+    @Override
+    public String destination(Outgoing message) {
+        RocketMqBranch stored = message.stored();
+        if (!message.inLane() && fitsABatch(stored)) {
+            return "topic " + stored.getTopic();
+        }
+        String queue = TopicRoutes.describe(StoredMessages.queue(stored));
+        return message.inLane() ? queue : queue + ", or any other";
+    }
+
+    @Override
+    public int publish(List<Outgoing> messages) throws Exception {
+        Outgoing first = messages.get(0);
+        List<RocketMqBranch> batch = firstBatch(messages);
+        MessageQueue usual = StoredMessages.queue(first.stored());
+        if (first.inLane()) {
+            send(batch, usual, false);
+        } else {
+            sendToAnyQueue(batch, usual);
+        }
+        for (Outgoing published : messages.subList(0, batch.size())) {
+            cancel(published);
+        }
+        return batch.size();
+    }
+
+    /** It leaves the half message to the check-back if this producer has no part in them, or the broker is down. */
+    @Override
+    public void cancel(Outgoing message) {
+        RocketMqBranch stored = message.stored();
+        if (halves != null && health.isUp(stored.getBroker())) {
+            try {
+                halves.cancel(stored);
+            } catch (RemotingException e) {
+                health.noteFailure(StoredMessages.queue(stored), StoredMessages.typeProperties(stored), e);
+            }
+        }
+    }
+
+    @Override
+    @SuppressWarnings("deprecation") // See SendPreparer.
+    public Outgoing redirect(Outgoing message, String target) throws MessageRefusedException, InterruptedException {
+        RocketMqBranch stored = message.stored();
+        String topic = settings.withNamespace(target);
+        try {
+            Validators.checkTopic(topic);
+            Validators.isNotAllowedSendTopic(topic);
+        } catch (MQClientException e) {
+            throw new MessageRefusedException(
+                    "Cannot redirect the message to \"" + target + "\": " + e.getErrorMessage());
+        }
+        MessageQueue queue = routes.nearestQueue(new MessageQueue(topic, stored.getBroker(), stored.getQueueId()));
+        return new Outgoing(
+                StoredMessages.placed(stored.toBuilder().clearHalf().clearConfirmableHalf(), queue)
+                        .build(),
+                message.inLane());
+    }
+
+    @Override
+    public Wire.Parking.Builder describe(Outgoing message) {
+        RocketMqBranch stored = message.stored();
+        Wire.Parking.Builder parking = Wire.Parking.newBuilder()
+                .setBody(stored.getBody())
+                .putDetails("topic", stored.getTopic())
+                .putDetails("broker", stored.getBroker())
+                .putDetails("queue", Integer.toString(stored.getQueueId()))
+                .putDetails("flag", Integer.toString(stored.getFlag()))
+                .putDetails("message id", StoredMessages.id(stored));
+        stored.getPropertiesMap().forEach((name, value) -> parking.putDetails("property " + name, value));
+        return parking;
+    }
+
+    /** The client compresses no batch, and the broker reads no delay or other type from a message inside one. */
+    private boolean fitsABatch(RocketMqBranch stored) {
+        return stored.getBody().size() < settings.getCompressMsgBodyOverHowmuch() && StoredMessages.isOrdinary(stored);
+    }
+
+    private List<RocketMqBranch> firstBatch(List<Outgoing> messages) {
+        List<RocketMqBranch> batch = new ArrayList<>();
+        int room = Math.min(MAX_BATCH_BYTES, settings.getMaxMessageSize());
+        for (Outgoing message : messages) {
+            room -= message.stored().getSerializedSize() + OVERHEAD_BYTES;
+            if (room < 0 || !fitsABatch(message.stored())) {
+                break;
+            }
+            batch.add(message.stored());
+        }
+        return batch.isEmpty() ? List.of(messages.get(0).stored()) : batch;
+    }
+
+    private void sendToAnyQueue(List<RocketMqBranch> batch, MessageQueue usual) throws Exception {
+        Set<String> failedBrokers = new HashSet<>();
+        MessageQueue queue = routes.anyQueue(usual, failedBrokers);
+        while (true) {
+            try {
+                send(batch, queue, true);
+                return;
+            } catch (MQClientException | RemotingException | MQBrokerException e) {
+                failedBrokers.add(queue.getBrokerName());
+                queue = routes.anyQueue(queue, failedBrokers);
+                if (failedBrokers.contains(queue.getBrokerName())) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    private void send(List<RocketMqBranch> batch, MessageQueue queue, boolean mayMove)
+            throws MessageRefusedException, MQClientException, RemotingException, MQBrokerException,
+                    InterruptedException {
+        health.requireUp(queue.getBrokerName());
+        Message message = toMessage(batch);
+        List<String> typeProperties = StoredMessages.typeProperties(batch.get(0));
+        SendStatus status;
+        try {
+            status = stock.send(message, queue, settings.getSendMsgTimeout()).getSendStatus();
+        } catch (MQClientException | RemotingException e) {
+            health.noteFailure(queue, typeProperties, e);
+            throw e;
+        } catch (MQBrokerException refusal) {
+            // A batch above the broker's size limit draws a general error.
+            if (isFinal(refusal, queue, mayMove)
+                    || (batch.size() > 1 && refusal.getResponseCode() == ResponseCode.SYSTEM_ERROR)) {
+                throw new MessageRefusedException("Broker " + queue.getBrokerName() + " refuses the message for topic "
+                        + queue.getTopic() + ": " + refusal.getErrorMessage());
+            }
+            if (BrokerAnswer.of(refusal) == BrokerAnswer.UNAVAILABLE) {
+                health.noteFailure(queue, typeProperties, refusal);
+            }
+            throw refusal;
+        }
+        if (status != SendStatus.SEND_OK) {
+            String reason = "Broker " + queue.getBrokerName() + " answered " + status;
+            health.noteUnsafeWrite(queue, typeProperties, reason);
+            throw new RemotingException(reason);
+        }
+    }
+
+    private boolean isFinal(MQBrokerException refusal, MessageQueue queue, boolean mayMove)
+            throws InterruptedException {
+        return switch (BrokerAnswer.of(refusal)) {
+            case ILLEGAL_MESSAGE -> true;
+            case WRONG_TOPIC_TYPE -> {
+                routes.forget(queue.getTopic());
+                yield true;
+            }
+            case NO_SUCH_TOPIC, NO_SUCH_QUEUE -> {
+                routes.forget(queue.getTopic());
+                yield !mayMove || routes.nearestQueue(queue).equals(queue);
+            }
+            case UNKNOWN_TOPIC_TYPE, CLIENT_DENIED, UNAVAILABLE -> false;
+        };
+    }
+
+    private Message toMessage(List<RocketMqBranch> batch) throws MessageRefusedException {
+        if (batch.size() > 1) {
+            // The client's own way gives the batch an id, which older brokers write over that of each message in it.
+            MessageBatch joined = MessageBatch.generateFromList(
+                    batch.stream().map(StoredMessages::plain).toList());
+            joined.setBody(joined.encode());
+            return joined;
+        }
+        Message message = StoredMessages.plain(batch.get(0));
+        try {
+            Validators.checkMessage(message, settings);
+        } catch (MQClientException e) {
+            throw new MessageRefusedException("The producer refuses the message: " + e.getErrorMessage());
+        }
+        return message;
+    }
+}

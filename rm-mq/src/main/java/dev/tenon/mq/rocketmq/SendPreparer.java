@@ -1,0 +1,194 @@
+package dev.tenon.mq.rocketmq;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.client.internal.Attempt;
+import dev.tenon.client.internal.Participant;
+import dev.tenon.mq.internal.MessageResource;
+import dev.tenon.proto.internal.RocketMqBranch;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.StringJoiner;
+import java.util.concurrent.TimeUnit;
+import org.apache.rocketmq.client.Validators;
+import org.apache.rocketmq.client.exception.MQBrokerException;
+import org.apache.rocketmq.client.exception.MQClientException;
+import org.apache.rocketmq.client.producer.DefaultMQProducer;
+import org.apache.rocketmq.client.producer.SendCallback;
+import org.apache.rocketmq.client.producer.SendResult;
+import org.apache.rocketmq.client.producer.SendStatus;
+import org.apache.rocketmq.common.MixAll;
+import org.apache.rocketmq.common.message.Message;
+import org.apache.rocketmq.common.message.MessageBatch;
+import org.apache.rocketmq.common.message.MessageConst;
+import org.apache.rocketmq.common.message.MessageQueue;
+import org.apache.rocketmq.remoting.exception.RemotingException;
+import org.apache.rocketmq.remoting.protocol.ResponseCode;
+import org.jspecify.annotations.Nullable;
+
+/** Sends in a global transaction: each message is checked and becomes a branch. Any failure rolls it back. */
+@SuppressWarnings("deprecation") // The first kind of namespace is deprecated, but the stock producer still applies it.
+final class SendPreparer {
+    /** What brokers allow by default. A longer timer is worth a question. */
+    private static final long USUAL_LONGEST_TIMER_MILLIS = TimeUnit.DAYS.toMillis(3);
+
+    private final DefaultMQProducer settings;
+    private final StockSends stock;
+    private final BrokerProbes probes;
+    private final TopicRoutes routes;
+    private final @Nullable HalfMessages halves;
+    private final MessageResource resource;
+    private final AsyncSends background;
+
+    /** A send call's messages, checked and copied. They go to one queue, which the first picks if none is chosen. */
+    private record CopiedSend(
+            List<RocketMqBranch> messages, @Nullable MessageQueue queue, String lane) {
+        long bytes() {
+            return messages.stream()
+                    .mapToLong(RocketMqBranch::getSerializedSize)
+                    .sum();
+        }
+    }
+
+    /** @param halves null unless messages are prepared on the broker too */
+    SendPreparer(
+            DefaultMQProducer settings,
+            StockSends stock,
+            TopicRoutes routes,
+            @Nullable HalfMessages halves,
+            MessageResource resource,
+            AsyncSends background) {
+        this.settings = settings;
+        this.stock = stock;
+        this.routes = routes;
+        this.halves = halves;
+        this.resource = resource;
+        this.background = background;
+        probes = new BrokerProbes(stock);
+    }
+
+    SendResult send(Participant transaction, SendCall call, long timeoutMillis)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        try (Attempt attempt = resource.openSend(transaction)) {
+            try {
+                CopiedSend copied = copy(transaction, call, timeoutMillis);
+                background.awaitEarlier(transaction, copied.lane());
+                SendResult result = prepare(copied, attempt, timeoutMillis);
+                attempt.succeed();
+                return result;
+            } catch (Exception e) {
+                attempt.fail(e);
+                throw e;
+            }
+        }
+    }
+
+    /** Failures go to the callback, those of a bad message too, as they do outside a transaction. */
+    void sendAsync(Participant transaction, SendCall call, long timeoutMillis, @Nullable SendCallback callback)
+            throws InterruptedException {
+        Attempt attempt = resource.openSend(transaction);
+        try {
+            CopiedSend copied = copy(transaction, call, timeoutMillis);
+            AsyncSends.Send send = new AsyncSends.Send(
+                    attempt, copied.bytes(), () -> prepare(copied, attempt, timeoutMillis), callback);
+            background.submit(transaction, copied.lane(), send, timeoutMillis);
+            attempt.detach();
+        } catch (InterruptedException e) {
+            attempt.fail(e);
+            throw e;
+        } catch (MQClientException | RemotingException | RuntimeException e) {
+            attempt.fail(e);
+            if (callback != null) {
+                callback.onException(e);
+            }
+        }
+    }
+
+    private CopiedSend copy(Participant transaction, SendCall call, long timeoutMillis)
+            throws MQClientException, RemotingException, InterruptedException {
+        if (call.batch()) {
+            checkBatch(call);
+        }
+        String xid = transaction.xid().toString();
+        List<RocketMqBranch> copies = new ArrayList<>();
+        for (Message message : call.messages()) {
+            Validators.checkMessage(message, settings);
+            if (message.getProperties() != null
+                    && MixAll.REPLY_MESSAGE_FLAG.equals(message.getProperty(MessageConst.PROPERTY_MESSAGE_TYPE))) {
+                throw new MQClientException(
+                        "Cannot send a reply inside a global transaction: the broker passes it on at once."
+                                + " Send it after the transaction.",
+                        null);
+            }
+            copies.add(StoredMessages.copyOf(message, settings.withNamespace(message.getTopic()), xid));
+        }
+        MessageQueue queue = call.selector() == null
+                ? call.queue()
+                : stock.select(
+                        StoredMessages.plain(copies.get(0)), call.selector(), call.selectorArgument(), timeoutMillis);
+        if (queue != null) {
+            MessageQueue chosen = new MessageQueue(
+                    settings.withNamespace(queue.getTopic()), queue.getBrokerName(), queue.getQueueId());
+            if (!chosen.getTopic().equals(copies.get(0).getTopic())) {
+                throw new MQClientException("The message's topic is not that of its queue.", null);
+            }
+            return new CopiedSend(copies, chosen, StoredMessages.lane(chosen));
+        }
+        // A batch keeps its order, but nobody chose its queue, so it should not hold back those who do.
+        return new CopiedSend(copies, null, copies.size() > 1 ? "batch " + StoredMessages.id(copies.get(0)) : "");
+    }
+
+    /** By the client's own rules, so that what works inside a transaction also works outside. */
+    private static void checkBatch(SendCall call) throws MQClientException {
+        if (call.messages().isEmpty()) {
+            throw new MQClientException(ResponseCode.MESSAGE_ILLEGAL, "The batch has no message.");
+        }
+        try {
+            MessageBatch.generateFromList(call.messages());
+        } catch (RuntimeException e) {
+            throw new MQClientException("These messages cannot form a batch: " + e.getMessage(), e);
+        }
+    }
+
+    private SendResult prepare(CopiedSend send, Attempt attempt, long timeoutMillis)
+            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
+        SendResult result = new SendResult(SendStatus.SEND_OK, null, null, null, -1);
+        MessageQueue queue = send.queue();
+        StringJoiner ids = new StringJoiner(",");
+        for (RocketMqBranch message : send.messages()) {
+            MessageQueue checked = check(message, queue, timeoutMillis);
+            RocketMqBranch placed;
+            if (halves == null) {
+                placed = StoredMessages.placed(message.toBuilder(), checked).build();
+            } else {
+                // One by one, because the broker shows a batch at once even if it is marked as half.
+                HalfMessages.Accepted half = halves.store(message, queue, timeoutMillis);
+                placed = half.message();
+                if (ids.length() == 0) {
+                    result.setOffsetMsgId(half.answer().getOffsetMsgId());
+                    result.setQueueOffset(half.answer().getQueueOffset());
+                }
+            }
+            resource.prepare(attempt, placed.toByteString(), send.lane(), ByteString.EMPTY);
+            ids.add(StoredMessages.id(placed));
+            queue = StoredMessages.queue(placed);
+            result.setMessageQueue(new MessageQueue(
+                    settings.withoutNamespace(placed.getTopic()), placed.getBroker(), placed.getQueueId()));
+        }
+        result.setMsgId(ids.toString());
+        return result;
+    }
+
+    /** Checks what only RocketMQ can tell. Returns the chosen queue, or else any. */
+    private MessageQueue check(RocketMqBranch message, @Nullable MessageQueue chosen, long timeoutMillis)
+            throws MQClientException, MQBrokerException, InterruptedException {
+        List<String> typeProperties = StoredMessages.typeProperties(message);
+        long timerMillis = typeProperties.isEmpty()
+                ? 0
+                : StoredMessages.timerDelayMillis(message).orElse(0);
+        MessageQueue queue = routes.check(message.getTopic(), typeProperties, chosen, timeoutMillis);
+        if (halves == null && timerMillis > USUAL_LONGEST_TIMER_MILLIS) {
+            probes.checkTimer(queue, timerMillis, timeoutMillis);
+        }
+        return queue;
+    }
+}
