@@ -37,5 +37,11 @@
       <artifactId>tenon-testkit</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <!-- Last, because it carries old copies of the compression libraries that the other clients use. -->
+      <groupId>org.apache.rocketmq</groupId>
+      <artifactId>rocketmq-client-java</artifactId>
+      <optional>true</optional>
+    </dependency>
   </dependencies>
 </project>

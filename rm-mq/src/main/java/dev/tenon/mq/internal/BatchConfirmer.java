@@ -162,6 +162,9 @@ public final class BatchConfirmer<M> implements Confirmer {
                     next++;
                 }
                 singly = true;
+            } catch (PartlyPublishedException outcomes) {
+                markEach(destination, messages.subList(next, end), heldLanes, outcomes);
+                next = end;
             } catch (Exception e) {
                 keepInterrupt(e);
                 delay(messages.subList(next, messages.size()), heldLanes, noteStuck(destination, e));
@@ -170,9 +173,41 @@ public final class BatchConfirmer<M> implements Confirmer {
         }
     }
 
+    /** The destination counts as stuck only if it took nothing. */
+    private void markEach(
+            String destination, List<Committed<M>> messages, Set<String> heldLanes, PartlyPublishedException outcomes) {
+        Exception lastDelay = null;
+        for (int i = 0; i < messages.size(); i++) {
+            Work.Item item = messages.get(i).item();
+            if (heldLanes.contains(item.lane())) {
+                continue;
+            }
+            Exception failure = outcomes.failureAt(i);
+            if (failure == null) {
+                item.done();
+                continue;
+            }
+            if (failure instanceof MessageRefusedException refusal) {
+                park(item, messages.get(i).stored(), refusal);
+            } else {
+                item.delay(cannotPublish(item.lane().isEmpty() ? destination : item.lane(), failure));
+                lastDelay = failure;
+            }
+            hold(item, heldLanes);
+        }
+        if (messages.stream().anyMatch(message -> message.item().isDone())) {
+            stuckDestinations.remove(destination);
+        } else if (lastDelay != null) {
+            noteStuck(destination, lastDelay);
+        }
+    }
+
+    private static String cannotPublish(String place, Exception cause) {
+        return "Cannot publish to " + place + ": " + (cause.getMessage() == null ? cause : cause.getMessage());
+    }
+
     private String noteStuck(String destination, Exception cause) {
-        String reason =
-                "Cannot publish to " + destination + ": " + (cause.getMessage() == null ? cause : cause.getMessage());
+        String reason = cannotPublish(destination, cause);
         if (stuckDestinations.put(destination, new Failure(reason, System.nanoTime())) == null) {
             LOG.warn("Resource '{}' will try again. {}", resource, reason.replaceAll("\\p{Cntrl}", " "));
         }

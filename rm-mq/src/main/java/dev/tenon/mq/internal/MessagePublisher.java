@@ -20,6 +20,7 @@ public interface MessagePublisher<M> extends MessageFormat<M> {
      * @param messages at least one, all with one destination
      * @return how many of the first are acknowledged, at least one
      * @throws MessageRefusedException if the broker will never take this batch; its messages are then tried singly
+     * @throws PartlyPublishedException if the messages went singly, and some failed
      * @throws Exception if it should be tried again later
      */
     int publish(List<M> messages) throws Exception;

@@ -35,6 +35,7 @@ public record TenonProperties(
         @DefaultValue Embedded embedded,
         @DefaultValue Database dataSource,
         @DefaultValue Map<String, Database> dataSources,
+        @DefaultValue RocketMqGrpc rocketmqGrpc,
         @DefaultValue RocketMq rocketmq,
         @DefaultValue Broker kafka) {
 
@@ -86,6 +87,23 @@ public record TenonProperties(
             @Nullable Duration lockWait,
             @Nullable Integer maxRowsPerBranch,
             @Nullable DataSize maxBytesPerBranch) {}
+
+    /**
+     * RocketMQ's gRPC client.
+     *
+     * @param enabled Whether sends follow the global transaction.
+     * @param resource Name by which the coordinator knows the producer. By default the application's name, a dot and
+     *     rocketmq-grpc.
+     * @param maxDelay Longest delay that the proxy and the brokers allow a message.
+     */
+    public record RocketMqGrpc(
+            @DefaultValue("true") boolean enabled,
+            @Nullable String resource,
+            @DefaultValue("1d") Duration maxDelay) {
+        public Broker common() {
+            return new Broker(enabled, resource);
+        }
+    }
 
     /** How a data source takes part in global transactions. */
     public enum Mode {

@@ -24,6 +24,16 @@ public class MessagingConfiguration {
     }
 
     @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(name = "org.apache.rocketmq.client.apis.producer.Producer")
+    @ConditionalOnBooleanProperty(name = "tenon.rocketmq-grpc.enabled", matchIfMissing = true)
+    static class RocketMqGrpc {
+        @Bean
+        static RocketMqGrpcProducers tenonRocketMqGrpcProducers(ConfigurableApplicationContext context) {
+            return new RocketMqGrpcProducers(new Application(context), context.getBeanFactory());
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
     @ConditionalOnClass(name = "org.springframework.kafka.core.KafkaTemplate")
     @ConditionalOnBooleanProperty(name = "tenon.kafka.enabled", matchIfMissing = true)
     static class Kafka {
