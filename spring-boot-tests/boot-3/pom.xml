@@ -10,7 +10,7 @@
   </parent>
 
   <artifactId>tenon-spring-boot-3-tests</artifactId>
-  <description>The starter on Boot 3.5, with Netty 4.1, protobuf 3.25 and the Kafka 3.9 client.</description>
+  <description>The starter on Boot 3.5, with Netty 4.1, protobuf 3.25, the Kafka 3.9 client and the RabbitMQ 5.25 client.</description>
 
   <dependencyManagement>
     <dependencies>
@@ -18,6 +18,11 @@
         <groupId>org.apache.kafka</groupId>
         <artifactId>kafka-clients</artifactId>
         <version>3.9.1</version>
+      </dependency>
+      <dependency>
+        <groupId>com.rabbitmq</groupId>
+        <artifactId>amqp-client</artifactId>
+        <version>5.25.0</version>
       </dependency>
     </dependencies>
   </dependencyManagement>
@@ -36,6 +41,11 @@
     <dependency>
       <groupId>org.liquibase</groupId>
       <artifactId>liquibase-core</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-starter-amqp</artifactId>
       <scope>test</scope>
     </dependency>
   </dependencies>

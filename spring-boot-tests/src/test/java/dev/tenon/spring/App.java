@@ -4,6 +4,7 @@ import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.Status;
 import dev.tenon.client.Tenon;
 import dev.tenon.testkit.InProcessCoordinator;
+import dev.tenon.testkit.Ports;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
@@ -18,6 +19,7 @@ import org.springframework.jdbc.core.JdbcTemplate;
 /** A real Boot application with a name and an H2 database of its own. All share one coordinator. */
 public final class App implements AutoCloseable {
     private static final InProcessCoordinator COORDINATOR = InProcessCoordinator.start();
+    private static final String NO_BROKER = Ports.HOST + ":" + Ports.free();
 
     @EnableAutoConfiguration
     static class Boot {}
@@ -34,6 +36,10 @@ public final class App implements AutoCloseable {
                 "spring.liquibase.analytics-enabled=false",
                 "spring.grpc.server.enabled=false",
                 "spring.grpc.server.address=127.0.0.1",
+                // Nothing listens there. The default would be a broker that is not the test's.
+                "spring.rabbitmq.addresses=" + NO_BROKER,
+                "management.health.rabbit.enabled=false",
+                "tenon.rabbitmq.enabled=false",
                 "server.address=127.0.0.1",
                 "server.port=0",
                 "tenon.kafka.enabled=false"));

@@ -27,12 +27,12 @@ class RabbitMqServerTest {
         try (RabbitMqServer broker = RabbitMqServer.start()) {
             String exchange = broker.newExchange();
             String queue = broker.newQueue(exchange, "key");
+            broker.saveDeclarations();
             broker.onChannel(channel -> {
                 channel.txSelect();
                 channel.basicPublish(exchange, "key", MessageProperties.PERSISTENT_BASIC, "kept".getBytes(UTF_8));
                 return channel.txCommit();
             });
-            broker.control("eval", "disk_log:sync(latest_log).");
             broker.pause();
             broker.restart();
 

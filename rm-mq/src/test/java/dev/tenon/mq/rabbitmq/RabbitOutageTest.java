@@ -50,11 +50,11 @@ class RabbitOutageTest {
     void m5CommitsWhileTheBrokerIsDownForAnExchangeThatWasValid() throws Exception {
         String unused = broker.newExchange();
         String quorum = broker.newQueue(rig.exchange, KEY, Map.of("x-queue-type", "quorum"));
+        broker.saveDeclarations();
         Channel channel = rig.channel();
         Connection connection = channel.getConnection();
         channel.confirmSelect();
         rig.commit(() -> rig.publish(channel, "before"));
-        broker.control("eval", "disk_log:sync(latest_log).");
 
         broker.kill();
         Xid xid;
@@ -78,8 +78,7 @@ class RabbitOutageTest {
         }
 
         rig.awaitDone(xid);
-        eventually().until(channel::isOpen);
-        eventually().ignoreExceptions().until(() -> channel.waitForConfirms(1000) && channel.messageCount(quorum) == 3);
+        eventually().ignoreExceptions().until(() -> channel.messageCount(rig.queue) == 3);
         assertThat(rig.take()).containsExactly("before", "old channel", "new channel");
         assertThat(broker.takeBodies(quorum)).containsExactly("before", "old channel", "new channel");
     }

@@ -37,6 +37,7 @@ public record TenonProperties(
         @DefaultValue Map<String, Database> dataSources,
         @DefaultValue RocketMqGrpc rocketmqGrpc,
         @DefaultValue RocketMq rocketmq,
+        @DefaultValue Broker rabbitmq,
         @DefaultValue Broker kafka) {
 
     /** Keeps the token out of logs. */

@@ -135,6 +135,14 @@ public final class RabbitMqServer implements AutoCloseable {
         node().program().control(arguments);
     }
 
+    /**
+     * Closes every connection, and returns when all that was declared is on disk. RabbitMQ 3.10 can lose a queue that is
+     * declared just before a kill.
+     */
+    public void saveDeclarations() {
+        control("eval", "rabbit:stop(), rabbit:start().");
+    }
+
     public void kill() {
         node().server().kill();
     }

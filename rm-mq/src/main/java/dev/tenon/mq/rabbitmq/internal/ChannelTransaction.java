@@ -5,13 +5,14 @@ import dev.tenon.client.internal.Attempt;
 import java.io.IOException;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /** AMQP's own transaction on the application's channel. Its rollback withdraws the messages prepared in it. */
 final class ChannelTransaction {
     private final StockChannel stock;
     private final Queue<Attempt> prepared = new ConcurrentLinkedQueue<>();
     private volatile boolean selected;
-    private volatile boolean brokerHasWork;
+    private final AtomicBoolean brokerHasWork = new AtomicBoolean();
 
     ChannelTransaction(StockChannel stock) {
         this.stock = stock;
@@ -35,24 +36,22 @@ final class ChannelTransaction {
 
     /** A plain publish or an acknowledgement. */
     void addBrokerWork() {
-        brokerHasWork = true;
+        brokerHasWork.set(true);
     }
 
     void commit() throws IOException {
         try {
-            if (needsBroker()) {
+            if (takeNeedForBroker()) {
                 stock.get().txCommit();
             }
             prepared.clear();
         } finally {
-            brokerHasWork = false;
             withdrawPrepared();
         }
     }
 
     void rollBack() throws IOException {
-        boolean needsBroker = needsBroker();
-        brokerHasWork = false;
+        boolean needsBroker = takeNeedForBroker();
         withdrawPrepared();
         if (needsBroker) {
             stock.get().txRollback();
@@ -66,7 +65,7 @@ final class ChannelTransaction {
     }
 
     /** A transaction of prepared messages alone ends without the broker, which may be down. */
-    private boolean needsBroker() {
-        return !selected || brokerHasWork || (prepared.isEmpty() && stock.ifOpened() != null);
+    private boolean takeNeedForBroker() {
+        return brokerHasWork.getAndSet(false) || !selected || (prepared.isEmpty() && stock.ifOpened() != null);
     }
 }

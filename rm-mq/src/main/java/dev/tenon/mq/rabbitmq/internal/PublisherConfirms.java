@@ -4,12 +4,14 @@ import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.ConfirmCallback;
 import com.rabbitmq.client.ConfirmListener;
 import java.io.IOException;
+import java.lang.reflect.Method;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -28,7 +30,11 @@ final class PublisherConfirms {
 
     private final AtomicLong shift = new AtomicLong();
     private volatile boolean selected;
-    private volatile boolean publishedSinceWait;
+
+    /** Counts the start and the end of each plain publish, because another thread may wait meanwhile. */
+    private final AtomicLong plainActivity = new AtomicLong();
+
+    private volatile long waitedThrough;
 
     PublisherConfirms(StockChannel stock) {
         this.stock = stock;
@@ -73,7 +79,7 @@ final class PublisherConfirms {
     }
 
     void beforePlainPublish(Channel channel) {
-        publishedSinceWait = true;
+        plainActivity.incrementAndGet();
         if (shift.get() > 0) {
             shifted.put(channel.getNextPublishSeqNo(), nextNumber());
         }
@@ -92,13 +98,24 @@ final class PublisherConfirms {
         }
     }
 
-    /** If so, the application need not wait for its own connection, which may be down. */
-    boolean areAllLocal() {
-        return shift.get() > 0 && !publishedSinceWait;
+    void afterPlainPublish() {
+        plainActivity.incrementAndGet();
     }
 
-    void waited() {
-        publishedSinceWait = false;
+    /** Prepared messages alone need no wait on the application's connection, which may be down. */
+    @Nullable
+    Object await(Method wait, @Nullable Object[] arguments) throws Throwable {
+        Channel channel = stock.ifOpened();
+        long activity = plainActivity.get();
+        if (!selected) {
+            throw new IllegalStateException("Confirms not selected");
+        }
+        if (channel == null || (!channel.isOpen() && shift.get() > 0 && activity == waitedThrough)) {
+            return true;
+        }
+        Object allAccepted = StockChannel.forward(channel, wait, arguments);
+        waitedThrough = activity;
+        return allAccepted;
     }
 
     private long unshift(long number, boolean multiple) {

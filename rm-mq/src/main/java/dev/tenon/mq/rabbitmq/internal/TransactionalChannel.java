@@ -45,8 +45,11 @@ final class TransactionalChannel implements InvocationHandler {
         return switch (method.getName()) {
             case "basicPublish" -> publish(method, arguments);
             case "basicAck", "basicNack", "basicReject" -> {
-                transaction.addBrokerWork();
-                yield forward(method, arguments);
+                try {
+                    yield forward(method, arguments);
+                } finally {
+                    transaction.addBrokerWork();
+                }
             }
             case "txSelect" -> {
                 transaction.select();
@@ -67,7 +70,7 @@ final class TransactionalChannel implements InvocationHandler {
                 yield new AMQP.Confirm.SelectOk.Builder().build();
             }
             case "getNextPublishSeqNo" -> confirms.nextNumber();
-            case "waitForConfirms", "waitForConfirmsOrDie" -> waitForConfirms(method, arguments);
+            case "waitForConfirms", "waitForConfirmsOrDie" -> confirms.await(method, arguments);
             case "addConfirmListener" -> addConfirmListener(arguments);
             case "removeConfirmListener" -> confirms.listeners().remove((ConfirmListener) arguments[0]);
             case "clearConfirmListeners" -> {
@@ -113,8 +116,12 @@ final class TransactionalChannel implements InvocationHandler {
         }
         Channel channel = opened(method);
         confirms.beforePlainPublish(channel);
-        transaction.addBrokerWork();
-        return StockChannel.forward(channel, method, arguments);
+        try {
+            return StockChannel.forward(channel, method, arguments);
+        } finally {
+            confirms.afterPlainPublish();
+            transaction.addBrokerWork();
+        }
     }
 
     private void prepare(PublishCall call) throws IOException {
@@ -125,15 +132,6 @@ final class TransactionalChannel implements InvocationHandler {
             throw e;
         }
         transaction.add(resource.prepare(call));
-    }
-
-    private @Nullable Object waitForConfirms(Method method, @Nullable Object[] arguments) throws Throwable {
-        if (confirms.areAllLocal()) {
-            return true;
-        }
-        Object allAccepted = forward(method, arguments);
-        confirms.waited();
-        return allAccepted;
     }
 
     private ConfirmListener addConfirmListener(@Nullable Object[] arguments) {

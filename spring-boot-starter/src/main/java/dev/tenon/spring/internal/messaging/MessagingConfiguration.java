@@ -34,6 +34,16 @@ public class MessagingConfiguration {
     }
 
     @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(name = {"org.springframework.amqp.rabbit.core.RabbitTemplate", "com.rabbitmq.client.Channel"})
+    @ConditionalOnBooleanProperty(name = "tenon.rabbitmq.enabled", matchIfMissing = true)
+    static class RabbitMq {
+        @Bean
+        static RabbitMqFactories tenonRabbitMqFactories(ConfigurableApplicationContext context) {
+            return new RabbitMqFactories(new Application(context), context);
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
     @ConditionalOnClass(name = "org.springframework.kafka.core.KafkaTemplate")
     @ConditionalOnBooleanProperty(name = "tenon.kafka.enabled", matchIfMissing = true)
     static class Kafka {

@@ -1,0 +1,142 @@
+package dev.tenon.spring.internal.messaging;
+
+import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.LocalPart;
+import dev.tenon.mq.rabbitmq.internal.RabbitMqResource;
+import dev.tenon.spring.internal.Application;
+import dev.tenon.spring.internal.Proxies;
+import dev.tenon.spring.internal.SetupException;
+import dev.tenon.spring.internal.TenonProperties;
+import java.util.Map;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.aopalliance.intercept.MethodInvocation;
+import org.jspecify.annotations.Nullable;
+import org.springframework.amqp.rabbit.connection.AbstractConnectionFactory;
+import org.springframework.amqp.rabbit.connection.AbstractRoutingConnectionFactory;
+import org.springframework.amqp.rabbit.connection.Connection;
+import org.springframework.amqp.rabbit.connection.ConnectionFactory;
+import org.springframework.amqp.rabbit.core.RabbitTemplate;
+import org.springframework.aop.framework.AopProxyUtils;
+import org.springframework.beans.DirectFieldAccessor;
+import org.springframework.beans.factory.ListableBeanFactory;
+
+/** Covers Spring AMQP's {@code ConnectionFactory} beans, and the factories of {@code RabbitTemplate} beans. */
+final class RabbitMqFactories extends Twins {
+    private final ListableBeanFactory beans;
+
+    RabbitMqFactories(Application application, ListableBeanFactory beans) {
+        super(application, "rabbitmq", TenonProperties::rabbitmq, "rabbitConnectionFactory", "rabbitTemplate");
+        this.beans = beans;
+    }
+
+    @Override
+    Object process(Object bean, String beanName) {
+        if (bean instanceof ConnectionFactory factory) {
+            return cover(factory, resourceOf(beanName));
+        }
+        if (bean instanceof RabbitTemplate template && template.getConnectionFactory() != null) {
+            template.setConnectionFactory(cover(template.getConnectionFactory(), resourceOf(beanName)));
+        }
+        return bean;
+    }
+
+    @Override
+    void gather() {
+        beans.getBeansOfType(ConnectionFactory.class, false, true).keySet().forEach(this::requireProcessed);
+        beans.getBeansOfType(RabbitTemplate.class, false, true).keySet().forEach(this::requireProcessed);
+    }
+
+    /**
+     * Has publishes on the factory's channels follow the global transaction. A covered factory keeps its resource name.
+     *
+     * @return the factory itself, or for one that only hands out other factories' connections, a guarded stand-in
+     */
+    ConnectionFactory cover(ConnectionFactory factory, String resource) {
+        if (Proxies.has(factory, UncoveredRouteGuard.class)) {
+            return factory;
+        }
+        try {
+            Object target = targetOf(factory);
+            if (target instanceof AbstractConnectionFactory connecting) {
+                coverConnecting(connecting, resource);
+                return factory;
+            }
+            if (target instanceof AbstractRoutingConnectionFactory routing) {
+                coverRoutes(routing, resource);
+            }
+            return Proxies.of(factory, new UncoveredRouteGuard(Client.of(application.tenon())));
+        } catch (SetupException e) {
+            throw e;
+        } catch (RuntimeException e) {
+            throw new SetupException(
+                    "Cannot make the RabbitMQ connection factory of '" + resource + "' follow global transactions: "
+                            + e,
+                    "Use the Spring AMQP that comes with Spring Boot 3.5 or 4. If the application publishes nothing in"
+                            + " global transactions, set tenon.rabbitmq.enabled=false.",
+                    e);
+        }
+    }
+
+    private void coverConnecting(AbstractConnectionFactory factory, String resource) {
+        if (!RabbitMqTwin.needsCover(factory)) {
+            return;
+        }
+        RabbitMqTwin twin = new RabbitMqTwin(application.tenon(), resource, factory);
+        ConnectionFactory publishing = factory.getPublisherConnectionFactory();
+        if (publishing instanceof AbstractConnectionFactory same && twin.hasSameBrokersAs(same)) {
+            twin.install(same);
+        } else if (publishing != null) {
+            cover(publishing, resource + ".publisher");
+        }
+        twin.install(factory);
+        add(twin);
+    }
+
+    /** A routing factory does not list its routes. */
+    private void coverRoutes(AbstractRoutingConnectionFactory routing, String resource) {
+        DirectFieldAccessor fields = new DirectFieldAccessor(routing);
+        if (fields.getPropertyValue("defaultTargetConnectionFactory") instanceof ConnectionFactory fallback) {
+            cover(fallback, resource);
+        }
+        if (fields.getPropertyValue("targetConnectionFactories") instanceof Map<?, ?> routes) {
+            routes.forEach((key, route) ->
+                    cover((ConnectionFactory) route, resource + "." + Application.asName(key.toString())));
+        }
+    }
+
+    private static Object targetOf(Object bean) {
+        Object target = AopProxyUtils.getSingletonTarget(bean);
+        return target == null ? bean : targetOf(target);
+    }
+
+    /** Refuses, in a global transaction, a route that was added later, and a factory of an unknown kind. */
+    private record UncoveredRouteGuard(Client client) implements MethodInterceptor {
+        @Override
+        public @Nullable Object invoke(MethodInvocation call) throws Throwable {
+            Object result = call.proceed();
+            LocalPart part = client.context().part();
+            if (part == null || !isUncovered(result)) {
+                return result;
+            }
+            if (result instanceof Connection connection) {
+                connection.close();
+            }
+            IllegalStateException refusal = new IllegalStateException("A RabbitMQ connection factory that Tenon does"
+                    + " not cover was used in a global transaction, so its messages would be delivered even after a"
+                    + " rollback. Make the CachingConnectionFactory behind it a bean, or use it with propagation"
+                    + " NOT_SUPPORTED.");
+            part.veto("a send was refused: Tenon does not cover its RabbitMQ connection factory.", refusal);
+            throw refusal;
+        }
+
+        private static boolean isUncovered(@Nullable Object result) {
+            if (result instanceof Connection connection) {
+                return !RabbitMqResource.isWrapped(connection.getDelegate());
+            }
+            return result instanceof ConnectionFactory route
+                    && !Proxies.has(route, UncoveredRouteGuard.class)
+                    && (!(targetOf(route) instanceof AbstractConnectionFactory connecting)
+                            || RabbitMqTwin.needsCover(connecting));
+        }
+    }
+}
