@@ -61,6 +61,10 @@ final class RabbitRig implements AutoCloseable {
         return await().atMost(Duration.ofSeconds(60)).pollDelay(Duration.ZERO).pollInterval(Duration.ofMillis(10));
     }
 
+    static String coordinatorAddress() {
+        return COORDINATOR.address();
+    }
+
     static byte[] bytes(String text) {
         return text.getBytes(UTF_8);
     }
