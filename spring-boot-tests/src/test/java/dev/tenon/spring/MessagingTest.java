@@ -11,6 +11,7 @@ import dev.tenon.testkit.kafka.KafkaTopic;
 import dev.tenon.testkit.rocketmq.RocketMqServer;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -117,6 +118,22 @@ class MessagingTest {
                     .containsExactlyInAnyOrder(
                             "outside", "no local transaction", "before a savepoint", "savepoint released");
         });
+    }
+
+    @Test
+    void m9_aPlainOrderlySendToRocketMqArrivesAfterTheCommittedMessage() {
+        RocketMQTemplate template = app.bean("rocketMQTemplate", RocketMQTemplate.class);
+        String topic = RocketMqServer.shared().newTopic("orderly");
+        List<String> expected = new ArrayList<>();
+
+        for (int round = 0; round < 20; round++) {
+            String committed = "committed " + round;
+            app.tenon().run(() -> template.syncSendOrderly(topic, committed, "order-7"));
+            template.syncSendOrderly(topic, "plain " + round, "order-7");
+            expected.addAll(List.of(committed, "plain " + round));
+        }
+
+        assertThat(RocketMqServer.shared().deliveredBodies(topic)).isEqualTo(expected);
     }
 
     @Test

@@ -51,14 +51,14 @@ final class BrokerHealth implements AutoCloseable {
 
     private final DefaultMQProducer settings;
     private final StockSends stock;
-    private final BrokerProbes probes;
+    private final ProbeMessages probes;
     private final ExecutorService pool;
     private final Map<String, Outage> outages = new ConcurrentHashMap<>();
 
     BrokerHealth(String resource, DefaultMQProducer settings, StockSends stock) {
         this.settings = settings;
         this.stock = stock;
-        probes = new BrokerProbes(stock);
+        probes = new ProbeMessages(stock);
         pool = DaemonPool.named("tenon-" + resource + "-probe");
     }
 

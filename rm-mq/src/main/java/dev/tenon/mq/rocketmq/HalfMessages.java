@@ -152,8 +152,8 @@ final class HalfMessages implements AutoCloseable {
             }
             throw new MQBrokerException(
                     refusal.getResponseCode(),
-                    "The proxy takes no half message for topic " + topic + ". Give the topic the message.type MIXED,"
-                            + " or leave prepareOnBroker off.");
+                    "The proxy takes no half message for topic " + topic + ". Set enableMixedMessageType on its"
+                            + " brokers and give it the message.type MIXED, or leave prepareOnBroker off.");
         }
     }
 

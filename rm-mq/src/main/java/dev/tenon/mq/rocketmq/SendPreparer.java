@@ -33,7 +33,7 @@ final class SendPreparer {
 
     private final DefaultMQProducer settings;
     private final StockSends stock;
-    private final BrokerProbes probes;
+    private final ProbeMessages probes;
     private final TopicRoutes routes;
     private final @Nullable HalfMessages halves;
     private final MessageResource resource;
@@ -63,7 +63,7 @@ final class SendPreparer {
         this.halves = halves;
         this.resource = resource;
         this.background = background;
-        probes = new BrokerProbes(stock);
+        probes = new ProbeMessages(stock);
     }
 
     SendResult send(Participant transaction, SendCall call, long timeoutMillis)

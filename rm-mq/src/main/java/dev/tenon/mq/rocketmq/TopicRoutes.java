@@ -41,7 +41,7 @@ final class TopicRoutes implements AutoCloseable {
 
     private final DefaultMQProducer settings;
     private final StockSends stock;
-    private final BrokerProbes probes;
+    private final ProbeMessages probes;
     private final BrokerHealth health;
     private final KnownDestinations<String, Topic> known;
     private final Map<String, Topic> lastSeen = new ConcurrentHashMap<>();
@@ -50,7 +50,7 @@ final class TopicRoutes implements AutoCloseable {
         this.settings = settings;
         this.stock = stock;
         this.health = health;
-        probes = new BrokerProbes(stock);
+        probes = new ProbeMessages(stock);
         // The name server also forgets a topic whose brokers are down, so only a broker can say that it is gone.
         known = new KnownDestinations<>(resource, this::lookUp, failure -> !(failure instanceof MQBrokerException));
     }

@@ -225,6 +225,7 @@ public final class RocketMqServer implements AutoCloseable {
         settings.put("brokerIP1", Ports.HOST);
         settings.put("brokerIP2", Ports.HOST);
         settings.put("autoCreateTopicEnable", false);
+        settings.put("enableMixedMessageType", true);
         settings.put("mappedFileSizeCommitLog", COMMIT_LOG_FILE_BYTES);
         settings.put("mappedFileSizeConsumeQueue", 200_000);
         settings.put("maxHashSlotNum", 10_000);

@@ -12,7 +12,7 @@ import org.apache.rocketmq.common.message.MessageQueue;
 import org.apache.rocketmq.remoting.exception.RemotingException;
 
 /** Asks a broker what the client has no call for, by sending it messages that no consumer can ever get. */
-final class BrokerProbes {
+final class ProbeMessages {
     /** No producer joins it, so nothing commits its half messages. */
     private static final String GROUP = "TENON_PROBE";
 
@@ -21,7 +21,7 @@ final class BrokerProbes {
 
     private final StockSends stock;
 
-    BrokerProbes(StockSends stock) {
+    ProbeMessages(StockSends stock) {
         this.stock = stock;
     }
 
