@@ -8,18 +8,19 @@ import dev.tenon.system.faults.ClusterHistory.Reading;
 import dev.tenon.system.faults.Evidence.Delivery;
 import dev.tenon.system.faults.bank.Account;
 import dev.tenon.system.faults.bank.Entry;
+import dev.tenon.system.faults.bank.Feed;
 import dev.tenon.system.faults.bank.Journal;
 import dev.tenon.system.faults.bank.Journal.Event;
 import dev.tenon.system.faults.bank.Notice;
 import dev.tenon.system.faults.bank.Transfer;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.function.Predicate;
 
 /**
  * Judges the evidence. A transfer counts as committed if its debit is in the database; its credit, its messages, the
@@ -29,16 +30,16 @@ final class Audit {
     private final Evidence evidence;
     private final Map<Long, Set<Event>> events;
     private final Map<Long, List<Entry>> entries;
-    private final Map<Long, List<Delivery>> rocketMq;
-    private final Map<Long, List<Delivery>> kafka;
+    private final Map<Feed, Map<Long, List<Delivery>>> delivered = new EnumMap<>(Feed.class);
     private final List<Violation> violations = new ArrayList<>();
 
     private Audit(Evidence evidence) {
         this.evidence = evidence;
         events = Journal.eventsByTransfer(evidence.journal());
         entries = evidence.entries().stream().collect(groupingBy(Entry::transfer));
-        rocketMq = byTransfer(evidence.rocketMq());
-        kafka = byTransfer(evidence.kafka());
+        for (Feed feed : Feed.values()) {
+            delivered.put(feed, byTransfer(evidence.deliveries().get(feed)));
+        }
     }
 
     static List<Violation> of(Evidence evidence) {
@@ -46,10 +47,10 @@ final class Audit {
         audit.checkMoney();
         audit.violations.addAll(ClusterAudit.of(evidence.cluster(), evidence.journal()));
         Set<Long> ids = new TreeSet<>(audit.events.keySet());
-        List.of(audit.entries, audit.rocketMq, audit.kafka).forEach(seen -> ids.addAll(seen.keySet()));
+        ids.addAll(audit.entries.keySet());
+        audit.delivered.values().forEach(seen -> ids.addAll(seen.keySet()));
         ids.forEach(id -> audit.check(Transfer.of(evidence.seed(), id)));
-        audit.checkOrder("RocketMQ", evidence.rocketMq(), Transfer::ordered);
-        audit.checkOrder("Kafka", evidence.kafka(), transfer -> true);
+        audit.delivered.keySet().forEach(audit::checkOrder);
         evidence.leftovers()
                 .forEach((what, count) -> audit.require(count == 0, Rule.NOTHING_LEFT_BEHIND, what + ": " + count));
         return audit.violations;
@@ -88,11 +89,10 @@ final class Audit {
         require(Journal.mayHaveCommitted(told) || found.isEmpty(), Rule.ROLLBACK_ABSENT, transfer);
         require(committed || !told.contains(Event.READ), Rule.NO_DIRTY_READ, transfer);
         checkDecision(transfer, committed, told.contains(Event.NAMED));
-
-        List<Delivery> copies = checkDelivery(transfer, rocketMq, committed && transfer.toRocketMq());
-        require(copies.stream().map(Delivery::messageId).distinct().count() <= 1, Rule.STABLE_ROCKETMQ_ID, transfer);
-        List<Delivery> records = checkDelivery(transfer, kafka, committed && transfer.toKafka());
-        require(records.size() <= 1, Rule.NO_KAFKA_DUPLICATE, transfer);
+        delivered
+                .keySet()
+                .forEach(feed -> checkDelivery(
+                        transfer, feed, committed && transfer.feeds().contains(feed)));
     }
 
     /** Only a transfer that left no trace, not even its xid, may be without a decision. */
@@ -110,25 +110,29 @@ final class Audit {
                 transfer);
     }
 
-    private List<Delivery> checkDelivery(Transfer transfer, Map<Long, List<Delivery>> broker, boolean due) {
-        List<Delivery> copies = broker.getOrDefault(transfer.id(), List.of());
+    private void checkDelivery(Transfer transfer, Feed feed, boolean due) {
+        List<Delivery> copies = delivered.get(feed).getOrDefault(transfer.id(), List.of());
         require(due != copies.isEmpty(), due ? Rule.COMMITTED_MESSAGE_DELIVERED : Rule.NO_OTHER_MESSAGE, transfer);
-        return copies;
+        if (feed.isExactlyOnce()) {
+            require(copies.size() <= 1, Rule.NO_KAFKA_DUPLICATE, transfer);
+        } else {
+            require(copies.stream().map(Delivery::messageId).distinct().count() <= 1, Rule.STABLE_MESSAGE_ID, transfer);
+        }
     }
 
-    /** Goes by first copies, as RocketMQ may repeat a message at any later time. */
-    private void checkOrder(String broker, List<Delivery> deliveries, Predicate<Transfer> promised) {
+    /** Goes by first copies, as a message may be repeated at any later time. */
+    private void checkOrder(Feed feed) {
         Set<Long> seen = new HashSet<>();
         Map<Account, Notice> latest = new HashMap<>();
-        for (Delivery delivery : deliveries) {
+        for (Delivery delivery : evidence.deliveries().get(feed)) {
             Notice notice = delivery.notice();
             Transfer transfer = Transfer.of(evidence.seed(), notice.transfer());
-            if (promised.test(transfer) && seen.add(transfer.id())) {
+            if (transfer.isOrderedOn(feed) && seen.add(transfer.id())) {
                 Notice previous = latest.put(transfer.from(), notice);
                 if (previous != null && previous.turn() >= notice.turn()) {
                     violations.add(new Violation(
                             Rule.MESSAGES_IN_ORDER,
-                            broker + " has " + notice + " after " + previous + " for " + transfer.from()));
+                            feed + " has " + notice + " after " + previous + " for " + transfer.from()));
                 }
             }
         }
@@ -140,8 +144,11 @@ final class Audit {
             violations.add(new Violation(
                     rule,
                     transfer + "; journal " + new TreeSet<>(events.getOrDefault(id, Set.of())) + "; answers "
-                            + evidence.cluster().readings().get(id) + "; entries " + entries.get(id) + "; RocketMQ "
-                            + rocketMq.get(id) + "; Kafka " + kafka.get(id)));
+                            + evidence.cluster().readings().get(id) + "; entries " + entries.get(id) + "; messages "
+                            + delivered.keySet().stream()
+                                    .map(feed ->
+                                            feed + " " + delivered.get(feed).get(id))
+                                    .toList()));
         }
     }
 

@@ -8,6 +8,7 @@ import dev.tenon.system.faults.ClusterHistory.Reading;
 import dev.tenon.system.faults.Evidence.Delivery;
 import dev.tenon.system.faults.bank.Account;
 import dev.tenon.system.faults.bank.Entry;
+import dev.tenon.system.faults.bank.Feed;
 import dev.tenon.system.faults.bank.Journal;
 import dev.tenon.system.faults.bank.Journal.Event;
 import dev.tenon.system.faults.bank.Notice;
@@ -38,14 +39,14 @@ class AuditTest {
             new HashMap<>(),
             new ArrayList<>(),
             new HashMap<>(),
-            new ArrayList<>(),
-            new ArrayList<>(),
+            Stream.of(Feed.values()).collect(Collectors.toMap(feed -> feed, feed -> new ArrayList<>())),
             new HashMap<>(Map.of("locks", 0L)));
 
-    /** All pay from one account, and send to both brokers in order. */
+    /** All pay from one account, and send on every feed in order. */
     private final List<Transfer> transfers = LongStream.iterate(1, id -> id + 1)
             .mapToObj(id -> Transfer.of(SEED, id))
-            .filter(one -> one.from().equals(new Account(0, 0)) && one.toKafka() && one.toRocketMq() && one.ordered())
+            .filter(one ->
+                    one.from().equals(new Account(0, 0)) && one.feeds().size() == Feed.values().length && one.ordered())
             .limit(3)
             .toList();
 
@@ -66,7 +67,7 @@ class AuditTest {
 
     @Test
     void aRepeatedRocketMqMessageIsNoViolationEvenOutOfTurn() {
-        evidence.rocketMq().add(evidence.rocketMq().get(0));
+        on(Feed.ROCKETMQ).add(on(Feed.ROCKETMQ).get(0));
         assertBroken();
     }
 
@@ -198,31 +199,32 @@ class AuditTest {
         assertBroken(Rule.OUTSIDE_WRITE_KEPT, Rule.MONEY_CONSERVED, Rule.BALANCES_MATCH_ENTRIES);
     }
 
-    @Test
-    void aLostMessageOnEitherBroker() {
-        evidence.rocketMq().remove(0);
-        evidence.kafka().remove(0);
-        assertBroken(Rule.COMMITTED_MESSAGE_DELIVERED, Rule.COMMITTED_MESSAGE_DELIVERED);
+    @ParameterizedTest
+    @EnumSource
+    void aLostMessage(Feed feed) {
+        on(feed).remove(0);
+        assertBroken(Rule.COMMITTED_MESSAGE_DELIVERED);
     }
 
-    @Test
-    void messagesOfNoCommittedTransfer() {
-        deliver(other);
-        assertBroken(Rule.NO_OTHER_MESSAGE, Rule.NO_OTHER_MESSAGE);
+    @ParameterizedTest
+    @EnumSource
+    void aMessageOfNoCommittedTransfer(Feed feed) {
+        deliver(other, feed);
+        assertBroken(Rule.NO_OTHER_MESSAGE);
     }
 
-    @Test
-    void copiesUnderNewIds() {
-        evidence.kafka().add(new Delivery(evidence.kafka().get(0).notice(), "new"));
-        evidence.rocketMq().add(new Delivery(evidence.rocketMq().get(0).notice(), "new"));
-        assertBroken(Rule.NO_KAFKA_DUPLICATE, Rule.STABLE_ROCKETMQ_ID);
+    @ParameterizedTest
+    @EnumSource
+    void aCopyUnderANewId(Feed feed) {
+        on(feed).add(new Delivery(on(feed).get(0).notice(), "new"));
+        assertBroken(feed == Feed.KAFKA ? Rule.NO_KAFKA_DUPLICATE : Rule.STABLE_MESSAGE_ID);
     }
 
-    @Test
-    void messagesOutOfOrderOnEitherBroker() {
-        Collections.reverse(evidence.kafka());
-        Collections.reverse(evidence.rocketMq());
-        assertBroken(Rule.MESSAGES_IN_ORDER, Rule.MESSAGES_IN_ORDER);
+    @ParameterizedTest
+    @EnumSource
+    void messagesOutOfOrder(Feed feed) {
+        Collections.reverse(on(feed));
+        assertBroken(Rule.MESSAGES_IN_ORDER);
     }
 
     @Test
@@ -258,7 +260,7 @@ class AuditTest {
 
     private void takeEffect(Transfer transfer) {
         transfer.entries().forEach(this::post);
-        deliver(transfer);
+        transfer.feeds().forEach(feed -> deliver(transfer, feed));
     }
 
     private void post(Entry entry) {
@@ -266,9 +268,11 @@ class AuditTest {
         evidence.balances().merge(entry.account(), entry.amount(), Long::sum);
     }
 
-    private void deliver(Transfer transfer) {
-        Delivery delivery = new Delivery(new Notice(transfer.id(), transfers.indexOf(transfer)), "id" + transfer.id());
-        evidence.rocketMq().add(delivery);
-        evidence.kafka().add(delivery);
+    private void deliver(Transfer transfer, Feed feed) {
+        on(feed).add(new Delivery(new Notice(transfer.id(), transfers.indexOf(transfer)), "id" + transfer.id()));
+    }
+
+    private List<Delivery> on(Feed feed) {
+        return evidence.deliveries().get(feed);
     }
 }

@@ -1,5 +1,6 @@
 package dev.tenon.system.faults;
 
+import com.rabbitmq.client.GetResponse;
 import dev.tenon.system.faults.bank.Application;
 import dev.tenon.system.faults.bank.Journal;
 import dev.tenon.system.faults.bank.Ledger;
@@ -13,6 +14,7 @@ import dev.tenon.testkit.Ports;
 import dev.tenon.testkit.Relay;
 import dev.tenon.testkit.kafka.KafkaBroker;
 import dev.tenon.testkit.kafka.KafkaTopic;
+import dev.tenon.testkit.rabbitmq.RabbitMqServer;
 import dev.tenon.testkit.rocketmq.RocketMqServer;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -28,12 +30,13 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
- * Three coordinators, two instances of the bank, two databases and two brokers. Its ports, data and logs are its own,
+ * Three coordinators, two instances of the bank, two databases and three brokers. Its ports, data and logs are its own,
  * so several can run side by side.
  */
 final class Deployment implements AutoCloseable {
     static final String ROCKETMQ = "rocketmq";
     static final String KAFKA = "kafka";
+    static final String RABBITMQ = "rabbitmq";
 
     private static final String ROCKETMQ_HOST = "127.0.100.1";
 
@@ -48,9 +51,11 @@ final class Deployment implements AutoCloseable {
     final RocketMqServer rocketMq;
     final KafkaBroker kafka;
     final KafkaTopic kafkaTopic;
+    final RabbitMqServer rabbitMq;
     final List<Member> instances = new ArrayList<>();
     private final Deque<AutoCloseable> parts = new ConcurrentLinkedDeque<>();
     private final List<Journal.Reader> journals = new ArrayList<>();
+    private final List<GetResponse> takenFromRabbitMq = new ArrayList<>();
     private int orders;
 
     /** Returns when the bank is at work. Its journals and logs go to a new directory under {@code target/<kind>}. */
@@ -65,17 +70,22 @@ final class Deployment implements AutoCloseable {
             Relay toKafka = network.connect(Network.ANYONE, KAFKA, 0);
             CompletableFuture<KafkaBroker> startingKafka = inBackground(() -> startKafka(toKafka));
             CompletableFuture<RocketMqServer> startingRocketMq = inBackground(this::startRocketMq);
+            CompletableFuture<RabbitMqServer> startingRabbitMq = inBackground(this::startRabbitMq);
             try {
                 startStore(mySqlFamily);
                 startStore(Engine.POSTGRESQL);
             } finally {
-                CompletableFuture.allOf(startingKafka, startingRocketMq).join();
+                CompletableFuture.allOf(startingKafka, startingRocketMq, startingRabbitMq)
+                        .join();
             }
             rocketMq = startingRocketMq.join();
+            rabbitMq = startingRabbitMq.join();
             kafka = startingKafka.join();
             kafkaTopic = kafka.createTopic(Settings.TOPIC, 4, Map.of());
             coordinators.awaitReady();
-            startInstances(toKafka.address());
+            startInstances(
+                    toKafka.address(),
+                    network.connect(Network.ANYONE, RABBITMQ, rabbitMq.port()).address());
         } catch (RuntimeException e) {
             close();
             throw e;
@@ -94,6 +104,12 @@ final class Deployment implements AutoCloseable {
     /** Both instances' lines. */
     List<Journal.Line> journals() {
         return journals.stream().flatMap(journal -> journal.lines().stream()).toList();
+    }
+
+    /** All that the queue has held. Reading it empties it, so what was read before is kept here. */
+    List<GetResponse> rabbitMqMessages() {
+        takenFromRabbitMq.addAll(rabbitMq.take(Settings.TOPIC));
+        return List.copyOf(takenFromRabbitMq);
     }
 
     long commits() {
@@ -143,6 +159,17 @@ final class Deployment implements AutoCloseable {
         network.connectAt(
                 ROCKETMQ_HOST, Network.ANYONE, ROCKETMQ, portOf(server.admin().brokerAddress()));
         server.admin().createTopic(Settings.TOPIC, 4);
+        server.admin().createTopic(Settings.HALF_MESSAGE_TOPIC, 4);
+        return server;
+    }
+
+    private RabbitMqServer startRabbitMq() {
+        RabbitMqServer server = own(RabbitMqServer.start());
+        server.onChannel(channel -> {
+            channel.exchangeDeclare(Settings.TOPIC, "fanout", true);
+            channel.queueDeclare(Settings.TOPIC, true, false, false, null);
+            return channel.queueBind(Settings.TOPIC, Settings.TOPIC, "");
+        });
         return server;
     }
 
@@ -153,7 +180,7 @@ final class Deployment implements AutoCloseable {
         stores.add(new Store(engine.name().toLowerCase(Locale.ROOT), server, database));
     }
 
-    private void startInstances(String kafkaAddress) {
+    private void startInstances(String kafkaAddress, String rabbitMqAddress) {
         List<Integer> ports = List.of(Ports.free(), Ports.free());
         for (int i = 0; i < Settings.INSTANCES; i++) {
             String name = instanceName(i);
@@ -166,6 +193,7 @@ final class Deployment implements AutoCloseable {
                     coordinators.addresses(),
                     rocketMq.nameServerAddress(),
                     kafkaAddress,
+                    rabbitMqAddress,
                     stores.stream().map(store -> relayedUrl(name, store)).toList());
             ChildJvm jvm = ChildJvm.of(Application.class)
                     .property("sun.net.httpserver.nodelay", true)

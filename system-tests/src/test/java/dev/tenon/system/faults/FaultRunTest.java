@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.tenon.system.faults.bank.Application;
+import dev.tenon.system.faults.bank.Feed;
 import dev.tenon.system.faults.bank.Journal.Event;
 import dev.tenon.system.faults.bank.PlantedBug;
 import dev.tenon.system.faults.bank.Transfer;
@@ -54,6 +55,7 @@ class FaultRunTest {
         assertThat(honest.tally().wipes()).isPositive();
         assertThat(honest.tally().membershipChanges()).isGreaterThanOrEqualTo(2);
         assertThat(honest.count(Event.READ)).isPositive();
+        assertThat(honest.evidence().deliveries().values()).noneMatch(List::isEmpty);
     }
 
     private static void bugsInTheBankAreCaught(Deployment deployment, Trial trial) {
@@ -96,8 +98,10 @@ class FaultRunTest {
     private static boolean meetsEveryBug(Deployment deployment, Instant since) {
         List<Transfer> finished = transfers(deployment, Event.COMMITTED, since);
         return finished.stream().anyMatch(one -> one.abandoned() && one.route() == Transfer.Route.XA)
-                && finished.stream().anyMatch(one -> one.abandoned() && one.toRocketMq())
-                && finished.stream().anyMatch(one -> !one.abandoned() && one.toKafka())
+                && finished.stream()
+                        .anyMatch(one -> one.abandoned() && one.feeds().contains(Feed.ROCKETMQ))
+                && finished.stream()
+                        .anyMatch(one -> !one.abandoned() && one.feeds().contains(Feed.KAFKA))
                 && transfers(deployment, Event.READ, since).stream().anyMatch(Transfer::abandoned);
     }
 

@@ -3,6 +3,7 @@ package dev.tenon.system.faults;
 import dev.tenon.system.faults.Deployment.Store;
 import dev.tenon.system.faults.Network.Link;
 import dev.tenon.testkit.kafka.KafkaBroker;
+import dev.tenon.testkit.rabbitmq.RabbitMqServer;
 import dev.tenon.testkit.rocketmq.RocketMqServer;
 import java.util.ArrayList;
 import java.util.List;
@@ -66,7 +67,10 @@ final class Faults {
         KafkaBroker kafka = deployment.kafka;
         faults.add(() -> new Fault("kill -9 kafka", kafka::kill, kafka::restart));
         faults.add(() -> new Fault("pause kafka", kafka::pause, kafka::resume));
-        for (String broker : List.of(Deployment.ROCKETMQ, Deployment.KAFKA)) {
+        RabbitMqServer rabbitMq = deployment.rabbitMq;
+        faults.add(() -> new Fault("kill -9 rabbitmq", rabbitMq::kill, rabbitMq::restart));
+        faults.add(() -> new Fault("pause rabbitmq", rabbitMq::pause, rabbitMq::resume));
+        for (String broker : List.of(Deployment.ROCKETMQ, Deployment.KAFKA, Deployment.RABBITMQ)) {
             faults.add(() ->
                     partition(broker + " from its clients", link -> link.to().equals(broker)));
         }

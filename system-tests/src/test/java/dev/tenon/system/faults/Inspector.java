@@ -6,6 +6,7 @@ import dev.tenon.system.faults.Deployment.Store;
 import dev.tenon.system.faults.Evidence.Delivery;
 import dev.tenon.system.faults.bank.Account;
 import dev.tenon.system.faults.bank.Entry;
+import dev.tenon.system.faults.bank.Feed;
 import dev.tenon.system.faults.bank.Journal;
 import dev.tenon.system.faults.bank.Notice;
 import dev.tenon.system.faults.bank.Settings;
@@ -14,12 +15,15 @@ import dev.tenon.testkit.Database;
 import dev.tenon.testkit.Engine;
 import dev.tenon.testkit.kafka.KafkaBroker;
 import dev.tenon.testkit.rocketmq.RocketMqAdmin;
+import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
@@ -57,8 +61,8 @@ final class Inspector {
                 && evidence.cluster().readings().values().stream()
                         .noneMatch(readings -> readings.get(readings.size() - 1).answer() == Answer.UNDECIDED)
                 && Stream.concat(
-                                owed(evidence, evidence.rocketMq(), Transfer.Route.ROCKETMQ_INBOX),
-                                owed(evidence, evidence.kafka(), Transfer.Route.KAFKA_LOOP))
+                                owed(evidence, evidence.deliveries().get(Feed.ROCKETMQ), Transfer.Route.ROCKETMQ_INBOX),
+                                owed(evidence, evidence.deliveries().get(Feed.KAFKA), Transfer.Route.KAFKA_LOOP))
                         .allMatch(entries::contains);
     }
 
@@ -79,18 +83,34 @@ final class Inspector {
         List<Entry> entries = entries();
         Map<Account, Long> deposits = sums("SELECT account, amount FROM deposit");
         List<Journal.Line> journal = deployment.journals();
-        List<Delivery> rocketMq = deployment.rocketMq.delivered(Settings.TOPIC).stream()
-                .map(message -> new Delivery(
-                        Notice.parse(RocketMqAdmin.text(message)), MessageClientIDSetter.getUniqID(message)))
-                .toList();
-        List<Delivery> kafka = deployment.kafkaTopic.awaitRecords(0).stream()
-                .map(record -> new Delivery(Notice.parse(record.value()), record.partition() + "@" + record.offset()))
-                .toList();
+        Map<Feed, List<Delivery>> deliveries = new EnumMap<>(Feed.class);
+        deliveries.put(Feed.ROCKETMQ, onRocketMq(Settings.TOPIC));
+        deliveries.put(Feed.HALF_MESSAGES, onRocketMq(Settings.HALF_MESSAGE_TOPIC));
+        deliveries.put(
+                Feed.RABBITMQ,
+                deployment.rabbitMqMessages().stream()
+                        .map(message -> new Delivery(
+                                Notice.parse(new String(message.getBody(), StandardCharsets.UTF_8)),
+                                Objects.requireNonNull(message.getProps().getMessageId())))
+                        .toList());
+        deliveries.put(
+                Feed.KAFKA,
+                deployment.kafkaTopic.awaitRecords(0).stream()
+                        .map(record ->
+                                new Delivery(Notice.parse(record.value()), record.partition() + "@" + record.offset()))
+                        .toList());
         watch.lookAtEverything();
         Map<String, Long> leftovers = leftovers();
         leftovers.put("writers still at work", balances.equals(balances()) ? 0L : 1L);
         return new Evidence(
-                deployment.seed, journal, watch.history(), balances, entries, deposits, rocketMq, kafka, leftovers);
+                deployment.seed, journal, watch.history(), balances, entries, deposits, deliveries, leftovers);
+    }
+
+    private List<Delivery> onRocketMq(String topic) {
+        return deployment.rocketMq.delivered(topic).stream()
+                .map(message -> new Delivery(
+                        Notice.parse(RocketMqAdmin.text(message)), MessageClientIDSetter.getUniqID(message)))
+                .toList();
     }
 
     private List<Entry> entries() {

@@ -144,12 +144,12 @@ final class Trial {
         timeline.note("The bank saw %d commits, %d rollbacks and %d unknown outcomes, and was killed in %d transfers"
                 .formatted(
                         committed, rolledBack, unknown, result.count(Event.BEGUN) - committed - rolledBack - unknown));
-        timeline.note("Kafka has %d records. RocketMQ has %d messages, of which %d are repeats"
-                .formatted(
-                        evidence.kafka().size(),
-                        evidence.rocketMq().size(),
-                        evidence.rocketMq().size()
-                                - Set.copyOf(evidence.rocketMq()).size()));
+        evidence.deliveries()
+                .forEach((feed, copies) -> timeline.note("%s has %d messages, of which %d are repeats"
+                        .formatted(
+                                feed,
+                                copies.size(),
+                                copies.size() - Set.copyOf(copies).size())));
         timeline.note("Locking reads returned %d writes. %d deposits from outside parked %d branches"
                 .formatted(
                         result.count(Event.READ),

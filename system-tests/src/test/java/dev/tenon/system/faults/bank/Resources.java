@@ -17,6 +17,8 @@ import org.apache.rocketmq.client.producer.DefaultMQProducer;
 final class Resources {
     final Tenon tenon;
     final DefaultMQProducer rocketMq;
+    final TenonRocketMQProducer halfMessages;
+    final RabbitMqChannels rabbitMq;
     final TenonKafkaProducer<String, String> kafka;
     private final List<DataSource> pools = new ArrayList<>();
     private final List<DataSource> proxies = new ArrayList<>();
@@ -34,6 +36,11 @@ final class Resources {
         rocketMq = new TenonRocketMQProducer(tenon, "rocketmq", "bank");
         rocketMq.setNamesrvAddr(settings.nameServer());
         rocketMq.start();
+        halfMessages = new TenonRocketMQProducer(tenon, "half-messages", "bank-by-half");
+        halfMessages.setNamesrvAddr(settings.nameServer());
+        halfMessages.setPrepareOnBroker(true);
+        halfMessages.start();
+        rabbitMq = new RabbitMqChannels(tenon, settings.rabbitMq());
         kafka = new TenonKafkaProducer<>(
                 tenon,
                 "kafka",

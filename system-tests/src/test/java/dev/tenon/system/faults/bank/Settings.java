@@ -13,9 +13,13 @@ public record Settings(
         String coordinators,
         String nameServer,
         String kafka,
+        String rabbitMq,
         List<String> databaseUrls) {
     public static final int INSTANCES = 2;
+    /** Also the name of RabbitMQ's exchange and queue. */
     public static final String TOPIC = "transfers";
+
+    public static final String HALF_MESSAGE_TOPIC = "transfers-by-half";
 
     public String[] toArguments() {
         return new String[] {
@@ -27,6 +31,7 @@ public record Settings(
             coordinators,
             nameServer,
             kafka,
+            rabbitMq,
             String.join(" ", databaseUrls)
         };
     }
@@ -41,6 +46,7 @@ public record Settings(
                 arguments[5],
                 arguments[6],
                 arguments[7],
-                List.of(arguments[8].split(" ", -1)));
+                arguments[8],
+                List.of(arguments[9].split(" ", -1)));
     }
 }

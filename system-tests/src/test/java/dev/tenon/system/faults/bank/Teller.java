@@ -2,6 +2,7 @@ package dev.tenon.system.faults.bank;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.rabbitmq.client.MessageProperties;
 import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.OutcomeUnknownException;
 import dev.tenon.client.TransactionOptions;
@@ -9,6 +10,7 @@ import dev.tenon.system.faults.bank.Journal.Event;
 import java.util.Set;
 import java.util.concurrent.FutureTask;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.common.message.Message;
 
 /** Carries out transfers, and journals what Tenon says of each. */
@@ -70,15 +72,28 @@ final class Teller {
     private void work(Transfer transfer, GlobalTransaction transaction) throws Exception {
         long turn = Ledger.post(resources.proxied(transfer.from()), transfer.debit(), transfer.explicit());
         Notice notice = new Notice(transfer.id(), turn);
-        if (transfer.toRocketMq()) {
-            sendToRocketMq(transfer, notice);
+        if (transfer.feeds().contains(Feed.ROCKETMQ)) {
+            sendToRocketMq(resources.rocketMq, Settings.TOPIC, transfer, notice);
+        }
+        if (transfer.feeds().contains(Feed.RABBITMQ)) {
+            resources
+                    .rabbitMq
+                    .get()
+                    .basicPublish(
+                            Settings.TOPIC,
+                            transfer.from().toString(),
+                            MessageProperties.PERSISTENT_BASIC,
+                            notice.text().getBytes(UTF_8));
         }
         if (transfer.remote()) {
             counter.askOtherInstance(transfer, transaction.xid());
         } else {
             credits.make(transfer);
         }
-        if (transfer.toKafka()) {
+        if (transfer.feeds().contains(Feed.HALF_MESSAGES)) {
+            sendToRocketMq(resources.halfMessages, Settings.HALF_MESSAGE_TOPIC, transfer, notice);
+        }
+        if (transfer.feeds().contains(Feed.KAFKA)) {
             sendToKafka(transfer, notice);
             if (bugs.contains(PlantedBug.DOUBLE_PUBLISH)) {
                 sendToKafka(transfer, notice);
@@ -86,21 +101,22 @@ final class Teller {
         }
     }
 
-    private void sendToRocketMq(Transfer transfer, Notice notice) throws Exception {
+    private void sendToRocketMq(DefaultMQProducer producer, String topic, Transfer transfer, Notice notice)
+            throws Exception {
         String tag = transfer.route() + "-" + transfer.to().database();
-        Message message = new Message(Settings.TOPIC, tag, notice.text().getBytes(UTF_8));
+        Message message = new Message(topic, tag, notice.text().getBytes(UTF_8));
         if (bugs.contains(PlantedBug.EARLY_MESSAGE)) {
             // Another thread is outside the transaction.
-            FutureTask<?> send = new FutureTask<>(() -> resources.rocketMq.send(message));
+            FutureTask<?> send = new FutureTask<>(() -> producer.send(message));
             new Thread(send).start();
             send.get();
         } else if (transfer.ordered()) {
-            resources.rocketMq.send(
+            producer.send(
                     message,
                     (queues, unused, account) -> queues.get(transfer.from().id() % queues.size()),
                     null);
         } else {
-            resources.rocketMq.send(message);
+            producer.send(message);
         }
     }
 

@@ -1,7 +1,9 @@
 package dev.tenon.system.faults.bank;
 
 import java.time.Duration;
+import java.util.EnumSet;
 import java.util.List;
+import java.util.Set;
 import java.util.SplittableRandom;
 
 /**
@@ -10,7 +12,7 @@ import java.util.SplittableRandom;
  *
  * @param remote whether the other instance makes the credit
  * @param explicit whether each leg is one local transaction, or else auto-commit statements
- * @param ordered whether the RocketMQ message goes to the queue of the paying account
+ * @param ordered whether a RocketMQ message goes to the queue of the paying account
  * @param showsXid whether the application reads the xid at the start; one that nobody has seen takes shorter paths in the client
  * @param abandoned whether the application rolls back after doing all the work
  */
@@ -22,9 +24,8 @@ public record Transfer(
         Route route,
         boolean remote,
         boolean explicit,
-        boolean toRocketMq,
+        Set<Feed> feeds,
         boolean ordered,
-        boolean toKafka,
         boolean showsXid,
         boolean abandoned,
         Duration timeout) {
@@ -58,13 +59,29 @@ public record Transfer(
                 route,
                 /* remote= */ random.nextBoolean() && !route.isByConsumer(),
                 /* explicit= */ random.nextBoolean(),
-                /* toRocketMq= */ random.nextInt(3) == 0 || route == Route.ROCKETMQ_INBOX,
+                feeds(random, route),
                 /* ordered= */ random.nextBoolean(),
-                /* toKafka= */ random.nextInt(3) == 0 || route == Route.KAFKA_LOOP,
                 /* showsXid= */ random.nextBoolean(),
                 /* abandoned= */ random.nextInt(8) == 0,
                 // Some time out at about the moment they commit.
                 random.nextInt(16) == 0 ? Duration.ofMillis(random.nextInt(5, 150)) : USUAL_TIMEOUT);
+    }
+
+    private static Set<Feed> feeds(SplittableRandom random, Route route) {
+        Set<Feed> feeds = EnumSet.noneOf(Feed.class);
+        for (Feed feed : Feed.values()) {
+            if (random.nextInt(3) == 0) {
+                feeds.add(feed);
+            }
+        }
+        if (route.isByConsumer()) {
+            feeds.add(route == Route.KAFKA_LOOP ? Feed.KAFKA : Feed.ROCKETMQ);
+        }
+        return feeds;
+    }
+
+    public boolean isOrderedOn(Feed feed) {
+        return ordered || !feed.takesUnorderedMessages();
     }
 
     public Entry debit() {
