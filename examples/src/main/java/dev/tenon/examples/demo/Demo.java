@@ -15,9 +15,11 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import org.apache.rocketmq.common.message.MessageClientIDSetter;
+import org.apache.rocketmq.common.topic.TopicValidator;
 
 /**
- * The four acts of {@code scripts/demo}. It exits with status 1 at the first thing that is wrong. With {@code --stay}
+ * The five acts of {@code scripts/demo}. It exits with status 1 at the first thing that is wrong. With {@code --stay}
  * the shop then stays open, to be watched in the coordinator's console.
  */
 public final class Demo {
@@ -26,6 +28,8 @@ public final class Demo {
     private static final String NONE = "none";
     private static final String ADAS_ORDER = "(1, ada, chisel, 2)";
     private static final String ADAS_MESSAGE = "customer=ada&id=1&quantity=2&sku=chisel";
+    private static final String BOTH_ORDERS = ADAS_ORDER + " (3, grace, chisel, 1)";
+    private static final String BOTH_MESSAGES = ADAS_MESSAGE + "  customer=grace&id=3&quantity=1&sku=chisel";
 
     private final Narrator narrator = new Narrator();
     private final Stage stage;
@@ -50,7 +54,8 @@ public final class Demo {
             demo.failureAfterTheSend();
             demo.sendOutsideATransaction();
             demo.crashAfterTheDecision();
-            System.out.printf("%nAll four acts went as promised.%n");
+            demo.prepareOnTheBroker();
+            System.out.printf("%nAll five acts went as promised.%n");
             if (stay) {
                 demo.stayOpen(demo.parkARollback());
             }
@@ -67,10 +72,11 @@ public final class Demo {
         showShop(NONE, "(chisel, 10)", NONE);
 
         narrator.say("Ada orders 2 chisels. The order is written, the stock reserved and the message sent.");
-        narrator.say("Before the commit, no consumer can see the message.");
+        narrator.say("The coordinator prepares the message, so the broker has nothing before the commit.");
         CompletableFuture<String> request = place(new Order(1, "ada", "chisel", 2));
         Question question = stage.fraudCheck.awaitQuestion(request);
         showShop(ADAS_ORDER, "(chisel, 8)", NONE);
+        showHalfMessages(0);
 
         narrator.say("The fraud check approves, and the order service commits.");
         question.approve();
@@ -105,7 +111,6 @@ public final class Demo {
     }
 
     private void crashAfterTheDecision() throws InterruptedException {
-        String bothOrders = ADAS_ORDER + " (3, grace, chisel, 1)";
         narrator.act("Act 4: kill -9 just after a commit decision");
         narrator.say(
                 "Grace orders a chisel, and the order service commits. To stop the clock at that moment, the demo");
@@ -120,7 +125,7 @@ public final class Demo {
         stage.coordinator.kill();
         stage.orderService.kill();
         narrator.say("The order is committed, and its message has not been delivered.");
-        showShop(bothOrders, "(chisel, 7)", ADAS_MESSAGE);
+        showShop(BOTH_ORDERS, "(chisel, 7)", ADAS_MESSAGE);
 
         narrator.say("Both start again. Nobody repeats the order, and the message is delivered.");
         stage.link.cut();
@@ -128,8 +133,27 @@ public final class Demo {
         stage.coordinator.restart();
         stage.restartOrderService();
         showStatus(question.xid(), "COMMITTED, phase two DONE");
-        showShop(bothOrders, "(chisel, 7)", ADAS_MESSAGE + "  customer=grace&id=3&quantity=1&sku=chisel");
+        showShop(BOTH_ORDERS, "(chisel, 7)", BOTH_MESSAGES);
         showShipments("(1, ada) (3, grace)");
+    }
+
+    private void prepareOnTheBroker() throws InterruptedException {
+        String allOrders = BOTH_ORDERS + " (4, alan, chisel, 1)";
+        narrator.act("Act 5: the same code, with the message prepared on the broker");
+        narrator.say("Alan's order goes through a producer with setPrepareOnBroker(true). The broker accepts a half");
+        narrator.say("message at the send, which no consumer can see.");
+        CompletableFuture<String> request =
+                stage.post("/orders-with-half-message", new Order(4, "alan", "chisel", 1).toForm());
+        Question question = stage.fraudCheck.awaitQuestion(request);
+        showHalfMessages(1);
+        showShop(allOrders, "(chisel, 6)", BOTH_MESSAGES);
+
+        narrator.say("The order service commits, and the message is delivered. It has no check-back method.");
+        question.approve();
+        narrator.show("answer to Alan", request.join(), Stage.ACCEPTED);
+        showStatus(question.xid(), "COMMITTED, phase two DONE");
+        showShop(allOrders, "(chisel, 6)", BOTH_MESSAGES + "  customer=alan&id=4&quantity=1&sku=chisel");
+        showShipments("(1, ada) (3, grace) (4, alan)");
     }
 
     private Xid parkARollback() throws InterruptedException {
@@ -137,13 +161,13 @@ public final class Demo {
         narrator.say(
                 "Mallory orders 5 of 100 mallets. Meanwhile somebody sets the stock to 80 by hand, outside Tenon.");
         stage.stock.execute("INSERT INTO stock VALUES ('mallet', 100)");
-        Question question = stage.fraudCheck.awaitQuestion(place(new Order(4, FraudCheck.FRAUDSTER, "mallet", 5)));
+        Question question = stage.fraudCheck.awaitQuestion(place(new Order(5, FraudCheck.FRAUDSTER, "mallet", 5)));
         stage.stock.execute("UPDATE stock SET available = 80 WHERE sku = 'mallet'");
 
         narrator.say("The order is rejected. Putting back 100 would lose that write, so the rollback parks.");
         question.reject();
         showStatus(question.xid(), "ROLLED_BACK, phase two PARKED");
-        narrator.show("table stock", rows(stage.stock, "stock"), "(chisel, 7) (mallet, 80)");
+        narrator.show("table stock", rows(stage.stock, "stock"), "(chisel, 6) (mallet, 80)");
         return question.xid();
     }
 
@@ -151,7 +175,7 @@ public final class Demo {
         try (Customers customers = new Customers(stage)) {
             String console = stage.coordinator.adminUrl();
             narrator.act("The console is at " + console);
-            narrator.say("Customers keep ordering. The parked transaction, order-4, waits for you at");
+            narrator.say("Customers keep ordering. The parked transaction, order-5, waits for you at");
             narrator.say(console + "/#/transactions/" + parked);
             narrator.say("Ctrl-C ends the demo and all its processes; after an hour it ends by itself.");
             Thread.sleep(STAY.toMillis());
@@ -180,6 +204,14 @@ public final class Demo {
 
     private void showShipments(String expected) throws InterruptedException {
         narrator.showEventually("table shipments", () -> rows(stage.shipping, "shipments"), expected);
+    }
+
+    private void showHalfMessages(int expected) {
+        long count = stage.rocketMq.admin().read(TopicValidator.RMQ_SYS_TRANS_HALF_TOPIC, 0).stream()
+                .map(MessageClientIDSetter::getUniqID)
+                .distinct()
+                .count();
+        narrator.show("half messages", Long.toString(count), Integer.toString(expected));
     }
 
     private void showTopic(String topic, String expected) {

@@ -10,6 +10,7 @@ import dev.tenon.mq.rocketmq.TenonRocketMQProducer;
 import java.net.URI;
 import java.util.Map;
 import org.apache.ibatis.annotations.Insert;
+import org.apache.rocketmq.client.exception.MQClientException;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.common.message.Message;
 
@@ -56,19 +57,26 @@ public final class OrderService {
         events.send(new Message(NEWS, news.getBytes(UTF_8)));
     }
 
+    private static DefaultMQProducer producer(Tenon tenon, String name, boolean prepareOnBroker)
+            throws MQClientException {
+        TenonRocketMQProducer producer = new TenonRocketMQProducer(tenon, name, "order-service-" + name);
+        producer.setNamesrvAddr(Setup.setting("rocketmq"));
+        producer.setSendMsgTimeout(10_000);
+        producer.setPrepareOnBroker(prepareOnBroker);
+        producer.start();
+        return producer;
+    }
+
     public static void main(String[] args) throws Exception {
         Tenon tenon = Tenon.connect(Setup.setting("tenon"));
         OrderMapper orders = Setup.mapper(TenonDataSource.wrap(tenon, "orders", Setup.pool()), OrderMapper.class);
-        DefaultMQProducer events = new TenonRocketMQProducer(tenon, "events", "order-service");
-        events.setNamesrvAddr(Setup.setting("rocketmq"));
-        events.setSendMsgTimeout(10_000);
-        events.start();
-
-        OrderService service = new OrderService(tenon, orders, events);
+        OrderService service = new OrderService(tenon, orders, producer(tenon, "events", false));
+        OrderService withHalfMessages = new OrderService(tenon, orders, producer(tenon, "half-messages", true));
         Http.serve(
                 Integer.parseInt(Setup.setting("port")),
                 Map.of(
                         "/orders", (form, headers) -> service.place(Order.of(form)),
+                        "/orders-with-half-message", (form, headers) -> withHalfMessages.place(Order.of(form)),
                         "/news", (form, headers) -> service.announce(form.get("text"))));
         System.out.println("The order service is ready.");
     }

@@ -24,11 +24,11 @@ class DemoTest {
     void playsItsActsStaysOpenAndLeavesNoProcessBehind() throws Exception {
         try (ChildProcess demo = ChildJvm.of(Demo.class).arguments("--stay").start("demo")) {
             demo.awaitLine("Act 1");
-            demo.awaitLine("All four acts went as promised.");
+            demo.awaitLine("All five acts went as promised.");
             String console = demo.awaitLine(CONSOLE).substring(CONSOLE.length());
             assertThat(get(console + "/")).containsIgnoringCase("<html");
             String inState = console + "/api/v1/transactions?state=";
-            assertThat(get(inState + "parked")).containsOnlyOnce("\"order-").contains("\"order-4\"");
+            assertThat(get(inState + "parked")).containsOnlyOnce("\"order-").contains("\"order-5\"");
             // The customers' orders are numbered from 100, and each tenth is rejected.
             await().atMost(PATIENCE).until(() -> get(inState + "rolled-back").contains("\"order-110\""));
             await().atMost(PATIENCE).until(() -> get(inState + "committed").contains("\"order-11"));
