@@ -218,12 +218,15 @@ class TransfersWithMessagesTest {
 
     @Test
     @Tag("slow")
-    void m5_aSendToABrokerThatIsDownThrowsAndTheRowsAreRestored() throws Exception {
+    void m5_aFirstSendToATopicWhoseBrokerIsDownThrowsAndTheRowsAreRestored() throws Exception {
         DataSource credits = wrap(target);
         try (RocketMqServer own = RocketMqServer.start()) {
             producer.shutdown();
             sendTo(own);
             broker.kill();
+            await().atMost(PATIENCE)
+                    .untilAsserted(() -> assertThatThrownBy(() -> producer.fetchPublishMessageQueues(topic))
+                            .isInstanceOf(MQClientException.class));
             assertThatThrownBy(() -> tenon.run(() -> {
                         Bank.add(debits, 0, -10);
                         Bank.add(credits, 0, 10);

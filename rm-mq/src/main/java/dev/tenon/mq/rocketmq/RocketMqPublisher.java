@@ -138,9 +138,14 @@ final class RocketMqPublisher implements MessagePublisher<RocketMqPublisher.Outg
         return parking;
     }
 
-    /** The client compresses no batch, and the broker reads no delay or other type from a message inside one. */
+    /**
+     * The client compresses no batch, the broker reads no delay or other type from a message inside one, and the
+     * OpenTelemetry agent gives a batch one trace.
+     */
     private boolean fitsABatch(RocketMqBranch stored) {
-        return stored.getBody().size() < settings.getCompressMsgBodyOverHowmuch() && StoredMessages.isOrdinary(stored);
+        return stored.getBody().size() < settings.getCompressMsgBodyOverHowmuch()
+                && StoredMessages.isOrdinary(stored)
+                && !StoredMessages.TRACES.isActive();
     }
 
     private List<RocketMqBranch> firstBatch(List<Outgoing> messages) {
@@ -180,6 +185,7 @@ final class RocketMqPublisher implements MessagePublisher<RocketMqPublisher.Outg
         Message message = toMessage(batch);
         List<String> typeProperties = StoredMessages.typeProperties(batch.get(0));
         SendStatus status;
+        Runnable leaveTrace = StoredMessages.TRACES.enter(batch.get(0).getPropertiesMap());
         try {
             status = stock.send(message, queue, settings.getSendMsgTimeout()).getSendStatus();
         } catch (MQClientException | RemotingException e) {
@@ -196,6 +202,8 @@ final class RocketMqPublisher implements MessagePublisher<RocketMqPublisher.Outg
                 health.noteFailure(queue, typeProperties, refusal);
             }
             throw refusal;
+        } finally {
+            leaveTrace.run();
         }
         if (status != SendStatus.SEND_OK) {
             String reason = "Broker " + queue.getBrokerName() + " answered " + status;

@@ -24,6 +24,7 @@ import static org.apache.rocketmq.common.message.MessageConst.PROPERTY_WAIT_STOR
 import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
 import dev.tenon.client.TenonException;
+import dev.tenon.mq.internal.TracePropagation;
 import dev.tenon.proto.internal.RocketMqBranch;
 import java.util.HashMap;
 import java.util.List;
@@ -44,6 +45,7 @@ import org.apache.rocketmq.remoting.protocol.ResponseCode;
 final class StoredMessages {
     static final int VERSION = 1;
     static final String XID_PROPERTY = "TENON_XID";
+    static final TracePropagation TRACES = new TracePropagation("rocketmq-client");
 
     /**
      * What a consumed message that is passed on may have from its last trip. And the wish not to wait for the broker's
@@ -93,6 +95,7 @@ final class StoredMessages {
                 }
             });
         }
+        copy.putAllProperties(TRACES.currentFields());
         RocketMqBranch stored = copy.putProperties(
                         PROPERTY_UNIQ_CLIENT_MESSAGE_ID_KEYIDX, MessageClientIDSetter.createUniqID())
                 .putProperties(XID_PROPERTY, xid)
