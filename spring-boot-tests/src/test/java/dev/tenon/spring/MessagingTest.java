@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.apache.rocketmq.client.producer.LocalTransactionState;
 import org.apache.rocketmq.client.producer.TransactionListener;
@@ -134,6 +135,21 @@ class MessagingTest {
         }
 
         assertThat(RocketMqServer.shared().deliveredBodies(topic)).isEqualTo(expected);
+    }
+
+    @Test
+    @SuppressWarnings("unchecked")
+    void m9_aPlainKafkaSendArrivesAfterTheCommittedRecordWithItsKey() {
+        KafkaTemplate<String, String> template = app.bean(KafkaTemplate.class);
+        KafkaTopic topic = KafkaBroker.shared().createTopic(3);
+        List<String> values = IntStream.range(0, 20).mapToObj(Integer::toString).toList();
+        for (int next = 0; next < values.size(); next += 2) {
+            String committed = values.get(next);
+            app.tenon()
+                    .run(() -> template.send(topic.name(), "order", committed).join());
+            template.send(topic.name(), "order", values.get(next + 1)).join();
+        }
+        assertThat(topic.awaitValues(values.size())).isEqualTo(values);
     }
 
     @Test

@@ -45,9 +45,14 @@ public final class MessageResource implements AutoCloseable {
      * @param key what chose the lane, if plain sends need keep their order only with the same key; else empty
      */
     public void prepare(Attempt send, ByteString payload, String lane, ByteString key) {
+        prepare(send, payload, lane, lane, key);
+    }
+
+    /** For a lane that plain sends cannot work out: they name it {@code awaitedAs} to {@link #awaitConfirmed}. */
+    public void prepare(Attempt send, ByteString payload, String lane, String awaitedAs, ByteString key) {
         long branchId = send.enlist(new MessageBranch(payload, lane, confirmer.isSequenced()));
         if (!lane.isEmpty()) {
-            unconfirmed.add(send.participant(), branchId, lane, key);
+            unconfirmed.add(send.participant(), branchId, awaitedAs, key);
         }
     }
 

@@ -1,6 +1,8 @@
 package dev.tenon.mq.kafka;
 
 import dev.tenon.client.internal.Work;
+import dev.tenon.mq.internal.MessageRefusedException;
+import dev.tenon.mq.internal.OperatorChoice;
 import dev.tenon.proto.internal.KafkaBranch;
 import dev.tenon.proto.internal.KafkaOffsets;
 import dev.tenon.proto.internal.KafkaRecord;
@@ -13,9 +15,9 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
-import java.util.function.Function;
 import org.apache.kafka.common.errors.ApiException;
 
 /** One sealed batch: decides what to publish of it, and reports what a marker says of it. It does no I/O. */
@@ -23,8 +25,8 @@ final class Batch {
     /** A branch to publish, after any redirection. {@code index} is its place in the batch. */
     record Entry(int index, KafkaBranch branch) {}
 
-    /** One Kafka transaction. {@code refusals} are the items to park if it commits, by index. */
-    record Plan(List<Entry> entries, Marker marker, Map<Integer, String> refusals) {}
+    /** One Kafka transaction. If it commits, {@code refusals} park and {@code delays} wait; both are by index. */
+    record Plan(List<Entry> entries, Marker marker, Map<Integer, String> refusals, Map<Integer, String> delays) {}
 
     private static final String IN_DOUBT =
             "This may or may not have been published: Tenon's marker in Kafka was lost, or"
@@ -36,6 +38,8 @@ final class Batch {
     private final List<KafkaBranch> branches = new ArrayList<>();
     private final long id;
     private final Map<Integer, String> brokerRefusals = new HashMap<>();
+    private final Map<String, Topic> topics = new HashMap<>();
+    private final BranchFormat format = new BranchFormat(this::topic);
     private int cutOff = Integer.MAX_VALUE;
 
     Batch(Work work, long tenonClusterId) {
@@ -44,8 +48,7 @@ final class Batch {
         ByteBuffer identity = ByteBuffer.allocate(Long.BYTES * (work.items().size() + 1));
         identity.putLong(work.batch());
         for (Work.Item item : work.items()) {
-            branches.add(StoredFormat.read("A Kafka branch", item.payload(), KafkaBranch.parser())
-                    .orElse(KafkaBranch.getDefaultInstance()));
+            branches.add(format.read(item));
             identity.putLong(item.branchId());
         }
         UUID digest = UUID.nameUUIDFromBytes(identity.array());
@@ -61,7 +64,7 @@ final class Batch {
         return branches.stream().allMatch(branch -> marker.provesUnpublished(work.batch(), branch.getSeenMarker()));
     }
 
-    Set<String> topics() {
+    Set<String> topicNames() {
         Set<String> names = new HashSet<>();
         for (int index = 0; index < branches.size(); index++) {
             KafkaBranch branch = branches.get(index);
@@ -71,6 +74,11 @@ final class Batch {
             branch.getOffsets().getOffsetsList().forEach(offset -> names.add(offset.getTopic()));
         }
         return names;
+    }
+
+    /** Takes the descriptions of the {@link #topicNames}, for the plans that follow. */
+    void learn(Map<String, Topic> described) {
+        topics.putAll(described);
     }
 
     /** Parks an item that the broker refused. Those after it are untried, and wait for the next batch. */
@@ -84,9 +92,10 @@ final class Batch {
         cutOff = Math.min(cutOff, index);
     }
 
-    Plan plan(Marker previous, Map<String, Topic> topics, long maxRecordBytes) {
+    Plan plan(Marker previous, StuckDestinations stuck, long maxRecordBytes) {
         List<Entry> entries = new ArrayList<>();
         Map<Integer, String> refusals = new HashMap<>();
+        Map<Integer, String> delays = new HashMap<>();
         BitSet done = new BitSet();
         BitSet inDoubt = new BitSet();
         Set<String> heldLanes = new HashSet<>();
@@ -100,8 +109,14 @@ final class Batch {
                 inDoubt.set(index);
             } else if (index <= cutOff && !heldLanes.contains(lane)) {
                 try {
-                    entries.add(prepare(index, name -> Objects.requireNonNull(topics.get(name)), maxRecordBytes));
-                    done.set(index);
+                    KafkaBranch outgoing = outgoing(index, stuck, maxRecordBytes);
+                    Optional<String> delay = stuck.whyDelayed(outgoing);
+                    if (delay.isPresent()) {
+                        delays.put(index, delay.get());
+                    } else {
+                        entries.add(new Entry(index, outgoing));
+                        done.set(index);
+                    }
                 } catch (ApiException refusal) {
                     refusals.put(index, String.valueOf(refusal.getMessage()));
                 }
@@ -112,7 +127,7 @@ final class Batch {
         }
         unifyTail(done, inDoubt);
         entries.removeIf(entry -> !done.get(entry.index()));
-        return new Plan(entries, Marker.of(work.batch(), id, done, inDoubt), refusals);
+        return new Plan(entries, Marker.of(work.batch(), id, done, inDoubt), refusals, delays);
     }
 
     /** Items that share a bit in the marker are all published, all in doubt, or all left for a later batch. */
@@ -127,57 +142,71 @@ final class Batch {
     }
 
     /**
-     * Marks the items as a committed marker says. An item that it left out and that has no refusal here goes into a
+     * Marks the items as a committed marker says. An item that it left out and that has no reason here goes into a
      * later batch, where the cause shows again.
      */
-    void report(Marker marker, Map<Integer, String> refusals) {
+    void report(Marker marker, Map<Integer, String> refusals, Map<Integer, String> delays) {
         BitSet done = marker.done();
         BitSet inDoubt = marker.inDoubt();
         for (int index = 0; index < branches.size(); index++) {
             Work.Item item = work.items().get(index);
             int bit = Math.min(index, Marker.SHARED_BIT);
             String reason = inDoubt.get(bit) ? IN_DOUBT : refusals.get(index);
+            String delay = delays.get(index);
             if (done.get(bit)) {
                 item.done();
             } else if (reason != null) {
-                item.park(Parkings.of(item, branches.get(index), reason));
+                park(item, branches.get(index), reason);
+            } else if (delay != null) {
+                item.delay(delay);
             }
         }
         work.settle();
     }
 
-    private Entry prepare(int index, Function<String, Topic> topics, long maxRecordBytes) {
-        KafkaBranch branch = branches.get(index);
-        Wire.Resolution.Action action = action(index);
+    private void park(Work.Item item, KafkaBranch branch, String reason) {
+        Wire.Parking parking = OperatorChoice.parking(format, item, branch, reason);
+        item.park(
+                isDamaged(branch) ? parking.toBuilder().setBody(item.payload()).build() : parking);
+    }
+
+    /** @throws ApiException if it should park */
+    private KafkaBranch outgoing(int index, StuckDestinations stuck, long maxRecordBytes) {
         if (brokerRefusals.containsKey(index)) {
             throw new ApiException(brokerRefusals.get(index));
         }
-        if (!branch.hasRecord() && !branch.hasOffsets()) {
+        if (isDamaged(branches.get(index))) {
             throw new ApiException("The stored branch cannot be read. Export it and discard it.");
         }
-        boolean redirected = action == Wire.Resolution.Action.REDIRECT && branch.hasRecord();
-        if (action != Wire.Resolution.Action.RETRY && !redirected) {
-            throw new ApiException("The action " + action + " does not apply here. Retry or discard this branch"
-                    + (branch.hasRecord() ? ", or redirect it to another topic." : "."));
-        }
+        Work.Item item = work.items().get(index);
+        KafkaBranch branch = Causes.unchecked(() -> {
+            try {
+                return OperatorChoice.apply(format, item, branches.get(index)).orElseThrow();
+            } catch (MessageRefusedException refusal) {
+                throw new ApiException(refusal.getMessage());
+            }
+        });
         if (branch.hasOffsets()) {
             for (KafkaOffsets.Offset offset : branch.getOffsets().getOffsetsList()) {
-                topics.apply(offset.getTopic()).requirePartition(offset.getPartition());
+                topic(offset.getTopic()).requirePartition(offset.getPartition());
             }
-            return new Entry(index, branch);
+            return branch;
         }
-        Topic topic = topics.apply(destination(index));
-        KafkaRecord record = redirected ? redirect(branch.getRecord(), destination(index), topic) : branch.getRecord();
-        topic.requireAccepts(record, maxRecordBytes);
-        return new Entry(index, branch.toBuilder().setRecord(record).build());
+        KafkaRecord record = branch.getRecord();
+        topic(record.getTopic()).requireAccepts(record, maxRecordBytes);
+        return item.lane().isEmpty()
+                ? branch.toBuilder()
+                        .setRecord(stuck.steerClear(record, item.xid().low()))
+                        .build()
+                : branch;
     }
 
-    private static KafkaRecord redirect(KafkaRecord record, String name, Topic topic) {
-        topic.requireUsable();
-        int partition = record.getPartitionedByKey()
-                ? topic.partitionOf(record.getKey().toByteArray())
-                : record.getPartition() % topic.partitionCount();
-        return record.toBuilder().setTopic(name).setPartition(partition).build();
+    Topic topic(String name) {
+        return Objects.requireNonNull(topics.get(name));
+    }
+
+    private static boolean isDamaged(KafkaBranch branch) {
+        return !branch.hasRecord() && !branch.hasOffsets();
     }
 
     /** The cluster that was backed up went on publishing, under a marker of its own, so only an operator can tell. */

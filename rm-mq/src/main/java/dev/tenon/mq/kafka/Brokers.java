@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.function.Supplier;
@@ -16,10 +17,13 @@ import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.DescribeTopicsOptions;
+import org.apache.kafka.clients.admin.FenceProducersOptions;
 import org.apache.kafka.clients.admin.ListConsumerGroupOffsetsOptions;
 import org.apache.kafka.clients.admin.ListConsumerGroupOffsetsSpec;
 import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.admin.TopicDescription;
+import org.apache.kafka.clients.admin.TransactionDescription;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.KafkaFuture;
@@ -34,29 +38,33 @@ import org.apache.kafka.common.errors.InvalidTopicException;
 import org.apache.kafka.common.errors.TimeoutException;
 import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.apache.kafka.common.errors.TopicExistsException;
+import org.apache.kafka.common.errors.TransactionalIdAuthorizationException;
+import org.apache.kafka.common.errors.TransactionalIdNotFoundException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
+import org.apache.kafka.common.errors.UnsupportedVersionException;
 import org.jspecify.annotations.Nullable;
 
 /** Asks the Kafka cluster questions. Each call blocks, for a bounded time, and throws Kafka's own exceptions. */
 final class Brokers implements AutoCloseable {
     /** A broker hears of a new topic a moment after the controller. */
-    private static final Duration METADATA_LAG = Duration.ofSeconds(1);
-
-    private static final long MAX_PAUSE_MILLIS = 200;
+    static final Duration METADATA_LAG = Duration.ofSeconds(1);
 
     private final Admin admin;
     private final Duration patience;
+    private final Duration lookupPatience;
     private volatile @Nullable String clusterId;
+    private volatile boolean closed;
 
     Brokers(Settings settings) {
         admin = Admin.create(settings.forAdmin());
         patience = settings.patience();
+        lookupPatience = settings.lookupPatience();
     }
 
     String clusterId() {
         String id = clusterId;
         if (id == null) {
-            id = await(admin.describeCluster().clusterId());
+            id = ask(() -> admin.describeCluster().clusterId());
             clusterId = id;
         }
         return id;
@@ -64,18 +72,27 @@ final class Brokers implements AutoCloseable {
 
     /** Describes topics as they are now. One that seems to be missing is asked for again before that is believed. */
     Map<String, Topic> describe(Set<String> names) {
-        long giveUp = System.nanoTime() + METADATA_LAG.toNanos();
-        for (int round = 0; ; round++) {
-            Map<String, Topic> topics = describeOnce(names);
-            if (topics.values().stream().noneMatch(Topic::isUnknown) || System.nanoTime() - giveUp > 0) {
+        Polling polling = new Polling(METADATA_LAG);
+        while (true) {
+            Map<String, Topic> topics = retrying(patience, () -> describeOnce(names));
+            if (topics.values().stream().noneMatch(Topic::isUnknown) || !polling.pauseUnlessOver()) {
                 return topics;
             }
-            pause(round);
         }
     }
 
-    Topic describe(String name) {
-        return describe(Set.of(name)).values().iterator().next();
+    /** Gives up sooner, since business code waits, and believes the first answer. */
+    Topic describeForSend(String name) {
+        try {
+            return Objects.requireNonNull(
+                    retrying(lookupPatience, () -> describeOnce(Set.of(name))).get(name));
+        } catch (TimeoutException e) {
+            throw new TimeoutException(
+                    "Cannot check the topic '" + name + "': Kafka did not answer in " + lookupPatience.toMillis()
+                            + " ms. While Kafka is out of reach, a global transaction can send only to topics that"
+                            + " this producer has used in one before.",
+                    e);
+        }
     }
 
     private Map<String, Topic> describeOnce(Set<String> names) {
@@ -117,21 +134,25 @@ final class Brokers implements AutoCloseable {
 
     /** A setting of any one broker; empty if this client may not read it. */
     Optional<String> setting(String key) {
-        Node broker = await(admin.describeCluster().nodes()).iterator().next();
-        ConfigResource resource = new ConfigResource(ConfigResource.Type.BROKER, broker.idString());
-        return ifPermitted(() ->
-                        await(admin.describeConfigs(List.of(resource)).all()).get(resource))
+        return ifPermitted(() -> retrying(patience, () -> {
+                    Node broker =
+                            await(admin.describeCluster().nodes()).iterator().next();
+                    ConfigResource resource = new ConfigResource(ConfigResource.Type.BROKER, broker.idString());
+                    return await(admin.describeConfigs(List.of(resource)).all())
+                            .getOrDefault(resource, new Config(List.of()));
+                }))
                 .map(config -> config.get(key))
                 .map(ConfigEntry::value);
     }
 
     /** Creates a topic of one partition, with the cluster's default replication. */
     void createIfMissing(String name) {
-        if (describeOnce(Set.of(name)).values().stream().noneMatch(Topic::isUnknown)) {
+        if (retrying(patience, () -> describeOnce(Set.of(name))).values().stream()
+                .noneMatch(Topic::isUnknown)) {
             return;
         }
         try {
-            await(admin.createTopics(List.of(new NewTopic(name, Optional.of(1), Optional.empty())))
+            ask(() -> admin.createTopics(List.of(new NewTopic(name, Optional.of(1), Optional.empty())))
                     .all());
         } catch (TopicExistsException createdByAnother) {
             // It is there either way.
@@ -141,7 +162,7 @@ final class Brokers implements AutoCloseable {
                             + " partition; it stays empty.",
                     e);
         }
-        describe(name).requireUsable();
+        describe(Set.of(name)).values().forEach(Topic::requireUsable);
     }
 
     /** The group's offsets, once no Kafka transaction is about to change them. Partitions with none are left out. */
@@ -154,9 +175,9 @@ final class Brokers implements AutoCloseable {
     /** Empty if a Kafka transaction still holds one of the offsets after the wait. */
     Optional<Map<TopicPartition, OffsetAndMetadata>> committedUnlessHeld(
             String group, Collection<TopicPartition> partitions, Duration wait) {
-        long giveUp = System.nanoTime() + wait.toNanos();
-        for (int round = 0; ; round++) {
-            Map<TopicPartition, OffsetAndMetadata> answer = new HashMap<>(await(admin.listConsumerGroupOffsets(
+        Polling polling = new Polling(wait);
+        while (true) {
+            Map<TopicPartition, OffsetAndMetadata> answer = new HashMap<>(ask(() -> admin.listConsumerGroupOffsets(
                             Map.of(group, new ListConsumerGroupOffsetsSpec().topicPartitions(partitions)),
                             new ListConsumerGroupOffsetsOptions().requireStable(true))
                     .partitionsToOffsetAndMetadata(group)));
@@ -165,24 +186,24 @@ final class Brokers implements AutoCloseable {
                 answer.values().removeIf(Objects::isNull);
                 return Optional.of(answer);
             }
-            if (System.nanoTime() - giveUp > 0) {
-                describeOnce(partitions.stream().map(TopicPartition::topic).collect(Collectors.toSet()))
+            if (!polling.pauseUnlessOver()) {
+                describe(partitions.stream().map(TopicPartition::topic).collect(Collectors.toSet()))
                         .values()
                         .forEach(Topic::requireUsable);
                 return Optional.empty();
             }
-            pause(round);
         }
     }
 
     /** Sets an offset outside any Kafka transaction. */
     void overwrite(String group, TopicPartition partition, OffsetAndMetadata offset) {
-        await(admin.alterConsumerGroupOffsets(group, Map.of(partition, offset)).all());
+        ask(() -> admin.alterConsumerGroupOffsets(group, Map.of(partition, offset))
+                .all());
     }
 
     boolean isMember(String group, String memberId) {
         try {
-            return await(admin.describeConsumerGroups(List.of(group)).all()).values().stream()
+            return ask(() -> admin.describeConsumerGroups(List.of(group)).all()).values().stream()
                     .flatMap(description -> description.members().stream())
                     .anyMatch(member -> member.consumerId().equals(memberId));
         } catch (GroupIdNotFoundException e) {
@@ -190,9 +211,77 @@ final class Brokers implements AutoCloseable {
         }
     }
 
+    /** The id's latest transaction. Empty if it has not been used lately, or cannot be used. */
+    Optional<TransactionDescription> transaction(String id) {
+        try {
+            return Optional.of(ask(() -> admin.describeTransactions(Set.of(id)).description(id)));
+        } catch (ApiException e) {
+            if (e instanceof TransactionalIdNotFoundException
+                    || e instanceof TransactionalIdAuthorizationException
+                    || e instanceof UnsupportedVersionException) {
+                return Optional.empty();
+            }
+            throw e;
+        }
+    }
+
+    /** Fences the id's producer and aborts its transaction. It returns after the wait even if that has not ended. */
+    void tryToFence(String id, Duration wait) {
+        FenceProducersOptions options = new FenceProducersOptions().timeoutMs((int) wait.toMillis());
+        await(isAnswered(admin.fenceProducers(Set.of(id), options).all()));
+    }
+
+    /** Does not block. The result is false if a leader of these partitions gives no answer. */
+    CompletableFuture<Boolean> probeLeaders(Set<TopicPartition> partitions) {
+        Map<TopicPartition, OffsetSpec> question = new HashMap<>();
+        partitions.forEach(partition -> question.put(partition, OffsetSpec.earliest()));
+        return probe(() -> admin.listOffsets(question).all());
+    }
+
+    /** As {@link #probeLeaders}, for the group's coordinator. */
+    CompletableFuture<Boolean> probeGroup(String group, Set<TopicPartition> partitions) {
+        return probe(() -> admin.listConsumerGroupOffsets(
+                        Map.of(group, new ListConsumerGroupOffsetsSpec().topicPartitions(partitions)))
+                .all());
+    }
+
     @Override
     public void close() {
+        closed = true;
         admin.close(Duration.ZERO);
+    }
+
+    private <T> T ask(Supplier<KafkaFuture<T>> question) {
+        return retrying(patience, () -> await(question.get()));
+    }
+
+    /** A call that the admin client has bound to a dead broker stays there until it times out. A new one looks again. */
+    private <T> T retrying(Duration limit, Supplier<T> call) {
+        Polling polling = new Polling(limit);
+        while (true) {
+            try {
+                return call.get();
+            } catch (TimeoutException e) {
+                if (closed || !polling.pauseUnlessOver()) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    /** Asks twice, because the first may have been lost on another broker while it looked for the right one. */
+    private static CompletableFuture<Boolean> probe(Supplier<KafkaFuture<?>> question) {
+        return isAnswered(question.get())
+                .thenCompose(
+                        answered -> answered ? CompletableFuture.completedFuture(true) : isAnswered(question.get()));
+    }
+
+    /** A refusal is an answer too. */
+    private static CompletableFuture<Boolean> isAnswered(KafkaFuture<?> call) {
+        CompletableFuture<Boolean> answered = new CompletableFuture<>();
+        Future<?> unused = call.whenComplete((result, failure) ->
+                answered.complete(failure == null || Causes.of(failure).noneMatch(TimeoutException.class::isInstance)));
+        return answered;
     }
 
     /** The right to write to a topic does not include the right to read settings, so they are optional. */
@@ -211,14 +300,6 @@ final class Brokers implements AutoCloseable {
             throw new InterruptException(e);
         } catch (ExecutionException e) {
             throw e.getCause() instanceof KafkaException known ? known : new KafkaException(e.getCause());
-        }
-    }
-
-    private static void pause(int round) {
-        try {
-            Thread.sleep(Math.min(MAX_PAUSE_MILLIS, 2L << Math.min(round, 10)));
-        } catch (InterruptedException e) {
-            throw new InterruptException(e);
         }
     }
 }

@@ -3,12 +3,14 @@ package dev.tenon.mq.kafka;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.Callable;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.CommitFailedException;
 import org.apache.kafka.common.InvalidRecordException;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.errors.FencedInstanceIdException;
 import org.apache.kafka.common.errors.GroupAuthorizationException;
+import org.apache.kafka.common.errors.InterruptException;
 import org.apache.kafka.common.errors.InvalidTimestampException;
 import org.apache.kafka.common.errors.InvalidTopicException;
 import org.apache.kafka.common.errors.RecordBatchTooLargeException;
@@ -41,6 +43,24 @@ final class Causes {
         return Stream.iterate(failure, Objects::nonNull, Throwable::getCause).limit(MAX_DEPTH);
     }
 
+    /** Calls the core, which declares any exception, and throws as Kafka's clients do. */
+    static <T> T unchecked(Callable<T> call) {
+        try {
+            return call.call();
+        } catch (InterruptedException e) {
+            throw new InterruptException(e);
+        } catch (RuntimeException e) {
+            throw e;
+        } catch (Exception e) {
+            throw new KafkaException(e);
+        }
+    }
+
+    /** Whether the broker's {@code transaction.max.timeout.ms} is below what was asked for. */
+    static boolean isTransactionTimeoutRefused(Throwable failure) {
+        return of(failure).anyMatch(cause -> quotes(cause, Errors.INVALID_TRANSACTION_TIMEOUT));
+    }
+
     static boolean isMemberReplaced(Throwable failure) {
         return of(failure)
                 .anyMatch(
@@ -53,8 +73,11 @@ final class Causes {
     }
 
     private static boolean isRefusal(Throwable cause) {
-        String message = String.valueOf(cause.getMessage());
         return REFUSALS.stream().anyMatch(kind -> kind.isInstance(cause))
-                || QUOTED_REFUSALS.stream().anyMatch(error -> message.endsWith(error.message()));
+                || QUOTED_REFUSALS.stream().anyMatch(error -> quotes(cause, error));
+    }
+
+    private static boolean quotes(Throwable cause, Errors error) {
+        return String.valueOf(cause.getMessage()).endsWith(error.message());
     }
 }

@@ -7,40 +7,87 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.Future;
 import org.apache.kafka.clients.consumer.ConsumerGroupMetadata;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.Producer;
+import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.TimeoutException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One hold on the resource's transactional id. Taking it fences every earlier holder and ends their open transaction,
- * and the marker is read only after that. So if a commit here succeeds, nobody else has moved the marker since. After
- * any failure the epoch must be closed, because the marker is then unknown.
+ * One hold on a {@link TransactionalId}. If a commit here succeeds, nobody else has moved the marker since it was read:
+ *
+ * <ul>
+ *   <li>Taking an id fences its earlier holders and ends their transaction, and the marker is read only after that.
+ *   <li>A spare id writes the marker, then checks that the ids before it are still stuck, and only then commits. Whoever
+ *       reads the marker once one of those is free therefore waits for that commit.
+ *   <li>A stuck commit leaves its holder unfenced. So a holder sees its last transaction end, and reads the marker again.
+ * </ul>
+ *
+ * <p>After any failure the epoch must be closed, because the marker is then unknown.
  */
 final class Epoch implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Epoch.class);
 
-    private final Producer<byte[], byte[]> producer;
-    private final Names names;
-    private final Map<TopicPartition, Long> unflushedBytes = new HashMap<>();
-    private Marker marker = Marker.MISSING;
+    /** A record's delivery timeout runs while it waits in the producer's buffer, so little may wait there. */
+    private static final long MAX_UNFLUSHED_BYTES = 4 << 20;
 
-    Epoch(Producer<byte[], byte[]> producer, Names names) {
+    private static final Duration REREAD_WAIT = Duration.ofSeconds(1);
+
+    private final Producer<byte[], byte[]> producer;
+    private final Brokers brokers;
+    private final Names names;
+    private final TransactionalId id;
+    private final Map<TopicPartition, Long> unflushedBytes = new HashMap<>();
+    private long allUnflushedBytes;
+    private Marker marker = Marker.MISSING;
+    private boolean hasCommitted;
+
+    Epoch(Producer<byte[], byte[]> producer, Brokers brokers, Names names, TransactionalId id) {
         this.producer = producer;
+        this.brokers = brokers;
         this.names = names;
+        this.id = id;
     }
 
     /** Returns false if a Kafka transaction still holds the marker after the wait. */
-    boolean take(Brokers brokers, Duration wait) {
+    boolean take(Duration wait) {
         brokers.createIfMissing(Marker.PARTITION.topic());
         producer.initTransactions();
-        Optional<Marker> found = readMarker(brokers, names, wait);
+        Optional<Marker> found = readMarker(brokers, names, Duration.ZERO);
+        if (found.isEmpty()) {
+            id.abortLaterIds();
+            found = readMarker(brokers, names, wait);
+        }
         marker = found.orElse(Marker.MISSING);
+        if (id.bypassesCommitOfFirstId() && !marker.isRereadByItsWriter()) {
+            throw new TimeoutException("The last Kafka transaction of '" + names.publisher() + "' cannot end in "
+                    + id.requireEarlierIdsStillStuck() + ", and its producer may go on when it does.");
+        }
         return found.isPresent();
+    }
+
+    /**
+     * Brings {@link #marker} up to date for the next transaction.
+     *
+     * @return the partitions in which the transactions of other ids are stuck
+     */
+    Set<TopicPartition> catchUp() {
+        if (hasCommitted) {
+            id.requireLastTransactionEnded();
+            Optional<Marker> found = readMarker(brokers, names, REREAD_WAIT).filter(read -> !read.isMissing());
+            if (found.isEmpty() && id.hasLaterIdBeenUsed()) {
+                throw new KafkaException("A spare id may have moved the marker of '" + names.publisher() + "'.");
+            }
+            marker = found.orElse(marker);
+        }
+        return id.requireEarlierIdsStillStuck();
     }
 
     /**
@@ -48,7 +95,11 @@ final class Epoch implements AutoCloseable {
      * transaction that the broker has left hanging. That one may have committed in other partitions, so the marker
      * counts as lost. The next transaction of this id ends it, and an abort would uncover the marker before it.
      */
-    void eraseMarker(Brokers brokers) {
+    void eraseMarker() {
+        if (id.hasOtherIdUnendedTransaction()) {
+            throw new TimeoutException(
+                    "A Kafka transaction that has not ended holds the marker of '" + names.publisher() + "'.");
+        }
         LOG.warn(
                 "A Kafka transaction of '{}' still holds the marker after its fencing, so the marker counts as lost."
                         + " Brokers with the fault KAFKA-20734 leave transactions hanging; see docs/kafka.md.",
@@ -68,23 +119,30 @@ final class Epoch implements AutoCloseable {
 
     void begin() {
         producer.beginTransaction();
-        unflushedBytes.clear();
     }
 
     /** Older clients split a producer batch that is too large for its topic without end (KAFKA-8350), so none may be. */
     Future<RecordMetadata> send(KafkaRecord record, long topicMaxBytes) {
-        TopicPartition partition = new TopicPartition(record.getTopic(), record.getPartition());
+        TopicPartition partition = Records.partitionOf(record);
         long size = Records.sizeUpperBound(record);
-        if (unflushedBytes.getOrDefault(partition, 0L) + size > topicMaxBytes) {
+        if (unflushedBytes.getOrDefault(partition, 0L) + size > topicMaxBytes
+                || allUnflushedBytes > MAX_UNFLUSHED_BYTES) {
             flush();
         }
         unflushedBytes.merge(partition, size, Long::sum);
-        return producer.send(Records.toKafka(record));
+        allUnflushedBytes += size;
+        ProducerRecord<byte[], byte[]> outgoing = Records.toKafka(record);
+        return AgentTraces.inTraceOf(outgoing, () -> producer.send(outgoing));
     }
 
     void flush() {
         producer.flush();
+        forgetUnflushed();
+    }
+
+    private void forgetUnflushed() {
         unflushedBytes.clear();
+        allUnflushedBytes = 0;
     }
 
     /**
@@ -111,7 +169,10 @@ final class Epoch implements AutoCloseable {
     void commit(Marker next) {
         Marker stamped = next.writtenNow();
         addUnfenced(names.publisher(), Map.of(Marker.PARTITION, stamped.toOffset()));
+        id.requireEarlierIdsStillStuck();
         producer.commitTransaction();
+        forgetUnflushed();
+        hasCommitted = true;
         marker = stamped;
     }
 

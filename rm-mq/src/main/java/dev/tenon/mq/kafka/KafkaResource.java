@@ -1,11 +1,8 @@
 package dev.tenon.mq.kafka;
 
-import dev.tenon.client.internal.Attempt;
+import com.google.protobuf.ByteString;
 import dev.tenon.client.internal.Client;
-import dev.tenon.client.internal.MessageBranch;
-import dev.tenon.client.internal.ResourceManager;
-import dev.tenon.client.internal.ServedResource;
-import dev.tenon.client.internal.Work;
+import dev.tenon.mq.internal.MessageResource;
 import dev.tenon.proto.internal.KafkaBranch;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
@@ -13,20 +10,20 @@ import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A Kafka cluster as a Tenon resource: takes branches, serves their phase two, and keeps the marker from expiring. */
+/** A Kafka cluster as a Tenon resource: ties each branch to the marker, and keeps the marker from expiring. */
 final class KafkaResource implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(KafkaResource.class);
 
     private final Brokers brokers;
     private final Publisher publisher;
-    private final ServedResource served;
+    private final MessageResource messages;
     private final ScheduledExecutorService refresher;
 
     @SuppressWarnings("FutureReturnValueIgnored") // The task catches its own failures and ends with the executor.
     KafkaResource(Client client, String name, Settings settings, Brokers brokers, Publisher publisher) {
         this.brokers = brokers;
         this.publisher = publisher;
-        served = client.serve(new Manager(name, brokers, publisher));
+        messages = new MessageResource(client, name, publisher);
         refresher = Executors.newSingleThreadScheduledExecutor(task -> {
             Thread thread = new Thread(task, "tenon-kafka-marker-" + name);
             thread.setDaemon(true);
@@ -36,8 +33,8 @@ final class KafkaResource implements AutoCloseable {
                 this::refresh, 0, settings.markerRefresh().toMillis(), TimeUnit.MILLISECONDS);
     }
 
-    ServedResource served() {
-        return served;
+    MessageResource messages() {
+        return messages;
     }
 
     Names names() {
@@ -48,13 +45,11 @@ final class KafkaResource implements AutoCloseable {
         return brokers.clusterId();
     }
 
-    void enlist(Attempt attempt, KafkaBranch.Builder branch, String lane) {
-        attempt.enlist(message(branch, lane));
-    }
-
-    MessageBranch message(KafkaBranch.Builder branch, String lane) {
-        branch.setFormatVersion(StoredFormat.VERSION).setSeenMarker(publisher.seenMarkerId());
-        return new MessageBranch(branch.build().toByteString(), lane, true);
+    ByteString payload(KafkaBranch.Builder branch) {
+        return branch.setFormatVersion(StoredFormat.VERSION)
+                .setSeenMarker(publisher.seenMarkerId())
+                .build()
+                .toByteString();
     }
 
     private void refresh() {
@@ -62,7 +57,10 @@ final class KafkaResource implements AutoCloseable {
             publisher.refreshMarker();
         } catch (RuntimeException e) {
             if (!refresher.isShutdown()) {
-                LOG.warn("Cannot refresh the marker of resource '{}' now: {}", served.name(), e.toString());
+                LOG.warn(
+                        "Cannot refresh the marker of resource '{}' now: {}",
+                        messages.served().name(),
+                        e.toString());
             }
         }
     }
@@ -70,24 +68,6 @@ final class KafkaResource implements AutoCloseable {
     @Override
     public void close() {
         refresher.shutdownNow();
-        served.close();
-        publisher.close();
-    }
-
-    private record Manager(@Override String name, Brokers brokers, Publisher publisher) implements ResourceManager {
-        /** Another Kafka cluster under the same name would have another marker, and would get others' records. */
-        @Override
-        public String identity() {
-            return "kafka:" + brokers.clusterId();
-        }
-
-        @Override
-        public void finish(Work work) {
-            if (work.isCommit()) {
-                publisher.publish(work);
-            } else {
-                work.items().forEach(Work.Item::done);
-            }
-        }
+        messages.close();
     }
 }

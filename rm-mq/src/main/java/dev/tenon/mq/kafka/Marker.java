@@ -60,8 +60,14 @@ record Marker(KafkaMarker stored) {
     }
 
     Marker writtenNow() {
+        long now = System.currentTimeMillis();
         return new Marker(
-                stored.toBuilder().setWrittenAt(System.currentTimeMillis()).build());
+                stored.toBuilder().setWrittenAt(now).setRereaderWrittenAt(now).build());
+    }
+
+    /** If not, its writer trusts its memory of the marker for as long as it is not fenced. */
+    boolean isRereadByItsWriter() {
+        return !isMissing() && stored.getRereaderWrittenAt() == stored.getWrittenAt();
     }
 
     /** A stamp from the future counts too, so that a writer's wrong clock cannot stop the refreshing. */

@@ -1,5 +1,6 @@
 package dev.tenon.mq.kafka;
 
+import com.google.protobuf.ByteString;
 import dev.tenon.client.internal.Attempt;
 import dev.tenon.client.internal.Locks;
 import dev.tenon.client.internal.Participant;
@@ -32,12 +33,12 @@ final class OffsetFence {
 
     private final KafkaResource resource;
     private final Brokers brokers;
-    private final TopicCache topics;
+    private final KnownTopics topics;
 
     /** Members that were sent back to a late offset. Forgetting one only sends it back once more. */
     private final Set<Warning> warned = ConcurrentHashMap.newKeySet();
 
-    OffsetFence(KafkaResource resource, Brokers brokers, TopicCache topics) {
+    OffsetFence(KafkaResource resource, Brokers brokers, KnownTopics topics) {
         this.resource = resource;
         this.brokers = brokers;
         this.topics = topics;
@@ -102,7 +103,7 @@ final class OffsetFence {
         if (partitions.isEmpty()) {
             return;
         }
-        try (Attempt attempt = participant.openSend(resource.served())) {
+        try (Attempt attempt = resource.messages().openSend(participant)) {
             try {
                 partitions.forEach(topics::require);
                 offsets.getOffsetsList().forEach(this::requireRoomForMetadata);
@@ -112,9 +113,10 @@ final class OffsetFence {
                 Locks locks = new Locks().keepUntilDone(lane);
                 partitions.forEach(partition ->
                         locks.add("group " + offsets.getGroup(), partition.toString(), Wire.LockMode.EXCLUSIVE));
-                participant.lock(resource.served(), locks, Wait.queued(wait));
+                participant.lock(resource.messages().served(), locks, Wait.queued(wait));
                 test.accept(committed(offsets.getGroup(), partitions));
-                resource.enlist(attempt, KafkaBranch.newBuilder().setOffsets(offsets), lane);
+                ByteString payload = resource.payload(KafkaBranch.newBuilder().setOffsets(offsets));
+                resource.messages().prepare(attempt, payload, lane, ByteString.EMPTY);
                 attempt.succeed();
             } catch (RuntimeException e) {
                 attempt.fail(e);

@@ -3,29 +3,46 @@ package dev.tenon.mq.kafka;
 import dev.tenon.client.TenonException;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.Work;
+import dev.tenon.mq.internal.Confirmer;
 import dev.tenon.proto.internal.KafkaRecord;
 import java.time.Duration;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.RecordMetadata;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Phase two: publishes each sealed batch at most once, and is the only writer of the marker in this process. */
-final class Publisher implements AutoCloseable {
+final class Publisher implements Confirmer {
+    private static final Logger LOG = LoggerFactory.getLogger(Publisher.class);
+
     /** A lost epoch, a replaced member, a refusal and finding its cause each use up one. */
     private static final int MAX_TRIES = 5;
 
     /** Keeps a slow try within Kafka's transaction timeout. Only a batch of one large transaction is longer. */
     private static final int MAX_SINGLE_SENDS = 1024;
 
+    /** Twice what the coordinator seals of several transactions. */
+    private static final long LARGE_BATCH_BYTES = 2 << 20;
+
+    /** Changing the producer's timeouts takes a new epoch, so the long ones stay for a while. */
+    private static final long LONG_TIMEOUTS_NANOS = TimeUnit.MINUTES.toNanos(1);
+
+    private static final long WARNING_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(30);
+
     private final Client client;
     private final String resource;
     private final Settings settings;
     private final Brokers brokers;
     private final Function<Map<String, Object>, Producer<byte[], byte[]>> producers;
+    private final BrokerProbes probes = new BrokerProbes();
+    private boolean longTimeouts;
+    private long largeBatchAtNanos;
+    private long warnedAtNanos = System.nanoTime() - WARNING_INTERVAL_NANOS;
     private volatile @Nullable Epoch epoch;
     private volatile Marker seen = Marker.MISSING;
     private volatile boolean closed;
@@ -41,6 +58,17 @@ final class Publisher implements AutoCloseable {
         this.settings = settings;
         this.brokers = brokers;
         this.producers = producers;
+    }
+
+    /** Another Kafka cluster under the same name would have another marker, and would get others' records. */
+    @Override
+    public String identity() {
+        return "kafka:" + brokers.clusterId();
+    }
+
+    @Override
+    public boolean isSequenced() {
+        return true;
     }
 
     Names names() {
@@ -81,6 +109,7 @@ final class Publisher implements AutoCloseable {
         for (int tries = 1; ; tries++) {
             try {
                 Epoch held = hold();
+                held.catchUp();
                 held.begin();
                 held.commit(held.marker().isMissing() ? Marker.fresh(client.newId()) : held.marker());
                 seen = held.marker();
@@ -98,8 +127,10 @@ final class Publisher implements AutoCloseable {
         }
     }
 
-    synchronized void publish(Work work) {
+    @Override
+    public synchronized void confirm(Work work) {
         Publication publication = new Publication(work);
+        fitTimeoutsTo(work);
         for (int tries = 1; ; tries++) {
             boolean mayBeFenced = epoch != null;
             try {
@@ -114,16 +145,35 @@ final class Publisher implements AutoCloseable {
         }
     }
 
+    private void fitTimeoutsTo(Work work) {
+        boolean large =
+                work.items().stream().mapToLong(item -> item.payload().size()).sum() > LARGE_BATCH_BYTES;
+        if (large) {
+            largeBatchAtNanos = System.nanoTime();
+        }
+        if (large != longTimeouts && (large || System.nanoTime() - largeBatchAtNanos > LONG_TIMEOUTS_NANOS)) {
+            longTimeouts = large;
+            release();
+        }
+    }
+
+    private void warnOfDelay(String reason) {
+        if (System.nanoTime() - warnedAtNanos >= WARNING_INTERVAL_NANOS) {
+            warnedAtNanos = System.nanoTime();
+            LOG.warn("Resource '{}' will try again. {}", resource, reason.replaceAll("\\p{Cntrl}", " "));
+        }
+    }
+
     private Epoch hold() {
         Epoch held = epoch;
         if (held == null) {
             held = newEpoch();
-            if (!held.take(brokers, settings.patience())) {
+            if (!held.take(settings.patience())) {
                 // Instances that wait side by side fence each other meanwhile, so the one that commits must not wait.
                 release();
                 held = newEpoch();
-                if (!held.take(brokers, Duration.ZERO)) {
-                    held.eraseMarker(brokers);
+                if (!held.take(Duration.ZERO)) {
+                    held.eraseMarker();
                 }
             }
         }
@@ -133,7 +183,8 @@ final class Publisher implements AutoCloseable {
     private Epoch newEpoch() {
         requireOpen();
         Names names = names();
-        Epoch made = new Epoch(producers.apply(settings.forPublisher(names.publisher())), names);
+        TransactionalId id = TransactionalId.firstFree(brokers, names);
+        Epoch made = new Epoch(producers.apply(settings.forPublisher(id.name(), longTimeouts)), brokers, names, id);
         epoch = made;
         requireOpen();
         return made;
@@ -175,9 +226,12 @@ final class Publisher implements AutoCloseable {
 
         void runIn(Epoch held) {
             aloneInFlight = null;
+            // First, because the last transaction ends meanwhile.
+            Map<String, Topic> topics = brokers.describe(batch.topicNames());
+            StuckDestinations stuck = new StuckDestinations(topics, held.catchUp());
             Marker previous = held.marker();
             if (batch.isRecordedBy(previous)) {
-                batch.report(previous, Map.of());
+                batch.report(previous, Map.of(), Map.of());
                 return;
             }
             // A zombie's old batch looks like this too. If it rebuilt a lost marker, the live batch would seem new.
@@ -185,8 +239,11 @@ final class Publisher implements AutoCloseable {
                 work.explain("Another instance has settled batch " + work.batch() + ".");
                 return;
             }
-            Map<String, Topic> topics = brokers.describe(batch.topics());
-            Batch.Plan plan = batch.plan(previous, topics, settings.maxRecordBytes());
+            batch.learn(topics);
+            Batch.Plan plan;
+            do {
+                plan = batch.plan(previous, stuck, settings.maxRecordBytes());
+            } while (stuck.probe(plan.entries(), brokers, probes));
             held.begin();
             // Offsets go first, so that a replaced member costs no aborted records.
             for (Batch.Entry entry : plan.entries()) {
@@ -197,21 +254,21 @@ final class Publisher implements AutoCloseable {
             }
             for (Batch.Entry entry : plan.entries()) {
                 if (entry.branch().hasRecord()) {
-                    send(held, entry, topics);
+                    send(held, entry);
                 }
             }
             aloneInFlight = null;
             held.commit(plan.marker());
             seen = held.marker();
-            batch.report(plan.marker(), plan.refusals());
+            batch.report(plan.marker(), plan.refusals(), plan.delays());
+            plan.delays().values().stream().findFirst().ifPresent(Publisher.this::warnOfDelay);
         }
 
-        private void send(Epoch held, Batch.Entry entry, Map<String, Topic> topics) {
+        private void send(Epoch held, Batch.Entry entry) {
             aloneInFlight = oneAtATime ? entry : null;
             KafkaRecord record = entry.branch().getRecord();
-            Future<RecordMetadata> sent = held.send(
-                    record,
-                    Objects.requireNonNull(topics.get(record.getTopic())).maxBytes());
+            Future<RecordMetadata> sent =
+                    held.send(record, batch.topic(record.getTopic()).maxBytes());
             if (oneAtATime) {
                 held.flush();
             }
@@ -222,6 +279,10 @@ final class Publisher implements AutoCloseable {
 
         /** Returns whether another try will go differently. */
         boolean learnFrom(RuntimeException failure) {
+            if (longTimeouts && Causes.isTransactionTimeoutRefused(failure)) {
+                longTimeouts = false;
+                return true;
+            }
             if (!memberReplaced && Causes.isMemberReplaced(failure)) {
                 memberReplaced = true;
                 return true;

@@ -8,7 +8,6 @@ import dev.tenon.proto.internal.KafkaRecord;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import org.apache.kafka.clients.producer.Callback;
-import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
 import org.apache.kafka.common.TopicPartition;
@@ -26,25 +25,32 @@ final class RecordStager<K, V> {
 
     private final KafkaResource resource;
     private final Plugins<K, V> plugins;
-    private final TopicCache topics;
+    private final KnownTopics topics;
+    private final PlainSendOrder<K, V> order;
     private final long maxRecordBytes;
     private final boolean ignoreKeys;
 
-    RecordStager(KafkaResource resource, Plugins<K, V> plugins, TopicCache topics, Settings settings) {
+    RecordStager(
+            KafkaResource resource,
+            Plugins<K, V> plugins,
+            KnownTopics topics,
+            PlainSendOrder<K, V> order,
+            Settings settings) {
         this.resource = resource;
         this.plugins = plugins;
         this.topics = topics;
+        this.order = order;
         maxRecordBytes = settings.maxRecordBytes();
-        ignoreKeys = settings.parsed().getBoolean(ProducerConfig.PARTITIONER_IGNORE_KEYS_CONFIG);
+        ignoreKeys = settings.ignoresKeys();
     }
 
     /** As in the stock producer, an {@link ApiException} goes to the callback and the future, and others are thrown. */
     Future<RecordMetadata> send(Participant participant, ProducerRecord<K, V> original, @Nullable Callback callback) {
-        try (Attempt attempt = participant.openSend(resource.served())) {
-            ProducerRecord<K, V> record = plugins.interceptors.onSend(original);
+        try (Attempt attempt = resource.messages().openSend(participant)) {
+            ProducerRecord<K, V> record = plugins.interceptors.onSend(AgentTraces.withCurrentTrace(original));
             RecordMetadata metadata;
             try {
-                metadata = stage(participant, attempt, record);
+                metadata = stage(attempt, original, record);
             } catch (ApiException e) {
                 attempt.fail(e);
                 acknowledge(record, unsent(record), e, callback);
@@ -60,7 +66,7 @@ final class RecordStager<K, V> {
         }
     }
 
-    private RecordMetadata stage(Participant participant, Attempt attempt, ProducerRecord<K, V> record) {
+    private RecordMetadata stage(Attempt attempt, ProducerRecord<K, V> original, ProducerRecord<K, V> record) {
         Topic topic = topics.get(record.topic());
         plugins.introduce(resource.kafkaClusterId());
         byte[] key = serialize(plugins.keySerializer, record, record.key(), "key");
@@ -93,17 +99,19 @@ final class RecordStager<K, V> {
             }
             builder.setPartition(partition);
         } else if (key != null && !ignoreKeys) {
-            builder.setPartition(topic.partitionOf(key)).setPartitionedByKey(true);
+            builder.setPartition(Topic.partitionOf(key, topic.partitionCount())).setPartitionedByKey(true);
         } else {
             // One partition for the whole transaction keeps its keyless records in send order.
-            builder.setPartition(topic.anyPartition(participant.xid().low()));
+            builder.setPartition(topic.anyPartition(attempt.participant().xid().low()));
             chosen = false;
         }
         KafkaRecord staged = builder.build();
         check(topic, staged, now);
 
-        TopicPartition destination = new TopicPartition(staged.getTopic(), staged.getPartition());
-        resource.enlist(attempt, KafkaBranch.newBuilder().setRecord(staged), chosen ? destination.toString() : "");
+        TopicPartition destination = Records.partitionOf(staged);
+        ByteString payload = resource.payload(KafkaBranch.newBuilder().setRecord(staged));
+        PlainSendOrder.Place place = order.place(original, record, staged, topic);
+        resource.messages().prepare(attempt, payload, chosen ? destination.toString() : "", place.lane(), place.key());
         return new RecordMetadata(
                 destination,
                 UNKNOWN,
@@ -118,7 +126,13 @@ final class RecordStager<K, V> {
         try {
             requireAccepted(cached, record, now);
         } catch (ApiException refusal) {
-            requireAccepted(topics.reload(record.getTopic()), record, now);
+            Topic fresh;
+            try {
+                fresh = topics.reload(record.getTopic());
+            } catch (ApiException e) {
+                throw KnownTopics.isOutage(e) ? refusal : e;
+            }
+            requireAccepted(fresh, record, now);
         }
     }
 
@@ -139,7 +153,7 @@ final class RecordStager<K, V> {
         }
     }
 
-    private static RecordMetadata unsent(ProducerRecord<?, ?> record) {
+    static RecordMetadata unsent(ProducerRecord<?, ?> record) {
         int partition = record.partition() == null ? RecordMetadata.UNKNOWN_PARTITION : record.partition();
         return new RecordMetadata(new TopicPartition(record.topic(), partition), UNKNOWN, 0, UNKNOWN, UNKNOWN, UNKNOWN);
     }

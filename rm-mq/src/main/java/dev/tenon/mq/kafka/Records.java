@@ -11,6 +11,8 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.header.Headers;
+import org.apache.kafka.common.header.internals.RecordHeader;
+import org.apache.kafka.common.header.internals.RecordHeaders;
 
 /** Converts records and offsets between Kafka's classes and their stored form. */
 final class Records {
@@ -43,18 +45,27 @@ final class Records {
         }
     }
 
+    static TopicPartition partitionOf(KafkaRecord record) {
+        return new TopicPartition(record.getTopic(), record.getPartition());
+    }
+
+    /** It hands out copies of its headers, so a tracing agent in the producer cannot replace those of the send. */
     static ProducerRecord<byte[], byte[]> toKafka(KafkaRecord stored) {
-        ProducerRecord<byte[], byte[]> record = new ProducerRecord<>(
+        Header[] headers = stored.getHeadersList().stream()
+                .map(header -> new RecordHeader(
+                        header.getKey(), header.hasValue() ? header.getValue().toByteArray() : null))
+                .toArray(Header[]::new);
+        return new ProducerRecord<>(
                 stored.getTopic(),
                 stored.getPartition(),
                 stored.getTimestamp(),
                 stored.hasKey() ? stored.getKey().toByteArray() : null,
-                stored.hasValue() ? stored.getValue().toByteArray() : null);
-        for (KafkaRecord.Header header : stored.getHeadersList()) {
-            record.headers()
-                    .add(header.getKey(), header.hasValue() ? header.getValue().toByteArray() : null);
-        }
-        return record;
+                stored.hasValue() ? stored.getValue().toByteArray() : null) {
+            @Override
+            public Headers headers() {
+                return new RecordHeaders(headers.clone());
+            }
+        };
     }
 
     static KafkaOffsets.Builder store(String group, Map<TopicPartition, OffsetAndMetadata> offsets) {

@@ -16,10 +16,27 @@ final class Settings {
     private static final Duration DEFAULT_MARKER_REFRESH = Duration.ofMinutes(10);
     private static final int MIN_PATIENCE_MILLIS = 1000;
     private static final int MAX_PATIENCE_MILLIS = 30_000;
+    private static final Duration MAX_LOOKUP_PATIENCE = Duration.ofSeconds(10);
+
+    /**
+     * A call that meets a frozen broker lasts until its deadline, since an idle admin client does not wake for a request's
+     * timeout. So calls are short, and {@link Brokers} repeats them.
+     */
+    private static final int ADMIN_CALL_MILLIS = 2500;
+
+    /** Outlasts a leader's failover, 9 s by the brokers' default. Meanwhile the open transaction stalls consumers. */
+    private static final int DELIVERY_MILLIS = 15_000;
+
+    private static final int LARGE_BATCH_DELIVERY_MILLIS = 45_000;
+
+    /** Within the coordinator's lease of five minutes. */
+    private static final int LARGE_BATCH_TRANSACTION_MILLIS = 240_000;
 
     private final Map<String, Object> original;
     private final ProducerConfig parsed;
     private final Duration markerRefresh;
+    private final Duration maxBlock;
+    private final boolean ignoresKeys;
 
     Settings(Map<String, ?> config) {
         original = new HashMap<>(config);
@@ -31,6 +48,8 @@ final class Settings {
             throw new ConfigException(MARKER_REFRESH, refresh, "Value must be at least 100");
         }
         parsed = new ProducerConfig(original);
+        maxBlock = Duration.ofMillis(Math.max(MIN_PATIENCE_MILLIS, parsed.getLong(ProducerConfig.MAX_BLOCK_MS_CONFIG)));
+        ignoresKeys = parsed.getBoolean(ProducerConfig.PARTITIONER_IGNORE_KEYS_CONFIG);
     }
 
     ProducerConfig parsed() {
@@ -54,17 +73,18 @@ final class Settings {
         config.keySet()
                 .removeIf(key -> ProducerConfig.configNames().contains(key)
                         && !AdminClientConfig.configNames().contains(key));
-        int patience = (int) patience().toMillis();
+        int call = (int) Math.min(patience().toMillis(), ADMIN_CALL_MILLIS);
         config.put(AdminClientConfig.CLIENT_ID_CONFIG, clientId() + "-tenon-admin");
         config.put(AdminClientConfig.RETRIES_CONFIG, Integer.MAX_VALUE);
-        config.put(AdminClientConfig.DEFAULT_API_TIMEOUT_MS_CONFIG, patience);
+        config.put(AdminClientConfig.DEFAULT_API_TIMEOUT_MS_CONFIG, call);
         config.put(
                 AdminClientConfig.REQUEST_TIMEOUT_MS_CONFIG,
-                Math.min(patience, parsed.getInt(ProducerConfig.REQUEST_TIMEOUT_MS_CONFIG)));
+                Math.min(call, parsed.getInt(ProducerConfig.REQUEST_TIMEOUT_MS_CONFIG)));
         return config;
     }
 
-    Map<String, Object> forPublisher(String transactionalId) {
+    /** @param largeBatches whether to allow the time that tens of megabytes take on a slow link */
+    Map<String, Object> forPublisher(String transactionalId, boolean largeBatches) {
         Map<String, Object> config = new HashMap<>(original);
         config.remove(ProducerConfig.INTERCEPTOR_CLASSES_CONFIG);
         config.remove(ProducerConfig.PARTITIONER_CLASS_CONFIG);
@@ -78,9 +98,14 @@ final class Settings {
         config.put(ProducerConfig.RETRIES_CONFIG, Integer.MAX_VALUE);
         config.put(ProducerConfig.MAX_IN_FLIGHT_REQUESTS_PER_CONNECTION, 5);
         config.put(ProducerConfig.LINGER_MS_CONFIG, 5);
-        config.put(ProducerConfig.MAX_BLOCK_MS_CONFIG, MAX_PATIENCE_MILLIS);
-        config.put(ProducerConfig.DELIVERY_TIMEOUT_MS_CONFIG, MAX_PATIENCE_MILLIS);
-        config.put(ProducerConfig.REQUEST_TIMEOUT_MS_CONFIG, MAX_PATIENCE_MILLIS / 2);
+        int delivery = largeBatches ? LARGE_BATCH_DELIVERY_MILLIS : DELIVERY_MILLIS;
+        config.put(ProducerConfig.MAX_BLOCK_MS_CONFIG, Math.max(MAX_PATIENCE_MILLIS, delivery));
+        config.put(ProducerConfig.DELIVERY_TIMEOUT_MS_CONFIG, delivery);
+        config.put(ProducerConfig.REQUEST_TIMEOUT_MS_CONFIG, delivery / 3);
+        if (largeBatches) {
+            int own = parsed.getInt(ProducerConfig.TRANSACTION_TIMEOUT_CONFIG);
+            config.put(ProducerConfig.TRANSACTION_TIMEOUT_CONFIG, Math.max(own, LARGE_BATCH_TRANSACTION_MILLIS));
+        }
         // A transaction that follows another at once is told to retry until the broker has finished the first.
         config.put(ProducerConfig.RETRY_BACKOFF_MS_CONFIG, 5);
         return config;
@@ -88,8 +113,25 @@ final class Settings {
 
     /** How long one question to the brokers may take. */
     Duration patience() {
-        long maxBlock = parsed.getLong(ProducerConfig.MAX_BLOCK_MS_CONFIG);
-        return Duration.ofMillis(Math.max(MIN_PATIENCE_MILLIS, Math.min(maxBlock, MAX_PATIENCE_MILLIS)));
+        return Duration.ofMillis(Math.min(maxBlock.toMillis(), MAX_PATIENCE_MILLIS));
+    }
+
+    /** How long a send waits to hear of a topic that it knows nothing about. */
+    Duration lookupPatience() {
+        return patience().compareTo(MAX_LOOKUP_PATIENCE) < 0 ? patience() : MAX_LOOKUP_PATIENCE;
+    }
+
+    /** Never so short that one round trip does not fit. */
+    Duration maxBlock() {
+        return maxBlock;
+    }
+
+    boolean ignoresKeys() {
+        return ignoresKeys;
+    }
+
+    boolean hasOwnTransactions() {
+        return parsed.getString(ProducerConfig.TRANSACTIONAL_ID_CONFIG) != null;
     }
 
     long maxRecordBytes() {

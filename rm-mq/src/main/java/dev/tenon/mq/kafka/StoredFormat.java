@@ -1,6 +1,7 @@
 package dev.tenon.mq.kafka;
 
 import com.google.protobuf.ByteString;
+import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Parser;
 import dev.tenon.client.TenonException;
@@ -26,7 +27,10 @@ final class StoredFormat {
                 throw new TenonException(what + " has format " + version + ", from a newer release of Tenon; this one"
                         + " reads up to " + VERSION + ". It waits for an instance that has been upgraded.");
             }
-            return version == 0 ? Optional.empty() : Optional.of(parser.parseFrom(bytes));
+            // Values stay views of the payload, or a large batch would be on the heap twice.
+            CodedInputStream input = bytes.newCodedInput();
+            input.enableAliasing(true);
+            return version == 0 ? Optional.empty() : Optional.of(parser.parseFrom(input));
         } catch (InvalidProtocolBufferException damaged) {
             return Optional.empty();
         }

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Properties;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
@@ -30,6 +31,7 @@ import org.apache.kafka.common.MetricName;
 import org.apache.kafka.common.PartitionInfo;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.errors.TimeoutException;
 import org.apache.kafka.common.metrics.KafkaMetric;
 import org.apache.kafka.common.serialization.Serializer;
 import org.apache.kafka.common.utils.Utils;
@@ -55,6 +57,8 @@ public final class TenonKafkaProducer<K, V> implements Producer<K, V> {
     private final Client client;
     private final Producer<K, V> stock;
     private final RecordStager<K, V> stager;
+    private final PlainSendOrder<K, V> order;
+    private final boolean hasOwnTransactions;
     private final OffsetFence fence;
     private final Deque<AutoCloseable> parts = new ArrayDeque<>();
     private final AtomicBoolean closed = new AtomicBoolean();
@@ -110,6 +114,7 @@ public final class TenonKafkaProducer<K, V> implements Producer<K, V> {
             complete.put(ProducerConfig.VALUE_SERIALIZER_CLASS_CONFIG, valueSerializer.getClass());
         }
         Settings settings = new Settings(complete);
+        hasOwnTransactions = settings.hasOwnTransactions();
         try {
             Plugins<K, V> plugins = new Plugins<>(settings, keySerializer, valueSerializer);
             parts.push(plugins);
@@ -120,8 +125,10 @@ public final class TenonKafkaProducer<K, V> implements Producer<K, V> {
             Publisher publisher = new Publisher(client, name, settings, brokers, publishers);
             KafkaResource resource = new KafkaResource(client, name, settings, brokers, publisher);
             parts.push(resource);
-            TopicCache topics = new TopicCache(brokers, stock::partitionsFor);
-            stager = new RecordStager<>(resource, plugins, topics, settings);
+            KnownTopics topics = new KnownTopics(name, brokers, publisher, stock::partitionsFor);
+            parts.push(topics);
+            order = new PlainSendOrder<>(resource.messages(), plugins, settings);
+            stager = new RecordStager<>(resource, plugins, topics, order, settings);
             fence = new OffsetFence(resource, brokers, topics);
         } catch (RuntimeException e) {
             closeAll(parts);
@@ -138,11 +145,38 @@ public final class TenonKafkaProducer<K, V> implements Producer<K, V> {
      * In a global transaction, checks the record and stages it. The future is complete and the callback has run when
      * this returns. The metadata has the topic, partition, timestamp and sizes, but no offset: the record is published
      * after the commit. A send that fails makes the transaction roll back, even if nobody looks at the future.
+     *
+     * <p>Outside one, it first waits as {@link #awaitCommittedBefore} does, and fails as a send that timed out.
      */
     @Override
     public Future<RecordMetadata> send(ProducerRecord<K, V> record, @Nullable Callback callback) {
         Participant participant = participant();
-        return participant == null ? stock.send(record, callback) : stager.send(participant, record, callback);
+        if (participant != null) {
+            return stager.send(participant, record, callback);
+        }
+        try {
+            awaitCommittedBefore(record);
+        } catch (TimeoutException e) {
+            // Kafka's own transaction does not know of this send, and would commit without it.
+            if (hasOwnTransactions) {
+                throw e;
+            }
+            if (callback != null) {
+                callback.onCompletion(RecordStager.unsent(record), e);
+            }
+            return CompletableFuture.failedFuture(e);
+        }
+        return stock.send(record, callback);
+    }
+
+    /**
+     * Waits until Kafka has the records with this one's key or partition that global transactions have sent through
+     * this producer and committed. Call it before you send the record through another producer with the same settings.
+     *
+     * @throws TimeoutException after {@code max.block.ms}, or at once if such a record is parked
+     */
+    public void awaitCommittedBefore(ProducerRecord<K, V> record) {
+        order.awaitEarlier(record);
     }
 
     /**

@@ -2,10 +2,13 @@ package dev.tenon.mq.kafka;
 
 import dev.tenon.proto.internal.KafkaRecord;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.IntPredicate;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.TopicDescription;
@@ -13,6 +16,7 @@ import org.apache.kafka.common.Cluster;
 import org.apache.kafka.common.InvalidRecordException;
 import org.apache.kafka.common.Node;
 import org.apache.kafka.common.PartitionInfo;
+import org.apache.kafka.common.TopicPartitionInfo;
 import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.config.TopicConfig;
 import org.apache.kafka.common.errors.ApiException;
@@ -31,6 +35,7 @@ final class Topic {
     private final List<PartitionInfo> partitions;
     private final boolean writable;
     private final Optional<Config> config;
+    private final int minInSyncReplicas;
 
     private Topic(
             String name,
@@ -43,6 +48,9 @@ final class Topic {
         this.partitions = partitions;
         this.writable = writable;
         this.config = config;
+        minInSyncReplicas = setting(TopicConfig.MIN_IN_SYNC_REPLICAS_CONFIG)
+                .map(Integer::parseInt)
+                .orElse(1);
     }
 
     static Topic described(TopicDescription description, Optional<Config> config) {
@@ -51,6 +59,7 @@ final class Topic {
             return unusable(name, new InvalidTopicException("The topic '" + name + "' is internal to Kafka."));
         }
         List<PartitionInfo> partitions = description.partitions().stream()
+                .sorted(Comparator.comparingInt(TopicPartitionInfo::partition))
                 .map(partition -> new PartitionInfo(
                         description.name(),
                         partition.partition(),
@@ -94,16 +103,38 @@ final class Topic {
     }
 
     /** The stock producer's choice for a key. */
-    int partitionOf(byte[] key) {
-        return Utils.toPositive(Utils.murmur2(key)) % partitions.size();
+    static int partitionOf(byte[] key, int partitionCount) {
+        return Utils.toPositive(Utils.murmur2(key)) % partitionCount;
     }
 
-    /** The same partition for the same seed, and one with a leader if there is any. */
+    /** The same partition for the same seed, and one that takes writes if there is any. */
     int anyPartition(long seed) {
-        List<PartitionInfo> led =
-                partitions.stream().filter(info -> info.leader() != null).toList();
-        List<PartitionInfo> choices = led.isEmpty() ? partitions : led;
-        return choices.get(Math.floorMod(seed, choices.size())).partition();
+        return anyPartition(seed, partition -> whyStuck(partition).isEmpty())
+                .orElse(Math.floorMod(seed, partitions.size()));
+    }
+
+    Optional<Integer> anyPartition(long seed, IntPredicate suitable) {
+        int[] choices = IntStream.range(0, partitions.size()).filter(suitable).toArray();
+        return choices.length == 0 ? Optional.empty() : Optional.of(choices[Math.floorMod(seed, choices.length)]);
+    }
+
+    /** Why the partition takes no transactional writes, if its description shows that. */
+    Optional<String> whyStuck(int partition) {
+        PartitionInfo info = partitions.get(partition);
+        if (info.leader() == null) {
+            return Optional.of("it has no leader");
+        }
+        int inSync = info.inSyncReplicas().length;
+        // Brokers ask for no more replicas than there are.
+        return inSync < Math.min(minInSyncReplicas, info.replicas().length)
+                ? Optional.of("it has " + inSync + " of the " + minInSyncReplicas + " in-sync replicas that "
+                        + TopicConfig.MIN_IN_SYNC_REPLICAS_CONFIG + " asks for")
+                : Optional.empty();
+    }
+
+    /** Only for a partition that has a leader. */
+    int leaderId(int partition) {
+        return partitions.get(partition).leader().id();
     }
 
     /** What a partitioner is shown. */

@@ -217,8 +217,14 @@ class ExactlyOnceTest extends KafkaRig {
         Set<Long> stamps = new HashSet<>();
         patiently().until(() -> {
             Marker current = Marker.from(marker(broker));
-            assertThat(current.stored().toBuilder().clearWrittenAt().build())
-                    .isEqualTo(original.stored().toBuilder().clearWrittenAt().build());
+            assertThat(current.stored().toBuilder()
+                            .clearWrittenAt()
+                            .clearRereaderWrittenAt()
+                            .build())
+                    .isEqualTo(original.stored().toBuilder()
+                            .clearWrittenAt()
+                            .clearRereaderWrittenAt()
+                            .build());
             stamps.add(current.stored().getWrittenAt());
             return stamps.size() >= 3;
         });

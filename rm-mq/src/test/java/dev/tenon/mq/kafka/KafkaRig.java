@@ -12,6 +12,9 @@ import dev.tenon.proto.internal.Wire;
 import dev.tenon.server.TenonServer;
 import dev.tenon.server.internal.Node;
 import dev.tenon.server.internal.core.Coordinator.ParkedBranch;
+import dev.tenon.server.internal.core.Inspector;
+import dev.tenon.server.internal.core.view.BranchView;
+import dev.tenon.server.internal.core.view.Remedy;
 import dev.tenon.server.internal.raft.Backups;
 import dev.tenon.testkit.Ports;
 import dev.tenon.testkit.Relay;
@@ -22,8 +25,10 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -47,7 +52,7 @@ import org.junit.jupiter.api.parallel.ExecutionMode;
 /** Gives each test the shared broker, a coordinator of its own, and as many instances of one service as it wants. */
 @Execution(ExecutionMode.CONCURRENT)
 abstract class KafkaRig {
-    final KafkaBroker broker = KafkaBroker.shared();
+    final KafkaBroker broker;
     final String resource = "events";
 
     private final Deque<AutoCloseable> opened = new ArrayDeque<>();
@@ -55,6 +60,14 @@ abstract class KafkaRig {
     private Path data;
     private TenonServer coordinator;
     private Client observer;
+
+    KafkaRig() {
+        this(KafkaBroker.shared());
+    }
+
+    KafkaRig(KafkaBroker broker) {
+        this.broker = broker;
+    }
 
     /** One running copy of the service. It reaches the coordinator through {@link #link}. */
     final class Instance {
@@ -240,6 +253,41 @@ abstract class KafkaRig {
         Wire.Resolution choice =
                 Wire.Resolution.newBuilder().setAction(action).setTarget(target).build();
         assertThat(node.resolve(raw, parked.get(0), choice).hasFailure()).isFalse();
+    }
+
+    /** Waits until an operator is shown this text as the trouble of one of the transaction's branches. */
+    final void awaitTrouble(Xid xid, String text) {
+        patiently()
+                .untilAsserted(() -> assertThat(branches(xid))
+                        .extracting(branch -> String.valueOf(branch.trouble()))
+                        .anyMatch(trouble -> trouble.contains(text)));
+    }
+
+    /** Acts as an operator on the transaction's first delayed branch. */
+    final void parkDelayed(Xid xid) {
+        BranchView delayed = branches(xid).stream()
+                .filter(branch -> branch.actions().contains(Remedy.PARK))
+                .findFirst()
+                .orElseThrow();
+        ParkedBranch branch = new ParkedBranch(
+                HexFormat.fromHexDigitsToLong(delayed.id()),
+                delayed.revision(),
+                resource,
+                Wire.Parking.getDefaultInstance());
+        Wire.Resolution park = Wire.Resolution.newBuilder()
+                .setAction(Wire.Resolution.Action.PARK)
+                .build();
+        assertThat(Node.of(coordinator)
+                        .resolve(RawXid.parse(xid.toString()), branch, park)
+                        .hasFailure())
+                .isFalse();
+    }
+
+    private List<BranchView> branches(Xid xid) {
+        return Node.of(coordinator)
+                .consensus()
+                .read(core -> new Inspector(core, null, Instant.now()).transaction(RawXid.parse(xid.toString())))
+                .branches();
     }
 
     final KafkaTopic topicWith(String setting, String value) {

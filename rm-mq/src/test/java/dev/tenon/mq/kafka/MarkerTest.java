@@ -19,6 +19,14 @@ class MarkerTest {
     }
 
     @Test
+    void aWriterThatOnlyCopiesTheMarkerDoesNotPassForOneThatRereadsIt() {
+        Marker signed = Marker.from(new OffsetAndMetadata(7, "CAEQBxkqAAAAAAAAACIBBTAJOAk="));
+        assertThat(signed.isRereadByItsWriter()).isTrue();
+        assertThat(new Marker(signed.stored().toBuilder().setWrittenAt(10).build()).isRereadByItsWriter())
+                .isFalse();
+    }
+
+    @Test
     void aNewerFormatIsNotTakenForAMissingMarker() {
         OffsetAndMetadata newer =
                 new Marker(KafkaMarker.newBuilder().setFormatVersion(2).build()).toOffset();

@@ -6,15 +6,17 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.tenon.client.RolledBackException;
 import dev.tenon.client.Status;
 import dev.tenon.client.Xid;
+import dev.tenon.mq.internal.KnownDestinations;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.testkit.kafka.KafkaBroker;
 import dev.tenon.testkit.kafka.KafkaTopic;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -35,7 +37,8 @@ class OutageTest extends KafkaRig {
 
     @BeforeAll
     static void startBroker() {
-        own = KafkaBroker.startForOutages("auto.create.topics.enable=true", HangingTransaction.SETTING);
+        own = KafkaBroker.startForOutages(
+                "auto.create.topics.enable=true", "transaction.max.timeout.ms=120000", HangingTransaction.SETTING);
     }
 
     @AfterAll
@@ -44,9 +47,10 @@ class OutageTest extends KafkaRig {
     }
 
     @Test
-    void m5_withTheBrokerDownASendFailsAndACommittedOneWaits() {
+    void m5_withTheBrokerDownOnlyASendToATopicThatWasValidCommits() {
         KafkaTopic topic = own.createTopic(1);
-        Instance app = instance(Map.of("bootstrap.servers", own.address()));
+        KafkaTopic unused = own.createTopic(1);
+        Instance app = instance(Map.of("bootstrap.servers", own.address(), "max.block.ms", 3000));
         app.commit(topic, 0, "before");
         awaitSettled();
         app.tripwire().arm(Tripwire.Step.BEFORE_COMMIT);
@@ -60,41 +64,51 @@ class OutageTest extends KafkaRig {
                 .isInstanceOf(RolledBackException.class)
                 .cause()
                 .isInstanceOf(TimeoutException.class);
+        assertThatThrownBy(() -> app.commit(unused, 0, "refused"))
+                .isInstanceOf(RolledBackException.class)
+                .cause()
+                .hasMessageContaining("Cannot check the topic '" + unused.name());
+        // Those two failures took longer than a topic's description lives.
+        app.commit(topic, 0, "deep in the outage");
         assertThat(app.tenon().status(waiting).phaseTwo()).isEqualTo(Status.PhaseTwo.PENDING);
 
         own.restart();
         awaitSettled();
         app.commit(topic, 0, "after");
-        assertThat(topic.awaitValues(3)).containsExactly("before", "during", "after");
+        assertThat(topic.awaitValues(4)).containsExactly("before", "during", "deep in the outage", "after");
     }
 
     @Test
-    void m5_aFrozenBrokerFailsSendsOnceWhatIsKnownOfTheTopicIsStale() {
+    void m5_sendsToATopicThatWasValidCommitWhileTheBrokerIsFrozen() {
         KafkaTopic topic = own.createTopic(1);
-        Instance founder = instance(Map.of("bootstrap.servers", own.address()));
-        founder.commit(topic, 0, "before");
-        Instance app = instance(Map.of("bootstrap.servers", own.address(), "max.block.ms", 3000));
-        app.commit(topic, 0, "before");
-        int accepted = 2;
+        Instance app = instance(Map.of("bootstrap.servers", own.address()));
+        List<String> committed = new CopyOnWriteArrayList<>();
+        Callable<Boolean> commitsAnother = () -> {
+            String value = Integer.toString(committed.size());
+            app.commit(topic, 0, value);
+            return committed.add(value);
+        };
+        patiently().until(commitsAnother);
         own.pause();
         try {
-            AtomicInteger staged = new AtomicInteger();
-            patiently().until(() -> {
-                try {
-                    app.commit(topic, 0, "during");
-                    staged.incrementAndGet();
-                    return false;
-                } catch (RolledBackException e) {
-                    return e.getCause() instanceof TimeoutException;
-                }
-            });
-            accepted += staged.get();
+            patiently().during(KnownDestinations.LIFETIME.multipliedBy(2)).until(commitsAnother);
         } finally {
             own.resume();
         }
 
         awaitSettled();
-        assertThat(topic.awaitValues(accepted)).hasSize(accepted);
+        assertThat(topic.awaitValues(committed.size())).isEqualTo(committed);
+    }
+
+    @Test
+    void aLargeBatchIsPublishedThoughTheBrokerAllowsLessTimeThanIsAskedFor() {
+        KafkaTopic topic = own.createTopic(1);
+        Instance app = instance(Map.of("bootstrap.servers", own.address()));
+        String value = "x".repeat(512 << 10);
+
+        app.tenon().run(() -> IntStream.range(0, 6).forEach(n -> app.send(topic, 0, value)));
+
+        assertThat(topic.awaitValues(6).size()).isEqualTo(6);
     }
 
     @Test

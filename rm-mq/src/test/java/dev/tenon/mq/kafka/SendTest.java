@@ -10,6 +10,7 @@ import dev.tenon.client.Tenon;
 import dev.tenon.client.TransactionOptions;
 import dev.tenon.client.internal.Client;
 import dev.tenon.testkit.CoordinatorProcess;
+import dev.tenon.testkit.kafka.KafkaBroker;
 import dev.tenon.testkit.kafka.KafkaTopic;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -298,6 +299,35 @@ class SendTest extends KafkaRig {
         patiently().until(Client.of(tenon)::census, now -> now.getPendingBranches() == 0);
         assertThat(Client.of(tenon).census().getParkedBranches()).isOne();
         assertThat(topic.awaitValues(values.size())).isEqualTo(values);
+    }
+
+    /** The user's transaction timeout is far too short for it, and the user's buffer far too small. */
+    @Test
+    @Tag("slow")
+    void sixtyFourMegabytesAppearTogether() {
+        KafkaTopic topic = broker.createTopic(2);
+        instance().warmedUp().producer().close();
+        Instance app = instance(Map.of("buffer.memory", 2 << 20, "transaction.timeout.ms", 1));
+        String filler = "x".repeat(512 << 10);
+        app.tripwire().arm(Tripwire.Step.BEFORE_COMMIT);
+
+        app.tenon().run(() -> IntStream.range(0, 128).forEach(n -> app.send(topic, n / 64, n + filler)));
+
+        app.tripwire().awaitFrozen();
+        assertThat(topic.values().size()).isZero();
+        String publisher = new Names(clusterId(), resource).publisher();
+        assertThat(KafkaBroker.await(broker.admin()
+                                .describeTransactions(List.of(publisher))
+                                .description(publisher))
+                        .transactionTimeoutMs())
+                .isEqualTo(240_000);
+        app.tripwire().wake();
+        awaitSettled();
+        assertThat(topic.awaitValues(128).stream()
+                        .map(value -> value.substring(0, value.length() - filler.length()))
+                        .toList())
+                .isEqualTo(IntStream.range(0, 128).mapToObj(Integer::toString).toList());
+        assertThat(app.tripwire().commits()).isOne();
     }
 
     @Test

@@ -11,6 +11,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -31,7 +32,10 @@ import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
 import org.jspecify.annotations.Nullable;
 
-/** A one-node Kafka cluster in a child JVM, on loopback. It creates no topic by itself, and allows what no ACL denies. */
+/**
+ * A Kafka broker in a child JVM, on loopback: a cluster of its own, or part of a {@link KafkaCluster}. It creates no
+ * topic by itself, and allows what no ACL denies.
+ */
 public final class KafkaBroker implements AutoCloseable {
     private static final String SETTINGS = """
             process.roles=broker,controller
@@ -61,6 +65,12 @@ public final class KafkaBroker implements AutoCloseable {
             num.io.threads=2
             """;
 
+    private static final String OUTAGE_SERVER = "kafka-for-outages";
+
+    /** A restarted broker cannot register until its earlier session has run out. */
+    private static final String SHORT_SESSION = "broker.session.timeout.ms=4000";
+
+    private final Map<String, Object> clientSettings = new HashMap<>();
     private final Scratch scratch = new Scratch("kafka");
     private final String address;
     private final @Nullable ChildProcess process;
@@ -74,9 +84,20 @@ public final class KafkaBroker implements AutoCloseable {
     }
 
     private KafkaBroker(String server, Uuid clusterId, List<String> settings) {
-        address = Ports.HOST + ":" + Ports.free();
+        this(server, clusterId, freeAddress(), freeAddress(), settings, Map.of());
+    }
+
+    private KafkaBroker(
+            String server,
+            Uuid clusterId,
+            String address,
+            String controller,
+            List<String> settings,
+            Map<String, Object> forClients) {
+        this.address = address;
+        clientSettings.putAll(forClients);
         String classPath = ServerClassPath.of(server);
-        String file = writeSettings(settings).toString();
+        String file = writeSettings(controller, settings).toString();
         try (ChildProcess format = ChildJvm.of("kafka.tools.StorageTool")
                 .classPath(classPath)
                 .arguments("format", "--cluster-id=" + clusterId, "--config", file)
@@ -91,7 +112,7 @@ public final class KafkaBroker implements AutoCloseable {
                 .arguments(file)
                 .start("kafka");
         awaitStart();
-        admin = Admin.create(Map.of("bootstrap.servers", address));
+        admin = Admin.create(clientConfig(Map.of()));
     }
 
     /** A broker of the caller's own, to leave running. Each setting, as {@code name=value}, overrides the default. */
@@ -106,12 +127,28 @@ public final class KafkaBroker implements AutoCloseable {
 
     /** A broker to kill or pause. It is an older release, because the newest then breaks its own transactions. */
     public static KafkaBroker startForOutages(String... settings) {
-        // A restarted broker cannot register until its earlier session has run out.
         return new KafkaBroker(
-                "kafka-for-outages",
+                OUTAGE_SERVER,
                 Uuid.randomUuid(),
-                Stream.concat(Stream.of("broker.session.timeout.ms=4000"), Stream.of(settings))
-                        .toList());
+                Stream.concat(Stream.of(SHORT_SESSION), Stream.of(settings)).toList());
+    }
+
+    /** Number 1 is the controller. The others return only once it runs. */
+    static KafkaBroker startMember(Uuid clusterId, int number, String controller) {
+        String address = freeAddress();
+        List<String> settings = new ArrayList<>(List.of(SHORT_SESSION, "node.id=" + number));
+        if (number != 1) {
+            String listener = "listeners=PLAINTEXT://" + address;
+            settings.addAll(List.of("process.roles=broker", listener, "advertised." + listener));
+        }
+        // So that the test's own clients soon leave a frozen member. An admin client checks timeouts only when it
+        // wakes.
+        Map<String, Object> forClients = Map.of("request.timeout.ms", 2000, "metadata.max.age.ms", 500);
+        return new KafkaBroker(OUTAGE_SERVER, clusterId, address, controller, settings, forClients);
+    }
+
+    private static String freeAddress() {
+        return Ports.HOST + ":" + Ports.free();
     }
 
     /** The broker that all tests of a run share. It starts at first use. Leave it running. */
@@ -125,8 +162,8 @@ public final class KafkaBroker implements AutoCloseable {
                 .orElseGet(KafkaBroker::start);
     }
 
-    private Path writeSettings(List<String> overrides) {
-        String defaults = SETTINGS.formatted(address, Ports.HOST + ":" + Ports.free(), scratch.resolve("data"));
+    private Path writeSettings(String controller, List<String> overrides) {
+        String defaults = SETTINGS.formatted(address, controller, scratch.resolve("data"));
         try {
             return Files.writeString(scratch.resolve("server.properties"), defaults + String.join("\n", overrides));
         } catch (IOException e) {
@@ -157,17 +194,14 @@ public final class KafkaBroker implements AutoCloseable {
 
     /** Settings for a producer of text, in a map that the caller may change. */
     public Map<String, Object> producerConfig() {
-        return new HashMap<>(Map.of(
-                "bootstrap.servers", address,
+        return clientConfig(Map.of(
                 "key.serializer", StringSerializer.class,
                 "value.serializer", StringSerializer.class));
     }
 
     /** Settings for a {@code read_committed} consumer of text that starts at the beginning and commits nothing. */
     public Map<String, Object> consumerConfig() {
-        return new HashMap<>(Map.of(
-                "bootstrap.servers",
-                address,
+        return clientConfig(Map.of(
                 "key.deserializer",
                 StringDeserializer.class,
                 "value.deserializer",
@@ -184,6 +218,13 @@ public final class KafkaBroker implements AutoCloseable {
                 20));
     }
 
+    private Map<String, Object> clientConfig(Map<String, Object> settings) {
+        Map<String, Object> config = new HashMap<>(clientSettings);
+        config.put("bootstrap.servers", address);
+        config.putAll(settings);
+        return config;
+    }
+
     /** A topic with a name of its own. */
     public KafkaTopic createTopic(int partitions) {
         return createTopic("topic-" + UUID.randomUUID(), partitions, Map.of());
@@ -191,9 +232,13 @@ public final class KafkaBroker implements AutoCloseable {
 
     /** Returns when the broker knows the topic, which is a moment after the controller does. */
     public KafkaTopic createTopic(String name, int partitions, Map<String, String> settings) {
-        await(admin.createTopics(List.of(new NewTopic(name, partitions, (short) 1).configs(settings)))
-                .all());
-        awaitTopic("the topic " + name + " to appear", () -> knows(name));
+        return createTopic(new NewTopic(name, partitions, (short) 1).configs(settings), partitions);
+    }
+
+    KafkaTopic createTopic(NewTopic wanted, int partitions) {
+        String name = wanted.name();
+        await(admin.createTopics(List.of(wanted)).all());
+        awaitThat("the topic " + name + " to appear", () -> knows(name));
         return topic(name, partitions);
     }
 
@@ -207,7 +252,7 @@ public final class KafkaBroker implements AutoCloseable {
         ConfigResource topic = new ConfigResource(ConfigResource.Type.TOPIC, name);
         AlterConfigOp change = new AlterConfigOp(new ConfigEntry(setting, value), AlterConfigOp.OpType.SET);
         await(admin.incrementalAlterConfigs(Map.of(topic, List.of(change))).all());
-        awaitTopic(
+        awaitThat(
                 "the topic " + name + " to have " + setting + "=" + value,
                 () -> await(admin.describeConfigs(List.of(topic)).all()).values().stream()
                         .allMatch(settings -> value.equals(settings.get(setting).value())));
@@ -215,10 +260,10 @@ public final class KafkaBroker implements AutoCloseable {
 
     public void deleteTopic(String name) {
         await(admin.deleteTopics(List.of(name)).all());
-        awaitTopic("the topic " + name + " to go", () -> !knows(name));
+        awaitThat("the topic " + name + " to go", () -> !knows(name));
     }
 
-    private static void awaitTopic(String goal, BooleanSupplier reached) {
+    static void awaitThat(String goal, BooleanSupplier reached) {
         long start = System.nanoTime();
         while (!reached.getAsBoolean()) {
             if (System.nanoTime() - start > Duration.ofMinutes(1).toNanos()) {

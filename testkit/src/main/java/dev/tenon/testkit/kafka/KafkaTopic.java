@@ -25,11 +25,23 @@ public final class KafkaTopic {
     private final List<TopicPartition> partitions;
 
     KafkaTopic(KafkaBroker broker, String name, int partitionCount) {
+        this(
+                broker,
+                name,
+                IntStream.range(0, partitionCount)
+                        .mapToObj(number -> new TopicPartition(name, number))
+                        .toList());
+    }
+
+    private KafkaTopic(KafkaBroker broker, String name, List<TopicPartition> partitions) {
         this.broker = broker;
         this.name = name;
-        this.partitions = IntStream.range(0, partitionCount)
-                .mapToObj(number -> new TopicPartition(name, number))
-                .toList();
+        this.partitions = partitions;
+    }
+
+    /** Reads one partition, as when the others have no leader. */
+    public KafkaTopic only(int partition) {
+        return new KafkaTopic(broker, name, List.of(partition(partition)));
     }
 
     public String name() {
@@ -37,7 +49,7 @@ public final class KafkaTopic {
     }
 
     public TopicPartition partition(int number) {
-        return partitions.get(number);
+        return new TopicPartition(name, number);
     }
 
     /** Appends records with a stock producer. */

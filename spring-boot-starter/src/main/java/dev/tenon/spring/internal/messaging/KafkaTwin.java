@@ -5,11 +5,19 @@ import dev.tenon.client.internal.Client;
 import dev.tenon.mq.kafka.TenonKafkaProducer;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
+import org.apache.kafka.clients.producer.Callback;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerConfig;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.TimeoutException;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.aop.support.AopUtils;
@@ -17,14 +25,17 @@ import org.springframework.kafka.core.ProducerFactory;
 import org.springframework.kafka.core.ProducerPostProcessor;
 import org.springframework.util.function.SingletonSupplier;
 
-/** Sends the records of a factory's producers through one Tenon producer while a global transaction is current. */
+/**
+ * Sends the records of a factory's producers through one Tenon producer while a global transaction is current. Other
+ * sends wait for the committed records that they would overtake.
+ */
 final class KafkaTwin<K, V> implements Twins.Twin, ProducerPostProcessor<K, V> {
     private static final Set<String> SENDS = Set.of("send", "sendOffsetsToTransaction");
 
     private final Tenon tenon;
     private final String resource;
     private final ProducerFactory<K, V> factory;
-    private final SingletonSupplier<Producer<K, V>> twin = SingletonSupplier.of(this::create);
+    private final SingletonSupplier<TenonKafkaProducer<K, V>> twin = SingletonSupplier.of(this::create);
     private volatile boolean opened;
 
     KafkaTwin(Tenon tenon, String resource, ProducerFactory<K, V> factory) {
@@ -57,17 +68,40 @@ final class KafkaTwin<K, V> implements Twins.Twin, ProducerPostProcessor<K, V> {
         }
     }
 
+    @SuppressWarnings("FutureReturnValueIgnored") // The proxy hands it to the caller of send.
     private @Nullable Object route(MethodInvocation call) throws Throwable {
-        return Client.of(tenon).current() != null
-                        && SENDS.contains(call.getMethod().getName())
-                ? AopUtils.invokeJoinpointUsingReflection(twin.obtain(), call.getMethod(), call.getArguments())
-                : call.proceed();
+        String method = call.getMethod().getName();
+        if (Client.of(tenon).current() != null && SENDS.contains(method)) {
+            return AopUtils.invokeJoinpointUsingReflection(twin.obtain(), call.getMethod(), call.getArguments());
+        }
+        return opened && method.equals("send") ? sendInOrder(call) : call.proceed();
     }
 
-    private Producer<K, V> create() {
+    @SuppressWarnings("unchecked")
+    private @Nullable Future<?> sendInOrder(MethodInvocation send) throws Throwable {
+        @Nullable Object[] arguments = send.getArguments();
+        ProducerRecord<K, V> record = (ProducerRecord<K, V>) Objects.requireNonNull(arguments[0]);
+        try {
+            twin.obtain().awaitCommittedBefore(record);
+        } catch (TimeoutException e) {
+            // Kafka's own transaction does not know of this send, and would commit without it.
+            if (factory.transactionCapable()) {
+                throw e;
+            }
+            if (arguments.length > 1 && arguments[1] instanceof Callback callback) {
+                int partition = Objects.requireNonNullElse(record.partition(), RecordMetadata.UNKNOWN_PARTITION);
+                callback.onCompletion(
+                        new RecordMetadata(new TopicPartition(record.topic(), partition), -1, 0, -1, -1, -1), e);
+            }
+            return CompletableFuture.failedFuture(e);
+        }
+        return (Future<?>) send.proceed();
+    }
+
+    private TenonKafkaProducer<K, V> create() {
         Map<String, Object> config = new HashMap<>(factory.getConfigurationProperties());
         config.remove(ProducerConfig.TRANSACTIONAL_ID_CONFIG);
-        Producer<K, V> producer = new TenonKafkaProducer<>(
+        TenonKafkaProducer<K, V> producer = new TenonKafkaProducer<>(
                 tenon, resource, config, factory.getKeySerializer(), factory.getValueSerializer());
         opened = true;
         return producer;
