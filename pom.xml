@@ -41,6 +41,8 @@
     <spring-boot-3.version>3.5.16</spring-boot-3.version>
     <spring-boot-4.version>4.2.0</spring-boot-4.version>
     <rocketmq-spring.version>2.3.6</rocketmq-spring.version>
+    <spring-cloud-stream.version>4.3.0</spring-cloud-stream.version>
+    <rocketmq-binder.version>2023.0.3.3</rocketmq-binder.version>
     <dubbo.version>3.3.7</dubbo.version>
     <grpc.version>1.85.1</grpc.version>
     <junit.version>5.14.5</junit.version>

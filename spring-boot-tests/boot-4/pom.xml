@@ -15,6 +15,7 @@
   <properties>
     <spring-boot.version>${spring-boot-4.version}</spring-boot.version>
     <spring-cloud.version>2026.0.0</spring-cloud.version>
+    <pulsar.version>4.1.3</pulsar.version>
   </properties>
 
   <dependencyManagement>
@@ -37,6 +38,11 @@
     <dependency>
       <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-starter-kafka</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.artemis</groupId>
+      <artifactId>artemis-jakarta-server</artifactId>
       <scope>test</scope>
     </dependency>
     <dependency>

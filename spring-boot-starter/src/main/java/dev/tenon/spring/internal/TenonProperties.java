@@ -4,6 +4,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.ConfigurationProperties;
 import org.springframework.boot.context.properties.bind.DefaultValue;
@@ -20,6 +21,8 @@ import org.springframework.util.unit.DataSize;
  * @param joinWait How long a commit waits for participants and tasks still at work before it rolls back.
  * @param acceptXid Whether incoming HTTP, gRPC and Dubbo calls may join a transaction. Turn it off in a service that
  *     the public can reach.
+ * @param allowUnprotectedSends Sends that Tenon cannot cover, and that may be made in a global transaction all the same.
+ *     They are delivered even if it rolls back.
  * @param dataSources Settings of single data sources, by bean name.
  */
 @ConfigurationProperties(prefix = "tenon", ignoreUnknownFields = false)
@@ -32,6 +35,7 @@ public record TenonProperties(
         @DefaultValue("10s") Duration rollbackWait,
         @DefaultValue("5s") Duration joinWait,
         @DefaultValue("true") boolean acceptXid,
+        @DefaultValue Set<UnprotectedSend> allowUnprotectedSends,
         @DefaultValue Embedded embedded,
         @DefaultValue Database dataSource,
         @DefaultValue Map<String, Database> dataSources,
@@ -104,6 +108,16 @@ public record TenonProperties(
         public Broker common() {
             return new Broker(enabled, resource);
         }
+    }
+
+    /** Sends that cannot follow a global transaction. */
+    public enum UnprotectedSend {
+        /** Those through a JMS connection factory. */
+        JMS,
+        /** Those through a Pulsar template. */
+        PULSAR,
+        /** Those through a Spring Cloud Stream binding that Tenon does not cover. */
+        STREAM
     }
 
     /** How a data source takes part in global transactions. */

@@ -6,12 +6,14 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Import;
 
 /**
  * Gives each of the application's producers a Tenon twin, which takes the sends made in a global transaction. Other
  * sends keep the producer that Spring built, with its hooks, metrics and transactions.
  */
 @Configuration(proxyBeanMethods = false)
+@Import(StreamConfiguration.class)
 public class MessagingConfiguration {
     @Configuration(proxyBeanMethods = false)
     @ConditionalOnClass(name = "org.apache.rocketmq.client.producer.DefaultMQProducer")
@@ -50,6 +52,24 @@ public class MessagingConfiguration {
         @Bean
         static KafkaProducers tenonKafkaProducers(ConfigurableApplicationContext context) {
             return new KafkaProducers(new Application(context), context);
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(name = {"org.springframework.jms.core.JmsTemplate", "jakarta.jms.ConnectionFactory"})
+    static class Jms {
+        @Bean
+        static JmsGuards tenonJmsGuards(ConfigurableApplicationContext context) {
+            return new JmsGuards(new Application(context));
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(name = "org.springframework.pulsar.core.PulsarTemplate")
+    static class Pulsar {
+        @Bean
+        static PulsarGuards tenonPulsarGuards(ConfigurableApplicationContext context) {
+            return new PulsarGuards(new Application(context));
         }
     }
 }

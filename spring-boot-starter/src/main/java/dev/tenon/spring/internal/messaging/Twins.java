@@ -64,6 +64,11 @@ abstract class Twins implements BeanPostProcessor, BeanNameAware, SmartLifecycle
         return standardBeans.contains(beanName) ? stem : stem + "." + Application.asName(beanName);
     }
 
+    /** For a Spring Cloud Stream binder, which may reach another cluster than the application's beans do. */
+    final String resourceOfBinder(String binder) {
+        return resourceOf("stream." + binder);
+    }
+
     final void add(Twin twin) {
         twins.add(twin);
         application.closeBeforeTenon(ownName);

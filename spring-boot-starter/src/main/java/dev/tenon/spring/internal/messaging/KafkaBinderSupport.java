@@ -1,0 +1,108 @@
+package dev.tenon.spring.internal.messaging;
+
+import java.lang.reflect.Method;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import org.apache.kafka.clients.producer.ProducerConfig;
+import org.springframework.cloud.stream.binder.ExtendedProducerProperties;
+import org.springframework.cloud.stream.binder.kafka.KafkaMessageChannelBinder;
+import org.springframework.cloud.stream.binder.kafka.properties.KafkaExtendedBindingProperties;
+import org.springframework.context.ApplicationContext;
+import org.springframework.integration.kafka.outbound.KafkaProducerMessageHandler;
+import org.springframework.kafka.core.ProducerFactory;
+import org.springframework.util.ReflectionUtils;
+
+/** Covers the producer factories that Spring Cloud Stream's Kafka binder makes. */
+final class KafkaBinderSupport implements BinderSupport {
+    private static final Pattern AFFECTS_DELIVERY =
+            Pattern.compile("(bootstrap|security|sasl|ssl)\\..*|max\\.request\\.size|buffer\\.memory");
+
+    private final Twins twins;
+
+    KafkaBinderSupport(Twins twins) {
+        this.twins = twins;
+    }
+
+    @Override
+    public String type() {
+        return "kafka";
+    }
+
+    @Override
+    public Bindings attach(String name, ApplicationContext context, Map<String, String> declared) {
+        KafkaMessageChannelBinder binder = context.getBean(KafkaMessageChannelBinder.class);
+        BindingTwins<KafkaTwin<byte[], byte[]>> shared =
+                new BindingTwins<>(twins, name, AFFECTS_DELIVERY.asMatchPredicate());
+        ProducerFactory<byte[], byte[]> transactional = binder.getTransactionalProducerFactory();
+        if (transactional != null) {
+            // All bindings use it, and a listener may hold one of its producers before any output is bound.
+            KafkaTwin<byte[], byte[]> twin = maker(transactional).apply(twins.resourceOfBinder(name));
+            transactional.addPostProcessor(twin);
+            twins.add(twin);
+        } else {
+            Set<String> bindings = new TreeSet<>(declared.keySet());
+            bindings.addAll(context.getBean(KafkaExtendedBindingProperties.class)
+                    .getBindings()
+                    .keySet());
+            declare(shared, binder, BindingTwins.ANY_BINDING, BindingTwins.ANY_BINDING);
+            bindings.forEach(binding -> declare(shared, binder, binding, declared.getOrDefault(binding, binding)));
+        }
+        return (binding, handler) -> {
+            ProducerFactory<byte[], byte[]> factory = factoryOf(Objects.requireNonNull(handler));
+            if (factory.getPostProcessors().stream().anyMatch(KafkaTwin.class::isInstance)) {
+                return;
+            }
+            if (factory.transactionCapable()) {
+                throw new UncoveredBindingException("Make the producer factory of its transaction manager a bean.");
+            }
+            factory.addPostProcessor(shared.twinFor(binding, settings(binding, factory), maker(factory)));
+            // The binder has already made a producer, to count the partitions.
+            factory.reset();
+        };
+    }
+
+    /** Has the binder make the binding's factory, with the application's customizers, without binding anything. */
+    @SuppressWarnings("unchecked")
+    private void declare(
+            BindingTwins<KafkaTwin<byte[], byte[]>> shared, KafkaMessageChannelBinder binder, String binding, String topic) {
+        var properties = new ExtendedProducerProperties<>(binder.getExtendedProducerProperties(binding));
+        properties.populateBindingName(binding);
+        Method make = Objects.requireNonNull(ReflectionUtils.findMethod(
+                binder.getClass(),
+                "getProducerFactory",
+                String.class,
+                ExtendedProducerProperties.class,
+                String.class,
+                String.class));
+        ReflectionUtils.makeAccessible(make);
+        var factory = (ProducerFactory<byte[], byte[]>) Objects.requireNonNull(
+                ReflectionUtils.invokeMethod(make, binder, null, properties, topic + ".producer", topic));
+        shared.declare(binding, settings(binding, factory), maker(factory));
+    }
+
+    private Function<String, KafkaTwin<byte[], byte[]>> maker(ProducerFactory<byte[], byte[]> factory) {
+        return resource -> new KafkaTwin<>(twins.application.tenon(), resource, factory);
+    }
+
+    @SuppressWarnings("unchecked")
+    private static ProducerFactory<byte[], byte[]> factoryOf(Object handler) {
+        return ((KafkaProducerMessageHandler<byte[], byte[]>) handler)
+                .getKafkaTemplate()
+                .getProducerFactory();
+    }
+
+    private static Map<String, Object> settings(String binding, ProducerFactory<?, ?> factory) {
+        Map<String, Object> settings = new HashMap<>(factory.getConfigurationProperties());
+        settings.remove(ProducerConfig.CLIENT_ID_CONFIG);
+        if (factory.getKeySerializer() != null || factory.getValueSerializer() != null) {
+            // Serializer objects cannot be compared, so the binding shares its twin with no other.
+            settings.put("serializers of", binding);
+        }
+        return settings;
+    }
+}

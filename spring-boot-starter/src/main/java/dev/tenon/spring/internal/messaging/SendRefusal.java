@@ -1,0 +1,42 @@
+package dev.tenon.spring.internal.messaging;
+
+import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.LocalPart;
+import dev.tenon.spring.internal.Application;
+import dev.tenon.spring.internal.TenonProperties.UnprotectedSend;
+import java.util.Locale;
+
+/** Refuses, in a global transaction, one kind of send that would survive a rollback. */
+final class SendRefusal {
+    private final Client client;
+    private final UnprotectedSend kind;
+    private final boolean waived;
+
+    SendRefusal(Application application, UnprotectedSend kind) {
+        client = Client.of(application.tenon());
+        this.kind = kind;
+        waived = application.properties().allowUnprotectedSends().contains(kind);
+    }
+
+    boolean isWaived() {
+        return waived;
+    }
+
+    /**
+     * Like any failed send, a refused one rolls the transaction back even if the application catches the exception.
+     *
+     * @param reason whole sentences
+     */
+    void raiseInGlobalTransaction(String reason) {
+        LocalPart part = client.context().part();
+        if (part == null || waived) {
+            return;
+        }
+        IllegalStateException refusal = new IllegalStateException("A send was refused, because it would be delivered"
+                + " even if the global transaction rolled back. " + reason + " You can send it in Tenon.afterCommit, or"
+                + " with propagation NOT_SUPPORTED. To let such sends through, add "
+                + kind.name().toLowerCase(Locale.ROOT) + " to tenon.allow-unprotected-sends.");
+        part.veto("a send was refused. " + reason, refusal);
+        throw refusal;
+    }
+}
