@@ -69,7 +69,10 @@ final class KafkaBinderSupport implements BinderSupport {
     /** Has the binder make the binding's factory, with the application's customizers, without binding anything. */
     @SuppressWarnings("unchecked")
     private void declare(
-            BindingTwins<KafkaTwin<byte[], byte[]>> shared, KafkaMessageChannelBinder binder, String binding, String topic) {
+            BindingTwins<KafkaTwin<byte[], byte[]>> shared,
+            KafkaMessageChannelBinder binder,
+            String binding,
+            String topic) {
         var properties = new ExtendedProducerProperties<>(binder.getExtendedProducerProperties(binding));
         properties.populateBindingName(binding);
         Method make = Objects.requireNonNull(ReflectionUtils.findMethod(
@@ -91,7 +94,7 @@ final class KafkaBinderSupport implements BinderSupport {
 
     @SuppressWarnings("unchecked")
     private static ProducerFactory<byte[], byte[]> factoryOf(Object handler) {
-        return ((KafkaProducerMessageHandler<byte[], byte[]>) handler)
+        return (ProducerFactory<byte[], byte[]>) ((KafkaProducerMessageHandler<?, ?>) handler)
                 .getKafkaTemplate()
                 .getProducerFactory();
     }

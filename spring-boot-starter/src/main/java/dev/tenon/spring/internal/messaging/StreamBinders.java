@@ -116,8 +116,9 @@ final class StreamBinders implements DefaultBinderFactory.Listener, SmartLifecyc
     private static void cover(DefaultBinding<?> binding, BinderSupport.Bindings bindings) {
         // A binding shows neither its channel nor its handler.
         DirectFieldAccessor fields = new DirectFieldAccessor(binding);
-        OutputGuard guard =
-                fields.getPropertyValue("target") instanceof InterceptableChannel channel ? OutputGuard.of(channel) : null;
+        OutputGuard guard = fields.getPropertyValue("target") instanceof InterceptableChannel channel
+                ? OutputGuard.of(channel)
+                : null;
         if (guard == null) {
             return;
         }
@@ -162,7 +163,9 @@ final class StreamBinders implements DefaultBinderFactory.Listener, SmartLifecyc
         return stream().getBindings().entrySet().stream()
                 .filter(binding -> binding.getValue().getBinder() == null
                         || binding.getValue().getBinder().equals(binder))
-                .collect(Collectors.toMap(Map.Entry::getKey, binding -> Objects.requireNonNullElse(binding.getValue().getDestination(), binding.getKey())));
+                .collect(Collectors.toMap(
+                        Map.Entry::getKey,
+                        binding -> Objects.requireNonNullElse(binding.getValue().getDestination(), binding.getKey())));
     }
 
     private Map<String, BinderConfiguration> configurations() {
