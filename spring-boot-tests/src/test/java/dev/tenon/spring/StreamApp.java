@@ -2,6 +2,7 @@ package dev.tenon.spring;
 
 import dev.tenon.testkit.kafka.KafkaBroker;
 import dev.tenon.testkit.kafka.KafkaTopic;
+import dev.tenon.testkit.rabbitmq.RabbitMqServer;
 import dev.tenon.testkit.rocketmq.RocketMqServer;
 import java.util.ArrayList;
 import java.util.List;
@@ -15,6 +16,9 @@ import org.springframework.messaging.support.MessageBuilder;
 final class StreamApp {
     private static final String PREFIX = "spring.cloud.stream.";
 
+    /** The partition key, and so also the partition. */
+    private static final int ORDER = 1;
+
     /** A binding, and what has reached its new destination. */
     record Output(String binding, String binder, Supplier<List<String>> delivered) {
         /** All with one partition key. */
@@ -23,7 +27,7 @@ final class StreamApp {
                     .send(
                             binding,
                             binder,
-                            MessageBuilder.withPayload(text).setHeader("order", 1).build());
+                            MessageBuilder.withPayload(text).setHeader("order", ORDER).build());
         }
 
         @Override
@@ -60,6 +64,12 @@ final class StreamApp {
                 "rocketmq.default.producer.send-msg-timeout=30000");
     }
 
+    StreamApp withRabbitMq() {
+        settings.add("tenon.rabbitmq.enabled=true");
+        settings.add("spring.rabbitmq.addresses=" + RabbitMqServer.shared().address());
+        return set("rabbit.default.producer.exchange-type=direct");
+    }
+
     /** A destination that no property names. The binder's name starts with its type. */
     Output dynamic(String binder) {
         if (binder.startsWith("kafka")) {
@@ -69,6 +79,17 @@ final class StreamApp {
         if (binder.startsWith("rocketmq")) {
             String topic = RocketMqServer.shared().newTopic("dynamic");
             return new Output(topic, binder, () -> RocketMqServer.shared().deliveredBodies(topic));
+        }
+        if (binder.startsWith("rabbit")) {
+            RabbitMqServer broker = RabbitMqServer.shared();
+            String exchange = broker.newExchange();
+            String queue = broker.newQueue(exchange, exchange);
+            broker.onChannel(channel -> channel.queueBind(queue, exchange, exchange + "-" + ORDER));
+            List<String> taken = new ArrayList<>();
+            return new Output(exchange, binder, () -> {
+                taken.addAll(broker.takeBodies(queue));
+                return List.copyOf(taken);
+            });
         }
         String name = "dynamic-" + UUID.randomUUID();
         return new Output(name, binder, () -> MemoryBinder.delivered(name));

@@ -37,6 +37,7 @@ class StreamTest {
     private static App app;
     private static Output shouted;
     private static Output ownTransactions;
+    private static Output batched;
 
     static class Beans {
         @Bean
@@ -59,7 +60,7 @@ class StreamTest {
         String kafka = "environment.spring.cloud.stream.kafka.binder.";
         service = new StreamApp()
                 .withKafka()
-                .withRocketMq()
+                .withRocketMq().withRabbitMq()
                 .set(
                         "default-binder=kafka",
                         "binders.kafka.type=kafka",
@@ -70,9 +71,12 @@ class StreamTest {
                         "binders.kafka-tx." + kafka + "transaction.transaction-id-prefix=tx-${random.uuid}-",
                         "binders.kafka-tx." + kafka + "transaction.producer.configuration.acks=all",
                         "binders.rocketmq.type=rocketmq",
-                        "binders.memory.type=memory",
+                        "binders.rabbit.type=rabbit",
+"binders.rabbit-own.type=rabbit",
+"binders.rabbit-own.environment.spring.rabbitmq.publisher-confirm-type=correlated",
+"binders.memory.type=memory",
                         "bindings.shout-in-0.binder=memory",
-                        "dynamic-destination-cache-size=30");
+                        "dynamic-destination-cache-size=3");
         COVERED.addAll(List.of(
                 service.dynamic("kafka"),
                 service.dynamic("kafka-own"),
@@ -80,17 +84,19 @@ class StreamTest {
                 service.declared("sync", "kafka", "sync=true", "compression-type=gzip", "batch-timeout=20"),
                 service.dynamic("rocketmq"),
                 service.declared("async", "rocketmq", "send-type=Async", "group=own-group"),
-                service.declared("oneway", "rocketmq", "send-type=OneWay")));
+                service.declared("oneway", "rocketmq", "send-type=OneWay"),
+service.dynamic("rabbit"), service.dynamic("rabbit-own"), service.declared("transacted", "rabbit", "transacted=true")));
         PARTITIONED.addAll(
-                List.of(service.partitioned("orders", "kafka"), service.partitioned("payments", "rocketmq")));
+                List.of(service.partitioned("orders", "kafka"), service.partitioned("payments", "rocketmq"), service.partitioned("parcels", "rabbit-own")));
         BOUND_LATE.addAll(List.of(
                 service.dynamic("kafka"),
                 service.dynamic("kafka-own"),
                 service.declared("large", "kafka", "configuration.max.request.size=2000000"),
                 service.dynamic("rocketmq"),
-                service.declared("small", "rocketmq", "max-message-size=100000")));
+                service.declared("small", "rocketmq", "max-message-size=100000"), service.dynamic("rabbit"), service.dynamic("rabbit-own")));
         shouted = service.declared("shout-out-0", "kafka");
         ownTransactions = service.declared("half", "rocketmq", "producer-type=Trans", "group=half-group");
+        batched = service.declared("batched", "rabbit", "batching-enabled=true", "batch-size=1");
         app = startInstance();
     }
 
@@ -196,6 +202,14 @@ class StreamTest {
         assertRefused(app, () -> ownTransactions.send(app, "refused"), "producer-type");
 
         assertThat(ownTransactions.delivered().get()).isEmpty();
+    }
+
+    @Test
+    void rabbitsBatchingIsRefused() {
+        assertRefused(app, () -> batched.send(app, "refused"), "batching-enabled");
+        batched.send(app, "outside");
+
+        assertDelivered(batched, "outside");
     }
 
     @Test

@@ -145,6 +145,7 @@ final class StreamBinders implements DefaultBinderFactory.Listener, SmartLifecyc
         return switch (type) {
             case "kafka" -> !application.properties().kafka().enabled();
             case "rocketmq" -> !application.properties().rocketmq().enabled();
+            case "rabbit" -> !application.properties().rabbitmq().enabled();
             default -> false;
         };
     }

@@ -39,4 +39,14 @@ class StreamConfiguration {
             return new RocketMqBinderSupport(twins);
         }
     }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(name = "org.springframework.cloud.stream.binder.rabbit.RabbitMessageChannelBinder")
+    @ConditionalOnBooleanProperty(name = "tenon.rabbitmq.enabled", matchIfMissing = true)
+    static class RabbitMqBinder {
+        @Bean
+        BinderSupport tenonRabbitMqBinderSupport(RabbitMqFactories factories) {
+            return new RabbitMqBinderSupport(factories);
+        }
+    }
 }
