@@ -105,7 +105,7 @@ class JmsTest {
     static List<Named<BiConsumer<String, String>>> senders() {
         JmsTemplate template = app.bean(JmsTemplate.class);
         ConnectionFactory factory = app.bean(CachingConnectionFactory.class);
-        List<Named<BiConsumer<String, String>>> senders = new ArrayList<>(List.of(
+        List<Named<BiConsumer<String, String>>> senders = new ArrayList<>(List.<Named<BiConsumer<String, String>>>of(
                 named("JmsTemplate", template::convertAndSend),
                 named(
                         "JmsMessagingTemplate",

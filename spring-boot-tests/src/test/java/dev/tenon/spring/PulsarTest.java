@@ -93,7 +93,8 @@ class PulsarTest {
         PulsarTemplate<String> notABean = new PulsarTemplate<String>(app.bean(CachingPulsarProducerFactory.class));
         ReactivePulsarTemplate<String> reactive = app.bean(ReactivePulsarTemplate.class);
         var builtEarlier = template.newMessage("text").withTopic("events");
-        Mono<?> assembledEarlier = reactive.newMessage("text").withTopic("events").send();
+        Mono<?> assembledEarlier =
+                reactive.newMessage("text").withTopic("events").send();
         Flux<MessageSpec<String>> many = Flux.just(MessageSpec.of("text"));
         return List.of(
                 named("send", () -> template.send("events", "text")),
@@ -106,7 +107,10 @@ class PulsarTest {
                 named("reactive, many", () -> reactive.send("events", many).blockLast()),
                 named(
                         "a reactive builder",
-                        () -> reactive.newMessages(many).withTopic("events").send().blockLast()));
+                        () -> reactive.newMessages(many)
+                                .withTopic("events")
+                                .send()
+                                .blockLast()));
     }
 
     @ParameterizedTest

@@ -27,7 +27,9 @@ final class StreamApp {
                     .send(
                             binding,
                             binder,
-                            MessageBuilder.withPayload(text).setHeader("order", ORDER).build());
+                            MessageBuilder.withPayload(text)
+                                    .setHeader("order", ORDER)
+                                    .build());
         }
 
         @Override
@@ -98,7 +100,9 @@ final class StreamApp {
     /** @param producerSettings those that are particular to the type of binder */
     Output declared(String binding, String binder, String... producerSettings) {
         Output destination = dynamic(binder);
-        set("bindings." + binding + ".destination=" + destination.binding(), "bindings." + binding + ".binder=" + binder);
+        set(
+                "bindings." + binding + ".destination=" + destination.binding(),
+                "bindings." + binding + ".binder=" + binder);
         for (String setting : producerSettings) {
             set(binder.replaceAll("-.*", "") + ".bindings." + binding + ".producer." + setting);
         }

@@ -74,7 +74,10 @@ class StreamSetupTest {
 
     @Tag("slow")
     @ParameterizedTest
-    @CsvSource({"jms|artemis|pulsar|stream|integration|function|reactor, ''", "jms|artemis|pulsar|rocketmq|kafka|rabbit|amqp, stream"})
+    @CsvSource({
+        "jms|artemis|pulsar|stream|integration|function|reactor, ''",
+        "jms|artemis|pulsar|rocketmq|kafka|rabbit|amqp, stream"
+    })
     void anApplicationStartsWithoutTheOptionalJars(String missing, String library) {
         Pattern left = Pattern.compile(missing);
         String classPath = Stream.of(System.getProperty("java.class.path").split(File.pathSeparator, -1))

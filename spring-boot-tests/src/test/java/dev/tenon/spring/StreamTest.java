@@ -60,21 +60,23 @@ class StreamTest {
         String kafka = "environment.spring.cloud.stream.kafka.binder.";
         service = new StreamApp()
                 .withKafka()
-                .withRocketMq().withRabbitMq()
+                .withRocketMq()
+                .withRabbitMq()
                 .set(
                         "default-binder=kafka",
                         "binders.kafka.type=kafka",
                         "binders.kafka-own.type=kafka",
                         "binders.kafka-own.inherit-environment=false",
-                        "binders.kafka-own." + kafka + "brokers=" + KafkaBroker.shared().address(),
+                        "binders.kafka-own." + kafka + "brokers="
+                                + KafkaBroker.shared().address(),
                         "binders.kafka-tx.type=kafka",
                         "binders.kafka-tx." + kafka + "transaction.transaction-id-prefix=tx-${random.uuid}-",
                         "binders.kafka-tx." + kafka + "transaction.producer.configuration.acks=all",
                         "binders.rocketmq.type=rocketmq",
                         "binders.rabbit.type=rabbit",
-"binders.rabbit-own.type=rabbit",
-"binders.rabbit-own.environment.spring.rabbitmq.publisher-confirm-type=correlated",
-"binders.memory.type=memory",
+                        "binders.rabbit-own.type=rabbit",
+                        "binders.rabbit-own.environment.spring.rabbitmq.publisher-confirm-type=correlated",
+                        "binders.memory.type=memory",
                         "bindings.shout-in-0.binder=memory",
                         "dynamic-destination-cache-size=3");
         COVERED.addAll(List.of(
@@ -85,15 +87,21 @@ class StreamTest {
                 service.dynamic("rocketmq"),
                 service.declared("async", "rocketmq", "send-type=Async", "group=own-group"),
                 service.declared("oneway", "rocketmq", "send-type=OneWay"),
-service.dynamic("rabbit"), service.dynamic("rabbit-own"), service.declared("transacted", "rabbit", "transacted=true")));
-        PARTITIONED.addAll(
-                List.of(service.partitioned("orders", "kafka"), service.partitioned("payments", "rocketmq"), service.partitioned("parcels", "rabbit-own")));
+                service.dynamic("rabbit"),
+                service.dynamic("rabbit-own"),
+                service.declared("transacted", "rabbit", "transacted=true")));
+        PARTITIONED.addAll(List.of(
+                service.partitioned("orders", "kafka"),
+                service.partitioned("payments", "rocketmq"),
+                service.partitioned("parcels", "rabbit-own")));
         BOUND_LATE.addAll(List.of(
                 service.dynamic("kafka"),
                 service.dynamic("kafka-own"),
                 service.declared("large", "kafka", "configuration.max.request.size=2000000"),
                 service.dynamic("rocketmq"),
-                service.declared("small", "rocketmq", "max-message-size=100000"), service.dynamic("rabbit"), service.dynamic("rabbit-own")));
+                service.declared("small", "rocketmq", "max-message-size=100000"),
+                service.dynamic("rabbit"),
+                service.dynamic("rabbit-own")));
         shouted = service.declared("shout-out-0", "kafka");
         ownTransactions = service.declared("half", "rocketmq", "producer-type=Trans", "group=half-group");
         batched = service.declared("batched", "rabbit", "batching-enabled=true", "batch-size=1");

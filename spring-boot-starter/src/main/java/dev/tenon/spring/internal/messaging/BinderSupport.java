@@ -8,7 +8,7 @@ import org.springframework.context.ApplicationContext;
 interface BinderSupport {
     /** The bindings of one binder. */
     interface Bindings {
-        /** @param handler what the binder has made to send the binding's messages */
+        /** Covers the handler that the binder has made to send the binding's messages. */
         void cover(String binding, @Nullable Object handler) throws UncoveredBindingException;
     }
 

@@ -94,9 +94,8 @@ final class KafkaBinderSupport implements BinderSupport {
 
     @SuppressWarnings("unchecked")
     private static ProducerFactory<byte[], byte[]> factoryOf(Object handler) {
-        return (ProducerFactory<byte[], byte[]>) ((KafkaProducerMessageHandler<?, ?>) handler)
-                .getKafkaTemplate()
-                .getProducerFactory();
+        return (ProducerFactory<byte[], byte[]>)
+                ((KafkaProducerMessageHandler<?, ?>) handler).getKafkaTemplate().getProducerFactory();
     }
 
     private static Map<String, Object> settings(String binding, ProducerFactory<?, ?> factory) {

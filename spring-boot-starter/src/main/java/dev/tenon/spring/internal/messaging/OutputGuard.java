@@ -29,7 +29,7 @@ final class OutputGuard implements ChannelInterceptor {
         obstacle = null;
     }
 
-    /** @param reason whole sentences */
+    /** The reason is whole sentences. */
     void refuse(String reason) {
         obstacle = reason;
     }

@@ -126,7 +126,11 @@ final class RocketMqBinderSupport implements BinderSupport {
             } catch (MQClientException e) {
                 throw new IllegalStateException(e.getMessage(), e);
             }
-            router = new RocketMqTwin(twins.application.tenon(), resource, model, twins.application.properties().rocketmq().prepareOnBroker());
+            router = new RocketMqTwin(
+                    twins.application.tenon(),
+                    resource,
+                    model,
+                    twins.application.properties().rocketmq().prepareOnBroker());
         }
 
         @Override
