@@ -21,6 +21,7 @@
   <properties>
     <spring-boot.version>${spring-boot-3.version}</spring-boot.version>
     <spring-cloud.version>2025.0.0</spring-cloud.version>
+    <opentelemetry.version>1.49.0</opentelemetry.version>
     <pulsar.version>4.0.9</pulsar.version>
   </properties>
 
@@ -66,6 +67,12 @@
         <groupId>org.apache.rocketmq</groupId>
         <artifactId>rocketmq-client</artifactId>
         <version>5.3.2</version>
+      </dependency>
+      <dependency>
+        <!-- Pulsar's client brings it, and it must match Boot's OpenTelemetry. -->
+        <groupId>io.opentelemetry</groupId>
+        <artifactId>opentelemetry-api-incubator</artifactId>
+        <version>${opentelemetry.version}-alpha</version>
       </dependency>
     </dependencies>
   </dependencyManagement>

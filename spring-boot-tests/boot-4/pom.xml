@@ -15,6 +15,7 @@
   <properties>
     <spring-boot.version>${spring-boot-4.version}</spring-boot.version>
     <spring-cloud.version>2026.0.0</spring-cloud.version>
+    <opentelemetry.version>1.68.0</opentelemetry.version>
     <pulsar.version>4.1.3</pulsar.version>
   </properties>
 
@@ -38,6 +39,13 @@
     <dependency>
       <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-starter-kafka</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <!-- This release of the RocketMQ binder was built for Boot 3, which brought it. -->
+      <groupId>org.springframework.retry</groupId>
+      <artifactId>spring-retry</artifactId>
+      <version>2.0.13</version>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -84,13 +84,13 @@ class JmsTest {
 
     @BeforeAll
     static void start() {
-        app = start(Standard.class, "spring.artemis.mode=embedded");
+        app = start(Standard.class, "spring.artemis.mode=embedded", "spring.artemis.embedded.enabled=true");
     }
 
     private static App start(Class<?> beans, String... settings) {
         List<String> all = new ArrayList<>(List.of(
                 "test.library=jms",
-                "spring.artemis.mode=native",
+                "spring.artemis.mode=native", "spring.artemis.embedded.enabled=false",
                 "spring.artemis.broker-url=" + BROKER,
                 "spring.artemis.embedded.server-id=7"));
         all.addAll(List.of(settings));

@@ -1,5 +1,7 @@
 package dev.tenon.spring;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.tenon.testkit.kafka.KafkaBroker;
 import dev.tenon.testkit.kafka.KafkaTopic;
 import dev.tenon.testkit.rabbitmq.RabbitMqServer;
@@ -27,7 +29,7 @@ final class StreamApp {
                     .send(
                             binding,
                             binder,
-                            MessageBuilder.withPayload(text)
+                            MessageBuilder.withPayload(text.getBytes(UTF_8))
                                     .setHeader("order", ORDER)
                                     .build());
         }
@@ -43,6 +45,8 @@ final class StreamApp {
             "spring.application.name=stream-" + UUID.randomUUID().toString().substring(0, 8),
             "spring.cloud.function.autodetect=false",
             PREFIX + "function.autodetect=false",
+PREFIX + "default.content-type=text/plain",
+"logging.level.org.apache.kafka=warn",
             PREFIX + "binding-retry-interval=0"));
 
     /** Names start after {@code spring.cloud.stream.}. */

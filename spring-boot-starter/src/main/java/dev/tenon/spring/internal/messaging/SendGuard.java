@@ -10,6 +10,7 @@ import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.ProxyMethodInvocation;
+import org.springframework.aop.RawTargetAccess;
 import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.core.InfrastructureProxy;
 import org.springframework.util.ClassUtils;
@@ -18,6 +19,12 @@ import reactor.core.publisher.Mono;
 
 /** Runs a check before each send of a library's object, and of the sessions, producers and builders that it returns. */
 final class SendGuard implements MethodInterceptor {
+    /** Without the marker, Spring would return the proxy in place of the wrapped object. */
+    public interface Unwrappable extends InfrastructureProxy, RawTargetAccess {
+        @Override
+        Object getWrappedObject();
+    }
+
     private static final boolean HAS_REACTOR =
             ClassUtils.isPresent("reactor.core.publisher.Mono", SendGuard.class.getClassLoader());
 
@@ -52,14 +59,14 @@ final class SendGuard implements MethodInterceptor {
         }
         ProxyFactory proxy = new ProxyFactory(target);
         proxy.setProxyTargetClass(SUBCLASSABLE.get(ClassUtils.getUserClass(target)));
-        proxy.addInterface(InfrastructureProxy.class);
+        proxy.addInterface(Unwrappable.class);
         proxy.addAdvice(this);
         return proxy.getProxy();
     }
 
     @Override
     public @Nullable Object invoke(MethodInvocation call) throws Throwable {
-        if (call.getMethod().getDeclaringClass() == InfrastructureProxy.class) {
+        if (InfrastructureProxy.class.isAssignableFrom(call.getMethod().getDeclaringClass())) {
             return call.getThis() instanceof InfrastructureProxy inner ? inner.getWrappedObject() : call.getThis();
         }
         boolean isSend = sends.contains(call.getMethod().getName());
