@@ -90,7 +90,8 @@ class JmsTest {
     private static App start(Class<?> beans, String... settings) {
         List<String> all = new ArrayList<>(List.of(
                 "test.library=jms",
-                "spring.artemis.mode=native", "spring.artemis.embedded.enabled=false",
+                "spring.artemis.mode=native",
+                "spring.artemis.embedded.enabled=false",
                 "spring.artemis.broker-url=" + BROKER,
                 "spring.artemis.embedded.server-id=7"));
         all.addAll(List.of(settings));

@@ -1,7 +1,5 @@
 package dev.tenon.spring;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.tenon.testkit.kafka.KafkaBroker;
 import dev.tenon.testkit.kafka.KafkaTopic;
 import dev.tenon.testkit.rabbitmq.RabbitMqServer;
@@ -22,14 +20,19 @@ final class StreamApp {
     private static final int ORDER = 1;
 
     /** A binding, and what has reached its new destination. */
-    record Output(String binding, String binder, Supplier<List<String>> delivered) {
+    record Output(String binding, String binder, Supplier<List<String>> bodies) {
+        /** The converter in the RocketMQ binder's jar quotes text, for every binder. */
+        List<String> delivered() {
+            return bodies.get().stream().map(body -> body.replace("\"", "")).toList();
+        }
+
         /** All with one partition key. */
         void send(App app, String text) {
             app.bean(StreamBridge.class)
                     .send(
                             binding,
                             binder,
-                            MessageBuilder.withPayload(text.getBytes(UTF_8))
+                            MessageBuilder.withPayload(text)
                                     .setHeader("order", ORDER)
                                     .build());
         }
@@ -45,8 +48,7 @@ final class StreamApp {
             "spring.application.name=stream-" + UUID.randomUUID().toString().substring(0, 8),
             "spring.cloud.function.autodetect=false",
             PREFIX + "function.autodetect=false",
-PREFIX + "default.content-type=text/plain",
-"logging.level.org.apache.kafka=warn",
+            "logging.level.org.apache.kafka=warn",
             PREFIX + "binding-retry-interval=0"));
 
     /** Names start after {@code spring.cloud.stream.}. */
@@ -110,7 +112,7 @@ PREFIX + "default.content-type=text/plain",
         for (String setting : producerSettings) {
             set(binder.replaceAll("-.*", "") + ".bindings." + binding + ".producer." + setting);
         }
-        return new Output(binding, binder, destination.delivered());
+        return new Output(binding, binder, destination.bodies());
     }
 
     Output partitioned(String binding, String binder) {

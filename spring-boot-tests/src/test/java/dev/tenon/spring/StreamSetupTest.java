@@ -54,7 +54,7 @@ class StreamSetupTest {
             app.rollBack(() -> output.send(app, "survives"));
         }
 
-        assertThat(output.delivered().get()).containsExactly("survives");
+        assertThat(output.delivered()).containsExactly("survives");
     }
 
     @Test
@@ -68,8 +68,8 @@ class StreamSetupTest {
             assertRefused(app, () -> unnamed.send(app, "refused"), ".binder=kafka");
         }
 
-        await().untilAsserted(() -> assertThat(off.delivered().get()).containsExactly("survives"));
-        assertThat(unnamed.delivered().get()).isEmpty();
+        await().untilAsserted(() -> assertThat(off.delivered()).containsExactly("survives"));
+        assertThat(unnamed.delivered()).isEmpty();
     }
 
     @Tag("slow")

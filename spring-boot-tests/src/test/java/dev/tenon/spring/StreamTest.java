@@ -173,7 +173,7 @@ class StreamTest {
             }
             transaction.commit();
         }
-        BOUND_LATE.forEach(output -> assertThat(output.delivered().get()).isEmpty());
+        BOUND_LATE.forEach(output -> assertThat(output.delivered()).isEmpty());
 
         try (App after = startInstance(name)) {
             awaitDone(xid);
@@ -209,7 +209,7 @@ class StreamTest {
     void rocketMqsOwnTransactionsAreRefused() {
         assertRefused(app, () -> ownTransactions.send(app, "refused"), "producer-type");
 
-        assertThat(ownTransactions.delivered().get()).isEmpty();
+        assertThat(ownTransactions.delivered()).isEmpty();
     }
 
     @Test
@@ -226,7 +226,7 @@ class StreamTest {
 
         assertRefused(app, () -> output.send(app, "refused"), "not known at start-up");
 
-        assertThat(output.delivered().get()).isEmpty();
+        assertThat(output.delivered()).isEmpty();
     }
 
     /** The first send, which makes the binding, is in a transaction. */
@@ -237,7 +237,7 @@ class StreamTest {
 
         Xid xid = app.tenon().call(() -> {
             send.accept("committed");
-            assertThat(output.delivered().get()).containsExactly("outside" + suffix);
+            assertThat(output.delivered()).containsExactly("outside" + suffix);
             return app.tenon().current().orElseThrow();
         });
 
@@ -247,15 +247,15 @@ class StreamTest {
 
     private static void assertArriveInOrder(Output output, String prefix, List<String> sent) {
         await().atMost(Duration.ofMinutes(1))
-                .until(() -> output.delivered().get().containsAll(sent));
-        assertThat(output.delivered().get())
+                .until(() -> output.delivered().containsAll(sent));
+        assertThat(output.delivered())
                 .filteredOn(text -> text.startsWith(prefix))
                 .containsExactlyElementsOf(sent);
     }
 
     private static void assertDelivered(Output output, String... texts) {
         await().atMost(Duration.ofSeconds(30))
-                .untilAsserted(() -> assertThat(output.delivered().get()).containsExactlyInAnyOrder(texts));
+                .untilAsserted(() -> assertThat(output.delivered()).containsExactlyInAnyOrder(texts));
     }
 
     private static void awaitDone(Xid xid) {
