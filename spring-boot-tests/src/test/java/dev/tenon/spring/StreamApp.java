@@ -16,9 +16,6 @@ import org.springframework.messaging.support.MessageBuilder;
 final class StreamApp {
     private static final String PREFIX = "spring.cloud.stream.";
 
-    /** The partition key, and so also the partition. */
-    private static final int ORDER = 1;
-
     /** A binding, and what has reached its new destination. */
     record Output(String binding, String binder, Supplier<List<String>> bodies) {
         /** The converter in the RocketMQ binder's jar quotes text, for every binder. */
@@ -33,7 +30,7 @@ final class StreamApp {
                             binding,
                             binder,
                             MessageBuilder.withPayload(text)
-                                    .setHeader("order", ORDER)
+                                    .setHeader("order", 1)
                                     .build());
         }
 
@@ -92,7 +89,9 @@ final class StreamApp {
             RabbitMqServer broker = RabbitMqServer.shared();
             String exchange = broker.newExchange();
             String queue = broker.newQueue(exchange, exchange);
-            broker.onChannel(channel -> channel.queueBind(queue, exchange, exchange + "-" + ORDER));
+            for (String partition : List.of("-0", "-1", "-2", "-3")) {
+                broker.onChannel(channel -> channel.queueBind(queue, exchange, exchange + partition));
+            }
             List<String> taken = new ArrayList<>();
             return new Output(exchange, binder, () -> {
                 taken.addAll(broker.takeBodies(queue));

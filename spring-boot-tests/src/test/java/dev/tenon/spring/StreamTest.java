@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
@@ -69,6 +70,8 @@ class StreamTest {
                         "binders.kafka-own.inherit-environment=false",
                         "binders.kafka-own." + kafka + "brokers="
                                 + KafkaBroker.shared().address(),
+                        "binders.kafka-own.environment.spring.kafka.producer.value-serializer="
+                                + ByteArraySerializer.class.getName(),
                         "binders.kafka-tx.type=kafka",
                         "binders.kafka-tx." + kafka + "transaction.transaction-id-prefix=tx-${random.uuid}-",
                         "binders.kafka-tx." + kafka + "transaction.producer.configuration.acks=all",
@@ -246,8 +249,7 @@ class StreamTest {
     }
 
     private static void assertArriveInOrder(Output output, String prefix, List<String> sent) {
-        await().atMost(Duration.ofMinutes(1))
-                .until(() -> output.delivered().containsAll(sent));
+        await().atMost(Duration.ofMinutes(1)).until(() -> output.delivered().containsAll(sent));
         assertThat(output.delivered())
                 .filteredOn(text -> text.startsWith(prefix))
                 .containsExactlyElementsOf(sent);
