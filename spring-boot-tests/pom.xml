@@ -126,8 +126,12 @@
       <groupId>org.springframework.cloud</groupId>
       <artifactId>spring-cloud-stream-binder-rabbit</artifactId>
       <scope>test</scope>
-      <!-- They would replace the HTTP client of the other tests. -->
+      <!-- They would replace the other tests' HTTP client and, on Boot 4, their AMQP message converter. -->
       <exclusions>
+        <exclusion>
+          <groupId>org.springframework.boot</groupId>
+          <artifactId>spring-boot-starter-amqp</artifactId>
+        </exclusion>
         <exclusion>
           <groupId>org.springframework.boot</groupId>
           <artifactId>spring-boot-starter-webflux</artifactId>
