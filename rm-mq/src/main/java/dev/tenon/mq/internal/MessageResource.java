@@ -102,6 +102,11 @@ public final class MessageResource implements AutoCloseable {
         }
 
         @Override
+        public Duration commitInterval() {
+            return Duration.ofMillis(20);
+        }
+
+        @Override
         public void finish(Work work) throws Exception {
             try {
                 if (work.isCommit()) {

@@ -42,7 +42,7 @@ public interface ResourceManager {
         return 1;
     }
 
-    /** The least time from one batch of commits to the next. Where a commit only tidies up, waiting makes it cheaper. */
+    /** The time from one batch of commits to the next, which makes them larger. Messages wait so long only under load. */
     default Duration commitInterval() {
         return Duration.ZERO;
     }

@@ -291,6 +291,10 @@ final class Dispatcher {
             lease(new Lease(service, server, slot, branches, 0, now + LEASE_MILLIS));
             if (slot == Slot.COMMIT) {
                 long interval = Integer.toUnsignedLong(server.offer.getCommitInterval());
+                if (branches.get(0).stored.getMessage()) {
+                    // A consumer waits for these. So the pause grows only above a thousand messages a second.
+                    interval = Math.min(interval, branches.size() - 1);
+                }
                 service.nextCommitsAt = now + Math.min(interval, MAX_COMMIT_INTERVAL);
             }
         }

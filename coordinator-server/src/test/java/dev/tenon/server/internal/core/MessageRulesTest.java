@@ -22,6 +22,7 @@ import dev.tenon.server.internal.core.view.TransactionDetail;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -130,6 +131,23 @@ class MessageRulesTest extends Script {
 
         finish(send(serve("xa")));
         assertThat(bodies(finish(server))).containsExactly("a1", "a2", "b2", "b3", "c3");
+    }
+
+    @Test
+    void messagesWaitForLargerBatchesOnlyUnderLoad() {
+        Wire.Request.Builder offer = serve("mq");
+        offer.getServeBuilder().setCommitInterval(20);
+        Call server = send(offer);
+        for (int size : new int[] {1, 1, 30}) {
+            send(commit(begin(), Stream.generate(() -> message(id(), "mq", "", "m")).limit(size).toArray(Wire.Branch[]::new)));
+            assertThat(drain(server)).hasSize(size);
+        }
+
+        send(commit(begin(), message(id(), "mq", "", "next")));
+        pass(19);
+        assertThat(server.leases).isEmpty();
+        pass(1);
+        assertThat(drain(server)).containsExactly("next");
     }
 
     @Test
