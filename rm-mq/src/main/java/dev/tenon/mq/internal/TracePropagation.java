@@ -7,6 +7,7 @@ import io.opentelemetry.context.propagation.TextMapPropagator;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,13 +17,17 @@ import org.jspecify.annotations.Nullable;
 public final class TracePropagation {
     private final boolean active;
 
-    /** @param instrumentation the agent's name for the broker's client, by which users turn its tracing off */
-    public TracePropagation(String instrumentation) {
+    /** @param instrumentations the agent's names for the broker's client, by any of which users turn its tracing off */
+    public TracePropagation(String... instrumentations) {
+        active = ClassLoader.getSystemResource("io/opentelemetry/javaagent/OpenTelemetryAgent.class") != null
+                && Stream.of(instrumentations).allMatch(TracePropagation::isEnabled)
+                && AgentApi.isBridged();
+    }
+
+    private static boolean isEnabled(String instrumentation) {
         String setting = "otel.instrumentation." + instrumentation + ".enabled";
         String variable = setting.toUpperCase(Locale.ROOT).replaceAll("[.-]", "_");
-        active = ClassLoader.getSystemResource("io/opentelemetry/javaagent/OpenTelemetryAgent.class") != null
-                && !"false".equalsIgnoreCase(System.getProperty(setting, System.getenv(variable)))
-                && AgentApi.isBridged();
+        return !"false".equalsIgnoreCase(System.getProperty(setting, System.getenv(variable)));
     }
 
     public boolean isActive() {

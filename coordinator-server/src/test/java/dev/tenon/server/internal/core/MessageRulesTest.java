@@ -139,7 +139,11 @@ class MessageRulesTest extends Script {
         offer.getServeBuilder().setCommitInterval(20);
         Call server = send(offer);
         for (int size : new int[] {1, 1, 30}) {
-            send(commit(begin(), Stream.generate(() -> message(id(), "mq", "", "m")).limit(size).toArray(Wire.Branch[]::new)));
+            send(commit(
+                    begin(),
+                    Stream.generate(() -> message(id(), "mq", "", "m"))
+                            .limit(size)
+                            .toArray(Wire.Branch[]::new)));
             assertThat(drain(server)).hasSize(size);
         }
 
