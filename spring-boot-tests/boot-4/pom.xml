@@ -88,6 +88,22 @@
       <artifactId>spring-boot-starter-rabbitmq</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>org.springframework.amqp</groupId>
+      <artifactId>spring-rabbitmq-client</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.amqp</groupId>
+      <artifactId>spring-amqp-client</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <!-- OptInLibraries keeps it away from the other tests. -->
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-amqp</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

@@ -16,6 +16,7 @@ public final class OptInLibraries
                 ApplicationContextInitializer<ConfigurableApplicationContext> {
     private static final Map<String, Pattern> PACKAGES = Map.of(
             "stream", Pattern.compile("\\.(cloud\\.stream|cloud\\.function|integration)\\."),
+            "amqp-1.0", Pattern.compile("\\.boot\\.amqp\\."),
             "jms", Pattern.compile("\\.(jms|artemis)\\."),
             "pulsar", Pattern.compile("\\.pulsar\\."));
 

@@ -112,6 +112,8 @@ public record TenonProperties(
 
     /** Sends that cannot follow a global transaction. */
     public enum UnprotectedSend {
+        /** Those through RabbitMQ's stream protocol or an AMQP 1.0 client. */
+        AMQP,
         /** Those through a JMS connection factory. */
         JMS,
         /** Those through a Pulsar template. */

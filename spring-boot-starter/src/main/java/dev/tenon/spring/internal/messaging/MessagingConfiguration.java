@@ -46,6 +46,16 @@ public class MessagingConfiguration {
     }
 
     @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(name = "org.springframework.amqp.core.Message")
+    @ConditionalOnBooleanProperty(name = "tenon.rabbitmq.enabled", matchIfMissing = true)
+    static class Amqp {
+        @Bean
+        static AmqpGuards tenonAmqpGuards(ConfigurableApplicationContext context) {
+            return new AmqpGuards(new Application(context));
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
     @ConditionalOnClass(name = "org.springframework.kafka.core.KafkaTemplate")
     @ConditionalOnBooleanProperty(name = "tenon.kafka.enabled", matchIfMissing = true)
     static class Kafka {

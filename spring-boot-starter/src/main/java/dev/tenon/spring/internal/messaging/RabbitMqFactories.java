@@ -1,7 +1,6 @@
 package dev.tenon.spring.internal.messaging;
 
 import dev.tenon.client.internal.Client;
-import dev.tenon.client.internal.LocalPart;
 import dev.tenon.mq.rabbitmq.internal.RabbitMqResource;
 import dev.tenon.spring.internal.Application;
 import dev.tenon.spring.internal.Proxies;
@@ -114,19 +113,16 @@ final class RabbitMqFactories extends Twins {
         @Override
         public @Nullable Object invoke(MethodInvocation call) throws Throwable {
             Object result = call.proceed();
-            LocalPart part = client.context().part();
-            if (part == null || !isUncovered(result)) {
-                return result;
+            if (client.context().part() != null && isUncovered(result)) {
+                if (result instanceof Connection connection) {
+                    connection.close();
+                }
+                AmqpGuards.refuseInGlobalTransaction(
+                        client,
+                        "Tenon does not cover its RabbitMQ connection factory. Make the CachingConnectionFactory behind"
+                                + " it a bean, or use it with propagation NOT_SUPPORTED.");
             }
-            if (result instanceof Connection connection) {
-                connection.close();
-            }
-            IllegalStateException refusal = new IllegalStateException("A RabbitMQ connection factory that Tenon does"
-                    + " not cover was used in a global transaction, so its messages would be delivered even after a"
-                    + " rollback. Make the CachingConnectionFactory behind it a bean, or use it with propagation"
-                    + " NOT_SUPPORTED.");
-            part.veto("a send was refused: Tenon does not cover its RabbitMQ connection factory.", refusal);
-            throw refusal;
+            return result;
         }
 
         private static boolean isUncovered(@Nullable Object result) {
