@@ -190,6 +190,7 @@ final class RabbitMqPublisher implements MessagePublisher<RabbitMqPublisher.Comm
         if (answer.isDone()) {
             return;
         }
+        Runnable leaveTrace = StoredMessage.enterTrace(message.properties());
         try {
             ConfirmedChannel channel = takeChannel(open);
             Future<?> unused = answer.whenComplete((safe, failure) -> release(channel, answer.isCancelled()));
@@ -208,6 +209,8 @@ final class RabbitMqPublisher implements MessagePublisher<RabbitMqPublisher.Comm
             }
         } catch (IOException | RuntimeException e) {
             answer.completeExceptionally(e);
+        } finally {
+            leaveTrace.run();
         }
     }
 

@@ -4,18 +4,22 @@ import com.google.protobuf.ByteString;
 import com.rabbitmq.client.AMQP.BasicProperties;
 import com.rabbitmq.client.impl.ContentHeaderPropertyWriter;
 import dev.tenon.client.TenonException;
+import dev.tenon.mq.internal.TracePropagation;
 import dev.tenon.proto.internal.RabbitMqBranch;
 import dev.tenon.proto.internal.RabbitMqFormat;
 import java.io.ByteArrayInputStream;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.UUID;
 
 /** A message as the coordinator keeps it. Its properties stay in AMQP's own encoding, which has every header type. */
 record StoredMessage(Route route, ByteString encodedProperties, ByteString body) {
     private static final int VERSION = 1;
     private static final int PERSISTENT = 2;
+    private static final TracePropagation TRACES = new TracePropagation("rabbitmq");
 
     /** The weight and the body's size, which come before the properties in a content header. */
     private static final ByteString HEADER_START = ByteString.copyFrom(new byte[Short.BYTES + Long.BYTES]);
@@ -26,6 +30,11 @@ record StoredMessage(Route route, ByteString encodedProperties, ByteString body)
         BasicProperties.Builder properties = given.builder().deliveryMode(PERSISTENT);
         if (given.getMessageId() == null || given.getMessageId().isEmpty()) {
             properties.messageId(UUID.randomUUID().toString());
+        }
+        if (TRACES.isActive()) {
+            Map<String, Object> headers = new HashMap<>(given.getHeaders() == null ? Map.of() : given.getHeaders());
+            headers.putAll(TRACES.currentFields());
+            properties.headers(headers);
         }
         try {
             ByteString.Output encoded = ByteString.newOutput();
@@ -49,6 +58,15 @@ record StoredMessage(Route route, ByteString encodedProperties, ByteString body)
         RabbitMqBranch branch = RabbitMqBranch.parseFrom(payload);
         return new StoredMessage(
                 new Route(branch.getExchange(), branch.getRoutingKey()), branch.getProperties(), branch.getBody());
+    }
+
+    /** Puts this thread in the trace of the message's send, until the result is run. */
+    static Runnable enterTrace(BasicProperties properties) {
+        Map<String, String> fields = new HashMap<>();
+        if (TRACES.isActive() && properties.getHeaders() != null) {
+            properties.getHeaders().forEach((name, value) -> fields.put(name, String.valueOf(value)));
+        }
+        return TRACES.enter(fields);
     }
 
     ByteString toPayload() {
