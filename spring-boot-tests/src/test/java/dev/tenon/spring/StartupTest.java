@@ -16,6 +16,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.concurrent.Flow;
 import javax.sql.DataSource;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -85,6 +86,7 @@ class StartupTest {
         "BadTimeout, unused=1, BadTimeout.place is not valid",
         "Reactive, unused=1, the method is reactive"
     })
+    @Tag("slow")
     void aMistakeGetsAFailureAnalysis(String configuration, String setting, String advice) throws Exception {
         Class<?> source = Class.forName(StartupTest.class.getName() + "$" + configuration);
         ByteArrayOutputStream log = new ByteArrayOutputStream();

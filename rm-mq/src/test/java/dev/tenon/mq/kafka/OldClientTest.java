@@ -18,11 +18,13 @@ import java.util.stream.Stream;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Applications bring their own Kafka client, and Spring Boot 3.5 brings 3.9. */
 class OldClientTest extends KafkaRig {
     @Test
+    @Tag("slow")
     void theLoopAndPlugInsRunOnKafkaClientsThreeNineWithATopicThatTakesLessThanAProducerBatch() {
         KafkaTopic input = broker.createTopic(1);
         KafkaTopic output = broker.createTopic("tight-" + UUID.randomUUID(), 2, Map.of("max.message.bytes", "1000"));

@@ -20,6 +20,7 @@ import org.apache.rocketmq.common.message.Message;
 import org.apache.rocketmq.common.message.MessageExt;
 import org.apache.rocketmq.common.message.MessageQueue;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Another process finishes the delivery that a dead one would have made. */
@@ -52,6 +53,7 @@ class FailoverTest {
     }
 
     @Test
+    @Tag("slow")
     void aDeadBrokerHoldsBackOnlyItsChosenQueuesWhichAreNamedAndCanBeParked() throws Exception {
         String topic = "spread-" + rig.topic;
         DefaultMQProducer producer = rig.producer();

@@ -13,6 +13,7 @@ import dev.tenon.proto.internal.Wire;
 import dev.tenon.testkit.ChildProcess;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Each test leaves the three processes running for the next. */
@@ -75,6 +76,7 @@ class FailoverTest {
     }
 
     @Test
+    @Tag("slow")
     void aWipedNodeThatSaysItIsReadyHelpsToReplaceTheLeader() throws Exception {
         Xid before = commitUntilTheLogIsTrimmed();
         cluster.wipe(follower);
@@ -104,6 +106,7 @@ class FailoverTest {
     }
 
     @Test
+    @Tag("slow")
     void aRollingRestartFailsNoTransaction() throws Exception {
         try (Traffic traffic = new Traffic(tenon)) {
             for (ChildProcess node : cluster.nodes) {

@@ -37,6 +37,7 @@ import org.apache.ratis.thirdparty.io.grpc.netty.NettyChannelBuilder;
 import org.apache.ratis.thirdparty.io.grpc.stub.ClientCalls;
 import org.apache.ratis.util.FileUtils;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -58,6 +59,7 @@ class MembershipTest {
 
     @ParameterizedTest(name = "wiped: {0}")
     @ValueSource(booleans = {false, true})
+    @Tag("slow")
     void aNodeThatIsBehindTheLogCatchesUpBySnapshotAndCanLead(boolean wiped) throws Exception {
         nodes.limits = Limits.DEFAULTS.with(Limits.Limit.MAX_LOG_ENTRIES, 20);
         nodes.startAll(addresses);

@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -28,6 +29,7 @@ class MovingClusterTest {
     }
 
     @Test
+    @Tag("slow")
     void c7_clientsFollowEveryCoordinatorToANewAddressBehindItsName() throws Exception {
         List<String> names = IntStream.range(0, 3)
                 .mapToObj(i -> "node" + i + ".test:" + Ports.freeRange(3))

@@ -15,6 +15,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -77,6 +78,7 @@ class RudeClientTest {
     }
 
     @Test
+    @Tag("slow")
     void aClientThatNeverReadsIsCutOff() throws Exception {
         nodes.start(address, List.of());
         try (RawClient deaf = greeted();
