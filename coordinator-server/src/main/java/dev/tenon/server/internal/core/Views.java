@@ -15,7 +15,6 @@ import java.time.Instant;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Turns the core's records into what operators see. */
@@ -78,18 +77,17 @@ public final class Views {
         return resource == null ? "" : resource.identity.split(":", 2)[0];
     }
 
-    /** For a resource that has declared none, the operator must know which apply. It takes the others for a retry. */
     static List<Remedy> remedies(@Nullable Resource resource, Stored.Transaction header, Stored.Branch branch) {
         if (resource == null || (!branch.getParked() && branch.getDelays() == 0)) {
             return List.of();
         }
-        Wire.Remedies declared = resource.remedies;
-        Stream<Remedy> offered = declared == null
-                ? Stream.of(Remedy.values())
-                : (commits(header, branch) ? declared.getAfterCommitList() : declared.getAfterRollbackList())
-                        .stream().map(action -> Remedy.valueOf(action.name()));
-        return offered.filter(remedy -> (remedy == Remedy.PARK) != branch.getParked())
-                .toList();
+        Wire.Remedies declared =
+                resource.remedies == null ? FirstFormatResources.remedies(kind(resource)) : resource.remedies;
+        return (commits(header, branch) ? declared.getAfterCommitList() : declared.getAfterRollbackList())
+                .stream()
+                        .map(action -> Remedy.valueOf(action.name()))
+                        .filter(remedy -> (remedy == Remedy.PARK) != branch.getParked())
+                        .toList();
     }
 
     static BranchView.Parking parking(Wire.Parking parking) {
