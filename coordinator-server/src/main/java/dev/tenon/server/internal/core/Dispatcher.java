@@ -309,9 +309,8 @@ final class Dispatcher {
             nextWake = Math.min(nextWake, service.batchRetryAt);
             return;
         }
-        boolean large = isLarge(resource.batch);
-        Predicate<Server> able =
-                candidate -> candidate.hasRoomFor(Slot.COMMIT) && (!large || candidate.offer.getFetchesPayloads());
+        Predicate<Server> able = candidate ->
+                candidate.hasRoomFor(Slot.COMMIT) && (candidate.offer.getFetchesPayloads() || !isLarge(resource.batch));
         Server server = service.publisher;
         if (server == null || !isFit(server, service) || !able.test(server)) {
             server = choose(service, able, resource.batch.get(0).task().lastServer);
@@ -430,10 +429,8 @@ final class Dispatcher {
     }
 
     private void noteDelay(Wire.Report.Delay delay, Server server) {
-        Transaction transaction = ledger.live.get(RawXid.from(delay.getBranch().getXid()));
-        Branch branch = transaction == null
-                ? null
-                : transaction.branches.get(delay.getBranch().getId());
+        Branch branch = ledger.branch(
+                RawXid.from(delay.getBranch().getXid()), delay.getBranch().getId());
         if (branch != null && branch.isDelayed()) {
             branch.task().lastServer = server.id;
             if (!delay.getReason().isEmpty()) {

@@ -82,13 +82,13 @@ public final class Inspector {
 
     /** Null unless the transaction is live and has this branch. */
     public @Nullable BranchView branch(RawXid xid, long id) {
-        Branch branch = find(xid, id);
+        Branch branch = ledger.branch(xid, id);
         return branch == null ? null : view(branch, parking(xid, id));
     }
 
     /** Null unless the branch is parked. */
     public Wire.@Nullable Parking parking(RawXid xid, long id) {
-        Branch branch = find(xid, id);
+        Branch branch = ledger.branch(xid, id);
         return branch == null || !branch.stored.getParked() ? null : ledger.records.parking(branch);
     }
 
@@ -133,11 +133,6 @@ public final class Inspector {
         List<AuditView> audit = audit(xid, Long.MAX_VALUE, ACTIONS_SHOWN);
         return new TransactionDetail(
                 summary, List.of(), null, branches, 0, List.of(), timeline(summary, branches, audit), audit);
-    }
-
-    private @Nullable Branch find(RawXid xid, long id) {
-        Transaction transaction = ledger.live.get(xid);
-        return transaction == null ? null : transaction.branches.get(id);
     }
 
     private BranchView view(Branch branch, Wire.@Nullable Parking parking) {

@@ -111,6 +111,13 @@ final class Ledger {
         return Objects.requireNonNull(live.get(xid));
     }
 
+    /** Null unless the transaction is live and has this branch. */
+    @Nullable
+    Branch branch(RawXid xid, long id) {
+        Transaction transaction = live.get(xid);
+        return transaction == null ? null : transaction.branches.get(id);
+    }
+
     Resource resource(String name) {
         return Objects.requireNonNull(resources.get(name));
     }

@@ -216,8 +216,8 @@ final class PhaseTwo {
     }
 
     private @Nullable Branch find(RawXid xid, long branchId) {
-        Transaction transaction = ledger.live.get(xid);
-        return transaction == null || !transaction.isDecided() ? null : transaction.branches.get(branchId);
+        Branch branch = ledger.branch(xid, branchId);
+        return branch == null || !branch.transaction.isDecided() ? null : branch;
     }
 
     private void finish(Branch branch) {
