@@ -22,6 +22,7 @@
     <module>coordinator-server</module>
     <module>testkit</module>
     <module>tm-client</module>
+    <module>jdbc-common</module>
     <module>rm-datasource</module>
     <module>rm-mq</module>
     <module>rm-tcc</module>
@@ -70,6 +71,11 @@
       <dependency>
         <groupId>dev.tenon</groupId>
         <artifactId>tenon-tm-client</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.tenon</groupId>
+        <artifactId>tenon-jdbc-common</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

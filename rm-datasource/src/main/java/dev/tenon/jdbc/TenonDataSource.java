@@ -2,12 +2,12 @@ package dev.tenon.jdbc;
 
 import dev.tenon.client.Tenon;
 import dev.tenon.client.internal.Client;
-import dev.tenon.jdbc.internal.branch.Home;
-import dev.tenon.jdbc.internal.branch.Resource;
-import dev.tenon.jdbc.internal.branch.Settings;
-import dev.tenon.jdbc.internal.capture.Policy;
-import dev.tenon.jdbc.internal.proxy.ConnectionProxy;
-import dev.tenon.jdbc.internal.proxy.PoolWrapper;
+import dev.tenon.jdbc.internal.undo.branch.InitializedDatabase;
+import dev.tenon.jdbc.internal.undo.branch.UndoResource;
+import dev.tenon.jdbc.internal.undo.branch.UndoSettings;
+import dev.tenon.jdbc.internal.undo.capture.AcceptedSideEffects;
+import dev.tenon.jdbc.internal.undo.proxy.UndoConnection;
+import dev.tenon.jdbccommon.internal.proxy.PoolWrapper;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -27,9 +27,9 @@ import javax.sql.DataSource;
  */
 public final class TenonDataSource extends PoolWrapper implements AutoCloseable {
     private final DataSource pool;
-    private final Resource resource;
+    private final UndoResource resource;
 
-    private TenonDataSource(DataSource pool, Resource resource) {
+    private TenonDataSource(DataSource pool, UndoResource resource) {
         super(pool);
         this.pool = pool;
         this.resource = resource;
@@ -55,18 +55,18 @@ public final class TenonDataSource extends PoolWrapper implements AutoCloseable 
      */
     public static void resetIdentity(DataSource pool) throws SQLException {
         try (Connection connection = pool.getConnection()) {
-            Home.reset(connection);
+            InitializedDatabase.reset(connection);
         }
     }
 
     @Override
     public Connection getConnection() throws SQLException {
-        return resource.admit(pool::getConnection, loan -> ConnectionProxy.over(resource, loan));
+        return resource.admit(pool::getConnection, loan -> UndoConnection.over(resource, loan));
     }
 
     @Override
     public Connection getConnection(String user, String password) throws SQLException {
-        return resource.admit(() -> pool.getConnection(user, password), loan -> ConnectionProxy.over(resource, loan));
+        return resource.admit(() -> pool.getConnection(user, password), loan -> UndoConnection.over(resource, loan));
     }
 
     /** Finishes the phase-two work that is due, for a few seconds at most. It leaves the pool open. */
@@ -154,9 +154,9 @@ public final class TenonDataSource extends PoolWrapper implements AutoCloseable 
 
         /** Starts to serve the resource's phase two. */
         public TenonDataSource build() {
-            Policy policy = new Policy(Set.copyOf(triggers), Set.copyOf(functions));
-            Settings settings = new Settings(policy, maxRows, maxBytes, lockWait);
-            return new TenonDataSource(pool, new Resource(Client.of(tenon), name, pool, settings, ready));
+            AcceptedSideEffects policy = new AcceptedSideEffects(Set.copyOf(triggers), Set.copyOf(functions));
+            UndoSettings settings = new UndoSettings(policy, maxRows, maxBytes, lockWait);
+            return new TenonDataSource(pool, new UndoResource(Client.of(tenon), name, pool, settings, ready));
         }
 
         private static String normalised(String name) {

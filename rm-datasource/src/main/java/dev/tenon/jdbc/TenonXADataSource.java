@@ -2,9 +2,9 @@ package dev.tenon.jdbc;
 
 import dev.tenon.client.Tenon;
 import dev.tenon.client.internal.Client;
-import dev.tenon.jdbc.internal.proxy.PoolWrapper;
 import dev.tenon.jdbc.internal.xa.XaPool;
 import dev.tenon.jdbc.internal.xa.XaResource;
+import dev.tenon.jdbccommon.internal.proxy.PoolWrapper;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;

@@ -52,7 +52,7 @@ class LocalTransactionTest extends AccountSuite {
     }
 
     @Test
-    void r12_workRolledBackToASavepointIsNeitherUndoneNorLocked() throws Exception {
+    void workRolledBackToASavepointIsNeitherUndoneNorLocked() throws Exception {
         try (GlobalTransaction transaction = tenon.begin()) {
             connection.setAutoCommit(false);
             update(connection, ADD_ONE);
@@ -76,7 +76,7 @@ class LocalTransactionTest extends AccountSuite {
     }
 
     @Test
-    void r12_savepointsWrittenAsSqlCountToo() throws Exception {
+    void savepointsWrittenAsSqlCountToo() throws Exception {
         assertUndone(() -> {
             connection.setAutoCommit(false);
             execute("SAVEPOINT a", ADD_ONE, "savepoint A", DELETE_TWO, "ROLLBACK TO SAVEPOINT a", ZERO_THREE);
@@ -86,7 +86,7 @@ class LocalTransactionTest extends AccountSuite {
     }
 
     @Test
-    void r12_aSavepointSetBeforeTheGlobalTransactionBeganCounts() throws Exception {
+    void aSavepointSetBeforeTheGlobalTransactionBeganCounts() throws Exception {
         connection.setAutoCommit(false);
         Savepoint early = connection.setSavepoint();
         assertUndone(() -> {
@@ -99,7 +99,7 @@ class LocalTransactionTest extends AccountSuite {
     }
 
     @Test
-    void r12_aFailedStatementLeavesNoImage() throws Exception {
+    void aFailedStatementLeavesNoImage() throws Exception {
         assertUndone(() -> {
             connection.setAutoCommit(false);
             update(connection, ADD_ONE);
@@ -116,7 +116,7 @@ class LocalTransactionTest extends AccountSuite {
     }
 
     @Test
-    void r12_aBatchThatFailsHalfWayIsUndoneAsFarAsItTookEffect() throws Exception {
+    void aBatchThatFailsHalfWayIsUndoneAsFarAsItTookEffect() throws Exception {
         for (boolean autoCommit : new boolean[] {true, false}) {
             assertUndone(() -> {
                 connection.setAutoCommit(autoCommit);
@@ -135,7 +135,7 @@ class LocalTransactionTest extends AccountSuite {
     }
 
     @Test
-    void r12_writesLostToADatabaseDeadlockAreNotUndone() throws Exception {
+    void writesLostToADatabaseDeadlockAreNotUndone() throws Exception {
         assumeTrue(target.speaksMySql(), "only InnoDB rolls the whole transaction back and lets it go on");
         given("@many");
         try (GlobalTransaction transaction = tenon.begin();

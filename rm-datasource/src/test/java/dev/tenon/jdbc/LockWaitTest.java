@@ -36,7 +36,7 @@ class LockWaitTest extends AccountSuite {
     private static final String READ_FOR_UPDATE = "SELECT balance FROM account WHERE id = 1 FOR UPDATE";
 
     @Test
-    void r4_anAutoCommitWaiterLetsTheUndoRunThenSucceedsOnceInItsOwnTransaction() throws Exception {
+    void anAutoCommitWaiterLetsTheUndoRunThenSucceedsOnceInItsOwnTransaction() throws Exception {
         Actor first = holding(SET_TWENTY);
         Actor second = begin();
         Future<Integer> write = blocked(second, () -> autoCommit(ADD_ONE));
@@ -50,7 +50,7 @@ class LockWaitTest extends AccountSuite {
     }
 
     @Test
-    void r4_aWaiterInALocalTransactionDoesNotHoldTheUndoUp() throws Exception {
+    void aWaiterInALocalTransactionDoesNotHoldTheUndoUp() throws Exception {
         Actor first = holding(SET_TWENTY);
         Actor second = begin();
         Future<Integer> write = blocked(second, () -> localTransaction(ADD_ONE));
@@ -144,7 +144,7 @@ class LockWaitTest extends AccountSuite {
     }
 
     @Test
-    void r5_aDeadlockAcrossTwoDatabasesFailsOneAtOnceAndTheOtherCommits() throws Exception {
+    void aDeadlockAcrossTwoDatabasesFailsOneAtOnceAndTheOtherCommits() throws Exception {
         Database database = closeLater(target.createDatabase());
         database.execute(ACCOUNTS);
         DataSource other = closeLater(TenonDataSource.builder(tenon, Cluster.freshName(), closeLater(database.pool(4)))
@@ -171,7 +171,7 @@ class LockWaitTest extends AccountSuite {
     }
 
     @Test
-    void r6_aReadForUpdateInAutoCommitGetsTheRestoredValue() throws Exception {
+    void aReadForUpdateInAutoCommitGetsTheRestoredValue() throws Exception {
         Actor first = holding(SET_TWENTY);
         Future<List<String>> read = blocked(begin(), () -> readForUpdate(true));
 
@@ -181,7 +181,7 @@ class LockWaitTest extends AccountSuite {
     }
 
     @Test
-    void r6_aReadForUpdateInALocalTransactionNeverGetsTheUndoneValue() throws Exception {
+    void aReadForUpdateInALocalTransactionNeverGetsTheUndoneValue() throws Exception {
         Actor first = holding(SET_TWENTY);
         Future<List<String>> read = blocked(begin(), () -> readForUpdate(false));
 
@@ -206,7 +206,7 @@ class LockWaitTest extends AccountSuite {
     }
 
     @Test
-    void r8_twoUrlsOfOneDatabaseShareTheLock() throws Exception {
+    void twoUrlsOfOneDatabaseShareTheLock() throws Exception {
         Database database = sandbox.database();
         Database respelled = database.at(database.url().replace("127.0.0.1", "localhost"))
                 .with(List.of(target == Target.H2 ? "TRACE_LEVEL_FILE=0" : "connectTimeout=50000"));
@@ -226,7 +226,7 @@ class LockWaitTest extends AccountSuite {
     }
 
     @Test
-    void r9_anInsertWaitsForAFreedUniqueValueAndGetsItWhenTheDeleteCommits() throws Exception {
+    void anInsertWaitsForAFreedUniqueValueAndGetsItWhenTheDeleteCommits() throws Exception {
         given("@family");
         Actor first = holding("DELETE FROM parent WHERE code = 'c'");
         Actor second = begin();
@@ -240,7 +240,7 @@ class LockWaitTest extends AccountSuite {
     }
 
     @Test
-    void r14_theUndoGetsAConnectionWhenWaitersHoldEveryPooledOne() throws Exception {
+    void theUndoGetsAConnectionWhenWaitersHoldEveryPooledOne() throws Exception {
         Actor holder = holding(SET_TWENTY);
         List<Actor> waiters = new ArrayList<>();
         List<Future<Integer>> writes = new ArrayList<>();
@@ -352,7 +352,7 @@ class LockWaitTest extends AccountSuite {
     }
 
     @Test
-    void r15_autoCommitAndLocalTransactionsQueueForOneRowAndAllFinish() throws Exception {
+    void autoCommitAndLocalTransactionsQueueForOneRowAndAllFinish() throws Exception {
         ExecutorService threads = Executors.newFixedThreadPool(6);
         closeLater(threads::shutdownNow);
         List<Callable<Integer>> mixed =
@@ -367,7 +367,7 @@ class LockWaitTest extends AccountSuite {
     }
 
     @Test
-    void r15_rollbacksAmongTheWaitersLoseNoCommittedWrite() throws Exception {
+    void rollbacksAmongTheWaitersLoseNoCommittedWrite() throws Exception {
         ExecutorService threads = Executors.newFixedThreadPool(6);
         closeLater(threads::shutdownNow);
         List<Callable<Integer>> attempts = new ArrayList<>();
@@ -387,7 +387,7 @@ class LockWaitTest extends AccountSuite {
     }
 
     @Test
-    void r16_aChildWaitsForItsInsertedParentAndFailsWhenThatIsUndone() throws Exception {
+    void aChildWaitsForItsInsertedParentAndFailsWhenThatIsUndone() throws Exception {
         given("@family");
         Snapshot before = sandbox.snapshot();
         Actor first = holding("INSERT INTO parent VALUES (9, 'z', 0)");

@@ -27,26 +27,26 @@ class OutsiderTest extends AccountSuite {
     private static final String WRITES_ACCOUNT = "\\b(UPDATE|DELETE FROM|INTO) \\S*account\\b";
 
     @Test
-    void r7_aRowThatAppearsJustBeforeAnUpdateIsImagedOrUntouched() throws Exception {
+    void aRowThatAppearsJustBeforeAnUpdateIsImagedOrUntouched() throws Exception {
         raceThenRollBack(
                 "INSERT INTO account VALUES (4, 'di', 10)", "UPDATE account SET balance = 0 WHERE balance = 10");
         assertThat(balances()).containsExactly(10, 10, 10, 10);
     }
 
     @Test
-    void r7_aRowThatAppearsJustBeforeADeleteIsImagedOrUntouched() throws Exception {
+    void aRowThatAppearsJustBeforeADeleteIsImagedOrUntouched() throws Exception {
         raceThenRollBack("INSERT INTO account VALUES (4, 'di', 10)", "DELETE FROM account WHERE id > 2");
         assertThat(balances()).containsExactly(10, 10, 10, 10);
     }
 
     @Test
-    void r7_aNamedKeyThatAppearsJustBeforeAnUpdateIsImagedOrUntouched() throws Exception {
+    void aNamedKeyThatAppearsJustBeforeAnUpdateIsImagedOrUntouched() throws Exception {
         raceThenRollBack("INSERT INTO account VALUES (4, 'di', 10)", "UPDATE account SET balance = 0 WHERE id = 4");
         assertThat(balances()).containsExactly(10, 10, 10, 10);
     }
 
     @Test
-    void r7_aSubqueryWhoseAnswerChangesJustBeforeAnUpdateLeavesNoRowUnimaged() throws Exception {
+    void aSubqueryWhoseAnswerChangesJustBeforeAnUpdateLeavesNoRowUnimaged() throws Exception {
         given("CREATE TABLE chosen (id INT PRIMARY KEY, account_id INT)", "INSERT INTO chosen VALUES (1, 1)");
         raceThenRollBack(
                 "UPDATE chosen SET account_id = 2",
@@ -55,13 +55,13 @@ class OutsiderTest extends AccountSuite {
     }
 
     @Test
-    void r7_aRowThatAppearsJustBeforeAnUpsertIsNotTakenForItsOwn() throws Exception {
+    void aRowThatAppearsJustBeforeAnUpsertIsNotTakenForItsOwn() throws Exception {
         raceThenRollBack("INSERT INTO account VALUES (4, 'di', 10)", upsert(4, "0"));
         assertThat(balances()).containsExactly(10, 10, 10, 10);
     }
 
     @Test
-    void r7_aRowThatAppearsJustBeforeAnIgnoringInsertIsNotTakenForItsOwn() throws Exception {
+    void aRowThatAppearsJustBeforeAnIgnoringInsertIsNotTakenForItsOwn() throws Exception {
         assumeTrue(target != Target.H2);
         raceThenRollBack(
                 "INSERT INTO account VALUES (4, 'di', 10)",
@@ -72,7 +72,7 @@ class OutsiderTest extends AccountSuite {
     }
 
     @Test
-    void r7_aWriteThatWaitedForAnOutsidersCommitImagesWhatThatLeft() throws Exception {
+    void aWriteThatWaitedForAnOutsidersCommitImagesWhatThatLeft() throws Exception {
         int balance = 10;
         for (String statement : List.of(
                 ADD_ONE,
@@ -94,7 +94,7 @@ class OutsiderTest extends AccountSuite {
     }
 
     @Test
-    void r10_aChildThatAnOutsiderCommitsDuringTheUndoIsNotCascadedAway() throws Exception {
+    void aChildThatAnOutsiderCommitsDuringTheUndoIsNotCascadedAway() throws Exception {
         assumeTrue(target != Target.H2, "H2 takes no lock on the parent of a new child");
         given("CREATE TABLE card (id INT PRIMARY KEY, account_id INT,"
                 + " FOREIGN KEY (account_id) REFERENCES account(id) ON DELETE CASCADE)");
@@ -165,7 +165,7 @@ class OutsiderTest extends AccountSuite {
     }
 
     @Test
-    void r11_aForeignKeyAddedBelowAChildIsSeenLongBeforeItsDescriptionExpires() throws Exception {
+    void aForeignKeyAddedBelowAChildIsSeenLongBeforeItsDescriptionExpires() throws Exception {
         given(
                 "CREATE TABLE card (id INT PRIMARY KEY, account_id INT,"
                         + " FOREIGN KEY (account_id) REFERENCES account(id) ON DELETE CASCADE)",
@@ -184,7 +184,7 @@ class OutsiderTest extends AccountSuite {
     }
 
     @Test
-    void r11_aTriggerAddedAfterTheTableWasDescribedIsSeenAtOnce() throws Exception {
+    void aTriggerAddedAfterTheTableWasDescribedIsSeenAtOnce() throws Exception {
         assumeTrue(target == Target.POSTGRESQL, "the others see it when the description expires");
         given("@bonus", "@wipe_bonus");
         for (String statement : List.of(ADD_ONE, "INSERT INTO account VALUES (4, 'di', 1)", upsert(1, "0"))) {
@@ -214,7 +214,7 @@ class OutsiderTest extends AccountSuite {
     }
 
     @Test
-    void r11_aColumnAddedAfterTheTableWasDescribedIsImaged() throws Exception {
+    void aColumnAddedAfterTheTableWasDescribedIsImaged() throws Exception {
         assertCommitted(() -> autoCommit(ADD_ONE, "DELETE FROM account WHERE id = 3"));
         given("ALTER TABLE account ADD note VARCHAR(9) DEFAULT 'default'", "UPDATE account SET note = 'kept'");
 
@@ -223,7 +223,7 @@ class OutsiderTest extends AccountSuite {
     }
 
     @Test
-    void r11_aWriteWorksAfterAColumnIsDroppedAlsoInTheMiddleOfALocalTransaction() throws Exception {
+    void aWriteWorksAfterAColumnIsDroppedAlsoInTheMiddleOfALocalTransaction() throws Exception {
         given("@bonus");
         assertCommitted(() -> autoCommit(ADD_ONE, "UPDATE bonus SET amount = 1"));
         given("ALTER TABLE account DROP COLUMN holder");
@@ -232,7 +232,7 @@ class OutsiderTest extends AccountSuite {
     }
 
     @Test
-    void r11_aColumnWhoseTypeChangedIsImagedAsItIsNow() throws Exception {
+    void aColumnWhoseTypeChangedIsImagedAsItIsNow() throws Exception {
         assertCommitted(() -> autoCommit(ADD_ONE));
         given(
                 switch (target.engine) {
@@ -245,7 +245,7 @@ class OutsiderTest extends AccountSuite {
     }
 
     @Test
-    void r11_aCascadeAddedAfterTheTableWasDescribedIsFollowed() throws Exception {
+    void aCascadeAddedAfterTheTableWasDescribedIsFollowed() throws Exception {
         assertCommitted(() -> autoCommit("DELETE FROM account WHERE id = 3"));
         given(
                 "CREATE TABLE card (id INT PRIMARY KEY, account_id INT,"
@@ -270,7 +270,7 @@ class OutsiderTest extends AccountSuite {
     }
 
     @Test
-    void r11_aTableCreatedAfterAWriteToItFailedIsFound() throws Exception {
+    void aTableCreatedAfterAWriteToItFailedIsFound() throws Exception {
         assertUndone(() -> assertThat(catchThrowable(() -> autoCommit("DELETE FROM bonus")))
                 .isInstanceOf(SQLException.class));
         given("@bonus");
@@ -279,7 +279,7 @@ class OutsiderTest extends AccountSuite {
     }
 
     @Test
-    void r11_aColumnAddedBetweenTheWriteAndTheUndoKeepsItsValues() throws Exception {
+    void aColumnAddedBetweenTheWriteAndTheUndoKeepsItsValues() throws Exception {
         Actor actor = holding(ADD_ONE, "DELETE FROM account WHERE id = 2", "INSERT INTO account VALUES (4, 'di', 1)");
         given("ALTER TABLE account ADD note VARCHAR(9) DEFAULT 'new'");
 

@@ -28,7 +28,7 @@ class ParkingTest extends AccountSuite {
     private static final String SET_THIRTY = "UPDATE account SET balance = 30 WHERE id = 1";
 
     @Test
-    void r10_aChangedRowParksTheWholeBranchShowsTheDifferenceAndKeepsTheLocks() throws Exception {
+    void aChangedRowParksTheWholeBranchShowsTheDifferenceAndKeepsTheLocks() throws Exception {
         Xid xid = parks(List.of("UPDATE account SET balance = 20"), "UPDATE account SET balance = 30 WHERE id = 2");
 
         assertThat(cluster.parkings(xid).get(0).getDifferencesList())
@@ -96,29 +96,29 @@ class ParkingTest extends AccountSuite {
     }
 
     @Test
-    void r10_anUpdatedRowThatWasDeletedIsNotBroughtBack() throws Exception {
+    void anUpdatedRowThatWasDeletedIsNotBroughtBack() throws Exception {
         keepsOutsideWrite(SET_TWENTY, "DELETE FROM account WHERE id = 1");
     }
 
     @Test
-    void r10_anInsertedRowThatWasChangedIsNotDeleted() throws Exception {
+    void anInsertedRowThatWasChangedIsNotDeleted() throws Exception {
         keepsOutsideWrite("INSERT INTO account VALUES (4, 'di', 1)", "UPDATE account SET holder = NULL WHERE id = 4");
     }
 
     @Test
-    void r10_aDeletedKeyThatWasTakenIsNotOverwritten() throws Exception {
+    void aDeletedKeyThatWasTakenIsNotOverwritten() throws Exception {
         keepsOutsideWrite("DELETE FROM account WHERE id = 1", "INSERT INTO account VALUES (1, 'other', 10)");
     }
 
     @Test
-    void r10_aChangeOfLetterCaseOrOfTrailingSpaceAloneIsNoticed() throws Exception {
+    void aChangeOfLetterCaseOrOfTrailingSpaceAloneIsNoticed() throws Exception {
         String rename = "UPDATE account SET holder = 'new' WHERE id = ";
         keepsOutsideWrite(rename + 1, "UPDATE account SET holder = 'NEW' WHERE id = 1");
         keepsOutsideWrite(rename + 2, "UPDATE account SET holder = 'new ' WHERE id = 2");
     }
 
     @Test
-    void r10_aChangeToAnotherColumnOfTheRowIsNotLost() throws Exception {
+    void aChangeToAnotherColumnOfTheRowIsNotLost() throws Exception {
         try (GlobalTransaction transaction = tenon.begin()) {
             autoCommit(SET_TWENTY);
             sandbox.execute("UPDATE account SET holder = 'outsider' WHERE id = 1");
@@ -129,7 +129,7 @@ class ParkingTest extends AccountSuite {
     }
 
     @Test
-    void r10_aChildThatAnOutsiderAddedIsNeitherCascadedAwayNorOrphaned() throws Exception {
+    void aChildThatAnOutsiderAddedIsNeitherCascadedAwayNorOrphaned() throws Exception {
         given(
                 "@family",
                 "CREATE TABLE strict_child (parent_id INT, FOREIGN KEY (parent_id) REFERENCES parent(id))",
@@ -142,7 +142,7 @@ class ParkingTest extends AccountSuite {
     }
 
     @Test
-    void r10_aChildInATableMadeAfterTheWriteIsNotCascadedAway() throws Exception {
+    void aChildInATableMadeAfterTheWriteIsNotCascadedAway() throws Exception {
         keepsOutsideWrite(
                 "INSERT INTO account VALUES (4, 'di', 1)",
                 "CREATE TABLE card (id INT PRIMARY KEY, account_id INT,"
@@ -151,25 +151,25 @@ class ParkingTest extends AccountSuite {
     }
 
     @Test
-    void r10_aDeletedChildIsNotRestoredUnderAParentThatIsGone() throws Exception {
+    void aDeletedChildIsNotRestoredUnderAParentThatIsGone() throws Exception {
         given("@family");
         keepsOutsideWrite("DELETE FROM child", "DELETE FROM parent WHERE id = 1");
     }
 
     @Test
-    void r9_aFreedUniqueValueThatAnOutsiderTookParks() throws Exception {
+    void aFreedUniqueValueThatAnOutsiderTookParks() throws Exception {
         given("@family");
         keepsOutsideWrite("DELETE FROM parent WHERE id = 3", "INSERT INTO parent VALUES (8, 'c', 0)");
         keepsOutsideWrite("UPDATE parent SET code = 'z' WHERE id = 1", "INSERT INTO parent VALUES (9, 'a', 0)");
     }
 
     @Test
-    void r11_anUndoThatNeedsADroppedColumnParks() throws Exception {
+    void anUndoThatNeedsADroppedColumnParks() throws Exception {
         keepsOutsideWrite("UPDATE account SET holder = 'x', balance = 0", "ALTER TABLE account DROP COLUMN holder");
     }
 
     @Test
-    void r11_anUndoThatNoLongerFitsItsColumnParks() throws Exception {
+    void anUndoThatNoLongerFitsItsColumnParks() throws Exception {
         keepsOutsideWrite(
                 "DELETE FROM account WHERE id = 1",
                 target.speaksMySql()
@@ -178,7 +178,7 @@ class ParkingTest extends AccountSuite {
     }
 
     @Test
-    void r11_anUndoThatWouldBeRoundedParks() throws Exception {
+    void anUndoThatWouldBeRoundedParks() throws Exception {
         given("@bonus", "UPDATE bonus SET amount = 5.25 WHERE id = 10");
         keepsOutsideWrite(
                 "DELETE FROM bonus WHERE id = 10",
@@ -188,7 +188,7 @@ class ParkingTest extends AccountSuite {
     }
 
     @Test
-    void r11_aTriggerDoesNotHideThatAValueWouldBeRounded() throws Exception {
+    void aTriggerDoesNotHideThatAValueWouldBeRounded() throws Exception {
         assumeTrue(target != Target.H2);
         given("@bonus", "UPDATE bonus SET amount = 5.25 WHERE id = 10");
         if (target.speaksMySql()) {
@@ -228,7 +228,7 @@ class ParkingTest extends AccountSuite {
     }
 
     @Test
-    void r11_anUndoUnderAKeyThatHasJustBeenWidenedTakesNoOtherRow() throws Exception {
+    void anUndoUnderAKeyThatHasJustBeenWidenedTakesNoOtherRow() throws Exception {
         assumeTrue(target != Target.H2);
         assertUndone(() -> autoCommit("INSERT INTO account VALUES (4, 'di', 1)"));
         keepsOutsideWrite(
@@ -247,12 +247,12 @@ class ParkingTest extends AccountSuite {
     }
 
     @Test
-    void r11_anUndoThatANewCheckForbidsParks() throws Exception {
+    void anUndoThatANewCheckForbidsParks() throws Exception {
         keepsOutsideWrite(SET_TWENTY, "ALTER TABLE account ADD CHECK (id <> 1 OR balance > 10)");
     }
 
     @Test
-    void r11_anUndoWhosePartitionIsGoneParks() throws Exception {
+    void anUndoWhosePartitionIsGoneParks() throws Exception {
         assumeTrue(target == Target.MARIADB, "the MySQL under test keeps its tables in a shared tablespace");
         given("ALTER TABLE account PARTITION BY RANGE (id)"
                 + " (PARTITION low VALUES LESS THAN (3), PARTITION high VALUES LESS THAN (9))");
@@ -260,7 +260,7 @@ class ParkingTest extends AccountSuite {
     }
 
     @Test
-    void r11_anUndoWhoseTableIsGoneParks() throws Exception {
+    void anUndoWhoseTableIsGoneParks() throws Exception {
         keepsOutsideWrite(SET_TWENTY, "DROP TABLE account");
     }
 

@@ -35,7 +35,7 @@ class RecoveryTest extends AccountSuite {
     private record Instance(Relay relay, Tenon tenon, Tripwire tripwire, DataSource source) {}
 
     @Test
-    void r1_aRollbackOnTimeoutWaitsForTheBranchsSlowLocalCommit() throws Exception {
+    void aRollbackOnTimeoutWaitsForTheBranchsSlowLocalCommit() throws Exception {
         assertUndone(() -> autoCommit(ADD_ONE));
         Actor slow = closeLater(
                 new Actor(cluster, tenon, TransactionOptions.defaults().withTimeout(Duration.ofMillis(1_500))));
@@ -71,7 +71,7 @@ class RecoveryTest extends AccountSuite {
     }
 
     @Test
-    void c3_aBranchThatComesAfterTheEndIsRolledBackLocally() throws Exception {
+    void aBranchThatComesAfterTheEndIsRolledBackLocally() throws Exception {
         try (GlobalTransaction transaction = tenon.begin();
                 Connection connection = source.getConnection()) {
             connection.setAutoCommit(false);
@@ -87,7 +87,7 @@ class RecoveryTest extends AccountSuite {
     }
 
     @Test
-    void r2_branchesOnOneRowAreUndoneInOrderAfterTheCoordinatorRestarts() throws Exception {
+    void branchesOnOneRowAreUndoneInOrderAfterTheCoordinatorRestarts() throws Exception {
         assertUndone(() -> {
             autoCommit(ADD_ONE, ADD_ONE, ADD_ONE);
             assertThat(balances()).containsExactly(13, 10, 10);
@@ -96,7 +96,7 @@ class RecoveryTest extends AccountSuite {
     }
 
     @Test
-    void r3_aRollbackThatReachesThreeInstancesAtOnceIsDoneOnce() throws Exception {
+    void aRollbackThatReachesThreeInstancesAtOnceIsDoneOnce() throws Exception {
         source.close();
         Snapshot before = sandbox.snapshot();
         Actor initiator = begin();
@@ -134,7 +134,7 @@ class RecoveryTest extends AccountSuite {
 
     @Test
     @Tag("slow")
-    void r13_aReplacementWithAnotherUrlAndTimeZoneFinishesPhaseTwoAfterServiceAndDatabaseAreKilled() throws Exception {
+    void aReplacementWithAnotherUrlAndTimeZoneFinishesPhaseTwoAfterServiceAndDatabaseAreKilled() throws Exception {
         DatabaseServer server = closeLater(target.engine.start(Durability.OFF));
         Database database = server.createDatabase();
         database.execute(

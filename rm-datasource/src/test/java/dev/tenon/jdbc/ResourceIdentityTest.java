@@ -7,8 +7,8 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import dev.tenon.client.CoordinatorUnavailableException;
 import dev.tenon.client.Status.Decision;
 import dev.tenon.client.Tenon;
-import dev.tenon.client.internal.Client;
 import dev.tenon.testkit.Database;
+import dev.tenon.testkit.Operator;
 import dev.tenon.testkit.Ports;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -62,7 +62,7 @@ class ResourceIdentityTest extends AccountSuite {
     void aRetiredNameCanMoveToAnotherDatabase() throws Exception {
         assertCommitted(() -> autoCommit(ADD_ONE));
         source.close();
-        Client.of(tenon).retire(name);
+        new Operator(cluster.coordinator().server()).retire(name);
         Database other = otherDatabase();
         DataSource successor = closeLater(TenonDataSource.wrap(tenon, name, closeLater(other.pool(2))));
 

@@ -1,6 +1,6 @@
 package dev.tenon.tcc;
 
-import dev.tenon.tcc.internal.Definition;
+import dev.tenon.tcc.internal.ActionDefinition;
 import dev.tenon.tcc.internal.TccResource;
 import java.sql.SQLException;
 import java.util.List;
@@ -29,9 +29,9 @@ public final class TccAction<A> {
     }
 
     private final TccResource resource;
-    private final Definition definition;
+    private final ActionDefinition definition;
 
-    private TccAction(TccResource resource, Definition definition) {
+    private TccAction(TccResource resource, ActionDefinition definition) {
         this.resource = resource;
         this.definition = definition;
     }
@@ -65,9 +65,9 @@ public final class TccAction<A> {
         private final TccResource resource;
         private final String name;
         private final Class<A> argumentType;
-        private Definition.@Nullable Handler confirm;
-        private Definition.@Nullable Handler cancel;
-        private Definition.@Nullable Handler compensation;
+        private ActionDefinition.@Nullable Handler confirm;
+        private ActionDefinition.@Nullable Handler cancel;
+        private ActionDefinition.@Nullable Handler compensation;
         private boolean external;
 
         Builder(TccResource resource, String name, Class<A> argumentType) {
@@ -113,19 +113,19 @@ public final class TccAction<A> {
          * @throws IllegalArgumentException if a step is missing, or the name is invalid or taken
          */
         public TccAction<A> define() {
-            Definition.Handler undo = compensation == null ? cancel : compensation;
+            ActionDefinition.Handler undo = compensation == null ? cancel : compensation;
             boolean complete = compensation == null ? confirm != null : confirm == null && cancel == null;
             if (undo == null || !complete) {
                 throw new IllegalArgumentException(
                         "The action '" + name + "' needs either onConfirm and onCancel, or compensateWith alone.");
             }
-            Definition definition = new Definition(name, List.of(argumentType), confirm, undo, external);
+            ActionDefinition definition = new ActionDefinition(name, List.of(argumentType), confirm, undo, external);
             resource.define(definition);
             return new TccAction<>(resource, definition);
         }
 
         @SuppressWarnings("unchecked") // It was read as argumentType; Class.cast would fail for int.class.
-        private Definition.Handler handler(Step<A, Exception> step) {
+        private ActionDefinition.Handler handler(Step<A, Exception> step) {
             return (branch, arguments) -> step.run(branch, (A) Objects.requireNonNull(arguments.get(0)));
         }
     }

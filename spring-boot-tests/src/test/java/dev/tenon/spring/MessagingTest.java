@@ -122,7 +122,7 @@ class MessagingTest {
     }
 
     @Test
-    void m9_aPlainOrderlySendToRocketMqArrivesAfterTheCommittedMessage() {
+    void aPlainOrderlySendToRocketMqArrivesAfterTheCommittedMessage() {
         RocketMQTemplate template = app.bean("rocketMQTemplate", RocketMQTemplate.class);
         String topic = RocketMqServer.shared().newTopic("orderly");
         List<String> expected = new ArrayList<>();
@@ -139,7 +139,7 @@ class MessagingTest {
 
     @Test
     @SuppressWarnings("unchecked")
-    void m9_aPlainKafkaSendArrivesAfterTheCommittedRecordWithItsKey() {
+    void aPlainKafkaSendArrivesAfterTheCommittedRecordWithItsKey() {
         KafkaTemplate<String, String> template = app.bean(KafkaTemplate.class);
         KafkaTopic topic = KafkaBroker.shared().createTopic(3);
         List<String> values = IntStream.range(0, 20).mapToObj(Integer::toString).toList();

@@ -191,7 +191,7 @@ class TransfersWithMessagesTest {
     }
 
     @Test
-    void c9_aParticipantThatDiesBetweenRegisteringAndCommittingRollsAllBack() throws Exception {
+    void aParticipantThatDiesBetweenRegisteringAndCommittingRollsAllBack() throws Exception {
         try (Relay link = Relay.to(coordinator.port());
                 ChildProcess participant = ChildJvm.of(CreditService.class)
                         .arguments(link.address(), target.database.url(), target.database.name())
@@ -218,7 +218,7 @@ class TransfersWithMessagesTest {
 
     @Test
     @Tag("slow")
-    void m5_aFirstSendToATopicWhoseBrokerIsDownThrowsAndTheRowsAreRestored() throws Exception {
+    void aFirstSendToATopicWhoseBrokerIsDownThrowsAndTheRowsAreRestored() throws Exception {
         DataSource credits = wrap(target);
         try (RocketMqServer own = RocketMqServer.start()) {
             producer.shutdown();

@@ -125,6 +125,6 @@ public final class GlobalTransaction implements AutoCloseable {
             throw new IllegalStateException("This part of global transaction " + participant.xid()
                     + " has been committed; only the outer part can still roll back.");
         }
-        return new Status(participant.veto(reason, cause));
+        return new Status(participant.markRollbackOnly(reason, cause));
     }
 }

@@ -82,7 +82,7 @@ public final class Participation implements AutoCloseable {
                 stay.conclude(Outcome.FAILED, cause);
             }
         } else {
-            participant.veto(reason, cause);
+            participant.markRollbackOnly(reason, cause);
         }
     }
 }

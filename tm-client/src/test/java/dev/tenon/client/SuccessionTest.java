@@ -3,12 +3,12 @@ package dev.tenon.client;
 import static org.awaitility.Awaitility.await;
 
 import com.google.protobuf.ByteString;
-import dev.tenon.client.internal.Attempt;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.MessageBranch;
+import dev.tenon.client.internal.PhaseOneOperation;
+import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.client.internal.ResourceManager;
 import dev.tenon.client.internal.ServedResource;
-import dev.tenon.client.internal.Work;
 import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
 import org.junit.jupiter.api.RepeatedTest;
@@ -27,9 +27,9 @@ class SuccessionTest extends SharedCoordinator {
         predecessor.close();
 
         Xid xid = tenon.call(() -> {
-            try (Attempt attempt = client.current().openSend(successor)) {
-                attempt.enlist(new MessageBranch(ByteString.EMPTY, "", false));
-                attempt.succeed();
+            try (PhaseOneOperation operation = client.current().openSend(successor)) {
+                operation.enlist(new MessageBranch(ByteString.EMPTY, "", false));
+                operation.succeed();
             }
             return xid();
         });
@@ -48,8 +48,8 @@ class SuccessionTest extends SharedCoordinator {
         }
 
         @Override
-        public void finish(Work work) {
-            work.items().forEach(Work.Item::done);
+        public void finish(PhaseTwoWork work) {
+            work.items().forEach(PhaseTwoWork.Item::done);
         }
     }
 }

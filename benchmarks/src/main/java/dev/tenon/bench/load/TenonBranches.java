@@ -1,14 +1,14 @@
 package dev.tenon.bench.load;
 
 import dev.tenon.client.Tenon;
-import dev.tenon.client.internal.Attempt;
 import dev.tenon.client.internal.Client;
-import dev.tenon.client.internal.Locks;
+import dev.tenon.client.internal.LockRequest;
+import dev.tenon.client.internal.LockWait;
 import dev.tenon.client.internal.Participant;
+import dev.tenon.client.internal.PhaseOneOperation;
+import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.client.internal.ResourceManager;
 import dev.tenon.client.internal.ServedResource;
-import dev.tenon.client.internal.Wait;
-import dev.tenon.client.internal.Work;
 import dev.tenon.proto.internal.Wire;
 import java.time.Duration;
 import java.util.Collections;
@@ -50,8 +50,8 @@ final class TenonBranches implements Application {
         }
 
         @Override
-        public void finish(Work work) {
-            work.items().forEach(Work.Item::done);
+        public void finish(PhaseTwoWork work) {
+            work.items().forEach(PhaseTwoWork.Item::done);
             if (work.isCommit()) {
                 finished.add(work.items().size());
             }
@@ -77,9 +77,12 @@ final class TenonBranches implements Application {
     private void register(Participant participant) {
         String key = Long.toString(lastKey.incrementAndGet());
         for (ServedResource resource : resources) {
-            try (Attempt attempt = participant.openLocalTransaction(resource)) {
-                attempt.register(client.newId(), new Locks().add("account", key, Wire.LockMode.EXCLUSIVE), Wait.none());
-                attempt.succeed();
+            try (PhaseOneOperation operation = participant.openLocalTransaction(resource)) {
+                operation.register(
+                        client.newId(),
+                        new LockRequest().add("account", key, Wire.LockMode.EXCLUSIVE),
+                        LockWait.none());
+                operation.succeed();
             }
         }
     }

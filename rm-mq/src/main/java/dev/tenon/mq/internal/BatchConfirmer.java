@@ -1,6 +1,6 @@
 package dev.tenon.mq.internal;
 
-import dev.tenon.client.internal.Work;
+import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.proto.internal.Wire;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -29,7 +29,7 @@ public final class BatchConfirmer<M> implements Confirmer {
 
     private record Failure(String reason, long atNanos) {}
 
-    private record Committed<M>(Work.Item item, M stored, M outgoing) {}
+    private record Committed<M>(PhaseTwoWork.Item item, M stored, M outgoing) {}
 
     private final String resource;
     private final MessagePublisher<M> publisher;
@@ -58,7 +58,7 @@ public final class BatchConfirmer<M> implements Confirmer {
     }
 
     @Override
-    public void confirm(Work work) throws InterruptedException, ExecutionException {
+    public void confirm(PhaseTwoWork work) throws InterruptedException, ExecutionException {
         stuckDestinations.values().removeIf(failure -> System.nanoTime() - failure.atNanos() > STUCK_FOR_NANOS);
         List<Runnable> jobs = new ArrayList<>();
         byDestination(work).forEach((destination, messages) -> {
@@ -83,7 +83,7 @@ public final class BatchConfirmer<M> implements Confirmer {
     }
 
     @Override
-    public void cancel(Work.Item item) throws Exception {
+    public void cancel(PhaseTwoWork.Item item) throws Exception {
         publisher.cancel(publisher.read(item));
     }
 
@@ -94,10 +94,10 @@ public final class BatchConfirmer<M> implements Confirmer {
     }
 
     /** Also marks the items that are not to be published. */
-    private Map<String, List<Committed<M>>> byDestination(Work work) {
+    private Map<String, List<Committed<M>>> byDestination(PhaseTwoWork work) {
         Map<String, List<Committed<M>>> groups = new LinkedHashMap<>();
         Set<String> heldLanes = new HashSet<>();
-        for (Work.Item item : work.items()) {
+        for (PhaseTwoWork.Item item : work.items()) {
             if (heldLanes.contains(item.lane())) {
                 continue;
             }
@@ -114,7 +114,7 @@ public final class BatchConfirmer<M> implements Confirmer {
         return groups;
     }
 
-    private Optional<Committed<M>> read(Work.Item item) {
+    private Optional<Committed<M>> read(PhaseTwoWork.Item item) {
         try {
             M stored = publisher.read(item);
             try {
@@ -178,7 +178,7 @@ public final class BatchConfirmer<M> implements Confirmer {
             String destination, List<Committed<M>> messages, Set<String> heldLanes, PartlyPublishedException outcomes) {
         Exception lastDelay = null;
         for (int i = 0; i < messages.size(); i++) {
-            Work.Item item = messages.get(i).item();
+            PhaseTwoWork.Item item = messages.get(i).item();
             if (heldLanes.contains(item.lane())) {
                 continue;
             }
@@ -224,11 +224,11 @@ public final class BatchConfirmer<M> implements Confirmer {
         }
     }
 
-    private void park(Work.Item item, M stored, MessageRefusedException refusal) {
+    private void park(PhaseTwoWork.Item item, M stored, MessageRefusedException refusal) {
         item.park(OperatorChoice.parking(publisher, item, stored, String.valueOf(refusal.getMessage())));
     }
 
-    private static void hold(Work.Item item, Set<String> heldLanes) {
+    private static void hold(PhaseTwoWork.Item item, Set<String> heldLanes) {
         if (!item.lane().isEmpty()) {
             heldLanes.add(item.lane());
         }

@@ -1,12 +1,12 @@
 package dev.tenon.mq.internal;
 
-import dev.tenon.client.internal.Work;
+import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.proto.internal.Wire;
 
 /** One broker's committed messages, as objects of type {@code M}. */
 public interface MessageFormat<M> {
     /** Reads the item's payload. If it throws, as for a newer format, the message waits for another instance. */
-    M read(Work.Item item) throws Exception;
+    M read(PhaseTwoWork.Item item) throws Exception;
 
     /**
      * The message as it goes to where an operator has redirected it. It keeps its id.

@@ -1,13 +1,13 @@
 package dev.tenon.mq.internal;
 
 import com.google.protobuf.ByteString;
-import dev.tenon.client.internal.Attempt;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.MessageBranch;
 import dev.tenon.client.internal.Participant;
+import dev.tenon.client.internal.PhaseOneOperation;
+import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.client.internal.ResourceManager;
 import dev.tenon.client.internal.ServedResource;
-import dev.tenon.client.internal.Work;
 import dev.tenon.proto.internal.Wire;
 import java.time.Duration;
 
@@ -34,7 +34,7 @@ public final class MessageResource implements AutoCloseable {
     }
 
     /** Begins a send call, on the caller's thread. Unless the result is told of success, the transaction rolls back. */
-    public Attempt openSend(Participant participant) {
+    public PhaseOneOperation openSend(Participant participant) {
         return participant.openSend(served);
     }
 
@@ -44,12 +44,12 @@ public final class MessageResource implements AutoCloseable {
      * @param lane empty if the caller chose no queue, partition or key
      * @param key what chose the lane, if plain sends need keep their order only with the same key; else empty
      */
-    public void prepare(Attempt send, ByteString payload, String lane, ByteString key) {
+    public void prepare(PhaseOneOperation send, ByteString payload, String lane, ByteString key) {
         prepare(send, payload, lane, lane, key);
     }
 
     /** For a lane that plain sends cannot work out: they name it {@code awaitedAs} to {@link #awaitConfirmed}. */
-    public void prepare(Attempt send, ByteString payload, String lane, String awaitedAs, ByteString key) {
+    public void prepare(PhaseOneOperation send, ByteString payload, String lane, String awaitedAs, ByteString key) {
         long branchId = send.enlist(new MessageBranch(payload, lane, confirmer.isSequenced()));
         if (!lane.isEmpty()) {
             unconfirmed.add(send.participant(), branchId, awaitedAs, key);
@@ -107,7 +107,7 @@ public final class MessageResource implements AutoCloseable {
         }
 
         @Override
-        public void finish(Work work) throws Exception {
+        public void finish(PhaseTwoWork work) throws Exception {
             try {
                 if (work.isCommit()) {
                     confirmer.confirm(work);
@@ -119,8 +119,8 @@ public final class MessageResource implements AutoCloseable {
             }
         }
 
-        private void cancel(Work work) throws Exception {
-            for (Work.Item item : work.items()) {
+        private void cancel(PhaseTwoWork work) throws Exception {
+            for (PhaseTwoWork.Item item : work.items()) {
                 if (item.resolution().getAction() != Wire.Resolution.Action.DISCARD) {
                     confirmer.cancel(item);
                 }

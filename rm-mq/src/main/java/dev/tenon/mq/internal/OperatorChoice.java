@@ -5,7 +5,7 @@ import static dev.tenon.proto.internal.Wire.Resolution.Action.PARK;
 import static dev.tenon.proto.internal.Wire.Resolution.Action.REDIRECT;
 import static dev.tenon.proto.internal.Wire.Resolution.Action.RETRY;
 
-import dev.tenon.client.internal.Work;
+import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.proto.internal.Wire;
 import java.util.List;
 import java.util.Optional;
@@ -24,7 +24,7 @@ public final class OperatorChoice {
      *
      * @throws MessageRefusedException if it should park
      */
-    public static <M> Optional<M> apply(MessageFormat<M> format, Work.Item item, M stored) throws Exception {
+    public static <M> Optional<M> apply(MessageFormat<M> format, PhaseTwoWork.Item item, M stored) throws Exception {
         Wire.Resolution choice = item.resolution();
         return switch (choice.getAction()) {
             case RETRY -> Optional.of(stored);
@@ -39,7 +39,7 @@ public final class OperatorChoice {
     }
 
     /** What an operator sees of a message that parks. */
-    public static <M> Wire.Parking parking(MessageFormat<M> format, Work.Item item, M stored, String reason) {
+    public static <M> Wire.Parking parking(MessageFormat<M> format, PhaseTwoWork.Item item, M stored, String reason) {
         Wire.Parking.Builder parking = format.describe(stored).setReason(reason);
         if (item.resolution().getAction() == REDIRECT) {
             parking.putDetails("redirected to", item.resolution().getTarget().strip());

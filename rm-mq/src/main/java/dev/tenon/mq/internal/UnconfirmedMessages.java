@@ -3,7 +3,7 @@ package dev.tenon.mq.internal;
 import com.google.protobuf.ByteString;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.Participant;
-import dev.tenon.client.internal.Work;
+import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.proto.internal.Wire;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -82,13 +82,13 @@ final class UnconfirmedMessages {
         }
     }
 
-    void forgetDone(List<Work.Item> items) {
+    void forgetDone(List<PhaseTwoWork.Item> items) {
         if (empty) {
             return;
         }
         lock.lock();
         try {
-            items.stream().filter(Work.Item::isDone).forEach(item -> forget(item.branchId()));
+            items.stream().filter(PhaseTwoWork.Item::isDone).forEach(item -> forget(item.branchId()));
             changed.signalAll();
         } finally {
             lock.unlock();

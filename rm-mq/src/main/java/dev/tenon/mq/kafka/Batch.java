@@ -1,6 +1,6 @@
 package dev.tenon.mq.kafka;
 
-import dev.tenon.client.internal.Work;
+import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.mq.internal.MessageRefusedException;
 import dev.tenon.mq.internal.OperatorChoice;
 import dev.tenon.proto.internal.KafkaBranch;
@@ -33,7 +33,7 @@ final class Batch {
                     + " the coordinator was restored from a backup. Abort any hanging transaction in its partition, then look"
                     + " in Kafka: discard it if it is there, and retry it if not.";
 
-    private final Work work;
+    private final PhaseTwoWork work;
     private final long tenonClusterId;
     private final List<KafkaBranch> branches = new ArrayList<>();
     private final long id;
@@ -42,12 +42,12 @@ final class Batch {
     private final BranchFormat format = new BranchFormat(this::topic);
     private int cutOff = Integer.MAX_VALUE;
 
-    Batch(Work work, long tenonClusterId) {
+    Batch(PhaseTwoWork work, long tenonClusterId) {
         this.work = work;
         this.tenonClusterId = tenonClusterId;
         ByteBuffer identity = ByteBuffer.allocate(Long.BYTES * (work.items().size() + 1));
         identity.putLong(work.batch());
-        for (Work.Item item : work.items()) {
+        for (PhaseTwoWork.Item item : work.items()) {
             branches.add(format.read(item));
             identity.putLong(item.branchId());
         }
@@ -149,7 +149,7 @@ final class Batch {
         BitSet done = marker.done();
         BitSet inDoubt = marker.inDoubt();
         for (int index = 0; index < branches.size(); index++) {
-            Work.Item item = work.items().get(index);
+            PhaseTwoWork.Item item = work.items().get(index);
             int bit = Math.min(index, Marker.SHARED_BIT);
             String reason = inDoubt.get(bit) ? IN_DOUBT : refusals.get(index);
             String delay = delays.get(index);
@@ -164,7 +164,7 @@ final class Batch {
         work.settle();
     }
 
-    private void park(Work.Item item, KafkaBranch branch, String reason) {
+    private void park(PhaseTwoWork.Item item, KafkaBranch branch, String reason) {
         Wire.Parking parking = OperatorChoice.parking(format, item, branch, reason);
         item.park(
                 isDamaged(branch) ? parking.toBuilder().setBody(item.payload()).build() : parking);
@@ -178,7 +178,7 @@ final class Batch {
         if (isDamaged(branches.get(index))) {
             throw new ApiException("The stored branch cannot be read. Export it and discard it.");
         }
-        Work.Item item = work.items().get(index);
+        PhaseTwoWork.Item item = work.items().get(index);
         KafkaBranch branch = Causes.unchecked(() -> {
             try {
                 return OperatorChoice.apply(format, item, branches.get(index)).orElseThrow();
@@ -211,7 +211,7 @@ final class Batch {
 
     /** The cluster that was backed up went on publishing, under a marker of its own, so only an operator can tell. */
     private boolean isFromBackup(int index) {
-        Work.Item item = work.items().get(index);
+        PhaseTwoWork.Item item = work.items().get(index);
         return item.xid().clusterId() != tenonClusterId && item.resolution().getClusterId() != tenonClusterId;
     }
 

@@ -1,7 +1,7 @@
 package dev.tenon.mq.kafka;
 
 import com.google.protobuf.ByteString;
-import dev.tenon.client.internal.Work;
+import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.mq.internal.MessageFormat;
 import dev.tenon.mq.internal.MessageRefusedException;
 import dev.tenon.proto.internal.Formats;
@@ -25,7 +25,7 @@ final class BranchFormat implements MessageFormat<KafkaBranch> {
 
     /** A damaged branch comes back with no content. */
     @Override
-    public KafkaBranch read(Work.Item item) {
+    public KafkaBranch read(PhaseTwoWork.Item item) {
         return StoredFormat.read("A Kafka branch", item.payload(), KafkaBranch.parser())
                 .orElse(KafkaBranch.getDefaultInstance());
     }

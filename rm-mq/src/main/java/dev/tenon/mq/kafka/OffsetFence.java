@@ -1,10 +1,10 @@
 package dev.tenon.mq.kafka;
 
 import com.google.protobuf.ByteString;
-import dev.tenon.client.internal.Attempt;
-import dev.tenon.client.internal.Locks;
+import dev.tenon.client.internal.LockRequest;
+import dev.tenon.client.internal.LockWait;
 import dev.tenon.client.internal.Participant;
-import dev.tenon.client.internal.Wait;
+import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.proto.internal.KafkaBranch;
 import dev.tenon.proto.internal.KafkaOffsets;
 import dev.tenon.proto.internal.Wire;
@@ -103,23 +103,23 @@ final class OffsetFence {
         if (partitions.isEmpty()) {
             return;
         }
-        try (Attempt attempt = resource.messages().openSend(participant)) {
+        try (PhaseOneOperation operation = resource.messages().openSend(participant)) {
             try {
                 partitions.forEach(topics::require);
                 offsets.getOffsetsList().forEach(this::requireRoomForMetadata);
                 // The locks order a partition's offsets, so a lane that other transactions shared would only let
                 // one parked offset stop the whole group.
                 String lane = "offsets of " + participant.xid();
-                Locks locks = new Locks().keepUntilDone(lane);
+                LockRequest locks = new LockRequest().keepUntilDone(lane);
                 partitions.forEach(partition ->
                         locks.add("group " + offsets.getGroup(), partition.toString(), Wire.LockMode.EXCLUSIVE));
-                participant.lock(resource.messages().served(), locks, Wait.queued(wait));
+                participant.lock(resource.messages().served(), locks, LockWait.queued(wait));
                 test.accept(committed(offsets.getGroup(), partitions));
                 ByteString payload = resource.payload(KafkaBranch.newBuilder().setOffsets(offsets));
-                resource.messages().prepare(attempt, payload, lane, ByteString.EMPTY);
-                attempt.succeed();
+                resource.messages().prepare(operation, payload, lane, ByteString.EMPTY);
+                operation.succeed();
             } catch (RuntimeException e) {
-                attempt.fail(e);
+                operation.fail(e);
                 throw e;
             }
         }

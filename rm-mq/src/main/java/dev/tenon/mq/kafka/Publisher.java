@@ -2,7 +2,7 @@ package dev.tenon.mq.kafka;
 
 import dev.tenon.client.TenonException;
 import dev.tenon.client.internal.Client;
-import dev.tenon.client.internal.Work;
+import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.mq.internal.Confirmer;
 import dev.tenon.proto.internal.KafkaRecord;
 import java.time.Duration;
@@ -128,7 +128,7 @@ final class Publisher implements Confirmer {
     }
 
     @Override
-    public synchronized void confirm(Work work) {
+    public synchronized void confirm(PhaseTwoWork work) {
         Publication publication = new Publication(work);
         fitTimeoutsTo(work);
         for (int tries = 1; ; tries++) {
@@ -145,7 +145,7 @@ final class Publisher implements Confirmer {
         }
     }
 
-    private void fitTimeoutsTo(Work work) {
+    private void fitTimeoutsTo(PhaseTwoWork work) {
         boolean large =
                 work.items().stream().mapToLong(item -> item.payload().size()).sum() > LARGE_BATCH_BYTES;
         if (large) {
@@ -213,13 +213,13 @@ final class Publisher implements Confirmer {
 
     /** The tries at one batch, and what each failure has taught. */
     private final class Publication {
-        private final Work work;
+        private final PhaseTwoWork work;
         private final Batch batch;
         private boolean memberReplaced;
         private boolean oneAtATime;
         private Batch.@Nullable Entry aloneInFlight;
 
-        Publication(Work work) {
+        Publication(PhaseTwoWork work) {
             this.work = work;
             this.batch = new Batch(work, client.clusterId());
         }

@@ -1,8 +1,8 @@
 package dev.tenon.mq.kafka;
 
 import com.google.protobuf.ByteString;
-import dev.tenon.client.internal.Attempt;
 import dev.tenon.client.internal.Participant;
+import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.proto.internal.KafkaBranch;
 import dev.tenon.proto.internal.KafkaRecord;
 import java.util.concurrent.CompletableFuture;
@@ -46,27 +46,28 @@ final class RecordStager<K, V> {
 
     /** As in the stock producer, an {@link ApiException} goes to the callback and the future, and others are thrown. */
     Future<RecordMetadata> send(Participant participant, ProducerRecord<K, V> original, @Nullable Callback callback) {
-        try (Attempt attempt = resource.messages().openSend(participant)) {
+        try (PhaseOneOperation operation = resource.messages().openSend(participant)) {
             ProducerRecord<K, V> record = plugins.interceptors.onSend(AgentTraces.withCurrentTrace(original));
             RecordMetadata metadata;
             try {
-                metadata = stage(attempt, original, record);
+                metadata = stage(operation, original, record);
             } catch (ApiException e) {
-                attempt.fail(e);
+                operation.fail(e);
                 acknowledge(record, unsent(record), e, callback);
                 return CompletableFuture.failedFuture(e);
             } catch (RuntimeException e) {
-                attempt.fail(e);
+                operation.fail(e);
                 acknowledge(record, unsent(record), e, null);
                 throw e;
             }
-            attempt.succeed();
+            operation.succeed();
             acknowledge(record, metadata, null, callback);
             return CompletableFuture.completedFuture(metadata);
         }
     }
 
-    private RecordMetadata stage(Attempt attempt, ProducerRecord<K, V> original, ProducerRecord<K, V> record) {
+    private RecordMetadata stage(
+            PhaseOneOperation operation, ProducerRecord<K, V> original, ProducerRecord<K, V> record) {
         Topic topic = topics.get(record.topic());
         plugins.introduce(resource.kafkaClusterId());
         byte[] key = serialize(plugins.keySerializer, record, record.key(), "key");
@@ -102,7 +103,8 @@ final class RecordStager<K, V> {
             builder.setPartition(Topic.partitionOf(key, topic.partitionCount())).setPartitionedByKey(true);
         } else {
             // One partition for the whole transaction keeps its keyless records in send order.
-            builder.setPartition(topic.anyPartition(attempt.participant().xid().low()));
+            builder.setPartition(
+                    topic.anyPartition(operation.participant().xid().low()));
             chosen = false;
         }
         KafkaRecord staged = builder.build();
@@ -111,7 +113,8 @@ final class RecordStager<K, V> {
         TopicPartition destination = Records.partitionOf(staged);
         ByteString payload = resource.payload(KafkaBranch.newBuilder().setRecord(staged));
         PlainSendOrder.Place place = order.place(original, record, staged, topic);
-        resource.messages().prepare(attempt, payload, chosen ? destination.toString() : "", place.lane(), place.key());
+        resource.messages()
+                .prepare(operation, payload, chosen ? destination.toString() : "", place.lane(), place.key());
         return new RecordMetadata(
                 destination,
                 UNKNOWN,

@@ -1,7 +1,7 @@
 package dev.tenon.mq.rocketmq;
 
-import dev.tenon.client.internal.Attempt;
 import dev.tenon.client.internal.Participant;
+import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.mq.internal.DaemonPool;
 import java.util.Map;
 import java.util.Objects;
@@ -32,7 +32,7 @@ final class AsyncSends implements AutoCloseable {
     private static final int MAX_WAITING_KIB = 64 << 10;
 
     record Send(
-            Attempt attempt,
+            PhaseOneOperation operation,
             long bytes,
             Callable<SendResult> work,
             @Nullable SendCallback callback) {
@@ -99,7 +99,7 @@ final class AsyncSends implements AutoCloseable {
     private void start(Participant transaction, Send send, boolean earlierStored, CompletableFuture<Boolean> stored) {
         Runnable task = () -> {
             boolean succeeded = false;
-            try (Attempt attempt = send.attempt()) {
+            try (PhaseOneOperation operation = send.operation()) {
                 succeeded = run(transaction, send, earlierStored);
             } finally {
                 room.release(send.weight());
@@ -122,13 +122,13 @@ final class AsyncSends implements AutoCloseable {
                         "Not sent: the global transaction has timed out, or an earlier send in it has failed.", null);
             }
             SendResult result = send.work().call();
-            send.attempt().succeed();
+            send.operation().succeed();
             if (callback != null) {
                 callBack(() -> callback.onSuccess(result));
             }
             return true;
         } catch (Exception e) {
-            send.attempt().fail(e);
+            send.operation().fail(e);
             if (callback != null) {
                 callBack(() -> callback.onException(e));
             }

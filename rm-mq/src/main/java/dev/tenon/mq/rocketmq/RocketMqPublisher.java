@@ -1,7 +1,7 @@
 package dev.tenon.mq.rocketmq;
 
 import com.google.protobuf.InvalidProtocolBufferException;
-import dev.tenon.client.internal.Work;
+import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.mq.internal.MessagePublisher;
 import dev.tenon.mq.internal.MessageRefusedException;
 import dev.tenon.proto.internal.RocketMqBranch;
@@ -61,7 +61,7 @@ final class RocketMqPublisher implements MessagePublisher<RocketMqPublisher.Outg
     }
 
     @Override
-    public Outgoing read(Work.Item item) throws InvalidProtocolBufferException {
+    public Outgoing read(PhaseTwoWork.Item item) throws InvalidProtocolBufferException {
         return new Outgoing(StoredMessages.parse(item.payload()), !item.lane().isEmpty());
     }
 

@@ -1,8 +1,8 @@
 package dev.tenon.mq.rocketmq;
 
 import com.google.protobuf.ByteString;
-import dev.tenon.client.internal.Attempt;
 import dev.tenon.client.internal.Participant;
+import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.mq.internal.MessageResource;
 import dev.tenon.proto.internal.RocketMqBranch;
 import java.util.ArrayList;
@@ -68,15 +68,15 @@ final class SendPreparer {
 
     SendResult send(Participant transaction, SendCall call, long timeoutMillis)
             throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        try (Attempt attempt = resource.openSend(transaction)) {
+        try (PhaseOneOperation operation = resource.openSend(transaction)) {
             try {
                 CopiedSend copied = copy(transaction, call, timeoutMillis);
                 background.awaitEarlier(transaction, copied.lane());
-                SendResult result = prepare(copied, attempt, timeoutMillis);
-                attempt.succeed();
+                SendResult result = prepare(copied, operation, timeoutMillis);
+                operation.succeed();
                 return result;
             } catch (Exception e) {
-                attempt.fail(e);
+                operation.fail(e);
                 throw e;
             }
         }
@@ -85,18 +85,18 @@ final class SendPreparer {
     /** Failures go to the callback, those of a bad message too, as they do outside a transaction. */
     void sendAsync(Participant transaction, SendCall call, long timeoutMillis, @Nullable SendCallback callback)
             throws InterruptedException {
-        Attempt attempt = resource.openSend(transaction);
+        PhaseOneOperation operation = resource.openSend(transaction);
         try {
             CopiedSend copied = copy(transaction, call, timeoutMillis);
             AsyncSends.Send send = new AsyncSends.Send(
-                    attempt, copied.bytes(), () -> prepare(copied, attempt, timeoutMillis), callback);
+                    operation, copied.bytes(), () -> prepare(copied, operation, timeoutMillis), callback);
             background.submit(transaction, copied.lane(), send, timeoutMillis);
-            attempt.detach();
+            operation.detach();
         } catch (InterruptedException e) {
-            attempt.fail(e);
+            operation.fail(e);
             throw e;
         } catch (MQClientException | RemotingException | RuntimeException e) {
-            attempt.fail(e);
+            operation.fail(e);
             if (callback != null) {
                 callback.onException(e);
             }
@@ -149,7 +149,7 @@ final class SendPreparer {
         }
     }
 
-    private SendResult prepare(CopiedSend send, Attempt attempt, long timeoutMillis)
+    private SendResult prepare(CopiedSend send, PhaseOneOperation operation, long timeoutMillis)
             throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
         SendResult result = new SendResult(SendStatus.SEND_OK, null, null, null, -1);
         MessageQueue queue = send.queue();
@@ -168,7 +168,7 @@ final class SendPreparer {
                     result.setQueueOffset(half.answer().getQueueOffset());
                 }
             }
-            resource.prepare(attempt, placed.toByteString(), send.lane(), ByteString.EMPTY);
+            resource.prepare(operation, placed.toByteString(), send.lane(), ByteString.EMPTY);
             ids.add(StoredMessages.id(placed));
             queue = StoredMessages.queue(placed);
             result.setMessageQueue(new MessageQueue(

@@ -419,7 +419,7 @@ public class TenonRocketMQProducer extends RefusingProducer {
                     "producer '" + resourceName + (everStarted ? "' has shut down." : "' has not been started.");
             MQClientException failure =
                     new MQClientException("Cannot send: " + reason + (everStarted ? "" : " Call start() first."), null);
-            transaction().veto(reason, failure);
+            transaction().markRollbackOnly(reason, failure);
             throw failure;
         }
         return parts.preparer();

@@ -1,9 +1,9 @@
 package dev.tenon.mq.rocketmqgrpc;
 
 import com.google.protobuf.ByteString;
-import dev.tenon.client.internal.Attempt;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.Participant;
+import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.mq.internal.BatchConfirmer;
 import dev.tenon.mq.internal.EarlierMessagePendingException;
 import dev.tenon.mq.internal.MessageResource;
@@ -95,7 +95,7 @@ final class GrpcCallRouter implements InvocationHandler {
     }
 
     private SendReceipt prepare(Participant transaction, @Nullable Message message) throws ClientException {
-        try (Attempt send = resource.openSend(transaction)) {
+        try (PhaseOneOperation send = resource.openSend(transaction)) {
             try {
                 GrpcClientInternals.Admitted admitted = internals.admit(Objects.requireNonNull(message, "message"));
                 RocketMqGrpcBranch.Builder stored =

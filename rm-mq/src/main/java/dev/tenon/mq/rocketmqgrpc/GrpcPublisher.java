@@ -2,7 +2,7 @@ package dev.tenon.mq.rocketmqgrpc;
 
 import static dev.tenon.mq.rocketmqgrpc.GrpcClientInternals.answerOf;
 
-import dev.tenon.client.internal.Work;
+import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.mq.internal.MessagePublisher;
 import dev.tenon.mq.internal.MessageRefusedException;
 import dev.tenon.mq.internal.PartlyPublishedException;
@@ -47,7 +47,7 @@ final class GrpcPublisher implements MessagePublisher<GrpcPublisher.Outgoing> {
     }
 
     @Override
-    public Outgoing read(Work.Item item) throws IOException {
+    public Outgoing read(PhaseTwoWork.Item item) throws IOException {
         return new Outgoing(GrpcPayloads.parse(item.payload()), item.lane());
     }
 

@@ -27,7 +27,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 class ExactlyOnceTest extends KafkaRig {
     @ParameterizedTest
     @EnumSource(names = {"BEFORE_COMMIT", "AFTER_COMMIT"})
-    void m6_anotherInstanceFinishesAKilledPublishersBatchWithOneCopy(Step step) {
+    void anotherInstanceFinishesAKilledPublishersBatchWithOneCopy(Step step) {
         KafkaTopic topic = broker.createTopic(2);
         try (ChildProcess publisher = ChildJvm.of(DyingPublisher.class)
                 .arguments(coordinatorAddress(), broker.address(), resource, topic.name(), step.name())
@@ -46,7 +46,7 @@ class ExactlyOnceTest extends KafkaRig {
 
     @ParameterizedTest
     @EnumSource
-    void m6_aZombieThatWakesAtAnyStepAddsNothing(Step step) {
+    void aZombieThatWakesAtAnyStepAddsNothing(Step step) {
         KafkaTopic topic = broker.createTopic(1);
         Instance zombie = freezeWhilePublishing(step, topic, "first");
         Instance heir = instance();
@@ -240,7 +240,7 @@ class ExactlyOnceTest extends KafkaRig {
         before.commit(topic, 0, "before");
         awaitSettled();
         before.producer().close();
-        Client.of(before.tenon()).retire(resource);
+        operator().retire(resource);
 
         instance().commit(topic, 0, "after");
 

@@ -16,6 +16,7 @@ import dev.tenon.server.internal.core.Inspector;
 import dev.tenon.server.internal.core.view.BranchView;
 import dev.tenon.server.internal.core.view.Remedy;
 import dev.tenon.server.internal.raft.Backups;
+import dev.tenon.testkit.Operator;
 import dev.tenon.testkit.Ports;
 import dev.tenon.testkit.Relay;
 import dev.tenon.testkit.kafka.KafkaBroker;
@@ -143,6 +144,10 @@ abstract class KafkaRig {
         } finally {
             coordinator.close();
         }
+    }
+
+    final Operator operator() {
+        return new Operator(coordinator);
     }
 
     final void restartCoordinator() {

@@ -117,7 +117,7 @@ class LoopTest extends KafkaRig {
     }
 
     @Test
-    void m7_aLoopThatStallsPastARebalanceAndItsSuccessorHandleEachRecordOnce() {
+    void aLoopThatStallsPastARebalanceAndItsSuccessorHandleEachRecordOnce() {
         Instance slow = instance();
         Instance successor = instance();
         input.append(0, List.of("a", "b", "c", "d"));

@@ -72,7 +72,7 @@ class OffsetsTest extends KafkaRig {
     /** The second consumer reads further than the first, so its end offset alone would look like progress. */
     @ParameterizedTest
     @CsvSource({"RECORDS,classic", "RECORDS,consumer", "END_OFFSETS,classic", "END_OFFSETS,consumer"})
-    void m7_aSuccessorThatGotTheSameRecordsWaitsThenLoses(Form form, String protocol) {
+    void aSuccessorThatGotTheSameRecordsWaitsThenLoses(Form form, String protocol) {
         Instance first = instance();
         Instance second = instance();
         Consumer<String, String> predecessor = consumer(protocol, 2);
@@ -104,7 +104,7 @@ class OffsetsTest extends KafkaRig {
 
     @ParameterizedTest
     @CsvSource({"RECORDS,1", "RECORDS,4", "END_OFFSETS,1", "END_OFFSETS,2", "END_OFFSETS,4"})
-    void m7_aReplacedConsumerNeitherRepeatsRecordsNorMovesTheOffsetBack(Form form, int recordsRead) {
+    void aReplacedConsumerNeitherRepeatsRecordsNorMovesTheOffsetBack(Form form, int recordsRead) {
         Instance app = instance();
         Consumer<String, String> predecessor = consumer("classic", recordsRead);
         Poll stale = poll(predecessor);
@@ -121,7 +121,7 @@ class OffsetsTest extends KafkaRig {
     }
 
     @Test
-    void m7_theSuccessorWinsIfTheOpenTransactionRollsBack() {
+    void theSuccessorWinsIfTheOpenTransactionRollsBack() {
         Instance first = instance();
         Instance second = instance();
         Consumer<String, String> predecessor = consumer("classic", 2);

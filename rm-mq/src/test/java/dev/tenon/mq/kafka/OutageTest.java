@@ -47,7 +47,7 @@ class OutageTest extends KafkaRig {
     }
 
     @Test
-    void m5_withTheBrokerDownOnlyASendToATopicThatWasValidCommits() {
+    void withTheBrokerDownOnlyASendToATopicThatWasValidCommits() {
         KafkaTopic topic = own.createTopic(1);
         KafkaTopic unused = own.createTopic(1);
         Instance app = instance(Map.of("bootstrap.servers", own.address(), "max.block.ms", 3000));
@@ -79,7 +79,7 @@ class OutageTest extends KafkaRig {
     }
 
     @Test
-    void m5_sendsToATopicThatWasValidCommitWhileTheBrokerIsFrozen() {
+    void sendsToATopicThatWasValidCommitWhileTheBrokerIsFrozen() {
         KafkaTopic topic = own.createTopic(1);
         Instance app = instance(Map.of("bootstrap.servers", own.address()));
         List<String> committed = new CopyOnWriteArrayList<>();

@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.RolledBackException;
-import dev.tenon.client.internal.Attempt;
 import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.testkit.kafka.KafkaTopic;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -59,7 +59,7 @@ class ParticipationTest extends KafkaRig {
     void aWithdrawnSendIsLeftOutOfACommittedTransaction(boolean coordinatorHasIt) {
         Instance app = instance();
         KafkaTopic topic = broker.createTopic(1);
-        List<Attempt> sends = new ArrayList<>();
+        List<PhaseOneOperation> sends = new ArrayList<>();
         Client.of(app.tenon()).onSend(sends::add);
 
         try (GlobalTransaction transaction = app.tenon().begin()) {

@@ -19,7 +19,7 @@ class PlainSendOrderTest extends KafkaRig {
     private static final Map<String, Object> IMPATIENT = Map.of("max.block.ms", 2000);
 
     @Test
-    void m9_aPlainSendArrivesAfterTheCommittedRecordWithItsKeyOrPartition() throws Exception {
+    void aPlainSendArrivesAfterTheCommittedRecordWithItsKeyOrPartition() throws Exception {
         KafkaTopic topic = broker.createTopic(1);
         // The first instance to serve stays the publisher, so the sender has to ask the coordinator.
         instance().warmedUp();
@@ -38,7 +38,7 @@ class PlainSendOrderTest extends KafkaRig {
     }
 
     @Test
-    void m9_onlyASendThatWouldOvertakeWaitsAndItTimesOutAsAnyOther() throws Exception {
+    void onlyASendThatWouldOvertakeWaitsAndItTimesOutAsAnyOther() throws Exception {
         KafkaTopic topic = broker.createTopic(1);
         KafkaTopic other = broker.createTopic(2);
         Instance app = instanceWithStalledPublisher(IMPATIENT);
@@ -66,7 +66,7 @@ class PlainSendOrderTest extends KafkaRig {
     }
 
     @Test
-    void m9_holdsWhenPlugInsPlaceTheRecordsAndEachInterceptorRunsOnce() throws Exception {
+    void plainSendsKeepTheirOrderWhenPlugInsPlaceTheRecordsAndEachInterceptorRunsOnce() throws Exception {
         KafkaTopic topic = broker.createTopic(3);
         Queue<String> events = new ConcurrentLinkedQueue<>();
         Instance app = instance(Map.of(

@@ -331,7 +331,7 @@ class SendTest extends KafkaRig {
     }
 
     @Test
-    void m8_messagesToOnePartitionFollowTheOrderOfTheDecisionsAcrossInstances() {
+    void messagesToOnePartitionFollowTheOrderOfTheDecisionsAcrossInstances() {
         Instance first = instance();
         Instance second = instance();
         KafkaTopic topic = broker.createTopic(1);

@@ -7,12 +7,12 @@ import com.google.protobuf.ByteString;
 import dev.tenon.client.Status;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.Xid;
-import dev.tenon.client.internal.Attempt;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.MessageBranch;
+import dev.tenon.client.internal.PhaseOneOperation;
+import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.client.internal.ResourceManager;
 import dev.tenon.client.internal.ServedResource;
-import dev.tenon.client.internal.Work;
 import dev.tenon.proto.internal.KafkaBranch;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.testkit.kafka.KafkaBroker;
@@ -121,7 +121,7 @@ class StoredFormatTest extends KafkaRig {
         Client client = Client.of(tenon);
         ServedResource sender = client.serve(new OtherRelease(0));
         return tenon.call(() -> {
-            try (Attempt send = client.current().openSend(sender)) {
+            try (PhaseOneOperation send = client.current().openSend(sender)) {
                 Stream.of(payloads).forEach(payload -> send.enlist(new MessageBranch(payload, "", true)));
                 send.succeed();
             }
@@ -154,7 +154,7 @@ class StoredFormatTest extends KafkaRig {
         }
 
         @Override
-        public void finish(Work work) {
+        public void finish(PhaseTwoWork work) {
             work.items().forEach(item -> offered.add(item.payload()));
         }
     }

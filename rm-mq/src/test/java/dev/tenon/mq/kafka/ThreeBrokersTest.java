@@ -157,7 +157,7 @@ class ThreeBrokersTest extends KafkaRig {
 
     /** A stuck commit fences nobody, and neither does the end of a spare's turn. */
     @Test
-    void m6_publishersUnderDifferentIdsNeverRepeatEachOther() {
+    void publishersUnderDifferentIdsNeverRepeatEachOther() {
         KafkaTopic topic = createTopic(1, List.of(ON_1, ON_3));
         Instance first = instance();
         awaitDone(first, first.commit(topic, 0, "before"));
@@ -217,7 +217,7 @@ class ThreeBrokersTest extends KafkaRig {
 
     /** Each new producer asks a broker of its own choice, so some meet the frozen one. */
     @Test
-    void m5_oneFrozenBrokerFailsNoTransactionEvenOfANewProducer() {
+    void oneFrozenBrokerFailsNoTransactionEvenOfANewProducer() {
         KafkaTopic topic = createTopic(1, List.of(ON_1));
         instance().commit(topic, 0, "sent");
         cluster.broker(3).pause();

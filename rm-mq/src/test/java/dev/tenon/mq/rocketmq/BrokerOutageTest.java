@@ -66,7 +66,7 @@ class BrokerOutageTest {
     }
 
     @Test
-    void m4_ourMessagesOutliveALostLogTailAndTheHalfThatTookOurOffsetIsNotPublished() throws Exception {
+    void ourMessagesOutliveALostLogTailAndTheHalfThatTookOurOffsetIsNotPublished() throws Exception {
         DefaultMQProducer ours = onBroker.producer();
         DefaultMQProducer byDefault = rig.producer();
         Tenon other = onBroker.connect(Servers.COORDINATOR.address());
@@ -99,7 +99,7 @@ class BrokerOutageTest {
     }
 
     @Test
-    void m5_withTheBrokerDownACommitWaitsAndOnlyTheDefaultFormTakesNewMessages() throws Exception {
+    void withTheBrokerDownACommitWaitsAndOnlyTheDefaultFormTakesNewMessages() throws Exception {
         DefaultMQProducer byDefault = rig.producer(rig.tenon, requests);
         DefaultMQProducer careful = onBroker.producer();
         String neverUsed = broker.newTopic("never-used");

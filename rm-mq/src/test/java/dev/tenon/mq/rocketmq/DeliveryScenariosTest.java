@@ -65,7 +65,7 @@ class DeliveryScenariosTest {
     }
 
     @Test
-    void m1_aMessageWhoseProducerDiedBeforeRegisteringIsNeverDelivered() throws Exception {
+    void aMessageWhoseProducerDiedBeforeRegisteringIsNeverDelivered() throws Exception {
         rig.producer(rig.tenon, requests).send(rig.message("outside"));
         String[] sent;
         try (ChildProcess doomed = ChildJvm.of(DoomedProducer.class)
@@ -97,7 +97,7 @@ class DeliveryScenariosTest {
     }
 
     @Test
-    void m2_aCommittedMessageOutlivesItsProducersAndTheDiscardOfItsHalf() throws Exception {
+    void aCommittedMessageOutlivesItsProducersAndTheDiscardOfItsHalf() throws Exception {
         DefaultMQProducer first = rig.producer();
         List<String> ids = new ArrayList<>();
         Xid xid = rig.decide(rig.tenon, () -> {
@@ -132,7 +132,7 @@ class DeliveryScenariosTest {
     }
 
     @Test
-    void m3_aCommitDuringCheckBacksDeliversOneCopy() throws Exception {
+    void aCommitDuringCheckBacksDeliversOneCopy() throws Exception {
         DefaultMQProducer producer = rig.producer(rig.tenon, requests);
         // In the default form the broker has nothing of this message to ask about, so it asks about a neighbour's.
         Tenon other = rig.connect(Servers.COORDINATOR.address());
@@ -160,7 +160,7 @@ class DeliveryScenariosTest {
     }
 
     @Test
-    void m8_messagesToOneQueueArriveInTheOrderOfTheDecisions() throws Exception {
+    void messagesToOneQueueArriveInTheOrderOfTheDecisions() throws Exception {
         Tenon other = rig.connect(Servers.COORDINATOR.address());
         DefaultMQProducer here = rig.producer(rig.tenon, requests);
         DefaultMQProducer there = rig.producer(other, requests);
@@ -190,7 +190,7 @@ class DeliveryScenariosTest {
     }
 
     @Test
-    void m9_aPlainSendAfterTheCommitArrivesAfterTheCommittedMessage() throws Exception {
+    void aPlainSendAfterTheCommitArrivesAfterTheCommittedMessage() throws Exception {
         DefaultMQProducer producer = rig.producer();
         MessageQueueSelector byKey = new SelectMessageQueueByHash();
         List<String> expected = new ArrayList<>();

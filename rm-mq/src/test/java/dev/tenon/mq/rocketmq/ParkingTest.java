@@ -7,8 +7,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tenon.client.Status;
 import dev.tenon.client.Xid;
-import dev.tenon.client.internal.Attempt;
 import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.proto.internal.Wire.Resolution;
@@ -106,7 +106,7 @@ class ParkingTest {
     @Test
     void aMessageForAnyQueueLeavesOneThatIsGone() throws Exception {
         DefaultMQProducer producer = rig.producer();
-        List<Attempt> sends = new ArrayList<>();
+        List<PhaseOneOperation> sends = new ArrayList<>();
         Client.of(rig.tenon).onSend(sends::add);
 
         rig.commit(() -> {

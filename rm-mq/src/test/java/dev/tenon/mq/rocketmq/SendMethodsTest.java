@@ -135,7 +135,7 @@ class SendMethodsTest {
     }
 
     @Test
-    void m9_noPlainSendToAChosenQueueOvertakesACommittedMessage() throws Exception {
+    void noPlainSendToAChosenQueueOvertakesACommittedMessage() throws Exception {
         String topic = rig.broker.newTopic("held");
         List<Method> ordered = writingMethods()
                 .filter(method -> takes(method, MessageQueue.class) || takes(method, MessageQueueSelector.class))

@@ -9,8 +9,8 @@ import dev.tenon.client.Status;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.TransactionOptions;
 import dev.tenon.client.Xid;
-import dev.tenon.client.internal.Attempt;
 import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.testkit.Ports;
 import dev.tenon.testkit.rocketmq.RocketMqServer.Version;
 import java.time.Duration;
@@ -56,7 +56,7 @@ class TransactionScopeTest {
     @Test
     void aWithdrawnSendIsNotDeliveredAndTheRestCommits() throws Exception {
         DefaultMQProducer producer = rig.producer();
-        List<Attempt> sends = new ArrayList<>();
+        List<PhaseOneOperation> sends = new ArrayList<>();
         Client.of(rig.tenon).onSend(sends::add);
 
         rig.commit(() -> {
@@ -65,7 +65,7 @@ class TransactionScopeTest {
             assertThat(rig.tenon.current()).isPresent();
             producer.send(List.of(rig.message("batch 1"), rig.message("batch 2")));
             producer.send(rig.message("in flight"), rig.queue(0), new Outcome());
-            sends.forEach(Attempt::withdraw);
+            sends.forEach(PhaseOneOperation::withdraw);
             producer.send(rig.message("kept"), rig.queue(0));
         });
 

@@ -43,7 +43,7 @@ final class Arguments {
             .build();
 
     /** Also reads the text back, so that an argument fails its try rather than, for ever, its confirm. */
-    String write(Definition action, List<? extends @Nullable Object> arguments) {
+    String write(ActionDefinition action, List<? extends @Nullable Object> arguments) {
         try {
             Writer text = new BoundedWriter();
             json.writeValue(text, arguments.toArray());
@@ -58,7 +58,7 @@ final class Arguments {
     }
 
     /** An unknown field is an error: it may be one that was renamed, whose value would silently turn to zero. */
-    List<@Nullable Object> read(Definition action, String text) throws IOException {
+    List<@Nullable Object> read(ActionDefinition action, String text) throws IOException {
         List<@Nullable Object> arguments = new ArrayList<>();
         try (JsonParser parser = json.createParser(text)) {
             parser.nextToken();

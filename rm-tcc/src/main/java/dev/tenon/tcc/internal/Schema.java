@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 final class Schema {
     private static final String FENCE = "CREATE TABLE IF NOT EXISTS tenon_tcc_fence (xid CHAR(64) NOT NULL,"
             + " branch_id BIGINT NOT NULL, holder BIGINT NOT NULL, format SMALLINT NOT NULL,"
-            + " action_name VARCHAR(" + Definition.MAX_NAME_CHARS + ") NOT NULL, arguments %s NOT NULL,"
+            + " action_name VARCHAR(" + ActionDefinition.MAX_NAME_CHARS + ") NOT NULL, arguments %s NOT NULL,"
             + " PRIMARY KEY (xid, branch_id))%s";
     private static final String RESOURCE = "CREATE TABLE IF NOT EXISTS tenon_tcc_resource"
             + " (name VARCHAR(100) NOT NULL PRIMARY KEY, uuid CHAR(36) NOT NULL)";

@@ -1,9 +1,9 @@
 package dev.tenon.tcc.internal;
 
 import dev.tenon.client.TenonException;
-import dev.tenon.client.internal.Attempt;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.Participant;
+import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.client.internal.ServedResource;
 import dev.tenon.client.internal.ThreadContext;
 import dev.tenon.tcc.TccBranch;
@@ -23,30 +23,31 @@ public final class TccResource implements AutoCloseable {
     private final Client client;
     private final LocalTransactions transactions;
     private final Arguments codec = new Arguments();
-    private final PhaseTwo phaseTwo;
+    private final TccPhaseTwo phaseTwo;
     private final ServedResource served;
 
     /** @param transactions over the same database as {@code dataSource} */
     public TccResource(Client client, String name, DataSource dataSource, LocalTransactions transactions) {
         this.client = client;
         this.transactions = transactions;
-        phaseTwo = new PhaseTwo(name, new Schema(dataSource), transactions, codec);
+        phaseTwo = new TccPhaseTwo(name, new Schema(dataSource), transactions, codec);
         served = client.serve(phaseTwo);
     }
 
-    public void define(Definition action) {
+    public void define(ActionDefinition action) {
         phaseTwo.define(action);
     }
 
     public <T extends @Nullable Object, E extends Throwable> T attempt(
-            Definition action, List<? extends @Nullable Object> arguments, Try<T, E> work) throws SQLException, E {
+            ActionDefinition action, List<? extends @Nullable Object> arguments, Try<T, E> work)
+            throws SQLException, E {
         Participant participant = client.current();
         if (participant == null) {
             throw new IllegalStateException("The action '" + action.name() + "' was called outside a global"
                     + " transaction, where nothing would confirm or cancel it. Begin or join one first. The steps of"
                     + " an action are outside it too, so actions do not nest.");
         }
-        Attempt attempt = participant.openLocalTransaction(served);
+        PhaseOneOperation operation = participant.openLocalTransaction(served);
         // Outside the global transaction, or a proxied data source would undo what the cancel is to undo.
         try (ThreadContext.Scope outside = client.context().enter(null)) {
             Fence.Row row = new Fence.Row(action.name(), codec.write(action, arguments));
@@ -54,20 +55,20 @@ public final class TccResource implements AutoCloseable {
             BranchId branch = new BranchId(participant.xid(), client.newId());
             if (action.external()) {
                 // Committed first, so that the cancel runs whatever becomes of the try.
-                transactions.run(connection -> enlist(connection, action, attempt, branch, row));
+                transactions.run(connection -> enlist(connection, action, operation, branch, row));
             }
             T result = transactions.<T, E>run(connection -> {
                 Fence fence = action.external()
                         ? retake(connection, action, branch)
-                        : enlist(connection, action, attempt, branch, row);
+                        : enlist(connection, action, operation, branch, row);
                 T value = work.call(new RunningStep(branch, connection));
                 fence.verify();
                 return value;
             });
-            attempt.succeed();
+            operation.succeed();
             return result;
         } catch (Throwable failure) {
-            attempt.fail(failure);
+            operation.fail(failure);
             throw failure;
         }
     }
@@ -78,20 +79,20 @@ public final class TccResource implements AutoCloseable {
     }
 
     private static Fence enlist(
-            Connection connection, Definition action, Attempt attempt, BranchId branch, Fence.Row row)
+            Connection connection, ActionDefinition action, PhaseOneOperation operation, BranchId branch, Fence.Row row)
             throws SQLException {
         Fence fence = new Fence(connection, branch);
         fence.insert(row);
         if (action.isSagaStep()) {
-            attempt.registerCompensating(branch.id());
+            operation.registerCompensating(branch.id());
         } else {
             // So that a parked confirm holds back the later ones.
-            attempt.registerInLane(branch.id(), branch.xid().toString());
+            operation.registerInLane(branch.id(), branch.xid().toString());
         }
         return fence;
     }
 
-    private static Fence retake(Connection connection, Definition action, BranchId branch) throws SQLException {
+    private static Fence retake(Connection connection, ActionDefinition action, BranchId branch) throws SQLException {
         Fence fence = new Fence(connection, branch);
         if (!fence.take()) {
             throw new TenonException("The action '" + action.name() + "' was not tried: global transaction "

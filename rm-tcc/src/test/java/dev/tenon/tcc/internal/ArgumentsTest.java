@@ -51,7 +51,7 @@ class ArgumentsTest {
                 ZonedDateTime.parse("2030-07-01T12:00+02:00[Europe/Paris]"));
         List<Object> values =
                 Arrays.asList(order, null, Long.MIN_VALUE, OffsetDateTime.parse("2030-01-01T00:00-03:30"), 0.1);
-        Definition action = taking(Order.class, String.class, long.class, OffsetDateTime.class, double.class);
+        ActionDefinition action = taking(Order.class, String.class, long.class, OffsetDateTime.class, double.class);
 
         String text = codec.write(action, values);
         assertThat(text).isEqualTo("""
@@ -93,7 +93,7 @@ class ArgumentsTest {
         assertThatThrownBy(() -> codec.read(taking(long.class), "[1.5]")).isInstanceOf(IOException.class);
     }
 
-    private static Definition taking(Type... types) {
-        return new Definition("test", List.of(types), null, (branch, arguments) -> {}, false);
+    private static ActionDefinition taking(Type... types) {
+        return new ActionDefinition("test", List.of(types), null, (branch, arguments) -> {}, false);
     }
 }

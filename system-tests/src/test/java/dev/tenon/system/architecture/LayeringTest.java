@@ -40,6 +40,8 @@ class LayeringTest {
                 .definedBy("dev.tenon.server..")
                 .layer("client")
                 .definedBy("dev.tenon.client..")
+                .layer("jdbc-common")
+                .definedBy("dev.tenon.jdbccommon..")
                 .layer("jdbc")
                 .definedBy("dev.tenon.jdbc..")
                 .layer("mq")
@@ -56,12 +58,14 @@ class LayeringTest {
                 .mayOnlyAccessLayers("proto")
                 .whereLayer("client")
                 .mayOnlyAccessLayers("proto")
+                .whereLayer("jdbc-common")
+                .mayNotAccessAnyLayer()
                 .whereLayer("jdbc")
-                .mayOnlyAccessLayers("client", "proto")
+                .mayOnlyAccessLayers("jdbc-common", "client", "proto")
                 .whereLayer("mq")
-                .mayOnlyAccessLayers("client", "proto")
+                .mayOnlyAccessLayers("jdbc-common", "client", "proto")
                 .whereLayer("tcc")
-                .mayOnlyAccessLayers("client", "proto")
+                .mayOnlyAccessLayers("jdbc-common", "client", "proto")
                 .check(CLASSES);
     }
 
@@ -162,7 +166,8 @@ class LayeringTest {
                 .that()
                 .resideInAPackage(home)
                 .should()
-                .onlyHaveDependentClassesThat(resideInAPackage(home).or(JavaClass.Predicates.simpleName("Dialects")))
+                .onlyHaveDependentClassesThat(
+                        resideInAPackage(home).or(JavaClass.Predicates.simpleNameEndingWith("Dialects")))
                 .check(CLASSES);
     }
 
@@ -174,7 +179,7 @@ class LayeringTest {
                 .and()
                 .resideOutsideOfPackages("..mysql..", "..postgres..", "..h2..")
                 .and()
-                .doNotHaveSimpleName("Dialects")
+                .haveSimpleNameNotEndingWith("Dialects")
                 .should()
                 .accessTargetWhere(describe(
                         "it names the database or the driver",

@@ -9,7 +9,14 @@ import java.util.List;
 /** The compiled classes of the modules that are released. */
 final class Product {
     private static final List<String> MODULES = List.of(
-            "proto", "coordinator-server", "tm-client", "rm-datasource", "rm-mq", "rm-tcc", "spring-boot-starter");
+            "proto",
+            "coordinator-server",
+            "tm-client",
+            "jdbc-common",
+            "rm-datasource",
+            "rm-mq",
+            "rm-tcc",
+            "spring-boot-starter");
 
     static final JavaClasses CLASSES = new ClassFileImporter()
             .importPaths(MODULES.stream().map(Product::classesOf).toList());

@@ -41,7 +41,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** M10: a consumer finds the row that a message announces, though the service that wrote it is slow in phase two. */
+/** A consumer finds the row that a message announces, though the service that wrote it is slow in phase two. */
 @Tag("slow")
 class AnnouncedRowsTest {
     private static final Duration PATIENCE = Duration.ofSeconds(90);
@@ -63,7 +63,7 @@ class AnnouncedRowsTest {
 
     @ParameterizedTest
     @CsvSource({"xa, POSTGRESQL", "xa, MARIADB", "tcc, POSTGRESQL", "undo, POSTGRESQL"})
-    void m10_theRowIsThereWhenItsMessageArrives(String mode, Engine engine) throws Exception {
+    void theRowIsThereWhenItsMessageArrives(String mode, Engine engine) throws Exception {
         InProcessCoordinator coordinator = own(InProcessCoordinator.start());
         Tenon shop = own(Tenon.connect(coordinator.address()));
         Relay link = own(Relay.to(coordinator.port()));

@@ -116,7 +116,7 @@ class BothBrokersTest {
     }
 
     @Test
-    void m5_aSendToAKafkaBrokerThatIsDownRestoresTheRows() throws Exception {
+    void aSendToAKafkaBrokerThatIsDownRestoresTheRows() throws Exception {
         Map<String, Object> config = kafka.producerConfig();
         config.putAll(Map.of("bootstrap.servers", Ports.HOST + ":" + Ports.free(), "max.block.ms", 1000));
         try (Database database = accountOn(Engine.H2);

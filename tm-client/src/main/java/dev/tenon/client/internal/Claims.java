@@ -29,7 +29,7 @@ final class Claims {
     }
 
     /** Takes the locks and, with the last of them, sends {@code registration}. A failure leaves none held. */
-    LockOwner.Grant take(ServedResource resource, Locks locks, Wait wait, Wire.Enlist registration) {
+    LockOwner.Grant take(ServedResource resource, LockRequest locks, LockWait wait, Wire.Enlist registration) {
         List<Wire.Claim.Builder> claims = locks.toClaims();
         List<Long> held = new ArrayList<>();
         long giveUp = System.nanoTime() + wait.limit().toNanos();
@@ -58,7 +58,7 @@ final class Claims {
                     held.remove(held.size() - 1);
                 }
             }
-        } catch (LockConflict conflict) {
+        } catch (LockConflictException conflict) {
             release(held.subList(0, held.size() - 1));
             throw conflict;
         } catch (RuntimeException e) {
@@ -82,7 +82,7 @@ final class Claims {
         }
         Wire.Failure failure = response.getFailure();
         throw switch (failure.getCode()) {
-            case LOCK_BUSY, LOCK_TIMEOUT, HOLDER_ROLLING_BACK, DEADLOCK -> new LockConflict(failure);
+            case LOCK_BUSY, LOCK_TIMEOUT, HOLDER_ROLLING_BACK, DEADLOCK -> new LockConflictException(failure);
             default ->
                 response.getVerdict().getDecision() == Wire.Decision.ROLLED_BACK
                         ? new RolledBackException(

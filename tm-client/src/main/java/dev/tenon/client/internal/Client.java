@@ -16,7 +16,7 @@ public final class Client {
     private final ClientSettings settings;
     private final ThreadContext context = new ThreadContext();
     private final SecureRandom random = new SecureRandom();
-    private final List<Consumer<Attempt>> sendListeners = new CopyOnWriteArrayList<>();
+    private final List<Consumer<PhaseOneOperation>> sendListeners = new CopyOnWriteArrayList<>();
     private final List<Runnable> entryChecks = new CopyOnWriteArrayList<>();
     private final Connection connection;
     private final ServedResources resources;
@@ -95,12 +95,6 @@ public final class Client {
                 });
     }
 
-    /** Frees a resource's name for another identity. Refused while the resource has unfinished branches or locks. */
-    public void retire(String resource) {
-        connection.demand(
-                Wire.Request.newBuilder().setRetire(Wire.Retire.newBuilder().setResource(resource)));
-    }
-
     /** The number of the resource's sealed and unsettled batch, or zero. It goes through the log. */
     public long sealedBatch(String resource) {
         return connection
@@ -126,8 +120,8 @@ public final class Client {
                 .getCensus();
     }
 
-    /** Tells the listener of each send, on the sending thread, so that it can later {@link Attempt#withdraw} it. */
-    public void onSend(Consumer<Attempt> listener) {
+    /** Tells the listener of each send, on the sending thread, so that it can later {@link PhaseOneOperation#withdraw} it. */
+    public void onSend(Consumer<PhaseOneOperation> listener) {
         sendListeners.add(listener);
     }
 
@@ -171,7 +165,7 @@ public final class Client {
         return connection;
     }
 
-    void announceSend(Attempt send) {
+    void announceSend(PhaseOneOperation send) {
         sendListeners.forEach(listener -> listener.accept(send));
     }
 

@@ -101,7 +101,7 @@ public final class LocalPart {
     /** Never throws: this participant can no longer succeed, whether or not the coordinator hears of it now. */
     public void veto(String reason, @Nullable Throwable cause) {
         try {
-            participant.veto(reason, cause);
+            participant.markRollbackOnly(reason, cause);
         } catch (TenonException unheard) {
             if (cause != null) {
                 cause.addSuppressed(unheard);

@@ -5,10 +5,10 @@ public interface LockOwner {
     /**
      * Takes, reserves or checks locks, all or none, with no branch.
      *
-     * @throws LockConflict if another owner is in the way
+     * @throws LockConflictException if another owner is in the way
      * @throws dev.tenon.client.TenonException if the coordinator refused or did not answer
      */
-    Grant lock(ServedResource resource, Locks locks, Wait wait);
+    Grant lock(ServedResource resource, LockRequest locks, LockWait wait);
 
     /** Locks that were granted. They end with their owner unless released before. */
     interface Grant {

@@ -14,7 +14,7 @@ public final class LockScope implements LockOwner, AutoCloseable {
     }
 
     @Override
-    public Grant lock(ServedResource resource, Locks locks, Wait wait) {
+    public Grant lock(ServedResource resource, LockRequest locks, LockWait wait) {
         Grant grant = claims.take(resource, locks, wait, Wire.Enlist.getDefaultInstance());
         grants.add(grant);
         return grant;

@@ -9,7 +9,7 @@ import dev.tenon.proto.internal.Formats;
  *
  * @param payload at most {@link Formats#MAX_PAYLOAD_BYTES}
  * @param lane the queue or partition whose order must be kept; empty for none
- * @param sequenced whether it commits in numbered batches (see {@link Work#batch}) and needs no rollback
+ * @param sequenced whether it commits in numbered batches (see {@link PhaseTwoWork#batch}) and needs no rollback
  */
 public record MessageBranch(ByteString payload, String lane, boolean sequenced) {
     public MessageBranch {

@@ -33,7 +33,7 @@ public final class Participant implements LockOwner {
 
     private final ReentrantLock lock = new ReentrantLock();
     private final Condition attemptEnded = lock.newCondition();
-    private final Set<Attempt> attempts = new LinkedHashSet<>();
+    private final Set<PhaseOneOperation> attempts = new LinkedHashSet<>();
     private final DeferredBranches deferred;
     private final List<Preparable> preparables = new CopyOnWriteArrayList<>();
     private final Set<String> lockedResources = new CopyOnWriteArraySet<>();
@@ -90,13 +90,13 @@ public final class Participant implements LockOwner {
      *
      * @throws TenonException if this participant has ended, or the transaction can only roll back
      */
-    public Attempt openLocalTransaction(ServedResource resource) {
+    public PhaseOneOperation openLocalTransaction(ServedResource resource) {
         return open(resource, "a local transaction on '" + resource.name() + "'");
     }
 
     /** Like {@link #openLocalTransaction}, for one send call. Call it on the user's thread. */
-    public Attempt openSend(ServedResource resource) {
-        Attempt send = open(resource, "a send on '" + resource.name() + "'");
+    public PhaseOneOperation openSend(ServedResource resource) {
+        PhaseOneOperation send = open(resource, "a send on '" + resource.name() + "'");
         try {
             client.announceSend(send);
         } catch (RuntimeException e) {
@@ -119,7 +119,7 @@ public final class Participant implements LockOwner {
     }
 
     @Override
-    public Grant lock(ServedResource resource, Locks locks, Wait wait) {
+    public Grant lock(ServedResource resource, LockRequest locks, LockWait wait) {
         locked(this::requireActive);
         return claims.take(resource, locks, wait, Wire.Enlist.getDefaultInstance());
     }
@@ -187,7 +187,7 @@ public final class Participant implements LockOwner {
             ended = true;
             deferred.cancel();
             // A local transaction that this thread has left open may hold rows that the undo needs.
-            awaitUndo = joinId == INITIATOR && attempts.stream().noneMatch(Attempt::blocksCurrentThread);
+            awaitUndo = joinId == INITIATOR && attempts.stream().noneMatch(PhaseOneOperation::blocksCurrentThread);
         } finally {
             lock.unlock();
         }
@@ -196,7 +196,7 @@ public final class Participant implements LockOwner {
     }
 
     /** Rolls the transaction back from a nested scope. The outermost one still ends this participant. */
-    public Wire.Verdict veto(String reason, @Nullable Throwable failure) {
+    public Wire.Verdict markRollbackOnly(String reason, @Nullable Throwable failure) {
         locked(() -> doom(reason, failure));
         return decideRollback(
                 rollback(joinId == INITIATOR ? Wire.Cause.REQUESTED : Wire.Cause.PARTICIPANT_FAILED, reason, false));
@@ -206,7 +206,7 @@ public final class Participant implements LockOwner {
         return client;
     }
 
-    void register(ServedResource resource, Wire.Branch branch, Locks locks, Wait wait) {
+    void register(ServedResource resource, Wire.Branch branch, LockRequest locks, LockWait wait) {
         locked(this::requireActive);
         mayHaveRegistered = true;
         claims.take(
@@ -240,23 +240,23 @@ public final class Participant implements LockOwner {
         });
     }
 
-    void settle(Attempt attempt, @Nullable String failure, @Nullable Throwable cause) {
+    void settle(PhaseOneOperation operation, @Nullable String failure, @Nullable Throwable cause) {
         locked(() -> {
-            if (attempts.remove(attempt) && failure != null) {
+            if (attempts.remove(operation) && failure != null) {
                 doom(failure, cause);
             }
             attemptEnded.signalAll();
         });
     }
 
-    private Attempt open(ServedResource resource, String description) {
+    private PhaseOneOperation open(ServedResource resource, String description) {
         resource.pace();
-        Attempt attempt = new Attempt(this, resource, description);
+        PhaseOneOperation operation = new PhaseOneOperation(this, resource, description);
         locked(() -> {
             requireActive();
-            attempts.add(attempt);
+            attempts.add(operation);
         });
-        return attempt;
+        return operation;
     }
 
     /** The lock is held through the round trip, which keeps registrations in the order of the sends. */
@@ -304,9 +304,9 @@ public final class Participant implements LockOwner {
     }
 
     private void awaitAttempts() {
-        for (Attempt attempt : attempts) {
-            if (attempt.blocksCurrentThread()) {
-                doom(attempt + " was still open. Commit it before the global transaction or the join ends.", null);
+        for (PhaseOneOperation operation : attempts) {
+            if (operation.blocksCurrentThread()) {
+                doom(operation + " was still open. Commit it before the global transaction or the join ends.", null);
             }
         }
         try {

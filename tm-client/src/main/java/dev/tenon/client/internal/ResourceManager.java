@@ -22,7 +22,7 @@ public interface ResourceManager {
      * again after a back-off, to another instance if there is one. The same item may come again after it was done, and
      * after a lost connection may run on two instances at once. It must not block without a bound.
      */
-    void finish(Work work) throws Exception;
+    void finish(PhaseTwoWork work) throws Exception;
 
     /** What an operator may choose for a branch that does not finish. {@link #finish} must understand each. */
     default Wire.Remedies remedies() {

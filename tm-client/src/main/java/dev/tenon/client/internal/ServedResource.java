@@ -141,10 +141,10 @@ public final class ServedResource implements AutoCloseable {
     void run(Wire.Lease lease) {
         CompletableFuture<Boolean> reported = track();
         inBackground(() -> {
-            Work work = new Work(lease);
+            PhaseTwoWork work = new PhaseTwoWork(lease);
             try {
                 if (lease.getPayloadsLeftOut()) {
-                    work = new Work(withPayloads(lease));
+                    work = new PhaseTwoWork(withPayloads(lease));
                 }
                 finish(work);
             } catch (TenonException e) {
@@ -175,7 +175,7 @@ public final class ServedResource implements AutoCloseable {
             CompletableFuture<Boolean> cancelled = track();
             inBackground(() -> {
                 try {
-                    finish(new Work(lease.build()));
+                    finish(new PhaseTwoWork(lease.build()));
                 } finally {
                     cancels.release();
                     cancelled.complete(true);
@@ -231,7 +231,7 @@ public final class ServedResource implements AutoCloseable {
         return false;
     }
 
-    private void finish(Work work) {
+    private void finish(PhaseTwoWork work) {
         IN_PHASE_TWO.set(true);
         try {
             manager.finish(work);

@@ -71,7 +71,7 @@ final class ServedResources implements Connection.Listener {
                 return;
             }
         }
-        connection.tell(Wire.Request.newBuilder().setReport(new Work(lease).report()));
+        connection.tell(Wire.Request.newBuilder().setReport(new PhaseTwoWork(lease).report()));
     }
 
     @Override

@@ -22,7 +22,7 @@ class ClockTest {
     Path directory;
 
     @Test
-    void c5_wrongAndJumpingClocksChangeNoTimeout() throws Exception {
+    void wrongAndJumpingClocksChangeNoTimeout() throws Exception {
         Path serverClock = Files.writeString(directory.resolve("server-clock"), "+0");
         Path clientClock = Files.writeString(directory.resolve("client-clock"), "+1h");
         String address = Servers.freeAddress();

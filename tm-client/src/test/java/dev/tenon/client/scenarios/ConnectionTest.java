@@ -39,7 +39,7 @@ class ConnectionTest {
     final Notebook notes = new Notebook(tenon);
 
     @Test
-    void c1_aCommitWhoseReplyIsLostLearnsTheDecisionByRetrying() {
+    void aCommitWhoseReplyIsLostLearnsTheDecisionByRetrying() {
         CompletableFuture<Void> commit = commitWithoutItsReply();
 
         relay.cut();
@@ -50,7 +50,7 @@ class ConnectionTest {
     }
 
     @Test
-    void c1_aCommitThatCannotLearnTheDecisionSaysSoAndCanAskLater() {
+    void aCommitThatCannotLearnTheDecisionSaysSoAndCanAskLater() {
         CompletableFuture<Void> commit = commitWithoutItsReply();
 
         relay.refuse();

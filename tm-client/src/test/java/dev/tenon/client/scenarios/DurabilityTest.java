@@ -12,7 +12,7 @@ import dev.tenon.client.Tenon;
 import dev.tenon.client.TransactionOptions;
 import dev.tenon.client.Xid;
 import dev.tenon.client.internal.Client;
-import dev.tenon.client.internal.LockConflict;
+import dev.tenon.client.internal.LockConflictException;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.testkit.ChildJvm;
@@ -64,7 +64,7 @@ class DurabilityTest {
 
         assertThat(xids).allMatch(xid -> tenon.status(xid).decision() == COMMITTED);
         assertThatThrownBy(CompletableFuture.runAsync(() -> tenon.run(() -> notes.write("row")))::join)
-                .hasCauseInstanceOf(LockConflict.class);
+                .hasCauseInstanceOf(LockConflictException.class);
         open.commit();
         notes.broken = false;
         eventually().until(() -> Client.of(tenon).census().getLiveTransactions() == 0);
@@ -97,7 +97,7 @@ class DurabilityTest {
     }
 
     @Test
-    void c3_aBranchThatComesAfterTheOutcomeAgedOutIsRefused() {
+    void aBranchThatComesAfterTheOutcomeAgedOutIsRefused() {
         start(Servers.command(data, address, "--outcome-retention", "100ms"));
         Xid xid = tenon.call(
                 TransactionOptions.defaults().withTimeout(Duration.ofSeconds(3)),
@@ -111,7 +111,7 @@ class DurabilityTest {
     }
 
     @Test
-    void c4_aTornLastEntryIsDroppedButEarlierDamageIsRefused() throws Exception {
+    void aTornLastEntryIsDroppedButEarlierDamageIsRefused() throws Exception {
         start(Servers.command(data, address));
         Xid acknowledged = Servers.commit(tenon, notes, "acknowledged");
         server.kill();
@@ -139,7 +139,7 @@ class DurabilityTest {
     }
 
     @Test
-    void c4_aDiskThatFillsRefusesWorkAndLosesNothing() throws Exception {
+    void aDiskThatFillsRefusesWorkAndLosesNothing() throws Exception {
         Patience.need(canMount(), "unshare -rm, for a small disk of its own");
         String mount = "mount -t tmpfs -o size=200m tmpfs \"$0\" && echo mounted && exec sleep 600";
         try (ChildProcess disk =

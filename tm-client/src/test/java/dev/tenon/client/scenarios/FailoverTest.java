@@ -36,7 +36,7 @@ class FailoverTest {
     }
 
     @Test
-    void c1_openTransactionsAndCommitsInFlightRideThroughAKillOfTheLeader() throws Exception {
+    void openTransactionsAndCommitsInFlightRideThroughAKillOfTheLeader() throws Exception {
         try (Traffic traffic = new Traffic(tenon)) {
             GlobalTransaction open = tenon.begin();
             notes.write("before");
@@ -54,7 +54,7 @@ class FailoverTest {
     }
 
     @Test
-    void c2_aLeaderThatWakesAfterItWasReplacedAnswersNothing() throws Exception {
+    void aLeaderThatWakesAfterItWasReplacedAnswersNothing() throws Exception {
         try (RawClient loyal = new RawClient(cluster.addresses.get(leader))) {
             assertThat(loyal.greet().hasWelcome()).isTrue();
             GlobalTransaction transaction = tenon.begin();

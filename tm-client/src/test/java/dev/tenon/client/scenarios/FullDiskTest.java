@@ -55,7 +55,7 @@ class FullDiskTest {
 
     @Test
     @Tag("slow")
-    void c14_workResumesOnceTheBacklogHasDrained() throws IOException {
+    void workResumesOnceTheBacklogHasDrained() throws IOException {
         try (BulkClient client = new BulkClient(address)) {
             for (int round = 0; round < 2; round++) {
                 long backlog = fill(client);
@@ -69,7 +69,7 @@ class FullDiskTest {
     }
 
     @Test
-    void c14_refusedMessagesStayOutOfTheLog() throws IOException {
+    void refusedMessagesStayOutOfTheLog() throws IOException {
         try (BulkClient client = new BulkClient(address)) {
             Files.write(root().resolve("ballast"), new byte[300 << 20]);
             eventually().until(() -> send(client).getDecision() == Wire.Decision.ROLLED_BACK);

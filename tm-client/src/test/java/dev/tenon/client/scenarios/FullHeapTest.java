@@ -49,7 +49,7 @@ class FullHeapTest {
     }
 
     @Test
-    void c13_aNodeThatIsFullRefusesByNameAndFinishesWhatItAcceptedAfterARestart() throws IOException {
+    void aNodeThatIsFullRefusesByNameAndFinishesWhatItAcceptedAfterARestart() throws IOException {
         ChildProcess node = start(node(0, 128));
         List<Wire.Request.Builder> accepted;
         try (BulkClient client = new BulkClient(address)) {
@@ -81,7 +81,7 @@ class FullHeapTest {
 
     @Test
     @Tag("slow")
-    void c13_longKeysFitTheSmallestMemberEvenIfItIsDownAndTheLeaderChanges() throws IOException {
+    void longKeysFitTheSmallestMemberEvenIfItIsDownAndTheLeaderChanges() throws IOException {
         String peers = String.join(",", addresses);
         List<ChildProcess> large = List.of(member(0, 512, peers), member(1, 512, peers));
         ChildProcess small = member(2, 192, peers);
@@ -108,7 +108,7 @@ class FullHeapTest {
 
     @Test
     @Tag("slow")
-    void c13_manyLargeMessagesAtOnceAreTakenInTurnAndLeasedInTurn() throws Exception {
+    void manyLargeMessagesAtOnceAreTakenInTurnAndLeasedInTurn() throws Exception {
         int connections = 150;
         ChildProcess node = start(node(0, 256));
         ByteString message = BulkClient.noise(6_000_000);

@@ -7,12 +7,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.google.protobuf.ByteString;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.TenonException;
-import dev.tenon.client.internal.Attempt;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.MessageBranch;
+import dev.tenon.client.internal.PhaseOneOperation;
+import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.client.internal.ResourceManager;
 import dev.tenon.client.internal.ServedResource;
-import dev.tenon.client.internal.Work;
 import dev.tenon.testkit.ChildProcess;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -52,9 +52,9 @@ class LargeBatchTest {
         for (int i = 0; i < megabytes; i++) {
             byte[] body = new byte[MEGABYTE];
             Arrays.fill(body, (byte) i);
-            try (Attempt attempt = Client.of(tenon).current().openSend(resource)) {
-                attempt.enlist(new MessageBranch(ByteString.copyFrom(body), "lane", true));
-                attempt.succeed();
+            try (PhaseOneOperation operation = Client.of(tenon).current().openSend(resource)) {
+                operation.enlist(new MessageBranch(ByteString.copyFrom(body), "lane", true));
+                operation.succeed();
             }
         }
     }
@@ -71,11 +71,11 @@ class LargeBatchTest {
         }
 
         @Override
-        public void finish(Work work) {
+        public void finish(PhaseTwoWork work) {
             batches.add(work.items().stream()
                     .map(item -> (int) item.payload().byteAt(MEGABYTE - 1))
                     .toList());
-            work.items().forEach(Work.Item::done);
+            work.items().forEach(PhaseTwoWork.Item::done);
             work.settle();
         }
     }

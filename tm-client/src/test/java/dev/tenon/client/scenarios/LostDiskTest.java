@@ -37,7 +37,7 @@ class LostDiskTest {
 
     @ParameterizedTest
     @EnumSource
-    void c11_commitsThatOnlyOneDiskStillHoldsStand(IntactNode fate) throws Exception {
+    void commitsThatOnlyOneDiskStillHoldsStand(IntactNode fate) throws Exception {
         cluster = ProcessCluster.ofThree();
         int intact = cluster.leader();
         int wiped = (intact + 1) % 3;
@@ -81,7 +81,7 @@ class LostDiskTest {
     }
 
     @Test
-    void c12_theNodeThatAClusterGrewFromDoesNotLeadAloneWhileItReplaysThoseDays() throws Exception {
+    void theNodeThatAClusterGrewFromDoesNotLeadAloneWhileItReplaysThoseDays() throws Exception {
         cluster = ProcessCluster.ofOne();
         List<Xid> acknowledged = commitFiftyMegabytes(cluster.addresses.get(0));
         cluster.growToThree();

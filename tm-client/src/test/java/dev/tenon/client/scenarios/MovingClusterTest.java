@@ -30,7 +30,7 @@ class MovingClusterTest {
 
     @Test
     @Tag("slow")
-    void c7_clientsFollowEveryCoordinatorToANewAddressBehindItsName() throws Exception {
+    void clientsFollowEveryCoordinatorToANewAddressBehindItsName() throws Exception {
         List<String> names = IntStream.range(0, 3)
                 .mapToObj(i -> "node" + i + ".test:" + Ports.freeRange(3))
                 .toList();

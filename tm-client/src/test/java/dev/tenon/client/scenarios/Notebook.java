@@ -2,14 +2,14 @@ package dev.tenon.client.scenarios;
 
 import com.google.protobuf.ByteString;
 import dev.tenon.client.Tenon;
-import dev.tenon.client.internal.Attempt;
 import dev.tenon.client.internal.Client;
-import dev.tenon.client.internal.Locks;
+import dev.tenon.client.internal.LockRequest;
+import dev.tenon.client.internal.LockWait;
 import dev.tenon.client.internal.MessageBranch;
+import dev.tenon.client.internal.PhaseOneOperation;
+import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.client.internal.ResourceManager;
 import dev.tenon.client.internal.ServedResource;
-import dev.tenon.client.internal.Wait;
-import dev.tenon.client.internal.Work;
 import dev.tenon.proto.internal.Wire;
 import java.io.IOException;
 import java.util.List;
@@ -43,27 +43,27 @@ final class Notebook implements ResourceManager {
 
     /** A local commit that locks a row, and fails at once if another transaction holds it. */
     void write(String row) {
-        write(row, Wait.none());
+        write(row, LockWait.none());
     }
 
-    void write(String row, Wait wait) {
-        try (Attempt attempt = open()) {
+    void write(String row, LockWait wait) {
+        try (PhaseOneOperation operation = open()) {
             long id = client.newId();
             rows.put(id, row);
-            attempt.register(id, new Locks().add("notes", row, Wire.LockMode.EXCLUSIVE), wait);
-            attempt.succeed();
+            operation.register(id, new LockRequest().add("notes", row, Wire.LockMode.EXCLUSIVE), wait);
+            operation.succeed();
         }
     }
 
     /** A message, which any instance can finish. */
     void send(String text) {
-        try (Attempt attempt = client.current().openSend(served)) {
-            attempt.enlist(new MessageBranch(ByteString.copyFromUtf8(text), "", false));
-            attempt.succeed();
+        try (PhaseOneOperation operation = client.current().openSend(served)) {
+            operation.enlist(new MessageBranch(ByteString.copyFromUtf8(text), "", false));
+            operation.succeed();
         }
     }
 
-    Attempt open() {
+    PhaseOneOperation open() {
         return client.current().openLocalTransaction(served);
     }
 
@@ -78,12 +78,12 @@ final class Notebook implements ResourceManager {
     }
 
     @Override
-    public void finish(Work work) throws IOException {
+    public void finish(PhaseTwoWork work) throws IOException {
         if (broken) {
             failures.incrementAndGet();
             throw new IOException("The notebook is out of reach.");
         }
-        for (Work.Item item : work.items()) {
+        for (PhaseTwoWork.Item item : work.items()) {
             if (parking) {
                 item.park(Wire.Parking.newBuilder().setReason("smudged").build());
                 return;

@@ -8,7 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.tenon.client.Status;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.Xid;
-import dev.tenon.client.internal.LockConflict;
+import dev.tenon.client.internal.LockConflictException;
 import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.server.TenonServer;
@@ -57,7 +57,8 @@ class StoredFormatsTest {
 
             for (Notebook locked : List.of(new Notebook(tenon, "notes"), new Notebook(tenon, "parked"))) {
                 for (String row : List.of("snapshot", "log")) {
-                    assertThatThrownBy(() -> tenon.run(() -> locked.write(row))).isInstanceOf(LockConflict.class);
+                    assertThatThrownBy(() -> tenon.run(() -> locked.write(row)))
+                            .isInstanceOf(LockConflictException.class);
                 }
             }
             Notebook waiting = new Notebook(tenon, "waiting");
@@ -75,7 +76,7 @@ class StoredFormatsTest {
         try (TenonServer server = start(restored);
                 Tenon tenon = Servers.patientClient(server.address())) {
             Notebook parked = new Notebook(tenon, "parked");
-            assertThatThrownBy(() -> tenon.run(() -> parked.write("log"))).isInstanceOf(LockConflict.class);
+            assertThatThrownBy(() -> tenon.run(() -> parked.write("log"))).isInstanceOf(LockConflictException.class);
             Notebook waiting = new Notebook(tenon, "waiting");
             eventually()
                     .untilAsserted(() -> assertThat(waiting.committed).containsExactly("größe snapshot", "größe log"));

@@ -15,8 +15,8 @@ import dev.tenon.client.Tenon;
 import dev.tenon.client.TransactionOptions;
 import dev.tenon.client.Xid;
 import dev.tenon.client.internal.Client;
-import dev.tenon.client.internal.LockConflict;
-import dev.tenon.client.internal.Wait;
+import dev.tenon.client.internal.LockConflictException;
+import dev.tenon.client.internal.LockWait;
 import dev.tenon.proto.internal.Formats;
 import dev.tenon.testkit.InProcessCoordinator;
 import java.io.IOException;
@@ -30,7 +30,7 @@ import org.junit.jupiter.api.Test;
 
 /** The plain API against a real coordinator. */
 class TransactionTest {
-    private static final Wait PATIENT = Wait.queued(Duration.ofSeconds(50));
+    private static final LockWait PATIENT = LockWait.queued(Duration.ofSeconds(50));
 
     @AutoClose
     static final InProcessCoordinator coordinator = InProcessCoordinator.start();
@@ -89,7 +89,7 @@ class TransactionTest {
         }));
 
         assertThat(thrown.getSuppressed()).singleElement().asString().contains("parked");
-        assertThatThrownBy(() -> tenon.run(() -> notes.write("row"))).isInstanceOf(LockConflict.class);
+        assertThatThrownBy(() -> tenon.run(() -> notes.write("row"))).isInstanceOf(LockConflictException.class);
     }
 
     @Test
@@ -167,7 +167,7 @@ class TransactionTest {
     }
 
     @Test
-    void c3_aBranchThatComesAfterTheEndIsRefused() {
+    void aBranchThatComesAfterTheEndIsRefused() {
         Xid xid = tenon.call(() -> tenon.current().orElseThrow());
 
         assertThatThrownBy(() -> other.join(xid, () -> theirs.write("late"))).hasMessageContaining("has committed");
@@ -179,7 +179,7 @@ class TransactionTest {
     }
 
     @Test
-    void c6_aPooledThreadCarriesNothingOverFromARequestThatThrew() throws Exception {
+    void aPooledThreadCarriesNothingOverFromARequestThatThrew() throws Exception {
         GlobalTransaction first = tenon.begin();
         Xid failing = first.xid();
         Future<?> threw = thread.submit(() -> other.join(failing, () -> {
@@ -198,7 +198,7 @@ class TransactionTest {
     }
 
     @Test
-    void c8_workForAFailingResourceWaitsVisiblyAndOthersGoOn() {
+    void workForAFailingResourceWaitsVisiblyAndOthersGoOn() {
         theirs.broken = true;
         Xid waiting = other.call(() -> {
             theirs.send("held");
@@ -216,7 +216,7 @@ class TransactionTest {
     }
 
     @Test
-    void c10_anXidOfAnotherClusterIsRefused() {
+    void anXidOfAnotherClusterIsRefused() {
         try (InProcessCoordinator elsewhere = InProcessCoordinator.start();
                 Tenon stranger = Tenon.connect(elsewhere.address());
                 GlobalTransaction transaction = tenon.begin()) {
@@ -238,7 +238,7 @@ class TransactionTest {
     }
 
     @Test
-    void r5_theYoungerOfTwoDeadlockedTransactionsFailsAndTheOlderCommits() {
+    void theYoungerOfTwoDeadlockedTransactionsFailsAndTheOlderCommits() {
         GlobalTransaction older = tenon.begin();
         notes.write("a");
         Future<?> younger = thread.submit(() -> tenon.run(() -> {

@@ -67,7 +67,7 @@ class AdmissionTest extends Script {
     }
 
     @Test
-    void c8_aFullBacklogRefusesWorkOnThatResourceAlone() {
+    void aFullBacklogRefusesWorkOnThatResourceAlone() {
         limit(Limit.MAX_BACKLOG_PER_RESOURCE, 1);
         send(commit(begin(), branch(id(), "offline")));
 
@@ -96,7 +96,7 @@ class AdmissionTest extends Script {
     }
 
     @Test
-    void c4_aFullDiskRefusesNewBranchesAndStillFinishesOldOnes() {
+    void aFullDiskRefusesNewBranchesAndStillFinishesOldOnes() {
         RawXid xid = begin();
         write(xid, "1");
         replicas.lowDisk = true;

@@ -56,7 +56,7 @@ class DecisionTest extends Script {
     }
 
     @Test
-    void c3_aBranchIsRefusedAfterTheEndAndAfterTheOutcomeHasAgedOut() {
+    void aBranchIsRefusedAfterTheEndAndAfterTheOutcomeHasAgedOut() {
         RawXid xid = begin();
         send(commit(xid));
         assertThat(write(xid, "1").result()).isEqualTo("ALREADY_DECIDED");
@@ -110,7 +110,7 @@ class DecisionTest extends Script {
     }
 
     @Test
-    void c5_timeNeverRunsBack() {
+    void timeNeverRunsBack() {
         RawXid xid = begin();
         pass(TIMEOUT);
         assertThat(status(xid).getDecision()).isEqualTo(ROLLED_BACK);
@@ -133,7 +133,7 @@ class DecisionTest extends Script {
     }
 
     @Test
-    void c9_aJoinThatNeverClosesRollsTheCommitBack() {
+    void aJoinThatNeverClosesRollsTheCommitBack() {
         RawXid xid = begin();
         send(enlist(xid, 5, null, branch(id(), "db")));
         Call commit = send(commit(xid));
@@ -156,7 +156,7 @@ class DecisionTest extends Script {
     }
 
     @Test
-    void c10_anotherClustersXidIsRefused() {
+    void anotherClustersXidIsRefused() {
         RawXid foreign = new RawXid(now + TIMEOUT, Replicas.CLUSTER + 1, 1, 1);
 
         assertThat(write(foreign, "1").result()).isEqualTo("OTHER_CLUSTER");

@@ -65,7 +65,7 @@ class LockingTest extends Script {
     }
 
     @Test
-    void r4_aRollbackFailsWaitersThatHoldRowsAndKeepsTheLockUntilTheUndoIsDone() {
+    void aRollbackFailsWaitersThatHoldRowsAndKeepsTheLockUntilTheUndoIsDone() {
         Call database = send(serve("db"));
         write(first, "1");
         Call holdingRows = write(second, "db", HOLDING_ROWS, "1");
@@ -80,7 +80,7 @@ class LockingTest extends Script {
     }
 
     @Test
-    void r15_aReservationYieldsToACallerThatHoldsTheRow() {
+    void aReservationYieldsToACallerThatHoldsTheRow() {
         lock(first, RESERVE, EXCLUSIVE, "1");
 
         assertThat(write(second, "db", HOLDING_ROWS, "1").result()).isEqualTo("ok");
@@ -102,7 +102,7 @@ class LockingTest extends Script {
     }
 
     @Test
-    void r5_aCycleAcrossResourcesFailsItsYoungestMemberAtOnce() {
+    void aCycleAcrossResourcesFailsItsYoungestMemberAtOnce() {
         Call database = send(serve("other"));
         write(first, "db", NO_WAIT, "A");
         write(second, "other", NO_WAIT, "B");
@@ -127,7 +127,7 @@ class LockingTest extends Script {
     }
 
     @Test
-    void r6_aCheckWaitsForWritesOnlyAndLeavesNothingBehind() {
+    void aCheckWaitsForWritesOnlyAndLeavesNothingBehind() {
         write(first, "written");
         lock(first, RESERVE, EXCLUSIVE, "reserved");
         assertThat(lock(second, NO_WAIT, CHECK, "reserved", "free").result()).isEqualTo("ok");
@@ -173,7 +173,7 @@ class LockingTest extends Script {
     }
 
     @Test
-    void c8_aResourceThatIsOfflineKeepsOnlyItsOwnRowsLocked() {
+    void aResourceThatIsOfflineKeepsOnlyItsOwnRowsLocked() {
         Call database = send(serve("db"));
         write(first, "db", NO_WAIT, "1");
         write(first, "offline", NO_WAIT, "1");

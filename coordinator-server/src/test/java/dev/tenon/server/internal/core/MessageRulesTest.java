@@ -108,7 +108,7 @@ class MessageRulesTest extends Script {
 
     @ParameterizedTest
     @ValueSource(strings = {"mq", "kafka"})
-    void m10_aMessageWaitsForItsHiddenRowsAndKeepsItsPlaceInTheLane(String resource) {
+    void aMessageWaitsForItsHiddenRowsAndKeepsItsPlaceInTheLane(String resource) {
         Call server = send(serve(resource));
         RawXid xid = begin();
         send(commit(xid, hidden(id(), "xa"), branch(id(), "db"), message(id(), resource, "a", "a1")));

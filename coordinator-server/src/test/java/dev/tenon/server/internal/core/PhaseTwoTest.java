@@ -55,7 +55,7 @@ class PhaseTwoTest extends Script {
     }
 
     @Test
-    void r2_aRollbackRunsNewestFirstAlsoAfterARestart() {
+    void aRollbackRunsNewestFirstAlsoAfterARestart() {
         RawXid xid = begin();
         for (long id : new long[] {30, 10, 20}) {
             send(enlist(xid, 0, null, branch(id, "db")));
@@ -128,7 +128,7 @@ class PhaseTwoTest extends Script {
     }
 
     @Test
-    void r13_theWorkOfAClientThatIsGoneOrStuckMovesOn() {
+    void theWorkOfAClientThatIsGoneOrStuckMovesOn() {
         Call gone = send(serve("mq"));
         send(commit(begin(), message(id(), "mq", "", "m")));
         Call stuck = send(serve("mq"));
@@ -143,7 +143,7 @@ class PhaseTwoTest extends Script {
     }
 
     @Test
-    void m8_aLaneFollowsTheDecisionsAndWaitsForWhatIsAhead() {
+    void aLaneFollowsTheDecisionsAndWaitsForWhatIsAhead() {
         RawXid sentFirst = begin();
         send(enlist(sentFirst, 0, null, message(id(), "mq", "q", "decided second")));
         Call producer = send(serve("mq"));
@@ -179,7 +179,7 @@ class PhaseTwoTest extends Script {
     }
 
     @Test
-    void r10_aParkedUndoKeepsItsLocksAndStopsOlderBranches() {
+    void aParkedUndoKeepsItsLocksAndStopsOlderBranches() {
         Call database = send(serve("db"));
         RawXid xid = begin();
         write(xid, "1");
@@ -198,7 +198,7 @@ class PhaseTwoTest extends Script {
     }
 
     @Test
-    void m6_aSealedBatchComesBackUnchangedUntilItIsSettled() {
+    void aSealedBatchComesBackUnchangedUntilItIsSettled() {
         send(commit(begin(), message(id(), "kafka", "p0", "a"), message(id(), "kafka", "p1", "b")));
         send(commit(begin(), message(id(), "kafka", "p0", "c")));
         Wire.Lease offered = send(serve("kafka")).leases.remove();
@@ -256,7 +256,7 @@ class PhaseTwoTest extends Script {
     }
 
     @Test
-    void c8_onlyTheResourceThatLagsIsSlowed() {
+    void onlyTheResourceThatLagsIsSlowed() {
         replicas.apply(
                 now,
                 IntStream.range(0, 2500)

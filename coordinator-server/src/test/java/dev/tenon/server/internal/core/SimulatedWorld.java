@@ -106,7 +106,7 @@ final class SimulatedWorld {
                 .as("P2: a delivered message")
                 .isEqualTo(COMMITTED);
         assertThat(undoRecords.values())
-                .as("M10: rows that a delivered message announces")
+                .as("rows that a delivered message announces")
                 .noneMatch(write -> write.row().database.equals(HIDING)
                         && write.xid().equals(attempted.get(body).xid()));
         delivered.add(body);

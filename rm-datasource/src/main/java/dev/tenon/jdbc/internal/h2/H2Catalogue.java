@@ -1,20 +1,20 @@
 package dev.tenon.jdbc.internal.h2;
 
-import dev.tenon.jdbc.internal.capture.Catalogue;
-import dev.tenon.jdbc.internal.capture.RowFormat;
-import dev.tenon.jdbc.internal.capture.SessionState;
-import dev.tenon.jdbc.internal.capture.StarFormat;
-import dev.tenon.jdbc.internal.capture.Statements;
 import dev.tenon.jdbc.internal.schema.Column;
 import dev.tenon.jdbc.internal.schema.Column.Trait;
-import dev.tenon.jdbc.internal.schema.Definition;
 import dev.tenon.jdbc.internal.schema.ForeignKey;
+import dev.tenon.jdbc.internal.schema.TableDefinition;
 import dev.tenon.jdbc.internal.sql.Lexer;
-import dev.tenon.jdbc.internal.sql.Mentions;
-import dev.tenon.jdbc.internal.sql.Name;
-import dev.tenon.jdbc.internal.sql.Sql;
+import dev.tenon.jdbc.internal.sql.QualifiedName;
+import dev.tenon.jdbc.internal.sql.ReferencedNames;
 import dev.tenon.jdbc.internal.sql.Syntax;
 import dev.tenon.jdbc.internal.sql.Syntax.Feature;
+import dev.tenon.jdbc.internal.undo.capture.Catalogue;
+import dev.tenon.jdbc.internal.undo.capture.RowFormat;
+import dev.tenon.jdbc.internal.undo.capture.SessionSettings;
+import dev.tenon.jdbc.internal.undo.capture.StarRowFormat;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.DatabaseMetaData;
 import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
@@ -37,7 +37,7 @@ final class H2Catalogue implements Catalogue {
     private final RowFormat format;
     private final Syntax syntax;
 
-    H2Catalogue(Statements statements, RowFormat format) throws SQLException {
+    H2Catalogue(SqlRunner runner, RowFormat format) throws SQLException {
         this.format = format;
         Set<Feature> features = EnumSet.of(
                 Feature.BACKTICKS,
@@ -46,7 +46,7 @@ final class H2Catalogue implements Catalogue {
                 Feature.DOLLAR_QUOTES,
                 Feature.VARIABLES,
                 Feature.COMMITTING_SETTINGS);
-        DatabaseMetaData server = statements.connection().getMetaData();
+        DatabaseMetaData server = runner.connection().getMetaData();
         if (server.storesUpperCaseIdentifiers()) {
             features.add(Feature.FOLDS_UP);
         } else if (server.storesLowerCaseIdentifiers()) {
@@ -56,68 +56,70 @@ final class H2Catalogue implements Catalogue {
     }
 
     @Override
-    public SessionState session(Statements statements) throws SQLException {
-        return statements.one(
+    public SessionSettings session(SqlRunner runner) throws SQLException {
+        return runner.one(
                 Sql.of("SELECT CURRENT_SCHEMA, " + format.namespaceProbe()),
-                result -> new SessionState(result.getString(1), result.getString(2), syntax, ""));
+                result -> new SessionSettings(result.getString(1), result.getString(2), syntax, ""));
     }
 
     @Override
-    public Definition describe(Statements statements, Name written) throws SQLException {
-        Name name = statements.query(Sql.of("SELECT * FROM " + sql(written) + " WHERE 1 = 0"), result -> {
+    public TableDefinition describe(SqlRunner runner, QualifiedName written) throws SQLException {
+        QualifiedName name = runner.query(Sql.of("SELECT * FROM " + sql(written) + " WHERE 1 = 0"), result -> {
             ResultSetMetaData first = result.getMetaData();
-            return first.getColumnCount() == 0 ? written : new Name(first.getSchemaName(1), first.getTableName(1));
+            return first.getColumnCount() == 0
+                    ? written
+                    : new QualifiedName(first.getSchemaName(1), first.getTableName(1));
         });
         if (!name.name().equalsIgnoreCase(written.name())) {
-            return Definition.unusable(written, "it is a synonym");
+            return TableDefinition.unusable(written, "it is a synonym");
         }
         String kind = String.join(
                 "",
-                statements.list(
+                runner.list(
                         about(name, "SELECT CONCAT(TABLE_TYPE, ' ', STORAGE_TYPE) FROM INFORMATION_SCHEMA.TABLES", ""),
                         result -> result.getString(1)));
         if (kind.startsWith("VIEW")) {
-            return Definition.view(name);
+            return TableDefinition.view(name);
         } else if (kind.contains("TEMPORARY")) {
-            return Definition.temporary(name);
+            return TableDefinition.temporary(name);
         } else if (!kind.equals("BASE TABLE CACHED") && !kind.equals("BASE TABLE MEMORY")) {
-            return Definition.unusable(name, "it is not stored in this database");
+            return TableDefinition.unusable(name, "it is not stored in this database");
         }
-        String shape = StarFormat.shapeOf(statements, sql(name));
+        String shape = StarRowFormat.shapeOf(runner, sql(name));
         List<String> expressions = new ArrayList<>();
         List<String> obstacles = new ArrayList<>();
-        List<Column> columns = columns(statements, name, expressions, obstacles);
-        expressions.addAll(checks(statements, name));
-        DatabaseMetaData server = statements.connection().getMetaData();
-        return new Definition(
+        List<Column> columns = columns(runner, name, expressions, obstacles);
+        expressions.addAll(checks(runner, name));
+        DatabaseMetaData server = runner.connection().getMetaData();
+        return new TableDefinition(
                 name,
                 name,
                 columns,
-                indexes(statements, name, columns),
+                indexes(runner, name, columns),
                 foreignKeys(server.getImportedKeys(null, name.schema(), name.name())),
                 foreignKeys(server.getExportedKeys(null, name.schema(), name.name())),
-                triggers(statements, name),
+                triggers(runner, name),
                 String.join(", and ", obstacles),
-                Mentions.of(Lexer.read(String.join(", ", expressions), syntax, false)
+                ReferencedNames.of(Lexer.read(String.join(", ", expressions), syntax, false)
                         .all()),
                 shape);
     }
 
     /** A user's function is Java code, of which the catalogue tells nothing. */
     @Override
-    public List<Routine> functions(Statements statements, Name name) throws SQLException {
+    public List<Routine> functions(SqlRunner runner, QualifiedName name) throws SQLException {
         Routine unknown = new Routine("", null, false);
         if (WRITING_FUNCTIONS.contains(name.name().toUpperCase(Locale.ROOT))) {
             return List.of(unknown);
         }
-        return statements.list(
+        return runner.list(
                 Sql.of("SELECT 1 FROM INFORMATION_SCHEMA.ROUTINES WHERE UPPER(ROUTINE_NAME) = UPPER(?)", name.name()),
                 result -> unknown);
     }
 
     @Override
-    public List<Routine> views(Statements statements, Name name) throws SQLException {
-        return statements.list(
+    public List<Routine> views(SqlRunner runner, QualifiedName name) throws SQLException {
+        return runner.list(
                 Sql.of(
                         "SELECT VIEW_DEFINITION FROM INFORMATION_SCHEMA.VIEWS WHERE UPPER(TABLE_NAME) = UPPER(?)"
                                 + " AND UPPER(TABLE_SCHEMA) <> 'INFORMATION_SCHEMA'",
@@ -125,14 +127,15 @@ final class H2Catalogue implements Catalogue {
                 result -> new Routine("", result.getString(1), false));
     }
 
-    private List<Column> columns(Statements statements, Name table, List<String> expressions, List<String> obstacles)
+    private List<Column> columns(
+            SqlRunner runner, QualifiedName table, List<String> expressions, List<String> obstacles)
             throws SQLException {
         String select = """
                 SELECT COLUMN_NAME, DATA_TYPE, DATA_TYPE_SQL(TABLE_SCHEMA, TABLE_NAME, 'TABLE', DTD_IDENTIFIER),
                   NUMERIC_SCALE, COLLATION_NAME <> 'OFF', COLUMN_DEFAULT, COLUMN_ON_UPDATE, GENERATION_EXPRESSION,
                   IS_NULLABLE = 'YES', IDENTITY_GENERATION, IS_VISIBLE, DEFAULT_ON_NULL
                 FROM INFORMATION_SCHEMA.COLUMNS""";
-        return statements.list(about(table, select, "ORDER BY ORDINAL_POSITION"), result -> {
+        return runner.list(about(table, select, "ORDER BY ORDINAL_POSITION"), result -> {
             String name = result.getString(1);
             String type = result.getString(3);
             Set<Trait> traits = EnumSet.noneOf(Trait.class);
@@ -158,11 +161,11 @@ final class H2Catalogue implements Catalogue {
                 obstacles.add("its column `" + name + "` is a ROW, whose values H2 does not read back reliably");
             }
             for (int expression = 6; expression <= 8; expression++) {
-                expressions.add(Statements.text(result, expression));
+                expressions.add(SqlRunner.text(result, expression));
             }
             return new Column(
                     name,
-                    H2Rows.kindOf(result.getString(2)),
+                    H2RowFormat.kindOf(result.getString(2)),
                     type,
                     "",
                     "CAST(" + Sql.HOLE + " AS " + type + ")",
@@ -170,39 +173,39 @@ final class H2Catalogue implements Catalogue {
                             type.startsWith("VARCHAR_IGNORECASE") ? "VARCHAR_IGNORECASE" : result.getString(2),
                             result.getInt(4),
                             result.getBoolean(5)),
-                    Statements.text(result, 6),
+                    SqlRunner.text(result, 6),
                     traits);
         });
     }
 
-    private static List<String> checks(Statements statements, Name table) throws SQLException {
+    private static List<String> checks(SqlRunner runner, QualifiedName table) throws SQLException {
         String select = "SELECT CHECK_CLAUSE FROM INFORMATION_SCHEMA.CHECK_CONSTRAINTS"
                 + " WHERE (CONSTRAINT_SCHEMA, CONSTRAINT_NAME) IN (";
         String owners = "SELECT CONSTRAINT_SCHEMA, CONSTRAINT_NAME FROM INFORMATION_SCHEMA.TABLE_CONSTRAINTS";
-        return statements.list(about(table, select + owners, ")"), result -> result.getString(1));
+        return runner.list(about(table, select + owners, ")"), result -> result.getString(1));
     }
 
-    private static List<Definition.Index> indexes(Statements statements, Name table, List<Column> columns)
+    private static List<TableDefinition.Index> indexes(SqlRunner runner, QualifiedName table, List<Column> columns)
             throws SQLException {
-        Map<String, List<Definition.Part>> parts = new HashMap<>();
-        statements.list(
+        Map<String, List<TableDefinition.Part>> parts = new HashMap<>();
+        runner.list(
                 about(
                         table,
                         "SELECT INDEX_NAME, COLUMN_NAME FROM INFORMATION_SCHEMA.INDEX_COLUMNS",
                         "AND IS_UNIQUE ORDER BY ORDINAL_POSITION"),
                 result -> parts.computeIfAbsent(result.getString(1), unused -> new ArrayList<>())
-                        .add(new Definition.Part(result.getString(2), "")));
+                        .add(new TableDefinition.Part(result.getString(2), "")));
         // An array with a NULL in it equals nothing, so it cannot find its row.
-        List<Definition.Part> arrays = columns.stream()
+        List<TableDefinition.Part> arrays = columns.stream()
                 .filter(column -> column.kind() == Column.Kind.LITERAL)
-                .map(column -> new Definition.Part(column.name(), ""))
+                .map(column -> new TableDefinition.Part(column.name(), ""))
                 .toList();
-        List<Definition.Index> indexes = statements.list(
+        List<TableDefinition.Index> indexes = runner.list(
                 about(
                         table,
                         "SELECT INDEX_NAME, NULLS_DISTINCT <> 'YES' FROM INFORMATION_SCHEMA.INDEXES",
                         "ORDER BY INDEX_TYPE_NAME <> 'PRIMARY KEY', INDEX_NAME"),
-                result -> new Definition.Index(
+                result -> new TableDefinition.Index(
                         result.getString(1),
                         parts.getOrDefault(result.getString(1), List.of()),
                         Collections.disjoint(arrays, parts.getOrDefault(result.getString(1), List.of())),
@@ -211,19 +214,20 @@ final class H2Catalogue implements Catalogue {
     }
 
     private static List<ForeignKey> foreignKeys(ResultSet columns) throws SQLException {
-        Map<Name, ForeignKey> keys = new LinkedHashMap<>();
+        Map<QualifiedName, ForeignKey> keys = new LinkedHashMap<>();
         try (columns) {
             while (columns.next()) {
                 ForeignKey bare = new ForeignKey(
                         columns.getString("FK_NAME"),
-                        new Name(columns.getString("FKTABLE_SCHEM"), columns.getString("FKTABLE_NAME")),
+                        new QualifiedName(columns.getString("FKTABLE_SCHEM"), columns.getString("FKTABLE_NAME")),
                         new ArrayList<>(),
-                        new Name(columns.getString("PKTABLE_SCHEM"), columns.getString("PKTABLE_NAME")),
+                        new QualifiedName(columns.getString("PKTABLE_SCHEM"), columns.getString("PKTABLE_NAME")),
                         new ArrayList<>(),
                         action(columns.getInt("DELETE_RULE")),
                         action(columns.getInt("UPDATE_RULE")),
                         false);
-                ForeignKey key = keys.computeIfAbsent(new Name(bare.child().schema(), bare.name()), unused -> bare);
+                ForeignKey key =
+                        keys.computeIfAbsent(new QualifiedName(bare.child().schema(), bare.name()), unused -> bare);
                 key.childColumns().add(columns.getString("FKCOLUMN_NAME"));
                 key.parentColumns().add(columns.getString("PKCOLUMN_NAME"));
             }
@@ -239,8 +243,8 @@ final class H2Catalogue implements Catalogue {
         };
     }
 
-    private static List<String> triggers(Statements statements, Name table) throws SQLException {
-        return statements.list(
+    private static List<String> triggers(SqlRunner runner, QualifiedName table) throws SQLException {
+        return runner.list(
                 Sql.of(
                         "SELECT DISTINCT TRIGGER_NAME FROM INFORMATION_SCHEMA.TRIGGERS"
                                 + " WHERE EVENT_OBJECT_SCHEMA = ? AND EVENT_OBJECT_TABLE = ? ORDER BY 1",
@@ -249,11 +253,11 @@ final class H2Catalogue implements Catalogue {
                 result -> result.getString(1));
     }
 
-    private static Sql about(Name table, String select, String rest) {
+    private static Sql about(QualifiedName table, String select, String rest) {
         return Sql.of(select + " WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? " + rest, table.schema(), table.name());
     }
 
-    private String sql(Name name) {
+    private String sql(QualifiedName name) {
         return (name.schema().isEmpty() ? "" : format.quote(name.schema()) + ".") + format.quote(name.name());
     }
 }

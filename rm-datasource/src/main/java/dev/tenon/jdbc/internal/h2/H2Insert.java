@@ -1,26 +1,26 @@
 package dev.tenon.jdbc.internal.h2;
 
 import com.google.protobuf.ByteString;
-import dev.tenon.jdbc.internal.capture.Changes;
-import dev.tenon.jdbc.internal.capture.Conditions;
-import dev.tenon.jdbc.internal.capture.Execution;
-import dev.tenon.jdbc.internal.capture.Insertions;
-import dev.tenon.jdbc.internal.capture.Outcome;
-import dev.tenon.jdbc.internal.capture.Request;
-import dev.tenon.jdbc.internal.capture.Statements;
 import dev.tenon.jdbc.internal.schema.Column;
 import dev.tenon.jdbc.internal.schema.Column.Trait;
-import dev.tenon.jdbc.internal.schema.Row;
+import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Assignment;
 import dev.tenon.jdbc.internal.sql.Lexer;
-import dev.tenon.jdbc.internal.sql.Name;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
-import dev.tenon.jdbc.internal.sql.Refusal;
-import dev.tenon.jdbc.internal.sql.Span;
-import dev.tenon.jdbc.internal.sql.Sql;
+import dev.tenon.jdbc.internal.sql.QualifiedName;
+import dev.tenon.jdbc.internal.sql.StatementRefusedException;
+import dev.tenon.jdbc.internal.sql.TokenSpan;
 import dev.tenon.jdbc.internal.sql.Volatility;
+import dev.tenon.jdbc.internal.undo.capture.ChangeCollector;
+import dev.tenon.jdbc.internal.undo.capture.Execution;
+import dev.tenon.jdbc.internal.undo.capture.ReturnedInserts;
+import dev.tenon.jdbc.internal.undo.capture.RowConditions;
+import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
+import dev.tenon.jdbc.internal.undo.capture.StatementResult;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -41,7 +41,7 @@ final class H2Insert {
 
     private final Execution execution;
     private final Plan.Insert plan;
-    private final Name name;
+    private final QualifiedName name;
     private final Table table;
 
     H2Insert(Execution execution, Plan.Insert plan) throws SQLException {
@@ -52,10 +52,10 @@ final class H2Insert {
     }
 
     void run() throws SQLException {
-        String bound = Insertions.bound(execution, plan, table);
+        String bound = ReturnedInserts.bound(execution, plan, table);
         boolean overwrites = plan.mode() != Mode.INSERT;
         if (overwrites && execution.surroundings().hasUnrecordedWrites()) {
-            throw new Refusal(
+            throw new StatementRefusedException(
                     "this write to " + table,
                     "its local transaction began before the global one, so the rows that it overwrites are not known",
                     "Commit the local transaction first.");
@@ -67,10 +67,10 @@ final class H2Insert {
                 : insertOrMerge(execution.sql(plan.all()).add(bound));
         execution.limits().check(table, keys.size(), 0);
         execution.afterWrite(name, table, current -> {
-            Collection<Row> rows = Insertions.reread(execution, current, keys);
-            Map<List<@Nullable ByteString>, Row> former =
-                    overwrites ? FormerRows.of(execution, current, keys) : Map.of();
-            for (Row row : rows) {
+            Collection<RowImage> rows = ReturnedInserts.reread(execution, current, keys);
+            Map<List<@Nullable ByteString>, RowImage> former =
+                    overwrites ? H2FormerRows.of(execution, current, keys) : Map.of();
+            for (RowImage row : rows) {
                 execution.changes().add(current, former.get(current.keyOf(row)), row);
             }
         });
@@ -80,7 +80,7 @@ final class H2Insert {
         List<List<@Nullable ByteString>> overwritten = mayChangeKeys() ? rehearse(sql) : List.of();
         List<List<@Nullable ByteString>> keys = write(sql);
         if (!new HashSet<>(keys).containsAll(overwritten)) {
-            throw Changes.unforeseen(table, table.keyColumns().get(0));
+            throw ChangeCollector.unforeseen(table, table.keyColumns().get(0));
         }
         return keys;
     }
@@ -96,7 +96,7 @@ final class H2Insert {
                                 .byKey(table, List.copyOf(updated))
                                 .keySet()
                                 .equals(updated))) {
-            throw Changes.unforeseen(table, table.keyColumns().get(0));
+            throw ChangeCollector.unforeseen(table, table.keyColumns().get(0));
         }
         keys.addAll(updated);
         return List.copyOf(keys);
@@ -107,7 +107,7 @@ final class H2Insert {
         List<String> columns = new ArrayList<>(usersKeys());
         int first = columns.size() + 1;
         table.keyColumns().forEach(column -> columns.add(table.column(column).name()));
-        Outcome outcome = execution.write(sql, new Request.Keys(true, columns, List.of()));
+        StatementResult outcome = execution.write(sql, new StatementRequest.Keys(true, columns, List.of()));
         ResultSet result = Objects.requireNonNull(outcome.keys()).set();
         Set<List<@Nullable ByteString>> keys = new LinkedHashSet<>();
         while (result.next()) {
@@ -117,12 +117,14 @@ final class H2Insert {
         execution.show(outcome.showing(
                 outcome.count(),
                 null,
-                first == 1 ? null : new Outcome.Rows(result, table.keyColumns().size())));
+                first == 1
+                        ? null
+                        : new StatementResult.Rows(result, table.keyColumns().size())));
         return List.copyOf(keys);
     }
 
     private List<String> usersKeys() throws SQLException {
-        Request.Keys asked = execution.request().keys();
+        StatementRequest.Keys asked = execution.request().keys();
         List<String> names = new ArrayList<>(asked.names());
         for (int position : asked.positions()) {
             if (position < 1 || position > table.columns().size()) {
@@ -143,7 +145,7 @@ final class H2Insert {
 
     /** H2 counts a column among the generated keys unless its default is a constant. */
     private boolean isComputed(Column column) {
-        Span value = Lexer.read(column.defaultValue(), plan.all().source().syntax(), false)
+        TokenSpan value = Lexer.read(column.defaultValue(), plan.all().source().syntax(), false)
                 .all();
         return column.is(Trait.GENERATED)
                 || Volatility.usesClock(value)
@@ -164,15 +166,15 @@ final class H2Insert {
 
     /** The keys that the overwritten rows have now. Afterwards, a row whose key changed would look like a new one. */
     private List<List<@Nullable ByteString>> rehearse(Sql write) throws SQLException {
-        Statements statements = execution.statements();
+        SqlRunner runner = execution.statements();
         Sql query = Sql.of("SELECT ")
-                .add(Sql.join(", ", Conditions.names(table, "", table.keyColumns())))
+                .add(Sql.join(", ", RowConditions.names(table, "", table.keyColumns())))
                 .add(" FROM OLD TABLE (")
                 .add(write)
                 .add(")");
-        statements.update(REHEARSAL);
-        List<List<@Nullable ByteString>> keys = statements.list(query, result -> key(result, 1));
-        statements.update("ROLLBACK TO " + REHEARSAL);
+        runner.update(REHEARSAL);
+        List<List<@Nullable ByteString>> keys = runner.list(query, result -> key(result, 1));
+        runner.update("ROLLBACK TO " + REHEARSAL);
         return keys;
     }
 

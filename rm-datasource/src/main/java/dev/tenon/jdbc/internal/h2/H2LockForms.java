@@ -1,6 +1,6 @@
 package dev.tenon.jdbc.internal.h2;
 
-import dev.tenon.jdbc.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.text.Normalizer;
 import java.util.Locale;
 

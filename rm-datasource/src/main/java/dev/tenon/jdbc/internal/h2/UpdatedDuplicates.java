@@ -1,13 +1,13 @@
 package dev.tenon.jdbc.internal.h2;
 
 import com.google.protobuf.ByteString;
-import dev.tenon.jdbc.internal.capture.Execution;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Assignment;
 import dev.tenon.jdbc.internal.sql.Plan;
-import dev.tenon.jdbc.internal.sql.Refusal;
-import dev.tenon.jdbc.internal.sql.Span;
-import dev.tenon.jdbc.internal.sql.Sql;
+import dev.tenon.jdbc.internal.sql.StatementRefusedException;
+import dev.tenon.jdbc.internal.sql.TokenSpan;
+import dev.tenon.jdbc.internal.undo.capture.Execution;
+import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -35,7 +35,7 @@ final class UpdatedDuplicates {
                         && !assignment.value().is(assignment.value().from(), "DEFAULT")
                         && table.position(assignment.last()) >= 0)
                 .findFirst()
-                .orElseThrow(() -> new Refusal(
+                .orElseThrow(() -> new StatementRefusedException(
                         "this write to " + table,
                         "its ON DUPLICATE KEY UPDATE sets no column to a value, so H2 hides the rows that it updates",
                         "Spell out one of the values."));
@@ -49,7 +49,7 @@ final class UpdatedDuplicates {
             notes.add("CARDINALITY(SET(%1$s, ARRAY_APPEND(%1$s, %2$s)))".formatted(variable, table.columnSql(column)));
         }
         // In brackets, VALUES(column) would be read as a query.
-        Span value = carrier.value();
+        TokenSpan value = carrier.value();
         return execution
                 .sql(plan.all().before(value.from()))
                 .add(notes.toString())

@@ -1,12 +1,12 @@
 package dev.tenon.jdbc.internal.mysql;
 
-import dev.tenon.jdbc.internal.capture.Execution;
-import dev.tenon.jdbc.internal.capture.Request;
-import dev.tenon.jdbc.internal.capture.Unaccounted;
-import dev.tenon.jdbc.internal.schema.Row;
+import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan;
-import dev.tenon.jdbc.internal.sql.Sql;
+import dev.tenon.jdbc.internal.undo.capture.Execution;
+import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
+import dev.tenon.jdbc.internal.undo.capture.UnimagedRowsException;
+import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -18,10 +18,11 @@ final class InsertBatch {
     private InsertBatch() {}
 
     /** Returns null, having written nothing, if a key is neither a constant nor left to AUTO_INCREMENT alone. */
-    static long @Nullable [] run(Execution execution, Plan.Insert plan, List<Request> entries) throws SQLException {
+    static long @Nullable [] run(Execution execution, Plan.Insert plan, List<StatementRequest> entries)
+            throws SQLException {
         Table table = execution.writable(plan.table().name(), "INSERT");
-        Insertion insertion =
-                plan.query().isEmpty() && !plan.returnsRows() ? Insertion.of(execution, plan, table) : null;
+        MappedInsert insertion =
+                plan.query().isEmpty() && !plan.returnsRows() ? MappedInsert.of(execution, plan, table) : null;
         if (insertion == null
                 || !insertion.isPlain()
                 || !table.definition().triggers().isEmpty()) {
@@ -30,7 +31,7 @@ final class InsertBatch {
         execution.limits().check(table, (long) entries.size() * plan.rows().size(), 0);
         List<List<Sql>> keys = new ArrayList<>();
         int numbered = 0;
-        for (Request entry : entries) {
+        for (StatementRequest entry : entries) {
             execution.turnTo(entry);
             ListedRows row = new ListedRows(insertion);
             List<List<Sql>> key = row.isConstant() ? row.insertedKeys() : null;
@@ -45,11 +46,12 @@ final class InsertBatch {
         }
         execution.protect();
         long[] counts = execution.writeBatch(entries, numbered > 0);
-        List<Row> rows = ListedRows.find(execution, table, numbered > 0 ? generated(execution.generatedKeys()) : keys);
+        List<RowImage> rows =
+                ListedRows.find(execution, table, numbered > 0 ? generated(execution.generatedKeys()) : keys);
         if (rows.size() != keys.size()) {
-            throw new Unaccounted(table);
+            throw new UnimagedRowsException(table);
         }
-        for (Row row : rows) {
+        for (RowImage row : rows) {
             execution.changes().add(table, null, row);
         }
         return counts;

@@ -51,6 +51,6 @@ final class JsonLiteral {
     }
 
     private static String text(ByteString utf8) {
-        return "_utf8mb4 " + MySqlRows.hex(utf8);
+        return "_utf8mb4 " + MySqlRowFormat.hex(utf8);
     }
 }

@@ -1,17 +1,17 @@
 package dev.tenon.jdbc.internal.mysql;
 
-import dev.tenon.jdbc.internal.capture.Conditions;
-import dev.tenon.jdbc.internal.capture.Execution;
-import dev.tenon.jdbc.internal.capture.Images;
 import dev.tenon.jdbc.internal.schema.Column;
-import dev.tenon.jdbc.internal.schema.Row;
+import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
-import dev.tenon.jdbc.internal.sql.Refusal;
-import dev.tenon.jdbc.internal.sql.Span;
-import dev.tenon.jdbc.internal.sql.Sql;
-import dev.tenon.jdbc.internal.sql.Token;
+import dev.tenon.jdbc.internal.sql.SqlToken;
+import dev.tenon.jdbc.internal.sql.StatementRefusedException;
+import dev.tenon.jdbc.internal.sql.TokenSpan;
+import dev.tenon.jdbc.internal.undo.capture.Execution;
+import dev.tenon.jdbc.internal.undo.capture.ImageReader;
+import dev.tenon.jdbc.internal.undo.capture.RowConditions;
+import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.util.ArrayList;
@@ -25,7 +25,7 @@ final class ListedRows implements RowSource {
     private static final int ITEMS_PER_QUERY = 1000;
     private static final int UNKNOWN_COLUMN = 1054;
 
-    private final Insertion insertion;
+    private final MappedInsert insertion;
     private final Execution execution;
     private final Plan.Insert plan;
     private final List<Integer> needed;
@@ -36,7 +36,7 @@ final class ListedRows implements RowSource {
     private final List<Sql> assignments = new ArrayList<>();
     private @Nullable SQLWarning warnings;
 
-    ListedRows(Insertion insertion) throws SQLException {
+    ListedRows(MappedInsert insertion) throws SQLException {
         this.insertion = insertion;
         execution = insertion.execution();
         plan = insertion.plan();
@@ -48,7 +48,7 @@ final class ListedRows implements RowSource {
         }
         // Values that pass a variable on to each other must keep their order.
         boolean counts = plan.all().mentions(Set.of(":="));
-        for (List<Span> row : plan.rows()) {
+        for (List<TokenSpan> row : plan.rows()) {
             List<Sql> values = new ArrayList<>();
             for (int i = 0; i < row.size(); i++) {
                 int column = insertion.columns().get(i);
@@ -60,9 +60,9 @@ final class ListedRows implements RowSource {
     }
 
     /** Images the rows with these {@link #insertedKeys}. */
-    static List<Row> find(Execution execution, Table table, List<List<Sql>> keys) throws SQLException {
-        List<Sql> conditions = Conditions.chunks(keys, Images.KEYS_PER_QUERY).stream()
-                .map(chunk -> Conditions.among(table, Images.ALIAS, table.keyColumns(), chunk))
+    static List<RowImage> find(Execution execution, Table table, List<List<Sql>> keys) throws SQLException {
+        List<Sql> conditions = RowConditions.chunks(keys, ImageReader.KEYS_PER_QUERY).stream()
+                .map(chunk -> RowConditions.among(table, ImageReader.ALIAS, table.keyColumns(), chunk))
                 .toList();
         return execution.images().where(table, conditions, true, false);
     }
@@ -87,7 +87,7 @@ final class ListedRows implements RowSource {
             if (e.getErrorCode() != UNKNOWN_COLUMN) {
                 throw e;
             }
-            throw new Refusal(
+            throw new StatementRefusedException(
                     "this write to " + insertion.table(),
                     "a key is computed from another column (" + e.getMessage() + ")",
                     "Give the key as a value.");
@@ -127,10 +127,10 @@ final class ListedRows implements RowSource {
     }
 
     @Override
-    public List<Row> candidates() throws SQLException {
-        List<Row> candidates = new ArrayList<>();
+    public List<RowImage> candidates() throws SQLException {
+        List<RowImage> candidates = new ArrayList<>();
         List<Integer> numbers = IntStream.range(0, rows.size()).boxed().toList();
-        for (List<Integer> chunk : Conditions.chunks(numbers, Math.max(1, ITEMS_PER_QUERY / needed.size()))) {
+        for (List<Integer> chunk : RowConditions.chunks(numbers, Math.max(1, ITEMS_PER_QUERY / needed.size()))) {
             List<Sql> items = new ArrayList<>();
             chunk.forEach(row -> needed.forEach(column -> items.add(insertion.stored(column, value(row, column)))));
             execution
@@ -156,7 +156,7 @@ final class ListedRows implements RowSource {
             return values(true);
         }
         // The clause stays, since drivers and warnings depend on it. A first assignment that overflows stops it.
-        Span tail = plan.tail();
+        TokenSpan tail = plan.tail();
         int start = tail.find(tail.from(), "UPDATE") + 1;
         String key = plan.table().qualifier() + "."
                 + insertion.table().columnSql(insertion.table().keyColumns().get(0));
@@ -187,7 +187,7 @@ final class ListedRows implements RowSource {
                 .add(Sql.join(", ", rows.stream().map(Sql::list).toList()));
     }
 
-    private Sql settled(int column, Span value) throws SQLException {
+    private Sql settled(int column, TokenSpan value) throws SQLException {
         if (isDefault(value)) {
             return insertion.hasComputedDefault(column) && needed.contains(column)
                     ? variable(Sql.of(insertion.defaultOf(column)))
@@ -215,13 +215,13 @@ final class ListedRows implements RowSource {
     /** A parameter's value or the value's text; null for NULL, and for a column that is left out. */
     private @Nullable Object given(int row, int column) throws SQLException {
         int index = insertion.columns().indexOf(column);
-        Span value = index < 0 ? null : plan.rows().get(row).get(index);
+        TokenSpan value = index < 0 ? null : plan.rows().get(row).get(index);
         if (value == null || isDefault(value) || (value.size() == 1 && value.is(value.from(), "NULL"))) {
             return null;
         }
-        Token token = value.token(value.from());
-        return value.size() == 1 && token.kind() == Token.Kind.PARAMETER
-                ? Sql.parameter(token, execution.request().parameters()).value()
+        SqlToken token = value.token(value.from());
+        return value.size() == 1 && token.kind() == SqlToken.Kind.PARAMETER
+                ? token.parameter(execution.request().parameters()).value()
                 : value.text();
     }
 
@@ -233,14 +233,14 @@ final class ListedRows implements RowSource {
                         && text.chars().allMatch(c -> c >= '0' && c <= '9'));
     }
 
-    private static boolean isDefault(Span value) {
+    private static boolean isDefault(TokenSpan value) {
         return value.size() == 1 && value.is(value.from(), "DEFAULT");
     }
 
     /** Also such as x'00', DATE '2020-01-01', 0x10 and TRUE. */
-    private static boolean isLiteral(Span value) {
-        if (value.size() == 2 && value.token(value.from()).kind() == Token.Kind.WORD) {
-            return value.token(value.from() + 1).kind() == Token.Kind.STRING;
+    private static boolean isLiteral(TokenSpan value) {
+        if (value.size() == 2 && value.token(value.from()).kind() == SqlToken.Kind.WORD) {
+            return value.token(value.from() + 1).kind() == SqlToken.Kind.STRING;
         }
         String word = value.word(value.from());
         return value.isConstant()

@@ -1,19 +1,19 @@
 package dev.tenon.jdbc.internal.mysql;
 
-import dev.tenon.jdbc.internal.capture.Catalogue;
-import dev.tenon.jdbc.internal.capture.SessionState;
-import dev.tenon.jdbc.internal.capture.StarFormat;
-import dev.tenon.jdbc.internal.capture.Statements;
-import dev.tenon.jdbc.internal.schema.Definition;
 import dev.tenon.jdbc.internal.schema.ForeignKey;
+import dev.tenon.jdbc.internal.schema.TableDefinition;
 import dev.tenon.jdbc.internal.sql.Lexer;
-import dev.tenon.jdbc.internal.sql.Mentions;
-import dev.tenon.jdbc.internal.sql.Name;
-import dev.tenon.jdbc.internal.sql.Refusal;
-import dev.tenon.jdbc.internal.sql.Sql;
+import dev.tenon.jdbc.internal.sql.QualifiedName;
+import dev.tenon.jdbc.internal.sql.ReferencedNames;
+import dev.tenon.jdbc.internal.sql.SqlToken;
+import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.sql.Syntax;
 import dev.tenon.jdbc.internal.sql.Syntax.Feature;
-import dev.tenon.jdbc.internal.sql.Token;
+import dev.tenon.jdbc.internal.undo.capture.Catalogue;
+import dev.tenon.jdbc.internal.undo.capture.SessionSettings;
+import dev.tenon.jdbc.internal.undo.capture.StarRowFormat;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -32,25 +32,26 @@ import org.jspecify.annotations.Nullable;
 final class MySqlCatalogue implements Catalogue {
     private static final Syntax CATALOGUE_SYNTAX = syntax("");
 
-    private record IndexPart(String index, Definition.Part part) {}
+    private record IndexPart(String index, TableDefinition.Part part) {}
 
     private static final Pattern VECTOR_COLUMN = Pattern.compile("(?m)^  ([`\"].*[`\"]|\\S+) vector\\(");
 
-    private record Reference(Name child, String constraint, String childColumn, Name parent, String parentColumn) {}
+    private record Reference(
+            QualifiedName child, String constraint, String childColumn, QualifiedName parent, String parentColumn) {}
 
-    private final Server server;
-    private final MySqlRows rows;
+    private final ServerTraits server;
+    private final MySqlRowFormat rows;
 
-    MySqlCatalogue(Server server, MySqlRows rows) {
+    MySqlCatalogue(ServerTraits server, MySqlRowFormat rows) {
         this.server = server;
         this.rows = rows;
     }
 
     @Override
-    public SessionState session(Statements statements) throws SQLException {
-        return statements.one(Sql.of("SELECT DATABASE(), @@sql_mode, @@foreign_key_checks + 0 LIMIT 1"), result -> {
-            String schema = Statements.text(result, 1);
-            String mode = Statements.text(result, 2);
+    public SessionSettings session(SqlRunner runner) throws SQLException {
+        return runner.one(Sql.of("SELECT DATABASE(), @@sql_mode, @@foreign_key_checks + 0 LIMIT 1"), result -> {
+            String schema = SqlRunner.text(result, 1);
+            String mode = SqlRunner.text(result, 2);
             String obstacle = "";
             if (result.getInt(3) == 0 && server.checksForeignKeys()) {
                 obstacle = "this session has foreign_key_checks off, and its undo would have them on";
@@ -59,63 +60,63 @@ final class MySqlCatalogue implements Catalogue {
             } else if (mode.contains("PAD_CHAR_TO_FULL_LENGTH") && !server.mariaDb()) {
                 obstacle = "this session's sql_mode has PAD_CHAR_TO_FULL_LENGTH, under which a CHAR key is not found";
             }
-            return new SessionState(schema, schema, syntax(mode), obstacle);
+            return new SessionSettings(schema, schema, syntax(mode), obstacle);
         });
     }
 
     @Override
-    public Definition describe(Statements statements, Name written) throws SQLException {
+    public TableDefinition describe(SqlRunner runner, QualifiedName written) throws SQLException {
         String quoted =
                 (written.schema().isEmpty() ? "" : rows.quote(written.schema()) + ".") + rows.quote(written.name());
         if (!server.mariaDb()
                 && server.mariaDbDriver()
-                && VECTOR_COLUMN.matcher(source(statements, quoted)).find()) {
-            throw new Refusal(
+                && VECTOR_COLUMN.matcher(source(runner, quoted)).find()) {
+            throw new StatementRefusedException(
                     "a statement on " + quoted,
                     "the table has a VECTOR column, which MariaDB's driver cannot read from MySQL",
                     "Use MySQL's own driver, Connector/J.");
         }
-        String shape = StarFormat.shapeOf(statements, quoted);
-        Name asked = resolve(statements, written);
-        List<List<String>> found = statements.catalogue(
+        String shape = StarRowFormat.shapeOf(runner, quoted);
+        QualifiedName asked = resolve(runner, written);
+        List<List<String>> found = runner.catalogue(
                 about(asked, "TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, ENGINE", "TABLES", ""), result -> texts(result, 4));
         List<String> entry = found.stream()
                 .min(Comparator.comparing(row -> !row.get(1).equals(asked.name())))
                 .orElse(null);
         if (entry == null) {
-            return Definition.temporary(asked);
+            return TableDefinition.temporary(asked);
         }
-        Name name = new Name(entry.get(0), entry.get(1));
+        QualifiedName name = new QualifiedName(entry.get(0), entry.get(1));
         if (entry.get(2).contains("VIEW")) {
-            return Definition.view(name);
-        } else if (source(statements, quoted).startsWith("CREATE TEMPORARY")) {
-            return Definition.temporary(name);
+            return TableDefinition.view(name);
+        } else if (source(runner, quoted).startsWith("CREATE TEMPORARY")) {
+            return TableDefinition.temporary(name);
         }
-        List<MySqlColumn> columns = statements.catalogue(
+        List<MySqlColumn> columns = runner.catalogue(
                 about(name, MySqlColumn.FIELDS, "COLUMNS", " ORDER BY ORDINAL_POSITION"), MySqlColumn::read);
         String obstacle = obstacle(entry.get(2), entry.get(3));
-        return new Definition(
+        return new TableDefinition(
                 name,
                 name,
                 columns.stream().map(column -> column.describe(server)).toList(),
-                obstacle.isEmpty() ? indexes(statements, name, columns) : List.of(),
-                foreignKeys(statements, name, ""),
-                children(statements, name),
-                triggers(statements, name),
+                obstacle.isEmpty() ? indexes(runner, name, columns) : List.of(),
+                foreignKeys(runner, name, ""),
+                children(runner, name),
+                triggers(runner, name),
                 obstacle,
-                Mentions.NONE,
+                ReferencedNames.NONE,
                 shape);
     }
 
     @Override
-    public List<ForeignKey> children(Statements statements, Name table) throws SQLException {
-        return foreignKeys(statements, table, "REFERENCED_");
+    public List<ForeignKey> children(SqlRunner runner, QualifiedName table) throws SQLException {
+        return foreignKeys(runner, table, "REFERENCED_");
     }
 
     @Override
-    public List<Routine> functions(Statements statements, Name name) throws SQLException {
-        Name routine = resolve(statements, name);
-        List<Routine> listed = statements.catalogue(
+    public List<Routine> functions(SqlRunner runner, QualifiedName name) throws SQLException {
+        QualifiedName routine = resolve(runner, name);
+        List<Routine> listed = runner.catalogue(
                 Sql.of(
                         "SELECT ROUTINE_SCHEMA, ROUTINE_DEFINITION FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = ?"
                                 + " AND ROUTINE_NAME = ? AND ROUTINE_TYPE = 'FUNCTION'" + rows.noLimit(),
@@ -127,13 +128,13 @@ final class MySqlCatalogue implements Catalogue {
         }
         // The listed body has lost the escapes in its strings, so it does not show where they end.
         String schema = listed.get(0).schema();
-        return statements.catalogue(
+        return runner.catalogue(
                 Sql.of("SHOW CREATE FUNCTION " + rows.quote(schema) + "." + rows.quote(routine.name())),
                 result -> new Routine(
                         schema,
-                        withoutKeywordsOfDdl(Statements.text(result, 3)),
+                        withoutKeywordsOfDdl(SqlRunner.text(result, 3)),
                         false,
-                        syntax(Statements.text(result, 2))));
+                        syntax(SqlRunner.text(result, 2))));
     }
 
     /** Null for a text that is hidden. */
@@ -144,10 +145,10 @@ final class MySqlCatalogue implements Catalogue {
     }
 
     @Override
-    public List<Routine> views(Statements statements, Name name) throws SQLException {
-        Name view = resolve(statements, name);
-        List<Routine> views = statements.catalogue(
-                about(view, "TABLE_SCHEMA, VIEW_DEFINITION", "VIEWS", ""), MySqlCatalogue::routine);
+    public List<Routine> views(SqlRunner runner, QualifiedName name) throws SQLException {
+        QualifiedName view = resolve(runner, name);
+        List<Routine> views =
+                runner.catalogue(about(view, "TABLE_SCHEMA, VIEW_DEFINITION", "VIEWS", ""), MySqlCatalogue::routine);
         if (views.stream().allMatch(found -> found.body() != null)) {
             return views;
         }
@@ -155,14 +156,14 @@ final class MySqlCatalogue implements Catalogue {
         Sql anyFunction = Sql.of(
                 "SELECT 1 FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = ? AND ROUTINE_TYPE = 'FUNCTION' LIMIT 1",
                 view.schema());
-        return statements.catalogue(anyFunction, result -> true).isEmpty()
+        return runner.catalogue(anyFunction, result -> true).isEmpty()
                 ? List.of(new Routine(view.schema(), "", true))
                 : views;
     }
 
     private static Routine routine(ResultSet result) throws SQLException {
-        String body = Statements.text(result, 2);
-        return new Routine(Statements.text(result, 1), body.isEmpty() ? null : body, false);
+        String body = SqlRunner.text(result, 2);
+        return new Routine(SqlRunner.text(result, 1), body.isEmpty() ? null : body, false);
     }
 
     private static String obstacle(String type, String engine) {
@@ -172,41 +173,41 @@ final class MySqlCatalogue implements Catalogue {
         return engine.equalsIgnoreCase("InnoDB") ? "" : "its engine " + engine + " is not transactional InnoDB";
     }
 
-    private List<Definition.Index> indexes(Statements statements, Name table, List<MySqlColumn> columns)
+    private List<TableDefinition.Index> indexes(SqlRunner runner, QualifiedName table, List<MySqlColumn> columns)
             throws SQLException {
         Sql query = about(
                 table,
                 "INDEX_NAME, COLUMN_NAME, SUB_PART, " + (server.mariaDb() ? "NULL" : "EXPRESSION"),
                 "STATISTICS",
                 " AND NON_UNIQUE = 0 ORDER BY INDEX_NAME <> 'PRIMARY', INDEX_NAME, SEQ_IN_INDEX");
-        Map<String, List<Definition.Part>> parts = new LinkedHashMap<>();
-        for (IndexPart found : statements.catalogue(query, result -> indexPart(result, columns))) {
+        Map<String, List<TableDefinition.Part>> parts = new LinkedHashMap<>();
+        for (IndexPart found : runner.catalogue(query, result -> indexPart(result, columns))) {
             parts.computeIfAbsent(found.index, unused -> new ArrayList<>()).add(found.part);
         }
         return parts.entrySet().stream()
-                .map(index -> new Definition.Index(index.getKey(), index.getValue(), true, false))
+                .map(index -> new TableDefinition.Index(index.getKey(), index.getValue(), true, false))
                 .toList();
     }
 
     private IndexPart indexPart(ResultSet result, List<MySqlColumn> columns) throws SQLException {
-        String column = Statements.text(result, 2);
+        String column = SqlRunner.text(result, 2);
         int prefix = result.getInt(3);
-        String form = column.isEmpty() ? expressionForm(MySqlColumn.unescape(Statements.text(result, 4))) : "";
+        String form = column.isEmpty() ? expressionForm(MySqlColumn.unescape(SqlRunner.text(result, 4))) : "";
         for (MySqlColumn candidate : columns) {
             if (prefix > 0 && candidate.name().equalsIgnoreCase(column)) {
                 form = candidate.prefixForm(rows.quote(column), prefix);
             }
         }
-        return new IndexPart(Statements.text(result, 1), new Definition.Part(column, form));
+        return new IndexPart(SqlRunner.text(result, 1), new TableDefinition.Part(column, form));
     }
 
     /** The server prints an index's expression with each column, and nothing else, in backticks. */
     private static String expressionForm(String expression) {
         StringBuilder qualified = new StringBuilder("(" + expression + ")");
-        List<Token> tokens =
+        List<SqlToken> tokens =
                 Lexer.read(qualified.toString(), CATALOGUE_SYNTAX, false).tokens();
         for (int i = tokens.size() - 1; i >= 0; i--) {
-            if (tokens.get(i).kind() == Token.Kind.QUOTED_NAME) {
+            if (tokens.get(i).kind() == SqlToken.Kind.QUOTED_NAME) {
                 qualified.insert(tokens.get(i).start(), Sql.HOLE + ".");
             }
         }
@@ -215,7 +216,7 @@ final class MySqlCatalogue implements Catalogue {
     }
 
     /** The table's own foreign keys or, with the prefix for it, those that refer to it. */
-    private List<ForeignKey> foreignKeys(Statements statements, Name table, String side) throws SQLException {
+    private List<ForeignKey> foreignKeys(SqlRunner runner, QualifiedName table, String side) throws SQLException {
         Sql query = Sql.of(
                 "SELECT TABLE_SCHEMA, TABLE_NAME, CONSTRAINT_NAME, COLUMN_NAME, REFERENCED_TABLE_SCHEMA,"
                         + " REFERENCED_TABLE_NAME, REFERENCED_COLUMN_NAME FROM information_schema.KEY_COLUMN_USAGE WHERE "
@@ -225,12 +226,12 @@ final class MySqlCatalogue implements Catalogue {
                 table.schema(),
                 table.name());
         Map<List<Object>, List<Reference>> constraints = new LinkedHashMap<>();
-        for (List<String> row : statements.catalogue(query, result -> texts(result, 7))) {
+        for (List<String> row : runner.catalogue(query, result -> texts(result, 7))) {
             Reference reference = new Reference(
-                    new Name(row.get(0), row.get(1)),
+                    new QualifiedName(row.get(0), row.get(1)),
                     row.get(2),
                     row.get(3),
-                    new Name(row.get(4), row.get(5)),
+                    new QualifiedName(row.get(4), row.get(5)),
                     row.get(6));
             constraints
                     .computeIfAbsent(List.of(reference.child, reference.constraint), unused -> new ArrayList<>())
@@ -238,18 +239,18 @@ final class MySqlCatalogue implements Catalogue {
         }
         List<ForeignKey> keys = new ArrayList<>();
         for (List<Reference> references : constraints.values()) {
-            Name end = side.isEmpty() ? references.get(0).child : references.get(0).parent;
+            QualifiedName end = side.isEmpty() ? references.get(0).child : references.get(0).parent;
             // MariaDB's catalogue compares names without regard to case, also where its tables do not.
             if (end.equals(table) || server.foldsTableNames()) {
-                keys.add(foreignKey(statements, references));
+                keys.add(foreignKey(runner, references));
             }
         }
         return keys;
     }
 
-    private ForeignKey foreignKey(Statements statements, List<Reference> references) throws SQLException {
+    private ForeignKey foreignKey(SqlRunner runner, List<Reference> references) throws SQLException {
         Reference first = references.get(0);
-        List<List<String>> listed = statements.catalogue(
+        List<List<String>> listed = runner.catalogue(
                 Sql.of(
                         "SELECT DELETE_RULE, UPDATE_RULE FROM information_schema.REFERENTIAL_CONSTRAINTS"
                                 + " WHERE CONSTRAINT_SCHEMA = ? AND TABLE_NAME = ? AND CONSTRAINT_NAME = ? LIMIT 1",
@@ -257,7 +258,7 @@ final class MySqlCatalogue implements Catalogue {
                         first.child.name(),
                         first.constraint),
                 result -> texts(result, 2));
-        List<String> rules = listed.isEmpty() ? rulesInSource(statements, first) : listed.get(0);
+        List<String> rules = listed.isEmpty() ? rulesInSource(runner, first) : listed.get(0);
         return new ForeignKey(
                 first.constraint,
                 first.child,
@@ -270,13 +271,13 @@ final class MySqlCatalogue implements Catalogue {
     }
 
     /** MariaDB lists the rules only to a user who may write to the whole schema. */
-    private List<String> rulesInSource(Statements statements, Reference key) throws SQLException {
+    private List<String> rulesInSource(SqlRunner runner, Reference key) throws SQLException {
         String child = rows.quote(key.child.schema()) + "." + rows.quote(key.child.name());
         Matcher clause = Pattern.compile("(?m)^  CONSTRAINT [`\"]?" + Pattern.quote(key.constraint)
                         + "[`\"]? FOREIGN KEY .*\\)(?: ON DELETE ([A-Z ]+?))?(?: ON UPDATE ([A-Z ]+))?,?$")
-                .matcher(source(statements, child));
+                .matcher(source(runner, child));
         if (!clause.find()) {
-            throw new Refusal(
+            throw new StatementRefusedException(
                     "a write to " + key.parent,
                     "the catalogue does not show whether the foreign key of " + key.child + " cascades",
                     "Grant REFERENCES on that table's schema.");
@@ -284,21 +285,21 @@ final class MySqlCatalogue implements Catalogue {
         return List.of(Objects.toString(clause.group(1), ""), Objects.toString(clause.group(2), ""));
     }
 
-    private List<String> triggers(Statements statements, Name table) throws SQLException {
-        return statements.catalogue(
+    private List<String> triggers(SqlRunner runner, QualifiedName table) throws SQLException {
+        return runner.catalogue(
                 Sql.of(
                         "SELECT TRIGGER_NAME FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = ?"
                                 + " AND EVENT_OBJECT_TABLE = ? ORDER BY 1" + rows.noLimit(),
                         table.schema(),
                         table.name()),
-                result -> Statements.text(result, 1));
+                result -> SqlRunner.text(result, 1));
     }
 
-    private Name resolve(Statements statements, Name name) throws SQLException {
-        return name.schema().isEmpty() ? new Name(session(statements).schema(), name.name()) : name;
+    private QualifiedName resolve(SqlRunner runner, QualifiedName name) throws SQLException {
+        return name.schema().isEmpty() ? new QualifiedName(session(runner).schema(), name.name()) : name;
     }
 
-    private Sql about(Name table, String fields, String view, String rest) {
+    private Sql about(QualifiedName table, String fields, String view, String rest) {
         return Sql.of(
                 "SELECT " + fields + " FROM information_schema." + view + " WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?"
                         + rest + rows.noLimit(),
@@ -309,7 +310,7 @@ final class MySqlCatalogue implements Catalogue {
     private static List<String> texts(ResultSet result, int count) throws SQLException {
         List<String> texts = new ArrayList<>();
         while (texts.size() < count) {
-            texts.add(Statements.text(result, texts.size() + 1));
+            texts.add(SqlRunner.text(result, texts.size() + 1));
         }
         return texts;
     }
@@ -330,7 +331,7 @@ final class MySqlCatalogue implements Catalogue {
         return new Syntax(features);
     }
 
-    private static String source(Statements statements, String table) throws SQLException {
-        return statements.one(Sql.of("SHOW CREATE TABLE " + table), result -> Statements.text(result, 2));
+    private static String source(SqlRunner runner, String table) throws SQLException {
+        return runner.one(Sql.of("SHOW CREATE TABLE " + table), result -> SqlRunner.text(result, 2));
     }
 }

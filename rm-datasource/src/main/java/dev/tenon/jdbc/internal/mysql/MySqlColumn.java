@@ -1,11 +1,11 @@
 package dev.tenon.jdbc.internal.mysql;
 
 import com.google.protobuf.ByteString;
-import dev.tenon.jdbc.internal.capture.Statements;
 import dev.tenon.jdbc.internal.schema.Column;
 import dev.tenon.jdbc.internal.schema.Column.Kind;
 import dev.tenon.jdbc.internal.schema.Column.Trait;
-import dev.tenon.jdbc.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.math.BigInteger;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -43,14 +43,14 @@ record MySqlColumn(
 
     static MySqlColumn read(ResultSet result) throws SQLException {
         return new MySqlColumn(
-                Statements.text(result, 1),
-                Statements.text(result, 2).toLowerCase(Locale.ROOT),
-                Statements.text(result, 3).toLowerCase(Locale.ROOT),
-                Statements.text(result, 4).equals("YES"),
+                SqlRunner.text(result, 1),
+                SqlRunner.text(result, 2).toLowerCase(Locale.ROOT),
+                SqlRunner.text(result, 3).toLowerCase(Locale.ROOT),
+                SqlRunner.text(result, 4).equals("YES"),
                 result.getString(5),
-                Statements.text(result, 6).toUpperCase(Locale.ROOT),
-                Statements.text(result, 7),
-                Statements.text(result, 8),
+                SqlRunner.text(result, 6).toUpperCase(Locale.ROOT),
+                SqlRunner.text(result, 7),
+                SqlRunner.text(result, 8),
                 result.getLong(9),
                 result.getInt(10),
                 result.getInt(11),
@@ -62,7 +62,7 @@ record MySqlColumn(
         return expression.replaceAll("\\\\(['\\\\])", "$1");
     }
 
-    Column describe(Server server) {
+    Column describe(ServerTraits server) {
         String fallback = defaultValue(server);
         if (INTEGER_BITS.containsKey(dataType)) {
             // Drivers take TINYINT(1) for a boolean.
@@ -139,12 +139,12 @@ record MySqlColumn(
 
     private static String jsonImage() {
         String text = "CAST(" + IT + " AS CHAR CHARACTER SET utf8mb4)";
-        return bytes("IF(" + IT + " = CAST(" + text + " AS JSON), " + text + ", CONCAT('" + MySqlRows.LOSSY_JSON + "', "
-                + text + "))");
+        return bytes("IF(" + IT + " = CAST(" + text + " AS JSON), " + text + ", CONCAT('" + MySqlRowFormat.LOSSY_JSON
+                + "', " + text + "))");
     }
 
     /** MariaDB's catalogue gives SQL. MySQL's gives the bare value, unless it is an expression. */
-    private String defaultValue(Server server) {
+    private String defaultValue(ServerTraits server) {
         if (defaultText == null || server.mariaDb()) {
             return defaultText == null ? "" : defaultText;
         } else if (extra.contains("DEFAULT_GENERATED")) {
@@ -152,7 +152,7 @@ record MySqlColumn(
         }
         boolean spelled =
                 dataType.equals("bit") || (dataType.contains("binary") && defaultText.matches("0x\\p{XDigit}+"));
-        return spelled ? defaultText : "_utf8mb4 " + MySqlRows.hex(ByteString.copyFromUtf8(defaultText));
+        return spelled ? defaultText : "_utf8mb4 " + MySqlRowFormat.hex(ByteString.copyFromUtf8(defaultText));
     }
 
     private Column column(Kind kind, String type, String read, String cast, String lockForm, String fallback) {

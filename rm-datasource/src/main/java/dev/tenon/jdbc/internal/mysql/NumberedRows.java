@@ -1,13 +1,13 @@
 package dev.tenon.jdbc.internal.mysql;
 
 import com.google.protobuf.ByteString;
-import dev.tenon.jdbc.internal.capture.Execution;
-import dev.tenon.jdbc.internal.capture.Images;
-import dev.tenon.jdbc.internal.capture.Unaccounted;
-import dev.tenon.jdbc.internal.schema.Row;
+import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
-import dev.tenon.jdbc.internal.sql.Sql;
+import dev.tenon.jdbc.internal.undo.capture.Execution;
+import dev.tenon.jdbc.internal.undo.capture.ImageReader;
+import dev.tenon.jdbc.internal.undo.capture.UnimagedRowsException;
+import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.SQLException;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -23,12 +23,12 @@ final class NumberedRows {
     /** Room for the rows that other sessions have added meanwhile. */
     private static final int SLACK = 100_000;
 
-    private final Insertion insertion;
+    private final MappedInsert insertion;
     private final Execution execution;
     private final Table table;
-    private final Collisions collisions;
+    private final KeyCollisions collisions;
 
-    NumberedRows(Insertion insertion, Collisions collisions) {
+    NumberedRows(MappedInsert insertion, KeyCollisions collisions) {
         this.insertion = insertion;
         this.collisions = collisions;
         execution = insertion.execution();
@@ -42,9 +42,9 @@ final class NumberedRows {
      * @param uniquesMove whether a new row may have lost the unique values that it came with
      */
     void addTo(
-            Map<List<@Nullable ByteString>, Row> inserted,
+            Map<List<@Nullable ByteString>, RowImage> inserted,
             Set<List<@Nullable ByteString>> old,
-            List<Row> candidates,
+            List<RowImage> candidates,
             long count,
             boolean uniquesMove)
             throws SQLException {
@@ -65,9 +65,9 @@ final class NumberedRows {
         execution.limits().check(table, missing, 0);
         // A statement that numbered no row leaves the number of an earlier one behind.
         if (countsRows && !candidates.isEmpty() && candidates.stream().allMatch(row -> row.value(numbered) != null)) {
-            throw new Unaccounted(table);
+            throw new UnimagedRowsException(table);
         }
-        Map<List<@Nullable ByteString>, Row> found = read(numbered, count == 1 && missing == 1 && !unsure);
+        Map<List<@Nullable ByteString>, RowImage> found = read(numbered, count == 1 && missing == 1 && !unsure);
         found.keySet().removeAll(old);
         found.keySet().removeAll(inserted.keySet());
         if (!found.isEmpty()
@@ -79,27 +79,27 @@ final class NumberedRows {
         inserted.putAll(found);
     }
 
-    private boolean hasNoKey(Row candidate) {
+    private boolean hasNoKey(RowImage candidate) {
         return insertion.keys().stream()
                 .allMatch(key -> candidate.values(key.columns()).contains(null));
     }
 
     /** A longer transaction must not start its snapshot here, so it locks; others' open rows are passed over. */
-    private Map<List<@Nullable ByteString>, Row> read(int numbered, boolean one) throws SQLException {
+    private Map<List<@Nullable ByteString>, RowImage> read(int numbered, boolean one) throws SQLException {
         long most = execution.limits().rowsLeft() + SLACK;
         String lock = execution.surroundings().isAutoCommit() ? "" : " FOR UPDATE SKIP LOCKED";
-        Sql rest = Sql.of("FROM " + table.sql() + " " + Images.ALIAS + " WHERE " + Images.ALIAS + "."
+        Sql rest = Sql.of("FROM " + table.sql() + " " + ImageReader.ALIAS + " WHERE " + ImageReader.ALIAS + "."
                 + table.columnSql(numbered) + (one ? " = " : " >= ") + "LAST_INSERT_ID()"
                 + execution.format().limit(most) + lock);
-        Map<List<@Nullable ByteString>, Row> rows = new LinkedHashMap<>();
+        Map<List<@Nullable ByteString>, RowImage> rows = new LinkedHashMap<>();
         execution
                 .images()
                 .read(
                         table,
-                        new Images.Query(new Sql(), List.of(), Images.ALIAS, rest, true),
+                        new ImageReader.Query(new Sql(), List.of(), ImageReader.ALIAS, rest, true),
                         (row, result) -> rows.put(table.keyOf(row), row));
         if (rows.size() == most) {
-            throw new Unaccounted(table);
+            throw new UnimagedRowsException(table);
         }
         return rows;
     }

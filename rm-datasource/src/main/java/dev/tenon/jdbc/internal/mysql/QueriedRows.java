@@ -1,13 +1,13 @@
 package dev.tenon.jdbc.internal.mysql;
 
-import dev.tenon.jdbc.internal.capture.Execution;
-import dev.tenon.jdbc.internal.schema.Row;
+import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
-import dev.tenon.jdbc.internal.sql.Refusal;
-import dev.tenon.jdbc.internal.sql.Span;
-import dev.tenon.jdbc.internal.sql.Sql;
+import dev.tenon.jdbc.internal.sql.StatementRefusedException;
+import dev.tenon.jdbc.internal.sql.TokenSpan;
 import dev.tenon.jdbc.internal.sql.Volatility;
+import dev.tenon.jdbc.internal.undo.capture.Execution;
+import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.util.ArrayList;
@@ -24,19 +24,19 @@ import org.jspecify.annotations.Nullable;
 final class QueriedRows implements RowSource {
     private static final Set<Integer> ACCESS_DENIED = Set.of(1044, 1142);
 
-    private final Insertion insertion;
+    private final MappedInsert insertion;
     private final Execution execution;
     private final Plan.Insert plan;
     private final List<Integer> needed;
     private final List<Integer> added = new ArrayList<>();
     private final String copy;
     private final boolean locksGaps;
-    private List<Row> candidates = List.of();
+    private List<RowImage> candidates = List.of();
     private @Nullable SQLWarning warnings;
     private boolean copied;
 
     /** Without gap locks, rows may join the query's result between two runs. */
-    QueriedRows(Insertion insertion, boolean locksGaps) {
+    QueriedRows(MappedInsert insertion, boolean locksGaps) {
         this.insertion = insertion;
         this.locksGaps = locksGaps;
         execution = insertion.execution();
@@ -51,7 +51,7 @@ final class QueriedRows implements RowSource {
     }
 
     @Override
-    public List<Row> candidates() throws SQLException {
+    public List<RowImage> candidates() throws SQLException {
         if (!added.isEmpty() || mayVary()) {
             copy();
         }
@@ -96,7 +96,7 @@ final class QueriedRows implements RowSource {
     }
 
     private boolean mayVary() throws SQLException {
-        Span query = plan.query();
+        TokenSpan query = plan.query();
         // A stored function or a view can hide its randomness. A plain insert's count then shows it in the first try.
         if (execution.wasUnaccounted() || Volatility.isRandom(query) || clockDecidesKeys(query)) {
             return true;
@@ -114,9 +114,9 @@ final class QueriedRows implements RowSource {
                         || execution.reachesStoredCode(query));
     }
 
-    private boolean clockDecidesKeys(Span query) {
+    private boolean clockDecidesKeys(TokenSpan query) {
         int fromAt = query.find(query.from(), "FROM");
-        List<Span> items = query.part(query.from() + 1, fromAt).split(",");
+        List<TokenSpan> items = query.part(query.from() + 1, fromAt).split(",");
         if (!query.is(query.from(), "SELECT")
                 || items.size() != insertion.columns().size()
                 || query.find(query.from(), "UNION") < query.to()) {
@@ -140,14 +140,14 @@ final class QueriedRows implements RowSource {
             if (!ACCESS_DENIED.contains(e.getErrorCode())) {
                 throw e;
             }
-            throw new Refusal(
+            throw new StatementRefusedException(
                     "this write to " + insertion.table(),
                     "its query is not deterministic, and its rows could not be set aside (" + e.getMessage() + ")",
                     "Grant this user CREATE TEMPORARY TABLES.");
         }
     }
 
-    private List<Row> read() throws SQLException {
+    private List<RowImage> read() throws SQLException {
         List<Sql> items = new ArrayList<>();
         for (int column : needed) {
             boolean given = insertion.columns().contains(column) || added.contains(column);
@@ -159,14 +159,14 @@ final class QueriedRows implements RowSource {
                 .add(" FROM " + (copied ? copy : "tenon_source"))
                 .add(execution.format().limit(execution.limits().rowsLeft() + 1))
                 .add(execution.format().subqueryLock());
-        List<Row> rows = execution.statements().list(query, result -> insertion.candidate(needed, result, 1));
+        List<RowImage> rows = execution.statements().list(query, result -> insertion.candidate(needed, result, 1));
         execution.limits().check(insertion.table(), rows.size(), 0);
         return rows;
     }
 
     /** The query, with a name for each of its columns. */
     private Sql named() throws SQLException {
-        Span query = plan.query();
+        TokenSpan query = plan.query();
         Sql body = query.is(query.from(), "TABLE")
                 ? Sql.of("SELECT * FROM ")
                         .add(execution.sql(query.after(query.from() + 1)))

@@ -1,7 +1,7 @@
 package dev.tenon.jdbc.internal.mysql;
 
-import dev.tenon.jdbc.internal.schema.Row;
-import dev.tenon.jdbc.internal.sql.Sql;
+import dev.tenon.jdbc.internal.schema.RowImage;
+import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.util.List;
@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 /** The rows that an insert will offer, made known before it runs. MySQL has no RETURNING to tell them afterwards. */
 interface RowSource extends AutoCloseable {
     /** The key values of each row. A number that the server will pick is NULL. */
-    List<Row> candidates() throws SQLException;
+    List<RowImage> candidates() throws SQLException;
 
     /** The statement to run. It differs from the user's only where a key would otherwise be left to chance. */
     Sql statement() throws SQLException;

@@ -1,8 +1,8 @@
 package dev.tenon.jdbc.internal.postgres;
 
-import dev.tenon.jdbc.internal.capture.Statements;
-import dev.tenon.jdbc.internal.sql.Name;
-import dev.tenon.jdbc.internal.sql.Sql;
+import dev.tenon.jdbc.internal.sql.QualifiedName;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.HashMap;
@@ -26,11 +26,11 @@ final class ImplicitCalls {
     private volatile @Nullable Known known;
 
     /** SQL that calls each function that this mention may stand for. */
-    String behind(Statements statements, Name mention) throws SQLException {
+    String behind(SqlRunner runner, QualifiedName mention) throws SQLException {
         Known current = known;
         if (current == null || System.nanoTime() - current.since > LIFETIME_NANOS) {
             Map<String, String> calls = new HashMap<>();
-            statements.list(
+            runner.list(
                     Sql.of(QUERY),
                     result -> calls.merge(result.getString(1), result.getString(2) + "() ", String::concat));
             current = new Known(calls, System.nanoTime());

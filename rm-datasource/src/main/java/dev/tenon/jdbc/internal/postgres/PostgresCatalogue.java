@@ -1,14 +1,14 @@
 package dev.tenon.jdbc.internal.postgres;
 
-import dev.tenon.jdbc.internal.capture.Catalogue;
-import dev.tenon.jdbc.internal.capture.RowFormat;
-import dev.tenon.jdbc.internal.capture.SessionState;
-import dev.tenon.jdbc.internal.capture.Statements;
-import dev.tenon.jdbc.internal.schema.Definition;
-import dev.tenon.jdbc.internal.sql.Mentions;
-import dev.tenon.jdbc.internal.sql.Name;
-import dev.tenon.jdbc.internal.sql.Sql;
+import dev.tenon.jdbc.internal.schema.TableDefinition;
+import dev.tenon.jdbc.internal.sql.QualifiedName;
+import dev.tenon.jdbc.internal.sql.ReferencedNames;
 import dev.tenon.jdbc.internal.sql.Syntax;
+import dev.tenon.jdbc.internal.undo.capture.Catalogue;
+import dev.tenon.jdbc.internal.undo.capture.RowFormat;
+import dev.tenon.jdbc.internal.undo.capture.SessionSettings;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.regex.Pattern;
@@ -52,32 +52,32 @@ final class PostgresCatalogue implements Catalogue {
     }
 
     @Override
-    public SessionState session(Statements statements) throws SQLException {
-        return statements.one(
+    public SessionSettings session(SqlRunner runner) throws SQLException {
+        return runner.one(
                 Sql.of("SELECT current_schema(), current_schemas(true)::text,"
                         + " current_setting('standard_conforming_strings') = 'on',"
                         + " current_setting('session_replication_role') = 'replica'"),
-                result -> new SessionState(
-                        Statements.text(result, 1),
+                result -> new SessionSettings(
+                        SqlRunner.text(result, 1),
                         result.getString(2),
                         Syntax.postgres(result.getBoolean(3)),
                         result.getBoolean(4) ? "session_replication_role has turned foreign keys off" : ""));
     }
 
     @Override
-    public Definition describe(Statements statements, Name name) throws SQLException {
+    public TableDefinition describe(SqlRunner runner, QualifiedName name) throws SQLException {
         String schema = name.schema().isEmpty() ? "" : format.quote(name.schema()) + ".";
-        return new Relation(statements, schema + format.quote(name.name())).definition();
+        return new RelationReader(runner, schema + format.quote(name.name())).definition();
     }
 
     @Override
-    public List<Routine> functions(Statements statements, Name name) throws SQLException {
-        if (Mentions.isImplicit(name)) {
-            return List.of(new Routine("", implicitCalls.behind(statements, name), true));
+    public List<Routine> functions(SqlRunner runner, QualifiedName name) throws SQLException {
+        if (ReferencedNames.isImplicit(name)) {
+            return List.of(new Routine("", implicitCalls.behind(runner, name), true));
         } else if (WRITING_FUNCTIONS.matcher(name.name()).matches()) {
             return List.of(new Routine("", null, false));
         }
-        return statements.list(Sql.of(FUNCTIONS, name.name(), name.schema()), result -> {
+        return runner.list(Sql.of(FUNCTIONS, name.name(), name.schema()), result -> {
             String body = result.getString(2);
             // The server holds a stable function to reading, but not the functions that it calls.
             return new Routine(
@@ -90,8 +90,8 @@ final class PostgresCatalogue implements Catalogue {
     }
 
     @Override
-    public List<Routine> views(Statements statements, Name name) throws SQLException {
-        return statements.list(
+    public List<Routine> views(SqlRunner runner, QualifiedName name) throws SQLException {
+        return runner.list(
                 Sql.of(VIEWS, name.name(), name.schema()), result -> new Routine("", result.getString(1), true));
     }
 }

@@ -1,20 +1,20 @@
 package dev.tenon.jdbc.internal.postgres;
 
 import com.google.protobuf.ByteString;
-import dev.tenon.jdbc.internal.capture.Changes;
-import dev.tenon.jdbc.internal.capture.Execution;
-import dev.tenon.jdbc.internal.capture.Insertions;
-import dev.tenon.jdbc.internal.capture.Stale;
-import dev.tenon.jdbc.internal.capture.Unaccounted;
-import dev.tenon.jdbc.internal.schema.Row;
 import dev.tenon.jdbc.internal.schema.RowChange;
+import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.schema.Table;
-import dev.tenon.jdbc.internal.sql.Name;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
-import dev.tenon.jdbc.internal.sql.Refusal;
-import dev.tenon.jdbc.internal.sql.Span;
-import dev.tenon.jdbc.internal.sql.Sql;
+import dev.tenon.jdbc.internal.sql.QualifiedName;
+import dev.tenon.jdbc.internal.sql.StatementRefusedException;
+import dev.tenon.jdbc.internal.sql.TokenSpan;
+import dev.tenon.jdbc.internal.undo.capture.ChangeCollector;
+import dev.tenon.jdbc.internal.undo.capture.Execution;
+import dev.tenon.jdbc.internal.undo.capture.ReturnedInserts;
+import dev.tenon.jdbc.internal.undo.capture.StaleTableMetadataException;
+import dev.tenon.jdbc.internal.undo.capture.UnimagedRowsException;
+import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -34,15 +34,15 @@ final class PostgresInsert {
     private static final String REHEARSAL = "SAVEPOINT tenon_rehearsal";
 
     private final Execution execution;
-    private final PostgresRows format;
+    private final PostgresRowFormat format;
     private final Plan.Insert plan;
-    private final Name name;
+    private final QualifiedName name;
     private final Table table;
     private final boolean upsert;
 
-    PostgresInsert(Execution execution, PostgresRows format, Plan.Insert plan) throws SQLException {
+    PostgresInsert(Execution execution, PostgresRowFormat format, Plan.Insert plan) throws SQLException {
         if (plan.mode() != Mode.INSERT && plan.mode() != Mode.UPSERT) {
-            throw new Refusal(
+            throw new StatementRefusedException(
                     plan.head().word(plan.head().from()),
                     "PostgreSQL does not tell which rows it changes",
                     "Use INSERT ... ON CONFLICT, or UPDATE ... FROM.");
@@ -59,7 +59,7 @@ final class PostgresInsert {
         Sql write = statement();
         boolean mayMove = plan.assignments().stream()
                 .map(assignment -> table.position(assignment.path().get(0)))
-                .anyMatch(column -> column >= 0 && Changes.movesRows(table, column));
+                .anyMatch(column -> column >= 0 && ChangeCollector.movesRows(table, column));
         if (mayMove) {
             execution.protect();
             execution.statements().update(REHEARSAL);
@@ -80,9 +80,9 @@ final class PostgresInsert {
     }
 
     private Sql statement() throws SQLException {
-        Span all = plan.all();
-        Span body = all.before(all.find(all.from(), "RETURNING"));
-        String bound = Insertions.bound(execution, plan, table);
+        TokenSpan all = plan.all();
+        TokenSpan body = all.before(all.find(all.from(), "RETURNING"));
+        String bound = ReturnedInserts.bound(execution, plan, table);
         if (!upsert) {
             return execution.sql(body).add(bound);
         }
@@ -105,19 +105,19 @@ final class PostgresInsert {
             execution.statements().query(Sql.of("SELECT " + FORGET), result -> true);
         }
         String image = format.image(table, plan.table().qualifier());
-        List<List<String>> rows = Returning.run(
+        List<List<String>> rows = ReturnedColumns.run(
                         execution, table, write, plan.all(), upsert ? List.of(image, RECALL) : List.of(image))
                 .rows();
         List<RowChange> changes = new ArrayList<>(rows.size());
         execution.afterWrite(name, table, current -> {
             if (!rows.isEmpty() && !format.fits(current, rows.get(0).get(0))) {
-                throw new Stale(current);
+                throw new StaleTableMetadataException(current);
             }
             changes.clear();
             int forms = table.forms().size();
             for (List<String> row : rows) {
-                Row after = format.row(current, row.get(0), forms);
-                Row before = upsert && !row.get(1).isEmpty() ? format.row(current, row.get(1), forms) : null;
+                RowImage after = format.row(current, row.get(0), forms);
+                RowImage before = upsert && !row.get(1).isEmpty() ? format.row(current, row.get(1), forms) : null;
                 boolean leftBehind = before != null
                         && hasTriggers
                         && !assignsKey()
@@ -134,13 +134,13 @@ final class PostgresInsert {
     /** The table has changed so that its images are made differently. Only new rows can still be imaged. */
     private void imageAgain(Table current, List<RowChange> changes) throws SQLException {
         if (changes.stream().anyMatch(RowChange::isUpdate)) {
-            throw new Stale(current);
+            throw new StaleTableMetadataException(current);
         }
         List<List<@Nullable ByteString>> keys = changes.stream()
                 .map(change -> current.keyOf(Objects.requireNonNull(change.after())))
                 .toList();
         changes.clear();
-        Insertions.reread(execution, current, keys).forEach(row -> changes.add(new RowChange(current, null, row)));
+        ReturnedInserts.reread(execution, current, keys).forEach(row -> changes.add(new RowChange(current, null, row)));
     }
 
     /** Runs it again, now that the rehearsal has shown which keys change and so which rows their cascades reach. */
@@ -152,8 +152,9 @@ final class PostgresInsert {
                 updates.put(current.keyOf(change.before()), change);
             }
         }
-        Map<List<@Nullable ByteString>, Row> locked = execution.images().byKey(current, List.copyOf(updates.keySet()));
-        for (Row row : locked.values()) {
+        Map<List<@Nullable ByteString>, RowImage> locked =
+                execution.images().byKey(current, List.copyOf(updates.keySet()));
+        for (RowImage row : locked.values()) {
             RowChange update = updates.get(current.keyOf(row));
             execution.changes().watchUpdate(current, row, update == null ? Map.of() : moves(update));
         }
@@ -162,7 +163,7 @@ final class PostgresInsert {
             if (change.before() == null) {
                 execution.changes().add(current, null, change.after());
             } else if (!locked.containsKey(current.keyOf(change.before()))) {
-                throw new Unaccounted(current);
+                throw new UnimagedRowsException(current);
             }
         }
         execution.changes().settle();
@@ -179,7 +180,7 @@ final class PostgresInsert {
         for (int column = 0;
                 change.isUpdate() && column < change.table().columns().size();
                 column++) {
-            if (change.changed(column) && Changes.movesRows(change.table(), column)) {
+            if (change.changed(column) && ChangeCollector.movesRows(change.table(), column)) {
                 moves.put(column, Objects.requireNonNull(change.after()).value(column));
             }
         }

@@ -1,6 +1,6 @@
 package dev.tenon.jdbc.internal.schema;
 
-import dev.tenon.jdbc.internal.sql.Name;
+import dev.tenon.jdbc.internal.sql.QualifiedName;
 import java.util.List;
 
 /**
@@ -10,9 +10,9 @@ import java.util.List;
  */
 public record ForeignKey(
         String name,
-        Name child,
+        QualifiedName child,
         List<String> childColumns,
-        Name parentRoot,
+        QualifiedName parentRoot,
         List<String> parentColumns,
         Action onDelete,
         Action onUpdate,

@@ -9,8 +9,8 @@ import org.jspecify.annotations.Nullable;
  * @param followsParent whether a cascade changed its key, so that undoing the parent changes it back
  */
 public record RowChange(
-        Table table, @Nullable Row before, @Nullable Row after, boolean followsParent) {
-    public RowChange(Table table, @Nullable Row before, @Nullable Row after) {
+        Table table, @Nullable RowImage before, @Nullable RowImage after, boolean followsParent) {
+    public RowChange(Table table, @Nullable RowImage before, @Nullable RowImage after) {
         this(table, before, after, false);
     }
 

@@ -2,8 +2,8 @@ package dev.tenon.jdbc.internal.schema;
 
 import com.google.protobuf.ByteString;
 import dev.tenon.jdbc.internal.schema.Column.Trait;
-import dev.tenon.jdbc.internal.sql.Name;
-import dev.tenon.jdbc.internal.sql.Sql;
+import dev.tenon.jdbc.internal.sql.QualifiedName;
+import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -20,20 +20,20 @@ import org.jspecify.annotations.Nullable;
 /** A table's definition, arranged for imaging and locking its rows. Immutable. */
 public final class Table {
     /** A foreign key, with its columns in this table. Both ends lock under the same name, in the same order. */
-    public record Link(ForeignKey foreignKey, Key key) {}
+    public record Link(ForeignKey foreignKey, TableKey key) {}
 
-    private final Definition definition;
+    private final TableDefinition definition;
     private final UnaryOperator<String> quote;
     private final String homeSchema;
     private final String sql;
     private final long describedAt = System.nanoTime();
     private final Map<String, Integer> positions = new HashMap<>();
     private final List<String> forms = new ArrayList<>();
-    private final List<Key> uniques = new ArrayList<>();
+    private final List<TableKey> uniques = new ArrayList<>();
     private final List<Link> parents = new ArrayList<>();
     private final List<Link> children = new ArrayList<>();
-    private final List<Key> claims = new ArrayList<>();
-    private final @Nullable Key key;
+    private final List<TableKey> claims = new ArrayList<>();
+    private final @Nullable TableKey key;
     private final List<Integer> keyColumns;
 
     /**
@@ -41,7 +41,7 @@ public final class Table {
      *
      * @param homeSchema the resource's own schema, which lock names leave out
      */
-    public Table(Definition definition, UnaryOperator<String> quote, String homeSchema) {
+    public Table(TableDefinition definition, UnaryOperator<String> quote, String homeSchema) {
         this.definition = definition;
         this.quote = quote;
         this.homeSchema = homeSchema;
@@ -54,9 +54,9 @@ public final class Table {
         for (int i = 0; i < columns.size(); i++) {
             positions.put(columns.get(i).name(), i);
         }
-        Key identity = null;
-        for (Definition.Index index : definition.indexes()) {
-            List<Definition.Part> parts = index.parts().stream()
+        TableKey identity = null;
+        for (TableDefinition.Index index : definition.indexes()) {
+            List<TableDefinition.Part> parts = index.parts().stream()
                     .sorted(Comparator.comparing(part -> part.column().toLowerCase(Locale.ROOT)))
                     .toList();
             if (identity == null && identifiesRows(index)) {
@@ -81,11 +81,11 @@ public final class Table {
                 .forEach(claims::add);
     }
 
-    public Definition definition() {
+    public TableDefinition definition() {
         return definition;
     }
 
-    public Name name() {
+    public QualifiedName name() {
         return definition.name();
     }
 
@@ -121,7 +121,7 @@ public final class Table {
     }
 
     /** The primary key, or else the first unique index over columns that cannot be NULL. */
-    public Key key() {
+    public TableKey key() {
         return Objects.requireNonNull(key);
     }
 
@@ -129,12 +129,12 @@ public final class Table {
         return keyColumns;
     }
 
-    public List<@Nullable ByteString> keyOf(Row row) {
+    public List<@Nullable ByteString> keyOf(RowImage row) {
         return row.values(keyColumns);
     }
 
     /** The unique indexes other than {@link #key}. */
-    public List<Key> uniques() {
+    public List<TableKey> uniques() {
         return uniques;
     }
 
@@ -152,12 +152,12 @@ public final class Table {
     }
 
     /** The values that only one row can hold at a time: its key, its unique values, and what others may refer to. */
-    public List<Key> claims() {
+    public List<TableKey> claims() {
         return claims;
     }
 
     /** This table's end of a foreign key that its parent knows of; null if this description is too old to have it. */
-    public @Nullable Key referringKey(ForeignKey foreignKey) {
+    public @Nullable TableKey referringKey(ForeignKey foreignKey) {
         return parents.stream()
                 .filter(link -> link.foreignKey.parentRoot().equals(foreignKey.parentRoot())
                         && link.foreignKey.childColumns().equals(foreignKey.childColumns())
@@ -177,7 +177,7 @@ public final class Table {
         return "`" + label() + "`";
     }
 
-    private boolean identifiesRows(Definition.Index index) {
+    private boolean identifiesRows(TableDefinition.Index index) {
         return index.immediate()
                 && index.parts().stream()
                         .allMatch(part -> !part.column().isEmpty()
@@ -192,36 +192,36 @@ public final class Table {
                 .toList();
         String name = lockName(
                 foreignKey.parentRoot(), order.stream().map(referenced::get).toList());
-        List<Definition.Part> parts = order.stream()
-                .map(i -> new Definition.Part(ownColumns.get(i), ""))
+        List<TableDefinition.Part> parts = order.stream()
+                .map(i -> new TableDefinition.Part(ownColumns.get(i), ""))
                 .toList();
         return new Link(foreignKey, newKey(name, parts, false));
     }
 
-    private Key newKey(String lockName, List<Definition.Part> parts, boolean nullsEqual) {
-        return new Key(lockName, parts.stream().map(this::newPart).toList(), nullsEqual);
+    private TableKey newKey(String lockName, List<TableDefinition.Part> parts, boolean nullsEqual) {
+        return new TableKey(lockName, parts.stream().map(this::newPart).toList(), nullsEqual);
     }
 
-    private Key.Part newPart(Definition.Part part) {
+    private TableKey.Part newPart(TableDefinition.Part part) {
         int position = part.column().isEmpty() ? -1 : position(part.column());
         String form = part.form();
         if (form.isEmpty()) {
             form = column(position).lockForm().replace(Sql.HOLE, Sql.HOLE + "." + columnSql(position));
         }
         if (form.isEmpty()) {
-            return new Key.Part(position, -1, column(position).kind() == Column.Kind.BYTES);
+            return new TableKey.Part(position, -1, column(position).kind() == Column.Kind.BYTES);
         }
         if (!forms.contains(form)) {
             forms.add(form);
         }
-        return new Key.Part(position, forms.indexOf(form), false);
+        return new TableKey.Part(position, forms.indexOf(form), false);
     }
 
-    private String lockName(Name table) {
+    private String lockName(QualifiedName table) {
         return table.schema().equals(homeSchema) ? table.name() : table.toString();
     }
 
-    private String lockName(Name table, List<String> columns) {
+    private String lockName(QualifiedName table, List<String> columns) {
         return lockName(table) + "(" + String.join(",", columns).toLowerCase(Locale.ROOT) + ")";
     }
 }

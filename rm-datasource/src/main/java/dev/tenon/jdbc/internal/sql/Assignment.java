@@ -9,17 +9,17 @@ import org.jspecify.annotations.Nullable;
  *
  * @param value empty if the target is one of a tuple, or an element of an array
  */
-public record Assignment(List<String> path, Span value) {
-    static List<Assignment> parse(Span clause) {
+public record Assignment(List<String> path, TokenSpan value) {
+    static List<Assignment> parse(TokenSpan clause) {
         List<Assignment> assignments = new ArrayList<>();
-        for (Span item : clause.split(",")) {
+        for (TokenSpan item : clause.split(",")) {
             int sign = item.find(item.from(), "=", ":=");
             if (sign == item.to()) {
-                throw new Unreadable("an assignment was expected " + item.near(item.from()));
+                throw new UnreadableSqlException("an assignment was expected " + item.near(item.from()));
             }
-            Span nothing = item.after(item.to());
+            TokenSpan nothing = item.after(item.to());
             if (item.is(item.from(), "(")) {
-                for (Span target : item.inside(item.from()).split(",")) {
+                for (TokenSpan target : item.inside(item.from()).split(",")) {
                     assignments.add(new Assignment(target.path(target.from()), nothing));
                 }
             } else {
@@ -36,7 +36,7 @@ public record Assignment(List<String> path, Span value) {
     }
 
     /** What stands before the last name, if anything does. */
-    public @Nullable Name qualifier() {
-        return path.size() == 1 ? null : Name.of(path.subList(0, path.size() - 1));
+    public @Nullable QualifiedName qualifier() {
+        return path.size() == 1 ? null : QualifiedName.of(path.subList(0, path.size() - 1));
     }
 }

@@ -9,17 +9,17 @@ import java.util.Set;
 final class InsertParser {
     private static final Set<String> MODIFIERS = Set.of("LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED", "IGNORE", "INTO");
 
-    private final Span all;
+    private final TokenSpan all;
     private final List<String> columns = new ArrayList<>();
     private final List<String> mergeKey = new ArrayList<>();
-    private final List<List<Span>> rows = new ArrayList<>();
+    private final List<List<TokenSpan>> rows = new ArrayList<>();
     private final List<Assignment> assignments = new ArrayList<>();
     private Mode mode;
-    private Span query;
-    private Span condition;
+    private TokenSpan query;
+    private TokenSpan condition;
     private int at;
 
-    private InsertParser(Span all, int verbAt) {
+    private InsertParser(TokenSpan all, int verbAt) {
         this.all = all;
         mode = all.is(verbAt, "INSERT") ? Mode.INSERT : all.is(verbAt, "REPLACE") ? Mode.REPLACE : Mode.MERGE_BY_KEY;
         query = all.after(all.to());
@@ -27,7 +27,7 @@ final class InsertParser {
         at = verbAt + 1;
     }
 
-    static Plan parse(Span all, int verbAt) {
+    static Plan parse(TokenSpan all, int verbAt) {
         return new InsertParser(all, verbAt).parse();
     }
 
@@ -37,7 +37,7 @@ final class InsertParser {
             ignore |= all.is(at, "IGNORE");
         }
         TableRef table = table();
-        Span head = all.before(at);
+        TokenSpan head = all.before(at);
         int returningAt = all.find(at, "RETURNING");
         int tailAt;
         if (mode == Mode.MERGE_BY_KEY && all.find(at, "WHEN") < all.to() && all.find(at, "USING") <= at + 1) {
@@ -54,7 +54,7 @@ final class InsertParser {
             conflictAction(all.part(conflictAt, returningAt));
         }
         return new Plan.Insert(
-                Mentions.of(all),
+                ReferencedNames.of(all),
                 all,
                 mode,
                 ignore,
@@ -72,7 +72,7 @@ final class InsertParser {
 
     private TableRef table() {
         List<String> path = all.path(at);
-        Name name = Name.of(path);
+        QualifiedName name = QualifiedName.of(path);
         int end = at + 2 * path.size() - 1;
         TableRef table = new TableRef(name, name.name(), all.part(at, end).text());
         at = all.is(end, "PARTITION", "(") ? all.next(end + 1) : end;
@@ -97,9 +97,9 @@ final class InsertParser {
         }
     }
 
-    private static void names(Span list, List<String> names) {
-        for (Span item : list.split(",")) {
-            names.add(Name.of(item.path(item.from())).name());
+    private static void names(TokenSpan list, List<String> names) {
+        for (TokenSpan item : list.split(",")) {
+            names.add(QualifiedName.of(item.path(item.from())).name());
         }
     }
 
@@ -112,7 +112,7 @@ final class InsertParser {
     }
 
     /** Returns where the rows end, which is before a row alias. */
-    private int source(Span source) {
+    private int source(TokenSpan source) {
         int end = source.to();
         if (source.is(at, "DEFAULT", "VALUES")) {
             rows.add(List.of());
@@ -131,14 +131,14 @@ final class InsertParser {
         } else if (source.isQuery() || source.is(at, "DIRECT") || source.is(at, "SORTED")) {
             query = source;
         } else {
-            throw new Unreadable("VALUES or a query was expected " + all.near(at));
+            throw new UnreadableSqlException("VALUES or a query was expected " + all.near(at));
         }
         return end;
     }
 
-    private boolean valueRows(Span list) {
-        for (Span item : list.split(",")) {
-            Span row = item.is(item.from(), "ROW") ? item.after(item.from() + 1) : item;
+    private boolean valueRows(TokenSpan list) {
+        for (TokenSpan item : list.split(",")) {
+            TokenSpan row = item.is(item.from(), "ROW") ? item.after(item.from() + 1) : item;
             if (!row.isBracketed()) {
                 return false;
             }
@@ -147,7 +147,7 @@ final class InsertParser {
         return !rows.isEmpty();
     }
 
-    private void conflictAction(Span clause) {
+    private void conflictAction(TokenSpan clause) {
         int updateAt = clause.find(clause.from(), "UPDATE");
         if (updateAt == clause.to()) {
             return;

@@ -1,7 +1,7 @@
 package dev.tenon.jdbc.internal.sql;
 
+import dev.tenon.jdbc.internal.sql.SqlToken.Kind;
 import dev.tenon.jdbc.internal.sql.Syntax.Feature;
-import dev.tenon.jdbc.internal.sql.Token.Kind;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -16,7 +16,7 @@ public final class Lexer {
     private final String text;
     private final Syntax syntax;
     private final boolean prepared;
-    private final List<Token> tokens = new ArrayList<>();
+    private final List<SqlToken> tokens = new ArrayList<>();
     private final Deque<Integer> open = new ArrayDeque<>();
     private int at;
     private int parameters;
@@ -33,9 +33,9 @@ public final class Lexer {
      * Reads the whole text.
      *
      * @param prepared whether question marks are parameters
-     * @throws Unreadable if a quote, a comment or a bracket is not closed
+     * @throws UnreadableSqlException if a quote, a comment or a bracket is not closed
      */
-    public static Source read(String text, Syntax syntax, boolean prepared) {
+    public static TokenizedSql read(String text, Syntax syntax, boolean prepared) {
         Lexer lexer = new Lexer(text, syntax, prepared);
         while (lexer.at < text.length()) {
             if (!lexer.skipBlank()) {
@@ -43,9 +43,9 @@ public final class Lexer {
             }
         }
         if (!lexer.open.isEmpty()) {
-            throw new Unreadable("a bracket is not closed");
+            throw new UnreadableSqlException("a bracket is not closed");
         }
-        return new Source(text, lexer.tokens, syntax, lexer.hasExecutableComment);
+        return new TokenizedSql(text, lexer.tokens, syntax, lexer.hasExecutableComment);
     }
 
     private boolean skipBlank() {
@@ -89,7 +89,7 @@ public final class Lexer {
         }
         for (int depth = 1; depth > 0; at++) {
             if (at >= text.length()) {
-                throw new Unreadable("a comment is not closed");
+                throw new UnreadableSqlException("a comment is not closed");
             } else if (text.startsWith("*/", at)) {
                 depth--;
                 at++;
@@ -136,7 +136,7 @@ public final class Lexer {
                 return;
             }
         }
-        throw new Unreadable("a quote is not closed");
+        throw new UnreadableSqlException("a quote is not closed");
     }
 
     private boolean skipDollarQuoted() {
@@ -150,7 +150,7 @@ public final class Lexer {
         String tag = text.substring(at, tagEnd + 1);
         int end = text.indexOf(tag, tagEnd + 1);
         if (end < 0) {
-            throw new Unreadable("a dollar quote is not closed");
+            throw new UnreadableSqlException("a dollar quote is not closed");
         }
         at = end + tag.length();
         return true;
@@ -167,7 +167,7 @@ public final class Lexer {
             skipDigits();
             int digits = at - start - 1;
             int number = digits > 0 && digits < 7 ? Integer.parseInt(text, start + 1, at, 10) - 1 : parameters++;
-            tokens.add(new Token(Kind.PARAMETER, start, at, "", number));
+            tokens.add(new SqlToken(Kind.PARAMETER, start, at, "", number));
         }
     }
 
@@ -216,17 +216,17 @@ public final class Lexer {
         int start = at++;
         if (c == '(' || c == '[' || c == '{') {
             if (open.size() == MAX_DEPTH) {
-                throw new Unreadable("its brackets nest deeper than " + MAX_DEPTH);
+                throw new UnreadableSqlException("its brackets nest deeper than " + MAX_DEPTH);
             }
             open.push(tokens.size());
             add(Kind.OPEN, start, String.valueOf(c));
         } else if (c == ')' || c == ']' || c == '}') {
             if (open.isEmpty()) {
-                throw new Unreadable("a closing bracket has no partner");
+                throw new UnreadableSqlException("a closing bracket has no partner");
             }
             int index = open.pop();
-            Token opening = tokens.get(index);
-            tokens.set(index, new Token(Kind.OPEN, opening.start(), opening.end(), opening.word(), tokens.size()));
+            SqlToken opening = tokens.get(index);
+            tokens.set(index, new SqlToken(Kind.OPEN, opening.start(), opening.end(), opening.word(), tokens.size()));
             add(Kind.CLOSE, start, String.valueOf(c));
         } else {
             if ((peek(0) == '=' && "<>!:".indexOf(c) >= 0) || (peek(0) == c && "|:&".indexOf(c) >= 0)) {
@@ -243,7 +243,7 @@ public final class Lexer {
     }
 
     private void add(Kind kind, int start, String word) {
-        tokens.add(new Token(kind, start, at, word, -1));
+        tokens.add(new SqlToken(kind, start, at, word, -1));
     }
 
     private char peek(int ahead) {

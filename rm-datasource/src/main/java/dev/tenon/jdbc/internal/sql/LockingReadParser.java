@@ -31,11 +31,11 @@ final class LockingReadParser {
 
     private LockingReadParser() {}
 
-    static Plan parse(Span all, int verbAt) {
+    static Plan parse(TokenSpan all, int verbAt) {
         if (all.isBracketed()) {
             return parse(all.inside(all.from()), all.from() + 1);
         }
-        Mentions mentions = Mentions.of(all);
+        ReferencedNames mentions = ReferencedNames.of(all);
         int lockAt = all.find(verbAt, "FOR", "LOCK");
         boolean nested = locksInside(all.before(lockAt));
         if (lockAt == all.to() && !nested) {
@@ -50,9 +50,9 @@ final class LockingReadParser {
         }
         int filterEnd = all.find(
                 fromAt, "GROUP", "HAVING", "WINDOW", "ORDER", "LIMIT", "OFFSET", "FETCH", "INTO", "FOR", "LOCK");
-        Span with = all.before(verbAt);
-        Span source = all.part(fromAt, filterEnd);
-        Span lock = all.part(lockAt, all.find(lockAt, "LIMIT", "OFFSET", "FETCH", "INTO"));
+        TokenSpan with = all.before(verbAt);
+        TokenSpan source = all.part(fromAt, filterEnd);
+        TokenSpan lock = all.part(lockAt, all.find(lockAt, "LIMIT", "OFFSET", "FETCH", "INTO"));
         List<TableRef> tables = TableRef.parse(all.part(fromAt + 1, source.find(fromAt, "WHERE")), with).stream()
                 .filter(table -> table.name() != null && isLocked(table, lock))
                 .toList();
@@ -70,24 +70,25 @@ final class LockingReadParser {
      * Refuses a write or a setting that holds a locking read, which would return undecided rows. An UPDATE or DELETE may
      * pick its own rows that way, as a queue does, since it locks those that it writes.
      */
-    static Plan unlessItLocksOthers(Span all, Plan plan) {
-        Name own = plan instanceof Plan.Modify modify && !modify.tables().isEmpty()
-                ? modify.tables().get(0).name()
-                : null;
+    static Plan unlessItLocksOthers(TokenSpan all, Plan plan) {
+        QualifiedName own =
+                plan instanceof Plan.Modify modify && !modify.tables().isEmpty()
+                        ? modify.tables().get(0).name()
+                        : null;
         return plan instanceof Plan.Refused || !locksOthers(all, own)
                 ? plan
                 : refuse("it locks rows inside a write or a SET");
     }
 
-    private static boolean locksOthers(Span span, @Nullable Name own) {
+    private static boolean locksOthers(TokenSpan span, @Nullable QualifiedName own) {
         int fromAt = span.find(span.from(), "FROM");
         if (span.find(fromAt, "FOR", "LOCK") < span.to()) {
-            Span list = span.part(
+            TokenSpan list = span.part(
                     fromAt + 1,
                     span.find(fromAt, "WHERE", "GROUP", "ORDER", "LIMIT", "OFFSET", "FETCH", "FOR", "LOCK"));
-            Span lock = span.after(span.find(fromAt, "FOR", "LOCK"));
+            TokenSpan lock = span.after(span.find(fromAt, "FOR", "LOCK"));
             for (TableRef table : TableRef.parse(list, span.before(span.from()))) {
-                Name name = table.name();
+                QualifiedName name = table.name();
                 if (isLocked(table, lock)
                         && (own == null || name == null || !name.name().equals(own.name()))) {
                     return true;
@@ -103,7 +104,7 @@ final class LockingReadParser {
     }
 
     /** A column may be called {@code count}, and a subquery's aggregate does not merge this query's rows. */
-    private static boolean aggregates(Span items) {
+    private static boolean aggregates(TokenSpan items) {
         for (int i = items.from(); i < items.to(); i = items.next(i)) {
             String word = items.word(i);
             if (AGGREGATES.contains(word) && (word.startsWith("DISTINCT") || items.is(i + 1, "("))) {
@@ -115,10 +116,10 @@ final class LockingReadParser {
         return false;
     }
 
-    private static boolean locksInside(Span span) {
+    private static boolean locksInside(TokenSpan span) {
         for (int i = span.from(); i < span.to(); i = span.next(i)) {
             if (span.is(i, "(")) {
-                Span inner = span.inside(i);
+                TokenSpan inner = span.inside(i);
                 if (inner.find(inner.from(), "FOR", "LOCK") < inner.to() || locksInside(inner)) {
                     return true;
                 }
@@ -128,7 +129,7 @@ final class LockingReadParser {
     }
 
     /** H2 lists columns after OF, and locks every table. */
-    private static boolean isLocked(TableRef table, Span lock) {
+    private static boolean isLocked(TableRef table, TokenSpan lock) {
         int of = lock.find(lock.from(), "OF");
         return of == lock.to()
                 || lock.source().syntax().has(Syntax.Feature.SLASH_COMMENTS)

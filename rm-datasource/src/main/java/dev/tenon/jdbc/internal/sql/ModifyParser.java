@@ -10,7 +10,7 @@ final class ModifyParser {
 
     private ModifyParser() {}
 
-    static Plan parse(Span all, int verbAt) {
+    static Plan parse(TokenSpan all, int verbAt) {
         int start = verbAt + 1;
         while (MODIFIERS.contains(all.word(start)) && all.source().syntax().has(Syntax.Feature.HASH_COMMENTS)) {
             start++;
@@ -18,9 +18,9 @@ final class ModifyParser {
         int headEnd = all.find(start, "WHERE", "ORDER", "LIMIT", "FETCH", "RETURNING");
         int filterEnd = all.find(headEnd, "ORDER", "LIMIT", "FETCH", "RETURNING");
         int returningAt = all.find(filterEnd, "RETURNING");
-        Span filter = all.part(headEnd + 1, filterEnd);
+        TokenSpan filter = all.part(headEnd + 1, filterEnd);
         if (all.is(headEnd, "WHERE") && (filter.isEmpty() || filter.is(filter.from(), "CURRENT", "OF"))) {
-            throw new Unreadable("its WHERE is empty or names a cursor");
+            throw new UnreadableSqlException("its WHERE is empty or names a cursor");
         }
         if (filter.mentions(Set.of(":="))) {
             return new Plan.Refused(
@@ -28,20 +28,20 @@ final class ModifyParser {
                     "its WHERE assigns a variable, so a query may find other rows than the write would",
                     "Pick the rows with ORDER BY and LIMIT.");
         }
-        Span body = all.part(start, headEnd);
+        TokenSpan body = all.part(start, headEnd);
         boolean delete = all.is(verbAt, "DELETE");
-        List<Span> sources = new ArrayList<>();
-        List<Name> deleted = new ArrayList<>();
+        List<TokenSpan> sources = new ArrayList<>();
+        List<QualifiedName> deleted = new ArrayList<>();
         List<Assignment> assignments = List.of();
         if (delete) {
             readDeleteTargets(body, sources, deleted);
         } else {
             assignments = readAssignments(body, sources);
         }
-        if (sources.stream().anyMatch(Span::isEmpty) || body.mentions(Set.of("PORTION")) || isTop(body)) {
-            throw new Unreadable("a table was expected " + all.near(start));
+        if (sources.stream().anyMatch(TokenSpan::isEmpty) || body.mentions(Set.of("PORTION")) || isTop(body)) {
+            throw new UnreadableSqlException("a table was expected " + all.near(start));
         }
-        Span with = all.before(verbAt);
+        TokenSpan with = all.before(verbAt);
         // A target is a table even when a common table expression has its name.
         List<TableRef> tables = new ArrayList<>(TableRef.parse(sources.get(0), with));
         if (tables.size() == 1) {
@@ -50,9 +50,9 @@ final class ModifyParser {
         if (sources.size() > 1) {
             tables.addAll(TableRef.parse(sources.get(1), with));
         }
-        Span choice = all.part(filterEnd, returningAt);
+        TokenSpan choice = all.part(filterEnd, returningAt);
         return new Plan.Modify(
-                Mentions.of(all),
+                ReferencedNames.of(all),
                 all,
                 delete,
                 all.part(verbAt, start).mentions(Set.of("IGNORE")),
@@ -62,18 +62,18 @@ final class ModifyParser {
                 deleted,
                 assignments,
                 all.before(headEnd),
-                Filter.parse(filter),
+                WhereClause.parse(filter),
                 all.after(filterEnd),
                 choice,
                 choice.find(filterEnd, "LIMIT", "FETCH") < returningAt,
                 returningAt < all.to());
     }
 
-    private static boolean isTop(Span body) {
+    private static boolean isTop(TokenSpan body) {
         return body.is(body.from(), "TOP") && !body.token(body.from() + 1).isName();
     }
 
-    private static List<Assignment> readAssignments(Span body, List<Span> sources) {
+    private static List<Assignment> readAssignments(TokenSpan body, List<TokenSpan> sources) {
         int setAt = body.find(body.from(), "SET");
         int fromAt = body.find(setAt, "FROM");
         sources.add(body.before(setAt));
@@ -82,15 +82,15 @@ final class ModifyParser {
         }
         List<Assignment> assignments = Assignment.parse(body.part(setAt + 1, fromAt));
         if (assignments.isEmpty()) {
-            throw new Unreadable("it has no SET clause");
+            throw new UnreadableSqlException("it has no SET clause");
         }
         return assignments;
     }
 
-    private static void readDeleteTargets(Span body, List<Span> sources, List<Name> deleted) {
+    private static void readDeleteTargets(TokenSpan body, List<TokenSpan> sources, List<QualifiedName> deleted) {
         int fromAt = body.find(body.from(), "FROM");
         int usingAt = body.find(fromAt, "USING");
-        Span listed;
+        TokenSpan listed;
         if (fromAt == body.to()) {
             sources.add(body);
             return;
@@ -108,6 +108,6 @@ final class ModifyParser {
             }
             return;
         }
-        listed.split(",").forEach(target -> deleted.add(Name.of(target.path(target.from()))));
+        listed.split(",").forEach(target -> deleted.add(QualifiedName.of(target.path(target.from()))));
     }
 }

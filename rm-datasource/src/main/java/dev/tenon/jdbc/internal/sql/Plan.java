@@ -5,14 +5,14 @@ import java.util.List;
 /** What one SQL string may do, as far as its text tells. Immutable, so it is shared between connections. */
 public sealed interface Plan {
     /** The routines and views through which it could write unseen. */
-    default Mentions mentions() {
-        return Mentions.NONE;
+    default ReferencedNames mentions() {
+        return ReferencedNames.NONE;
     }
 
-    record Read(Mentions mentions) implements Plan {}
+    record Read(ReferencedNames mentions) implements Plan {}
 
     /** It may change how later statements are read, or which tables their names mean. */
-    record Setting(Mentions mentions, boolean mayCommit) implements Plan {}
+    record Setting(ReferencedNames mentions, boolean mayCommit) implements Plan {}
 
     /** Transaction control written as SQL. */
     record Control(Command command, String savepoint, boolean chain) implements Plan {
@@ -29,14 +29,14 @@ public sealed interface Plan {
     }
 
     record Refused(String subject, String cause, String wayOut) implements Plan {
-        public Refusal refusal() {
-            return new Refusal(subject, cause, wayOut);
+        public StatementRefusedException refusal() {
+            return new StatementRefusedException(subject, cause, wayOut);
         }
     }
 
     /** A plan that Tenon runs itself, in place of the application's statement. */
     sealed interface Captured extends Plan {
-        Span all();
+        TokenSpan all();
 
         boolean returnsRows();
     }
@@ -49,12 +49,12 @@ public sealed interface Plan {
      * @param grouped whether a result row may stand for several rows of a table
      */
     record LockingRead(
-            Mentions mentions,
-            Span all,
-            Span with,
+            ReferencedNames mentions,
+            TokenSpan all,
+            TokenSpan with,
             int columnsEnd,
-            Span source,
-            Span lock,
+            TokenSpan source,
+            TokenSpan lock,
             List<TableRef> tables,
             boolean grouped)
             implements Captured {
@@ -74,19 +74,19 @@ public sealed interface Plan {
      * @param choice ORDER BY and LIMIT
      */
     record Modify(
-            Mentions mentions,
-            Span all,
+            ReferencedNames mentions,
+            TokenSpan all,
             boolean delete,
             boolean ignore,
-            Span with,
-            List<Span> sources,
+            TokenSpan with,
+            List<TokenSpan> sources,
             List<TableRef> tables,
-            List<Name> deleted,
+            List<QualifiedName> deleted,
             List<Assignment> assignments,
-            Span head,
-            Filter filter,
-            Span tail,
-            Span choice,
+            TokenSpan head,
+            WhereClause filter,
+            TokenSpan tail,
+            TokenSpan choice,
             boolean limited,
             boolean returnsRows)
             implements Captured {
@@ -110,19 +110,19 @@ public sealed interface Plan {
      * @param condition the filter on those assignments; if empty, it lies at their end
      */
     record Insert(
-            Mentions mentions,
-            Span all,
+            ReferencedNames mentions,
+            TokenSpan all,
             Mode mode,
             boolean ignore,
             TableRef table,
-            Span head,
+            TokenSpan head,
             List<String> columns,
             List<String> mergeKey,
-            List<List<Span>> rows,
-            Span query,
-            Span tail,
+            List<List<TokenSpan>> rows,
+            TokenSpan query,
+            TokenSpan tail,
             List<Assignment> assignments,
-            Span condition,
+            TokenSpan condition,
             boolean returnsRows)
             implements Captured {
         public enum Mode {

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param label the alias, or else the bare name
  * @param qualifier the text that qualifies its columns
  */
-public record TableRef(@Nullable Name name, String label, String qualifier) {
+public record TableRef(@Nullable QualifiedName name, String label, String qualifier) {
     private static final Set<String> NO_ALIAS = Set.of(
             "ON",
             "USING",
@@ -32,7 +32,7 @@ public record TableRef(@Nullable Name name, String label, String qualifier) {
             "FOR",
             "WITH");
 
-    public boolean answersTo(Name written) {
+    public boolean answersTo(QualifiedName written) {
         return label.equalsIgnoreCase(written.name())
                 && (written.schema().isEmpty()
                         || name == null
@@ -41,7 +41,7 @@ public record TableRef(@Nullable Name name, String label, String qualifier) {
     }
 
     /** The qualifiers of the tables that a list of tables and joins has by name. */
-    public static List<String> namedIn(Span list) {
+    public static List<String> namedIn(TokenSpan list) {
         return parse(list, list.before(list.from())).stream()
                 .filter(table -> table.name != null)
                 .map(TableRef::qualifier)
@@ -49,11 +49,11 @@ public record TableRef(@Nullable Name name, String label, String qualifier) {
     }
 
     /** Reads a list of tables and joins. The names that {@code with} defines are no tables. */
-    static List<TableRef> parse(Span list, Span with) {
+    static List<TableRef> parse(TokenSpan list, TokenSpan with) {
         List<TableRef> tables = new ArrayList<>();
         for (int start = list.from(); start < list.to(); ) {
             int end = list.find(start, ",", "JOIN", "STRAIGHT_JOIN");
-            Span factor = list.part(start, end);
+            TokenSpan factor = list.part(start, end);
             if (factor.is(start, "(") && !factor.inside(start).isQuery()) {
                 tables.addAll(parse(factor.inside(start), with));
             } else {
@@ -64,16 +64,16 @@ public record TableRef(@Nullable Name name, String label, String qualifier) {
         return tables;
     }
 
-    private static TableRef factor(Span factor, Span with) {
+    private static TableRef factor(TokenSpan factor, TokenSpan with) {
         int start = factor.from();
         if ((factor.is(start, "ONLY") && factor.token(start + 1).isName()) || factor.is(start, "LATERAL")) {
             start++;
         }
-        Name name = null;
+        QualifiedName name = null;
         int at = start;
         if (!factor.is(start, "(")) {
             List<String> path = factor.path(start);
-            name = Name.of(path);
+            name = QualifiedName.of(path);
             at += 2 * path.size() - 1;
         }
         String label = name == null ? "" : name.name();
@@ -93,7 +93,7 @@ public record TableRef(@Nullable Name name, String label, String qualifier) {
     }
 
     /** Whether this WITH clause has an expression of this name. */
-    public static boolean defines(Span with, String name) {
+    public static boolean defines(TokenSpan with, String name) {
         int first = with.from() + (with.is(with.from() + 1, "RECURSIVE") ? 2 : 1);
         return with.after(first).split(",").stream()
                 .anyMatch(expression -> expression.name(expression.from()).equals(name));

@@ -48,18 +48,18 @@ public final class Volatility {
 
     private Volatility() {}
 
-    public static boolean usesClock(Span span) {
+    public static boolean usesClock(TokenSpan span) {
         return span.mentions(CLOCK_WORDS) || calls(span, CLOCK_FUNCTIONS);
     }
 
     /** Whether it draws on chance, a sequence or a counter. */
-    public static boolean isRandom(Span span) {
+    public static boolean isRandom(TokenSpan span) {
         return calls(span, RANDOM_FUNCTIONS)
                 || span.mentions(Set.of(":=", "TABLESAMPLE"))
                 || IntStream.range(span.from(), span.to()).anyMatch(i -> span.is(i, "NEXT", "VALUE", "FOR"));
     }
 
-    private static boolean calls(Span span, Set<String> functions) {
+    private static boolean calls(TokenSpan span, Set<String> functions) {
         return IntStream.range(span.from(), span.to())
                 .anyMatch(i -> functions.contains(span.word(i)) && span.is(i + 1, "("));
     }

@@ -1,7 +1,7 @@
 package dev.tenon.jdbc.internal.xa;
 
-import dev.tenon.jdbc.internal.proxy.Forwarder;
-import dev.tenon.jdbc.internal.sql.Opening;
+import dev.tenon.jdbc.internal.sql.LeadingKeyword;
+import dev.tenon.jdbccommon.internal.proxy.JdbcProxy;
 import java.lang.reflect.Method;
 import java.sql.Connection;
 import java.sql.DatabaseMetaData;
@@ -16,9 +16,9 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Stands for a statement, result set or metadata object, so that whatever runs SQL does so in the right transaction
- * and nothing leads round the {@link ConnectionHandle}.
+ * and nothing leads round the {@link XaConnectionProxy}.
  */
-class Handle extends Forwarder<Object> {
+class Handle extends JdbcProxy<Object> {
     private final @Nullable Handle parent;
     private final Object proxy;
     private final List<String> preparedControls;
@@ -45,7 +45,7 @@ class Handle extends Forwarder<Object> {
         connection().exposed();
     }
 
-    ConnectionHandle connection() {
+    XaConnectionProxy connection() {
         return Objects.requireNonNull(parent).connection();
     }
 
@@ -81,7 +81,7 @@ class Handle extends Forwarder<Object> {
     }
 
     private static List<String> controls(@Nullable Object text) {
-        return text instanceof String sql && Opening.of(sql).mayControl(sql) ? List.of(sql) : List.of();
+        return text instanceof String sql && LeadingKeyword.of(sql).mayControl(sql) ? List.of(sql) : List.of();
     }
 
     private @Nullable Object wrap(Class<?> type, Object[] arguments, @Nullable Object result) {

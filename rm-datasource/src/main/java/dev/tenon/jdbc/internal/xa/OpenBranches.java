@@ -8,29 +8,29 @@ import java.util.stream.Stream;
 
 /** The unprepared branches of one resource in this instance. Thread-safe. */
 final class OpenBranches {
-    private final Map<RawXid, List<Branch>> byXid = new ConcurrentHashMap<>();
+    private final Map<RawXid, List<XaBranch>> byXid = new ConcurrentHashMap<>();
 
-    void add(Branch branch) {
+    void add(XaBranch branch) {
         byXid.merge(
                 branch.id().xid(),
                 List.of(branch),
                 (older, newer) -> Stream.concat(older.stream(), newer.stream()).toList());
     }
 
-    void remove(Branch branch) {
+    void remove(XaBranch branch) {
         byXid.computeIfPresent(branch.id().xid(), (xid, branches) -> {
-            List<Branch> rest =
+            List<XaBranch> rest =
                     branches.stream().filter(other -> !other.equals(branch)).toList();
             return rest.isEmpty() ? null : rest;
         });
     }
 
     /** Oldest first. */
-    List<Branch> of(RawXid xid) {
+    List<XaBranch> of(RawXid xid) {
         return byXid.getOrDefault(xid, List.of());
     }
 
-    List<Branch> all() {
+    List<XaBranch> all() {
         return byXid.values().stream().flatMap(List::stream).toList();
     }
 }

@@ -1,8 +1,8 @@
 package dev.tenon.jdbc.internal.xa;
 
-import dev.tenon.jdbc.internal.capture.Statements;
-import dev.tenon.jdbc.internal.sql.Sql;
-import dev.tenon.jdbc.internal.undo.OwnTable;
+import dev.tenon.jdbc.internal.undo.restore.OwnTable;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import dev.tenon.proto.internal.RawXid;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -19,15 +19,15 @@ record XaDatabase(XaDialect dialect, UUID identity) {
 
     /** The connection must have no transaction open. */
     static XaDatabase open(Connection connection, String name) throws SQLException {
-        XaDialect dialect = Dialects.of(connection.getMetaData());
+        XaDialect dialect = XaDialects.of(connection.getMetaData());
         boolean autoCommit = connection.getAutoCommit();
         boolean readOnly = connection.isReadOnly();
         connection.setAutoCommit(true);
         connection.setReadOnly(false);
         try {
-            Statements statements = new Statements(connection);
-            dialect.check(statements);
-            return new XaDatabase(dialect, claim(statements, name));
+            SqlRunner runner = new SqlRunner(connection);
+            dialect.check(runner);
+            return new XaDatabase(dialect, claim(runner, name));
         } finally {
             connection.setReadOnly(readOnly);
             connection.setAutoCommit(autoCommit);
@@ -38,16 +38,15 @@ record XaDatabase(XaDialect dialect, UUID identity) {
         return new XaId(xid, branchId, identity);
     }
 
-    private static UUID claim(Statements statements, String name) throws SQLException {
-        OwnTable.open(
-                statements, TABLE, "name, uuid", "(name VARCHAR(100) NOT NULL PRIMARY KEY, uuid CHAR(36) NOT NULL)");
+    private static UUID claim(SqlRunner runner, String name) throws SQLException {
+        OwnTable.open(runner, TABLE, "name, uuid", "(name VARCHAR(100) NOT NULL PRIMARY KEY, uuid CHAR(36) NOT NULL)");
         Sql find = Sql.of("SELECT uuid FROM " + TABLE + " WHERE name = ?", name);
-        List<UUID> stored = statements.list(find, row -> UUID.fromString(row.getString(1)));
+        List<UUID> stored = runner.list(find, row -> UUID.fromString(row.getString(1)));
         if (!stored.isEmpty()) {
             return stored.get(0);
         }
         try {
-            statements.update(Sql.of(
+            runner.update(Sql.of(
                     "INSERT INTO " + TABLE + " (name, uuid) VALUES (?, ?)",
                     name,
                     UUID.randomUUID().toString()));
@@ -57,6 +56,6 @@ record XaDatabase(XaDialect dialect, UUID identity) {
                 throw e;
             }
         }
-        return statements.one(find, row -> UUID.fromString(row.getString(1)));
+        return runner.one(find, row -> UUID.fromString(row.getString(1)));
     }
 }

@@ -1,6 +1,6 @@
 package dev.tenon.jdbc.internal.xa;
 
-import dev.tenon.jdbc.internal.capture.Statements;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
@@ -14,7 +14,7 @@ import java.util.List;
  */
 interface XaDialect {
     /** Throws, saying what to change, if the server or the account could not finish every branch. */
-    void check(Statements statements) throws SQLException;
+    void check(SqlRunner runner) throws SQLException;
 
     /** Whether a statement that fails spoils its whole transaction. */
     boolean failureAborts();
@@ -24,7 +24,7 @@ interface XaDialect {
      *
      * @param mayAdopt false if one that has written rows must make it fail
      */
-    void start(Statements statements, XaId id, Duration timeLeft, boolean mayAdopt) throws SQLException;
+    void start(SqlRunner runner, XaId id, Duration timeLeft, boolean mayAdopt) throws SQLException;
 
     /** Whether {@link #start} failed only because a transaction was open. */
     boolean metOpenTransaction(SQLException failure);
@@ -35,22 +35,22 @@ interface XaDialect {
     }
 
     /** Leaves the session free for other work. Throws if any of the branch's work was lost. */
-    void prepare(Statements statements, XaId id) throws SQLException;
+    void prepare(SqlRunner runner, XaId id) throws SQLException;
 
     /** Rolls back an unprepared branch on its own session. */
-    void abandon(Statements statements, XaId id) throws SQLException;
+    void abandon(SqlRunner runner, XaId id) throws SQLException;
 
     /** The ids of the sessions, one at most, that may yet prepare the branch. */
-    List<Long> owners(Statements statements, XaId id) throws SQLException;
+    List<Long> owners(SqlRunner runner, XaId id) throws SQLException;
 
-    void endSession(Statements statements, long session) throws SQLException;
+    void endSession(SqlRunner runner, long session) throws SQLException;
 
     /** Commits or rolls back from any session, in auto-commit. Returns normally only if it is no longer prepared. */
-    void finish(Statements statements, XaId id, boolean commit) throws SQLException;
+    void finish(SqlRunner runner, XaId id, boolean commit) throws SQLException;
 
     /** The statement of {@link #finish}, which an operator can run too. */
     String finishing(XaId id, boolean commit);
 
     /** The prepared branches of every Tenon resource that the session can see. */
-    List<XaId> prepared(Statements statements) throws SQLException;
+    List<XaId> prepared(SqlRunner runner) throws SQLException;
 }

@@ -11,9 +11,9 @@ import java.util.stream.Collectors;
 /** One resource's prepared branches, for an operator. The databases do not tell what a branch has written. */
 final class XaOrphans implements OrphanFinder {
     private final XaDatabase database;
-    private final PhaseTwo phaseTwo;
+    private final XaPhaseTwo phaseTwo;
 
-    XaOrphans(XaDatabase database, PhaseTwo phaseTwo) {
+    XaOrphans(XaDatabase database, XaPhaseTwo phaseTwo) {
         this.database = database;
         this.phaseTwo = phaseTwo;
     }

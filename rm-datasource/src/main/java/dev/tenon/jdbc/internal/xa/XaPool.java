@@ -1,7 +1,7 @@
 package dev.tenon.jdbc.internal.xa;
 
 import com.zaxxer.hikari.HikariDataSource;
-import dev.tenon.jdbc.internal.proxy.Forwarder;
+import dev.tenon.jdbccommon.internal.proxy.JdbcProxy;
 import java.lang.reflect.Method;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -22,7 +22,7 @@ public record XaPool(DataSource connections, Runnable closer) {
         return new XaPool(pool, pool::close);
     }
 
-    private static final class Source extends Forwarder<XADataSource> {
+    private static final class Source extends JdbcProxy<XADataSource> {
         Source(XADataSource source) {
             super(source);
         }
@@ -56,7 +56,7 @@ public record XaPool(DataSource connections, Runnable closer) {
         }
     }
 
-    private static final class Logical extends Forwarder<Connection> {
+    private static final class Logical extends JdbcProxy<Connection> {
         private final XAConnection physical;
 
         Logical(XAConnection physical) throws SQLException {

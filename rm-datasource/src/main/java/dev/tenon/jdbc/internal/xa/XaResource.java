@@ -1,14 +1,14 @@
 package dev.tenon.jdbc.internal.xa;
 
-import dev.tenon.client.internal.Attempt;
 import dev.tenon.client.internal.Client;
-import dev.tenon.client.internal.Locks;
+import dev.tenon.client.internal.LockRequest;
+import dev.tenon.client.internal.LockWait;
 import dev.tenon.client.internal.OrphanFinder;
 import dev.tenon.client.internal.Participant;
+import dev.tenon.client.internal.PhaseOneOperation;
+import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.client.internal.ServedResource;
-import dev.tenon.client.internal.Wait;
-import dev.tenon.client.internal.Work;
-import dev.tenon.jdbc.internal.undo.Entrance;
+import dev.tenon.jdbc.internal.pool.FirstBorrowerGate;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -36,13 +36,13 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
     private final AtomicInteger borrowed = new AtomicInteger();
     private final AtomicBoolean firstBranch = new AtomicBoolean(true);
     private final CountDownLatch mayConnect = new CountDownLatch(1);
-    private final Entrance entrance = new Entrance(() -> current() != null, () -> {
+    private final FirstBorrowerGate gate = new FirstBorrowerGate(() -> current() != null, () -> {
         secureReserve();
         return true;
     });
     private final ServedResource served;
-    private final PhaseTwo phaseTwo;
-    private final Recovery recovery;
+    private final XaPhaseTwo phaseTwo;
+    private final XaRecovery recovery;
     private volatile @Nullable XaDatabase database;
     private volatile boolean closed;
 
@@ -53,8 +53,8 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
         this.pool = pool;
         // First, as it may refuse the name. No work comes before identity() has returned.
         served = client.serve(this);
-        phaseTwo = new PhaseTwo(name, pool, borrowed, open);
-        recovery = new Recovery(client, name, phaseTwo, open);
+        phaseTwo = new XaPhaseTwo(name, pool, borrowed, open);
+        recovery = new XaRecovery(client, name, phaseTwo, open);
         ready.thenRun(mayConnect::countDown);
     }
 
@@ -63,7 +63,7 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
         if (closed) {
             throw new SQLException("The data source '" + name + "' is closed.", "08003");
         }
-        return entrance.admit(() -> (Connection) new ConnectionHandle(this, borrow()).proxy());
+        return gate.admit(() -> (Connection) new XaConnectionProxy(this, borrow()).proxy());
     }
 
     @Override
@@ -88,7 +88,7 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
     }
 
     @Override
-    public void finish(Work work) throws SQLException, InterruptedException {
+    public void finish(PhaseTwoWork work) throws SQLException, InterruptedException {
         phaseTwo.finish(Objects.requireNonNull(database), work);
     }
 
@@ -115,7 +115,7 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
         closed = true;
         mayConnect.countDown();
         recovery.close();
-        open.all().forEach(Branch::abort);
+        open.all().forEach(XaBranch::abort);
         phaseTwo.close();
     }
 
@@ -124,7 +124,7 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
         return client.current();
     }
 
-    Attempt openAttempt(Participant participant) {
+    PhaseOneOperation openAttempt(Participant participant) {
         return participant.openLocalTransaction(served);
     }
 
@@ -132,22 +132,22 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
      * The order is start, register, prepare. So the coordinator knows of every prepared branch, and a rollback, which
      * cannot come before the registration, finds the session that might still prepare it.
      */
-    Branch startBranch(Participant participant, Session session) throws SQLException {
+    XaBranch startBranch(Participant participant, XaSession session) throws SQLException {
         XaDatabase known = session.isAsThePoolGaveIt() ? identify(session.connection()) : identifyAside();
         secureReserve();
         XaId id = known.branch(participant.xid(), client.newId());
-        Branch branch = new Branch(name, id, known.dialect(), participant, session);
-        Attempt attempt = openAttempt(participant);
+        XaBranch branch = new XaBranch(name, id, known.dialect(), participant, session);
+        PhaseOneOperation operation = openAttempt(participant);
         try {
             session.start(branch);
             participant.prepareAtEnd(branch);
-            attempt.register(id.branchId(), new Locks(), Wait.none());
+            operation.register(id.branchId(), new LockRequest(), LockWait.none());
         } catch (SQLException | RuntimeException | Error e) {
             branch.abort();
-            attempt.abandon();
+            operation.abandon();
             throw e;
         }
-        attempt.succeed();
+        operation.succeed();
         return branch;
     }
 
@@ -156,10 +156,10 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
         phaseTwo.secureConnection(firstBranch.getAndSet(false) ? RESERVE_WAIT : Duration.ZERO);
     }
 
-    private Session borrow() throws SQLException {
+    private XaSession borrow() throws SQLException {
         Participant participant = client.current();
         if (participant != null) {
-            for (Branch branch : open.of(participant.xid())) {
+            for (XaBranch branch : open.of(participant.xid())) {
                 if (branch.participant().equals(participant) && branch.session().lendFor(branch)) {
                     return branch.session();
                 }
@@ -169,7 +169,7 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
         if (participant != null) {
             identifyEarly(connection);
         }
-        return new Session(connection, open, borrowed);
+        return new XaSession(connection, open, borrowed);
     }
 
     /** Before the application can change the connection, since a crowd may leave no other. */

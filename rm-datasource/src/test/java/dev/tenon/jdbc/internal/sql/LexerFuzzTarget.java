@@ -3,8 +3,8 @@ package dev.tenon.jdbc.internal.sql;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tenon.jdbc.internal.sql.SqlToken.Kind;
 import dev.tenon.jdbc.internal.sql.Syntax.Feature;
-import dev.tenon.jdbc.internal.sql.Token.Kind;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.EnumSet;
@@ -35,11 +35,11 @@ public final class LexerFuzzTarget {
     }
 
     static void check(String sql, Syntax syntax, boolean prepared) {
-        Plan plan = Analyzer.analyze(sql, syntax, prepared);
-        List<Token> tokens;
+        Plan plan = SqlAnalyzer.analyze(sql, syntax, prepared);
+        List<SqlToken> tokens;
         try {
             tokens = Lexer.read(sql, syntax, prepared).tokens();
-        } catch (Unreadable e) {
+        } catch (UnreadableSqlException e) {
             assertThat(plan).isInstanceOf(Plan.Refused.class);
             return;
         }
@@ -52,9 +52,9 @@ public final class LexerFuzzTarget {
         }
     }
 
-    private static void checkPositions(String sql, List<Token> tokens) {
+    private static void checkPositions(String sql, List<SqlToken> tokens) {
         int end = 0;
-        for (Token token : tokens) {
+        for (SqlToken token : tokens) {
             assertThat(token.start()).isGreaterThanOrEqualTo(end);
             assertThat(token.end()).isBetween(token.start() + 1, sql.length());
             checkGap(sql.substring(end, token.start()));
@@ -72,8 +72,8 @@ public final class LexerFuzzTarget {
                 .isTrue();
     }
 
-    private static void checkBrackets(List<Token> tokens) {
-        Deque<Token> open = new ArrayDeque<>();
+    private static void checkBrackets(List<SqlToken> tokens) {
+        Deque<SqlToken> open = new ArrayDeque<>();
         for (int i = 0; i < tokens.size(); i++) {
             if (tokens.get(i).kind() == Kind.OPEN) {
                 open.push(tokens.get(i));

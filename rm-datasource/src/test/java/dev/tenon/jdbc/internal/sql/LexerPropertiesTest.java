@@ -2,8 +2,8 @@ package dev.tenon.jdbc.internal.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tenon.jdbc.internal.sql.SqlToken.Kind;
 import dev.tenon.jdbc.internal.sql.Syntax.Feature;
-import dev.tenon.jdbc.internal.sql.Token.Kind;
 import java.util.ArrayList;
 import java.util.List;
 import net.jqwik.api.Arbitraries;
@@ -102,7 +102,7 @@ class LexerPropertiesTest {
     private static void assertOneToken(String literal, Kind kind, Syntax syntax) {
         String sql = "SELECT " + literal + " , ?";
         assertThat(texts(sql, syntax)).containsExactly("SELECT", literal, ",", "?");
-        List<Token> tokens = Lexer.read(sql, syntax, true).tokens();
+        List<SqlToken> tokens = Lexer.read(sql, syntax, true).tokens();
         assertThat(tokens.get(1).kind()).isEqualTo(kind);
         assertThat(tokens.get(3).link()).as("the parameter's number").isZero();
     }

@@ -1,7 +1,7 @@
 package dev.tenon.mq.rabbitmq.internal;
 
 import com.rabbitmq.client.Channel;
-import dev.tenon.client.internal.Attempt;
+import dev.tenon.client.internal.PhaseOneOperation;
 import java.io.IOException;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -10,7 +10,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 /** AMQP's own transaction on the application's channel. Its rollback withdraws the messages prepared in it. */
 final class ChannelTransaction {
     private final StockChannel stock;
-    private final Queue<Attempt> prepared = new ConcurrentLinkedQueue<>();
+    private final Queue<PhaseOneOperation> prepared = new ConcurrentLinkedQueue<>();
     private volatile boolean selected;
     private final AtomicBoolean brokerHasWork = new AtomicBoolean();
 
@@ -23,10 +23,10 @@ final class ChannelTransaction {
         selected = true;
     }
 
-    void add(Attempt send) {
+    void add(PhaseOneOperation send) {
         if (selected) {
             // Bounds the queue of a channel that is never committed.
-            Attempt oldest = prepared.peek();
+            PhaseOneOperation oldest = prepared.peek();
             if (oldest != null && oldest.participant().hasEnded()) {
                 prepared.removeIf(earlier -> earlier.participant().hasEnded());
             }
@@ -59,7 +59,7 @@ final class ChannelTransaction {
     }
 
     void withdrawPrepared() {
-        for (Attempt send = prepared.poll(); send != null; send = prepared.poll()) {
+        for (PhaseOneOperation send = prepared.poll(); send != null; send = prepared.poll()) {
             send.withdraw();
         }
     }

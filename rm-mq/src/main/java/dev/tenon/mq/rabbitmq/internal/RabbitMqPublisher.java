@@ -3,7 +3,7 @@ package dev.tenon.mq.rabbitmq.internal;
 import com.rabbitmq.client.AMQP.BasicProperties;
 import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.Connection;
-import dev.tenon.client.internal.Work;
+import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.mq.internal.DaemonPool;
 import dev.tenon.mq.internal.MessagePublisher;
 import dev.tenon.mq.internal.MessageRefusedException;
@@ -73,7 +73,7 @@ final class RabbitMqPublisher implements MessagePublisher<RabbitMqPublisher.Comm
     }
 
     @Override
-    public Committed read(Work.Item item) throws IOException {
+    public Committed read(PhaseTwoWork.Item item) throws IOException {
         StoredMessage stored = StoredMessage.fromPayload(item.payload());
         return new Committed(new PublishKey(item.xid(), item.branchId(), stored.route()), stored.properties(), stored);
     }

@@ -4,10 +4,10 @@ import com.google.protobuf.ByteString;
 import com.rabbitmq.client.Connection;
 import com.rabbitmq.client.ConnectionFactory;
 import dev.tenon.client.Tenon;
-import dev.tenon.client.internal.Attempt;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.LocalPart;
 import dev.tenon.client.internal.Participant;
+import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.mq.internal.BatchConfirmer;
 import dev.tenon.mq.internal.EarlierMessagePendingException;
 import dev.tenon.mq.internal.MessageResource;
@@ -81,14 +81,14 @@ public final class RabbitMqResource implements AutoCloseable {
     }
 
     /** Checks the message and adds it to the current global transaction, which rolls back if this throws. */
-    Attempt prepare(PublishCall call) throws IOException {
+    PhaseOneOperation prepare(PublishCall call) throws IOException {
         Participant participant = client.current();
         if (participant == null || closed.get()) {
             IllegalStateException failure = new IllegalStateException("Its RabbitMQ connection is closed.");
             failSend(failure);
             throw failure;
         }
-        try (Attempt send = messages.openSend(participant)) {
+        try (PhaseOneOperation send = messages.openSend(participant)) {
             try {
                 rules.check(call);
                 StoredMessage message = StoredMessage.of(call);

@@ -92,7 +92,7 @@ final class ClientTemplateProducer implements Twins.Twin, InvocationHandler {
         } catch (ClientException | RuntimeException e) {
             Participant transaction = Client.of(owner.application.tenon()).current();
             if (transaction != null) {
-                transaction.veto("the producer of '" + beanName + "' could not start: " + e, e);
+                transaction.markRollbackOnly("the producer of '" + beanName + "' could not start: " + e, e);
             }
             throw e instanceof RuntimeException ? e : new IllegalStateException(e);
         }

@@ -3,7 +3,7 @@ package dev.tenon.spring.internal.tcc;
 import dev.tenon.spring.SagaStep;
 import dev.tenon.spring.Tcc;
 import dev.tenon.spring.internal.SetupException;
-import dev.tenon.tcc.internal.Definition;
+import dev.tenon.tcc.internal.ActionDefinition;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
@@ -29,7 +29,7 @@ import org.springframework.util.ReflectionUtils;
  * @param resource empty for the default
  * @param transactionManager its qualifier; empty for the primary one
  */
-record AnnotatedAction(String where, Definition definition, String resource, String transactionManager) {
+record AnnotatedAction(String where, ActionDefinition definition, String resource, String transactionManager) {
     private static final Set<Integer> JOINING = Set.of(
             TransactionDefinition.PROPAGATION_REQUIRED,
             TransactionDefinition.PROPAGATION_SUPPORTS,
@@ -71,11 +71,12 @@ record AnnotatedAction(String where, Definition definition, String resource, Str
         Steps steps = new Steps(bean, method, where, current);
         String manager = transactionManager(method, type, where);
         if (tcc != null) {
-            Definition definition = steps.define(tcc.name(), beanName, tcc.confirm(), tcc.cancel(), tcc.external());
+            ActionDefinition definition =
+                    steps.define(tcc.name(), beanName, tcc.confirm(), tcc.cancel(), tcc.external());
             return new AnnotatedAction(where, definition, tcc.resource(), manager);
         }
         SagaStep step = Objects.requireNonNull(saga);
-        Definition definition = steps.define(step.name(), beanName, null, step.compensation(), step.external());
+        ActionDefinition definition = steps.define(step.name(), beanName, null, step.compensation(), step.external());
         return new AnnotatedAction(where, definition, step.resource(), manager);
     }
 
@@ -97,12 +98,13 @@ record AnnotatedAction(String where, Definition definition, String resource, Str
 
     /** Finds the methods that go with a try. */
     private record Steps(Object bean, Method attempt, String where, CurrentBranch current) {
-        Definition define(String name, String beanName, @Nullable String confirm, String cancel, boolean external) {
+        ActionDefinition define(
+                String name, String beanName, @Nullable String confirm, String cancel, boolean external) {
             List<Type> types = Arrays.stream(attempt.getGenericParameterTypes())
                     .map(type -> GenericTypeResolver.resolveType(type, ClassUtils.getUserClass(bean)))
                     .toList();
             try {
-                return new Definition(
+                return new ActionDefinition(
                         name.isBlank() ? beanName + "." + attempt.getName() : name.strip(),
                         types,
                         confirm == null ? null : handler(confirm),
@@ -113,7 +115,7 @@ record AnnotatedAction(String where, Definition definition, String resource, Str
             }
         }
 
-        private Definition.Handler handler(String name) {
+        private ActionDefinition.Handler handler(String name) {
             Method step = ReflectionUtils.findMethod(
                     ClassUtils.getUserClass(bean), name.strip(), attempt.getParameterTypes());
             if (step == null || step.equals(attempt)) {

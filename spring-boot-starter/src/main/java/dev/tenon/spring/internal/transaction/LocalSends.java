@@ -1,8 +1,8 @@
 package dev.tenon.spring.internal.transaction;
 
 import dev.tenon.client.Tenon;
-import dev.tenon.client.internal.Attempt;
 import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.PhaseOneOperation;
 import java.util.ArrayList;
 import java.util.List;
 import org.springframework.beans.factory.config.BeanPostProcessor;
@@ -30,7 +30,7 @@ final class LocalSends implements BeanPostProcessor, PriorityOrdered {
         return LOWEST_PRECEDENCE;
     }
 
-    private static void follow(Attempt send) {
+    private static void follow(PhaseOneOperation send) {
         if (TransactionSynchronizationManager.isActualTransactionActive()
                 && TransactionSynchronizationManager.isSynchronizationActive()) {
             TransactionSynchronizationManager.registerSynchronization(new Withdrawal(send));
@@ -38,10 +38,10 @@ final class LocalSends implements BeanPostProcessor, PriorityOrdered {
     }
 
     private static final class Withdrawal implements TransactionSynchronization {
-        private final Attempt send;
+        private final PhaseOneOperation send;
         private final List<Object> laterSavepoints = new ArrayList<>();
 
-        Withdrawal(Attempt send) {
+        Withdrawal(PhaseOneOperation send) {
             this.send = send;
         }
 

@@ -1,0 +1,28 @@
+package dev.tenon.jdbccommon.internal.sql;
+
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
+
+/** A value that can be bound any number of times, at any position. */
+public interface Parameter {
+    void bind(PreparedStatement statement, int position) throws SQLException;
+
+    /** The value as the application gave it. */
+    @Nullable
+    Object value();
+
+    static Parameter of(Object value) {
+        return new Parameter() {
+            @Override
+            public void bind(PreparedStatement statement, int position) throws SQLException {
+                statement.setObject(position, value);
+            }
+
+            @Override
+            public Object value() {
+                return value;
+            }
+        };
+    }
+}

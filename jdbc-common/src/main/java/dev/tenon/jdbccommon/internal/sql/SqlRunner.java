@@ -1,0 +1,165 @@
+package dev.tenon.jdbccommon.internal.sql;
+
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.SQLWarning;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Runs Tenon's own SQL on one connection of the pool. */
+public final class SqlRunner {
+    /** Reads a whole result, or its current row. */
+    public interface Reader<T> {
+        T read(ResultSet result) throws SQLException;
+    }
+
+    /** Is shown each statement before it runs, to give it a timeout or to be able to cancel it. */
+    public interface Supervisor {
+        void starting(Statement statement) throws SQLException;
+    }
+
+    /** Takes queries of the information schema that must not run on this connection. */
+    public interface Detour {
+        /** Returns null if the query is to run here after all. */
+        <T> @Nullable List<T> list(Sql sql, Reader<T> rowReader) throws SQLException;
+    }
+
+    private final Connection connection;
+    private final Supervisor supervisor;
+    private final @Nullable Detour detour;
+
+    public SqlRunner(Connection connection) {
+        this(connection, statement -> {});
+    }
+
+    public SqlRunner(Connection connection, Supervisor supervisor) {
+        this(connection, supervisor, null);
+    }
+
+    public SqlRunner(Connection connection, Supervisor supervisor, @Nullable Detour detour) {
+        this.connection = connection;
+        this.detour = detour;
+        this.supervisor = supervisor;
+    }
+
+    /** A column of the current row, with NULL as empty text. */
+    public static String text(ResultSet result, int position) throws SQLException {
+        return Objects.requireNonNullElse(result.getString(position), "");
+    }
+
+    public Connection connection() {
+        return connection;
+    }
+
+    public <T> T query(Sql sql, Reader<T> reader) throws SQLException {
+        return query(sql, 0, reader);
+    }
+
+    public <T> T query(Sql sql, int fetchSize, Reader<T> reader) throws SQLException {
+        try (Statement statement = open(sql)) {
+            supervisor.starting(statement);
+            if (fetchSize != 0) {
+                statement.setFetchSize(fetchSize);
+            }
+            try (ResultSet result = statement instanceof PreparedStatement prepared
+                    ? prepared.executeQuery()
+                    : statement.executeQuery(sql.text())) {
+                return reader.read(result);
+            }
+        }
+    }
+
+    public <T> List<T> list(Sql sql, Reader<T> rowReader) throws SQLException {
+        return query(sql, result -> {
+            List<T> rows = new ArrayList<>();
+            while (result.next()) {
+                rows.add(rowReader.read(result));
+            }
+            return rows;
+        });
+    }
+
+    /** Like {@link #list}, for a query of the information schema that does not depend on the session. */
+    public <T> List<T> catalogue(Sql sql, Reader<T> rowReader) throws SQLException {
+        List<T> rows = detour == null ? null : detour.list(sql, rowReader);
+        return rows != null ? rows : list(sql, rowReader);
+    }
+
+    /** Reads the row of a query that always has one. */
+    public <T> T one(Sql sql, Reader<T> rowReader) throws SQLException {
+        return list(sql, rowReader).get(0);
+    }
+
+    public int update(String sql) throws SQLException {
+        return update(Sql.of(sql));
+    }
+
+    public int update(Sql sql) throws SQLException {
+        try (Statement statement = open(sql)) {
+            supervisor.starting(statement);
+            return statement instanceof PreparedStatement prepared
+                    ? prepared.executeUpdate()
+                    : statement.executeUpdate(sql.text());
+        }
+    }
+
+    /** Runs a statement with no result, and returns its warnings. */
+    public @Nullable SQLWarning warningsOf(Sql sql) throws SQLException {
+        try (Statement statement = open(sql)) {
+            supervisor.starting(statement);
+            boolean unused = statement instanceof PreparedStatement prepared
+                    ? prepared.execute()
+                    : statement.execute(sql.text());
+            return statement.getWarnings();
+        }
+    }
+
+    /** Runs the statements in order, in as few batches as their texts allow. */
+    public void updateAll(List<Sql> all) throws SQLException {
+        if (all.size() == 1) {
+            update(all.get(0));
+            return;
+        }
+        for (int next = 0; next < all.size(); ) {
+            Sql first = all.get(next);
+            String text = first.text();
+            try (Statement statement = first.hasParameters() ? connection.prepareStatement(text) : open(first)) {
+                supervisor.starting(statement);
+                for (; next < all.size() && all.get(next).hasParameters() == first.hasParameters(); next++) {
+                    if (!(statement instanceof PreparedStatement prepared)) {
+                        statement.addBatch(all.get(next).text());
+                    } else if (all.get(next).text().equals(text)) {
+                        all.get(next).bind(prepared);
+                        prepared.addBatch();
+                    } else {
+                        break;
+                    }
+                }
+                statement.executeBatch();
+            }
+        }
+    }
+
+    public void supervise(Statement statement) throws SQLException {
+        supervisor.starting(statement);
+    }
+
+    private Statement open(Sql sql) throws SQLException {
+        if (!sql.hasParameters()) {
+            return connection.createStatement();
+        }
+        PreparedStatement statement = connection.prepareStatement(sql.text());
+        try {
+            sql.bind(statement);
+        } catch (SQLException | RuntimeException e) {
+            statement.close();
+            throw e;
+        }
+        return statement;
+    }
+}

@@ -1,5 +1,0 @@
-/** Runs one statement and learns exactly which rows it changed. */
-@NullMarked
-package dev.tenon.jdbc.internal.capture;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,47 @@
+package dev.tenon.jdbc.internal.h2;
+
+import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import java.sql.SQLException;
+import java.util.List;
+
+/** The undo log and phase two on H2. */
+final class H2RestoreDialect implements RestoreDialect {
+    private static final int DUPLICATE_KEY = 23505;
+    private static final int LOCK_WAIT_MILLIS = 2000;
+
+    @Override
+    public String bytesType() {
+        return "VARBINARY";
+    }
+
+    /** Only a plain INSERT waits for an open transaction in every mode, so each row goes alone. */
+    @Override
+    public void insertUnlessPresent(SqlRunner runner, String into, List<Sql> rows) throws SQLException {
+        for (Sql row : rows) {
+            try {
+                runner.update(Sql.of(into).add(row));
+            } catch (SQLException e) {
+                if (e.getErrorCode() != DUPLICATE_KEY) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    @Override
+    public String enter(SqlRunner runner) throws SQLException {
+        int usual = runner.one(Sql.of("SELECT LOCK_TIMEOUT()"), result -> result.getInt(1));
+        if (usual == LOCK_WAIT_MILLIS) {
+            return "";
+        }
+        runner.update("SET LOCK_TIMEOUT " + LOCK_WAIT_MILLIS);
+        return "SET LOCK_TIMEOUT " + usual;
+    }
+
+    @Override
+    public String overridingClause() {
+        return " OVERRIDING SYSTEM VALUE";
+    }
+}

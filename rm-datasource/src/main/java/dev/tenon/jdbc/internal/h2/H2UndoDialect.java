@@ -1,0 +1,72 @@
+package dev.tenon.jdbc.internal.h2;
+
+import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.sql.StatementRefusedException;
+import dev.tenon.jdbc.internal.undo.capture.Catalogue;
+import dev.tenon.jdbc.internal.undo.capture.Execution;
+import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
+import dev.tenon.jdbc.internal.undo.capture.RowFormat;
+import dev.tenon.jdbc.internal.undo.capture.UndoDialect;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import java.sql.DatabaseMetaData;
+import java.sql.SQLException;
+
+/** H2 2.2 and later, in any compatibility mode. */
+public final class H2UndoDialect implements UndoDialect {
+    private static final int DEADLOCK = 40001;
+
+    private final Catalogue catalogue;
+    private final RowFormat rows = new H2RowFormat();
+    private final RestoreDialect undo = new H2RestoreDialect();
+
+    public H2UndoDialect(SqlRunner runner) throws SQLException {
+        DatabaseMetaData server = runner.connection().getMetaData();
+        int major = server.getDatabaseMajorVersion();
+        if (major < 2 || (major == 2 && server.getDatabaseMinorVersion() < 2)) {
+            throw new StatementRefusedException(
+                    "Tenon needs H2 2.2 or later, and this is " + server.getDatabaseProductVersion() + ".");
+        }
+        catalogue = new H2Catalogue(runner, rows);
+    }
+
+    @Override
+    public Catalogue catalogue() {
+        return catalogue;
+    }
+
+    @Override
+    public RowFormat rows() {
+        return rows;
+    }
+
+    @Override
+    public RestoreDialect undo() {
+        return undo;
+    }
+
+    @Override
+    public void insert(Execution execution, Plan.Insert plan) throws SQLException {
+        new H2Insert(execution, plan).run();
+    }
+
+    @Override
+    public boolean isInTransaction(SqlRunner runner) throws SQLException {
+        return !runner.one(Sql.of("SELECT AUTOCOMMIT()"), result -> result.getBoolean(1));
+    }
+
+    @Override
+    public boolean endedTransaction(SQLException failure) {
+        return failure.getErrorCode() == DEADLOCK;
+    }
+
+    @Override
+    public boolean survivesFailure() {
+        return true;
+    }
+
+    @Override
+    public boolean checksAtStatementEnd() {
+        return true;
+    }
+}

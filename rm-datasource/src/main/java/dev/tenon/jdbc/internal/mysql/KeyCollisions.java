@@ -1,0 +1,234 @@
+package dev.tenon.jdbc.internal.mysql;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.jdbc.internal.schema.RowChange;
+import dev.tenon.jdbc.internal.schema.RowImage;
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.schema.TableKey;
+import dev.tenon.jdbc.internal.undo.capture.Execution;
+import dev.tenon.jdbc.internal.undo.capture.ImageReader;
+import dev.tenon.jdbc.internal.undo.capture.LocalTransactionContext;
+import dev.tenon.jdbc.internal.undo.capture.RowConditions;
+import dev.tenon.jdbc.internal.undo.capture.RowFormat;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Finds the rows that share a key or a unique value with an insert's candidates. */
+final class KeyCollisions {
+    private static final Pattern PREFIX = Pattern.compile("LEFT\\(.*, (\\d+)\\)", Pattern.DOTALL);
+    private static final int RECENT_CHANGES = 200;
+
+    private final MappedInsert insertion;
+    private final Execution execution;
+    private final Table table;
+    private final List<TableKey> uniqueKeys;
+    private final List<RowImage> candidates;
+    private final RowFormat format;
+    private final List<Sql> byKey = new ArrayList<>();
+    private final List<Sql> byUnique = new ArrayList<>();
+
+    KeyCollisions(MappedInsert insertion, List<RowImage> candidates) {
+        this.insertion = insertion;
+        execution = insertion.execution();
+        table = insertion.table();
+        uniqueKeys = insertion.keys();
+        this.candidates = candidates;
+        format = execution.format();
+        for (TableKey key : insertion.keys()) {
+            List<List<@Nullable ByteString>> tuples = candidates.stream()
+                    .map(row -> row.values(key.columns()))
+                    .filter(tuple -> !tuple.contains(null))
+                    .distinct()
+                    .toList();
+            for (List<List<@Nullable ByteString>> chunk : RowConditions.chunks(tuples, ImageReader.KEYS_PER_QUERY)) {
+                (key.equals(table.key()) ? byKey : byUnique).add(condition(key, chunk));
+            }
+        }
+    }
+
+    /** How many lookups it takes. For one candidate, that is the number of keys by which it can collide. */
+    int lookups() {
+        return byKey.size() + byUnique.size();
+    }
+
+    /**
+     * Whether each candidate with a key has led to a row. One that has not was stored under other values than were
+     * foreseen, as an ENUM given by number is, or as a trigger may see to.
+     *
+     * @param rows those that were found, before and after the statement
+     * @param displace whether a later candidate can take away the values by which an earlier one is found
+     */
+    boolean reachAll(List<RowImage> rows, boolean displace) throws SQLException {
+        Set<List<Object>> reached = new HashSet<>();
+        rows.forEach(row -> reached.addAll(keyValues(row)));
+        Set<List<Object>> offered = new HashSet<>();
+        for (RowImage candidate : displace ? candidates : List.<RowImage>of()) {
+            keyValues(candidate).stream().filter(value -> !offered.add(value)).forEach(reached::add);
+        }
+        for (RowImage candidate : candidates) {
+            List<List<Object>> values = keyValues(candidate);
+            // Only the server knows which values are equal though their bytes differ.
+            if (!values.isEmpty()
+                    && values.stream().noneMatch(reached::contains)
+                    && new KeyCollisions(insertion, List.of(candidate)).lock().isEmpty()) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** Locks and images them, by their keys. */
+    Map<List<@Nullable ByteString>, RowImage> lock() throws SQLException {
+        Map<List<@Nullable ByteString>, RowImage> rows = new LinkedHashMap<>();
+        execution.images().where(table, byKey, true, true).forEach(row -> rows.put(table.keyOf(row), row));
+        execution.images().where(table, byUnique, false, true).forEach(row -> rows.put(table.keyOf(row), row));
+        return rows;
+    }
+
+    /**
+     * A guess, made with no lock, that there are none. In a longer transaction it is made on another connection, as a
+     * plain read would fix the transaction's snapshot.
+     */
+    boolean seemAbsent() throws SQLException {
+        LocalTransactionContext around = execution.surroundings();
+        if (!around.isAutoCommit()) {
+            return lookups() == 0
+                    || (!meetsOwnRecentRow()
+                            && around.canReadCommitted()
+                            && committed(conditions()).isEmpty());
+        }
+        for (Sql condition : conditions()) {
+            if (!execution
+                    .statements()
+                    .list(keysWhere(condition), result -> true)
+                    .isEmpty()) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** Whether another session has committed one that is neither among these nor written earlier by this one. */
+    boolean existBeyond(Set<List<@Nullable ByteString>> known) throws SQLException {
+        Set<List<@Nullable ByteString>> strangers = committed(conditions());
+        strangers.removeAll(known);
+        return !strangers.isEmpty() && !writtenEarlier().containsAll(strangers);
+    }
+
+    /** Those of these keys whose rows were there before this statement, or are another session's. */
+    Set<List<@Nullable ByteString>> notInsertedNow(List<List<@Nullable ByteString>> keys) throws SQLException {
+        Set<List<@Nullable ByteString>> others =
+                committed(RowConditions.chunks(keys, ImageReader.KEYS_PER_QUERY).stream()
+                        .map(chunk -> format.among(table, ImageReader.ALIAS, table.keyColumns(), chunk))
+                        .toList());
+        others.addAll(writtenEarlier());
+        return others;
+    }
+
+    /** Another connection cannot see these. A wrong guess costs only a second try and an AUTO_INCREMENT number. */
+    private boolean meetsOwnRecentRow() {
+        List<RowChange> earlier = execution.surroundings().earlierChanges();
+        List<RowImage> own = earlier.subList(Math.max(0, earlier.size() - RECENT_CHANGES), earlier.size()).stream()
+                .filter(change -> change.table().equals(table))
+                .map(RowChange::after)
+                .filter(Objects::nonNull)
+                .toList();
+        for (TableKey key : own.isEmpty() ? List.<TableKey>of() : uniqueKeys) {
+            List<Integer> columns = key.columns();
+            Set<List<@Nullable ByteString>> offered = candidates.stream()
+                    .map(row -> row.values(columns))
+                    .filter(values -> !values.contains(null))
+                    .collect(Collectors.toSet());
+            if (own.stream().anyMatch(row -> offered.contains(row.values(columns)))) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** Each key in which the row has no NULL, with its values. */
+    private List<List<Object>> keyValues(RowImage row) {
+        return uniqueKeys.stream()
+                .filter(key -> !row.values(key.columns()).contains(null))
+                .map(key -> List.<Object>of(key, row.values(key.columns())))
+                .toList();
+    }
+
+    private List<Sql> conditions() {
+        return Stream.concat(byKey.stream(), byUnique.stream()).toList();
+    }
+
+    private Set<List<@Nullable ByteString>> writtenEarlier() {
+        Set<List<@Nullable ByteString>> keys = new HashSet<>();
+        for (RowChange change : execution.surroundings().earlierChanges()) {
+            if (change.table().name().equals(table.name())) {
+                Stream.of(change.before(), change.after())
+                        .filter(Objects::nonNull)
+                        .forEach(row -> keys.add(change.table().keyOf(row)));
+            }
+        }
+        return keys;
+    }
+
+    private Set<List<@Nullable ByteString>> committed(List<Sql> conditions) throws SQLException {
+        Set<List<@Nullable ByteString>> keys = new HashSet<>();
+        for (Sql condition : conditions) {
+            keys.addAll(execution.surroundings().readCommitted(keysWhere(condition), result -> {
+                List<@Nullable ByteString> key = new ArrayList<>();
+                for (int column : table.keyColumns()) {
+                    key.add(format.value(table.column(column), result, key.size() + 1));
+                }
+                return key;
+            }));
+        }
+        return keys;
+    }
+
+    private Sql keysWhere(Sql condition) {
+        List<Sql> items = table.keyColumns().stream()
+                .map(column ->
+                        format.item(table.column(column), Sql.of(ImageReader.ALIAS + "." + table.columnSql(column))))
+                .toList();
+        return Sql.of("SELECT ")
+                .add(Sql.join(", ", items))
+                .add(" FROM " + table.sql() + " " + ImageReader.ALIAS + " WHERE ")
+                .add(condition)
+                .add(format.noLimit());
+    }
+
+    private Sql condition(TableKey key, List<List<@Nullable ByteString>> tuples) {
+        List<String> prefixes = key.parts().stream().map(this::prefix).toList();
+        if (prefixes.stream().allMatch(Sql.HOLE::equals)) {
+            return format.among(table, ImageReader.ALIAS, key.columns(), tuples);
+        }
+        List<Sql> names = RowConditions.names(table, ImageReader.ALIAS, key.columns());
+        List<Sql> alternatives = new ArrayList<>();
+        for (List<@Nullable ByteString> tuple : tuples) {
+            List<Sql> terms = new ArrayList<>();
+            for (int i = 0; i < names.size(); i++) {
+                Sql value = format.literalOrNull(table.column(key.columns().get(i)), tuple.get(i));
+                terms.add(Sql.fill(prefixes.get(i), names.get(i)).add(" = ").add(Sql.fill(prefixes.get(i), value)));
+            }
+            alternatives.add(Sql.join(" AND ", terms));
+        }
+        return Sql.of("(").add(Sql.join(" OR ", alternatives)).add(")");
+    }
+
+    /** A template for as much of a value as the index compares. */
+    private String prefix(TableKey.Part part) {
+        Matcher start = PREFIX.matcher(part.form() < 0 ? "" : table.forms().get(part.form()));
+        return start.find() ? "LEFT(" + Sql.HOLE + ", " + start.group(1) + ")" : Sql.HOLE;
+    }
+}

@@ -1,0 +1,142 @@
+package dev.tenon.jdbc.internal.mysql;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.jdbc.internal.schema.Column;
+import dev.tenon.jdbc.internal.schema.Column.Trait;
+import dev.tenon.jdbc.internal.schema.RowImage;
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.schema.TableKey;
+import dev.tenon.jdbc.internal.sql.Lexer;
+import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
+import dev.tenon.jdbc.internal.sql.StatementRefusedException;
+import dev.tenon.jdbc.internal.sql.TokenSpan;
+import dev.tenon.jdbc.internal.sql.Volatility;
+import dev.tenon.jdbc.internal.undo.capture.Execution;
+import dev.tenon.jdbc.internal.undo.capture.RowConditions;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An INSERT or REPLACE laid over its table.
+ *
+ * @param columns the table's position of each value in a row
+ * @param keys those by which its rows are found; the table's own key comes first
+ */
+record MappedInsert(Execution execution, Plan.Insert plan, Table table, List<Integer> columns, List<TableKey> keys) {
+    /** Returns null if the statement names a column, or has a number of values, that this description lacks. */
+    static @Nullable MappedInsert of(Execution execution, Plan.Insert plan, Table table)
+            throws StatementRefusedException {
+        List<Integer> columns = new ArrayList<>();
+        plan.columns().forEach(name -> columns.add(table.position(name)));
+        if (columns.isEmpty() && (plan.rows().isEmpty() || !plan.rows().get(0).isEmpty())) {
+            IntStream.range(0, table.columns().size())
+                    .filter(column -> !table.column(column).is(Trait.INVISIBLE))
+                    .forEach(columns::add);
+        }
+        if (columns.contains(-1)
+                || plan.rows().stream().anyMatch(row -> row.size() != columns.size())
+                || plan.assignments().stream().anyMatch(assignment -> table.position(assignment.last()) < 0)) {
+            return null;
+        }
+        List<TableKey> keys = new ArrayList<>(List.of(table.key()));
+        if (plan.mode() != Mode.INSERT || plan.ignore()) {
+            keys.addAll(table.uniques());
+        }
+        // An ignored row changes nothing, so it need not be found.
+        keys.removeIf(key -> plan.mode() == Mode.INSERT && !key.equals(table.key()) && isComputed(table, key));
+        for (TableKey key : keys) {
+            if (isComputed(table, key)) {
+                throw new StatementRefusedException(
+                        "this write to " + table,
+                        "the unique key " + key.lockName()
+                                + " is computed, so the rows that it meets cannot be foreseen",
+                        "Send an UPDATE, and an INSERT if it finds no row.");
+            }
+        }
+        return new MappedInsert(execution, plan, table, columns, keys);
+    }
+
+    /** Whether every row is inserted, or else the statement fails. */
+    boolean isPlain() {
+        return plan.mode() == Mode.INSERT && !plan.ignore();
+    }
+
+    /** The columns of {@link #keys}. */
+    List<Integer> needed() {
+        return keys.stream().flatMap(key -> key.columns().stream()).distinct().toList();
+    }
+
+    /** The column of the table's key that the server numbers, or -1. */
+    int numbered() {
+        return table.keyColumns().stream()
+                .filter(column -> table.column(column).is(Trait.AUTO_INCREMENT))
+                .findFirst()
+                .orElse(-1);
+    }
+
+    /** A column's default as SQL. The implicit default of a lenient session is the type's empty value. */
+    String defaultOf(int position) {
+        Column column = table.column(position);
+        if (column.is(Trait.AUTO_INCREMENT)) {
+            return "NULL";
+        }
+        return !column.defaultValue().isEmpty() ? column.defaultValue() : column.is(Trait.NULLABLE) ? "NULL" : "''";
+    }
+
+    boolean hasComputedDefault(int position) {
+        TokenSpan value = Lexer.read(defaultOf(position), MySqlCatalogue.syntax(""), false)
+                .all();
+        return Volatility.usesClock(value) || Volatility.isRandom(value) || value.mentions(Set.of("("));
+    }
+
+    /** A select item that images a value as the column will store it. It is NULL where the server picks a number. */
+    Sql stored(int position, Sql value) {
+        Column column = table.column(position);
+        Sql cast = Sql.fill(column.cast(), value);
+        if (column.is(Trait.AUTO_INCREMENT)) {
+            cast = Sql.of("NULLIF(").add(cast).add(", IF(LOCATE('NO_AUTO_VALUE_ON_ZERO', @@sql_mode), NULL, 0))");
+        }
+        return execution.format().item(column, cast);
+    }
+
+    /** Reads the {@link #stored} items of one row, of which only the {@link #needed} columns are filled. */
+    RowImage candidate(List<Integer> needed, ResultSet result, int first) throws SQLException {
+        List<@Nullable ByteString> values =
+                Arrays.asList(new ByteString[table.columns().size()]);
+        for (int i = 0; i < needed.size(); i++) {
+            values.set(needed.get(i), execution.format().value(table.column(needed.get(i)), result, first + i));
+        }
+        return new RowImage(values, List.of());
+    }
+
+    /** Whether a key is offered a NULL that it cannot hold. IGNORE or a lenient session stores another value. */
+    boolean offersRefusedNull(RowImage candidate) {
+        return needed().stream()
+                .anyMatch(position -> candidate.value(position) == null
+                        && !table.column(position).is(Trait.NULLABLE)
+                        && !table.column(position).is(Trait.AUTO_INCREMENT));
+    }
+
+    /** The statement up to its rows, with these columns after its own. */
+    Sql head(List<Integer> added, boolean asInsert) throws SQLException {
+        TokenSpan head = plan.head();
+        Sql sql = asInsert ? Sql.of("INSERT ").add(execution.sql(head.after(head.from() + 1))) : execution.sql(head);
+        List<Integer> all = Stream.concat(columns.stream(), added.stream()).toList();
+        return sql.add(" ").add(Sql.list(RowConditions.names(table, "", all))).add(" ");
+    }
+
+    private static boolean isComputed(Table table, TableKey key) {
+        return key.parts().stream()
+                .anyMatch(
+                        part -> part.column() < 0 || table.column(part.column()).is(Trait.GENERATED));
+    }
+}

@@ -1,0 +1,37 @@
+package dev.tenon.jdbc.internal.mysql;
+
+import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.SQLWarning;
+import org.jspecify.annotations.Nullable;
+
+/** What it takes to send a write together with the queries for its images. */
+record MultiStatements(ServerTraits server, boolean connectorJ) {
+    /** Whether the user would see the same as from the write alone. */
+    boolean canCarry(StatementRequest request) {
+        // MariaDB's driver applies a timeout to a script's first statement alone.
+        return server.takesScripts()
+                && (connectorJ || !request.isTimed())
+                && !request.keys().wanted();
+    }
+
+    /** Follows the write, since the next image would clear its warnings. */
+    static Sql showWarnings() {
+        return Sql.of("SHOW WARNINGS");
+    }
+
+    static @Nullable SQLWarning warnings(ResultSet shown) throws SQLException {
+        SQLWarning first = null;
+        while (shown.next()) {
+            SQLWarning warning = new SQLWarning(shown.getString(3), "01000", shown.getInt(2));
+            if (first == null) {
+                first = warning;
+            } else {
+                first.setNextWarning(warning);
+            }
+        }
+        return first;
+    }
+}

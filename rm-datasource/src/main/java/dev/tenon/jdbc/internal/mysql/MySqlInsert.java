@@ -1,0 +1,257 @@
+package dev.tenon.jdbc.internal.mysql;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.jdbc.internal.schema.RowImage;
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
+import dev.tenon.jdbc.internal.sql.StatementRefusedException;
+import dev.tenon.jdbc.internal.undo.capture.ChangeCollector;
+import dev.tenon.jdbc.internal.undo.capture.Execution;
+import dev.tenon.jdbc.internal.undo.capture.StaleTableMetadataException;
+import dev.tenon.jdbc.internal.undo.capture.StatementResult;
+import dev.tenon.jdbc.internal.undo.capture.UnimagedRowsException;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.SQLWarning;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Captures INSERT, its IGNORE and ON DUPLICATE KEY forms, and REPLACE. */
+final class MySqlInsert {
+    private static final int DUPLICATE_ENTRY = 1062;
+    private static final int OUT_OF_RANGE = 1690;
+    private static final int UNKNOWN_COLUMN = 1054;
+
+    private final Execution execution;
+    private final Plan.Insert plan;
+    private final MultiStatements scripts;
+    private final ChangeCollector changes;
+
+    MySqlInsert(Execution execution, Plan.Insert plan, MultiStatements scripts) {
+        this.execution = execution;
+        this.plan = plan;
+        this.scripts = scripts;
+        changes = execution.changes();
+    }
+
+    void run() throws SQLException {
+        String verb = plan.mode() == Mode.REPLACE ? "REPLACE" : "INSERT";
+        Table table = execution.writable(plan.table().name(), verb);
+        if (plan.mode() == Mode.REPLACE) {
+            table = execution.recent(Objects.requireNonNull(plan.table().name()), verb);
+        }
+        MappedInsert insertion = MappedInsert.of(execution, plan, table);
+        if (insertion == null) {
+            rejectMisfit(table);
+            return;
+        }
+        execution.limits().check(table, plan.rows().size(), 0);
+        if (plan.query().isEmpty()) {
+            insertListed(insertion);
+        } else {
+            insertQueried(insertion);
+        }
+    }
+
+    /** Either the description is old, or the server has a better message for the mistake. */
+    private void rejectMisfit(Table table) throws SQLException {
+        if (execution.describeAgain()) {
+            throw new StaleTableMetadataException(table);
+        }
+        execution.protect();
+        execution.write(execution.sql(plan.all()));
+        throw new UnimagedRowsException(table);
+    }
+
+    private void insertListed(MappedInsert insertion) throws SQLException {
+        ListedRows source = new ListedRows(insertion);
+        source.compute();
+        // A trigger may change a key, and the row with the given key would then be taken for the new one.
+        boolean keysHold = insertion.table().definition().triggers().isEmpty();
+        List<List<Sql>> keys = keysHold ? source.insertedKeys() : null;
+        if (keys != null && insertion.isPlain()) {
+            if (keys.size() > 1 || !source.isConstant()) {
+                execution.protect();
+            } else if (scripts.canCarry(execution.request()) && !plan.returnsRows() && !execution.wasUnaccounted()) {
+                // A script that finds no row cannot see that the table has changed, so the next try goes step by step.
+                MySqlKeyedInsert.run(execution, insertion.table(), source.statement(), keys.get(0));
+                return;
+            }
+            write(source.statement(), source);
+            imageInserted(insertion, source, keys);
+            return;
+        }
+        execution.protect();
+        List<RowImage> candidates = source.candidates();
+        KeyCollisions collisions = new KeyCollisions(insertion, candidates);
+        if (keys != null && plan.mode() != Mode.INSERT && insertsAll(source, collisions)) {
+            imageInserted(insertion, source, keys);
+        } else {
+            writeAmong(insertion, source, candidates, collisions);
+        }
+    }
+
+    private void insertQueried(MappedInsert insertion) throws SQLException {
+        int numbered = insertion.numbered();
+        boolean allNumbered =
+                insertion.isPlain() && numbered >= 0 && !insertion.columns().contains(numbered);
+        try (QueriedRows source = new QueriedRows(insertion, plan.mode() == Mode.INSERT || locksGaps())) {
+            List<RowImage> candidates = allNumbered ? List.of() : source.candidates();
+            execution.protect();
+            try {
+                writeAmong(insertion, source, candidates, new KeyCollisions(insertion, candidates));
+            } catch (SQLException e) {
+                if (e.getErrorCode() != UNKNOWN_COLUMN
+                        || !source.isCopied()
+                        || plan.assignments().isEmpty()) {
+                    throw e;
+                }
+                throw new StatementRefusedException(
+                        "this write to " + insertion.table(),
+                        "its query is not deterministic, and ON DUPLICATE KEY UPDATE reads that query's tables",
+                        "Refer to the new row as VALUES(column).");
+            }
+        }
+    }
+
+    /**
+     * Tries an upsert that seems to meet no row as one that may only insert. Locking rows that are not there would take gap locks,
+     * on which two upserts of different keys deadlock.
+     */
+    private boolean insertsAll(ListedRows source, KeyCollisions collisions) throws SQLException {
+        if (plan.ignore() || plan.returnsRows() || !collisions.seemAbsent()) {
+            return false;
+        }
+        try {
+            write(source.failingOnCollision(), source);
+            return true;
+        } catch (SQLException e) {
+            if (e.getErrorCode() != DUPLICATE_ENTRY && e.getErrorCode() != OUT_OF_RANGE) {
+                throw e;
+            }
+            execution.wroteNothing();
+            return false;
+        }
+    }
+
+    private void imageInserted(MappedInsert insertion, ListedRows source, List<List<Sql>> keys) throws SQLException {
+        execution.afterWrite(Objects.requireNonNull(plan.table().name()), insertion.table(), table -> {
+            List<List<Sql>> current = keys;
+            if (!table.definition().equals(insertion.table().definition())) {
+                MappedInsert again = source.isConstant() ? MappedInsert.of(execution, plan, table) : null;
+                ListedRows rows = again == null ? null : new ListedRows(again);
+                current = rows == null || !rows.isConstant() ? null : rows.insertedKeys();
+            }
+            List<RowImage> rows = current == null ? List.of() : ListedRows.find(execution, table, current);
+            if (rows.size() != keys.size()) {
+                throw new UnimagedRowsException(table);
+            }
+            for (RowImage row : rows) {
+                changes.add(table, null, row);
+            }
+        });
+    }
+
+    /** Compares the rows that match the candidates before and after the statement. */
+    private void writeAmong(
+            MappedInsert insertion, RowSource source, List<RowImage> candidates, KeyCollisions collisions)
+            throws SQLException {
+        Table table = insertion.table();
+        boolean single = candidates.size() == 1;
+        boolean hasTriggers = !table.definition().triggers().isEmpty();
+        // The count of such a statement tells whether the rows that are found afterwards are new.
+        boolean countSuffices = plan.mode() == Mode.INSERT && !hasTriggers && (single || !plan.ignore());
+        Map<List<@Nullable ByteString>, RowImage> existing = countSuffices ? new LinkedHashMap<>() : collisions.lock();
+        Set<List<@Nullable ByteString>> old = new HashSet<>(existing.keySet());
+        UpsertKeys upsert = new UpsertKeys(insertion);
+        for (RowImage row : existing.values()) {
+            if (plan.mode() == Mode.REPLACE) {
+                changes.watchRemoval(table, row);
+            } else if (plan.mode() == Mode.UPSERT) {
+                Map<Integer, @Nullable ByteString> moves =
+                        upsert.moves(single && existing.size() == 1 ? candidates.get(0) : null);
+                changes.watchUpdate(table, row, moves);
+                old.add(table.keyOf(row.with(moves)));
+            }
+        }
+        changes.followForeignKeys();
+        long count = write(source.statement(), source);
+        changes.settle();
+        boolean insertedNone =
+                plan.mode() == Mode.INSERT ? count == 0 : single && plan.mode() == Mode.UPSERT && !old.isEmpty();
+        Map<List<@Nullable ByteString>, RowImage> inserted = insertedNone ? new LinkedHashMap<>() : collisions.lock();
+        List<RowImage> reached = new ArrayList<>(existing.values());
+        reached.addAll(inserted.values());
+        int stillThere = (int) old.stream().filter(inserted::containsKey).count();
+        inserted.keySet().removeAll(old);
+        if (!insertedNone) {
+            new NumberedRows(insertion, collisions).addTo(inserted, old, candidates, count, upsert.movesUniqueValues());
+        }
+        boolean accounted = plan.mode() == Mode.INSERT
+                ? inserted.size() == count && (plan.ignore() || candidates.isEmpty() || candidates.size() == count)
+                : (count == 0 || !old.isEmpty() || !inserted.isEmpty())
+                        && (plan.ignore()
+                                || collisions.reachAll(
+                                        reached, plan.mode() == Mode.REPLACE || upsert.movesUniqueValues()))
+                        && (plan.mode() != Mode.REPLACE
+                                || count <= replaceCount(candidates.size(), old.size(), stillThere + inserted.size()))
+                        && candidates.stream().noneMatch(insertion::offersRefusedNull)
+                        && source.isUnchanged()
+                        && ((single && collisions.lookups() == 1 && !old.isEmpty())
+                                || locksGaps()
+                                || !collisions.existBeyond(old));
+        if (!accounted) {
+            throw new UnimagedRowsException(table);
+        }
+        for (RowImage row : inserted.values()) {
+            changes.add(table, null, row);
+        }
+        if (plan.mode() == Mode.INSERT && plan.ignore()) {
+            // A row that made the statement skip one must not be another transaction's undecided insert.
+            for (RowImage row : (countSuffices && count == 0 ? collisions.lock() : existing).values()) {
+                changes.add(table, row, row);
+            }
+        }
+    }
+
+    /** REPLACE counts each row that it inserts or deletes. A higher count shows that it deleted one unseen. */
+    private static long replaceCount(long offered, long rowsBefore, long rowsAfter) {
+        return offered + (rowsBefore + offered - rowsAfter);
+    }
+
+    /** Returns the update count, or the number of rows that RETURNING gave. */
+    private long write(Sql statement, RowSource source) throws SQLException {
+        StatementResult outcome =
+                plan.returnsRows() ? execution.writeReturning(statement) : execution.update(statement);
+        SQLWarning early = source.warnings();
+        if (early != null) {
+            if (outcome.warnings() != null) {
+                early.setNextWarning(outcome.warnings());
+            }
+            execution.show(outcome.withWarnings(early));
+        }
+        if (!plan.returnsRows()) {
+            return outcome.count();
+        }
+        ResultSet rows = outcome.resultSet();
+        long count = rows.last() ? rows.getRow() : 0;
+        rows.beforeFirst();
+        return count;
+    }
+
+    /** Whether a locking read keeps others from adding rows that it would have found. */
+    private boolean locksGaps() throws SQLException {
+        return !execution.mayHaveOneOffIsolation()
+                && execution.statements().connection().getTransactionIsolation()
+                        >= Connection.TRANSACTION_REPEATABLE_READ;
+    }
+}

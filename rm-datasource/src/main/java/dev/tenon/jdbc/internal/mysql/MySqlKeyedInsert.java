@@ -1,0 +1,40 @@
+package dev.tenon.jdbc.internal.mysql;
+
+import dev.tenon.jdbc.internal.schema.RowImage;
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.undo.capture.Execution;
+import dev.tenon.jdbc.internal.undo.capture.ImageReader;
+import dev.tenon.jdbc.internal.undo.capture.RowConditions;
+import dev.tenon.jdbc.internal.undo.capture.StatementResult;
+import dev.tenon.jdbc.internal.undo.capture.UnimagedRowsException;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import java.sql.SQLException;
+import java.sql.SQLWarning;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Inserts and images one row in a single round trip, where the driver allows several statements at once. */
+final class MySqlKeyedInsert {
+    private MySqlKeyedInsert() {}
+
+    /** @param key expressions that give the row's key once it is inserted */
+    static void run(Execution execution, Table table, Sql insert, List<Sql> key) throws SQLException {
+        ImageReader images = execution.images();
+        ImageReader.Query image = images.queryWhere(
+                table, RowConditions.among(table, ImageReader.ALIAS, table.keyColumns(), List.of(key)), true, false);
+        Statement results =
+                execution.writeScript(List.of(insert, MultiStatements.showWarnings(), images.sql(table, image)));
+        long count = results.getLargeUpdateCount();
+        results.getMoreResults();
+        SQLWarning warnings = MultiStatements.warnings(results.getResultSet());
+        results.getMoreResults();
+        List<RowImage> rows = new ArrayList<>();
+        images.read(table, image, results.getResultSet(), (row, result) -> rows.add(row));
+        if (rows.size() != 1) {
+            throw new UnimagedRowsException(table);
+        }
+        execution.changes().add(table, null, rows.get(0));
+        execution.show(new StatementResult(results, count, null, null, warnings));
+    }
+}

@@ -1,0 +1,101 @@
+package dev.tenon.jdbc.internal.mysql;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.jdbc.internal.schema.RowChange;
+import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+
+/** Phase two on MySQL and MariaDB. */
+final class MySqlRestoreDialect implements RestoreDialect {
+    /** Lenient, since a table may hold values that strict mode forbids. Each restored row is read back and compared. */
+    private static final String SQL_MODE = "NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES";
+
+    private static final String SET = "SET SESSION sql_mode = '%s', innodb_lock_wait_timeout = %d,"
+            + " lock_wait_timeout = %d, sql_safe_updates = %d, sql_select_limit = %s";
+    private static final int LOCK_WAIT_SECONDS = 3;
+    /** No partition for a row, a trigger's SIGNAL, a geometry in the wrong reference system, and MySQL's CHECK. */
+    private static final Set<Integer> LASTING_CODES = Set.of(1526, 1644, 3643, 3819);
+
+    @Override
+    public String bytesType() {
+        return "MEDIUMBLOB";
+    }
+
+    @Override
+    public String tableOptions() {
+        return " ENGINE = InnoDB";
+    }
+
+    @Override
+    public void insertUnlessPresent(SqlRunner runner, String into, List<Sql> rows) throws SQLException {
+        int list = into.lastIndexOf('(');
+        String column = into.substring(list + 1, into.indexOf(',', list));
+        runner.update(
+                Sql.of(into).add(Sql.join(", ", rows)).add(" ON DUPLICATE KEY UPDATE " + column + " = " + column));
+    }
+
+    /** The optimiser would scan a small table, and wait for every local transaction that has a row in it. */
+    @Override
+    public String deleteByKey(String table) {
+        return "DELETE " + table + " FROM " + table + " FORCE INDEX (PRIMARY)";
+    }
+
+    @Override
+    public String enter(SqlRunner runner) throws SQLException {
+        String leave = runner.one(
+                Sql.of("SELECT @@sql_mode, @@innodb_lock_wait_timeout, @@lock_wait_timeout,"
+                        + " @@sql_safe_updates + 0, @@sql_select_limit LIMIT 1"),
+                result -> String.format(
+                        Locale.ROOT,
+                        SET,
+                        SqlRunner.text(result, 1),
+                        result.getLong(2),
+                        result.getLong(3),
+                        result.getInt(4),
+                        SqlRunner.text(result, 5)));
+        // The driver escapes parameters by the mode that it saw when it connected.
+        String mode = SQL_MODE + (leave.contains("NO_BACKSLASH_ESCAPES") ? ",NO_BACKSLASH_ESCAPES" : "");
+        runner.update(String.format(
+                Locale.ROOT, SET, mode, LOCK_WAIT_SECONDS, LOCK_WAIT_SECONDS, 0, MySqlRowFormat.ALL_ROWS));
+        return leave;
+    }
+
+    /** The session keeps its time zone where it can, because triggers and generated columns compute in it. */
+    @Override
+    public void withExactLiterals(SqlRunner runner, List<RowChange> changes, boolean together, Sending sending)
+            throws SQLException {
+        Set<ByteString> misread = TimestampImages.misread(runner, changes);
+        if (misread.isEmpty()) {
+            sending.send(changes);
+            return;
+        }
+        List<RowChange> inZone = new ArrayList<>();
+        List<RowChange> inUtc = new ArrayList<>();
+        for (RowChange change : changes) {
+            (together || TimestampImages.before(change).anyMatch(misread::contains) ? inUtc : inZone).add(change);
+        }
+        sending.send(inZone);
+        runner.update("SET @tenon_zone = @@time_zone, SESSION time_zone = '+00:00'");
+        try {
+            sending.send(inUtc);
+        } finally {
+            runner.update("SET SESSION time_zone = @tenon_zone");
+        }
+    }
+
+    @Override
+    public boolean isLasting(SQLException failure) {
+        return LASTING_CODES.contains(failure.getErrorCode());
+    }
+
+    @Override
+    public String overridingClause() {
+        return "";
+    }
+}

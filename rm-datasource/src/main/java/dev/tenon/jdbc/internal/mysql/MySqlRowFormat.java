@@ -1,0 +1,185 @@
+package dev.tenon.jdbc.internal.mysql;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.jdbc.internal.schema.Column;
+import dev.tenon.jdbc.internal.schema.Column.Kind;
+import dev.tenon.jdbc.internal.schema.RowChange;
+import dev.tenon.jdbc.internal.schema.RowImage;
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.schema.TableDefinition;
+import dev.tenon.jdbc.internal.sql.StatementRefusedException;
+import dev.tenon.jdbc.internal.sql.TableRef;
+import dev.tenon.jdbc.internal.sql.TokenSpan;
+import dev.tenon.jdbc.internal.undo.capture.RowConditions;
+import dev.tenon.jdbc.internal.undo.capture.StarRowFormat;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import java.math.BigDecimal;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Images are the server's own bytes, and go back as hexadecimal literals. So no setting of the driver, and neither the
+ * session's character set nor its time zone, has a say in them.
+ */
+final class MySqlRowFormat extends StarRowFormat {
+    static final String ALL_ROWS = "18446744073709551615";
+    /** Starts the image of a JSON document that its text does not give back. */
+    static final char LOSSY_JSON = '!';
+
+    private static final Pattern NUMBER = Pattern.compile("-?[0-9.]+(e[-+]?[0-9]+)?");
+    private static final int STATEMENT_OVERHEAD_BYTES = 32 * 1024;
+
+    private final ServerTraits server;
+
+    MySqlRowFormat(ServerTraits server) {
+        this.server = server;
+    }
+
+    static String hex(ByteString value) {
+        return "x'" + HexFormat.of().formatHex(value.toByteArray()) + "'";
+    }
+
+    @Override
+    public String quote(String name) {
+        return '`' + name.replace("`", "``") + '`';
+    }
+
+    @Override
+    public @Nullable ByteString value(Column column, ResultSet result, int position) throws SQLException {
+        if (column.kind() == Kind.NUMBER && column.read().isEmpty()) {
+            BigDecimal number = result.getBigDecimal(position);
+            return number == null ? null : ByteString.copyFromUtf8(number.toPlainString());
+        }
+        return RowImage.bytes(result.getBytes(position));
+    }
+
+    @Override
+    public Sql literal(Column column, ByteString value) {
+        return Sql.of(
+                switch (column.kind()) {
+                    case NUMBER -> number(value, column.type().equals(MySqlColumn.APPROXIMATE));
+                    case INSTANT -> TimestampImages.literal(value);
+                    case JSON -> JsonLiteral.of(value.byteAt(0) == LOSSY_JSON ? value.substring(1) : value);
+                    case TEXT, LITERAL -> "_" + column.type() + " " + hex(value);
+                    case BYTES -> "_binary " + hex(value);
+                });
+    }
+
+    @Override
+    public Sql among(Table table, String qualifier, List<Integer> columns, List<List<@Nullable ByteString>> tuples) {
+        if (tuples.isEmpty()
+                || columns.stream().noneMatch(column -> table.column(column).kind() == Kind.INSTANT)) {
+            return super.among(table, qualifier, columns, tuples);
+        }
+        List<Sql> choices = new ArrayList<>();
+        for (List<@Nullable ByteString> tuple : tuples) {
+            List<Sql> names = RowConditions.names(table, qualifier, columns);
+            List<Sql> terms = new ArrayList<>();
+            for (int i = 0; i < columns.size(); i++) {
+                Column column = table.column(columns.get(i));
+                ByteString value = tuple.get(i);
+                terms.add(
+                        value != null && column.kind() == Kind.INSTANT
+                                ? Sql.of(TimestampImages.isAt(names.get(i).text(), value))
+                                : names.get(i).add(" = ").add(literalOrNull(column, value)));
+            }
+            choices.add(Sql.join(" AND ", terms));
+        }
+        return Sql.of("(").add(Sql.join(" OR ", choices)).add(")");
+    }
+
+    @Override
+    public void requireRestorable(RowChange change) throws StatementRefusedException {
+        Table table = change.table();
+        RowImage before = change.before();
+        if (before == null) {
+            return;
+        }
+        // Hexadecimal takes two characters for a byte.
+        if (2 * before.bytes() + STATEMENT_OVERHEAD_BYTES > server.maxPacketBytes() && change.differs()) {
+            throw new StatementRefusedException(
+                    "this write to " + table,
+                    "a row of " + before.bytes() + " bytes would not fit in the statement that restores it",
+                    "Raise the server's max_allowed_packet to twice that and restart the application.");
+        }
+        for (int column = 0; column < table.columns().size(); column++) {
+            ByteString value = table.column(column).kind() == Kind.JSON ? before.value(column) : null;
+            if (value != null && value.byteAt(0) == LOSSY_JSON && change.changed(column)) {
+                throw new StatementRefusedException(
+                        "this write to " + table,
+                        "a document in `" + table.column(column).name() + "` holds a date, bytes or a long decimal,"
+                                + " which JSON text cannot give back",
+                        "Store such values as JSON strings.");
+            }
+        }
+    }
+
+    /** The optimiser would scan a small table, and lock all of it. */
+    @Override
+    public String keyHint(Table table) {
+        for (TableDefinition.Index index : table.definition().indexes()) {
+            if (index.parts().size() == table.keyColumns().size()
+                    && index.parts().stream()
+                            .allMatch(part -> table.keyColumns().contains(table.position(part.column())))) {
+                return " FORCE INDEX (" + quote(index.name()) + ")";
+            }
+        }
+        return "";
+    }
+
+    @Override
+    public String limit(long rows) {
+        return " LIMIT " + rows;
+    }
+
+    @Override
+    public String noLimit() {
+        return " LIMIT " + ALL_ROWS;
+    }
+
+    @Override
+    public String lock(String label, boolean removing) {
+        return " FOR UPDATE";
+    }
+
+    @Override
+    public String subqueryLock() {
+        return " LOCK IN SHARE MODE";
+    }
+
+    /** MySQL takes a JSON_TABLE for locked already, and rejects a clause that would cover it. */
+    @Override
+    public String lockOver(TokenSpan tables, String clause) {
+        if (server.mariaDb() || !tables.mentions(Set.of("JSON_TABLE"))) {
+            return clause;
+        }
+        List<String> named = TableRef.namedIn(tables);
+        String strength = clause.equals(subqueryLock()) ? " FOR SHARE" : clause;
+        return named.isEmpty() ? "" : strength + " OF " + String.join(", ", named);
+    }
+
+    @Override
+    public String namespaceProbe() {
+        return "DATABASE()";
+    }
+
+    /** Connector/J streams only at a magic size that MariaDB's driver refuses, and a LIMIT bounds the result anyway. */
+    @Override
+    public int streamingFetchSize() {
+        return 0;
+    }
+
+    private static String number(ByteString value, boolean approximate) {
+        String text = value.toStringUtf8();
+        if (!NUMBER.matcher(text).matches()) {
+            throw new IllegalArgumentException("The image of a number is damaged.");
+        }
+        return approximate && text.indexOf('e') < 0 ? text + "e0" : text;
+    }
+}

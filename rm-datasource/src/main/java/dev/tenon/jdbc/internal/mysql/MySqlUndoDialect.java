@@ -1,0 +1,138 @@
+package dev.tenon.jdbc.internal.mysql;
+
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.undo.capture.Catalogue;
+import dev.tenon.jdbc.internal.undo.capture.Execution;
+import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
+import dev.tenon.jdbc.internal.undo.capture.RowFormat;
+import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
+import dev.tenon.jdbc.internal.undo.capture.UndoDialect;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import java.sql.SQLException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** MySQL and MariaDB, through either of their drivers. */
+public final class MySqlUndoDialect implements UndoDialect {
+    private static final int LOCK_WAIT_TIMEOUT = 1205;
+    private static final int LOCK_TABLE_FULL = 1206;
+    private static final int DEADLOCK = 1213;
+    private static final int CHANGED_SINCE_SNAPSHOT = 1020;
+    private static final int NO_SUCH_SAVEPOINT = 1305;
+
+    private final boolean connectorJ;
+    private final ServerTraits server;
+    private final MultiStatements scripts;
+    private final MySqlRowFormat rows;
+    private final Catalogue catalogue;
+    private final RestoreDialect undo = new MySqlRestoreDialect();
+
+    public MySqlUndoDialect(SqlRunner runner) throws SQLException {
+        connectorJ = runner.connection().getMetaData().getDriverName().startsWith("MySQL");
+        server = ServerTraits.of(runner);
+        scripts = new MultiStatements(server, connectorJ);
+        rows = new MySqlRowFormat(server);
+        catalogue = new MySqlCatalogue(server, rows);
+    }
+
+    @Override
+    public Catalogue catalogue() {
+        return catalogue;
+    }
+
+    @Override
+    public RowFormat rows() {
+        return rows;
+    }
+
+    @Override
+    public RestoreDialect undo() {
+        return undo;
+    }
+
+    @Override
+    public void insert(Execution execution, Plan.Insert plan) throws SQLException {
+        new MySqlInsert(execution, plan, scripts).run();
+    }
+
+    @Override
+    public long @Nullable [] insertAll(Execution execution, Plan.Insert plan, List<StatementRequest> entries)
+            throws SQLException {
+        return InsertBatch.run(execution, plan, entries);
+    }
+
+    @Override
+    public boolean modifyAtOnce(Execution execution, Plan.Modify plan, Table table) throws SQLException {
+        if (!scripts.canCarry(execution.request()) || plan.returnsRows()) {
+            return false;
+        }
+        new MySqlKeyedWrite(execution, plan, table).run();
+        return true;
+    }
+
+    @Override
+    public boolean takesSqlWhenPrepared() {
+        return connectorJ;
+    }
+
+    @Override
+    public boolean warnsAfterBatch() {
+        return !connectorJ;
+    }
+
+    @Override
+    public boolean catalogueStartsSnapshot() {
+        return !server.mariaDb();
+    }
+
+    @Override
+    public void correctAutoCommit(SqlRunner runner) throws SQLException {
+        boolean on = isOn(runner, "@@autocommit");
+        if (on != runner.connection().getAutoCommit()) {
+            runner.connection().setAutoCommit(on);
+        }
+    }
+
+    /** MySQL has no variable for it, but a savepoint outlives its statement only inside a transaction. */
+    @Override
+    public boolean isInTransaction(SqlRunner runner) throws SQLException {
+        if (server.mariaDb()) {
+            return isOn(runner, "@@in_transaction");
+        }
+        runner.update("SAVEPOINT tenon_probe");
+        try {
+            runner.update("RELEASE SAVEPOINT tenon_probe");
+            return true;
+        } catch (SQLException e) {
+            if (e.getErrorCode() != NO_SUCH_SAVEPOINT) {
+                throw e;
+            }
+            return false;
+        }
+    }
+
+    @Override
+    public boolean endedTransaction(SQLException failure) {
+        return switch (failure.getErrorCode()) {
+            case DEADLOCK, LOCK_TABLE_FULL, CHANGED_SINCE_SNAPSHOT -> true;
+            case LOCK_WAIT_TIMEOUT -> server.rollsBackOnTimeout();
+            default -> false;
+        };
+    }
+
+    @Override
+    public boolean survivesFailure() {
+        return true;
+    }
+
+    @Override
+    public boolean checksAtStatementEnd() {
+        return false;
+    }
+
+    private static boolean isOn(SqlRunner runner, String variable) throws SQLException {
+        return runner.one(Sql.of("SELECT " + variable + " + 0 LIMIT 1"), result -> result.getInt(1) != 0);
+    }
+}

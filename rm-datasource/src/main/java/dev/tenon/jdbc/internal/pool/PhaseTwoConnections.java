@@ -1,0 +1,316 @@
+package dev.tenon.jdbc.internal.pool;
+
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.SQLTransientConnectionException;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.Deque;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.Condition;
+import java.util.concurrent.locks.ReentrantLock;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The connections of phase two. One is kept out of the pool, so that an undo can run when the transactions that wait
+ * for it hold all the others. More are fetched in the background while work queues. Thread-safe.
+ */
+public final class PhaseTwoConnections implements AutoCloseable {
+    /** Work on a connection that is outside auto-commit. It commits what it wants kept. */
+    public interface Task<T> {
+        T run(Connection connection) throws SQLException;
+    }
+
+    /** Readies a session for phase two, and returns the SQL that puts it back; empty if there is none. */
+    public interface Setup {
+        String enter(SqlRunner runner) throws SQLException;
+    }
+
+    private static final Logger LOG = LoggerFactory.getLogger(PhaseTwoConnections.class);
+
+    /** The kept connection is exchanged this often, so that the pool can test and retire it, and reports no leak. */
+    private static final long KEEP_NANOS = TimeUnit.SECONDS.toNanos(5);
+
+    private static final long PATIENCE_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
+    private static final long MAX_WAIT_NANOS = TimeUnit.SECONDS.toNanos(30);
+    private static final long PAUSE_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    private record Held(Connection connection, int isolation, boolean autoCommit, String leave, long since) {}
+
+    private final DataSource pool;
+    private final Setup setup;
+    private final ReentrantLock lock = new ReentrantLock();
+    private final Condition available = lock.newCondition();
+    private final Condition needed = lock.newCondition();
+    private final Deque<Held> idle = new ArrayDeque<>();
+    private int inUse;
+    private int waiting;
+    private int impatient;
+    private volatile boolean poolHasTwo;
+    private boolean probeWanted;
+    private boolean closed;
+    private @Nullable SQLException lastFailure;
+    private final AtomicInteger borrowedByApplication;
+    private final Thread keeper;
+
+    /**
+     * Starts the thread that fetches connections.
+     *
+     * @param borrowedByApplication never more than the application holds of this pool
+     */
+    public PhaseTwoConnections(String name, DataSource pool, Setup setup, AtomicInteger borrowedByApplication) {
+        this.pool = pool;
+        this.setup = setup;
+        this.borrowedByApplication = borrowedByApplication;
+        keeper = new Thread(this::keep, "tenon-reserve-" + name);
+        keeper.setDaemon(true);
+        keeper.start();
+    }
+
+    /**
+     * Makes sure that a connection is kept, from a thread that holds one itself. None is kept until two have been out
+     * at once, because a pool of one would be left with nothing.
+     *
+     * @param patience how long to wait for it
+     */
+    public void secure(Duration patience) {
+        if (poolHasTwo) {
+            return;
+        }
+        lock.lock();
+        try {
+            if (!poolHasTwo) {
+                probeWanted = true;
+                needed.signal();
+                for (long left = patience.toNanos(); !poolHasTwo && left > 0; ) {
+                    left = available.awaitNanos(left);
+                }
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Whether a connection is kept, though it may be in use. */
+    public boolean keepsOne() {
+        return poolHasTwo;
+    }
+
+    /** Whether a connection is kept and free. */
+    public boolean isAtHand() {
+        lock.lock();
+        try {
+            return poolHasTwo && idle.size() > waiting;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    public <T> T use(Task<T> task) throws SQLException {
+        Held held = take();
+        boolean sound = false;
+        try {
+            T result = task.run(held.connection);
+            sound = true;
+            return result;
+        } finally {
+            giveBack(held, sound);
+        }
+    }
+
+    @Override
+    public void close() {
+        List<Held> spare;
+        lock.lock();
+        try {
+            closed = true;
+            spare = List.copyOf(idle);
+            idle.clear();
+            available.signalAll();
+            needed.signal();
+        } finally {
+            lock.unlock();
+        }
+        spare.forEach(PhaseTwoConnections::release);
+    }
+
+    private Held take() throws SQLException {
+        lock.lock();
+        waiting++;
+        try {
+            for (long left = inUse > 0 ? PATIENCE_NANOS : 0; idle.isEmpty() && left > 0; ) {
+                left = available.awaitNanos(left);
+            }
+            if (idle.isEmpty()) {
+                awaitFetch();
+            }
+            inUse++;
+            return idle.removeLast();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new SQLTransientConnectionException("Interrupted while waiting for a connection.", e);
+        } finally {
+            waiting--;
+            lock.unlock();
+        }
+    }
+
+    private void awaitFetch() throws InterruptedException, SQLException {
+        impatient++;
+        try {
+            needed.signal();
+            for (long left = MAX_WAIT_NANOS; idle.isEmpty(); left = available.awaitNanos(left)) {
+                if (closed || left <= 0) {
+                    throw new SQLTransientConnectionException(
+                            "The pool gave no connection for phase two.", lastFailure);
+                }
+            }
+        } finally {
+            impatient--;
+        }
+    }
+
+    private void giveBack(Held held, boolean sound) {
+        List<Held> surplus = new ArrayList<>();
+        boolean usable = sound || rollsBack(held.connection);
+        lock.lock();
+        try {
+            inUse--;
+            if (usable) {
+                idle.addFirst(held);
+            } else {
+                surplus.add(held);
+                needed.signal();
+            }
+            surplus.addAll(trim());
+        } finally {
+            lock.unlock();
+        }
+        surplus.forEach(PhaseTwoConnections::release);
+    }
+
+    /** Removes, oldest first, the idle connections that are neither awaited nor the one to keep. */
+    private List<Held> trim() {
+        List<Held> surplus = new ArrayList<>();
+        while (idle.size() > (closed ? 0 : Math.max(waiting, poolHasTwo ? 1 : 0))) {
+            Held oldest = Collections.min(idle, Comparator.comparingLong(held -> held.since - System.nanoTime()));
+            idle.remove(oldest);
+            surplus.add(oldest);
+        }
+        available.signalAll();
+        return surplus;
+    }
+
+    private void keep() {
+        try {
+            while (awaitNeed()) {
+                try {
+                    accept(prepare(pool.getConnection()));
+                } catch (SQLException | RuntimeException e) {
+                    LOG.debug("Could not get a connection for phase two.", e);
+                    pauseAfter(e instanceof SQLException failure ? failure : new SQLException(e));
+                }
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private boolean awaitNeed() throws InterruptedException {
+        lock.lock();
+        try {
+            while (!closed && !probeWanted && impatient <= idle.size() && !needsExchange()) {
+                long unused = needed.awaitNanos(PAUSE_NANOS);
+            }
+            probeWanted = false;
+            return !closed;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private boolean needsExchange() {
+        return poolHasTwo && (idle.isEmpty() ? inUse == 0 : System.nanoTime() - idle.getLast().since > KEEP_NANOS);
+    }
+
+    private void accept(Held fresh) {
+        List<Held> surplus;
+        lock.lock();
+        try {
+            poolHasTwo |= borrowedByApplication.get() + inUse + idle.size() > 0;
+            idle.addLast(fresh);
+            surplus = trim();
+        } finally {
+            lock.unlock();
+        }
+        surplus.forEach(PhaseTwoConnections::release);
+    }
+
+    private void pauseAfter(SQLException failure) throws InterruptedException {
+        lock.lock();
+        try {
+            lastFailure = failure;
+            for (long left = PAUSE_NANOS; !closed && left > 0; ) {
+                left = needed.awaitNanos(left);
+            }
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private Held prepare(Connection connection) throws SQLException {
+        try {
+            int isolation = connection.getTransactionIsolation();
+            boolean autoCommit = connection.getAutoCommit();
+            connection.setAutoCommit(true);
+            connection.setTransactionIsolation(Connection.TRANSACTION_READ_COMMITTED);
+            String leave = setup.enter(new SqlRunner(connection));
+            connection.setAutoCommit(false);
+            return new Held(connection, isolation, autoCommit, leave, System.nanoTime());
+        } catch (SQLException | RuntimeException e) {
+            connection.close();
+            throw e;
+        }
+    }
+
+    private static boolean rollsBack(Connection connection) {
+        try {
+            connection.rollback();
+            return true;
+        } catch (SQLException e) {
+            LOG.debug("A connection of phase two is broken.", e);
+            return false;
+        }
+    }
+
+    /** The application will get this connection next, so it must be as the pool gave it, or dead. */
+    private static void release(Held held) {
+        try (Connection connection = held.connection) {
+            try {
+                connection.rollback();
+                connection.setAutoCommit(true);
+                if (!held.leave.isEmpty()) {
+                    new SqlRunner(connection).update(held.leave);
+                }
+                connection.setTransactionIsolation(held.isolation);
+                connection.setAutoCommit(held.autoCommit);
+            } catch (SQLException e) {
+                connection.abort(Runnable::run);
+                throw e;
+            }
+        } catch (SQLException | RuntimeException e) {
+            LOG.debug("Could not return a connection of phase two to the pool.", e);
+        }
+    }
+}

@@ -1,0 +1,49 @@
+package dev.tenon.jdbc.internal.postgres;
+
+import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import java.sql.SQLException;
+import java.util.List;
+
+/** The undo log and phase two on PostgreSQL. */
+final class PostgresRestoreDialect implements RestoreDialect {
+    /** The settings that decide how an image is read back. Being local, they end with the transaction. */
+    private static final String BEGIN = String.join(
+            "; ",
+            "SET LOCAL lock_timeout = '2s'",
+            "SET LOCAL array_nulls = on",
+            "SET LOCAL xmloption = content",
+            "SET LOCAL lc_monetary = 'C'",
+            "SET CONSTRAINTS ALL DEFERRED");
+
+    @Override
+    public String bytesType() {
+        return "BYTEA";
+    }
+
+    @Override
+    public void insertUnlessPresent(SqlRunner runner, String into, List<Sql> rows) throws SQLException {
+        runner.update(Sql.of(into).add(Sql.join(", ", rows)).add(" ON CONFLICT DO NOTHING"));
+    }
+
+    @Override
+    public String enter(SqlRunner runner) {
+        return "";
+    }
+
+    @Override
+    public void begin(SqlRunner runner) throws SQLException {
+        runner.update(BEGIN);
+    }
+
+    @Override
+    public boolean triggersCanSkipRows() {
+        return true;
+    }
+
+    @Override
+    public String overridingClause() {
+        return " OVERRIDING SYSTEM VALUE";
+    }
+}

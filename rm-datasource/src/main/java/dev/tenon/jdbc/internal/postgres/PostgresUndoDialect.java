@@ -1,0 +1,81 @@
+package dev.tenon.jdbc.internal.postgres;
+
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.sql.StatementRefusedException;
+import dev.tenon.jdbc.internal.undo.capture.Catalogue;
+import dev.tenon.jdbc.internal.undo.capture.Execution;
+import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
+import dev.tenon.jdbc.internal.undo.capture.RowFormat;
+import dev.tenon.jdbc.internal.undo.capture.UndoDialect;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import java.sql.DatabaseMetaData;
+import java.sql.SQLException;
+
+/** PostgreSQL 14 and later. */
+public final class PostgresUndoDialect implements UndoDialect {
+    private static final int OLDEST_VERSION = 14;
+
+    private final PostgresRowFormat rows = new PostgresRowFormat();
+    private final Catalogue catalogue = new PostgresCatalogue(rows);
+    private final RestoreDialect undo = new PostgresRestoreDialect();
+
+    public PostgresUndoDialect(SqlRunner runner) throws SQLException {
+        DatabaseMetaData server = runner.connection().getMetaData();
+        if (server.getDatabaseMajorVersion() < OLDEST_VERSION) {
+            throw new StatementRefusedException("Tenon needs PostgreSQL " + OLDEST_VERSION + " or later, and this is "
+                    + server.getDatabaseProductVersion() + ".");
+        }
+    }
+
+    @Override
+    public Catalogue catalogue() {
+        return catalogue;
+    }
+
+    @Override
+    public RowFormat rows() {
+        return rows;
+    }
+
+    @Override
+    public RestoreDialect undo() {
+        return undo;
+    }
+
+    @Override
+    public void insert(Execution execution, Plan.Insert plan) throws SQLException {
+        new PostgresInsert(execution, rows, plan).run();
+    }
+
+    @Override
+    public boolean modifyAtOnce(Execution execution, Plan.Modify plan, Table table) throws SQLException {
+        return PostgresKeyedWrite.run(execution, rows, plan, table);
+    }
+
+    /** A local setting outlives its statement only inside a transaction. Unlike a savepoint, it logs no error. */
+    @Override
+    public boolean isInTransaction(SqlRunner runner) throws SQLException {
+        runner.one(Sql.of("SELECT pg_catalog.set_config('tenon.probe', 'open', true)"), result -> true);
+        return runner.one(
+                Sql.of("SELECT pg_catalog.current_setting('tenon.probe', true) = 'open'"),
+                result -> result.getBoolean(1));
+    }
+
+    /** A failed transaction stays open, and may still return to a savepoint. */
+    @Override
+    public boolean endedTransaction(SQLException failure) {
+        return false;
+    }
+
+    @Override
+    public boolean survivesFailure() {
+        return false;
+    }
+
+    @Override
+    public boolean checksAtStatementEnd() {
+        return true;
+    }
+}

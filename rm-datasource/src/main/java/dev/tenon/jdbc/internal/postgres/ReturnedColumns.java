@@ -1,0 +1,72 @@
+package dev.tenon.jdbc.internal.postgres;
+
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.sql.StatementRefusedException;
+import dev.tenon.jdbc.internal.sql.TokenSpan;
+import dev.tenon.jdbc.internal.undo.capture.Execution;
+import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
+import dev.tenon.jdbc.internal.undo.capture.StatementResult;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * What a write returned in columns of Tenon's own. The user sees what the driver would have shown without them.
+ *
+ * @param rows for each row written, the text of those columns; empty for NULL
+ */
+record ReturnedColumns(List<List<String>> rows) {
+    /**
+     * Runs a write.
+     *
+     * @param write the statement without its RETURNING clause
+     * @param all the user's statement, which may have one
+     */
+    static ReturnedColumns run(Execution execution, Table table, Sql write, TokenSpan all, List<String> own)
+            throws SQLException {
+        StatementRequest.Keys keys = execution.request().keys();
+        if (!keys.positions().isEmpty()) {
+            throw new StatementRefusedException(
+                    "PostgreSQL's driver cannot return generated keys by column index. Name the columns.");
+        }
+        TokenSpan listed = all.after(all.find(all.from(), "RETURNING") + 1);
+        List<Sql> items = new ArrayList<>();
+        if (!listed.isEmpty()) {
+            items.add(execution.sql(listed));
+        } else if (!keys.names().isEmpty()) {
+            keys.names().forEach(name -> items.add(Sql.of(execution.format().quote(spelling(table, name)))));
+        } else if (keys.wanted()) {
+            items.add(Sql.of("*"));
+        }
+        own.forEach(item -> items.add(Sql.of(item)));
+        StatementResult outcome =
+                execution.writeReturning(new Sql().add(write).add(" RETURNING ").add(Sql.join(", ", items)));
+        ResultSet result = outcome.resultSet();
+        int first = result.getMetaData().getColumnCount() - own.size() + 1;
+        List<List<String>> rows = new ArrayList<>();
+        while (result.next()) {
+            List<String> row = new ArrayList<>(own.size());
+            while (row.size() < own.size()) {
+                row.add(SqlRunner.text(result, first + row.size()));
+            }
+            rows.add(row);
+        }
+        execution.limits().check(table, rows.size(), 0);
+        result.beforeFirst();
+        StatementResult.Rows shown = new StatementResult.Rows(result, own.size());
+        execution.show(
+                listed.isEmpty() || keys.wanted()
+                        ? outcome.showing(rows.size(), null, keys.wanted() ? shown : null)
+                        : outcome.showing(-1, shown, null));
+        return new ReturnedColumns(rows);
+    }
+
+    /** The driver may be set to leave these names unquoted, and then their case does not matter. */
+    private static String spelling(Table table, String column) {
+        int position = table.position(column);
+        return position < 0 ? column : table.column(position).name();
+    }
+}

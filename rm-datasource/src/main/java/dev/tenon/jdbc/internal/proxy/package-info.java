@@ -1,5 +1,0 @@
-/** The JDBC objects that the application holds. */
-@NullMarked
-package dev.tenon.jdbc.internal.proxy;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,262 @@
+package dev.tenon.jdbc.internal.sql;
+
+import dev.tenon.jdbc.internal.sql.Plan.Control.Command;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Sorts a statement into a {@link Plan}. Whatever it does not recognise is refused. */
+public final class SqlAnalyzer {
+    private static final Set<String> DEFINITIONS =
+            Set.of("CREATE", "ALTER", "DROP", "TRUNCATE", "RENAME", "COMMENT", "GRANT", "REVOKE");
+    private static final Set<String> SERVER_WIDE = Set.of("GLOBAL", "PERSIST", "PERSIST_ONLY", "PASSWORD", "DEFAULT");
+    private static final Set<String> NEVER_COMMITTING =
+            Set.of("LOCK_TIMEOUT", "QUERY_TIMEOUT", "SCHEMA", "SCHEMA_SEARCH_PATH", "SEARCH_PATH", "TIME", "");
+    private static final Pattern AUTO_COMMIT = Pattern.compile(
+            "(?is)SET\\s+(?:SESSION\\s+|LOCAL\\s+)?(?:@@(?:\\w+\\.)?)?`?AUTOCOMMIT`?\\s*(?::?=|TO)?\\s*'?(\\w+)'?");
+
+    private SqlAnalyzer() {}
+
+    public static Plan analyze(String sql, Syntax syntax, boolean prepared) {
+        try {
+            TokenizedSql source = Lexer.read(sql, syntax, prepared);
+            // A server that skips the comment would take a later word for the verb.
+            if (source.hasExecutableComment()
+                    && LeadingKeyword.of(sql) == LeadingKeyword.OTHER
+                    && bodyMayWrite(source.all())) {
+                return executableComment("this statement");
+            }
+            List<TokenSpan> statements = source.all().split(";").stream()
+                    .filter(statement -> !statement.isEmpty())
+                    .toList();
+            return statements.size() == 1 ? statement(statements.get(0)) : script(statements);
+        } catch (UnreadableSqlException e) {
+            return new Plan.Refused(
+                    "this statement",
+                    "Tenon cannot read it, because " + e.getMessage(),
+                    "Correct or simplify it, or run it outside the global transaction.");
+        }
+    }
+
+    /** Whether the body of a routine or a view has a statement that writes, or one that is made at run time. */
+    public static boolean bodyMayWrite(TokenSpan body) {
+        Set<String> verbs =
+                Set.of("INSERT", "UPDATE", "DELETE", "REPLACE", "MERGE", "CALL", "EXECUTE", "COPY", "NOTIFY", "COMMIT");
+        for (int i = body.from(); i < body.to(); i++) {
+            String word = body.word(i);
+            boolean isFunction = body.is(i + 1, "(")
+                    && Set.of("INSERT", "REPLACE", "TRUNCATE").contains(word);
+            if ((verbs.contains(word) || DEFINITIONS.contains(word)) && !isFunction && !body.is(i - 1, "FOR")) {
+                return true;
+            } else if (body.is(i, "REFRESH", "MATERIALIZED")) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** Whether a statement of the text ends its transaction. Text that cannot be read is left to the server. */
+    public static boolean endsTransaction(String sql, Syntax syntax) {
+        try {
+            TokenSpan all = Lexer.read(sql, syntax, false).all();
+            // A routine's BEGIN ATOMIC ... END has semicolons outside quotes.
+            boolean hasBody = all.mentions(Set.of("ATOMIC"));
+            return all.split(";").stream().anyMatch(statement -> switch (statement.word(statement.from())) {
+                case "COMMIT", "ABORT" -> true;
+                case "END" -> !hasBody;
+                case "ROLLBACK" -> !statement.mentions(Set.of("TO"));
+                case "PREPARE" -> statement.is(statement.from() + 1, "TRANSACTION");
+                default -> false;
+            });
+        } catch (UnreadableSqlException e) {
+            return false;
+        }
+    }
+
+    private static Plan script(List<TokenSpan> statements) {
+        if (statements.isEmpty()) {
+            return new Plan.Read(ReferencedNames.NONE);
+        }
+        boolean sets = false;
+        boolean mayCommit = false;
+        for (TokenSpan statement : statements) {
+            Plan plan = statement(statement);
+            if (plan instanceof Plan.Setting setting) {
+                sets = true;
+                mayCommit |= setting.mayCommit();
+            } else if (plan instanceof Plan.Refused) {
+                return plan;
+            } else if (!(plan instanceof Plan.Read)) {
+                return new Plan.Refused(
+                        "several statements in one string",
+                        "their rows cannot be imaged one statement at a time",
+                        "Send them one by one, or as a batch.");
+            }
+        }
+        ReferencedNames mentions = ReferencedNames.of(statements.get(0).source().all());
+        return sets ? new Plan.Setting(mentions, mayCommit) : new Plan.Read(mentions);
+    }
+
+    private static Plan statement(TokenSpan all) {
+        int verbAt = all.is(all.from(), "WITH")
+                ? all.find(all.from(), "SELECT", "INSERT", "UPDATE", "DELETE", "MERGE", "VALUES", "TABLE")
+                : all.from();
+        String verb = verbAt == all.to() ? "SELECT" : all.word(verbAt);
+        return switch (verb) {
+            case "SELECT", "VALUES", "TABLE", "(", "DECLARE" -> query(all, verbAt);
+            case "INSERT", "REPLACE", "MERGE", "UPDATE", "DELETE" -> write(all, verbAt);
+            case "SHOW", "DO" ->
+                all.source().syntax().has(Syntax.Feature.VARIABLES) || verb.equals("SHOW") ? read(all) : unknown(all);
+            case "HELP", "FETCH", "MOVE", "CLOSE" -> new Plan.Read(ReferencedNames.NONE);
+            case "EXPLAIN", "DESCRIBE", "DESC" -> explain(all);
+            case "SET", "USE", "RESET" -> setting(all);
+            case "BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "SAVEPOINT", "RELEASE" -> control(all);
+            case "LOCK" -> all.is(all.to() - 1, "MODE") || all.is(all.to() - 2, "MODE") ? read(all) : unknown(all);
+            case "CALL" -> all.is(verbAt + 1, "NEXT", "VALUE", "FOR") ? read(all) : procedure();
+            case "{" -> procedure();
+            default -> unknown(all);
+        };
+    }
+
+    private static Plan read(TokenSpan all) {
+        return new Plan.Read(ReferencedNames.of(all));
+    }
+
+    private static Plan query(TokenSpan all, int verbAt) {
+        if (hasNestedWrite(all, verbAt)) {
+            return nestedWrite();
+        }
+        for (int i = all.from(); i < all.to(); i++) {
+            if (all.is(i, "INTO") && all.token(i + 1).kind() != SqlToken.Kind.VARIABLE) {
+                return new Plan.Refused(
+                        "SELECT ... INTO", "it writes a table or a file", StatementRefusedException.RUN_OUTSIDE);
+            }
+        }
+        Plan plan = LockingReadParser.parse(all, verbAt);
+        boolean sets = plan instanceof Plan.Read
+                && all.source().text().toLowerCase(Locale.ROOT).contains("set_config");
+        return sets ? new Plan.Setting(plan.mentions(), false) : plan;
+    }
+
+    private static Plan write(TokenSpan all, int verbAt) {
+        if (all.source().hasExecutableComment()) {
+            return executableComment(all.word(verbAt));
+        }
+        if (hasNestedWrite(all, verbAt)) {
+            return nestedWrite();
+        }
+        Plan plan = all.is(verbAt, "UPDATE") || all.is(verbAt, "DELETE")
+                ? ModifyParser.parse(all, verbAt)
+                : InsertParser.parse(all, verbAt);
+        return LockingReadParser.unlessItLocksOthers(all, plan);
+    }
+
+    private static boolean hasNestedWrite(TokenSpan all, int verbAt) {
+        for (int i = all.from(); i < all.to(); i++) {
+            boolean writes = switch (all.word(i)) {
+                case "INSERT", "MERGE", "REPLACE" -> all.is(i + 1, "INTO");
+                case "UPDATE", "DELETE" ->
+                    // A WITH clause can also end in SEARCH ... SET name, or CYCLE ... USING name.
+                    (all.is(i - 1, "(") || all.is(i - 1, ")") || all.is(i - 2, "SET") || all.is(i - 2, "USING"))
+                            && all.token(i + 1).isName();
+                case "OLD", "NEW", "FINAL" -> all.is(i + 1, "TABLE", "(");
+                default -> false;
+            };
+            if (writes && i != verbAt) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private static Plan executableComment(String subject) {
+        return new Plan.Refused(
+                subject,
+                "it has an executable comment (/*! ... */), which only some servers run",
+                "Write that part as plain SQL.");
+    }
+
+    private static Plan nestedWrite() {
+        return new Plan.Refused(
+                "a write inside a WITH clause or a subquery",
+                "its rows cannot be imaged apart from the outer statement",
+                "Send the INSERT, UPDATE or DELETE as a statement of its own.");
+    }
+
+    private static Plan explain(TokenSpan all) {
+        if (!all.mentions(Set.of("ANALYZE", "ANALYSE"))) {
+            return new Plan.Read(ReferencedNames.NONE);
+        }
+        return bodyMayWrite(all) || all.mentions(Set.of("INTO"))
+                ? new Plan.Refused("EXPLAIN ANALYZE", "it runs the write that it explains", "Leave out ANALYZE.")
+                : read(all);
+    }
+
+    private static Plan setting(TokenSpan all) {
+        Matcher autoCommit = AUTO_COMMIT.matcher(all.text());
+        if (autoCommit.matches()) {
+            String value = autoCommit.group(1).toUpperCase(Locale.ROOT);
+            if (Set.of("1", "ON", "TRUE").contains(value)) {
+                return new Plan.Control(Command.AUTO_COMMIT_ON, "", false);
+            } else if (Set.of("0", "OFF", "FALSE").contains(value)) {
+                return new Plan.Control(Command.AUTO_COMMIT_OFF, "", false);
+            }
+        }
+        for (TokenSpan item : all.after(all.from() + 1).split(",")) {
+            String target =
+                    item.before(item.find(item.from(), "=", ":=")).text().toUpperCase(Locale.ROOT);
+            if (target.contains("AUTOCOMMIT")) {
+                return new Plan.Refused("this SET", "it may commit unseen", "Call Connection.setAutoCommit.");
+            } else if (SERVER_WIDE.contains(item.word(item.from())) || target.matches("@@(GLOBAL|PERSIST).*")) {
+                return new Plan.Refused("this SET", "it outlives the session", StatementRefusedException.RUN_OUTSIDE);
+            }
+        }
+        boolean resetsServer =
+                all.is(all.from(), "RESET") && all.source().syntax().has(Syntax.Feature.VARIABLES);
+        if (resetsServer || all.is(all.from() + 1, "STATEMENT") || hasNestedWrite(all, -1)) {
+            return unknown(all);
+        }
+        boolean mayCommit = all.source().syntax().has(Syntax.Feature.COMMITTING_SETTINGS)
+                && !NEVER_COMMITTING.contains(all.word(all.from() + 1));
+        return LockingReadParser.unlessItLocksOthers(all, new Plan.Setting(ReferencedNames.of(all), mayCommit));
+    }
+
+    private static Plan control(TokenSpan all) {
+        if (all.mentions(Set.of("PREPARED", "ATOMIC"))
+                || (all.is(all.from(), "START") && !all.is(all.from() + 1, "TRANSACTION"))) {
+            return unknown(all);
+        }
+        Command command = switch (all.word(all.from())) {
+            case "BEGIN", "START" -> Command.BEGIN;
+            case "COMMIT", "END" -> Command.COMMIT;
+            case "SAVEPOINT" -> Command.SAVEPOINT;
+            case "RELEASE" -> Command.RELEASE;
+            default -> all.mentions(Set.of("TO")) ? Command.ROLLBACK_TO : Command.ROLLBACK;
+        };
+        boolean named = command == Command.SAVEPOINT || command == Command.RELEASE || command == Command.ROLLBACK_TO;
+        return new Plan.Control(command, named ? all.name(all.to() - 1) : "", all.is(all.to() - 2, "AND", "CHAIN"));
+    }
+
+    private static Plan procedure() {
+        return new Plan.Refused(
+                "a procedure CALL",
+                "a stored procedure may write rows unseen",
+                "Send its statements from the application, or call it outside the global transaction.");
+    }
+
+    private static Plan unknown(TokenSpan all) {
+        String verb = all.word(all.from());
+        if (DEFINITIONS.contains(verb)) {
+            return new Plan.Refused(
+                    verb,
+                    "DDL has no row images",
+                    (verb.equals("TRUNCATE") ? "Use DELETE, or run" : "Run") + " it outside the global transaction.");
+        }
+        return new Plan.Refused(
+                verb.isEmpty() ? "this statement" : verb,
+                "it is no query, INSERT, UPDATE or DELETE, and may write or commit unseen",
+                StatementRefusedException.RUN_OUTSIDE);
+    }
+}

@@ -1,0 +1,47 @@
+package dev.tenon.jdbc.internal.undo.branch;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.tenon.client.internal.LockRequest;
+import dev.tenon.jdbc.internal.schema.RowChange;
+import dev.tenon.jdbc.internal.undo.capture.StatementEffect;
+import dev.tenon.proto.internal.Wire;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The rows that transactions have lately fought over, by how statements spell their keys. A write to one queues for the
+ * global lock before it takes the database's. A wrong entry costs a round trip and nothing else. Thread-safe.
+ */
+final class HotRows {
+    private static final int MAX_ROWS = 10_000;
+    private static final int MAX_NOTED_AT_ONCE = 16;
+
+    private record Lock(String table, String key) {}
+
+    private final Cache<String, Lock> rows = Caffeine.newBuilder()
+            .maximumSize(MAX_ROWS)
+            .expireAfterWrite(Duration.ofSeconds(30))
+            .executor(Runnable::run)
+            .build();
+
+    /** Notes the rows that these statements named, since one of them met a conflict. */
+    void note(List<StatementEffect> effects) {
+        for (StatementEffect effect : effects.subList(0, Math.min(MAX_NOTED_AT_ONCE, effects.size()))) {
+            if (effect.pin() != null && !effect.changes().isEmpty()) {
+                RowChange change = effect.changes().get(0);
+                String key = change.table().key().of(change.before());
+                if (key != null) {
+                    rows.put(effect.pin(), new Lock(change.table().key().lockName(), key));
+                }
+            }
+        }
+    }
+
+    @Nullable
+    LockRequest lockOf(String pin) {
+        Lock lock = rows.getIfPresent(pin);
+        return lock == null ? null : new LockRequest().add(lock.table, lock.key, Wire.LockMode.EXCLUSIVE);
+    }
+}

@@ -1,0 +1,90 @@
+package dev.tenon.jdbc.internal.undo.branch;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.client.internal.LockRequest;
+import dev.tenon.jdbc.internal.schema.RowChange;
+import dev.tenon.jdbc.internal.schema.RowImage;
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.schema.TableKey;
+import dev.tenon.jdbc.internal.undo.capture.StatementEffect;
+import dev.tenon.proto.internal.Wire;
+import java.util.List;
+import java.util.Objects;
+import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
+
+/** Says which global locks keep a statement's undo possible. */
+final class RowLocks {
+    private static final int MAX_SHOWN_CHARS = 200;
+
+    private RowLocks() {}
+
+    static LockRequest of(List<StatementEffect> effects) {
+        LockRequest locks = new LockRequest();
+        for (StatementEffect effect : effects) {
+            effect.changes().forEach(change -> add(change, locks));
+            effect.rowsRead().forEach((table, keys) -> keys.forEach(key -> locks.add(table, key, Wire.LockMode.CHECK)));
+        }
+        return locks;
+    }
+
+    /** Whether a foreign key's check may have locked a parent row. */
+    static boolean reachParents(StatementEffect effect) {
+        return effect.changes().stream()
+                .anyMatch(change -> change.table().parents().stream()
+                        .anyMatch(parent -> !Objects.equals(
+                                parent.key().of(change.before()), parent.key().of(change.after()))));
+    }
+
+    /** Spells out the value that a message names by its lock form, which may be a collation's weights. */
+    static String explain(String message, List<StatementEffect> effects) {
+        for (StatementEffect effect : effects) {
+            for (RowChange change : effect.changes()) {
+                RowImage row = Objects.requireNonNull(change.after() != null ? change.after() : change.before());
+                for (TableKey key : change.table().claims()) {
+                    String form = key.parts().stream().anyMatch(part -> part.form() >= 0) ? key.of(row) : null;
+                    if (form != null && !form.isEmpty() && message.contains(form)) {
+                        return message + " The row has " + values(change.table(), key, row) + ".";
+                    }
+                }
+            }
+        }
+        return message;
+    }
+
+    private static void add(RowChange change, LockRequest locks) {
+        Table table = change.table();
+        for (TableKey key : table.claims()) {
+            String before = key.of(change.before());
+            String after = key.of(change.after());
+            if (key.equals(table.key()) || !Objects.equals(before, after)) {
+                add(key, before, Wire.LockMode.EXCLUSIVE, locks);
+                add(key, after, Wire.LockMode.EXCLUSIVE, locks);
+            }
+        }
+        for (Table.Link parent : table.parents()) {
+            String before = parent.key().of(change.before());
+            String after = parent.key().of(change.after());
+            if (!Objects.equals(before, after)) {
+                // The undo needs the former parent. The new one must not be a row that another undo takes away.
+                add(parent.key(), before, Wire.LockMode.SHARED, locks);
+                add(parent.key(), after, Wire.LockMode.CHECK, locks);
+            }
+        }
+    }
+
+    private static void add(TableKey key, @Nullable String value, Wire.LockMode mode, LockRequest locks) {
+        if (value != null) {
+            locks.add(key.lockName(), value, mode);
+        }
+    }
+
+    private static String values(Table table, TableKey key, RowImage row) {
+        StringJoiner values = new StringJoiner(", ");
+        for (int column : key.columns()) {
+            ByteString value = row.value(column);
+            values.add(table.column(column).name() + " = " + (value == null ? "NULL" : value.toStringUtf8()));
+        }
+        return values.toString().substring(0, Math.min(MAX_SHOWN_CHARS, values.length()));
+    }
+}

@@ -1,0 +1,166 @@
+package dev.tenon.jdbc.internal.undo.branch;
+
+import dev.tenon.client.internal.LockConflictException;
+import dev.tenon.client.internal.LockOwner;
+import dev.tenon.client.internal.LockRequest;
+import dev.tenon.client.internal.LockScope;
+import dev.tenon.client.internal.LockWait;
+import dev.tenon.client.internal.Participant;
+import dev.tenon.client.internal.PhaseOneOperation;
+import dev.tenon.jdbc.internal.schema.UndoStep;
+import dev.tenon.jdbc.internal.undo.restore.UndoLog;
+import dev.tenon.jdbc.internal.undo.restore.UndoRecords;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import dev.tenon.proto.internal.Wire;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One local transaction's dealings with the coordinator: for a global transaction or, with no participant, for a
+ * global-lock scope.
+ */
+final class UndoBranch {
+    private static final Duration SCOPE_LIFETIME = Duration.ofMinutes(1);
+
+    private final UndoResource resource;
+    private final @Nullable Participant participant;
+    private final ChangeJournal journal = new ChangeJournal();
+    private final List<LockOwner.Grant> grants = new ArrayList<>();
+    private final Set<String> reservedPins = new HashSet<>();
+    private @Nullable PhaseOneOperation operation;
+    private @Nullable LockScope scope;
+    private long recordId;
+
+    UndoBranch(UndoResource resource, @Nullable Participant participant) {
+        this.resource = resource;
+        this.participant = participant;
+    }
+
+    ChangeJournal journal() {
+        return journal;
+    }
+
+    /** Whether the calling thread works for the same global transaction, or in a lock scope as before. */
+    boolean isCurrent() {
+        Participant current = resource.client().current();
+        return participant == null
+                ? current == null
+                : current != null && current.xid().equals(participant.xid());
+    }
+
+    /** From here until the branch ends, the global transaction cannot commit. */
+    void beforeWrite() throws SQLException {
+        if (participant != null && operation == null) {
+            operation = participant.openLocalTransaction(resource.served());
+        }
+        resource.secureReserve();
+    }
+
+    /** Queues for a row that others have lately wanted too, before the database's lock on it is taken. */
+    void reserveIfHot(String pin) {
+        LockRequest row = resource.hotRows().lockOf(pin);
+        if (row != null && reservedPins.add(pin)) {
+            Duration wait = resource.settings().lockWait();
+            // Rows that are held while waiting must be ours, or they could block the undo that is waited for.
+            lock(RowLocks.of(journal.effects()), LockWait.holdingRows(wait));
+            lock(row, LockWait.reserving(wait));
+        }
+    }
+
+    void lock(LockRequest locks, LockWait wait) {
+        if (!locks.isEmpty()) {
+            resource.waiters()
+                    .claim(locks, wait, allowed -> grants.add(owner().lock(resource.served(), locks, allowed)));
+        }
+    }
+
+    /**
+     * Does all that must precede the local commit: stores the undo record, takes the locks, registers.
+     *
+     * @throws LockConflictException if it may not wait, or has waited in vain
+     */
+    void prepare(SqlRunner runner, boolean mayWait) throws SQLException {
+        LockRequest locks = RowLocks.of(journal.effects());
+        List<UndoStep> steps = participant == null ? List.of() : journal.steps();
+        recordId = 0;
+        try {
+            claim(runner, steps, locks, LockWait.none());
+        } catch (LockConflictException conflict) {
+            resource.hotRows().note(journal.effects());
+            if (!mayWait || conflict.code() == Wire.Failure.Code.DEADLOCK) {
+                throw conflict;
+            }
+            claim(runner, steps, locks, LockWait.holdingRows(resource.settings().lockWait()));
+        }
+    }
+
+    void committed() {
+        if (operation != null) {
+            operation.succeed();
+        }
+        if (journal.isEmpty()) {
+            release();
+        } else if (scope != null) {
+            scope.close();
+        }
+    }
+
+    /** The local transaction was rolled back, and the global one may go on without it. */
+    void abandon() {
+        if (operation != null) {
+            operation.abandon();
+        }
+        release();
+    }
+
+    /** The global transaction can only roll back. The locks stay with it, as the local commit may have happened. */
+    void fail(Throwable cause) {
+        if (operation != null) {
+            operation.fail(cause);
+        } else {
+            release();
+        }
+    }
+
+    private void claim(SqlRunner runner, List<UndoStep> steps, LockRequest locks, LockWait wait) throws SQLException {
+        if (participant == null || operation == null || steps.isEmpty()) {
+            lock(locks, wait);
+            return;
+        }
+        UndoLog undoLog = resource.home().undoLog();
+        long id = resource.client().newId();
+        if (recordId == 0) {
+            undoLog.insert(runner, participant.xid().toString(), id, UndoRecords.encode(steps));
+        } else {
+            undoLog.renumber(runner, recordId, id);
+        }
+        recordId = id;
+        PhaseOneOperation registering = operation;
+        resource.waiters().claim(locks, wait, allowed -> registering.register(id, locks, allowed));
+    }
+
+    private LockOwner owner() {
+        if (participant != null) {
+            return participant;
+        }
+        if (scope == null) {
+            scope = resource.client()
+                    .newLockScope(resource.settings().lockWait().plus(SCOPE_LIFETIME));
+        }
+        return scope;
+    }
+
+    private void release() {
+        if (scope != null) {
+            scope.close();
+        } else {
+            grants.forEach(LockOwner.Grant::release);
+        }
+        grants.clear();
+    }
+}

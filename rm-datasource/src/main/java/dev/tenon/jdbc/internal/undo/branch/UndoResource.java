@@ -1,0 +1,266 @@
+package dev.tenon.jdbc.internal.undo.branch;
+
+import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.OrphanFinder;
+import dev.tenon.client.internal.Participant;
+import dev.tenon.client.internal.PhaseTwoWork;
+import dev.tenon.client.internal.ServedResource;
+import dev.tenon.jdbc.internal.pool.FirstBorrowerGate;
+import dev.tenon.jdbc.internal.pool.PhaseTwoConnections;
+import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
+import dev.tenon.jdbc.internal.undo.restore.UndoOrphans;
+import dev.tenon.jdbc.internal.undo.restore.UndoPhaseTwo;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import dev.tenon.proto.internal.Wire;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Function;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One database under its name: what all its connections share, and its phase two. Thread-safe. */
+public final class UndoResource implements OrphanFinder.Source, AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(UndoResource.class);
+    private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final Duration RESERVE_PATIENCE = Duration.ofSeconds(1);
+
+    private final Client client;
+    private final String name;
+    private final DataSource pool;
+    private final UndoSettings settings;
+    private final HotRows hotRows = new HotRows();
+    private final AtomicInteger borrowed = new AtomicInteger();
+    private final AtomicBoolean hasWaited = new AtomicBoolean();
+    private final ReentrantLock opening = new ReentrantLock();
+    private final CountDownLatch started = new CountDownLatch(1);
+    private final FirstBorrowerGate gate;
+    private final PoolLoans loans;
+    private final LockWaiters waiters;
+    private final ServedResource served;
+    private volatile @Nullable InitializedDatabase home;
+    private volatile @Nullable PhaseTwoConnections reserve;
+    private volatile long nextTryNanos = System.nanoTime();
+    private volatile boolean closed;
+
+    public UndoResource(Client client, String name, DataSource pool, UndoSettings settings, CompletionStage<?> ready) {
+        this.client = client;
+        this.name = name;
+        this.pool = pool;
+        this.settings = settings;
+        gate = new FirstBorrowerGate(this::isNeeded, this::secureReserveIfOpen);
+        loans = new PoolLoans(borrowed, settings.lockWait());
+        waiters = new LockWaiters(client, loans, settings.lockWait());
+        ready.thenRun(started::countDown);
+        served = client.serve(this);
+    }
+
+    @Override
+    public String name() {
+        return name;
+    }
+
+    @Override
+    public String identity() throws SQLException, InterruptedException {
+        started.await();
+        if (closed && home == null) {
+            throw closedFailure();
+        }
+        return home().identity();
+    }
+
+    @Override
+    public void finish(PhaseTwoWork work) throws SQLException {
+        UndoPhaseTwo phaseTwo = new UndoPhaseTwo(home().database(), home().undoLog());
+        reserve().use(connection -> {
+            phaseTwo.finish(connection, work);
+            return true;
+        });
+    }
+
+    /** A commit only deletes the undo record. Nothing waits for that, and one DELETE takes many. */
+    @Override
+    public Duration commitInterval() {
+        return Duration.ofMillis(20);
+    }
+
+    @Override
+    public Wire.Remedies remedies() {
+        return Wire.Remedies.newBuilder()
+                .addAfterCommit(Wire.Resolution.Action.RETRY)
+                .addAfterRollback(Wire.Resolution.Action.RETRY)
+                .addAfterRollback(Wire.Resolution.Action.KEEP_CURRENT)
+                .addAfterRollback(Wire.Resolution.Action.FORCE_RESTORE)
+                .build();
+    }
+
+    @Override
+    public OrphanFinder orphans() throws SQLException {
+        return new UndoOrphans(home().database(), home().undoLog(), reserve());
+    }
+
+    @Override
+    public void close() {
+        served.close();
+        opening.lock();
+        try {
+            closed = true;
+            started.countDown();
+            if (reserve != null) {
+                reserve.close();
+            }
+        } finally {
+            opening.unlock();
+        }
+    }
+
+    /** The way in for the application's connections. */
+    public Connection admit(FirstBorrowerGate.Borrowing fromPool, Function<PoolLoans.Loan, Connection> proxy)
+            throws SQLException {
+        return gate.admit(() -> proxy.apply(loans.take(borrower(), fromPool)));
+    }
+
+    Client client() {
+        return client;
+    }
+
+    ServedResource served() {
+        return served;
+    }
+
+    UndoSettings settings() {
+        return settings;
+    }
+
+    HotRows hotRows() {
+        return hotRows;
+    }
+
+    LockWaiters waiters() {
+        return waiters;
+    }
+
+    /** For a connection that the application has just taken. Returns null if the database is not usable yet. */
+    @Nullable
+    InitializedDatabase tryOpen(Connection connection) {
+        if (home == null && (isNeeded() || (started.getCount() == 0 && System.nanoTime() - nextTryNanos >= 0))) {
+            try {
+                return open(connection);
+            } catch (SQLException e) {
+                LOG.debug("Resource '{}' cannot take part in global transactions yet.", name, e);
+            }
+        }
+        return home;
+    }
+
+    /** Learns the database through a connection with no open transaction, unless that is done. */
+    InitializedDatabase open(Connection connection) throws SQLException {
+        started.countDown();
+        opening.lock();
+        try {
+            InitializedDatabase known = home;
+            if (known == null) {
+                if (closed) {
+                    throw closedFailure();
+                }
+                nextTryNanos = System.nanoTime() + RETRY_NANOS;
+                known = InitializedDatabase.open(connection, name, settings.policy());
+                home = known;
+            }
+            return known;
+        } finally {
+            opening.unlock();
+        }
+    }
+
+    InitializedDatabase home() throws SQLException {
+        InitializedDatabase known = home;
+        if (known != null) {
+            return known;
+        }
+        // The connection comes before the lock: threads that wait for the lock may hold the whole pool.
+        try (Connection connection = pool.getConnection()) {
+            return open(connection);
+        }
+    }
+
+    /** Whether this thread is in a global transaction or a lock scope. */
+    boolean isNeeded() {
+        return client.current() != null || client.inLockScope();
+    }
+
+    private PoolLoans.Borrower borrower() {
+        Participant participant = client.current();
+        if (participant != null && participant.holdsLocksIn(name)) {
+            return PoolLoans.Borrower.HOLDER;
+        }
+        return participant != null || client.inLockScope() ? PoolLoans.Borrower.NEWCOMER : PoolLoans.Borrower.PLAIN;
+    }
+
+    private boolean secureReserveIfOpen() throws SQLException {
+        // Another thread may be learning the database at this moment.
+        opening.lock();
+        try {
+            if (home == null || closed) {
+                return false;
+            }
+        } finally {
+            opening.unlock();
+        }
+        secureReserve();
+        return true;
+    }
+
+    /** Sees to it that an undo will get a connection. Call it while holding one. Only the first call waits. */
+    void secureReserve() throws SQLException {
+        reserve().secure(hasWaited.get() || hasWaited.getAndSet(true) ? Duration.ZERO : RESERVE_PATIENCE);
+    }
+
+    /** Reads on a connection of phase two. */
+    <T> List<T> readCommitted(Sql query, SqlRunner.Reader<T> rowReader) throws SQLException {
+        return reserve().use(other -> {
+            List<T> rows = new SqlRunner(other).list(query, rowReader);
+            other.rollback();
+            return rows;
+        });
+    }
+
+    /** Like {@link #readCommitted}, but null if the pool may have no second connection. */
+    <T> @Nullable List<T> readIfKept(Sql query, SqlRunner.Reader<T> rowReader) throws SQLException {
+        secureReserve();
+        return reserve().keepsOne() ? readCommitted(query, rowReader) : null;
+    }
+
+    private SQLException closedFailure() {
+        return new SQLException("The TenonDataSource '" + name + "' is closed.", "55000");
+    }
+
+    PhaseTwoConnections reserve() throws SQLException {
+        PhaseTwoConnections running = reserve;
+        if (running != null && !closed) {
+            return running;
+        }
+        RestoreDialect support = home().database().dialect().undo();
+        opening.lock();
+        try {
+            if (closed) {
+                throw closedFailure();
+            }
+            running = reserve == null ? new PhaseTwoConnections(name, pool, support::enter, borrowed) : reserve;
+            reserve = running;
+            return running;
+        } finally {
+            opening.unlock();
+        }
+    }
+}

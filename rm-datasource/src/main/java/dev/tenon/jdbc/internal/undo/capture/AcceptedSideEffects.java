@@ -1,0 +1,13 @@
+package dev.tenon.jdbc.internal.undo.capture;
+
+import dev.tenon.jdbc.internal.sql.QualifiedName;
+import java.util.Locale;
+import java.util.Set;
+
+/** What the user has chosen to accept. Names are in lower case. */
+public record AcceptedSideEffects(Set<String> acceptedTriggers, Set<String> acceptedFunctions) {
+    static boolean lists(Set<String> accepted, QualifiedName name) {
+        return accepted.contains(name.name().toLowerCase(Locale.ROOT))
+                || accepted.contains(name.toString().toLowerCase(Locale.ROOT));
+    }
+}

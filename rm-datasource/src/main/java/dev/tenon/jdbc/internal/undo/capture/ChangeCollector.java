@@ -1,0 +1,272 @@
+package dev.tenon.jdbc.internal.undo.capture;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.jdbc.internal.schema.Column;
+import dev.tenon.jdbc.internal.schema.ForeignKey;
+import dev.tenon.jdbc.internal.schema.ForeignKey.Action;
+import dev.tenon.jdbc.internal.schema.RowChange;
+import dev.tenon.jdbc.internal.schema.RowImage;
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.schema.TableKey;
+import dev.tenon.jdbc.internal.sql.QualifiedName;
+import dev.tenon.jdbc.internal.sql.StatementRefusedException;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Collects what one statement changes. Rows that it may change are watched before it runs, with every row that a
+ * foreign key could pass the change on to; reading them again afterwards shows what really happened.
+ */
+public final class ChangeCollector {
+    private record RowId(QualifiedName table, List<@Nullable ByteString> key) {}
+
+    private static final class Watched {
+        final Table table;
+        final RowImage before;
+
+        /** The new values of its key and of columns that other rows follow, where they differ from the old. */
+        final Map<Integer, @Nullable ByteString> moves = new HashMap<>();
+
+        boolean mayGo;
+        boolean followsParent;
+
+        Watched(Table table, RowImage before) {
+            this.table = table;
+            this.before = before;
+        }
+
+        RowImage expected() {
+            return moves.isEmpty() ? before : before.with(moves);
+        }
+    }
+
+    private final Execution execution;
+    private final Map<RowId, Watched> watched = new LinkedHashMap<>();
+    private final List<RowChange> known = new ArrayList<>();
+    private List<Watched> unfollowed = new ArrayList<>();
+    private long watchedBytes;
+    private long knownBytes;
+
+    ChangeCollector(Execution execution) {
+        this.execution = execution;
+    }
+
+    /** Whether a change to this column must be known in advance: it is in the key, or other rows follow it. */
+    public static boolean movesRows(Table table, int column) {
+        return table.keyColumns().contains(column)
+                || table.children().stream()
+                        .anyMatch(link -> link.foreignKey().onUpdate() != Action.NONE
+                                && link.key().columns().contains(column));
+    }
+
+    /** Watches a row that may be deleted or replaced. */
+    public void watchRemoval(Table table, RowImage row) throws SQLException {
+        Watched entry = watch(table, row);
+        if (!entry.mayGo) {
+            entry.mayGo = true;
+            unfollowed.add(entry);
+        }
+    }
+
+    /**
+     * Watches a row that may be updated.
+     *
+     * @param newValues those that it will have in the columns that {@link #movesRows}
+     */
+    public void watchUpdate(Table table, RowImage row, Map<Integer, @Nullable ByteString> newValues)
+            throws SQLException {
+        move(watch(table, row), newValues);
+    }
+
+    /** Watches the rows that foreign keys will change in turn, to any depth. */
+    public void followForeignKeys() throws SQLException {
+        while (!unfollowed.isEmpty()) {
+            Map<Table, List<Watched>> parents = byTable(unfollowed);
+            unfollowed = new ArrayList<>();
+            for (Map.Entry<Table, List<Watched>> group : parents.entrySet()) {
+                for (Table.Link link : group.getKey().children()) {
+                    follow(link, group.getValue(), true);
+                    follow(link, group.getValue(), false);
+                }
+            }
+        }
+    }
+
+    /** Reads the watched rows again, now that the statement has run. */
+    public void settle() throws SQLException {
+        for (Map.Entry<Table, List<Watched>> group : byTable(watched.values()).entrySet()) {
+            Table table = group.getKey();
+            Map<List<@Nullable ByteString>, RowImage> now = execution
+                    .images()
+                    .byKey(
+                            table,
+                            group.getValue().stream()
+                                    .map(row -> table.keyOf(row.expected()))
+                                    .toList());
+            for (Watched row : group.getValue()) {
+                RowImage after = now.get(table.keyOf(row.expected()));
+                if (!row.mayGo) {
+                    requireAsExpected(table, row.expected(), after);
+                }
+                keep(new RowChange(table, row.before, after, row.followsParent && after != null));
+            }
+        }
+    }
+
+    /** Adds a change that is known already. An update must have moved nothing, since no cascade was followed. */
+    public void add(Table table, @Nullable RowImage before, @Nullable RowImage after) throws SQLException {
+        if (before != null && after != null) {
+            requireAsExpected(table, before, after);
+        }
+        keep(new RowChange(table, before, after));
+    }
+
+    int watchedRows() {
+        return watched.size();
+    }
+
+    boolean movesAnyRow() {
+        return watched.values().stream().anyMatch(row -> !row.moves.isEmpty());
+    }
+
+    /** For when the update count proves that every watched row has gone. */
+    void settleAsRemoved() throws SQLException {
+        for (Watched row : watched.values()) {
+            keep(new RowChange(row.table, row.before, null));
+        }
+    }
+
+    List<RowChange> all() {
+        return known;
+    }
+
+    private Watched watch(Table table, RowImage row) throws SQLException {
+        RowId id = new RowId(table.definition().root(), table.keyOf(row));
+        Watched entry = watched.get(id);
+        if (entry == null) {
+            entry = new Watched(table, row);
+            watched.put(id, entry);
+            watchedBytes += row.bytes();
+            execution.limits().check(table, watched.size(), watchedBytes);
+        }
+        return entry;
+    }
+
+    private void move(Watched row, Map<Integer, @Nullable ByteString> newValues) throws SQLException {
+        for (Map.Entry<Integer, @Nullable ByteString> value : newValues.entrySet()) {
+            int column = value.getKey();
+            if (row.moves.containsKey(column)) {
+                if (!Objects.equals(row.moves.get(column), value.getValue())) {
+                    throw unforeseen(row.table, column);
+                }
+            } else if (movesRows(row.table, column) && !Objects.equals(row.before.value(column), value.getValue())) {
+                row.moves.put(column, value.getValue());
+                unfollowed.add(row);
+            }
+        }
+    }
+
+    private void follow(Table.Link link, List<Watched> rows, boolean removal) throws SQLException {
+        ForeignKey foreignKey = link.foreignKey();
+        Action action = removal ? foreignKey.onDelete() : foreignKey.onUpdate();
+        List<Integer> referenced = link.key().columns();
+        Map<String, Watched> parents = new LinkedHashMap<>();
+        for (Watched row : action == Action.NONE ? List.<Watched>of() : rows) {
+            String value = link.key().of(row.before);
+            if (value != null && (removal ? row.mayGo : referenced.stream().anyMatch(row.moves::containsKey))) {
+                parents.put(value, row);
+            }
+        }
+        if (parents.isEmpty()) {
+            return;
+        }
+        if (removal) {
+            execution.refresh(foreignKey.child());
+        }
+        Table child = execution.table(foreignKey.child());
+        TableKey referring = child.referringKey(foreignKey);
+        if (referring == null) {
+            throw new StaleTableMetadataException(child);
+        }
+        List<List<@Nullable ByteString>> values = parents.values().stream()
+                .map(row -> row.before.values(referenced))
+                .toList();
+        List<RowImage> children = execution.images().lookUp(child, referring.columns(), values, removal);
+        if (!children.isEmpty()) {
+            execution.writable(foreignKey.child(), "the cascade of `" + foreignKey.name() + "`");
+        }
+        for (RowImage row : children) {
+            if (removal && action == Action.CASCADE) {
+                watchRemoval(child, row);
+            } else {
+                Watched parent = action == Action.CASCADE ? parents.get(referring.of(row)) : null;
+                followUpdate(
+                        child,
+                        row,
+                        referring.columns(),
+                        parent == null ? null : parent.expected().values(referenced));
+            }
+        }
+    }
+
+    /** The columns take the parent's new values or, if there are none, become NULL. */
+    private void followUpdate(
+            Table child, RowImage row, List<Integer> columns, @Nullable List<@Nullable ByteString> values)
+            throws SQLException {
+        Map<Integer, @Nullable ByteString> newValues = new HashMap<>();
+        for (int i = 0; i < columns.size(); i++) {
+            // PostgreSQL can clear some of the columns and keep the rest.
+            if (values != null || child.column(columns.get(i)).is(Column.Trait.NULLABLE)) {
+                newValues.put(columns.get(i), values == null ? null : values.get(i));
+            }
+        }
+        Watched entry = watch(child, row);
+        move(entry, newValues);
+        entry.followsParent |= !Collections.disjoint(child.keyColumns(), newValues.keySet());
+    }
+
+    private static void requireAsExpected(Table table, RowImage expected, @Nullable RowImage after)
+            throws SQLException {
+        if (after == null) {
+            throw unforeseen(table, table.keyColumns().get(0));
+        }
+        for (int column = 0; column < table.columns().size(); column++) {
+            if (!Objects.equals(expected.value(column), after.value(column)) && movesRows(table, column)) {
+                throw unforeseen(table, column);
+            }
+        }
+    }
+
+    private void keep(RowChange change) throws SQLException {
+        Table table = change.table();
+        execution.format().requireRestorable(change);
+        for (int column = 0; change.isUpdate() && column < table.columns().size(); column++) {
+            if (table.column(column).is(Column.Trait.ALWAYS_IDENTITY) && change.changed(column)) {
+                throw unforeseen(table, column);
+            }
+        }
+        known.add(change);
+        knownBytes += change.bytes();
+        execution.limits().check(table, known.size(), knownBytes);
+    }
+
+    public static StatementRefusedException unforeseen(Table table, int column) {
+        return new StatementRefusedException(
+                "this write to " + table,
+                "it changes the key column `" + table.column(column).name() + "` in a way that cannot be foreseen",
+                "Change keys with a plain UPDATE that sets them to given values, or delete the row and insert it.");
+    }
+
+    private static Map<Table, List<Watched>> byTable(Collection<Watched> rows) {
+        return rows.stream().collect(Collectors.groupingBy(row -> row.table, LinkedHashMap::new, Collectors.toList()));
+    }
+}

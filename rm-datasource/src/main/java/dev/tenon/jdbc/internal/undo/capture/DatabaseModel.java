@@ -1,0 +1,73 @@
+package dev.tenon.jdbc.internal.undo.capture;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.sql.SqlAnalyzer;
+import dev.tenon.jdbc.internal.sql.Syntax;
+
+/** All that is known of one resource's database and of the SQL sent to it. Thread-safe. */
+public final class DatabaseModel {
+    private static final long MAX_PLAN_CHARS = 2_000_000;
+
+    /** A longer statement is one of a kind, and would push the useful plans out. */
+    private static final int MAX_CACHED_SQL_CHARS = 50_000;
+
+    private record Text(String sql, boolean prepared, Syntax syntax) {}
+
+    private final UndoDialect dialect;
+    private final SessionSettings usualSession;
+    private final TableCache tables;
+    private final WritingRoutineCheck routines;
+    private final Cache<Text, Plan> plans = Caffeine.newBuilder()
+            .maximumWeight(MAX_PLAN_CHARS)
+            .<Text, Plan>weigher((text, plan) -> text.sql.length())
+            .executor(Runnable::run)
+            .build();
+    private volatile boolean sessionsVary;
+
+    public DatabaseModel(UndoDialect dialect, SessionSettings usualSession, AcceptedSideEffects policy) {
+        this.dialect = dialect;
+        this.usualSession = usualSession;
+        tables = new TableCache(dialect, policy, usualSession.schema());
+        routines = new WritingRoutineCheck(dialect.catalogue(), policy);
+    }
+
+    public UndoDialect dialect() {
+        return dialect;
+    }
+
+    public TableCache tables() {
+        return tables;
+    }
+
+    /** The state of a connection as the pool makes it. */
+    public SessionSettings usualSession() {
+        return usualSession;
+    }
+
+    /** Forgets the catalogue, as after DDL. */
+    public void forgetSchema() {
+        tables.forgetAll();
+        routines.forgetAll();
+    }
+
+    /** From now on each connection is asked for its state, because the pool may hand out a changed one. */
+    public void expectVariedSessions() {
+        sessionsVary = true;
+    }
+
+    boolean sessionsVary() {
+        return sessionsVary;
+    }
+
+    WritingRoutineCheck routines() {
+        return routines;
+    }
+
+    Plan plan(String sql, boolean prepared, Syntax syntax) {
+        return sql.length() > MAX_CACHED_SQL_CHARS
+                ? SqlAnalyzer.analyze(sql, syntax, prepared)
+                : plans.get(new Text(sql, prepared, syntax), text -> SqlAnalyzer.analyze(sql, syntax, prepared));
+    }
+}

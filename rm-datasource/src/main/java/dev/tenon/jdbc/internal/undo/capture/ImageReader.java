@@ -1,0 +1,166 @@
+package dev.tenon.jdbc.internal.undo.capture;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.jdbc.internal.schema.RowImage;
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Reads and locks row images. A read without a lock could see, or start, an old snapshot. */
+public final class ImageReader {
+    /** The alias of the table in a lookup. */
+    public static final String ALIAS = "tenon_row";
+
+    /** MariaDB turns a longer IN list into a subquery, and then scans. */
+    public static final int KEYS_PER_QUERY = 500;
+
+    /** Takes each row, with the result still on it. */
+    public interface Sink {
+        void accept(RowImage row, ResultSet result) throws SQLException;
+    }
+
+    /**
+     * The parts of a query around its image.
+     *
+     * @param leading select items that come first
+     * @param rest from the keyword FROM on
+     * @param unbounded whether it may find any number of rows
+     */
+    public record Query(Sql with, List<Sql> leading, String qualifier, Sql rest, boolean unbounded) {}
+
+    private final SqlRunner runner;
+    private final RowFormat format;
+    private final BranchLimits limits;
+    private final @Nullable String namespace;
+    private boolean checksShapes = true;
+
+    /**
+     * Reads through these statements.
+     *
+     * @param namespace the one in which the user's names were resolved; null if no query depends on it
+     */
+    public ImageReader(SqlRunner runner, RowFormat format, BranchLimits limits, @Nullable String namespace) {
+        this.runner = runner;
+        this.format = format;
+        this.limits = limits;
+        this.namespace = format.namespaceProbe().isEmpty() ? null : namespace;
+    }
+
+    /** For when a fresh description has shown that a result's metadata differs for some other reason. */
+    public void trustShapes() {
+        checksShapes = false;
+    }
+
+    public void read(Table table, Query query, Sink sink) throws SQLException {
+        runner.query(sql(table, query), query.unbounded() ? format.streamingFetchSize() : 0, result -> {
+            read(table, query, result, sink);
+            return true;
+        });
+    }
+
+    public Sql sql(Table table, Query query) {
+        Sql sql = new Sql().add(query.with()).add(" SELECT ");
+        query.leading().forEach(item -> sql.add(item).add(", "));
+        if (namespace != null) {
+            sql.add(format.namespaceProbe()).add(", ");
+        }
+        return sql.add(format.image(table, query.qualifier())).add(" ").add(query.rest());
+    }
+
+    /** Reads the result of {@link #sql}. */
+    public void read(Table table, Query query, ResultSet result, Sink sink) throws SQLException {
+        int first = query.leading().size() + (namespace == null ? 1 : 2);
+        for (boolean checked = false; result.next(); checked = true) {
+            if (!checked) {
+                requireFit(table, result, first);
+            }
+            sink.accept(format.row(table, result, first), result);
+        }
+    }
+
+    /** The rows with these keys, by key. */
+    public Map<List<@Nullable ByteString>, RowImage> byKey(Table table, List<List<@Nullable ByteString>> keys)
+            throws SQLException {
+        return byKey(table, keys, false);
+    }
+
+    /** The same, locked as by {@link RowFormat#lock}. */
+    public Map<List<@Nullable ByteString>, RowImage> byKey(
+            Table table, List<List<@Nullable ByteString>> keys, boolean removing) throws SQLException {
+        Map<List<@Nullable ByteString>, RowImage> rows = new LinkedHashMap<>();
+        for (RowImage row : lookUp(table, table.keyColumns(), keys, removing)) {
+            RowImage twin = rows.put(table.keyOf(row), row);
+            if (twin != null && !twin.equals(row)) {
+                // The primary key has been widened.
+                throw new StaleTableMetadataException(table);
+            }
+        }
+        return rows;
+    }
+
+    /** The rows whose columns hold one of these tuples. */
+    public List<RowImage> lookUp(
+            Table table, List<Integer> columns, List<List<@Nullable ByteString>> tuples, boolean removing)
+            throws SQLException {
+        return where(table, conditions(table, columns, tuples), columns.equals(table.keyColumns()), removing);
+    }
+
+    /** Like {@link #lookUp} with no lock, which would need the right to write. Only for READ COMMITTED. */
+    public List<RowImage> peek(Table table, List<Integer> columns, List<List<@Nullable ByteString>> tuples)
+            throws SQLException {
+        List<RowImage> rows = new ArrayList<>();
+        for (Sql condition : conditions(table, columns, tuples)) {
+            Sql rest = Sql.of("FROM " + table.sql() + " " + ALIAS + " WHERE ").add(condition);
+            read(table, new Query(new Sql(), List.of(), ALIAS, rest, true), (row, result) -> rows.add(row));
+        }
+        return rows;
+    }
+
+    private List<Sql> conditions(Table table, List<Integer> columns, List<List<@Nullable ByteString>> tuples) {
+        List<List<@Nullable ByteString>> distinct = tuples.stream()
+                .filter(tuple -> !tuple.contains(null))
+                .distinct()
+                .toList();
+        return RowConditions.chunks(distinct, KEYS_PER_QUERY).stream()
+                .map(chunk -> format.among(table, ALIAS, columns, chunk))
+                .toList();
+    }
+
+    /** The rows that meet each condition in turn. Conditions name the table by {@link #ALIAS}. */
+    public List<RowImage> where(Table table, List<Sql> conditions, boolean byKey, boolean removing)
+            throws SQLException {
+        List<RowImage> rows = new ArrayList<>();
+        long[] bytes = {0};
+        for (Sql condition : conditions) {
+            read(table, queryWhere(table, condition, byKey, removing), (row, result) -> {
+                rows.add(row);
+                bytes[0] += row.bytes();
+                limits.check(table, rows.size(), bytes[0]);
+            });
+        }
+        return rows;
+    }
+
+    /** The query that {@link #where} runs for one condition. */
+    public Query queryWhere(Table table, Sql condition, boolean byKey, boolean removing) {
+        Sql rest = Sql.of("FROM " + table.sql() + " " + ALIAS + (byKey ? format.keyHint(table) : "") + " WHERE ")
+                .add(condition)
+                .add(byKey ? format.noLimit() : format.limit(limits.rowsLeft() + 1))
+                .add(format.lock(ALIAS, removing));
+        return new Query(new Sql(), List.of(), ALIAS, rest, !byKey);
+    }
+
+    private void requireFit(Table table, ResultSet result, int first) throws SQLException {
+        if ((namespace != null && !namespace.equals(SqlRunner.text(result, first - 1)))
+                || (checksShapes && !format.fits(table, result, first))) {
+            throw new StaleTableMetadataException(table);
+        }
+    }
+}

@@ -1,0 +1,73 @@
+package dev.tenon.jdbc.internal.undo.capture;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.jdbc.internal.schema.Column;
+import dev.tenon.jdbc.internal.schema.RowChange;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import java.sql.SQLException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What the undo log and phase two need of one kind of database. */
+public interface RestoreDialect {
+    /** Sends the statements for some changes. */
+    interface Sending {
+        void send(List<RowChange> changes) throws SQLException;
+    }
+
+    /** The type of a column that holds half a megabyte of bytes. */
+    String bytesType();
+
+    /** What follows the column list of a CREATE TABLE. */
+    default String tableOptions() {
+        return "";
+    }
+
+    /** Runs an INSERT that waits for any open transaction with the same key, and passes over rows that exist. */
+    void insertUnlessPresent(SqlRunner runner, String into, List<Sql> rows) throws SQLException;
+
+    /** The start of a DELETE that visits only the rows that its filter names by primary key. */
+    default String deleteByKey(String table) {
+        return "DELETE FROM " + table;
+    }
+
+    /**
+     * Sets a session up for phase two: short lock waits, and images read back as they were written.
+     *
+     * @return what puts the session back as it was; empty if nothing need be done
+     */
+    String enter(SqlRunner runner) throws SQLException;
+
+    /** Starts each transaction of phase two that may wait for a lock. */
+    default void begin(SqlRunner runner) throws SQLException {}
+
+    /**
+     * Sends statements that hold the before-images of these changes, in a session that reads those exactly.
+     *
+     * @param together whether the changes must not be split
+     */
+    default void withExactLiterals(SqlRunner runner, List<RowChange> changes, boolean together, Sending sending)
+            throws SQLException {
+        sending.send(changes);
+    }
+
+    /** Whether an update count of zero can mean that a trigger skipped the row, and never that nothing differed. */
+    default boolean triggersCanSkipRows() {
+        return false;
+    }
+
+    /** Whether trying again will not cure this failure, although its SQLSTATE does not say so. */
+    default boolean isLasting(SQLException failure) {
+        return false;
+    }
+
+    /** What makes an INSERT write to identity columns. */
+    String overridingClause();
+
+    /** Spells images from another session as this one would. Only for {@link Column.Trait#SESSION_SPELLED}. */
+    default List<@Nullable ByteString> respell(SqlRunner runner, Column column, List<@Nullable ByteString> values)
+            throws SQLException {
+        return values;
+    }
+}

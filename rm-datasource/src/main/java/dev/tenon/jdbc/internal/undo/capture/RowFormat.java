@@ -1,0 +1,111 @@
+package dev.tenon.jdbc.internal.undo.capture;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.jdbc.internal.schema.Column;
+import dev.tenon.jdbc.internal.schema.RowChange;
+import dev.tenon.jdbc.internal.schema.RowImage;
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.sql.StatementRefusedException;
+import dev.tenon.jdbc.internal.sql.TokenSpan;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** How one database's rows become images, and images SQL. */
+public interface RowFormat {
+    default String quote(String name) {
+        return '"' + name.replace("\"", "\"\"") + '"';
+    }
+
+    /** A select list that images the rows of a table. It must come last in its list. */
+    String image(Table table, String qualifier);
+
+    /** Whether the image at this column of the current row is of the table as it was described. */
+    boolean fits(Table table, ResultSet result, int first) throws SQLException;
+
+    RowImage row(Table table, ResultSet result, int first) throws SQLException;
+
+    /** A select item that images an expression of this column's type. */
+    default Sql item(Column column, Sql expression) {
+        return column.read().isEmpty() ? expression : Sql.fill(column.read(), expression);
+    }
+
+    /** A select item that images an expression as this column would store it. */
+    default Sql stored(Column column, Sql expression) {
+        return item(column, Sql.fill(column.cast(), expression));
+    }
+
+    /** Reads an {@link #item}. */
+    @Nullable
+    ByteString value(Column column, ResultSet result, int position) throws SQLException;
+
+    /** An expression that gives the imaged value back. */
+    Sql literal(Column column, ByteString value);
+
+    default Sql literalOrNull(Column column, @Nullable ByteString value) {
+        return value == null ? Sql.of("NULL") : literal(column, value);
+    }
+
+    /** A condition: these columns hold one of these tuples of images. */
+    default Sql among(Table table, String qualifier, List<Integer> columns, List<List<@Nullable ByteString>> tuples) {
+        List<List<Sql>> literals = new ArrayList<>();
+        for (List<@Nullable ByteString> tuple : tuples) {
+            literals.add(IntStream.range(0, columns.size())
+                    .mapToObj(i -> literalOrNull(table.column(columns.get(i)), tuple.get(i)))
+                    .toList());
+        }
+        return RowConditions.among(table, qualifier, columns, literals);
+    }
+
+    /**
+     * Turns {@link #among} into a condition that the planner only checks. The statement's own filter then decides the
+     * order of its rows, as it would without Tenon.
+     */
+    default Sql asCheck(Sql among, int keys) {
+        return among;
+    }
+
+    /** What follows a table's alias in a query that looks rows up by key. */
+    default String keyHint(Table table) {
+        return "";
+    }
+
+    default String limit(long rows) {
+        return " FETCH FIRST " + rows + " ROWS ONLY";
+    }
+
+    /** What keeps a session's own row limit from cutting a result short. */
+    default String noLimit() {
+        return "";
+    }
+
+    /** The clause that locks rows as an UPDATE would or, if they may go or change their key, as a DELETE would. */
+    default String lock(String label, boolean removing) {
+        return " FOR UPDATE";
+    }
+
+    /** The clause that makes a subquery of a SELECT see what it would see in a write; empty if it does already. */
+    default String subqueryLock() {
+        return "";
+    }
+
+    /** One of the locking clauses above, as this list of tables and joins takes it. */
+    default String lockOver(TokenSpan tables, String clause) {
+        return clause;
+    }
+
+    /** An expression for {@link SessionSettings#namespace}; empty if {@link #fits} tells tables apart. */
+    String namespaceProbe();
+
+    /** The fetch size at which the driver does not hold a whole result in memory. */
+    default int streamingFetchSize() {
+        return 1000;
+    }
+
+    /** Refuses a change whose before-image could not be written back. */
+    default void requireRestorable(RowChange change) throws StatementRefusedException {}
+}

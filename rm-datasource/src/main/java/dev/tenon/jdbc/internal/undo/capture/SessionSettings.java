@@ -1,0 +1,12 @@
+package dev.tenon.jdbc.internal.undo.capture;
+
+import dev.tenon.jdbc.internal.sql.Syntax;
+
+/**
+ * The settings of a session that decide what a statement means.
+ *
+ * @param schema where an unqualified CREATE TABLE would go
+ * @param namespace equal for sessions in which each name means the same table
+ * @param obstacle why this session's writes cannot be imaged; empty if they can
+ */
+public record SessionSettings(String schema, String namespace, Syntax syntax, String obstacle) {}

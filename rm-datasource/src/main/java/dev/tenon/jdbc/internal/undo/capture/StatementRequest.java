@@ -1,0 +1,71 @@
+package dev.tenon.jdbc.internal.undo.capture;
+
+import dev.tenon.jdbccommon.internal.sql.Parameter;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One execution that the application asked for.
+ *
+ * @param parameters by number from 0; null where none was set
+ * @param maxRows the most rows that it wants back; 0 for all
+ * @param isTimed whether it set a query timeout
+ * @param asUpdate whether it called executeUpdate
+ */
+public record StatementRequest(
+        String sql,
+        boolean prepared,
+        List<@Nullable Parameter> parameters,
+        Keys keys,
+        int maxRows,
+        boolean isTimed,
+        boolean asUpdate,
+        SqlRunner.Supervisor supervisor) {
+
+    /** Sets the parameters on a statement with the same SQL. */
+    public void bind(PreparedStatement statement) throws SQLException {
+        for (int i = 0; i < parameters.size(); i++) {
+            Parameter parameter = parameters.get(i);
+            if (parameter != null) {
+                parameter.bind(statement, i + 1);
+            }
+        }
+    }
+
+    /** Which generated keys are wanted: those named, those numbered from 1, or else the driver's choice. */
+    public record Keys(boolean wanted, List<String> names, List<Integer> positions) {
+        public static final Keys NONE = new Keys(false, List.of(), List.of());
+        public static final Keys DRIVERS_CHOICE = new Keys(true, List.of(), List.of());
+
+        PreparedStatement prepare(Connection connection, String sql) throws SQLException {
+            if (!names.isEmpty()) {
+                return connection.prepareStatement(sql, names.toArray(String[]::new));
+            }
+            if (!positions.isEmpty()) {
+                return connection.prepareStatement(sql, positionArray());
+            }
+            return wanted
+                    ? connection.prepareStatement(sql, Statement.RETURN_GENERATED_KEYS)
+                    : connection.prepareStatement(sql);
+        }
+
+        boolean execute(Statement statement, String sql) throws SQLException {
+            if (!names.isEmpty()) {
+                return statement.execute(sql, names.toArray(String[]::new));
+            }
+            if (!positions.isEmpty()) {
+                return statement.execute(sql, positionArray());
+            }
+            return wanted ? statement.execute(sql, Statement.RETURN_GENERATED_KEYS) : statement.execute(sql);
+        }
+
+        private int[] positionArray() {
+            return positions.stream().mapToInt(Integer::intValue).toArray();
+        }
+    }
+}

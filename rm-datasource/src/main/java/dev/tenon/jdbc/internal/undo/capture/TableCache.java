@@ -1,0 +1,164 @@
+package dev.tenon.jdbc.internal.undo.capture;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.sql.QualifiedName;
+import dev.tenon.jdbc.internal.sql.StatementRefusedException;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/** The descriptions of one resource's tables, kept for a while. Thread-safe. */
+public final class TableCache {
+    public static final String UNDO_TABLE = "tenon_undo";
+    public static final String RESOURCE_TABLE = "tenon_resource";
+
+    /** Each image shows a changed column. A new trigger, index or foreign key is seen only after this long. */
+    static final Duration LIFETIME = Duration.ofSeconds(30);
+
+    private static final Duration RECENT = Duration.ofSeconds(1);
+    /** A catalogue that is slow to read is read less often. */
+    private static final int RECENT_PER_COST = 20;
+
+    private static final int MAX_TABLES = 10_000;
+
+    private record Lookup(String namespace, QualifiedName name) {}
+
+    /**
+     * A described table.
+     *
+     * @param foreign whether it belongs to a different resource
+     * @param recentFor how long it counts as recent
+     */
+    private record Entry(Table table, boolean foreign, Duration recentFor, AtomicBoolean refreshing) {}
+
+    private final UndoDialect dialect;
+    private final AcceptedSideEffects policy;
+    private final String homeSchema;
+    private final Cache<Lookup, Entry> cache = Caffeine.newBuilder()
+            .maximumSize(MAX_TABLES)
+            .expireAfterWrite(LIFETIME)
+            .executor(Runnable::run)
+            .build();
+
+    TableCache(UndoDialect dialect, AcceptedSideEffects policy, String homeSchema) {
+        this.dialect = dialect;
+        this.policy = policy;
+        this.homeSchema = homeSchema;
+    }
+
+    public Table get(SqlRunner runner, String namespace, QualifiedName name) throws SQLException {
+        return entry(runner, namespace, name).table;
+    }
+
+    /** Describes the table again unless that was done about a second ago, or another thread is at it. */
+    public void refresh(SqlRunner runner, String namespace, QualifiedName name) throws SQLException {
+        Entry known = cache.getIfPresent(lookup(namespace, name));
+        if (known != null && known.table.age().compareTo(known.recentFor) > 0 && !known.refreshing.getAndSet(true)) {
+            try {
+                describe(runner, lookup(namespace, name));
+            } finally {
+                cache.asMap().remove(lookup(namespace, name), known);
+            }
+        }
+    }
+
+    public void forget(String namespace, QualifiedName name) {
+        cache.invalidate(lookup(namespace, name));
+    }
+
+    void forgetAll() {
+        cache.invalidateAll();
+    }
+
+    boolean isForeign(SqlRunner runner, String namespace, QualifiedName name) throws SQLException {
+        return entry(runner, namespace, name).foreign;
+    }
+
+    /** The table, if writes to it can be undone. A refusal is not remembered, so that its cure works at once. */
+    Table writable(SqlRunner runner, String namespace, QualifiedName name, String verb) throws SQLException {
+        Entry entry = entry(runner, namespace, name);
+        StatementRefusedException refusal = refusal(entry, verb);
+        if (refusal != null) {
+            forget(namespace, name);
+            throw refusal;
+        }
+        return entry.table;
+    }
+
+    private @Nullable StatementRefusedException refusal(Entry entry, String verb) {
+        Table table = entry.table;
+        String cause;
+        String wayOut;
+        String trigger = unacceptedTrigger(table);
+        if (!table.definition().obstacle().isEmpty()) {
+            cause = table.definition().obstacle();
+            wayOut = "Write to an ordinary transactional table, or do it outside the global transaction.";
+        } else if (entry.foreign) {
+            cause = "it is in the database of another resource, which has its own locks and undo log";
+            wayOut = "Write to it through that resource's DataSource.";
+        } else if (table.name().name().equalsIgnoreCase(UNDO_TABLE)
+                || table.name().name().equalsIgnoreCase(RESOURCE_TABLE)) {
+            cause = "it is Tenon's own table";
+            wayOut = "Leave it alone.";
+        } else if (!table.hasKey()) {
+            cause = "it has no primary key, so its rows cannot be told apart";
+            wayOut = "Give it a primary key, or a unique index on NOT NULL columns, that is not deferrable.";
+        } else if (trigger != null) {
+            cause = "its trigger `" + trigger + "` may write other rows";
+            wayOut = "If the trigger is safe to run again on rollback, list it or the table in acceptTriggers.";
+        } else {
+            return null;
+        }
+        return new StatementRefusedException(verb + " on " + table, cause, wayOut);
+    }
+
+    private @Nullable String unacceptedTrigger(Table table) {
+        for (String trigger : table.definition().triggers()) {
+            if (!AcceptedSideEffects.lists(policy.acceptedTriggers(), table.name())
+                    && !AcceptedSideEffects.lists(
+                            policy.acceptedTriggers(),
+                            new QualifiedName(table.name().schema(), trigger))) {
+                return trigger;
+            }
+        }
+        return null;
+    }
+
+    /** Threads that miss together each ask: one that waited for another could hold the lock that the other needs. */
+    private Entry entry(SqlRunner runner, String namespace, QualifiedName name) throws SQLException {
+        Lookup lookup = lookup(namespace, name);
+        Entry entry = cache.getIfPresent(lookup);
+        return entry != null ? entry : describe(runner, lookup);
+    }
+
+    private Entry describe(SqlRunner runner, Lookup lookup) throws SQLException {
+        long start = System.nanoTime();
+        Table table = new Table(dialect.catalogue().describe(runner, lookup.name), dialect.rows()::quote, homeSchema);
+        Duration recentFor =
+                Duration.ofNanos(Math.max(RECENT.toNanos(), (System.nanoTime() - start) * RECENT_PER_COST));
+        String schema = table.name().schema();
+        boolean foreign = !schema.equals(homeSchema) && hasResource(runner, schema);
+        Entry entry = new Entry(table, foreign, recentFor, new AtomicBoolean());
+        if (table.definition().obstacle().isEmpty() || !table.columns().isEmpty()) {
+            cache.put(lookup, entry);
+        }
+        return entry;
+    }
+
+    private static Lookup lookup(String namespace, QualifiedName name) {
+        return new Lookup(name.schema().isEmpty() ? namespace : "", name);
+    }
+
+    private static boolean hasResource(SqlRunner runner, String schema) throws SQLException {
+        Sql query = Sql.of(
+                "SELECT 1 FROM INFORMATION_SCHEMA.TABLES WHERE TABLE_SCHEMA = ? AND LOWER(TABLE_NAME) = ?",
+                schema,
+                RESOURCE_TABLE);
+        return !runner.catalogue(query, result -> true).isEmpty();
+    }
+}

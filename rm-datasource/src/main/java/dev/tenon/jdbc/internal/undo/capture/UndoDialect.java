@@ -1,0 +1,70 @@
+package dev.tenon.jdbc.internal.undo.capture;
+
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import java.sql.SQLException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** One kind of database. An instance serves one resource and is thread-safe. */
+public interface UndoDialect {
+    Catalogue catalogue();
+
+    RowFormat rows();
+
+    RestoreDialect undo();
+
+    /** Runs an INSERT or one of its relatives, and tells the execution what it changed. */
+    void insert(Execution execution, Plan.Insert plan) throws SQLException;
+
+    /**
+     * Runs all entries of a prepared batch, if this database has a shorter way than one by one.
+     *
+     * @return their update counts; null if it has none, and wrote nothing
+     */
+    default long @Nullable [] insertAll(Execution execution, Plan.Insert plan, List<StatementRequest> entries)
+            throws SQLException {
+        return null;
+    }
+
+    /**
+     * Runs an UPDATE or DELETE that names one row by key, moves no key and starts no cascade, if this database has a
+     * shorter way than to read, write and read again.
+     *
+     * @return false if it has none, and did nothing
+     */
+    default boolean modifyAtOnce(Execution execution, Plan.Modify plan, Table table) throws SQLException {
+        return false;
+    }
+
+    /** Whether the driver lets a prepared statement run SQL other than its own. */
+    default boolean takesSqlWhenPrepared() {
+        return false;
+    }
+
+    /** Whether the driver keeps the warnings of a batch's last entry. */
+    default boolean warnsAfterBatch() {
+        return true;
+    }
+
+    /** Whether a query of the information schema fixes a transaction's snapshot, although its writes do not. */
+    default boolean catalogueStartsSnapshot() {
+        return false;
+    }
+
+    /** Makes the driver agree with the server on auto-commit, if SQL can switch that without its notice. */
+    default void correctAutoCommit(SqlRunner runner) throws SQLException {}
+
+    /** Asks the server whether a transaction is open, on a connection that the driver has in auto-commit. */
+    boolean isInTransaction(SqlRunner runner) throws SQLException;
+
+    /** Whether the server rolled back the whole local transaction when it raised this error. */
+    boolean endedTransaction(SQLException failure);
+
+    /** Whether a local transaction, and so a batch, can go on after a statement has failed. */
+    boolean survivesFailure();
+
+    /** Whether one statement may break a constraint between its rows, if it holds when the statement ends. */
+    boolean checksAtStatementEnd();
+}

@@ -1,0 +1,134 @@
+package dev.tenon.jdbc.internal.undo.capture;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.tenon.jdbc.internal.sql.Lexer;
+import dev.tenon.jdbc.internal.sql.QualifiedName;
+import dev.tenon.jdbc.internal.sql.ReferencedNames;
+import dev.tenon.jdbc.internal.sql.SqlAnalyzer;
+import dev.tenon.jdbc.internal.sql.StatementRefusedException;
+import dev.tenon.jdbc.internal.sql.Syntax;
+import dev.tenon.jdbc.internal.sql.TokenSpan;
+import dev.tenon.jdbc.internal.sql.UnreadableSqlException;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Refuses statements that reach a function which can write. It reads the bodies, because MySQL does not enforce what a
+ * function declares, and PostgreSQL's default is to declare that it may write. Thread-safe.
+ */
+final class WritingRoutineCheck {
+    private static final int MAX_NAMES = 10_000;
+
+    private record Lookup(String namespace, QualifiedName name, boolean isCall) {}
+
+    private final Catalogue catalogue;
+    private final AcceptedSideEffects policy;
+
+    /** The function that makes a name unsafe, if there is one. */
+    private final Cache<Lookup, Optional<QualifiedName>> culprits = newCache();
+
+    private final Cache<Lookup, Boolean> stored = newCache();
+
+    WritingRoutineCheck(Catalogue catalogue, AcceptedSideEffects policy) {
+        this.catalogue = catalogue;
+        this.policy = policy;
+    }
+
+    void check(SqlRunner runner, SessionSettings session, ReferencedNames mentions) throws SQLException {
+        for (Lookup lookup : lookups(session, mentions, "")) {
+            Optional<QualifiedName> culprit = culprits.getIfPresent(lookup);
+            if (culprit == null) {
+                culprit = Optional.ofNullable(culprit(runner, session, lookup, new HashSet<>()));
+                culprits.put(lookup, culprit);
+            }
+            if (culprit.isPresent()) {
+                String route = culprit.get().equals(lookup.name) ? "" : " through `" + lookup.name + "`";
+                throw new StatementRefusedException(
+                        "this statement",
+                        "it calls the function `" + culprit.get().name() + "`" + route
+                                + ", which may write rows unseen",
+                        "If the function writes nothing that a rollback should undo, list it in acceptFunctions;"
+                                + " otherwise send its statements from the application.");
+            }
+        }
+    }
+
+    /** Whether any of the names is a view or a stored function. */
+    boolean anyIsStored(SqlRunner runner, SessionSettings session, ReferencedNames mentions) throws SQLException {
+        for (Lookup lookup : lookups(session, mentions, "")) {
+            Boolean found = stored.getIfPresent(lookup);
+            if (found == null) {
+                found = !find(runner, lookup).isEmpty();
+                stored.put(lookup, found);
+            }
+            if (found) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    void forgetAll() {
+        stored.invalidateAll();
+        culprits.invalidateAll();
+    }
+
+    private @Nullable QualifiedName culprit(SqlRunner runner, SessionSettings session, Lookup lookup, Set<Lookup> seen)
+            throws SQLException {
+        if (!seen.add(lookup)
+                || (lookup.isCall && AcceptedSideEffects.lists(policy.acceptedFunctions(), lookup.name))) {
+            return null;
+        }
+        for (Catalogue.Routine routine : find(runner, lookup)) {
+            TokenSpan body = tokens(routine.body(), Objects.requireNonNullElse(routine.syntax(), session.syntax()));
+            if (body == null || (!routine.readOnly() && SqlAnalyzer.bodyMayWrite(body))) {
+                return lookup.name;
+            }
+            for (Lookup nested : lookups(session, ReferencedNames.of(body), routine.schema())) {
+                QualifiedName culprit = culprit(runner, session, nested, seen);
+                if (culprit != null) {
+                    return culprit;
+                }
+            }
+        }
+        return null;
+    }
+
+    private List<Catalogue.Routine> find(SqlRunner runner, Lookup lookup) throws SQLException {
+        return lookup.isCall ? catalogue.functions(runner, lookup.name) : catalogue.views(runner, lookup.name);
+    }
+
+    private static <V> Cache<Lookup, V> newCache() {
+        return Caffeine.newBuilder()
+                .maximumSize(MAX_NAMES)
+                .expireAfterWrite(TableCache.LIFETIME)
+                .executor(Runnable::run)
+                .build();
+    }
+
+    private static @Nullable TokenSpan tokens(@Nullable String body, Syntax syntax) {
+        try {
+            return body == null ? null : Lexer.read(body, syntax, false).all();
+        } catch (UnreadableSqlException e) {
+            return null;
+        }
+    }
+
+    private static List<Lookup> lookups(SessionSettings session, ReferencedNames mentions, String schema) {
+        List<Lookup> lookups = new ArrayList<>();
+        UnaryOperator<QualifiedName> qualify =
+                name -> name.schema().isEmpty() ? new QualifiedName(schema, name.name()) : name;
+        mentions.calls().forEach(name -> lookups.add(new Lookup(session.namespace(), qualify.apply(name), true)));
+        mentions.relations().forEach(name -> lookups.add(new Lookup(session.namespace(), qualify.apply(name), false)));
+        return lookups;
+    }
+}

@@ -1,5 +1,0 @@
-/** Stores undo records and carries out phase two. */
-@NullMarked
-package dev.tenon.jdbc.internal.undo;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,113 @@
+package dev.tenon.jdbc.internal.undo.proxy;
+
+import dev.tenon.jdbccommon.internal.proxy.JdbcProxy;
+import dev.tenon.jdbccommon.internal.sql.Parameter;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.StringReader;
+import java.lang.reflect.Array;
+import java.lang.reflect.Method;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/** One call that set a parameter, kept so that it can be made again on Tenon's statements. */
+final class RecordedParameter implements Parameter {
+    private final Method method;
+    private final Object[] arguments;
+    private byte @Nullable [] bytes;
+    private @Nullable String characters;
+
+    /** Keeps the call as it is. */
+    RecordedParameter(Method method, Object[] arguments) {
+        this.method = method;
+        this.arguments = arguments;
+    }
+
+    /** Takes a copy of a value that can be read only once, or that the caller may change. */
+    void detach() throws SQLException {
+        Object value = arguments[1];
+        long length =
+                !method.getName().equals("setObject") && arguments.length > 2 && arguments[2] instanceof Number given
+                        ? given.longValue()
+                        : -1;
+        try {
+            if (value instanceof InputStream stream) {
+                bytes = length < 0
+                        ? stream.readAllBytes()
+                        : stream.readNBytes((int) Math.min(length, Integer.MAX_VALUE));
+            } else if (value instanceof java.io.Reader reader) {
+                characters = read(reader, length < 0 ? Long.MAX_VALUE : length);
+            } else {
+                // A Calendar may follow the value.
+                for (int i = 1; i < arguments.length; i++) {
+                    if (arguments[i] instanceof Cloneable) {
+                        arguments[i] = copyOf(arguments[i]);
+                    }
+                }
+            }
+        } catch (IOException e) {
+            throw new SQLException("Cannot read the stream of parameter " + arguments[0] + ": " + e, "22000", e);
+        }
+    }
+
+    /** Whether the driver was given a stream of which there is no copy. */
+    boolean isSpent() {
+        return bytes == null
+                && characters == null
+                && (arguments[1] instanceof InputStream || arguments[1] instanceof java.io.Reader);
+    }
+
+    @Override
+    public void bind(PreparedStatement statement, int position) throws SQLException {
+        @Nullable Object[] again = arguments.clone();
+        again[0] = position;
+        if (bytes != null) {
+            again[1] = new ByteArrayInputStream(bytes);
+        } else {
+            again[1] = characters != null ? new StringReader(characters) : JdbcProxy.bare(arguments[1]);
+        }
+        JdbcProxy.call(statement, method, again);
+    }
+
+    @Override
+    public @Nullable Object value() {
+        if (method.getName().equals("setNull")) {
+            return null;
+        }
+        return bytes != null ? bytes : characters != null ? characters : arguments[1];
+    }
+
+    /** Drivers' own value classes, such as PGobject, are not on Tenon's class path, but have a public clone. */
+    @SuppressWarnings("JavaUtilDate") // JDBC takes its subclasses.
+    private static Object copyOf(Object value) {
+        if (value instanceof java.util.Date date) {
+            return date.clone();
+        } else if (value instanceof Object[] items) {
+            Object[] copy = items.clone();
+            Arrays.setAll(copy, i -> items[i] instanceof Cloneable ? copyOf(items[i]) : items[i]);
+            return copy;
+        } else if (value.getClass().isArray()) {
+            Object copy = Array.newInstance(value.getClass().getComponentType(), Array.getLength(value));
+            System.arraycopy(value, 0, copy, 0, Array.getLength(value));
+            return copy;
+        }
+        try {
+            return value.getClass().getMethod("clone").invoke(value);
+        } catch (ReflectiveOperationException noPublicClone) {
+            return value;
+        }
+    }
+
+    private static String read(java.io.Reader reader, long length) throws IOException {
+        StringBuilder text = new StringBuilder();
+        char[] buffer = new char[8192];
+        for (int read = 0; read >= 0 && text.length() < length; ) {
+            read = reader.read(buffer, 0, (int) Math.min(buffer.length, length - text.length()));
+            text.append(buffer, 0, Math.max(0, read));
+        }
+        return text.toString();
+    }
+}

@@ -1,0 +1,333 @@
+package dev.tenon.jdbc.internal.undo.restore;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.jdbc.internal.schema.Column;
+import dev.tenon.jdbc.internal.schema.ForeignKey;
+import dev.tenon.jdbc.internal.schema.RowChange;
+import dev.tenon.jdbc.internal.schema.RowImage;
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.schema.TableKey;
+import dev.tenon.jdbc.internal.sql.QualifiedName;
+import dev.tenon.jdbc.internal.undo.capture.BranchLimits;
+import dev.tenon.jdbc.internal.undo.capture.DatabaseModel;
+import dev.tenon.jdbc.internal.undo.capture.ImageReader;
+import dev.tenon.jdbc.internal.undo.capture.StaleTableMetadataException;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import dev.tenon.proto.internal.Undo;
+import dev.tenon.proto.internal.Wire;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Undoes one branch inside one local transaction. Each step checks that its rows are as the branch left them, restores
+ * them, and checks that they came back exactly. Anything else is a {@link UndoConflictException}, and the caller rolls back.
+ */
+final class BranchUndo {
+    private static final String PROBE = "SAVEPOINT tenon_probe";
+
+    private record Group(UndoColumnMapping mapping, List<RowChange> changes, boolean together) {}
+
+    private final SqlRunner runner;
+    private final DatabaseModel database;
+    private final boolean force;
+    private final ImageReader images;
+    private final RestoreStatements restorer;
+    private final Map<QualifiedName, Table> tables = new HashMap<>();
+    private final Set<QualifiedName> childrenChecked = new HashSet<>();
+
+    /**
+     * Prepares one try.
+     *
+     * @param force whether an operator chose to overwrite what others wrote
+     */
+    BranchUndo(SqlRunner runner, DatabaseModel database, boolean force) {
+        this.runner = runner;
+        this.database = database;
+        this.force = force;
+        BranchLimits none = new BranchLimits(Integer.MAX_VALUE - 1, Long.MAX_VALUE, 0, 0);
+        images = new ImageReader(runner, database.dialect().rows(), none, null);
+        restorer = new RestoreStatements(runner, database.dialect());
+    }
+
+    /** Undoes by fresh descriptions if {@code describeAgain}, as after a try that ended in {@link StaleTableMetadataException}. */
+    void undo(Undo.Record record, boolean describeAgain) throws SQLException {
+        List<UndoColumnMapping> fits = new ArrayList<>();
+        for (Undo.Table recorded : record.getTablesList()) {
+            QualifiedName name = new QualifiedName(recorded.getSchema(), recorded.getName());
+            // Under a trigger, only a fresh description tells a column that it stamps from one that was narrowed.
+            if (describeAgain
+                    || !UndoColumnMapping.isExact(recorded, table(name))
+                    || !table(name).definition().triggers().isEmpty()) {
+                database.tables().forget("", name);
+                tables.remove(name);
+            }
+            fits.add(new UndoColumnMapping(recorded, table(name), force));
+        }
+        for (Undo.Step step : record.getStepsList()) {
+            List<Group> groups = new ArrayList<>();
+            for (Undo.Group group : step.getGroupsList()) {
+                UndoColumnMapping mapping = fits.get(group.getTable());
+                groups.add(new Group(
+                        mapping,
+                        mapping.changes(group, runner, database.dialect().undo()),
+                        group.getTogether()));
+            }
+            undo(groups);
+        }
+    }
+
+    private void undo(List<Group> groups) throws SQLException {
+        Map<UndoColumnMapping, List<RowChange>> byTable = new LinkedHashMap<>();
+        groups.forEach(group -> byTable.computeIfAbsent(group.mapping, unused -> new ArrayList<>())
+                .addAll(group.changes));
+        Map<UndoColumnMapping, Map<List<@Nullable ByteString>, RowImage>> current = new HashMap<>();
+        for (Map.Entry<UndoColumnMapping, List<RowChange>> table : byTable.entrySet()) {
+            // The stronger lock waits for anyone who is attaching a child.
+            Map<List<@Nullable ByteString>, RowImage> rows = images.byKey(
+                    table.getKey().table(),
+                    table.getValue().stream().map(BranchUndo::lastKey).toList(),
+                    table.getValue().stream().anyMatch(BranchUndo::takesAwayKey));
+            // A deleted row's key may since have gone to another row of the same statement.
+            Set<List<@Nullable ByteString>> reused = table.getValue().stream()
+                    .filter(change -> change.after() != null)
+                    .map(BranchUndo::lastKey)
+                    .collect(Collectors.toSet());
+            if (!force) {
+                requireUntouched(table.getKey(), table.getValue(), rows, reused);
+                requireNoNewChildren(table.getKey().table(), table.getValue(), byTable);
+            }
+            current.put(table.getKey(), rows);
+        }
+        for (Group group : groups) {
+            Map<List<@Nullable ByteString>, RowImage> rows = Objects.requireNonNull(current.get(group.mapping));
+            restorer.revert(group.mapping, force ? fromCurrent(group.changes, rows) : group.changes, group.together);
+        }
+        for (Map.Entry<UndoColumnMapping, List<RowChange>> table : byTable.entrySet()) {
+            requireRestored(table.getKey(), table.getValue());
+            requireRemoved(table.getKey().table(), table.getValue());
+        }
+    }
+
+    private void requireUntouched(
+            UndoColumnMapping mapping,
+            List<RowChange> changes,
+            Map<List<@Nullable ByteString>, RowImage> rows,
+            Set<List<@Nullable ByteString>> reused)
+            throws SQLException {
+        List<Wire.Parking.Difference> differences = new ArrayList<>();
+        for (RowChange change : changes) {
+            RowImage expected = change.after();
+            RowImage found = expected == null && reused.contains(lastKey(change)) ? null : rows.get(lastKey(change));
+            if (expected != null && found != null) {
+                for (int column : outsideWrites(mapping, expected, found)) {
+                    differences.add(UndoConflictException.difference(change, column, found));
+                }
+            } else if (expected != null || found != null) {
+                differences.add(UndoConflictException.difference(change, -1, found));
+            }
+        }
+        if (!differences.isEmpty()) {
+            throw new UndoConflictException(
+                    "A row of " + mapping.table() + " was changed outside Tenon after this branch wrote it.",
+                    differences);
+        }
+    }
+
+    /**
+     * The columns that someone else changed. A trigger that keeps a column such as updated_at changes it on each undo
+     * too. Such a column shows itself by not taking the value that is written to it.
+     */
+    private List<Integer> outsideWrites(UndoColumnMapping mapping, RowImage expected, RowImage found)
+            throws SQLException {
+        Table table = mapping.table();
+        List<Integer> differing = mapping.differing(expected, found);
+        if (differing.isEmpty() || table.definition().triggers().isEmpty()) {
+            return differing.stream()
+                    .filter(column -> table.column(column).kind() != Column.Kind.JSON
+                            || !JsonNumbers.alike(expected.value(column), found.value(column)))
+                    .toList();
+        }
+        runner.update(PROBE);
+        restorer.revert(mapping, List.of(new RowChange(table, expected, found)), false);
+        RowImage written = images.byKey(table, List.of(table.keyOf(expected))).get(table.keyOf(expected));
+        runner.update("ROLLBACK TO " + PROBE);
+        List<Integer> kept = written == null ? List.of() : mapping.differing(expected, written);
+        return differing.stream().filter(column -> !kept.contains(column)).toList();
+    }
+
+    /**
+     * The undo of an insert, or of a key change, must not take along rows that others have attached since. Where the
+     * foreign key has no action, the database objects by itself.
+     */
+    private void requireNoNewChildren(
+            Table table, List<RowChange> changes, Map<UndoColumnMapping, List<RowChange>> step) throws SQLException {
+        // A foreign key that was added a moment ago could cascade to an outsider's rows.
+        if (changes.stream().anyMatch(BranchUndo::takesAwayKey)
+                && childrenChecked.add(table.name())
+                && !database.dialect()
+                        .catalogue()
+                        .children(runner, table.name())
+                        .equals(table.definition().children())) {
+            throw new StaleTableMetadataException(table);
+        }
+        for (Table.Link link : table.children()) {
+            List<Integer> referenced = link.key().columns();
+            List<List<@Nullable ByteString>> leaving = changes.stream()
+                    .filter(change ->
+                            change.after() != null && referenced.stream().anyMatch(change::changed))
+                    .filter(change -> (change.isUpdate()
+                                    ? link.foreignKey().onUpdate()
+                                    : link.foreignKey().onDelete())
+                            != ForeignKey.Action.NONE)
+                    .map(change -> Objects.requireNonNull(change.after()).values(referenced))
+                    .toList();
+            if (leaving.isEmpty()) {
+                continue;
+            }
+            Table child = table(link.foreignKey().child());
+            TableKey referring = child.referringKey(link.foreignKey());
+            if (referring == null) {
+                throw new StaleTableMetadataException(child);
+            }
+            Set<List<@Nullable ByteString>> own = step.values().stream()
+                    .flatMap(List::stream)
+                    .filter(change -> change.table()
+                            .definition()
+                            .root()
+                            .equals(child.definition().root()))
+                    .map(BranchUndo::lastKey)
+                    .collect(Collectors.toSet());
+            List<Wire.Parking.Difference> differences = images.peek(child, referring.columns(), leaving).stream()
+                    .filter(row -> !own.contains(child.keyOf(row)))
+                    .map(row -> UndoConflictException.difference(new RowChange(child, null, null), -1, row))
+                    .toList();
+            if (!differences.isEmpty()) {
+                throw new UndoConflictException(
+                        "A row of " + child + ", written outside Tenon, refers to a row of " + table
+                                + " that the undo would take away.",
+                        differences);
+            }
+        }
+    }
+
+    private static boolean takesAwayKey(RowChange change) {
+        return change.after() != null
+                && change.table().claims().stream()
+                        .flatMap(key -> key.columns().stream())
+                        .anyMatch(change::changed);
+    }
+
+    private void requireRestored(UndoColumnMapping mapping, List<RowChange> changes) throws SQLException {
+        Table table = mapping.table();
+        List<RowImage> wanted =
+                changes.stream().map(RowChange::before).filter(Objects::nonNull).toList();
+        Map<List<@Nullable ByteString>, RowImage> rows =
+                images.byKey(table, wanted.stream().map(table::keyOf).toList());
+        List<Wire.Parking.Difference> differences = new ArrayList<>();
+        List<RowChange> retouched = new ArrayList<>();
+        for (RowImage before : wanted) {
+            RowImage found = rows.get(table.keyOf(before));
+            RowChange asItShouldBe = new RowChange(table, before, before);
+            if (found == null) {
+                differences.add(UndoConflictException.difference(asItShouldBe, -1, null));
+            } else if (table.definition().triggers().isEmpty()) {
+                outsideWrites(mapping, before, found)
+                        .forEach(column ->
+                                differences.add(UndoConflictException.difference(asItShouldBe, column, found)));
+            } else if (!mapping.differing(before, found).isEmpty()) {
+                retouched.add(new RowChange(table, before, found));
+            }
+        }
+        differences.addAll(restorer.unstorable(mapping, retouched));
+        if (!differences.isEmpty()) {
+            throw new UndoConflictException(
+                    "The table " + table + " no longer stores a restored value as it was.", differences);
+        }
+        requireNoneSkipped(mapping, changes, rows);
+        // A trigger that stamps inserts, or that gives way to a value that is set, lets a second write through.
+        restorer.revert(mapping, retouched, false);
+    }
+
+    /** A row that the undo left as it found it has only had a stamp set again, or a trigger has skipped it. */
+    private void requireNoneSkipped(
+            UndoColumnMapping mapping, List<RowChange> changes, Map<List<@Nullable ByteString>, RowImage> rows)
+            throws SQLException {
+        if (mapping.table().definition().triggers().isEmpty()) {
+            return;
+        }
+        for (RowChange change : changes) {
+            RowImage before = change.before();
+            RowImage after = change.after();
+            RowImage found = before == null ? null : rows.get(mapping.table().keyOf(before));
+            if (before != null
+                    && after != null
+                    && found != null
+                    && mapping.differing(after, found).isEmpty()
+                    && !mapping.differing(before, found).isEmpty()
+                    && restorer.isSkipped(mapping, change)) {
+                throw new UndoConflictException(
+                        "A trigger of " + mapping.table() + " keeps the undo from updating a row.",
+                        mapping.differing(before, found).stream()
+                                .map(column -> UndoConflictException.difference(change, column, found))
+                                .toList());
+            }
+        }
+    }
+
+    /** A trigger may turn a DELETE into something else. */
+    private void requireRemoved(Table table, List<RowChange> changes) throws SQLException {
+        if (table.definition().triggers().isEmpty()) {
+            return;
+        }
+        Map<List<@Nullable ByteString>, RowChange> inserts = new LinkedHashMap<>();
+        changes.stream()
+                .filter(change -> change.before() == null)
+                .forEach(change -> inserts.put(lastKey(change), change));
+        changes.stream()
+                .map(RowChange::before)
+                .filter(Objects::nonNull)
+                .map(table::keyOf)
+                .forEach(inserts::remove);
+        List<Wire.Parking.Difference> left = images.byKey(table, List.copyOf(inserts.keySet())).values().stream()
+                .map(row -> UndoConflictException.difference(new RowChange(table, null, null), -1, row))
+                .toList();
+        if (!left.isEmpty()) {
+            throw new UndoConflictException(
+                    "A trigger of " + table + " keeps the undo from deleting an inserted row.", left);
+        }
+    }
+
+    /** The changes that lead from the before-images to whatever is there now. */
+    private static List<RowChange> fromCurrent(
+            List<RowChange> changes, Map<List<@Nullable ByteString>, RowImage> rows) {
+        List<RowChange> forced = new ArrayList<>();
+        for (RowChange change : changes) {
+            // Each row is claimed once: a key that one change frees may be the key that a later one fills.
+            RowImage found = rows.remove(lastKey(change));
+            forced.add(new RowChange(change.table(), change.before(), found, change.followsParent()));
+        }
+        return forced;
+    }
+
+    private static List<@Nullable ByteString> lastKey(RowChange change) {
+        return change.table().keyOf(Objects.requireNonNull(change.after() != null ? change.after() : change.before()));
+    }
+
+    private Table table(QualifiedName name) throws SQLException {
+        Table table = tables.get(name);
+        if (table == null) {
+            table = database.tables().get(runner, "", name);
+            tables.put(name, table);
+        }
+        return table;
+    }
+}

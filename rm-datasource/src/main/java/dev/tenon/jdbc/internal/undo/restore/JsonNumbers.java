@@ -1,0 +1,31 @@
+package dev.tenon.jdbc.internal.undo.restore;
+
+import com.google.protobuf.ByteString;
+import java.math.BigDecimal;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Compares JSON documents that may have been through MySQL's parser, which reads each decimal as a double. */
+final class JsonNumbers {
+    private static final Pattern STRING_OR_FRACTION =
+            Pattern.compile("\"(?:[^\"\\\\]++|\\\\.)*+\"|(-?\\d++(?:\\.\\d++(?:e-?\\d++)?|e-?\\d++))");
+
+    private JsonNumbers() {}
+
+    /** Whether two documents differ only in how they spell numbers of the same value, as 1.10 and 1.1 do. */
+    static boolean alike(@Nullable ByteString one, @Nullable ByteString other) {
+        return one != null && other != null && byValue(one).equals(byValue(other));
+    }
+
+    private static String byValue(ByteString document) {
+        return STRING_OR_FRACTION
+                .matcher(document.toStringUtf8())
+                .replaceAll(match -> Matcher.quoteReplacement(
+                        match.group(1) == null
+                                ? match.group()
+                                : new BigDecimal(match.group(1))
+                                        .stripTrailingZeros()
+                                        .toString()));
+    }
+}

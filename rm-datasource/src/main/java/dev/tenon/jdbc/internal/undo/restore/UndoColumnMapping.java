@@ -1,0 +1,119 @@
+package dev.tenon.jdbc.internal.undo.restore;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.jdbc.internal.schema.Column;
+import dev.tenon.jdbc.internal.schema.RowChange;
+import dev.tenon.jdbc.internal.schema.RowImage;
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import dev.tenon.proto.internal.Undo;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Lays the images of an undo record over the table as it is now. Columns that were added since are left alone. */
+final class UndoColumnMapping {
+    private final Table table;
+    private final Undo.Table recorded;
+
+    /** For each recorded column its position now, or -1. */
+    private final List<Integer> positions = new ArrayList<>();
+
+    private final List<Integer> writable;
+
+    /**
+     * Matches the columns by name.
+     *
+     * @param lenient whether to pass over columns that no longer fit
+     */
+    UndoColumnMapping(Undo.Table recorded, Table table, boolean lenient) throws UndoConflictException {
+        this.table = table;
+        this.recorded = recorded;
+        for (Undo.Table.Column column : recorded.getColumnsList()) {
+            int position = table.position(column.getName());
+            boolean fits = position >= 0 && table.column(position).encoding().equals(column.getEncoding());
+            if (!fits && !lenient) {
+                throw misfit("its column `" + column.getName() + "` was dropped, renamed or given another type");
+            }
+            positions.add(fits ? position : -1);
+        }
+        Set<Integer> key = recorded.getKeyList().stream().map(positions::get).collect(Collectors.toSet());
+        if (!key.equals(Set.copyOf(table.keyColumns()))) {
+            throw misfit("its primary key was changed");
+        }
+        writable = positions.stream()
+                .filter(position -> position >= 0 && !table.column(position).is(Column.Trait.GENERATED))
+                .toList();
+    }
+
+    /** Whether the table has exactly the recorded columns, so that its description is at least as new as the record. */
+    static boolean isExact(Undo.Table recorded, Table table) {
+        return recorded.getColumnsList().stream()
+                .map(column -> column.getName() + " " + column.getEncoding())
+                .toList()
+                .equals(table.columns().stream()
+                        .map(column -> column.name() + " " + column.encoding())
+                        .toList());
+    }
+
+    Table table() {
+        return table;
+    }
+
+    /** The columns that the record has and that can be written. They are also the ones compared. */
+    List<Integer> writable() {
+        return writable;
+    }
+
+    List<Integer> differing(RowImage one, RowImage other) {
+        return writable.stream()
+                .filter(column -> !Objects.equals(one.value(column), other.value(column)))
+                .toList();
+    }
+
+    List<RowChange> changes(Undo.Group group, SqlRunner runner, RestoreDialect support) throws SQLException {
+        List<RowImage> images = new ArrayList<>();
+        List<RowChange> changes = new ArrayList<>();
+        for (Undo.Change change : group.getChangesList()) {
+            RowImage before = change.hasBefore() ? row(change.getBefore(), images) : null;
+            RowImage after = change.hasAfter() ? row(change.getAfter(), images) : null;
+            changes.add(new RowChange(table, before, after, change.getFollowsParent()));
+        }
+        for (int column : positions) {
+            if (column >= 0 && table.column(column).is(Column.Trait.SESSION_SPELLED)) {
+                List<@Nullable ByteString> values = new ArrayList<>();
+                images.forEach(row -> values.add(row.value(column)));
+                List<@Nullable ByteString> respelled = support.respell(runner, table.column(column), values);
+                for (int i = 0; i < images.size(); i++) {
+                    images.get(i).values().set(column, respelled.get(i));
+                }
+            }
+        }
+        return changes;
+    }
+
+    private RowImage row(Undo.Image image, List<RowImage> images) {
+        List<@Nullable ByteString> stored = UndoRecords.values(image);
+        List<@Nullable ByteString> values =
+                Arrays.asList(new ByteString[table.columns().size()]);
+        for (int i = 0; i < recorded.getColumnsCount(); i++) {
+            if (positions.get(i) >= 0) {
+                values.set(positions.get(i), stored.get(i));
+            }
+        }
+        RowImage row = new RowImage(values, List.of());
+        images.add(row);
+        return row;
+    }
+
+    private UndoConflictException misfit(String cause) {
+        return new UndoConflictException(
+                "The undo no longer fits the table " + table + ": " + cause + " after the write.", List.of());
+    }
+}

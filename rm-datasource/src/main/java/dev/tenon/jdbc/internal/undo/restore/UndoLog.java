@@ -1,0 +1,141 @@
+package dev.tenon.jdbc.internal.undo.restore;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.jdbc.internal.undo.capture.ImageReader;
+import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
+import dev.tenon.jdbc.internal.undo.capture.RowConditions;
+import dev.tenon.jdbc.internal.undo.capture.TableCache;
+import dev.tenon.jdbc.internal.undo.capture.UndoDialect;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import dev.tenon.proto.internal.RawXid;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+
+/**
+ * The table of undo records. A local transaction inserts its record before it registers. So phase two, finding none,
+ * can insert a row of the same key to wait for a local commit that is still on its way.
+ */
+public final class UndoLog {
+    /** Well below any packet limit, even when the driver escapes every byte. */
+    private static final int PART_BYTES = 512 * 1024;
+
+    private final RestoreDialect support;
+    private final String schema;
+    private final String table;
+    private final String insertInto;
+
+    public UndoLog(UndoDialect dialect, String schema) {
+        support = dialect.undo();
+        this.schema = schema;
+        table = dialect.rows().quote(schema) + "." + TableCache.UNDO_TABLE;
+        insertInto = "INSERT INTO " + table + " (branch_id, part, xid, record) VALUES ";
+    }
+
+    public void insert(SqlRunner runner, String xid, long branchId, ByteString record) throws SQLException {
+        for (int part = 0; part * (long) PART_BYTES < record.size(); part++) {
+            int start = part * PART_BYTES;
+            byte[] bytes = record.substring(start, Math.min(record.size(), start + PART_BYTES))
+                    .toByteArray();
+            runner.update(Sql.of(insertInto + "(?, ?, ?, ?)", branchId, part, xid, bytes));
+        }
+    }
+
+    /** Gives a record that is not committed yet to another branch. */
+    public void renumber(SqlRunner runner, long from, long to) throws SQLException {
+        runner.update(Sql.of("UPDATE " + table + " SET branch_id = ? WHERE branch_id = ?", to, from));
+    }
+
+    /** Creates the table if it is missing. */
+    void open(SqlRunner runner) throws SQLException {
+        OwnTable.open(
+                runner,
+                table,
+                "branch_id, part, xid, record",
+                "(branch_id BIGINT NOT NULL, part INT NOT NULL, xid VARCHAR(128) NOT NULL, record "
+                        + support.bytesType() + " NOT NULL, PRIMARY KEY (branch_id, part))" + support.tableOptions());
+    }
+
+    void clear(SqlRunner runner) throws SQLException {
+        runner.update("DELETE FROM " + table);
+    }
+
+    /** Locks and reads a branch's record. It is empty if the branch never committed, and now it never will. */
+    ByteString take(SqlRunner runner, long branchId) throws SQLException {
+        List<ByteString> parts = parts(runner, branchId, " FOR UPDATE");
+        if (parts.isEmpty()) {
+            awaitLocalCommits(runner, List.of(branchId));
+            parts = parts(runner, branchId, " FOR UPDATE");
+        }
+        return ByteString.copyFrom(parts);
+    }
+
+    /** Reads a committed record, and waits for nobody. */
+    ByteString read(SqlRunner runner, long branchId) throws SQLException {
+        return ByteString.copyFrom(parts(runner, branchId, ""));
+    }
+
+    /** Returns whether all these records are still there. */
+    boolean lock(SqlRunner runner, List<Long> branchIds) throws SQLException {
+        for (long branchId : branchIds) {
+            Sql first = Sql.of("SELECT part FROM " + table + " WHERE branch_id = ? AND part = 0 FOR UPDATE", branchId);
+            if (runner.list(first, row -> true).isEmpty()) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    String schema() {
+        return schema;
+    }
+
+    /** In the database's order. */
+    List<String> xidsAfter(SqlRunner runner, String after, int limit) throws SQLException {
+        return runner.list(
+                Sql.of("SELECT DISTINCT xid FROM " + table + " WHERE xid > ? ORDER BY xid LIMIT " + limit, after),
+                row -> row.getString(1));
+    }
+
+    /** The ids, ascending, of the branches that have a record. */
+    Map<RawXid, List<Long>> branchesOf(SqlRunner runner, List<RawXid> xids) throws SQLException {
+        Sql query = Sql.of("SELECT xid, branch_id FROM " + table + " WHERE part = 0 AND xid IN (")
+                .add(Sql.join(
+                        ", ",
+                        xids.stream().map(xid -> Sql.of("?", xid.toString())).toList()))
+                .add(") ORDER BY branch_id");
+        return runner.list(query, row -> Map.entry(RawXid.parse(row.getString(1)), row.getLong(2))).stream()
+                .collect(Collectors.groupingBy(
+                        Map.Entry::getKey, Collectors.mapping(Map.Entry::getValue, Collectors.toList())));
+    }
+
+    /** Deletes these branches' records, also those whose local commit is still on its way. */
+    void remove(SqlRunner runner, List<Long> branchIds) throws SQLException {
+        for (List<Long> chunk : RowConditions.chunks(branchIds, ImageReader.KEYS_PER_QUERY)) {
+            String ids = chunk.stream().map(String::valueOf).collect(Collectors.joining(", "));
+            String delete = support.deleteByKey(table) + " WHERE branch_id IN (" + ids + ")";
+            // The rows of a long record could hide a missing one from a count of all parts.
+            if (runner.update(delete + " AND part = 0") < chunk.size()) {
+                support.begin(runner);
+                awaitLocalCommits(runner, chunk);
+            }
+            runner.update(delete);
+        }
+    }
+
+    private List<ByteString> parts(SqlRunner runner, long branchId, String locking) throws SQLException {
+        return runner.list(
+                Sql.of("SELECT record FROM " + table + " WHERE branch_id = ? ORDER BY part" + locking, branchId),
+                result -> ByteString.copyFrom(result.getBytes(1)));
+    }
+
+    private void awaitLocalCommits(SqlRunner runner, List<Long> branchIds) throws SQLException {
+        List<Sql> rows = branchIds.stream()
+                .sorted()
+                .map(id -> Sql.of("(" + id + ", 0, '', ?)", (Object) new byte[0]))
+                .toList();
+        support.insertUnlessPresent(runner, insertInto, rows);
+    }
+}

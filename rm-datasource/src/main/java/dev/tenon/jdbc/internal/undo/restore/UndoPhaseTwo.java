@@ -1,0 +1,90 @@
+package dev.tenon.jdbc.internal.undo.restore;
+
+import com.google.protobuf.ByteString;
+import dev.tenon.client.internal.PhaseTwoWork;
+import dev.tenon.jdbc.internal.undo.capture.DatabaseModel;
+import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
+import dev.tenon.jdbc.internal.undo.capture.StaleTableMetadataException;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import dev.tenon.proto.internal.Wire;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+
+/** Finishes branches: drops their undo records, or applies them. Thread-safe. */
+public final class UndoPhaseTwo {
+    /** SQLSTATE classes that trying again will not cure: bad data, constraints, missing objects, triggers. */
+    private static final Set<String> LASTING = Set.of("21", "22", "23", "27", "3F", "42", "44", "45", "P0");
+
+    private final DatabaseModel database;
+    private final UndoLog undoLog;
+
+    public UndoPhaseTwo(DatabaseModel database, UndoLog undoLog) {
+        this.database = database;
+        this.undoLog = undoLog;
+    }
+
+    /** The connection must be in READ COMMITTED, outside auto-commit, and set up by {@link RestoreDialect#enter}. */
+    public void finish(Connection connection, PhaseTwoWork work) throws SQLException {
+        SqlRunner runner = new SqlRunner(connection);
+        if (work.isCommit()) {
+            undoLog.remove(
+                    runner,
+                    work.items().stream().map(PhaseTwoWork.Item::branchId).toList());
+            connection.commit();
+            work.items().forEach(PhaseTwoWork.Item::done);
+            return;
+        }
+        for (PhaseTwoWork.Item item : work.items()) {
+            try {
+                rollBack(runner, item);
+                item.done();
+            } catch (UndoConflictException conflict) {
+                connection.rollback();
+                item.park(conflict.parking());
+                return;
+            }
+        }
+    }
+
+    private void rollBack(SqlRunner runner, PhaseTwoWork.Item item) throws SQLException {
+        for (boolean again = false; ; again = true) {
+            database.dialect().undo().begin(runner);
+            ByteString stored = undoLog.take(runner, item.branchId());
+            Wire.Resolution.Action resolution = item.resolution().getAction();
+            try {
+                if (resolution != Wire.Resolution.Action.KEEP_CURRENT) {
+                    new BranchUndo(runner, database, resolution == Wire.Resolution.Action.FORCE_RESTORE)
+                            .undo(UndoRecords.decode(stored), again);
+                }
+                undoLog.remove(runner, List.of(item.branchId()));
+                runner.connection().commit();
+                return;
+            } catch (SQLException failure) {
+                boolean lasting = failure instanceof UndoConflictException || isLasting(database, failure);
+                if (!lasting && !(failure instanceof StaleTableMetadataException)) {
+                    throw failure;
+                }
+                // Only a try with fresh descriptions may park the branch.
+                database.forgetSchema();
+                if (again) {
+                    throw lasting && !(failure instanceof UndoConflictException) ? rejected(failure) : failure;
+                }
+                runner.connection().rollback();
+            }
+        }
+    }
+
+    static boolean isLasting(DatabaseModel database, SQLException failure) {
+        String state = failure.getSQLState();
+        return (state != null && state.length() >= 2 && LASTING.contains(state.substring(0, 2)))
+                || database.dialect().undo().isLasting(failure);
+    }
+
+    static UndoConflictException rejected(SQLException failure) {
+        SQLException cause = Objects.requireNonNullElse(failure.getNextException(), failure);
+        return new UndoConflictException("The database rejects the undo: " + cause.getMessage(), List.of());
+    }
+}

@@ -1,0 +1,147 @@
+package dev.tenon.jdbc.internal.undo.restore;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.CodedInputStream;
+import dev.tenon.jdbc.internal.schema.Column;
+import dev.tenon.jdbc.internal.schema.RowChange;
+import dev.tenon.jdbc.internal.schema.RowImage;
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.schema.UndoStep;
+import dev.tenon.proto.internal.Undo;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** Turns steps into the stored undo record. */
+public final class UndoRecords {
+    static final int VERSION = 1;
+    private static final int VERSION_TAG = Undo.Record.VERSION_FIELD_NUMBER << 3;
+
+    private UndoRecords() {}
+
+    /** The steps come in the order to undo them. */
+    public static ByteString encode(List<UndoStep> steps) {
+        Undo.Record.Builder record =
+                Undo.Record.newBuilder().setVersion(VERSION).setWrittenAt(System.currentTimeMillis());
+        Map<Table, Integer> tables = new HashMap<>();
+        for (UndoStep step : steps) {
+            Undo.Step.Builder stored = Undo.Step.newBuilder();
+            for (UndoStep.Group group : step.groups()) {
+                int table = tables.computeIfAbsent(
+                        group.table(),
+                        added -> record.addTables(describe(added)).getTablesCount() - 1);
+                Undo.Group.Builder changes =
+                        Undo.Group.newBuilder().setTable(table).setTogether(group.together());
+                group.changes().forEach(change -> changes.addChanges(change(change)));
+                stored.addGroups(changes);
+            }
+            record.addSteps(stored);
+        }
+        return record.build().toByteString();
+    }
+
+    /**
+     * Reads a stored record, or the empty one of a branch that never committed.
+     *
+     * @throws UndoConflictException if it is damaged
+     * @throws SQLException if it is of a later format, so that the work goes to an instance that knows it
+     */
+    static Undo.Record decode(ByteString stored) throws SQLException {
+        try {
+            // The version comes first, and is read alone: a later format may give the other fields other types.
+            CodedInputStream start = stored.newCodedInput();
+            int version = !stored.isEmpty() && start.readTag() == VERSION_TAG ? start.readUInt32() : 0;
+            if (Integer.compareUnsigned(version, VERSION) > 0) {
+                throw new SQLException("An undo record has format " + Integer.toUnsignedString(version)
+                        + ", which only a newer release of Tenon can read. Upgrade this instance.");
+            }
+            Undo.Record record = Undo.Record.parseFrom(stored);
+            if (!stored.isEmpty() && (version == 0 || !isWhole(record))) {
+                throw new IOException("its parts do not fit together");
+            }
+            return record;
+        } catch (IOException e) {
+            throw new UndoConflictException("The undo record is damaged: " + e.getMessage(), List.of());
+        }
+    }
+
+    /** Zero if the record does not say, or cannot be read. */
+    static long writtenAt(ByteString stored) {
+        try {
+            return decode(stored).getWrittenAt();
+        } catch (SQLException unreadable) {
+            return 0;
+        }
+    }
+
+    private static boolean isWhole(Undo.Record record) {
+        return record.getStepsCount() > 0
+                && record.getTablesList().stream()
+                        .allMatch(table -> areBelow(table.getKeyList(), table.getColumnsCount()))
+                && record.getStepsList().stream()
+                        .flatMap(step -> step.getGroupsList().stream())
+                        .allMatch(group -> areBelow(List.of(group.getTable()), record.getTablesCount())
+                                && group.getChangesList().stream()
+                                        .allMatch(change -> fits(
+                                                change,
+                                                record.getTables(group.getTable())
+                                                        .getColumnsCount())));
+    }
+
+    private static boolean fits(Undo.Change change, int columns) {
+        Predicate<Undo.Image> fits =
+                image -> image.getValuesCount() == columns && areBelow(image.getNullsList(), columns);
+        return (change.hasBefore() || change.hasAfter())
+                && (!change.hasBefore() || fits.test(change.getBefore()))
+                && (!change.hasAfter() || fits.test(change.getAfter()));
+    }
+
+    private static boolean areBelow(List<Integer> positions, int size) {
+        return positions.stream().allMatch(position -> position >= 0 && position < size);
+    }
+
+    static List<@Nullable ByteString> values(Undo.Image image) {
+        List<@Nullable ByteString> values = new ArrayList<>(image.getValuesList());
+        image.getNullsList().forEach(position -> values.set(position, null));
+        return values;
+    }
+
+    private static Undo.Table describe(Table table) {
+        Undo.Table.Builder stored = Undo.Table.newBuilder()
+                .setSchema(table.name().schema())
+                .setName(table.name().name())
+                .addAllKey(table.keyColumns());
+        for (Column column : table.columns()) {
+            stored.addColumns(
+                    Undo.Table.Column.newBuilder().setName(column.name()).setEncoding(column.encoding()));
+        }
+        return stored.build();
+    }
+
+    private static Undo.Change change(RowChange change) {
+        Undo.Change.Builder stored = Undo.Change.newBuilder().setFollowsParent(change.followsParent());
+        if (change.before() != null) {
+            stored.setBefore(image(change.before()));
+        }
+        if (change.after() != null) {
+            stored.setAfter(image(change.after()));
+        }
+        return stored.build();
+    }
+
+    private static Undo.Image image(RowImage row) {
+        Undo.Image.Builder image = Undo.Image.newBuilder();
+        for (ByteString value : row.values()) {
+            if (value == null) {
+                image.addNulls(image.getValuesCount());
+            }
+            image.addValues(value == null ? ByteString.EMPTY : value);
+        }
+        return image.build();
+    }
+}

@@ -1,0 +1,212 @@
+package dev.tenon.jdbc.internal.xa;
+
+import dev.tenon.client.TenonException;
+import dev.tenon.client.internal.Participant;
+import dev.tenon.client.internal.PhaseOneOperation;
+import dev.tenon.jdbc.internal.sql.LeadingKeyword;
+import java.sql.SQLException;
+import java.sql.SQLTransactionRollbackException;
+import java.util.Collection;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The local transactions of one connection that the application holds. Inside a global transaction each is a savepoint
+ * in the session's branch; outside, the driver's own. Callers hold the session's lock.
+ */
+final class XaLocalTransactions {
+    private static final String BEGIN = "SAVEPOINT tenon_local";
+    private static final String KEEP = "RELEASE SAVEPOINT tenon_local";
+    private static final String UNDO = "ROLLBACK TO SAVEPOINT tenon_local";
+    private static final String INVALID_TRANSACTION_STATE = "25000";
+
+    private record Open(XaBranch branch, PhaseOneOperation operation, boolean hasSavepoint) {}
+
+    private final XaResource resource;
+    private final XaSession session;
+    private @Nullable Open open;
+    private boolean openOutside;
+
+    XaLocalTransactions(XaResource resource, XaSession session) {
+        this.resource = resource;
+        this.session = session;
+    }
+
+    /** @param controls those of the call's texts that may control transactions or the session */
+    @Nullable
+    Object execute(Collection<String> controls, Call call) throws SQLException {
+        return execute(() -> {
+            for (String sql : controls) {
+                follow(sql);
+            }
+            return call.run();
+        });
+    }
+
+    /** Runs something that may read or write rows. */
+    @Nullable
+    Object execute(Call call) throws SQLException {
+        Participant current = resource.current();
+        boolean autoCommit = session.settings().autoCommit();
+        if (open != null) {
+            requireAlive(open.branch);
+            if (current != null && !current.xid().equals(open.branch.id().xid())) {
+                throw belongsElsewhere(open.branch);
+            }
+            return call.run();
+        }
+        XaBranch branch = session.branch();
+        if (branch != null && !branch.participant().equals(current)) {
+            throw belongsElsewhere(branch);
+        }
+        if (current == null) {
+            openOutside = !autoCommit;
+            return call.run();
+        }
+        begin(current, autoCommit);
+        if (!autoCommit) {
+            return call.run();
+        }
+        Object result;
+        try {
+            result = call.run();
+        } catch (SQLException | RuntimeException | Error e) {
+            try {
+                rollback();
+            } catch (SQLException trouble) {
+                e.addSuppressed(trouble);
+            }
+            throw e;
+        }
+        commit();
+        return result;
+    }
+
+    void commit() throws SQLException {
+        Open ending = open;
+        if (ending == null) {
+            endOutside(true);
+            return;
+        }
+        open = null;
+        try {
+            requireAlive(ending.branch);
+            if (ending.hasSavepoint) {
+                session.statements().update(KEEP);
+            }
+            ending.operation.succeed();
+        } catch (SQLException | RuntimeException e) {
+            ending.operation.fail(e);
+            ending.branch.abort();
+            throw e;
+        }
+    }
+
+    /** If the database has dropped the whole branch, as MySQL does on a deadlock, the global transaction is lost. */
+    void rollback() throws SQLException {
+        Open ending = open;
+        if (ending == null) {
+            endOutside(false);
+            return;
+        }
+        open = null;
+        try {
+            requireAlive(ending.branch);
+            if (ending.hasSavepoint) {
+                session.statements().update(UNDO);
+                session.statements().update(KEEP);
+            }
+            ending.operation.abandon();
+        } catch (SQLException | RuntimeException e) {
+            // The local work is gone all the same, which is what the caller asked for.
+            ending.operation.fail(new SQLTransactionRollbackException(
+                    "the loss of its XA branch, as after a deadlock or a broken connection", "40000", e));
+            ending.branch.abort();
+        }
+    }
+
+    /** Before auto-commit is turned on. */
+    void commitIfOpen() throws SQLException {
+        if (open != null) {
+            commit();
+        }
+        openOutside = false;
+    }
+
+    /** Before the connection is closed. */
+    void rollBackIfOpen() throws SQLException {
+        if (open != null) {
+            rollback();
+        }
+    }
+
+    private void follow(String sql) throws SQLException {
+        XaBranch branch = session.branch();
+        if (branch == null) {
+            session.mayHoldWork(true);
+            if (LeadingKeyword.maySet(sql)) {
+                session.move();
+            }
+        } else if (branch.dialect().wouldLeaveBranch(sql)) {
+            // Whoever sent a ROLLBACK must not find the work committed.
+            branch.abort();
+            throw new SQLTransactionRollbackException(
+                    "SQL cannot end a transaction inside a global one, which can now only roll back. Call"
+                            + " Connection.commit or rollback instead.",
+                    "40000");
+        }
+    }
+
+    private void begin(Participant participant, boolean autoCommit) throws SQLException {
+        if (openOutside) {
+            throw XaSession.beganEarlier("", null);
+        }
+        PhaseOneOperation operation = null;
+        try {
+            XaBranch branch = session.branch();
+            if (branch == null) {
+                branch = resource.startBranch(participant, session);
+            }
+            requireAlive(branch);
+            session.settings().requireIsolationMet();
+            operation = resource.openAttempt(participant);
+            boolean needsSavepoint = !autoCommit || branch.dialect().failureAborts();
+            if (needsSavepoint) {
+                session.statements().update(BEGIN);
+            }
+            open = new Open(branch, operation, needsSavepoint);
+        } catch (TenonException e) {
+            throw new SQLTransactionRollbackException(e.getMessage(), "40000", e);
+        } finally {
+            if (operation != null && open == null) {
+                operation.close();
+            }
+        }
+    }
+
+    /** With a branch but no open local transaction, there is nothing to end. */
+    private void endOutside(boolean commit) throws SQLException {
+        if (session.branch() != null) {
+            return;
+        }
+        openOutside = false;
+        if (commit) {
+            session.connection().commit();
+        } else {
+            session.connection().rollback();
+        }
+        session.mayHoldWork(false);
+    }
+
+    private void requireAlive(XaBranch branch) throws SQLException {
+        if (branch.isAborted() || !branch.equals(session.branch())) {
+            throw XaSession.rolledBack(branch);
+        }
+    }
+
+    private static SQLException belongsElsewhere(XaBranch branch) {
+        return new SQLException(
+                "This connection is working in global transaction "
+                        + branch.id().xid() + ", and can do nothing else until that ends. Get another connection.",
+                INVALID_TRANSACTION_STATE);
+    }
+}

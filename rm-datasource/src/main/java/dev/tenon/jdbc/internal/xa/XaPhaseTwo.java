@@ -1,0 +1,125 @@
+package dev.tenon.jdbc.internal.xa;
+
+import dev.tenon.client.internal.PhaseTwoWork;
+import dev.tenon.jdbc.internal.pool.PhaseTwoConnections;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import java.sql.SQLException;
+import java.sql.SQLTransientException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import javax.sql.DataSource;
+
+/** Commits and rolls back branches, whichever instance started them. Thread-safe. */
+final class XaPhaseTwo implements AutoCloseable {
+    /** How long a session gets to give up its own branch before it is ended, and then to go. */
+    private static final Duration GRACE = Duration.ofSeconds(2);
+
+    private static final long MAX_POLL_MILLIS = 100;
+    private static final int STATEMENT_SECONDS = 30;
+
+    private interface Task<T> {
+        T run(SqlRunner runner) throws SQLException;
+    }
+
+    private final PhaseTwoConnections reserve;
+    private final OpenBranches open;
+
+    XaPhaseTwo(String name, DataSource pool, AtomicInteger borrowed, OpenBranches open) {
+        reserve = new PhaseTwoConnections(name, pool, runner -> "", borrowed);
+        this.open = open;
+    }
+
+    /** Those who wait for a prepared branch's rows may hold all the other connections. */
+    void secureConnection(Duration patience) {
+        reserve.secure(patience);
+    }
+
+    void finish(XaDatabase database, PhaseTwoWork work) throws SQLException, InterruptedException {
+        if (work.isCommit()) {
+            use(runner -> commit(database, runner, work));
+            return;
+        }
+        List<PhaseTwoWork.Item> items = work.items();
+        open.of(items.get(0).xid()).forEach(XaBranch::abort);
+        for (PhaseTwoWork.Item item : items) {
+            disown(database.dialect(), database.branch(item.xid(), item.branchId()));
+            finish(database.dialect(), database.branch(item.xid(), item.branchId()), false);
+            item.done();
+        }
+    }
+
+    void finish(XaDialect dialect, XaId id, boolean commit) throws SQLException {
+        use(runner -> {
+            dialect.finish(runner, id, commit);
+            return true;
+        });
+    }
+
+    List<XaId> prepared(XaDatabase database) throws SQLException {
+        return use(database.dialect()::prepared).stream()
+                .filter(id -> id.resource().equals(database.identity()))
+                .toList();
+    }
+
+    @Override
+    public void close() {
+        reserve.close();
+    }
+
+    /** A commit is decided only after its branches are prepared, so one that is not there has been committed. */
+    private static boolean commit(XaDatabase database, SqlRunner runner, PhaseTwoWork work) throws SQLException {
+        for (PhaseTwoWork.Item item : work.items()) {
+            try {
+                database.dialect().finish(runner, database.branch(item.xid(), item.branchId()), true);
+                item.done();
+            } catch (SQLException e) {
+                if (!runner.connection().isValid(STATEMENT_SECONDS)) {
+                    throw e;
+                }
+                work.explain(e.toString());
+            }
+        }
+        return true;
+    }
+
+    /** Returns once nobody can prepare the branch any more. A stuck owner would keep its rows locked for good. */
+    private void disown(XaDialect dialect, XaId id) throws SQLException, InterruptedException {
+        for (long session : awaitNoOwner(dialect, id)) {
+            use(runner -> {
+                dialect.endSession(runner, session);
+                return true;
+            });
+            if (!awaitNoOwner(dialect, id).isEmpty()) {
+                throw new SQLTransientException("Database session " + session + " still holds the branch.");
+            }
+        }
+    }
+
+    /** Returns who is left. */
+    private List<Long> awaitNoOwner(XaDialect dialect, XaId id) throws SQLException, InterruptedException {
+        long giveUp = System.nanoTime() + GRACE.toNanos();
+        for (long pause = 2; ; pause = Math.min(2 * pause, MAX_POLL_MILLIS)) {
+            List<Long> owners = use(runner -> dialect.owners(runner, id));
+            if (owners.isEmpty() || System.nanoTime() - giveUp > 0) {
+                return owners;
+            }
+            Thread.sleep(pause);
+        }
+    }
+
+    /** The databases finish a prepared branch only outside a transaction. */
+    private <T> T use(Task<T> task) throws SQLException {
+        return reserve.use(connection -> {
+            connection.setAutoCommit(true);
+            try (Manual restored = () -> connection.setAutoCommit(false)) {
+                return task.run(new SqlRunner(connection, statement -> statement.setQueryTimeout(STATEMENT_SECONDS)));
+            }
+        });
+    }
+
+    private interface Manual extends AutoCloseable {
+        @Override
+        void close() throws SQLException;
+    }
+}
