@@ -2,7 +2,6 @@ package dev.tenon.server;
 
 import dev.tenon.proto.internal.Address;
 import dev.tenon.server.internal.Node;
-import dev.tenon.server.internal.NodeHolder;
 import dev.tenon.server.internal.config.AdminSettings;
 import dev.tenon.server.internal.config.ServerSettings;
 import dev.tenon.server.internal.core.Limits;
@@ -12,11 +11,11 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /** A single coordinator in this JVM, on loopback. It is the same server as {@code tenon.jar server}, and as durable. */
-public final class TenonServer extends NodeHolder implements AutoCloseable {
+public final class TenonServer implements AutoCloseable {
     private final Node node;
 
     private TenonServer(Node node) {
-        super(node);
+
         this.node = node;
     }
 

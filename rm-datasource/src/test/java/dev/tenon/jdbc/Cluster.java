@@ -10,14 +10,10 @@ import dev.tenon.client.Status.PhaseTwo;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.Xid;
 import dev.tenon.client.internal.Client;
-import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
-import dev.tenon.server.internal.Node;
-import dev.tenon.server.internal.core.Coordinator.ParkedBranch;
-import dev.tenon.server.internal.core.Inspector;
 import dev.tenon.testkit.InProcessCoordinator;
+import dev.tenon.testkit.Operator;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.List;
 import java.util.UUID;
 import org.awaitility.core.ConditionFactory;
@@ -104,33 +100,18 @@ final class Cluster implements AutoCloseable {
     }
 
     List<Wire.Parking> parkings(Xid xid) {
-        return parkedBranches(xid).stream().map(ParkedBranch::parking).toList();
+        return coordinator.operator().parkings(xid.toString());
     }
 
     /** Acts as an operator on each parked branch of the transaction. */
     void resolve(Xid xid, Wire.Resolution.Action action) {
-        Wire.Resolution resolution =
-                Wire.Resolution.newBuilder().setAction(action).build();
-        for (ParkedBranch branch : parkedBranches(xid)) {
-            Wire.Response response =
-                    Node.of(coordinator.server()).resolve(RawXid.parse(xid.toString()), branch, resolution);
-            assertThat(response.getFailure().getMessage()).isEmpty();
-        }
+        Operator operator = coordinator.operator();
+        operator.parkedBranches(xid.toString()).forEach(branch -> operator.resolve(xid.toString(), branch, action, ""));
     }
 
     /** As "table: key". */
     List<String> locksOn(String resource) {
-        return Node.of(coordinator.server())
-                .consensus()
-                .read(core -> new Inspector(core, null, Instant.now()).locks(resource, null, null, false, 100))
-                .locks()
-                .stream()
-                .map(lock -> lock.table() + ": " + lock.key())
-                .toList();
-    }
-
-    private List<ParkedBranch> parkedBranches(Xid xid) {
-        return Node.of(coordinator.server()).parkedBranches(RawXid.parse(xid.toString()));
+        return coordinator.operator().locksOn(resource);
     }
 
     @Override

@@ -18,6 +18,7 @@ public final class InProcessCoordinator implements AutoCloseable {
         return TenonServer.builder()
                 .dataDirectory(data.path())
                 .listen(address())
+                .adminListen(Ports.HOST + ":0")
                 .start();
     }
 
@@ -31,6 +32,10 @@ public final class InProcessCoordinator implements AutoCloseable {
 
     public TenonServer server() {
         return server;
+    }
+
+    public Operator operator() {
+        return new Operator(server);
     }
 
     /** Stops cleanly and keeps the data; {@link CoordinatorProcess} can be killed. */

@@ -2,11 +2,11 @@ package dev.tenon.server.cli;
 
 import com.google.gson.JsonParseException;
 import dev.tenon.proto.internal.Address;
-import dev.tenon.server.internal.Node;
 import dev.tenon.server.internal.admin.Json;
 import dev.tenon.server.internal.admin.Order;
 import dev.tenon.server.internal.config.AdminSettings;
 import dev.tenon.server.internal.config.Token;
+import dev.tenon.server.internal.text.ErrorText;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.ConnectException;
@@ -111,7 +111,7 @@ final class AdminClient {
             return Json.GSON.fromJson(new String(body.readAllBytes(), StandardCharsets.UTF_8), type);
         } catch (IOException | JsonParseException e) {
             throw new Exit(
-                    Exit.UNREACHABLE, "The answer was cut off, or is not a Tenon coordinator's: " + Node.describe(e));
+                    Exit.UNREACHABLE, "The answer was cut off, or is not a Tenon coordinator's: " + ErrorText.of(e));
         }
     }
 
@@ -140,10 +140,10 @@ final class AdminClient {
                 }
                 failures.add(uri.getAuthority() + " cannot be reached.");
             } catch (SSLException e) {
-                failures.add("TLS with " + uri.getAuthority() + " failed (" + Node.describe(e)
+                failures.add("TLS with " + uri.getAuthority() + " failed (" + ErrorText.of(e)
                         + "). Check --tls-ca and the host name.");
             } catch (IOException e) {
-                failures.add(uri.getAuthority() + " gave no HTTP answer (" + Node.describe(e)
+                failures.add(uri.getAuthority() + " gave no HTTP answer (" + ErrorText.of(e)
                         + "). If it uses TLS, write https://.");
                 if (order != null) {
                     failures.add("The action may have been taken: see 'tenon audit'.");

@@ -1,9 +1,9 @@
 package dev.tenon.server.cli;
 
-import dev.tenon.server.internal.Node;
 import dev.tenon.server.internal.config.StartupException;
 import dev.tenon.server.internal.config.Token;
 import dev.tenon.server.internal.core.view.Words;
+import dev.tenon.server.internal.text.ErrorText;
 import java.io.InputStream;
 import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
@@ -105,7 +105,7 @@ public final class Main {
         try {
             defaults = new Defaults(server.getCommandSpec(), arguments, environment);
         } catch (StartupException | IllegalArgumentException e) {
-            err.println(Words.printable(Node.describe(e)));
+            err.println(Words.printable(ErrorText.of(e)));
             return ExitCode.USAGE;
         }
         return Converters.addTo(tenon)
@@ -115,7 +115,7 @@ public final class Main {
                 .setExpandAtFiles(false)
                 .setUsageHelpWidth(110)
                 .setParameterExceptionHandler((problem, unused) -> {
-                    err.println(defaults.sourceOf(problem) + Words.printable(Node.describe(problem)));
+                    err.println(defaults.sourceOf(problem) + Words.printable(ErrorText.of(problem)));
                     if (!CommandLine.UnmatchedArgumentException.printSuggestions(problem, err)) {
                         err.println("See '"
                                 + problem.getCommandLine().getCommandSpec().qualifiedName() + " --help'.");
@@ -123,7 +123,7 @@ public final class Main {
                     return ExitCode.USAGE;
                 })
                 .setExecutionExceptionHandler((failure, command, unused) -> {
-                    err.println(Words.printable(Node.describe(failure)));
+                    err.println(Words.printable(ErrorText.of(failure)));
                     return failure instanceof Exit exit ? exit.code : ExitCode.SOFTWARE;
                 })
                 .execute(arguments.toArray(String[]::new));

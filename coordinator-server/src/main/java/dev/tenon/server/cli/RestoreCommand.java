@@ -1,7 +1,7 @@
 package dev.tenon.server.cli;
 
-import dev.tenon.server.internal.Node;
 import dev.tenon.server.internal.raft.Backups;
+import dev.tenon.server.internal.text.ErrorText;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -33,7 +33,7 @@ final class RestoreCommand implements Runnable {
         try (InputStream backup = new BufferedInputStream(Files.newInputStream(file))) {
             Backups.restore(backup, data);
         } catch (IOException e) {
-            throw new Exit(Exit.REFUSED, "Cannot restore " + file + ". " + Node.describe(e));
+            throw new Exit(Exit.REFUSED, "Cannot restore " + file + ". " + ErrorText.of(e));
         }
         Page page = new Page(spec.commandLine().getOut());
         page.line(

@@ -7,6 +7,7 @@ import dev.tenon.server.internal.config.ServerSettings;
 import dev.tenon.server.internal.config.StartupException;
 import dev.tenon.server.internal.config.Tls;
 import dev.tenon.server.internal.core.Limits;
+import dev.tenon.server.internal.text.ErrorText;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -130,7 +131,7 @@ final class ServerCommand implements Callable<Integer> {
                 admin.check(settings);
             }
         } catch (StartupException | IllegalArgumentException e) {
-            throw new Exit(Exit.USAGE, Node.describe(e));
+            throw new Exit(Exit.USAGE, ErrorText.of(e));
         }
         if (check) {
             print(settings, admin);
@@ -148,7 +149,7 @@ final class ServerCommand implements Callable<Integer> {
         spec.commandLine().getOut().println("Tenon is listening on " + node.address());
         Throwable failure = node.failure().join();
         LoggerFactory.getLogger(ServerCommand.class).error("The coordinator cannot go on.", failure);
-        spec.commandLine().getErr().println("The coordinator has stopped. " + Node.describe(failure));
+        spec.commandLine().getErr().println("The coordinator has stopped. " + ErrorText.of(failure));
         return ExitCode.SOFTWARE;
     }
 

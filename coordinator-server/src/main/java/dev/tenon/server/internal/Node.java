@@ -1,21 +1,15 @@
 package dev.tenon.server.internal;
 
 import dev.tenon.proto.internal.Address;
-import dev.tenon.proto.internal.Log;
-import dev.tenon.proto.internal.RawXid;
-import dev.tenon.proto.internal.Wire;
 import dev.tenon.server.internal.admin.AdminPort;
 import dev.tenon.server.internal.config.AdminSettings;
 import dev.tenon.server.internal.config.ServerSettings;
 import dev.tenon.server.internal.config.StartupException;
-import dev.tenon.server.internal.core.Coordinator.ParkedBranch;
 import dev.tenon.server.internal.net.ClientPort;
 import dev.tenon.server.internal.raft.Consensus;
-import dev.tenon.server.internal.raft.LocalCaller;
 import dev.tenon.server.internal.store.DataDirectory;
-import java.util.List;
+import dev.tenon.server.internal.text.ErrorText;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
 import org.jspecify.annotations.Nullable;
 
@@ -34,14 +28,10 @@ public final class Node implements AutoCloseable {
         clientPort = new ClientPort(settings, consensus);
     }
 
-    /** Starts a node that has no admin port. */
-    public static Node start(ServerSettings settings) {
-        return start(settings, null);
-    }
-
     /**
      * Returns once a single node takes work, or a member has begun to look for its peers.
      *
+     * @param admin null for a node with no admin port
      * @throws StartupException with one line that says what to change
      */
     public static Node start(ServerSettings settings, @Nullable AdminSettings admin) {
@@ -67,13 +57,8 @@ public final class Node implements AutoCloseable {
             if (e instanceof InterruptedException) {
                 Thread.currentThread().interrupt();
             }
-            throw new StartupException(describe(e), e);
+            throw new StartupException(ErrorText.of(e), e);
         }
-    }
-
-    /** The node behind a {@code TenonServer}. */
-    public static Node of(NodeHolder server) {
-        return server.held;
     }
 
     public Address address() {
@@ -94,22 +79,6 @@ public final class Node implements AutoCloseable {
         return failure;
     }
 
-    public List<ParkedBranch> parkedBranches(RawXid xid) {
-        return consensus.read(core -> core.parkedBranches(xid));
-    }
-
-    /** Sends an operator's choice through the log. The response has a failure if the branch is no longer parked. */
-    public Wire.Response resolve(RawXid xid, ParkedBranch branch, Wire.Resolution resolution) {
-        Log.Resolve.Builder resolve = Log.Resolve.newBuilder()
-                .setXid(xid.toByteString())
-                .setBranchId(branch.id())
-                .setRevision(branch.revision())
-                .setResolution(resolution);
-        return LocalCaller.submit(
-                        consensus, Log.Command.newBuilder().setResolve(resolve).build())
-                .join();
-    }
-
     @Override
     public synchronized void close() {
         if (!closed) {
@@ -121,20 +90,5 @@ public final class Node implements AutoCloseable {
             clientPort.close();
             directory.close();
         }
-    }
-
-    /** One line for people, without the wrappers that futures and Ratis put around a failure. */
-    public static String describe(Throwable failure) {
-        Throwable cause = failure;
-        while (cause.getCause() != null && isWrapper(cause, cause.getCause())) {
-            cause = cause.getCause();
-        }
-        return (cause.getMessage() == null ? cause.toString() : cause.getMessage()).replaceAll("\\s+", " ");
-    }
-
-    private static boolean isWrapper(Throwable outer, Throwable cause) {
-        return outer instanceof ExecutionException
-                || outer instanceof CompletionException
-                || cause.toString().equals(outer.getMessage());
     }
 }

@@ -7,14 +7,8 @@ import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.Xid;
 import dev.tenon.client.internal.Client;
-import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.server.TenonServer;
-import dev.tenon.server.internal.Node;
-import dev.tenon.server.internal.core.Coordinator.ParkedBranch;
-import dev.tenon.server.internal.core.Inspector;
-import dev.tenon.server.internal.core.view.BranchView;
-import dev.tenon.server.internal.core.view.Remedy;
 import dev.tenon.server.internal.raft.Backups;
 import dev.tenon.testkit.Operator;
 import dev.tenon.testkit.Ports;
@@ -22,14 +16,11 @@ import dev.tenon.testkit.Relay;
 import dev.tenon.testkit.kafka.KafkaBroker;
 import dev.tenon.testkit.kafka.KafkaTopic;
 import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -156,9 +147,7 @@ abstract class KafkaRig {
     }
 
     final byte[] backUpCoordinator() throws IOException {
-        ByteArrayOutputStream backup = new ByteArrayOutputStream();
-        Backups.write(Node.of(coordinator).consensus(), backup);
-        return backup.toByteArray();
+        return operator().backUp();
     }
 
     /** The result is a new cluster, which takes only new instances. */
@@ -172,6 +161,7 @@ abstract class KafkaRig {
     private TenonServer launchCoordinator() {
         return TenonServer.builder()
                 .dataDirectory(data)
+                .adminListen("127.0.0.1:0")
                 .listen(coordinatorAddress())
                 .start();
     }
@@ -244,55 +234,27 @@ abstract class KafkaRig {
     }
 
     final List<Wire.Parking> parkings(Xid xid) {
-        return Node.of(coordinator).parkedBranches(RawXid.parse(xid.toString())).stream()
-                .map(ParkedBranch::parking)
-                .toList();
+        return operator().parkings(xid.toString());
     }
 
     /** Acts as an operator on the transaction's one parked branch. */
     final void resolve(Xid xid, Wire.Resolution.Action action, String target) {
-        Node node = Node.of(coordinator);
-        RawXid raw = RawXid.parse(xid.toString());
-        List<ParkedBranch> parked = node.parkedBranches(raw);
+        List<Operator.ParkedBranch> parked = operator().parkedBranches(xid.toString());
         assertThat(parked).hasSize(1);
-        Wire.Resolution choice =
-                Wire.Resolution.newBuilder().setAction(action).setTarget(target).build();
-        assertThat(node.resolve(raw, parked.get(0), choice).hasFailure()).isFalse();
+        operator().resolve(xid.toString(), parked.get(0), action, target);
     }
 
     /** Waits until an operator is shown this text as the trouble of one of the transaction's branches. */
     final void awaitTrouble(Xid xid, String text) {
         patiently()
-                .untilAsserted(() -> assertThat(branches(xid))
+                .untilAsserted(() -> assertThat(operator().branches(xid.toString()))
                         .extracting(branch -> String.valueOf(branch.trouble()))
                         .anyMatch(trouble -> trouble.contains(text)));
     }
 
     /** Acts as an operator on the transaction's first delayed branch. */
     final void parkDelayed(Xid xid) {
-        BranchView delayed = branches(xid).stream()
-                .filter(branch -> branch.actions().contains(Remedy.PARK))
-                .findFirst()
-                .orElseThrow();
-        ParkedBranch branch = new ParkedBranch(
-                HexFormat.fromHexDigitsToLong(delayed.id()),
-                delayed.revision(),
-                resource,
-                Wire.Parking.getDefaultInstance());
-        Wire.Resolution park = Wire.Resolution.newBuilder()
-                .setAction(Wire.Resolution.Action.PARK)
-                .build();
-        assertThat(Node.of(coordinator)
-                        .resolve(RawXid.parse(xid.toString()), branch, park)
-                        .hasFailure())
-                .isFalse();
-    }
-
-    private List<BranchView> branches(Xid xid) {
-        return Node.of(coordinator)
-                .consensus()
-                .read(core -> new Inspector(core, null, Instant.now()).transaction(RawXid.parse(xid.toString())))
-                .branches();
+        operator().parkDelayed(xid.toString());
     }
 
     final KafkaTopic topicWith(String setting, String value) {

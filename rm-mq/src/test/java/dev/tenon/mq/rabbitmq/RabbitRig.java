@@ -12,10 +12,9 @@ import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.Status;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.Xid;
-import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.server.TenonServer;
-import dev.tenon.server.internal.Node;
+import dev.tenon.testkit.Operator;
 import dev.tenon.testkit.Scratch;
 import dev.tenon.testkit.rabbitmq.RabbitMqServer;
 import java.io.IOException;
@@ -130,10 +129,7 @@ final class RabbitRig implements AutoCloseable {
 
     Wire.Parking awaitParking(Xid xid) {
         eventually().until(() -> tenon.status(xid).phaseTwo(), Status.PhaseTwo.PARKED::equals);
-        return Node.of(COORDINATOR)
-                .parkedBranches(RawXid.parse(xid.toString()))
-                .get(0)
-                .parking();
+        return new Operator(COORDINATOR).parkings(xid.toString()).get(0);
     }
 
     /** Waits until what an operator sees of the transaction has all of these. */

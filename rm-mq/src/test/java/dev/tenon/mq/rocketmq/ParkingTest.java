@@ -9,11 +9,10 @@ import dev.tenon.client.Status;
 import dev.tenon.client.Xid;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.PhaseOneOperation;
-import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.proto.internal.Wire.Resolution;
-import dev.tenon.server.internal.Node;
-import dev.tenon.server.internal.core.Coordinator.ParkedBranch;
+import dev.tenon.testkit.Operator;
+import dev.tenon.testkit.Operator.ParkedBranch;
 import dev.tenon.testkit.rocketmq.RocketMqServer.Version;
 import java.util.ArrayList;
 import java.util.Base64;
@@ -34,7 +33,7 @@ class ParkingTest {
     @AutoClose
     private final Rig rig;
 
-    private final Node coordinator = Node.of(Servers.COORDINATOR);
+    private final Operator operator = new Operator(Servers.COORDINATOR);
 
     ParkingTest(Version version, Form form) {
         rig = new Rig(Servers.broker(version), form);
@@ -164,15 +163,10 @@ class ParkingTest {
 
     private ParkedBranch awaitParking(Xid xid) {
         rig.awaitPhaseTwo(xid, Status.PhaseTwo.PARKED);
-        return coordinator.parkedBranches(RawXid.parse(xid.toString())).get(0);
+        return operator.parkedBranches(xid.toString()).get(0);
     }
 
     private void resolve(Xid xid, Resolution.Action action, String target) {
-        Resolution resolution =
-                Resolution.newBuilder().setAction(action).setTarget(target).build();
-        assertThat(coordinator
-                        .resolve(RawXid.parse(xid.toString()), awaitParking(xid), resolution)
-                        .hasFailure())
-                .isFalse();
+        operator.resolve(xid.toString(), awaitParking(xid), action, target);
     }
 }

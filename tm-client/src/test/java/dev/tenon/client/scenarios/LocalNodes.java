@@ -36,7 +36,8 @@ final class LocalNodes implements AutoCloseable {
     }
 
     Node start(Address address, List<Address> peers) {
-        Node node = Node.start(new ServerSettings(data(address), address, address, peers, limits, token, tls, false));
+        Node node =
+                Node.start(new ServerSettings(data(address), address, address, peers, limits, token, tls, false), null);
         running.put(address, node);
         return node;
     }

@@ -1,6 +1,6 @@
 package dev.tenon.server.internal.admin;
 
-import dev.tenon.server.internal.Node;
+import dev.tenon.server.internal.text.ErrorText;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
@@ -104,9 +104,9 @@ final class Exchange extends SimpleChannelInboundHandler<FullHttpRequest> {
         } catch (RejectedExecutionException e) {
             fail(new Refusal(Refusal.UNAVAILABLE, "The admin port is busy with other requests. Try again."));
         } catch (RuntimeException e) {
-            LOG.warn("A request to the admin port failed: {}", Node.describe(e));
+            LOG.warn("A request to the admin port failed: {}", ErrorText.of(e));
             LOG.debug("The request failed here.", e);
-            fail(new Refusal(500, Node.describe(e)));
+            fail(new Refusal(500, ErrorText.of(e)));
         }
     }
 

@@ -4,7 +4,7 @@ import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParseException;
 import dev.tenon.proto.internal.RawXid;
-import dev.tenon.server.internal.Node;
+import dev.tenon.server.internal.text.ErrorText;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.QueryStringDecoder;
 import java.nio.charset.StandardCharsets;
@@ -122,7 +122,7 @@ final class Request {
             throw new Refusal(
                     Refusal.BAD_REQUEST,
                     "The body is not the JSON object that /openapi.yaml describes: "
-                            + Node.describe(e).replaceFirst(" See https://.*", ""));
+                            + ErrorText.of(e).replaceFirst(" See https://.*", ""));
         }
     }
 }

@@ -5,7 +5,6 @@ import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Stored;
 import dev.tenon.proto.internal.Wire;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
@@ -15,9 +14,6 @@ import org.jspecify.annotations.Nullable;
  * storage, whether or not it has restarted in between. Not thread-safe.
  */
 public final class Coordinator {
-    /** A branch that waits for an operator. */
-    public record ParkedBranch(long id, int revision, String resource, Wire.Parking parking) {}
-
     final Ledger ledger;
     final AuditTrail auditTrail;
     final Locking locking;
@@ -110,19 +106,6 @@ public final class Coordinator {
                 .setPendingBranches(phaseTwo.pendingBranches())
                 .setParkedBranches(phaseTwo.parkedBranches())
                 .build();
-    }
-
-    public List<ParkedBranch> parkedBranches(RawXid xid) {
-        List<ParkedBranch> parked = new ArrayList<>();
-        Transaction transaction = ledger.live.get(xid);
-        for (Branch branch : transaction == null ? List.<Branch>of() : transaction.branches.values()) {
-            Wire.Parking parking = branch.stored.getParked() ? ledger.records.parking(branch) : null;
-            if (parking != null) {
-                parked.add(new ParkedBranch(
-                        branch.stored.getId(), branch.stored.getRevision(), branch.resource.name, parking));
-            }
-        }
-        return parked;
     }
 
     static Wire.Response respond(Wire.@Nullable Failure failure) {

@@ -14,6 +14,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
+import java.time.Instant;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -192,9 +193,12 @@ class PhaseTwoTest extends Script {
         pass(60_000);
         assertThat(database.leases).isEmpty();
         assertThat(write(begin(), "1").result()).isEqualTo("LOCK_BUSY");
-        assertThat(replicas.leader.parkedBranches(xid))
+        assertThat(new Inspector(replicas.leader, null, Instant.EPOCH)
+                        .transaction(xid)
+                        .branches())
+                .filteredOn(branch -> branch.parking() != null)
                 .singleElement()
-                .matches(parked -> parked.parking().getReason().equals("stuck"));
+                .matches(parked -> parked.parking().reason().equals("stuck"));
     }
 
     @Test
