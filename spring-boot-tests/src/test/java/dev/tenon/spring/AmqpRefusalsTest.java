@@ -35,7 +35,7 @@ class AmqpRefusalsTest {
     private static final String AT_NO_BROKER = ".setHost('" + Ports.HOST + "').setPort(" + NO_BROKER + ")";
 
     private static RabbitMqServer broker;
-    private static App app;
+    private static TestApplication app;
 
     /** Boot 3 has no AMQP 1.0 clients to compile against, so expressions make and call them. */
     static class Beans {
@@ -69,7 +69,7 @@ class AmqpRefusalsTest {
     @BeforeAll
     static void start() {
         broker = RabbitMqServer.shared();
-        app = App.start(
+        app = TestApplication.start(
                 Beans.class,
                 "tenon.rabbitmq.enabled=true",
                 "spring.rabbitmq.addresses=" + broker.address(),

@@ -44,7 +44,7 @@ import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 class AnnotationsTest {
-    private static App app;
+    private static TestApplication app;
     private static Tenon tenon;
     private static Work work;
 
@@ -115,7 +115,7 @@ class AnnotationsTest {
         Optional<Xid> current();
     }
 
-    @Import({Work.class, Retrying.class})
+    @Import({Work.class, RetryingAdvice.class})
     @EnableAsync
     @EnableTransactionManagement(proxyTargetClass = true)
     static class Beans {
@@ -139,13 +139,13 @@ class AnnotationsTest {
 
     @BeforeAll
     static void start() {
-        app = App.start(
+        app = TestApplication.start(
                 Beans.class,
                 "brief.timeout= 300MS",
                 "tenon.join-wait=60s",
                 "tenon.data-source.lock-wait=100ms",
                 "management.tracing.sampling.probability=1");
-        App.createItems(app.bean(DataSource.class));
+        TestApplication.createItems(app.bean(DataSource.class));
         tenon = app.tenon();
         work = app.bean(Work.class);
     }
@@ -167,12 +167,12 @@ class AnnotationsTest {
         assertThatThrownBy(() -> work.global(() -> {
                     work.local(() -> insert(1));
                     insert(2);
-                    assertThat(App.items(app.jdbc())).containsExactly(1, 2);
+                    assertThat(TestApplication.items(app.jdbc())).containsExactly(1, 2);
                     throw failure;
                 }))
                 .isSameAs(failure);
 
-        assertThat(App.items(app.jdbc())).isEmpty();
+        assertThat(TestApplication.items(app.jdbc())).isEmpty();
     }
 
     @Test
@@ -183,7 +183,7 @@ class AnnotationsTest {
         assertThatThrownBy(() -> work.both(() -> insertAndThrow(3, new Exception("other"))))
                 .hasMessage("other");
 
-        assertThat(App.items(app.jdbc())).containsExactly(1, 2);
+        assertThat(TestApplication.items(app.jdbc())).containsExactly(1, 2);
     }
 
     @Test
@@ -193,7 +193,7 @@ class AnnotationsTest {
                 .hasMessageContainingAll("Work.global", "Work.local", "REQUIRES_NEW");
         assertThatThrownBy(() -> work.local(() -> work.locking(() -> insert(1))))
                 .hasMessageContaining("@GlobalLock");
-        assertThat(App.items(app.jdbc())).isEmpty();
+        assertThat(TestApplication.items(app.jdbc())).isEmpty();
     }
 
     @Test
@@ -205,7 +205,7 @@ class AnnotationsTest {
                 }))
                 .hasMessage("outer");
 
-        assertThat(App.items(app.jdbc())).containsExactly(2);
+        assertThat(TestApplication.items(app.jdbc())).containsExactly(2);
     }
 
     @Test
@@ -226,7 +226,7 @@ class AnnotationsTest {
             assertThatThrownBy(() -> work.locking(() -> app.jdbc().update("delete from item")))
                     .isInstanceOfAny(DataAccessException.class, TransactionException.class)
                     .hasStackTraceContaining(holder.xid().toString());
-            assertThat(App.items(app.jdbc())).containsExactly(1);
+            assertThat(TestApplication.items(app.jdbc())).containsExactly(1);
         } finally {
             other.shutdown();
         }
@@ -256,7 +256,7 @@ class AnnotationsTest {
         thread.shutdown();
 
         assertThat(MDC.get("tenonXid")).isNull();
-        assertThat(App.items(app.jdbc())).isEmpty();
+        assertThat(TestApplication.items(app.jdbc())).isEmpty();
     }
 
     @Test
@@ -268,7 +268,8 @@ class AnnotationsTest {
                 .isInstanceOf(RolledBackException.class)
                 .hasCause(failure);
 
-        await().untilAsserted(() -> assertThat(App.items(app.jdbc())).containsExactly(1));
+        await().untilAsserted(
+                        () -> assertThat(TestApplication.items(app.jdbc())).containsExactly(1));
     }
 
     @Test
@@ -278,7 +279,7 @@ class AnnotationsTest {
             work.laterAndApart(() -> insertAndThrow(2, new IOException("alone")));
         });
 
-        assertThat(App.items(app.jdbc())).containsExactly(1);
+        assertThat(TestApplication.items(app.jdbc())).containsExactly(1);
     }
 
     @Test
@@ -290,7 +291,7 @@ class AnnotationsTest {
                 .hasMessage("busy");
 
         assertThat(tries).hasValue(1);
-        assertThat(App.items(app.jdbc())).isEmpty();
+        assertThat(TestApplication.items(app.jdbc())).isEmpty();
     }
 
     @Test
@@ -318,7 +319,7 @@ class AnnotationsTest {
             }
         }));
 
-        assertThat(App.items(app.jdbc())).containsExactly(2);
+        assertThat(TestApplication.items(app.jdbc())).containsExactly(2);
     }
 
     @Test

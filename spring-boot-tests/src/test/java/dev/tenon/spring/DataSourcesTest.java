@@ -44,7 +44,7 @@ class DataSourcesTest {
         @Bean
         HikariDataSource stockDb() {
             HikariDataSource pool = new HikariDataSource();
-            pool.setJdbcUrl(App.newDatabase());
+            pool.setJdbcUrl(TestApplication.newDatabase());
             return pool;
         }
 
@@ -75,16 +75,16 @@ class DataSourcesTest {
 
     @Test
     void everyPoolIsWrappedOnceWhicheverWayLeadsToIt() throws Exception {
-        try (App app = App.start(
+        try (TestApplication app = TestApplication.start(
                 Several.class,
                 "tenon.data-sources.audit-db.mode=OFF",
                 "tenon.data-sources.stock-db.max-rows-per-branch=2")) {
             Router router = app.bean(Router.class);
             for (String route : new String[] {"inline", "unknown", "bean"}) {
                 router.choose(route);
-                assertUndone(app, App.createItems(app.bean(DataSource.class)));
+                assertUndone(app, TestApplication.createItems(app.bean(DataSource.class)));
             }
-            assertUndone(app, App.createItems(app.bean("byHand", DataSource.class)));
+            assertUndone(app, TestApplication.createItems(app.bean("byHand", DataSource.class)));
 
             HikariDataSource stock = app.bean(HikariDataSource.class);
             assertThat(stock.unwrap(TenonDataSource.class).toString()).endsWith(".stockDb'");
@@ -92,13 +92,13 @@ class DataSourcesTest {
                             .run(() -> new JdbcTemplate(stock).update("insert into item values (5), (6), (7)")))
                     .hasMessageContaining("maxRowsPerBranch");
 
-            JdbcTemplate audit = App.createItems(app.bean("auditDb", DataSource.class));
+            JdbcTemplate audit = TestApplication.createItems(app.bean("auditDb", DataSource.class));
             app.rollBack(() -> audit.update("insert into item values (1)"));
-            assertThat(App.items(audit)).containsExactly(1);
+            assertThat(TestApplication.items(audit)).containsExactly(1);
 
             router.setTargetDataSources(Map.of("bean", plain()));
             router.initialize();
-            JdbcTemplate late = App.createItems(router);
+            JdbcTemplate late = TestApplication.createItems(router);
             assertThatThrownBy(() -> app.tenon().run(() -> late.update("insert into item values (1)")))
                     .hasStackTraceContaining("not under Tenon");
         }
@@ -110,7 +110,7 @@ class DataSourcesTest {
         "spring.liquibase.enabled=true, spring.liquibase.change-log=classpath:liquibase/items.sql"
     })
     void migrationsAndPoolMetricsKeepWorking(String enabled, String scripts) {
-        try (App app = App.start(None.class, enabled, scripts)) {
+        try (TestApplication app = TestApplication.start(None.class, enabled, scripts)) {
             assertUndone(app, app.jdbc());
             assertThat(app.bean(MeterRegistry.class)
                             .get("jdbc.connections.max")
@@ -123,9 +123,9 @@ class DataSourcesTest {
     @Test
     void onePropertySwitchesToXa() throws Exception {
         try (Database database = Engine.MARIADB.createDatabase();
-                App app =
-                        App.start(None.class, "spring.datasource.url=" + database.url(), "tenon.data-source.mode=xa")) {
-            JdbcTemplate jdbc = App.createItems(app.bean(DataSource.class));
+                TestApplication app = TestApplication.start(
+                        None.class, "spring.datasource.url=" + database.url(), "tenon.data-source.mode=xa")) {
+            JdbcTemplate jdbc = TestApplication.createItems(app.bean(DataSource.class));
 
             app.rollBack(() -> {
                 jdbc.update("insert into item values (1)");
@@ -133,19 +133,20 @@ class DataSourcesTest {
             });
             app.tenon().run(() -> jdbc.update("insert into item values (2)"));
 
-            Awaitility.await().untilAsserted(() -> assertThat(App.items(jdbc)).containsExactly(2));
+            Awaitility.await()
+                    .untilAsserted(() -> assertThat(TestApplication.items(jdbc)).containsExactly(2));
             assertThat(app.bean(DataSource.class).isWrapperFor(TenonXADataSource.class))
                     .isTrue();
         }
     }
 
-    private static void assertUndone(App app, JdbcTemplate jdbc) {
+    private static void assertUndone(TestApplication app, JdbcTemplate jdbc) {
         app.tenon().run(() -> jdbc.update("insert into item values (1)"));
         app.rollBack(() -> jdbc.update("insert into item values (2)"));
-        assertThat(App.items(jdbc)).containsExactly(1);
+        assertThat(TestApplication.items(jdbc)).containsExactly(1);
     }
 
     private static DataSource plain() {
-        return new DriverManagerDataSource(App.newDatabase());
+        return new DriverManagerDataSource(TestApplication.newDatabase());
     }
 }

@@ -27,7 +27,7 @@ class DubboTest {
     /** 127.0.0.1 as one number. Given the usual spelling, Dubbo listens on every interface. */
     private static final String LOOPBACK = "2130706433";
 
-    private static App app;
+    private static TestApplication app;
     private static Stock stock;
 
     public interface Stock {
@@ -65,7 +65,7 @@ class DubboTest {
         @Bean
         @DubboService(scope = "remote", register = false)
         StockService stockService(DataSource source) {
-            return new StockService(App.createItems(source));
+            return new StockService(TestApplication.createItems(source));
         }
     }
 
@@ -73,7 +73,7 @@ class DubboTest {
     static void start() {
         // Keeps Dubbo from probing the machine's interfaces for an address to advertise.
         System.setProperty("dubbo.network.interface.ignored", ".*");
-        app = App.start(
+        app = TestApplication.start(
                 Beans.class,
                 "logging.level.org.apache.dubbo.common.utils.NetUtils=off",
                 "dubbo.application.name=starter-tests",
@@ -102,10 +102,10 @@ class DubboTest {
     @Test
     void theCalleesWriteFollowsTheCallersDecision() {
         app.rollBack(() -> assertThat(stock.insert("answer").join()).isEqualTo("inserted"));
-        assertThat(App.items(app.jdbc())).isEmpty();
+        assertThat(TestApplication.items(app.jdbc())).isEmpty();
 
         app.tenon().run(() -> stock.insert("answer").join());
-        assertThat(App.items(app.jdbc())).containsExactly(1);
+        assertThat(TestApplication.items(app.jdbc())).containsExactly(1);
     }
 
     @ParameterizedTest
@@ -116,7 +116,8 @@ class DubboTest {
                 .hasStackTraceContaining(ending.equals("throw") ? "no stock" : "Timeout");
 
         assertThatThrownBy(transaction::commit).isInstanceOf(RolledBackException.class);
-        await().untilAsserted(() -> assertThat(App.items(app.jdbc())).isEmpty());
+        await().untilAsserted(
+                        () -> assertThat(TestApplication.items(app.jdbc())).isEmpty());
     }
 
     @Test
@@ -132,6 +133,6 @@ class DubboTest {
                     .join();
         }
 
-        assertThat(App.items(app.jdbc())).containsExactly(1);
+        assertThat(TestApplication.items(app.jdbc())).containsExactly(1);
     }
 }

@@ -46,7 +46,7 @@ class GrpcTest {
             .setFullMethodName("stock/insert")
             .build();
 
-    private static App app;
+    private static TestApplication app;
     private static Server server;
     private static ManagedChannel bare;
     private static Channel channel;
@@ -55,8 +55,8 @@ class GrpcTest {
 
     @BeforeAll
     static void start() throws IOException {
-        app = App.start(None.class);
-        App.createItems(app.bean(DataSource.class));
+        app = TestApplication.start(None.class);
+        TestApplication.createItems(app.bean(DataSource.class));
         server = NettyServerBuilder.forAddress(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0))
                 .addService(ServerServiceDefinition.builder("stock")
                         .addMethod(INSERT, ServerCalls.asyncUnaryCall(GrpcTest::insert))
@@ -85,10 +85,10 @@ class GrpcTest {
     @Test
     void theCalleesWriteFollowsTheCallersDecision() {
         app.rollBack(() -> assertThat(call(channel, "answer")).isEqualTo("inserted"));
-        assertThat(App.items(app.jdbc())).isEmpty();
+        assertThat(TestApplication.items(app.jdbc())).isEmpty();
 
         app.tenon().run(() -> call(channel, "answer"));
-        assertThat(App.items(app.jdbc())).containsExactly(1);
+        assertThat(TestApplication.items(app.jdbc())).containsExactly(1);
     }
 
     @ParameterizedTest
@@ -98,7 +98,8 @@ class GrpcTest {
         assertThatThrownBy(() -> call(channel, ending)).isInstanceOf(StatusRuntimeException.class);
 
         assertThatThrownBy(transaction::commit).isInstanceOf(RolledBackException.class);
-        await().untilAsserted(() -> assertThat(App.items(app.jdbc())).isEmpty());
+        await().untilAsserted(
+                        () -> assertThat(TestApplication.items(app.jdbc())).isEmpty());
     }
 
     @Test
@@ -108,7 +109,7 @@ class GrpcTest {
         Channel wrong = ClientInterceptors.intercept(bare, MetadataUtils.newAttachHeadersInterceptor(headers));
 
         assertThatThrownBy(() -> call(wrong, "answer")).hasMessageStartingWith("INVALID_ARGUMENT");
-        assertThat(App.items(app.jdbc())).isEmpty();
+        assertThat(TestApplication.items(app.jdbc())).isEmpty();
     }
 
     private static String call(Channel through, String ending) {

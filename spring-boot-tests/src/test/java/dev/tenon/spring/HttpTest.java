@@ -36,8 +36,8 @@ import org.springframework.web.client.RestTemplate;
 @SuppressWarnings({"removal", "deprecation"}) // RestTemplate, from Spring 7.1 on.
 class HttpTest {
     private static final HttpClient HTTP = HttpClient.newHttpClient();
-    private static App stock;
-    private static App caller;
+    private static TestApplication stock;
+    private static TestApplication caller;
 
     @RestController
     static class Stock {
@@ -45,7 +45,7 @@ class HttpTest {
         private final Tenon tenon;
 
         Stock(DataSource source, Tenon tenon) {
-            jdbc = App.createItems(source);
+            jdbc = TestApplication.createItems(source);
             this.tenon = tenon;
         }
 
@@ -129,8 +129,8 @@ class HttpTest {
 
     @BeforeAll
     static void start() {
-        stock = App.serve(Stock.class, "server.tomcat.threads.max=1", "server.tomcat.threads.min-spare=1");
-        caller = App.serve(Caller.class, "stock.url=" + stock.url(), "tenon.accept-xid=false");
+        stock = TestApplication.serve(Stock.class, "server.tomcat.threads.max=1", "server.tomcat.threads.min-spare=1");
+        caller = TestApplication.serve(Caller.class, "stock.url=" + stock.url(), "tenon.accept-xid=false");
     }
 
     @AfterAll
@@ -150,12 +150,12 @@ class HttpTest {
     void theCalleesWriteFollowsTheCallersDecision(String client) {
         caller.rollBack(() -> {
             assertThat(call(client)).isEqualTo("inserted");
-            assertThat(App.items(stock.jdbc())).containsExactly(1);
+            assertThat(TestApplication.items(stock.jdbc())).containsExactly(1);
         });
-        assertThat(App.items(stock.jdbc())).isEmpty();
+        assertThat(TestApplication.items(stock.jdbc())).isEmpty();
 
         caller.tenon().run(() -> call(client));
-        assertThat(App.items(stock.jdbc())).containsExactly(1);
+        assertThat(TestApplication.items(stock.jdbc())).containsExactly(1);
     }
 
     @ParameterizedTest
@@ -166,7 +166,8 @@ class HttpTest {
         get(stock.url() + path, transaction.xid().toString());
 
         assertThatThrownBy(transaction::commit).isInstanceOf(RolledBackException.class);
-        await().untilAsserted(() -> assertThat(App.items(stock.jdbc())).isEmpty());
+        await().untilAsserted(
+                        () -> assertThat(TestApplication.items(stock.jdbc())).isEmpty());
         assertThat(get(stock.url() + "/xid").body()).isEqualTo("none");
     }
 
@@ -194,7 +195,7 @@ class HttpTest {
             assertThat(response.body()).contains("Tenon-Xid").doesNotContain("<b>");
         }
         assertThat(get(stock.url() + "/insert", first).statusCode()).isEqualTo(500);
-        assertThat(App.items(stock.jdbc())).isEmpty();
+        assertThat(TestApplication.items(stock.jdbc())).isEmpty();
         assertThat(get(caller.url() + "/", first).body()).contains("tenon.accept-xid=false");
     }
 

@@ -1,6 +1,6 @@
 package dev.tenon.spring;
 
-import static dev.tenon.spring.Refusals.assertRefused;
+import static dev.tenon.spring.RefusalAssertions.assertRefused;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 import static org.junit.jupiter.api.Named.named;
@@ -41,7 +41,7 @@ import org.springframework.util.ReflectionUtils;
 @Tag("slow")
 class JmsTest {
     private static final String BROKER = "vm://7";
-    private static App app;
+    private static TestApplication app;
 
     static class Forwarder {
         @Autowired
@@ -87,7 +87,7 @@ class JmsTest {
         app = start(Standard.class, "spring.artemis.mode=embedded", "spring.artemis.embedded.enabled=true");
     }
 
-    private static App start(Class<?> beans, String... settings) {
+    private static TestApplication start(Class<?> beans, String... settings) {
         List<String> all = new ArrayList<>(List.of(
                 "test.library=jms",
                 "spring.artemis.mode=native",
@@ -95,7 +95,7 @@ class JmsTest {
                 "spring.artemis.broker-url=" + BROKER,
                 "spring.artemis.embedded.server-id=7"));
         all.addAll(List.of(settings));
-        return App.start(beans, all.toArray(String[]::new));
+        return TestApplication.start(beans, all.toArray(String[]::new));
     }
 
     @AfterAll
@@ -165,7 +165,7 @@ class JmsTest {
 
     @Test
     void handMadeBeansAreGuardedAndKeepTheirClassesAndTransactions() {
-        try (App own = start(HandMade.class)) {
+        try (TestApplication own = start(HandMade.class)) {
             JmsTemplate template = own.bean(JmsTemplate.class);
             JmsTemplate vendor = new JmsTemplate(own.bean(ActiveMQConnectionFactory.class));
             TransactionTemplate local = new TransactionTemplate(own.bean(JmsTransactionManager.class));
@@ -188,7 +188,7 @@ class JmsTest {
 
     @Test
     void thePropertyLetsSendsThrough() {
-        try (App own = start(Object.class, "tenon.allow-unprotected-sends=jms")) {
+        try (TestApplication own = start(Object.class, "tenon.allow-unprotected-sends=jms")) {
             own.rollBack(() -> own.bean(JmsTemplate.class).convertAndSend("allowed", "survives"));
         }
 

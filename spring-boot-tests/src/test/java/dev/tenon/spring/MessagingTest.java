@@ -39,7 +39,7 @@ import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.support.TransactionTemplate;
 
 class MessagingTest {
-    private static App app;
+    private static TestApplication app;
 
     @ExtRocketMQTemplateConfiguration(group = "second-group")
     public static class SecondTemplate extends RocketMQTemplate {}
@@ -57,7 +57,7 @@ class MessagingTest {
 
     @BeforeAll
     static void start() {
-        app = App.start(
+        app = TestApplication.start(
                 Beans.class,
                 "rocketmq.name-server=" + RocketMqServer.shared().nameServerAddress(),
                 "rocketmq.producer.group=starter-tests",

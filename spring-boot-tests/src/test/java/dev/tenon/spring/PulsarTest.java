@@ -1,6 +1,6 @@
 package dev.tenon.spring;
 
-import static dev.tenon.spring.Refusals.assertRefused;
+import static dev.tenon.spring.RefusalAssertions.assertRefused;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Named.named;
@@ -36,7 +36,7 @@ class PulsarTest {
     private static final AtomicInteger CONNECTIONS = new AtomicInteger();
     private static final String CAUSE = "Tenon does not cover Pulsar";
     private static ServerSocket broker;
-    private static App app;
+    private static TestApplication app;
 
     /** Boot 4 no longer makes these. */
     static class Reactive {
@@ -69,8 +69,8 @@ class PulsarTest {
         app = start("tenon.allow-unprotected-sends=jms,stream");
     }
 
-    private static App start(String setting) {
-        return App.start(
+    private static TestApplication start(String setting) {
+        return TestApplication.start(
                 Reactive.class,
                 "test.library=pulsar",
                 "spring.pulsar.client.service-url=pulsar://127.0.0.1:" + broker.getLocalPort(),
@@ -127,7 +127,7 @@ class PulsarTest {
     @Test
     @SuppressWarnings("unchecked")
     void thePropertyLetsSendsThrough() {
-        try (App own = start("tenon.allow-unprotected-sends=pulsar")) {
+        try (TestApplication own = start("tenon.allow-unprotected-sends=pulsar")) {
             PulsarTemplate<String> template = own.bean(PulsarTemplate.class);
 
             own.rollBack(() -> assertReachesBroker(() -> template.send("events", "text")));

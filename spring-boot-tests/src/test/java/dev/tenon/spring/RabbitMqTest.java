@@ -51,7 +51,7 @@ class RabbitMqTest {
     private static final String KEY = "key";
 
     private static RabbitMqServer broker;
-    private static App app;
+    private static TestApplication app;
 
     private final String exchange = broker.newExchange();
     private final String queue = broker.newQueue(exchange, KEY);
@@ -113,7 +113,7 @@ class RabbitMqTest {
     @BeforeAll
     static void start() {
         broker = RabbitMqServer.shared();
-        app = App.start(Factories.class, "tenon.rabbitmq.enabled=true");
+        app = TestApplication.start(Factories.class, "tenon.rabbitmq.enabled=true");
     }
 
     @AfterAll
@@ -268,10 +268,10 @@ class RabbitMqTest {
     @Tag("slow")
     @ParameterizedTest
     @ValueSource(strings = {"none", "correlated"})
-    void m5BootsOwnFactoryCommitsThroughAnOutageAndRecovers(String confirms) {
+    void bootsOwnFactoryCommitsThroughAnOutageAndRecovers(String confirms) {
         String input = "input-" + UUID.randomUUID();
         try (Relay relay = Relay.to(broker.port());
-                App standard = App.start(
+                TestApplication standard = TestApplication.start(
                         Standard.class,
                         "tenon.rabbitmq.enabled=true",
                         "input=" + input,

@@ -62,7 +62,7 @@ class RocketMqProducerTest {
             String topic = arguments[1];
             MessageQueue queue = new MessageQueue(topic, RocketMqServer.BROKER_NAME, 1);
             try {
-                App app = App.start(
+                TestApplication app = TestApplication.start(
                         Beans.class,
                         "events.name-server=" + arguments[0],
                         "tenon.rocketmq.prepare-on-broker=" + arguments[2]);

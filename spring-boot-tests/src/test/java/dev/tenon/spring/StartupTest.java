@@ -49,7 +49,7 @@ class StartupTest {
     static class EarlyPool {
         @Bean
         DataSource dataSource() {
-            return new DriverManagerDataSource(App.newDatabase());
+            return new DriverManagerDataSource(TestApplication.newDatabase());
         }
 
         @Bean
@@ -93,7 +93,9 @@ class StartupTest {
         PrintStream console = System.out;
         System.setOut(new PrintStream(log, true, StandardCharsets.UTF_8));
         try {
-            assertThat(catchThrowable(() -> App.start(source, setting).close())).isNotNull();
+            assertThat(catchThrowable(
+                            () -> TestApplication.start(source, setting).close()))
+                    .isNotNull();
         } finally {
             System.setOut(console);
         }
@@ -110,42 +112,42 @@ class StartupTest {
 
     @Test
     void aProducerThatATestRegistersReadyMadeIsLeftAlone() {
-        try (App app = App.start(ReadyMade.class)) {
+        try (TestApplication app = TestApplication.start(ReadyMade.class)) {
             assertThat(app.bean("events", DefaultMQProducer.class)).isExactlyInstanceOf(DefaultMQProducer.class);
         }
     }
 
     @Test
     void anEmbeddedCoordinatorServesTransactions() throws Exception {
-        try (App app = App.serve(
+        try (TestApplication app = TestApplication.serve(
                 None.class,
                 "tenon.embedded.enabled=true",
                 "spring.main.lazy-initialization=true",
                 "management.endpoint.health.show-details=always")) {
-            App.createItems(app.bean(DataSource.class));
+            TestApplication.createItems(app.bean(DataSource.class));
 
             app.rollBack(() -> app.jdbc().update("insert into item values (1)"));
 
-            assertThat(App.items(app.jdbc())).isEmpty();
+            assertThat(TestApplication.items(app.jdbc())).isEmpty();
             assertThat(health(app)).contains("\"status\":\"UP\"", "cluster");
         }
     }
 
     @Test
     void withNoCoordinatorTheApplicationStartsAndOnlyGlobalWorkFails() throws Exception {
-        try (App app = App.serve(
+        try (TestApplication app = TestApplication.serve(
                 None.class,
                 "tenon.address=127.0.0.1:" + Ports.free(),
                 "management.endpoint.health.show-details=always")) {
-            App.createItems(app.bean(DataSource.class)).update("insert into item values (1)");
+            TestApplication.createItems(app.bean(DataSource.class)).update("insert into item values (1)");
 
             assertThatThrownBy(() -> app.tenon().begin()).isInstanceOf(CoordinatorUnavailableException.class);
-            assertThat(App.items(app.jdbc())).containsExactly(1);
+            assertThat(TestApplication.items(app.jdbc())).containsExactly(1);
             assertThat(health(app)).contains("\"status\":\"DOWN\"", "No Tenon coordinator is in reach");
         }
     }
 
-    private static String health(App app) throws Exception {
+    private static String health(TestApplication app) throws Exception {
         HttpRequest request = HttpRequest.newBuilder(URI.create(app.url() + "/actuator/health/tenon"))
                 .build();
         return HttpClient.newHttpClient()

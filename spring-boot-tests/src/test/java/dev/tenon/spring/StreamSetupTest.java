@@ -1,11 +1,11 @@
 package dev.tenon.spring;
 
-import static dev.tenon.spring.Refusals.assertRefused;
+import static dev.tenon.spring.RefusalAssertions.assertRefused;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.tenon.spring.StreamApp.Output;
+import dev.tenon.spring.StreamApplication.Output;
 import dev.tenon.testkit.ChildJvm;
 import dev.tenon.testkit.ChildProcess;
 import java.io.File;
@@ -28,7 +28,7 @@ class StreamSetupTest {
 
     @Test
     void theTestBinderHoldsASendUntilTheCommit() {
-        try (App app = new StreamApp().start(WithTestBinder.class)) {
+        try (TestApplication app = new StreamApplication().start(WithTestBinder.class)) {
             StreamBridge bridge = app.bean(StreamBridge.class);
             OutputDestination broker = app.bean(OutputDestination.class);
 
@@ -48,9 +48,9 @@ class StreamSetupTest {
     @Test
     @Tag("slow")
     void thePropertyLetsAnUnknownBinderThrough() {
-        StreamApp service = new StreamApp().set("default-binder=memory");
+        StreamApplication service = new StreamApplication().set("default-binder=memory");
         Output output = service.dynamic("memory");
-        try (App app = service.start(Object.class, "tenon.allow-unprotected-sends=stream")) {
+        try (TestApplication app = service.start(Object.class, "tenon.allow-unprotected-sends=stream")) {
             app.rollBack(() -> output.send(app, "survives"));
         }
 
@@ -60,10 +60,11 @@ class StreamSetupTest {
     @Test
     @Tag("slow")
     void aBrokerThatIsTurnedOffIsLeftAloneAndABinderThatNoPropertyNamesIsRefused() {
-        StreamApp service = new StreamApp().withKafka().withRocketMq().set("default-binder=rocketmq");
+        StreamApplication service =
+                new StreamApplication().withKafka().withRocketMq().set("default-binder=rocketmq");
         Output off = service.dynamic("rocketmq");
         Output unnamed = service.dynamic("kafka");
-        try (App app = service.start(Object.class, "tenon.rocketmq.enabled=false")) {
+        try (TestApplication app = service.start(Object.class, "tenon.rocketmq.enabled=false")) {
             app.rollBack(() -> off.send(app, "survives"));
             assertRefused(app, () -> unnamed.send(app, "refused"), ".binder=kafka");
         }
@@ -96,7 +97,7 @@ class StreamSetupTest {
     static final class Bare {
         public static void main(String[] arguments) {
             int status = 1;
-            try (App app = App.start(Object.class, "test.library=" + arguments[0])) {
+            try (TestApplication app = TestApplication.start(Object.class, "test.library=" + arguments[0])) {
                 app.rollBack(() -> {});
                 status = 0;
             } catch (RuntimeException | LinkageError e) {

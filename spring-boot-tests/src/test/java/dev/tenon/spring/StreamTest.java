@@ -1,13 +1,13 @@
 package dev.tenon.spring;
 
-import static dev.tenon.spring.Refusals.assertRefused;
+import static dev.tenon.spring.RefusalAssertions.assertRefused;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.Status;
 import dev.tenon.client.Xid;
-import dev.tenon.spring.StreamApp.Output;
+import dev.tenon.spring.StreamApplication.Output;
 import dev.tenon.testkit.kafka.KafkaBroker;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -34,8 +34,8 @@ class StreamTest {
     static final List<Output> PARTITIONED = new ArrayList<>();
     private static final List<Output> BOUND_LATE = new ArrayList<>();
 
-    private static StreamApp service;
-    private static App app;
+    private static StreamApplication service;
+    private static TestApplication app;
     private static Output shouted;
     private static Output ownTransactions;
     private static Output batched;
@@ -59,7 +59,7 @@ class StreamTest {
     @BeforeAll
     static void start() {
         String kafka = "environment.spring.cloud.stream.kafka.binder.";
-        service = new StreamApp()
+        service = new StreamApplication()
                 .withKafka()
                 .withRocketMq()
                 .withRabbitMq()
@@ -111,7 +111,7 @@ class StreamTest {
         app = startInstance();
     }
 
-    private static App startInstance(String... settings) {
+    private static TestApplication startInstance(String... settings) {
         List<String> all = new ArrayList<>(List.of(settings));
         all.add("spring.cloud.function.definition=shout");
         return service.start(Beans.class, all.toArray(String[]::new));
@@ -137,7 +137,7 @@ class StreamTest {
 
     @ParameterizedTest
     @FieldSource("PARTITIONED")
-    void m9APlainSendDoesNotOvertakeACommittedOne(Output output) {
+    void aPlainSendDoesNotOvertakeACommittedOne(Output output) {
         List<String> sent = new ArrayList<>();
         for (int i = 0; i < 10; i++) {
             String committed = "m9 committed " + i;
@@ -150,12 +150,12 @@ class StreamTest {
     }
 
     @Test
-    void m8TransactionsOfTwoInstancesKeepTheirOrder() {
-        try (App second = startInstance()) {
+    void transactionsOfTwoInstancesKeepTheirOrder() {
+        try (TestApplication second = startInstance()) {
             for (Output output : PARTITIONED) {
                 List<String> sent = new ArrayList<>();
                 for (int i = 0; i < 20; i++) {
-                    App instance = i % 2 == 0 ? app : second;
+                    TestApplication instance = i % 2 == 0 ? app : second;
                     String text = "m8 " + i;
                     instance.tenon().run(() -> output.send(instance, text));
                     sent.add(text);
@@ -166,19 +166,19 @@ class StreamTest {
     }
 
     @Test
-    void m2ARestartedServiceDeliversWithoutSendingAgain() {
+    void aRestartedServiceDeliversWithoutSendingAgain() {
         String name = "spring.application.name=restarted-" + Long.toHexString(System.nanoTime());
         Xid xid;
         try (GlobalTransaction transaction = app.tenon().begin()) {
             xid = transaction.xid();
-            try (App before = startInstance(name)) {
+            try (TestApplication before = startInstance(name)) {
                 before.tenon().join(xid, () -> BOUND_LATE.forEach(output -> output.send(before, "kept")));
             }
             transaction.commit();
         }
         BOUND_LATE.forEach(output -> assertThat(output.delivered()).isEmpty());
 
-        try (App after = startInstance(name)) {
+        try (TestApplication after = startInstance(name)) {
             awaitDone(xid);
             BOUND_LATE.forEach(output -> assertDelivered(output, "kept"));
         }

@@ -22,7 +22,7 @@ public final class KnownDestinations<K, V> implements AutoCloseable {
     public static final Duration LIFETIME = Duration.ofSeconds(3);
 
     /** How long sends wait for a new answer before they make do with the old one. */
-    private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final long REFRESH_WAIT_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private static final int MAX_DESTINATIONS = 10_000;
 
@@ -31,7 +31,7 @@ public final class KnownDestinations<K, V> implements AutoCloseable {
         V describe(K destination) throws Exception;
     }
 
-    private final class Known {
+    private final class CachedAnswer {
         final V description;
         long askAgainAtNanos = System.nanoTime() + LIFETIME.toNanos();
         long waitUntilNanos;
@@ -40,7 +40,7 @@ public final class KnownDestinations<K, V> implements AutoCloseable {
         @Nullable
         CompletableFuture<V> refresh;
 
-        Known(V description) {
+        CachedAnswer(V description) {
             this.description = description;
         }
     }
@@ -48,11 +48,11 @@ public final class KnownDestinations<K, V> implements AutoCloseable {
     private final Lookup<K, V> lookup;
     private final Predicate<Exception> isOutage;
     private final ExecutorService refreshers;
-    private final Map<K, Known> known = Collections.synchronizedMap(new LinkedHashMap<>(16, 0.75f, true) {
+    private final Map<K, CachedAnswer> known = Collections.synchronizedMap(new LinkedHashMap<>(16, 0.75f, true) {
         private static final long serialVersionUID = 1L;
 
         @Override
-        protected boolean removeEldestEntry(Map.Entry<K, Known> eldest) {
+        protected boolean removeEldestEntry(Map.Entry<K, CachedAnswer> eldest) {
             return size() > MAX_DESTINATIONS;
         }
     });
@@ -66,7 +66,7 @@ public final class KnownDestinations<K, V> implements AutoCloseable {
 
     /** Throws what the lookup threw, unless that was an outage and the destination was valid before. */
     public V get(K destination) throws Exception {
-        Known last = known.get(destination);
+        CachedAnswer last = known.get(destination);
         if (last == null) {
             return reload(destination);
         }
@@ -74,7 +74,7 @@ public final class KnownDestinations<K, V> implements AutoCloseable {
         long patience;
         synchronized (last) {
             if (last.refresh == null && System.nanoTime() - last.askAgainAtNanos >= 0) {
-                last.waitUntilNanos = System.nanoTime() + (last.outOfReach ? 0 : PATIENCE_NANOS);
+                last.waitUntilNanos = System.nanoTime() + (last.outOfReach ? 0 : REFRESH_WAIT_NANOS);
                 last.refresh = startRefresh(destination, last);
             }
             refresh = last.refresh;
@@ -93,7 +93,7 @@ public final class KnownDestinations<K, V> implements AutoCloseable {
     public V reload(K destination) throws Exception {
         try {
             V description = lookup.describe(destination);
-            known.put(destination, new Known(description));
+            known.put(destination, new CachedAnswer(description));
             return description;
         } catch (Exception e) {
             if (!(e instanceof InterruptedException) && !isOutage.test(e)) {
@@ -113,7 +113,7 @@ public final class KnownDestinations<K, V> implements AutoCloseable {
         refreshers.shutdown();
     }
 
-    private @Nullable CompletableFuture<V> startRefresh(K destination, Known last) {
+    private @Nullable CompletableFuture<V> startRefresh(K destination, CachedAnswer last) {
         CompletableFuture<V> refresh = new CompletableFuture<>();
         try {
             refreshers.execute(() -> {
@@ -134,10 +134,10 @@ public final class KnownDestinations<K, V> implements AutoCloseable {
         }
     }
 
-    private void keepThroughOutage(Known last) {
+    private void keepThroughOutage(CachedAnswer last) {
         synchronized (last) {
             last.outOfReach = true;
-            last.askAgainAtNanos = System.nanoTime() + PATIENCE_NANOS;
+            last.askAgainAtNanos = System.nanoTime() + REFRESH_WAIT_NANOS;
             last.refresh = null;
         }
     }

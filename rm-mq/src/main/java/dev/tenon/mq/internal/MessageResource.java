@@ -13,12 +13,12 @@ import java.time.Duration;
 
 /** A producer as a Tenon resource: prepares its messages, and serves their phase two until closed. Thread-safe. */
 public final class MessageResource implements AutoCloseable {
-    private final Confirmer confirmer;
+    private final MessageConfirmer confirmer;
     private final UnconfirmedMessages unconfirmed;
     private final ServedResource served;
 
     /** It owns the confirmer, also if it throws. */
-    public MessageResource(Client client, String name, Confirmer confirmer) {
+    public MessageResource(Client client, String name, MessageConfirmer confirmer) {
         this.confirmer = confirmer;
         unconfirmed = new UnconfirmedMessages(client);
         try {
@@ -83,7 +83,7 @@ public final class MessageResource implements AutoCloseable {
         confirmer.close();
     }
 
-    private record Manager(@Override String name, Confirmer confirmer, UnconfirmedMessages unconfirmed)
+    private record Manager(@Override String name, MessageConfirmer confirmer, UnconfirmedMessages unconfirmed)
             implements ResourceManager {
         @Override
         public String identity() throws Exception {
@@ -92,7 +92,7 @@ public final class MessageResource implements AutoCloseable {
 
         @Override
         public Wire.Remedies remedies() {
-            return OperatorChoice.OFFERED;
+            return OperatorResolutions.OFFERED;
         }
 
         /** The first batch that meets a silent broker leaves room for one to the others. */

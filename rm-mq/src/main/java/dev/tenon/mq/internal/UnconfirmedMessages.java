@@ -114,17 +114,19 @@ final class UnconfirmedMessages {
     }
 
     private void await(List<Entry> pending, long deadline) throws EarlierMessagePendingException, InterruptedException {
-        for (long pause = FIRST_PAUSE_NANOS; !areOver(pending); pause = Math.min(2 * pause, LONGEST_PAUSE_NANOS)) {
+        for (long pause = FIRST_PAUSE_NANOS;
+                !areAllFinished(pending);
+                pause = Math.min(2 * pause, LONGEST_PAUSE_NANOS)) {
             List<Entry> asked = List.copyOf(pending);
-            CompletableFuture<List<Wire.BranchProgress>> answer = ask(asked);
-            awaitUntil(deadline, () -> answer.isDone() || areOver(pending));
+            CompletableFuture<List<Wire.BranchProgress>> answer = askCoordinator(asked);
+            awaitUntil(deadline, () -> answer.isDone() || areAllFinished(pending));
             if (answer.isDone() && !answer.isCompletedExceptionally()) {
                 pending.clear();
                 pending.addAll(stillAhead(asked, answer.join()));
             }
             long now = System.nanoTime();
-            awaitUntil(now + Math.min(pause, deadline - now), () -> areOver(pending));
-            if (!areOver(pending) && System.nanoTime() - deadline >= 0) {
+            awaitUntil(now + Math.min(pause, deadline - now), () -> areAllFinished(pending));
+            if (!areAllFinished(pending) && System.nanoTime() - deadline >= 0) {
                 throw notSent(
                         pending.get(0),
                         client.isConnected()
@@ -177,12 +179,12 @@ final class UnconfirmedMessages {
             entries.put(entry.branchId, entry);
         }
         if (!due.isEmpty() && client.isConnected()) {
-            Future<?> unused = ask(due);
+            Future<?> unused = askCoordinator(due);
         }
     }
 
     /** Forgets those that the answer shows to be over. */
-    private CompletableFuture<List<Wire.BranchProgress>> ask(List<Entry> asked) {
+    private CompletableFuture<List<Wire.BranchProgress>> askCoordinator(List<Entry> asked) {
         CompletableFuture<List<Wire.BranchProgress>> answer = client.progress(asked.stream()
                 .map(entry -> Wire.BranchName.newBuilder()
                         .setXid(entry.sender.xid().toByteString())
@@ -205,7 +207,7 @@ final class UnconfirmedMessages {
         return answer;
     }
 
-    private boolean areOver(List<Entry> pending) {
+    private boolean areAllFinished(List<Entry> pending) {
         pending.removeIf(entry -> !entries.containsKey(entry.branchId));
         return pending.isEmpty();
     }

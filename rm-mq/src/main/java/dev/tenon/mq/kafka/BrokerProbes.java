@@ -22,7 +22,8 @@ final class BrokerProbes {
     private record Probe(CompletableFuture<Boolean> answered, long startedAtNanos, long waitNanos) {
         boolean awaitAnswer() {
             long left = startedAtNanos + waitNanos - System.nanoTime();
-            return Brokers.await(answered.thenApply(same -> same).completeOnTimeout(false, left, TimeUnit.NANOSECONDS));
+            return KafkaClusterAdmin.await(
+                    answered.thenApply(same -> same).completeOnTimeout(false, left, TimeUnit.NANOSECONDS));
         }
     }
 

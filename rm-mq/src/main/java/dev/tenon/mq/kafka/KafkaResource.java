@@ -14,13 +14,18 @@ import org.slf4j.LoggerFactory;
 final class KafkaResource implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(KafkaResource.class);
 
-    private final Brokers brokers;
-    private final Publisher publisher;
+    private final KafkaClusterAdmin brokers;
+    private final KafkaPublisher publisher;
     private final MessageResource messages;
     private final ScheduledExecutorService refresher;
 
     @SuppressWarnings("FutureReturnValueIgnored") // The task catches its own failures and ends with the executor.
-    KafkaResource(Client client, String name, Settings settings, Brokers brokers, Publisher publisher) {
+    KafkaResource(
+            Client client,
+            String name,
+            KafkaClientSettings settings,
+            KafkaClusterAdmin brokers,
+            KafkaPublisher publisher) {
         this.brokers = brokers;
         this.publisher = publisher;
         messages = new MessageResource(client, name, publisher);
@@ -37,7 +42,7 @@ final class KafkaResource implements AutoCloseable {
         return messages;
     }
 
-    Names names() {
+    KafkaResourceNames names() {
         return publisher.names();
     }
 
@@ -46,7 +51,7 @@ final class KafkaResource implements AutoCloseable {
     }
 
     ByteString payload(KafkaBranch.Builder branch) {
-        return branch.setFormatVersion(StoredFormat.VERSION)
+        return branch.setFormatVersion(KafkaFormatVersion.VERSION)
                 .setSeenMarker(publisher.seenMarkerId())
                 .build()
                 .toByteString();

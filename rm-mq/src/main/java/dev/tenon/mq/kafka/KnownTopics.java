@@ -8,18 +8,18 @@ import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 
 /** The topics that sends have used. A send to one of them needs no broker. Each method throws if the topic is not valid. */
 final class KnownTopics implements AutoCloseable {
-    private final Brokers brokers;
+    private final KafkaClusterAdmin brokers;
     private final Consumer<String> createOnDemand;
-    private final KnownDestinations<String, Topic> known;
+    private final KnownDestinations<String, TopicMetadata> known;
 
     /** @param createOnDemand names a topic to the brokers as a producer does, and waits for it to exist */
-    KnownTopics(String resource, Brokers brokers, Publisher publisher, Consumer<String> createOnDemand) {
+    KnownTopics(String resource, KafkaClusterAdmin brokers, KafkaPublisher publisher, Consumer<String> createOnDemand) {
         this.brokers = brokers;
         this.createOnDemand = createOnDemand;
         known = new KnownDestinations<>(
                 resource,
                 name -> {
-                    Topic topic = brokers.describeForSend(name);
+                    TopicMetadata topic = brokers.describeForSend(name);
                     topic.requireUsable();
                     // Every send needs these two as well, and they are remembered.
                     publisher.identity();
@@ -33,9 +33,9 @@ final class KnownTopics implements AutoCloseable {
         return failure instanceof RetriableException && !(failure instanceof UnknownTopicOrPartitionException);
     }
 
-    Topic get(String name) {
+    TopicMetadata get(String name) {
         try {
-            return Causes.unchecked(() -> known.get(name));
+            return KafkaFailures.unchecked(() -> known.get(name));
         } catch (UnknownTopicOrPartitionException notYet) {
             return reloadOrCreate(name);
         }
@@ -44,27 +44,27 @@ final class KnownTopics implements AutoCloseable {
     /** Throws unless the partition exists. Unlike a send, this creates no topic. */
     void require(TopicPartition partition) {
         try {
-            Causes.unchecked(() -> known.get(partition.topic())).requirePartition(partition.partition());
+            KafkaFailures.unchecked(() -> known.get(partition.topic())).requirePartition(partition.partition());
         } catch (UnknownTopicOrPartitionException notYet) {
             reload(partition.topic()).requirePartition(partition.partition());
         }
     }
 
     /** A topic that seems to be missing is asked for again before that is believed. */
-    Topic reload(String name) {
-        Polling polling = new Polling(Brokers.METADATA_LAG);
+    TopicMetadata reload(String name) {
+        PollingBackoff backoff = new PollingBackoff(KafkaClusterAdmin.METADATA_LAG);
         while (true) {
             try {
-                return Causes.unchecked(() -> known.reload(name));
+                return KafkaFailures.unchecked(() -> known.reload(name));
             } catch (UnknownTopicOrPartitionException missing) {
-                if (!polling.pauseUnlessOver()) {
+                if (!backoff.pauseIfTimeLeft()) {
                     throw missing;
                 }
             }
         }
     }
 
-    private Topic reloadOrCreate(String name) {
+    private TopicMetadata reloadOrCreate(String name) {
         try {
             return reload(name);
         } catch (UnknownTopicOrPartitionException missing) {

@@ -26,26 +26,26 @@ import org.apache.kafka.common.errors.OffsetMetadataTooLarge;
  * locked until its offset is in Kafka, so the committed offset that is read under the lock is the last word.
  */
 final class OffsetFence {
-    private static final int MAX_WARNINGS = 100_000;
+    private static final int MAX_REWINDS = 100_000;
     private static final int DEFAULT_METADATA_LIMIT = 4096;
 
-    private record Warning(String group, String memberId, TopicPartition partition, long offset) {}
+    private record Rewind(String group, String memberId, TopicPartition partition, long offset) {}
 
     private final KafkaResource resource;
-    private final Brokers brokers;
+    private final KafkaClusterAdmin brokers;
     private final KnownTopics topics;
 
     /** Members that were sent back to a late offset. Forgetting one only sends it back once more. */
-    private final Set<Warning> warned = ConcurrentHashMap.newKeySet();
+    private final Set<Rewind> rewinds = ConcurrentHashMap.newKeySet();
 
-    OffsetFence(KafkaResource resource, Brokers brokers, KnownTopics topics) {
+    OffsetFence(KafkaResource resource, KafkaClusterAdmin brokers, KnownTopics topics) {
         this.resource = resource;
         this.brokers = brokers;
         this.topics = topics;
     }
 
     /** The offsets that follow these records. */
-    static Map<TopicPartition, OffsetAndMetadata> after(Iterable<? extends ConsumerRecord<?, ?>> consumed) {
+    static Map<TopicPartition, OffsetAndMetadata> offsetsAfter(Iterable<? extends ConsumerRecord<?, ?>> consumed) {
         Map<TopicPartition, OffsetAndMetadata> next = new HashMap<>();
         for (ConsumerRecord<?, ?> record : consumed) {
             next.put(partitionOf(record), new OffsetAndMetadata(record.offset() + 1, record.leaderEpoch(), ""));
@@ -60,8 +60,8 @@ final class OffsetFence {
     /** With the records at hand the test is exact: none of them may lie below the committed offset. */
     void enlist(
             Participant participant, Iterable<? extends ConsumerRecord<?, ?>> consumed, String group, Duration wait) {
-        Map<TopicPartition, OffsetAndMetadata> offsets = after(consumed);
-        enlist(participant, Records.store(group, offsets), offsets.keySet(), wait, committed -> {
+        Map<TopicPartition, OffsetAndMetadata> offsets = offsetsAfter(consumed);
+        enlist(participant, KafkaRecordCodec.store(group, offsets), offsets.keySet(), wait, committed -> {
             for (ConsumerRecord<?, ?> record : consumed) {
                 if (record.offset() < committed.getOrDefault(partitionOf(record), 0L)) {
                     throw new OffsetConflictException(group, "some of the records are already committed.", committed);
@@ -77,7 +77,7 @@ final class OffsetFence {
     void enlist(
             Participant participant, Map<TopicPartition, OffsetAndMetadata> offsets, ConsumerGroupMetadata consumer) {
         String group = consumer.groupId();
-        KafkaOffsets.Builder stored = Records.store(group, offsets);
+        KafkaOffsets.Builder stored = KafkaRecordCodec.store(group, offsets);
         if (!consumer.memberId().isEmpty()) {
             KafkaOffsets.Member.Builder member =
                     stored.getMemberBuilder().setId(consumer.memberId()).setGeneration(consumer.generationId());
@@ -154,15 +154,15 @@ final class OffsetFence {
         if (committed.isEmpty()) {
             return;
         }
-        if (warned.size() >= MAX_WARNINGS) {
-            warned.clear();
+        if (rewinds.size() >= MAX_REWINDS) {
+            rewinds.clear();
         }
         String group = consumer.groupId();
         boolean news = false;
         for (Map.Entry<TopicPartition, Long> late : committed(resource.names().lateOffsets(group), committed.keySet())
                 .entrySet()) {
             if (late.getValue().equals(committed.get(late.getKey()))) {
-                news |= warned.add(new Warning(group, consumer.memberId(), late.getKey(), late.getValue()));
+                news |= rewinds.add(new Rewind(group, consumer.memberId(), late.getKey(), late.getValue()));
             }
         }
         if (news) {

@@ -25,11 +25,11 @@ final class PlainSendOrder<K, V> {
     private static final int MAX_TOPICS = 10_000;
 
     /** Where plain sends look for a record. An empty key stands for all keys. */
-    record Place(String lane, ByteString key) {}
+    record OrderKey(String lane, ByteString key) {}
 
     private final MessageResource messages;
-    private final Plugins<K, V> plugins;
-    private final Settings settings;
+    private final ProducerPlugins<K, V> plugins;
+    private final KafkaClientSettings settings;
 
     /** The partition count of each topic at its latest send in a global transaction. */
     private final Map<String, Integer> partitionCounts =
@@ -42,23 +42,24 @@ final class PlainSendOrder<K, V> {
                 }
             });
 
-    PlainSendOrder(MessageResource messages, Plugins<K, V> plugins, Settings settings) {
+    PlainSendOrder(MessageResource messages, ProducerPlugins<K, V> plugins, KafkaClientSettings settings) {
         this.messages = messages;
         this.plugins = plugins;
         this.settings = settings;
     }
 
     /** For a record of a global transaction: as it was passed, after the interceptors, and as it is stored. */
-    Place place(ProducerRecord<K, V> original, ProducerRecord<K, V> intercepted, KafkaRecord staged, Topic topic) {
+    OrderKey orderKeyOf(
+            ProducerRecord<K, V> original, ProducerRecord<K, V> intercepted, KafkaRecord staged, TopicMetadata topic) {
         partitionCounts.put(original.topic(), topic.partitionCount());
         if (plugins.partitioner != null
                 || !original.topic().equals(intercepted.topic())
                 || !Objects.equals(original.partition(), intercepted.partition())
                 || !Objects.deepEquals(original.key(), intercepted.key())) {
-            return new Place(wholeTopic(original), choosingKey(original).orElse(ByteString.EMPTY));
+            return new OrderKey(wholeTopic(original), partitioningKey(original).orElse(ByteString.EMPTY));
         }
-        return new Place(
-                partition(Records.partitionOf(staged)),
+        return new OrderKey(
+                partition(KafkaRecordCodec.partitionOf(staged)),
                 staged.getPartitionedByKey() ? staged.getKey() : ByteString.EMPTY);
     }
 
@@ -69,17 +70,19 @@ final class PlainSendOrder<K, V> {
             return;
         }
         long start = System.nanoTime();
-        Optional<ByteString> key = choosingKey(plain);
-        await(new Place(wholeTopic(plain), key.orElse(ByteString.EMPTY)), start);
+        Optional<ByteString> key = partitioningKey(plain);
+        await(new OrderKey(wholeTopic(plain), key.orElse(ByteString.EMPTY)), start);
         if (plain.partition() != null) {
-            await(new Place(partition(new TopicPartition(plain.topic(), plain.partition())), ByteString.EMPTY), start);
+            await(
+                    new OrderKey(partition(new TopicPartition(plain.topic(), plain.partition())), ByteString.EMPTY),
+                    start);
         } else if (key.isPresent() && !settings.ignoresKeys()) {
-            int hashed = Topic.partitionOf(key.get().toByteArray(), count);
-            await(new Place(partition(new TopicPartition(plain.topic(), hashed)), key.get()), start);
+            int hashed = TopicMetadata.partitionOf(key.get().toByteArray(), count);
+            await(new OrderKey(partition(new TopicPartition(plain.topic(), hashed)), key.get()), start);
         }
     }
 
-    private void await(Place place, long startNanos) {
+    private void await(OrderKey place, long startNanos) {
         Duration left = settings.maxBlock().minusNanos(System.nanoTime() - startNanos);
         try {
             messages.awaitConfirmed(place.lane(), place.key(), left);
@@ -91,7 +94,7 @@ final class PlainSendOrder<K, V> {
     }
 
     /** Empty unless the record has a key and no partition. */
-    private Optional<ByteString> choosingKey(ProducerRecord<K, V> record) {
+    private Optional<ByteString> partitioningKey(ProducerRecord<K, V> record) {
         if (record.partition() != null) {
             return Optional.empty();
         }

@@ -16,11 +16,11 @@ import org.apache.kafka.common.TopicPartition;
 
 /** The partitions and consumer groups that one Kafka transaction must leave out, because it could not end there. */
 final class StuckDestinations {
-    private final Map<String, Topic> topics;
+    private final Map<String, TopicMetadata> topics;
     private final Set<TopicPartition> holdingEarlierTransactions;
     private final Set<String> silent = new HashSet<>();
 
-    StuckDestinations(Map<String, Topic> topics, Set<TopicPartition> holdingEarlierTransactions) {
+    StuckDestinations(Map<String, TopicMetadata> topics, Set<TopicPartition> holdingEarlierTransactions) {
         this.topics = topics;
         this.holdingEarlierTransactions = holdingEarlierTransactions;
     }
@@ -34,14 +34,14 @@ final class StuckDestinations {
                     : Optional.empty();
         }
         KafkaRecord record = branch.getRecord();
-        return whyStuck(Records.partitionOf(record))
+        return whyStuck(KafkaRecordCodec.partitionOf(record))
                 .map(cause -> "Cannot publish to partition " + record.getPartition() + " of topic " + record.getTopic()
                         + ": " + cause + ".");
     }
 
     /** Moves a record whose partition nobody chose to one that takes writes, if it has to and there is one. */
-    KafkaRecord steerClear(KafkaRecord record, long seed) {
-        if (whyStuck(Records.partitionOf(record)).isEmpty()) {
+    KafkaRecord moveIfStuck(KafkaRecord record, long seed) {
+        if (whyStuck(KafkaRecordCodec.partitionOf(record)).isEmpty()) {
             return record;
         }
         return topic(record.getTopic())
@@ -54,18 +54,20 @@ final class StuckDestinations {
     }
 
     /** Asks the brokers that these branches need. Returns whether it has found more to leave out. */
-    boolean probe(List<Batch.Entry> entries, Brokers brokers, BrokerProbes probes) {
+    boolean probe(List<SealedBatch.Entry> entries, KafkaClusterAdmin brokers, BrokerProbes probes) {
         Map<String, Set<TopicPartition>> byLeader = new HashMap<>();
         Map<String, Supplier<CompletableFuture<Boolean>>> questions = new HashMap<>();
-        for (Batch.Entry entry : entries) {
+        for (SealedBatch.Entry entry : entries) {
             if (entry.branch().hasOffsets()) {
                 KafkaOffsets offsets = entry.branch().getOffsets();
                 questions.put(
                         coordinatorOf(offsets),
                         () -> brokers.probeGroup(
-                                offsets.getGroup(), Records.toKafka(offsets).keySet()));
+                                offsets.getGroup(),
+                                KafkaRecordCodec.toKafka(offsets).keySet()));
             } else {
-                TopicPartition partition = Records.partitionOf(entry.branch().getRecord());
+                TopicPartition partition =
+                        KafkaRecordCodec.partitionOf(entry.branch().getRecord());
                 byLeader.computeIfAbsent(leaderOf(partition), unused -> new HashSet<>())
                         .add(partition);
             }
@@ -95,7 +97,7 @@ final class StuckDestinations {
         return "the coordinator of group " + offsets.getGroup();
     }
 
-    private Topic topic(String name) {
+    private TopicMetadata topic(String name) {
         return Objects.requireNonNull(topics.get(name));
     }
 }

@@ -284,7 +284,7 @@ public final class TenonKafkaLoop<K, V> implements Runnable, AutoCloseable {
     }
 
     private static boolean isCoordinatorOutage(Exception failure) {
-        return Causes.of(failure)
+        return KafkaFailures.of(failure)
                 .anyMatch(cause ->
                         cause instanceof OutcomeUnknownException || cause instanceof CoordinatorUnavailableException);
     }

@@ -56,7 +56,7 @@ public final class TenonKafkaProducer<K, V> implements Producer<K, V> {
     private final Tenon tenon;
     private final Client client;
     private final Producer<K, V> stock;
-    private final RecordStager<K, V> stager;
+    private final RecordPreparer<K, V> preparer;
     private final PlainSendOrder<K, V> order;
     private final boolean hasOwnTransactions;
     private final OffsetFence fence;
@@ -113,22 +113,22 @@ public final class TenonKafkaProducer<K, V> implements Producer<K, V> {
         if (valueSerializer != null) {
             complete.put(ProducerConfig.VALUE_SERIALIZER_CLASS_CONFIG, valueSerializer.getClass());
         }
-        Settings settings = new Settings(complete);
+        KafkaClientSettings settings = new KafkaClientSettings(complete);
         hasOwnTransactions = settings.hasOwnTransactions();
         try {
-            Plugins<K, V> plugins = new Plugins<>(settings, keySerializer, valueSerializer);
+            ProducerPlugins<K, V> plugins = new ProducerPlugins<>(settings, keySerializer, valueSerializer);
             parts.push(plugins);
             stock = new KafkaProducer<>(settings.forStockProducer(), plugins.keySerializer, plugins.valueSerializer);
             parts.push(stock);
-            Brokers brokers = new Brokers(settings);
+            KafkaClusterAdmin brokers = new KafkaClusterAdmin(settings);
             parts.push(brokers);
-            Publisher publisher = new Publisher(client, name, settings, brokers, publishers);
+            KafkaPublisher publisher = new KafkaPublisher(client, name, settings, brokers, publishers);
             KafkaResource resource = new KafkaResource(client, name, settings, brokers, publisher);
             parts.push(resource);
             KnownTopics topics = new KnownTopics(name, brokers, publisher, stock::partitionsFor);
             parts.push(topics);
             order = new PlainSendOrder<>(resource.messages(), plugins, settings);
-            stager = new RecordStager<>(resource, plugins, topics, order, settings);
+            preparer = new RecordPreparer<>(resource, plugins, topics, order, settings);
             fence = new OffsetFence(resource, brokers, topics);
         } catch (RuntimeException e) {
             closeAll(parts);
@@ -152,7 +152,7 @@ public final class TenonKafkaProducer<K, V> implements Producer<K, V> {
     public Future<RecordMetadata> send(ProducerRecord<K, V> record, @Nullable Callback callback) {
         Participant participant = participant();
         if (participant != null) {
-            return stager.send(participant, record, callback);
+            return preparer.send(participant, record, callback);
         }
         try {
             awaitCommittedBefore(record);
@@ -162,7 +162,7 @@ public final class TenonKafkaProducer<K, V> implements Producer<K, V> {
                 throw e;
             }
             if (callback != null) {
-                callback.onCompletion(RecordStager.unsent(record), e);
+                callback.onCompletion(RecordPreparer.unsent(record), e);
             }
             return CompletableFuture.failedFuture(e);
         }
@@ -189,7 +189,7 @@ public final class TenonKafkaProducer<K, V> implements Producer<K, V> {
     public void sendOffsetsToTransaction(ConsumerRecords<?, ?> consumed, ConsumerGroupMetadata groupMetadata) {
         Participant participant = participant();
         if (participant == null) {
-            stock.sendOffsetsToTransaction(OffsetFence.after(consumed), groupMetadata);
+            stock.sendOffsetsToTransaction(OffsetFence.offsetsAfter(consumed), groupMetadata);
         } else {
             fence.enlist(participant, consumed, groupMetadata.groupId(), participant.timeLeft());
         }

@@ -17,26 +17,26 @@ import org.apache.kafka.common.errors.TimeoutException;
  * One of a resource's transactional ids: the first, or a spare. An id is <em>stuck</em> when its transaction is decided
  * but cannot end, because one of its partitions takes no writes. Kafka lets nobody use or take such an id.
  *
- * <p>Ids do not fence each other, so a spare may commit only while all ids before it are stuck. See {@link Epoch}.
+ * <p>Ids do not fence each other, so a spare may commit only while all ids before it are stuck. See {@link FencedProducer}.
  */
 final class TransactionalId {
     private static final int COUNT = 4;
     private static final Duration STUCK_AFTER = Duration.ofSeconds(2);
 
-    private final Brokers brokers;
-    private final Names names;
+    private final KafkaClusterAdmin brokers;
+    private final KafkaResourceNames names;
 
     /** The stuck transaction of each id before this one. */
     private final List<TransactionDescription> earlier;
 
-    private TransactionalId(Brokers brokers, Names names, List<TransactionDescription> earlier) {
+    private TransactionalId(KafkaClusterAdmin brokers, KafkaResourceNames names, List<TransactionDescription> earlier) {
         this.brokers = brokers;
         this.names = names;
         this.earlier = earlier;
     }
 
     /** Aborts the open transactions that it meets, since only then does it show whether they can end. */
-    static TransactionalId firstFree(Brokers brokers, Names names) {
+    static TransactionalId firstFree(KafkaClusterAdmin brokers, KafkaResourceNames names) {
         List<TransactionDescription> stuck = new ArrayList<>();
         while (stuck.size() < COUNT) {
             TransactionalId id = new TransactionalId(brokers, names, List.copyOf(stuck));
@@ -113,8 +113,8 @@ final class TransactionalId {
     /** Returns this id's transaction if it is stuck. */
     private Optional<TransactionDescription> awaitEnd() {
         Optional<TransactionDescription> ending = brokers.transaction(name()).filter(TransactionalId::isEnding);
-        Polling polling = new Polling(STUCK_AFTER);
-        while (ending.isPresent() && polling.pauseUnlessOver()) {
+        PollingBackoff backoff = new PollingBackoff(STUCK_AFTER);
+        while (ending.isPresent() && backoff.pauseIfTimeLeft()) {
             TransactionDescription before = ending.get();
             ending = brokers.transaction(name()).filter(now -> isSame(before, now));
         }

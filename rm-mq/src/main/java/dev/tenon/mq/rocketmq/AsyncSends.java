@@ -46,7 +46,7 @@ final class AsyncSends implements AutoCloseable {
     private final Supplier<@Nullable ExecutorService> chosenCallbackPool;
     private final ExecutorService pool;
     private final ExecutorService callbackPool;
-    private final Semaphore room = new Semaphore(MAX_WAITING_KIB, true);
+    private final Semaphore freeKib = new Semaphore(MAX_WAITING_KIB, true);
     private final Map<Lane, CompletableFuture<Boolean>> lastInLane = new ConcurrentHashMap<>();
 
     AsyncSends(String resource, Supplier<@Nullable ExecutorService> chosenCallbackPool) {
@@ -58,7 +58,7 @@ final class AsyncSends implements AutoCloseable {
     /** Ends the send's attempt and calls its callback, unless it throws. */
     void submit(Participant transaction, String laneName, Send send, long timeoutMillis)
             throws RemotingTooMuchRequestException, InterruptedException {
-        if (!room.tryAcquire(send.weight(), timeoutMillis, TimeUnit.MILLISECONDS)) {
+        if (!freeKib.tryAcquire(send.weight(), timeoutMillis, TimeUnit.MILLISECONDS)) {
             throw new RemotingTooMuchRequestException("Asynchronous sends of " + (MAX_WAITING_KIB >> 10)
                     + " MiB are already waiting. Send more slowly, or raise the timeout.");
         }
@@ -102,7 +102,7 @@ final class AsyncSends implements AutoCloseable {
             try (PhaseOneOperation operation = send.operation()) {
                 succeeded = run(transaction, send, earlierStored);
             } finally {
-                room.release(send.weight());
+                freeKib.release(send.weight());
                 stored.complete(succeeded);
             }
         };

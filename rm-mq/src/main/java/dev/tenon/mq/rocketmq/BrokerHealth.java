@@ -27,7 +27,7 @@ import org.slf4j.LoggerFactory;
 final class BrokerHealth implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(BrokerHealth.class);
     private static final long PROBE_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(1);
-    private static final long PROBE_PATIENCE_MILLIS = 200;
+    private static final long PROBE_WAIT_MILLIS = 200;
 
     /** Then a real message is tried again, in case only the probes fail. */
     private static final long LONGEST_OUTAGE_NANOS = TimeUnit.MINUTES.toNanos(5);
@@ -93,7 +93,7 @@ final class BrokerHealth implements AutoCloseable {
             probe = probeIfDue(outage);
         }
         try {
-            probe.get(due ? PROBE_PATIENCE_MILLIS : 0, TimeUnit.MILLISECONDS);
+            probe.get(due ? PROBE_WAIT_MILLIS : 0, TimeUnit.MILLISECONDS);
         } catch (ExecutionException | TimeoutException e) {
             LOG.debug("Broker {} has not answered a probe.", broker, e);
         }
@@ -115,7 +115,7 @@ final class BrokerHealth implements AutoCloseable {
             } else if (outage.probe.isDone() && now - outage.probeAtNanos >= 0) {
                 outage.probeAtNanos = now + PROBE_INTERVAL_NANOS;
                 try {
-                    outage.probe = pool.submit(() -> isWell(outage) && end(outage));
+                    outage.probe = pool.submit(() -> hasRecovered(outage) && end(outage));
                 } catch (RejectedExecutionException closed) {
                     LOG.debug("Broker {} is not probed: the producer has shut down.", outage.queue.getBrokerName());
                 }
@@ -124,7 +124,7 @@ final class BrokerHealth implements AutoCloseable {
         }
     }
 
-    private boolean isWell(Outage outage) throws MQClientException, RemotingException, InterruptedException {
+    private boolean hasRecovered(Outage outage) throws MQClientException, RemotingException, InterruptedException {
         long timeoutMillis = settings.getSendMsgTimeout();
         try {
             try {
@@ -136,7 +136,7 @@ final class BrokerHealth implements AutoCloseable {
             }
             return !outage.storesUnsafely || probes.write(outage.queue, timeoutMillis) == SendStatus.SEND_OK;
         } catch (MQBrokerException refusal) {
-            return BrokerAnswer.of(refusal) != BrokerAnswer.UNAVAILABLE;
+            return BrokerRefusal.of(refusal) != BrokerRefusal.UNAVAILABLE;
         }
     }
 

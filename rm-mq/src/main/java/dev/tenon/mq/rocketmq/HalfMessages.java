@@ -35,26 +35,26 @@ final class HalfMessages implements AutoCloseable {
     /** A message with the queue that took it and the position of its half, and what the broker answered. */
     record Accepted(RocketMqBranch message, SendResult answer) {}
 
-    private final TransactionMQProducer member;
+    private final TransactionMQProducer halfProducer;
 
     /** Shares the connections of the producer, which must have started. */
     HalfMessages(Tenon tenon, DefaultMQProducer producer) throws MQClientException {
-        member = new TransactionMQProducer(producer.getProducerGroup() + GROUP_SUFFIX);
-        member.resetClientConfig(producer);
-        ClientVersions.disableTrace(member);
-        member.setCreateTopicKey(producer.getCreateTopicKey());
-        member.setDefaultTopicQueueNums(producer.getDefaultTopicQueueNums());
-        member.setRetryTimesWhenSendFailed(producer.getRetryTimesWhenSendFailed());
-        member.setRetryAnotherBrokerWhenNotStoreOK(producer.isRetryAnotherBrokerWhenNotStoreOK());
-        member.setCompressMsgBodyOverHowmuch(producer.getCompressMsgBodyOverHowmuch());
-        member.setSendMsgTimeout(producer.getSendMsgTimeout());
+        halfProducer = new TransactionMQProducer(producer.getProducerGroup() + GROUP_SUFFIX);
+        halfProducer.resetClientConfig(producer);
+        RocketMqClientVersion.disableTrace(halfProducer);
+        halfProducer.setCreateTopicKey(producer.getCreateTopicKey());
+        halfProducer.setDefaultTopicQueueNums(producer.getDefaultTopicQueueNums());
+        halfProducer.setRetryTimesWhenSendFailed(producer.getRetryTimesWhenSendFailed());
+        halfProducer.setRetryAnotherBrokerWhenNotStoreOK(producer.isRetryAnotherBrokerWhenNotStoreOK());
+        halfProducer.setCompressMsgBodyOverHowmuch(producer.getCompressMsgBodyOverHowmuch());
+        halfProducer.setSendMsgTimeout(producer.getSendMsgTimeout());
         // Each message has passed the producer's own limit.
-        member.setMaxMessageSize(Integer.MAX_VALUE);
-        member.setTransactionListener(new CheckBacks(tenon));
+        halfProducer.setMaxMessageSize(Integer.MAX_VALUE);
+        halfProducer.setTransactionListener(new CheckBackListener(tenon));
         try {
-            member.start();
+            halfProducer.start();
         } catch (MQClientException | RuntimeException e) {
-            member.shutdown();
+            halfProducer.shutdown();
             throw e;
         }
     }
@@ -86,7 +86,8 @@ final class HalfMessages implements AutoCloseable {
      */
     Accepted store(RocketMqBranch message, @Nullable MessageQueue queue, long timeoutMillis)
             throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        SendResult sent = send(StoredMessages.half(message, member.getProducerGroup()), queue, timeoutMillis);
+        SendResult sent =
+                send(RocketMqPayloads.toHalfMessage(message, halfProducer.getProducerGroup()), queue, timeoutMillis);
         if (sent.getSendStatus() != SendStatus.SEND_OK) {
             throw new MQClientException(
                     "The broker answered " + sent.getSendStatus() + ", so it cannot keep messages as it is set to."
@@ -97,9 +98,9 @@ final class HalfMessages implements AutoCloseable {
                 .setBroker(sent.getMessageQueue().getBrokerName())
                 .setQueueId(sent.getMessageQueue().getQueueId());
         // The half of a timer cancels itself.
-        if (StoredMessages.timerDelayMillis(message).isEmpty()) {
+        if (RocketMqPayloads.timerDelayMillis(message).isEmpty()) {
             stored.getHalfBuilder()
-                    .setProducerGroup(member.getProducerGroup())
+                    .setProducerGroup(halfProducer.getProducerGroup())
                     .setQueueOffset(sent.getQueueOffset())
                     .setCommitLogOffset(commitLogOffset(sent));
         }
@@ -113,17 +114,18 @@ final class HalfMessages implements AutoCloseable {
     @SuppressWarnings("deprecation")
     void cancel(RocketMqBranch stored) throws RemotingException {
         RocketMqBranch.Half half = stored.hasHalf() ? stored.getHalf() : stored.getConfirmableHalf();
-        if (!half.getProducerGroup().equals(member.getProducerGroup())) {
+        if (!half.getProducerGroup().equals(halfProducer.getProducerGroup())) {
             return;
         }
-        String id = StoredMessages.id(stored);
+        String id = RocketMqPayloads.id(stored);
         // An address, which the client ignores, and then the offset.
         String position = "0".repeat(16) + HexFormat.of().withUpperCase().toHexDigits(half.getCommitLogOffset());
         SendResult sent =
-                new SendResult(SendStatus.SEND_OK, id, position, StoredMessages.queue(stored), half.getQueueOffset());
+                new SendResult(SendStatus.SEND_OK, id, position, RocketMqPayloads.queue(stored), half.getQueueOffset());
         sent.setTransactionId(id);
         try {
-            member.getDefaultMQProducerImpl()
+            halfProducer
+                    .getDefaultMQProducerImpl()
                     .endTransaction(
                             new Message(stored.getTopic(), new byte[0]),
                             sent,
@@ -138,16 +140,18 @@ final class HalfMessages implements AutoCloseable {
 
     @Override
     public void close() {
-        member.shutdown();
+        halfProducer.shutdown();
     }
 
     private SendResult send(Message half, @Nullable MessageQueue queue, long timeoutMillis)
             throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
         String topic = half.getTopic();
         try {
-            return queue == null ? member.send(half, timeoutMillis) : member.send(half, queue, timeoutMillis);
+            return queue == null
+                    ? halfProducer.send(half, timeoutMillis)
+                    : halfProducer.send(half, queue, timeoutMillis);
         } catch (MQBrokerException refusal) {
-            if (BrokerAnswer.of(refusal) != BrokerAnswer.WRONG_TOPIC_TYPE) {
+            if (BrokerRefusal.of(refusal) != BrokerRefusal.WRONG_TOPIC_TYPE) {
                 throw refusal;
             }
             throw new MQBrokerException(

@@ -56,7 +56,9 @@ abstract class OrderKeepingProducer extends TransactionMQProducer {
         }
         try {
             resource.awaitConfirmed(
-                    StoredMessages.lane(queueWithNamespace(queue)), ByteString.EMPTY, Duration.ofMillis(timeoutMillis));
+                    RocketMqPayloads.lane(queueWithNamespace(queue)),
+                    ByteString.EMPTY,
+                    Duration.ofMillis(timeoutMillis));
         } catch (EarlierMessagePendingException e) {
             throw new RemotingTooMuchRequestException(e.getMessage());
         }

@@ -29,7 +29,7 @@ final class ProbeMessages {
      * Returns if the broker is up and would take such a message for the topic. The probe names a queue that does not
      * exist, which the broker checks after the sender's rights, the topic and its type.
      *
-     * @param typeProperties from {@link StoredMessages#typeProperties}
+     * @param typeProperties from {@link RocketMqPayloads#typeProperties}
      */
     void requireAccepted(MessageQueue queue, List<String> typeProperties, long timeoutMillis)
             throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
@@ -44,8 +44,8 @@ final class ProbeMessages {
             stock.send(
                     probe, new MessageQueue(queue.getTopic(), queue.getBrokerName(), Integer.MAX_VALUE), timeoutMillis);
         } catch (MQBrokerException refusal) {
-            BrokerAnswer answer = BrokerAnswer.of(refusal);
-            if (answer != BrokerAnswer.NO_SUCH_QUEUE && answer != BrokerAnswer.ILLEGAL_MESSAGE) {
+            BrokerRefusal answer = BrokerRefusal.of(refusal);
+            if (answer != BrokerRefusal.NO_SUCH_QUEUE && answer != BrokerRefusal.ILLEGAL_MESSAGE) {
                 throw refusal;
             }
         }
@@ -61,11 +61,11 @@ final class ProbeMessages {
     void checkTimer(MessageQueue queue, long delayMillis, long timeoutMillis)
             throws MQBrokerException, InterruptedException {
         Message probe = half(queue);
-        StoredMessages.addTimerProbe(probe, delayMillis);
+        RocketMqPayloads.addTimerProbe(probe, delayMillis);
         try {
             stock.send(probe, queue, timeoutMillis);
         } catch (MQBrokerException refusal) {
-            if (BrokerAnswer.of(refusal) == BrokerAnswer.ILLEGAL_MESSAGE) {
+            if (BrokerRefusal.of(refusal) == BrokerRefusal.ILLEGAL_MESSAGE) {
                 throw refusal;
             }
         } catch (MQClientException | RemotingException unanswered) {

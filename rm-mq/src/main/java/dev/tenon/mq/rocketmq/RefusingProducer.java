@@ -83,7 +83,7 @@ abstract class RefusingProducer extends OrderKeepingProducer {
     @Override
     @Deprecated
     public void setTransactionCheckListener(org.apache.rocketmq.client.producer.TransactionCheckListener listener) {
-        if (ClientVersions.hasTransactionExecuters()) {
+        if (RocketMqClientVersion.hasTransactionExecuters()) {
             throw new UnsupportedOperationException("Sends with a LocalTransactionExecuter would ignore global"
                     + " transactions. Use setTransactionListener instead.");
         }

@@ -51,7 +51,7 @@ final class RocketMqPublisher implements MessagePublisher<RocketMqPublisher.Outg
         this.health = health;
         this.halves = halves;
         // This kind of namespace travels with each request, so an instance in another one would deliver to its own.
-        String namespace = ClientVersions.namespaceV2(settings);
+        String namespace = RocketMqClientVersion.namespaceV2(settings);
         identity = namespace.isEmpty() ? "rocketmq" : "rocketmq:" + namespace;
     }
 
@@ -62,7 +62,7 @@ final class RocketMqPublisher implements MessagePublisher<RocketMqPublisher.Outg
 
     @Override
     public Outgoing read(PhaseTwoWork.Item item) throws InvalidProtocolBufferException {
-        return new Outgoing(StoredMessages.parse(item.payload()), !item.lane().isEmpty());
+        return new Outgoing(RocketMqPayloads.parse(item.payload()), !item.lane().isEmpty());
     }
 
     /** Messages for any queue share one batch. Those that fit none are spread, so that they go side by side. */
@@ -72,7 +72,7 @@ final class RocketMqPublisher implements MessagePublisher<RocketMqPublisher.Outg
         if (!message.inLane() && fitsABatch(stored)) {
             return "topic " + stored.getTopic();
         }
-        String queue = TopicRoutes.describe(StoredMessages.queue(stored));
+        String queue = TopicRoutes.describe(RocketMqPayloads.queue(stored));
         return message.inLane() ? queue : queue + ", or any other";
     }
 
@@ -80,7 +80,7 @@ final class RocketMqPublisher implements MessagePublisher<RocketMqPublisher.Outg
     public int publish(List<Outgoing> messages) throws Exception {
         Outgoing first = messages.get(0);
         List<RocketMqBranch> batch = firstBatch(messages);
-        MessageQueue usual = StoredMessages.queue(first.stored());
+        MessageQueue usual = RocketMqPayloads.queue(first.stored());
         if (first.inLane()) {
             send(batch, usual, false);
         } else {
@@ -100,7 +100,7 @@ final class RocketMqPublisher implements MessagePublisher<RocketMqPublisher.Outg
             try {
                 halves.cancel(stored);
             } catch (RemotingException e) {
-                health.noteFailure(StoredMessages.queue(stored), StoredMessages.typeProperties(stored), e);
+                health.noteFailure(RocketMqPayloads.queue(stored), RocketMqPayloads.typeProperties(stored), e);
             }
         }
     }
@@ -119,7 +119,7 @@ final class RocketMqPublisher implements MessagePublisher<RocketMqPublisher.Outg
         }
         MessageQueue queue = routes.nearestQueue(new MessageQueue(topic, stored.getBroker(), stored.getQueueId()));
         return new Outgoing(
-                StoredMessages.placed(stored.toBuilder().clearHalf().clearConfirmableHalf(), queue)
+                RocketMqPayloads.withQueue(stored.toBuilder().clearHalf().clearConfirmableHalf(), queue)
                         .build(),
                 message.inLane());
     }
@@ -133,7 +133,7 @@ final class RocketMqPublisher implements MessagePublisher<RocketMqPublisher.Outg
                 .putDetails("broker", stored.getBroker())
                 .putDetails("queue", Integer.toString(stored.getQueueId()))
                 .putDetails("flag", Integer.toString(stored.getFlag()))
-                .putDetails("message id", StoredMessages.id(stored));
+                .putDetails("message id", RocketMqPayloads.id(stored));
         stored.getPropertiesMap().forEach((name, value) -> parking.putDetails("property " + name, value));
         return parking;
     }
@@ -144,8 +144,8 @@ final class RocketMqPublisher implements MessagePublisher<RocketMqPublisher.Outg
      */
     private boolean fitsABatch(RocketMqBranch stored) {
         return stored.getBody().size() < settings.getCompressMsgBodyOverHowmuch()
-                && StoredMessages.isOrdinary(stored)
-                && !StoredMessages.TRACES.isActive();
+                && RocketMqPayloads.isOrdinary(stored)
+                && !RocketMqPayloads.TRACES.isActive();
     }
 
     private List<RocketMqBranch> firstBatch(List<Outgoing> messages) {
@@ -183,9 +183,9 @@ final class RocketMqPublisher implements MessagePublisher<RocketMqPublisher.Outg
                     InterruptedException {
         health.requireUp(queue.getBrokerName());
         Message message = toMessage(batch);
-        List<String> typeProperties = StoredMessages.typeProperties(batch.get(0));
+        List<String> typeProperties = RocketMqPayloads.typeProperties(batch.get(0));
         SendStatus status;
-        Runnable leaveTrace = StoredMessages.TRACES.enter(batch.get(0).getPropertiesMap());
+        Runnable leaveTrace = RocketMqPayloads.TRACES.enter(batch.get(0).getPropertiesMap());
         try {
             status = stock.send(message, queue, settings.getSendMsgTimeout()).getSendStatus();
         } catch (MQClientException | RemotingException e) {
@@ -198,7 +198,7 @@ final class RocketMqPublisher implements MessagePublisher<RocketMqPublisher.Outg
                 throw new MessageRefusedException("Broker " + queue.getBrokerName() + " refuses the message for topic "
                         + queue.getTopic() + ": " + refusal.getErrorMessage());
             }
-            if (BrokerAnswer.of(refusal) == BrokerAnswer.UNAVAILABLE) {
+            if (BrokerRefusal.of(refusal) == BrokerRefusal.UNAVAILABLE) {
                 health.noteFailure(queue, typeProperties, refusal);
             }
             throw refusal;
@@ -214,7 +214,7 @@ final class RocketMqPublisher implements MessagePublisher<RocketMqPublisher.Outg
 
     private boolean isFinal(MQBrokerException refusal, MessageQueue queue, boolean mayMove)
             throws InterruptedException {
-        return switch (BrokerAnswer.of(refusal)) {
+        return switch (BrokerRefusal.of(refusal)) {
             case ILLEGAL_MESSAGE -> true;
             case WRONG_TOPIC_TYPE -> {
                 routes.forget(queue.getTopic());
@@ -232,11 +232,11 @@ final class RocketMqPublisher implements MessagePublisher<RocketMqPublisher.Outg
         if (batch.size() > 1) {
             // The client's own way gives the batch an id, which older brokers write over that of each message in it.
             MessageBatch joined = MessageBatch.generateFromList(
-                    batch.stream().map(StoredMessages::plain).toList());
+                    batch.stream().map(RocketMqPayloads::toMessage).toList());
             joined.setBody(joined.encode());
             return joined;
         }
-        Message message = StoredMessages.plain(batch.get(0));
+        Message message = RocketMqPayloads.toMessage(batch.get(0));
         try {
             Validators.checkMessage(message, settings);
         } catch (MQClientException e) {

@@ -119,22 +119,25 @@ final class SendPreparer {
                                 + " Send it after the transaction.",
                         null);
             }
-            copies.add(StoredMessages.copyOf(message, settings.withNamespace(message.getTopic()), xid));
+            copies.add(RocketMqPayloads.copyOf(message, settings.withNamespace(message.getTopic()), xid));
         }
         MessageQueue queue = call.selector() == null
                 ? call.queue()
                 : stock.select(
-                        StoredMessages.plain(copies.get(0)), call.selector(), call.selectorArgument(), timeoutMillis);
+                        RocketMqPayloads.toMessage(copies.get(0)),
+                        call.selector(),
+                        call.selectorArgument(),
+                        timeoutMillis);
         if (queue != null) {
             MessageQueue chosen = new MessageQueue(
                     settings.withNamespace(queue.getTopic()), queue.getBrokerName(), queue.getQueueId());
             if (!chosen.getTopic().equals(copies.get(0).getTopic())) {
                 throw new MQClientException("The message's topic is not that of its queue.", null);
             }
-            return new CopiedSend(copies, chosen, StoredMessages.lane(chosen));
+            return new CopiedSend(copies, chosen, RocketMqPayloads.lane(chosen));
         }
         // A batch keeps its order, but nobody chose its queue, so it should not hold back those who do.
-        return new CopiedSend(copies, null, copies.size() > 1 ? "batch " + StoredMessages.id(copies.get(0)) : "");
+        return new CopiedSend(copies, null, copies.size() > 1 ? "batch " + RocketMqPayloads.id(copies.get(0)) : "");
     }
 
     /** By the client's own rules, so that what works inside a transaction also works outside. */
@@ -158,7 +161,8 @@ final class SendPreparer {
             MessageQueue checked = check(message, queue, timeoutMillis);
             RocketMqBranch placed;
             if (halves == null) {
-                placed = StoredMessages.placed(message.toBuilder(), checked).build();
+                placed =
+                        RocketMqPayloads.withQueue(message.toBuilder(), checked).build();
             } else {
                 // One by one, because the broker shows a batch at once even if it is marked as half.
                 HalfMessages.Accepted half = halves.store(message, queue, timeoutMillis);
@@ -169,8 +173,8 @@ final class SendPreparer {
                 }
             }
             resource.prepare(operation, placed.toByteString(), send.lane(), ByteString.EMPTY);
-            ids.add(StoredMessages.id(placed));
-            queue = StoredMessages.queue(placed);
+            ids.add(RocketMqPayloads.id(placed));
+            queue = RocketMqPayloads.queue(placed);
             result.setMessageQueue(new MessageQueue(
                     settings.withoutNamespace(placed.getTopic()), placed.getBroker(), placed.getQueueId()));
         }
@@ -181,10 +185,10 @@ final class SendPreparer {
     /** Checks what only RocketMQ can tell. Returns the chosen queue, or else any. */
     private MessageQueue check(RocketMqBranch message, @Nullable MessageQueue chosen, long timeoutMillis)
             throws MQClientException, MQBrokerException, InterruptedException {
-        List<String> typeProperties = StoredMessages.typeProperties(message);
+        List<String> typeProperties = RocketMqPayloads.typeProperties(message);
         long timerMillis = typeProperties.isEmpty()
                 ? 0
-                : StoredMessages.timerDelayMillis(message).orElse(0);
+                : RocketMqPayloads.timerDelayMillis(message).orElse(0);
         MessageQueue queue = routes.check(message.getTopic(), typeProperties, chosen, timeoutMillis);
         if (halves == null && timerMillis > USUAL_LONGEST_TIMER_MILLIS) {
             probes.checkTimer(queue, timerMillis, timeoutMillis);

@@ -3,7 +3,7 @@ package dev.tenon.mq.rocketmq;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.Participant;
-import dev.tenon.mq.internal.BatchConfirmer;
+import dev.tenon.mq.internal.AtLeastOnceConfirmer;
 import dev.tenon.mq.internal.MessageResource;
 import java.util.ArrayDeque;
 import java.util.Collection;
@@ -120,7 +120,7 @@ public class TenonRocketMQProducer extends RefusingProducer {
         }
         RocketMqPublisher publisher = new RocketMqPublisher(this, stock, routes, health, halves);
         MessageResource resource =
-                new MessageResource(client, resourceName, new BatchConfirmer<>(resourceName, publisher));
+                new MessageResource(client, resourceName, new AtLeastOnceConfirmer<>(resourceName, publisher));
         stops.push(resource::close);
         AsyncSends background = new AsyncSends(resourceName, () -> callbackExecutor);
         stops.push(background::close);

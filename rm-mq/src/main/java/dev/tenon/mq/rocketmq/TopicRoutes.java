@@ -19,14 +19,14 @@ import org.jspecify.annotations.Nullable;
 final class TopicRoutes implements AutoCloseable {
     private static final int MAX_TOPICS = 10_000;
 
-    private static final class Topic {
+    private static final class TopicQueues {
         /** As the name server last listed them. It leaves out a broker that is down. Never empty. */
         volatile List<MessageQueue> queues;
 
         final Set<MessageQueue> everListed = ConcurrentHashMap.newKeySet();
         final Set<List<String>> acceptedTypes = ConcurrentHashMap.newKeySet();
 
-        Topic(List<MessageQueue> queues) {
+        TopicQueues(List<MessageQueue> queues) {
             this.queues = queues;
         }
 
@@ -43,8 +43,8 @@ final class TopicRoutes implements AutoCloseable {
     private final StockSends stock;
     private final ProbeMessages probes;
     private final BrokerHealth health;
-    private final KnownDestinations<String, Topic> known;
-    private final Map<String, Topic> lastSeen = new ConcurrentHashMap<>();
+    private final KnownDestinations<String, TopicQueues> known;
+    private final Map<String, TopicQueues> lastSeen = new ConcurrentHashMap<>();
 
     TopicRoutes(String resource, DefaultMQProducer settings, StockSends stock, BrokerHealth health) {
         this.settings = settings;
@@ -62,9 +62,9 @@ final class TopicRoutes implements AutoCloseable {
      */
     MessageQueue check(String name, List<String> typeProperties, @Nullable MessageQueue chosen, long timeoutMillis)
             throws MQClientException, MQBrokerException, InterruptedException {
-        Topic topic = ask(() -> known.get(name));
+        TopicQueues topic = withClientExceptions(() -> known.get(name));
         if (chosen != null && !topic.wasOrIsListed(chosen)) {
-            topic = ask(() -> known.reload(name));
+            topic = withClientExceptions(() -> known.reload(name));
             if (!topic.wasOrIsListed(chosen)) {
                 throw new MQClientException("There is no " + describe(chosen) + " that takes messages.", null);
             }
@@ -114,14 +114,14 @@ final class TopicRoutes implements AutoCloseable {
             probes.requireAccepted(queue, typeProperties, timeoutMillis);
             return true;
         } catch (MQBrokerException refusal) {
-            BrokerAnswer answer = BrokerAnswer.of(refusal);
-            if (answer == BrokerAnswer.WRONG_TOPIC_TYPE) {
+            BrokerRefusal answer = BrokerRefusal.of(refusal);
+            if (answer == BrokerRefusal.WRONG_TOPIC_TYPE) {
                 throw new MQBrokerException(
                         refusal.getResponseCode(),
                         refusal.getErrorMessage() + ". Tenon publishes a committed message as a plain send would."
                                 + " Give topic " + queue.getTopic() + " that message.type, or MIXED.");
             }
-            if (answer != BrokerAnswer.UNAVAILABLE) {
+            if (answer != BrokerRefusal.UNAVAILABLE) {
                 throw refusal;
             }
             health.noteFailure(queue, typeProperties, refusal);
@@ -150,13 +150,13 @@ final class TopicRoutes implements AutoCloseable {
 
     private List<MessageQueue> queuesOrNone(String name) throws InterruptedException {
         try {
-            return ask(() -> known.get(name)).queues;
+            return withClientExceptions(() -> known.get(name)).queues;
         } catch (MQClientException | MQBrokerException noRoute) {
             return List.of();
         }
     }
 
-    private Topic lookUp(String name)
+    private TopicQueues lookUp(String name)
             throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
         List<MessageQueue> found;
         try {
@@ -166,7 +166,7 @@ final class TopicRoutes implements AutoCloseable {
                     || answer.getResponseCode() != ResponseCode.TOPIC_NOT_EXIST) {
                 throw e;
             }
-            Topic before = lastSeen.get(name);
+            TopicQueues before = lastSeen.get(name);
             if (before != null) {
                 requireNotDeleted(random(before.queues));
                 throw e;
@@ -179,7 +179,7 @@ final class TopicRoutes implements AutoCloseable {
         if (lastSeen.size() > MAX_TOPICS) {
             lastSeen.clear();
         }
-        Topic topic = lastSeen.computeIfAbsent(name, unused -> new Topic(queues));
+        TopicQueues topic = lastSeen.computeIfAbsent(name, unused -> new TopicQueues(queues));
         topic.everListed.addAll(queues);
         topic.queues = queues;
         return topic;
@@ -190,14 +190,14 @@ final class TopicRoutes implements AutoCloseable {
         try {
             probes.requireAccepted(queue, List.of(), settings.getSendMsgTimeout());
         } catch (MQBrokerException refusal) {
-            if (BrokerAnswer.of(refusal) == BrokerAnswer.NO_SUCH_TOPIC) {
+            if (BrokerRefusal.of(refusal) == BrokerRefusal.NO_SUCH_TOPIC) {
                 lastSeen.remove(queue.getTopic());
                 throw refusal;
             }
         }
     }
 
-    private static Topic ask(Callable<Topic> question)
+    private static TopicQueues withClientExceptions(Callable<TopicQueues> question)
             throws MQClientException, MQBrokerException, InterruptedException {
         try {
             return question.call();

@@ -4,7 +4,7 @@ import com.google.protobuf.ByteString;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.PhaseOneOperation;
-import dev.tenon.mq.internal.BatchConfirmer;
+import dev.tenon.mq.internal.AtLeastOnceConfirmer;
 import dev.tenon.mq.internal.EarlierMessagePendingException;
 import dev.tenon.mq.internal.MessageResource;
 import dev.tenon.proto.internal.RocketMqGrpcBranch;
@@ -43,7 +43,7 @@ final class GrpcCallRouter implements InvocationHandler {
         internals = GrpcClientInternals.of(stock);
         topics = new GrpcTopics(resourceName, internals);
         resource = new MessageResource(
-                client, resourceName, new BatchConfirmer<>(resourceName, new GrpcPublisher(internals, topics)));
+                client, resourceName, new AtLeastOnceConfirmer<>(resourceName, new GrpcPublisher(internals, topics)));
     }
 
     @Override
@@ -97,15 +97,16 @@ final class GrpcCallRouter implements InvocationHandler {
     private SendReceipt prepare(Participant transaction, @Nullable Message message) throws ClientException {
         try (PhaseOneOperation send = resource.openSend(transaction)) {
             try {
-                GrpcClientInternals.Admitted admitted = internals.admit(Objects.requireNonNull(message, "message"));
+                GrpcClientInternals.CheckedMessage checked =
+                        internals.check(Objects.requireNonNull(message, "message"));
                 RocketMqGrpcBranch.Builder stored =
-                        GrpcPayloads.copyOf(message, admitted, transaction.xid().toString());
+                        GrpcPayloads.copyOf(message, checked, transaction.xid().toString());
                 GrpcMessageRules.check(stored, maxDelay);
                 stored.addAllBrokers(
-                        topics.routeFor(message.getTopic(), admitted.type()).brokers());
+                        topics.routeFor(message.getTopic(), checked.type()).brokers());
                 resource.prepare(send, stored.build().toByteString(), GrpcPayloads.lane(stored), ByteString.EMPTY);
                 send.succeed();
-                return new PreparedReceipt(admitted.id(), stored.hasDeliveryTimestamp());
+                return new PreparedReceipt(checked.id(), stored.hasDeliveryTimestamp());
             } catch (ClientException | RuntimeException e) {
                 send.fail(e);
                 throw e;

@@ -47,13 +47,13 @@ final class GrpcClientInternals {
     private static final String STOCK_PRODUCER = "org.apache.rocketmq.client.java.impl.producer.ProducerImpl";
 
     /** A message that the client would send, with a fresh id. */
-    record Admitted(MessageId id, String type) {}
+    record CheckedMessage(MessageId id, String type) {}
 
     /** Where a topic is, and which types of message it takes. */
-    record Route(PublishingLoadBalancer queues, List<String> brokers, List<String> types) {}
+    record TopicRoute(PublishingLoadBalancer queues, List<String> brokers, List<String> types) {}
 
     /** What a failed request says. */
-    enum Answer {
+    enum FailureKind {
         /** The topic does not exist, or all its brokers are down. */
         NO_ROUTE,
         /** The same request will always fail. */
@@ -98,7 +98,7 @@ final class GrpcClientInternals {
             GrpcClientInternals internals = new GrpcClientInternals((ClientImpl) stock);
             Message sample =
                     newMessage().setTopic("sample").setBody(new byte[1]).build();
-            String id = internals.admit(sample).id().toString();
+            String id = internals.check(sample).id().toString();
             if (!internals.withId(sample, id).getMessageId().toString().equals(id)) {
                 throw new IllegalAccessException("A message does not keep the id that it is given.");
             }
@@ -113,13 +113,13 @@ final class GrpcClientInternals {
         return new MessageBuilderImpl();
     }
 
-    static Answer answerOf(Exception failure) {
+    static FailureKind kindOf(Exception failure) {
         String text = String.valueOf(failure.getMessage());
         if (failure instanceof NotFoundException) {
-            return Answer.NO_ROUTE;
+            return FailureKind.NO_ROUTE;
         }
         if (failure instanceof UnauthorizedException || failure instanceof ForbiddenException) {
-            return Answer.DENIED;
+            return FailureKind.DENIED;
         }
         // The proxy gives this type to a topic while it cannot ask the broker, and for a while afterwards.
         boolean badRequest = failure instanceof BadRequestException && !text.contains("expected type is UNSPECIFIED");
@@ -128,7 +128,7 @@ final class GrpcClientInternals {
                 && (text.contains("the message is illegal") || text.contains("timer message illegal"));
         boolean tooLarge =
                 failure instanceof PayloadTooLargeException || failure instanceof RequestHeaderFieldsTooLargeException;
-        return badRequest || illegal || tooLarge ? Answer.INVALID : Answer.UNAVAILABLE;
+        return badRequest || illegal || tooLarge ? FailureKind.INVALID : FailureKind.UNAVAILABLE;
     }
 
     /** Empty for none. */
@@ -146,20 +146,21 @@ final class GrpcClientInternals {
     }
 
     /** Makes the client's own checks, and fails as its send does. */
-    Admitted admit(Message message) throws IOException {
+    CheckedMessage check(Message message) throws IOException {
         requireRunning();
         PublishingMessageImpl checked = new PublishingMessageImpl(message, settings, false);
-        return new Admitted(checked.getMessageId(), checked.getMessageType().name());
+        return new CheckedMessage(
+                checked.getMessageId(), checked.getMessageType().name());
     }
 
     /** Asks the proxy. The client's plain sends then use the same route. */
-    Route fetchRoute(String topic) throws Exception {
+    TopicRoute fetchRoute(String topic) throws Exception {
         return routeOf((TopicRouteData) await(start(fetchRoute, topic)));
     }
 
     /** The last one that the client had, as for a topic that it was built with. */
     @Nullable
-    Route cachedRoute(String topic) {
+    TopicRoute cachedRoute(String topic) {
         try {
             return cachedRoutes.get(topic) instanceof TopicRouteData data ? routeOf(data) : null;
         } catch (IllegalArgumentException noWritableQueue) {
@@ -186,7 +187,7 @@ final class GrpcClientInternals {
      *
      * @throws IOException if the body is above the proxy's limit
      */
-    Future<?> send(Route route, Message message, String id) throws Exception {
+    Future<?> send(TopicRoute route, Message message, String id) throws Exception {
         MessageQueueImpl queue = message.getMessageGroup()
                 .map(route.queues()::takeMessageQueueByMessageGroup)
                 .orElseGet(() -> route.queues().takeMessageQueues(Set.of(), 1).get(0));
@@ -226,9 +227,9 @@ final class GrpcClientInternals {
         }
     }
 
-    private static Route routeOf(TopicRouteData data) {
+    private static TopicRoute routeOf(TopicRouteData data) {
         List<MessageQueueImpl> queues = data.getMessageQueues();
-        return new Route(
+        return new TopicRoute(
                 new PublishingLoadBalancer(data),
                 queues.stream()
                         .map(queue -> queue.getBroker().getName())

@@ -19,16 +19,16 @@ final class GrpcPayloads {
 
     private GrpcPayloads() {}
 
-    static RocketMqGrpcBranch.Builder copyOf(Message message, GrpcClientInternals.Admitted admitted, String xid)
+    static RocketMqGrpcBranch.Builder copyOf(Message message, GrpcClientInternals.CheckedMessage checked, String xid)
             throws ClientException {
-        if (!STORED_TYPES.contains(admitted.type())) {
+        if (!STORED_TYPES.contains(checked.type())) {
             throw new ClientException("A global transaction takes normal, FIFO and delayed messages, but this one has"
-                    + " type " + admitted.type() + ". Send it before or after the transaction.");
+                    + " type " + checked.type() + ". Send it before or after the transaction.");
         }
         RocketMqGrpcBranch.Builder copy = RocketMqGrpcBranch.newBuilder()
                 .setVersion(VERSION)
                 .setTopic(message.getTopic())
-                .setMessageId(admitted.id().toString())
+                .setMessageId(checked.id().toString())
                 .setBody(ByteString.copyFrom(message.getBody()))
                 .addAllKeys(message.getKeys())
                 .putAllProperties(message.getProperties())

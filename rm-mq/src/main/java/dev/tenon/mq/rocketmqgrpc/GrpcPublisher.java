@@ -1,13 +1,13 @@
 package dev.tenon.mq.rocketmqgrpc;
 
-import static dev.tenon.mq.rocketmqgrpc.GrpcClientInternals.answerOf;
+import static dev.tenon.mq.rocketmqgrpc.GrpcClientInternals.kindOf;
 
 import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.mq.internal.MessagePublisher;
 import dev.tenon.mq.internal.MessageRefusedException;
 import dev.tenon.mq.internal.PartlyPublishedException;
-import dev.tenon.mq.rocketmqgrpc.GrpcClientInternals.Answer;
-import dev.tenon.mq.rocketmqgrpc.GrpcClientInternals.Route;
+import dev.tenon.mq.rocketmqgrpc.GrpcClientInternals.FailureKind;
+import dev.tenon.mq.rocketmqgrpc.GrpcClientInternals.TopicRoute;
 import dev.tenon.proto.internal.RocketMqGrpcBranch;
 import dev.tenon.proto.internal.Wire;
 import java.io.IOException;
@@ -53,11 +53,11 @@ final class GrpcPublisher implements MessagePublisher<GrpcPublisher.Outgoing> {
 
     @Override
     public Outgoing redirect(Outgoing stored, String target) throws Exception {
-        Route route;
+        TopicRoute route;
         try {
             route = topics.route(target);
         } catch (Exception e) {
-            if (answerOf(e) == Answer.NO_ROUTE || answerOf(e) == Answer.INVALID) {
+            if (kindOf(e) == FailureKind.NO_ROUTE || kindOf(e) == FailureKind.INVALID) {
                 throw new MessageRefusedException("Cannot redirect it to topic " + target + ": " + e.getMessage());
             }
             throw e;
@@ -91,12 +91,12 @@ final class GrpcPublisher implements MessagePublisher<GrpcPublisher.Outgoing> {
                 .flatMap(outgoing -> outgoing.message().getBrokersList().stream())
                 .distinct()
                 .toList();
-        boolean deleted = failures.values().stream().anyMatch(failure -> answerOf(failure) == Answer.NO_ROUTE)
+        boolean deleted = failures.values().stream().anyMatch(failure -> kindOf(failure) == FailureKind.NO_ROUTE)
                 && topics.isDeleted(topic, brokers);
         if (deleted) {
             topics.forget(topic);
         }
-        failures.replaceAll((position, failure) -> switch (answerOf(failure)) {
+        failures.replaceAll((position, failure) -> switch (kindOf(failure)) {
             case NO_ROUTE ->
                 deleted
                         ? new MessageRefusedException("Topic " + topic + " no longer exists.")
@@ -111,7 +111,7 @@ final class GrpcPublisher implements MessagePublisher<GrpcPublisher.Outgoing> {
     private Map<Integer, Exception> sendAll(List<Outgoing> messages) throws InterruptedException {
         Deque<Deque<Integer>> ready = positionsByLane(messages);
         Map<Integer, Exception> failures = new HashMap<>();
-        Route route;
+        TopicRoute route;
         try {
             route = topics.route(messages.get(0).message().getTopic());
         } catch (InterruptedException e) {
@@ -143,7 +143,7 @@ final class GrpcPublisher implements MessagePublisher<GrpcPublisher.Outgoing> {
         return failures;
     }
 
-    private Future<?> send(Route route, RocketMqGrpcBranch message) {
+    private Future<?> send(TopicRoute route, RocketMqGrpcBranch message) {
         try {
             return client.send(route, GrpcPayloads.restore(message), message.getMessageId());
         } catch (IOException | IllegalArgumentException rejected) {

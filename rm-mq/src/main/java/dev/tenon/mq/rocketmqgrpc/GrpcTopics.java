@@ -1,10 +1,10 @@
 package dev.tenon.mq.rocketmqgrpc;
 
-import static dev.tenon.mq.rocketmqgrpc.GrpcClientInternals.answerOf;
+import static dev.tenon.mq.rocketmqgrpc.GrpcClientInternals.kindOf;
 
 import dev.tenon.mq.internal.KnownDestinations;
-import dev.tenon.mq.rocketmqgrpc.GrpcClientInternals.Answer;
-import dev.tenon.mq.rocketmqgrpc.GrpcClientInternals.Route;
+import dev.tenon.mq.rocketmqgrpc.GrpcClientInternals.FailureKind;
+import dev.tenon.mq.rocketmqgrpc.GrpcClientInternals.TopicRoute;
 import java.util.Collection;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -23,8 +23,8 @@ final class GrpcTopics implements AutoCloseable {
     private record Absence(long sinceNanos, long lastSeenNanos) {}
 
     private final GrpcClientInternals client;
-    private final KnownDestinations<String, Route> known;
-    private final Map<String, Route> lastRoutes = new ConcurrentHashMap<>();
+    private final KnownDestinations<String, TopicRoute> known;
+    private final Map<String, TopicRoute> lastRoutes = new ConcurrentHashMap<>();
     private final Map<String, Absence> absences = new ConcurrentHashMap<>();
 
     GrpcTopics(String resource, GrpcClientInternals client) {
@@ -33,13 +33,13 @@ final class GrpcTopics implements AutoCloseable {
     }
 
     /** During an outage, the last route that the topic had. */
-    Route route(String topic) throws Exception {
+    TopicRoute route(String topic) throws Exception {
         return known.get(topic);
     }
 
     /** @throws IllegalArgumentException as the client's own send does, if the topic takes no message of that type */
-    Route routeFor(String topic, String type) throws Exception {
-        Route route = known.get(topic);
+    TopicRoute routeFor(String topic, String type) throws Exception {
+        TopicRoute route = known.get(topic);
         if (!takes(route, type)) {
             route = known.reload(topic);
             if (!takes(route, type)) {
@@ -49,11 +49,11 @@ final class GrpcTopics implements AutoCloseable {
         return route;
     }
 
-    boolean takes(Route route, String type) {
+    boolean takes(TopicRoute route, String type) {
         return !client.checksTypes() || route.types().contains(type);
     }
 
-    static String mismatch(String topic, Route route, String type) {
+    static String mismatch(String topic, TopicRoute route, String type) {
         return "Topic " + topic + " takes messages of type " + String.join(" or ", route.types())
                 + ", but this one has type " + type + ".";
     }
@@ -91,22 +91,22 @@ final class GrpcTopics implements AutoCloseable {
         known.close();
     }
 
-    private Route lookUp(String topic) throws Exception {
+    private TopicRoute lookUp(String topic) throws Exception {
         try {
-            Route route = client.fetchRoute(topic);
+            TopicRoute route = client.fetchRoute(topic);
             lastRoutes.put(topic, route);
             absences.remove(topic);
             return route;
         } catch (InterruptedException e) {
             throw e;
         } catch (Exception e) {
-            Route seenHere = lastRoutes.get(topic);
-            Route last = seenHere == null ? client.cachedRoute(topic) : seenHere;
+            TopicRoute seenHere = lastRoutes.get(topic);
+            TopicRoute last = seenHere == null ? client.cachedRoute(topic) : seenHere;
             if (last == null) {
                 throw e;
             }
             Exception failure =
-                    answerOf(e) == Answer.NO_ROUTE && !isDeleted(topic, last.brokers()) ? noRouteYet(topic, e) : e;
+                    kindOf(e) == FailureKind.NO_ROUTE && !isDeleted(topic, last.brokers()) ? noRouteYet(topic, e) : e;
             lastRoutes.putIfAbsent(topic, last);
             // A topic that only the stock producer has used was valid too.
             if (seenHere == null && isOutage(failure)) {
@@ -117,6 +117,6 @@ final class GrpcTopics implements AutoCloseable {
     }
 
     private static boolean isOutage(Exception failure) {
-        return answerOf(failure) == Answer.UNAVAILABLE;
+        return kindOf(failure) == FailureKind.UNAVAILABLE;
     }
 }

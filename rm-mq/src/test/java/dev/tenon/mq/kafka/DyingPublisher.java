@@ -15,20 +15,20 @@ final class DyingPublisher {
     /** Takes the coordinator's address, the broker's address, the resource, the topic and the step. */
     public static void main(String[] arguments) throws Exception {
         Tenon tenon = Tenon.connect(arguments[0]);
-        Tripwire tripwire = new Tripwire();
+        PausingProducerFactory pauser = new PausingProducerFactory();
         Producer<String, String> producer = new TenonKafkaProducer<>(
                 tenon,
                 arguments[2],
                 Map.of("bootstrap.servers", arguments[1]),
                 new StringSerializer(),
                 new StringSerializer(),
-                tripwire);
+                pauser);
         tenon.run(() -> {
             producer.send(new ProducerRecord<>(arguments[3], 0, null, "a")).get();
             producer.send(new ProducerRecord<>(arguments[3], 1, null, "b")).get();
-            tripwire.arm(Tripwire.Step.valueOf(arguments[4]));
+            pauser.freezeAt(PausingProducerFactory.Step.valueOf(arguments[4]));
         });
-        tripwire.awaitFrozen();
+        pauser.awaitFrozen();
         System.out.println(FROZEN);
         Thread.currentThread().join();
     }

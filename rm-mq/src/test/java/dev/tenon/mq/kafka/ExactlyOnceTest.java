@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tenon.client.Xid;
 import dev.tenon.client.internal.Client;
-import dev.tenon.mq.kafka.Tripwire.Step;
+import dev.tenon.mq.kafka.PausingProducerFactory.Step;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.testkit.ChildJvm;
 import dev.tenon.testkit.ChildProcess;
@@ -24,7 +24,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** Publishers that die or wake as zombies, and markers that vanish. */
-class ExactlyOnceTest extends KafkaRig {
+class ExactlyOnceTest extends KafkaFixture {
     @ParameterizedTest
     @EnumSource(names = {"BEFORE_COMMIT", "AFTER_COMMIT"})
     void anotherInstanceFinishesAKilledPublishersBatchWithOneCopy(Step step) {
@@ -49,13 +49,13 @@ class ExactlyOnceTest extends KafkaRig {
     void aZombieThatWakesAtAnyStepAddsNothing(Step step) {
         KafkaTopic topic = broker.createTopic(1);
         Instance zombie = freezeWhilePublishing(step, topic, "first");
-        Instance heir = instance();
+        Instance successor = instance();
         awaitSettled();
-        heir.commit(topic, 0, "second");
+        successor.commit(topic, 0, "second");
         awaitSettled();
 
         wakeAndRetire(zombie);
-        heir.commit(topic, 0, "third");
+        successor.commit(topic, 0, "third");
 
         awaitSettled();
         assertThat(topic.awaitValues(3)).containsExactly("first", "second", "third");
@@ -80,24 +80,24 @@ class ExactlyOnceTest extends KafkaRig {
     }
 
     @Test
-    void aZombieCannotPublishWhatItsHeirHasParked() {
+    void aZombieCannotPublishWhatItsSuccessorHasParked() {
         KafkaTopic topic = broker.createTopic(1);
         Instance zombie = freezeWhilePublishing(Step.BEFORE_INIT, topic, "discarded");
         Runnable allow = denyWrites(topic);
-        Instance heir = instance();
+        Instance successor = instance();
         awaitParked(1);
         allow.run();
         resolve(zombie.lastXid(), Wire.Resolution.Action.DISCARD, "");
 
         wakeAndRetire(zombie);
-        heir.commit(topic, 0, "next");
+        successor.commit(topic, 0, "next");
 
         awaitSettled();
         assertThat(topic.awaitValues(1)).containsExactly("next");
     }
 
     @Test
-    void anHeirThatCouldPublishARecordFollowsTheMarkerThatLeftItOut() {
+    void aSuccessorThatCouldPublishARecordFollowsTheMarkerThatLeftItOut() {
         KafkaTopic good = broker.createTopic(1);
         KafkaTopic troubled = broker.createTopic(1);
         Instance zombie = instance().warmedUp();
@@ -105,10 +105,10 @@ class ExactlyOnceTest extends KafkaRig {
             zombie.send(good, 0, "published");
             zombie.send(troubled, 0, "left out");
             zombie.send(troubled, 0, "behind it");
-            zombie.tripwire().arm(Step.AFTER_COMMIT);
+            zombie.pauser().freezeAt(Step.AFTER_COMMIT);
             return denyWrites(troubled);
         });
-        zombie.tripwire().awaitFrozen();
+        zombie.pauser().awaitFrozen();
         zombie.link().refuse();
         allow.run();
 
@@ -127,9 +127,9 @@ class ExactlyOnceTest extends KafkaRig {
         Instance dead = freezeWhilePublishing(Step.AFTER_COMMIT, topic, "in doubt");
         deleteMarker();
 
-        Instance heir = instance();
+        Instance successor = instance();
         awaitParked(1);
-        heir.commit(topic, 1, "unrelated");
+        successor.commit(topic, 1, "unrelated");
 
         assertThat(parkings(dead.lastXid())).singleElement().satisfies(parking -> {
             assertThat(parking.getReason()).contains("may or may not have been published");
@@ -158,19 +158,19 @@ class ExactlyOnceTest extends KafkaRig {
     void aZombieWithAnOldBatchDoesNotRebuildAVanishedMarker() {
         KafkaTopic topic = broker.createTopic(1);
         Instance zombie = freezeWhilePublishing(Step.BEFORE_INIT, topic, "old");
-        Instance heir = instance();
+        Instance successor = instance();
         awaitSettled();
-        heir.tripwire().arm(Step.AFTER_COMMIT);
-        heir.commit(topic, 0, "live");
-        heir.tripwire().awaitFrozen();
+        successor.pauser().freezeAt(Step.AFTER_COMMIT);
+        successor.commit(topic, 0, "live");
+        successor.pauser().awaitFrozen();
         deleteMarker();
 
         wakeAndRetire(zombie);
-        heir.link().refuse();
+        successor.link().refuse();
         instance();
 
         awaitParked(1);
-        assertThat(parkings(heir.lastXid())).hasSize(1);
+        assertThat(parkings(successor.lastXid())).hasSize(1);
         assertThat(topic.awaitValues(2)).containsExactly("old", "live");
     }
 
@@ -195,7 +195,7 @@ class ExactlyOnceTest extends KafkaRig {
         freezeWhilePublishing(Step.AFTER_COMMIT, topic, "in doubt");
         OffsetAndMetadata oneBack = new OffsetAndMetadata(marker(broker).offset() - 1);
         KafkaBroker.await(broker.admin()
-                .alterConsumerGroupOffsets(markerGroup(), Map.of(Marker.PARTITION, oneBack))
+                .alterConsumerGroupOffsets(markerGroup(), Map.of(BatchMarker.PARTITION, oneBack))
                 .all());
 
         instance();
@@ -211,12 +211,12 @@ class ExactlyOnceTest extends KafkaRig {
         writer.commit(topic, 0, "one");
         awaitSettled();
         writer.producer().close();
-        Marker original = Marker.from(marker(broker));
+        BatchMarker original = BatchMarker.from(marker(broker));
 
         Instance idle = instance(Map.of("tenon.marker.refresh.ms", "200"));
         Set<Long> stamps = new HashSet<>();
         patiently().until(() -> {
-            Marker current = Marker.from(marker(broker));
+            BatchMarker current = BatchMarker.from(marker(broker));
             assertThat(current.stored().toBuilder()
                             .clearWrittenAt()
                             .clearRereaderWrittenAt()
@@ -252,12 +252,12 @@ class ExactlyOnceTest extends KafkaRig {
     void recordsInARestoredBackupWaitForAnOperator(@TempDir Path restored) throws IOException {
         KafkaTopic topic = broker.createTopic(2);
         Instance before = instance().warmedUp();
-        before.tripwire().arm(Step.BEFORE_COMMIT);
+        before.pauser().freezeAt(Step.BEFORE_COMMIT);
         Xid sealed = before.commit(topic, 0, "in the batch in hand");
-        before.tripwire().awaitFrozen();
+        before.pauser().awaitFrozen();
         Xid waiting = before.commit(topic, 1, "in a later batch");
         byte[] backup = backUpCoordinator();
-        before.tripwire().wake();
+        before.pauser().wake();
         awaitSettled();
         before.producer().close();
 
@@ -285,12 +285,12 @@ class ExactlyOnceTest extends KafkaRig {
         });
         awaitParked(1);
         configure(topic, "max.message.bytes", "100000");
-        before.tripwire().arm(Step.BEFORE_COMMIT);
+        before.pauser().freezeAt(Step.BEFORE_COMMIT);
         before.commit(topic, 0, "in the batch in hand");
-        before.tripwire().awaitFrozen();
+        before.pauser().awaitFrozen();
         resolve(retried, Wire.Resolution.Action.RETRY, "");
         byte[] backup = backUpCoordinator();
-        before.tripwire().wake();
+        before.pauser().wake();
         awaitSettled();
         before.producer().close();
 
@@ -306,9 +306,9 @@ class ExactlyOnceTest extends KafkaRig {
         Instance founder = instance().warmedUp();
         founder.producer().close();
         Instance frozen = instance();
-        frozen.tripwire().arm(step);
+        frozen.pauser().freezeAt(step);
         frozen.commit(topic, 0, value);
-        frozen.tripwire().awaitFrozen();
+        frozen.pauser().awaitFrozen();
         frozen.link().refuse();
         return frozen;
     }
@@ -317,18 +317,18 @@ class ExactlyOnceTest extends KafkaRig {
     private void wakeAndRetire(Instance zombie) {
         zombie.link().heal();
         patiently().ignoreExceptions().until(() -> Client.of(zombie.tenon()).census() != null);
-        zombie.tripwire().wake();
-        zombie.tripwire().awaitPublisherDone();
+        zombie.pauser().wake();
+        zombie.pauser().awaitPublisherDone();
         zombie.producer().close();
     }
 
     private void deleteMarker() {
-        assertThat(Marker.from(marker(broker)).isMissing()).isFalse();
+        assertThat(BatchMarker.from(marker(broker)).isMissing()).isFalse();
         KafkaBroker.await(
                 broker.admin().deleteConsumerGroups(List.of(markerGroup())).all());
     }
 
     private String markerGroup() {
-        return new Names(clusterId(), resource).publisher();
+        return new KafkaResourceNames(clusterId(), resource).publisher();
     }
 }

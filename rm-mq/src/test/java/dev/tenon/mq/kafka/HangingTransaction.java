@@ -37,7 +37,7 @@ final class HangingTransaction {
     private HangingTransaction() {}
 
     static void holdMarker(KafkaBroker broker, String publisher) throws IOException {
-        TransactionDescription last = KafkaRig.patiently()
+        TransactionDescription last = KafkaFixture.patiently()
                 .until(
                         () -> KafkaBroker.await(broker.admin()
                                 .describeTransactions(Set.of(publisher))
@@ -49,7 +49,7 @@ final class HangingTransaction {
                 .setProducerId(last.producerId())
                 .setProducerEpoch((short) last.producerEpoch())
                 .setTopics(TxnOffsetCommitRequest.getTopics(
-                        Map.of(Marker.PARTITION, new CommittedOffset(0, "", Optional.empty()))));
+                        Map.of(BatchMarker.PARTITION, new CommittedOffset(0, "", Optional.empty()))));
         assertThat(call(broker, new TxnOffsetCommitRequest(commit, VERSION)).errorCounts())
                 .containsOnlyKeys(Errors.NONE);
     }

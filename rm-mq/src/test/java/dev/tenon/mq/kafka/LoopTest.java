@@ -26,7 +26,7 @@ import org.apache.kafka.common.serialization.LongDeserializer;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-class LoopTest extends KafkaRig {
+class LoopTest extends KafkaFixture {
     private final String group = "group-" + UUID.randomUUID();
     private KafkaTopic input;
     private KafkaTopic output;

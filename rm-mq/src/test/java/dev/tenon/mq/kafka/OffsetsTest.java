@@ -27,9 +27,9 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
-class OffsetsTest extends KafkaRig {
+class OffsetsTest extends KafkaFixture {
     /** The two forms of {@code sendOffsetsToTransaction}. */
-    enum Form {
+    enum Overload {
         RECORDS,
         END_OFFSETS
     }
@@ -50,19 +50,19 @@ class OffsetsTest extends KafkaRig {
 
     @ParameterizedTest
     @EnumSource
-    void offsetsAndOutputCommitOrRollBackAsOne(Form form) {
+    void offsetsAndOutputCommitOrRollBackAsOne(Overload overload) {
         Instance app = instance();
         Consumer<String, String> consumer = consumer("classic", 2);
         Poll first = poll(consumer);
         try (GlobalTransaction rolledBack = app.tenon().begin()) {
-            copy(app, form, first);
+            copy(app, overload, first);
         }
         awaitSettled();
         assertThat(input.committedOffset(group, 0)).isEqualTo(-1);
 
-        app.tenon().run(() -> copy(app, form, first));
+        app.tenon().run(() -> copy(app, overload, first));
         Poll second = poll(consumer);
-        app.tenon().run(() -> copy(app, form, second));
+        app.tenon().run(() -> copy(app, overload, second));
 
         awaitSettled();
         assertThat(output.awaitValues(4)).containsExactly("a", "b", "c", "d");
@@ -72,18 +72,18 @@ class OffsetsTest extends KafkaRig {
     /** The second consumer reads further than the first, so its end offset alone would look like progress. */
     @ParameterizedTest
     @CsvSource({"RECORDS,classic", "RECORDS,consumer", "END_OFFSETS,classic", "END_OFFSETS,consumer"})
-    void aSuccessorThatGotTheSameRecordsWaitsThenLoses(Form form, String protocol) {
+    void aSuccessorThatGotTheSameRecordsWaitsThenLoses(Overload overload, String protocol) {
         Instance first = instance();
         Instance second = instance();
         Consumer<String, String> predecessor = consumer(protocol, 2);
         Consumer<String, String> successor;
         CompletableFuture<Void> rival;
         try (GlobalTransaction open = first.tenon().begin()) {
-            copy(first, form, poll(predecessor));
+            copy(first, overload, poll(predecessor));
             predecessor.close();
             successor = consumer(protocol, 3);
             Poll same = poll(successor);
-            rival = CompletableFuture.runAsync(() -> second.tenon().run(() -> copy(second, form, same)));
+            rival = CompletableFuture.runAsync(() -> second.tenon().run(() -> copy(second, overload, same)));
             patiently().until(() -> census().getLockWaits() == 1);
             open.commit();
         }
@@ -95,7 +95,7 @@ class OffsetsTest extends KafkaRig {
                         conflict -> assertThat(conflict.committedOffsets()).isEqualTo(Map.of(input.partition(0), 2L)));
         successor.seek(input.partition(0), 2);
         Poll rest = poll(successor);
-        second.tenon().run(() -> copy(second, form, rest));
+        second.tenon().run(() -> copy(second, overload, rest));
 
         awaitSettled();
         assertThat(output.awaitValues(4)).containsExactly("a", "b", "c", "d");
@@ -104,16 +104,16 @@ class OffsetsTest extends KafkaRig {
 
     @ParameterizedTest
     @CsvSource({"RECORDS,1", "RECORDS,4", "END_OFFSETS,1", "END_OFFSETS,2", "END_OFFSETS,4"})
-    void aReplacedConsumerNeitherRepeatsRecordsNorMovesTheOffsetBack(Form form, int recordsRead) {
+    void aReplacedConsumerNeitherRepeatsRecordsNorMovesTheOffsetBack(Overload overload, int recordsRead) {
         Instance app = instance();
         Consumer<String, String> predecessor = consumer("classic", recordsRead);
         Poll stale = poll(predecessor);
         predecessor.close();
         Poll current = poll(consumer("classic", 2));
-        app.tenon().run(() -> copy(app, form, current));
+        app.tenon().run(() -> copy(app, overload, current));
 
         assertThatExceptionOfType(OffsetConflictException.class)
-                .isThrownBy(() -> app.tenon().run(() -> copy(app, form, stale)));
+                .isThrownBy(() -> app.tenon().run(() -> copy(app, overload, stale)));
 
         awaitSettled();
         assertThat(output.awaitValues(2)).containsExactly("a", "b");
@@ -127,10 +127,11 @@ class OffsetsTest extends KafkaRig {
         Consumer<String, String> predecessor = consumer("classic", 2);
         CompletableFuture<Void> rival;
         try (GlobalTransaction open = first.tenon().begin()) {
-            copy(first, Form.END_OFFSETS, poll(predecessor));
+            copy(first, Overload.END_OFFSETS, poll(predecessor));
             predecessor.close();
             Poll same = poll(consumer("classic", 3));
-            rival = CompletableFuture.runAsync(() -> second.tenon().run(() -> copy(second, Form.END_OFFSETS, same)));
+            rival = CompletableFuture.runAsync(
+                    () -> second.tenon().run(() -> copy(second, Overload.END_OFFSETS, same)));
             patiently().until(() -> census().getLockWaits() == 1);
         }
         rival.join();
@@ -145,7 +146,7 @@ class OffsetsTest extends KafkaRig {
         for (int run = 0; run < 2; run++) {
             try (Consumer<String, String> consumer = consumer("classic", 2)) {
                 Poll poll = poll(consumer);
-                app.tenon().run(() -> copy(app, Form.END_OFFSETS, poll));
+                app.tenon().run(() -> copy(app, Overload.END_OFFSETS, poll));
                 awaitSettled();
             }
         }
@@ -177,7 +178,7 @@ class OffsetsTest extends KafkaRig {
         Instance app = instance();
         Poll poll = poll(consumer("classic", 2));
         var xid = app.tenon().call(() -> {
-            copy(app, Form.RECORDS, poll);
+            copy(app, Overload.RECORDS, poll);
             broker.deleteTopic(input.name());
             return app.tenon().current().orElseThrow();
         });
@@ -195,19 +196,19 @@ class OffsetsTest extends KafkaRig {
         KafkaTopic doomed = broker.createTopic(1);
         Consumer<String, String> consumer = consumer("classic", 2);
         app.tenon().run(() -> {
-            copy(app, Form.RECORDS, poll(consumer));
+            copy(app, Overload.RECORDS, poll(consumer));
             app.send(doomed, 0, "parked");
             broker.deleteTopic(doomed.name());
         });
         awaitParked(1);
 
-        app.tenon().run(() -> copy(app, Form.RECORDS, poll(consumer)));
+        app.tenon().run(() -> copy(app, Overload.RECORDS, poll(consumer)));
 
         assertThat(output.awaitValues(4)).containsExactly("a", "b", "c", "d");
     }
 
-    private void copy(Instance app, Form form, Poll poll) {
-        if (form == Form.RECORDS) {
+    private void copy(Instance app, Overload overload, Poll poll) {
+        if (overload == Overload.RECORDS) {
             app.producer().sendOffsetsToTransaction(poll.records(), poll.consumer());
         } else {
             var records = poll.records().records(input.partition(0));

@@ -22,7 +22,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Applications bring their own Kafka client, and Spring Boot 3.5 brings 3.9. */
-class OldClientTest extends KafkaRig {
+class OldClientTest extends KafkaFixture {
     @Test
     @Tag("slow")
     void theLoopAndPlugInsRunOnKafkaClientsThreeNineWithATopicThatTakesLessThanAProducerBatch() {

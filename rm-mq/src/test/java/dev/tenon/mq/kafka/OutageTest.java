@@ -32,7 +32,7 @@ import org.junit.jupiter.api.parallel.ExecutionMode;
 /** Tests that need a broker of their own, to kill or to configure. */
 @Execution(ExecutionMode.SAME_THREAD)
 @Tag("slow")
-class OutageTest extends KafkaRig {
+class OutageTest extends KafkaFixture {
     private static KafkaBroker own;
 
     @BeforeAll
@@ -53,11 +53,11 @@ class OutageTest extends KafkaRig {
         Instance app = instance(Map.of("bootstrap.servers", own.address(), "max.block.ms", 3000));
         app.commit(topic, 0, "before");
         awaitSettled();
-        app.tripwire().arm(Tripwire.Step.BEFORE_COMMIT);
+        app.pauser().freezeAt(PausingProducerFactory.Step.BEFORE_COMMIT);
         Xid waiting = app.commit(topic, 0, "during");
-        app.tripwire().awaitFrozen();
+        app.pauser().awaitFrozen();
         own.kill();
-        app.tripwire().wake();
+        app.pauser().wake();
 
         Instance impatient = instance(Map.of("bootstrap.servers", own.address(), "max.block.ms", 1000));
         assertThatThrownBy(() -> impatient.commit(topic, 0, "refused"))
@@ -117,10 +117,10 @@ class OutageTest extends KafkaRig {
         Instance first = instance(Map.of("bootstrap.servers", own.address()));
         first.commit(topic, 0, "before");
         awaitSettled();
-        first.tripwire().arm(Tripwire.Step.AFTER_COMMIT);
+        first.pauser().freezeAt(PausingProducerFactory.Step.AFTER_COMMIT);
         Xid unreported = first.commit(topic, 0, "in doubt");
-        first.tripwire().awaitFrozen();
-        HangingTransaction.holdMarker(own, new Names(clusterId(), resource).publisher());
+        first.pauser().awaitFrozen();
+        HangingTransaction.holdMarker(own, new KafkaResourceNames(clusterId(), resource).publisher());
         first.link().refuse();
 
         Instance second = instance(Map.of("bootstrap.servers", own.address(), "max.block.ms", 3000));
@@ -140,7 +140,7 @@ class OutageTest extends KafkaRig {
         first.commit(topic, 0, "before");
         awaitSettled();
         first.producer().close();
-        HangingTransaction.holdMarker(own, new Names(clusterId(), resource).publisher());
+        HangingTransaction.holdMarker(own, new KafkaResourceNames(clusterId(), resource).publisher());
 
         // Spread evenly over two waits, each one's fencing falls into another's wait.
         List<CompletableFuture<Xid>> sends = IntStream.range(0, 3)
@@ -163,17 +163,19 @@ class OutageTest extends KafkaRig {
         Instance first = instance(Map.of("bootstrap.servers", own.address()));
         first.commit(topic, 0, "before");
         awaitSettled();
-        String publisher = new Names(clusterId(), resource).publisher();
-        Map<TopicPartition, OffsetAndMetadata> earlier = Map.of(Marker.PARTITION, marker(own));
-        first.tripwire().arm(Tripwire.Step.AFTER_COMMIT);
+        String publisher = new KafkaResourceNames(clusterId(), resource).publisher();
+        Map<TopicPartition, OffsetAndMetadata> earlier = Map.of(BatchMarker.PARTITION, marker(own));
+        first.pauser().freezeAt(PausingProducerFactory.Step.AFTER_COMMIT);
         first.commit(topic, 0, "in doubt");
-        first.tripwire().awaitFrozen();
+        first.pauser().awaitFrozen();
         KafkaBroker.await(
                 own.admin().alterConsumerGroupOffsets(publisher, earlier).all());
         HangingTransaction.holdMarker(own, publisher);
         Map<String, Object> settings = Map.of("bootstrap.servers", own.address(), "max.block.ms", 1000);
         first.link().refuse();
-        instanceFrozenAt(Tripwire.Step.BEFORE_COMMIT, 1, settings).link().refuse();
+        instanceFrozenAt(PausingProducerFactory.Step.BEFORE_COMMIT, 1, settings)
+                .link()
+                .refuse();
 
         instance(settings);
 

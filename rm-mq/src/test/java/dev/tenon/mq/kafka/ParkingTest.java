@@ -17,7 +17,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Records that were good at the send and cannot be published after the decision. */
-class ParkingTest extends KafkaRig {
+class ParkingTest extends KafkaFixture {
     @Test
     void aParkedRecordKeepsItsBodyAndHoldsBackOnlyItsOwnPartition() {
         Instance app = instance();

@@ -16,7 +16,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Sends from several services of one transaction, and sends that are taken back. */
-class ParticipationTest extends KafkaRig {
+class ParticipationTest extends KafkaFixture {
     @Test
     void theSendsOfTwoServicesArriveInTheOrderOfTheCalls() {
         Instance caller = instance();

@@ -15,7 +15,7 @@ import org.apache.kafka.common.errors.TimeoutException;
 import org.junit.jupiter.api.Test;
 
 /** Sends outside global transactions, just after a commit. */
-class PlainSendOrderTest extends KafkaRig {
+class PlainSendOrderTest extends KafkaFixture {
     private static final Map<String, Object> IMPATIENT = Map.of("max.block.ms", 2000);
 
     @Test
@@ -61,7 +61,7 @@ class PlainSendOrderTest extends KafkaRig {
                 .isInstanceOf(TimeoutException.class)
                 .hasMessageContaining("partition 0 of topic " + topic.name());
         assertThat(calledBack).singleElement().isInstanceOf(TimeoutException.class);
-        app.tripwire().wake();
+        app.pauser().wake();
         assertThat(topic.awaitValues(3)).containsExactly("other key", "no key", "committed");
     }
 
@@ -105,7 +105,7 @@ class PlainSendOrderTest extends KafkaRig {
     private Instance instanceWithStalledPublisher(Map<String, Object> settings) {
         instance().warmedUp().producer().close();
         Instance app = instance(settings);
-        app.tripwire().arm(Tripwire.Step.BEFORE_BEGIN);
+        app.pauser().freezeAt(PausingProducerFactory.Step.BEFORE_BEGIN);
         return app;
     }
 

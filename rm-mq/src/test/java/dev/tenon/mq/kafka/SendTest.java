@@ -45,14 +45,14 @@ import org.apache.kafka.common.serialization.StringSerializer;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-class SendTest extends KafkaRig {
+class SendTest extends KafkaFixture {
     @Test
     void sendsToManyTopicsAppearTogetherAndOnlyAfterTheCommit() {
         Instance app = instance().warmedUp();
         KafkaTopic orders = broker.createTopic(2);
         KafkaTopic audit = broker.createTopic(1);
-        int commitsBefore = app.tripwire().commits();
-        app.tripwire().arm(Tripwire.Step.BEFORE_COMMIT);
+        int commitsBefore = app.pauser().commits();
+        app.pauser().freezeAt(PausingProducerFactory.Step.BEFORE_COMMIT);
 
         try (GlobalTransaction transaction = app.tenon().begin()) {
             app.send(orders, 1, "b");
@@ -63,17 +63,17 @@ class SendTest extends KafkaRig {
             assertThat(orders.uncommittedValues()).isEmpty();
             transaction.commit();
         }
-        app.tripwire().awaitFrozen();
+        app.pauser().awaitFrozen();
         assertThat(orders.uncommittedValues()).containsExactly("a", "b", "c");
         assertThat(audit.uncommittedValues()).containsExactly("x");
         assertThat(orders.values()).isEmpty();
         assertThat(audit.values()).isEmpty();
 
-        app.tripwire().wake();
+        app.pauser().wake();
         awaitSettled();
         assertThat(orders.awaitValues(3)).containsExactly("a", "b", "c");
         assertThat(audit.awaitValues(1)).containsExactly("x");
-        assertThat(app.tripwire().commits()).isEqualTo(commitsBefore + 1);
+        assertThat(app.pauser().commits()).isEqualTo(commitsBefore + 1);
     }
 
     @Test
@@ -309,25 +309,25 @@ class SendTest extends KafkaRig {
         instance().warmedUp().producer().close();
         Instance app = instance(Map.of("buffer.memory", 2 << 20, "transaction.timeout.ms", 1));
         String filler = "x".repeat(512 << 10);
-        app.tripwire().arm(Tripwire.Step.BEFORE_COMMIT);
+        app.pauser().freezeAt(PausingProducerFactory.Step.BEFORE_COMMIT);
 
         app.tenon().run(() -> IntStream.range(0, 128).forEach(n -> app.send(topic, n / 64, n + filler)));
 
-        app.tripwire().awaitFrozen();
+        app.pauser().awaitFrozen();
         assertThat(topic.values().size()).isZero();
-        String publisher = new Names(clusterId(), resource).publisher();
+        String publisher = new KafkaResourceNames(clusterId(), resource).publisher();
         assertThat(KafkaBroker.await(broker.admin()
                                 .describeTransactions(List.of(publisher))
                                 .description(publisher))
                         .transactionTimeoutMs())
                 .isEqualTo(240_000);
-        app.tripwire().wake();
+        app.pauser().wake();
         awaitSettled();
         assertThat(topic.awaitValues(128).stream()
                         .map(value -> value.substring(0, value.length() - filler.length()))
                         .toList())
                 .isEqualTo(IntStream.range(0, 128).mapToObj(Integer::toString).toList());
-        assertThat(app.tripwire().commits()).isOne();
+        assertThat(app.pauser().commits()).isOne();
     }
 
     @Test

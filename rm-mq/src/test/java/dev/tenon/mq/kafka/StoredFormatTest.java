@@ -33,7 +33,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Branches that another release has left in the coordinator. */
-class StoredFormatTest extends KafkaRig {
+class StoredFormatTest extends KafkaFixture {
     // Never change these two: every later release must read them.
     private static final String RECORD_IN_FORMAT_ONE =
             "CAERKgAAAAAAAAAaQAoNc3RvcmVkLXNhbXBsZRABGAEggNCV/7wxKgdvcmRlci03"
@@ -106,7 +106,7 @@ class StoredFormatTest extends KafkaRig {
 
         Xid xid = commit(KafkaBranch.newBuilder()
                 .setFormatVersion(1)
-                .setOffsets(Records.store("oversized", oversized))
+                .setOffsets(KafkaRecordCodec.store("oversized", oversized))
                 .build()
                 .toByteString());
         app.commit(topic, 0, "goes on");

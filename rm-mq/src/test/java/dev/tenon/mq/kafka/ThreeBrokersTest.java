@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tenon.client.Status;
 import dev.tenon.client.Xid;
-import dev.tenon.mq.kafka.Tripwire.Step;
+import dev.tenon.mq.kafka.PausingProducerFactory.Step;
 import dev.tenon.proto.internal.Wire.Resolution.Action;
 import dev.tenon.testkit.kafka.KafkaBroker;
 import dev.tenon.testkit.kafka.KafkaCluster;
@@ -43,7 +43,7 @@ import org.junit.jupiter.api.parallel.ExecutionMode;
 @Execution(ExecutionMode.SAME_THREAD)
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 @Tag("slow")
-class ThreeBrokersTest extends KafkaRig {
+class ThreeBrokersTest extends KafkaFixture {
     private static final List<Integer> ON_1 = List.of(1);
     private static final List<Integer> ON_3 = List.of(3);
     private static final List<Integer> ON_1_AND_3 = List.of(1, 3);
@@ -129,16 +129,16 @@ class ThreeBrokersTest extends KafkaRig {
                 AclOperation.DESCRIBE_CONFIGS);
         Instance app = instance();
         awaitDone(app, app.commit(topic, 0, "before"));
-        app.tripwire().arm(Step.BEFORE_BEGIN);
+        app.pauser().freezeAt(Step.BEFORE_BEGIN);
         Xid split = app.tenon().call(() -> {
             app.send(topic, 0, "beside");
             app.send(topic, 1, "held");
             app.send(secretive, 0, "thin");
             return app.tenon().current().orElseThrow();
         });
-        app.tripwire().awaitFrozen();
+        app.pauser().awaitFrozen();
         cluster.broker(3).pause();
-        app.tripwire().wake();
+        app.pauser().wake();
 
         awaitDone(app, app.commit(topic, 0, "later"));
         assertThat(topic.only(0).awaitValues(3)).containsExactly("before", "beside", "later");
@@ -161,27 +161,27 @@ class ThreeBrokersTest extends KafkaRig {
         KafkaTopic topic = createTopic(1, List.of(ON_1, ON_3));
         Instance first = instance();
         awaitDone(first, first.commit(topic, 0, "before"));
-        first.tripwire().arm(Step.BEFORE_COMMIT);
+        first.pauser().freezeAt(Step.BEFORE_COMMIT);
         Xid stuck = first.commit(topic, 1, "committed");
-        first.tripwire().awaitFrozen();
+        first.pauser().awaitFrozen();
         cluster.broker(3).pause();
-        first.tripwire().wake();
+        first.pauser().wake();
         awaitDone(first, stuck);
         assertThat(firstIdState()).isEqualTo(TransactionState.PREPARE_COMMIT);
         first.link().refuse();
 
         Instance spare = instance();
         awaitDone(spare, spare.commit(topic, 0, "bypassed"));
-        spare.tripwire().arm(Step.BEFORE_BEGIN);
+        spare.pauser().freezeAt(Step.BEFORE_BEGIN);
         spare.commit(topic, 0, "contested");
-        spare.tripwire().awaitFrozen();
+        spare.pauser().awaitFrozen();
         spare.link().refuse();
         cluster.broker(3).resume();
         patiently().until(() -> firstIdState() == TransactionState.COMPLETE_COMMIT);
         first.link().heal();
         awaitSettled();
-        spare.tripwire().wake();
-        spare.tripwire().awaitPublisherDone();
+        spare.pauser().wake();
+        spare.pauser().awaitPublisherDone();
 
         awaitDone(first, first.commit(topic, 0, "after"));
         assertThat(topic.awaitValues(5)).containsExactly("before", "bypassed", "contested", "after", "committed");
@@ -193,7 +193,7 @@ class ThreeBrokersTest extends KafkaRig {
         KafkaTopic topic = createTopic(1, List.of(ON_1, ON_3));
         Instance app = instance();
         awaitDone(app, app.commit(topic, 0, "before"));
-        Marker unsigned = new Marker(Marker.from(marker(broker)).stored().toBuilder()
+        BatchMarker unsigned = new BatchMarker(BatchMarker.from(marker(broker)).stored().toBuilder()
                 .clearRereaderWrittenAt()
                 .build());
         Map<String, Object> config = broker.producerConfig();
@@ -203,7 +203,7 @@ class ThreeBrokersTest extends KafkaRig {
         older.initTransactions();
         older.beginTransaction();
         older.send(new ProducerRecord<>(topic.name(), 1, null, "older")).get();
-        older.sendOffsetsToTransaction(Map.of(Marker.PARTITION, unsigned.toOffset()), group(firstId()));
+        older.sendOffsetsToTransaction(Map.of(BatchMarker.PARTITION, unsigned.toOffset()), group(firstId()));
         cluster.broker(3).pause();
         older.commitTransaction();
 
@@ -290,7 +290,7 @@ class ThreeBrokersTest extends KafkaRig {
     }
 
     private String firstId() {
-        return new Names(clusterId(), resource).publisher();
+        return new KafkaResourceNames(clusterId(), resource).publisher();
     }
 
     private TransactionState firstIdState() {

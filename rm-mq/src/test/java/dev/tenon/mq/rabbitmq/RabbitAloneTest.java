@@ -20,7 +20,7 @@ import org.junit.jupiter.api.Test;
 @Tag("slow")
 class RabbitAloneTest {
     @AutoClose
-    private final RabbitRig rig = new RabbitRig(RabbitMqServer.shared());
+    private final RabbitFixture fixture = new RabbitFixture(RabbitMqServer.shared());
 
     @Test
     void needsNoOtherBrokersJarAndLetsItsJvmEnd() {
@@ -29,11 +29,12 @@ class RabbitAloneTest {
                 .collect(joining(File.pathSeparator));
         try (ChildProcess service = ChildJvm.plain(Service.class.getName())
                 .classPath(classPath)
-                .arguments(RabbitRig.coordinatorAddress(), rig.broker.address(), rig.resource, rig.queue)
+                .arguments(
+                        RabbitFixture.coordinatorAddress(), fixture.broker.address(), fixture.resource, fixture.queue)
                 .start("rabbitmq-alone")) {
             assertThat(service.awaitExit()).as(service.output()).isZero();
         }
-        assertThat(rig.take()).containsExactly("committed");
+        assertThat(fixture.take()).containsExactly("committed");
     }
 
     static final class Service {

@@ -1,6 +1,6 @@
 package dev.tenon.mq.rabbitmq;
 
-import static dev.tenon.mq.rabbitmq.RabbitRig.eventually;
+import static dev.tenon.mq.rabbitmq.RabbitFixture.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -22,30 +22,30 @@ import org.junit.jupiter.api.Test;
 /** Publisher confirms and AMQP transactions on the application's own channel. */
 class RabbitChannelModesTest {
     @AutoClose
-    private final RabbitRig rig = new RabbitRig(RabbitMqServer.shared());
+    private final RabbitFixture fixture = new RabbitFixture(RabbitMqServer.shared());
 
     private final NavigableMap<Long, String> outstanding = new ConcurrentSkipListMap<>();
     private final Map<String, Boolean> accepted = new ConcurrentHashMap<>();
 
     @Test
     void eachPublishIsConfirmedUnderItsOwnNumberWhetherPreparedOrPlain() throws Exception {
-        rig.broker.newQueue(rig.exchange, "full", Map.of("x-max-length", 0, "x-overflow", "reject-publish"));
-        Channel channel = rig.channel();
+        fixture.broker.newQueue(fixture.exchange, "full", Map.of("x-max-length", 0, "x-overflow", "reject-publish"));
+        Channel channel = fixture.channel();
         channel.addConfirmListener(noteAs(true), noteAs(false));
         channel.confirmSelect();
 
-        track(channel, RabbitRig.KEY, "plain");
+        track(channel, RabbitFixture.KEY, "plain");
         channel.waitForConfirmsOrDie();
-        rig.commit(() -> {
-            track(channel, RabbitRig.KEY, "prepared");
+        fixture.commit(() -> {
+            track(channel, RabbitFixture.KEY, "prepared");
             assertThat(channel.waitForConfirms(30_000)).isTrue();
             assertThat(accepted).containsEntry("prepared", true);
         });
         track(channel, "full", "rejected");
         assertThat(channel.waitForConfirms(30_000)).isFalse();
-        rig.rollBack(() -> assertThatThrownBy(() -> track(channel, "k".repeat(256), "bad")));
+        fixture.rollBack(() -> assertThatThrownBy(() -> track(channel, "k".repeat(256), "bad")));
         for (int i = 0; i < 50; i++) {
-            track(channel, RabbitRig.KEY, "later " + i);
+            track(channel, RabbitFixture.KEY, "later " + i);
         }
         channel.waitForConfirmsOrDie();
 
@@ -58,74 +58,75 @@ class RabbitChannelModesTest {
 
     @Test
     void aChannelCreatedInATransactionKeepsItsSettingsForLaterUse() throws Exception {
-        Connection connection = rig.channel().getConnection();
+        Connection connection = fixture.channel().getConnection();
         List<Return> returned = new CopyOnWriteArrayList<>();
-        Channel channel = rig.tenon.call(() -> {
+        Channel channel = fixture.tenon.call(() -> {
             Channel created = connection.createChannel();
             created.confirmSelect();
             created.addConfirmListener(noteAs(true), noteAs(false));
             created.addReturnListener((Return message) -> returned.add(message));
-            track(created, RabbitRig.KEY, "prepared");
+            track(created, RabbitFixture.KEY, "prepared");
             return created;
         });
 
-        track(channel, RabbitRig.KEY, "plain");
-        channel.basicPublish(rig.exchange, "nowhere", true, null, null);
+        track(channel, RabbitFixture.KEY, "plain");
+        channel.basicPublish(fixture.exchange, "nowhere", true, null, null);
         channel.waitForConfirmsOrDie();
 
         assertThat(accepted).isEqualTo(Map.of("prepared", true, "plain", true));
         assertThat(returned).extracting(Return::getRoutingKey).containsExactly("nowhere");
-        assertThat(rig.take()).containsExactly("prepared", "plain");
+        assertThat(fixture.take()).containsExactly("prepared", "plain");
     }
 
     @Test
     void aMessageInAChannelTransactionIsWithdrawnByEitherRollback() throws Exception {
-        Channel channel = rig.channel();
+        Channel channel = fixture.channel();
         channel.txSelect();
 
-        rig.rollBack(() -> {
-            rig.publish(channel, "rolled back globally");
+        fixture.rollBack(() -> {
+            fixture.publish(channel, "rolled back globally");
             channel.txCommit();
         });
-        rig.commit(() -> {
-            rig.publish(channel, "committed");
+        fixture.commit(() -> {
+            fixture.publish(channel, "committed");
             channel.txCommit();
-            rig.publish(channel, "rolled back on the channel");
+            fixture.publish(channel, "rolled back on the channel");
             channel.txRollback();
             try (Channel unfinished = channel.getConnection().createChannel()) {
                 unfinished.txSelect();
-                rig.publish(unfinished, "closed without a commit");
+                fixture.publish(unfinished, "closed without a commit");
             }
-            rig.publish(channel, "left to the global commit");
+            fixture.publish(channel, "left to the global commit");
         });
-        rig.publish(channel, "plain, rolled back");
+        fixture.publish(channel, "plain, rolled back");
         channel.txRollback();
-        rig.publish(channel, "plain");
+        fixture.publish(channel, "plain");
         channel.txCommit();
 
-        assertThat(rig.take()).containsExactly("committed", "left to the global commit", "plain");
+        assertThat(fixture.take()).containsExactly("committed", "left to the global commit", "plain");
     }
 
     @Test
     void aChannelTransactionStillCommitsItsAcknowledgements() throws Exception {
-        Channel channel = rig.channel();
-        rig.commit(() -> rig.publish(channel, "input"));
+        Channel channel = fixture.channel();
+        fixture.commit(() -> fixture.publish(channel, "input"));
         channel.txSelect();
 
-        rig.commit(() -> {
-            channel.basicAck(channel.basicGet(rig.queue, false).getEnvelope().getDeliveryTag(), false);
-            rig.publish(channel, "output");
+        fixture.commit(() -> {
+            channel.basicAck(
+                    channel.basicGet(fixture.queue, false).getEnvelope().getDeliveryTag(), false);
+            fixture.publish(channel, "output");
             channel.txCommit();
         });
         channel.basicRecover();
 
-        eventually().until(() -> channel.messageCount(rig.queue) > 0);
-        assertThat(rig.take()).containsExactly("output");
+        eventually().until(() -> channel.messageCount(fixture.queue) > 0);
+        assertThat(fixture.take()).containsExactly("output");
     }
 
     private void track(Channel channel, String routingKey, String body) throws IOException {
         assertThat(outstanding.put(channel.getNextPublishSeqNo(), body)).isNull();
-        rig.publish(channel, routingKey, body);
+        fixture.publish(channel, routingKey, body);
     }
 
     private ConfirmCallback noteAs(boolean outcome) {

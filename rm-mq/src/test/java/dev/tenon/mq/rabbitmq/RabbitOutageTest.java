@@ -1,8 +1,8 @@
 package dev.tenon.mq.rabbitmq;
 
-import static dev.tenon.mq.rabbitmq.RabbitRig.KEY;
-import static dev.tenon.mq.rabbitmq.RabbitRig.bytes;
-import static dev.tenon.mq.rabbitmq.RabbitRig.eventually;
+import static dev.tenon.mq.rabbitmq.RabbitFixture.KEY;
+import static dev.tenon.mq.rabbitmq.RabbitFixture.bytes;
+import static dev.tenon.mq.rabbitmq.RabbitFixture.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -32,7 +32,7 @@ class RabbitOutageTest {
     private static RabbitMqServer broker;
 
     @AutoClose
-    private final RabbitRig rig = new RabbitRig(broker);
+    private final RabbitFixture fixture = new RabbitFixture(broker);
 
     @BeforeAll
     static void start() {
@@ -47,81 +47,81 @@ class RabbitOutageTest {
     }
 
     @Test
-    void m5CommitsWhileTheBrokerIsDownForAnExchangeThatWasValid() throws Exception {
+    void commitsWhileTheBrokerIsDownForAnExchangeThatWasValid() throws Exception {
         String unused = broker.newExchange();
-        String quorum = broker.newQueue(rig.exchange, KEY, Map.of("x-queue-type", "quorum"));
+        String quorum = broker.newQueue(fixture.exchange, KEY, Map.of("x-queue-type", "quorum"));
         broker.saveDeclarations();
-        Channel channel = rig.channel();
+        Channel channel = fixture.channel();
         Connection connection = channel.getConnection();
         channel.confirmSelect();
-        rig.commit(() -> rig.publish(channel, "before"));
+        fixture.commit(() -> fixture.publish(channel, "before"));
 
         broker.kill();
         Xid xid;
         try {
             eventually().until(() -> !connection.isOpen());
-            rig.rollBack(() -> assertThatThrownBy(() -> channel.basicPublish(unused, KEY, null, null))
+            fixture.rollBack(() -> assertThatThrownBy(() -> channel.basicPublish(unused, KEY, null, null))
                     .isInstanceOf(IOException.class)
                     .hasMessageContaining("Cannot connect"));
-            xid = rig.decide(() -> {
-                rig.publish(channel, "old channel");
+            xid = fixture.decide(() -> {
+                fixture.publish(channel, "old channel");
                 channel.waitForConfirmsOrDie();
                 try (Channel created = connection.createChannel()) {
                     created.txSelect();
-                    rig.publish(created, "new channel");
+                    fixture.publish(created, "new channel");
                     created.txCommit();
                 }
             });
-            rig.awaitShown(xid, rig.exchange, "Cannot connect");
+            fixture.awaitShown(xid, fixture.exchange, "Cannot connect");
         } finally {
             broker.restart();
         }
 
-        rig.awaitDone(xid);
-        eventually().ignoreExceptions().until(() -> channel.messageCount(rig.queue) == 3);
-        assertThat(rig.take()).containsExactly("before", "old channel", "new channel");
+        fixture.awaitDone(xid);
+        eventually().ignoreExceptions().until(() -> channel.messageCount(fixture.queue) == 3);
+        assertThat(fixture.take()).containsExactly("before", "old channel", "new channel");
         assertThat(broker.takeBodies(quorum)).containsExactly("before", "old channel", "new channel");
     }
 
     @Test
-    void m5CommitsWhileTheBrokerIsFrozenAndDeliversOnce() throws Exception {
-        Connection connection = rig.channel().getConnection();
-        rig.commit(() -> rig.publish(connection.createChannel(), "before"));
+    void commitsWhileTheBrokerIsFrozenAndDeliversOnce() throws Exception {
+        Connection connection = fixture.channel().getConnection();
+        fixture.commit(() -> fixture.publish(connection.createChannel(), "before"));
 
         broker.pause();
         Xid xid;
         try {
-            Xid first = rig.decide(() -> rig.publish(connection.createChannel(), "first"));
-            rig.awaitShown(first, rig.exchange, "not confirmed");
-            xid = rig.decide(() -> rig.publish(connection.createChannel(), "second"));
+            Xid first = fixture.decide(() -> fixture.publish(connection.createChannel(), "first"));
+            fixture.awaitShown(first, fixture.exchange, "not confirmed");
+            xid = fixture.decide(() -> fixture.publish(connection.createChannel(), "second"));
         } finally {
             broker.resume();
         }
 
-        rig.awaitDone(xid);
-        assertThat(rig.take()).containsExactly("before", "first", "second");
+        fixture.awaitDone(xid);
+        assertThat(fixture.take()).containsExactly("before", "first", "second");
     }
 
     @Test
     void anAlarmIsNamedAndStopsNeitherCommitsNorChecks() throws Exception {
         String fresh = broker.newExchange();
-        broker.onChannel(admin -> admin.queueBind(rig.queue, fresh, KEY));
-        Channel channel = rig.channel();
+        broker.onChannel(admin -> admin.queueBind(fixture.queue, fresh, KEY));
+        Channel channel = fixture.channel();
 
         broker.control("set_vm_memory_high_watermark", "0");
         List<Xid> xids = new ArrayList<>();
         try {
             // More than the socket takes, so the write itself blocks.
-            xids.add(rig.decide(() -> channel.basicPublish(rig.exchange, KEY, null, new byte[5 << 20])));
-            rig.awaitShown(xids.get(0), rig.exchange, "blocks publishers: low on memory");
-            xids.add(rig.decide(() -> channel.basicPublish(fresh, KEY, null, bytes("fresh"))));
-            rig.awaitShown(xids.get(1), fresh, "low on memory");
+            xids.add(fixture.decide(() -> channel.basicPublish(fixture.exchange, KEY, null, new byte[5 << 20])));
+            fixture.awaitShown(xids.get(0), fixture.exchange, "blocks publishers: low on memory");
+            xids.add(fixture.decide(() -> channel.basicPublish(fresh, KEY, null, bytes("fresh"))));
+            fixture.awaitShown(xids.get(1), fresh, "low on memory");
         } finally {
             broker.control("set_vm_memory_high_watermark", "0.4");
         }
 
-        xids.forEach(rig::awaitDone);
-        assertThat(broker.take(rig.queue))
+        xids.forEach(fixture::awaitDone);
+        assertThat(broker.take(fixture.queue))
                 .extracting(message -> message.getBody().length)
                 .containsExactlyInAnyOrder(5 << 20, 5);
     }
@@ -131,22 +131,22 @@ class RabbitOutageTest {
         try (Relay relay = Relay.to(broker.port())) {
             ConnectionFactory factory = broker.connectionFactory();
             factory.setPort(relay.port());
-            Channel channel = rig.connect(rig.tenon, factory).createChannel();
-            rig.commit(() -> rig.publish(channel, "warm"));
-            assertThat(rig.take()).containsExactly("warm");
+            Channel channel = fixture.connect(fixture.tenon, factory).createChannel();
+            fixture.commit(() -> fixture.publish(channel, "warm"));
+            assertThat(fixture.take()).containsExactly("warm");
 
             relay.drop(Relay.Direction.TO_CLIENT);
-            Xid xid = rig.decide(() -> {
-                rig.publish(channel, "repeated");
-                rig.publish(channel, "behind");
+            Xid xid = fixture.decide(() -> {
+                fixture.publish(channel, "repeated");
+                fixture.publish(channel, "behind");
             });
-            eventually().until(() -> broker.onChannel(admin -> admin.messageCount(rig.queue)) == 1);
+            eventually().until(() -> broker.onChannel(admin -> admin.messageCount(fixture.queue)) == 1);
             relay.cut();
             relay.heal();
 
-            rig.awaitDone(xid);
+            fixture.awaitDone(xid);
         }
-        List<GetResponse> arrived = broker.take(rig.queue);
+        List<GetResponse> arrived = broker.take(fixture.queue);
         assertThat(arrived)
                 .extracting(message -> new String(message.getBody(), UTF_8))
                 .containsExactly("repeated", "repeated", "behind");
@@ -157,20 +157,21 @@ class RabbitOutageTest {
     @Test
     void whatOnlyTheBrokerCanRefuseParksAndLeavesOtherLanesAlone() throws Exception {
         String forbidden = broker.newExchange();
-        broker.newQueue(rig.exchange, "big");
+        broker.newQueue(fixture.exchange, "big");
         broker.control("add_user", "writer", "writer");
-        broker.control("set_permissions", "writer", "^$", "^" + rig.exchange + "$", "^$");
+        broker.control("set_permissions", "writer", "^$", "^" + fixture.exchange + "$", "^$");
         ConnectionFactory factory = broker.connectionFactory();
         factory.setUsername("writer");
         factory.setPassword("writer");
-        Channel channel = rig.connect(rig.tenon, factory).createChannel();
+        Channel channel = fixture.connect(fixture.tenon, factory).createChannel();
 
-        Xid tooBig = rig.decide(() -> channel.basicPublish(rig.exchange, "big", null, new byte[MAX_MESSAGE_BYTES + 1]));
-        Xid refused = rig.decide(() -> channel.basicPublish(forbidden, KEY, null, null));
-        rig.commit(() -> rig.publish(channel, "beside"));
+        Xid tooBig = fixture.decide(
+                () -> channel.basicPublish(fixture.exchange, "big", null, new byte[MAX_MESSAGE_BYTES + 1]));
+        Xid refused = fixture.decide(() -> channel.basicPublish(forbidden, KEY, null, null));
+        fixture.commit(() -> fixture.publish(channel, "beside"));
 
-        assertThat(rig.awaitParking(tooBig).getReason()).contains("larger than");
-        assertThat(rig.awaitParking(refused).getReason()).contains("ACCESS_REFUSED");
-        assertThat(rig.take()).containsExactly("beside");
+        assertThat(fixture.awaitParking(tooBig).getReason()).contains("larger than");
+        assertThat(fixture.awaitParking(refused).getReason()).contains("ACCESS_REFUSED");
+        assertThat(fixture.take()).containsExactly("beside");
     }
 }

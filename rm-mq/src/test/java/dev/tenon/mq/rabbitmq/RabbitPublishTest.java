@@ -1,7 +1,7 @@
 package dev.tenon.mq.rabbitmq;
 
-import static dev.tenon.mq.rabbitmq.RabbitRig.KEY;
-import static dev.tenon.mq.rabbitmq.RabbitRig.bytes;
+import static dev.tenon.mq.rabbitmq.RabbitFixture.KEY;
+import static dev.tenon.mq.rabbitmq.RabbitFixture.bytes;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -34,31 +34,31 @@ import org.junit.jupiter.api.Test;
 /** What a publish does in a global transaction, and what it refuses. */
 class RabbitPublishTest {
     @AutoClose
-    private final RabbitRig rig = new RabbitRig(RabbitMqServer.shared());
+    private final RabbitFixture fixture = new RabbitFixture(RabbitMqServer.shared());
 
     @Test
     void everyFormOfPublishOnEveryKindOfChannelFollowsTheTransaction() throws Exception {
-        Channel first = rig.channel();
+        Channel first = fixture.channel();
         Connection connection = first.getConnection();
         Channel numbered = connection.createChannel(77);
         Channel optional = connection.openChannel().orElseThrow();
         List<Boolean> written = new ArrayList<>();
         Action<Exception> publishes = () -> {
-            first.basicPublish(rig.exchange, KEY, null, bytes("a"));
-            numbered.basicPublish(rig.exchange, KEY, true, null, bytes("b"));
-            optional.basicPublish(rig.exchange, KEY, false, false, null, null);
+            first.basicPublish(fixture.exchange, KEY, null, bytes("a"));
+            numbered.basicPublish(fixture.exchange, KEY, true, null, bytes("b"));
+            optional.basicPublish(fixture.exchange, KEY, false, false, null, null);
             try (Channel inner = connection.createChannel()) {
                 ByteBuffer buffer = ByteBuffer.wrap(bytes("-c")).position(1);
-                inner.basicPublish(rig.exchange, KEY, false, false, null, buffer, (ok, failure) -> written.add(ok));
+                inner.basicPublish(fixture.exchange, KEY, false, false, null, buffer, (ok, failure) -> written.add(ok));
                 buffer.put(1, (byte) 'x');
             }
-            assertThat(rig.take()).isEmpty();
+            assertThat(fixture.take()).isEmpty();
         };
 
-        rig.rollBack(publishes);
-        rig.commit(publishes);
+        fixture.rollBack(publishes);
+        fixture.commit(publishes);
 
-        assertThat(rig.take()).containsExactly("a", "b", "", "c");
+        assertThat(fixture.take()).containsExactly("a", "b", "", "c");
         assertThat(written).containsExactly(true, true);
         assertThat(numbered.getChannelNumber()).isEqualTo(77);
         assertThat(connection).isInstanceOf(Recoverable.class);
@@ -99,20 +99,21 @@ class RabbitPublishTest {
                 "guest",
                 "app",
                 null);
-        Channel channel = rig.channel();
+        Channel channel = fixture.channel();
         channel.confirmSelect();
-        channel.basicPublish(rig.exchange, KEY, full, bytes("full"));
-        channel.basicPublish(rig.exchange, KEY, MessageProperties.TEXT_PLAIN, bytes("transient"));
+        channel.basicPublish(fixture.exchange, KEY, full, bytes("full"));
+        channel.basicPublish(fixture.exchange, KEY, MessageProperties.TEXT_PLAIN, bytes("transient"));
         channel.waitForConfirmsOrDie();
 
-        rig.commit(() -> {
-            channel.basicPublish(rig.exchange, KEY, full, bytes("full"));
-            channel.basicPublish(rig.exchange, KEY, MessageProperties.TEXT_PLAIN, bytes("transient"));
-            rig.publish(channel, "bare");
+        fixture.commit(() -> {
+            channel.basicPublish(fixture.exchange, KEY, full, bytes("full"));
+            channel.basicPublish(fixture.exchange, KEY, MessageProperties.TEXT_PLAIN, bytes("transient"));
+            fixture.publish(channel, "bare");
         });
 
-        List<BasicProperties> got =
-                rig.broker.take(rig.queue).stream().map(GetResponse::getProps).toList();
+        List<BasicProperties> got = fixture.broker.take(fixture.queue).stream()
+                .map(GetResponse::getProps)
+                .toList();
         assertThat(got.get(2)).usingRecursiveComparison().isEqualTo(got.get(0));
         assertThat(got.get(2).getHeaders()).containsOnlyKeys(headers.keySet());
         assertThat(got).extracting(BasicProperties::getDeliveryMode).containsExactly(2, 1, 2, 2, 2);
@@ -123,7 +124,7 @@ class RabbitPublishTest {
 
     @Test
     void aBadMessageFailsAtTheSendAndRollsBackEvenIfCaught() throws Exception {
-        Channel channel = rig.channel();
+        Channel channel = fixture.channel();
         Map<String, Object> nested = Map.of();
         for (int depth = 0; depth < 40; depth++) {
             nested = Map.of("in", nested);
@@ -132,10 +133,10 @@ class RabbitPublishTest {
 
         assertFails("no exchange 'missing'", () -> channel.basicPublish("missing", KEY, null, null));
         assertFails("no queue 'missing'", () -> channel.basicPublish("", "missing", null, null));
-        assertFails("non-null", () -> channel.basicPublish(rig.exchange, null, null, null));
-        assertFails("255 bytes", () -> rig.publish(channel, "é".repeat(128), ""));
-        assertFails("above the limit", () -> channel.basicPublish(rig.exchange, KEY, null, new byte[7 << 20]));
-        assertFails("immediate", () -> channel.basicPublish(rig.exchange, KEY, false, true, null, null));
+        assertFails("non-null", () -> channel.basicPublish(fixture.exchange, null, null, null));
+        assertFails("255 bytes", () -> fixture.publish(channel, "é".repeat(128), ""));
+        assertFails("above the limit", () -> channel.basicPublish(fixture.exchange, KEY, null, new byte[7 << 20]));
+        assertFails("immediate", () -> channel.basicPublish(fixture.exchange, KEY, false, true, null, null));
         assertFails("user-id", with(channel, new BasicProperties.Builder().userId("other")));
         assertFails("expiration", with(channel, new BasicProperties.Builder().expiration("soon")));
         assertFails("too long", with(channel, new BasicProperties.Builder().type("t".repeat(256))));
@@ -145,16 +146,16 @@ class RabbitPublishTest {
         assertFails("list of routing keys", withHeader(channel, "CC", "one"));
         assertFails("dead-letter", withHeader(channel, "x-delay", 5000));
 
-        rig.commit(() -> channel.basicPublish("", rig.queue, null, bytes("good")));
-        assertThat(rig.take()).containsExactly("good");
+        fixture.commit(() -> channel.basicPublish("", fixture.queue, null, bytes("good")));
+        assertThat(fixture.take()).containsExactly("good");
     }
 
     @Test
     void requestsThatWaitAndDirectRepliesAreRefused() throws Exception {
-        Channel channel = rig.channel();
+        Channel channel = fixture.channel();
         String replies = channel.queueDeclare().getQueue();
         RpcClientParams toQueue =
-                new RpcClientParams().exchange(rig.exchange).routingKey(KEY).timeout(1000);
+                new RpcClientParams().exchange(fixture.exchange).routingKey(KEY).timeout(1000);
         RpcClient direct = new RpcClient(toQueue.channel(channel));
         RpcClient overAQueue = new RpcClient(toQueue.replyTo(replies));
 
@@ -163,34 +164,34 @@ class RabbitPublishTest {
         assertFails("after the commit", () -> channel.basicPublish("", "amq.rabbitmq.reply-to.abc", null, null));
 
         // Another connection's exclusive queue cannot be looked at, but takes messages.
-        rig.commit(() -> channel.basicPublish("", replies, null, bytes("reply")));
-        assertThat(rig.take()).isEmpty();
+        fixture.commit(() -> channel.basicPublish("", replies, null, bytes("reply")));
+        assertThat(fixture.take()).isEmpty();
     }
 
     @Test
     void aPublishOnWhatTheApplicationHasClosedFails() throws Exception {
-        Channel closed = rig.channel();
+        Channel closed = fixture.channel();
         Connection connection = closed.getConnection();
         Channel open = connection.createChannel();
         closed.close();
-        assertFails("already closed", () -> rig.publish(closed, "late"));
+        assertFails("already closed", () -> fixture.publish(closed, "late"));
         connection.close();
-        assertFails("connection is closed", () -> rig.publish(open, "late"));
+        assertFails("connection is closed", () -> fixture.publish(open, "late"));
     }
 
     @Test
     void phaseTwoUsesTheAddressesThatWereGiven() throws Exception {
-        ConnectionFactory factory = rig.broker.connectionFactory();
+        ConnectionFactory factory = fixture.broker.connectionFactory();
         factory.setPort(Ports.free());
-        List<Address> addresses = List.of(new Address(Ports.HOST, rig.broker.port()));
+        List<Address> addresses = List.of(new Address(Ports.HOST, fixture.broker.port()));
         for (Connection connection : List.of(
-                TenonRabbitMQConnection.open(rig.tenon, rig.resource, factory, addresses),
-                TenonRabbitMQConnection.open(rig.tenon, rig.resource + "2", factory, () -> addresses))) {
+                TenonRabbitMQConnection.open(fixture.tenon, fixture.resource, factory, addresses),
+                TenonRabbitMQConnection.open(fixture.tenon, fixture.resource + "2", factory, () -> addresses))) {
             try (connection) {
-                rig.commit(() -> rig.publish(connection.createChannel(), "found"));
+                fixture.commit(() -> fixture.publish(connection.createChannel(), "found"));
             }
         }
-        assertThat(rig.take()).containsExactly("found", "found");
+        assertThat(fixture.take()).containsExactly("found", "found");
     }
 
     private Action<Exception> withHeader(Channel channel, String name, Object value) {
@@ -198,12 +199,12 @@ class RabbitPublishTest {
     }
 
     private Action<Exception> with(Channel channel, BasicProperties.Builder properties) {
-        return () -> channel.basicPublish(rig.exchange, KEY, properties.build(), null);
+        return () -> channel.basicPublish(fixture.exchange, KEY, properties.build(), null);
     }
 
     private void assertFails(String reason, Action<Exception> publish) {
         assertThatThrownBy(() ->
-                        rig.tenon.run(() -> assertThatThrownBy(publish::run).hasMessageContaining(reason)))
+                        fixture.tenon.run(() -> assertThatThrownBy(publish::run).hasMessageContaining(reason)))
                 .isInstanceOf(RolledBackException.class);
     }
 }

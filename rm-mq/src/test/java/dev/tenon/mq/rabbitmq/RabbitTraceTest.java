@@ -22,7 +22,7 @@ import org.junit.jupiter.api.Test;
 class RabbitTraceTest {
     @Test
     void underTheOpenTelemetryAgentAMessageArrivesInTheTraceOfItsSend() {
-        try (RabbitRig rig = new RabbitRig(RabbitMqServer.shared());
+        try (RabbitFixture fixture = new RabbitFixture(RabbitMqServer.shared());
                 ChildProcess service = ChildJvm.of(Service.class)
                         .options("-javaagent:" + ServerClassPath.of("opentelemetry-agent"))
                         .property("otel.traces.exporter", "console")
@@ -31,11 +31,15 @@ class RabbitTraceTest {
                         .property("otel.instrumentation.rabbitmq.enabled", true)
                         .property("otel.instrumentation.opentelemetry-api.enabled", true)
                         .property("otel.instrumentation.common.default-enabled", false)
-                        .arguments(RabbitRig.coordinatorAddress(), rig.broker.address(), rig.resource, rig.queue)
+                        .arguments(
+                                RabbitFixture.coordinatorAddress(),
+                                fixture.broker.address(),
+                                fixture.resource,
+                                fixture.queue)
                         .start("traced-rabbitmq-service")) {
             service.awaitLine("Published.");
 
-            assertThat(rig.broker.take(rig.queue))
+            assertThat(fixture.broker.take(fixture.queue))
                     .singleElement()
                     .satisfies(message -> assertThat(String.valueOf(
                                     message.getProps().getHeaders().get("traceparent")))

@@ -25,7 +25,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** On a broker that checks who may do what. */
 @ParameterizedClass
-@EnumSource(Form.class)
+@EnumSource(PrepareMode.class)
 class AccessControlTest {
     private static final String AUTH = "org.apache.rocketmq.auth.";
     private static final long TIMEOUT_MILLIS = 60_000;
@@ -33,10 +33,10 @@ class AccessControlTest {
     private static RocketMqServer broker;
 
     @AutoClose
-    private final Rig rig;
+    private final RocketMqFixture fixture;
 
-    AccessControlTest(Form form) {
-        rig = new Rig(broker, form);
+    AccessControlTest(PrepareMode mode) {
+        fixture = new RocketMqFixture(broker, mode);
     }
 
     @BeforeAll
@@ -61,23 +61,23 @@ class AccessControlTest {
 
     @Test
     void theRightToPublishIsEnough() throws Exception {
-        DefaultMQProducer producer = rig.producer(rig.tenon, user("publishes-" + rig.form, "Pub"));
+        DefaultMQProducer producer = fixture.producer(fixture.tenon, user("publishes-" + fixture.mode, "Pub"));
 
-        rig.commit(() -> producer.send(rig.message("1")));
-        rig.commit(() -> producer.send(rig.message("2")));
+        fixture.commit(() -> producer.send(fixture.message("1")));
+        fixture.commit(() -> producer.send(fixture.message("2")));
 
-        assertThat(rig.delivered()).containsExactly("1", "2");
+        assertThat(fixture.delivered()).containsExactly("1", "2");
     }
 
     @Test
-    void withoutItTheSendFails() throws Exception {
-        DefaultMQProducer producer = rig.producer(rig.tenon, user("reads-" + rig.form, "Get"));
+    void withoutTheRightToPublishTheSendFails() throws Exception {
+        DefaultMQProducer producer = fixture.producer(fixture.tenon, user("reads-" + fixture.mode, "Get"));
 
-        assertThatThrownBy(() -> rig.tenon.run(() -> producer.send(rig.message("denied"), rig.queue(0))))
+        assertThatThrownBy(() -> fixture.tenon.run(() -> producer.send(fixture.message("denied"), fixture.queue(0))))
                 .isInstanceOfSatisfying(
                         MQBrokerException.class,
                         refusal -> assertThat(refusal.getResponseCode()).isEqualTo(ResponseCode.NO_PERMISSION));
-        assertThat(rig.delivered()).isEmpty();
+        assertThat(fixture.delivered()).isEmpty();
     }
 
     private RPCHook user(String name, String... actions) throws Exception {
@@ -85,7 +85,7 @@ class AccessControlTest {
         admin.api()
                 .createUser(admin.brokerAddress(), UserInfo.of(name, "password of " + name, "Normal"), TIMEOUT_MILLIS);
         AclInfo rights =
-                AclInfo.of("User:" + name, List.of("Topic:" + rig.topic), List.of(actions), List.of(), "Allow");
+                AclInfo.of("User:" + name, List.of("Topic:" + fixture.topic), List.of(actions), List.of(), "Allow");
         admin.api().createAcl(admin.brokerAddress(), rights, TIMEOUT_MILLIS);
         return credentials(name);
     }

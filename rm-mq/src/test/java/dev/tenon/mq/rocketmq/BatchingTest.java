@@ -1,6 +1,6 @@
 package dev.tenon.mq.rocketmq;
 
-import static dev.tenon.mq.rocketmq.Rig.eventually;
+import static dev.tenon.mq.rocketmq.RocketMqFixture.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tenon.testkit.rocketmq.RocketMqServer.Version;
@@ -14,33 +14,33 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** How the default form publishes. */
+/** How messages that are prepared only in the coordinator are published. */
 @ParameterizedClass
 @EnumSource(Version.class)
 class BatchingTest {
     @AutoClose
-    private final Rig rig;
+    private final RocketMqFixture fixture;
 
-    private final Requests requests = new Requests();
+    private final RequestRecorder requests = new RequestRecorder();
 
     BatchingTest(Version version) {
-        rig = new Rig(Servers.broker(version));
+        fixture = new RocketMqFixture(SharedServers.broker(version));
     }
 
     /** A 4.9 broker writes a batch's own id, if it has one, over that of each message. */
     @Test
     void messagesForAnyQueueShareFewRequestsAndKeepTheirIds() throws Exception {
-        DefaultMQProducer producer = rig.producer(rig.tenon, requests);
+        DefaultMQProducer producer = fixture.producer(fixture.tenon, requests);
         List<String> ids = new ArrayList<>();
 
-        rig.commit(() -> {
+        fixture.commit(() -> {
             for (int i = 0; i < 500; i++) {
-                ids.add(producer.send(rig.message("x".repeat(128))).getMsgId());
+                ids.add(producer.send(fixture.message("x".repeat(128))).getMsgId());
             }
             assertThat(requests.publications()).isZero();
         });
 
-        assertThat(rig.broker.delivered(rig.topic))
+        assertThat(fixture.broker.delivered(fixture.topic))
                 .extracting(MessageExt::getMsgId)
                 .containsExactlyInAnyOrderElementsOf(ids);
         assertThat(requests.publications()).isBetween(1, 10);
@@ -49,29 +49,29 @@ class BatchingTest {
 
     @Test
     void aCommitCostsOneRequestAndNoneToTheNameServer() throws Exception {
-        DefaultMQProducer producer = rig.producer(rig.tenon, requests);
+        DefaultMQProducer producer = fixture.producer(fixture.tenon, requests);
 
         // Routes are refreshed every few seconds, which may fall into any one round.
         eventually().pollInSameThread().until(() -> {
             int before = requests.routeLookUps() + requests.publications() + requests.probes();
-            rig.commit(() -> producer.send(rig.message("x")));
+            fixture.commit(() -> producer.send(fixture.message("x")));
             return requests.routeLookUps() + requests.publications() + requests.probes() == before + 1;
         });
     }
 
     @Test
     void aBatchStaysWithinTheProducersSizeLimit() throws Exception {
-        DefaultMQProducer producer = rig.producer();
+        DefaultMQProducer producer = fixture.producer();
         producer.setMaxMessageSize(2000);
         List<String> bodies =
                 IntStream.range(0, 20).mapToObj(i -> i + "x".repeat(400)).toList();
 
-        rig.commit(() -> {
+        fixture.commit(() -> {
             for (String body : bodies) {
-                producer.send(rig.message(body), rig.queue(1));
+                producer.send(fixture.message(body), fixture.queue(1));
             }
         });
 
-        assertThat(rig.delivered()).isEqualTo(bodies);
+        assertThat(fixture.delivered()).isEqualTo(bodies);
     }
 }

@@ -1,6 +1,6 @@
 package dev.tenon.mq.rocketmq;
 
-import static dev.tenon.mq.rocketmq.Rig.eventually;
+import static dev.tenon.mq.rocketmq.RocketMqFixture.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -32,25 +32,25 @@ class BrokerFactsTest {
     private static final String GROUP = "nobody-answers";
 
     @AutoClose
-    private final Rig rig;
+    private final RocketMqFixture fixture;
 
     private final Version version;
     private final DefaultMQProducer stock;
 
     BrokerFactsTest(Version version) throws Exception {
         this.version = version;
-        rig = new Rig(Servers.broker(version));
-        stock = rig.start(new DefaultMQProducer("stock"));
+        fixture = new RocketMqFixture(SharedServers.broker(version));
+        stock = fixture.start(new DefaultMQProducer("stock"));
     }
 
     @Test
     void aHalfMessageIsHiddenUntilAnyClientCommitsItAndKeepsItsQueue() throws Exception {
-        SendResult half = stock.send(half("hidden"), rig.queue(3));
-        assertThat(rig.delivered()).isEmpty();
+        SendResult half = stock.send(half("hidden"), fixture.queue(3));
+        assertThat(fixture.delivered()).isEmpty();
 
         assertThat(end(half, GROUP, MessageSysFlag.TRANSACTION_COMMIT_TYPE)).isEqualTo(ResponseCode.SUCCESS);
 
-        assertThat(rig.broker.delivered(rig.topic)).singleElement().satisfies(message -> {
+        assertThat(fixture.broker.delivered(fixture.topic)).singleElement().satisfies(message -> {
             assertThat(message.getMsgId()).isEqualTo(half.getMsgId());
             assertThat(message.getQueueId()).isEqualTo(3);
         });
@@ -61,7 +61,7 @@ class BrokerFactsTest {
         SendResult half = stock.send(half("twice"));
         end(half, GROUP, MessageSysFlag.TRANSACTION_COMMIT_TYPE);
         end(half, GROUP, MessageSysFlag.TRANSACTION_COMMIT_TYPE);
-        assertThat(rig.delivered()).containsExactly("twice", "twice");
+        assertThat(fixture.delivered()).containsExactly("twice", "twice");
     }
 
     @Test
@@ -70,7 +70,7 @@ class BrokerFactsTest {
         end(half, GROUP, MessageSysFlag.TRANSACTION_ROLLBACK_TYPE);
         end(half, GROUP, MessageSysFlag.TRANSACTION_COMMIT_TYPE);
         end(half, GROUP, MessageSysFlag.TRANSACTION_ROLLBACK_TYPE);
-        assertThat(rig.delivered()).containsExactly("once");
+        assertThat(fixture.delivered()).containsExactly("once");
     }
 
     @Test
@@ -80,15 +80,15 @@ class BrokerFactsTest {
 
         assertThat(end(half, "another-group", MessageSysFlag.TRANSACTION_COMMIT_TYPE))
                 .isNotEqualTo(ResponseCode.SUCCESS);
-        assertThat(rig.delivered()).isEmpty();
+        assertThat(fixture.delivered()).isEmpty();
         assertThat(end(half, GROUP, MessageSysFlag.TRANSACTION_COMMIT_TYPE)).isEqualTo(ResponseCode.SUCCESS);
-        assertThat(rig.delivered()).containsExactly("whichever");
+        assertThat(fixture.delivered()).containsExactly("whichever");
     }
 
     @Test
     void aBatchOfHalfMessagesShowsAtOnce() throws Exception {
         stock.send(List.of(half("1"), half("2")));
-        assertThat(rig.delivered()).containsExactly("1", "2");
+        assertThat(fixture.delivered()).containsExactly("1", "2");
     }
 
     @Test
@@ -96,30 +96,32 @@ class BrokerFactsTest {
         Message delayed = half("lost");
         delayed.setDelayTimeLevel(1);
         end(stock.send(delayed), GROUP, MessageSysFlag.TRANSACTION_COMMIT_TYPE);
-        Message later = rig.message("later");
+        Message later = fixture.message("later");
         later.setDelayTimeLevel(1);
         stock.send(later);
 
-        eventually().until(() -> rig.delivered().contains("later"));
-        assertThat(rig.delivered()).containsExactly("later");
+        eventually().until(() -> fixture.delivered().contains("later"));
+        assertThat(fixture.delivered()).containsExactly("later");
     }
 
     @Test
     void aHalfMessageShowsInALightQueueAtOnce() throws Exception {
-        String lightQueue = "%LMQ%" + rig.topic;
+        String lightQueue = "%LMQ%" + fixture.topic;
         Message message = half("early");
         MessageAccessor.putProperty(message, MessageConst.PROPERTY_INNER_MULTI_DISPATCH, lightQueue);
         stock.send(message);
-        assertThat(rig.broker.admin().read(lightQueue, 0)).as("on %s", version).isNotEmpty();
+        assertThat(fixture.broker.admin().read(lightQueue, 0))
+                .as("on %s", version)
+                .isNotEmpty();
     }
 
     @Test
     void aCommitIntoADeletedTopicSucceedsAndASendDoesNot() throws Exception {
         SendResult half = stock.send(half("astray"));
-        rig.broker.admin().deleteTopic(rig.topic);
+        fixture.broker.admin().deleteTopic(fixture.topic);
 
         assertThat(end(half, GROUP, MessageSysFlag.TRANSACTION_COMMIT_TYPE)).isEqualTo(ResponseCode.SUCCESS);
-        assertThatThrownBy(() -> stock.send(rig.message("refused"), rig.queue(0)))
+        assertThatThrownBy(() -> stock.send(fixture.message("refused"), fixture.queue(0)))
                 .isInstanceOfSatisfying(
                         MQBrokerException.class,
                         refusal -> assertThat(refusal.getResponseCode()).isEqualTo(ResponseCode.TOPIC_NOT_EXIST));
@@ -128,24 +130,24 @@ class BrokerFactsTest {
     @Test
     void aCommittedHalfMessageIsLostIfAConsumerPassesItOn() throws Exception {
         end(stock.send(half("marked")), GROUP, MessageSysFlag.TRANSACTION_COMMIT_TYPE);
-        Message consumed = rig.broker.delivered(rig.topic).get(0);
-        String next = rig.broker.newTopic("next");
+        Message consumed = fixture.broker.delivered(fixture.topic).get(0);
+        String next = fixture.broker.newTopic("next");
 
         consumed.setTopic(next);
 
         assertThat(stock.send(consumed).getSendStatus()).isEqualTo(SendStatus.SEND_OK);
-        assertThat(rig.broker.delivered(next)).isEmpty();
+        assertThat(fixture.broker.delivered(next)).isEmpty();
     }
 
     private Message half(String body) {
-        Message message = rig.message(body);
+        Message message = fixture.message(body);
         MessageAccessor.putProperty(message, MessageConst.PROPERTY_TRANSACTION_PREPARED, "true");
         MessageAccessor.putProperty(message, MessageConst.PROPERTY_PRODUCER_GROUP, GROUP);
         // Discarded at the first check-back, so that it does not keep the shared broker busy.
         MessageAccessor.putProperty(
                 message,
                 MessageConst.PROPERTY_TRANSACTION_CHECK_TIMES,
-                Integer.toString(Servers.CHECKS_BEFORE_DISCARD));
+                Integer.toString(SharedServers.CHECKS_BEFORE_DISCARD));
         return message;
     }
 
@@ -157,7 +159,7 @@ class BrokerFactsTest {
                 MessageDecoder.decodeMessageId(half.getOffsetMsgId()).getOffset());
         header.setTranStateTableOffset(half.getQueueOffset());
         header.setCommitOrRollback(outcome);
-        RocketMqAdmin admin = rig.broker.admin();
+        RocketMqAdmin admin = fixture.broker.admin();
         return admin.api()
                 .getRemotingClient()
                 .invokeSync(

@@ -1,6 +1,6 @@
 package dev.tenon.mq.rocketmq;
 
-import static dev.tenon.mq.rocketmq.Rig.eventually;
+import static dev.tenon.mq.rocketmq.RocketMqFixture.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -43,13 +43,13 @@ class BrokerOutageTest {
     private static RocketMqServer broker;
 
     @AutoClose
-    private final Rig rig = new Rig(broker);
+    private final RocketMqFixture fixture = new RocketMqFixture(broker);
 
     /** One fault serves both forms, because restarts are slow. */
     @AutoClose
-    private final Rig onBroker = new Rig(broker, Form.ON_BROKER);
+    private final RocketMqFixture onBroker = new RocketMqFixture(broker, PrepareMode.ON_BROKER);
 
-    private final Requests requests = new Requests();
+    private final RequestRecorder requests = new RequestRecorder();
 
     @Parameter
     Version version;
@@ -68,14 +68,14 @@ class BrokerOutageTest {
     @Test
     void ourMessagesOutliveALostLogTailAndTheHalfThatTookOurOffsetIsNotPublished() throws Exception {
         DefaultMQProducer ours = onBroker.producer();
-        DefaultMQProducer byDefault = rig.producer();
-        Tenon other = onBroker.connect(Servers.COORDINATOR.address());
+        DefaultMQProducer byDefault = fixture.producer();
+        Tenon other = onBroker.connect(SharedServers.COORDINATOR.address());
         DefaultMQProducer theirs = onBroker.producer(other, null);
         TransactionOptions patient = TransactionOptions.defaults().withTimeout(Duration.ofMinutes(5));
 
         try (GlobalTransaction committed = onBroker.tenon.begin(patient);
-                GlobalTransaction committedByDefault = rig.tenon.begin(patient)) {
-            byDefault.send(rig.message("by default"));
+                GlobalTransaction committedByDefault = fixture.tenon.begin(patient)) {
+            byDefault.send(fixture.message("by default"));
             SendResult lost = ours.send(onBroker.message("ours"));
             broker.killAndLoseLogFrom(
                     MessageDecoder.decodeMessageId(lost.getOffsetMsgId()).getOffset());
@@ -87,26 +87,26 @@ class BrokerOutageTest {
 
                 committed.commit();
                 committedByDefault.commit();
-                rig.awaitPhaseTwo(committed.xid(), Status.PhaseTwo.DONE);
-                rig.awaitPhaseTwo(committedByDefault.xid(), Status.PhaseTwo.DONE);
+                fixture.awaitPhaseTwo(committed.xid(), Status.PhaseTwo.DONE);
+                fixture.awaitPhaseTwo(committedByDefault.xid(), Status.PhaseTwo.DONE);
             }
 
             assertThat(broker.delivered(onBroker.topic))
                     .extracting(MessageExt::getMsgId)
                     .containsExactly(lost.getMsgId());
-            assertThat(rig.delivered()).containsExactly("by default");
+            assertThat(fixture.delivered()).containsExactly("by default");
         }
     }
 
     @Test
-    void withTheBrokerDownACommitWaitsAndOnlyTheDefaultFormTakesNewMessages() throws Exception {
-        DefaultMQProducer byDefault = rig.producer(rig.tenon, requests);
+    void withTheBrokerDownACommitWaitsAndOnlyTheDefaultModeTakesNewMessages() throws Exception {
+        DefaultMQProducer byDefault = fixture.producer(fixture.tenon, requests);
         DefaultMQProducer careful = onBroker.producer();
         String neverUsed = broker.newTopic("never-used");
-        rig.commit(() -> byDefault.send(rig.message("before")));
+        fixture.commit(() -> byDefault.send(fixture.message("before")));
         List<Xid> committed = new ArrayList<>();
         try {
-            committed.add(rig.decide(onBroker.tenon, () -> {
+            committed.add(fixture.decide(onBroker.tenon, () -> {
                 careful.send(onBroker.message("anywhere"));
                 careful.send(List.of(onBroker.message("1"), onBroker.message("2")), onBroker.queue(0));
                 broker.kill();
@@ -116,33 +116,35 @@ class BrokerOutageTest {
 
             // The name server forgets the topic with its broker. Sends go on after the producer has heard that.
             eventually()
-                    .untilAsserted(() -> assertThatThrownBy(() -> broker.admin().queueCount(rig.topic))
+                    .untilAsserted(() -> assertThatThrownBy(() -> broker.admin().queueCount(fixture.topic))
                             .hasMessageContaining("No topic route"));
             int lookUps = requests.routeLookUps();
             eventually().pollInSameThread().until(() -> {
-                try (GlobalTransaction rolledBack = rig.tenon.begin()) {
-                    byDefault.send(rig.message("rolled back"), rig.queue(0));
+                try (GlobalTransaction rolledBack = fixture.tenon.begin()) {
+                    byDefault.send(fixture.message("rolled back"), fixture.queue(0));
                     assertThat(rolledBack.rollback().phaseTwo()).isEqualTo(Status.PhaseTwo.DONE);
                 }
                 return requests.routeLookUps() > lookUps + 1;
             });
-            committed.add(rig.decide(rig.tenon, () -> {
-                byDefault.send(rig.message("anywhere"));
-                byDefault.send(rig.message("1"), rig.queue(0));
-                byDefault.send(rig.message("2"), (queues, message, key) -> queues.get(0), "key");
+            committed.add(fixture.decide(fixture.tenon, () -> {
+                byDefault.send(fixture.message("anywhere"));
+                byDefault.send(fixture.message("1"), fixture.queue(0));
+                byDefault.send(fixture.message("2"), (queues, message, key) -> queues.get(0), "key");
             }));
-            assertThatThrownBy(() -> rig.tenon.run(() -> byDefault.send(new Message(neverUsed, new byte[1]))))
+            assertThatThrownBy(() -> fixture.tenon.run(() -> byDefault.send(new Message(neverUsed, new byte[1]))))
                     .hasMessageContaining("No route info");
             for (Xid xid : committed) {
-                eventually().untilAsserted(() -> assertThat(Rig.show(xid)).contains("Cannot publish to"));
-                assertThat(rig.tenon.status(xid).phaseTwo()).isEqualTo(Status.PhaseTwo.PENDING);
+                eventually()
+                        .untilAsserted(
+                                () -> assertThat(RocketMqFixture.show(xid)).contains("Cannot publish to"));
+                assertThat(fixture.tenon.status(xid).phaseTwo()).isEqualTo(Status.PhaseTwo.PENDING);
             }
         } finally {
             broker.restart();
         }
 
-        committed.forEach(xid -> rig.awaitPhaseTwo(xid, Status.PhaseTwo.DONE));
-        assertThat(rig.delivered())
+        committed.forEach(xid -> fixture.awaitPhaseTwo(xid, Status.PhaseTwo.DONE));
+        assertThat(fixture.delivered())
                 .containsExactlyInAnyOrder("before", "anywhere", "1", "2")
                 .containsSubsequence("1", "2");
         assertThat(onBroker.delivered())
@@ -152,11 +154,11 @@ class BrokerOutageTest {
 
     @Test
     void aSilentBrokerIsSentAMessageOnceAndThenOnlyProbesUntilItAnswers() throws Exception {
-        DefaultMQProducer producer = rig.producer(rig.tenon, requests);
+        DefaultMQProducer producer = fixture.producer(fixture.tenon, requests);
         Xid committed;
         try {
-            committed = rig.decide(rig.tenon, () -> {
-                producer.send(rig.message("committed"));
+            committed = fixture.decide(fixture.tenon, () -> {
+                producer.send(fixture.message("committed"));
                 producer.setSendMsgTimeout(200);
                 broker.pause();
             });
@@ -167,9 +169,9 @@ class BrokerOutageTest {
             broker.resume();
         }
 
-        rig.awaitPhaseTwo(committed, Status.PhaseTwo.DONE);
-        assertThat(rig.delivered()).containsOnly("committed").hasSizeBetween(1, 2);
-        assertThat(broker.delivered(rig.topic).stream()
+        fixture.awaitPhaseTwo(committed, Status.PhaseTwo.DONE);
+        assertThat(fixture.delivered()).containsOnly("committed").hasSizeBetween(1, 2);
+        assertThat(broker.delivered(fixture.topic).stream()
                         .map(MessageExt::getMsgId)
                         .distinct())
                 .hasSize(1);
@@ -196,59 +198,61 @@ class BrokerOutageTest {
     @Test
     void aMasterThatLacksItsReplicaIsNotReportedDoneAndGetsNoCopyForEachRetry() throws Exception {
         String status = version == Version.V4_9 ? "SLAVE_NOT_AVAILABLE" : "FLUSH_SLAVE_TIMEOUT";
-        DefaultMQProducer byDefault = rig.producer(rig.tenon, requests);
+        DefaultMQProducer byDefault = fixture.producer(fixture.tenon, requests);
         DefaultMQProducer careful = onBroker.producer();
         List<Xid> committed = new ArrayList<>();
         try {
-            committed.add(rig.decide(onBroker.tenon, () -> {
+            committed.add(fixture.decide(onBroker.tenon, () -> {
                 careful.send(onBroker.message("unsafe"));
                 broker.admin().configure("slaveTimeout", 100);
                 broker.admin().configure("inSyncReplicas", 2);
                 broker.admin().configure("brokerRole", "SYNC_MASTER");
             }));
-            Message hasty = rig.message("unsafe");
+            Message hasty = fixture.message("unsafe");
             hasty.setWaitStoreMsgOK(false);
-            committed.add(rig.decide(rig.tenon, () -> byDefault.send(hasty)));
+            committed.add(fixture.decide(fixture.tenon, () -> byDefault.send(hasty)));
             assertThatThrownBy(() -> onBroker.tenon.run(() -> careful.send(onBroker.message("refused"))))
                     .hasMessageContaining(status);
 
             eventually().until(() -> requests.probes() >= 6);
             for (Xid xid : committed) {
-                eventually().untilAsserted(() -> assertThat(Rig.show(xid)).contains(status));
-                assertThat(rig.tenon.status(xid).phaseTwo()).isEqualTo(Status.PhaseTwo.PENDING);
+                eventually()
+                        .untilAsserted(
+                                () -> assertThat(RocketMqFixture.show(xid)).contains(status));
+                assertThat(fixture.tenon.status(xid).phaseTwo()).isEqualTo(Status.PhaseTwo.PENDING);
             }
         } finally {
             broker.admin().configure("brokerRole", "ASYNC_MASTER");
             broker.admin().configure("inSyncReplicas", 1);
         }
 
-        committed.forEach(xid -> rig.awaitPhaseTwo(xid, Status.PhaseTwo.DONE));
-        assertThat(rig.delivered()).containsExactly("unsafe", "unsafe");
+        committed.forEach(xid -> fixture.awaitPhaseTwo(xid, Status.PhaseTwo.DONE));
+        assertThat(fixture.delivered()).containsExactly("unsafe", "unsafe");
         assertThat(onBroker.delivered()).containsExactly("unsafe", "unsafe");
     }
 
     @Test
     void sendsAndDeliveryGoOnWhileTheNameServerIsSilent() throws Exception {
-        DefaultMQProducer producer = rig.producer(rig.tenon, requests);
-        rig.commit(() -> producer.send(rig.message("x")));
+        DefaultMQProducer producer = fixture.producer(fixture.tenon, requests);
+        fixture.commit(() -> producer.send(fixture.message("x")));
         int lookUps = requests.routeLookUps();
         broker.nameServerProcess().pause();
         try {
             eventually().pollInSameThread().until(() -> {
-                rig.commit(() -> producer.send(rig.message("x")));
+                fixture.commit(() -> producer.send(fixture.message("x")));
                 return requests.routeLookUps() > lookUps;
             });
-            rig.commit(() -> producer.send(rig.message("last")));
+            fixture.commit(() -> producer.send(fixture.message("last")));
         } finally {
             broker.nameServerProcess().resume();
         }
 
-        assertThat(rig.delivered()).endsWith("last");
+        assertThat(fixture.delivered()).endsWith("last");
     }
 
     @Test
     void aTopicThatTheBrokerCreatesOnDemandIsValid() throws Exception {
-        for (Rig form : List.of(rig, onBroker)) {
+        for (RocketMqFixture form : List.of(fixture, onBroker)) {
             DefaultMQProducer producer = form.producer();
             String topic = "new-" + form.topic;
 
@@ -264,7 +268,7 @@ class BrokerOutageTest {
     private long halfMessages() throws Exception {
         RocketMqAdmin admin = broker.admin();
         // A read waits for the broker's queues to catch up with its log.
-        admin.read(rig.topic, 0);
+        admin.read(fixture.topic, 0);
         MessageQueue halves = new MessageQueue(TopicValidator.RMQ_SYS_TRANS_HALF_TOPIC, RocketMqServer.BROKER_NAME, 0);
         return admin.api().getMaxOffset(admin.brokerAddress(), halves, 60_000);
     }

@@ -1,6 +1,6 @@
 package dev.tenon.mq.rocketmq;
 
-import static dev.tenon.mq.rocketmq.Rig.eventually;
+import static dev.tenon.mq.rocketmq.RocketMqFixture.eventually;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -30,17 +30,17 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** Races and deaths of producers, in each form. */
+/** Races and deaths of producers, wherever messages are prepared. */
 @ParameterizedClass
-@EnumSource(Form.class)
+@EnumSource(PrepareMode.class)
 class DeliveryScenariosTest {
     @AutoClose
-    private final Rig rig;
+    private final RocketMqFixture fixture;
 
-    private final Requests requests = new Requests();
+    private final RequestRecorder requests = new RequestRecorder();
 
-    DeliveryScenariosTest(Form form) {
-        rig = new Rig(Servers.broker(Version.V5_5), form);
+    DeliveryScenariosTest(PrepareMode mode) {
+        fixture = new RocketMqFixture(SharedServers.broker(Version.V5_5), mode);
     }
 
     /** Sends in a transaction that it never ends. */
@@ -51,7 +51,7 @@ class DeliveryScenariosTest {
                     .reconnectWait(Duration.ofMinutes(1))
                     .build();
             TenonRocketMQProducer producer = new TenonRocketMQProducer(tenon, args[2], args[2]);
-            producer.setPrepareOnBroker(Form.valueOf(args[4]) == Form.ON_BROKER);
+            producer.setPrepareOnBroker(PrepareMode.valueOf(args[4]) == PrepareMode.ON_BROKER);
             producer.setNamesrvAddr(args[1]);
             producer.setSendMsgTimeout(60_000);
             producer.start();
@@ -66,27 +66,27 @@ class DeliveryScenariosTest {
 
     @Test
     void aMessageWhoseProducerDiedBeforeRegisteringIsNeverDelivered() throws Exception {
-        rig.producer(rig.tenon, requests).send(rig.message("outside"));
+        fixture.producer(fixture.tenon, requests).send(fixture.message("outside"));
         String[] sent;
         try (ChildProcess doomed = ChildJvm.of(DoomedProducer.class)
                 .classPath(withoutOtherBrokers())
                 .arguments(
-                        Servers.COORDINATOR.address(),
-                        rig.broker.nameServerAddress(),
-                        rig.resource,
-                        rig.topic,
-                        rig.form.name())
+                        SharedServers.COORDINATOR.address(),
+                        fixture.broker.nameServerAddress(),
+                        fixture.resource,
+                        fixture.topic,
+                        fixture.mode.name())
                 .start("doomed-producer")) {
             sent = doomed.awaitLine("sent ").split(" ");
             doomed.kill();
         }
 
-        eventually().until(() -> rig.tenon.status(Xid.parse(sent[1])).decision() == Status.Decision.ROLLED_BACK);
-        if (rig.form == Form.ON_BROKER) {
+        eventually().until(() -> fixture.tenon.status(Xid.parse(sent[1])).decision() == Status.Decision.ROLLED_BACK);
+        if (fixture.mode == PrepareMode.ON_BROKER) {
             eventually().until(() -> requests.checkBackAnswers(sent[2]).contains("rollback"));
         }
         assertThat(requests.checkBackAnswers(sent[2])).doesNotContain("commit");
-        assertThat(rig.delivered()).containsExactly("outside");
+        assertThat(fixture.delivered()).containsExactly("outside");
     }
 
     /** A user of this client needs no other broker's jar. */
@@ -98,47 +98,48 @@ class DeliveryScenariosTest {
 
     @Test
     void aCommittedMessageOutlivesItsProducersAndTheDiscardOfItsHalf() throws Exception {
-        DefaultMQProducer first = rig.producer();
+        DefaultMQProducer first = fixture.producer();
         List<String> ids = new ArrayList<>();
-        Xid xid = rig.decide(rig.tenon, () -> {
-            ids.add(first.send(rig.message("patient")).getMsgId());
+        Xid xid = fixture.decide(fixture.tenon, () -> {
+            ids.add(first.send(fixture.message("patient")).getMsgId());
             first.shutdown();
         });
-        if (rig.form == Form.ON_BROKER) {
+        if (fixture.mode == PrepareMode.ON_BROKER) {
             awaitDiscard(ids);
         }
-        assertThat(rig.delivered()).isEmpty();
+        assertThat(fixture.delivered()).isEmpty();
 
-        rig.producer(rig.connect(Servers.COORDINATOR.address()), null);
+        fixture.producer(fixture.connect(SharedServers.COORDINATOR.address()), null);
 
-        rig.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
-        assertThat(rig.broker.delivered(rig.topic))
+        fixture.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
+        assertThat(fixture.broker.delivered(fixture.topic))
                 .extracting(MessageExt::getMsgId)
                 .isEqualTo(ids);
     }
 
     private void awaitDiscard(List<String> ids) {
-        rig.broker.admin().configure("transactionCheckMax", 1);
+        fixture.broker.admin().configure("transactionCheckMax", 1);
         try {
             eventually()
                     .ignoreExceptions()
                     .untilAsserted(() -> assertThat(
-                                    rig.broker.admin().read(TopicValidator.RMQ_SYS_TRANS_CHECK_MAX_TIME_TOPIC, 0))
+                                    fixture.broker.admin().read(TopicValidator.RMQ_SYS_TRANS_CHECK_MAX_TIME_TOPIC, 0))
                             .extracting(MessageExt::getMsgId)
                             .containsAll(ids));
         } finally {
-            rig.broker.admin().configure("transactionCheckMax", Servers.CHECKS_BEFORE_DISCARD);
+            fixture.broker.admin().configure("transactionCheckMax", SharedServers.CHECKS_BEFORE_DISCARD);
         }
     }
 
     @Test
     void aCommitDuringCheckBacksDeliversOneCopy() throws Exception {
-        DefaultMQProducer producer = rig.producer(rig.tenon, requests);
+        DefaultMQProducer producer = fixture.producer(fixture.tenon, requests);
         // In the default form the broker has nothing of this message to ask about, so it asks about a neighbour's.
-        Tenon other = rig.connect(Servers.COORDINATOR.address());
-        TenonRocketMQProducer neighbour = new TenonRocketMQProducer(other, rig.resource + "-2", rig.resource, requests);
+        Tenon other = fixture.connect(SharedServers.COORDINATOR.address());
+        TenonRocketMQProducer neighbour =
+                new TenonRocketMQProducer(other, fixture.resource + "-2", fixture.resource, requests);
         neighbour.setPrepareOnBroker(true);
-        rig.start(neighbour);
+        fixture.start(neighbour);
         AtomicReference<String> asked = new AtomicReference<>();
         requests.beforePublication(() -> {
             int answered = requests.checkBackAnswers(asked.get()).size();
@@ -146,24 +147,24 @@ class DeliveryScenariosTest {
         });
 
         try (GlobalTransaction undecided = other.begin()) {
-            String undecidedId = neighbour.send(rig.message("never")).getMsgId();
-            rig.commit(() -> {
-                String id = producer.send(rig.message("once")).getMsgId();
-                asked.set(rig.form == Form.ON_BROKER ? id : undecidedId);
+            String undecidedId = neighbour.send(fixture.message("never")).getMsgId();
+            fixture.commit(() -> {
+                String id = producer.send(fixture.message("once")).getMsgId();
+                asked.set(fixture.mode == PrepareMode.ON_BROKER ? id : undecidedId);
             });
         }
 
         // The check-back has left a second half message, which the end of the first does not reach.
         eventually().until(() -> requests.checkBackAnswers(asked.get()).contains("rollback"));
         assertThat(requests.checkBackAnswers(asked.get())).startsWith("unknown").doesNotContain("commit");
-        assertThat(rig.delivered()).containsExactly("once");
+        assertThat(fixture.delivered()).containsExactly("once");
     }
 
     @Test
     void messagesToOneQueueArriveInTheOrderOfTheDecisions() throws Exception {
-        Tenon other = rig.connect(Servers.COORDINATOR.address());
-        DefaultMQProducer here = rig.producer(rig.tenon, requests);
-        DefaultMQProducer there = rig.producer(other, requests);
+        Tenon other = fixture.connect(SharedServers.COORDINATOR.address());
+        DefaultMQProducer here = fixture.producer(fixture.tenon, requests);
+        DefaultMQProducer there = fixture.producer(other, requests);
         CompletableFuture<Void> allDecided = new CompletableFuture<>();
         requests.beforePublication(allDecided::join);
         List<String> expected = new ArrayList<>();
@@ -174,10 +175,10 @@ class DeliveryScenariosTest {
                 String first = "first " + round;
                 String second = "second " + round;
                 // The one that sends first is decided second.
-                last = rig.decide(other, () -> {
-                    there.send(rig.message(second), rig.queue(3));
-                    rig.tenon.run(
-                            () -> here.send(rig.message(first), (queues, message, key) -> queues.get(3), "order-7"));
+                last = fixture.decide(other, () -> {
+                    there.send(fixture.message(second), fixture.queue(3));
+                    fixture.tenon.run(() ->
+                            here.send(fixture.message(first), (queues, message, key) -> queues.get(3), "order-7"));
                 });
                 expected.addAll(List.of(first, second));
             }
@@ -185,40 +186,40 @@ class DeliveryScenariosTest {
             allDecided.complete(null);
         }
 
-        rig.awaitPhaseTwo(last, Status.PhaseTwo.DONE);
-        assertThat(rig.delivered()).isEqualTo(expected);
+        fixture.awaitPhaseTwo(last, Status.PhaseTwo.DONE);
+        assertThat(fixture.delivered()).isEqualTo(expected);
     }
 
     @Test
     void aPlainSendAfterTheCommitArrivesAfterTheCommittedMessage() throws Exception {
-        DefaultMQProducer producer = rig.producer();
+        DefaultMQProducer producer = fixture.producer();
         MessageQueueSelector byKey = new SelectMessageQueueByHash();
         List<String> expected = new ArrayList<>();
 
         for (int round = 0; round < 25; round++) {
             String committed = "committed " + round;
             String plain = "plain " + round;
-            rig.tenon.run(() -> producer.send(rig.message(committed), byKey, "order-7"));
-            producer.send(rig.message(plain), byKey, "order-7");
+            fixture.tenon.run(() -> producer.send(fixture.message(committed), byKey, "order-7"));
+            producer.send(fixture.message(plain), byKey, "order-7");
             expected.addAll(List.of(committed, plain));
         }
 
-        assertThat(rig.delivered()).isEqualTo(expected);
+        assertThat(fixture.delivered()).isEqualTo(expected);
     }
 
     @Test
     void aDeliveredMessageThatAConsumerPassesOnArrives() throws Exception {
-        DefaultMQProducer producer = rig.producer();
-        DefaultMQProducer stock = rig.start(new DefaultMQProducer("consumers-own"));
-        String next = rig.broker.newTopic("next");
-        rig.commit(() -> producer.send(rig.message("passed on")));
-        MessageExt message = rig.broker.delivered(rig.topic).get(0);
+        DefaultMQProducer producer = fixture.producer();
+        DefaultMQProducer stock = fixture.start(new DefaultMQProducer("consumers-own"));
+        String next = fixture.broker.newTopic("next");
+        fixture.commit(() -> producer.send(fixture.message("passed on")));
+        MessageExt message = fixture.broker.delivered(fixture.topic).get(0);
 
         message.setTopic(next);
         stock.send(message);
         producer.send(message);
-        rig.commit(() -> producer.send(message));
+        fixture.commit(() -> producer.send(message));
 
-        assertThat(rig.broker.deliveredBodies(next)).containsExactly("passed on", "passed on", "passed on");
+        assertThat(fixture.broker.deliveredBodies(next)).containsExactly("passed on", "passed on", "passed on");
     }
 }

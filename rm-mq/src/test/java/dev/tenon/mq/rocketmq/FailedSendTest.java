@@ -1,6 +1,6 @@
 package dev.tenon.mq.rocketmq;
 
-import static dev.tenon.mq.rocketmq.Rig.eventually;
+import static dev.tenon.mq.rocketmq.RocketMqFixture.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -29,25 +29,25 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** A bad message fails at its send, and the transaction rolls back even if the caller carries on. */
 @ParameterizedClass
-@EnumSource(Form.class)
+@EnumSource(PrepareMode.class)
 class FailedSendTest {
     @AutoClose
-    private final Rig rig;
+    private final RocketMqFixture fixture;
 
-    private final Requests requests = new Requests();
+    private final RequestRecorder requests = new RequestRecorder();
     private DefaultMQProducer producer;
 
-    FailedSendTest(Form form) {
-        rig = new Rig(Servers.broker(Version.V5_5), form);
+    FailedSendTest(PrepareMode mode) {
+        fixture = new RocketMqFixture(SharedServers.broker(Version.V5_5), mode);
     }
 
     @BeforeEach
     void start() throws Exception {
-        producer = rig.producer(rig.tenon, requests);
+        producer = fixture.producer(fixture.tenon, requests);
     }
 
     @Test
-    void unknownTopic() {
+    void anUnknownTopicFailsTheSend() {
         Message now = new Message("no-such-topic", new byte[1]);
         Message later = new Message("no-such-topic", new byte[1]);
         later.setDelayTimeLevel(1);
@@ -57,22 +57,24 @@ class FailedSendTest {
     }
 
     @Test
-    void unknownQueue() {
-        assertFails("There is no queue 99", () -> producer.send(rig.message("x"), rig.queue(99)));
-        assertFails("There is no queue 99", () -> producer.sendOneway(rig.message("x"), rig.queue(99)));
-        assertFails("on broker-z", () -> producer.send(rig.message("x"), new MessageQueue(rig.topic, "broker-z", 0)));
-        assertFails("not that of its queue", () -> producer.send(new Message("other", new byte[1]), rig.queue(0)));
+    void anUnknownQueueFailsTheSend() {
+        assertFails("There is no queue 99", () -> producer.send(fixture.message("x"), fixture.queue(99)));
+        assertFails("There is no queue 99", () -> producer.sendOneway(fixture.message("x"), fixture.queue(99)));
+        assertFails(
+                "on broker-z",
+                () -> producer.send(fixture.message("x"), new MessageQueue(fixture.topic, "broker-z", 0)));
+        assertFails("not that of its queue", () -> producer.send(new Message("other", new byte[1]), fixture.queue(0)));
     }
 
     @Test
     @Tag("slow")
-    void topicThatWasDeleted() throws Exception {
-        String deleted = rig.broker.newTopic("deleted");
-        rig.commit(() -> producer.send(new Message(deleted, new byte[1])));
-        rig.broker.admin().deleteTopic(deleted);
+    void aTopicThatWasDeletedFailsTheSend() throws Exception {
+        String deleted = fixture.broker.newTopic("deleted");
+        fixture.commit(() -> producer.send(new Message(deleted, new byte[1])));
+        fixture.broker.admin().deleteTopic(deleted);
 
         eventually().untilAsserted(() -> {
-            try (GlobalTransaction unused = rig.tenon.begin()) {
+            try (GlobalTransaction unused = fixture.tenon.begin()) {
                 assertThatThrownBy(() -> producer.send(new Message(deleted, new byte[1])))
                         .hasMessageContaining("not exist");
             }
@@ -81,38 +83,38 @@ class FailedSendTest {
     }
 
     @Test
-    void propertiesTooLarge() {
-        Message message = rig.message("x");
+    void propertiesThatAreTooLargeFailTheSend() {
+        Message message = fixture.message("x");
         message.putUserProperty("notes", "é".repeat(17_000));
         assertFails("limit of 32 KiB", () -> producer.send(message));
     }
 
     @Test
-    void tooLargeForTheProducerOrTheCoordinator() {
-        assertFails("size over max value", () -> producer.send(new Message(rig.topic, new byte[5 << 20])));
+    void aMessageTooLargeForTheProducerOrTheCoordinatorFailsTheSend() {
+        assertFails("size over max value", () -> producer.send(new Message(fixture.topic, new byte[5 << 20])));
         producer.setMaxMessageSize(8 << 20);
-        assertFails("above the limit", () -> producer.send(new Message(rig.topic, new byte[7 << 20])));
+        assertFails("above the limit", () -> producer.send(new Message(fixture.topic, new byte[7 << 20])));
     }
 
     @Test
-    void tooLargeOnlyForTheBrokerFailsIfPreparedThereAndOtherwiseParks() throws Exception {
+    void aMessageTooLargeOnlyForTheBrokerFailsIfPreparedThereAndOtherwiseParks() throws Exception {
         byte[] incompressible = new byte[5 << 20];
         new Random(1).nextBytes(incompressible);
         producer.setMaxMessageSize(8 << 20);
-        Action<Exception> send = () -> producer.send(new Message(rig.topic, incompressible));
+        Action<Exception> send = () -> producer.send(new Message(fixture.topic, incompressible));
 
-        if (rig.form == Form.ON_BROKER) {
+        if (fixture.mode == PrepareMode.ON_BROKER) {
             assertFails("the message is illegal", send);
         } else {
-            Xid xid = rig.decide(rig.tenon, send);
-            rig.awaitPhaseTwo(xid, Status.PhaseTwo.PARKED);
-            assertThat(Rig.show(xid)).contains("the message is illegal");
+            Xid xid = fixture.decide(fixture.tenon, send);
+            fixture.awaitPhaseTwo(xid, Status.PhaseTwo.PARKED);
+            assertThat(RocketMqFixture.show(xid)).contains("the message is illegal");
         }
     }
 
     @Test
-    void timerBeyondTheBrokersLongestOrNotANumber() {
-        Message message = rig.message("x");
+    void aTimerBeyondTheBrokersLongestOrNotANumberFailsTheSend() {
+        Message message = fixture.message("x");
         message.setDeliverTimeMs(
                 System.currentTimeMillis() + Duration.ofDays(30).toMillis());
         assertFails("timer message illegal", () -> producer.send(message));
@@ -121,64 +123,64 @@ class FailedSendTest {
     }
 
     @Test
-    void missingMessageOrBody() {
+    void aMissingMessageOrBodyFailsTheSend() {
         assertFails("message is null", () -> producer.send((Message) null));
-        assertFails("body length is zero", () -> producer.send(rig.message("")));
+        assertFails("body length is zero", () -> producer.send(fixture.message("")));
     }
 
     @Test
-    void badBatch() {
+    void aBadBatchFailsTheSend() {
         assertFails("has no message", () -> producer.send(List.of()));
         assertFails(
                 "should be the same",
-                () -> producer.send(List.of(rig.message("x"), new Message("other", new byte[1]))));
+                () -> producer.send(List.of(fixture.message("x"), new Message("other", new byte[1]))));
     }
 
     @Test
-    void selectorThatThrows() {
+    void aSelectorThatThrowsFailsTheSend() {
         assertFails(
                 "select message queue threw",
-                () -> producer.send(rig.message("x"), (queues, message, argument) -> queues.get(99), null));
+                () -> producer.send(fixture.message("x"), (queues, message, argument) -> queues.get(99), null));
     }
 
     @Test
-    void replyToARequest() {
-        Message reply = rig.message("x");
+    void aReplyToARequestFailsTheSend() {
+        Message reply = fixture.message("x");
         MessageAccessor.putProperty(reply, MessageConst.PROPERTY_MESSAGE_TYPE, "reply");
         assertFails("Cannot send a reply", () -> producer.send(reply));
     }
 
     @Test
-    void producerThatIsNotRunning() throws Exception {
-        DefaultMQProducer other = new TenonRocketMQProducer(rig.tenon, rig.resource + "-other", "other");
-        assertFails("Call start() first", () -> other.send(rig.message("x")));
-        rig.start(other).shutdown();
-        assertFails("has shut down", () -> other.send(rig.message("x")));
+    void aProducerThatIsNotRunningFailsTheSend() throws Exception {
+        DefaultMQProducer other = new TenonRocketMQProducer(fixture.tenon, fixture.resource + "-other", "other");
+        assertFails("Call start() first", () -> other.send(fixture.message("x")));
+        fixture.start(other).shutdown();
+        assertFails("has shut down", () -> other.send(fixture.message("x")));
         assertFails("has shut down", () -> {
-            Outcome outcome = new Outcome();
-            other.send(rig.message("x"), outcome);
+            SendResultFuture outcome = new SendResultFuture();
+            other.send(fixture.message("x"), outcome);
             outcome.get();
         });
     }
 
     @Test
-    void theFormCannotChangeAfterTheStart() {
+    void prepareOnBrokerCannotChangeAfterTheStart() {
         assertThatThrownBy(() -> ((TenonRocketMQProducer) producer).setPrepareOnBroker(true))
                 .hasMessageContaining("before start()");
     }
 
     @Test
     void aBadResourceNameFailsTheStartAndLeavesNothingRunning() {
-        DefaultMQProducer misnamed = new TenonRocketMQProducer(rig.tenon, "", "misnamed");
-        assertThatThrownBy(() -> rig.start(misnamed)).isInstanceOf(IllegalArgumentException.class);
-        assertThatThrownBy(() -> misnamed.send(rig.message("x"))).hasMessageContaining("SHUTDOWN_ALREADY");
+        DefaultMQProducer misnamed = new TenonRocketMQProducer(fixture.tenon, "", "misnamed");
+        assertThatThrownBy(() -> fixture.start(misnamed)).isInstanceOf(IllegalArgumentException.class);
+        assertThatThrownBy(() -> misnamed.send(fixture.message("x"))).hasMessageContaining("SHUTDOWN_ALREADY");
     }
 
     @Test
     void aBadAsynchronousMessageGoesToTheCallback() {
         assertFails("body length is zero", () -> {
-            Outcome outcome = new Outcome();
-            producer.send(rig.message(""), outcome);
+            SendResultFuture outcome = new SendResultFuture();
+            producer.send(fixture.message(""), outcome);
             outcome.get();
         });
     }
@@ -187,26 +189,26 @@ class FailedSendTest {
     void theCommitWaitsForAnAsynchronousSend() throws Exception {
         holdTheNextRequestUntilTheCommitWaits();
 
-        rig.commit(() -> producer.send(rig.message("slow"), new Outcome()));
+        fixture.commit(() -> producer.send(fixture.message("slow"), new SendResultFuture()));
 
-        assertThat(rig.delivered()).containsExactly("slow");
+        assertThat(fixture.delivered()).containsExactly("slow");
     }
 
     @Test
     void anAsynchronousSendThatFailsDuringTheCommitRollsItBack() throws Exception {
-        Outcome failed = new Outcome();
-        Outcome behindIt = new Outcome();
-        try (GlobalTransaction transaction = rig.tenon.begin()) {
-            producer.send(rig.message("good"));
+        SendResultFuture failed = new SendResultFuture();
+        SendResultFuture behindIt = new SendResultFuture();
+        try (GlobalTransaction transaction = fixture.tenon.begin()) {
+            producer.send(fixture.message("good"));
             holdTheNextRequestUntilTheCommitWaits();
             // The first message of a new type costs a round trip in either form.
-            Message slow = rig.message("slow");
+            Message slow = fixture.message("slow");
             slow.setDelayTimeLevel(0);
-            producer.send(slow, rig.queue(0), new Outcome());
-            Message bad = rig.message("bad");
+            producer.send(slow, fixture.queue(0), new SendResultFuture());
+            Message bad = fixture.message("bad");
             bad.setDelayTimeSec(Duration.ofDays(30).toSeconds());
-            producer.send(bad, rig.queue(0), failed);
-            producer.send(rig.message("behind it"), rig.queue(0), behindIt);
+            producer.send(bad, fixture.queue(0), failed);
+            producer.send(fixture.message("behind it"), fixture.queue(0), behindIt);
 
             assertThatThrownBy(transaction::commit)
                     .isInstanceOf(RolledBackException.class)
@@ -215,7 +217,7 @@ class FailedSendTest {
 
         assertThatThrownBy(failed::get).hasCauseInstanceOf(MQBrokerException.class);
         assertThatThrownBy(behindIt::get).hasMessageContaining("an earlier send in it has failed");
-        assertThat(rig.delivered()).isEmpty();
+        assertThat(fixture.delivered()).isEmpty();
     }
 
     private void holdTheNextRequestUntilTheCommitWaits() {
@@ -229,11 +231,11 @@ class FailedSendTest {
     }
 
     private void assertFails(String complaint, Action<Exception> send) {
-        assertThatThrownBy(() -> rig.tenon.run(() -> {
-                    producer.send(rig.message("good"));
+        assertThatThrownBy(() -> fixture.tenon.run(() -> {
+                    producer.send(fixture.message("good"));
                     assertThatThrownBy(send::run).hasMessageContaining(complaint);
                 }))
                 .isInstanceOf(RolledBackException.class);
-        assertThat(rig.delivered()).isEmpty();
+        assertThat(fixture.delivered()).isEmpty();
     }
 }

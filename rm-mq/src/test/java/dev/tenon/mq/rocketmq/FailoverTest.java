@@ -1,6 +1,6 @@
 package dev.tenon.mq.rocketmq;
 
-import static dev.tenon.mq.rocketmq.Rig.eventually;
+import static dev.tenon.mq.rocketmq.RocketMqFixture.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -26,72 +26,75 @@ import org.junit.jupiter.api.Test;
 /** Another process finishes the delivery that a dead one would have made. */
 class FailoverTest {
     @AutoClose
-    private final Rig rig = new Rig(Servers.broker(Version.V5_5));
+    private final RocketMqFixture fixture = new RocketMqFixture(SharedServers.broker(Version.V5_5));
 
     @Test
     void aCommittedMessageOutlivesItsProducerAndAKilledCoordinator() throws Exception {
         try (CoordinatorProcess coordinator = CoordinatorProcess.start()) {
-            Tenon first = rig.connect(coordinator.address());
-            DefaultMQProducer sender = rig.producer(first, null);
-            Xid xid = rig.decide(first, () -> {
-                sender.send(rig.message("kept"));
+            Tenon first = fixture.connect(coordinator.address());
+            DefaultMQProducer sender = fixture.producer(first, null);
+            Xid xid = fixture.decide(first, () -> {
+                sender.send(fixture.message("kept"));
                 sender.shutdown();
             });
             first.close();
             coordinator.kill();
-            Tenon second = rig.connect(coordinator.address());
-            rig.producer(second, null);
-            assertThat(rig.delivered()).isEmpty();
+            Tenon second = fixture.connect(coordinator.address());
+            fixture.producer(second, null);
+            assertThat(fixture.delivered()).isEmpty();
 
             coordinator.restart();
 
             eventually()
                     .ignoreException(CoordinatorUnavailableException.class)
                     .until(() -> second.status(xid).phaseTwo(), Status.PhaseTwo.DONE::equals);
-            assertThat(rig.delivered()).containsExactly("kept");
+            assertThat(fixture.delivered()).containsExactly("kept");
         }
     }
 
     @Test
     @Tag("slow")
     void aDeadBrokerHoldsBackOnlyItsChosenQueuesWhichAreNamedAndCanBeParked() throws Exception {
-        String topic = "spread-" + rig.topic;
-        DefaultMQProducer producer = rig.producer();
+        String topic = "spread-" + fixture.topic;
+        DefaultMQProducer producer = fixture.producer();
         List<String> ids = new ArrayList<>();
         Xid xid;
-        try (ChildProcess second = rig.broker.addBroker("broker-b", topic)) {
-            xid = rig.decide(rig.tenon, () -> {
+        try (ChildProcess second = fixture.broker.addBroker("broker-b", topic)) {
+            xid = fixture.decide(fixture.tenon, () -> {
                 producer.send(new Message(topic, "chosen".getBytes(UTF_8)), new MessageQueue(topic, "broker-b", 0));
                 ids.add(producer.send(new Message(topic, "anywhere".getBytes(UTF_8)))
                         .getMsgId());
-                rig.broker.admin().createTopic(topic, 4);
+                fixture.broker.admin().createTopic(topic, 4);
                 second.kill();
             });
         }
 
-        eventually().until(() -> !rig.broker.delivered(topic).isEmpty());
-        rig.commit(() -> ids.add(
+        eventually().until(() -> !fixture.broker.delivered(topic).isEmpty());
+        fixture.commit(() -> ids.add(
                 producer.send(new Message(topic, "later".getBytes(UTF_8))).getMsgId()));
 
-        assertThat(rig.broker.delivered(topic)).extracting(MessageExt::getMsgId).isEqualTo(ids);
-        assertThat(rig.tenon.status(xid).phaseTwo()).isEqualTo(Status.PhaseTwo.PENDING);
+        assertThat(fixture.broker.delivered(topic))
+                .extracting(MessageExt::getMsgId)
+                .isEqualTo(ids);
+        assertThat(fixture.tenon.status(xid).phaseTwo()).isEqualTo(Status.PhaseTwo.PENDING);
         eventually()
-                .untilAsserted(() -> assertThat(Rig.show(xid)).contains("queue 0 of topic " + topic + " on broker-b"));
+                .untilAsserted(() ->
+                        assertThat(RocketMqFixture.show(xid)).contains("queue 0 of topic " + topic + " on broker-b"));
 
         // Its queue was valid, so a send to it still commits. An operator can take that message out of the way.
-        Xid stuck = rig.decide(
-                rig.tenon,
+        Xid stuck = fixture.decide(
+                fixture.tenon,
                 () -> producer.send(
                         new Message(topic, "stuck".getBytes(UTF_8)), new MessageQueue(topic, "broker-b", 1)));
         eventually()
-                .untilAsserted(
-                        () -> assertThat(Rig.show(stuck)).contains("queue 1 of topic " + topic + " on broker-b"));
-        Matcher branch = Pattern.compile("\"id\": ?\"([0-9a-f]{16})\"").matcher(Rig.show(stuck));
+                .untilAsserted(() ->
+                        assertThat(RocketMqFixture.show(stuck)).contains("queue 1 of topic " + topic + " on broker-b"));
+        Matcher branch = Pattern.compile("\"id\": ?\"([0-9a-f]{16})\"").matcher(RocketMqFixture.show(stuck));
         assertThat(branch.find()).isTrue();
-        Rig.post(
+        RocketMqFixture.post(
                 "%s/api/v1/transactions/%s/branches/%s/resolve"
-                        .formatted(Servers.COORDINATOR.adminUrl(), stuck, branch.group(1)),
+                        .formatted(SharedServers.COORDINATOR.adminUrl(), stuck, branch.group(1)),
                 "{\"action\": \"park\", \"revision\": 0}");
-        rig.awaitPhaseTwo(stuck, Status.PhaseTwo.PARKED);
+        fixture.awaitPhaseTwo(stuck, Status.PhaseTwo.PARKED);
     }
 }

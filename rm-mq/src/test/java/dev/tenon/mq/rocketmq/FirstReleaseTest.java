@@ -28,57 +28,62 @@ import org.junit.jupiter.params.provider.EnumSource;
 @Tag("slow")
 class FirstReleaseTest {
     @ParameterizedTest
-    @EnumSource(Form.class)
-    void halfMessagesThatItLeftPendingAreDeliveredOnce(Form form) throws Exception {
-        try (Rig rig = new Rig(Servers.broker(Version.V5_5), form)) {
+    @EnumSource(PrepareMode.class)
+    void halfMessagesThatTheFirstReleaseLeftPendingAreDeliveredOnce(PrepareMode mode) throws Exception {
+        try (RocketMqFixture fixture = new RocketMqFixture(SharedServers.broker(Version.V5_5), mode)) {
             String[] sent;
-            try (ChildProcess old = startOld(rig, "send")) {
+            try (ChildProcess old = startOld(fixture, "send")) {
                 sent = old.awaitLine("committed ").split(" ");
             }
-            assertThat(rig.broker.admin().read(TopicValidator.RMQ_SYS_TRANS_HALF_TOPIC, 0))
+            assertThat(fixture.broker.admin().read(TopicValidator.RMQ_SYS_TRANS_HALF_TOPIC, 0))
                     .extracting(MessageExt::getMsgId)
                     .contains(sent[2], sent[3]);
-            assertThat(rig.delivered()).isEmpty();
+            assertThat(fixture.delivered()).isEmpty();
 
-            rig.producer();
-            rig.awaitPhaseTwo(Xid.parse(sent[1]), Status.PhaseTwo.DONE);
+            fixture.producer();
+            fixture.awaitPhaseTwo(Xid.parse(sent[1]), Status.PhaseTwo.DONE);
 
-            assertThat(rig.broker.delivered(rig.topic))
+            assertThat(fixture.broker.delivered(fixture.topic))
                     .extracting(MessageExt::getMsgId)
                     .containsExactlyInAnyOrder(sent[2], sent[3]);
         }
     }
 
     @ParameterizedTest
-    @EnumSource(Form.class)
-    void itPublishesTheCopyOfANewMessageAndCommitsNoHalf(Form form) throws Exception {
-        try (Rig rig = new Rig(Servers.broker(Version.V5_5), form)) {
-            DefaultMQProducer producer = rig.producer();
-            Xid xid = rig.decide(rig.tenon, () -> {
-                producer.send(rig.message("anywhere"));
-                producer.send(rig.message("chosen"), rig.queue(2));
+    @EnumSource(PrepareMode.class)
+    void theFirstReleasePublishesTheCopyOfANewMessageAndCommitsNoHalf(PrepareMode mode) throws Exception {
+        try (RocketMqFixture fixture = new RocketMqFixture(SharedServers.broker(Version.V5_5), mode)) {
+            DefaultMQProducer producer = fixture.producer();
+            Xid xid = fixture.decide(fixture.tenon, () -> {
+                producer.send(fixture.message("anywhere"));
+                producer.send(fixture.message("chosen"), fixture.queue(2));
                 producer.shutdown();
             });
 
-            try (ChildProcess old = startOld(rig, "serve")) {
-                rig.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
+            try (ChildProcess old = startOld(fixture, "serve")) {
+                fixture.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
             }
 
-            assertThat(rig.delivered()).containsExactlyInAnyOrder("anywhere", "chosen");
-            assertThat(rig.broker.delivered(rig.topic))
+            assertThat(fixture.delivered()).containsExactlyInAnyOrder("anywhere", "chosen");
+            assertThat(fixture.broker.delivered(fixture.topic))
                     .extracting(message -> message.getProperty("TRAN_MSG"))
                     .containsOnlyNulls();
         }
     }
 
-    private static ChildProcess startOld(Rig rig, String task) {
+    private static ChildProcess startOld(RocketMqFixture fixture, String task) {
         Path jars = Directories.repository().resolve("system-tests/releases/9a8e532/jars");
         String release = Stream.of("proto", "tm-client", "rm-mq")
                 .map(module -> jars.resolve("tenon-" + module + ".jar") + File.pathSeparator)
                 .collect(joining());
         return ChildJvm.of(OldService.class)
                 .classPath(release + System.getProperty("java.class.path"))
-                .arguments(Servers.COORDINATOR.address(), rig.broker.nameServerAddress(), rig.resource, rig.topic, task)
+                .arguments(
+                        SharedServers.COORDINATOR.address(),
+                        fixture.broker.nameServerAddress(),
+                        fixture.resource,
+                        fixture.topic,
+                        task)
                 .start("first-release");
     }
 

@@ -1,6 +1,6 @@
 package dev.tenon.mq.rocketmq;
 
-import static dev.tenon.mq.rocketmq.Rig.eventually;
+import static dev.tenon.mq.rocketmq.RocketMqFixture.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -25,49 +25,50 @@ import org.junit.jupiter.api.Test;
 /** What becomes of the half message of a send that is prepared on the broker. */
 class HalfMessagesTest {
     @AutoClose
-    private final Rig rig = new Rig(Servers.broker(Version.V5_5), Form.ON_BROKER);
+    private final RocketMqFixture fixture =
+            new RocketMqFixture(SharedServers.broker(Version.V5_5), PrepareMode.ON_BROKER);
 
-    private final Requests requests = new Requests();
+    private final RequestRecorder requests = new RequestRecorder();
 
     @Test
-    void itIsCancelledAfterARollbackAndOnceItsCopyIsPublished() throws Exception {
-        DefaultMQProducer producer = rig.producer(rig.tenon, requests);
+    void aHalfMessageIsCancelledAfterARollbackAndOnceItsCopyIsPublished() throws Exception {
+        DefaultMQProducer producer = fixture.producer(fixture.tenon, requests);
         List<SendResult> sent = new ArrayList<>();
-        try (GlobalTransaction transaction = rig.tenon.begin()) {
-            sent.add(producer.send(rig.message("registered"), rig.queue(0)));
+        try (GlobalTransaction transaction = fixture.tenon.begin()) {
+            sent.add(producer.send(fixture.message("registered"), fixture.queue(0)));
             // Handing out the xid registers the messages that have an order to keep.
-            assertThat(rig.tenon.current()).isPresent();
-            sent.add(producer.send(rig.message("unregistered")));
+            assertThat(fixture.tenon.current()).isPresent();
+            sent.add(producer.send(fixture.message("unregistered")));
         }
-        rig.commit(() -> sent.add(producer.send(rig.message("committed"))));
+        fixture.commit(() -> sent.add(producer.send(fixture.message("committed"))));
 
         // The broker lists the half messages that have ended by their places in its queue of them.
         eventually()
                 .ignoreExceptions()
                 .untilAsserted(() -> assertThat(
-                                rig.broker.admin().read(TopicValidator.RMQ_SYS_TRANS_OP_HALF_TOPIC, 0).stream()
+                                fixture.broker.admin().read(TopicValidator.RMQ_SYS_TRANS_OP_HALF_TOPIC, 0).stream()
                                         .flatMap(ended -> Stream.of(new String(ended.getBody(), UTF_8).split(","))))
                         .containsAll(sent.stream()
                                 .map(half -> Long.toString(half.getQueueOffset()))
                                 .toList()));
         assertThat(sent).allSatisfy(half -> assertThat(requests.endings(half)).containsOnly("rollback"));
-        assertThat(rig.delivered()).containsExactly("committed");
+        assertThat(fixture.delivered()).containsExactly("committed");
     }
 
     @Test
     @Tag("slow")
     void aCheckBackIsLeftOpenWhileTheCoordinatorIsOutOfReach() throws Exception {
-        try (Relay link =
-                        Relay.to(Integer.parseInt(Servers.COORDINATOR.address().replaceAll(".*:", "")));
+        try (Relay link = Relay.to(
+                        Integer.parseInt(SharedServers.COORDINATOR.address().replaceAll(".*:", "")));
                 Tenon cutOff = Tenon.builder()
                         .address(link.address())
                         .reconnectWait(Duration.ofSeconds(2))
                         .build()) {
-            DefaultMQProducer producer = rig.producer(cutOff, requests);
+            DefaultMQProducer producer = fixture.producer(cutOff, requests);
             eventually().ignoreExceptions().until(() -> Client.of(cutOff).census() != null);
 
-            Xid xid = rig.decide(cutOff, () -> {
-                String id = producer.send(rig.message("kept")).getMsgId();
+            Xid xid = fixture.decide(cutOff, () -> {
+                String id = producer.send(fixture.message("kept")).getMsgId();
                 link.refuse();
                 int answered = requests.checkBackAnswers(id).size();
                 eventually().until(() -> requests.checkBackAnswers(id).size() > answered + 1);
@@ -76,8 +77,8 @@ class HalfMessagesTest {
                 eventually().ignoreExceptions().until(() -> Client.of(cutOff).census() != null);
             });
 
-            rig.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
-            assertThat(rig.delivered()).containsExactly("kept");
+            fixture.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
+            assertThat(fixture.delivered()).containsExactly("kept");
         }
     }
 }

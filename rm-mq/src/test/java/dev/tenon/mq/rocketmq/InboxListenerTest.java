@@ -27,7 +27,7 @@ import org.junit.jupiter.api.Test;
 /** The listeners' answers to batches of real messages. The system tests put one behind a push consumer. */
 class InboxListenerTest {
     @AutoClose
-    private final Rig rig = new Rig(Servers.broker(Version.V5_5));
+    private final RocketMqFixture fixture = new RocketMqFixture(SharedServers.broker(Version.V5_5));
 
     @AutoClose
     private final Database database = Engine.H2.createDatabase();
@@ -41,14 +41,14 @@ class InboxListenerTest {
     @BeforeEach
     void send() throws Exception {
         database.execute("CREATE TABLE handled (id INT AUTO_INCREMENT PRIMARY KEY, body VARCHAR(10))");
-        rig.producer().send(List.of(rig.message("a"), rig.message("b"), rig.message("c")));
-        batch = rig.broker.delivered(rig.topic);
+        fixture.producer().send(List.of(fixture.message("a"), fixture.message("b"), fixture.message("c")));
+        batch = fixture.broker.delivered(fixture.topic);
     }
 
     @Test
-    void concurrentlyAcknowledgesUpToTheFailure() throws Exception {
+    void theConcurrentListenerAcknowledgesUpToTheFailure() throws Exception {
         MessageListenerConcurrently listener = InboxListener.concurrently(Inbox.open(pool), "group", this::handle);
-        ConsumeConcurrentlyContext context = new ConsumeConcurrentlyContext(rig.queue(0));
+        ConsumeConcurrentlyContext context = new ConsumeConcurrentlyContext(fixture.queue(0));
 
         assertThat(listener.consumeMessage(batch, context)).isEqualTo(ConsumeConcurrentlyStatus.CONSUME_SUCCESS);
         assertThat(context.getAckIndex()).isZero();
@@ -63,9 +63,9 @@ class InboxListenerTest {
     }
 
     @Test
-    void orderlyHoldsTheQueueAtTheFailure() throws Exception {
+    void theOrderlyListenerHoldsTheQueueAtTheFailure() throws Exception {
         MessageListenerOrderly listener = InboxListener.orderly(Inbox.open(pool), "group", this::handle);
-        ConsumeOrderlyContext context = new ConsumeOrderlyContext(rig.queue(0));
+        ConsumeOrderlyContext context = new ConsumeOrderlyContext(fixture.queue(0));
 
         assertThat(listener.consumeMessage(batch, context))
                 .isEqualTo(ConsumeOrderlyStatus.SUSPEND_CURRENT_QUEUE_A_MOMENT);

@@ -1,6 +1,6 @@
 package dev.tenon.mq.rocketmq;
 
-import static dev.tenon.mq.rocketmq.Rig.eventually;
+import static dev.tenon.mq.rocketmq.RocketMqFixture.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -30,20 +30,20 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** What arrives, for each kind of message. */
 @ParameterizedClass
-@EnumSource(Form.class)
+@EnumSource(PrepareMode.class)
 class MessageContentTest {
     @AutoClose
-    private final Rig rig;
+    private final RocketMqFixture fixture;
 
     private DefaultMQProducer producer;
 
-    MessageContentTest(Form form) {
-        rig = new Rig(Servers.broker(Version.V5_5), form);
+    MessageContentTest(PrepareMode mode) {
+        fixture = new RocketMqFixture(SharedServers.broker(Version.V5_5), mode);
     }
 
     @BeforeEach
     void start() throws Exception {
-        producer = rig.producer();
+        producer = fixture.producer();
     }
 
     @Test
@@ -52,18 +52,18 @@ class MessageContentTest {
         byte[] large = new byte[3 << 20];
         new Random(1).nextBytes(large);
         List<Message> sent = Stream.of(new byte[] {1}, new byte[] {2}, large, new byte[] {3})
-                .map(body -> new Message(rig.topic, "paid", "order-7 customer-9", 42, body, false))
+                .map(body -> new Message(fixture.topic, "paid", "order-7 customer-9", 42, body, false))
                 .toList();
         sent.forEach(message -> message.putUserProperty("città", "北京 = 'x'; \uD83E\uDE9A"));
         List<String> ids = new ArrayList<>();
 
-        rig.commit(() -> {
+        fixture.commit(() -> {
             for (Message message : sent) {
-                ids.add(producer.send(message, rig.queue(0)).getMsgId());
+                ids.add(producer.send(message, fixture.queue(0)).getMsgId());
             }
         });
 
-        List<MessageExt> delivered = rig.broker.delivered(rig.topic);
+        List<MessageExt> delivered = fixture.broker.delivered(fixture.topic);
         assertThat(delivered).extracting(MessageExt::getMsgId).isEqualTo(ids);
         assertThat(delivered).zipSatisfy(sent, (message, original) -> {
             assertThat(Arrays.mismatch(message.getBody(), original.getBody())).isEqualTo(-1);
@@ -77,59 +77,60 @@ class MessageContentTest {
 
     @Test
     void theCallersMessageIsUntouchedAndEachSendOfItHasItsOwnId() throws Exception {
-        Message message = rig.message("a");
-        producer.send(message, rig.queue(0));
+        Message message = fixture.message("a");
+        producer.send(message, fixture.queue(0));
         Map<String, String> before = Map.copyOf(message.getProperties());
 
-        rig.commit(() -> {
+        fixture.commit(() -> {
             message.getBody()[0] = 'b';
-            producer.send(message, rig.queue(0), new Outcome());
+            producer.send(message, fixture.queue(0), new SendResultFuture());
             message.getBody()[0] = 'c';
-            producer.send(message, rig.queue(0));
+            producer.send(message, fixture.queue(0));
         });
         assertThat(message.getProperties()).isEqualTo(before);
-        assertThat(rig.broker.delivered(rig.topic))
+        assertThat(fixture.broker.delivered(fixture.topic))
                 .extracting(MessageExt::getMsgId)
                 .doesNotHaveDuplicates();
 
         message.getBody()[0] = 'd';
         producer.send(message);
-        assertThat(rig.delivered()).containsExactly("a", "b", "c", "d");
+        assertThat(fixture.delivered()).containsExactly("a", "b", "c", "d");
     }
 
     @Test
     void aMessageWithNoPropertiesOrWithThoseOfAnEarlierTransactionIsDelivered() throws Exception {
         Message bare = new Message();
-        bare.setTopic(rig.topic);
+        bare.setTopic(fixture.topic);
         bare.setBody("bare".getBytes(UTF_8));
-        rig.commit(() -> producer.send(bare));
-        MessageExt consumed = rig.broker.delivered(rig.topic).get(0);
+        fixture.commit(() -> producer.send(bare));
+        MessageExt consumed = fixture.broker.delivered(fixture.topic).get(0);
         MessageAccessor.putProperty(consumed, MessageConst.PROPERTY_CHECK_IMMUNITY_TIME_IN_SECONDS, "0");
         MessageAccessor.putProperty(consumed, MessageConst.PROPERTY_TRANSACTION_PREPARED, "true");
         MessageAccessor.putProperty(consumed, MessageConst.PROPERTY_PRODUCER_GROUP, "earlier");
 
-        rig.commit(() -> producer.send(consumed));
+        fixture.commit(() -> producer.send(consumed));
 
-        assertThat(rig.delivered()).containsExactly("bare", "bare");
+        assertThat(fixture.delivered()).containsExactly("bare", "bare");
     }
 
     @Test
     void oneTransactionTakesManyMessagesTopicsAndProducers() throws Exception {
-        String otherTopic = rig.broker.newTopic("audit");
-        DefaultMQProducer other = rig.start(new TenonRocketMQProducer(rig.tenon, rig.resource + "-audit", "audit"));
+        String otherTopic = fixture.broker.newTopic("audit");
+        DefaultMQProducer other =
+                fixture.start(new TenonRocketMQProducer(fixture.tenon, fixture.resource + "-audit", "audit"));
         List<String> bodies =
                 IntStream.range(0, 1100).mapToObj(Integer::toString).toList();
 
-        rig.commit(() -> {
+        fixture.commit(() -> {
             for (String body : bodies) {
-                producer.send(rig.message(body), new Outcome());
+                producer.send(fixture.message(body), new SendResultFuture());
             }
             other.send(new Message(otherTopic, "audited".getBytes(UTF_8)));
             producer.send(new Message(otherTopic, "copied".getBytes(UTF_8)));
         });
 
-        assertThat(rig.delivered()).containsExactlyInAnyOrderElementsOf(bodies);
-        assertThat(rig.broker.deliveredBodies(otherTopic)).containsExactlyInAnyOrder("audited", "copied");
+        assertThat(fixture.delivered()).containsExactlyInAnyOrderElementsOf(bodies);
+        assertThat(fixture.broker.deliveredBodies(otherTopic)).containsExactlyInAnyOrder("audited", "copied");
     }
 
     @Test
@@ -137,72 +138,72 @@ class MessageContentTest {
         List<String> bodies =
                 IntStream.range(0, 200).mapToObj(Integer::toString).toList();
 
-        rig.commit(() -> {
+        fixture.commit(() -> {
             for (int i = 0; i < bodies.size(); i++) {
-                Message message = rig.message(bodies.get(i));
+                Message message = fixture.message(bodies.get(i));
                 if (i % 50 == 25) {
                     producer.send(message, (queues, unused, argument) -> queues.get(1), null);
                 } else {
-                    producer.send(message, rig.queue(1), new Outcome());
+                    producer.send(message, fixture.queue(1), new SendResultFuture());
                 }
             }
         });
 
-        assertThat(rig.delivered()).isEqualTo(bodies);
+        assertThat(fixture.delivered()).isEqualTo(bodies);
     }
 
     @Test
     void aReadyMadeBatchIsSplitToo() throws Exception {
-        MessageBatch batch = MessageBatch.generateFromList(List.of(rig.message("1"), rig.message("2")));
+        MessageBatch batch = MessageBatch.generateFromList(List.of(fixture.message("1"), fixture.message("2")));
         batch.setBody(batch.encode());
 
-        rig.commit(() -> {
+        fixture.commit(() -> {
             producer.send(batch);
-            assertThat(rig.delivered()).isEmpty();
+            assertThat(fixture.delivered()).isEmpty();
         });
 
-        assertThat(rig.delivered()).containsExactly("1", "2");
+        assertThat(fixture.delivered()).containsExactly("1", "2");
     }
 
     @Test
     @Tag("slow")
     void delaysAndTimersRunOnlyAfterACommit() throws Exception {
-        try (GlobalTransaction transaction = rig.tenon.begin()) {
+        try (GlobalTransaction transaction = fixture.tenon.begin()) {
             for (Message message : delayed("rolled back")) {
                 producer.send(message);
             }
         }
         long beforeCommit = System.currentTimeMillis();
-        rig.commit(() -> {
+        fixture.commit(() -> {
             for (Message message : delayed("committed")) {
                 assertThat(producer.send(message).getRecallHandle()).isNull();
             }
         });
         // Due after the probes that the timers' sends left with the broker.
-        Message last = rig.message("last");
-        last.setDelayTimeMs(StoredMessages.SHORTEST_TIMER_PROBE_MILLIS + 1000);
+        Message last = fixture.message("last");
+        last.setDelayTimeMs(RocketMqPayloads.SHORTEST_TIMER_PROBE_MILLIS + 1000);
         producer.send(last);
 
-        eventually().until(() -> rig.delivered().contains("last"));
-        assertThat(rig.delivered())
+        eventually().until(() -> fixture.delivered().contains("last"));
+        assertThat(fixture.delivered())
                 .containsExactlyInAnyOrder("committed", "committed", "committed", "committed", "last");
-        assertThat(rig.broker.delivered(rig.topic))
+        assertThat(fixture.broker.delivered(fixture.topic))
                 .allSatisfy(
                         message -> assertThat(message.getStoreTimestamp()).isGreaterThanOrEqualTo(beforeCommit + 1000));
     }
 
     @Test
     void aLightQueueSeesTheMessageOnlyAfterTheCommit() throws Exception {
-        String lightQueue = "%LMQ%" + rig.topic;
-        Message message = rig.message("light");
+        String lightQueue = "%LMQ%" + fixture.topic;
+        Message message = fixture.message("light");
         MessageAccessor.putProperty(message, MessageConst.PROPERTY_INNER_MULTI_DISPATCH, lightQueue);
 
-        rig.commit(() -> {
+        fixture.commit(() -> {
             producer.send(message);
-            assertThat(rig.broker.admin().read(lightQueue, 0)).isEmpty();
+            assertThat(fixture.broker.admin().read(lightQueue, 0)).isEmpty();
         });
 
-        assertThat(rig.broker.admin().read(lightQueue, 0))
+        assertThat(fixture.broker.admin().read(lightQueue, 0))
                 .extracting(RocketMqAdmin::text)
                 .containsExactly("light");
     }
@@ -210,35 +211,35 @@ class MessageContentTest {
     @Test
     @SuppressWarnings("deprecation")
     void aNamespaceAppliesToEveryPath() throws Exception {
-        String namespaced = "tenant%" + rig.topic;
-        rig.broker.admin().createTopic(namespaced, 4);
-        Requests seen = new Requests();
-        DefaultMQProducer tenant = new TenonRocketMQProducer(rig.tenon, rig.resource + "-tenant", "shop", seen);
+        String namespaced = "tenant%" + fixture.topic;
+        fixture.broker.admin().createTopic(namespaced, 4);
+        RequestRecorder seen = new RequestRecorder();
+        DefaultMQProducer tenant = new TenonRocketMQProducer(fixture.tenon, fixture.resource + "-tenant", "shop", seen);
         tenant.setNamespace("tenant");
-        rig.start(tenant);
-        Message copy = rig.message("copy");
+        fixture.start(tenant);
+        Message copy = fixture.message("copy");
         copy.setDelayTimeLevel(0);
 
-        rig.commit(() -> {
-            SendResult sent = tenant.send(rig.message("any"));
-            assertThat(sent.getMessageQueue().getTopic()).isEqualTo(rig.topic);
-            tenant.send(rig.message("chosen"), rig.queue(1));
-            tenant.send(rig.message("selected"), (queues, message, argument) -> queues.get(2), null);
-            tenant.send(List.of(rig.message("batch 1"), rig.message("batch 2")));
+        fixture.commit(() -> {
+            SendResult sent = tenant.send(fixture.message("any"));
+            assertThat(sent.getMessageQueue().getTopic()).isEqualTo(fixture.topic);
+            tenant.send(fixture.message("chosen"), fixture.queue(1));
+            tenant.send(fixture.message("selected"), (queues, message, argument) -> queues.get(2), null);
+            tenant.send(List.of(fixture.message("batch 1"), fixture.message("batch 2")));
             tenant.send(copy);
-            if (rig.form == Form.ON_BROKER) {
+            if (fixture.mode == PrepareMode.ON_BROKER) {
                 eventually().until(() -> seen.checkBackAnswers(sent.getMsgId()).contains("unknown"));
             }
         });
 
-        assertThat(rig.broker.deliveredBodies(namespaced))
+        assertThat(fixture.broker.deliveredBodies(namespaced))
                 .containsExactlyInAnyOrder("any", "chosen", "selected", "batch 1", "batch 2", "copy");
-        assertThat(rig.delivered()).isEmpty();
+        assertThat(fixture.delivered()).isEmpty();
     }
 
     private List<Message> delayed(String body) {
         List<Message> messages =
-                Stream.generate(() -> rig.message(body)).limit(4).toList();
+                Stream.generate(() -> fixture.message(body)).limit(4).toList();
         messages.get(0).setDelayTimeLevel(1);
         messages.get(1).setDelayTimeSec(3);
         messages.get(2).setDelayTimeMs(3000);

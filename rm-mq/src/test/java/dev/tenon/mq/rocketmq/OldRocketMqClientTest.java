@@ -1,6 +1,6 @@
 package dev.tenon.mq.rocketmq;
 
-import static dev.tenon.mq.rocketmq.Rig.eventually;
+import static dev.tenon.mq.rocketmq.RocketMqFixture.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -36,16 +36,16 @@ class OldRocketMqClientTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"4.9", "5.1"})
-    void bothFormsWorkDirectlyAndThroughTheProxy(String version) {
+    void bothPrepareModesWorkDirectlyAndThroughTheProxy(String version) {
         RocketMqProxy proxy = RocketMqProxy.shared();
         RocketMqServer broker = proxy.server();
         List<String> topics = new ArrayList<>();
-        List<String> arguments = new ArrayList<>(List.of(Servers.COORDINATOR.address()));
+        List<String> arguments = new ArrayList<>(List.of(SharedServers.COORDINATOR.address()));
         for (String address : List.of(broker.nameServerAddress(), proxy.remotingAddress())) {
-            for (Form form : Form.values()) {
+            for (PrepareMode mode : PrepareMode.values()) {
                 String topic = proxy.newTopic("old-client", TopicMessageType.MIXED);
                 topics.add(topic);
-                arguments.addAll(List.of(address, topic, form.name()));
+                arguments.addAll(List.of(address, topic, mode.name()));
             }
         }
 
@@ -64,10 +64,10 @@ class OldRocketMqClientTest {
     @Test
     void aClientThatLacksTheInternalsCannotPrepareOnTheBroker() {
         List<String> arguments = List.of(
-                Servers.COORDINATOR.address(),
+                SharedServers.COORDINATOR.address(),
                 RocketMqServer.shared().nameServerAddress(),
                 "unused",
-                Form.ON_BROKER.name());
+                PrepareMode.ON_BROKER.name());
 
         try (ChildProcess service = start("4.8", arguments)) {
             assertThat(service.awaitLine("outcome"))
@@ -97,7 +97,7 @@ class OldRocketMqClientTest {
                         .reconnectWait(Duration.ofMinutes(1))
                         .build();
                 for (int i = 1; i < arguments.length; i += 3) {
-                    send(tenon, arguments[i], arguments[i + 1], Form.valueOf(arguments[i + 2]));
+                    send(tenon, arguments[i], arguments[i + 1], PrepareMode.valueOf(arguments[i + 2]));
                 }
                 System.out.println("outcome: done");
             } catch (Exception | LinkageError | AssertionError e) {
@@ -107,11 +107,11 @@ class OldRocketMqClientTest {
         }
 
         @SuppressWarnings("deprecation")
-        private static void send(Tenon tenon, String nameServer, String topic, Form form) throws Exception {
+        private static void send(Tenon tenon, String nameServer, String topic, PrepareMode mode) throws Exception {
             TenonRocketMQProducer producer = new TenonRocketMQProducer(tenon, topic, topic);
             producer.setNamesrvAddr(nameServer);
             producer.setSendMsgTimeout(30_000);
-            producer.setPrepareOnBroker(form == Form.ON_BROKER);
+            producer.setPrepareOnBroker(mode == PrepareMode.ON_BROKER);
             producer.start();
             MessageQueue queue = new MessageQueue(topic, RocketMqServer.BROKER_NAME, 1);
             List<Message> messages = IN_ORDER.stream()
@@ -128,7 +128,7 @@ class OldRocketMqClientTest {
             tenon.run(() -> {
                 producer.sendOneway(messages.get(0), queue);
                 producer.send(messages.get(1), (queues, message, key) -> queues.get(1), "key");
-                producer.send(messages.get(2), queue, new Outcome());
+                producer.send(messages.get(2), queue, new SendResultFuture());
                 producer.send(messages.subList(3, 5), queue);
             });
             producer.send(messages.get(5), (queues, message, key) -> queues.get(1), "key");

@@ -1,6 +1,6 @@
 package dev.tenon.mq.rocketmq;
 
-import static dev.tenon.mq.rocketmq.Rig.eventually;
+import static dev.tenon.mq.rocketmq.RocketMqFixture.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -31,138 +31,140 @@ import org.junit.jupiter.params.provider.CsvSource;
 @CsvSource({"V5_5, IN_COORDINATOR", "V4_9, ON_BROKER"})
 class ParkingTest {
     @AutoClose
-    private final Rig rig;
+    private final RocketMqFixture fixture;
 
-    private final Operator operator = new Operator(Servers.COORDINATOR);
+    private final Operator operator = new Operator(SharedServers.COORDINATOR);
 
-    ParkingTest(Version version, Form form) {
-        rig = new Rig(Servers.broker(version), form);
+    ParkingTest(Version version, PrepareMode mode) {
+        fixture = new RocketMqFixture(SharedServers.broker(version), mode);
     }
 
     @Test
     void parksWithItsBodyAndHoldsBackOnlyItsOwnQueueUntilRetried() throws Exception {
-        DefaultMQProducer producer = rig.producer();
-        Xid parked = rig.decide(rig.tenon, () -> {
-            producer.send(new Message(rig.topic, "paid", "parked".getBytes(UTF_8)), rig.queue(3));
-            rig.broker.admin().createTopic(rig.topic, 2);
+        DefaultMQProducer producer = fixture.producer();
+        Xid parked = fixture.decide(fixture.tenon, () -> {
+            producer.send(new Message(fixture.topic, "paid", "parked".getBytes(UTF_8)), fixture.queue(3));
+            fixture.broker.admin().createTopic(fixture.topic, 2);
         });
         Wire.Parking parking = awaitParking(parked).parking();
         assertThat(parking.getBody().toStringUtf8()).isEqualTo("parked");
         assertThat(parking.getReason()).contains("queueId[3] is illegal");
-        assertThat(parking.getDetailsMap()).containsEntry("topic", rig.topic).containsEntry("property TAGS", "paid");
+        assertThat(parking.getDetailsMap())
+                .containsEntry("topic", fixture.topic)
+                .containsEntry("property TAGS", "paid");
 
-        rig.broker.admin().createTopic(rig.topic, 4);
-        Xid behind = rig.decide(rig.tenon, () -> producer.send(rig.message("behind"), rig.queue(3)));
-        rig.commit(() -> producer.send(rig.message("beside"), rig.queue(0)));
-        rig.commit(() -> producer.send(rig.message("anywhere")));
-        assertThat(rig.delivered()).containsExactly("beside", "anywhere");
+        fixture.broker.admin().createTopic(fixture.topic, 4);
+        Xid behind = fixture.decide(fixture.tenon, () -> producer.send(fixture.message("behind"), fixture.queue(3)));
+        fixture.commit(() -> producer.send(fixture.message("beside"), fixture.queue(0)));
+        fixture.commit(() -> producer.send(fixture.message("anywhere")));
+        assertThat(fixture.delivered()).containsExactly("beside", "anywhere");
 
         resolve(parked, Resolution.Action.RETRY, "");
 
-        rig.awaitPhaseTwo(behind, Status.PhaseTwo.DONE);
-        assertThat(rig.delivered()).containsExactly("beside", "anywhere", "parked", "behind");
+        fixture.awaitPhaseTwo(behind, Status.PhaseTwo.DONE);
+        assertThat(fixture.delivered()).containsExactly("beside", "anywhere", "parked", "behind");
     }
 
     @Test
-    void isRedirectedWithItsIdAndParksAgainAfterAChoiceThatCannotWork() throws Exception {
+    void aParkedMessageIsRedirectedWithItsIdAndParksAgainAfterAChoiceThatCannotWork() throws Exception {
         List<String> ids = new ArrayList<>();
         Xid xid = commitIntoADeletedTopic(ids);
-        assertThat(awaitParking(xid).parking().getReason()).contains(rig.topic, "not exist");
+        assertThat(awaitParking(xid).parking().getReason()).contains(fixture.topic, "not exist");
 
         resolve(xid, Resolution.Action.REDIRECT, "not a topic");
         eventually().until(() -> awaitParking(xid).parking().getReason().contains("illegal characters"));
         resolve(xid, Resolution.Action.REDIRECT, "missing");
         eventually().until(() -> awaitParking(xid).parking().getReason().contains("topic[missing] not exist"));
 
-        String rescue = "rescue-" + rig.topic;
-        rig.broker.admin().createTopic(rescue, 1);
+        String rescue = "rescue-" + fixture.topic;
+        fixture.broker.admin().createTopic(rescue, 1);
         resolve(xid, Resolution.Action.REDIRECT, " " + rescue + " ");
 
-        rig.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
-        assertThat(rig.broker.deliveredBodies(rescue)).containsExactly("orphan");
-        assertThat(rig.broker.delivered(rescue))
+        fixture.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
+        assertThat(fixture.broker.deliveredBodies(rescue)).containsExactly("orphan");
+        assertThat(fixture.broker.delivered(rescue))
                 .extracting(MessageExt::getMsgId)
                 .isEqualTo(ids);
     }
 
     @Test
     void aPlainSendDoesNotOvertakeAParkedMessage() throws Exception {
-        DefaultMQProducer producer = rig.producer();
-        awaitParking(rig.decide(rig.tenon, () -> {
-            producer.send(rig.message("parked"), rig.queue(3));
-            rig.broker.admin().createTopic(rig.topic, 2);
+        DefaultMQProducer producer = fixture.producer();
+        awaitParking(fixture.decide(fixture.tenon, () -> {
+            producer.send(fixture.message("parked"), fixture.queue(3));
+            fixture.broker.admin().createTopic(fixture.topic, 2);
         }));
-        rig.broker.admin().createTopic(rig.topic, 4);
+        fixture.broker.admin().createTopic(fixture.topic, 4);
 
-        assertThatThrownBy(() -> producer.send(rig.message("plain"), rig.queue(3)))
+        assertThatThrownBy(() -> producer.send(fixture.message("plain"), fixture.queue(3)))
                 .isInstanceOf(RemotingTooMuchRequestException.class)
                 .hasMessageContaining("is parked");
-        producer.send(rig.message("beside"), rig.queue(0));
+        producer.send(fixture.message("beside"), fixture.queue(0));
 
-        assertThat(rig.delivered()).containsExactly("beside");
+        assertThat(fixture.delivered()).containsExactly("beside");
     }
 
     @Test
     void aMessageForAnyQueueLeavesOneThatIsGone() throws Exception {
-        DefaultMQProducer producer = rig.producer();
+        DefaultMQProducer producer = fixture.producer();
         List<PhaseOneOperation> sends = new ArrayList<>();
-        Client.of(rig.tenon).onSend(sends::add);
+        Client.of(fixture.tenon).onSend(sends::add);
 
-        rig.commit(() -> {
-            while (producer.send(rig.message("moved")).getMessageQueue().getQueueId() == 0) {
+        fixture.commit(() -> {
+            while (producer.send(fixture.message("moved")).getMessageQueue().getQueueId() == 0) {
                 sends.remove(0).withdraw();
             }
-            rig.broker.admin().createTopic(rig.topic, 1);
+            fixture.broker.admin().createTopic(fixture.topic, 1);
         });
 
-        assertThat(rig.delivered()).containsExactly("moved");
+        assertThat(fixture.delivered()).containsExactly("moved");
     }
 
     @Test
-    void isDiscarded() throws Exception {
+    void aParkedMessageCanBeDiscarded() throws Exception {
         Xid xid = commitIntoADeletedTopic(new ArrayList<>());
         awaitParking(xid);
-        rig.broker.admin().createTopic(rig.topic, 4);
+        fixture.broker.admin().createTopic(fixture.topic, 4);
 
         resolve(xid, Resolution.Action.DISCARD, "");
 
-        rig.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
-        assertThat(rig.delivered()).isEmpty();
+        fixture.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
+        assertThat(fixture.delivered()).isEmpty();
     }
 
     @Test
-    void isExportedAndRedirectedThroughTheAdminApi() throws Exception {
+    void aParkedMessageIsExportedAndRedirectedThroughTheAdminApi() throws Exception {
         List<String> ids = new ArrayList<>();
         Xid xid = commitIntoADeletedTopic(ids);
         ParkedBranch parked = awaitParking(xid);
-        String branch =
-                "%s/api/v1/transactions/%s/branches/%016x".formatted(Servers.COORDINATOR.adminUrl(), xid, parked.id());
-        String rescue = rig.broker.newTopic("rescue");
+        String branch = "%s/api/v1/transactions/%s/branches/%016x"
+                .formatted(SharedServers.COORDINATOR.adminUrl(), xid, parked.id());
+        String rescue = fixture.broker.newTopic("rescue");
 
-        assertThat(Rig.post(branch + "/export", "{}"))
-                .contains(rig.topic, ids.get(0), Base64.getEncoder().encodeToString("orphan".getBytes(UTF_8)));
-        Rig.post(
+        assertThat(RocketMqFixture.post(branch + "/export", "{}"))
+                .contains(fixture.topic, ids.get(0), Base64.getEncoder().encodeToString("orphan".getBytes(UTF_8)));
+        RocketMqFixture.post(
                 branch + "/resolve",
                 "{\"action\": \"redirect\", \"revision\": %d, \"topic\": \"%s\"}".formatted(parked.revision(), rescue));
 
-        rig.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
-        assertThat(rig.broker.deliveredBodies(rescue)).containsExactly("orphan");
+        fixture.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
+        assertThat(fixture.broker.deliveredBodies(rescue)).containsExactly("orphan");
     }
 
     /** Phase two falls to a new instance, which has never had a route to the topic or its broker. */
     private Xid commitIntoADeletedTopic(List<String> ids) throws Exception {
-        DefaultMQProducer sender = rig.producer();
-        Xid xid = rig.decide(rig.tenon, () -> {
-            ids.add(sender.send(rig.message("orphan"), rig.queue(3)).getMsgId());
+        DefaultMQProducer sender = fixture.producer();
+        Xid xid = fixture.decide(fixture.tenon, () -> {
+            ids.add(sender.send(fixture.message("orphan"), fixture.queue(3)).getMsgId());
             sender.shutdown();
         });
-        rig.broker.admin().deleteTopic(rig.topic);
-        rig.producer();
+        fixture.broker.admin().deleteTopic(fixture.topic);
+        fixture.producer();
         return xid;
     }
 
     private ParkedBranch awaitParking(Xid xid) {
-        rig.awaitPhaseTwo(xid, Status.PhaseTwo.PARKED);
+        fixture.awaitPhaseTwo(xid, Status.PhaseTwo.PARKED);
         return operator.parkedBranches(xid.toString()).get(0);
     }
 

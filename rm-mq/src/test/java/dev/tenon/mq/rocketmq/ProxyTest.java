@@ -1,6 +1,6 @@
 package dev.tenon.mq.rocketmq;
 
-import static dev.tenon.mq.rocketmq.Rig.eventually;
+import static dev.tenon.mq.rocketmq.RocketMqFixture.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -22,67 +22,74 @@ class ProxyTest {
     private final RocketMqProxy proxy = RocketMqProxy.shared();
 
     @ParameterizedTest
-    @EnumSource(Form.class)
-    void exactlyTheCommittedMessagesArriveAndInOrder(Form form) throws Exception {
-        try (Rig rig = rig(form, form == Form.ON_BROKER ? TopicMessageType.MIXED : TopicMessageType.NORMAL)) {
-            DefaultMQProducer producer = rig.producer();
-            try (GlobalTransaction rolledBack = rig.tenon.begin()) {
-                producer.send(rig.message("rolled back"));
+    @EnumSource(PrepareMode.class)
+    void exactlyTheCommittedMessagesArriveAndInOrder(PrepareMode mode) throws Exception {
+        try (RocketMqFixture fixture =
+                fixture(mode, mode == PrepareMode.ON_BROKER ? TopicMessageType.MIXED : TopicMessageType.NORMAL)) {
+            DefaultMQProducer producer = fixture.producer();
+            try (GlobalTransaction rolledBack = fixture.tenon.begin()) {
+                producer.send(fixture.message("rolled back"));
             }
             List<String> expected = new ArrayList<>();
             for (int round = 0; round < 20; round++) {
                 List<String> bodies = List.of("first " + round, "second " + round, "plain " + round);
-                rig.tenon.run(() -> {
-                    producer.send(rig.message(bodies.get(0)), rig.queue(1));
-                    producer.send(rig.message(bodies.get(1)), (queues, message, key) -> queues.get(1), "key");
+                fixture.tenon.run(() -> {
+                    producer.send(fixture.message(bodies.get(0)), fixture.queue(1));
+                    producer.send(fixture.message(bodies.get(1)), (queues, message, key) -> queues.get(1), "key");
                 });
-                producer.send(rig.message(bodies.get(2)), rig.queue(1));
+                producer.send(fixture.message(bodies.get(2)), fixture.queue(1));
                 expected.addAll(bodies);
             }
-            rig.commit(() -> producer.send(rig.message("anywhere")));
+            fixture.commit(() -> producer.send(fixture.message("anywhere")));
             expected.add("anywhere");
 
-            assertThat(rig.delivered()).isEqualTo(expected);
+            assertThat(fixture.delivered()).isEqualTo(expected);
         }
     }
 
     @Test
     void aDelayedMessageGoesToATopicOfThatType() throws Exception {
-        try (Rig rig = rig(Form.IN_COORDINATOR, TopicMessageType.DELAY)) {
-            DefaultMQProducer producer = rig.producer();
-            Message delayed = rig.message("delayed");
+        try (RocketMqFixture fixture = fixture(PrepareMode.IN_COORDINATOR, TopicMessageType.DELAY)) {
+            DefaultMQProducer producer = fixture.producer();
+            Message delayed = fixture.message("delayed");
             delayed.setDelayTimeLevel(1);
 
-            rig.commit(() -> producer.send(delayed));
+            fixture.commit(() -> producer.send(delayed));
 
-            eventually().untilAsserted(() -> assertThat(rig.delivered()).containsExactly("delayed"));
-            assertFails(rig, producer, rig.message("ordinary"), "expected type is DELAY");
+            eventually().untilAsserted(() -> assertThat(fixture.delivered()).containsExactly("delayed"));
+            assertFails(fixture, producer, fixture.message("ordinary"), "expected type is DELAY");
         }
     }
 
     @ParameterizedTest
-    @EnumSource(Form.class)
-    void aTopicThatWouldRefuseTheCommittedMessageFailsTheSend(Form form) throws Exception {
-        try (Rig rig = rig(form, TopicMessageType.TRANSACTION)) {
-            DefaultMQProducer producer = rig.producer();
+    @EnumSource(PrepareMode.class)
+    void aTopicThatWouldRefuseTheCommittedMessageFailsTheSend(PrepareMode mode) throws Exception {
+        try (RocketMqFixture fixture = fixture(mode, TopicMessageType.TRANSACTION)) {
+            DefaultMQProducer producer = fixture.producer();
 
-            assertFails(rig, producer, rig.message("x"), "that message.type, or MIXED");
-            assertFails(rig, producer, new Message("no-such-topic", new byte[1]), "No route info");
+            assertFails(fixture, producer, fixture.message("x"), "that message.type, or MIXED");
+            assertFails(fixture, producer, new Message("no-such-topic", new byte[1]), "No route info");
         }
     }
 
     @Test
     void aTopicThatRefusesHalfMessagesFailsTheSendWithTheWayOut() throws Exception {
-        try (Rig rig = rig(Form.ON_BROKER, TopicMessageType.NORMAL)) {
-            assertFails(rig, rig.producer(), rig.message("x"), "message.type MIXED, or leave prepareOnBroker off");
+        try (RocketMqFixture fixture = fixture(PrepareMode.ON_BROKER, TopicMessageType.NORMAL)) {
+            assertFails(
+                    fixture,
+                    fixture.producer(),
+                    fixture.message("x"),
+                    "message.type MIXED, or leave prepareOnBroker off");
         }
     }
 
-    private Rig rig(Form form, TopicMessageType type) {
-        return new Rig(proxy.server(), form, proxy.remotingAddress(), proxy.newTopic("proxied", type));
+    private RocketMqFixture fixture(PrepareMode mode, TopicMessageType type) {
+        return new RocketMqFixture(proxy.server(), mode, proxy.remotingAddress(), proxy.newTopic("proxied", type));
     }
 
-    private static void assertFails(Rig rig, DefaultMQProducer producer, Message message, String complaint) {
-        assertThatThrownBy(() -> rig.tenon.run(() -> producer.send(message))).hasMessageContaining(complaint);
+    private static void assertFails(
+            RocketMqFixture fixture, DefaultMQProducer producer, Message message, String complaint) {
+        assertThatThrownBy(() -> fixture.tenon.run(() -> producer.send(message)))
+                .hasMessageContaining(complaint);
     }
 }

@@ -1,6 +1,6 @@
 package dev.tenon.mq.rocketmq;
 
-import static dev.tenon.mq.rocketmq.Rig.eventually;
+import static dev.tenon.mq.rocketmq.RocketMqFixture.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -43,26 +43,26 @@ import org.junit.jupiter.params.provider.MethodSource;
 @CsvSource({"V5_5, IN_COORDINATOR", "V4_9, ON_BROKER"})
 class SendMethodsTest {
     private static final int CHOSEN_QUEUE = 2;
-    private static final Requests REQUESTS = new Requests();
+    private static final RequestRecorder REQUESTS = new RequestRecorder();
 
-    private static Rig rig;
+    private static RocketMqFixture fixture;
     private static DefaultMQProducer producer;
 
     @Parameter(0)
     Version version;
 
     @Parameter(1)
-    Form form;
+    PrepareMode mode;
 
     @BeforeParameterizedClassInvocation
-    static void start(Version version, Form form) throws Exception {
-        rig = new Rig(Servers.broker(version), form);
-        producer = rig.producer(rig.tenon, REQUESTS);
+    static void start(Version version, PrepareMode mode) throws Exception {
+        fixture = new RocketMqFixture(SharedServers.broker(version), mode);
+        producer = fixture.producer(fixture.tenon, REQUESTS);
     }
 
     @AfterParameterizedClassInvocation(injectArguments = false)
     static void stop() {
-        rig.close();
+        fixture.close();
     }
 
     static Stream<Method> writingMethods() {
@@ -97,24 +97,24 @@ class SendMethodsTest {
     @ParameterizedTest
     @MethodSource("sendMethods")
     void followsTheTransactionInsideOneAndSendsAtOnceOutside(Method method) throws Exception {
-        String topic = rig.broker.newTopic("methods");
-        try (GlobalTransaction transaction = rig.tenon.begin()) {
+        String topic = fixture.broker.newTopic("methods");
+        try (GlobalTransaction transaction = fixture.tenon.begin()) {
             call(method, topic, "rolled back");
             assertThat(transaction.rollback().phaseTwo()).isEqualTo(Status.PhaseTwo.DONE);
         }
-        rig.commit(() -> {
+        fixture.commit(() -> {
             call(method, topic, "committed");
-            assertThat(rig.broker.delivered(topic)).isEmpty();
+            assertThat(fixture.broker.delivered(topic)).isEmpty();
         });
-        assertThat(rig.broker.deliveredBodies(topic)).isEqualTo(bodies(method, "committed"));
+        assertThat(fixture.broker.deliveredBodies(topic)).isEqualTo(bodies(method, "committed"));
 
         call(method, topic, "outside");
 
         List<String> all = new ArrayList<>(bodies(method, "committed"));
         all.addAll(bodies(method, "outside"));
-        eventually().until(() -> rig.broker.deliveredBodies(topic), all::equals);
+        eventually().until(() -> fixture.broker.deliveredBodies(topic), all::equals);
         if (takes(method, MessageQueue.class) || takes(method, MessageQueueSelector.class)) {
-            assertThat(rig.broker.delivered(topic))
+            assertThat(fixture.broker.delivered(topic))
                     .extracting(MessageExt::getQueueId)
                     .containsOnly(CHOSEN_QUEUE);
         }
@@ -123,20 +123,20 @@ class SendMethodsTest {
     @ParameterizedTest
     @MethodSource("refusedMethods")
     void isRefusedInsideATransactionWhichGoesOn(Method method) throws Exception {
-        String topic = rig.broker.newTopic("refused");
-        rig.commit(() -> {
+        String topic = fixture.broker.newTopic("refused");
+        fixture.commit(() -> {
             assertThatThrownBy(() -> call(method, topic, "refused"))
                     .cause()
                     .isInstanceOf(MQClientException.class)
                     .hasMessageContaining("Inside a global transaction");
             producer.send(new Message(topic, "sent".getBytes(UTF_8)));
         });
-        assertThat(rig.broker.deliveredBodies(topic)).containsExactly("sent");
+        assertThat(fixture.broker.deliveredBodies(topic)).containsExactly("sent");
     }
 
     @Test
     void noPlainSendToAChosenQueueOvertakesACommittedMessage() throws Exception {
-        String topic = rig.broker.newTopic("held");
+        String topic = fixture.broker.newTopic("held");
         List<Method> ordered = writingMethods()
                 .filter(method -> takes(method, MessageQueue.class) || takes(method, MessageQueueSelector.class))
                 .toList();
@@ -149,7 +149,7 @@ class SendMethodsTest {
         });
         MessageQueue queue = new MessageQueue(topic, RocketMqServer.BROKER_NAME, CHOSEN_QUEUE);
         try {
-            rig.tenon.run(() -> producer.send(new Message(topic, "committed".getBytes(UTF_8)), queue));
+            fixture.tenon.run(() -> producer.send(new Message(topic, "committed".getBytes(UTF_8)), queue));
             held.get(60, TimeUnit.SECONDS);
             producer.setSendMsgTimeout(20);
             for (Method method : ordered) {
@@ -165,14 +165,14 @@ class SendMethodsTest {
 
         producer.send(new Message(topic, "plain".getBytes(UTF_8)), queue);
 
-        assertThat(rig.broker.deliveredBodies(topic)).containsExactly("committed", "plain");
+        assertThat(fixture.broker.deliveredBodies(topic)).containsExactly("committed", "plain");
     }
 
     private static void call(Method method, String topic, String body) throws Exception {
         List<Message> messages = bodies(method, body).stream()
                 .map(text -> new Message(topic, text.getBytes(UTF_8)))
                 .toList();
-        Outcome outcome = new Outcome();
+        SendResultFuture outcome = new SendResultFuture();
         Map<Class<?>, Object> arguments = Map.of(
                 Message.class,
                 messages.get(0),

@@ -1,6 +1,6 @@
 package dev.tenon.mq.rocketmq;
 
-import static dev.tenon.mq.rocketmq.Rig.eventually;
+import static dev.tenon.mq.rocketmq.RocketMqFixture.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -27,98 +27,99 @@ import org.junit.jupiter.api.Test;
 /** Which transaction a send belongs to, if any. */
 class TransactionScopeTest {
     @AutoClose
-    private final Rig rig = new Rig(Servers.broker(Version.V5_5));
+    private final RocketMqFixture fixture = new RocketMqFixture(SharedServers.broker(Version.V5_5));
 
     @Test
     void aParticipantsSendsFollowTheInitiatorAndKeepTheirPlaceInTheQueue() throws Exception {
-        Tenon other = rig.connect(Servers.COORDINATOR.address());
-        DefaultMQProducer initiator = rig.producer();
-        DefaultMQProducer participant = rig.producer(other, null);
+        Tenon other = fixture.connect(SharedServers.COORDINATOR.address());
+        DefaultMQProducer initiator = fixture.producer();
+        DefaultMQProducer participant = fixture.producer(other, null);
 
-        assertThatThrownBy(() -> rig.tenon.run(() -> {
-                    other.join(rig.tenon.current().orElseThrow(), () -> participant.send(rig.message("never")));
+        assertThatThrownBy(() -> fixture.tenon.run(() -> {
+                    other.join(fixture.tenon.current().orElseThrow(), () -> participant.send(fixture.message("never")));
                     throw new IllegalStateException("after the join");
                 }))
                 .hasMessage("after the join");
-        rig.commit(() -> {
-            initiator.send(rig.message("1"), rig.queue(0));
+        fixture.commit(() -> {
+            initiator.send(fixture.message("1"), fixture.queue(0));
             other.join(
-                    rig.tenon.current().orElseThrow(),
-                    () -> participant.send(rig.message("2"), rig.queue(0), new Outcome()));
-            initiator.send(rig.message("3"), rig.queue(0));
-            assertThat(rig.delivered()).isEmpty();
+                    fixture.tenon.current().orElseThrow(),
+                    () -> participant.send(fixture.message("2"), fixture.queue(0), new SendResultFuture()));
+            initiator.send(fixture.message("3"), fixture.queue(0));
+            assertThat(fixture.delivered()).isEmpty();
         });
 
-        assertThat(rig.delivered()).containsExactly("1", "2", "3");
+        assertThat(fixture.delivered()).containsExactly("1", "2", "3");
     }
 
     /** The Spring starter does this when the local transaction around a send rolls back. */
     @Test
     void aWithdrawnSendIsNotDeliveredAndTheRestCommits() throws Exception {
-        DefaultMQProducer producer = rig.producer();
+        DefaultMQProducer producer = fixture.producer();
         List<PhaseOneOperation> sends = new ArrayList<>();
-        Client.of(rig.tenon).onSend(sends::add);
+        Client.of(fixture.tenon).onSend(sends::add);
 
-        rig.commit(() -> {
-            producer.send(rig.message("unregistered"));
-            producer.send(rig.message("registered"), rig.queue(0));
-            assertThat(rig.tenon.current()).isPresent();
-            producer.send(List.of(rig.message("batch 1"), rig.message("batch 2")));
-            producer.send(rig.message("in flight"), rig.queue(0), new Outcome());
+        fixture.commit(() -> {
+            producer.send(fixture.message("unregistered"));
+            producer.send(fixture.message("registered"), fixture.queue(0));
+            assertThat(fixture.tenon.current()).isPresent();
+            producer.send(List.of(fixture.message("batch 1"), fixture.message("batch 2")));
+            producer.send(fixture.message("in flight"), fixture.queue(0), new SendResultFuture());
             sends.forEach(PhaseOneOperation::withdraw);
-            producer.send(rig.message("kept"), rig.queue(0));
+            producer.send(fixture.message("kept"), fixture.queue(0));
         });
 
-        assertThat(rig.delivered()).containsExactly("kept");
+        assertThat(fixture.delivered()).containsExactly("kept");
     }
 
     @Test
     void aTransactionThatTimesOutDeliversNothing() throws Exception {
-        DefaultMQProducer producer = rig.producer();
+        DefaultMQProducer producer = fixture.producer();
         TransactionOptions brief = TransactionOptions.defaults().withTimeout(Duration.ofMillis(500));
 
-        assertThatThrownBy(() -> rig.tenon.run(brief, () -> {
-                    Xid xid = rig.tenon.current().orElseThrow();
-                    producer.send(rig.message("unregistered"));
-                    producer.send(rig.message("registered"), rig.queue(0));
-                    eventually().until(() -> rig.tenon.status(xid).decision() == Status.Decision.ROLLED_BACK);
+        assertThatThrownBy(() -> fixture.tenon.run(brief, () -> {
+                    Xid xid = fixture.tenon.current().orElseThrow();
+                    producer.send(fixture.message("unregistered"));
+                    producer.send(fixture.message("registered"), fixture.queue(0));
+                    eventually().until(() -> fixture.tenon.status(xid).decision() == Status.Decision.ROLLED_BACK);
                 }))
                 .isInstanceOf(RolledBackException.class);
 
-        assertThat(rig.delivered()).isEmpty();
+        assertThat(fixture.delivered()).isEmpty();
     }
 
     @Test
     void aResourceNameServesOneNamespace() throws Exception {
-        DefaultMQProducer first = new TenonRocketMQProducer(rig.tenon, rig.resource, "first");
+        DefaultMQProducer first = new TenonRocketMQProducer(fixture.tenon, fixture.resource, "first");
         first.setNamespaceV2("one");
-        rig.start(first);
-        rig.commit(() -> first.send(rig.message("one")));
-        Tenon other = rig.connect(Servers.COORDINATOR.address());
-        DefaultMQProducer second = new TenonRocketMQProducer(other, rig.resource, "second");
+        fixture.start(first);
+        fixture.commit(() -> first.send(fixture.message("one")));
+        Tenon other = fixture.connect(SharedServers.COORDINATOR.address());
+        DefaultMQProducer second = new TenonRocketMQProducer(other, fixture.resource, "second");
         second.setNamespaceV2("two");
-        rig.start(second);
+        fixture.start(second);
 
-        assertThatThrownBy(() -> other.run(() -> second.send(rig.message("two"))))
+        assertThatThrownBy(() -> other.run(() -> second.send(fixture.message("two"))))
                 .isInstanceOf(RolledBackException.class)
-                .hasMessageContaining(rig.resource);
+                .hasMessageContaining(fixture.resource);
 
-        assertThat(rig.delivered()).containsExactly("one");
+        assertThat(fixture.delivered()).containsExactly("one");
     }
 
     @Test
     void withNoCoordinatorItStartsAndSendsOutsideTransactions() throws Exception {
-        DefaultMQProducer producer = rig.producer(rig.connect(Ports.HOST + ":" + Ports.free()), null);
+        DefaultMQProducer producer = fixture.producer(fixture.connect(Ports.HOST + ":" + Ports.free()), null);
 
-        producer.send(rig.message("outside"));
+        producer.send(fixture.message("outside"));
 
-        assertThat(rig.delivered()).containsExactly("outside");
+        assertThat(fixture.delivered()).containsExactly("outside");
     }
 
     @Test
     void rocketMqsOwnTransactionsWorkOutsideAndTheirListenerNeverSeesOurHalfMessages() throws Exception {
-        Requests requests = new Requests();
-        TenonRocketMQProducer producer = new TenonRocketMQProducer(rig.tenon, rig.resource, rig.resource, requests);
+        RequestRecorder requests = new RequestRecorder();
+        TenonRocketMQProducer producer =
+                new TenonRocketMQProducer(fixture.tenon, fixture.resource, fixture.resource, requests);
         producer.setTransactionListener(new TransactionListener() {
             @Override
             public LocalTransactionState executeLocalTransaction(Message message, Object argument) {
@@ -131,15 +132,15 @@ class TransactionScopeTest {
             }
         });
         producer.setPrepareOnBroker(true);
-        rig.start(producer);
+        fixture.start(producer);
 
-        producer.sendMessageInTransaction(rig.message("its own"), null);
-        eventually().until(() -> !rig.delivered().isEmpty());
-        try (var unused = rig.tenon.begin()) {
-            String id = producer.send(rig.message("rolled back")).getMsgId();
+        producer.sendMessageInTransaction(fixture.message("its own"), null);
+        eventually().until(() -> !fixture.delivered().isEmpty());
+        try (var unused = fixture.tenon.begin()) {
+            String id = producer.send(fixture.message("rolled back")).getMsgId();
             eventually().until(() -> !requests.checkBackAnswers(id).isEmpty());
         }
 
-        assertThat(rig.delivered()).containsOnly("its own");
+        assertThat(fixture.delivered()).containsOnly("its own");
     }
 }

@@ -1,10 +1,10 @@
 package dev.tenon.mq.rocketmqgrpc;
 
-import static dev.tenon.mq.rocketmqgrpc.GrpcRig.awaitTrouble;
-import static dev.tenon.mq.rocketmqgrpc.GrpcRig.decide;
-import static dev.tenon.mq.rocketmqgrpc.GrpcRig.fifo;
-import static dev.tenon.mq.rocketmqgrpc.GrpcRig.normal;
-import static dev.tenon.mq.rocketmqgrpc.GrpcRig.resolve;
+import static dev.tenon.mq.rocketmqgrpc.GrpcFixture.awaitTrouble;
+import static dev.tenon.mq.rocketmqgrpc.GrpcFixture.decide;
+import static dev.tenon.mq.rocketmqgrpc.GrpcFixture.fifo;
+import static dev.tenon.mq.rocketmqgrpc.GrpcFixture.normal;
+import static dev.tenon.mq.rocketmqgrpc.GrpcFixture.resolve;
 import static org.apache.rocketmq.common.attribute.TopicMessageType.FIFO;
 import static org.apache.rocketmq.common.attribute.TopicMessageType.NORMAL;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -41,7 +41,7 @@ class GrpcOutageTest {
     private static RocketMqProxy proxy;
 
     @AutoClose
-    private final GrpcRig rig = new GrpcRig(proxy);
+    private final GrpcFixture fixture = new GrpcFixture(proxy);
 
     @BeforeAll
     static void start() {
@@ -52,70 +52,70 @@ class GrpcOutageTest {
     }
 
     @Test
-    void m5WithTheBrokerDownAKnownTopicCommitsAndWaits() throws Exception {
-        String used = rig.topic(FIFO);
-        String builtWith = rig.topic(NORMAL);
-        String unused = rig.topic(NORMAL);
-        Producer producer = rig.wrap(rig.stock(builtWith));
-        rig.commit(() -> producer.send(fifo(used, "a", "before")));
+    void withTheBrokerDownAKnownTopicCommitsAndWaits() throws Exception {
+        String used = fixture.topic(FIFO);
+        String builtWith = fixture.topic(NORMAL);
+        String unused = fixture.topic(NORMAL);
+        Producer producer = fixture.wrap(fixture.stock(builtWith));
+        fixture.commit(() -> producer.send(fifo(used, "a", "before")));
 
         server.kill();
         Xid early;
         Xid late;
         try {
-            early = decide(rig.tenon, () -> producer.send(fifo(used, "a", "early")));
+            early = decide(fixture.tenon, () -> producer.send(fifo(used, "a", "early")));
             // From here on the proxy answers as it does for a topic that does not exist.
             awaitTrouble(early, "no route to topic " + used);
-            late = decide(rig.tenon, () -> {
+            late = decide(fixture.tenon, () -> {
                 producer.send(fifo(used, "a", "late"));
                 producer.send(normal(builtWith, "first"));
             });
-            assertThatThrownBy(() -> rig.tenon.run(() -> producer.send(normal(unused, "unknown"))))
+            assertThatThrownBy(() -> fixture.tenon.run(() -> producer.send(normal(unused, "unknown"))))
                     .isInstanceOf(ClientException.class);
         } finally {
             server.restart();
         }
-        rig.awaitPhaseTwo(early, Status.PhaseTwo.DONE);
-        rig.awaitPhaseTwo(late, Status.PhaseTwo.DONE);
-        assertThat(rig.delivered(used)).containsExactly("before", "early", "late");
-        assertThat(rig.delivered(builtWith)).containsExactly("first");
+        fixture.awaitPhaseTwo(early, Status.PhaseTwo.DONE);
+        fixture.awaitPhaseTwo(late, Status.PhaseTwo.DONE);
+        assertThat(fixture.delivered(used)).containsExactly("before", "early", "late");
+        assertThat(fixture.delivered(builtWith)).containsExactly("first");
     }
 
     @Test
-    void m5WithTheProxyOutOfReachAKnownTopicCommitsAndAPlainSendDoesNotOvertake() throws Exception {
-        String topic = rig.topic(FIFO);
+    void withTheProxyOutOfReachAKnownTopicCommitsAndAPlainSendDoesNotOvertake() throws Exception {
+        String topic = fixture.topic(FIFO);
         try (Relay relay = Relay.to(proxy.grpcPort())) {
-            Producer producer = rig.wrap(rig.stock(relay.address(), Duration.ofSeconds(5), topic));
+            Producer producer = fixture.wrap(fixture.stock(relay.address(), Duration.ofSeconds(5), topic));
             relay.refuse();
-            Xid xid = decide(rig.tenon, () -> producer.send(fifo(topic, "a", "waited")));
+            Xid xid = decide(fixture.tenon, () -> producer.send(fifo(topic, "a", "waited")));
             awaitTrouble(xid, topic);
             assertThatThrownBy(() -> producer.send(fifo(topic, "a", "plain")))
                     .isInstanceOf(ClientException.class)
                     .hasMessageContaining("could overtake");
             relay.heal();
-            rig.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
+            fixture.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
         }
-        assertThat(rig.delivered(topic)).containsExactly("waited");
+        assertThat(fixture.delivered(topic)).containsExactly("waited");
     }
 
     @Test
     void aReplicaTimeoutIsNotDoneAndEveryCopyHasOneId() throws Exception {
-        String topic = rig.topic(NORMAL);
-        Producer producer = rig.producer();
+        String topic = fixture.topic(NORMAL);
+        Producer producer = fixture.producer();
         List<String> ids = new ArrayList<>();
         Xid xid;
         server.admin().configure("inSyncReplicas", 2);
         try {
             xid = decide(
-                    rig.tenon,
+                    fixture.tenon,
                     () -> ids.add(
                             producer.send(normal(topic, "paid")).getMessageId().toString()));
             awaitTrouble(xid, "FLUSH_SLAVE_TIMEOUT");
-            assertThat(rig.tenon.status(xid).phaseTwo()).isNotEqualTo(Status.PhaseTwo.DONE);
+            assertThat(fixture.tenon.status(xid).phaseTwo()).isNotEqualTo(Status.PhaseTwo.DONE);
         } finally {
             server.admin().configure("inSyncReplicas", 1);
         }
-        rig.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
+        fixture.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
         assertThat(server.delivered(topic))
                 .hasSizeGreaterThan(1)
                 .extracting(MessageExt::getMsgId)
@@ -124,15 +124,15 @@ class GrpcOutageTest {
 
     @Test
     void aGroupOnAFrozenBrokerHoldsBackOnlyItselfIsNamedAndCanBeParked() throws Exception {
-        String topic = rig.topic(FIFO);
+        String topic = fixture.topic(FIFO);
         try (ChildProcess second = server.addBroker("broker-b", topic)) {
             makeFifoOnEveryBroker(topic);
-            Producer producer = rig.wrap(rig.stock(proxy.grpcAddress(), Duration.ofSeconds(4)));
+            Producer producer = fixture.wrap(fixture.stock(proxy.grpcAddress(), Duration.ofSeconds(4)));
             List<String> groups = IntStream.range(0, 12).mapToObj(i -> "g" + i).toList();
             for (String group : groups) {
                 producer.send(fifo(topic, group, group));
             }
-            List<String> onFirst = rig.delivered(topic);
+            List<String> onFirst = fixture.delivered(topic);
             String healthy = onFirst.get(0);
             String frozen = groups.stream()
                     .filter(group -> !onFirst.contains(group))
@@ -140,19 +140,19 @@ class GrpcOutageTest {
                     .orElseThrow();
 
             second.pause();
-            Xid stuck = decide(rig.tenon, () -> {
+            Xid stuck = decide(fixture.tenon, () -> {
                 producer.send(fifo(topic, frozen, "stuck"));
                 producer.send(fifo(topic, healthy, "beside"));
             });
             awaitTrouble(stuck, "message group " + frozen + " of topic " + topic);
-            rig.commit(() -> producer.send(fifo(topic, healthy, "later")));
-            assertThat(rig.delivered(topic)).hasSize(onFirst.size() + 2).endsWith("beside", "later");
+            fixture.commit(() -> producer.send(fifo(topic, healthy, "later")));
+            assertThat(fixture.delivered(topic)).hasSize(onFirst.size() + 2).endsWith("beside", "later");
 
             resolve(stuck, Map.of("action", "park"));
-            rig.awaitPhaseTwo(stuck, Status.PhaseTwo.PARKED);
+            fixture.awaitPhaseTwo(stuck, Status.PhaseTwo.PARKED);
             second.resume();
             resolve(stuck, Map.of("action", "retry"));
-            rig.awaitPhaseTwo(stuck, Status.PhaseTwo.DONE);
+            fixture.awaitPhaseTwo(stuck, Status.PhaseTwo.DONE);
         }
     }
 

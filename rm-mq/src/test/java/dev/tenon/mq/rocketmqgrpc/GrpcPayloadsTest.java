@@ -24,7 +24,7 @@ class GrpcPayloadsTest {
                     + "b3JkZXItNzIGdXNlci0zOg8KBnJlZ2lvbhIFc291dGhI6AdSCGJyb2tlci1h";
 
     @Test
-    void formatOneOpensWhole() throws Exception {
+    void formatOneIsReadWithEveryField() throws Exception {
         RocketMqGrpcBranch stored = parse(FIFO);
         Message message = GrpcPayloads.restore(stored);
         assertThat(stored.getMessageId()).isEqualTo("0102420A00000700010B49D20000000007");

@@ -1,12 +1,12 @@
 package dev.tenon.mq.rocketmqgrpc;
 
-import static dev.tenon.mq.rocketmqgrpc.GrpcRig.branch;
-import static dev.tenon.mq.rocketmqgrpc.GrpcRig.decide;
-import static dev.tenon.mq.rocketmqgrpc.GrpcRig.draft;
-import static dev.tenon.mq.rocketmqgrpc.GrpcRig.eventually;
-import static dev.tenon.mq.rocketmqgrpc.GrpcRig.fifo;
-import static dev.tenon.mq.rocketmqgrpc.GrpcRig.normal;
-import static dev.tenon.mq.rocketmqgrpc.GrpcRig.resolve;
+import static dev.tenon.mq.rocketmqgrpc.GrpcFixture.branch;
+import static dev.tenon.mq.rocketmqgrpc.GrpcFixture.decide;
+import static dev.tenon.mq.rocketmqgrpc.GrpcFixture.draft;
+import static dev.tenon.mq.rocketmqgrpc.GrpcFixture.eventually;
+import static dev.tenon.mq.rocketmqgrpc.GrpcFixture.fifo;
+import static dev.tenon.mq.rocketmqgrpc.GrpcFixture.normal;
+import static dev.tenon.mq.rocketmqgrpc.GrpcFixture.resolve;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.apache.rocketmq.common.attribute.TopicMessageType.DELAY;
 import static org.apache.rocketmq.common.attribute.TopicMessageType.FIFO;
@@ -54,31 +54,32 @@ import org.junit.jupiter.api.parallel.ExecutionMode;
 @Execution(ExecutionMode.CONCURRENT)
 class GrpcSendTest {
     @AutoClose
-    private final GrpcRig rig = new GrpcRig(RocketMqProxy.shared());
+    private final GrpcFixture fixture = new GrpcFixture(RocketMqProxy.shared());
 
     @Test
     void aRollbackStopsWhatTheStockProducerWouldDeliver() throws Exception {
-        String topic = rig.topic(NORMAL);
-        Producer producer = rig.producer();
-        try (GlobalTransaction transaction = rig.tenon.begin()) {
-            rig.stock().send(normal(topic, "stock"));
+        String topic = fixture.topic(NORMAL);
+        Producer producer = fixture.producer();
+        try (GlobalTransaction transaction = fixture.tenon.begin()) {
+            fixture.stock().send(normal(topic, "stock"));
             producer.send(normal(topic, "rolled back"));
             producer.sendAsync(normal(topic, "rolled back, async")).join();
             assertThat(transaction.rollback().phaseTwo()).isEqualTo(Status.PhaseTwo.DONE);
         }
         producer.sendAsync(normal(topic, "outside")).join();
-        rig.commit(() -> {
+        fixture.commit(() -> {
             producer.send(normal(topic, "committed"));
             producer.sendAsync(normal(topic, "committed, async")).join();
-            assertThat(rig.delivered(topic)).containsExactly("stock", "outside");
+            assertThat(fixture.delivered(topic)).containsExactly("stock", "outside");
         });
-        assertThat(rig.delivered(topic)).containsExactlyInAnyOrder("stock", "outside", "committed", "committed, async");
+        assertThat(fixture.delivered(topic))
+                .containsExactlyInAnyOrder("stock", "outside", "committed", "committed, async");
     }
 
     @Test
     void aMessageArrivesAsAPlainOneDoesWithTheIdOfItsReceipt() throws Exception {
-        String topic = rig.topic(FIFO);
-        Producer producer = rig.producer();
+        String topic = fixture.topic(FIFO);
+        Producer producer = fixture.producer();
         Message message = draft(topic, "paid ✓")
                 .setTag("paid")
                 .setKeys("order-7", "user-3")
@@ -86,9 +87,9 @@ class GrpcSendTest {
                 .addProperty("région", "süd")
                 .build();
         List<SendReceipt> receipts = new ArrayList<>(List.of(producer.send(message)));
-        Xid xid = rig.commit(() -> receipts.add(producer.send(message)));
+        Xid xid = fixture.commit(() -> receipts.add(producer.send(message)));
 
-        List<MessageExt> both = rig.proxy.server().delivered(topic);
+        List<MessageExt> both = fixture.proxy.server().delivered(topic);
         assertThat(both)
                 .extracting(MessageExt::getMsgId)
                 .doesNotHaveDuplicates()
@@ -102,31 +103,32 @@ class GrpcSendTest {
                 .containsEntry("région", "süd")
                 .containsEntry("TAGS", "paid");
         assertThat(both.get(1).getQueueId()).isEqualTo(both.get(0).getQueueId());
-        assertThat(rig.delivered(topic)).containsExactly("paid ✓", "paid ✓");
+        assertThat(fixture.delivered(topic)).containsExactly("paid ✓", "paid ✓");
     }
 
     @Test
     void aDelayedMessageKeepsItsTimeAndOneThatIsDueComesAtOnce() throws Exception {
-        String topic = rig.topic(DELAY);
-        Producer producer = rig.producer();
+        String topic = fixture.topic(DELAY);
+        Producer producer = fixture.producer();
         long soon = System.currentTimeMillis() + 4000;
-        rig.commit(() -> {
+        fixture.commit(() -> {
             producer.send(delayed(topic, "in an hour", soon + 3_600_000));
             SendReceipt receipt = producer.send(delayed(topic, "soon", soon));
             assertThatThrownBy(receipt::getRecallHandle).hasMessageContaining("no recall handle");
             producer.send(delayed(topic, "overdue", 1));
         });
-        eventually().untilAsserted(() -> assertThat(rig.delivered(topic)).containsExactlyInAnyOrder("overdue", "soon"));
-        assertThat(rig.proxy.server().delivered(topic))
+        eventually()
+                .untilAsserted(() -> assertThat(fixture.delivered(topic)).containsExactlyInAnyOrder("overdue", "soon"));
+        assertThat(fixture.proxy.server().delivered(topic))
                 .extracting(message -> message.getProperty("TIMER_DELIVER_MS"))
                 .containsExactlyInAnyOrder("1", Long.toString(soon));
     }
 
     @Test
     void whatThePlainSendRejectsFailsAtTheSendAndRollsBackEvenIfIgnored() throws Exception {
-        String topic = rig.topic(NORMAL);
-        String ordered = rig.topic(FIFO);
-        String timed = rig.topic(DELAY);
+        String topic = fixture.topic(NORMAL);
+        String ordered = fixture.topic(FIFO);
+        String timed = fixture.topic(DELAY);
         MessageBuilder crowded = draft(topic, "x");
         IntStream.range(0, 129).forEach(i -> crowded.addProperty("p" + i, "v"));
         Map<Message, String> bad = Map.ofEntries(
@@ -134,7 +136,7 @@ class GrpcSendTest {
                 Map.entry(normal(ordered, "x"), "takes messages of type FIFO, but this one has type NORMAL"),
                 Map.entry(fifo(topic, "group", "x"), "this one has type FIFO"),
                 Map.entry(delayed(topic, "x", 1), "this one has type DELAY"),
-                Map.entry(normal(rig.topic(TRANSACTION), "x"), "takes messages of type TRANSACTION"),
+                Map.entry(normal(fixture.topic(TRANSACTION), "x"), "takes messages of type TRANSACTION"),
                 Map.entry(draft(topic, "x").setPriority(1).build(), "has type PRIORITY"),
                 Map.entry(normal(topic, "x".repeat((4 << 20) + 1)), "size exceeds"),
                 Map.entry(fifo(ordered, "é".repeat(32), "x"), "group exceeds 63 bytes"),
@@ -144,73 +146,74 @@ class GrpcSendTest {
                 Map.entry(draft(topic, "x").addProperty("a", "b".repeat(16_384)).build(), "exceed 16384 bytes"),
                 Map.entry(crowded.build(), "more than 128 properties"),
                 Map.entry(delayed(timed, "x", System.currentTimeMillis() + 25 * 3_600_000), "more than PT24H ahead"));
-        Producer producer = rig.producer();
+        Producer producer = fixture.producer();
         bad.forEach((message, reason) -> {
             assertThat(producer.sendAsync(message)).as(reason).failsWithin(Duration.ofMinutes(1));
-            assertThatThrownBy(() -> rig.tenon.run(() -> {
+            assertThatThrownBy(() -> fixture.tenon.run(() -> {
                         producer.send(normal(topic, "good"));
                         assertThat(producer.sendAsync(message)).isCompletedExceptionally();
                     }))
                     .isInstanceOf(TenonException.class)
                     .hasMessageContaining(reason);
         });
-        rig.commit(() -> {
+        fixture.commit(() -> {
             producer.send(fifo(ordered, "g".repeat(63), "longest group"));
             producer.send(normal(topic, "last"));
         });
-        assertThat(rig.delivered(topic)).containsExactly("last");
-        assertThat(rig.delivered(ordered)).containsExactly("longest group");
+        assertThat(fixture.delivered(topic)).containsExactly("last");
+        assertThat(fixture.delivered(ordered)).containsExactly("longest group");
     }
 
     @Test
     void aMessageThatOnlyTheProxyRejectsParksAndHoldsBackNoOther() throws Exception {
-        String topic = rig.topic(DELAY);
-        Producer producer = TenonRocketMQGrpcProducer.wrap(rig.tenon, rig.resource, rig.stock(), Duration.ofDays(9));
-        Xid xid = decide(rig.tenon, () -> {
+        String topic = fixture.topic(DELAY);
+        Producer producer =
+                TenonRocketMQGrpcProducer.wrap(fixture.tenon, fixture.resource, fixture.stock(), Duration.ofDays(9));
+        Xid xid = decide(fixture.tenon, () -> {
             producer.send(delayed(topic, "too late", System.currentTimeMillis() + 48 * 3_600_000));
             producer.send(delayed(topic, "due", 1));
         });
-        rig.awaitPhaseTwo(xid, Status.PhaseTwo.PARKED);
+        fixture.awaitPhaseTwo(xid, Status.PhaseTwo.PARKED);
         assertThat(branch(xid).getJSONObject("parking").getString("reason")).contains("max delay time");
         resolve(xid, Map.of("action", "discard"));
-        rig.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
-        assertThat(rig.delivered(topic)).containsExactly("due");
+        fixture.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
+        assertThat(fixture.delivered(topic)).containsExactly("due");
     }
 
     @Test
     void aMessageToADeletedTopicParksAndIsRedirectedWithItsId() throws Exception {
-        String topic = rig.topic(FIFO);
-        String rescue = rig.topic(FIFO);
-        Producer producer = rig.producer();
+        String topic = fixture.topic(FIFO);
+        String rescue = fixture.topic(FIFO);
+        Producer producer = fixture.producer();
         List<String> ids = new ArrayList<>();
-        Xid xid = decide(rig.tenon, () -> {
+        Xid xid = decide(fixture.tenon, () -> {
             ids.add(producer.send(fifo(topic, "order-7", "orphan"))
                     .getMessageId()
                     .toString());
-            rig.proxy.server().admin().deleteTopic(topic);
+            fixture.proxy.server().admin().deleteTopic(topic);
         });
-        rig.awaitPhaseTwo(xid, Status.PhaseTwo.PARKED);
+        fixture.awaitPhaseTwo(xid, Status.PhaseTwo.PARKED);
         assertThat(branch(xid).getJSONObject("parking").toString()).contains(topic + " no longer exists", "order-7");
         assertThatThrownBy(() -> producer.send(fifo(topic, "order-7", "plain"))).hasMessageContaining("is parked");
-        assertThatThrownBy(() -> rig.tenon.run(() -> producer.send(fifo(topic, "order-8", "late"))))
+        assertThatThrownBy(() -> fixture.tenon.run(() -> producer.send(fifo(topic, "order-8", "late"))))
                 .hasMessageContaining(topic);
 
-        resolve(xid, Map.of("action", "redirect", "topic", rig.topic(NORMAL)));
+        resolve(xid, Map.of("action", "redirect", "topic", fixture.topic(NORMAL)));
         eventually().until(() -> String.valueOf(branch(xid).get("parking")).contains("this one has type FIFO"));
         resolve(xid, Map.of("action", "redirect", "topic", rescue));
-        rig.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
-        assertThat(rig.proxy.server().delivered(rescue))
+        fixture.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
+        assertThat(fixture.proxy.server().delivered(rescue))
                 .extracting(MessageExt::getMsgId)
                 .isEqualTo(ids);
     }
 
     @Test
     void theClientsOwnTransactionsAndRecallWorkOnlyOutside() throws Exception {
-        String topic = rig.topic(TRANSACTION);
-        String timed = rig.topic(DELAY);
-        Producer producer = rig.producer();
+        String topic = fixture.topic(TRANSACTION);
+        String timed = fixture.topic(DELAY);
+        Producer producer = fixture.producer();
         Transaction own = producer.beginTransaction();
-        rig.commit(() -> {
+        fixture.commit(() -> {
             String refusal = "Inside a global transaction";
             assertThatThrownBy(producer::beginTransaction).hasMessageContaining(refusal);
             assertThatThrownBy(() -> producer.send(normal(topic, "inside"), own))
@@ -222,35 +225,36 @@ class GrpcSendTest {
         });
         producer.send(normal(topic, "outside"), own);
         own.commit();
-        eventually().untilAsserted(() -> assertThat(rig.delivered(topic)).containsExactly("outside"));
+        eventually().untilAsserted(() -> assertThat(fixture.delivered(topic)).containsExactly("outside"));
     }
 
     @Test
-    void m2AnInstanceThatNeverKnewTheTopicDeliversWhatAClosedOneLeft() throws Exception {
-        String topic = rig.topic(NORMAL);
-        Producer sender = rig.producer();
+    void anInstanceThatNeverKnewTheTopicDeliversWhatAClosedOneLeft() throws Exception {
+        String topic = fixture.topic(NORMAL);
+        Producer sender = fixture.producer();
         List<String> ids = new ArrayList<>();
-        Xid xid = decide(rig.tenon, () -> {
+        Xid xid = decide(fixture.tenon, () -> {
             ids.add(sender.send(normal(topic, "left")).getMessageId().toString());
             sender.close();
         });
-        assertThatThrownBy(() -> rig.tenon.run(() -> sender.send(normal(topic, "closed"))))
+        assertThatThrownBy(() -> fixture.tenon.run(() -> sender.send(normal(topic, "closed"))))
                 .hasMessageContaining("closed");
-        assertThat(rig.delivered(topic)).isEmpty();
+        assertThat(fixture.delivered(topic)).isEmpty();
 
-        TenonRocketMQGrpcProducer.wrap(rig.connect(), rig.resource, rig.stock(rig.topic(FIFO)));
-        rig.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
-        assertThat(rig.proxy.server().delivered(topic))
+        TenonRocketMQGrpcProducer.wrap(fixture.connect(), fixture.resource, fixture.stock(fixture.topic(FIFO)));
+        fixture.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
+        assertThat(fixture.proxy.server().delivered(topic))
                 .extracting(MessageExt::getMsgId)
                 .isEqualTo(ids);
     }
 
     @Test
-    void m8AGroupKeepsTheOrderOfDecisionsAcrossInstances() throws Exception {
-        String topic = rig.topic(FIFO);
-        List<Tenon> instances = List.of(rig.tenon, rig.connect());
-        List<Producer> producers =
-                List.of(rig.producer(), TenonRocketMQGrpcProducer.wrap(instances.get(1), rig.resource, rig.stock()));
+    void aGroupKeepsTheOrderOfDecisionsAcrossInstances() throws Exception {
+        String topic = fixture.topic(FIFO);
+        List<Tenon> instances = List.of(fixture.tenon, fixture.connect());
+        List<Producer> producers = List.of(
+                fixture.producer(),
+                TenonRocketMQGrpcProducer.wrap(instances.get(1), fixture.resource, fixture.stock()));
         List<Xid> xids = new ArrayList<>();
         for (int i = 0; i < 40; i++) {
             int turn = i;
@@ -261,23 +265,23 @@ class GrpcSendTest {
                 }
             }));
         }
-        xids.forEach(xid -> rig.awaitPhaseTwo(xid, Status.PhaseTwo.DONE));
+        xids.forEach(xid -> fixture.awaitPhaseTwo(xid, Status.PhaseTwo.DONE));
         for (String group : List.of("a", "b")) {
-            assertThat(rig.delivered(topic))
+            assertThat(fixture.delivered(topic))
                     .filteredOn(body -> body.startsWith(group))
                     .isEqualTo(IntStream.range(0, 120).mapToObj(i -> group + i).toList());
         }
     }
 
     @Test
-    void m9APlainSendDoesNotOvertakeItsGroup() throws Exception {
-        String topic = rig.topic(FIFO);
-        Producer producer = rig.producer();
+    void aPlainSendDoesNotOvertakeItsGroup() throws Exception {
+        String topic = fixture.topic(FIFO);
+        Producer producer = fixture.producer();
         List<String> expected = new ArrayList<>();
         for (int i = 0; i < 30; i++) {
             List<String> bodies = List.of("first " + i, "second " + i, "plain " + i);
             expected.addAll(bodies);
-            rig.tenon.run(() -> {
+            fixture.tenon.run(() -> {
                 producer.send(fifo(topic, "order-7", bodies.get(0)));
                 producer.send(fifo(topic, "order-7", bodies.get(1)));
             });
@@ -288,17 +292,17 @@ class GrpcSendTest {
                 producer.sendAsync(plain).join();
             }
         }
-        assertThat(rig.delivered(topic)).isEqualTo(expected);
+        assertThat(fixture.delivered(topic)).isEqualTo(expected);
     }
 
     @Test
     void aResourceNameCannotBeSharedWithTheRemotingProducer() throws Exception {
-        String topic = rig.topic(NORMAL);
-        Producer producer = rig.producer();
-        rig.commit(() -> producer.send(normal(topic, "gRPC")));
-        Tenon other = rig.connect();
-        TenonRocketMQProducer remoting = new TenonRocketMQProducer(other, rig.resource, rig.resource);
-        remoting.setNamesrvAddr(rig.proxy.server().nameServerAddress());
+        String topic = fixture.topic(NORMAL);
+        Producer producer = fixture.producer();
+        fixture.commit(() -> producer.send(normal(topic, "gRPC")));
+        Tenon other = fixture.connect();
+        TenonRocketMQProducer remoting = new TenonRocketMQProducer(other, fixture.resource, fixture.resource);
+        remoting.setNamesrvAddr(fixture.proxy.server().nameServerAddress());
         remoting.setSendMsgTimeout(30_000);
         remoting.start();
         try {
@@ -308,22 +312,22 @@ class GrpcSendTest {
         } finally {
             remoting.shutdown();
         }
-        assertThatThrownBy(() -> rig.wrap(producer)).hasMessageContaining("ProducerBuilder returned");
+        assertThatThrownBy(() -> fixture.wrap(producer)).hasMessageContaining("ProducerBuilder returned");
     }
 
     @Test
     void theOldestClientWorksWithNoOtherBrokersJar() {
-        String topic = rig.topic(FIFO);
+        String topic = fixture.topic(FIFO);
         String others = Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
                 .filter(entry -> !new File(entry).getName().matches("(rocketmq|kafka|amqp)-.*\\.jar"))
                 .collect(Collectors.joining(File.pathSeparator));
         try (ChildProcess service = ChildJvm.of(Service.class)
                 .classPath(others + File.pathSeparator + ServerClassPath.of("rocketmq-grpc-client-5.0"))
                 .property("rocketmq.log.root", Directories.target("testkit-logs"))
-                .arguments(GrpcRig.COORDINATOR.address(), rig.proxy.grpcAddress(), topic)
+                .arguments(GrpcFixture.COORDINATOR.address(), fixture.proxy.grpcAddress(), topic)
                 .start("old-grpc-client")) {
             String receipt = service.awaitLine("Committed ");
-            assertThat(rig.proxy.server().delivered(topic)).singleElement().satisfies(message -> {
+            assertThat(fixture.proxy.server().delivered(topic)).singleElement().satisfies(message -> {
                 assertThat(receipt).endsWith("Committed " + message.getMsgId());
                 assertThat(message.getBody()).asString(UTF_8).isEqualTo("kept");
             });

@@ -21,8 +21,8 @@ import org.springframework.util.function.SingletonSupplier;
 @EnableConfigurationProperties(TenonProperties.class)
 public class ClientConfiguration {
     @Bean
-    static MadeBeans tenonMadeBeans() {
-        return new MadeBeans();
+    static SpringCreatedBeans tenonSpringCreatedBeans() {
+        return new SpringCreatedBeans();
     }
 
     @Bean
@@ -68,8 +68,8 @@ public class ClientConfiguration {
     }
 
     @Bean
-    Joins tenonJoins(Tenon tenon, TenonProperties properties) {
-        return new Joins(tenon, properties.acceptXid());
+    IncomingXids tenonIncomingXids(Tenon tenon, TenonProperties properties) {
+        return new IncomingXids(tenon, properties.acceptXid());
     }
 
     private static void connect(Tenon.Builder builder, TenonProperties properties) {

@@ -9,12 +9,12 @@ import java.util.concurrent.atomic.AtomicBoolean;
 
 /** AMQP's own transaction on the application's channel. Its rollback withdraws the messages prepared in it. */
 final class ChannelTransaction {
-    private final StockChannel stock;
+    private final LazyChannel stock;
     private final Queue<PhaseOneOperation> prepared = new ConcurrentLinkedQueue<>();
     private volatile boolean selected;
     private final AtomicBoolean brokerHasWork = new AtomicBoolean();
 
-    ChannelTransaction(StockChannel stock) {
+    ChannelTransaction(LazyChannel stock) {
         this.stock = stock;
     }
 
@@ -41,7 +41,7 @@ final class ChannelTransaction {
 
     void commit() throws IOException {
         try {
-            if (takeNeedForBroker()) {
+            if (mustEndOnBroker()) {
                 stock.get().txCommit();
             }
             prepared.clear();
@@ -51,7 +51,7 @@ final class ChannelTransaction {
     }
 
     void rollBack() throws IOException {
-        boolean needsBroker = takeNeedForBroker();
+        boolean needsBroker = mustEndOnBroker();
         withdrawPrepared();
         if (needsBroker) {
             stock.get().txRollback();
@@ -65,7 +65,7 @@ final class ChannelTransaction {
     }
 
     /** A transaction of prepared messages alone ends without the broker, which may be down. */
-    private boolean takeNeedForBroker() {
+    private boolean mustEndOnBroker() {
         return brokerHasWork.getAndSet(false) || !selected || (prepared.isEmpty() && stock.ifOpened() != null);
     }
 }

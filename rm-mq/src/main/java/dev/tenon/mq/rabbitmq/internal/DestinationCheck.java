@@ -16,18 +16,18 @@ final class DestinationCheck implements AutoCloseable {
         }
     }
 
-    private final OwnConnection connection;
+    private final ReopeningConnection connection;
 
     /** The largest frame of the broker that has the destination. */
-    private final KnownDestinations<Route, Integer> known;
+    private final KnownDestinations<PublishRoute, Integer> known;
 
-    DestinationCheck(String resource, OwnConnection connection) {
+    DestinationCheck(String resource, ReopeningConnection connection) {
         this.connection = connection;
         known = new KnownDestinations<>(resource, this::lookUp, failure -> !(failure instanceof NotFoundException));
     }
 
     /** Returns the size of the broker's largest frame; zero for no limit. */
-    int require(Route route) throws IOException {
+    int require(PublishRoute route) throws IOException {
         try {
             return known.get(destinationOf(route));
         } catch (NotFoundException e) {
@@ -41,7 +41,7 @@ final class DestinationCheck implements AutoCloseable {
         }
     }
 
-    void forget(Route route) {
+    void forget(PublishRoute route) {
         known.forget(destinationOf(route));
     }
 
@@ -55,11 +55,11 @@ final class DestinationCheck implements AutoCloseable {
         connection.close();
     }
 
-    private static Route destinationOf(Route route) {
-        return route.isToQueue() ? route : new Route(route.exchange(), "");
+    private static PublishRoute destinationOf(PublishRoute route) {
+        return route.isToQueue() ? route : new PublishRoute(route.exchange(), "");
     }
 
-    private Integer lookUp(Route destination) throws IOException, InterruptedException {
+    private Integer lookUp(PublishRoute destination) throws IOException, InterruptedException {
         Connection open = connection.get();
         try {
             Channel channel = open.openChannel().orElseThrow(() -> new IOException("No channel is free."));

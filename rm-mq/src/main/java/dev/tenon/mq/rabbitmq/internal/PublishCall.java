@@ -18,9 +18,9 @@ final class PublishCall {
         this.arguments = arguments;
     }
 
-    Route route() {
+    PublishRoute route() {
         if (arguments[0] instanceof String exchange && arguments[1] instanceof String routingKey) {
-            return new Route(exchange, routingKey);
+            return new PublishRoute(exchange, routingKey);
         }
         throw new IllegalStateException("Invalid configuration: 'exchange' and 'routingKey' must be non-null.");
     }

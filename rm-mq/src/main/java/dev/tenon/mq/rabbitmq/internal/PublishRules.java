@@ -17,16 +17,16 @@ final class PublishRules {
     /** The frame's own eight bytes, then the class, the weight and the body's size. */
     private static final int HEADER_FRAME_OVERHEAD = 20;
 
-    private final ConnectionFactory settings;
+    private final ConnectionFactory factory;
     private final Predicate<StackWalker.StackFrame> awaitsReply;
 
-    PublishRules(ConnectionFactory settings, Predicate<StackWalker.StackFrame> awaitsReply) {
-        this.settings = settings;
+    PublishRules(ConnectionFactory factory, Predicate<StackWalker.StackFrame> awaitsReply) {
+        this.factory = factory;
         this.awaitsReply = awaitsReply.or(frame -> frame.getClassName().equals("com.rabbitmq.client.RpcClient"));
     }
 
     void check(PublishCall call) {
-        Route route = call.route();
+        PublishRoute route = call.route();
         route.checkLengths();
         BasicProperties properties = call.properties();
         if (call.isImmediate()) {
@@ -34,9 +34,9 @@ final class PublishRules {
         }
         checkRequestAndReply(route, properties);
         String userId = properties.getUserId();
-        if (userId != null && !userId.equals(settings.getUsername())) {
+        if (userId != null && !userId.equals(factory.getUsername())) {
             throw new IllegalArgumentException("In a global transaction, the property user-id must be absent or '"
-                    + settings.getUsername() + "', the connection's user. Put another name in a header.");
+                    + factory.getUsername() + "', the connection's user. Put another name in a header.");
         }
         String expiration = properties.getExpiration();
         if (expiration != null
@@ -49,7 +49,7 @@ final class PublishRules {
     }
 
     /** @param frameMax zero for no limit */
-    static void checkHeaderSize(StoredMessage message, int frameMax) {
+    static void checkHeaderSize(StoredRabbitMessage message, int frameMax) {
         int size = message.encodedProperties().size() + HEADER_FRAME_OVERHEAD;
         if (frameMax > 0 && size > frameMax) {
             throw new IllegalArgumentException("The properties and headers take " + size
@@ -57,7 +57,7 @@ final class PublishRules {
         }
     }
 
-    private void checkRequestAndReply(Route route, BasicProperties properties) {
+    private void checkRequestAndReply(PublishRoute route, BasicProperties properties) {
         String replyTo = properties.getReplyTo();
         // Only the callers tell a request that is waited for from a message that merely names a reply queue.
         if (replyTo != null

@@ -22,7 +22,7 @@ import org.slf4j.LoggerFactory;
 final class PublisherConfirms {
     private static final Logger LOG = LoggerFactory.getLogger(PublisherConfirms.class);
 
-    private final StockChannel stock;
+    private final LazyChannel stock;
     private final List<ConfirmListener> listeners = new CopyOnWriteArrayList<>();
 
     /** The application's numbers by the broker's, for unconfirmed plain publishes where they differ. */
@@ -36,7 +36,7 @@ final class PublisherConfirms {
 
     private volatile long waitedThrough;
 
-    PublisherConfirms(StockChannel stock) {
+    PublisherConfirms(LazyChannel stock) {
         this.stock = stock;
     }
 
@@ -63,8 +63,8 @@ final class PublisherConfirms {
             stock.apply(channel -> {
                 channel.confirmSelect();
                 channel.addConfirmListener(
-                        (number, multiple) -> tell(true, unshift(number, multiple), multiple),
-                        (number, multiple) -> tell(false, unshift(number, multiple), multiple));
+                        (number, multiple) -> notifyListeners(true, toApplicationNumber(number, multiple), multiple),
+                        (number, multiple) -> notifyListeners(false, toApplicationNumber(number, multiple), multiple));
             });
             selected = true;
         }
@@ -91,7 +91,7 @@ final class PublisherConfirms {
             long number = nextNumber();
             shift.incrementAndGet();
             try {
-                tell(accepted, number, false);
+                notifyListeners(accepted, number, false);
             } catch (IOException | RuntimeException e) {
                 LOG.warn("A confirm listener failed.", e);
             }
@@ -113,12 +113,12 @@ final class PublisherConfirms {
         if (channel == null || (!channel.isOpen() && shift.get() > 0 && activity == waitedThrough)) {
             return true;
         }
-        Object allAccepted = StockChannel.forward(channel, wait, arguments);
+        Object allAccepted = LazyChannel.forward(channel, wait, arguments);
         waitedThrough = activity;
         return allAccepted;
     }
 
-    private long unshift(long number, boolean multiple) {
+    private long toApplicationNumber(long number, boolean multiple) {
         Long own = shifted.remove(number);
         if (multiple) {
             // The last one may have been confirmed by itself already.
@@ -131,7 +131,7 @@ final class PublisherConfirms {
         return own == null ? number : own;
     }
 
-    private void tell(boolean accepted, long number, boolean multiple) throws IOException {
+    private void notifyListeners(boolean accepted, long number, boolean multiple) throws IOException {
         for (ConfirmListener listener : listeners) {
             if (accepted) {
                 listener.handleAck(number, multiple);

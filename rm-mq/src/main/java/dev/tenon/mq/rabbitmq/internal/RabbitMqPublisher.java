@@ -42,9 +42,9 @@ final class RabbitMqPublisher implements MessagePublisher<RabbitMqPublisher.Comm
     private static final int MAX_SHOWN_HEADERS = 50;
 
     /** Unlike the message id, which the sender may choose, it is unique. */
-    record PublishKey(RawXid xid, long branchId, Route route) {}
+    record PublishKey(RawXid xid, long branchId, PublishRoute route) {}
 
-    record Committed(PublishKey key, BasicProperties properties, StoredMessage stored) {}
+    record Committed(PublishKey key, BasicProperties properties, StoredRabbitMessage stored) {}
 
     private static final class InFlight {
         final CompletableFuture<Boolean> answer = new CompletableFuture<>();
@@ -52,15 +52,16 @@ final class RabbitMqPublisher implements MessagePublisher<RabbitMqPublisher.Comm
     }
 
     private final String virtualHost;
-    private final OwnConnection connection;
+    private final ReopeningConnection connection;
     private final DestinationCheck destinations;
-    private final Deque<ConfirmedChannel> idle = new ConcurrentLinkedDeque<>();
+    private final Deque<SingleFlightChannel> idle = new ConcurrentLinkedDeque<>();
     private final Map<PublishKey, InFlight> overdue = new ConcurrentHashMap<>();
 
     /** A write to a broker that does not read blocks without a bound, so the callers never write themselves. */
     private final ExecutorService writers;
 
-    RabbitMqPublisher(String resource, String virtualHost, OwnConnection connection, DestinationCheck destinations) {
+    RabbitMqPublisher(
+            String resource, String virtualHost, ReopeningConnection connection, DestinationCheck destinations) {
         this.virtualHost = virtualHost;
         this.connection = connection;
         this.destinations = destinations;
@@ -74,14 +75,14 @@ final class RabbitMqPublisher implements MessagePublisher<RabbitMqPublisher.Comm
 
     @Override
     public Committed read(PhaseTwoWork.Item item) throws IOException {
-        StoredMessage stored = StoredMessage.fromPayload(item.payload());
+        StoredRabbitMessage stored = StoredRabbitMessage.fromPayload(item.payload());
         return new Committed(new PublishKey(item.xid(), item.branchId(), stored.route()), stored.properties(), stored);
     }
 
     @Override
     public Committed redirect(Committed message, String target) throws MessageRefusedException {
         PublishKey key = message.key();
-        Route route = key.route().redirectedTo(target);
+        PublishRoute route = key.route().redirectedTo(target);
         try {
             route.checkLengths();
         } catch (IllegalArgumentException e) {
@@ -190,9 +191,9 @@ final class RabbitMqPublisher implements MessagePublisher<RabbitMqPublisher.Comm
         if (answer.isDone()) {
             return;
         }
-        Runnable leaveTrace = StoredMessage.enterTrace(message.properties());
+        Runnable leaveTrace = StoredRabbitMessage.enterTrace(message.properties());
         try {
-            ConfirmedChannel channel = takeChannel(open);
+            SingleFlightChannel channel = takeChannel(open);
             Future<?> unused = answer.whenComplete((safe, failure) -> release(channel, answer.isCancelled()));
             try {
                 channel.publish(
@@ -214,8 +215,8 @@ final class RabbitMqPublisher implements MessagePublisher<RabbitMqPublisher.Comm
         }
     }
 
-    private ConfirmedChannel takeChannel(Connection open) throws IOException {
-        for (ConfirmedChannel channel = idle.poll(); channel != null; channel = idle.poll()) {
+    private SingleFlightChannel takeChannel(Connection open) throws IOException {
+        for (SingleFlightChannel channel = idle.poll(); channel != null; channel = idle.poll()) {
             if (channel.isOpen()) {
                 return channel;
             }
@@ -224,10 +225,10 @@ final class RabbitMqPublisher implements MessagePublisher<RabbitMqPublisher.Comm
         if (channel == null) {
             throw new IOException("The connection has as many channels as RabbitMQ allows.");
         }
-        return new ConfirmedChannel(channel);
+        return new SingleFlightChannel(channel);
     }
 
-    private void release(ConfirmedChannel channel, boolean unanswered) {
+    private void release(SingleFlightChannel channel, boolean unanswered) {
         if (!unanswered && channel.isUsable()) {
             idle.push(channel);
         } else if (channel.isOpen()) {

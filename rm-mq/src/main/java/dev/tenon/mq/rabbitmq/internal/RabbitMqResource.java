@@ -8,7 +8,7 @@ import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.LocalPart;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.PhaseOneOperation;
-import dev.tenon.mq.internal.BatchConfirmer;
+import dev.tenon.mq.internal.AtLeastOnceConfirmer;
 import dev.tenon.mq.internal.EarlierMessagePendingException;
 import dev.tenon.mq.internal.MessageResource;
 import java.io.IOException;
@@ -40,13 +40,14 @@ public final class RabbitMqResource implements AutoCloseable {
         client = Client.of(tenon);
         rules = new PublishRules(settings, awaitsReply);
         // Two connections, because RabbitMQ answers nothing on one that has published during an alarm.
-        destinations = new DestinationCheck(name, new OwnConnection("tenon-" + name + "-check", settings, connector));
+        destinations =
+                new DestinationCheck(name, new ReopeningConnection("tenon-" + name + "-check", settings, connector));
         publisher = new RabbitMqPublisher(
                 name,
                 settings.getVirtualHost(),
-                new OwnConnection("tenon-" + name + "-publish", settings, connector),
+                new ReopeningConnection("tenon-" + name + "-publish", settings, connector),
                 destinations);
-        messages = new MessageResource(client, name, new BatchConfirmer<>(name, publisher));
+        messages = new MessageResource(client, name, new AtLeastOnceConfirmer<>(name, publisher));
     }
 
     /** The connection, with channels that follow the global transaction. */
@@ -60,7 +61,7 @@ public final class RabbitMqResource implements AutoCloseable {
     }
 
     public static boolean isWrapped(@Nullable Connection connection) {
-        return TransactionalConnection.isBehind(connection);
+        return TransactionalConnection.isProxy(connection);
     }
 
     /** Does not wait. If the answer is no, it looks again in the background. */
@@ -91,7 +92,7 @@ public final class RabbitMqResource implements AutoCloseable {
         try (PhaseOneOperation send = messages.openSend(participant)) {
             try {
                 rules.check(call);
-                StoredMessage message = StoredMessage.of(call);
+                StoredRabbitMessage message = StoredRabbitMessage.of(call);
                 PublishRules.checkHeaderSize(message, destinations.require(message.route()));
                 messages.prepare(send, message.toPayload(), message.route().lane(), ByteString.EMPTY);
                 send.succeed();

@@ -25,12 +25,12 @@ final class TransactionalChannel implements InvocationHandler {
 
     private final RabbitMqResource resource;
     private final Connection connection;
-    private final StockChannel stock;
+    private final LazyChannel stock;
     private final PublisherConfirms confirms;
     private final ChannelTransaction transaction;
     private volatile boolean closed;
 
-    TransactionalChannel(RabbitMqResource resource, Connection connection, StockChannel stock) {
+    TransactionalChannel(RabbitMqResource resource, Connection connection, LazyChannel stock) {
         this.resource = resource;
         this.connection = connection;
         this.stock = stock;
@@ -117,7 +117,7 @@ final class TransactionalChannel implements InvocationHandler {
         Channel channel = opened(method);
         confirms.beforePlainPublish(channel);
         try {
-            return StockChannel.forward(channel, method, arguments);
+            return LazyChannel.forward(channel, method, arguments);
         } finally {
             confirms.afterPlainPublish();
             transaction.addBrokerWork();
@@ -157,7 +157,7 @@ final class TransactionalChannel implements InvocationHandler {
         closed = true;
         transaction.withdrawPrepared();
         Channel channel = stock.ifOpened();
-        return channel == null ? null : StockChannel.forward(channel, method, arguments);
+        return channel == null ? null : LazyChannel.forward(channel, method, arguments);
     }
 
     private @Nullable ShutdownSignalException closeReason() {
@@ -183,7 +183,7 @@ final class TransactionalChannel implements InvocationHandler {
     }
 
     private @Nullable Object forward(Method method, @Nullable Object[] arguments) throws Throwable {
-        return StockChannel.forward(opened(method), method, arguments);
+        return LazyChannel.forward(opened(method), method, arguments);
     }
 
     private Channel opened(Method needing) throws IOException {

@@ -35,7 +35,7 @@ final class TransactionalConnection implements InvocationHandler {
                 Connection.class.getClassLoader(), interfaces, new TransactionalConnection(resource, stock, onClose));
     }
 
-    static boolean isBehind(@Nullable Connection connection) {
+    static boolean isProxy(@Nullable Connection connection) {
         return connection != null
                 && Proxy.isProxyClass(connection.getClass())
                 && Proxy.getInvocationHandler(connection) instanceof TransactionalConnection;
@@ -50,15 +50,15 @@ final class TransactionalConnection implements InvocationHandler {
             case "openChannel" -> Optional.ofNullable(createChannel((Connection) proxy, arguments));
             case "close", "abort" -> close(method, arguments);
             case "equals" -> arguments != null && proxy == arguments[0];
-            default -> StockChannel.forward(stock, method, arguments);
+            default -> LazyChannel.forward(stock, method, arguments);
         };
     }
 
     private @Nullable Channel createChannel(Connection proxy, @Nullable Object @Nullable [] arguments)
             throws IOException {
-        StockChannel channel;
+        LazyChannel channel;
         if (arguments == null && !closed && resource.isInGlobalTransaction()) {
-            channel = StockChannel.deferred(stock);
+            channel = LazyChannel.deferred(stock);
         } else {
             Channel opened = arguments != null && arguments[0] instanceof Integer number
                     ? stock.createChannel(number)
@@ -66,7 +66,7 @@ final class TransactionalConnection implements InvocationHandler {
             if (opened == null) {
                 return null;
             }
-            channel = StockChannel.opened(stock, opened);
+            channel = LazyChannel.opened(stock, opened);
         }
         return (Channel) Proxy.newProxyInstance(
                 Channel.class.getClassLoader(),
@@ -77,7 +77,7 @@ final class TransactionalConnection implements InvocationHandler {
     private @Nullable Object close(Method method, @Nullable Object @Nullable [] arguments) throws Throwable {
         closed = true;
         try {
-            return StockChannel.forward(stock, method, arguments);
+            return LazyChannel.forward(stock, method, arguments);
         } finally {
             onClose.run();
         }

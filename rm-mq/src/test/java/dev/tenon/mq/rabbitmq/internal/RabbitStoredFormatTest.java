@@ -14,16 +14,17 @@ class RabbitStoredFormatTest {
             + "3080" + "00000007016e4900000007" + "02" + "0469642d31" + "2a026869");
 
     @Test
-    void theFirstFormatOpensWhole() throws Exception {
-        StoredMessage message = StoredMessage.fromPayload(FORMAT_1);
+    void formatOneIsReadWithEveryField() throws Exception {
+        StoredRabbitMessage message = StoredRabbitMessage.fromPayload(FORMAT_1);
         BasicProperties properties = message.properties();
 
-        assertThat(message.route()).isEqualTo(new Route("shop", "paid"));
+        assertThat(message.route()).isEqualTo(new PublishRoute("shop", "paid"));
         assertThat(message.body().toStringUtf8()).isEqualTo("hi");
         assertThat(properties.getMessageId()).isEqualTo("id-1");
         assertThat(properties.getDeliveryMode()).isEqualTo(2);
         assertThat(properties.getHeaders()).isEqualTo(Map.of("n", 7));
-        assertThat(StoredMessage.of(new PublishCall(new Object[] {"shop", "paid", properties, new byte[] {'h', 'i'}}))
+        assertThat(StoredRabbitMessage.of(
+                                new PublishCall(new Object[] {"shop", "paid", properties, new byte[] {'h', 'i'}}))
                         .toPayload())
                 .isEqualTo(FORMAT_1);
     }
@@ -31,7 +32,7 @@ class RabbitStoredFormatTest {
     @Test
     void aNewerFormatIsHandedBack() {
         // Its second field would not parse as this format's.
-        assertThatThrownBy(() -> StoredMessage.fromPayload(ByteString.fromHex("08021201ff")))
+        assertThatThrownBy(() -> StoredRabbitMessage.fromPayload(ByteString.fromHex("08021201ff")))
                 .hasMessageContaining("format 2")
                 .hasMessageContaining("upgraded");
     }

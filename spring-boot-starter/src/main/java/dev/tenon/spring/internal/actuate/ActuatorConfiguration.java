@@ -22,7 +22,7 @@ public class ActuatorConfiguration {
         @Bean
         org.springframework.boot.actuate.health.HealthIndicator tenonHealthIndicator(Tenon tenon) {
             return () -> {
-                Probe probe = Probe.of(tenon);
+                ConnectionHealth probe = ConnectionHealth.of(tenon);
                 return org.springframework.boot.actuate.health.Health.status(probe.up() ? "UP" : "DOWN")
                         .withDetails(probe.details())
                         .build();
@@ -37,7 +37,7 @@ public class ActuatorConfiguration {
         @Bean
         org.springframework.boot.health.contributor.HealthIndicator tenonHealthIndicator(Tenon tenon) {
             return () -> {
-                Probe probe = Probe.of(tenon);
+                ConnectionHealth probe = ConnectionHealth.of(tenon);
                 return org.springframework.boot.health.contributor.Health.status(probe.up() ? "UP" : "DOWN")
                         .withDetails(probe.details())
                         .build();

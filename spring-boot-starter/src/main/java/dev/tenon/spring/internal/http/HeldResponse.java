@@ -15,12 +15,12 @@ import org.jspecify.annotations.Nullable;
 
 /** Keeps whatever would send a response until {@link #release}. After that it passes all through, so streams work. */
 final class HeldResponse extends HttpServletResponseWrapper {
-    private interface Step {
+    private interface HeldWrite {
         void take() throws IOException;
     }
 
     private final ReentrantLock lock = new ReentrantLock();
-    private final List<Step> held = new ArrayList<>();
+    private final List<HeldWrite> held = new ArrayList<>();
     private boolean released;
     private @Nullable ServletOutputStream stream;
     private @Nullable PrintWriter writer;
@@ -33,7 +33,7 @@ final class HeldResponse extends HttpServletResponseWrapper {
         lock.lock();
         try {
             released = true;
-            for (Step step : held) {
+            for (HeldWrite step : held) {
                 step.take();
             }
         } finally {
@@ -108,7 +108,7 @@ final class HeldResponse extends HttpServletResponseWrapper {
         }
     }
 
-    private void hold(Step step) throws IOException {
+    private void hold(HeldWrite step) throws IOException {
         lock.lock();
         try {
             if (released) {

@@ -1,8 +1,8 @@
 package dev.tenon.spring.internal.http;
 
 import dev.tenon.client.Tenon;
-import dev.tenon.spring.internal.Application;
-import dev.tenon.spring.internal.Joins;
+import dev.tenon.spring.internal.IncomingXids;
+import dev.tenon.spring.internal.StarterContext;
 import feign.RequestInterceptor;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
@@ -17,8 +17,8 @@ public class HttpConfiguration {
     @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
     static class Servlets {
         @Bean
-        JoinFilter tenonJoinFilter(Joins joins) {
-            return new JoinFilter(joins);
+        ServletJoinFilter tenonJoinFilter(IncomingXids incoming) {
+            return new ServletJoinFilter(incoming);
         }
     }
 
@@ -36,8 +36,8 @@ public class HttpConfiguration {
     @ConditionalOnClass(name = "org.springframework.web.client.RestClient")
     static class ClientBeans {
         @Bean
-        static XidHeader tenonXidHeader(ConfigurableApplicationContext context) {
-            return new XidHeader(new Application(context));
+        static XidHeaderPostProcessor tenonXidHeader(ConfigurableApplicationContext context) {
+            return new XidHeaderPostProcessor(new StarterContext(context));
         }
     }
 
@@ -49,12 +49,14 @@ public class HttpConfiguration {
             })
     static class Boot3Builders {
         @Bean
-        org.springframework.boot.web.client.RestClientCustomizer tenonRestClientCustomizer(XidHeader header) {
+        org.springframework.boot.web.client.RestClientCustomizer tenonRestClientCustomizer(
+                XidHeaderPostProcessor header) {
             return header::addTo;
         }
 
         @Bean
-        org.springframework.boot.web.client.RestTemplateCustomizer tenonRestTemplateCustomizer(XidHeader header) {
+        org.springframework.boot.web.client.RestTemplateCustomizer tenonRestTemplateCustomizer(
+                XidHeaderPostProcessor header) {
             return header::addTo;
         }
     }
@@ -63,7 +65,8 @@ public class HttpConfiguration {
     @ConditionalOnClass(name = "org.springframework.boot.restclient.RestClientCustomizer")
     static class Boot4Builders {
         @Bean
-        org.springframework.boot.restclient.RestClientCustomizer tenonRestClientCustomizer(XidHeader header) {
+        org.springframework.boot.restclient.RestClientCustomizer tenonRestClientCustomizer(
+                XidHeaderPostProcessor header) {
             return header::addTo;
         }
     }
@@ -73,7 +76,8 @@ public class HttpConfiguration {
     static class Boot4TemplateBuilders {
         @Bean
         @SuppressWarnings("removal") // Applications use it for as long as Boot has it.
-        org.springframework.boot.restclient.RestTemplateCustomizer tenonRestTemplateCustomizer(XidHeader header) {
+        org.springframework.boot.restclient.RestTemplateCustomizer tenonRestTemplateCustomizer(
+                XidHeaderPostProcessor header) {
             return header::addTo;
         }
     }

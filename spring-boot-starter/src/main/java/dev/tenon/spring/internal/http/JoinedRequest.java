@@ -2,26 +2,26 @@ package dev.tenon.spring.internal.http;
 
 import dev.tenon.client.Participation;
 import dev.tenon.client.Xid;
-import dev.tenon.spring.internal.Joins;
+import dev.tenon.spring.internal.IncomingXids;
 import org.jspecify.annotations.Nullable;
 
 /** One request's part in its caller's transaction. An asynchronous request has a further part on its next thread. */
 final class JoinedRequest {
     static final String ATTRIBUTE = JoinedRequest.class.getName();
 
-    private final Joins joins;
+    private final IncomingXids incoming;
     private final Xid xid;
     private volatile @Nullable Participation open;
     private volatile boolean failed;
 
-    JoinedRequest(Joins joins, Xid xid) {
-        this.joins = joins;
+    JoinedRequest(IncomingXids incoming, Xid xid) {
+        this.incoming = incoming;
         this.xid = xid;
         open = attach();
     }
 
     Participation attach() {
-        return joins.tenon().attach(xid);
+        return incoming.tenon().attach(xid);
     }
 
     void complete() {
@@ -39,7 +39,7 @@ final class JoinedRequest {
         if (part != null) {
             part.fail(failure);
         } else if (!failed) {
-            joins.failLate(xid, failure);
+            incoming.failAfterReturn(xid, failure);
         }
         failed = true;
     }

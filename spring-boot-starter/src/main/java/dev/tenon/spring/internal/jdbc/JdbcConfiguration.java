@@ -1,6 +1,6 @@
 package dev.tenon.spring.internal.jdbc;
 
-import dev.tenon.spring.internal.Application;
+import dev.tenon.spring.internal.StarterContext;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
@@ -9,7 +9,7 @@ import org.springframework.context.annotation.Configuration;
 @Configuration(proxyBeanMethods = false)
 public class JdbcConfiguration {
     @Bean
-    static DataSources tenonDataSources(ConfigurableApplicationContext context) {
-        return new DataSources(new Application(context), context);
+    static DataSourcePostProcessor tenonDataSources(ConfigurableApplicationContext context) {
+        return new DataSourcePostProcessor(new StarterContext(context), context);
     }
 }

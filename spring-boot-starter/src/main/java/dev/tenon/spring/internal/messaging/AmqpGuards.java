@@ -2,7 +2,7 @@ package dev.tenon.spring.internal.messaging;
 
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.LocalPart;
-import dev.tenon.spring.internal.Application;
+import dev.tenon.spring.internal.StarterContext;
 import dev.tenon.spring.internal.TenonProperties.UnprotectedSend;
 import java.util.List;
 import java.util.Objects;
@@ -40,10 +40,10 @@ final class AmqpGuards implements BeanPostProcessor, PriorityOrdered {
             "org.springframework.amqp.client.AmqpClient$SendSpec$MessageSendSpec",
             "org.springframework.amqp.client.AmqpClient$SendSpec$ConvertAndSendSpec");
 
-    private final Application application;
+    private final StarterContext starter;
 
-    AmqpGuards(Application application) {
-        this.application = application;
+    AmqpGuards(StarterContext starter) {
+        this.starter = starter;
     }
 
     @Override
@@ -54,7 +54,7 @@ final class AmqpGuards implements BeanPostProcessor, PriorityOrdered {
         if (!isAny(OTHER_PROTOCOLS, bean)) {
             return bean;
         }
-        SendRefusal refusal = new SendRefusal(application, UnprotectedSend.AMQP);
+        SendRefusal refusal = new SendRefusal(starter, UnprotectedSend.AMQP);
         Runnable check = () -> refusal.raiseInGlobalTransaction(
                 "Tenon does not cover RabbitMQ's stream protocol or AMQP 1.0." + INSTEAD);
         return refusal.isWaived()
@@ -73,7 +73,7 @@ final class AmqpGuards implements BeanPostProcessor, PriorityOrdered {
      * first. There is no waiver: a batch released in a transaction would roll back with other senders' messages in it.
      */
     private void guardBatching(Object template) {
-        Client client = Client.of(application.tenon());
+        Client client = Client.of(starter.tenon());
         Runnable check = () -> refuseInGlobalTransaction(
                 client,
                 "A batch mixes the messages of many senders, so it cannot follow a global transaction." + INSTEAD);

@@ -28,19 +28,19 @@ import org.springframework.beans.factory.ListableBeanFactory;
  * get late. This one is also built at start-up, to deliver what was committed before; if the proxy is out of reach, the
  * application starts all the same.
  */
-final class ClientTemplateProducer implements Twins.Twin, InvocationHandler {
+final class ClientTemplateProducer implements BrokerPostProcessor.SendRouter, InvocationHandler {
     private static final Logger LOG = LoggerFactory.getLogger(ClientTemplateProducer.class);
     private static final int RETRY_SECONDS = 5;
 
     private final RocketMQClientTemplate template;
     private final String beanName;
-    private final RocketMqGrpcProducers owner;
+    private final RocketMqGrpcPostProcessor owner;
     private final Producer standIn;
     private final ReentrantLock building = new ReentrantLock();
     private volatile @Nullable Producer built;
     private volatile boolean closed;
 
-    private ClientTemplateProducer(RocketMQClientTemplate template, String beanName, RocketMqGrpcProducers owner) {
+    private ClientTemplateProducer(RocketMQClientTemplate template, String beanName, RocketMqGrpcPostProcessor owner) {
         this.template = template;
         this.beanName = beanName;
         this.owner = owner;
@@ -51,7 +51,7 @@ final class ClientTemplateProducer implements Twins.Twin, InvocationHandler {
     }
 
     /** Returns whether the bean is a template. */
-    static boolean cover(Object bean, String beanName, RocketMqGrpcProducers owner) {
+    static boolean cover(Object bean, String beanName, RocketMqGrpcPostProcessor owner) {
         if (!(bean instanceof RocketMQClientTemplate template)) {
             return false;
         }
@@ -69,7 +69,7 @@ final class ClientTemplateProducer implements Twins.Twin, InvocationHandler {
     }
 
     /** The application may have given a template another producer while it started. */
-    static void coverAll(ListableBeanFactory beans, RocketMqGrpcProducers owner) {
+    static void coverAll(ListableBeanFactory beans, RocketMqGrpcPostProcessor owner) {
         beans.getBeansOfType(RocketMQClientTemplate.class, false, true).forEach((name, template) -> {
             if (!(template instanceof ScopedObject)) {
                 cover(template, name, owner);
@@ -90,7 +90,7 @@ final class ClientTemplateProducer implements Twins.Twin, InvocationHandler {
         try {
             producer = build();
         } catch (ClientException | RuntimeException e) {
-            Participant transaction = Client.of(owner.application.tenon()).current();
+            Participant transaction = Client.of(owner.starter.tenon()).current();
             if (transaction != null) {
                 transaction.markRollbackOnly("the producer of '" + beanName + "' could not start: " + e, e);
             }
@@ -123,7 +123,7 @@ final class ClientTemplateProducer implements Twins.Twin, InvocationHandler {
         try {
             closed = true;
             if (built != null) {
-                RocketMqGrpcProducers.close(built);
+                RocketMqGrpcPostProcessor.close(built);
             }
         } finally {
             building.unlock();
@@ -151,7 +151,7 @@ final class ClientTemplateProducer implements Twins.Twin, InvocationHandler {
                 try {
                     built = owner.isCovered(stock) ? stock : owner.wrap(stock, beanName);
                 } catch (RuntimeException e) {
-                    RocketMqGrpcProducers.close(stock);
+                    RocketMqGrpcPostProcessor.close(stock);
                     throw e;
                 }
             }

@@ -1,6 +1,6 @@
 package dev.tenon.spring.internal.messaging;
 
-import dev.tenon.spring.internal.Application;
+import dev.tenon.spring.internal.StarterContext;
 import dev.tenon.spring.internal.TenonProperties.UnprotectedSend;
 import jakarta.jms.Connection;
 import jakarta.jms.ConnectionFactory;
@@ -24,10 +24,10 @@ import org.springframework.jms.support.JmsAccessor;
 final class JmsGuards implements BeanPostProcessor, PriorityOrdered {
     private static final String JMS_CLIENT = "org.springframework.jms.core.DefaultJmsClient";
 
-    private final Application application;
+    private final StarterContext starter;
 
-    JmsGuards(Application application) {
-        this.application = application;
+    JmsGuards(StarterContext starter) {
+        this.starter = starter;
     }
 
     @Override
@@ -63,7 +63,7 @@ final class JmsGuards implements BeanPostProcessor, PriorityOrdered {
     }
 
     private Object guard(Object factory) {
-        SendRefusal refusal = new SendRefusal(application, UnprotectedSend.JMS);
+        SendRefusal refusal = new SendRefusal(starter, UnprotectedSend.JMS);
         if (refusal.isWaived()) {
             return factory;
         }

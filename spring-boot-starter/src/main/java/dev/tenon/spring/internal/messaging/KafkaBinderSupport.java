@@ -22,10 +22,10 @@ final class KafkaBinderSupport implements BinderSupport {
     private static final Pattern AFFECTS_DELIVERY =
             Pattern.compile("(bootstrap|security|sasl|ssl)\\..*|max\\.request\\.size|buffer\\.memory");
 
-    private final Twins twins;
+    private final BrokerPostProcessor broker;
 
-    KafkaBinderSupport(Twins twins) {
-        this.twins = twins;
+    KafkaBinderSupport(BrokerPostProcessor broker) {
+        this.broker = broker;
     }
 
     @Override
@@ -36,31 +36,31 @@ final class KafkaBinderSupport implements BinderSupport {
     @Override
     public Bindings attach(String name, ApplicationContext context, Map<String, String> declared) {
         KafkaMessageChannelBinder binder = context.getBean(KafkaMessageChannelBinder.class);
-        BindingTwins<KafkaTwin<byte[], byte[]>> shared =
-                new BindingTwins<>(twins, name, AFFECTS_DELIVERY.asMatchPredicate());
+        BindingRouters<KafkaSendRouter<byte[], byte[]>> shared =
+                new BindingRouters<>(broker, name, AFFECTS_DELIVERY.asMatchPredicate());
         ProducerFactory<byte[], byte[]> transactional = binder.getTransactionalProducerFactory();
         if (transactional != null) {
             // All bindings use it, and a listener may hold one of its producers before any output is bound.
-            KafkaTwin<byte[], byte[]> twin = maker(transactional).apply(twins.resourceOfBinder(name));
+            KafkaSendRouter<byte[], byte[]> twin = maker(transactional).apply(broker.resourceOfBinder(name));
             transactional.addPostProcessor(twin);
-            twins.add(twin);
+            broker.add(twin);
         } else {
             Set<String> bindings = new TreeSet<>(declared.keySet());
             bindings.addAll(context.getBean(KafkaExtendedBindingProperties.class)
                     .getBindings()
                     .keySet());
-            declare(shared, binder, BindingTwins.ANY_BINDING, BindingTwins.ANY_BINDING);
+            declare(shared, binder, BindingRouters.ANY_BINDING, BindingRouters.ANY_BINDING);
             bindings.forEach(binding -> declare(shared, binder, binding, declared.getOrDefault(binding, binding)));
         }
         return (binding, handler) -> {
             ProducerFactory<byte[], byte[]> factory = factoryOf(Objects.requireNonNull(handler));
-            if (factory.getPostProcessors().stream().anyMatch(KafkaTwin.class::isInstance)) {
+            if (factory.getPostProcessors().stream().anyMatch(KafkaSendRouter.class::isInstance)) {
                 return;
             }
             if (factory.transactionCapable()) {
                 throw new UncoveredBindingException("Make the producer factory of its transaction manager a bean.");
             }
-            factory.addPostProcessor(shared.twinFor(binding, settings(binding, factory), maker(factory)));
+            factory.addPostProcessor(shared.routerFor(binding, settings(binding, factory), maker(factory)));
             // The binder has already made a producer, to count the partitions.
             factory.reset();
         };
@@ -69,7 +69,7 @@ final class KafkaBinderSupport implements BinderSupport {
     /** Has the binder make the binding's factory, with the application's customizers, without binding anything. */
     @SuppressWarnings("unchecked")
     private void declare(
-            BindingTwins<KafkaTwin<byte[], byte[]>> shared,
+            BindingRouters<KafkaSendRouter<byte[], byte[]>> shared,
             KafkaMessageChannelBinder binder,
             String binding,
             String topic) {
@@ -88,8 +88,8 @@ final class KafkaBinderSupport implements BinderSupport {
         shared.declare(binding, settings(binding, factory), maker(factory));
     }
 
-    private Function<String, KafkaTwin<byte[], byte[]>> maker(ProducerFactory<byte[], byte[]> factory) {
-        return resource -> new KafkaTwin<>(twins.application.tenon(), resource, factory);
+    private Function<String, KafkaSendRouter<byte[], byte[]>> maker(ProducerFactory<byte[], byte[]> factory) {
+        return resource -> new KafkaSendRouter<>(broker.starter.tenon(), resource, factory);
     }
 
     @SuppressWarnings("unchecked")

@@ -1,6 +1,6 @@
 package dev.tenon.spring.internal.messaging;
 
-import dev.tenon.spring.internal.Application;
+import dev.tenon.spring.internal.StarterContext;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.context.ConfigurableApplicationContext;
@@ -20,8 +20,8 @@ public class MessagingConfiguration {
     @ConditionalOnBooleanProperty(name = "tenon.rocketmq.enabled", matchIfMissing = true)
     static class RocketMq {
         @Bean
-        static RocketMqProducers tenonRocketMqProducers(ConfigurableApplicationContext context) {
-            return new RocketMqProducers(new Application(context), context);
+        static RocketMqPostProcessor tenonRocketMqProducers(ConfigurableApplicationContext context) {
+            return new RocketMqPostProcessor(new StarterContext(context), context);
         }
     }
 
@@ -30,8 +30,8 @@ public class MessagingConfiguration {
     @ConditionalOnBooleanProperty(name = "tenon.rocketmq-grpc.enabled", matchIfMissing = true)
     static class RocketMqGrpc {
         @Bean
-        static RocketMqGrpcProducers tenonRocketMqGrpcProducers(ConfigurableApplicationContext context) {
-            return new RocketMqGrpcProducers(new Application(context), context.getBeanFactory());
+        static RocketMqGrpcPostProcessor tenonRocketMqGrpcProducers(ConfigurableApplicationContext context) {
+            return new RocketMqGrpcPostProcessor(new StarterContext(context), context.getBeanFactory());
         }
     }
 
@@ -40,8 +40,8 @@ public class MessagingConfiguration {
     @ConditionalOnBooleanProperty(name = "tenon.rabbitmq.enabled", matchIfMissing = true)
     static class RabbitMq {
         @Bean
-        static RabbitMqFactories tenonRabbitMqFactories(ConfigurableApplicationContext context) {
-            return new RabbitMqFactories(new Application(context), context);
+        static RabbitMqPostProcessor tenonRabbitMqFactories(ConfigurableApplicationContext context) {
+            return new RabbitMqPostProcessor(new StarterContext(context), context);
         }
     }
 
@@ -51,7 +51,7 @@ public class MessagingConfiguration {
     static class Amqp {
         @Bean
         static AmqpGuards tenonAmqpGuards(ConfigurableApplicationContext context) {
-            return new AmqpGuards(new Application(context));
+            return new AmqpGuards(new StarterContext(context));
         }
     }
 
@@ -60,8 +60,8 @@ public class MessagingConfiguration {
     @ConditionalOnBooleanProperty(name = "tenon.kafka.enabled", matchIfMissing = true)
     static class Kafka {
         @Bean
-        static KafkaProducers tenonKafkaProducers(ConfigurableApplicationContext context) {
-            return new KafkaProducers(new Application(context), context);
+        static KafkaPostProcessor tenonKafkaProducers(ConfigurableApplicationContext context) {
+            return new KafkaPostProcessor(new StarterContext(context), context);
         }
     }
 
@@ -70,7 +70,7 @@ public class MessagingConfiguration {
     static class Jms {
         @Bean
         static JmsGuards tenonJmsGuards(ConfigurableApplicationContext context) {
-            return new JmsGuards(new Application(context));
+            return new JmsGuards(new StarterContext(context));
         }
     }
 
@@ -79,7 +79,7 @@ public class MessagingConfiguration {
     static class Pulsar {
         @Bean
         static PulsarGuards tenonPulsarGuards(ConfigurableApplicationContext context) {
-            return new PulsarGuards(new Application(context));
+            return new PulsarGuards(new StarterContext(context));
         }
     }
 }

@@ -1,6 +1,6 @@
 package dev.tenon.spring.internal.messaging;
 
-import dev.tenon.spring.internal.Application;
+import dev.tenon.spring.internal.StarterContext;
 import dev.tenon.spring.internal.TenonProperties.UnprotectedSend;
 import java.util.List;
 import java.util.Set;
@@ -23,10 +23,10 @@ final class PulsarGuards implements BeanPostProcessor, PriorityOrdered {
             "reactive.core.ReactivePulsarOperations$SendMessageBuilder",
             "reactive.core.ReactivePulsarSenderFactory");
 
-    private final Application application;
+    private final StarterContext starter;
 
-    PulsarGuards(Application application) {
-        this.application = application;
+    PulsarGuards(StarterContext starter) {
+        this.starter = starter;
     }
 
     @Override
@@ -34,7 +34,7 @@ final class PulsarGuards implements BeanPostProcessor, PriorityOrdered {
         if (!isSender(bean)) {
             return bean;
         }
-        SendRefusal refusal = new SendRefusal(application, UnprotectedSend.PULSAR);
+        SendRefusal refusal = new SendRefusal(starter, UnprotectedSend.PULSAR);
         Runnable check = () -> refusal.raiseInGlobalTransaction("Tenon does not cover Pulsar.");
         return refusal.isWaived() ? bean : new SendGuard(check, SENDS, PulsarGuards::isSender).guard(bean);
     }

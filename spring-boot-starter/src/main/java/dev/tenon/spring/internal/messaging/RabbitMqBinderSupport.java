@@ -13,9 +13,9 @@ import org.springframework.integration.amqp.outbound.AmqpOutboundEndpoint;
 
 /** Covers the connection factory of Spring Cloud Stream's Rabbit binder, which all its bindings share. */
 final class RabbitMqBinderSupport implements BinderSupport {
-    private final RabbitMqFactories factories;
+    private final RabbitMqPostProcessor factories;
 
-    RabbitMqBinderSupport(RabbitMqFactories factories) {
+    RabbitMqBinderSupport(RabbitMqPostProcessor factories) {
         this.factories = factories;
     }
 

@@ -6,7 +6,7 @@ import com.alibaba.cloud.stream.binder.rocketmq.properties.RocketMQBinderConfigu
 import com.alibaba.cloud.stream.binder.rocketmq.properties.RocketMQExtendedBindingProperties;
 import com.alibaba.cloud.stream.binder.rocketmq.properties.RocketMQProducerProperties;
 import com.alibaba.cloud.stream.binder.rocketmq.utils.RocketMQUtils;
-import dev.tenon.spring.internal.Proxies;
+import dev.tenon.spring.internal.BeanProxies;
 import java.beans.PropertyDescriptor;
 import java.util.HashMap;
 import java.util.Map;
@@ -36,10 +36,10 @@ final class RocketMqBinderSupport implements BinderSupport {
             "useTLS",
             "maxMessageSize");
 
-    private final Twins twins;
+    private final BrokerPostProcessor broker;
 
-    RocketMqBinderSupport(Twins twins) {
-        this.twins = twins;
+    RocketMqBinderSupport(BrokerPostProcessor broker) {
+        this.broker = broker;
     }
 
     @Override
@@ -51,11 +51,11 @@ final class RocketMqBinderSupport implements BinderSupport {
     public Bindings attach(String name, ApplicationContext context, Map<String, String> declared) {
         var binder = context.getBean(RocketMQBinderConfigurationProperties.class);
         var extended = context.getBean(RocketMQExtendedBindingProperties.class);
-        BindingTwins<ModelledTwin> shared = new BindingTwins<>(twins, name, AFFECTS_DELIVERY::contains);
+        BindingRouters<RouterWithOwnProducer> shared = new BindingRouters<>(broker, name, AFFECTS_DELIVERY::contains);
         Set<String> bindings = new TreeSet<>(declared.keySet());
         var all = (Map<?, ?>) new DirectFieldAccessor(extended).getPropertyValue("bindings");
         Objects.requireNonNull(all).keySet().forEach(binding -> bindings.add(binding.toString()));
-        declare(shared, binder, extended, BindingTwins.ANY_BINDING);
+        declare(shared, binder, extended, BindingRouters.ANY_BINDING);
         bindings.forEach(binding -> declare(shared, binder, extended, binding));
         return (binding, handler) -> {
             // The handler shows neither its producer nor its settings.
@@ -67,14 +67,14 @@ final class RocketMqBinderSupport implements BinderSupport {
             }
             RocketMQProducerProperties settings =
                     copyOf(Objects.requireNonNull(fields.getPropertyValue("mqProducerProperties")));
-            ModelledTwin twin =
-                    shared.twinFor(binding, asMap(settings), resource -> new ModelledTwin(resource, settings));
-            fields.setPropertyValue(PRODUCER_FIELD, Proxies.of(stock, twin.router));
+            RouterWithOwnProducer twin = shared.routerFor(
+                    binding, asMap(settings), resource -> new RouterWithOwnProducer(resource, settings));
+            fields.setPropertyValue(PRODUCER_FIELD, BeanProxies.of(stock, twin.router));
         };
     }
 
     private void declare(
-            BindingTwins<ModelledTwin> shared,
+            BindingRouters<RouterWithOwnProducer> shared,
             RocketMQBinderConfigurationProperties binder,
             RocketMQExtendedBindingProperties extended,
             String binding) {
@@ -83,7 +83,7 @@ final class RocketMqBinderSupport implements BinderSupport {
         if (settings.getGroup() == null || settings.getGroup().isEmpty()) {
             settings.setGroup(RocketMQConst.DEFAULT_GROUP);
         }
-        shared.declare(binding, asMap(settings), resource -> new ModelledTwin(resource, settings));
+        shared.declare(binding, asMap(settings), resource -> new RouterWithOwnProducer(resource, settings));
     }
 
     /** Without the settings that only the binding's own handler and producer use. */
@@ -115,22 +115,22 @@ final class RocketMqBinderSupport implements BinderSupport {
     }
 
     /** A twin copies a running producer. Those of the bindings come and go, so this one has its own. */
-    private final class ModelledTwin implements Twins.Twin {
+    private final class RouterWithOwnProducer implements BrokerPostProcessor.SendRouter {
         private final DefaultMQProducer model;
-        private final RocketMqTwin router;
+        private final RocketMqSendRouter router;
 
-        ModelledTwin(String resource, RocketMQProducerProperties settings) {
+        RouterWithOwnProducer(String resource, RocketMQProducerProperties settings) {
             model = RocketMQProduceFactory.initRocketMQProducer(resource, settings);
             try {
                 model.start();
             } catch (MQClientException e) {
                 throw new IllegalStateException(e.getMessage(), e);
             }
-            router = new RocketMqTwin(
-                    twins.application.tenon(),
+            router = new RocketMqSendRouter(
+                    broker.starter.tenon(),
                     resource,
                     model,
-                    twins.application.properties().rocketmq().prepareOnBroker());
+                    broker.starter.properties().rocketmq().prepareOnBroker());
         }
 
         @Override

@@ -1,6 +1,6 @@
 package dev.tenon.spring.internal.messaging;
 
-import dev.tenon.spring.internal.Proxies;
+import dev.tenon.spring.internal.BeanProxies;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.Arrays;
@@ -54,7 +54,7 @@ final class SendGuard implements MethodInterceptor {
 
     /** Keeps the target's class where it can. To Spring's transaction managers, the result is the same resource. */
     Object guard(Object target) {
-        if (Proxies.has(target, SendGuard.class)) {
+        if (BeanProxies.hasInterceptor(target, SendGuard.class)) {
             return target;
         }
         ProxyFactory proxy = new ProxyFactory(target);

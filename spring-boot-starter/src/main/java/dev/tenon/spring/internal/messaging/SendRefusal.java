@@ -2,7 +2,7 @@ package dev.tenon.spring.internal.messaging;
 
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.LocalPart;
-import dev.tenon.spring.internal.Application;
+import dev.tenon.spring.internal.StarterContext;
 import dev.tenon.spring.internal.TenonProperties.UnprotectedSend;
 import java.util.Locale;
 
@@ -12,10 +12,10 @@ final class SendRefusal {
     private final UnprotectedSend kind;
     private final boolean waived;
 
-    SendRefusal(Application application, UnprotectedSend kind) {
-        client = Client.of(application.tenon());
+    SendRefusal(StarterContext starter, UnprotectedSend kind) {
+        client = Client.of(starter.tenon());
         this.kind = kind;
-        waived = application.properties().allowUnprotectedSends().contains(kind);
+        waived = starter.properties().allowUnprotectedSends().contains(kind);
     }
 
     boolean isWaived() {

@@ -1,7 +1,7 @@
 package dev.tenon.spring.internal.messaging;
 
-import dev.tenon.spring.internal.Application;
 import dev.tenon.spring.internal.SetupException;
+import dev.tenon.spring.internal.StarterContext;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Objects;
@@ -31,12 +31,12 @@ import org.springframework.util.StringUtils;
  */
 final class StreamBinders implements DefaultBinderFactory.Listener, SmartLifecycle {
     private final ConfigurableApplicationContext context;
-    private final Application application;
+    private final StarterContext starter;
     private volatile boolean running;
 
     StreamBinders(ConfigurableApplicationContext context) {
         this.context = context;
-        application = new Application(context);
+        starter = new StarterContext(context);
     }
 
     @Override
@@ -143,9 +143,9 @@ final class StreamBinders implements DefaultBinderFactory.Listener, SmartLifecyc
 
     private boolean isTurnedOff(String type) {
         return switch (type) {
-            case "kafka" -> !application.properties().kafka().enabled();
-            case "rocketmq" -> !application.properties().rocketmq().enabled();
-            case "rabbit" -> !application.properties().rabbitmq().enabled();
+            case "kafka" -> !starter.properties().kafka().enabled();
+            case "rocketmq" -> !starter.properties().rocketmq().enabled();
+            case "rabbit" -> !starter.properties().rabbitmq().enabled();
             default -> false;
         };
     }

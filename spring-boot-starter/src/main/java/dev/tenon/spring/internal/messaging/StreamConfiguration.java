@@ -25,7 +25,7 @@ class StreamConfiguration {
     @ConditionalOnBooleanProperty(name = "tenon.kafka.enabled", matchIfMissing = true)
     static class KafkaBinder {
         @Bean
-        BinderSupport tenonKafkaBinderSupport(KafkaProducers twins) {
+        BinderSupport tenonKafkaBinderSupport(KafkaPostProcessor twins) {
             return new KafkaBinderSupport(twins);
         }
     }
@@ -35,7 +35,7 @@ class StreamConfiguration {
     @ConditionalOnBooleanProperty(name = "tenon.rocketmq.enabled", matchIfMissing = true)
     static class RocketMqBinder {
         @Bean
-        BinderSupport tenonRocketMqBinderSupport(RocketMqProducers twins) {
+        BinderSupport tenonRocketMqBinderSupport(RocketMqPostProcessor twins) {
             return new RocketMqBinderSupport(twins);
         }
     }
@@ -45,7 +45,7 @@ class StreamConfiguration {
     @ConditionalOnBooleanProperty(name = "tenon.rabbitmq.enabled", matchIfMissing = true)
     static class RabbitMqBinder {
         @Bean
-        BinderSupport tenonRabbitMqBinderSupport(RabbitMqFactories factories) {
+        BinderSupport tenonRabbitMqBinderSupport(RabbitMqPostProcessor factories) {
             return new RabbitMqBinderSupport(factories);
         }
     }

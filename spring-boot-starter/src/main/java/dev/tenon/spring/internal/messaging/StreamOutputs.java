@@ -1,8 +1,8 @@
 package dev.tenon.spring.internal.messaging;
 
 import dev.tenon.client.Tenon;
-import dev.tenon.spring.internal.Application;
-import dev.tenon.spring.internal.Proxies;
+import dev.tenon.spring.internal.BeanProxies;
+import dev.tenon.spring.internal.StarterContext;
 import dev.tenon.spring.internal.TenonProperties.UnprotectedSend;
 import java.util.Objects;
 import org.aopalliance.intercept.MethodInvocation;
@@ -23,11 +23,11 @@ final class StreamOutputs implements BeanPostProcessor, PriorityOrdered {
     private static final String TEST_BINDER = "org.springframework.cloud.stream.binder.test.TestChannelBinder";
 
     private final ConfigurableApplicationContext context;
-    private final Application application;
+    private final StarterContext starter;
 
     StreamOutputs(ConfigurableApplicationContext context) {
         this.context = context;
-        application = new Application(context);
+        starter = new StarterContext(context);
     }
 
     @Override
@@ -36,7 +36,7 @@ final class StreamOutputs implements BeanPostProcessor, PriorityOrdered {
             ProducerMessageHandlerCustomizer<BridgeHandler> hold = (handler, destination) -> holdUntilCommit(handler);
             ((AbstractMessageChannelBinder<?, ?, ?>) bean).setProducerMessageHandlerCustomizer(hold);
         }
-        return bean instanceof BindingService ? Proxies.of(bean, this::guardOutput) : bean;
+        return bean instanceof BindingService ? BeanProxies.of(bean, this::guardOutput) : bean;
     }
 
     /** Early, so that it sees the beans that other post-processors ask for. */
@@ -50,7 +50,7 @@ final class StreamOutputs implements BeanPostProcessor, PriorityOrdered {
         if ((method.equals("bindProducer") || method.equals("doBindProducer"))
                 && call.getArguments()[0] instanceof InterceptableChannel channel
                 && OutputGuard.of(channel) == null) {
-            OutputGuard guard = new OutputGuard(new SendRefusal(application, UnprotectedSend.STREAM));
+            OutputGuard guard = new OutputGuard(new SendRefusal(starter, UnprotectedSend.STREAM));
             var binders = context.getBeansOfType(Binder.class).values();
             if (!binders.isEmpty() && binders.stream().allMatch(StreamOutputs::isTestBinder)) {
                 guard.allow();
@@ -63,7 +63,7 @@ final class StreamOutputs implements BeanPostProcessor, PriorityOrdered {
     /** The test binder's broker is in memory, so a callback is as durable as it is. */
     private void holdUntilCommit(BridgeHandler handler) {
         MessageChannel destination = Objects.requireNonNull(handler.getOutputChannel());
-        Tenon tenon = application.tenon();
+        Tenon tenon = starter.tenon();
         handler.setOutputChannel((message, timeout) -> {
             if (tenon.current().isEmpty()) {
                 return destination.send(message, timeout);

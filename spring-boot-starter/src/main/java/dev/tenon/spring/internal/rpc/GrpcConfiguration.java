@@ -1,7 +1,7 @@
 package dev.tenon.spring.internal.rpc;
 
 import dev.tenon.client.Tenon;
-import dev.tenon.spring.internal.Joins;
+import dev.tenon.spring.internal.IncomingXids;
 import io.grpc.ClientInterceptor;
 import io.grpc.ServerInterceptor;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
@@ -17,12 +17,12 @@ public class GrpcConfiguration {
     @Bean
     @GlobalClientInterceptor
     ClientInterceptor tenonGrpcClientInterceptor(Tenon tenon) {
-        return new GrpcCaller(tenon);
+        return new GrpcXidInterceptor(tenon);
     }
 
     @Bean
     @GlobalServerInterceptor
-    ServerInterceptor tenonGrpcServerInterceptor(Joins joins) {
-        return new GrpcJoin(joins);
+    ServerInterceptor tenonGrpcServerInterceptor(IncomingXids incoming) {
+        return new GrpcJoinInterceptor(incoming);
     }
 }

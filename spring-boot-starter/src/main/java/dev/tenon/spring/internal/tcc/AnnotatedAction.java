@@ -55,7 +55,7 @@ record AnnotatedAction(String where, ActionDefinition definition, String resourc
         }
     }
 
-    static AnnotatedAction read(Object bean, String beanName, Method method, CurrentBranch current) {
+    static AnnotatedAction read(Object bean, String beanName, Method method, CurrentTccBranch current) {
         Class<?> type = ClassUtils.getUserClass(bean);
         Tcc tcc = AnnotatedElementUtils.findMergedAnnotation(method, Tcc.class);
         SagaStep saga = AnnotatedElementUtils.findMergedAnnotation(method, SagaStep.class);
@@ -97,7 +97,7 @@ record AnnotatedAction(String where, ActionDefinition definition, String resourc
     }
 
     /** Finds the methods that go with a try. */
-    private record Steps(Object bean, Method attempt, String where, CurrentBranch current) {
+    private record Steps(Object bean, Method attempt, String where, CurrentTccBranch current) {
         ActionDefinition define(
                 String name, String beanName, @Nullable String confirm, String cancel, boolean external) {
             List<Type> types = Arrays.stream(attempt.getGenericParameterTypes())

@@ -11,18 +11,18 @@ import org.springframework.context.annotation.Role;
 @Configuration(proxyBeanMethods = false)
 public class TccConfiguration {
     @Bean
-    static Actions tenonActions(ConfigurableApplicationContext context) {
-        return new Actions(context);
+    static TccActionRegistry tenonTccActionRegistry(ConfigurableApplicationContext context) {
+        return new TccActionRegistry(context);
     }
 
     @Bean
     @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
-    static ActionAdvisor tenonActionAdvisor(ConfigurableApplicationContext context) {
-        return new ActionAdvisor(context.getBeanProvider(Actions.class));
+    static TccActionAdvisor tenonActionAdvisor(ConfigurableApplicationContext context) {
+        return new TccActionAdvisor(context.getBeanProvider(TccActionRegistry.class));
     }
 
     @Bean
-    static TccBranch tenonTccBranch(Actions actions) {
+    static TccBranch tenonTccBranch(TccActionRegistry actions) {
         return actions.currentBranch();
     }
 }

@@ -1,7 +1,7 @@
 package dev.tenon.spring.internal.transaction;
 
-import dev.tenon.spring.internal.Application;
-import dev.tenon.spring.internal.FirstFailure;
+import dev.tenon.spring.internal.FirstFailureGuard;
+import dev.tenon.spring.internal.StarterContext;
 import org.springframework.aop.config.AopConfigUtils;
 import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.beans.factory.support.BeanDefinitionRegistry;
@@ -19,28 +19,30 @@ import org.springframework.core.type.AnnotationMetadata;
 public class TransactionConfiguration {
     @Bean
     @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
-    static AnnotationAdvisor tenonAnnotationAdvisor(ConfigurableApplicationContext context) {
-        return new AnnotationAdvisor(new Application(context), new Declarations(context.getEnvironment()));
+    static GlobalTransactionAdvisor tenonAnnotationAdvisor(ConfigurableApplicationContext context) {
+        return new GlobalTransactionAdvisor(
+                new StarterContext(context), new TransactionAnnotations(context.getEnvironment()));
     }
 
     @Bean
-    static FirstFailure.Watchers tenonFailureWatchers() {
-        return new FirstFailure.Watchers();
+    static FirstFailureGuard.WatcherInstaller tenonFailureWatchers() {
+        return new FirstFailureGuard.WatcherInstaller();
     }
 
     @Bean
-    static AnnotationCheck tenonAnnotationCheck(ConfigurableApplicationContext context) {
-        return new AnnotationCheck(new Declarations(context.getEnvironment()));
+    static AnnotationValidator tenonAnnotationCheck(ConfigurableApplicationContext context) {
+        return new AnnotationValidator(new TransactionAnnotations(context.getEnvironment()));
     }
 
     @Bean
-    static AsyncFailures tenonAsyncFailures(ConfigurableApplicationContext context) {
-        return new AsyncFailures(new Application(context), new Declarations(context.getEnvironment()));
+    static AsyncFailureReporter tenonAsyncFailures(ConfigurableApplicationContext context) {
+        return new AsyncFailureReporter(
+                new StarterContext(context), new TransactionAnnotations(context.getEnvironment()));
     }
 
     @Bean
-    static LocalSends tenonLocalSends() {
-        return new LocalSends();
+    static LocalTransactionHooks tenonLocalTransactionHooks() {
+        return new LocalTransactionHooks();
     }
 
     /** Without a proxy creator the annotations would do nothing, and spring.aop.auto=false leaves none. */

@@ -1,0 +1,38 @@
+package dev.tenon.spring.internal;
+
+import dev.tenon.client.Tenon;
+import dev.tenon.client.TenonException;
+import dev.tenon.client.Xid;
+import java.util.List;
+
+/** The rules for an xid that comes in, whatever carried it. */
+public record IncomingXids(Tenon tenon, boolean accepted) {
+    /**
+     * Reads the header's values, of which there is at least one.
+     *
+     * @throws IllegalArgumentException with a message that is safe to send back
+     */
+    public Xid read(List<String> values) {
+        if (!accepted) {
+            throw new IllegalArgumentException(
+                    "This service does not join global transactions (tenon.accept-xid=false).");
+        }
+        if (values.stream().distinct().count() > 1) {
+            throw new IllegalArgumentException("The call has more than one " + Tenon.XID_HEADER + ".");
+        }
+        try {
+            return Xid.parse(values.get(0).strip());
+        } catch (IllegalArgumentException e) {
+            throw new IllegalArgumentException("The " + Tenon.XID_HEADER + " is not an xid.", e);
+        }
+    }
+
+    /** Rolls back for a failure that came after the call had left its thread. */
+    public void failAfterReturn(Xid xid, Throwable failure) {
+        try {
+            tenon.attach(xid).fail(failure);
+        } catch (TenonException unheard) {
+            failure.addSuppressed(unheard);
+        }
+    }
+}

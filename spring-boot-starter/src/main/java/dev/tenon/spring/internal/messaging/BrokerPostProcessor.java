@@ -1,0 +1,126 @@
+package dev.tenon.spring.internal.messaging;
+
+import dev.tenon.spring.internal.PostProcessedBeans;
+import dev.tenon.spring.internal.SetupException;
+import dev.tenon.spring.internal.StarterContext;
+import dev.tenon.spring.internal.TenonProperties;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Function;
+import org.springframework.beans.factory.BeanNameAware;
+import org.springframework.beans.factory.DisposableBean;
+import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.context.SmartLifecycle;
+
+/** Opens one broker's twins as the application starts, since they also deliver what was committed before a restart. */
+abstract class BrokerPostProcessor implements BeanPostProcessor, BeanNameAware, SmartLifecycle, DisposableBean {
+    /** A Tenon producer beside one of the application's. */
+    interface SendRouter {
+        void open();
+
+        void close();
+    }
+
+    final StarterContext starter;
+    private final String brokerName;
+    private final Function<TenonProperties, TenonProperties.Broker> settings;
+    private final List<String> standardBeans;
+    private final List<SendRouter> routers = new CopyOnWriteArrayList<>();
+    private final PostProcessedBeans seen;
+    private String ownName = "";
+    private volatile boolean running;
+
+    BrokerPostProcessor(
+            StarterContext starter,
+            String brokerName,
+            Function<TenonProperties, TenonProperties.Broker> settings,
+            String... standardBeans) {
+        this.starter = starter;
+        seen = new PostProcessedBeans(starter);
+        this.brokerName = brokerName;
+        this.settings = settings;
+        this.standardBeans = List.of(standardBeans);
+    }
+
+    /** Finds the producers that no post-processing has shown, such as lazy ones. */
+    abstract void coverRemainingBeans();
+
+    /** Returns what takes the bean's place. */
+    abstract Object process(Object bean, String beanName);
+
+    @Override
+    public final Object postProcessAfterInitialization(Object bean, String beanName) {
+        seen.add(beanName);
+        return process(bean, beanName);
+    }
+
+    final void requireProcessed(String beanName) {
+        seen.require(beanName, "tenon." + brokerName + ".enabled=false");
+    }
+
+    final String resourceOf(String beanName) {
+        String configured = settings.apply(starter.properties()).resource();
+        String stem = configured == null ? starter.applicationName() + "." + brokerName : configured.strip();
+        return standardBeans.contains(beanName) ? stem : stem + "." + StarterContext.toResourceName(beanName);
+    }
+
+    /** For a Spring Cloud Stream binder, which may reach another cluster than the application's beans do. */
+    final String resourceOfBinder(String binder) {
+        return resourceOf("stream." + binder);
+    }
+
+    final void add(SendRouter router) {
+        routers.add(router);
+        starter.closeBeforeTenon(ownName);
+        if (running) {
+            open(router);
+        }
+    }
+
+    @Override
+    public final void setBeanName(String name) {
+        ownName = name;
+    }
+
+    /** Before listener containers and the web server bring work in. */
+    @Override
+    public final int getPhase() {
+        return Integer.MIN_VALUE;
+    }
+
+    @Override
+    public final void start() {
+        coverRemainingBeans();
+        running = true;
+        routers.forEach(this::open);
+    }
+
+    /** The twins stay open until {@link #destroy}, for sends that are made during the shutdown. */
+    @Override
+    public final void stop() {
+        running = false;
+    }
+
+    @Override
+    public final boolean isRunning() {
+        return running;
+    }
+
+    @Override
+    public final void destroy() {
+        routers.forEach(SendRouter::close);
+    }
+
+    private void open(SendRouter router) {
+        try {
+            router.open();
+        } catch (RuntimeException e) {
+            throw new SetupException(
+                    "Cannot make a " + brokerName + " producer follow global transactions: " + e.getMessage(),
+                    "Correct the producer's settings or tenon." + brokerName
+                            + ".resource. If the application sends nothing" + " in global transactions, set tenon."
+                            + brokerName + ".enabled=false.",
+                    e);
+        }
+    }
+}

@@ -1,0 +1,67 @@
+package dev.tenon.spring.internal.transaction;
+
+import dev.tenon.client.Tenon;
+import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.PhaseOneOperation;
+import java.util.ArrayList;
+import java.util.List;
+import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.core.PriorityOrdered;
+import org.springframework.transaction.support.TransactionSynchronization;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+
+/**
+ * Tells the {@code Tenon} of Spring's local transactions. A message is withdrawn when the one that it was sent in, or its
+ * savepoint, rolls back.
+ */
+final class LocalTransactionHooks implements BeanPostProcessor, PriorityOrdered {
+    @Override
+    public Object postProcessAfterInitialization(Object bean, String beanName) {
+        if (bean instanceof Tenon tenon) {
+            Client.of(tenon).onSend(LocalTransactionHooks::withdrawOnLocalRollback);
+            Client.of(tenon).beforeEntry(LocalTransactionCheck::refuseInsideLocalTransaction);
+        }
+        return bean;
+    }
+
+    /** Early, so that it sees a {@code Tenon} that another post-processor asks for. */
+    @Override
+    public int getOrder() {
+        return LOWEST_PRECEDENCE;
+    }
+
+    private static void withdrawOnLocalRollback(PhaseOneOperation send) {
+        if (TransactionSynchronizationManager.isActualTransactionActive()
+                && TransactionSynchronizationManager.isSynchronizationActive()) {
+            TransactionSynchronizationManager.registerSynchronization(new Withdrawal(send));
+        }
+    }
+
+    private static final class Withdrawal implements TransactionSynchronization {
+        private final PhaseOneOperation send;
+        private final List<Object> laterSavepoints = new ArrayList<>();
+
+        Withdrawal(PhaseOneOperation send) {
+            this.send = send;
+        }
+
+        @Override
+        public void savepoint(Object savepoint) {
+            laterSavepoints.add(savepoint);
+        }
+
+        @Override
+        public void savepointRollback(Object savepoint) {
+            if (!laterSavepoints.contains(savepoint)) {
+                send.withdraw();
+            }
+        }
+
+        @Override
+        public void afterCompletion(int status) {
+            if (status != STATUS_COMMITTED) {
+                send.withdraw();
+            }
+        }
+    }
+}

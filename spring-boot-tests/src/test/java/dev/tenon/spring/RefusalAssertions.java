@@ -1,0 +1,22 @@
+package dev.tenon.spring;
+
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tenon.client.GlobalTransaction;
+import dev.tenon.client.RolledBackException;
+
+/** What every refused send has in common. */
+final class RefusalAssertions {
+    private RefusalAssertions() {}
+
+    /** The send throws with the cause and the ways out, and catching that does not save the transaction. */
+    static void assertRefused(TestApplication app, Runnable send, String cause) {
+        try (GlobalTransaction transaction = app.tenon().begin()) {
+            assertThatThrownBy(send::run)
+                    .hasStackTraceContaining(cause)
+                    .hasStackTraceContaining("Tenon.afterCommit")
+                    .hasStackTraceContaining("tenon.allow-unprotected-sends");
+            assertThatThrownBy(transaction::commit).isInstanceOf(RolledBackException.class);
+        }
+    }
+}
