@@ -29,7 +29,7 @@ final class PausingProducerFactory implements Function<Map<String, Object>, Prod
     private volatile Step armed;
 
     void freezeAt(Step step) {
-        arm(step, 1);
+        freezeAt(step, 1);
     }
 
     /** Freezes when the step is reached for the given time from now. */
