@@ -3,14 +3,14 @@ package dev.tenon.server.internal.core;
 import dev.tenon.proto.internal.Wire;
 
 /** Makes the refusals that clients see. */
-final class Failures {
+public final class Failures {
     private Failures() {}
 
     static Wire.Failure of(Wire.Failure.Code code, String message) {
         return Wire.Failure.newBuilder().setCode(code).setMessage(message).build();
     }
 
-    static Wire.Failure invalid(String message) {
+    public static Wire.Failure invalid(String message) {
         return of(Wire.Failure.Code.INVALID, message);
     }
 

@@ -3,6 +3,7 @@ package dev.tenon.server.internal.net;
 import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.server.internal.core.Caller;
+import dev.tenon.server.internal.core.Failures;
 import dev.tenon.server.internal.core.Submission;
 import dev.tenon.server.internal.raft.Term;
 import io.netty.buffer.Unpooled;
@@ -85,15 +86,19 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
         if (!received.frame().hasRequest() || !present) {
             return;
         }
-        Submission submission = Submission.of(this, received.frame().getRequest(), received.heapBytes());
-        if (unanswered.incrementAndGet() > MAX_UNANSWERED) {
+        Wire.Request request = received.frame().getRequest();
+        if (request.hasRetire()) {
+            refuse(request, "Only an operator can retire a resource, with 'tenon resources retire'.");
+        } else if (request.getRollback().getCause() == Wire.Cause.OPERATOR) {
+            refuse(request, "Only an operator can roll back in an operator's name, with 'tenon tx rollback'.");
+        } else if (unanswered.incrementAndGet() > MAX_UNANSWERED) {
             LOG.warn(
                     "Closing the connection from {}: it has {} requests open.",
                     channel.remoteAddress(),
                     MAX_UNANSWERED);
             dismiss();
         } else {
-            term.submit(submission);
+            term.submit(Submission.of(this, request, received.heapBytes()));
         }
     }
 
@@ -157,6 +162,12 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
     @Override
     public String toString() {
         return String.valueOf(channel.remoteAddress()).replaceFirst("^.*/", "") + " (" + name + ")";
+    }
+
+    /** The core would apply an operator's request whoever sent it, and only the admin port adds the audit record. */
+    private void refuse(Wire.Request request, String why) {
+        Wire.Response.Builder response = Wire.Response.newBuilder().setId(request.getId());
+        send(Wire.ServerFrame.newBuilder().setResponse(response.setFailure(Failures.invalid(why))));
     }
 
     private void heartbeat(List<String> members) {
