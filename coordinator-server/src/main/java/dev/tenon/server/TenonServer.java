@@ -1,10 +1,10 @@
 package dev.tenon.server;
 
 import dev.tenon.proto.internal.Address;
-import dev.tenon.server.internal.Node;
+import dev.tenon.server.internal.CoordinatorNode;
 import dev.tenon.server.internal.config.AdminSettings;
 import dev.tenon.server.internal.config.ServerSettings;
-import dev.tenon.server.internal.core.Limits;
+import dev.tenon.server.internal.core.ServerLimits;
 import java.nio.file.Path;
 import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
@@ -12,9 +12,9 @@ import org.slf4j.LoggerFactory;
 
 /** A single coordinator in this JVM, on loopback. It is the same server as {@code tenon.jar server}, and as durable. */
 public final class TenonServer implements AutoCloseable {
-    private final Node node;
+    private final CoordinatorNode node;
 
-    private TenonServer(Node node) {
+    private TenonServer(CoordinatorNode node) {
 
         this.node = node;
     }
@@ -80,8 +80,9 @@ public final class TenonServer implements AutoCloseable {
         public TenonServer start() {
             // The rest of the heap is the application's.
             long quarterOfHeap = (Runtime.getRuntime().maxMemory() >> 20) / 4;
-            Limits limits = Limits.DEFAULTS.with(Limits.Limit.MAX_STATE_MB, Math.toIntExact(quarterOfHeap));
-            Node node = Node.start(ServerSettings.single(dataDirectory, listen, limits), admin);
+            ServerLimits limits =
+                    ServerLimits.DEFAULTS.with(ServerLimits.Limit.MAX_STATE_MB, Math.toIntExact(quarterOfHeap));
+            CoordinatorNode node = CoordinatorNode.start(ServerSettings.single(dataDirectory, listen, limits), admin);
             Future<?> unused = node.failure().thenAcceptAsync(failure -> {
                 LoggerFactory.getLogger(TenonServer.class).error("The coordinator has stopped.", failure);
                 node.close();

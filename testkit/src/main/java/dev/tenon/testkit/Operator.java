@@ -4,14 +4,14 @@ import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.server.TenonServer;
-import dev.tenon.server.internal.Node;
-import dev.tenon.server.internal.admin.Json;
-import dev.tenon.server.internal.core.Inspector;
-import dev.tenon.server.internal.core.view.BranchView;
-import dev.tenon.server.internal.core.view.Remedy;
-import dev.tenon.server.internal.core.view.ResourceView;
-import dev.tenon.server.internal.core.view.TransactionDetail;
-import dev.tenon.server.internal.raft.Backups;
+import dev.tenon.server.internal.CoordinatorNode;
+import dev.tenon.server.internal.admin.AdminJson;
+import dev.tenon.server.internal.admin.view.BranchView;
+import dev.tenon.server.internal.admin.view.Remedy;
+import dev.tenon.server.internal.admin.view.ResourceView;
+import dev.tenon.server.internal.admin.view.TransactionDetail;
+import dev.tenon.server.internal.core.StateInspector;
+import dev.tenon.server.internal.raft.BackupArchive;
 import dev.tenon.server.internal.raft.Consensus;
 import dev.tenon.server.internal.raft.LocalCaller;
 import java.io.ByteArrayOutputStream;
@@ -100,20 +100,20 @@ public final class Operator {
 
     public byte[] backUp() throws IOException {
         ByteArrayOutputStream backup = new ByteArrayOutputStream();
-        Backups.write(consensus, backup);
+        BackupArchive.write(consensus, backup);
         return backup.toByteArray();
     }
 
     private boolean isServed(String resource) {
         String page = call(request("/api/v1/resources"));
-        return Json.GSON.fromJson(page, ResourceView.Page.class).resources().stream()
+        return AdminJson.GSON.fromJson(page, ResourceView.Page.class).resources().stream()
                 .anyMatch(one -> one.name().equals(resource) && !List.of().equals(one.servers()));
     }
 
     private void post(String path, Map<String, String> body) {
         call(request(path)
                 .header("Content-Type", "application/json")
-                .POST(HttpRequest.BodyPublishers.ofString(Json.GSON.toJson(body))));
+                .POST(HttpRequest.BodyPublishers.ofString(AdminJson.GSON.toJson(body))));
     }
 
     private HttpRequest.Builder request(String path) {
@@ -144,11 +144,11 @@ public final class Operator {
         }
     }
 
-    private <T> T inspect(Function<Inspector, T> reader) {
-        return consensus.read(core -> reader.apply(new Inspector(core, null, Instant.now())));
+    private <T> T inspect(Function<StateInspector, T> reader) {
+        return consensus.read(core -> reader.apply(new StateInspector(core, null, Instant.now())));
     }
 
-    private static List<BranchView> branches(Inspector inspector, String xid) {
+    private static List<BranchView> branches(StateInspector inspector, String xid) {
         TransactionDetail detail = inspector.transaction(RawXid.parse(xid));
         return detail == null ? List.of() : detail.branches();
     }
@@ -158,11 +158,11 @@ public final class Operator {
     }
 
     /** The product offers no way in, as only tests want one. */
-    private static Node nodeOf(TenonServer server) {
+    private static CoordinatorNode nodeOf(TenonServer server) {
         try {
             Field node = TenonServer.class.getDeclaredField("node");
             node.setAccessible(true);
-            return (Node) node.get(server);
+            return (CoordinatorNode) node.get(server);
         } catch (ReflectiveOperationException e) {
             throw new LinkageError("TenonServer no longer keeps its node in the field 'node'.", e);
         }

@@ -2,11 +2,11 @@ package dev.tenon.server.cli;
 
 import com.google.gson.JsonParseException;
 import dev.tenon.proto.internal.Address;
-import dev.tenon.server.internal.admin.Json;
-import dev.tenon.server.internal.admin.Order;
+import dev.tenon.server.internal.admin.AdminActionBody;
+import dev.tenon.server.internal.admin.AdminJson;
+import dev.tenon.server.internal.config.AccessToken;
 import dev.tenon.server.internal.config.AdminSettings;
-import dev.tenon.server.internal.config.Token;
-import dev.tenon.server.internal.text.ErrorText;
+import dev.tenon.server.internal.text.DisplayText;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.ConnectException;
@@ -50,10 +50,10 @@ final class AdminClient {
     private static final Duration READ_PATIENCE = Duration.ofSeconds(30);
 
     private final List<String> urls;
-    private final @Nullable Token token;
+    private final @Nullable AccessToken token;
     private final HttpClient http;
 
-    AdminClient(String addresses, @Nullable Token token, @Nullable Path authority) {
+    AdminClient(String addresses, @Nullable AccessToken token, @Nullable Path authority) {
         this.token = token;
         urls = Arrays.stream(addresses.split(",", -1))
                 .map(address -> url(address.strip(), authority != null))
@@ -71,11 +71,11 @@ final class AdminClient {
         Collections.rotate(urls, -1);
     }
 
-    /** Sends a GET or, with an order, a POST, and returns the body of a success. */
-    InputStream open(String target, @Nullable Order order) {
+    /** Sends a GET or, with a body, a POST, and returns the body of a success. */
+    InputStream open(String target, @Nullable AdminActionBody body) {
         String redirected = null;
         for (int attempt = 1; ; attempt++) {
-            HttpResponse<InputStream> response = send(redirected, target, order, attempt < MAX_ATTEMPTS - 1);
+            HttpResponse<InputStream> response = send(redirected, target, body, attempt < MAX_ATTEMPTS - 1);
             if (response == null) {
                 redirected = null;
                 pause(PAUSE_MILLIS);
@@ -89,8 +89,9 @@ final class AdminClient {
                     ? response.headers().firstValue("Location").orElse(null)
                     : null;
             if (redirected != null && !redirected.startsWith(response.uri().getScheme() + "://")) {
-                throw new Exit(
-                        Exit.UNREACHABLE, "Refusing a redirect to " + redirected + ", which changes the protocol.");
+                throw new ExitException(
+                        ExitException.UNREACHABLE,
+                        "Refusing a redirect to " + redirected + ", which changes the protocol.");
             }
             if (attempt >= MAX_ATTEMPTS
                     || (redirected == null
@@ -106,12 +107,13 @@ final class AdminClient {
         }
     }
 
-    <T> T call(String target, @Nullable Order order, Class<T> type) {
-        try (InputStream body = open(target, order)) {
-            return Json.GSON.fromJson(new String(body.readAllBytes(), StandardCharsets.UTF_8), type);
+    <T> T call(String target, @Nullable AdminActionBody body, Class<T> type) {
+        try (InputStream answer = open(target, body)) {
+            return AdminJson.GSON.fromJson(new String(answer.readAllBytes(), StandardCharsets.UTF_8), type);
         } catch (IOException | JsonParseException e) {
-            throw new Exit(
-                    Exit.UNREACHABLE, "The answer was cut off, or is not a Tenon coordinator's: " + ErrorText.of(e));
+            throw new ExitException(
+                    ExitException.UNREACHABLE,
+                    "The answer was cut off, or is not a Tenon coordinator's: " + DisplayText.describe(e));
         }
     }
 
@@ -125,7 +127,7 @@ final class AdminClient {
 
     /** Returns null if the leader that a member named is out of reach, and there is time to wait for the next one. */
     private @Nullable HttpResponse<InputStream> send(
-            @Nullable String redirected, String target, @Nullable Order order, boolean mayWait) {
+            @Nullable String redirected, String target, @Nullable AdminActionBody body, boolean mayWait) {
         List<String> candidates = redirected == null
                 ? urls.stream().map(url -> url + "/api/v1" + target).toList()
                 : List.of(redirected);
@@ -133,19 +135,19 @@ final class AdminClient {
         for (String candidate : candidates) {
             URI uri = URI.create(candidate);
             try {
-                return http.send(request(uri, order), HttpResponse.BodyHandlers.ofInputStream());
+                return http.send(request(uri, body), HttpResponse.BodyHandlers.ofInputStream());
             } catch (ConnectException | HttpConnectTimeoutException e) {
                 if (redirected != null && mayWait && e instanceof ConnectException) {
                     return null;
                 }
                 failures.add(uri.getAuthority() + " cannot be reached.");
             } catch (SSLException e) {
-                failures.add("TLS with " + uri.getAuthority() + " failed (" + ErrorText.of(e)
+                failures.add("TLS with " + uri.getAuthority() + " failed (" + DisplayText.describe(e)
                         + "). Check --tls-ca and the host name.");
             } catch (IOException e) {
-                failures.add(uri.getAuthority() + " gave no HTTP answer (" + ErrorText.of(e)
+                failures.add(uri.getAuthority() + " gave no HTTP answer (" + DisplayText.describe(e)
                         + "). If it uses TLS, write https://.");
-                if (order != null) {
+                if (body != null) {
                     failures.add("The action may have been taken: see 'tenon audit'.");
                     break;
                 }
@@ -153,20 +155,20 @@ final class AdminClient {
                 throw interrupted();
             }
         }
-        throw new Exit(
-                Exit.UNREACHABLE,
+        throw new ExitException(
+                ExitException.UNREACHABLE,
                 (redirected == null ? "" : "The leader at ") + String.join(" ", failures)
                         + " --admin takes a coordinator's admin port, by default two above its client port.");
     }
 
-    private HttpRequest request(URI uri, @Nullable Order order) {
-        HttpRequest.Builder request = HttpRequest.newBuilder(uri).timeout(order == null ? READ_PATIENCE : PATIENCE);
+    private HttpRequest request(URI uri, @Nullable AdminActionBody body) {
+        HttpRequest.Builder request = HttpRequest.newBuilder(uri).timeout(body == null ? READ_PATIENCE : PATIENCE);
         if (token != null) {
             request.header("Authorization", token.asBearer());
         }
-        if (order != null) {
+        if (body != null) {
             request.header("Content-Type", "application/json")
-                    .POST(HttpRequest.BodyPublishers.ofString(Json.GSON.toJson(order)));
+                    .POST(HttpRequest.BodyPublishers.ofString(AdminJson.GSON.toJson(body)));
         }
         return request.build();
     }
@@ -174,27 +176,29 @@ final class AdminClient {
     private static String problem(HttpResponse<InputStream> response) {
         String other = response.uri().getAuthority() + " answered with HTTP status " + response.statusCode() + ".";
         try (InputStream body = response.body()) {
-            Json.Problem problem = Json.GSON.fromJson(
-                    new String(body.readNBytes(1 << 16), StandardCharsets.UTF_8), Json.Problem.class);
+            AdminJson.Problem problem = AdminJson.GSON.fromJson(
+                    new String(body.readNBytes(1 << 16), StandardCharsets.UTF_8), AdminJson.Problem.class);
             return problem == null ? other : Objects.requireNonNullElse(problem.error(), other);
         } catch (IOException | JsonParseException e) {
             return other;
         }
     }
 
-    private static Exit refused(int status, String problem) {
+    private static ExitException refused(int status, String problem) {
         return switch (status) {
-            case 400 -> new Exit(Exit.USAGE, problem);
-            case 401 -> new Exit(Exit.UNAUTHENTICATED, problem + " Set --operator-token-file or TENON_OPERATOR_TOKEN.");
-            case 404 -> new Exit(Exit.NOT_FOUND, problem);
-            case 307, 503 -> new Exit(Exit.UNREACHABLE, problem);
-            default -> new Exit(Exit.REFUSED, problem);
+            case 400 -> new ExitException(ExitException.USAGE, problem);
+            case 401 ->
+                new ExitException(
+                        ExitException.UNAUTHENTICATED, problem + " Set --operator-token-file or TENON_OPERATOR_TOKEN.");
+            case 404 -> new ExitException(ExitException.NOT_FOUND, problem);
+            case 307, 503 -> new ExitException(ExitException.UNREACHABLE, problem);
+            default -> new ExitException(ExitException.REFUSED, problem);
         };
     }
 
-    private static Exit interrupted() {
+    private static ExitException interrupted() {
         Thread.currentThread().interrupt();
-        return new Exit(Exit.REFUSED, "Interrupted.");
+        return new ExitException(ExitException.REFUSED, "Interrupted.");
     }
 
     /** A URL with no port has its protocol's, as in a browser; a bare host has the admin port. */
@@ -212,8 +216,8 @@ final class AdminClient {
         } catch (IllegalArgumentException e) {
             // The message below says more than the parser's.
         }
-        throw new Exit(
-                Exit.USAGE,
+        throw new ExitException(
+                ExitException.USAGE,
                 "'" + text + "' is not an admin address. Write it as in 127.0.0.1:7422 or https://tenon-1:7422.");
     }
 
@@ -231,7 +235,7 @@ final class AdminClient {
             context.init(null, trust.getTrustManagers(), null);
             return context;
         } catch (IOException | GeneralSecurityException e) {
-            throw new Exit(Exit.USAGE, "Cannot read PEM certificates from " + authority + ": " + e);
+            throw new ExitException(ExitException.USAGE, "Cannot read PEM certificates from " + authority + ": " + e);
         }
     }
 }

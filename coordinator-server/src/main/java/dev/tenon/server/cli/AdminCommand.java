@@ -1,11 +1,11 @@
 package dev.tenon.server.cli;
 
 import dev.tenon.proto.internal.Address;
-import dev.tenon.server.internal.admin.Json;
-import dev.tenon.server.internal.admin.Order;
-import dev.tenon.server.internal.core.view.BranchView;
-import dev.tenon.server.internal.core.view.Remedy;
-import dev.tenon.server.internal.core.view.Words;
+import dev.tenon.server.internal.admin.AdminActionBody;
+import dev.tenon.server.internal.admin.AdminJson;
+import dev.tenon.server.internal.admin.view.BranchView;
+import dev.tenon.server.internal.admin.view.Remedy;
+import dev.tenon.server.internal.text.EnumNames;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -65,24 +65,25 @@ abstract class AdminCommand implements Runnable {
                 description = "Who, for the audit trail. Default: your login")
         String operator = System.getProperty("user.name");
 
-        Order order() {
-            return new Order(operator, note, null, null, null, null, null);
+        AdminActionBody order() {
+            return new AdminActionBody(operator, note, null, null, null, null, null);
         }
 
-        Order onMember(@Nullable Address member) {
-            return new Order(operator, note, null, null, null, member == null ? null : member.toString(), null);
+        AdminActionBody onMember(@Nullable Address member) {
+            return new AdminActionBody(
+                    operator, note, null, null, null, member == null ? null : member.toString(), null);
         }
 
-        Order onResource(String resource) {
-            return new Order(operator, note, null, null, null, null, resource);
+        AdminActionBody onResource(String resource) {
+            return new AdminActionBody(operator, note, null, null, null, null, resource);
         }
 
-        Order onOrphan(String resource, String action) {
-            return new Order(operator, note, action, null, null, null, resource);
+        AdminActionBody onOrphan(String resource, String action) {
+            return new AdminActionBody(operator, note, action, null, null, null, resource);
         }
 
-        Order onBranch(BranchView branch, Remedy remedy, @Nullable String topic) {
-            return new Order(operator, note, Words.of(remedy), branch.revision(), topic, null, null);
+        AdminActionBody onBranch(BranchView branch, Remedy remedy, @Nullable String topic) {
+            return new AdminActionBody(operator, note, EnumNames.of(remedy), branch.revision(), topic, null, null);
         }
     }
 
@@ -122,8 +123,9 @@ abstract class AdminCommand implements Runnable {
             // Such flags would be dropped in silence, and the command might then act on another cluster.
             CommandLine.ParseResult above = spec.parent().commandLine().getParseResult();
             for (OptionSpec option : above.matchedOptions()) {
-                if (!option.longestName().equals(Defaults.CONFIG_FLAG)) {
-                    throw new Exit(Exit.USAGE, "Put " + option.longestName() + " after '" + spec.name() + "'.");
+                if (!option.longestName().equals(FlagDefaults.CONFIG_FLAG)) {
+                    throw new ExitException(
+                            ExitException.USAGE, "Put " + option.longestName() + " after '" + spec.name() + "'.");
                 }
             }
             client = new AdminClient(admin, Main.of(spec).token(tokenFile, "TENON_OPERATOR_TOKEN"), authority);
@@ -142,7 +144,7 @@ abstract class AdminCommand implements Runnable {
             Object value = parameters[i + 1];
             if (value != null && value.toString().isEmpty()) {
                 // The API would take it for no filter, and a script's unset variable would then match everything.
-                throw new Exit(Exit.USAGE, "The value given for " + parameters[i] + " is empty.");
+                throw new ExitException(ExitException.USAGE, "The value given for " + parameters[i] + " is empty.");
             }
             if (value != null) {
                 query.add(parameters[i] + "=" + URLEncoder.encode(value.toString(), StandardCharsets.UTF_8));
@@ -152,16 +154,16 @@ abstract class AdminCommand implements Runnable {
     }
 
     /** Sends an order and prints the answer. */
-    final void act(String path, Order order) {
-        show(client().call(path, order, Json.Done.class), (page, done) -> page.line(done.message()));
+    final void act(String path, AdminActionBody body) {
+        show(client().call(path, body, AdminJson.Done.class), (printer, done) -> printer.line(done.message()));
     }
 
     /** Prints a view as JSON or for people. */
-    final <T> void show(T view, BiConsumer<Page, T> forPeople) {
+    final <T> void show(T view, BiConsumer<TerminalPrinter, T> forPeople) {
         if (json) {
-            spec.commandLine().getOut().println(Json.GSON.toJson(view));
+            spec.commandLine().getOut().println(AdminJson.GSON.toJson(view));
         } else {
-            forPeople.accept(new Page(spec.commandLine().getOut()), view);
+            forPeople.accept(new TerminalPrinter(spec.commandLine().getOut()), view);
         }
     }
 
@@ -173,7 +175,7 @@ abstract class AdminCommand implements Runnable {
             String answer =
                     new BufferedReader(new InputStreamReader(Main.of(spec).in, StandardCharsets.UTF_8)).readLine();
             if (answer == null || !answer.strip().matches("(?i)y(es)?")) {
-                throw new Exit(Exit.REFUSED, "Nothing was done. In a script, pass --yes.");
+                throw new ExitException(ExitException.REFUSED, "Nothing was done. In a script, pass --yes.");
             }
         } catch (IOException e) {
             throw new UncheckedIOException(e);
@@ -181,7 +183,7 @@ abstract class AdminCommand implements Runnable {
     }
 
     /** For what is not the command's result, so that a script's input stays clean. */
-    final Page aside() {
-        return new Page(spec.commandLine().getErr());
+    final TerminalPrinter aside() {
+        return new TerminalPrinter(spec.commandLine().getErr());
     }
 }

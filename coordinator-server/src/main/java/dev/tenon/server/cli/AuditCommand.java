@@ -1,7 +1,7 @@
 package dev.tenon.server.cli;
 
 import dev.tenon.proto.internal.RawXid;
-import dev.tenon.server.internal.core.view.AuditView;
+import dev.tenon.server.internal.admin.view.AuditView;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -33,11 +33,11 @@ final class AuditCommand extends AdminCommand {
                         paging.cursor,
                         "local",
                         copy.parameter()),
-                (page, all) -> {
-                    page.table(
+                (printer, all) -> {
+                    printer.table(
                             "TIME  OPERATOR  FROM  ACTION  ON  XID  NOTE",
                             all.actions().stream()
-                                    .map(one -> Page.row(
+                                    .map(one -> TerminalPrinter.row(
                                             one.at(),
                                             one.operator(),
                                             one.origin(),

@@ -22,13 +22,13 @@ final class BackupCommand extends AdminCommand {
 
     @Override
     public void run() {
-        long bytes = NewFile.write(file, out -> {
+        long bytes = AtomicNewFile.write(file, out -> {
             try (InputStream backup = client().open("/backup?local=" + copy.local, signature.order())) {
                 backup.transferTo(out);
             }
         });
         show(
                 new Saved(file.toString(), bytes),
-                (page, saved) -> page.line("Saved " + bytes + " bytes to " + file + "."));
+                (printer, saved) -> printer.line("Saved " + bytes + " bytes to " + file + "."));
     }
 }

@@ -1,7 +1,7 @@
 package dev.tenon.server.cli;
 
 import dev.tenon.proto.internal.Address;
-import dev.tenon.server.internal.core.view.ClusterView;
+import dev.tenon.server.internal.admin.view.ClusterView;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -30,25 +30,27 @@ class ClusterCommand extends AdminCommand {
             command.client().preferNextAddress();
             cluster = command.get(ClusterView.class, "/cluster");
         }
-        command.show(cluster, (page, view) -> {
-            page.line("Cluster " + Objects.toString(view.clusterId(), "(not founded)") + " in term " + view.term()
+        command.show(cluster, (printer, view) -> {
+            printer.line("Cluster " + Objects.toString(view.clusterId(), "(not founded)") + " in term " + view.term()
                     + ", as " + view.node() + " sees it.");
-            page.table(
+            printer.table(
                     "MEMBER  ROLE  COMMITTED  SILENT  ADMIN",
                     view.members().stream()
-                            .map(member -> Page.row(
+                            .map(member -> TerminalPrinter.row(
                                     member.address(),
                                     member.leader() ? "leader" : "follower",
                                     member.commitIndex(),
-                                    member.silentMillis() == null ? null : Page.duration(member.silentMillis()),
+                                    member.silentMillis() == null
+                                            ? null
+                                            : TerminalPrinter.duration(member.silentMillis()),
                                     member.adminUrl())),
                     "It knows of no member.");
             if (hasLeader(view) && !view.leading()) {
-                page.line("Only the leader knows how long each member has been silent. Ask it with --admin.");
+                printer.line("Only the leader knows how long each member has been silent. Ask it with --admin.");
             }
         });
         if (!hasLeader(cluster)) {
-            throw new Exit(Exit.UNREACHABLE, "The cluster has no leader.");
+            throw new ExitException(ExitException.UNREACHABLE, "The cluster has no leader.");
         }
     }
 

@@ -1,6 +1,6 @@
 package dev.tenon.server.cli;
 
-import dev.tenon.server.internal.core.view.LockView;
+import dev.tenon.server.internal.admin.view.LockView;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -49,27 +49,27 @@ final class LocksCommand extends AdminCommand {
                 limit,
                 "local",
                 copy.parameter());
-        show(locks, (page, all) -> {
-            table(page, all.locks());
+        show(locks, (printer, all) -> {
+            table(printer, all.locks());
             if (all.more()) {
                 aside().line("There are more. Narrow the list, or raise --limit.");
             }
         });
     }
 
-    static void table(Page page, List<LockView> locks) {
-        page.table(
+    static void table(TerminalPrinter printer, List<LockView> locks) {
+        printer.table(
                 "RESOURCE  TABLE  KEY  MODE  ROLE  XID  STATE  NAME",
                 locks.stream()
                         .flatMap(lock -> Stream.concat(lock.holders().stream(), lock.waiters().stream())
-                                .map(party -> Page.row(
+                                .map(party -> TerminalPrinter.row(
                                         lock.resource(),
                                         lock.table(),
                                         lock.key(),
                                         party.mode(),
                                         party.waitedMillis() == null
                                                 ? "holds"
-                                                : "waits " + Page.duration(party.waitedMillis()),
+                                                : "waits " + TerminalPrinter.duration(party.waitedMillis()),
                                         party.xid(),
                                         party.state(),
                                         party.name()))),

@@ -1,9 +1,9 @@
 package dev.tenon.server.cli;
 
+import dev.tenon.server.internal.config.AccessToken;
 import dev.tenon.server.internal.config.StartupException;
-import dev.tenon.server.internal.config.Token;
-import dev.tenon.server.internal.core.view.Words;
-import dev.tenon.server.internal.text.ErrorText;
+import dev.tenon.server.internal.text.DisplayText;
+import dev.tenon.server.internal.text.EnumNames;
 import java.io.InputStream;
 import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
@@ -44,7 +44,7 @@ public final class Main {
     boolean help;
 
     @Option(
-            names = Defaults.CONFIG_FLAG,
+            names = FlagDefaults.CONFIG_FLAG,
             paramLabel = "FILE",
             scope = CommandLine.ScopeType.INHERIT,
             description = "A properties file of settings, named as the flags are. Or set TENON_CONFIG.")
@@ -101,21 +101,21 @@ public final class Main {
                     .addSubcommand(new RestoreCommand())
                     .addSubcommand(new Completion());
         }
-        Defaults defaults;
+        FlagDefaults defaults;
         try {
-            defaults = new Defaults(server.getCommandSpec(), arguments, environment);
+            defaults = new FlagDefaults(server.getCommandSpec(), arguments, environment);
         } catch (StartupException | IllegalArgumentException e) {
-            err.println(Words.printable(ErrorText.of(e)));
+            err.println(EnumNames.printable(DisplayText.describe(e)));
             return ExitCode.USAGE;
         }
-        return Converters.addTo(tenon)
+        return FlagConverters.addTo(tenon)
                 .setOut(out)
                 .setErr(err)
                 .setDefaultValueProvider(defaults)
                 .setExpandAtFiles(false)
                 .setUsageHelpWidth(110)
                 .setParameterExceptionHandler((problem, unused) -> {
-                    err.println(defaults.sourceOf(problem) + Words.printable(ErrorText.of(problem)));
+                    err.println(defaults.sourceOf(problem) + EnumNames.printable(DisplayText.describe(problem)));
                     if (!CommandLine.UnmatchedArgumentException.printSuggestions(problem, err)) {
                         err.println("See '"
                                 + problem.getCommandLine().getCommandSpec().qualifiedName() + " --help'.");
@@ -123,8 +123,8 @@ public final class Main {
                     return ExitCode.USAGE;
                 })
                 .setExecutionExceptionHandler((failure, command, unused) -> {
-                    err.println(Words.printable(ErrorText.of(failure)));
-                    return failure instanceof Exit exit ? exit.code : ExitCode.SOFTWARE;
+                    err.println(EnumNames.printable(DisplayText.describe(failure)));
+                    return failure instanceof ExitException exit ? exit.code : ExitCode.SOFTWARE;
                 })
                 .execute(arguments.toArray(String[]::new));
     }
@@ -135,11 +135,11 @@ public final class Main {
 
     /** No flag takes a token itself, as any user of the machine can read a command line. */
     @Nullable
-    Token token(@Nullable Path file, String variable) {
+    AccessToken token(@Nullable Path file, String variable) {
         if (file != null) {
-            return Token.read(file);
+            return AccessToken.read(file);
         }
         String text = environment.get(variable);
-        return text == null ? null : new Token(text, variable);
+        return text == null ? null : new AccessToken(text, variable);
     }
 }

@@ -1,8 +1,8 @@
 package dev.tenon.server.cli;
 
 import dev.tenon.proto.internal.RawXid;
-import dev.tenon.server.internal.admin.Json;
-import dev.tenon.server.internal.core.view.OrphanView;
+import dev.tenon.server.internal.admin.AdminJson;
+import dev.tenon.server.internal.admin.view.OrphanView;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -52,10 +52,10 @@ final class OrphansCommand extends AdminCommand {
                 paging.cursor);
         show(
                 found,
-                (page, all) -> page.table(
+                (printer, all) -> printer.table(
                         "XID  RESOURCE  KIND  AGE  DECISION  BRANCHES  ROWS  TABLES",
                         all.orphans().stream()
-                                .map(one -> Page.row(
+                                .map(one -> TerminalPrinter.row(
                                         one.xid(),
                                         one.resource(),
                                         one.kind(),
@@ -72,7 +72,7 @@ final class OrphansCommand extends AdminCommand {
     }
 
     private static String age(OrphanView orphan) {
-        return Page.duration(orphan.ageMillis()) + (orphan.writtenAt() == null ? " past deadline" : "");
+        return TerminalPrinter.duration(orphan.ageMillis()) + (orphan.writtenAt() == null ? " past deadline" : "");
     }
 
     /** A command about one transaction's orphans. */
@@ -96,28 +96,28 @@ final class OrphansCommand extends AdminCommand {
                     scope.goneCluster);
             found.notes().forEach(aside()::line);
             if (found.orphans().isEmpty()) {
-                throw new Exit(
-                        found.notes().isEmpty() ? Exit.NOT_FOUND : Exit.REFUSED,
+                throw new ExitException(
+                        found.notes().isEmpty() ? ExitException.NOT_FOUND : ExitException.REFUSED,
                         "No orphan of transaction " + xid + " was found.");
             }
             return found;
         }
 
-        static void report(Page page, OrphanView.Page found) {
+        static void report(TerminalPrinter printer, OrphanView.Page found) {
             OrphanView first = found.orphans().get(0);
-            page.fact("Transaction", first.xid());
-            page.fact("Begun on", "cluster " + first.cluster());
-            page.fact("Decision", first.decision());
+            printer.fact("Transaction", first.xid());
+            printer.fact("Begun on", "cluster " + first.cluster());
+            printer.fact("Decision", first.decision());
             for (OrphanView orphan : found.orphans()) {
-                page.heading("Resource " + orphan.resource() + " (" + orphan.kind() + ")");
-                page.fact("Age", age(orphan));
-                page.fact("Written at", orphan.writtenAt());
-                page.fact("Branches", orphan.branches());
-                page.fact("Trouble", orphan.trouble());
-                page.table(
+                printer.heading("Resource " + orphan.resource() + " (" + orphan.kind() + ")");
+                printer.fact("Age", age(orphan));
+                printer.fact("Written at", orphan.writtenAt());
+                printer.fact("Branches", orphan.branches());
+                printer.fact("Trouble", orphan.trouble());
+                printer.table(
                         "TABLE  KEY  COLUMN  BEFORE  AFTER",
                         orphan.changes().stream()
-                                .map(one -> Page.row(
+                                .map(one -> TerminalPrinter.row(
                                         one.table(),
                                         one.key(),
                                         one.column().isEmpty() ? "(row)" : one.column(),
@@ -127,7 +127,7 @@ final class OrphansCommand extends AdminCommand {
                                 ? "It is prepared and keeps its rows locked. The database does not tell which."
                                 : "No changed value is shown.");
                 if (orphan.moreChanges()) {
-                    page.line("These are only the first changes, of " + orphan.rows() + " rows.");
+                    printer.line("These are only the first changes, of " + orphan.rows() + " rows.");
                 }
             }
         }
@@ -172,8 +172,8 @@ final class OrphansCommand extends AdminCommand {
             report(aside(), found);
             String action = choice.rollBack ? OrphanView.ROLL_BACK : OrphanView.COMMIT;
             if (!found.unsearched().isEmpty()) {
-                throw new Exit(
-                        Exit.REFUSED,
+                throw new ExitException(
+                        ExitException.REFUSED,
                         "Nothing was done, as it may have more branches in " + String.join(", ", found.unsearched())
                                 + ". To settle one resource anyway, name it with --resource.");
             }
@@ -188,13 +188,13 @@ final class OrphansCommand extends AdminCommand {
                 found.orphans().stream()
                         .sorted(Comparator.comparing(orphan -> orphan.kind().equals("xa")))
                         .map(orphan -> signature.onOrphan(orphan.resource(), action))
-                        .forEach(order -> done.add(
-                                client().call(path, order, Json.Done.class).message()));
-            } catch (Exit failed) {
+                        .forEach(body -> done.add(
+                                client().call(path, body, AdminJson.Done.class).message()));
+            } catch (ExitException failed) {
                 done.forEach(aside()::line);
                 throw failed;
             }
-            show(new Json.Done(String.join(" ", done)), (page, unused) -> done.forEach(page::line));
+            show(new AdminJson.Done(String.join(" ", done)), (printer, unused) -> done.forEach(printer::line));
         }
     }
 }

@@ -1,10 +1,10 @@
 package dev.tenon.server.cli;
 
-import dev.tenon.server.internal.admin.Json;
-import dev.tenon.server.internal.core.view.BranchView;
-import dev.tenon.server.internal.core.view.Remedy;
-import dev.tenon.server.internal.core.view.State;
-import dev.tenon.server.internal.core.view.TransactionDetail;
+import dev.tenon.server.internal.admin.AdminJson;
+import dev.tenon.server.internal.admin.view.BranchView;
+import dev.tenon.server.internal.admin.view.Remedy;
+import dev.tenon.server.internal.admin.view.TransactionDetail;
+import dev.tenon.server.internal.admin.view.TransactionState;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -13,15 +13,15 @@ import picocli.CommandLine.Command;
 @Command(
         name = "park",
         description = "Stop trying a transaction's stuck messages, so that they can be redirected or discarded.")
-final class ParkCommand extends TransactionCommand.Acting {
+final class ParkCommand extends SingleTransactionCommand.Acting {
     @Override
     public void run() {
         List<BranchView> stuck = get(TransactionDetail.class, path()).branches().stream()
                 .filter(branch -> branch.actions().contains(Remedy.PARK))
                 .toList();
         if (stuck.isEmpty()) {
-            throw new Exit(
-                    Exit.REFUSED,
+            throw new ExitException(
+                    ExitException.REFUSED,
                     "Transaction " + xid
                             + " has no stuck message. If it waits behind another's, 'tenon tx show' names that one.");
         }
@@ -29,13 +29,14 @@ final class ParkCommand extends TransactionCommand.Acting {
             client().call(
                             path() + "/branches/" + branch.id() + "/resolve",
                             signature.onBranch(branch, Remedy.PARK, null),
-                            Json.Done.class);
+                            AdminJson.Done.class);
         }
         Set<String> ids = stuck.stream().map(BranchView::id).collect(Collectors.toSet());
         watch(
                 "Stuck messages to park: " + stuck.size() + ".",
                 detail -> detail.branches().stream()
-                        .noneMatch(branch -> ids.contains(branch.id()) && branch.state() == State.COMMITTING),
+                        .noneMatch(
+                                branch -> ids.contains(branch.id()) && branch.state() == TransactionState.COMMITTING),
                 true);
     }
 }

@@ -1,14 +1,14 @@
 package dev.tenon.server.cli;
 
-import dev.tenon.server.internal.core.view.BranchView;
-import dev.tenon.server.internal.core.view.Remedy;
+import dev.tenon.server.internal.admin.view.BranchView;
+import dev.tenon.server.internal.admin.view.Remedy;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ArgGroup;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 @Command(name = "resolve", description = "Settle a parked branch. It shows the conflict and asks before it acts.")
-final class ResolveCommand extends TransactionCommand.Acting {
+final class ResolveCommand extends SingleTransactionCommand.Acting {
     static final class Choice {
         @Option(names = "--keep-current", description = "Leave every row of the branch as it is now, and undo none.")
         boolean keepCurrent;
@@ -59,14 +59,15 @@ final class ResolveCommand extends TransactionCommand.Acting {
     public void run() {
         if (revision != null && branch == null) {
             // Another branch may have parked since, with the same revision.
-            throw new Exit(Exit.USAGE, "Each branch counts its own revisions, so --revision needs --branch.");
+            throw new ExitException(
+                    ExitException.USAGE, "Each branch counts its own revisions, so --revision needs --branch.");
         }
         BranchView parked = parked(branch);
         Remedy remedy = choice.remedy();
         TransactionReport.parking(aside(), parked);
         if (revision != null && revision != parked.revision()) {
-            throw new Exit(
-                    Exit.REFUSED,
+            throw new ExitException(
+                    ExitException.REFUSED,
                     "The branch has revision " + parked.revision() + ", not " + revision + ". Nothing was done.");
         }
         // A choice that the branch does not take is left to the coordinator to refuse.

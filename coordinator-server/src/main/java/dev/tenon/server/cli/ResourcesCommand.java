@@ -1,6 +1,6 @@
 package dev.tenon.server.cli;
 
-import dev.tenon.server.internal.core.view.ResourceView;
+import dev.tenon.server.internal.admin.view.ResourceView;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
@@ -17,16 +17,16 @@ final class ResourcesCommand extends AdminCommand {
     public void run() {
         show(
                 get(ResourceView.Page.class, "/resources", "local", copy.parameter()),
-                (page, all) -> page.table(
+                (printer, all) -> printer.table(
                         "RESOURCE  KIND  PENDING  OLDEST  PARKED  SERVED BY  TROUBLE",
                         all.resources().stream()
-                                .map(resource -> Page.row(
+                                .map(resource -> TerminalPrinter.row(
                                         resource.name(),
                                         resource.kind(),
                                         resource.pendingBranches(),
                                         resource.oldestPendingMillis() == 0
                                                 ? null
-                                                : Page.duration(resource.oldestPendingMillis()),
+                                                : TerminalPrinter.duration(resource.oldestPendingMillis()),
                                         resource.parkedBranches(),
                                         resource.servers() == null
                                                 ? "(ask the leader)"

@@ -1,7 +1,7 @@
 package dev.tenon.server.cli;
 
-import dev.tenon.server.internal.raft.Backups;
-import dev.tenon.server.internal.text.ErrorText;
+import dev.tenon.server.internal.raft.BackupArchive;
+import dev.tenon.server.internal.text.DisplayText;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -28,16 +28,16 @@ final class RestoreCommand implements Runnable {
     @Override
     public void run() {
         if (!Files.isRegularFile(file)) {
-            throw new Exit(Exit.REFUSED, "There is no file " + file + ".");
+            throw new ExitException(ExitException.REFUSED, "There is no file " + file + ".");
         }
         try (InputStream backup = new BufferedInputStream(Files.newInputStream(file))) {
-            Backups.restore(backup, data);
+            BackupArchive.restore(backup, data);
         } catch (IOException e) {
-            throw new Exit(Exit.REFUSED, "Cannot restore " + file + ". " + ErrorText.of(e));
+            throw new ExitException(ExitException.REFUSED, "Cannot restore " + file + ". " + DisplayText.describe(e));
         }
-        Page page = new Page(spec.commandLine().getOut());
-        page.line(
+        TerminalPrinter printer = new TerminalPrinter(spec.commandLine().getOut());
+        printer.line(
                 "Restored to " + data + ". It is a new cluster that knows nothing of what happened after the backup.");
-        page.line("Read 'Restoring' in docs/cluster.md before you start it and restart the applications.");
+        printer.line("Read 'Restoring' in docs/cluster.md before you start it and restart the applications.");
     }
 }

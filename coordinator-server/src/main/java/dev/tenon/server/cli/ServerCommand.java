@@ -1,13 +1,13 @@
 package dev.tenon.server.cli;
 
 import dev.tenon.proto.internal.Address;
-import dev.tenon.server.internal.Node;
+import dev.tenon.server.internal.CoordinatorNode;
 import dev.tenon.server.internal.config.AdminSettings;
 import dev.tenon.server.internal.config.ServerSettings;
 import dev.tenon.server.internal.config.StartupException;
-import dev.tenon.server.internal.config.Tls;
-import dev.tenon.server.internal.core.Limits;
-import dev.tenon.server.internal.text.ErrorText;
+import dev.tenon.server.internal.config.TlsFiles;
+import dev.tenon.server.internal.core.ServerLimits;
+import dev.tenon.server.internal.text.DisplayText;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -115,7 +115,7 @@ final class ServerCommand implements Callable<Integer> {
     Duration maxTimeout;
 
     @Option(names = "--limit", paramLabel = "NAME=N", split = ",", description = "Change a limit; see docs/cluster.md.")
-    Map<Limits.Limit, Integer> limits = new LinkedHashMap<>();
+    Map<ServerLimits.Limit, Integer> limits = new LinkedHashMap<>();
 
     @Option(names = "--check", description = "Check the settings, print them and exit.")
     boolean check;
@@ -131,13 +131,13 @@ final class ServerCommand implements Callable<Integer> {
                 admin.check(settings);
             }
         } catch (StartupException | IllegalArgumentException e) {
-            throw new Exit(Exit.USAGE, ErrorText.of(e));
+            throw new ExitException(ExitException.USAGE, DisplayText.describe(e));
         }
         if (check) {
             print(settings, admin);
             return ExitCode.OK;
         }
-        Node node = Node.start(settings, admin);
+        CoordinatorNode node = CoordinatorNode.start(settings, admin);
         Runtime.getRuntime().addShutdownHook(new Thread(() -> {
             node.close();
             // A stop that was asked for is a success, not death by signal.
@@ -149,7 +149,7 @@ final class ServerCommand implements Callable<Integer> {
         spec.commandLine().getOut().println("Tenon is listening on " + node.address());
         Throwable failure = node.failure().join();
         LoggerFactory.getLogger(ServerCommand.class).error("The coordinator cannot go on.", failure);
-        spec.commandLine().getErr().println("The coordinator has stopped. " + ErrorText.of(failure));
+        spec.commandLine().getErr().println("The coordinator has stopped. " + DisplayText.describe(failure));
         return ExitCode.SOFTWARE;
     }
 
@@ -179,40 +179,40 @@ final class ServerCommand implements Callable<Integer> {
 
     private void print(ServerSettings settings, @Nullable AdminSettings admin) {
         List<List<?>> rows = new ArrayList<>(List.of(
-                Page.row("data", data),
-                Page.row("listen", listen),
-                Page.row("admin-listen", admin == null ? "off" : admin.listen()),
-                Page.row("peers", settings.peers()),
-                Page.row("advertise", settings.advertise()),
-                Page.row("client token", settings.clientToken() == null ? null : "set"),
-                Page.row("operator token", admin == null || admin.operatorToken() == null ? null : "set"),
-                Page.row("tls-cert", tlsCertificate),
-                Page.row("tls-peer-ca", tlsPeerAuthority),
-                Page.row("insecure", insecure),
-                Page.row(
+                TerminalPrinter.row("data", data),
+                TerminalPrinter.row("listen", listen),
+                TerminalPrinter.row("admin-listen", admin == null ? "off" : admin.listen()),
+                TerminalPrinter.row("peers", settings.peers()),
+                TerminalPrinter.row("advertise", settings.advertise()),
+                TerminalPrinter.row("client token", settings.clientToken() == null ? null : "set"),
+                TerminalPrinter.row("operator token", admin == null || admin.operatorToken() == null ? null : "set"),
+                TerminalPrinter.row("tls-cert", tlsCertificate),
+                TerminalPrinter.row("tls-peer-ca", tlsPeerAuthority),
+                TerminalPrinter.row("insecure", insecure),
+                TerminalPrinter.row(
                         "outcome-retention",
-                        Page.duration(settings.limits().rules().getOutcomeRetention())),
-                Page.row(
+                        TerminalPrinter.duration(settings.limits().rules().getOutcomeRetention())),
+                TerminalPrinter.row(
                         "max-timeout",
-                        Page.duration(settings.limits().maxTimeout().toMillis()))));
-        for (Limits.Limit limit : Limits.Limit.values()) {
-            rows.add(Page.row(limit, settings.limits().get(limit)));
+                        TerminalPrinter.duration(settings.limits().maxTimeout().toMillis()))));
+        for (ServerLimits.Limit limit : ServerLimits.Limit.values()) {
+            rows.add(TerminalPrinter.row(limit, settings.limits().get(limit)));
         }
-        new Page(spec.commandLine().getOut()).table("SETTING  VALUE", rows.stream(), "");
+        new TerminalPrinter(spec.commandLine().getOut()).table("SETTING  VALUE", rows.stream(), "");
     }
 
-    private Limits limits() {
-        Limits result = Limits.DEFAULTS;
-        for (Map.Entry<Limits.Limit, Integer> limit : limits.entrySet()) {
+    private ServerLimits limits() {
+        ServerLimits result = ServerLimits.DEFAULTS;
+        for (Map.Entry<ServerLimits.Limit, Integer> limit : limits.entrySet()) {
             result = result.with(limit.getKey(), limit.getValue());
         }
         result = maxTimeout == null ? result : result.withMaxTimeout(maxTimeout);
         return outcomeRetention == null ? result : result.withOutcomeRetention(outcomeRetention);
     }
 
-    private @Nullable Tls tls() {
+    private @Nullable TlsFiles tls() {
         if (tlsCertificate != null && tlsKey != null) {
-            return new Tls(tlsCertificate, tlsKey, tlsPeerAuthority);
+            return new TlsFiles(tlsCertificate, tlsKey, tlsPeerAuthority);
         }
         if (tlsCertificate != null || tlsKey != null || tlsPeerAuthority != null) {
             throw new StartupException("TLS needs both --tls-cert and --tls-key.");

@@ -1,9 +1,9 @@
 package dev.tenon.server.cli;
 
-import dev.tenon.server.internal.admin.Json;
-import dev.tenon.server.internal.core.view.BranchView;
-import dev.tenon.server.internal.core.view.TransactionDetail;
-import dev.tenon.server.internal.core.view.TransactionSummary;
+import dev.tenon.server.internal.admin.AdminJson;
+import dev.tenon.server.internal.admin.view.BranchView;
+import dev.tenon.server.internal.admin.view.TransactionDetail;
+import dev.tenon.server.internal.admin.view.TransactionSummary;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Base64;
@@ -89,14 +89,14 @@ final class TransactionCommands {
                 found.addAll(page.transactions());
                 next = page.next();
             } while (next != null && found.size() < paging.limit);
-            show(new TransactionSummary.Page(found, next), (page, all) -> {
-                page.table(
+            show(new TransactionSummary.Page(found, next), (printer, all) -> {
+                printer.table(
                         "XID  STATE  AGE  NAME  KEY  RESOURCES",
                         found.stream()
-                                .map(one -> Page.row(
+                                .map(one -> TerminalPrinter.row(
                                         one.xid(),
                                         one.state(),
-                                        Page.duration(one.ageMillis()),
+                                        TerminalPrinter.duration(one.ageMillis()),
                                         one.name(),
                                         one.businessKey(),
                                         one.resources())),
@@ -111,7 +111,7 @@ final class TransactionCommands {
     }
 
     @Command(name = "show", description = "Show a transaction's branches, locks and timeline, and what it waits for.")
-    static final class Show extends TransactionCommand {
+    static final class Show extends SingleTransactionCommand {
         @Mixin
         Copy copy = new Copy();
 
@@ -122,7 +122,7 @@ final class TransactionCommands {
     }
 
     @Command(name = "rollback", description = "Roll back a transaction that is not decided yet.")
-    static final class RollBack extends TransactionCommand.Acting {
+    static final class RollBack extends SingleTransactionCommand.Acting {
         @Override
         public void run() {
             actAndWait("/rollback", signature.order());
@@ -130,7 +130,7 @@ final class TransactionCommands {
     }
 
     @Command(name = "retry", description = "Try phase two again now, parked branches included.")
-    static final class Retry extends TransactionCommand.Acting {
+    static final class Retry extends SingleTransactionCommand.Acting {
         @Override
         public void run() {
             actAndWait("/retry", signature.order());
@@ -138,7 +138,7 @@ final class TransactionCommands {
     }
 
     @Command(name = "export", description = "Print a parked message as JSON, with its body in Base64. It stays parked.")
-    static final class Export extends TransactionCommand {
+    static final class Export extends SingleTransactionCommand {
         @Option(names = "--branch", paramLabel = "ID", description = "Needed if several are parked.")
         @Nullable
         String branch;
@@ -157,9 +157,9 @@ final class TransactionCommands {
                             signature.order(),
                             BranchView.Export.class);
             if (body != null) {
-                NewFile.write(body, out -> out.write(Base64.getDecoder().decode(message.bodyBase64())));
+                AtomicNewFile.write(body, out -> out.write(Base64.getDecoder().decode(message.bodyBase64())));
             }
-            spec.commandLine().getOut().println(Json.GSON.toJson(message));
+            spec.commandLine().getOut().println(AdminJson.GSON.toJson(message));
         }
     }
 }

@@ -1,11 +1,11 @@
 package dev.tenon.server.cli;
 
-import dev.tenon.server.internal.core.view.BranchView;
-import dev.tenon.server.internal.core.view.Remedy;
-import dev.tenon.server.internal.core.view.State;
-import dev.tenon.server.internal.core.view.TransactionDetail;
-import dev.tenon.server.internal.core.view.TransactionSummary;
-import dev.tenon.server.internal.core.view.Words;
+import dev.tenon.server.internal.admin.view.BranchView;
+import dev.tenon.server.internal.admin.view.Remedy;
+import dev.tenon.server.internal.admin.view.TransactionDetail;
+import dev.tenon.server.internal.admin.view.TransactionState;
+import dev.tenon.server.internal.admin.view.TransactionSummary;
+import dev.tenon.server.internal.text.EnumNames;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -13,25 +13,29 @@ import org.jspecify.annotations.Nullable;
 final class TransactionReport {
     private TransactionReport() {}
 
-    static void write(Page page, TransactionDetail detail) {
+    static void write(TerminalPrinter printer, TransactionDetail detail) {
         TransactionSummary transaction = detail.transaction();
-        page.fact("Transaction", transaction.xid());
-        page.fact("Name", transaction.name());
-        page.fact("Business key", transaction.businessKey());
-        page.fact(
+        printer.fact("Transaction", transaction.xid());
+        printer.fact("Name", transaction.name());
+        printer.fact("Business key", transaction.businessKey());
+        printer.fact(
                 "State",
-                Words.of(transaction.state())
-                        + (transaction.state() == State.PARKED ? " (decision: " + transaction.decision() + ")" : ""));
-        page.fact("Reason", transaction.cause() == null ? null : transaction.cause() + ": " + transaction.reason());
-        page.fact("Age", Page.duration(transaction.ageMillis()));
-        page.fact("Times out in", detail.timesOutInMillis() == null ? null : Page.duration(detail.timesOutInMillis()));
-        detail.waitingFor().forEach(wait -> page.fact("Waiting for", wait));
+                EnumNames.of(transaction.state())
+                        + (transaction.state() == TransactionState.PARKED
+                                ? " (decision: " + transaction.decision() + ")"
+                                : ""));
+        printer.fact("Reason", transaction.cause() == null ? null : transaction.cause() + ": " + transaction.reason());
+        printer.fact("Age", TerminalPrinter.duration(transaction.ageMillis()));
+        printer.fact(
+                "Times out in",
+                detail.timesOutInMillis() == null ? null : TerminalPrinter.duration(detail.timesOutInMillis()));
+        detail.waitingFor().forEach(wait -> printer.fact("Waiting for", wait));
 
-        page.heading("Branches");
-        page.table(
+        printer.heading("Branches");
+        printer.table(
                 "BRANCH  RESOURCE  KIND  STATE  OPERATOR'S CHOICE  FAILURES",
                 detail.branches().stream()
-                        .map(branch -> Page.row(
+                        .map(branch -> TerminalPrinter.row(
                                 branch.id(),
                                 branch.resource(),
                                 branch.kind(),
@@ -39,34 +43,34 @@ final class TransactionReport {
                                 branch.resolution(),
                                 branch.failures())),
                 "None.");
-        detail.branches().forEach(branch -> parking(page, branch));
+        detail.branches().forEach(branch -> parking(printer, branch));
         if (detail.branches().stream().anyMatch(branch -> branch.actions().contains(Remedy.PARK))) {
-            page.line(
+            printer.line(
                     "A message is stuck, and is tried until it goes. To redirect or discard it, run 'tenon tx park' first.");
         }
         if (!detail.locks().isEmpty()) {
-            page.heading("Locks (" + detail.lockCount() + ")");
-            LocksCommand.table(page, detail.locks());
+            printer.heading("Locks (" + detail.lockCount() + ")");
+            LocksCommand.table(printer, detail.locks());
         }
-        page.heading("Timeline");
-        page.table(
+        printer.heading("Timeline");
+        printer.table(
                 "TIME  EVENT",
-                detail.timeline().stream().map(moment -> Page.row(moment.at(), moment.what())),
+                detail.timeline().stream().map(moment -> TerminalPrinter.row(moment.at(), moment.what())),
                 "Nothing yet.");
     }
 
-    static void parking(Page page, BranchView branch) {
+    static void parking(TerminalPrinter printer, BranchView branch) {
         BranchView.Parking parking = branch.parking();
         if (parking == null) {
             return;
         }
-        page.heading("Branch " + branch.id() + " on " + branch.resource() + " is parked (revision " + branch.revision()
-                + "). " + parking.reason());
+        printer.heading("Branch " + branch.id() + " on " + branch.resource() + " is parked (revision "
+                + branch.revision() + "). " + parking.reason());
         if (!parking.differences().isEmpty()) {
-            page.table(
+            printer.table(
                     "TABLE  KEY  COLUMN  BEFORE  EXPECTED  FOUND",
                     parking.differences().stream()
-                            .map(one -> Page.row(
+                            .map(one -> TerminalPrinter.row(
                                     one.table(),
                                     one.key(),
                                     one.column().isEmpty() ? "(row)" : one.column(),
@@ -75,11 +79,12 @@ final class TransactionReport {
                                     value(one.column(), one.found()))),
                     "");
         }
-        parking.details().forEach(page::fact);
-        page.fact("body", parking.bodyBytes() == 0 ? null : parking.bodyBytes() + " bytes; 'tenon tx export' saves it");
-        page.line("Choices for 'tenon tx resolve': "
+        parking.details().forEach(printer::fact);
+        printer.fact(
+                "body", parking.bodyBytes() == 0 ? null : parking.bodyBytes() + " bytes; 'tenon tx export' saves it");
+        printer.line("Choices for 'tenon tx resolve': "
                 + branch.actions().stream()
-                        .map(remedy -> "--" + Words.of(remedy))
+                        .map(remedy -> "--" + EnumNames.of(remedy))
                         .collect(Collectors.joining(", ")));
     }
 

@@ -2,7 +2,7 @@ package dev.tenon.server.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.tenon.server.internal.config.Token;
+import dev.tenon.server.internal.config.AccessToken;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.PrintWriter;
@@ -42,7 +42,7 @@ class SettingsTest {
         }
 
         String refusal() {
-            assertThat(code).as(out).isEqualTo(Exit.USAGE);
+            assertThat(code).as(out).isEqualTo(ExitException.USAGE);
             return err;
         }
     }
@@ -78,7 +78,7 @@ class SettingsTest {
 
         assertThat(result.value("data")).isEqualTo("C:\\tenon\\new données");
         assertThat(result.value("max-timeout")).isEqualTo("5m0s");
-        assertThat(Token.read(token).matches(TOKEN)).isTrue();
+        assertThat(AccessToken.read(token).matches(TOKEN)).isTrue();
         assertThat(result.out()).doesNotContain(TOKEN);
     }
 

@@ -9,7 +9,7 @@ import dev.tenon.client.Xid;
 import dev.tenon.client.internal.Client;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.server.TenonServer;
-import dev.tenon.server.internal.raft.Backups;
+import dev.tenon.server.internal.raft.BackupArchive;
 import dev.tenon.testkit.Operator;
 import dev.tenon.testkit.Ports;
 import dev.tenon.testkit.Relay;
@@ -152,7 +152,7 @@ abstract class KafkaFixture {
 
     /** The result is a new cluster, which takes only new instances. */
     final void restoreCoordinator(byte[] backup, Path emptyDirectory) throws IOException {
-        Backups.restore(new ByteArrayInputStream(backup), emptyDirectory);
+        BackupArchive.restore(new ByteArrayInputStream(backup), emptyDirectory);
         data = emptyDirectory;
         restartCoordinator();
         observer = Client.of(connect());

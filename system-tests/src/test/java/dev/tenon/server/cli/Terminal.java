@@ -2,7 +2,7 @@ package dev.tenon.server.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.tenon.server.internal.admin.Json;
+import dev.tenon.server.internal.admin.AdminJson;
 import java.io.ByteArrayInputStream;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -28,7 +28,7 @@ public record Terminal(Map<String, String> environment, String typed) {
         }
 
         public <T> T json(Class<T> view) {
-            return Json.GSON.fromJson(text(), view);
+            return AdminJson.GSON.fromJson(text(), view);
         }
     }
 

@@ -1,7 +1,7 @@
 package dev.tenon.system.faults;
 
-import dev.tenon.server.internal.admin.Json;
-import dev.tenon.server.internal.core.view.ClusterView;
+import dev.tenon.server.internal.admin.AdminJson;
+import dev.tenon.server.internal.admin.view.ClusterView;
 import dev.tenon.testkit.Ports;
 import java.io.IOException;
 import java.io.InterruptedIOException;
@@ -30,14 +30,14 @@ record AdminApi(int clientPort) {
     }
 
     <T> T get(String route, Class<T> view) throws IOException {
-        return Json.GSON.fromJson(send(request("/api/v1" + route).timeout(READ_PATIENCE)), view);
+        return AdminJson.GSON.fromJson(send(request("/api/v1" + route).timeout(READ_PATIENCE)), view);
     }
 
     void post(String route, Map<String, ?> fields) throws IOException {
         send(request("/api/v1" + route)
                 .timeout(ACTION_PATIENCE)
                 .header("Content-Type", "application/json")
-                .POST(HttpRequest.BodyPublishers.ofString(Json.GSON.toJson(fields))));
+                .POST(HttpRequest.BodyPublishers.ofString(AdminJson.GSON.toJson(fields))));
     }
 
     private HttpRequest.Builder request(String path) {

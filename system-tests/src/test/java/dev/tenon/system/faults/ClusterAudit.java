@@ -22,7 +22,7 @@ final class ClusterAudit {
         Map<Long, Set<Event>> events = Journal.eventsByTransfer(journal);
         new TreeMap<>(history.readings()).forEach((transfer, readings) -> {
             Set<Event> told = events.getOrDefault(transfer, Set.of());
-            for (Rule rule : broken(readings, told)) {
+            for (Invariant rule : broken(readings, told)) {
                 violations.add(new Violation(
                         rule, "transfer " + transfer + "; journal " + new TreeSet<>(told) + "; answers " + readings));
             }
@@ -31,25 +31,25 @@ final class ClusterAudit {
             Leader earlier = history.leaders().get(i - 1);
             Leader later = history.leaders().get(i);
             if (!maySucceed(earlier, later)) {
-                violations.add(new Violation(Rule.ONE_LEADER, later + " served after " + earlier));
+                violations.add(new Violation(Invariant.ONE_LEADER, later + " served after " + earlier));
             }
         }
         return violations;
     }
 
-    private static Set<Rule> broken(List<Reading> readings, Set<Event> told) {
-        Set<Rule> broken = new TreeSet<>();
+    private static Set<Invariant> broken(List<Reading> readings, Set<Event> told) {
+        Set<Invariant> broken = new TreeSet<>();
         Answer decision = null;
         for (Reading reading : readings) {
             Answer answer = reading.answer();
             if (answer == Answer.EXPIRED || answer == Answer.FOREIGN) {
-                broken.add(Rule.DECISION_KEPT);
+                broken.add(Invariant.DECISION_KEPT);
             } else if (answer != Answer.AGED_OUT) {
                 if (decision != null && answer != decision) {
-                    broken.add(Rule.DECISION_NEVER_CHANGES);
+                    broken.add(Invariant.DECISION_NEVER_CHANGES);
                 }
                 if (contradicts(reading, told)) {
-                    broken.add(Rule.DECISION_AS_TOLD);
+                    broken.add(Invariant.DECISION_AS_TOLD);
                 }
                 decision = answer.isDecision() ? answer : decision;
             }

@@ -1,6 +1,6 @@
 package dev.tenon.system.faults;
 
-import dev.tenon.server.internal.core.view.ClusterView;
+import dev.tenon.server.internal.admin.view.ClusterView;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -28,14 +28,14 @@ final class ClusterOperator {
         void attempt() throws IOException;
     }
 
-    private final Coordinators coordinators;
+    private final CoordinatorCluster coordinators;
     private final Timeline timeline;
     private final AtomicInteger wipes = new AtomicInteger();
     private final AtomicInteger additions = new AtomicInteger();
     private final AtomicInteger removals = new AtomicInteger();
     private final AtomicInteger handovers = new AtomicInteger();
 
-    ClusterOperator(Coordinators coordinators, Timeline timeline) {
+    ClusterOperator(CoordinatorCluster coordinators, Timeline timeline) {
         this.coordinators = coordinators;
         this.timeline = timeline;
     }
@@ -45,13 +45,13 @@ final class ClusterOperator {
     }
 
     /** Until this returns the node counts as lost, so no other may lose its data. */
-    void awaitRecovery(Member wiped) {
+    void awaitRecovery(TenonProcess wiped) {
         awaitReady(wiped);
         wipes.incrementAndGet();
         timeline.note(wiped.name() + " is ready again");
     }
 
-    void add(Member newcomer) {
+    void add(TenonProcess newcomer) {
         persist("add " + newcomer.name(), () -> {
             order("add", newcomer);
             coordinators.placeOf(newcomer).admin().requireReady();
@@ -60,7 +60,7 @@ final class ClusterOperator {
         timeline.note(newcomer.name() + " is added");
     }
 
-    void remove(Member leaver) {
+    void remove(TenonProcess leaver) {
         persist("remove " + leaver.name(), () -> {
             if (!isRemoved(leaver)) {
                 order("remove", leaver);
@@ -70,7 +70,7 @@ final class ClusterOperator {
         timeline.note(leaver.name() + " is removed");
     }
 
-    void handOver(Member successor) {
+    void handOver(TenonProcess successor) {
         if (coordinators.leader().filter(successor::equals).isEmpty()) {
             persist("hand the lead to " + successor.name(), () -> order("transfer", successor));
             handovers.incrementAndGet();
@@ -78,7 +78,7 @@ final class ClusterOperator {
         }
     }
 
-    void awaitReady(Member member) {
+    void awaitReady(TenonProcess member) {
         persist("make " + member.name() + " ready", () -> {
             if (!member.process().isAlive()) {
                 throw new StalledException(member.name() + " has ended instead of becoming ready");
@@ -87,14 +87,14 @@ final class ClusterOperator {
         });
     }
 
-    private void order(String action, Member member) throws IOException {
+    private void order(String action, TenonProcess member) throws IOException {
         String address = coordinators.placeOf(member).address();
         coordinators.leaderAdmin().post("/cluster/" + action, Map.of("address", address));
     }
 
     /** An attempt may have succeeded with its answer lost. The members that a leader lists stand once it has served. */
-    private boolean isRemoved(Member leaver) throws IOException {
-        Member leader = coordinators.leader().orElseThrow(() -> new IOException("nobody leads"));
+    private boolean isRemoved(TenonProcess leaver) throws IOException {
+        TenonProcess leader = coordinators.leader().orElseThrow(() -> new IOException("nobody leads"));
         return coordinators.placeOf(leader).serve(List.of()).view().members().stream()
                 .map(ClusterView.Member::address)
                 .noneMatch(coordinators.placeOf(leaver).address()::equals);
@@ -107,7 +107,7 @@ final class ClusterOperator {
                 action.attempt();
                 return;
             } catch (IOException e) {
-                if (!Nemesis.pause(RETRY_MILLIS, giveUp)) {
+                if (!FaultScheduler.pause(RETRY_MILLIS, giveUp)) {
                     throw new StalledException(
                             "the cluster did not " + goal + " in " + PATIENCE.toSeconds() + " s; last: " + e);
                 }

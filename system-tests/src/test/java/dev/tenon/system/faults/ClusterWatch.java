@@ -2,8 +2,8 @@ package dev.tenon.system.faults;
 
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
-import dev.tenon.server.internal.core.view.ClusterView;
-import dev.tenon.server.internal.core.view.TransactionSummary;
+import dev.tenon.server.internal.admin.view.ClusterView;
+import dev.tenon.server.internal.admin.view.TransactionSummary;
 import dev.tenon.system.faults.ClusterHistory.Answer;
 import dev.tenon.system.faults.ClusterHistory.Leader;
 import dev.tenon.system.faults.ClusterHistory.Reading;
@@ -43,7 +43,7 @@ final class ClusterWatch {
     }
 
     private final Deployment deployment;
-    private final Map<Member, Integer> linesRead = new HashMap<>();
+    private final Map<TenonProcess, Integer> linesRead = new HashMap<>();
     private final List<Watched> watched = new ArrayList<>();
     private final Set<Watched> undecided = new LinkedHashSet<>();
     private final Set<Long> named = new HashSet<>();
@@ -80,7 +80,7 @@ final class ClusterWatch {
             if (found && due.isEmpty()) {
                 return;
             }
-            if (!Nemesis.pause(INTERVAL.toMillis(), giveUp)) {
+            if (!FaultScheduler.pause(INTERVAL.toMillis(), giveUp)) {
                 throw new IllegalStateException("No coordinator has given the decisions for " + PATIENCE + ".");
             }
         }
@@ -93,7 +93,7 @@ final class ClusterWatch {
     }
 
     private void followJournals() {
-        for (Member instance : deployment.instances) {
+        for (TenonProcess instance : deployment.instances) {
             List<Journal.Line> lines = deployment.journal(instance);
             for (Journal.Line line : lines.subList(linesRead.getOrDefault(instance, 0), lines.size())) {
                 switch (line.event()) {
@@ -142,7 +142,7 @@ final class ClusterWatch {
     /** Returns those that got an answer. */
     private Set<Watched> askAll(Collection<Watched> due) {
         Set<Watched> answered = new HashSet<>();
-        for (Coordinator coordinator : deployment.coordinators.running()) {
+        for (CoordinatorSlot coordinator : deployment.coordinators.running()) {
             try {
                 answered.addAll(ask(coordinator, List.copyOf(due)));
             } catch (IOException notServing) {
@@ -152,8 +152,8 @@ final class ClusterWatch {
         return answered;
     }
 
-    private List<Watched> ask(Coordinator coordinator, List<Watched> due) throws IOException {
-        Coordinator.Served served = coordinator.serve(due.stream()
+    private List<Watched> ask(CoordinatorSlot coordinator, List<Watched> due) throws IOException {
+        CoordinatorSlot.Served served = coordinator.serve(due.stream()
                 .map(one -> Wire.Request.newBuilder()
                         .setXid(one.xid.toByteString())
                         .setQuery(Wire.Query.getDefaultInstance()))

@@ -14,7 +14,7 @@ record CoordinatorBugs(Deployment deployment, ClusterOperator operator, ClusterW
     /** Starts a node with no data and no peers, and leaves it running until it has been asked for decisions. */
     void serveSecondCluster() {
         await().atMost(PATIENCE).until(() -> !watch.history().leaders().isEmpty());
-        Member loner = deployment.coordinators.startSpareAlone();
+        TenonProcess loner = deployment.coordinators.startSpareAlone();
         await().atMost(PATIENCE)
                 .until(() -> watch.history().leaders().stream()
                         .anyMatch(leader -> !leader.clusterId().equals(firstClusterId())));
@@ -23,8 +23,8 @@ record CoordinatorBugs(Deployment deployment, ClusterOperator operator, ClusterW
 
     /** Puts every data directory back as it was some commits ago. */
     void loseEndOfLog() {
-        Coordinators coordinators = deployment.coordinators;
-        List<Member> members = coordinators.members();
+        CoordinatorCluster coordinators = deployment.coordinators;
+        List<TenonProcess> members = coordinators.members();
         try (Scratch copies = new Scratch("old-data")) {
             members.forEach(member -> member.process().pause());
             members.forEach(
@@ -51,7 +51,7 @@ record CoordinatorBugs(Deployment deployment, ClusterOperator operator, ClusterW
     }
 
     private void restartAll() {
-        List<Member> members = deployment.coordinators.members();
+        List<TenonProcess> members = deployment.coordinators.members();
         members.forEach(member -> member.process().restart());
         members.forEach(operator::awaitReady);
     }

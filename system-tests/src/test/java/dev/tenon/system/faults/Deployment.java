@@ -1,10 +1,10 @@
 package dev.tenon.system.faults;
 
 import com.rabbitmq.client.GetResponse;
-import dev.tenon.system.faults.bank.Application;
+import dev.tenon.system.faults.bank.BankApplication;
+import dev.tenon.system.faults.bank.BankSql;
+import dev.tenon.system.faults.bank.InstanceSettings;
 import dev.tenon.system.faults.bank.Journal;
-import dev.tenon.system.faults.bank.Ledger;
-import dev.tenon.system.faults.bank.Settings;
 import dev.tenon.testkit.ChildJvm;
 import dev.tenon.testkit.Database;
 import dev.tenon.testkit.DatabaseServer;
@@ -46,13 +46,13 @@ final class Deployment implements AutoCloseable {
     final long seed;
     final Path directory;
     final Network network;
-    final Coordinators coordinators;
+    final CoordinatorCluster coordinators;
     final List<Store> stores = new ArrayList<>();
     final RocketMqServer rocketMq;
     final KafkaBroker kafka;
     final KafkaTopic kafkaTopic;
     final RabbitMqServer rabbitMq;
-    final List<Member> instances = new ArrayList<>();
+    final List<TenonProcess> instances = new ArrayList<>();
     private final Deque<AutoCloseable> parts = new ConcurrentLinkedDeque<>();
     private final List<Journal.Reader> journals = new ArrayList<>();
     private final List<GetResponse> takenFromRabbitMq = new ArrayList<>();
@@ -66,7 +66,7 @@ final class Deployment implements AutoCloseable {
         directory = Files.createTempDirectory(Directories.target(kind), "seed-" + seed + "-");
         network = own(new Network(directory));
         try {
-            coordinators = own(new Coordinators(network, directory, List.of(coordinatorFlags)));
+            coordinators = own(new CoordinatorCluster(network, directory, List.of(coordinatorFlags)));
             Relay toKafka = network.connect(Network.ANYONE, KAFKA, 0);
             CompletableFuture<KafkaBroker> startingKafka = inBackground(() -> startKafka(toKafka));
             CompletableFuture<RocketMqServer> startingRocketMq = inBackground(this::startRocketMq);
@@ -81,7 +81,7 @@ final class Deployment implements AutoCloseable {
             rocketMq = startingRocketMq.join();
             rabbitMq = startingRabbitMq.join();
             kafka = startingKafka.join();
-            kafkaTopic = kafka.createTopic(Settings.TOPIC, 4, Map.of());
+            kafkaTopic = kafka.createTopic(InstanceSettings.TOPIC, 4, Map.of());
             coordinators.awaitReady();
             startInstances(
                     toKafka.address(),
@@ -92,12 +92,12 @@ final class Deployment implements AutoCloseable {
         }
     }
 
-    List<Member> members() {
+    List<TenonProcess> members() {
         return Stream.concat(coordinators.members().stream(), instances.stream())
                 .toList();
     }
 
-    List<Journal.Line> journal(Member instance) {
+    List<Journal.Line> journal(TenonProcess instance) {
         return journals.get(instances.indexOf(instance)).lines();
     }
 
@@ -108,7 +108,7 @@ final class Deployment implements AutoCloseable {
 
     /** All that the queue has held. Reading it empties it, so what was read before is kept here. */
     List<GetResponse> rabbitMqMessages() {
-        takenFromRabbitMq.addAll(rabbitMq.take(Settings.TOPIC));
+        takenFromRabbitMq.addAll(rabbitMq.take(InstanceSettings.TOPIC));
         return List.copyOf(takenFromRabbitMq);
     }
 
@@ -116,7 +116,7 @@ final class Deployment implements AutoCloseable {
         return journals.stream().mapToLong(Journal.Reader::commits).sum();
     }
 
-    /** Gives both instances an order, and waits until they have obeyed; see {@link Application}. */
+    /** Gives both instances an order, and waits until they have obeyed; see {@link BankApplication}. */
     void order(String order) {
         String line = order + " #" + ++orders + ".";
         instances.forEach(instance -> instance.process().send(line));
@@ -158,17 +158,17 @@ final class Deployment implements AutoCloseable {
                         "messageDelayLevel", "1s 1s 1s 1s")));
         network.connectAt(
                 ROCKETMQ_HOST, Network.ANYONE, ROCKETMQ, portOf(server.admin().brokerAddress()));
-        server.admin().createTopic(Settings.TOPIC, 4);
-        server.admin().createTopic(Settings.HALF_MESSAGE_TOPIC, 4);
+        server.admin().createTopic(InstanceSettings.TOPIC, 4);
+        server.admin().createTopic(InstanceSettings.HALF_MESSAGE_TOPIC, 4);
         return server;
     }
 
     private RabbitMqServer startRabbitMq() {
         RabbitMqServer server = own(RabbitMqServer.start());
         server.onChannel(channel -> {
-            channel.exchangeDeclare(Settings.TOPIC, "fanout", true);
-            channel.queueDeclare(Settings.TOPIC, true, false, false, null);
-            return channel.queueBind(Settings.TOPIC, Settings.TOPIC, "");
+            channel.exchangeDeclare(InstanceSettings.TOPIC, "fanout", true);
+            channel.queueDeclare(InstanceSettings.TOPIC, true, false, false, null);
+            return channel.queueBind(InstanceSettings.TOPIC, InstanceSettings.TOPIC, "");
         });
         return server;
     }
@@ -176,15 +176,15 @@ final class Deployment implements AutoCloseable {
     private void startStore(Engine engine) {
         DatabaseServer server = own(engine.start(Engine.Durability.ON));
         Database database = server.createDatabase();
-        database.execute(Ledger.schema(stores.size()));
+        database.execute(BankSql.schema(stores.size()));
         stores.add(new Store(engine.name().toLowerCase(Locale.ROOT), server, database));
     }
 
     private void startInstances(String kafkaAddress, String rabbitMqAddress) {
         List<Integer> ports = List.of(Ports.free(), Ports.free());
-        for (int i = 0; i < Settings.INSTANCES; i++) {
+        for (int i = 0; i < InstanceSettings.INSTANCES; i++) {
             String name = instanceName(i);
-            Settings settings = new Settings(
+            InstanceSettings settings = new InstanceSettings(
                     seed,
                     i,
                     journalFile(name),
@@ -195,19 +195,19 @@ final class Deployment implements AutoCloseable {
                     kafkaAddress,
                     rabbitMqAddress,
                     stores.stream().map(store -> relayedUrl(name, store)).toList());
-            ChildJvm jvm = ChildJvm.of(Application.class)
+            ChildJvm jvm = ChildJvm.of(BankApplication.class)
                     .property("sun.net.httpserver.nodelay", true)
                     .property("rocketmq.client.rebalance.waitInterval", 1000)
                     .property("org.slf4j.simpleLogger.log.org.apache.kafka", "error")
                     .property("org.slf4j.simpleLogger.log.com.zaxxer", "error")
                     .arguments(settings.toArguments());
             Path hosts = coordinators.connectClient(name);
-            Member instance = Member.start(name, jvm, hosts, Application.READY, directory);
+            TenonProcess instance = TenonProcess.start(name, jvm, hosts, BankApplication.READY, directory);
             own(instance.process());
             instances.add(instance);
             journals.add(new Journal.Reader(settings.journal()));
         }
-        instances.forEach(Member::awaitReady);
+        instances.forEach(TenonProcess::awaitReady);
     }
 
     private String relayedUrl(String instance, Store store) {

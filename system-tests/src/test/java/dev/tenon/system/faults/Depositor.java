@@ -1,7 +1,7 @@
 package dev.tenon.system.faults;
 
 import dev.tenon.system.faults.bank.Account;
-import dev.tenon.system.faults.bank.Ledger;
+import dev.tenon.system.faults.bank.BankSql;
 import dev.tenon.system.faults.bank.Transfer;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -38,14 +38,14 @@ final class Depositor {
             Instant giveUp = Instant.now().plus(AIMING);
             boolean timeLeft = true;
             while (timeLeft && !depositOnAbandoned(connection)) {
-                timeLeft = Nemesis.pause(POLL_MILLIS, giveUp);
+                timeLeft = FaultScheduler.pause(POLL_MILLIS, giveUp);
             }
         }
     }
 
     private boolean depositOnAbandoned(Connection connection) throws SQLException {
         for (Map.Entry<Integer, Long> last : lastTransfers(connection).entrySet()) {
-            if (last.getValue() != Ledger.NO_TRANSFER
+            if (last.getValue() != BankSql.NO_TRANSFER
                     && Transfer.of(deployment.seed, last.getValue()).abandoned()
                     && depositOnTop(connection, last.getKey(), last.getValue())) {
                 return true;
@@ -57,16 +57,16 @@ final class Depositor {
     /** The deposit and its record are one local transaction, so it does not matter if the commit's answer is lost. */
     private static boolean depositOnTop(Connection connection, int account, long transfer) throws SQLException {
         String pay = "UPDATE account SET balance = balance + ? WHERE id = ? AND last_transfer = ?";
-        boolean paid = Ledger.execute(connection, pay, AMOUNT, account, transfer) == 1;
+        boolean paid = BankSql.execute(connection, pay, AMOUNT, account, transfer) == 1;
         if (paid) {
-            Ledger.execute(connection, "INSERT INTO deposit (account, amount) VALUES (?, ?)", account, AMOUNT);
+            BankSql.execute(connection, "INSERT INTO deposit (account, amount) VALUES (?, ?)", account, AMOUNT);
         }
         connection.commit();
         return paid;
     }
 
     private static Map<Integer, Long> lastTransfers(Connection connection) throws SQLException {
-        Map<Integer, Long> transfers = Ledger.lastTransfers(connection, 0, Account.PER_ROUTE, /* locking= */ false);
+        Map<Integer, Long> transfers = BankSql.lastTransfers(connection, 0, Account.PER_ROUTE, /* locking= */ false);
         connection.commit();
         return transfers;
     }

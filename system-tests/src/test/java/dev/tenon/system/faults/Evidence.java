@@ -1,10 +1,10 @@
 package dev.tenon.system.faults;
 
 import dev.tenon.system.faults.bank.Account;
-import dev.tenon.system.faults.bank.Entry;
-import dev.tenon.system.faults.bank.Feed;
+import dev.tenon.system.faults.bank.AccountEntry;
 import dev.tenon.system.faults.bank.Journal;
-import dev.tenon.system.faults.bank.Notice;
+import dev.tenon.system.faults.bank.TransferFeed;
+import dev.tenon.system.faults.bank.TransferMessage;
 import java.util.List;
 import java.util.Map;
 
@@ -20,9 +20,9 @@ record Evidence(
         List<Journal.Line> journal,
         ClusterHistory cluster,
         Map<Account, Long> balances,
-        List<Entry> entries,
+        List<AccountEntry> entries,
         Map<Account, Long> deposits,
-        Map<Feed, List<Delivery>> deliveries,
+        Map<TransferFeed, List<Delivery>> deliveries,
         Map<String, Long> leftovers) {
-    record Delivery(Notice notice, String messageId) {}
+    record Delivery(TransferMessage notice, String messageId) {}
 }

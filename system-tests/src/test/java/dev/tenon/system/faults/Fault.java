@@ -7,11 +7,11 @@ import java.util.Random;
 
 /** @param heal returns when what was struck runs again */
 record Fault(String description, Runnable strike, Runnable heal) {
-    static Fault kill(Member member) {
+    static Fault kill(TenonProcess member) {
         return new Fault("kill -9 " + member.name(), member.process()::kill, member::restart);
     }
 
-    static Fault pause(Member member) {
+    static Fault pause(TenonProcess member) {
         return new Fault("pause " + member.name(), member.process()::pause, member.process()::resume);
     }
 

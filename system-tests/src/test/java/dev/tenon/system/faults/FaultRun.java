@@ -56,9 +56,9 @@ final class FaultRun implements Callable<Integer> {
             throw new CommandLine.ParameterException(spec.commandLine(), "--seconds cannot be negative.");
         }
         System.out.println("Starting the servers for seed " + seed);
-        Trial.Result result;
+        FaultTrial.Result result;
         try (Deployment deployment = deploy(seed, mySql ? Engine.MYSQL : Engine.MARIADB)) {
-            Trial trial = new Trial(deployment);
+            FaultTrial trial = new FaultTrial(deployment);
             trial.startOutsideWrites();
             bugs.forEach(trial::plant);
             trial.awaitService();

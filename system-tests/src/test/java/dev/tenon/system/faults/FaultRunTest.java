@@ -3,11 +3,11 @@ package dev.tenon.system.faults;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.tenon.system.faults.bank.Application;
-import dev.tenon.system.faults.bank.Feed;
+import dev.tenon.system.faults.bank.BankApplication;
 import dev.tenon.system.faults.bank.Journal.Event;
 import dev.tenon.system.faults.bank.PlantedBug;
 import dev.tenon.system.faults.bank.Transfer;
+import dev.tenon.system.faults.bank.TransferFeed;
 import dev.tenon.testkit.Engine;
 import java.time.Duration;
 import java.time.Instant;
@@ -30,17 +30,17 @@ class FaultRunTest {
     @Timeout(value = 15, unit = TimeUnit.MINUTES)
     void faultsCauseNoViolationAndPlantedBugsDo() throws Exception {
         try (Deployment deployment = FaultRun.deploy(SEED, Engine.MARIADB)) {
-            Trial trial = new Trial(deployment);
+            FaultTrial trial = new FaultTrial(deployment);
             faultsCauseNoViolation(deployment, trial);
             bugsInTheBankAreCaught(deployment, trial);
-            deployment.order(Application.WORK);
-            assertCaught(trial, PlantedBug.LOST_LOG, Rule.DECISION_NEVER_CHANGES, Rule.DECISION_AS_TOLD);
-            assertCaught(trial, PlantedBug.EARLY_EXPIRY, Rule.DECISION_KEPT);
-            assertCaught(trial, PlantedBug.SECOND_LEADER, Rule.ONE_LEADER);
+            deployment.order(BankApplication.WORK);
+            assertCaught(trial, PlantedBug.LOST_LOG, Invariant.DECISION_NEVER_CHANGES, Invariant.DECISION_AS_TOLD);
+            assertCaught(trial, PlantedBug.EARLY_EXPIRY, Invariant.DECISION_KEPT);
+            assertCaught(trial, PlantedBug.SECOND_LEADER, Invariant.ONE_LEADER);
         }
     }
 
-    private static void faultsCauseNoViolation(Deployment deployment, Trial trial) {
+    private static void faultsCauseNoViolation(Deployment deployment, FaultTrial trial) {
         trial.startOutsideWrites();
         trial.awaitService();
         // Each round strikes every tier at least once. The coordinators get a wipe, a replacement and an outage.
@@ -49,7 +49,7 @@ class FaultRunTest {
         }
         trial.awaitService();
         await().atMost(PATIENCE).until(() -> trial.parkedBranches() > 0);
-        Trial.Result honest = trial.audit();
+        FaultTrial.Result honest = trial.audit();
         assertThat(honest.violations()).as("see %s", deployment.directory).isEmpty();
         assertThat(honest.faults()).isGreaterThanOrEqualTo(9);
         assertThat(honest.tally().wipes()).isPositive();
@@ -58,11 +58,11 @@ class FaultRunTest {
         assertThat(honest.evidence().deliveries().values()).noneMatch(List::isEmpty);
     }
 
-    private static void bugsInTheBankAreCaught(Deployment deployment, Trial trial) {
+    private static void bugsInTheBankAreCaught(Deployment deployment, FaultTrial trial) {
         EnumSet.range(PlantedBug.LOST_ROLLBACK, PlantedBug.BLIND_UNDO).forEach(trial::plant);
         Instant planted = Instant.now();
         int parked = trial.parkedBranches();
-        deployment.order(Application.WORK);
+        deployment.order(BankApplication.WORK);
         trial.startOutsideWrites();
         await().atMost(PATIENCE)
                 .pollInterval(Duration.ofMillis(500))
@@ -70,18 +70,18 @@ class FaultRunTest {
         assertThat(trial.audit().violations())
                 .extracting(Violation::rule)
                 .contains(
-                        Rule.MONEY_CONSERVED,
-                        Rule.ALL_OR_NOTHING,
-                        Rule.ROLLBACK_ABSENT,
-                        Rule.ACKNOWLEDGED_COMMIT_PRESENT,
-                        Rule.NO_OTHER_MESSAGE,
-                        Rule.NO_KAFKA_DUPLICATE,
-                        Rule.NO_DIRTY_READ,
-                        Rule.OUTSIDE_WRITE_KEPT);
+                        Invariant.MONEY_CONSERVED,
+                        Invariant.ALL_OR_NOTHING,
+                        Invariant.ROLLBACK_ABSENT,
+                        Invariant.ACKNOWLEDGED_COMMIT_PRESENT,
+                        Invariant.NO_OTHER_MESSAGE,
+                        Invariant.NO_KAFKA_DUPLICATE,
+                        Invariant.NO_DIRTY_READ,
+                        Invariant.OUTSIDE_WRITE_KEPT);
     }
 
-    private static void assertCaught(Trial trial, PlantedBug bug, Rule... rules) {
-        Map<Rule, Long> before = new EnumMap<>(Rule.class);
+    private static void assertCaught(FaultTrial trial, PlantedBug bug, Invariant... rules) {
+        Map<Invariant, Long> before = new EnumMap<>(Invariant.class);
         List.of(rules).forEach(rule -> before.put(rule, count(trial.auditCluster(), rule)));
         trial.plant(bug);
         await().atMost(PATIENCE).pollInterval(Duration.ofMillis(500)).untilAsserted(() -> {
@@ -91,7 +91,7 @@ class FaultRunTest {
         });
     }
 
-    private static long count(List<Violation> violations, Rule rule) {
+    private static long count(List<Violation> violations, Invariant rule) {
         return violations.stream().filter(violation -> violation.rule() == rule).count();
     }
 
@@ -99,9 +99,9 @@ class FaultRunTest {
         List<Transfer> finished = transfers(deployment, Event.COMMITTED, since);
         return finished.stream().anyMatch(one -> one.abandoned() && one.route() == Transfer.Route.XA)
                 && finished.stream()
-                        .anyMatch(one -> one.abandoned() && one.feeds().contains(Feed.ROCKETMQ))
+                        .anyMatch(one -> one.abandoned() && one.feeds().contains(TransferFeed.ROCKETMQ))
                 && finished.stream()
-                        .anyMatch(one -> !one.abandoned() && one.feeds().contains(Feed.KAFKA))
+                        .anyMatch(one -> !one.abandoned() && one.feeds().contains(TransferFeed.KAFKA))
                 && transfers(deployment, Event.READ, since).stream().anyMatch(Transfer::abandoned);
     }
 

@@ -30,7 +30,7 @@ final class Faults {
                         "stop " + leader.name(), () -> leader.process().terminate(), leader::restart)),
                 atLeader(leader -> partition(leader.name() + " from its peers", peerLinks(leader))),
                 atLeader(leader -> {
-                    Member follower = followerOf(leader);
+                    TenonProcess follower = followerOf(leader);
                     return partition(
                             leader.name() + " from " + follower.name(),
                             peerLinks(leader).and(peerLinks(follower)));
@@ -44,14 +44,14 @@ final class Faults {
         return List.of(
                 () -> Fault.kill(pick(deployment.instances)),
                 () -> Fault.pause(pick(deployment.instances)),
-                () -> cutOff("the coordinators", Coordinators.NAMES_WITH_SPARE),
+                () -> cutOff("the coordinators", CoordinatorCluster.NAMES_WITH_SPARE),
                 () -> {
                     String store = pick(deployment.stores).name();
                     return cutOff(store, List.of(store));
                 },
                 () -> cutOff(
                         "the other instance",
-                        deployment.instances.stream().map(Member::name).toList()),
+                        deployment.instances.stream().map(TenonProcess::name).toList()),
                 () -> killAll("both instances", deployment.instances));
     }
 
@@ -77,9 +77,9 @@ final class Faults {
         return faults;
     }
 
-    private Supplier<Fault> atLeader(Function<Member, Fault> fault) {
+    private Supplier<Fault> atLeader(Function<TenonProcess, Fault> fault) {
         return () -> {
-            Member any = pick(deployment.coordinators.members());
+            TenonProcess any = pick(deployment.coordinators.members());
             return deployment
                     .coordinators
                     .leader()
@@ -88,7 +88,7 @@ final class Faults {
         };
     }
 
-    private Member followerOf(Member leader) {
+    private TenonProcess followerOf(TenonProcess leader) {
         return pick(deployment.coordinators.membersExcept(leader));
     }
 
@@ -102,18 +102,18 @@ final class Faults {
         return Fault.partition(what, deployment.network.relays(links), random);
     }
 
-    private static Predicate<Link> peerLinks(Member member) {
-        return link -> Coordinators.NAMES_WITH_SPARE.contains(link.from())
+    private static Predicate<Link> peerLinks(TenonProcess member) {
+        return link -> CoordinatorCluster.NAMES_WITH_SPARE.contains(link.from())
                 && (link.from().equals(member.name()) || link.to().equals(member.name()));
     }
 
-    private static Fault killAll(String what, List<Member> members) {
+    private static Fault killAll(String what, List<TenonProcess> members) {
         return new Fault(
                 "kill -9 " + what,
                 () -> members.forEach(member -> member.process().kill()),
                 () -> {
                     members.forEach(member -> member.process().restart());
-                    members.forEach(Member::awaitReady);
+                    members.forEach(TenonProcess::awaitReady);
                 });
     }
 

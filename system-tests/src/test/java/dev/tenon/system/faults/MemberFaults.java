@@ -33,7 +33,7 @@ final class MemberFaults {
         PAUSE;
 
         /** Its healing does not wait for the start, which may need the members that are still to be started. */
-        Fault at(Member member) {
+        Fault at(TenonProcess member) {
             return switch (this) {
                 case NONE -> new Fault("nothing else fails", () -> {}, () -> {});
                 case KILL -> new Fault("kill -9 " + member.name(), member.process()::kill, member.process()::restart);
@@ -48,12 +48,12 @@ final class MemberFaults {
         ONCE_IT_IS_READY
     }
 
-    private final Coordinators coordinators;
+    private final CoordinatorCluster coordinators;
     private final ClusterOperator operator;
     private final Timeline timeline;
     private final Random random;
 
-    MemberFaults(Coordinators coordinators, ClusterOperator operator, Timeline timeline, Random random) {
+    MemberFaults(CoordinatorCluster coordinators, ClusterOperator operator, Timeline timeline, Random random) {
         this.coordinators = coordinators;
         this.operator = operator;
         this.timeline = timeline;
@@ -82,9 +82,9 @@ final class MemberFaults {
      * If one member lags, the latest commits are then on a single disk, the third member's. That is the one to strike.
      */
     private Fault wipe(Role role, boolean lagging, Blow blow) {
-        Member leader = leaderOrAny();
-        Member victim = role == Role.LEADER ? leader : pick(coordinators.membersExcept(leader));
-        Member laggard = pick(coordinators.membersExcept(leader, victim));
+        TenonProcess leader = leaderOrAny();
+        TenonProcess victim = role == Role.LEADER ? leader : pick(coordinators.membersExcept(leader));
+        TenonProcess laggard = pick(coordinators.membersExcept(leader, victim));
         Fault lag = (lagging ? Blow.KILL : Blow.NONE).at(laggard);
         Fault meanwhile = blow.at(coordinators.membersExcept(victim, laggard).get(0));
         Moment moment = pick(List.of(
@@ -115,7 +115,7 @@ final class MemberFaults {
     }
 
     private Fault addThenRemove(Role role, boolean handOver) {
-        AtomicReference<Member> newcomer = new AtomicReference<>();
+        AtomicReference<TenonProcess> newcomer = new AtomicReference<>();
         return new Fault(
                 "add a coordinator, " + (handOver ? "hand it the lead, " : "") + "then remove a " + words(role),
                 () -> {
@@ -131,8 +131,8 @@ final class MemberFaults {
         return new Fault("remove a " + words(role) + ", then add a coordinator", () -> remove(choose(role)), this::add);
     }
 
-    private Member add() {
-        Member newcomer = coordinators.startNewcomer();
+    private TenonProcess add() {
+        TenonProcess newcomer = coordinators.startNewcomer();
         newcomer.awaitReady();
         disturb(() -> operator.add(newcomer), ADDING_MILLIS, pick(List.of(Blow.NONE, Blow.KILL, Blow.PAUSE)));
         coordinators.members().forEach(operator::awaitReady);
@@ -140,7 +140,7 @@ final class MemberFaults {
     }
 
     /** No pause here, as a node that is removed may have ended by itself. */
-    private void remove(Member leaver) {
+    private void remove(TenonProcess leaver) {
         disturb(() -> operator.remove(leaver), REMOVING_MILLIS, pick(List.of(Blow.NONE, Blow.NONE, Blow.KILL)));
         coordinators.discard(leaver);
         coordinators.members().forEach(operator::awaitReady);
@@ -173,7 +173,7 @@ final class MemberFaults {
     }
 
     /** Goes on without the moment if it is long in coming: the fault is then merely another one. */
-    private void await(Moment moment, Member emptied) {
+    private void await(Moment moment, TenonProcess emptied) {
         AdminApi admin = coordinators.placeOf(emptied).admin();
         BooleanSupplier hasCome = () -> {
             try {
@@ -189,20 +189,20 @@ final class MemberFaults {
         Instant giveUp = Instant.now().plus(JOIN_PATIENCE);
         boolean timeLeft = true;
         while (timeLeft && !hasCome.getAsBoolean()) {
-            timeLeft = Nemesis.pause(POLL_MILLIS, giveUp);
+            timeLeft = FaultScheduler.pause(POLL_MILLIS, giveUp);
         }
     }
 
-    private Member choose(Role role, Member... spared) {
-        Member leader = leaderOrAny();
-        List<Member> candidates = coordinators.membersExcept(spared);
+    private TenonProcess choose(Role role, TenonProcess... spared) {
+        TenonProcess leader = leaderOrAny();
+        List<TenonProcess> candidates = coordinators.membersExcept(spared);
         return role == Role.LEADER && candidates.contains(leader)
                 ? leader
                 : pick(candidates.stream().filter(one -> !one.equals(leader)).toList());
     }
 
-    private Member leaderOrAny() {
-        Member any = pick(coordinators.members());
+    private TenonProcess leaderOrAny() {
+        TenonProcess any = pick(coordinators.members());
         return coordinators.leader().orElse(any);
     }
 
@@ -211,7 +211,7 @@ final class MemberFaults {
     }
 
     private static void sleep(int millis) {
-        Nemesis.pause(millis, Instant.MAX);
+        FaultScheduler.pause(millis, Instant.MAX);
     }
 
     private static String words(Enum<?> constant) {

@@ -1,11 +1,11 @@
 package dev.tenon.system.faults;
 
-import dev.tenon.server.internal.core.view.BranchView;
-import dev.tenon.server.internal.core.view.State;
-import dev.tenon.server.internal.core.view.TransactionDetail;
-import dev.tenon.server.internal.core.view.TransactionSummary;
+import dev.tenon.server.internal.admin.view.BranchView;
+import dev.tenon.server.internal.admin.view.TransactionDetail;
+import dev.tenon.server.internal.admin.view.TransactionState;
+import dev.tenon.server.internal.admin.view.TransactionSummary;
 import dev.tenon.system.faults.Deployment.Store;
-import dev.tenon.system.faults.bank.Ledger;
+import dev.tenon.system.faults.bank.BankSql;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.ResultSet;
@@ -57,7 +57,7 @@ final class ParkedBranchOperator {
                         "/transactions?state=parked,rolling-back&limit=1000", TransactionSummary.Page.class)
                 .transactions();
         for (TransactionSummary transaction : unfinished) {
-            if (transaction.state() == State.PARKED) {
+            if (transaction.state() == TransactionState.PARKED) {
                 String route = "/transactions/" + transaction.xid();
                 for (BranchView branch :
                         admin.get(route, TransactionDetail.class).branches()) {
@@ -77,7 +77,8 @@ final class ParkedBranchOperator {
     }
 
     private static boolean isParkedByDeposit(BranchView branch) {
-        if (branch.state() != State.PARKED || branch.parking().differences().size() != 1) {
+        if (branch.state() != TransactionState.PARKED
+                || branch.parking().differences().size() != 1) {
             return false;
         }
         BranchView.Difference difference = branch.parking().differences().get(0);
@@ -96,13 +97,13 @@ final class ParkedBranchOperator {
         BranchView.Difference difference = branch.parking().differences().get(0);
         long account = Long.parseLong(difference.key());
         long excess = excess(difference);
-        Store store = deployment.stores.get(Ledger.databaseOf(branch.resource()));
+        Store store = deployment.stores.get(BankSql.databaseOf(branch.resource()));
         try (Connection connection = store.database().connect()) {
             connection.setAutoCommit(false);
             String take = "UPDATE account SET balance = balance - ? WHERE id = ? AND balance = ?";
-            if (Ledger.execute(connection, take, excess, account, Long.parseLong(difference.found())) == 1) {
+            if (BankSql.execute(connection, take, excess, account, Long.parseLong(difference.found())) == 1) {
                 String keep = "INSERT INTO suspense (id, transfer, account, amount) VALUES (?, ?, ?, ?)";
-                Ledger.execute(connection, keep, ++lastSuspenseId, transfer, account, excess);
+                BankSql.execute(connection, keep, ++lastSuspenseId, transfer, account, excess);
             }
             connection.commit();
         }
@@ -115,9 +116,9 @@ final class ParkedBranchOperator {
             connection.setAutoCommit(false);
             for (Suspended one : suspended(connection)) {
                 if (!busyTransfers.contains(Long.toString(one.transfer()))
-                        && Ledger.execute(connection, "DELETE FROM suspense WHERE id = ?", one.id()) == 1) {
+                        && BankSql.execute(connection, "DELETE FROM suspense WHERE id = ?", one.id()) == 1) {
                     String pay = "UPDATE account SET balance = balance + ? WHERE id = ?";
-                    Ledger.execute(connection, pay, one.amount(), one.account());
+                    BankSql.execute(connection, pay, one.amount(), one.account());
                 }
                 connection.commit();
             }

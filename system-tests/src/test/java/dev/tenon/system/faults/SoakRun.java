@@ -54,7 +54,7 @@ final class SoakRun implements Callable<Integer> {
                     spec.commandLine(),
                     "--seconds must be 0 or at least " + SHORTEST_SECONDS + ", to get past warm-up.");
         }
-        violations.addAll(Capacity.check());
+        violations.addAll(CapacityCheck.check());
         long transfers = seconds == 0 ? 0 : soak();
         violations.stream().limit(20).forEach(System.out::println);
         System.out.println(transfers + " transfers, " + synthetic + " synthetic transactions, " + violations.size()
@@ -66,72 +66,73 @@ final class SoakRun implements Callable<Integer> {
     private long soak() throws Exception {
         try (Deployment deployment = new Deployment(
                 "soak", 1, Engine.MARIADB, "--outcome-retention", "10s", "--limit", "max-log-entries=2000")) {
-            Trial trial = new Trial(deployment);
+            FaultTrial trial = new FaultTrial(deployment);
             trial.awaitService();
             Instant end = Instant.now().plusSeconds(seconds);
             CompletableFuture<?> load = Deployment.inBackground(() -> addLoad(deployment.coordinators, end));
-            List<Gauge> gauges = gauges(deployment);
+            List<SoakGauge> gauges = gauges(deployment);
             watch(deployment, gauges, end);
             load.join();
             trial.awaitService();
-            Trial.Result result = trial.audit();
+            FaultTrial.Result result = trial.audit();
             violations.addAll(result.violations());
 
             System.out.printf("%-28s %16s  %16s  %16s%n", "", "first third", "second third", "last third");
-            for (Gauge gauge : gauges) {
+            for (SoakGauge gauge : gauges) {
                 System.out.println(gauge);
                 if (!gauge.isLevel()) {
-                    violations.add(new Violation(Rule.LEVELS_OFF, gauge.name() + " keeps growing"));
+                    violations.add(new Violation(Invariant.LEVELS_OFF, gauge.name() + " keeps growing"));
                 }
             }
             return result.count(Journal.Event.BEGUN);
         }
     }
 
-    private long addLoad(Coordinators coordinators, Instant end) {
+    private long addLoad(CoordinatorCluster coordinators, Instant end) {
         return coordinators.ask(leader -> {
-            Synthetic.serve(leader);
-            while (Nemesis.pause(ROUND_MILLIS, end)) {
-                synthetic.addAndGet(
-                        Synthetic.commit(leader, Synthetic.begin(leader, SYNTHETIC_PER_ROUND, Duration.ofSeconds(10))));
-                Synthetic.finish(leader);
+            SyntheticLoad.serve(leader);
+            while (FaultScheduler.pause(ROUND_MILLIS, end)) {
+                synthetic.addAndGet(SyntheticLoad.commit(
+                        leader, SyntheticLoad.begin(leader, SYNTHETIC_PER_ROUND, Duration.ofSeconds(10))));
+                SyntheticLoad.finish(leader);
             }
             // Long enough for what a change of leader left open to time out.
-            for (Instant drained = Instant.now().plusSeconds(12); Nemesis.pause(ROUND_MILLIS, drained); ) {
+            for (Instant drained = Instant.now().plusSeconds(12); FaultScheduler.pause(ROUND_MILLIS, drained); ) {
                 leader.census();
-                Synthetic.finish(leader);
+                SyntheticLoad.finish(leader);
             }
             return synthetic.get();
         });
     }
 
-    private static List<Gauge> gauges(Deployment deployment) {
-        List<Gauge> gauges = new ArrayList<>();
-        for (Member member : deployment.members()) {
-            gauges.add(new Gauge(member.name() + " heap, MB", 2, () -> Footprint.heap(member.process())));
+    private static List<SoakGauge> gauges(Deployment deployment) {
+        List<SoakGauge> gauges = new ArrayList<>();
+        for (TenonProcess member : deployment.members()) {
+            gauges.add(new SoakGauge(member.name() + " heap, MB", 2, () -> ProcessFootprint.heap(member.process())));
         }
-        for (String name : Coordinators.NAMES) {
-            gauges.add(new Gauge(name + " disk, MB", 8, () -> Footprint.disk(deployment.coordinators.dataOf(name))));
+        for (String name : CoordinatorCluster.NAMES) {
+            gauges.add(new SoakGauge(
+                    name + " disk, MB", 8, () -> ProcessFootprint.disk(deployment.coordinators.dataOf(name))));
         }
         for (Store store : deployment.stores) {
-            gauges.add(new Gauge(store.name() + " undo rows", 100, () ->
+            gauges.add(new SoakGauge(store.name() + " undo rows", 100, () ->
                     (double) store.database().number("SELECT COUNT(*) FROM tenon_undo")));
         }
         return gauges;
     }
 
-    private void watch(Deployment deployment, List<Gauge> gauges, Instant end) throws Exception {
+    private void watch(Deployment deployment, List<SoakGauge> gauges, Instant end) throws Exception {
         try (PrintWriter table =
                 new PrintWriter(Files.newBufferedWriter(deployment.directory.resolve("readings.tsv")))) {
-            table.println("time\t" + gauges.stream().map(Gauge::name).collect(joining("\t")));
+            table.println("time\t" + gauges.stream().map(SoakGauge::name).collect(joining("\t")));
             for (int left = READINGS; left > 0; left--) {
                 table.print(Instant.now());
-                for (Gauge gauge : gauges) {
+                for (SoakGauge gauge : gauges) {
                     table.printf("\t%.1f", gauge.read());
                 }
                 table.println();
                 table.flush();
-                Nemesis.pause(Duration.between(Instant.now(), end).toMillis() / left, end);
+                FaultScheduler.pause(Duration.between(Instant.now(), end).toMillis() / left, end);
             }
         }
     }

@@ -1,6 +1,6 @@
 package dev.tenon.system.faults;
 
-record Violation(Rule rule, String detail) {
+record Violation(Invariant rule, String detail) {
     @Override
     public String toString() {
         return rule + ": " + detail;

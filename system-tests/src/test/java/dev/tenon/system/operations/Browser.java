@@ -101,7 +101,9 @@ final class Browser implements AutoCloseable {
     }
 
     private static void retry(org.awaitility.core.ThrowingRunnable step) {
-        Scene.eventually().ignoreExceptionsInstanceOf(WebDriverException.class).untilAsserted(step);
+        OperatedSystem.eventually()
+                .ignoreExceptionsInstanceOf(WebDriverException.class)
+                .untilAsserted(step);
     }
 
     private static File program(String name) {

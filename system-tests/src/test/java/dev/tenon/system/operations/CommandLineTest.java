@@ -1,6 +1,6 @@
 package dev.tenon.system.operations;
 
-import static dev.tenon.system.operations.Scene.eventually;
+import static dev.tenon.system.operations.OperatedSystem.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -15,9 +15,9 @@ import dev.tenon.jdbc.TenonXADataSource;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.server.TenonServer;
 import dev.tenon.server.cli.Terminal;
-import dev.tenon.server.internal.core.view.AuditView;
-import dev.tenon.server.internal.core.view.BranchView;
-import dev.tenon.server.internal.core.view.TransactionSummary;
+import dev.tenon.server.internal.admin.view.AuditView;
+import dev.tenon.server.internal.admin.view.BranchView;
+import dev.tenon.server.internal.admin.view.TransactionSummary;
 import dev.tenon.tcc.NeedsOperatorException;
 import dev.tenon.tcc.TenonTcc;
 import dev.tenon.testkit.Database;
@@ -44,7 +44,7 @@ class CommandLineTest {
     private static final String TOKEN = "an-operator-token-for-tests";
 
     @AutoClose
-    private static final Scene SCENE = new Scene(TOKEN);
+    private static final OperatedSystem SCENE = new OperatedSystem(TOKEN);
 
     private final Terminal terminal = SCENE.terminal;
     private final int account = SCENE.newAccount();
@@ -156,7 +156,7 @@ class CommandLineTest {
 
     @Test
     void parkedMessagesAreExportedRedirectedAndDiscarded() throws Exception {
-        try (Mail mail = new Mail(SCENE)) {
+        try (ParkingProducer mail = new ParkingProducer(SCENE)) {
             Xid xid = mail.park("kept", "dropped");
             List<BranchView> branches = SCENE.show(xid).branches();
             String rescue = mail.broker.newTopic("rescue");

@@ -7,7 +7,7 @@ import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.Status;
 import dev.tenon.client.TransactionOptions;
 import dev.tenon.client.Xid;
-import dev.tenon.server.internal.core.view.State;
+import dev.tenon.server.internal.admin.view.TransactionState;
 import dev.tenon.testkit.Ports;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -29,22 +29,22 @@ class ConsoleTest {
     private static Browser browser;
 
     @AutoClose
-    private static Scene scene;
+    private static OperatedSystem system;
 
     private static String console;
 
-    private final int account = scene.newAccount();
+    private final int account = system.newAccount();
 
     @BeforeAll
     static void start() {
         browser = new Browser();
-        scene = new Scene(null);
-        console = scene.node.adminUrl() + "/";
+        system = new OperatedSystem(null);
+        console = system.node.adminUrl() + "/";
     }
 
     @Test
     void aParkedTransactionIsFoundFromTheOverviewAndRestored() throws Exception {
-        Xid xid = scene.park(account, "checkout", "corrected by hand");
+        Xid xid = system.park(account, "checkout", "corrected by hand");
         var unused = browser.driver.manage().logs().get(LogType.BROWSER);
         browser.open(console);
         browser.awaitText(".tile.alarm", "Parked branches");
@@ -57,11 +57,11 @@ class ConsoleTest {
         browser.click("button", "Force restore");
         browser.type("note", "a typo");
         browser.screenshot("dialog");
-        assertThat(scene.balance(account)).isEqualTo(555);
+        assertThat(system.balance(account)).isEqualTo(555);
         browser.confirm();
 
         browser.awaitText("#title", "rolled back");
-        assertThat(scene.balance(account)).isEqualTo(100);
+        assertThat(system.balance(account)).isEqualTo(100);
         browser.click("nav a", "Audit");
         browser.awaitText("main table", "grace 127.0.0.1 force-restore accounts", "a typo");
         assertThat(browser.driver.manage().logs().get(LogType.BROWSER).getAll())
@@ -71,10 +71,10 @@ class ConsoleTest {
 
     @Test
     void aTransactionIsFoundByItsBusinessKeyAndItsTextStaysText() throws Exception {
-        scene.park(account, MARKUP, MARKUP);
+        system.park(account, MARKUP, MARKUP);
         browser.open(console + "#/transactions");
         browser.type("businessKey", "order-" + account + "\n");
-        Scene.eventually().until(() -> browser.driver.getCurrentUrl().contains("businessKey"));
+        OperatedSystem.eventually().until(() -> browser.driver.getCurrentUrl().contains("businessKey"));
         browser.awaitText("main table", MARKUP);
         browser.click("td a", "…");
         browser.awaitText(".conflict", MARKUP);
@@ -84,35 +84,35 @@ class ConsoleTest {
         browser.confirm();
 
         browser.awaitText("#title", MARKUP, "rolled back");
-        assertThat(scene.balance(account)).isEqualTo(555);
+        assertThat(system.balance(account)).isEqualTo(555);
         assertThat(browser.driver.findElements(By.cssSelector("main img"))).isEmpty();
         assertThat(browser.driver.getTitle()).isEqualTo("Tenon");
     }
 
     @Test
     void aChoiceIsRefusedIfTheBranchMovedOnWhileItsDialogWasOpen() throws Exception {
-        Xid xid = scene.park(account, "checkout", "by hand");
+        Xid xid = system.park(account, "checkout", "by hand");
         browser.open(console + "#/transactions/" + xid);
         browser.click("button", "Force restore");
-        scene.database.execute("UPDATE account SET balance = 777 WHERE id = " + account);
-        scene.terminal.run("tx retry --wait 90s", xid).failure(6);
+        system.database.execute("UPDATE account SET balance = 777 WHERE id = " + account);
+        system.terminal.run("tx retry --wait 90s", xid).failure(6);
 
         browser.confirm();
 
         browser.awaitText("dialog", "since you looked");
-        assertThat(scene.balance(account)).isEqualTo(777);
+        assertThat(system.balance(account)).isEqualTo(777);
         browser.click("dialog button", "Cancel");
         browser.awaitText(".conflict", "777");
         browser.click("button", "Keep current data");
         browser.confirm();
-        scene.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
+        system.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
     }
 
     @Test
     void theHolderOfALockIsFoundAndRolledBack() throws Exception {
         try (GlobalTransaction holder =
-                scene.tenon.begin(TransactionOptions.defaults().withName("hung job"))) {
-            scene.withdraw(account, 30);
+                system.tenon.begin(TransactionOptions.defaults().withName("hung job"))) {
+            system.withdraw(account, 30);
             browser.open(console + "#/locks");
             browser.awaitText("main table", "accounts", "hung job");
             browser.screenshot("locks");
@@ -123,13 +123,13 @@ class ConsoleTest {
 
             browser.awaitText("#title", "rolled back");
             browser.awaitText("main dl", "operator grace rolled it back");
-            assertThat(scene.balance(account)).isEqualTo(100);
+            assertThat(system.balance(account)).isEqualTo(100);
         }
         browser.click("nav a", "Resources");
         browser.awaitText(
                 "main table", "accounts jdbc", "pid " + ProcessHandle.current().pid());
         browser.click("nav a", "Cluster");
-        browser.awaitText("main table", scene.node.address() + " leader");
+        browser.awaitText("main table", system.node.address() + " leader");
     }
 
     @Test
@@ -141,8 +141,8 @@ class ConsoleTest {
             exchange.close();
         });
         site.start();
-        try (GlobalTransaction transaction = scene.tenon.begin()) {
-            scene.withdraw(account, 30);
+        try (GlobalTransaction transaction = system.tenon.begin()) {
+            system.withdraw(account, 30);
             String path = "api/v1/transactions/" + transaction.xid();
             String attempts = """
                     const [url, done] = arguments;
@@ -157,7 +157,7 @@ class ConsoleTest {
             browser.open(console.replace(Ports.HOST, Browser.REBOUND));
             browser.awaitText("#banner", "answers only to");
             assertThat(browser.driver.executeAsyncScript(attempts, path)).isEqualTo(0L);
-            assertThat(scene.show(transaction.xid()).transaction().state()).isEqualTo(State.ACTIVE);
+            assertThat(system.show(transaction.xid()).transaction().state()).isEqualTo(TransactionState.ACTIVE);
 
             browser.open(console);
             assertThat(browser.driver.executeAsyncScript(attempts, path))
@@ -170,7 +170,7 @@ class ConsoleTest {
 
     @Test
     void aTokenIsAskedFor() {
-        try (Scene guarded = new Scene("an-operator-token-for-tests")) {
+        try (OperatedSystem guarded = new OperatedSystem("an-operator-token-for-tests")) {
             browser.open(guarded.node.adminUrl());
             browser.type("token", "not the tökén €\n");
             browser.awaitText(".sign-in", "That is not the operator token.");
@@ -184,7 +184,7 @@ class ConsoleTest {
 
     @Test
     void aParkedMessageIsExportedAndRedirected() throws Exception {
-        try (Mail mail = new Mail(scene)) {
+        try (ParkingProducer mail = new ParkingProducer(system)) {
             Xid xid = mail.park("paid €5");
             browser.open(console + "#/transactions/" + xid);
             browser.awaitText(".conflict", "not exist", "message id");
@@ -193,8 +193,8 @@ class ConsoleTest {
             browser.click("button", "Export");
             browser.confirm();
             Path file = browser.downloads.resolve(
-                    "tenon-message-" + scene.show(xid).branches().get(0).id() + ".json");
-            Scene.eventually()
+                    "tenon-message-" + system.show(xid).branches().get(0).id() + ".json");
+            OperatedSystem.eventually()
                     .ignoreExceptions()
                     .untilAsserted(() -> assertThat(Files.readString(file))
                             .contains(Base64.getEncoder().encodeToString("paid €5".getBytes(StandardCharsets.UTF_8))));
@@ -204,7 +204,7 @@ class ConsoleTest {
             browser.confirm();
 
             browser.awaitText("#title", "committed");
-            Scene.eventually()
+            OperatedSystem.eventually()
                     .untilAsserted(() ->
                             assertThat(mail.broker.deliveredBodies(rescue)).containsExactly("paid €5"));
         }

@@ -1,6 +1,6 @@
 package dev.tenon.system.operations;
 
-import static dev.tenon.system.operations.Scene.eventually;
+import static dev.tenon.system.operations.OperatedSystem.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonElement;
@@ -8,9 +8,9 @@ import com.google.gson.JsonObject;
 import com.google.gson.JsonPrimitive;
 import dev.tenon.proto.internal.Address;
 import dev.tenon.server.cli.Terminal;
-import dev.tenon.server.internal.admin.Json;
+import dev.tenon.server.internal.admin.AdminJson;
+import dev.tenon.server.internal.admin.view.ClusterView;
 import dev.tenon.server.internal.config.AdminSettings;
-import dev.tenon.server.internal.core.view.ClusterView;
 import dev.tenon.testkit.ChildJvm;
 import dev.tenon.testkit.ChildProcess;
 import dev.tenon.testkit.Ports;
@@ -224,8 +224,8 @@ class DeploymentTest {
         List<JsonObject> documents = new ArrayList<>();
         new Yaml()
                 .loadAll(Files.readString(DOCKER.resolve(file)))
-                .forEach(
-                        document -> documents.add(Json.GSON.toJsonTree(document).getAsJsonObject()));
+                .forEach(document ->
+                        documents.add(AdminJson.GSON.toJsonTree(document).getAsJsonObject()));
         return documents;
     }
 }

@@ -23,11 +23,11 @@ class ModesTest {
     @Test
     void theCommandLineAndTheConsoleShowBothKindsAndResolveAParkedStep() throws Exception {
         List<String> calls = new CopyOnWriteArrayList<>();
-        try (Scene scene = new Scene(null);
+        try (OperatedSystem system = new OperatedSystem(null);
                 Database database = Engine.MARIADB.createDatabase();
                 HikariDataSource pool = database.pool(4);
-                TenonXADataSource ledger = TenonXADataSource.wrap(scene.tenon, "ledger", pool);
-                TenonTcc travel = TenonTcc.open(scene.tenon, "travel", pool)) {
+                TenonXADataSource ledger = TenonXADataSource.wrap(system.tenon, "ledger", pool);
+                TenonTcc travel = TenonTcc.open(system.tenon, "travel", pool)) {
             database.execute("CREATE TABLE entry (amount INT)");
             TccAction<String> book = travel.action("book", String.class)
                     .compensateWith((branch, what) -> {
@@ -38,7 +38,7 @@ class ModesTest {
                     })
                     .define();
             Xid xid;
-            try (GlobalTransaction transaction = scene.tenon.begin();
+            try (GlobalTransaction transaction = system.tenon.begin();
                     Connection connection = ledger.getConnection();
                     Statement statement = connection.createStatement()) {
                 xid = transaction.xid();
@@ -46,23 +46,23 @@ class ModesTest {
                 book.run("hotel", (branch, what) -> {});
                 book.run("flight", (branch, what) -> {});
             }
-            scene.awaitPhaseTwo(xid, Status.PhaseTwo.PARKED);
+            system.awaitPhaseTwo(xid, Status.PhaseTwo.PARKED);
 
-            assertThat(scene.terminal.run("tx show", xid).text())
+            assertThat(system.terminal.run("tx show", xid).text())
                     .containsPattern("ledger +xa")
                     .containsPattern("travel +tcc")
                     .contains("The compensation of 'book' needs an operator: it has left.", "[\"flight\"]");
             try (Browser browser = new Browser()) {
-                browser.open(scene.node.adminUrl() + "/#/transactions/" + xid);
+                browser.open(system.node.adminUrl() + "/#/transactions/" + xid);
                 browser.awaitText("main", "ledger", "xa", "travel", "tcc", "it has left.", "[\"flight\"]");
                 browser.screenshot("modes");
             }
 
-            scene.terminal.run("tx resolve --retry", xid);
-            Scene.eventually().until(() -> calls.size() == 2);
-            scene.awaitPhaseTwo(xid, Status.PhaseTwo.PARKED);
-            scene.terminal.run("tx resolve --discard --yes", xid).text();
-            scene.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
+            system.terminal.run("tx resolve --retry", xid);
+            OperatedSystem.eventually().until(() -> calls.size() == 2);
+            system.awaitPhaseTwo(xid, Status.PhaseTwo.PARKED);
+            system.terminal.run("tx resolve --discard --yes", xid).text();
+            system.awaitPhaseTwo(xid, Status.PhaseTwo.DONE);
             assertThat(calls).containsExactly("flight", "flight", "hotel");
             assertThat(database.number("SELECT COUNT(*) FROM tenon_tcc_fence")).isZero();
         }

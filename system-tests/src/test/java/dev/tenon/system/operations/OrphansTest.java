@@ -1,6 +1,6 @@
 package dev.tenon.system.operations;
 
-import static dev.tenon.system.operations.Scene.eventually;
+import static dev.tenon.system.operations.OperatedSystem.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
@@ -9,8 +9,8 @@ import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Undo;
 import dev.tenon.server.TenonServer;
 import dev.tenon.server.cli.Terminal;
-import dev.tenon.server.internal.core.view.AuditView;
-import dev.tenon.server.internal.core.view.OrphanView;
+import dev.tenon.server.internal.admin.view.AuditView;
+import dev.tenon.server.internal.admin.view.OrphanView;
 import dev.tenon.testkit.Database;
 import dev.tenon.testkit.Engine;
 import dev.tenon.testkit.Scratch;

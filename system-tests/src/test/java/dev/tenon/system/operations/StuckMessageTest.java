@@ -8,8 +8,8 @@ import com.rabbitmq.client.Connection;
 import dev.tenon.client.Status;
 import dev.tenon.client.Xid;
 import dev.tenon.mq.rabbitmq.TenonRabbitMQConnection;
-import dev.tenon.server.internal.core.view.AuditView;
-import dev.tenon.server.internal.core.view.Remedy;
+import dev.tenon.server.internal.admin.view.AuditView;
+import dev.tenon.server.internal.admin.view.Remedy;
 import dev.tenon.testkit.rabbitmq.RabbitMqServer;
 import java.io.IOException;
 import java.util.Map;
@@ -25,29 +25,29 @@ class StuckMessageTest {
         String exchange = broker.newExchange();
         broker.newQueue(exchange, "full", Map.of("x-max-length", 0, "x-overflow", "reject-publish"));
         String open = broker.newQueue(exchange, "open");
-        try (Scene scene = new Scene(null);
+        try (OperatedSystem system = new OperatedSystem(null);
                 Connection connection =
-                        TenonRabbitMQConnection.open(scene.tenon, "events", broker.connectionFactory())) {
+                        TenonRabbitMQConnection.open(system.tenon, "events", broker.connectionFactory())) {
             Channel channel = connection.createChannel();
-            Xid first = publish(scene, channel, exchange, "full");
-            Xid second = publish(scene, channel, exchange, "full");
-            scene.awaitPhaseTwo(publish(scene, channel, exchange, "open"), Status.PhaseTwo.DONE);
+            Xid first = publish(system, channel, exchange, "full");
+            Xid second = publish(system, channel, exchange, "full");
+            system.awaitPhaseTwo(publish(system, channel, exchange, "open"), Status.PhaseTwo.DONE);
             assertThat(broker.takeBodies(open)).containsExactly("open");
-            awaitStuck(scene, first);
+            awaitStuck(system, first);
 
-            assertThat(scene.terminal.run("tx show", first).text()).contains(exchange, "full", "tenon tx park");
-            assertThat(scene.terminal.run("resources").text()).contains("Cannot publish to");
-            assertThat(scene.terminal.run("tx show", second).text()).contains("An earlier branch", first.toString());
-            assertThat(scene.terminal.run("tx park", second).failure(1)).contains("no stuck message");
+            assertThat(system.terminal.run("tx show", first).text()).contains(exchange, "full", "tenon tx park");
+            assertThat(system.terminal.run("resources").text()).contains("Cannot publish to");
+            assertThat(system.terminal.run("tx show", second).text()).contains("An earlier branch", first.toString());
+            assertThat(system.terminal.run("tx park", second).failure(1)).contains("no stuck message");
 
-            assertThat(scene.terminal.run("tx park --wait 90s", first).text())
+            assertThat(system.terminal.run("tx park --wait 90s", first).text())
                     .contains("--retry, --redirect, --discard");
-            scene.terminal.run("tx resolve --discard -y --wait 90s", first).text();
-            assertThat(scene.show(first).audit()).extracting(AuditView::action).containsExactly("discard", "park");
+            system.terminal.run("tx resolve --discard -y --wait 90s", first).text();
+            assertThat(system.show(first).audit()).extracting(AuditView::action).containsExactly("discard", "park");
 
-            awaitStuck(scene, second);
+            awaitStuck(system, second);
             try (Browser browser = new Browser()) {
-                browser.open(scene.node.adminUrl() + "/#/transactions/" + second);
+                browser.open(system.node.adminUrl() + "/#/transactions/" + second);
                 browser.awaitText("main", "Cannot publish to");
                 browser.click("button", "Park");
                 browser.confirm();
@@ -56,15 +56,15 @@ class StuckMessageTest {
         }
     }
 
-    private static Xid publish(Scene scene, Channel channel, String exchange, String key) throws IOException {
-        return scene.tenon.call(() -> {
+    private static Xid publish(OperatedSystem system, Channel channel, String exchange, String key) throws IOException {
+        return system.tenon.call(() -> {
             channel.basicPublish(exchange, key, null, key.getBytes(UTF_8));
-            return scene.tenon.current().orElseThrow();
+            return system.tenon.current().orElseThrow();
         });
     }
 
-    private static void awaitStuck(Scene scene, Xid xid) {
-        Scene.eventually()
-                .until(() -> scene.show(xid).branches().get(0).actions().contains(Remedy.PARK));
+    private static void awaitStuck(OperatedSystem system, Xid xid) {
+        OperatedSystem.eventually()
+                .until(() -> system.show(xid).branches().get(0).actions().contains(Remedy.PARK));
     }
 }

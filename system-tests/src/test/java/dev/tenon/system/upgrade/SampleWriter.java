@@ -9,15 +9,15 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
 
-/** Has a release's own jars write its {@link Sample}s: {@code SampleWriter RELEASE}. See {@code scripts/keep-release}. */
+/** Has a release's own jars write its {@link ReleaseSample}s: {@code SampleWriter RELEASE}. See {@code scripts/keep-release}. */
 final class SampleWriter {
-    private final Build release;
-    private final Members members;
-    private final Backends backends;
+    private final TenonBuild release;
+    private final MixedReleaseCluster members;
+    private final ShopServers backends;
     private final Map<String, String> xids = new TreeMap<>();
     private final List<String> commands = new ArrayList<>();
 
-    private SampleWriter(Build release, Members members, Backends backends) {
+    private SampleWriter(TenonBuild release, MixedReleaseCluster members, ShopServers backends) {
         this.release = release;
         this.members = members;
         this.backends = backends;
@@ -26,15 +26,15 @@ final class SampleWriter {
     public static void main(String[] arguments) {
         int status = 1;
         try {
-            for (Sample.Origin origin : Sample.Origin.values()) {
-                Sample sample = new Sample(arguments[0], origin);
+            for (ReleaseSample.Origin origin : ReleaseSample.Origin.values()) {
+                ReleaseSample sample = new ReleaseSample(arguments[0], origin);
                 if (Files.exists(sample.file())) {
                     System.out.println(sample + " is kept: a sample is never written again.");
                     continue;
                 }
-                try (Backends backends = new Backends();
-                        Members members = new Members()) {
-                    new SampleWriter(Build.of(sample.release()), members, backends).write(sample);
+                try (ShopServers backends = new ShopServers();
+                        MixedReleaseCluster members = new MixedReleaseCluster()) {
+                    new SampleWriter(TenonBuild.of(sample.release()), members, backends).write(sample);
                 }
                 System.out.println("Wrote " + sample);
             }
@@ -48,21 +48,21 @@ final class SampleWriter {
     }
 
     /** A member takes a snapshot when it stops cleanly. */
-    private void write(Sample sample) throws Exception {
-        if (sample.origin() == Sample.Origin.FOUNDED) {
-            members.startAll(release, "--peers", Members.PEERS);
+    private void write(ReleaseSample sample) throws Exception {
+        if (sample.origin() == ReleaseSample.Origin.FOUNDED) {
+            members.startAll(release, "--peers", MixedReleaseCluster.PEERS);
         } else {
             members.start(1, release);
             members.awaitReady(1);
         }
-        try (Instance application = new Instance(release, members, backends)) {
+        try (ShopProcess application = new ShopProcess(release, members, backends)) {
             fill(application, StoredWork.SHOPS.get(0));
-            if (sample.origin() == Sample.Origin.GROWN) {
+            if (sample.origin() == ReleaseSample.Origin.GROWN) {
                 grow();
             }
-            for (int member : Members.ALL) {
+            for (int member : MixedReleaseCluster.ALL) {
                 members.stop(member);
-                members.start(member, release, "--peers", Members.PEERS);
+                members.start(member, release, "--peers", MixedReleaseCluster.PEERS);
                 members.awaitReady(member);
             }
             fill(application, StoredWork.SHOPS.get(1));
@@ -73,19 +73,19 @@ final class SampleWriter {
 
     private void grow() {
         members.stop(1);
-        members.start(1, release, "--peers", Members.address(1));
+        members.start(1, release, "--peers", MixedReleaseCluster.address(1));
         members.awaitReady(1);
-        String peers = Members.address(1);
+        String peers = MixedReleaseCluster.address(1);
         for (int member : List.of(2, 3)) {
-            peers += "," + Members.address(member);
+            peers += "," + MixedReleaseCluster.address(member);
             members.start(member, release, "--peers", peers);
             members.process(member).awaitLine("To join it");
-            members.operate("cluster add", Members.address(member));
+            members.operate("cluster add", MixedReleaseCluster.address(member));
             members.awaitReady(member);
         }
     }
 
-    private void fill(Instance application, String shop) {
+    private void fill(ShopProcess application, String shop) {
         backends.createShop(shop);
         application.order("serve", shop);
         finishSome(application, shop);
@@ -110,7 +110,7 @@ final class SampleWriter {
     }
 
     /** Leaves outcomes, and audit records with and without differences. */
-    private void finishSome(Instance application, String shop) {
+    private void finishSome(ShopProcess application, String shop) {
         String committed = shop + "-committed";
         String abandoned = shop + "-abandoned";
         String restored = shop + "-restored";

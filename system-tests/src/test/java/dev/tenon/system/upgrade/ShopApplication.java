@@ -19,7 +19,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
- * An application that {@link Instance} runs on any release, and directs through its standard input. Any exception ends
+ * An application that {@link ShopProcess} runs on any release, and directs through its standard input. Any exception ends
  * it, because no transaction may fail in an upgrade.
  */
 final class ShopApplication {

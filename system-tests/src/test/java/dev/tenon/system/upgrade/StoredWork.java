@@ -4,7 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 
-/** One unfinished transaction of a {@link Sample}. */
+/** One unfinished transaction of a {@link ReleaseSample}. */
 record StoredWork(String shop, Mode mode, Stage stage) {
     /** The first shop's work is in the members' snapshots, and the second's only in their logs. */
     static final List<String> SHOPS = List.of("snapshotted", "logged");

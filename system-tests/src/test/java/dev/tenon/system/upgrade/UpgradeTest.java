@@ -19,30 +19,30 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** Upgrades each stored cluster to this tree's code. */
 @ParameterizedClass(name = "{0}")
-@MethodSource("dev.tenon.system.upgrade.Sample#all")
+@MethodSource("dev.tenon.system.upgrade.ReleaseSample#all")
 @EnabledOnOs(value = OS.LINUX, disabledReason = "The members need loopback addresses of their own.")
 class UpgradeTest {
     /** The shop that takes the load. Nobody serves the stored ones until the applications are upgraded. */
     private static final String BUSY = "busy";
 
     /** The log is kept short, so that a member that was away catches up by snapshot. */
-    private static final String[] FLAGS = {"--peers", Members.PEERS, "--limit", "max-log-entries=100"};
+    private static final String[] FLAGS = {"--peers", MixedReleaseCluster.PEERS, "--limit", "max-log-entries=100"};
 
-    private final Sample sample;
+    private final ReleaseSample sample;
 
     @AutoClose
-    private final Members members = new Members();
+    private final MixedReleaseCluster members = new MixedReleaseCluster();
 
-    UpgradeTest(Sample sample) throws IOException {
+    UpgradeTest(ReleaseSample sample) throws IOException {
         this.sample = sample;
         sample.unpack(members);
     }
 
     @Test
     void allMembersAtOnceKeepWhatTheReleaseStored() throws IOException {
-        members.startAll(Build.CURRENT, FLAGS);
+        members.startAll(TenonBuild.CURRENT, FLAGS);
 
-        for (int member : Members.ALL) {
+        for (int member : MixedReleaseCluster.ALL) {
             sample.assertIsHeldBy(members, member);
         }
         assertThat(members.liveTransactions()).hasSameSizeAs(StoredWork.all());
@@ -52,13 +52,13 @@ class UpgradeTest {
     @Tag("slow")
     @Timeout(value = 15, unit = TimeUnit.MINUTES)
     void nodeByNodeUnderLoadAndThenTheApplications() throws IOException {
-        Build release = Build.of(sample.release());
-        try (Backends backends = new Backends()) {
+        TenonBuild release = TenonBuild.of(sample.release());
+        try (ShopServers backends = new ShopServers()) {
             sample.unpack(backends);
             backends.createShop(BUSY);
             members.startAll(release, FLAGS);
             List<String> committed = new ArrayList<>();
-            try (Instance old = new Instance(release, members, backends)) {
+            try (ShopProcess old = new ShopProcess(release, members, backends)) {
                 old.order("serve", BUSY);
                 for (Mode mode : Mode.values()) {
                     for (String decision : List.of("commit", "rollback")) {
@@ -67,11 +67,11 @@ class UpgradeTest {
                 }
                 old.order("work", BUSY, "old");
                 upgradeMembers(release, old);
-                for (int member : Members.ALL) {
+                for (int member : MixedReleaseCluster.ALL) {
                     sample.assertIsHeldBy(members, member);
                 }
 
-                try (Instance upgraded = new Instance(Build.CURRENT, members, backends)) {
+                try (ShopProcess upgraded = new ShopProcess(TenonBuild.CURRENT, members, backends)) {
                     upgraded.order("serve", BUSY);
                     upgraded.order("work", BUSY, "upgraded");
                     upgraded.awaitMoreCommits(10);
@@ -89,7 +89,7 @@ class UpgradeTest {
                     replaceADisk(upgraded);
                     settleStoredWork(upgraded, backends);
                     upgraded.order("rest");
-                    Members.eventually()
+                    MixedReleaseCluster.eventually()
                             .untilAsserted(
                                     () -> assertThat(members.liveTransactions()).isEmpty());
                     committed.addAll(upgraded.committed());
@@ -100,20 +100,20 @@ class UpgradeTest {
     }
 
     /** Each build leads the other, and sends it a snapshot. */
-    private void upgradeMembers(Build release, Instance load) {
-        restart(1, Build.CURRENT, 2, load);
+    private void upgradeMembers(TenonBuild release, ShopProcess load) {
+        restart(1, TenonBuild.CURRENT, 2, load);
         restart(3, release, 1, load);
-        restart(2, Build.CURRENT, 3, load);
-        restart(3, Build.CURRENT, 1, load);
+        restart(2, TenonBuild.CURRENT, 3, load);
+        restart(3, TenonBuild.CURRENT, 1, load);
     }
 
     /** Stops the member while it leads, and starts it when {@code leader} has trimmed the entries that it lacks. */
-    private void restart(int member, Build build, int leader, Instance load) {
+    private void restart(int member, TenonBuild build, int leader, ShopProcess load) {
         members.lead(member);
         load.awaitMoreCommits(5);
         members.stop(member);
         // A log is trimmed in whole segments, and a new term starts one.
-        for (int other : Members.ALL) {
+        for (int other : MixedReleaseCluster.ALL) {
             if (other != member && other != leader) {
                 members.lead(other);
                 load.awaitMoreCommits(2);
@@ -127,17 +127,17 @@ class UpgradeTest {
     }
 
     /** The first member has the seat of a founder, or of a single node. Afterwards the majority needs its successor. */
-    private void replaceADisk(Instance load) throws IOException {
+    private void replaceADisk(ShopProcess load) throws IOException {
         members.stop(1);
         members.wipe(1);
-        members.start(1, Build.CURRENT, FLAGS);
+        members.start(1, TenonBuild.CURRENT, FLAGS);
         members.awaitReady(1);
         members.stop(2);
         load.awaitMoreCommits(5);
         sample.assertIsHeldBy(members, 1);
     }
 
-    private void settleStoredWork(Instance upgraded, Backends backends) throws IOException {
+    private void settleStoredWork(ShopProcess upgraded, ShopServers backends) throws IOException {
         for (String shop : StoredWork.SHOPS) {
             backends.database(shop).execute("DELETE FROM obstacle");
             upgraded.order("serve", shop);
@@ -156,7 +156,7 @@ class UpgradeTest {
         }
     }
 
-    private static void assertExactlyTheCommittedWorkTookEffect(Backends backends, List<String> committed) {
+    private static void assertExactlyTheCommittedWorkTookEffect(ShopServers backends, List<String> committed) {
         for (Mode mode : Mode.values()) {
             assertThat(backends.effects(BUSY, mode))
                     .as("the load's effects by %s", mode)

@@ -8,7 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.Xid;
 import dev.tenon.proto.internal.Address;
-import dev.tenon.server.internal.raft.Backups;
+import dev.tenon.server.internal.raft.BackupArchive;
 import dev.tenon.testkit.ChildProcess;
 import dev.tenon.testkit.Scratch;
 import java.io.ByteArrayOutputStream;
@@ -142,7 +142,7 @@ class DamagedDataTest {
         flipABit(table());
         ByteArrayOutputStream backup = new ByteArrayOutputStream();
 
-        assertThatThrownBy(() -> Backups.write(nodes.node(address).consensus(), backup))
+        assertThatThrownBy(() -> BackupArchive.write(nodes.node(address).consensus(), backup))
                 .hasMessageContaining("checksum")
                 .hasMessageContaining("another member");
         assertThat(backup.size()).isZero();

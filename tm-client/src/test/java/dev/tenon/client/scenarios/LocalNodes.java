@@ -4,11 +4,11 @@ import static dev.tenon.client.scenarios.Patience.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tenon.proto.internal.Address;
-import dev.tenon.server.internal.Node;
+import dev.tenon.server.internal.CoordinatorNode;
+import dev.tenon.server.internal.config.AccessToken;
 import dev.tenon.server.internal.config.ServerSettings;
-import dev.tenon.server.internal.config.Tls;
-import dev.tenon.server.internal.config.Token;
-import dev.tenon.server.internal.core.Limits;
+import dev.tenon.server.internal.config.TlsFiles;
+import dev.tenon.server.internal.core.ServerLimits;
 import dev.tenon.server.internal.raft.Membership;
 import dev.tenon.testkit.Scratch;
 import java.io.IOException;
@@ -23,10 +23,10 @@ import java.util.stream.Stream;
 /** Coordinators in this JVM, each with a data directory that outlasts its restarts. */
 final class LocalNodes implements AutoCloseable {
     private final Scratch data = new Scratch("nodes");
-    private final Map<Address, Node> running = new LinkedHashMap<>();
-    Limits limits = Limits.DEFAULTS;
-    Token token;
-    Tls tls;
+    private final Map<Address, CoordinatorNode> running = new LinkedHashMap<>();
+    ServerLimits limits = ServerLimits.DEFAULTS;
+    AccessToken token;
+    TlsFiles tls;
 
     static List<Address> freeAddresses(int count) {
         return Stream.generate(Servers::freeAddress)
@@ -35,9 +35,9 @@ final class LocalNodes implements AutoCloseable {
                 .toList();
     }
 
-    Node start(Address address, List<Address> peers) {
-        Node node =
-                Node.start(new ServerSettings(data(address), address, address, peers, limits, token, tls, false), null);
+    CoordinatorNode start(Address address, List<Address> peers) {
+        CoordinatorNode node = CoordinatorNode.start(
+                new ServerSettings(data(address), address, address, peers, limits, token, tls, false), null);
         running.put(address, node);
         return node;
     }
@@ -66,7 +66,7 @@ final class LocalNodes implements AutoCloseable {
         return data.resolve("node-" + address.port());
     }
 
-    Node node(Address address) {
+    CoordinatorNode node(Address address) {
         return running.get(address);
     }
 
@@ -74,7 +74,7 @@ final class LocalNodes implements AutoCloseable {
         running.remove(address).close();
     }
 
-    Node leader() {
+    CoordinatorNode leader() {
         return eventually()
                 .until(
                         () -> running.values().stream()
@@ -103,7 +103,7 @@ final class LocalNodes implements AutoCloseable {
         // Followers first, so that nobody hands leadership over.
         running.values().stream()
                 .sorted(Comparator.comparing(node -> node.consensus().term() != null))
-                .forEach(Node::close);
+                .forEach(CoordinatorNode::close);
         data.close();
     }
 

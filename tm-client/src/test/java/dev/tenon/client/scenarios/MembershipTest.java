@@ -8,8 +8,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.Xid;
 import dev.tenon.proto.internal.Address;
-import dev.tenon.server.internal.core.Limits;
-import dev.tenon.server.internal.raft.Backups;
+import dev.tenon.server.internal.core.ServerLimits;
+import dev.tenon.server.internal.raft.BackupArchive;
 import dev.tenon.server.internal.raft.Membership;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -61,7 +61,7 @@ class MembershipTest {
     @ValueSource(booleans = {false, true})
     @Tag("slow")
     void aNodeThatIsBehindTheLogCatchesUpBySnapshotAndCanLead(boolean wiped) throws Exception {
-        nodes.limits = Limits.DEFAULTS.with(Limits.Limit.MAX_LOG_ENTRIES, 20);
+        nodes.limits = ServerLimits.DEFAULTS.with(ServerLimits.Limit.MAX_LOG_ENTRIES, 20);
         nodes.startAll(addresses);
         connect();
         nodes.makeLeader(first);
@@ -234,9 +234,9 @@ class MembershipTest {
                 .until(() -> lost.stream()
                         .allMatch(address -> nodes.node(address).consensus().membership() == null));
         ByteArrayOutputStream backup = new ByteArrayOutputStream();
-        Backups.write(nodes.node(first).consensus(), backup);
+        BackupArchive.write(nodes.node(first).consensus(), backup);
         Address restored = LocalNodes.freeAddresses(1).get(0);
-        Backups.restore(new ByteArrayInputStream(backup.toByteArray()), nodes.data(restored));
+        BackupArchive.restore(new ByteArrayInputStream(backup.toByteArray()), nodes.data(restored));
         nodes.start(restored, List.of());
         try (Tenon next = Servers.patientClient(restored.toString())) {
             assertThat(next.status(saved).decision()).isEqualTo(COMMITTED);
@@ -259,14 +259,14 @@ class MembershipTest {
         notes.broken = true;
         Xid saved = Servers.commit(tenon, notes, "saved");
         ByteArrayOutputStream backup = new ByteArrayOutputStream();
-        Backups.write(nodes.leader().consensus(), backup);
+        BackupArchive.write(nodes.leader().consensus(), backup);
         Xid later = Servers.commit(tenon, notes, "later");
         Address restored = addresses.get(1);
 
         byte[] cut = Arrays.copyOf(backup.toByteArray(), backup.size() / 2);
-        assertThatThrownBy(() -> Backups.restore(new ByteArrayInputStream(cut), nodes.data(restored)))
+        assertThatThrownBy(() -> BackupArchive.restore(new ByteArrayInputStream(cut), nodes.data(restored)))
                 .isInstanceOf(IOException.class);
-        Backups.restore(new ByteArrayInputStream(backup.toByteArray()), nodes.data(restored));
+        BackupArchive.restore(new ByteArrayInputStream(backup.toByteArray()), nodes.data(restored));
         nodes.start(restored, List.of());
 
         try (Tenon next = Servers.patientClient(restored.toString())) {

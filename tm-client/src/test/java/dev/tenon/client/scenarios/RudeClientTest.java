@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.tenon.client.Tenon;
 import dev.tenon.proto.internal.Address;
 import dev.tenon.proto.internal.Wire;
-import dev.tenon.server.internal.core.Limits;
+import dev.tenon.server.internal.core.ServerLimits;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.SocketException;
@@ -54,7 +54,7 @@ class RudeClientTest {
 
     @Test
     void aConnectionAboveTheLimitIsRefusedByName() throws IOException {
-        nodes.limits = Limits.DEFAULTS.with(Limits.Limit.MAX_CONNECTIONS, 1);
+        nodes.limits = ServerLimits.DEFAULTS.with(ServerLimits.Limit.MAX_CONNECTIONS, 1);
         nodes.start(address, List.of());
         try (RawClient only = greeted();
                 Tenon extra = Tenon.connect(address.toString())) {

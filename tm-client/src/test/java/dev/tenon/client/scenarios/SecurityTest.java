@@ -7,10 +7,10 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import dev.tenon.client.Tenon;
 import dev.tenon.proto.internal.Address;
 import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.config.AccessToken;
 import dev.tenon.server.internal.config.ServerSettings;
-import dev.tenon.server.internal.config.Tls;
-import dev.tenon.server.internal.config.Token;
-import dev.tenon.server.internal.core.Limits;
+import dev.tenon.server.internal.config.TlsFiles;
+import dev.tenon.server.internal.core.ServerLimits;
 import dev.tenon.testkit.Authority;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -36,7 +36,7 @@ class SecurityTest {
 
     @Test
     void onlyTheRightTokenIsLetIn() {
-        nodes.token = new Token(TOKEN, "the test");
+        nodes.token = new AccessToken(TOKEN, "the test");
         nodes.start(first, List.of());
 
         assertThat(tryToCommit(Tenon.builder().token("\uFEFF" + TOKEN + "\r\n")))
@@ -49,7 +49,7 @@ class SecurityTest {
 
     @Test
     void aRequestBeforeTheGreetingIsNotCarriedOut() throws IOException {
-        nodes.token = new Token(TOKEN, "the test");
+        nodes.token = new AccessToken(TOKEN, "the test");
         nodes.start(first, List.of());
 
         try (RawClient rude = new RawClient(first.toString())) {
@@ -95,20 +95,22 @@ class SecurityTest {
     @Test
     void beyondLoopbackEveryPortNeedsAuthentication() {
         Address open = Address.parse("0.0.0.0:7420");
-        Token token = new Token(TOKEN, "the test");
+        AccessToken token = new AccessToken(TOKEN, "the test");
         Path data = nodes.data(first);
 
-        assertThatThrownBy(() -> new ServerSettings(data, open, first, List.of(), Limits.DEFAULTS, null, null, false))
+        assertThatThrownBy(() ->
+                        new ServerSettings(data, open, first, List.of(), ServerLimits.DEFAULTS, null, null, false))
                 .hasMessageContainingAll("client token", "--insecure");
-        assertThatThrownBy(() -> new ServerSettings(data, open, first, addresses, Limits.DEFAULTS, token, null, false))
+        assertThatThrownBy(() ->
+                        new ServerSettings(data, open, first, addresses, ServerLimits.DEFAULTS, token, null, false))
                 .hasMessageContainingAll("mutual TLS", "--insecure");
-        assertThat(new ServerSettings(data, open, first, addresses, Limits.DEFAULTS, null, null, true).insecure())
+        assertThat(new ServerSettings(data, open, first, addresses, ServerLimits.DEFAULTS, null, null, true).insecure())
                 .isTrue();
     }
 
-    private static Tls tls(Authority issuer, String names, Path peerAuthority) {
+    private static TlsFiles tls(Authority issuer, String names, Path peerAuthority) {
         Authority.Issued issued = issuer.issue("node", names);
-        return new Tls(issued.certificate(), issued.key(), peerAuthority);
+        return new TlsFiles(issued.certificate(), issued.key(), peerAuthority);
     }
 
     private Throwable tryToCommit(Tenon.Builder client) {

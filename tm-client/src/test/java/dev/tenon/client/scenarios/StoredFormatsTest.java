@@ -12,7 +12,7 @@ import dev.tenon.client.internal.LockConflictException;
 import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.server.TenonServer;
-import dev.tenon.server.internal.raft.Backups;
+import dev.tenon.server.internal.raft.BackupArchive;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -71,7 +71,7 @@ class StoredFormatsTest {
     @Test
     void aStoredBackupRestoresItsUnfinishedWork(@TempDir Path restored) throws IOException {
         try (InputStream backup = getClass().getResourceAsStream("/formats/backup-1.zip")) {
-            Backups.restore(backup, restored);
+            BackupArchive.restore(backup, restored);
         }
         try (TenonServer server = start(restored);
                 Tenon tenon = Servers.patientClient(server.address())) {

@@ -1,11 +1,11 @@
 package dev.tenon.server.internal.admin;
 
 import dev.tenon.proto.internal.Address;
+import dev.tenon.server.internal.admin.metrics.ChartHistory;
+import dev.tenon.server.internal.admin.metrics.LeaderCounters;
 import dev.tenon.server.internal.config.AdminSettings;
 import dev.tenon.server.internal.config.ServerSettings;
 import dev.tenon.server.internal.config.StartupException;
-import dev.tenon.server.internal.metrics.Activity;
-import dev.tenon.server.internal.metrics.History;
 import dev.tenon.server.internal.raft.Consensus;
 import dev.tenon.server.internal.store.DataDirectory;
 import io.netty.bootstrap.ServerBootstrap;
@@ -40,7 +40,7 @@ public final class AdminPort implements AutoCloseable {
     private static final int WORKERS = 4;
     private static final int MAX_QUEUED = 64;
 
-    final Router router;
+    final AdminRouter router;
 
     @SuppressWarnings("deprecation") // An embedded coordinator may find Netty 4.1, which lacks the successor.
     private final EventLoopGroup loop =
@@ -57,7 +57,7 @@ public final class AdminPort implements AutoCloseable {
             Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("tenon-sampler", true));
     private final AtomicInteger connections = new AtomicInteger();
     private final @Nullable SslContext tls;
-    private final Monitoring monitoring;
+    private final MonitoringRoutes monitoring;
     private final String url;
 
     /**
@@ -77,14 +77,15 @@ public final class AdminPort implements AutoCloseable {
         int port = ((InetSocketAddress) listener.localAddress()).getPort();
         url = scheme + "://" + new Address(admin.listen().host(), port);
 
-        Activity activity = new Activity();
-        consensus.observe(activity);
+        LeaderCounters counters = new LeaderCounters();
+        consensus.observe(counters);
         Address self = settings.advertise().port() == 0 ? clients : settings.advertise();
-        Surroundings node = new Surroundings(consensus, activity, self, scheme, port - clients.port());
-        monitoring = new Monitoring(node, activity, settings.limits(), directory);
-        Gate gate = new Gate(admin.operatorToken(), List.of(admin.listen().host(), clients.host(), self.host()));
-        router = new Router(node, gate, monitoring);
-        long interval = History.INTERVAL.toMillis();
+        AdminBackend node = new AdminBackend(consensus, counters, self, scheme, port - clients.port());
+        monitoring = new MonitoringRoutes(node, counters, settings.limits(), directory);
+        AdminAuthenticator authenticator = new AdminAuthenticator(
+                admin.operatorToken(), List.of(admin.listen().host(), clients.host(), self.host()));
+        router = new AdminRouter(node, authenticator, monitoring);
+        long interval = ChartHistory.INTERVAL.toMillis();
         Future<?> unused =
                 sampler.scheduleWithFixedDelay(monitoring::sample, interval, interval, TimeUnit.MILLISECONDS);
         listener.config().setAutoRead(true);
@@ -140,6 +141,6 @@ public final class AdminPort implements AutoCloseable {
         channel.pipeline()
                 .addLast(new HttpServerCodec(MAX_URL_BYTES, MAX_HEADER_BYTES, MAX_BODY_BYTES))
                 .addLast(new HttpObjectAggregator(MAX_BODY_BYTES, true))
-                .addLast(new Exchange(channel, router, workers));
+                .addLast(new AdminHttpHandler(channel, router, workers));
     }
 }

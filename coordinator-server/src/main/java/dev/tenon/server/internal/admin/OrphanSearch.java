@@ -4,11 +4,11 @@ import com.google.protobuf.ByteString;
 import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
-import dev.tenon.server.internal.core.OrphanRules;
-import dev.tenon.server.internal.core.OrphanRules.Source;
-import dev.tenon.server.internal.core.OrphanRules.Standing;
-import dev.tenon.server.internal.core.view.OrphanView;
-import dev.tenon.server.internal.core.view.Words;
+import dev.tenon.server.internal.admin.view.OrphanView;
+import dev.tenon.server.internal.core.OrphanClassifier;
+import dev.tenon.server.internal.core.OrphanClassifier.Source;
+import dev.tenon.server.internal.core.OrphanClassifier.Standing;
+import dev.tenon.server.internal.text.EnumNames;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
 final class OrphanSearch {
     private record Candidate(Standing standing, List<Source> sources) {}
 
-    private final Surroundings node;
+    private final AdminBackend node;
     private final @Nullable Long goneCluster;
     private final List<Source> sources;
     private final NavigableMap<RawXid, Candidate> candidates = new TreeMap<>();
@@ -40,22 +40,22 @@ final class OrphanSearch {
     /** For each reason, how many transactions it keeps off the list. */
     private final Map<String, Integer> leftOut = new TreeMap<>();
 
-    OrphanSearch(Surroundings node, @Nullable String resource, @Nullable Long goneCluster) {
+    OrphanSearch(AdminBackend node, @Nullable String resource, @Nullable Long goneCluster) {
         this.node = node;
         this.goneCluster = goneCluster;
         sources = node.inspect(inspector -> inspector.orphans().sources()).stream()
                 .filter(source -> resource == null || source.resource().equals(resource))
                 .toList();
         if (resource != null && sources.isEmpty()) {
-            throw new Refusal(Refusal.NOT_FOUND, "There is no database resource '" + resource + "'.");
+            throw new AdminException(AdminException.NOT_FOUND, "There is no database resource '" + resource + "'.");
         }
     }
 
     /** Asks one of the resource's applications. Another try may meet another, in case this one is stuck. */
     static Wire.OrphanReply ask(Source source, Wire.OrphanRequest.Builder request) {
         if (source.finders().isEmpty()) {
-            throw new Refusal(
-                    Refusal.CONFLICT,
+            throw new AdminException(
+                    AdminException.CONFLICT,
                     source.served()
                             ? "Its applications run a release of Tenon that cannot look for orphans. Upgrade one."
                             : "No application serves it. Start one.");
@@ -67,17 +67,17 @@ final class OrphanSearch {
         try {
             Wire.OrphanReply reply = answer.get();
             if (reply.hasFailure()) {
-                throw new Refusal(Refusal.CONFLICT, Formats.clip(reply.getFailure()));
+                throw new AdminException(AdminException.CONFLICT, Formats.clip(reply.getFailure()));
             }
             return reply;
         } catch (InterruptedException | ExecutionException e) {
             Thread.currentThread().interrupt();
-            throw new Refusal(Refusal.UNAVAILABLE, "This node is stopping.");
+            throw new AdminException(AdminException.UNAVAILABLE, "This node is stopping.");
         }
     }
 
     /** Why a transaction that is not an orphan is left alone, as the end of a sentence. */
-    static String whyNot(RawXid xid, Standing standing) {
+    static String whyNoOrphan(RawXid xid, Standing standing) {
         String cluster = HexFormat.of().toHexDigits(xid.clusterId());
         return switch (standing) {
             case OTHER_CLUSTER ->
@@ -92,7 +92,7 @@ final class OrphanSearch {
     /** The earliest deadline first. A transaction's resources are never split between pages. */
     OrphanView.Page page(@Nullable RawXid only, @Nullable RawXid after, int limit) {
         for (Source source : sources) {
-            orNote(source, () -> {
+            runOrMarkUnsearched(source, () -> {
                 String next = "";
                 do {
                     Wire.OrphanReply reply = ask(
@@ -114,7 +114,7 @@ final class OrphanSearch {
         }
         boolean more = candidates.size() > limit && candidates.pollLastEntry() != null;
         List<OrphanView> orphans = new ArrayList<>();
-        sources.forEach(source -> orNote(source, () -> orphans.addAll(describe(source))));
+        sources.forEach(source -> runOrMarkUnsearched(source, () -> orphans.addAll(describe(source))));
         orphans.sort(Comparator.comparing(orphan -> RawXid.parse(orphan.xid())));
         List<String> notes = new ArrayList<>();
         unsearched.forEach((resource, why) -> notes.add("Resource '" + resource + "' was not searched. " + why));
@@ -136,18 +136,21 @@ final class OrphanSearch {
     OrphanView require(RawXid xid) {
         Standing standing = node.inspect(inspector -> inspector.orphans().standing(xid, goneCluster));
         if (!standing.isOrphan()) {
-            throw new Refusal(Refusal.CONFLICT, "Transaction " + xid + " is no orphan. It is " + whyNot(xid, standing));
+            throw new AdminException(
+                    AdminException.CONFLICT,
+                    "Transaction " + xid + " is no orphan. It is " + whyNoOrphan(xid, standing));
         }
         candidates.put(xid, new Candidate(standing, List.of(source())));
         return describe(source()).stream()
                 .findFirst()
-                .orElseThrow(() -> new Refusal(
-                        Refusal.NOT_FOUND, "Resource '" + source().resource() + "' has no branch of " + xid + "."));
+                .orElseThrow(() -> new AdminException(
+                        AdminException.NOT_FOUND,
+                        "Resource '" + source().resource() + "' has no branch of " + xid + "."));
     }
 
     private void consider(Source source, Collection<RawXid> xids, int kept) {
         Map<RawXid, Standing> standings = node.inspect(inspector -> {
-            OrphanRules rules = inspector.orphans();
+            OrphanClassifier rules = inspector.orphans();
             Map<RawXid, Standing> all = new HashMap<>();
             xids.forEach(xid -> all.put(xid, rules.standing(xid, goneCluster)));
             return all;
@@ -162,7 +165,7 @@ final class OrphanSearch {
                     candidates.pollLastEntry();
                 }
             } else if (standing != Standing.LIVE) {
-                leftOut.merge("in '" + source.resource() + "', " + whyNot(xid, standing), 1, Integer::sum);
+                leftOut.merge("in '" + source.resource() + "', " + whyNoOrphan(xid, standing), 1, Integer::sum);
             }
         });
     }
@@ -189,16 +192,16 @@ final class OrphanSearch {
     }
 
     /** One resource that is out of reach does not hide the others' orphans. */
-    private void orNote(Source source, Runnable step) {
+    private void runOrMarkUnsearched(Source source, Runnable step) {
         try {
             step.run();
-        } catch (Refusal refusal) {
+        } catch (AdminException refusal) {
             unsearched.put(source.resource(), String.valueOf(refusal.getMessage()));
         }
     }
 
     private static RawXid xid(ByteString bytes) {
-        return Refusal.parsing(() -> RawXid.from(bytes));
+        return AdminException.parsing(() -> RawXid.from(bytes));
     }
 
     private static OrphanView view(Source source, Wire.Orphan orphan, Standing standing) {
@@ -209,7 +212,7 @@ final class OrphanSearch {
                 HexFormat.of().toHexDigits(xid.clusterId()),
                 source.resource(),
                 source.kind(),
-                Words.of(standing),
+                EnumNames.of(standing),
                 writtenAt == 0 ? null : Instant.ofEpochMilli(writtenAt),
                 Math.max(0, System.currentTimeMillis() - (writtenAt == 0 ? xid.deadline() : writtenAt)),
                 orphan.getBranches(),

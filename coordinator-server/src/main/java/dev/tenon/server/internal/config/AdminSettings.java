@@ -5,7 +5,7 @@ import java.net.InetAddress;
 import org.jspecify.annotations.Nullable;
 
 /** The port that operators use. It takes its TLS certificate from the node's other settings. */
-public record AdminSettings(Address listen, @Nullable Token operatorToken) {
+public record AdminSettings(Address listen, @Nullable AccessToken operatorToken) {
     /** The admin port is this far above the client port, unless it is set. */
     public static final int PORT_OFFSET = 2;
 
@@ -27,7 +27,7 @@ public record AdminSettings(Address listen, @Nullable Token operatorToken) {
                     + " --operator-token-file or TENON_OPERATOR_TOKEN, give --admin-listen a loopback address or 'off',"
                     + " or pass --insecure.");
         }
-        Token clientToken = server.clientToken();
+        AccessToken clientToken = server.clientToken();
         if (operatorToken != null && clientToken != null && operatorToken.isSameAs(clientToken)) {
             throw new StartupException("The operator token is the same as the client token, so every application could"
                     + " act as an operator. Make a second one.");

@@ -1,7 +1,7 @@
 package dev.tenon.server.internal.config;
 
-import dev.tenon.server.internal.core.Limits;
-import dev.tenon.server.internal.core.Limits.Limit;
+import dev.tenon.server.internal.core.ServerLimits;
+import dev.tenon.server.internal.core.ServerLimits.Limit;
 import io.netty.util.internal.PlatformDependent;
 
 /**
@@ -31,7 +31,7 @@ public record MemoryBudget(long heapBytes, long directBytes, boolean wideReferen
     }
 
     /** Lowers the limits that this memory could not bear. */
-    public Limits fit(Limits limits) {
+    public ServerLimits fit(ServerLimits limits) {
         if (heapBytes < MIN_HEAP_BYTES) {
             throw new StartupException("A heap of " + heapBytes / MEGABYTE
                     + " MB is too small for a coordinator. Give it at least 128 MB, with -Xmx128m.");
@@ -57,7 +57,7 @@ public record MemoryBudget(long heapBytes, long directBytes, boolean wideReferen
         return wideReferences ? bytes / 3 * 2 : bytes;
     }
 
-    private static Limits lowered(Limits limits, Limit limit, long most) {
+    private static ServerLimits lowered(ServerLimits limits, Limit limit, long most) {
         return limits.with(limit, (int) Math.min(limits.get(limit), Math.max(1, most)));
     }
 }

@@ -1,7 +1,7 @@
 package dev.tenon.server.internal.config;
 
 import dev.tenon.proto.internal.Address;
-import dev.tenon.server.internal.core.Limits;
+import dev.tenon.server.internal.core.ServerLimits;
 import java.net.InetAddress;
 import java.nio.file.Path;
 import java.util.List;
@@ -20,9 +20,9 @@ public record ServerSettings(
         Address listen,
         Address advertise,
         List<Address> peers,
-        Limits limits,
-        @Nullable Token clientToken,
-        @Nullable Tls tls,
+        ServerLimits limits,
+        @Nullable AccessToken clientToken,
+        @Nullable TlsFiles tls,
         boolean insecure) {
 
     public ServerSettings {
@@ -51,7 +51,7 @@ public record ServerSettings(
     }
 
     /** A single node with no authentication. */
-    public static ServerSettings single(Path dataDirectory, Address listen, Limits limits) {
+    public static ServerSettings single(Path dataDirectory, Address listen, ServerLimits limits) {
         return new ServerSettings(dataDirectory, listen, listen, List.of(), limits, null, null, false);
     }
 

@@ -15,12 +15,12 @@ import org.jspecify.annotations.Nullable;
 final class AuditTrail {
     static final int KEPT = 100_000;
 
-    private final Ledger ledger;
-    private final Storage storage;
+    private final CoordinatorState state;
+    private final KeyValueStorage storage;
 
-    AuditTrail(Ledger ledger) {
-        this.ledger = ledger;
-        storage = ledger.records.storage;
+    AuditTrail(CoordinatorState state) {
+        this.state = state;
+        storage = state.store.storage;
     }
 
     /** Records a command that is an operator's and took effect. */
@@ -31,13 +31,13 @@ final class AuditTrail {
         if (command.getRequest().hasRollback() && response.getVerdict().getCause() != Wire.Cause.OPERATOR) {
             return;
         }
-        ByteString count = storage.get(Records.prefix(Records.AUDIT_COUNT));
+        ByteString count = storage.get(StateStore.prefix(StateStore.AUDIT_COUNT));
         long number = 1 + (count == null ? 0 : count.asReadOnlyByteBuffer().getLong());
         Action action = command.getAudit().toBuilder()
                 .setNumber(number)
-                .setAt(ledger.wallClock())
+                .setAt(state.wallClock())
                 .build();
-        storage.put(Records.prefix(Records.AUDIT_COUNT), bytes(number));
+        storage.put(StateStore.prefix(StateStore.AUDIT_COUNT), bytes(number));
         storage.put(key(number), action.toByteString());
         if (!action.getXid().isEmpty()) {
             storage.put(key(action.getXid(), number), ByteString.EMPTY);
@@ -66,15 +66,15 @@ final class AuditTrail {
 
     private @Nullable Action read(ByteString key) {
         ByteString value = storage.get(key);
-        return value == null ? null : Records.parse(value, Action.parser());
+        return value == null ? null : StateStore.parse(value, Action.parser());
     }
 
     private static ByteString key(long number) {
-        return Records.prefix(Records.AUDIT).concat(bytes(number));
+        return StateStore.prefix(StateStore.AUDIT).concat(bytes(number));
     }
 
     private static ByteString key(ByteString xid, long number) {
-        return Records.prefix(Records.AUDIT_BY_XID).concat(xid).concat(bytes(number));
+        return StateStore.prefix(StateStore.AUDIT_BY_XID).concat(xid).concat(bytes(number));
     }
 
     private static ByteString bytes(long number) {

@@ -19,19 +19,20 @@ final class BusinessKeys {
 
     private BusinessKeys() {}
 
-    static void add(Storage storage, RawXid xid, Stored.Outcome outcome) {
+    static void add(KeyValueStorage storage, RawXid xid, Stored.Outcome outcome) {
         String businessKey = outcome.getTransaction().getLabel().getBusinessKey();
         if (!businessKey.isEmpty() && outcome.getKeepUntil() == 0) {
             storage.put(key(xid.deadline() / HOUR, businessKey, xid.toByteArray()), ByteString.EMPTY);
         }
     }
 
-    static void deleteBefore(Storage storage, long horizon) {
-        storage.deleteRange(Records.prefix(Records.BUSINESS_KEY), key(horizon / HOUR, "", new byte[0]));
+    static void deleteBefore(KeyValueStorage storage, long horizon) {
+        storage.deleteRange(StateStore.prefix(StateStore.BUSINESS_KEY), key(horizon / HOUR, "", new byte[0]));
     }
 
     /** Visits, from the highest down, the xids below {@code before} in this hour that may have the key. */
-    static void scanBack(Storage storage, long hour, String businessKey, RawXid before, Predicate<RawXid> visitor) {
+    static void scanBack(
+            KeyValueStorage storage, long hour, String businessKey, RawXid before, Predicate<RawXid> visitor) {
         storage.scanBack(
                 key(hour, businessKey, new byte[0]),
                 key(hour, businessKey, before.toByteArray()),
@@ -41,7 +42,7 @@ final class BusinessKeys {
     /** The language fixes {@link String#hashCode}, so it may be stored. */
     private static ByteString key(long hour, String businessKey, byte[] xid) {
         return UnsafeByteOperations.unsafeWrap(ByteBuffer.allocate(PREFIX_BYTES + xid.length)
-                .put(Records.BUSINESS_KEY)
+                .put(StateStore.BUSINESS_KEY)
                 .putLong(hour)
                 .putInt(businessKey.hashCode())
                 .put(xid)

@@ -3,7 +3,7 @@ package dev.tenon.server.internal.core;
 import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
-import dev.tenon.server.internal.core.Limits.Limit;
+import dev.tenon.server.internal.core.ServerLimits.Limit;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -19,15 +19,15 @@ public final class CapacityGate {
 
     private record Refusal(Submission submission, Wire.Failure failure) {}
 
-    private final Ledger ledger;
+    private final CoordinatorState state;
     private final Leadership leadership;
     private final Runnable onLimit;
     private final List<Refusal> refusals = new ArrayList<>();
     private boolean callersLeft;
 
     /** @param onLimit hears of each request that is refused at a limit */
-    public CapacityGate(Coordinator core, Leadership leadership, Runnable onLimit) {
-        ledger = core.ledger;
+    public CapacityGate(CoordinatorCore core, Leadership leadership, Runnable onLimit) {
+        state = core.state;
         this.leadership = leadership;
         this.onLimit = onLimit;
     }
@@ -79,13 +79,13 @@ public final class CapacityGate {
     }
 
     private long used() {
-        return ledger.heapBytes() + leadership.heapBytes();
+        return state.heapBytes() + leadership.heapBytes();
     }
 
     /** The choices for one entry. */
     private final class Screening {
         final List<Submission> admitted = new ArrayList<>();
-        private final EntryGrowth growth = new EntryGrowth(ledger);
+        private final EntryGrowth growth = new EntryGrowth(state);
         private final Headroom headroom;
         private long heldBytes;
 
@@ -95,17 +95,17 @@ public final class CapacityGate {
 
         void screen(Submission submission) {
             Wire.Request request = submission.request();
-            Wire.Failure malformed = Validation.check(submission.command());
+            Wire.Failure malformed = CommandValidation.check(submission.command());
             if (malformed != null) {
                 refuse(submission, malformed);
-            } else if (request.hasServe() && !Validation.stopsServing(request.getServe())) {
+            } else if (request.hasServe() && !CommandValidation.stopsServing(request.getServe())) {
                 long bytes = growth.of(request.getServe().getResource());
                 if (bytes > 0 && !fits(bytes, headroom.stateBytes())) {
                     refuse(submission, outOfMemory());
                 } else {
                     admit(submission, bytes, true);
                 }
-            } else if (!Validation.hasXid(request) || request.hasQuery()) {
+            } else if (!CommandValidation.hasXid(request) || request.hasQuery()) {
                 admit(submission, 0, request.hasDrain());
             } else {
                 screen(submission, RawXid.from(request.getXid()));
@@ -114,7 +114,7 @@ public final class CapacityGate {
 
         private void screen(Submission submission, RawXid xid) {
             Wire.Request request = submission.request();
-            if (ledger.verdict(xid).getDecision() != Wire.Decision.UNDECIDED) {
+            if (state.verdict(xid).getDecision() != Wire.Decision.UNDECIDED) {
                 admit(withoutWork(submission), 0, false);
                 return;
             }
@@ -149,7 +149,7 @@ public final class CapacityGate {
         /** A label and a long reason are for operators only, so they give way to the decision that carries them. */
         private void admitWithinRoom(Submission submission, RawXid xid, long bytes, boolean keepReason) {
             Wire.Request request = submission.request();
-            Transaction transaction = ledger.live.get(xid);
+            LiveTransaction transaction = state.live.get(xid);
             boolean labelled =
                     transaction != null && transaction.header.getLabel().equals(request.getLabel());
             long text = (labelled ? 0 : HeapCost.label(request.getLabel()))
@@ -199,18 +199,18 @@ public final class CapacityGate {
         }
 
         private long freedByCommit(RawXid xid) {
-            Transaction transaction = ledger.live.get(xid);
+            LiveTransaction transaction = state.live.get(xid);
             return transaction == null || transaction.openJoins > 0
                     ? 0
                     : transaction.claims.values().stream()
                             .filter(claim -> claim.keepForLane().isEmpty())
-                            .mapToLong(Claim::heapBytes)
+                            .mapToLong(LockClaim::heapBytes)
                             .sum();
         }
 
         private Wire.Failure outOfMemory() {
             onLimit.run();
-            return Failures.limit(
+            return WireFailures.limit(
                     Limit.MAX_STATE_MB,
                     headroom.stateMegabytes(),
                     "unfinished transactions and their locks leave no room for this in the heap of "
@@ -219,7 +219,7 @@ public final class CapacityGate {
 
         private Wire.Failure outOfDisk() {
             onLimit.run();
-            return Failures.lowDisk();
+            return WireFailures.lowDisk();
         }
     }
 

@@ -19,12 +19,12 @@ final class EntryGrowth {
 
     private record Part(RawXid xid, Kind kind, long id) {}
 
-    private final Ledger ledger;
+    private final CoordinatorState state;
     private final Set<Part> parts = new HashSet<>();
     private long bytes;
 
-    EntryGrowth(Ledger ledger) {
-        this.ledger = ledger;
+    EntryGrowth(CoordinatorState state) {
+        this.state = state;
     }
 
     long bytes() {
@@ -91,23 +91,23 @@ final class EntryGrowth {
     }
 
     long of(Wire.Resource resource) {
-        return ledger.resources.containsKey(resource.getName()) ? 0 : HeapCost.resource(resource.getName());
+        return state.resources.containsKey(resource.getName()) ? 0 : HeapCost.resource(resource.getName());
     }
 
     /** The repeat of a request that waits for its locks only waits too. */
     private boolean isWaiting(RawXid xid, Wire.Request request) {
-        Transaction transaction = request.getEnlist().hasClaim() ? ledger.live.get(xid) : null;
-        Claim claim = transaction == null
+        LiveTransaction transaction = request.getEnlist().hasClaim() ? state.live.get(xid) : null;
+        LockClaim claim = transaction == null
                 ? null
                 : transaction.claims.get(request.getEnlist().getClaim().getId());
         return claim != null && !claim.granted;
     }
 
     private boolean has(RawXid xid, Kind kind, long id) {
-        return parts.contains(new Part(xid, kind, id)) || has(ledger.live.get(xid), kind, id);
+        return parts.contains(new Part(xid, kind, id)) || has(state.live.get(xid), kind, id);
     }
 
-    private static boolean has(@Nullable Transaction transaction, Kind kind, long id) {
+    private static boolean has(@Nullable LiveTransaction transaction, Kind kind, long id) {
         return transaction != null
                 && switch (kind) {
                     case TRANSACTION -> true;

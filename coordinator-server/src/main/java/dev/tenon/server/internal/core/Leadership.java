@@ -26,9 +26,9 @@ public final class Leadership {
     /** A request whose response is owed by {@code until} at the latest. */
     private record Owed(long number, Submission submission, long until, long sequence) {}
 
-    private final Ledger ledger;
-    final Dispatcher dispatcher;
-    private final ParkedWaits parkedWaits;
+    private final CoordinatorState state;
+    final LeaseDispatcher dispatcher;
+    private final ParkedHolderWaits parkedWaits;
     private final Map<RawXid, List<Owed>> owedByXid = new HashMap<>();
     private final List<Owed> drains = new ArrayList<>();
     private final NavigableSet<Owed> rollbacksByTime =
@@ -37,10 +37,10 @@ public final class Leadership {
     private long owedBytes;
 
     /** @param seed differs from that of every other term */
-    public Leadership(Coordinator coordinator, long seed) {
-        ledger = coordinator.ledger;
-        dispatcher = new Dispatcher(ledger, seed);
-        parkedWaits = new ParkedWaits(ledger, coordinator.locking);
+    public Leadership(CoordinatorCore core, long seed) {
+        state = core.state;
+        dispatcher = new LeaseDispatcher(state, seed);
+        parkedWaits = new ParkedHolderWaits(state, core.locking);
     }
 
     /**
@@ -50,17 +50,17 @@ public final class Leadership {
      * @return commands for the next entry: registrations whose locks have now been granted, and releases of claims
      *     that wait for a parked holder
      */
-    public List<Submission> applied(List<Submission> submissions, List<Event> events, long now) {
+    public List<Submission> applied(List<Submission> submissions, List<CoreEvent> events, long now) {
         List<Submission> again = new ArrayList<>();
-        for (Event event : events) {
-            if (event instanceof Event.Answered answered) {
+        for (CoreEvent event : events) {
+            if (event instanceof CoreEvent.Answered answered) {
                 answered(submissions.get(answered.command()), answered.response(), now);
-            } else if (event instanceof Event.Held held) {
+            } else if (event instanceof CoreEvent.Waiting held) {
                 owe(submissions.get(held.command()), Long.MAX_VALUE);
                 parkedWaits.held(submissions.get(held.command()).request());
-            } else if (event instanceof Event.WaitEnded ended) {
+            } else if (event instanceof CoreEvent.WaitEnded ended) {
                 waitEnded(ended, again);
-            } else if (event instanceof Event.Changed changed) {
+            } else if (event instanceof CoreEvent.Changed changed) {
                 changed(changed.xid());
                 parkedWaits.changed(changed.xid());
             }
@@ -128,8 +128,8 @@ public final class Leadership {
         if (failure != null) {
             respond(submission, response.toBuilder().setFailure(failure).build());
         } else if (submission.command().hasRetry()) {
-            Transaction transaction =
-                    ledger.live.get(RawXid.from(submission.command().getRetry().getXid()));
+            LiveTransaction transaction =
+                    state.live.get(RawXid.from(submission.command().getRetry().getXid()));
             if (transaction != null) {
                 dispatcher.retryNow(transaction);
             }
@@ -139,7 +139,7 @@ public final class Leadership {
         } else if (request.hasDrain()) {
             long until = now + request.getDrain().getWait();
             owedBytes += submission.heapBytes();
-            drains.add(new Owed(++lastNumber, submission, until, ledger.meta.getSequence()));
+            drains.add(new Owed(++lastNumber, submission, until, state.meta.getSequence()));
         } else if (request.getRollback().getWait() > 0) {
             RawXid xid = RawXid.from(request.getXid());
             if (isUndoing(xid)) {
@@ -157,7 +157,7 @@ public final class Leadership {
         }
     }
 
-    private void waitEnded(Event.WaitEnded ended, List<Submission> again) {
+    private void waitEnded(CoreEvent.WaitEnded ended, List<Submission> again) {
         Predicate<Owed> waitsForIt = owed -> {
             Wire.Enlist enlist = owed.submission().request().getEnlist();
             return enlist.hasClaim() && enlist.getClaim().getId() == ended.claimId();
@@ -183,7 +183,7 @@ public final class Leadership {
     }
 
     private boolean isUndoing(RawXid xid) {
-        Transaction transaction = ledger.live.get(xid);
+        LiveTransaction transaction = state.live.get(xid);
         return transaction != null
                 && transaction.isRolledBack()
                 && transaction.tasks.stream().anyMatch(task -> task.parked == 0);
@@ -217,8 +217,8 @@ public final class Leadership {
     private void respondWithVerdict(Submission submission, RawXid xid, Wire.@Nullable Failure failure) {
         respond(
                 submission,
-                Coordinator.respond(failure).toBuilder()
-                        .setVerdict(ledger.verdict(xid))
+                CoordinatorCore.respond(failure).toBuilder()
+                        .setVerdict(state.verdict(xid))
                         .build());
     }
 
@@ -233,7 +233,8 @@ public final class Leadership {
 
     private void addPauses(List<Wire.Branch> branches, Wire.Response.Builder response) {
         for (Wire.Branch branch : branches) {
-            Resource resource = ledger.resources.get(branch.getResource().getName());
+            RegisteredResource resource =
+                    state.resources.get(branch.getResource().getName());
             if (resource != null) {
                 int lag =
                         resource.commits.taskCount() + resource.rollbacks.taskCount() + resource.sequenced.taskCount();

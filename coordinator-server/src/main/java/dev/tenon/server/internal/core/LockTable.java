@@ -15,18 +15,18 @@ import org.jspecify.annotations.Nullable;
 /** For each key, the claims that hold it and those that wait for it. */
 final class LockTable {
     /** Another transaction's claim, granted or ahead in the queue, that is in the way on this key. */
-    record Obstacle(LockKey key, Claim claim) {}
+    record Obstacle(LockKey key, LockClaim claim) {}
 
     private static final class Lock {
         /** All of one transaction. */
-        final List<Claim> exclusive = new ArrayList<>(1);
+        final List<LockClaim> exclusive = new ArrayList<>(1);
 
         // Most locks never have either.
         @Nullable
-        NavigableSet<Claim> shared;
+        NavigableSet<LockClaim> shared;
 
         @Nullable
-        NavigableSet<Claim> waiters;
+        NavigableSet<LockClaim> waiters;
 
         boolean isHeld() {
             return !exclusive.isEmpty() || (shared != null && !shared.isEmpty());
@@ -35,7 +35,7 @@ final class LockTable {
 
     private final Map<LockKey, Lock> locks = new HashMap<>();
 
-    void add(Claim claim) {
+    void add(LockClaim claim) {
         claim.locks.forEach((key, mode) -> {
             Lock lock = locks.computeIfAbsent(key, unused -> new Lock());
             if (!claim.granted) {
@@ -53,7 +53,7 @@ final class LockTable {
         });
     }
 
-    void remove(Claim claim) {
+    void remove(LockClaim claim) {
         for (LockKey key : claim.locks.keySet()) {
             locks.computeIfPresent(key, (unused, lock) -> {
                 lock.exclusive.remove(claim);
@@ -65,7 +65,7 @@ final class LockTable {
     }
 
     /** Adds the claims that wait for any of this claim's keys. */
-    void collectWaiters(Claim claim, Collection<Claim> into) {
+    void collectWaiters(LockClaim claim, Collection<LockClaim> into) {
         for (LockKey key : claim.locks.keySet()) {
             Lock lock = locks.get(key);
             if (lock != null && lock.waiters != null) {
@@ -76,14 +76,14 @@ final class LockTable {
 
     /** The first granted claim that conflicts with this one and passes the test. */
     @Nullable
-    Obstacle findHolder(Claim claim, Predicate<Claim> test) {
+    Obstacle findHolder(LockClaim claim, Predicate<LockClaim> test) {
         for (Map.Entry<LockKey, Wire.LockMode> wanted : claim.locks.entrySet()) {
             Lock lock = locks.get(wanted.getKey());
             if (lock == null) {
                 continue;
             }
             if (!lock.exclusive.isEmpty() && !lock.exclusive.get(0).transaction.equals(claim.transaction)) {
-                for (Claim holder : lock.exclusive) {
+                for (LockClaim holder : lock.exclusive) {
                     boolean harmless = wanted.getValue() == Wire.LockMode.CHECK && holder.isReservation();
                     if (!harmless && test.test(holder)) {
                         return new Obstacle(wanted.getKey(), holder);
@@ -91,7 +91,7 @@ final class LockTable {
                 }
             }
             if (wanted.getValue() == Wire.LockMode.EXCLUSIVE && lock.shared != null) {
-                for (Claim holder : lock.shared) {
+                for (LockClaim holder : lock.shared) {
                     if (!holder.transaction.equals(claim.transaction) && test.test(holder)) {
                         return new Obstacle(wanted.getKey(), holder);
                     }
@@ -102,8 +102,8 @@ final class LockTable {
     }
 
     /** Every granted claim that conflicts with this one. */
-    Set<Claim> holders(Claim claim) {
-        Set<Claim> all = new TreeSet<>();
+    Set<LockClaim> holders(LockClaim claim) {
+        Set<LockClaim> all = new TreeSet<>();
         findHolder(claim, holder -> {
             all.add(holder);
             return false;
@@ -113,13 +113,13 @@ final class LockTable {
 
     /** The first conflicting claim that has waited longer than this one. */
     @Nullable
-    Obstacle findAhead(Claim claim) {
+    Obstacle findAhead(LockClaim claim) {
         for (Map.Entry<LockKey, Wire.LockMode> wanted : claim.locks.entrySet()) {
             Lock lock = locks.get(wanted.getKey());
             if (lock == null || lock.waiters == null) {
                 continue;
             }
-            for (Claim ahead : lock.waiters.headSet(claim, false)) {
+            for (LockClaim ahead : lock.waiters.headSet(claim, false)) {
                 if (!ahead.transaction.equals(claim.transaction)
                         && compete(wanted.getValue(), ahead.locks.get(wanted.getKey()))) {
                     return new Obstacle(wanted.getKey(), ahead);
@@ -135,13 +135,14 @@ final class LockTable {
                 && (one == Wire.LockMode.EXCLUSIVE || other == Wire.LockMode.EXCLUSIVE);
     }
 
-    private static NavigableSet<Claim> with(@Nullable NavigableSet<Claim> claims, Claim claim) {
-        NavigableSet<Claim> set = claims == null ? new TreeSet<>() : claims;
+    private static NavigableSet<LockClaim> with(@Nullable NavigableSet<LockClaim> claims, LockClaim claim) {
+        NavigableSet<LockClaim> set = claims == null ? new TreeSet<>() : claims;
         set.add(claim);
         return set;
     }
 
-    private static @Nullable NavigableSet<Claim> without(@Nullable NavigableSet<Claim> claims, Claim claim) {
+    private static @Nullable NavigableSet<LockClaim> without(
+            @Nullable NavigableSet<LockClaim> claims, LockClaim claim) {
         return claims == null || (claims.remove(claim) && claims.isEmpty()) ? null : claims;
     }
 }

@@ -3,8 +3,8 @@ package dev.tenon.server.internal.core;
 import com.google.protobuf.ByteString;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Stored;
-import dev.tenon.server.internal.core.view.State;
-import dev.tenon.server.internal.core.view.TransactionSummary;
+import dev.tenon.server.internal.admin.view.TransactionState;
+import dev.tenon.server.internal.admin.view.TransactionSummary;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -28,12 +28,12 @@ import org.jspecify.annotations.Nullable;
 public final class TransactionSearch {
     /** Runs with the core to itself. */
     public interface Access {
-        <T> T read(Function<Coordinator, T> reader);
+        <T> T read(Function<CoordinatorCore, T> reader);
     }
 
     /** The name matches any part of a name, in any letter case; the others match exactly. */
     public record Filter(
-            Set<State> states,
+            Set<TransactionState> states,
             Duration olderThan,
             @Nullable String name,
             @Nullable String businessKey,
@@ -70,16 +70,16 @@ public final class TransactionSearch {
         RawXid before = cursor == null ? TOP : cursor;
         // The live ones first: one that finishes meanwhile is then found twice, rather than never.
         if (filter.states().stream().anyMatch(state -> !state.isFinished())) {
-            core.read(current -> live(current.ledger, before)).forEach(this::keep);
+            core.read(current -> live(current.state, before)).forEach(this::keep);
         }
-        if (filter.states().stream().anyMatch(State::isFinished)) {
+        if (filter.states().stream().anyMatch(TransactionState::isFinished)) {
             String businessKey = filter.businessKey();
             if (businessKey == null) {
-                scan(Records.OUTCOME, before);
+                scan(StateStore.OUTCOME, before);
             } else {
                 lookUp(businessKey, before);
             }
-            scan(Records.LATE_OUTCOME, before);
+            scan(StateStore.LATE_OUTCOME, before);
         }
         NavigableMap<RawXid, TransactionSummary> sure = floor == null ? found : found.tailMap(floor, true);
         List<TransactionSummary> page =
@@ -88,12 +88,15 @@ public final class TransactionSearch {
         return new TransactionSummary.Page(page, next);
     }
 
-    private Map<RawXid, TransactionSummary> live(Ledger ledger, RawXid before) {
-        NavigableMap<RawXid, Transaction> latest = new TreeMap<>(TransactionSearch::compare);
-        for (Transaction transaction : ledger.live.values()) {
+    private Map<RawXid, TransactionSummary> live(CoordinatorState state, RawXid before) {
+        NavigableMap<RawXid, LiveTransaction> latest = new TreeMap<>(TransactionSearch::compare);
+        for (LiveTransaction transaction : state.live.values()) {
             if (compare(transaction.xid, before) < 0
                     && (latest.size() <= limit || compare(transaction.xid, latest.firstKey()) > 0)
-                    && matches(transaction.header, Views.state(transaction), () -> Views.branches(transaction))) {
+                    && matches(
+                            transaction.header,
+                            ViewMapper.state(transaction),
+                            () -> ViewMapper.branches(transaction))) {
                 latest.put(transaction.xid, transaction);
                 if (latest.size() > limit + 1) {
                     latest.pollFirstEntry();
@@ -101,7 +104,7 @@ public final class TransactionSearch {
             }
         }
         Map<RawXid, TransactionSummary> summaries = new HashMap<>();
-        latest.forEach((xid, transaction) -> summaries.put(xid, Views.summary(transaction, now)));
+        latest.forEach((xid, transaction) -> summaries.put(xid, ViewMapper.summary(transaction, now)));
         return summaries;
     }
 
@@ -109,7 +112,7 @@ public final class TransactionSearch {
         RawXid reached = before;
         for (int cost = 0; cost < budget; cost += SLICE) {
             RawXid from = reached;
-            List<Row> rows = core.read(current -> slice(current.ledger, kind, from, SLICE));
+            List<Row> rows = core.read(current -> slice(current.state, kind, from, SLICE));
             if (!consider(rows) || rows.size() < SLICE) {
                 return;
             }
@@ -118,11 +121,11 @@ public final class TransactionSearch {
         stopAt(reached);
     }
 
-    private static List<Row> slice(Ledger ledger, byte kind, RawXid before, int size) {
+    private static List<Row> slice(CoordinatorState state, byte kind, RawXid before, int size) {
         List<Row> rows = new ArrayList<>();
-        long horizon = kind == Records.OUTCOME ? Math.min(ledger.meta.getHorizon(), before.deadline()) : 0;
-        ledger.records.storage.scanBack(
-                Records.key(kind, new RawXid(horizon, 0, 0, 0)), Records.key(kind, before), (key, value) -> {
+        long horizon = kind == StateStore.OUTCOME ? Math.min(state.meta.getHorizon(), before.deadline()) : 0;
+        state.store.storage.scanBack(
+                StateStore.key(kind, new RawXid(horizon, 0, 0, 0)), StateStore.key(kind, before), (key, value) -> {
                     rows.add(new Row(RawXid.from(key.substring(1)), value));
                     return rows.size() < size;
                 });
@@ -134,12 +137,12 @@ public final class TransactionSearch {
         for (int cost = 0; cost < budget; cost += SLICE) {
             RawXid from = reached;
             // The next outcome of any key says which hour is next, so hours with no traffic cost nothing.
-            List<Row> next = core.read(current -> slice(current.ledger, Records.OUTCOME, from, 1));
+            List<Row> next = core.read(current -> slice(current.state, StateStore.OUTCOME, from, 1));
             if (next.isEmpty()) {
                 return;
             }
             long hour = next.get(0).xid().deadline() / BusinessKeys.HOUR;
-            List<Row> rows = core.read(current -> indexed(current.ledger, hour, businessKey, from));
+            List<Row> rows = core.read(current -> indexed(current.state, hour, businessKey, from));
             if (!consider(rows)) {
                 return;
             }
@@ -150,12 +153,13 @@ public final class TransactionSearch {
         stopAt(reached);
     }
 
-    private static List<Row> indexed(Ledger ledger, long hour, String businessKey, RawXid before) {
+    private static List<Row> indexed(CoordinatorState state, long hour, String businessKey, RawXid before) {
         List<Row> rows = new ArrayList<>();
-        Storage storage = ledger.records.storage;
+        KeyValueStorage storage = state.store.storage;
         BusinessKeys.scanBack(storage, hour, businessKey, before, xid -> {
-            ByteString outcome =
-                    xid.deadline() < ledger.meta.getHorizon() ? null : storage.get(Records.key(Records.OUTCOME, xid));
+            ByteString outcome = xid.deadline() < state.meta.getHorizon()
+                    ? null
+                    : storage.get(StateStore.key(StateStore.OUTCOME, xid));
             return outcome != null && rows.add(new Row(xid, outcome)) && rows.size() < SLICE;
         });
         return rows;
@@ -167,9 +171,9 @@ public final class TransactionSearch {
             if (found.size() > limit && compare(row.xid(), found.firstKey()) < 0) {
                 return false;
             }
-            Stored.Outcome outcome = Records.parse(row.outcome(), Stored.Outcome.parser());
-            if (matches(outcome.getTransaction(), Views.state(outcome), outcome::getBranchesList)) {
-                keep(row.xid(), Views.summary(row.xid(), outcome, now));
+            Stored.Outcome outcome = StateStore.parse(row.outcome(), Stored.Outcome.parser());
+            if (matches(outcome.getTransaction(), ViewMapper.state(outcome), outcome::getBranchesList)) {
+                keep(row.xid(), ViewMapper.summary(row.xid(), outcome, now));
             }
         }
         return true;
@@ -187,7 +191,7 @@ public final class TransactionSearch {
         floor = floor == null || compare(reached, floor) > 0 ? reached : floor;
     }
 
-    private boolean matches(Stored.Transaction header, State state, Supplier<List<Stored.Branch>> branches) {
+    private boolean matches(Stored.Transaction header, TransactionState state, Supplier<List<Stored.Branch>> branches) {
         String name = filter.name();
         String businessKey = filter.businessKey();
         String resource = filter.resource();

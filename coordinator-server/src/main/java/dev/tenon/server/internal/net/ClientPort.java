@@ -85,7 +85,7 @@ public final class ClientPort implements AutoCloseable {
                 channel.pipeline()
                         .addLast(new FlushConsolidationHandler(256, true))
                         .addLast(receiver, new FrameEncoder())
-                        .addLast(new Greeter(settings, consensus, connections, receiver, sending));
+                        .addLast(new HandshakeHandler(settings, consensus, connections, receiver, sending));
             }
         };
     }

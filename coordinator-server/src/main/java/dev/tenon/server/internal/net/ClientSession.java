@@ -3,9 +3,9 @@ package dev.tenon.server.internal.net;
 import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.server.internal.core.Caller;
-import dev.tenon.server.internal.core.Failures;
 import dev.tenon.server.internal.core.Submission;
-import dev.tenon.server.internal.raft.Term;
+import dev.tenon.server.internal.core.WireFailures;
+import dev.tenon.server.internal.raft.LeaderTerm;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
@@ -36,10 +36,10 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
     private final Channel channel;
     private final FrameReceiver receiver;
     private final SendBudget.Account unsent;
-    private final Term term;
+    private final LeaderTerm term;
     private final String name;
     private final Runnable flush;
-    private final OrphanCalls orphanCalls;
+    private final PendingOrphanRequests orphanCalls;
     private final AtomicInteger unanswered = new AtomicInteger();
     private volatile boolean present = true;
     private volatile boolean queueFull;
@@ -50,14 +50,14 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
 
     private List<String> knownMembers = List.of();
 
-    ClientSession(Channel channel, Term term, String name, FrameReceiver receiver, SendBudget sending) {
+    ClientSession(Channel channel, LeaderTerm term, String name, FrameReceiver receiver, SendBudget sending) {
         this.receiver = receiver;
         unsent = sending.new Account();
         this.name = Formats.clip(name);
         this.channel = channel;
         this.term = term;
         flush = this::flush;
-        orphanCalls = new OrphanCalls(channel);
+        orphanCalls = new PendingOrphanRequests(channel);
     }
 
     void open(Wire.Welcome welcome, Supplier<List<String>> members) {
@@ -167,7 +167,7 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
     /** The core would apply an operator's request whoever sent it, and only the admin port adds the audit record. */
     private void refuse(Wire.Request request, String why) {
         Wire.Response.Builder response = Wire.Response.newBuilder().setId(request.getId());
-        send(Wire.ServerFrame.newBuilder().setResponse(response.setFailure(Failures.invalid(why))));
+        send(Wire.ServerFrame.newBuilder().setResponse(response.setFailure(WireFailures.invalid(why))));
     }
 
     private void heartbeat(List<String> members) {
@@ -183,7 +183,7 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
         behind = unsent.isBehind();
         if (!behind && !queueFull && !term.hasRoom()) {
             queueFull = true;
-            term.whenRoomy(() -> {
+            term.whenQueueHasRoom(() -> {
                 queueFull = false;
                 receiver.resume();
             });

@@ -167,7 +167,7 @@ final class FrameReceiver extends ChannelInboundHandlerAdapter {
 
     private static Received parse(ByteBuffer frame) {
         try {
-            long heapBytes = ParsedSize.of(frame);
+            long heapBytes = FrameHeapEstimate.of(frame);
             if (heapBytes > MAX_PARSED_BYTES) {
                 throw new TooLongFrameException("A frame has so many fields that it would take " + heapBytes
                         + " bytes of heap, above the limit of " + MAX_PARSED_BYTES + ".");

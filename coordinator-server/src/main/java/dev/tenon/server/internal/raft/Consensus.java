@@ -2,8 +2,8 @@ package dev.tenon.server.internal.raft;
 
 import dev.tenon.server.internal.config.ServerSettings;
 import dev.tenon.server.internal.config.StartupException;
-import dev.tenon.server.internal.core.Coordinator;
-import dev.tenon.server.internal.core.Limits.Limit;
+import dev.tenon.server.internal.core.CoordinatorCore;
+import dev.tenon.server.internal.core.ServerLimits.Limit;
 import dev.tenon.server.internal.store.DataDirectory;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -32,9 +32,9 @@ public final class Consensus implements AutoCloseable {
     private final Semaphore roleChanged = new Semaphore(0);
     private final CompletableFuture<@Nullable Void> ready = new CompletableFuture<>();
     private final Thread thread = new Thread(this::run, "tenon-proposer");
-    private volatile @Nullable Member member;
-    private volatile @Nullable Term term;
-    private volatile Observer observer = new Observer() {};
+    private volatile @Nullable RaftMember member;
+    private volatile @Nullable LeaderTerm term;
+    private volatile WritePathObserver observer = new WritePathObserver() {};
     private volatile boolean closing;
 
     /** @param onFailure hears of a fault that this node cannot go on from */
@@ -50,7 +50,7 @@ public final class Consensus implements AutoCloseable {
     }
 
     /** Call it before {@link #start}. */
-    public void observe(Observer observer) {
+    public void observe(WritePathObserver observer) {
         this.observer = observer;
     }
 
@@ -67,13 +67,13 @@ public final class Consensus implements AutoCloseable {
     }
 
     /** The current term, if this node leads. */
-    public @Nullable Term term() {
+    public @Nullable LeaderTerm term() {
         return term;
     }
 
     /** Null until the node has found its cluster. */
     public @Nullable Membership membership() {
-        Member current = member;
+        RaftMember current = member;
         return current == null ? null : new Membership(current, settings);
     }
 
@@ -88,13 +88,13 @@ public final class Consensus implements AutoCloseable {
     }
 
     /** Reads this member's copy of the state, which may be behind. The write path waits meanwhile, so be brief. */
-    public <T extends @Nullable Object> T read(Function<Coordinator, T> reader) {
-        return seated().replica.withCore(reader);
+    public <T extends @Nullable Object> T read(Function<CoordinatorCore, T> reader) {
+        return requireMember().replica.withCore(reader);
     }
 
     /** Writes this member's copy of the state to a new directory. */
     void checkpoint(Path target) throws IOException {
-        seated().replica.checkpoint(target);
+        requireMember().replica.checkpoint(target);
     }
 
     Path scratchDirectory() throws IOException {
@@ -108,7 +108,7 @@ public final class Consensus implements AutoCloseable {
         thread.interrupt();
         try {
             thread.join();
-            Member current = member;
+            RaftMember current = member;
             if (current != null) {
                 current.close();
             }
@@ -122,7 +122,7 @@ public final class Consensus implements AutoCloseable {
     private void run() {
         DiskReclaimer reclaimer = null;
         try {
-            Member seated = join(takeSeat());
+            RaftMember seated = join(findIdentityAndStart());
             reclaimer = new DiskReclaimer(seated, directory, settings.limits().get(Limit.MIN_FREE_DISK_MB));
             while (!closing) {
                 if (seated.hasShutDown()) {
@@ -144,26 +144,26 @@ public final class Consensus implements AutoCloseable {
         }
     }
 
-    private Member takeSeat() throws IOException, InterruptedException {
-        Seat seat = Seat.read(directory);
-        if (seat == null) {
+    private RaftMember findIdentityAndStart() throws IOException, InterruptedException {
+        RaftIdentity identity = RaftIdentity.read(directory);
+        if (identity == null) {
             if (settings.isSingle()) {
-                seat = Seat.alone();
+                identity = RaftIdentity.alone();
             } else {
-                Founding founding = new Founding(settings, directory.raft());
+                ClusterBootstrap bootstrap = new ClusterBootstrap(settings, directory.raft());
                 ready.complete(null);
-                seat = founding.findSeat();
+                identity = bootstrap.findIdentity();
             }
-            seat.write(directory);
+            identity.write(directory);
         }
-        return startMember(seat);
+        return startMember(identity);
     }
 
     /** Returns when this node is a voter, which most are from the start. */
-    private Member join(Member started) throws IOException, InterruptedException {
-        Member joining = started;
-        Rejoining rejoining = new Rejoining(settings, joining.seat());
-        while (!joining.seat().isInGroup() && !closing) {
+    private RaftMember join(RaftMember started) throws IOException, InterruptedException {
+        RaftMember joining = started;
+        MemberReplacement replacement = new MemberReplacement(settings, joining.identity());
+        while (!joining.identity().isInGroup() && !closing) {
             if (joining.isVoter()) {
                 joining.recordAdmission(directory);
                 LOG.info("This node has caught up, and is a member.");
@@ -175,20 +175,20 @@ public final class Consensus implements AutoCloseable {
                 LOG.info("This node's admission was interrupted. It asks again.");
                 member = null;
                 joining.close();
-                joining = startMember(joining.seat());
+                joining = startMember(joining.identity());
             } else {
-                rejoining.tryIfDue();
+                replacement.tryIfDue();
             }
         }
         return joining;
     }
 
-    private Member startMember(Seat seat) throws IOException {
-        Member seated = Member.start(
+    private RaftMember startMember(RaftIdentity identity) throws IOException {
+        RaftMember seated = RaftMember.start(
                 settings,
                 directory,
-                seat,
-                new Replica(
+                identity,
+                new CoreStateMachine(
                         directory.state(), settings.limits().get(Limit.MAX_STATE_MB), roleChanged::release, onFailure));
         member = seated;
         if (!settings.isSingle()) {
@@ -197,7 +197,7 @@ public final class Consensus implements AutoCloseable {
         return seated;
     }
 
-    private void lead(Member seated) throws InterruptedException {
+    private void lead(RaftMember seated) throws InterruptedException {
         try {
             new Proposer(seated, settings, directory, observer).lead(opened -> {
                 term = opened;
@@ -226,8 +226,8 @@ public final class Consensus implements AutoCloseable {
         }
     }
 
-    private Member seated() {
-        Member current = member;
+    private RaftMember requireMember() {
+        RaftMember current = member;
         if (current == null) {
             throw new IllegalStateException("This node has not found its cluster yet.");
         }

@@ -30,7 +30,7 @@ final class DiskReclaimer implements AutoCloseable {
 
     private static final long MIN_REST_NANOS = TimeUnit.SECONDS.toNanos(2);
 
-    private final Member member;
+    private final RaftMember member;
     private final DataDirectory directory;
     private final long minFreeBytes;
     private final CountDownLatch closing = new CountDownLatch(1);
@@ -40,7 +40,7 @@ final class DiskReclaimer implements AutoCloseable {
     private long urgentUntilNanos = System.nanoTime();
     private int snapshotsOwed;
 
-    DiskReclaimer(Member member, DataDirectory directory, int minFreeMegabytes) {
+    DiskReclaimer(RaftMember member, DataDirectory directory, int minFreeMegabytes) {
         this.member = member;
         this.directory = directory;
         minFreeBytes = (long) minFreeMegabytes << 20;
@@ -93,7 +93,7 @@ final class DiskReclaimer implements AutoCloseable {
         }
         boolean urgent = nearlyLow && System.nanoTime() - urgentUntilNanos < 0;
         // Needless snapshots would keep a member that is behind from ever receiving one whole.
-        if ((urgent && compactor.takeNewsOfGarbage()) || compactor.isOverdue()) {
+        if ((urgent && compactor.pollNewGarbage()) || compactor.isOverdue()) {
             compact(compactor);
         } else if (nearlyLow && mostFreeSinceRound - free > minFreeBytes / (low ? 16 : 2)) {
             endRound();

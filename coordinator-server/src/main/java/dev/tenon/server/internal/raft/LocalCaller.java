@@ -25,7 +25,7 @@ public final class LocalCaller implements Caller {
         return submit(consensus.term(), command);
     }
 
-    static CompletableFuture<Wire.Response> submit(@Nullable Term term, Log.Command command) {
+    static CompletableFuture<Wire.Response> submit(@Nullable LeaderTerm term, Log.Command command) {
         LocalCaller caller = new LocalCaller();
         if (term == null || !term.admit(caller)) {
             return CompletableFuture.failedFuture(new NotLeaderException());

@@ -2,7 +2,7 @@ package dev.tenon.server.internal.raft;
 
 import dev.tenon.proto.internal.Log;
 import dev.tenon.server.internal.config.ServerSettings;
-import dev.tenon.server.internal.core.Limits.Limit;
+import dev.tenon.server.internal.core.ServerLimits.Limit;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -30,17 +30,17 @@ final class MemberLimits implements AutoCloseable {
     private static final long POLL_MILLIS = 1000;
     private static final long FIRST_ANSWER_MILLIS = 1500;
 
-    private final Member member;
+    private final RaftMember member;
     private final ServerSettings settings;
-    private final Map<String, Integer> said = new ConcurrentHashMap<>();
+    private final Map<String, Integer> reported = new ConcurrentHashMap<>();
 
     /** What stops each thread that asks. Every other member has its own, so that one that hangs delays no news of the rest. */
     private final Map<RaftPeer, CountDownLatch> pollers = new HashMap<>();
 
-    MemberLimits(Member member, ServerSettings settings, List<Log.MemberLimit> logged) {
+    MemberLimits(RaftMember member, ServerSettings settings, List<Log.MemberLimit> logged) {
         this.member = member;
         this.settings = settings;
-        logged.forEach(limit -> said.put(limit.getAddress(), limit.getMaxStateMb()));
+        logged.forEach(limit -> reported.put(limit.getAddress(), limit.getMaxStateMb()));
     }
 
     /** What a node answers when it is asked. */
@@ -59,11 +59,11 @@ final class MemberLimits implements AutoCloseable {
     }
 
     /** Like {@link #current}, but first waits a moment for members that no leader has asked yet. */
-    List<Log.MemberLimit> first() throws InterruptedException {
+    List<Log.MemberLimit> awaitFirstAnswers() throws InterruptedException {
         long giveUp = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(FIRST_ANSWER_MILLIS);
         followMembership();
         synchronized (this) {
-            while (!pollers.keySet().stream().allMatch(peer -> said.containsKey(address(peer)))
+            while (!pollers.keySet().stream().allMatch(peer -> reported.containsKey(address(peer)))
                     && giveUp - System.nanoTime() > 0) {
                 TimeUnit.NANOSECONDS.timedWait(this, giveUp - System.nanoTime());
             }
@@ -80,7 +80,7 @@ final class MemberLimits implements AutoCloseable {
                 .map(this::address)
                 .filter(address -> !address.equals(settings.advertise().toString()))
                 .distinct()
-                .forEach(address -> limits.add(limit(address, said.getOrDefault(address, 0))));
+                .forEach(address -> limits.add(limit(address, reported.getOrDefault(address, 0))));
         limits.sort(Comparator.comparing(Log.MemberLimit::getAddress));
         return limits;
     }
@@ -119,11 +119,11 @@ final class MemberLimits implements AutoCloseable {
                 try (RaftClient client =
                         PeerProbe.connect(member.division.getMemberId().getGroupId(), peer, settings)) {
                     do {
-                        heard(peer, ask(client, peer));
+                        recordAnswer(peer, ask(client, peer));
                     } while (!stop.await(POLL_MILLIS, TimeUnit.MILLISECONDS));
                 } catch (IOException | RuntimeException e) {
                     LOG.debug("Could not ask {} for its limit.", peer, e);
-                    heard(peer, 0);
+                    recordAnswer(peer, 0);
                 }
             } while (!stop.await(POLL_MILLIS, TimeUnit.MILLISECONDS));
         } catch (InterruptedException e) {
@@ -131,8 +131,8 @@ final class MemberLimits implements AutoCloseable {
         }
     }
 
-    private synchronized void heard(RaftPeer peer, int stateMegabytes) {
-        said.merge(address(peer), stateMegabytes, (before, now) -> now == 0 ? before : now);
+    private synchronized void recordAnswer(RaftPeer peer, int stateMegabytes) {
+        reported.merge(address(peer), stateMegabytes, (before, now) -> now == 0 ? before : now);
         notifyAll();
     }
 
@@ -145,7 +145,7 @@ final class MemberLimits implements AutoCloseable {
     }
 
     private String address(RaftPeer peer) {
-        return Seat.addressOf(peer, settings.advertise()).toString();
+        return RaftIdentity.addressOf(peer, settings.advertise()).toString();
     }
 
     private static Log.MemberLimit limit(String address, int stateMegabytes) {

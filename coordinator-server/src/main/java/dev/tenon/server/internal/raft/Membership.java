@@ -30,10 +30,10 @@ public final class Membership {
             long commitIndex,
             @Nullable Long silentMillis) {}
 
-    private final Member member;
+    private final RaftMember member;
     private final ServerSettings settings;
 
-    Membership(Member member, ServerSettings settings) {
+    Membership(RaftMember member, ServerSettings settings) {
         this.member = member;
         this.settings = settings;
     }
@@ -84,7 +84,7 @@ public final class Membership {
         if (find(address) == null) {
             List<RaftPeer> before = current();
             List<RaftPeer> after = new ArrayList<>(before);
-            after.add(Seat.peerAt(newcomerAt(address), address));
+            after.add(RaftIdentity.peerAt(newcomerAt(address), address));
             change(before, after, "Cannot add " + address + ".");
         }
     }
@@ -186,12 +186,12 @@ public final class Membership {
     /** With an address for the node that began alone, so that the members it gains can reach it. */
     private List<RaftPeer> current() {
         return member.division.getRaftConf().getCurrentPeers().stream()
-                .map(peer -> Seat.peerAt(peer.getId(), address(peer)))
+                .map(peer -> RaftIdentity.peerAt(peer.getId(), address(peer)))
                 .toList();
     }
 
     private Address address(RaftPeer peer) {
-        return Seat.addressOf(peer, settings.advertise());
+        return RaftIdentity.addressOf(peer, settings.advertise());
     }
 
     private @Nullable RaftPeer find(Address address) {

@@ -35,7 +35,7 @@ final class PeerProbe {
 
     /** Null if it has no cluster yet. */
     static @Nullable Answer ask(Address address, ServerSettings settings) throws IOException {
-        RaftPeer peer = Seat.peerAt(address);
+        RaftPeer peer = RaftIdentity.peerAt(address);
         try (RaftClient client = connect(RaftGroupId.randomId(), peer, settings)) {
             GroupManagementApi groups = client.getGroupManagementApi(peer.getId());
             List<RaftGroupId> ids = groups.list().getGroupIds();
@@ -46,7 +46,7 @@ final class PeerProbe {
             RaftGroup group = RaftGroup.valueOf(
                     ids.get(0),
                     info.getGroup().getPeers().stream()
-                            .map(member -> Seat.peerAt(member.getId(), Seat.addressOf(member, address)))
+                            .map(member -> RaftIdentity.peerAt(member.getId(), RaftIdentity.addressOf(member, address)))
                             .toList());
             RaftProtos.LogInfoProto log = info.getLogInfoProto();
             RaftProtos.RoleInfoProto role = info.getRoleInfoProto();

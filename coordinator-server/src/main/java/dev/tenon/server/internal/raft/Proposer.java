@@ -3,11 +3,11 @@ package dev.tenon.server.internal.raft;
 import dev.tenon.proto.internal.Log;
 import dev.tenon.server.internal.config.ServerSettings;
 import dev.tenon.server.internal.core.CapacityGate;
-import dev.tenon.server.internal.core.Coordinator;
+import dev.tenon.server.internal.core.CoordinatorCore;
 import dev.tenon.server.internal.core.EntryVersion;
 import dev.tenon.server.internal.core.Headroom;
 import dev.tenon.server.internal.core.Leadership;
-import dev.tenon.server.internal.core.Limits;
+import dev.tenon.server.internal.core.ServerLimits;
 import dev.tenon.server.internal.core.Submission;
 import dev.tenon.server.internal.store.DataDirectory;
 import java.io.IOException;
@@ -41,19 +41,19 @@ final class Proposer {
     /** Refusals wait for an entry. With no other work, they cause one no more often than this. */
     private static final long REFUSAL_MILLIS = 50;
 
-    private final Member member;
+    private final RaftMember member;
     private final ServerSettings settings;
     private final DataDirectory directory;
-    private final Observer observer;
+    private final WritePathObserver observer;
     private final SecureRandom random = new SecureRandom();
     private final long raftTerm;
-    private final Coordinator core;
+    private final CoordinatorCore core;
     private List<Log.MemberLimit> loggedLimits = List.of();
     private @Nullable Headroom headroom;
     private long measuredAt;
     private long bytesSinceMeasured;
 
-    Proposer(Member member, ServerSettings settings, DataDirectory directory, Observer observer) {
+    Proposer(RaftMember member, ServerSettings settings, DataDirectory directory, WritePathObserver observer) {
         this.observer = observer;
         this.member = member;
         this.settings = settings;
@@ -63,21 +63,21 @@ final class Proposer {
     }
 
     /** Leads until leadership is lost or the thread is interrupted. */
-    void lead(Consumer<Term> open) throws InterruptedException {
+    void lead(Consumer<LeaderTerm> open) throws InterruptedException {
         try (MemberLimits members =
-                new MemberLimits(member, settings, member.replica.withCore(Coordinator::memberLimits))) {
+                new MemberLimits(member, settings, member.replica.withCore(CoordinatorCore::memberLimits))) {
             lead(open, members);
         }
     }
 
-    private void lead(Consumer<Term> open, MemberLimits members) throws InterruptedException {
-        Log.Command lead = leadCommand(members.first());
+    private void lead(Consumer<LeaderTerm> open, MemberLimits members) throws InterruptedException {
+        Log.Command lead = leadCommand(members.awaitFirstAnswers());
         long start = member.replica.withCore(
                 current -> current.clusterId() == 0 ? System.currentTimeMillis() : current.now());
         if (append(start, List.of(lead)) == null) {
             return;
         }
-        Term term = member.replica.withCore(current -> new Term(current.clusterId(), current.now()));
+        LeaderTerm term = member.replica.withCore(current -> new LeaderTerm(current.clusterId(), current.now()));
         Leadership leadership = new Leadership(core, random.nextLong());
         try {
             observer.leading(leadership);
@@ -90,13 +90,13 @@ final class Proposer {
         }
     }
 
-    private void serve(Term term, Leadership leadership, MemberLimits members) throws InterruptedException {
+    private void serve(LeaderTerm term, Leadership leadership, MemberLimits members) throws InterruptedException {
         Timers timers = new Timers();
-        Gathering gathering = new Gathering(term::awaitSize);
+        GroupCommitDelay groupCommit = new GroupCommitDelay(term::awaitSize);
         CapacityGate gate = new CapacityGate(core, leadership, observer::refusedAtLimit);
         while (isLeading()) {
             long wait = Math.min(ROLE_CHECK_MILLIS, Math.min(timers.entry, timers.tick) - term.now());
-            Term.Arrivals arrivals = term.take(wait);
+            LeaderTerm.Arrivals arrivals = term.take(wait);
             Headroom room = measure(term, members, arrivals.submissions());
             List<Submission> submissions = new ArrayList<>();
             if (!member.replica.ifCurrent(core, () -> submissions.addAll(gate.screen(arrivals.submissions(), room)))) {
@@ -104,7 +104,7 @@ final class Proposer {
             }
             long started = System.nanoTime();
             boolean due = !submissions.isEmpty() || timers.entry <= term.now();
-            Replica.Applied applied = due
+            CoreStateMachine.Applied applied = due
                     ? append(
                             term.now(),
                             submissions.stream().map(Submission::command).toList())
@@ -129,12 +129,13 @@ final class Proposer {
                         timers.tick = leadership.nextTimer();
                     });
             int waiting = term.queued();
-            term.answered();
+            term.flushAnswers();
             if (!current) {
                 return;
             }
             if (applied != null) {
-                gathering.after(callersAmong(submissions), waiting, applied.committedAtNanos() - started);
+                groupCommit.awaitReturningCallers(
+                        callersAmong(submissions), waiting, applied.committedAtNanos() - started);
             }
         }
     }
@@ -147,7 +148,8 @@ final class Proposer {
     }
 
     /** Returns null if this term is over. The entry may still be committed by the next leader. */
-    private Replica.@Nullable Applied append(long now, List<Log.Command> commands) throws InterruptedException {
+    private CoreStateMachine.@Nullable Applied append(long now, List<Log.Command> commands)
+            throws InterruptedException {
         Log.Entry entry = Log.Entry.newBuilder()
                 .setVersion(EntryVersion.of(commands))
                 .setNow(now)
@@ -162,7 +164,7 @@ final class Proposer {
                 }
             }
             RaftClientReply reply = pending.get();
-            if (reply.isSuccess() && reply.getMessage() instanceof Replica.Applied applied) {
+            if (reply.isSuccess() && reply.getMessage() instanceof CoreStateMachine.Applied applied) {
                 // In a later term, another leader's entries came between, and their events were never passed on.
                 return applied.term() == raftTerm ? applied : null;
             }
@@ -197,7 +199,7 @@ final class Proposer {
     }
 
     /** Looks at the disk and the members often, but not for every small entry. */
-    private Headroom measure(Term term, MemberLimits members, List<Submission> arrivals) {
+    private Headroom measure(LeaderTerm term, MemberLimits members, List<Submission> arrivals) {
         arrivals.forEach(arrival -> bytesSinceMeasured += arrival.heapBytes());
         if (headroom != null && term.now() - measuredAt < ROLE_CHECK_MILLIS && bytesSinceMeasured < 1 << 20) {
             return headroom;
@@ -212,7 +214,7 @@ final class Proposer {
         Headroom measured = new Headroom(
                 smallest.getMaxStateMb(),
                 settings.isSingle() ? "the coordinator" : "the member " + smallest.getAddress(),
-                settings.limits().get(Limits.Limit.MIN_FREE_DISK_MB),
+                settings.limits().get(ServerLimits.Limit.MIN_FREE_DISK_MB),
                 directory.freeBytes());
         if (measured.isDiskLow() != (headroom != null && headroom.isDiskLow())) {
             LOG.warn(

@@ -2,8 +2,8 @@ package dev.tenon.server.internal.raft;
 
 import dev.tenon.proto.internal.Formats;
 import dev.tenon.server.internal.config.ServerSettings;
-import dev.tenon.server.internal.config.Tls;
-import dev.tenon.server.internal.core.Limits.Limit;
+import dev.tenon.server.internal.config.TlsFiles;
+import dev.tenon.server.internal.core.ServerLimits.Limit;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -34,7 +34,7 @@ final class RaftTuning {
         RaftProperties properties = new RaftProperties();
         RaftServerConfigKeys.setStorageDir(properties, List.of(directory.toFile()));
         if (settings.isSingle()) {
-            RaftConfigKeys.Rpc.setType(properties, new NoPeers());
+            RaftConfigKeys.Rpc.setType(properties, new SingleNodeTransport());
             Rpc.setFirstElectionTimeoutMin(properties, millis(1));
             Rpc.setFirstElectionTimeoutMax(properties, millis(2));
             // A leader steps down after a pause of this length, and nobody can have replaced this one.
@@ -83,7 +83,7 @@ final class RaftTuning {
 
     static Parameters parameters(ServerSettings settings) {
         Parameters parameters = new Parameters();
-        Tls tls = settings.tls();
+        TlsFiles tls = settings.tls();
         if (tls != null && tls.peerAuthority() != null) {
             GrpcConfigKeys.TLS.setConf(
                     parameters,

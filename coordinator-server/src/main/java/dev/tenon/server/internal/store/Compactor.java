@@ -57,7 +57,7 @@ public final class Compactor {
     }
 
     /** Whether anything may have been deleted since this was last asked, or a compaction was cut short. */
-    public boolean takeNewsOfGarbage() {
+    public boolean pollNewGarbage() {
         return garbage.getAndSet(false);
     }
 

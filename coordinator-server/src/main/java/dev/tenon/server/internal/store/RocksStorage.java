@@ -4,7 +4,7 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.UnsafeByteOperations;
 import dev.tenon.proto.internal.Stored;
-import dev.tenon.server.internal.core.Storage;
+import dev.tenon.server.internal.core.KeyValueStorage;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -38,7 +38,7 @@ import org.rocksdb.WriteOptions;
  * The core's storage in RocksDB. Only a {@link #checkpoint} is durable; the Raft log holds what came after it. So changes
  * can wait on the heap for a few entries, and most records of a short transaction never reach RocksDB. Not thread-safe.
  */
-public final class RocksStorage implements Storage, AutoCloseable {
+public final class RocksStorage implements KeyValueStorage, AutoCloseable {
     private static final ByteString POSITION = ByteString.copyFromUtf8("A");
     private static final int MAX_HELD_CHANGES = 4096;
     private static final long MAX_HELD_BYTES = 2 << 20;

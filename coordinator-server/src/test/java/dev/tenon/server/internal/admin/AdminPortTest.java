@@ -9,21 +9,21 @@ import dev.tenon.proto.internal.Address;
 import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
-import dev.tenon.server.internal.Node;
+import dev.tenon.server.internal.CoordinatorNode;
+import dev.tenon.server.internal.admin.metrics.LeaderCounters;
+import dev.tenon.server.internal.admin.view.AuditView;
+import dev.tenon.server.internal.admin.view.BranchView;
+import dev.tenon.server.internal.admin.view.ClusterView;
+import dev.tenon.server.internal.admin.view.LockView;
+import dev.tenon.server.internal.admin.view.OrphanView;
+import dev.tenon.server.internal.admin.view.Overview;
+import dev.tenon.server.internal.admin.view.ResourceView;
+import dev.tenon.server.internal.admin.view.TransactionDetail;
+import dev.tenon.server.internal.admin.view.TransactionSummary;
+import dev.tenon.server.internal.config.AccessToken;
 import dev.tenon.server.internal.config.AdminSettings;
 import dev.tenon.server.internal.config.ServerSettings;
-import dev.tenon.server.internal.config.Token;
-import dev.tenon.server.internal.core.Limits;
-import dev.tenon.server.internal.core.view.AuditView;
-import dev.tenon.server.internal.core.view.BranchView;
-import dev.tenon.server.internal.core.view.ClusterView;
-import dev.tenon.server.internal.core.view.LockView;
-import dev.tenon.server.internal.core.view.OrphanView;
-import dev.tenon.server.internal.core.view.Overview;
-import dev.tenon.server.internal.core.view.ResourceView;
-import dev.tenon.server.internal.core.view.TransactionDetail;
-import dev.tenon.server.internal.core.view.TransactionSummary;
-import dev.tenon.server.internal.metrics.Activity;
+import dev.tenon.server.internal.core.ServerLimits;
 import dev.tenon.server.internal.raft.LocalCaller;
 import java.io.IOException;
 import java.lang.reflect.RecordComponent;
@@ -56,13 +56,13 @@ class AdminPortTest {
     private static final String JSON = "Content-Type: application/json";
     private static final String UNKNOWN = "/api/v1/transactions/" + new RawXid(1, 2, 3, 4);
 
-    private static Node open;
-    private static Node guarded;
+    private static CoordinatorNode open;
+    private static CoordinatorNode guarded;
 
     @BeforeAll
     static void start(@TempDir Path directory) {
         open = start(directory.resolve("open"), ANY_PORT, null);
-        guarded = start(directory.resolve("guarded"), ANY_PORT, new Token(TOKEN, "the test"));
+        guarded = start(directory.resolve("guarded"), ANY_PORT, new AccessToken(TOKEN, "the test"));
     }
 
     @AfterAll
@@ -73,7 +73,7 @@ class AdminPortTest {
 
     @Test
     void everyRouteWithDataNeedsTheToken() throws IOException {
-        for (Router.Route route : routes()) {
+        for (AdminRouter.Route route : routes()) {
             String line = route.method() + " " + route.path().replaceAll("\\{\\w+}", "x");
             int expected = route.path().startsWith("/health/") ? 200 : 401;
             assertThat(ask(guarded, line, "", JSON)).as(line).startsWith("HTTP/1.1 " + expected);
@@ -182,7 +182,7 @@ class AdminPortTest {
         assertThat(described)
                 .isEqualTo(routes().stream()
                         .collect(Collectors.toMap(
-                                route -> route.method() + " " + route.path(), Router.Route::parameters)));
+                                route -> route.method() + " " + route.path(), AdminRouter.Route::parameters)));
     }
 
     @Test
@@ -251,7 +251,7 @@ class AdminPortTest {
                 && list.getRawType().equals(List.class)) {
             compare(api, target.getAsJsonObject("items"), list.getActualTypeArguments()[0]);
         } else if (type instanceof Class<?> constants && constants.isEnum()) {
-            assertThat(target.get("enum")).isEqualTo(Json.GSON.toJsonTree(constants.getEnumConstants()));
+            assertThat(target.get("enum")).isEqualTo(AdminJson.GSON.toJsonTree(constants.getEnumConstants()));
         } else if (type instanceof Class<?> view && view.isRecord()) {
             JsonObject properties = target.getAsJsonObject("properties");
             assertThat(properties.keySet())
@@ -275,18 +275,21 @@ class AdminPortTest {
     private static JsonObject description() throws IOException {
         String reply = ask(open, "GET /openapi.yaml", "");
         Object api = new Yaml().load(reply.substring(reply.indexOf("\r\n\r\n")));
-        return Json.GSON.toJsonTree(api).getAsJsonObject();
+        return AdminJson.GSON.toJsonTree(api).getAsJsonObject();
     }
 
-    private static List<Router.Route> routes() {
-        return new Router(null, null, new Monitoring(null, new Activity(), Limits.DEFAULTS, null)).routes;
+    private static List<AdminRouter.Route> routes() {
+        return new AdminRouter(
+                        null, null, new MonitoringRoutes(null, new LeaderCounters(), ServerLimits.DEFAULTS, null))
+                .routes;
     }
 
-    private static Node start(Path directory, Address admin, Token token) {
-        return Node.start(ServerSettings.single(directory, ANY_PORT, Limits.DEFAULTS), new AdminSettings(admin, token));
+    private static CoordinatorNode start(Path directory, Address admin, AccessToken token) {
+        return CoordinatorNode.start(
+                ServerSettings.single(directory, ANY_PORT, ServerLimits.DEFAULTS), new AdminSettings(admin, token));
     }
 
-    private static String ask(Node node, String line, String body, String... headers) throws IOException {
+    private static String ask(CoordinatorNode node, String line, String body, String... headers) throws IOException {
         URI url = URI.create(node.adminUrl());
         Map<String, String> all =
                 new HashMap<>(Map.of("Host", url.getAuthority(), "Content-Length", String.valueOf(body.length())));

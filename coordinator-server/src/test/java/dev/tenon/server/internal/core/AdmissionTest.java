@@ -12,15 +12,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
-import dev.tenon.server.internal.core.Limits.Limit;
+import dev.tenon.server.internal.core.ServerLimits.Limit;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
 
-class AdmissionTest extends Script {
+class AdmissionTest extends CoreDriver {
     @Test
     void aNameBelongsToOneIdentityUntilItIsRetired() {
         RawXid xid = begin();
-        Call original = send(serve("db"));
+        RecordingCaller original = send(serve("db"));
         write(xid, "1");
         Wire.Request.Builder clone = serve("db");
         clone.getServeBuilder().getResourceBuilder().setIdentity("another database");
@@ -59,7 +59,7 @@ class AdmissionTest extends Script {
 
     @Test
     void locksAreLimitedForEachTransactionAndInAll() {
-        failOver(Limits.DEFAULTS.with(Limit.MAX_LOCKS_PER_TRANSACTION, 2).with(Limit.MAX_LOCKS, 3));
+        failOver(ServerLimits.DEFAULTS.with(Limit.MAX_LOCKS_PER_TRANSACTION, 2).with(Limit.MAX_LOCKS, 3));
 
         assertRefused(write(begin(), "1", "2", "3"), "max-locks-per-transaction (2)");
         assertThat(write(begin(), "1", "2").result()).isEqualTo("ok");
@@ -82,7 +82,7 @@ class AdmissionTest extends Script {
 
         assertRefused(send(serve("second")), "max-resources (1)");
         assertRefused(
-                write(new RawXid(now + Duration.ofDays(1).toMillis(), Replicas.CLUSTER, 1, 1), "1"), "max-timeout");
+                write(new RawXid(now + Duration.ofDays(1).toMillis(), ReplicaPair.CLUSTER, 1, 1), "1"), "max-timeout");
     }
 
     @Test
@@ -108,10 +108,10 @@ class AdmissionTest extends Script {
     }
 
     private void limit(Limit limit, int value) {
-        failOver(Limits.DEFAULTS.with(limit, value));
+        failOver(ServerLimits.DEFAULTS.with(limit, value));
     }
 
-    private static void assertRefused(Call call, String limit) {
+    private static void assertRefused(RecordingCaller call, String limit) {
         assertThat(call.result()).isEqualTo("LIMIT");
         assertThat(call.message()).contains(limit);
     }

@@ -46,8 +46,8 @@ class ArbitraryCommandsTest {
     private void run(int seed, Set<Wire.Decision> decisions) {
         random = new Random(seed);
         now = 1_000_000;
-        Replicas replicas = new Replicas();
-        replicas.lead(now, Limits.DEFAULTS.withOutcomeRetention(Duration.ofMillis(300)));
+        ReplicaPair replicas = new ReplicaPair();
+        replicas.lead(now, ServerLimits.DEFAULTS.withOutcomeRetention(Duration.ofMillis(300)));
         Leadership leadership = new Leadership(replicas.leader, 0);
         Deque<Submission> again = new ArrayDeque<>();
         for (int entry = 0; entry < 300; entry++) {
@@ -57,15 +57,15 @@ class ArbitraryCommandsTest {
             for (int i = random.nextInt(6); i > 0; i--) {
                 Log.Command.Builder command = fill(Log.Command.newBuilder());
                 // Only a leader writes this one.
-                submissions.add(
-                        new Submission(new Script.Call(), command.clearLead().build()));
+                submissions.add(new Submission(
+                        new CoreDriver.RecordingCaller(), command.clearLead().build()));
             }
-            List<Event> events = replicas.apply(
+            List<CoreEvent> events = replicas.apply(
                     now, submissions.stream().map(Submission::command).toList());
             again.addAll(leadership.applied(submissions, events, now));
             leadership.tick(now);
-            for (Event event : events) {
-                if (event instanceof Event.Answered answered
+            for (CoreEvent event : events) {
+                if (event instanceof CoreEvent.Answered answered
                         && answered.response().hasVerdict()) {
                     decisions.add(answered.response().getVerdict().getDecision());
                 }
@@ -111,7 +111,7 @@ class ArbitraryCommandsTest {
             case BYTE_STRING ->
                 odd
                         ? ByteString.copyFromUtf8("not an xid")
-                        : new RawXid(now / 50 * 50 + 50L * random.nextInt(3), Replicas.CLUSTER, random.nextInt(3), 0)
+                        : new RawXid(now / 50 * 50 + 50L * random.nextInt(3), ReplicaPair.CLUSTER, random.nextInt(3), 0)
                                 .toByteString();
             case BOOLEAN -> random.nextInt(4) == 0;
             case INT -> (Object) (int) number;

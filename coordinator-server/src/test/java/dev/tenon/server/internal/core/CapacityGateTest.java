@@ -20,7 +20,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
-class CapacityGateTest extends Script {
+class CapacityGateTest extends CoreDriver {
     private static final long PLENTY = 1L << 40;
 
     private final CapacityGate gate = new CapacityGate(replicas.leader, leadership, () -> {});
@@ -31,7 +31,7 @@ class CapacityGateTest extends Script {
     void newTransactionsAreRefusedFirstAndThoseThatHaveBegunGoOn() {
         RawXid begun = begin();
         offer(take(begun, 10));
-        Call refused;
+        RecordingCaller refused;
         do {
             refused = offer(take(begin(), 100));
         } while (refused.result().equals("ok"));
@@ -44,17 +44,19 @@ class CapacityGateTest extends Script {
 
     @Test
     void oneEntryCannotOvershoot() {
-        List<Call> calls = offerTogether(
+        List<RecordingCaller> calls = offerTogether(
                 IntStream.range(0, 100).mapToObj(i -> take(begin(), 100)).toArray(Wire.Request.Builder[]::new));
 
-        assertThat(calls).extracting(Call::result).contains("ok", "LIMIT");
+        assertThat(calls).extracting(RecordingCaller::result).contains("ok", "LIMIT");
         assertThat(replicas.leader.heapBytes()).isBetween(700_000L, 1L << 20);
     }
 
     @Test
     void aRepeatIsNotRefusedInALaterEntryOrInTheSame() {
         Wire.Request.Builder large = take(begin(), 3000);
-        assertThat(offerTogether(large, large)).extracting(Call::result).containsExactly("ok", "ok");
+        assertThat(offerTogether(large, large))
+                .extracting(RecordingCaller::result)
+                .containsExactly("ok", "ok");
         Wire.Request.Builder checked =
                 enlist(begin(), 0, claim(id(), "db", Manner.NO_WAIT, LockMode.CHECK, "read"), branch(id(), "db"));
         assertThat(offer(checked).result()).isEqualTo("ok");
@@ -71,7 +73,7 @@ class CapacityGateTest extends Script {
     @Test
     void aRefusalWaitsForAnEntryThatShowsThatThisNodeStillLeads() {
         overfill();
-        Call call = new Call();
+        RecordingCaller call = new RecordingCaller();
 
         assertThat(gate.screen(List.of(Submission.of(call, take(begin(), 1).build())), headroom))
                 .isEmpty();
@@ -107,17 +109,17 @@ class CapacityGateTest extends Script {
         RawXid xid = begin();
         overfill();
 
-        List<Call> calls = offerTogether(leave(xid, 7, message(id(), "db", "", "lost")), commit(xid));
+        List<RecordingCaller> calls = offerTogether(leave(xid, 7, message(id(), "db", "", "lost")), commit(xid));
 
         assertThat(calls.get(0).result()).isEqualTo("LIMIT");
-        assertThat(calls).extracting(Call::decision).containsOnly(Decision.ROLLED_BACK);
+        assertThat(calls).extracting(RecordingCaller::decision).containsOnly(Decision.ROLLED_BACK);
     }
 
     @Test
     void aWaiterThatGetsItsLocksRegistersItsBranch() {
         RawXid holder = begin();
         write(holder, "row");
-        Call waiter = offer(
+        RecordingCaller waiter = offer(
                 enlist(begin(), 0, claim(id(), "db", Manner.QUEUE, LockMode.EXCLUSIVE, "row"), branch(id(), "db")));
         overfill();
 
@@ -155,18 +157,18 @@ class CapacityGateTest extends Script {
         RawXid xid = begin();
         offer(enlist(xid, 7, null, branch(id(), "db")));
         Wire.Request.Builder waiting = commit(xid, message(id(), "db", "", "m".repeat(1 << 18)));
-        List<Call> calls = new ArrayList<>();
+        List<RecordingCaller> calls = new ArrayList<>();
         for (int i = 0; i < 20; i++) {
             calls.add(offer(waiting));
         }
 
         assertThat(leadership.heapBytes()).isLessThan(5 << 20);
-        assertThat(calls).extracting(Call::result).containsOnly("waiting");
+        assertThat(calls).extracting(RecordingCaller::result).containsOnly("waiting");
         assertThat(calls.get(19).present).isFalse();
 
-        calls.forEach(Call::dismiss);
+        calls.forEach(RecordingCaller::dismiss);
         gate.callerGone();
-        Call last = offer(waiting);
+        RecordingCaller last = offer(waiting);
         offer(leave(xid, 7));
         assertThat(last.decision()).isEqualTo(Decision.COMMITTED);
         assertThat(leadership.heapBytes()).isZero();
@@ -208,13 +210,13 @@ class CapacityGateTest extends Script {
         return enlist(xid, 0, claim(id(), "db", Manner.NO_WAIT, LockMode.EXCLUSIVE, rows), branch(id(), "db"));
     }
 
-    private Call offer(Wire.Request.Builder request) {
+    private RecordingCaller offer(Wire.Request.Builder request) {
         return offerTogether(request).get(0);
     }
 
-    private List<Call> offerTogether(Wire.Request.Builder... requests) {
+    private List<RecordingCaller> offerTogether(Wire.Request.Builder... requests) {
         List<Submission> arrivals = Arrays.stream(requests)
-                .map(request -> Submission.of(new Call(), request.build()))
+                .map(request -> Submission.of(new RecordingCaller(), request.build()))
                 .toList();
         logged.clear();
         for (List<Submission> next = arrivals; !next.isEmpty(); ) {
@@ -226,6 +228,8 @@ class CapacityGateTest extends Script {
                     now);
             gate.sendRefusals();
         }
-        return arrivals.stream().map(arrival -> (Call) arrival.caller()).toList();
+        return arrivals.stream()
+                .map(arrival -> (RecordingCaller) arrival.caller())
+                .toList();
     }
 }

@@ -22,7 +22,7 @@ import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-class DecisionTest extends Script {
+class DecisionTest extends CoreDriver {
     private static final long HOUR = Duration.ofHours(1).toMillis();
 
     @Test
@@ -32,7 +32,7 @@ class DecisionTest extends Script {
         write(committed, "1");
         send(commit(committed));
         send(rollback(rolledBack, 0));
-        failOver(Limits.DEFAULTS);
+        failOver(ServerLimits.DEFAULTS);
 
         assertThat(send(rollback(committed, 0)).decision()).isEqualTo(COMMITTED);
         assertThat(send(commit(committed)).decision()).isEqualTo(COMMITTED);
@@ -75,7 +75,7 @@ class DecisionTest extends Script {
         send(commit(xid));
         pass(2 * HOUR);
 
-        failOver(Limits.DEFAULTS.withOutcomeRetention(Duration.ofDays(30)));
+        failOver(ServerLimits.DEFAULTS.withOutcomeRetention(Duration.ofDays(30)));
         assertThat(status(xid).getDecision()).isEqualTo(EXPIRED);
     }
 
@@ -100,7 +100,7 @@ class DecisionTest extends Script {
         send(commit(xid));
         pass(TIMEOUT + HOUR * 2 / 3);
         finish(send(serve("db")));
-        failOver(Limits.DEFAULTS.withOutcomeRetention(Duration.ofHours(24)));
+        failOver(ServerLimits.DEFAULTS.withOutcomeRetention(Duration.ofHours(24)));
 
         pass(23 * HOUR + 120_000);
         assertThat(status(xid).getDecision()).isEqualTo(COMMITTED);
@@ -121,10 +121,10 @@ class DecisionTest extends Script {
 
     @Test
     void aCommitWaitsForAnOpenJoinAndTakesItsMessages() {
-        Call producer = send(serve("mq"));
+        RecordingCaller producer = send(serve("mq"));
         RawXid xid = begin();
         send(enlist(xid, 5, null, branch(id(), "db")));
-        Call commit = send(commit(xid));
+        RecordingCaller commit = send(commit(xid));
         assertThat(commit.result()).isEqualTo("waiting");
 
         send(leave(xid, 5, message(id(), "mq", "", "hello")));
@@ -136,7 +136,7 @@ class DecisionTest extends Script {
     void aJoinThatNeverClosesRollsTheCommitBack() {
         RawXid xid = begin();
         send(enlist(xid, 5, null, branch(id(), "db")));
-        Call commit = send(commit(xid));
+        RecordingCaller commit = send(commit(xid));
 
         pass(500);
         assertThat(commit.decision()).isEqualTo(ROLLED_BACK);
@@ -157,7 +157,7 @@ class DecisionTest extends Script {
 
     @Test
     void anotherClustersXidIsRefused() {
-        RawXid foreign = new RawXid(now + TIMEOUT, Replicas.CLUSTER + 1, 1, 1);
+        RawXid foreign = new RawXid(now + TIMEOUT, ReplicaPair.CLUSTER + 1, 1, 1);
 
         assertThat(write(foreign, "1").result()).isEqualTo("OTHER_CLUSTER");
         assertThat(send(query(foreign)).result()).isEqualTo("OTHER_CLUSTER");

@@ -7,10 +7,10 @@ import dev.tenon.proto.internal.AuditProto;
 import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
-import dev.tenon.server.internal.core.view.AuditView;
-import dev.tenon.server.internal.core.view.LockView;
-import dev.tenon.server.internal.core.view.State;
-import dev.tenon.server.internal.core.view.TransactionSummary;
+import dev.tenon.server.internal.admin.view.AuditView;
+import dev.tenon.server.internal.admin.view.LockView;
+import dev.tenon.server.internal.admin.view.TransactionState;
+import dev.tenon.server.internal.admin.view.TransactionSummary;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -26,14 +26,14 @@ import org.junit.jupiter.api.Test;
 
 /** What operators see of the core, and the commands that only they send. */
 class InspectionTest {
-    private static final Set<State> ALL = Set.of(State.values());
+    private static final Set<TransactionState> ALL = Set.of(TransactionState.values());
 
-    private final Script script = new Script();
+    private final CoreDriver driver = new CoreDriver();
 
     private final TransactionSearch.Access core = new TransactionSearch.Access() {
         @Override
-        public <T> T read(Function<Coordinator, T> reader) {
-            return reader.apply(script.replicas.leader);
+        public <T> T read(Function<CoordinatorCore, T> reader) {
+            return reader.apply(driver.replicas.leader);
         }
     };
 
@@ -44,17 +44,17 @@ class InspectionTest {
         List<Log.Command> commands = new ArrayList<>();
         for (int i = 0; i < 1500; i++) {
             // Few deadlines, so that random bits of either sign decide the order. "Aa" and "BB" have one hash.
-            RawXid xid =
-                    new RawXid(script.now + 1 + random.nextInt(4) * 1_000_000L, Replicas.CLUSTER, random.nextLong(), 0);
+            RawXid xid = new RawXid(
+                    driver.now + 1 + random.nextInt(4) * 1_000_000L, ReplicaPair.CLUSTER, random.nextLong(), 0);
             String key = i % 100 == 0 ? "rare" : i % 3 == 0 ? "Aa" : "BB";
             Wire.Request.Builder request =
-                    i % 7 == 0 ? Requests.commit(xid, Requests.branch(script.id(), "db")) : Requests.commit(xid);
+                    i % 7 == 0 ? Requests.commit(xid, Requests.branch(driver.id(), "db")) : Requests.commit(xid);
             commands.add(Log.Command.newBuilder()
                     .setRequest(request.setLabel(label(key)))
                     .build());
             keys.put(xid.toString(), key);
         }
-        script.replicas.apply(script.now, commands);
+        driver.replicas.apply(driver.now, commands);
 
         for (int budget : List.of(1, 1_000_000)) {
             for (int limit : List.of(7, 1000)) {
@@ -72,48 +72,50 @@ class InspectionTest {
                 }
             }
         }
-        assertThat(search(Set.of(State.COMMITTING), null, null, 50, 1)).hasSize(215);
+        assertThat(search(Set.of(TransactionState.COMMITTING), null, null, 50, 1))
+                .hasSize(215);
     }
 
     @Test
     void aBusinessKeyIsFoundForDaysAndThenAgesOutWithItsIndex() {
-        script.failOver(Limits.DEFAULTS.withOutcomeRetention(Duration.ofDays(3)));
-        RawXid first = script.begin();
-        script.send(Requests.commit(first).setLabel(label("order-1")));
-        script.pass(Duration.ofDays(2).toMillis());
-        RawXid second = script.begin();
-        script.send(Requests.commit(second).setLabel(label("order-1")));
+        driver.failOver(ServerLimits.DEFAULTS.withOutcomeRetention(Duration.ofDays(3)));
+        RawXid first = driver.begin();
+        driver.send(Requests.commit(first).setLabel(label("order-1")));
+        driver.pass(Duration.ofDays(2).toMillis());
+        RawXid second = driver.begin();
+        driver.send(Requests.commit(second).setLabel(label("order-1")));
         assertThat(search(ALL, null, "order-1", 50, 1)).containsExactly(second.toString(), first.toString());
 
-        script.pass(Duration.ofDays(2).toMillis());
+        driver.pass(Duration.ofDays(2).toMillis());
 
         assertThat(search(ALL, null, "order-1", 50, 1)).containsExactly(second.toString());
-        assertThat(script.replicas.storage.count("B")).isOne();
+        assertThat(driver.replicas.storage.count("B")).isOne();
     }
 
     @Test
     void aTransactionThatFinishedLongAfterItsDeadlineIsStillFound() {
-        RawXid xid = script.begin();
-        script.send(Requests.commit(xid, Requests.branch(script.id(), "db")).setLabel(label("late")));
-        script.pass(Duration.ofHours(5).toMillis());
+        RawXid xid = driver.begin();
+        driver.send(Requests.commit(xid, Requests.branch(driver.id(), "db")).setLabel(label("late")));
+        driver.pass(Duration.ofHours(5).toMillis());
         assertThat(inspector().resources()).singleElement().satisfies(resource -> {
             assertThat(resource.pendingBranches()).isOne();
             assertThat(resource.oldestPendingMillis())
                     .isEqualTo(Duration.ofHours(5).toMillis());
         });
 
-        script.finish(script.send(Requests.serve("db")));
+        driver.finish(driver.send(Requests.serve("db")));
 
-        assertThat(search(Set.of(State.COMMITTED), null, "late", 50, 1)).containsExactly(xid.toString());
+        assertThat(search(Set.of(TransactionState.COMMITTED), null, "late", 50, 1))
+                .containsExactly(xid.toString());
     }
 
     @Test
     void aWaiterAndTheHolderThatItWaitsForAreShown() {
-        RawXid holder = script.begin();
-        RawXid waiter = script.begin();
-        script.write(holder, "a", "b");
-        script.write(waiter, "db", Wire.Claim.Manner.QUEUE, "b");
-        script.pass(300);
+        RawXid holder = driver.begin();
+        RawXid waiter = driver.begin();
+        driver.write(holder, "a", "b");
+        driver.write(waiter, "db", Wire.Claim.Manner.QUEUE, "b");
+        driver.pass(300);
 
         assertThat(inspector().locks(null, null, null, true, 50).locks())
                 .singleElement()
@@ -133,20 +135,20 @@ class InspectionTest {
 
     @Test
     void oneThatOnlySharesAKeyWithAWaiterIsNotBlamed() {
-        RawXid sibling = script.begin();
-        RawXid holder = script.begin();
-        RawXid waiter = script.begin();
-        script.lock(sibling, Wire.Claim.Manner.NO_WAIT, Wire.LockMode.SHARED, "parent");
-        script.write(holder, "child");
+        RawXid sibling = driver.begin();
+        RawXid holder = driver.begin();
+        RawXid waiter = driver.begin();
+        driver.lock(sibling, Wire.Claim.Manner.NO_WAIT, Wire.LockMode.SHARED, "parent");
+        driver.write(holder, "child");
         Wire.Claim both =
-                Requests.claim(script.id(), "db", Wire.Claim.Manner.QUEUE, Wire.LockMode.EXCLUSIVE, "child", "free")
+                Requests.claim(driver.id(), "db", Wire.Claim.Manner.QUEUE, Wire.LockMode.EXCLUSIVE, "child", "free")
                         .toBuilder()
                         .addLocks(Wire.LockSet.newBuilder()
                                 .setTable("account")
                                 .setMode(Wire.LockMode.SHARED)
                                 .addKeys("parent"))
                         .build();
-        script.send(Requests.enlist(waiter, 0, both));
+        driver.send(Requests.enlist(waiter, 0, both));
 
         assertThat(inspector().locks(null, null, null, true, 50).locks())
                 .extracting(LockView::key)
@@ -158,33 +160,33 @@ class InspectionTest {
 
     @Test
     void retryNowEndsTheBackOff() {
-        RawXid xid = script.begin();
-        Script.Call server = script.send(Requests.serve("db"));
-        script.send(Requests.commit(xid, Requests.branch(script.id(), "db")));
-        script.report(Requests.report(server.leases.remove()).setTrouble("The database is down."));
+        RawXid xid = driver.begin();
+        CoreDriver.RecordingCaller server = driver.send(Requests.serve("db"));
+        driver.send(Requests.commit(xid, Requests.branch(driver.id(), "db")));
+        driver.report(Requests.report(server.leases.remove()).setTrouble("The database is down."));
         assertThat(server.leases).isEmpty();
         assertThat(inspector().transaction(xid).waitingFor())
                 .singleElement()
                 .asString()
                 .contains("The database is down.");
 
-        script.send(audited("retry", xid).setRetry(Log.Retry.newBuilder().setXid(xid.toByteString())));
+        driver.send(audited("retry", xid).setRetry(Log.Retry.newBuilder().setXid(xid.toByteString())));
 
         assertThat(server.leases).hasSize(1);
     }
 
     @Test
     void onlyAnActionThatTookEffectIsRecordedAndItOutlivesItsTransaction() {
-        RawXid committed = script.begin();
-        RawXid open = script.begin();
-        script.send(Requests.commit(committed));
-        script.lock(open, Wire.Claim.Manner.NO_WAIT, Wire.LockMode.EXCLUSIVE, "a");
+        RawXid committed = driver.begin();
+        RawXid open = driver.begin();
+        driver.send(Requests.commit(committed));
+        driver.lock(open, Wire.Claim.Manner.NO_WAIT, Wire.LockMode.EXCLUSIVE, "a");
 
         assertThat(rollBack(committed).decision()).isEqualTo(Wire.Decision.COMMITTED);
         assertThat(rollBack(open).decision()).isEqualTo(Wire.Decision.ROLLED_BACK);
-        script.send(audited("discard", open).setResolve(Log.Resolve.newBuilder().setXid(open.toByteString())));
-        script.pass(Duration.ofDays(30).toMillis());
-        script.failOver(Limits.DEFAULTS);
+        driver.send(audited("discard", open).setResolve(Log.Resolve.newBuilder().setXid(open.toByteString())));
+        driver.pass(Duration.ofDays(30).toMillis());
+        driver.failOver(ServerLimits.DEFAULTS);
 
         assertThat(inspector().transaction(open)).isNull();
         assertThat(inspector().audit(null, Long.MAX_VALUE, 10))
@@ -197,8 +199,8 @@ class InspectionTest {
     @Test
     void theAuditTrailIsBounded() {
         MemoryStorage storage = new MemoryStorage();
-        Coordinator alone = new Coordinator(storage);
-        Log.Command note = audited("export", script.begin())
+        CoordinatorCore alone = new CoordinatorCore(storage);
+        Log.Command note = audited("export", driver.begin())
                 .setNote(Log.Note.getDefaultInstance())
                 .build();
 
@@ -207,13 +209,13 @@ class InspectionTest {
                 .build());
 
         assertThat(storage.count("UV")).isEqualTo(2L * AuditTrail.KEPT);
-        assertThat(new Inspector(alone, null, Instant.EPOCH).audit(null, 8, 10))
+        assertThat(new StateInspector(alone, null, Instant.EPOCH).audit(null, 8, 10))
                 .extracting(AuditView::number)
                 .containsExactly(7L, 6L);
     }
 
-    private Script.Call rollBack(RawXid xid) {
-        return script.send(audited("rollback", xid)
+    private CoreDriver.RecordingCaller rollBack(RawXid xid) {
+        return driver.send(audited("rollback", xid)
                 .setRequest(Requests.about(xid)
                         .setRollback(Wire.Rollback.newBuilder().setCause(Wire.Cause.OPERATOR))));
     }
@@ -230,17 +232,17 @@ class InspectionTest {
                 .build();
     }
 
-    private Inspector inspector() {
-        return new Inspector(script.replicas.leader, null, Instant.ofEpochMilli(script.now));
+    private StateInspector inspector() {
+        return new StateInspector(driver.replicas.leader, null, Instant.ofEpochMilli(driver.now));
     }
 
-    private List<String> search(Set<State> states, String name, String key, int limit, int budget) {
+    private List<String> search(Set<TransactionState> states, String name, String key, int limit, int budget) {
         TransactionSearch.Filter filter = new TransactionSearch.Filter(states, Duration.ZERO, name, key, null);
         List<String> xids = new ArrayList<>();
         RawXid cursor = null;
         do {
             TransactionSummary.Page page =
-                    new TransactionSearch(core, filter, limit, budget, Instant.ofEpochMilli(script.now)).page(cursor);
+                    new TransactionSearch(core, filter, limit, budget, Instant.ofEpochMilli(driver.now)).page(cursor);
             assertThat(page.transactions()).hasSizeLessThanOrEqualTo(limit);
             page.transactions().forEach(found -> xids.add(found.xid()));
             cursor = page.next() == null ? null : RawXid.parse(page.next());

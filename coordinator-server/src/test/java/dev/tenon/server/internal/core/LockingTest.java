@@ -23,7 +23,7 @@ import dev.tenon.proto.internal.Wire;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-class LockingTest extends Script {
+class LockingTest extends CoreDriver {
     private final RawXid first = begin();
     private final RawXid second = begin();
     private final RawXid third = begin();
@@ -33,7 +33,7 @@ class LockingTest extends Script {
         write(first, "42");
 
         assertThat(write(first, "42").result()).isEqualTo("ok");
-        Call refused = write(second, "7", "42");
+        RecordingCaller refused = write(second, "7", "42");
         assertThat(refused.result()).isEqualTo("LOCK_BUSY");
         assertThat(refused.message()).contains("account", "42", first.toString());
         assertThat(write(third, "7").result()).isEqualTo("ok");
@@ -42,8 +42,8 @@ class LockingTest extends Script {
     @Test
     void waitersAreGrantedInTheOrderOfArrivalAtEachCommitDecision() {
         write(first, "1");
-        Call early = lock(third, RESERVE, EXCLUSIVE, "1");
-        Call late = lock(second, RESERVE, EXCLUSIVE, "1");
+        RecordingCaller early = lock(third, RESERVE, EXCLUSIVE, "1");
+        RecordingCaller late = lock(second, RESERVE, EXCLUSIVE, "1");
 
         send(commit(first));
         assertThat(List.of(early.result(), late.result())).containsExactly("ok", "waiting");
@@ -56,7 +56,7 @@ class LockingTest extends Script {
     @Test
     void aClaimOfManyKeysIsNotStarvedByNewcomers() {
         write(first, "1");
-        Call both = lock(second, RESERVE, EXCLUSIVE, "1", "2");
+        RecordingCaller both = lock(second, RESERVE, EXCLUSIVE, "1", "2");
 
         assertThat(write(third, "2").result()).isEqualTo("LOCK_BUSY");
         assertThat(write(first, "2").result()).isEqualTo("ok");
@@ -66,10 +66,10 @@ class LockingTest extends Script {
 
     @Test
     void aRollbackFailsWaitersThatHoldRowsAndKeepsTheLockUntilTheUndoIsDone() {
-        Call database = send(serve("db"));
+        RecordingCaller database = send(serve("db"));
         write(first, "1");
-        Call holdingRows = write(second, "db", HOLDING_ROWS, "1");
-        Call reserving = lock(third, RESERVE, EXCLUSIVE, "1");
+        RecordingCaller holdingRows = write(second, "db", HOLDING_ROWS, "1");
+        RecordingCaller reserving = lock(third, RESERVE, EXCLUSIVE, "1");
 
         send(rollback(first, 0));
         assertThat(holdingRows.result()).isEqualTo("HOLDER_ROLLING_BACK");
@@ -89,10 +89,10 @@ class LockingTest extends Script {
 
     @Test
     void aWaitingLocalCommitGoesAheadOfReservationsAndIsRegisteredOnceGranted() {
-        Call database = send(serve("db"));
+        RecordingCaller database = send(serve("db"));
         write(first, "1");
-        Call reserving = lock(third, RESERVE, EXCLUSIVE, "1");
-        Call holdingRows = write(second, "db", HOLDING_ROWS, "1");
+        RecordingCaller reserving = lock(third, RESERVE, EXCLUSIVE, "1");
+        RecordingCaller holdingRows = write(second, "db", HOLDING_ROWS, "1");
 
         send(commit(first));
         assertThat(List.of(holdingRows.result(), reserving.result())).containsExactly("ok", "waiting");
@@ -103,11 +103,11 @@ class LockingTest extends Script {
 
     @Test
     void aCycleAcrossResourcesFailsItsYoungestMemberAtOnce() {
-        Call database = send(serve("other"));
+        RecordingCaller database = send(serve("other"));
         write(first, "db", NO_WAIT, "A");
         write(second, "other", NO_WAIT, "B");
-        Call younger = write(second, "db", QUEUE, "A");
-        Call older = write(first, "other", QUEUE, "B");
+        RecordingCaller younger = write(second, "db", QUEUE, "A");
+        RecordingCaller older = write(first, "other", QUEUE, "B");
 
         assertThat(younger.result()).isEqualTo("DEADLOCK");
         assertThat(younger.message()).contains("account", "A", first.toString());
@@ -120,7 +120,7 @@ class LockingTest extends Script {
     void twoSharersThatBothUpgradeAreADeadlock() {
         lock(first, QUEUE, SHARED, "parent");
         assertThat(lock(second, QUEUE, SHARED, "parent").result()).isEqualTo("ok");
-        Call older = lock(first, QUEUE, EXCLUSIVE, "parent");
+        RecordingCaller older = lock(first, QUEUE, EXCLUSIVE, "parent");
 
         assertThat(lock(second, QUEUE, EXCLUSIVE, "parent").result()).isEqualTo("DEADLOCK");
         assertThat(older.result()).isEqualTo("ok");
@@ -131,7 +131,7 @@ class LockingTest extends Script {
         write(first, "written");
         lock(first, RESERVE, EXCLUSIVE, "reserved");
         assertThat(lock(second, NO_WAIT, CHECK, "reserved", "free").result()).isEqualTo("ok");
-        Call check = lock(second, HOLDING_ROWS, CHECK, "written");
+        RecordingCaller check = lock(second, HOLDING_ROWS, CHECK, "written");
         assertThat(check.result()).isEqualTo("waiting");
 
         send(commit(first));
@@ -143,10 +143,10 @@ class LockingTest extends Script {
     @Test
     void aWaitEndsAtItsLimitWhenItsCallerGivesUpAndWhenItsTransactionIsDecided() {
         write(first, "1");
-        Call timedOut = lock(begin(), QUEUE, EXCLUSIVE, "1");
+        RecordingCaller timedOut = lock(begin(), QUEUE, EXCLUSIVE, "1");
         pass(999);
-        Call givenUp = send(enlist(second, 0, claim(77, "db", QUEUE, EXCLUSIVE, "1")));
-        Call decided = lock(third, QUEUE, EXCLUSIVE, "1");
+        RecordingCaller givenUp = send(enlist(second, 0, claim(77, "db", QUEUE, EXCLUSIVE, "1")));
+        RecordingCaller decided = lock(third, QUEUE, EXCLUSIVE, "1");
         assertThat(timedOut.result()).isEqualTo("waiting");
 
         pass(1);
@@ -164,9 +164,9 @@ class LockingTest extends Script {
         write(first, "1");
         Wire.Request.Builder early = enlist(second, 0, claim(id(), "db", RESERVE, EXCLUSIVE, "1"));
         send(early);
-        failOver(Limits.DEFAULTS);
-        Call late = lock(third, RESERVE, EXCLUSIVE, "1");
-        Call repeated = send(early);
+        failOver(ServerLimits.DEFAULTS);
+        RecordingCaller late = lock(third, RESERVE, EXCLUSIVE, "1");
+        RecordingCaller repeated = send(early);
 
         send(commit(first));
         assertThat(List.of(repeated.result(), late.result())).containsExactly("ok", "waiting");
@@ -174,7 +174,7 @@ class LockingTest extends Script {
 
     @Test
     void aResourceThatIsOfflineKeepsOnlyItsOwnRowsLocked() {
-        Call database = send(serve("db"));
+        RecordingCaller database = send(serve("db"));
         write(first, "db", NO_WAIT, "1");
         write(first, "offline", NO_WAIT, "1");
         send(rollback(first, 0));
@@ -186,13 +186,13 @@ class LockingTest extends Script {
 
     @Test
     void aLockKeptForALaneOutlastsTheCommitDecision() {
-        Call publisher = send(serve("kafka"));
+        RecordingCaller publisher = send(serve("kafka"));
         Wire.Claim offsets = claim(id(), "kafka", QUEUE, EXCLUSIVE, "p0").toBuilder()
                 .setKeepForLane("offsets")
                 .build();
         send(enlist(first, 0, offsets));
         send(commit(first, message(id(), "kafka", "offsets", "5")));
-        Call next = send(enlist(second, 0, offsets));
+        RecordingCaller next = send(enlist(second, 0, offsets));
         assertThat(next.result()).isEqualTo("waiting");
 
         finish(publisher);
@@ -201,13 +201,13 @@ class LockingTest extends Script {
 
     @Test
     void aLockKeptForALaneOutlastsTheUndoOnOtherResources() {
-        Call database = send(serve("db"));
+        RecordingCaller database = send(serve("db"));
         Wire.Claim offsets = claim(id(), "kafka", QUEUE, EXCLUSIVE, "p0").toBuilder()
                 .setKeepForLane("offsets")
                 .build();
         send(enlist(first, 0, offsets));
         write(first, "1");
-        Call next = send(enlist(second, 0, offsets));
+        RecordingCaller next = send(enlist(second, 0, offsets));
 
         send(rollback(first, 0));
         assertThat(next.result()).isEqualTo("waiting");

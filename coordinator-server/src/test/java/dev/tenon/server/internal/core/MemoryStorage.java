@@ -6,7 +6,7 @@ import java.util.TreeMap;
 import java.util.function.BiConsumer;
 import java.util.function.BiPredicate;
 
-final class MemoryStorage implements Storage {
+final class MemoryStorage implements KeyValueStorage {
     final NavigableMap<ByteString, ByteString> map = new TreeMap<>(ByteString.unsignedLexicographicalComparator());
 
     @Override

@@ -17,8 +17,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
-import dev.tenon.server.internal.core.view.Remedy;
-import dev.tenon.server.internal.core.view.TransactionDetail;
+import dev.tenon.server.internal.admin.view.Remedy;
+import dev.tenon.server.internal.admin.view.TransactionDetail;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,11 +28,11 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Stuck lanes, messages that wait for their rows, and large batches. The resource "kafka" is sequenced. */
-class MessageRulesTest extends Script {
+class MessageRulesTest extends CoreDriver {
     @ParameterizedTest
     @ValueSource(strings = {"mq", "kafka"})
     void aDelayedMessageHoldsBackItsLaneAndNoOther(String resource) {
-        Call server = send(serve(resource));
+        RecordingCaller server = send(serve(resource));
         RawXid stuck = begin();
         send(commit(stuck, message(id(), resource, "a", "a1"), message(id(), resource, "b", "b1")));
         Wire.Lease first = server.leases.remove();
@@ -58,7 +58,7 @@ class MessageRulesTest extends Script {
             send(commit(begin(), message(id(), "kafka", "a", large)));
         }
         send(commit(begin(), message(id(), "kafka", "b", "b1")));
-        Call server = send(serve("kafka"));
+        RecordingCaller server = send(serve("kafka"));
         delayAll(server);
 
         assertThat(bodies(finish(server))).containsExactly("b1");
@@ -66,7 +66,7 @@ class MessageRulesTest extends Script {
 
     @Test
     void retriesRunBesideFirstTriesAndOneAtATime() {
-        Call server = send(serve("mq"));
+        RecordingCaller server = send(serve("mq"));
         send(commit(begin(), message(id(), "mq", "", "slow1")));
         delayAll(server);
         pass(10);
@@ -87,7 +87,7 @@ class MessageRulesTest extends Script {
     void onlyAStuckMessageCanBeParkedAndThenTakesTheRemediesThatItsResourceDeclared(String resource) {
         Wire.Request.Builder offer = serve(resource);
         offer.getServeBuilder().getRemediesBuilder().addAllAfterCommit(List.of(RETRY, DISCARD, PARK));
-        Call server = send(offer);
+        RecordingCaller server = send(offer);
         RawXid xid = begin();
         send(commit(xid, message(5, resource, "a", "a1")));
         assertThat(show(xid).branches().get(0).actions()).isEmpty();
@@ -101,7 +101,7 @@ class MessageRulesTest extends Script {
         assertThat(lease.getItems(0).getResolution().getAction()).isEqualTo(PARK);
         report(Requests.report(lease).addItems(parked(lease.getItems(0))));
 
-        failOver(Limits.DEFAULTS);
+        failOver(ServerLimits.DEFAULTS);
         assertThat(show(xid).branches().get(0).actions()).containsExactly(Remedy.RETRY, Remedy.DISCARD);
         assertThat(resolve(xid, 5, 1, PARK).result()).isEqualTo("NOT_FOUND");
     }
@@ -109,7 +109,7 @@ class MessageRulesTest extends Script {
     @ParameterizedTest
     @ValueSource(strings = {"mq", "kafka"})
     void aMessageWaitsForItsHiddenRowsAndKeepsItsPlaceInTheLane(String resource) {
-        Call server = send(serve(resource));
+        RecordingCaller server = send(serve(resource));
         RawXid xid = begin();
         send(commit(xid, hidden(id(), "xa"), branch(id(), "db"), message(id(), resource, "a", "a1")));
         send(commit(begin(), message(id(), resource, "a", "a2")));
@@ -123,7 +123,7 @@ class MessageRulesTest extends Script {
 
     @Test
     void waitingForHiddenRowsSplitsNoTransactionThatIsPublishedTogether() {
-        Call server = send(serve("kafka"));
+        RecordingCaller server = send(serve("kafka"));
         send(commit(begin(), hidden(id(), "xa"), message(id(), "kafka", "a", "a1")));
         send(commit(begin(), message(id(), "kafka", "a", "a2"), message(id(), "kafka", "b", "b2")));
         send(commit(begin(), message(id(), "kafka", "b", "b3"), message(id(), "kafka", "c", "c3")));
@@ -137,7 +137,7 @@ class MessageRulesTest extends Script {
     void messagesWaitForLargerBatchesOnlyUnderLoad() {
         Wire.Request.Builder offer = serve("mq");
         offer.getServeBuilder().setCommitInterval(20);
-        Call server = send(offer);
+        RecordingCaller server = send(offer);
         for (int size : new int[] {1, 1, 30}) {
             send(commit(
                     begin(),
@@ -161,7 +161,7 @@ class MessageRulesTest extends Script {
         RawXid undone = begin();
         RawXid parked = begin();
         RawXid finished = begin();
-        Call server = send(serve("mq"));
+        RecordingCaller server = send(serve("mq"));
         send(commit(finished, message(1, "mq", "", "m")));
         finish(server);
         send(commit(parked, message(1, "mq", "", "m")));
@@ -188,13 +188,13 @@ class MessageRulesTest extends Script {
         for (String letter : List.of("a", "b")) {
             send(enlist(xid, 0, null, message(id(), "kafka", "p", letter.repeat(4 << 20))));
         }
-        Call old = send(serve("kafka"));
+        RecordingCaller old = send(serve("kafka"));
         send(commit(xid));
         assertThat(old.leases).isEmpty();
 
         Wire.Request.Builder offer = serve("kafka");
         offer.getServeBuilder().setFetchesPayloads(true);
-        Call server = send(offer);
+        RecordingCaller server = send(offer);
         Wire.Lease lease = server.leases.remove();
         assertThat(lease.getPayloadsLeftOut()).isTrue();
         assertThat(bodies(lease)).containsExactly("", "");
@@ -214,21 +214,21 @@ class MessageRulesTest extends Script {
         send(serve("mq"));
         send(commit(
                 begin(), message(id(), "mq", "", "m").toBuilder().clearMessage().build()));
-        assertThat(replicas.leader.ledger.meta.getVersion()).isEqualTo(1);
+        assertThat(replicas.leader.state.meta.getVersion()).isEqualTo(1);
 
         send(commit(begin(), message(id(), "mq", "", "m")));
         pass(1);
-        assertThat(replicas.leader.ledger.meta.getVersion()).isEqualTo(2);
+        assertThat(replicas.leader.state.meta.getVersion()).isEqualTo(2);
     }
 
-    private void delayAll(Call server) {
+    private void delayAll(RecordingCaller server) {
         Wire.Lease lease = server.leases.remove();
         Wire.Report.Builder report = Requests.report(lease);
         lease.getItemsList().forEach(item -> report.addDelays(delayed(item)));
         report(report);
     }
 
-    private List<String> drain(Call server) {
+    private List<String> drain(RecordingCaller server) {
         List<String> bodies = new ArrayList<>();
         while (!server.leases.isEmpty()) {
             bodies.addAll(bodies(finish(server)));
@@ -237,6 +237,6 @@ class MessageRulesTest extends Script {
     }
 
     private TransactionDetail show(RawXid xid) {
-        return new Inspector(replicas.leader, leadership, Instant.ofEpochMilli(now)).transaction(xid);
+        return new StateInspector(replicas.leader, leadership, Instant.ofEpochMilli(now)).transaction(xid);
     }
 }

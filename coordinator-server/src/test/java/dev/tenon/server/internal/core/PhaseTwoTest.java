@@ -18,7 +18,7 @@ import java.time.Instant;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
-class PhaseTwoTest extends Script {
+class PhaseTwoTest extends CoreDriver {
     @Test
     void commitsOfManyTransactionsShareALeaseAndLeaveOnlyOutcomes() {
         for (int i = 0; i < 3; i++) {
@@ -34,7 +34,7 @@ class PhaseTwoTest extends Script {
     void commitsWaitOutTheIntervalThatTheirServerAskedForButRollbacksDoNot() {
         Wire.Request.Builder offer = serve("db");
         offer.getServeBuilder().setCommitInterval(20);
-        Call database = send(offer);
+        RecordingCaller database = send(offer);
         send(commit(begin(), branch(1, "db")));
         assertThat(finish(database).getItemsCount()).isEqualTo(1);
 
@@ -61,9 +61,9 @@ class PhaseTwoTest extends Script {
         for (long id : new long[] {30, 10, 20}) {
             send(enlist(xid, 0, null, branch(id, "db")));
         }
-        failOver(Limits.DEFAULTS);
-        Call database = send(serve("db"));
-        Call rollback = send(rollback(xid, 1000));
+        failOver(ServerLimits.DEFAULTS);
+        RecordingCaller database = send(serve("db"));
+        RecordingCaller rollback = send(rollback(xid, 1000));
         assertThat(rollback.result()).isEqualTo("waiting");
 
         assertThat(finish(database).getItemsList())
@@ -78,9 +78,9 @@ class PhaseTwoTest extends Script {
         send(enlist(xid, 0, null, branch(1, "db"), sagaStep(2, "a"), sagaStep(3, "b"), sagaStep(4, "a")));
         send(enlist(xid, 0, null, sagaStep(5, "b")));
         send(rollback(xid, 0));
-        failOver(Limits.DEFAULTS);
-        Call a = send(serve("a"));
-        Call b = send(serve("b"));
+        failOver(ServerLimits.DEFAULTS);
+        RecordingCaller a = send(serve("a"));
+        RecordingCaller b = send(serve("b"));
         assertThat(finish(send(serve("db"))).getItemsCount()).isEqualTo(1);
 
         report(Requests.report(b.leases.element())
@@ -104,7 +104,7 @@ class PhaseTwoTest extends Script {
     void aRollbackStopsWaitingAtItsLimit() {
         RawXid xid = begin();
         write(xid, "1");
-        Call rollback = send(rollback(xid, 1000));
+        RecordingCaller rollback = send(rollback(xid, 1000));
 
         pass(1000);
         assertThat(rollback.decision()).isEqualTo(ROLLED_BACK);
@@ -113,9 +113,9 @@ class PhaseTwoTest extends Script {
 
     @Test
     void failedWorkBacksOffAndGoesToAnotherInstance() {
-        Call one = send(serve("mq"));
+        RecordingCaller one = send(serve("mq"));
         send(commit(begin(), message(id(), "mq", "", "m")));
-        Call other = send(serve("mq"));
+        RecordingCaller other = send(serve("mq"));
         assertThat(other.leases).isEmpty();
 
         report(Requests.report(one.leases.remove()));
@@ -130,14 +130,14 @@ class PhaseTwoTest extends Script {
 
     @Test
     void theWorkOfAClientThatIsGoneOrStuckMovesOn() {
-        Call gone = send(serve("mq"));
+        RecordingCaller gone = send(serve("mq"));
         send(commit(begin(), message(id(), "mq", "", "m")));
-        Call stuck = send(serve("mq"));
+        RecordingCaller stuck = send(serve("mq"));
         disconnect(gone);
         pass(20);
         assertThat(stuck.leases).hasSize(1);
 
-        Call last = send(serve("mq"));
+        RecordingCaller last = send(serve("mq"));
         pass(300_000);
         pass(40);
         assertThat(bodies(finish(last))).containsExactly("m");
@@ -147,7 +147,7 @@ class PhaseTwoTest extends Script {
     void aLaneFollowsTheDecisionsAndWaitsForWhatIsAhead() {
         RawXid sentFirst = begin();
         send(enlist(sentFirst, 0, null, message(id(), "mq", "q", "decided second")));
-        Call producer = send(serve("mq"));
+        RecordingCaller producer = send(serve("mq"));
         send(commit(begin(), message(id(), "mq", "q", "decided first")));
         send(commit(sentFirst));
 
@@ -158,7 +158,7 @@ class PhaseTwoTest extends Script {
 
     @Test
     void aParkedMessageHoldsBackOnlyItsOwnLaneUntilItIsResolved() {
-        Call producer = send(serve("mq"));
+        RecordingCaller producer = send(serve("mq"));
         RawXid poisoned = begin();
         send(commit(poisoned, message(1, "mq", "q", "poison")));
         Wire.Lease lease = producer.leases.remove();
@@ -181,11 +181,11 @@ class PhaseTwoTest extends Script {
 
     @Test
     void aParkedUndoKeepsItsLocksAndStopsOlderBranches() {
-        Call database = send(serve("db"));
+        RecordingCaller database = send(serve("db"));
         RawXid xid = begin();
         write(xid, "1");
         write(xid, "2");
-        Call rollback = send(rollback(xid, 1000));
+        RecordingCaller rollback = send(rollback(xid, 1000));
         Wire.Lease lease = database.leases.remove();
         report(Requests.report(lease).addItems(parked(lease.getItems(0))));
         assertThat(rollback.response.getVerdict().getPhaseTwo()).isEqualTo(Wire.PhaseTwo.PARKED);
@@ -193,7 +193,7 @@ class PhaseTwoTest extends Script {
         pass(60_000);
         assertThat(database.leases).isEmpty();
         assertThat(write(begin(), "1").result()).isEqualTo("LOCK_BUSY");
-        assertThat(new Inspector(replicas.leader, null, Instant.EPOCH)
+        assertThat(new StateInspector(replicas.leader, null, Instant.EPOCH)
                         .transaction(xid)
                         .branches())
                 .filteredOn(branch -> branch.parking() != null)
@@ -207,9 +207,9 @@ class PhaseTwoTest extends Script {
         send(commit(begin(), message(id(), "kafka", "p0", "c")));
         Wire.Lease offered = send(serve("kafka")).leases.remove();
         report(Requests.report(offered).setSettledBatch(0).addItems(done(offered.getItems(0))));
-        failOver(Limits.DEFAULTS);
+        failOver(ServerLimits.DEFAULTS);
 
-        Call publisher = send(serve("kafka"));
+        RecordingCaller publisher = send(serve("kafka"));
         Wire.Lease again = publisher.leases.remove();
         assertThat(again.getBatch()).isOne();
         assertThat(again.getItemsList()).isEqualTo(offered.getItemsList());
@@ -230,7 +230,7 @@ class PhaseTwoTest extends Script {
         commit.getCommitBuilder().getClosingBuilder().addWithdrawn(1).addWithdrawn(2);
         send(commit);
 
-        Call producer = send(serve("mq"));
+        RecordingCaller producer = send(serve("mq"));
         assertThat(producer.leases.stream().map(lease -> lease.getCommit() + " " + bodies(lease)))
                 .containsExactlyInAnyOrder("false [withdrawn]", "true [kept]");
         assertThat(send(serve("kafka")).leases).isEmpty();
@@ -240,7 +240,7 @@ class PhaseTwoTest extends Script {
     void aLargeTransactionIsLeasedInFramesOfBoundedSize() {
         String body = "x".repeat(700_000);
         send(commit(begin(), message(id(), "mq", "q", body), message(id(), "mq", "q", body)));
-        Call producer = send(serve("mq"));
+        RecordingCaller producer = send(serve("mq"));
 
         assertThat(finish(producer).getItemsCount()).isOne();
         assertThat(finish(producer).getItemsCount()).isOne();
@@ -248,9 +248,9 @@ class PhaseTwoTest extends Script {
 
     @Test
     void aDrainIsAnsweredWhenEarlierWorkIsDoneThoughMoreHasCome() {
-        Call producer = send(serve("mq"));
+        RecordingCaller producer = send(serve("mq"));
         send(commit(begin(), message(id(), "mq", "", "before")));
-        Call drain = send(Wire.Request.newBuilder()
+        RecordingCaller drain = send(Wire.Request.newBuilder()
                 .setDrain(Wire.Drain.newBuilder().setResource("mq").setWait(5000)));
         send(commit(begin(), message(id(), "mq", "", "after")));
         assertThat(drain.result()).isEqualTo("waiting");
@@ -269,7 +269,7 @@ class PhaseTwoTest extends Script {
                                 .build())
                         .toList());
 
-        Call call = send(commit(begin(), branch(id(), "offline"), branch(id(), "db")));
+        RecordingCaller call = send(commit(begin(), branch(id(), "offline"), branch(id(), "db")));
         assertThat(call.response.getPausesMap()).containsOnlyKeys("offline");
     }
 }

@@ -61,7 +61,7 @@ final class SimulatedApplication {
 
     /** Runs one transaction, part of it perhaps in another application whose failure it ignores. */
     void transact(SimulatedApplication other) {
-        RawXid xid = new RawXid(cluster.now() + 300 + random.nextInt(3000), Replicas.CLUSTER, random.nextLong(), 0);
+        RawXid xid = new RawXid(cluster.now() + 300 + random.nextInt(3000), ReplicaPair.CLUSTER, random.nextLong(), 0);
         world.begun.add(xid);
         Part part = new Part(xid, 0);
         Runnable end = () -> {

@@ -18,7 +18,7 @@ final class SimulatedCluster {
     private record Timer(long at, long number, Runnable action) {}
 
     final Random random;
-    final Replicas replicas = new Replicas();
+    final ReplicaPair replicas = new ReplicaPair();
 
     /** The order of the decisions, as the log has it. */
     final Map<RawXid, Integer> decisionOrder = new HashMap<>();
@@ -37,7 +37,7 @@ final class SimulatedCluster {
 
     SimulatedCluster(long seed) {
         random = new Random(seed);
-        replicas.lead(now(), Limits.DEFAULTS);
+        replicas.lead(now(), ServerLimits.DEFAULTS);
         leadership = new Leadership(replicas.leader, random.nextLong());
         after(1, this::step);
     }
@@ -82,10 +82,10 @@ final class SimulatedCluster {
         boolean leaderDies = fault(400);
         boolean due = !submissions.isEmpty() || replicas.leader.nextTimer() <= now();
         if (due && !(leaderDies && random.nextBoolean())) {
-            List<Event> events = replicas.apply(
+            List<CoreEvent> events = replicas.apply(
                     now(), submissions.stream().map(Submission::command).toList());
-            for (Event event : events) {
-                if (event instanceof Event.Changed changed) {
+            for (CoreEvent event : events) {
+                if (event instanceof CoreEvent.Changed changed) {
                     decisionOrder.putIfAbsent(changed.xid(), decisionOrder.size());
                 }
             }
@@ -111,7 +111,7 @@ final class SimulatedCluster {
             replicas.restartLeader();
         }
         clockOffset += random.nextInt(4000) - 2000;
-        replicas.lead(now(), Limits.DEFAULTS);
+        replicas.lead(now(), ServerLimits.DEFAULTS);
         leadership = new Leadership(replicas.leader, random.nextLong());
     }
 
@@ -130,13 +130,15 @@ final class SimulatedCluster {
 
         void send(Wire.Request request) {
             if (fault(40)) {
-                after(random.nextInt(1000), () -> queue.add(Submission.of(new Script.Call(), withoutSlots(request))));
+                after(
+                        random.nextInt(1000),
+                        () -> queue.add(Submission.of(new CoreDriver.RecordingCaller(), withoutSlots(request))));
             }
             carry(() -> queue.add(Submission.of(this, request)));
         }
 
         void operate(Log.Command command) {
-            carry(() -> queue.add(new Submission(new Script.Call(), command)));
+            carry(() -> queue.add(new Submission(new CoreDriver.RecordingCaller(), command)));
         }
 
         @Override

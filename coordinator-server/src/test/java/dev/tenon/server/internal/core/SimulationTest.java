@@ -96,9 +96,9 @@ class SimulationTest {
 
     /** An operator keeps the current data of a parked undo, retries a parked message, and parks some that are stuck. */
     private static void resolveParked(SimulatedCluster cluster, SimulatedApplication console) {
-        Coordinator core = cluster.replicas.leader;
-        for (RawXid xid : core.ledger.live.keySet().stream().sorted().toList()) {
-            for (Branch branch : core.ledger.transaction(xid).branches.values()) {
+        CoordinatorCore core = cluster.replicas.leader;
+        for (RawXid xid : core.state.live.keySet().stream().sorted().toList()) {
+            for (LiveBranch branch : core.state.transaction(xid).branches.values()) {
                 if (!branch.stored.getParked() && !(branch.isDelayed() && cluster.fault(3))) {
                     continue;
                 }

@@ -22,10 +22,10 @@ import org.slf4j.LoggerFactory;
 final class Consumers {
     private static final Logger LOG = LoggerFactory.getLogger(Consumers.class);
 
-    private final Settings settings;
-    private final Resources resources;
+    private final InstanceSettings settings;
+    private final BankResources resources;
 
-    Consumers(Settings settings, Resources resources) {
+    Consumers(InstanceSettings settings, BankResources resources) {
         this.settings = settings;
         this.resources = resources;
     }
@@ -58,10 +58,10 @@ final class Consumers {
                 3000,
                 "heartbeat.interval.ms",
                 500);
-        return new TenonKafkaLoop<String, String>(resources.kafka, config, List.of(Settings.TOPIC), record -> {
+        return new TenonKafkaLoop<String, String>(resources.kafka, config, List.of(InstanceSettings.TOPIC), record -> {
             Transfer transfer = transferIn(record.value());
             if (transfer.route() == Route.KAFKA_LOOP) {
-                Ledger.post(resources.proxied(transfer.to()), transfer.credit(), transfer.explicit());
+                BankSql.post(resources.proxied(transfer.to()), transfer.credit(), transfer.explicit());
             }
         });
     }
@@ -79,7 +79,7 @@ final class Consumers {
         consumer.setPollNameServerInterval(1000);
         consumer.setInstanceName("consumers-" + settings.instance());
         try {
-            consumer.subscribe(Settings.TOPIC, Route.ROCKETMQ_INBOX + "-" + database);
+            consumer.subscribe(InstanceSettings.TOPIC, Route.ROCKETMQ_INBOX + "-" + database);
             consumer.registerMessageListener(
                     InboxListener.concurrently(Inbox.open(resources.bare(database)), group, this::credit));
             consumer.start();
@@ -92,10 +92,11 @@ final class Consumers {
     }
 
     private void credit(Connection connection, Message message) throws SQLException {
-        Ledger.post(connection, transferIn(new String(message.getBody(), UTF_8)).credit());
+        BankSql.post(
+                connection, transferIn(new String(message.getBody(), UTF_8)).credit());
     }
 
     private Transfer transferIn(String notice) {
-        return Transfer.of(settings.seed(), Notice.parse(notice).transfer());
+        return Transfer.of(settings.seed(), TransferMessage.parse(notice).transfer());
     }
 }

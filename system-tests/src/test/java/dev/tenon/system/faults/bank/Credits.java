@@ -13,15 +13,15 @@ import javax.sql.DataSource;
 
 /** Makes a transfer's credit as a branch of the current global transaction, in the mode that its route names. */
 final class Credits {
-    record Posting(long entryId, Entry entry) {}
+    record Posting(long entryId, AccountEntry entry) {}
 
-    private record Modes(DataSource xa, TccAction<Entry> tcc, TccAction<Posting> saga) {}
+    private record Modes(DataSource xa, TccAction<AccountEntry> tcc, TccAction<Posting> saga) {}
 
-    private final Resources resources;
+    private final BankResources resources;
     private final Set<PlantedBug> bugs;
     private final List<Modes> databases = new ArrayList<>();
 
-    Credits(Resources resources, Set<PlantedBug> bugs) {
+    Credits(BankResources resources, Set<PlantedBug> bugs) {
         this.resources = resources;
         this.bugs = bugs;
         for (int database = 0; database < Account.DATABASES; database++) {
@@ -29,25 +29,25 @@ final class Credits {
             TenonTcc actions = TenonTcc.open(resources.tenon, "tcc-" + database, pool);
             databases.add(new Modes(
                     TenonXADataSource.wrap(resources.tenon, "xa-" + database, pool),
-                    actions.action("credit", Entry.class)
+                    actions.action("credit", AccountEntry.class)
                             .onConfirm(Credits::confirm)
                             .onCancel(Credits::release)
                             .define(),
                     actions.action("post", Posting.class)
                             .compensateWith((branch, posting) ->
-                                    Ledger.reverse(branch.connection(), posting.entryId(), posting.entry()))
+                                    BankSql.reverse(branch.connection(), posting.entryId(), posting.entry()))
                             .define()));
         }
     }
 
     void make(Transfer transfer) throws SQLException {
-        Entry credit = transfer.credit();
+        AccountEntry credit = transfer.credit();
         int database = transfer.to().database();
         Modes modes = databases.get(database);
         switch (transfer.route()) {
-            case UNDO_LOG -> Ledger.post(resources.proxied(transfer.to()), credit, transfer.explicit());
+            case UNDO_LOG -> BankSql.post(resources.proxied(transfer.to()), credit, transfer.explicit());
             case XA ->
-                Ledger.post(
+                BankSql.post(
                         bugs.contains(PlantedBug.LOST_ROLLBACK) ? resources.bare(database) : modes.xa(),
                         credit,
                         transfer.explicit());
@@ -56,21 +56,21 @@ final class Credits {
                 modes.saga()
                         .run(
                                 new Posting(ThreadLocalRandom.current().nextLong(), credit),
-                                (branch, posting) -> Ledger.post(branch.connection(), posting.entryId(), credit));
+                                (branch, posting) -> BankSql.post(branch.connection(), posting.entryId(), credit));
             case ROCKETMQ_INBOX, KAFKA_LOOP -> {}
         }
     }
 
-    private static void reserve(TccBranch branch, Entry credit) throws SQLException {
-        Ledger.reserve(branch.connection(), credit.account(), credit.amount());
+    private static void reserve(TccBranch branch, AccountEntry credit) throws SQLException {
+        BankSql.reserve(branch.connection(), credit.account(), credit.amount());
     }
 
-    private static void release(TccBranch branch, Entry credit) throws SQLException {
-        Ledger.reserve(branch.connection(), credit.account(), -credit.amount());
+    private static void release(TccBranch branch, AccountEntry credit) throws SQLException {
+        BankSql.reserve(branch.connection(), credit.account(), -credit.amount());
     }
 
-    private static void confirm(TccBranch branch, Entry credit) throws SQLException {
+    private static void confirm(TccBranch branch, AccountEntry credit) throws SQLException {
         release(branch, credit);
-        Ledger.post(branch.connection(), credit);
+        BankSql.post(branch.connection(), credit);
     }
 }

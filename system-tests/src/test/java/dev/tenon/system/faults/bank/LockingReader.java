@@ -13,12 +13,12 @@ import javax.sql.DataSource;
 final class LockingReader {
     private static final int RANGE = 5;
 
-    private final Resources resources;
+    private final BankResources resources;
     private final Journal journal;
     private final Set<PlantedBug> bugs;
     private final Map<Account, Long> lastSeen = new HashMap<>();
 
-    LockingReader(Resources resources, Journal journal, Set<PlantedBug> bugs) {
+    LockingReader(BankResources resources, Journal journal, Set<PlantedBug> bugs) {
         this.resources = resources;
         this.journal = journal;
         this.bugs = bugs;
@@ -37,7 +37,7 @@ final class LockingReader {
             resources.tenon.run(() -> {
                 try (Connection connection = database.getConnection()) {
                     connection.setAutoCommit(!explicit);
-                    Ledger.lastTransfers(connection, first.id(), count, /* locking= */ true)
+                    BankSql.lastTransfers(connection, first.id(), count, /* locking= */ true)
                             .forEach((id, transfer) -> note(new Account(first.database(), id), transfer));
                     if (explicit) {
                         connection.commit();
@@ -50,7 +50,7 @@ final class LockingReader {
     }
 
     private void note(Account account, Long transfer) {
-        if (transfer != Ledger.NO_TRANSFER && !transfer.equals(lastSeen.put(account, transfer))) {
+        if (transfer != BankSql.NO_TRANSFER && !transfer.equals(lastSeen.put(account, transfer))) {
             journal.write(transfer, Journal.Event.READ, account);
         }
     }

@@ -15,16 +15,21 @@ import org.apache.rocketmq.common.message.Message;
 
 /** Carries out transfers, and journals what Tenon says of each. */
 final class Teller {
-    private final Resources resources;
+    private final BankResources resources;
     private final Credits credits;
-    private final Counter counter;
+    private final CreditEndpoint creditEndpoint;
     private final Journal journal;
     private final Set<PlantedBug> bugs;
 
-    Teller(Resources resources, Credits credits, Counter counter, Journal journal, Set<PlantedBug> bugs) {
+    Teller(
+            BankResources resources,
+            Credits credits,
+            CreditEndpoint creditEndpoint,
+            Journal journal,
+            Set<PlantedBug> bugs) {
         this.resources = resources;
         this.credits = credits;
-        this.counter = counter;
+        this.creditEndpoint = creditEndpoint;
         this.journal = journal;
         this.bugs = bugs;
     }
@@ -70,30 +75,30 @@ final class Teller {
     }
 
     private void work(Transfer transfer, GlobalTransaction transaction) throws Exception {
-        long turn = Ledger.post(resources.proxied(transfer.from()), transfer.debit(), transfer.explicit());
-        Notice notice = new Notice(transfer.id(), turn);
-        if (transfer.feeds().contains(Feed.ROCKETMQ)) {
-            sendToRocketMq(resources.rocketMq, Settings.TOPIC, transfer, notice);
+        long turn = BankSql.post(resources.proxied(transfer.from()), transfer.debit(), transfer.explicit());
+        TransferMessage notice = new TransferMessage(transfer.id(), turn);
+        if (transfer.feeds().contains(TransferFeed.ROCKETMQ)) {
+            sendToRocketMq(resources.rocketMq, InstanceSettings.TOPIC, transfer, notice);
         }
-        if (transfer.feeds().contains(Feed.RABBITMQ)) {
+        if (transfer.feeds().contains(TransferFeed.RABBITMQ)) {
             resources
                     .rabbitMq
                     .get()
                     .basicPublish(
-                            Settings.TOPIC,
+                            InstanceSettings.TOPIC,
                             transfer.from().toString(),
                             MessageProperties.PERSISTENT_BASIC,
                             notice.text().getBytes(UTF_8));
         }
         if (transfer.remote()) {
-            counter.askOtherInstance(transfer, transaction.xid());
+            creditEndpoint.askOtherInstance(transfer, transaction.xid());
         } else {
             credits.make(transfer);
         }
-        if (transfer.feeds().contains(Feed.HALF_MESSAGES)) {
-            sendToRocketMq(resources.halfMessages, Settings.HALF_MESSAGE_TOPIC, transfer, notice);
+        if (transfer.feeds().contains(TransferFeed.HALF_MESSAGES)) {
+            sendToRocketMq(resources.halfMessages, InstanceSettings.HALF_MESSAGE_TOPIC, transfer, notice);
         }
-        if (transfer.feeds().contains(Feed.KAFKA)) {
+        if (transfer.feeds().contains(TransferFeed.KAFKA)) {
             sendToKafka(transfer, notice);
             if (bugs.contains(PlantedBug.DOUBLE_PUBLISH)) {
                 sendToKafka(transfer, notice);
@@ -101,7 +106,7 @@ final class Teller {
         }
     }
 
-    private void sendToRocketMq(DefaultMQProducer producer, String topic, Transfer transfer, Notice notice)
+    private void sendToRocketMq(DefaultMQProducer producer, String topic, Transfer transfer, TransferMessage notice)
             throws Exception {
         String tag = transfer.route() + "-" + transfer.to().database();
         Message message = new Message(topic, tag, notice.text().getBytes(UTF_8));
@@ -120,10 +125,11 @@ final class Teller {
         }
     }
 
-    private void sendToKafka(Transfer transfer, Notice notice) throws Exception {
+    private void sendToKafka(Transfer transfer, TransferMessage notice) throws Exception {
         resources
                 .kafka
-                .send(new ProducerRecord<>(Settings.TOPIC, transfer.from().toString(), notice.text()))
+                .send(new ProducerRecord<>(
+                        InstanceSettings.TOPIC, transfer.from().toString(), notice.text()))
                 .get();
     }
 }

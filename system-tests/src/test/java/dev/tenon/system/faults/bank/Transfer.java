@@ -24,7 +24,7 @@ public record Transfer(
         Route route,
         boolean remote,
         boolean explicit,
-        Set<Feed> feeds,
+        Set<TransferFeed> feeds,
         boolean ordered,
         boolean showsXid,
         boolean abandoned,
@@ -67,32 +67,32 @@ public record Transfer(
                 random.nextInt(16) == 0 ? Duration.ofMillis(random.nextInt(5, 150)) : USUAL_TIMEOUT);
     }
 
-    private static Set<Feed> feeds(SplittableRandom random, Route route) {
-        Set<Feed> feeds = EnumSet.noneOf(Feed.class);
-        for (Feed feed : Feed.values()) {
+    private static Set<TransferFeed> feeds(SplittableRandom random, Route route) {
+        Set<TransferFeed> feeds = EnumSet.noneOf(TransferFeed.class);
+        for (TransferFeed feed : TransferFeed.values()) {
             if (random.nextInt(3) == 0) {
                 feeds.add(feed);
             }
         }
         if (route.isByConsumer()) {
-            feeds.add(route == Route.KAFKA_LOOP ? Feed.KAFKA : Feed.ROCKETMQ);
+            feeds.add(route == Route.KAFKA_LOOP ? TransferFeed.KAFKA : TransferFeed.ROCKETMQ);
         }
         return feeds;
     }
 
-    public boolean isOrderedOn(Feed feed) {
+    public boolean isOrderedOn(TransferFeed feed) {
         return ordered || !feed.takesUnorderedMessages();
     }
 
-    public Entry debit() {
-        return new Entry(id, from, -amount);
+    public AccountEntry debit() {
+        return new AccountEntry(id, from, -amount);
     }
 
-    public Entry credit() {
-        return new Entry(id, to, amount);
+    public AccountEntry credit() {
+        return new AccountEntry(id, to, amount);
     }
 
-    public List<Entry> entries() {
+    public List<AccountEntry> entries() {
         return List.of(debit(), credit());
     }
 }

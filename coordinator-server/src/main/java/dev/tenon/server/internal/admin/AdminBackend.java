@@ -1,0 +1,224 @@
+package dev.tenon.server.internal.admin;
+
+import dev.tenon.proto.internal.Address;
+import dev.tenon.proto.internal.AuditProto;
+import dev.tenon.proto.internal.Formats;
+import dev.tenon.proto.internal.Log;
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.admin.metrics.LeaderCounters;
+import dev.tenon.server.internal.admin.view.ClusterView;
+import dev.tenon.server.internal.core.CoordinatorCore;
+import dev.tenon.server.internal.core.StateInspector;
+import dev.tenon.server.internal.core.TransactionSearch;
+import dev.tenon.server.internal.raft.Consensus;
+import dev.tenon.server.internal.raft.LocalCaller;
+import dev.tenon.server.internal.raft.Membership;
+import dev.tenon.server.internal.raft.Membership.Peer;
+import dev.tenon.server.internal.text.EnumNames;
+import java.time.Instant;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The node as the admin port sees it: its copy of the state, its cluster, and the way into the log. */
+final class AdminBackend implements TransactionSearch.Access {
+    private static final Logger LOG = LoggerFactory.getLogger(AdminBackend.class);
+    private static final int COMMAND_SECONDS = 10;
+    private static final int AUDITED_BYTES = 64 << 10;
+
+    /** A follower that is further behind would hold up the cluster if the next member were stopped. */
+    private static final int READY_LAG = 1000;
+
+    final Consensus consensus;
+    private final LeaderCounters counters;
+    private final Address self;
+    private final String scheme;
+    private final int portOffset;
+
+    /** Every member is taken to have its admin port as far from its client port as this one has. */
+    AdminBackend(Consensus consensus, LeaderCounters counters, Address self, String scheme, int portOffset) {
+        this.consensus = consensus;
+        this.counters = counters;
+        this.self = self;
+        this.scheme = scheme;
+        this.portOffset = portOffset;
+    }
+
+    @Override
+    public <T extends @Nullable Object> T read(Function<CoordinatorCore, T> reader) {
+        Membership unused = membership();
+        return consensus.read(reader);
+    }
+
+    <T extends @Nullable Object> T inspect(Function<StateInspector, T> reader) {
+        return read(core -> reader.apply(new StateInspector(core, counters.leadership(), Instant.now())));
+    }
+
+    Membership membership() {
+        Membership membership = consensus.membership();
+        if (membership == null) {
+            throw new AdminException(
+                    AdminException.UNAVAILABLE,
+                    "This node has not found its cluster yet. All of --peers must be up the first time.");
+        }
+        return membership;
+    }
+
+    boolean isLeading() {
+        return consensus.term() != null;
+    }
+
+    boolean isSelf(Address address) {
+        return address.equals(self);
+    }
+
+    /** Null if no other node is known to lead. */
+    @Nullable
+    String leaderUrl() {
+        Peer leader = leader();
+        return leader == null || isSelf(leader.address()) ? null : adminUrl(leader.address());
+    }
+
+    /** Null if this node leads, or follows a leader closely. */
+    @Nullable
+    String whyNotReady() {
+        if (isLeading()) {
+            return null;
+        }
+        Peer leader = leader();
+        if (leader == null || isSelf(leader.address())) {
+            return "The cluster has no leader.";
+        }
+        long applied = membership().appliedIndex();
+        // Ratis does not count the vote of a member whose log is empty.
+        return !membership().isVoter()
+                        || applied < 0
+                        || leader.commitIndex() < 0
+                        || leader.commitIndex() - applied > READY_LAG
+                ? "This node is catching up."
+                : null;
+    }
+
+    ClusterView cluster() {
+        Membership membership = consensus.membership();
+        if (membership == null) {
+            return new ClusterView(self.toString(), false, null, 0, 0, List.of());
+        }
+        long clusterId = consensus.read(CoordinatorCore::clusterId);
+        List<ClusterView.Member> members = membership.peers().stream()
+                .map(peer -> {
+                    // A node that was told to take any free port is still known to its group by port 0.
+                    Address address = peer.address().port() == 0 ? self : peer.address();
+                    return new ClusterView.Member(
+                            address.toString(),
+                            adminUrl(address),
+                            peer.leader(),
+                            peer.commitIndex() < 0 ? null : peer.commitIndex(),
+                            peer.silentMillis());
+                })
+                .toList();
+        return new ClusterView(
+                self.toString(),
+                isLeading(),
+                clusterId == 0 ? null : HexFormat.of().toHexDigits(clusterId),
+                membership.term(),
+                membership.appliedIndex(),
+                members);
+    }
+
+    /** The start of an audit record. */
+    static AuditProto.Action.Builder auditRecord(String name, AdminRequest request, AdminActionBody body) {
+        return AuditProto.Action.newBuilder()
+                .setName(name)
+                .setOrigin(request.origin)
+                .setOperator(bounded("operator", body.operator(), "unnamed", Formats.MAX_NAME_CHARS))
+                .setNote(bounded("note", body.note(), "", Formats.MAX_REASON_CHARS));
+    }
+
+    /** Adds as many of the differences that the operator saw as the audit trail keeps. */
+    static AuditProto.Action.Builder withDifferences(
+            AuditProto.Action.Builder action, List<Wire.Parking.Difference> differences) {
+        int room = AUDITED_BYTES;
+        for (Wire.Parking.Difference difference : differences) {
+            room -= difference.getSerializedSize() + Integer.BYTES;
+            if (room < 0) {
+                break;
+            }
+            action.addDifferences(difference);
+        }
+        return action;
+    }
+
+    /** A name that the order must have. */
+    static String required(String field, @Nullable String text) {
+        String name = bounded(field, text, "", Formats.MAX_NAME_CHARS);
+        if (name.isEmpty()) {
+            throw new AdminException(AdminException.BAD_REQUEST, "The field '" + field + "' is missing.");
+        }
+        return name;
+    }
+
+    /** Records an action that happens outside the core. */
+    void audit(AuditProto.Action.Builder action) {
+        submit(Log.Command.newBuilder().setNote(Log.Note.getDefaultInstance()), action);
+    }
+
+    /** Puts a command through the log with its audit record, and refuses the request if the core does. */
+    Wire.Response submit(Log.Command.Builder command, AuditProto.Action.Builder action) {
+        Wire.Response response;
+        try {
+            response = LocalCaller.submit(consensus, command.setAudit(action).build())
+                    .get(COMMAND_SECONDS, TimeUnit.SECONDS);
+        } catch (InterruptedException | ExecutionException | TimeoutException e) {
+            if (e instanceof InterruptedException) {
+                Thread.currentThread().interrupt();
+            }
+            throw new AdminException(
+                    AdminException.UNAVAILABLE,
+                    "This node lost the lead or its majority before it could answer. The"
+                            + " action may have been taken: look at the audit trail. It is safe to repeat.");
+        }
+        if (response.hasFailure()) {
+            Wire.Failure failure = response.getFailure();
+            throw new AdminException(
+                    failure.getCode() == Wire.Failure.Code.INVALID
+                            ? AdminException.BAD_REQUEST
+                            : AdminException.CONFLICT,
+                    failure.getMessage());
+        }
+        LOG.info(
+                "Operator '{}' at {}: {} {}",
+                EnumNames.printable(action.getOperator()),
+                action.getOrigin(),
+                action.getName(),
+                action.getXid().isEmpty() ? EnumNames.printable(action.getSubject()) : RawXid.from(action.getXid()));
+        return response;
+    }
+
+    private static String bounded(String field, @Nullable String text, String absent, int max) {
+        if (text != null && text.length() > max) {
+            throw new AdminException(
+                    AdminException.BAD_REQUEST,
+                    "The field '" + field + "' is above the limit of " + max + " characters.");
+        }
+        return text == null || text.isBlank() ? absent : text.strip();
+    }
+
+    private @Nullable Peer leader() {
+        Membership membership = consensus.membership();
+        return membership == null
+                ? null
+                : membership.peers().stream().filter(Peer::leader).findFirst().orElse(null);
+    }
+
+    private String adminUrl(Address member) {
+        return scheme + "://" + new Address(member.host(), member.port() + portOffset);
+    }
+}

@@ -1,0 +1,45 @@
+package dev.tenon.server.internal.admin;
+
+import com.google.protobuf.ByteString;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.Map;
+
+/** An HTTP response. */
+record AdminReply(int status, String contentType, Map<String, String> headers, Body body) {
+    /** Runs on a worker thread. Until it has written something, it may still fail with a {@link AdminException}. */
+    interface Body {
+        void writeTo(OutputStream out) throws IOException;
+    }
+
+    record Bytes(ByteString bytes) implements Body {
+        @Override
+        public void writeTo(OutputStream out) throws IOException {
+            bytes.writeTo(out);
+        }
+    }
+
+    static AdminReply text(String contentType, String text) {
+        return new AdminReply(200, contentType, Map.of(), new Bytes(ByteString.copyFromUtf8(text)));
+    }
+
+    static AdminReply json(Object view) {
+        return text("application/json", AdminJson.GSON.toJson(view) + "\n");
+    }
+
+    static AdminReply done(String message) {
+        return json(new AdminJson.Done(message));
+    }
+
+    static AdminReply problem(int status, String message, Map<String, String> headers) {
+        AdminReply json = json(new AdminJson.Problem(message));
+        return new AdminReply(status, json.contentType(), headers, json.body());
+    }
+
+    static AdminReply of(AdminException refusal) {
+        return problem(
+                refusal.status,
+                String.valueOf(refusal.getMessage()),
+                refusal.status == AdminException.UNAUTHENTICATED ? Map.of("WWW-Authenticate", "Bearer") : Map.of());
+    }
+}

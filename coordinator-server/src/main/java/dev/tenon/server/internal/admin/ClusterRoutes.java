@@ -1,0 +1,121 @@
+package dev.tenon.server.internal.admin;
+
+import dev.tenon.proto.internal.Address;
+import dev.tenon.proto.internal.AuditProto;
+import dev.tenon.proto.internal.Log;
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.admin.view.ResourceView;
+import dev.tenon.server.internal.core.StateInspector;
+import dev.tenon.server.internal.raft.BackupArchive;
+import dev.tenon.server.internal.raft.Membership;
+import java.io.IOException;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.Semaphore;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The routes that act on the cluster as a whole. A change of members is recorded before it is tried, since this node may
+ * not lead afterwards.
+ */
+final class ClusterRoutes {
+    private interface Change {
+        void make(Membership membership) throws IOException;
+    }
+
+    private final AdminBackend node;
+    private final Semaphore backups = new Semaphore(1);
+
+    ClusterRoutes(AdminBackend node) {
+        this.node = node;
+    }
+
+    AdminReply add(AdminRequest request) {
+        AdminActionBody body = request.actionBody("address");
+        Address address = address(body);
+        node.audit(AdminBackend.auditRecord("add-member", request, body).setSubject(address.toString()));
+        change(membership -> membership.add(address));
+        return AdminReply.done(address + " is a member.");
+    }
+
+    /** Returns null when this node is the one to go: it has handed over the lead, and its successor must be asked. */
+    @Nullable
+    AdminReply remove(AdminRequest request) {
+        AdminActionBody body = request.actionBody("address");
+        Address address = address(body);
+        if (node.isSelf(address) && node.membership().peers().size() > 1) {
+            change(membership -> membership.transferLeadership(null));
+            return null;
+        }
+        node.audit(AdminBackend.auditRecord("remove-member", request, body).setSubject(address.toString()));
+        change(membership -> membership.remove(address));
+        return AdminReply.done(address + " is no longer a member. Stop it, and take it out of the others' --peers.");
+    }
+
+    AdminReply transfer(AdminRequest request) {
+        AdminActionBody body = request.actionBody("address");
+        Address successor = body.address() == null ? null : address(body);
+        node.audit(AdminBackend.auditRecord("transfer-leadership", request, body)
+                .setSubject(Objects.toString(successor, "")));
+        change(membership -> membership.transferLeadership(successor));
+        return AdminReply.done((successor == null ? "Another member" : successor) + " leads.");
+    }
+
+    AdminReply retire(AdminRequest request) {
+        AdminActionBody body = request.actionBody("resource");
+        String name = AdminBackend.required("resource", body.resource());
+        ResourceView resource = node.inspect(StateInspector::resources).stream()
+                .filter(candidate -> candidate.name().equals(name))
+                .findFirst()
+                .orElseThrow(
+                        () -> new AdminException(AdminException.NOT_FOUND, "There is no resource '" + name + "'."));
+        if (resource.servers() != null && !resource.servers().isEmpty()) {
+            throw new AdminException(
+                    AdminException.CONFLICT,
+                    "Resource '" + name + "' is still served by " + String.join(", ", resource.servers())
+                            + ", whose next transaction would take the name back. Stop those first.");
+        }
+        node.submit(
+                Log.Command.newBuilder()
+                        .setRequest(Wire.Request.newBuilder()
+                                .setRetire(Wire.Retire.newBuilder().setResource(name))),
+                AdminBackend.auditRecord("retire-resource", request, body).setSubject(name));
+        return AdminReply.done("Resource '" + name + "' is retired, and its name is free.");
+    }
+
+    /** The audit record goes through the log first, which also shows that this node's copy is current. */
+    AdminReply backup(AdminRequest request) {
+        AuditProto.Action.Builder action = AdminBackend.auditRecord("backup", request, request.actionBody());
+        boolean local = request.flag("local");
+        Membership unused = node.membership();
+        return new AdminReply(200, "application/zip", Map.of(), out -> {
+            if (!backups.tryAcquire()) {
+                throw new AdminException(AdminException.CONFLICT, "Another backup of this node is running.");
+            }
+            try {
+                if (!local || node.isLeading()) {
+                    node.audit(action);
+                }
+                BackupArchive.write(node.consensus, out);
+            } finally {
+                backups.release();
+            }
+        });
+    }
+
+    private void change(Change change) {
+        try {
+            change.make(node.membership());
+        } catch (IOException e) {
+            throw new AdminException(AdminException.CONFLICT, e.getMessage());
+        }
+    }
+
+    private static Address address(AdminActionBody body) {
+        Address address = AdminException.parsing(() -> Address.parse(AdminBackend.required("address", body.address())));
+        if (address.port() % 0xffff == 0) {
+            throw new AdminException(AdminException.BAD_REQUEST, "A member's port is from 1 to 65534.");
+        }
+        return address;
+    }
+}

@@ -1,0 +1,88 @@
+package dev.tenon.server.internal.admin;
+
+import dev.tenon.proto.internal.Log;
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.admin.metrics.ChartHistory;
+import dev.tenon.server.internal.admin.metrics.LeaderCounters;
+import dev.tenon.server.internal.admin.metrics.PrometheusMetrics;
+import dev.tenon.server.internal.admin.view.ResourceView;
+import dev.tenon.server.internal.core.CoordinatorCore;
+import dev.tenon.server.internal.core.ServerLimits;
+import dev.tenon.server.internal.core.StateInspector;
+import dev.tenon.server.internal.store.DataDirectory;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The routes that speak of this node alone: health, metrics and the console's charts. */
+final class MonitoringRoutes implements AutoCloseable {
+    private final AdminBackend node;
+    private final LeaderCounters counters;
+    private final ChartHistory history;
+    private final ServerLimits limits;
+    private final DataDirectory directory;
+    private @Nullable PrometheusMetrics prometheus;
+
+    MonitoringRoutes(AdminBackend node, LeaderCounters counters, ServerLimits limits, DataDirectory directory) {
+        this.node = node;
+        this.counters = counters;
+        this.limits = limits;
+        this.directory = directory;
+        history = new ChartHistory(counters);
+    }
+
+    void sample() {
+        history.sample(census());
+    }
+
+    /** A node that meets a fault closes this port, so an answer is all there is to check. */
+    AdminReply live(AdminRequest unused) {
+        return AdminReply.done("Live.");
+    }
+
+    AdminReply ready(AdminRequest unused) {
+        String obstacle = node.whyNotReady();
+        return obstacle == null
+                ? AdminReply.done("Ready.")
+                : AdminReply.problem(AdminException.UNAVAILABLE, obstacle, Map.of());
+    }
+
+    AdminReply overview(AdminRequest unused) {
+        return AdminReply.json(history.overview(census()));
+    }
+
+    AdminReply cluster(AdminRequest unused) {
+        return AdminReply.json(node.cluster());
+    }
+
+    synchronized AdminReply metrics(AdminRequest unused) {
+        if (prometheus == null) {
+            prometheus = new PrometheusMetrics(counters, limits);
+        }
+        List<ResourceView> resources = node.isLeading() ? node.inspect(StateInspector::resources) : List.of();
+        boolean seated = node.consensus.membership() != null;
+        long stateBytes = seated ? node.read(CoordinatorCore::heapBytes) : 0;
+        List<Log.MemberLimit> members = seated ? node.read(CoordinatorCore::memberLimits) : List.of();
+        long stateLimit = members.stream()
+                .mapToLong(Log.MemberLimit::getMaxStateMb)
+                .filter(megabytes -> megabytes > 0)
+                .reduce(limits.get(ServerLimits.Limit.MAX_STATE_MB), Math::min);
+        return AdminReply.text(
+                PrometheusMetrics.CONTENT_TYPE,
+                prometheus.scrape(new PrometheusMetrics.Reading(
+                        node.cluster(), census(), resources, directory.freeBytes(), stateBytes, stateLimit << 20)));
+    }
+
+    @Override
+    public synchronized void close() {
+        if (prometheus != null) {
+            prometheus.close();
+        }
+    }
+
+    private Wire.Census census() {
+        return node.consensus.membership() == null
+                ? Wire.Census.getDefaultInstance()
+                : node.read(CoordinatorCore::census);
+    }
+}

@@ -1,0 +1,88 @@
+package dev.tenon.server.internal.admin;
+
+import dev.tenon.proto.internal.AuditProto;
+import dev.tenon.proto.internal.Formats;
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.admin.view.OrphanView;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The routes that list and settle orphans. The applications do the work, outside the log. */
+final class OrphanRoutes {
+    private final AdminBackend node;
+
+    OrphanRoutes(AdminBackend node) {
+        this.node = node;
+    }
+
+    AdminReply list(AdminRequest request) {
+        RawXid xid = request.parameter("xid", RawXid::parse);
+        RawXid after = request.parameter("cursor", RawXid::parse);
+        int limit = request.limit();
+        return AdminReply.json(search(request, request.parameter("resource")).page(xid, after, limit));
+    }
+
+    /** One at a time, so that two operators cannot settle one transaction's branches in opposite ways. */
+    synchronized AdminReply settle(AdminRequest request) {
+        RawXid xid = request.xid();
+        AdminActionBody body = request.actionBody("action", "resource");
+        String choice = AdminBackend.required("action", body.action());
+        if (!List.of(OrphanView.COMMIT, OrphanView.ROLL_BACK).contains(choice)) {
+            throw new AdminException(
+                    AdminException.BAD_REQUEST, "There is no action '" + choice + "'. Choose from commit, roll-back.");
+        }
+        String resource = AdminBackend.required("resource", body.resource());
+        AuditProto.Action.Builder action = AdminBackend.auditRecord(choice + "-orphan", request, body)
+                .setXid(xid.toByteString())
+                .setSubject(resource);
+        OrphanSearch search = search(request, resource);
+        OrphanView orphan = search.require(xid);
+        if (!orphan.actions().contains(choice)) {
+            throw new AdminException(
+                    AdminException.CONFLICT,
+                    "Transaction " + xid + " has " + orphan.decision() + ", and no action reverses a decision.");
+        }
+        // First, because settling deletes the only other copy of the changes.
+        node.audit(AdminBackend.withDifferences(
+                action.clone(),
+                orphan.changes().stream().map(OrphanRoutes::audited).toList()));
+        boolean commit = choice.equals(OrphanView.COMMIT);
+        try {
+            OrphanSearch.ask(
+                    search.source(),
+                    Wire.OrphanRequest.newBuilder()
+                            .setSettle(Wire.OrphanRequest.Settle.newBuilder()
+                                    .setXid(xid.toByteString())
+                                    .setCommit(commit)));
+        } catch (AdminException refusal) {
+            node.audit(action.setName(choice + "-orphan-failed")
+                    .setNote(Formats.clip(String.valueOf(refusal.getMessage()))));
+            throw new AdminException(refusal.status, "Resource '" + resource + "': " + refusal.getMessage());
+        }
+        return AdminReply.done("Its work in '" + resource + "' is " + (commit ? "committed." : "rolled back."));
+    }
+
+    private OrphanSearch search(AdminRequest request, @Nullable String resource) {
+        return new OrphanSearch(node, resource, request.parameter("goneCluster", OrphanRoutes::clusterId));
+    }
+
+    private static Long clusterId(String digits) {
+        if (!digits.matches("\\p{XDigit}{16}")) {
+            throw new IllegalArgumentException("A cluster's id is 16 hexadecimal digits.");
+        }
+        return HexFormat.fromHexDigitsToLong(digits);
+    }
+
+    private static Wire.Parking.Difference audited(OrphanView.Change change) {
+        Wire.Parking.Difference.Builder difference = Wire.Parking.Difference.newBuilder()
+                .setTable(change.table())
+                .setKey(change.key())
+                .setColumn(change.column());
+        Optional.ofNullable(change.before()).ifPresent(difference::setBefore);
+        Optional.ofNullable(change.after()).ifPresent(difference::setExpected);
+        return difference.build();
+    }
+}

@@ -1,0 +1,103 @@
+package dev.tenon.server.internal.admin;
+
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.server.internal.admin.view.AuditView;
+import dev.tenon.server.internal.admin.view.BranchView;
+import dev.tenon.server.internal.admin.view.ResourceView;
+import dev.tenon.server.internal.admin.view.TransactionDetail;
+import dev.tenon.server.internal.admin.view.TransactionState;
+import dev.tenon.server.internal.config.DurationParser;
+import dev.tenon.server.internal.core.CoordinatorCore;
+import dev.tenon.server.internal.core.StateInspector;
+import dev.tenon.server.internal.core.TransactionSearch;
+import dev.tenon.server.internal.core.ViewMapper;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The routes that read the coordinator's state. */
+final class QueryRoutes {
+    /** About half a second of reading finished transactions. */
+    private static final int RECORDS_PER_PAGE = 200_000;
+
+    private final AdminBackend node;
+
+    QueryRoutes(AdminBackend node) {
+        this.node = node;
+    }
+
+    AdminReply transactions(AdminRequest request) {
+        TransactionSearch.Filter filter = new TransactionSearch.Filter(
+                Objects.requireNonNullElse(
+                        request.parameter("state", TransactionState::parseAll), Set.of(TransactionState.values())),
+                Objects.requireNonNullElse(request.parameter("olderThan", DurationParser::parse), Duration.ZERO),
+                request.parameter("name"),
+                request.parameter("businessKey"),
+                request.parameter("resource"));
+        return AdminReply.json(new TransactionSearch(node, filter, request.limit(), RECORDS_PER_PAGE, Instant.now())
+                .page(request.parameter("cursor", RawXid::parse)));
+    }
+
+    AdminReply transaction(AdminRequest request) {
+        return AdminReply.json(detail(request.xid()));
+    }
+
+    AdminReply branch(AdminRequest request) {
+        return AdminReply.json(branch(request.xid(), request.branchId()));
+    }
+
+    AdminReply locks(AdminRequest request) {
+        String resource = request.parameter("resource");
+        String table = request.parameter("table");
+        String key = request.parameter("key");
+        boolean waiting = request.flag("waiting");
+        int limit = request.limit();
+        return AdminReply.json(node.inspect(inspector -> inspector.locks(resource, table, key, waiting, limit)));
+    }
+
+    AdminReply resources(AdminRequest unused) {
+        return AdminReply.json(new ResourceView.Page(node.inspect(StateInspector::resources)));
+    }
+
+    AdminReply audit(AdminRequest request) {
+        RawXid xid = request.parameter("xid", RawXid::parse);
+        long before = request.number("cursor", Long.MAX_VALUE, Long.MAX_VALUE);
+        int limit = request.limit();
+        List<AuditView> actions = node.inspect(inspector -> inspector.audit(xid, before, limit + 1));
+        return AdminReply.json(
+                actions.size() > limit
+                        ? new AuditView.Page(
+                                actions.subList(0, limit),
+                                Long.toString(actions.get(limit - 1).number()))
+                        : new AuditView.Page(actions, null));
+    }
+
+    TransactionDetail detail(RawXid xid) {
+        TransactionDetail detail = node.<@Nullable TransactionDetail>inspect(inspector -> inspector.transaction(xid));
+        if (detail == null) {
+            boolean foreign = xid.clusterId() != node.read(CoordinatorCore::clusterId);
+            throw new AdminException(
+                    AdminException.NOT_FOUND,
+                    "There is no record of transaction " + xid + ". "
+                            + (foreign
+                                    ? "It was begun on another cluster, or before a restore."
+                                    : "It has registered no branch or lock, or its outcome is older than --outcome-retention."));
+        }
+        return detail;
+    }
+
+    BranchView branch(RawXid xid, long id) {
+        BranchView live = node.<@Nullable BranchView>inspect(inspector -> inspector.branch(xid, id));
+        return live != null
+                ? live
+                : detail(xid).branches().stream()
+                        .filter(branch -> branch.id().equals(ViewMapper.branchId(id)))
+                        .findFirst()
+                        .orElseThrow(() -> new AdminException(
+                                AdminException.NOT_FOUND,
+                                "Transaction " + xid + " has no branch " + ViewMapper.branchId(id) + "."));
+    }
+}

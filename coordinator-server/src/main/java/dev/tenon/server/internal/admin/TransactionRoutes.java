@@ -1,0 +1,184 @@
+package dev.tenon.server.internal.admin;
+
+import dev.tenon.proto.internal.AuditProto;
+import dev.tenon.proto.internal.Formats;
+import dev.tenon.proto.internal.Log;
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.admin.view.BranchView;
+import dev.tenon.server.internal.admin.view.Remedy;
+import dev.tenon.server.internal.admin.view.TransactionDetail;
+import dev.tenon.server.internal.admin.view.TransactionState;
+import dev.tenon.server.internal.text.EnumNames;
+import java.util.Base64;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** The routes that act on a transaction. None can change a decision: the core has no command that does. */
+final class TransactionRoutes {
+    private final AdminBackend node;
+    private final QueryRoutes queries;
+
+    TransactionRoutes(AdminBackend node, QueryRoutes queries) {
+        this.node = node;
+        this.queries = queries;
+    }
+
+    AdminReply rollBack(AdminRequest request) {
+        RawXid xid = request.xid();
+        AuditProto.Action.Builder action = action("rollback", request, request.actionBody());
+        String decision = queries.detail(xid).transaction().decision();
+        if (decision.equals(EnumNames.of(Wire.Decision.UNDECIDED))) {
+            Wire.Rollback.Builder rollback = Wire.Rollback.newBuilder()
+                    .setCause(Wire.Cause.OPERATOR)
+                    .setReason("operator " + action.getOperator() + " rolled it back"
+                            + (action.getNote().isEmpty() ? "." : ": " + action.getNote()));
+            Log.Command.Builder command = Log.Command.newBuilder()
+                    .setRequest(
+                            Wire.Request.newBuilder().setXid(xid.toByteString()).setRollback(rollback));
+            decision = EnumNames.of(node.submit(command, action).getVerdict().getDecision());
+        }
+        if (!decision.equals(EnumNames.of(Wire.Decision.ROLLED_BACK))) {
+            throw new AdminException(
+                    AdminException.CONFLICT,
+                    "Transaction " + xid + " has " + decision + ", and no action reverses a decision.");
+        }
+        return AdminReply.done("The decision is to roll back.");
+    }
+
+    /** Ends any back-off, and has every parked branch tried again as it is. */
+    AdminReply retry(AdminRequest request) {
+        RawXid xid = request.xid();
+        AdminActionBody body = request.actionBody();
+        TransactionDetail detail = queries.detail(xid);
+        TransactionState state = detail.transaction().state();
+        if (state == TransactionState.ACTIVE || state.isFinished()) {
+            throw new AdminException(
+                    AdminException.CONFLICT,
+                    "Transaction " + xid + " is " + EnumNames.of(state) + ", so it has no phase two to retry.");
+        }
+        List<BranchView> parked = detail.branches().stream()
+                .filter(branch -> branch.state() == TransactionState.PARKED)
+                .toList();
+        for (BranchView branch : parked) {
+            resolve(xid, branch, Wire.Resolution.getDefaultInstance(), action("retry", request, body));
+        }
+        if (parked.isEmpty() || detail.branches().stream().anyMatch(branch -> branch.failures() > 0)) {
+            node.submit(
+                    Log.Command.newBuilder().setRetry(Log.Retry.newBuilder().setXid(xid.toByteString())),
+                    action("retry", request, body));
+        }
+        return AdminReply.done("Phase two is being tried again.");
+    }
+
+    AdminReply resolve(AdminRequest request) {
+        AdminActionBody body = request.actionBody("action", "revision", "topic");
+        Remedy remedy = AdminException.parsing(
+                () -> EnumNames.parse(Remedy.class, "action", AdminBackend.required("action", body.action())));
+        Wire.Resolution.Builder resolution =
+                Wire.Resolution.newBuilder().setAction(Wire.Resolution.Action.valueOf(remedy.name()));
+        if (remedy == Remedy.REDIRECT) {
+            resolution.setTarget(AdminBackend.required("topic", body.topic()));
+            // Only the resource knows what a target may be. It parks the message again if this is none.
+            String target = resolution.getTarget();
+            if (target.length() > Formats.MAX_NAME_CHARS || target.chars().anyMatch(Character::isISOControl)) {
+                throw new AdminException(
+                        AdminException.BAD_REQUEST,
+                        "A topic is one line of up to " + Formats.MAX_NAME_CHARS + " characters.");
+            }
+        } else if (body.topic() != null) {
+            throw new AdminException(AdminException.BAD_REQUEST, "Only redirect takes a topic.");
+        }
+        Integer revision = body.revision();
+        if (revision == null) {
+            throw new AdminException(
+                    AdminException.BAD_REQUEST,
+                    "The field 'revision' is missing. Give that of the branch as you saw it.");
+        }
+        BranchView branch = remedy == Remedy.PARK ? stuck(request) : parked(request);
+        if (branch.revision() != revision) {
+            throw new AdminException(
+                    AdminException.CONFLICT, "Someone has acted on this branch since you looked. Look at it again.");
+        }
+        if (!branch.actions().contains(remedy)) {
+            throw new AdminException(
+                    AdminException.CONFLICT,
+                    "This " + branch.kind() + " branch does not take " + EnumNames.of(remedy) + ". Choose from "
+                            + branch.actions().stream().map(EnumNames::of).collect(Collectors.joining(", ")) + ".");
+        }
+        resolve(request.xid(), branch, resolution.build(), action(EnumNames.of(remedy), request, body));
+        return AdminReply.done("Branch " + branch.id() + " goes on with " + EnumNames.of(remedy) + ".");
+    }
+
+    AdminReply export(AdminRequest request) {
+        RawXid xid = request.xid();
+        long id = request.branchId();
+        AuditProto.Action.Builder action = action("export", request, request.actionBody());
+        BranchView branch = parked(request);
+        Wire.Parking parking = parking(xid, id);
+        node.audit(action.setBranchId(id).setSubject(branch.resource()));
+        return AdminReply.json(new BranchView.Export(
+                xid.toString(),
+                branch.id(),
+                branch.resource(),
+                parking.getReason(),
+                new TreeMap<>(parking.getDetailsMap()),
+                Base64.getEncoder().encodeToString(parking.getBody().toByteArray())));
+    }
+
+    private void resolve(RawXid xid, BranchView branch, Wire.Resolution resolution, AuditProto.Action.Builder action) {
+        long id = HexFormat.fromHexDigitsToLong(branch.id());
+        action.setBranchId(id)
+                .setSubject(
+                        resolution.getTarget().isEmpty()
+                                ? branch.resource()
+                                : branch.resource() + " to " + resolution.getTarget());
+        if (branch.state() == TransactionState.PARKED) {
+            AdminBackend.withDifferences(action, parking(xid, id).getDifferencesList());
+        }
+        Log.Resolve.Builder resolve = Log.Resolve.newBuilder()
+                .setXid(xid.toByteString())
+                .setBranchId(id)
+                .setRevision(branch.revision())
+                .setResolution(resolution);
+        node.submit(Log.Command.newBuilder().setResolve(resolve), action);
+    }
+
+    private BranchView parked(AdminRequest request) {
+        BranchView branch = queries.branch(request.xid(), request.branchId());
+        if (branch.state() != TransactionState.PARKED) {
+            throw new AdminException(
+                    AdminException.CONFLICT,
+                    "Branch " + branch.id() + " is " + EnumNames.of(branch.state()) + ", not parked.");
+        }
+        return branch;
+    }
+
+    private BranchView stuck(AdminRequest request) {
+        BranchView branch = queries.branch(request.xid(), request.branchId());
+        if (!branch.actions().contains(Remedy.PARK)) {
+            throw new AdminException(
+                    AdminException.CONFLICT,
+                    "Branch " + branch.id() + " is " + EnumNames.of(branch.state())
+                            + ". Only a message that is stuck, and is the first of its queue or partition, can be parked.");
+        }
+        return branch;
+    }
+
+    private Wire.Parking parking(RawXid xid, long id) {
+        Wire.Parking parking = node.<Wire.@Nullable Parking>inspect(inspector -> inspector.parking(xid, id));
+        if (parking == null) {
+            throw new AdminException(
+                    AdminException.CONFLICT, "Someone has just acted on this branch. Look at it again.");
+        }
+        return parking;
+    }
+
+    private static AuditProto.Action.Builder action(String name, AdminRequest request, AdminActionBody body) {
+        return AdminBackend.auditRecord(name, request, body)
+                .setXid(request.xid().toByteString());
+    }
+}

@@ -1,0 +1,24 @@
+package dev.tenon.server.internal.admin.view;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A named database, producer or action, and its unfinished phase two.
+ *
+ * @param servers the clients that take its work; only the leader knows them, so null elsewhere
+ * @param oldestPendingMillis since the decision of the oldest transaction that waits for it and is not parked
+ * @param trouble why an attempt that will be repeated has failed
+ */
+public record ResourceView(
+        String name,
+        String kind,
+        String identity,
+        @Nullable List<String> servers,
+        int pendingBranches,
+        int parkedBranches,
+        long oldestPendingMillis,
+        @Nullable String trouble) {
+
+    public record Page(List<ResourceView> resources) {}
+}

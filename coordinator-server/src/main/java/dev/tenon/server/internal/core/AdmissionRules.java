@@ -1,0 +1,174 @@
+package dev.tenon.server.internal.core;
+
+import dev.tenon.proto.internal.Log;
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Stored;
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.proto.internal.Wire.Failure.Code;
+import dev.tenon.server.internal.core.ServerLimits.Limit;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What the coordinator takes on: resources by their identity, and work within the limits. Null means yes. */
+final class AdmissionRules {
+    /** A transaction's sequenced branches travel in one lease, which the client holds in memory. */
+    private static final int MAX_SEQUENCED_BYTES = 72 << 20;
+
+    /** A client's estimate of the time may run ahead of a new leader's. */
+    private static final long CLOCK_SLACK = 60_000;
+
+    private final CoordinatorState state;
+    private final LockRules locking;
+
+    AdmissionRules(CoordinatorState state, LockRules locking) {
+        this.state = state;
+        this.locking = locking;
+    }
+
+    /** A restored backup holds transactions of the cluster that it was taken from. */
+    Wire.@Nullable Failure xid(RawXid xid) {
+        if (xid.clusterId() != state.meta.getClusterId()
+                && !state.live.containsKey(xid)
+                && state.outcome(xid) == null) {
+            return WireFailures.of(
+                    Code.OTHER_CLUSTER, "Global transaction " + xid + " belongs to another Tenon cluster.");
+        }
+        return null;
+    }
+
+    /** For an xid that is about to get its first record. */
+    Wire.@Nullable Failure deadline(RawXid xid) {
+        long max = state.rules().getMaxTimeout();
+        return xid.deadline() - state.now() > max + CLOCK_SLACK
+                ? WireFailures.limit("max-timeout, in ms", max, "the transaction's timeout is longer.")
+                : null;
+    }
+
+    /** For a transaction that has just been opened. */
+    Wire.@Nullable Failure room(LiveTransaction transaction) {
+        int max = state.rules().getMaxLiveTransactions();
+        return transaction.isBlank() && state.live.size() > max
+                ? WireFailures.limit(Limit.MAX_LIVE_TRANSACTIONS, max, "too many transactions are unfinished.")
+                : null;
+    }
+
+    Wire.@Nullable Failure join(LiveTransaction transaction, long joinId) {
+        int max = state.rules().getMaxBranchesPerTransaction();
+        return joinId != 0 && !transaction.joins.containsKey(joinId) && transaction.joins.size() >= max
+                ? WireFailures.limit(
+                        Limit.MAX_BRANCHES_PER_TRANSACTION, max, transaction + " has as many participants.")
+                : null;
+    }
+
+    /** For branches that the transaction does not have yet. */
+    Wire.@Nullable Failure branches(LiveTransaction transaction, List<Wire.Branch> branches) {
+        Log.Rules rules = state.rules();
+        if (state.isDiskLow()) {
+            return WireFailures.lowDisk();
+        }
+        if (transaction.branches.size() + branches.size() > rules.getMaxBranchesPerTransaction()) {
+            return WireFailures.limit(
+                    Limit.MAX_BRANCHES_PER_TRANSACTION,
+                    rules.getMaxBranchesPerTransaction(),
+                    transaction + " has too many local commits and messages. Split the work.");
+        }
+        long sequencedBytes = transaction.sequencedBytes;
+        long frameBytes = transaction.sequencedFrameBytes;
+        for (Wire.Branch branch : branches) {
+            Wire.Failure conflict = bind(branch.getResource());
+            if (conflict != null) {
+                return conflict;
+            }
+            RegisteredResource resource = state.resource(branch.getResource().getName());
+            if (resource.backlog >= rules.getMaxBacklogPerResource()) {
+                return WireFailures.limit(
+                        Limit.MAX_BACKLOG_PER_RESOURCE,
+                        rules.getMaxBacklogPerResource(),
+                        "resource '" + resource.name + "' has that many branches waiting for phase two.");
+            }
+            if (branch.getSequenced()) {
+                sequencedBytes += LiveBranch.leasedBytes(branch.getPayload().size(), branch.getLane());
+                frameBytes += LiveBranch.frameBytes(
+                        branch.getMessage(), branch.getPayload().size(), branch.getLane());
+            }
+        }
+        if (frameBytes > LeaseDispatcher.MAX_LEASE_BYTES) {
+            return tooMuchTogether(transaction, LeaseDispatcher.MAX_LEASE_BYTES);
+        }
+        return sequencedBytes > MAX_SEQUENCED_BYTES ? tooMuchTogether(transaction, MAX_SEQUENCED_BYTES) : null;
+    }
+
+    private static Wire.Failure tooMuchTogether(LiveTransaction transaction, int limit) {
+        return WireFailures.limit(
+                "on bytes published together", limit, transaction + " has sent more. Split the work.");
+    }
+
+    Wire.@Nullable Failure claim(LiveTransaction transaction, Wire.Claim claim) {
+        Log.Rules rules = state.rules();
+        long count = claim.getLocksList().stream()
+                .mapToLong(Wire.LockSet::getKeysCount)
+                .sum();
+        if (transaction.lockCount + count > rules.getMaxLocksPerTransaction()) {
+            return WireFailures.limit(
+                    Limit.MAX_LOCKS_PER_TRANSACTION,
+                    rules.getMaxLocksPerTransaction(),
+                    transaction + " locks too many rows. Split the work.");
+        }
+        if (locking.lockCount() + count > rules.getMaxLocks()) {
+            return WireFailures.limit(Limit.MAX_LOCKS, rules.getMaxLocks(), "too many rows are locked.");
+        }
+        return bind(claim.getResource());
+    }
+
+    /** Binds the resource, and keeps the remedies that it declares for when no client is there to ask. */
+    Wire.@Nullable Failure serve(Wire.Serve offer) {
+        Wire.Failure conflict = bind(offer.getResource());
+        if (conflict == null && offer.hasRemedies()) {
+            RegisteredResource resource = state.resource(offer.getResource().getName());
+            resource.remedies = offer.getRemedies();
+            state.store.save(resource);
+        }
+        return conflict;
+    }
+
+    /** Binds the name to this identity, unless it has another. */
+    Wire.@Nullable Failure bind(Wire.Resource named) {
+        RegisteredResource resource = state.resources.get(named.getName());
+        if (resource == null) {
+            int max = state.rules().getMaxResources();
+            if (state.resources.size() >= max) {
+                return WireFailures.limit(Limit.MAX_RESOURCES, max, "there is no room for '" + named.getName() + "'.");
+            }
+            resource = new RegisteredResource(
+                    Stored.Resource.newBuilder().setName(named.getName()).build());
+            state.add(resource);
+        }
+        if (resource.identity.isEmpty()) {
+            resource.identity = named.getIdentity();
+            state.store.save(resource);
+        }
+        return resource.identity.equals(named.getIdentity())
+                ? null
+                : WireFailures.of(
+                        Code.RESOURCE_CONFLICT,
+                        "The resource name '" + resource.name + "' belongs to " + resource.identity + ", but this is "
+                                + named.getIdentity() + ". Give each database and producer its own name; or, if the"
+                                + " first is gone for good, retire the name.");
+    }
+
+    Wire.@Nullable Failure retire(String name) {
+        RegisteredResource resource = state.resources.get(name);
+        if (resource == null) {
+            return null;
+        }
+        if (resource.uses > 0) {
+            return WireFailures.of(
+                    Code.RESOURCE_CONFLICT,
+                    "Cannot retire resource '" + name + "': it has unfinished branches or locks. Let them finish.");
+        }
+        resource.identity = "";
+        resource.remedies = null;
+        state.store.save(resource);
+        return null;
+    }
+}

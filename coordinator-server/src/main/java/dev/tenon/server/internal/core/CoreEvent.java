@@ -1,0 +1,27 @@
+package dev.tenon.server.internal.core;
+
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Stored;
+import dev.tenon.proto.internal.Wire;
+import org.jspecify.annotations.Nullable;
+
+/** What applying an entry has done, in order, for the leader to pass on. */
+public sealed interface CoreEvent {
+    /** The command at this place in the entry has its response. */
+    record Answered(int command, Wire.Response response) implements CoreEvent {}
+
+    /** The command at this place in the entry waits for a lock or for open joins. */
+    record Waiting(int command) implements CoreEvent {}
+
+    /** A claim has been granted or, with a failure, has not. */
+    record WaitEnded(RawXid xid, long claimId, Wire.@Nullable Failure failure) implements CoreEvent {}
+
+    /** For metrics: a transaction has its decision. */
+    record Decided(Stored.Transaction header) implements CoreEvent {}
+
+    /** For metrics: a transaction's phase two is done, at this time of the wall clock. */
+    record Finished(Stored.Transaction header, long at) implements CoreEvent {}
+
+    /** A transaction has been decided, or its phase two has moved on. */
+    record Changed(RawXid xid) implements CoreEvent {}
+}

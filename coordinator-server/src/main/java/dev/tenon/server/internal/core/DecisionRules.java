@@ -1,0 +1,129 @@
+package dev.tenon.server.internal.core;
+
+import dev.tenon.proto.internal.Formats;
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.proto.internal.Wire.Failure.Code;
+import java.util.Comparator;
+import java.util.List;
+import java.util.NavigableSet;
+import java.util.TreeSet;
+
+/** Makes each transaction's one decision: when asked, at a timeout, or to break a deadlock. */
+final class DecisionRules {
+    private final CoordinatorState state;
+    private final LockRules locking;
+    private final PhaseTwoRules phaseTwo;
+
+    /** Commits that wait for open joins. */
+    private final NavigableSet<LiveTransaction> committing =
+            new TreeSet<>(Comparator.<LiveTransaction>comparingLong(transaction -> transaction.header.getCommitBy())
+                    .thenComparing(transaction -> transaction.xid));
+
+    DecisionRules(CoordinatorState state, LockRules locking, PhaseTwoRules phaseTwo) {
+        this.state = state;
+        this.locking = locking;
+        this.phaseTwo = phaseTwo;
+    }
+
+    void restore(LiveTransaction transaction) {
+        if (transaction.isDecided()) {
+            phaseTwo.queue(transaction);
+        } else if (transaction.header.getCommitBy() != 0) {
+            committing.add(transaction);
+        }
+    }
+
+    long nextTimer() {
+        return Math.min(locking.nextTimer(), Math.min(nextDeadline(), nextCommitBy()));
+    }
+
+    /** Commits now or, if joins are open, when the last has closed. */
+    void commit(LiveTransaction transaction, long joinWait) {
+        if (transaction.openJoins == 0) {
+            decide(transaction, Wire.Decision.COMMITTED, Wire.Cause.REQUESTED, "");
+        } else if (transaction.header.getCommitBy() == 0) {
+            transaction.header = transaction.header.toBuilder()
+                    .setCommitBy(state.now() + Math.max(1, joinWait))
+                    .build();
+            state.store.save(transaction);
+            committing.add(transaction);
+        }
+    }
+
+    void joinClosed(LiveTransaction transaction) {
+        if (transaction.header.getCommitBy() != 0) {
+            commit(transaction, 0);
+        }
+    }
+
+    void rollBack(LiveTransaction transaction, Wire.Cause cause, String reason) {
+        decide(transaction, Wire.Decision.ROLLED_BACK, cause, Formats.clip(reason));
+    }
+
+    /** Runs before an entry's commands, so that none of them finds an undecided transaction past its deadline. */
+    void expire() {
+        while (nextDeadline() <= state.now()) {
+            rollBack(state.transaction(state.undecided.first()), Wire.Cause.TIMED_OUT, CoordinatorState.TIMEOUT_REASON);
+        }
+        while (nextCommitBy() <= state.now()) {
+            rollBack(
+                    committing.first(),
+                    Wire.Cause.JOIN_LEFT_OPEN,
+                    "a participant had registered work but had not finished when the commit stopped waiting.");
+        }
+        do {
+            settleLocks();
+        } while (locking.expireOne());
+    }
+
+    /** Runs after each command: passes freed locks on, and breaks any cycle of waits. */
+    void settleLocks() {
+        locking.examineWaiters();
+        for (LiveTransaction victim = locking.findDeadlockVictim();
+                victim != null;
+                victim = locking.findDeadlockVictim()) {
+            rollBack(
+                    victim,
+                    Wire.Cause.DEADLOCKED,
+                    "it was the youngest in a deadlock, waiting for " + locking.describeWait(victim) + ".");
+            locking.examineWaiters();
+        }
+    }
+
+    private void decide(LiveTransaction transaction, Wire.Decision decision, Wire.Cause cause, String reason) {
+        committing.remove(transaction);
+        state.undecided.remove(transaction.xid);
+        transaction.header = transaction.header.toBuilder()
+                .setDecision(decision)
+                .setDecisionSequence(state.nextSequence())
+                .setDecidedAt(state.wallClock())
+                .setCause(cause)
+                .setReason(reason)
+                .build();
+        state.store.save(transaction);
+        state.recharge(transaction);
+        state.emit(new CoreEvent.Decided(transaction.header));
+        for (LockClaim wait : List.copyOf(transaction.waiting)) {
+            locking.drop(
+                    wait,
+                    cause == Wire.Cause.DEADLOCKED
+                            ? WireFailures.of(Code.DEADLOCK, "Deadlock: " + transaction + " rolled back, as " + reason)
+                            : WireFailures.of(
+                                    Code.ALREADY_DECIDED, "A lock wait ended: " + transaction + " is decided."));
+        }
+        phaseTwo.begin(transaction);
+        if (transaction.isRolledBack()) {
+            transaction.claims.values().forEach(locking::alertWaiters);
+        }
+    }
+
+    private long nextDeadline() {
+        return state.undecided.isEmpty()
+                ? Long.MAX_VALUE
+                : state.undecided.first().deadline();
+    }
+
+    private long nextCommitBy() {
+        return committing.isEmpty() ? Long.MAX_VALUE : committing.first().header.getCommitBy();
+    }
+}

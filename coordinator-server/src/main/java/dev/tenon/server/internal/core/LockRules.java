@@ -1,0 +1,259 @@
+package dev.tenon.server.internal.core;
+
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.proto.internal.Wire.Failure.Code;
+import dev.tenon.server.internal.core.LockTable.Obstacle;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.TreeSet;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Who gets a lock, who waits and who fails.
+ *
+ * <p>Freed keys go to waiters in the order of arrival, after those that hold database rows. A transaction that holds
+ * nothing also stays behind earlier waiters for keys that are free, so that a claim of many keys is not starved. One
+ * that holds locks need not, and so every cycle of waits runs through holders alone.
+ */
+final class LockRules {
+    private final CoordinatorState state;
+    private final LockTable table = new LockTable();
+    private final NavigableSet<LockClaim> byWaitUntil = new TreeSet<>(
+            Comparator.<LockClaim>comparingLong(claim -> claim.waitUntil).thenComparing(Comparator.naturalOrder()));
+
+    // Both are empty between commands.
+    private final NavigableSet<LockClaim> toExamine =
+            new TreeSet<>(Comparator.<LockClaim, Boolean>comparing(claim -> !claim.holdsRows())
+                    .thenComparing(Comparator.naturalOrder()));
+    private final Deque<LiveTransaction> suspects = new ArrayDeque<>();
+
+    private long lockCount;
+
+    LockRules(CoordinatorState state) {
+        this.state = state;
+    }
+
+    /** Keys held or waited for, once for each claim. */
+    long lockCount() {
+        return lockCount;
+    }
+
+    int waitCount() {
+        return byWaitUntil.size();
+    }
+
+    long nextTimer() {
+        return byWaitUntil.isEmpty() ? Long.MAX_VALUE : byWaitUntil.first().waitUntil;
+    }
+
+    void restore(LockClaim claim, boolean granted) {
+        if (granted) {
+            markGranted(claim);
+        }
+        attach(claim);
+    }
+
+    /** Grants the claim, queues it, or returns why neither. */
+    Wire.@Nullable Failure request(LockClaim claim) {
+        Obstacle obstacle = obstacle(claim);
+        if (obstacle == null) {
+            grant(claim);
+            return null;
+        }
+        if (!claim.mayWait()) {
+            return WireFailures.of(Code.LOCK_BUSY, "Cannot lock " + describe(obstacle) + ".");
+        }
+        Wire.Failure hopeless = blocksAnUndo(claim);
+        if (hopeless == null) {
+            attach(claim);
+            state.store.add(claim);
+            suspects.add(claim.transaction);
+        }
+        return hopeless;
+    }
+
+    /** Drops a claim. If it was waiting, its caller hears {@code why}. */
+    void drop(LockClaim claim, Wire.Failure why) {
+        if (!claim.granted) {
+            state.emit(new CoreEvent.WaitEnded(claim.transaction.xid, claim.id(), why));
+        }
+        drop(claim);
+    }
+
+    void drop(LockClaim claim) {
+        table.collectWaiters(claim, toExamine);
+        detach(claim);
+        state.store.delete(claim);
+        state.forgetIfBlank(claim.transaction);
+    }
+
+    /** Has the waiters for this claim's keys look at its transaction again. */
+    void alertWaiters(LockClaim claim) {
+        table.collectWaiters(claim, toExamine);
+    }
+
+    void collectWaiters(LockClaim claim, Collection<LockClaim> into) {
+        table.collectWaiters(claim, into);
+    }
+
+    /** The first granted claim that keeps this one waiting and passes the test. */
+    @Nullable
+    Obstacle findHolder(LockClaim claim, Predicate<LockClaim> test) {
+        return table.findHolder(claim, holder -> blocks(holder, claim) && test.test(holder));
+    }
+
+    /** Ends the wait that is most overdue, if there is one. */
+    boolean expireOne() {
+        if (nextTimer() > state.now()) {
+            return false;
+        }
+        LockClaim claim = byWaitUntil.first();
+        Obstacle obstacle = obstacle(claim);
+        String what = obstacle == null ? "a lock" : describe(obstacle);
+        drop(claim, WireFailures.of(Code.LOCK_TIMEOUT, "Gave up after " + claim.waitMillis() + " ms on " + what + "."));
+        return true;
+    }
+
+    /** Grants or fails every waiter that the changes so far have affected. */
+    void examineWaiters() {
+        for (LockClaim claim = toExamine.pollFirst(); claim != null; claim = toExamine.pollFirst()) {
+            if (obstacle(claim) == null) {
+                table.collectWaiters(claim, toExamine);
+                detach(claim);
+                state.store.delete(claim);
+                grant(claim);
+                state.emit(new CoreEvent.WaitEnded(claim.transaction.xid, claim.id(), null));
+                state.forgetIfBlank(claim.transaction);
+            } else {
+                Wire.Failure hopeless = blocksAnUndo(claim);
+                if (hopeless != null) {
+                    drop(claim, hopeless);
+                }
+            }
+        }
+    }
+
+    /** The youngest member of a cycle of waits, or null if there is none. Call it until there is none. */
+    @Nullable
+    LiveTransaction findDeadlockVictim() {
+        while (!suspects.isEmpty()) {
+            List<LiveTransaction> cycle = cycleThrough(suspects.element());
+            if (!cycle.isEmpty()) {
+                cycle.sort(Comparator.comparingLong(member -> member.header.getSequence()));
+                return cycle.get(cycle.size() - 1);
+            }
+            suspects.remove();
+        }
+        return null;
+    }
+
+    /** What a waiting transaction waits for, in words. */
+    String describeWait(LiveTransaction transaction) {
+        Obstacle obstacle = obstacle(transaction.waiting.get(0));
+        return obstacle == null ? "a lock" : describe(obstacle);
+    }
+
+    private List<LiveTransaction> cycleThrough(LiveTransaction start) {
+        Map<LiveTransaction, LiveTransaction> reachedFrom = new HashMap<>();
+        Deque<LiveTransaction> frontier = new ArrayDeque<>(List.of(start));
+        while (!frontier.isEmpty()) {
+            LiveTransaction waiter = frontier.remove();
+            for (LockClaim wait : waiter.waiting) {
+                for (LockClaim holder : table.holders(wait)) {
+                    if (!blocks(holder, wait) || reachedFrom.putIfAbsent(holder.transaction, waiter) != null) {
+                        continue;
+                    }
+                    if (holder.transaction.equals(start)) {
+                        List<LiveTransaction> cycle = new ArrayList<>(List.of(start));
+                        for (LiveTransaction at = waiter; at != null && !at.equals(start); at = reachedFrom.get(at)) {
+                            cycle.add(at);
+                        }
+                        return cycle;
+                    }
+                    frontier.add(holder.transaction);
+                }
+            }
+        }
+        return List.of();
+    }
+
+    private @Nullable Obstacle obstacle(LockClaim claim) {
+        Obstacle holder = table.findHolder(claim, other -> blocks(other, claim));
+        boolean skipsQueue = claim.holdsRows() || claim.transaction.holdsLocks();
+        return holder != null || skipsQueue ? holder : table.findAhead(claim);
+    }
+
+    /** A reservation's owner would wait for the row in the database, where no deadlock could be seen. */
+    private static boolean blocks(LockClaim holder, LockClaim waiter) {
+        return !(holder.isReservation() && waiter.holdsRows());
+    }
+
+    private Wire.@Nullable Failure blocksAnUndo(LockClaim claim) {
+        Obstacle undoing =
+                claim.holdsRows() ? table.findHolder(claim, holder -> holder.transaction.isRolledBack()) : null;
+        return undoing == null
+                ? null
+                : WireFailures.of(
+                        Code.HOLDER_ROLLING_BACK,
+                        "Cannot lock " + describe(undoing) + " and is rolling back. Run the work again.");
+    }
+
+    private void grant(LockClaim claim) {
+        if (claim.holdsRows()) {
+            table.holders(claim).forEach(this::drop);
+        }
+        markGranted(claim);
+        if (!claim.locks.isEmpty()) {
+            attach(claim);
+            state.store.add(claim);
+            if (!claim.transaction.waiting.isEmpty()) {
+                toExamine.addAll(claim.transaction.waiting);
+                suspects.add(claim.transaction);
+            }
+        }
+    }
+
+    private static void markGranted(LockClaim claim) {
+        claim.granted = true;
+        claim.locks.values().removeIf(mode -> mode == Wire.LockMode.CHECK);
+    }
+
+    private void attach(LockClaim claim) {
+        table.add(claim);
+        claim.transaction.claims.put(claim.id(), claim);
+        if (!claim.granted) {
+            claim.transaction.waiting.add(claim);
+            byWaitUntil.add(claim);
+        }
+        count(claim, 1);
+    }
+
+    private void detach(LockClaim claim) {
+        table.remove(claim);
+        claim.transaction.claims.remove(claim.id());
+        claim.transaction.waiting.remove(claim);
+        byWaitUntil.remove(claim);
+        toExamine.remove(claim);
+        count(claim, -1);
+    }
+
+    private void count(LockClaim claim, int sign) {
+        lockCount += (long) sign * claim.locks.size();
+        claim.transaction.lockCount += sign * claim.locks.size();
+        claim.resource.uses += sign;
+        state.charge(sign * claim.heapBytes());
+    }
+
+    private static String describe(Obstacle obstacle) {
+        return obstacle.key() + ": " + obstacle.claim().transaction
+                + (obstacle.claim().granted ? " holds it" : " is ahead in the queue");
+    }
+}

@@ -1,0 +1,164 @@
+package dev.tenon.server.internal.core;
+
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Stored;
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.proto.internal.Wire.Failure.Code;
+import dev.tenon.server.internal.core.LockTable.Obstacle;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Ends the waits for locks that only an operator can free. The core would let them run out, so the leader releases
+ * each such claim in its owner's name, and tells the owner why.
+ */
+final class ParkedHolderWaits implements Caller {
+    private record ClaimId(RawXid xid, long id) {}
+
+    private final CoordinatorState state;
+    private final LockRules locking;
+
+    /** The claims whose release is on its way through the log, each with what its owner is told. */
+    private final Map<ClaimId, Wire.Failure> releasing = new HashMap<>();
+
+    private final Set<LockClaim> suspects = new TreeSet<>();
+
+    /** An earlier leader may have left such waits behind. */
+    private boolean inherited = true;
+
+    ParkedHolderWaits(CoordinatorState state, LockRules locking) {
+        this.state = state;
+        this.locking = locking;
+    }
+
+    /** Notes a request that the core has held back. */
+    void held(Wire.Request request) {
+        LiveTransaction transaction = state.live.get(RawXid.from(request.getXid()));
+        if (transaction != null) {
+            suspects.addAll(transaction.waiting);
+        }
+    }
+
+    /** Notes a transaction that may have parked. */
+    void changed(RawXid xid) {
+        LiveTransaction transaction = state.live.get(xid);
+        if (transaction != null && transaction.tasks.stream().anyMatch(task -> task.parked > 0)) {
+            transaction.claims.values().forEach(claim -> locking.collectWaiters(claim, suspects));
+        }
+    }
+
+    /** The commands that end the hopeless waits. Call it after each entry's events. */
+    List<Submission> releases() {
+        if (inherited) {
+            inherited = false;
+            state.live.keySet().forEach(this::changed);
+        }
+        List<Submission> releases = new ArrayList<>();
+        for (LockClaim claim : suspects) {
+            RawXid xid = claim.transaction.xid;
+            Wire.Failure failure = refusal(claim, Code.LOCK_TIMEOUT);
+            if (failure != null && releasing.putIfAbsent(new ClaimId(xid, claim.id()), failure) == null) {
+                releases.add(Submission.of(
+                        this,
+                        Wire.Request.newBuilder()
+                                .setXid(xid.toByteString())
+                                .setRelease(Wire.Release.newBuilder().addClaimIds(claim.id()))
+                                .build()));
+            }
+        }
+        suspects.clear();
+        return releases;
+    }
+
+    /**
+     * What to tell the sender of an {@code Enlist} in place of the core's answer.
+     *
+     * @param failure null if the core has granted the claim
+     */
+    Wire.@Nullable Failure amend(Wire.Request request, Wire.@Nullable Failure failure) {
+        if (!request.getEnlist().hasClaim() || (failure == null ? releasing.isEmpty() : !isLockRefusal(failure))) {
+            return failure;
+        }
+        RawXid xid = RawXid.from(request.getXid());
+        Wire.Claim asked = request.getEnlist().getClaim();
+        // A grant that overtook the release is about to be taken away, so nobody may rely on it.
+        Wire.Failure released = releasing.get(new ClaimId(xid, asked.getId()));
+        RegisteredResource resource = state.resources.get(asked.getResource().getName());
+        if (released != null || failure == null || resource == null) {
+            return released != null ? released : failure;
+        }
+        // A refused claim is in no table, and its transaction may not be either.
+        LiveTransaction owner = state.live.get(xid);
+        LockClaim refused = new LockClaim(
+                owner != null ? owner : new LiveTransaction(xid, Stored.Transaction.getDefaultInstance()),
+                resource,
+                0,
+                asked,
+                0);
+        Wire.Failure parked = refusal(refused, failure.getCode());
+        return parked != null ? parked : failure;
+    }
+
+    @Override
+    public void respond(Submission submission, Wire.Response response) {
+        Wire.Request release = submission.request();
+        releasing.remove(
+                new ClaimId(RawXid.from(release.getXid()), release.getRelease().getClaimIds(0)));
+    }
+
+    @Override
+    public void lease(Wire.Lease lease) {
+        throw new IllegalStateException("The leader serves no resource.");
+    }
+
+    @Override
+    public boolean isPresent() {
+        return true;
+    }
+
+    @Override
+    public void dismiss() {}
+
+    private Wire.@Nullable Failure refusal(LockClaim claim, Code code) {
+        Obstacle parked = locking.findHolder(claim, ParkedHolderWaits::needsOperator);
+        if (parked == null) {
+            return null;
+        }
+        LiveTransaction holder = parked.claim().transaction;
+        return WireFailures.of(
+                code,
+                "Cannot lock " + parked.key() + ": " + holder + " holds it, and is parked until an operator resolves"
+                        + " it. See 'tenon tx show " + holder.xid + "'.");
+    }
+
+    private static boolean isLockRefusal(Wire.Failure failure) {
+        Code code = failure.getCode();
+        return code == Code.LOCK_BUSY || code == Code.LOCK_TIMEOUT || code == Code.HOLDER_ROLLING_BACK;
+    }
+
+    /** Whether one of the branches that {@link PhaseTwoRules} keeps this granted claim for is parked. */
+    private static boolean needsOperator(LockClaim held) {
+        String lane = held.keepForLane();
+        for (PhaseTwoTask task : held.transaction.tasks) {
+            boolean sameResource = task.resource.equals(held.resource);
+            if (task.parked > 0
+                    && (held.transaction.isRolledBack()
+                            ? sameResource || !lane.isEmpty()
+                            : sameResource && hasParkedIn(task, lane))) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private static boolean hasParkedIn(PhaseTwoTask task, String lane) {
+        return task.branches.stream()
+                .anyMatch(branch ->
+                        branch.stored.getParked() && branch.stored.getLane().equals(lane));
+    }
+}

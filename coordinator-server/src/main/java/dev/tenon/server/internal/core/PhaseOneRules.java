@@ -1,0 +1,212 @@
+package dev.tenon.server.internal.core;
+
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Stored;
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.proto.internal.Wire.Failure.Code;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The requests that name a transaction. Each may be a repeat, but the transaction's state is looked at first. */
+final class PhaseOneRules {
+    private final CoordinatorState state;
+    private final LockRules locking;
+    private final AdmissionRules admission;
+    private final DecisionRules decisions;
+
+    PhaseOneRules(CoordinatorState state, LockRules locking, AdmissionRules admission, DecisionRules decisions) {
+        this.state = state;
+        this.locking = locking;
+        this.admission = admission;
+        this.decisions = decisions;
+    }
+
+    /** Returns null if the request has to wait. */
+    Wire.@Nullable Response handle(Wire.Request request) {
+        RawXid xid = RawXid.from(request.getXid());
+        Wire.Failure foreign = admission.xid(xid);
+        if (foreign != null) {
+            return CoordinatorCore.respond(foreign);
+        }
+        Wire.Verdict verdict = state.verdict(xid);
+        if (request.hasQuery() || verdict.getDecision() != Wire.Decision.UNDECIDED) {
+            return answerFrom(verdict, xid, request);
+        }
+        Wire.Failure tooLong = state.live.containsKey(xid) ? null : admission.deadline(xid);
+        if (tooLong != null) {
+            return CoordinatorCore.respond(tooLong);
+        }
+        LiveTransaction transaction = state.open(xid, request.getLabel());
+        Wire.Response response = switch (request.getOperationCase()) {
+            case ENLIST -> enlist(transaction, request.getEnlist());
+            case RELEASE -> release(transaction, request.getRelease());
+            case LEAVE -> leave(transaction, request.getLeave());
+            case COMMIT -> commit(transaction, request.getCommit());
+            default -> rollBack(transaction, request.getRollback());
+        };
+        state.forgetIfBlank(transaction);
+        return response;
+    }
+
+    private Wire.Response answerFrom(Wire.Verdict verdict, RawXid xid, Wire.Request request) {
+        Wire.Response.Builder response = Wire.Response.newBuilder().setVerdict(verdict);
+        boolean wasCounted = request.hasLeave()
+                && verdict.getDecision() == Wire.Decision.COMMITTED
+                && hasClosedJoin(xid, request.getLeave().getJoinId());
+        if (request.hasEnlist() || (request.hasLeave() && !wasCounted)) {
+            response.setFailure(WireFailures.of(
+                    Code.ALREADY_DECIDED,
+                    "Global transaction " + xid + " takes no more work: it "
+                            + switch (verdict.getDecision()) {
+                                case COMMITTED -> "has committed without it.";
+                                case ROLLED_BACK -> "has rolled back.";
+                                default -> "ended so long ago that its outcome has aged out.";
+                            }));
+        }
+        return response.build();
+    }
+
+    private boolean hasClosedJoin(RawXid xid, long joinId) {
+        LiveTransaction transaction = state.live.get(xid);
+        if (transaction != null) {
+            return transaction.hasClosedJoin(joinId);
+        }
+        Stored.Outcome outcome = state.outcome(xid);
+        return outcome != null && outcome.getClosedJoinsList().contains(joinId);
+    }
+
+    private Wire.@Nullable Response enlist(LiveTransaction transaction, Wire.Enlist enlist) {
+        long joinId = enlist.getJoinId();
+        if (transaction.hasClosedJoin(joinId)) {
+            return CoordinatorCore.respond(
+                    WireFailures.invalid("This participant's part in " + transaction + " has ended."));
+        }
+        Wire.Failure failure = admit(transaction, joinId, enlist.getBranchesList());
+        if (failure == null && enlist.hasClaim()) {
+            long claimId = enlist.getClaim().getId();
+            failure = transaction.claims.containsKey(claimId) ? null : claim(transaction, enlist.getClaim());
+            LockClaim claim = transaction.claims.get(claimId);
+            if (claim != null && !claim.granted) {
+                return null;
+            }
+        }
+        if (failure == null && enlist.getBranchesCount() > 0) {
+            register(transaction, enlist.getBranchesList());
+            if (joinId != 0 && !transaction.joins.containsKey(joinId)) {
+                setJoin(transaction, joinId, true);
+            }
+        }
+        return CoordinatorCore.respond(failure);
+    }
+
+    private Wire.@Nullable Failure claim(LiveTransaction transaction, Wire.Claim asked) {
+        Wire.Failure refusal = admission.claim(transaction, asked);
+        if (refusal != null) {
+            return refusal;
+        }
+        RegisteredResource resource = state.resource(asked.getResource().getName());
+        return locking.request(
+                new LockClaim(transaction, resource, state.nextSequence(), asked, state.now() + asked.getWait()));
+    }
+
+    private Wire.Response release(LiveTransaction transaction, Wire.Release release) {
+        for (long claimId : release.getClaimIdsList()) {
+            LockClaim claim = transaction.claims.get(claimId);
+            if (claim != null) {
+                locking.drop(claim, WireFailures.of(Code.LOCK_TIMEOUT, "The caller gave up the wait for a lock."));
+            }
+        }
+        return Wire.Response.getDefaultInstance();
+    }
+
+    private Wire.Response leave(LiveTransaction transaction, Wire.Leave leave) {
+        if (!transaction.hasClosedJoin(leave.getJoinId())) {
+            Wire.Failure refusal = close(transaction, leave.getJoinId(), leave.getClosing());
+            if (refusal != null) {
+                return verdictOf(transaction).toBuilder().setFailure(refusal).build();
+            }
+            setJoin(transaction, leave.getJoinId(), false);
+            decisions.joinClosed(transaction);
+        }
+        return Wire.Response.getDefaultInstance();
+    }
+
+    private Wire.@Nullable Response commit(LiveTransaction transaction, Wire.Commit commit) {
+        if (close(transaction, 0, commit.getClosing()) == null) {
+            decisions.commit(transaction, commit.getJoinWait());
+        }
+        return transaction.isDecided() ? verdictOf(transaction) : null;
+    }
+
+    private Wire.Response rollBack(LiveTransaction transaction, Wire.Rollback rollback) {
+        decisions.rollBack(transaction, rollback.getCause(), rollback.getReason());
+        return verdictOf(transaction);
+    }
+
+    /** The sends behind these branches have returned to their callers, so a refusal has to roll back. */
+    private Wire.@Nullable Failure close(LiveTransaction transaction, long joinId, Wire.Closing closing) {
+        Wire.Failure refusal = admit(transaction, joinId, closing.getBranchesList());
+        if (refusal != null) {
+            decisions.rollBack(transaction, Wire.Cause.BRANCH_REFUSED, refusal.getMessage());
+            return refusal;
+        }
+        register(transaction, closing.getBranchesList());
+        for (long branchId : closing.getWithdrawnList()) {
+            LiveBranch branch = transaction.branches.get(branchId);
+            if (branch != null) {
+                branch.stored = branch.stored.toBuilder().setWithdrawn(true).build();
+                state.store.save(branch);
+            }
+        }
+        return null;
+    }
+
+    private Wire.@Nullable Failure admit(LiveTransaction transaction, long joinId, List<Wire.Branch> branches) {
+        Wire.Failure refusal = admission.room(transaction);
+        if (refusal == null) {
+            refusal = admission.join(transaction, joinId);
+        }
+        if (refusal != null) {
+            return refusal;
+        }
+        List<Wire.Branch> fresh = branches.stream()
+                .filter(branch -> !transaction.branches.containsKey(branch.getId()))
+                .toList();
+        return fresh.isEmpty() ? null : admission.branches(transaction, fresh);
+    }
+
+    private void register(LiveTransaction transaction, List<Wire.Branch> branches) {
+        for (Wire.Branch asked : branches) {
+            if (transaction.branches.containsKey(asked.getId())) {
+                continue;
+            }
+            RegisteredResource resource = state.resource(asked.getResource().getName());
+            Stored.Branch stored = Stored.Branch.newBuilder()
+                    .setId(asked.getId())
+                    .setResource(resource.name)
+                    .setLane(asked.getLane())
+                    .setSequenced(asked.getSequenced())
+                    .setCompensating(asked.getCompensating())
+                    .setMessage(asked.getMessage())
+                    .setHiddenUntilCommitted(asked.getHiddenUntilCommitted())
+                    .setPayloadSize(asked.getPayload().size())
+                    .setRegisteredAt(state.wallClock())
+                    .build();
+            LiveBranch branch = new LiveBranch(transaction, resource, state.nextSequence(), stored);
+            state.add(branch);
+            resource.uses++;
+            state.store.add(branch, asked.getPayload());
+        }
+    }
+
+    private void setJoin(LiveTransaction transaction, long joinId, boolean open) {
+        state.setJoin(transaction, joinId, open);
+        state.store.saveJoin(transaction, joinId, open);
+    }
+
+    private Wire.Response verdictOf(LiveTransaction transaction) {
+        return Wire.Response.newBuilder()
+                .setVerdict(state.verdict(transaction.xid))
+                .build();
+    }
+}

@@ -1,0 +1,250 @@
+package dev.tenon.server.internal.core;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/** One resource's unfinished work of one kind, and the rules for what may be done next. */
+final class PhaseTwoBacklog {
+    enum Kind {
+        COMMIT,
+        ROLLBACK,
+        SEQUENCED
+    }
+
+    private static final int MAX_ITEMS = 1024;
+    private static final int MAX_BYTES = 1 << 20;
+
+    final Kind kind;
+
+    /** Every task that may have something to do. One that is held back drops out, and costs nothing until woken. */
+    private final NavigableSet<PhaseTwoTask> awake = new TreeSet<>();
+
+    /** The same for commits that were delayed. They are likely to be slow again, so they are leased apart. */
+    private final NavigableSet<PhaseTwoTask> awakeRetries = new TreeSet<>();
+
+    private final Map<String, NavigableSet<LiveBranch>> lanes = new HashMap<>();
+    private int taskCount;
+
+    PhaseTwoBacklog(Kind kind) {
+        this.kind = kind;
+    }
+
+    int taskCount() {
+        return taskCount;
+    }
+
+    /** The oldest task that may have something to do. */
+    @Nullable
+    PhaseTwoTask next() {
+        return awake.isEmpty() ? null : awake.first();
+    }
+
+    /** Like {@link #next}, among those that were delayed. */
+    @Nullable
+    PhaseTwoTask nextRetry() {
+        return awakeRetries.isEmpty() ? null : awakeRetries.first();
+    }
+
+    /** The branch that this one's lane is waiting for, or null if it is the first. */
+    @Nullable
+    LiveBranch firstAhead(LiveBranch branch) {
+        NavigableSet<LiveBranch> lane = lanes.get(branch.stored.getLane());
+        return lane == null || lane.first().equals(branch) ? null : lane.first();
+    }
+
+    void noteDelayed(PhaseTwoTask task) {
+        queueOf(task).remove(task);
+        task.wasDelayed = true;
+        wake(task);
+    }
+
+    void add(PhaseTwoTask task) {
+        taskCount++;
+        for (LiveBranch branch : task.branches) {
+            if (kind != Kind.ROLLBACK && !branch.stored.getLane().isEmpty()) {
+                lanes.computeIfAbsent(branch.stored.getLane(), unused -> new TreeSet<>(LiveBranch.COMMIT_ORDER))
+                        .add(branch);
+            }
+        }
+        wake(task);
+    }
+
+    /** Call it once the branch is no longer counted in its task. */
+    void remove(LiveBranch branch) {
+        NavigableSet<LiveBranch> lane = lanes.get(branch.stored.getLane());
+        if (lane != null) {
+            lane.remove(branch);
+            if (lane.isEmpty()) {
+                lanes.remove(branch.stored.getLane());
+            } else {
+                wake(lane.first().task());
+            }
+        }
+        if (branch.task().unfinished == 0) {
+            taskCount--;
+            queueOf(branch.task()).remove(branch.task());
+        } else {
+            wake(branch.task());
+        }
+    }
+
+    void wake(PhaseTwoTask task) {
+        if (!task.taken && task.unfinished > 0) {
+            queueOf(task).add(task);
+        }
+    }
+
+    void markTaken(PhaseTwoTask task) {
+        task.taken = true;
+        queueOf(task).remove(task);
+    }
+
+    void giveBack(PhaseTwoTask task) {
+        task.taken = false;
+        wake(task);
+    }
+
+    /**
+     * Takes the next branches that may be done together, in the order to do them: one transaction's for a rollback,
+     * many transactions' for a commit. A sequenced transaction is not split for size, so that its messages appear
+     * together.
+     */
+    List<LiveBranch> take() {
+        return take(awake);
+    }
+
+    List<LiveBranch> takeRetries() {
+        return take(awakeRetries);
+    }
+
+    private NavigableSet<PhaseTwoTask> queueOf(PhaseTwoTask task) {
+        return kind == Kind.COMMIT && task.wasDelayed ? awakeRetries : awake;
+    }
+
+    private List<LiveBranch> take(NavigableSet<PhaseTwoTask> queue) {
+        Set<LiveBranch> chosen = new LinkedHashSet<>();
+        long bytes = 0;
+        while (!queue.isEmpty()) {
+            PhaseTwoTask task = queue.first();
+            List<LiveBranch> eligible = kind == Kind.ROLLBACK ? newestFirst(task) : inLaneOrder(task, chosen);
+            int count = kind == Kind.SEQUENCED ? eligible.size() : countThatFit(eligible);
+            long size = eligible.stream()
+                    .limit(count)
+                    .mapToLong(LiveBranch::leasedBytes)
+                    .sum();
+            if (count == 0) {
+                queue.remove(task);
+                continue;
+            }
+            if (!chosen.isEmpty() && (chosen.size() + count > MAX_ITEMS || bytes + size > MAX_BYTES)) {
+                break;
+            }
+            markTaken(task);
+            bytes += size;
+            for (LiveBranch branch : eligible.subList(0, count)) {
+                chosen.add(branch);
+                wakeFollower(branch);
+            }
+            if (kind == Kind.ROLLBACK) {
+                break;
+            }
+        }
+        return List.copyOf(chosen);
+    }
+
+    private static List<LiveBranch> newestFirst(PhaseTwoTask task) {
+        List<LiveBranch> eligible = new ArrayList<>();
+        long sagaReached = newestSagaStepElsewhere(task);
+        for (int i = task.branches.size() - 1; i >= 0; i--) {
+            LiveBranch branch = task.branches.get(i);
+            if (branch.stored.getParked()) {
+                break;
+            }
+            if (!branch.stored.getDone()) {
+                if (branch.stored.getCompensating() && branch.sequence < sagaReached) {
+                    break;
+                }
+                eligible.add(branch);
+            }
+        }
+        return eligible;
+    }
+
+    /** The sequence number of the last step that another resource has yet to compensate, or zero. */
+    private static long newestSagaStepElsewhere(PhaseTwoTask task) {
+        return task.transaction.tasks.stream()
+                .filter(other -> !other.equals(task))
+                .flatMap(other -> other.branches.stream())
+                .filter(branch -> branch.stored.getCompensating() && !branch.commits() && !branch.stored.getDone())
+                .mapToLong(branch -> branch.sequence)
+                .max()
+                .orElse(0);
+    }
+
+    private List<LiveBranch> inLaneOrder(PhaseTwoTask task, Set<LiveBranch> chosen) {
+        if (kind == Kind.SEQUENCED && holdsWhole(task)) {
+            return List.of();
+        }
+        Set<LiveBranch> eligible = new LinkedHashSet<>();
+        for (LiveBranch branch : task.branches) {
+            if (branch.isUnfinished() && !branch.isDelayed() && !branch.awaitsHiddenWork()) {
+                LiveBranch ahead = ahead(branch);
+                if (ahead == null || chosen.contains(ahead) || eligible.contains(ahead)) {
+                    eligible.add(branch);
+                }
+            }
+        }
+        return List.copyOf(eligible);
+    }
+
+    /** Waiting for hidden work is routine, so it must not split this transaction or one behind it in a lane. */
+    private boolean holdsWhole(PhaseTwoTask task) {
+        boolean held = false;
+        for (LiveBranch branch : task.branches) {
+            if (!branch.stored.getDone()) {
+                LiveBranch ahead = ahead(branch);
+                held |= branch.awaitsHiddenWork()
+                        || (ahead != null && !ahead.task().equals(task) && ahead.task().heldWhole);
+            }
+        }
+        if (held != task.heldWhole) {
+            task.heldWhole = held;
+            task.branches.forEach(this::wakeFollower);
+        }
+        return held;
+    }
+
+    private @Nullable LiveBranch ahead(LiveBranch branch) {
+        NavigableSet<LiveBranch> lane = lanes.get(branch.stored.getLane());
+        return lane == null ? null : lane.lower(branch);
+    }
+
+    private void wakeFollower(LiveBranch branch) {
+        NavigableSet<LiveBranch> lane = lanes.get(branch.stored.getLane());
+        LiveBranch follower = lane == null ? null : lane.higher(branch);
+        if (follower != null) {
+            wake(follower.task());
+        }
+    }
+
+    /** At least one, if there is one: any single branch fits in a frame. */
+    private static int countThatFit(List<LiveBranch> branches) {
+        long bytes = 0;
+        int count = 0;
+        for (LiveBranch branch : branches) {
+            bytes += branch.leasedBytes();
+            if (count > 0 && (count == MAX_ITEMS || bytes > MAX_BYTES)) {
+                break;
+            }
+            count++;
+        }
+        return count;
+    }
+}

@@ -1,0 +1,305 @@
+package dev.tenon.server.internal.core;
+
+import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Stored;
+import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.admin.view.AuditView;
+import dev.tenon.server.internal.admin.view.BranchView;
+import dev.tenon.server.internal.admin.view.LockView;
+import dev.tenon.server.internal.admin.view.Remedy;
+import dev.tenon.server.internal.admin.view.ResourceView;
+import dev.tenon.server.internal.admin.view.TransactionDetail;
+import dev.tenon.server.internal.admin.view.TransactionDetail.Moment;
+import dev.tenon.server.internal.admin.view.TransactionSummary;
+import dev.tenon.server.internal.text.EnumNames;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the core for operators, and changes nothing. Use it only while you have the core to yourself. */
+public final class StateInspector {
+    /** A parking may hold megabytes, and the write path waits while it is read. */
+    private static final int PARKINGS_SHOWN = 20;
+
+    private static final int PARKING_BYTES_SHOWN = 2 << 20;
+    private static final int LOCKS_SHOWN = 100;
+    private static final int ACTIONS_SHOWN = 100;
+
+    private final CoordinatorCore core;
+    private final CoordinatorState state;
+    private final @Nullable Leadership leadership;
+    private final Instant now;
+
+    /** The leadership is null on a member that does not lead. */
+    public StateInspector(CoordinatorCore core, @Nullable Leadership leadership, Instant now) {
+        this.core = core;
+        state = core.state;
+        this.leadership = leadership;
+        this.now = now;
+    }
+
+    /** Null if there is no record of it. */
+    public @Nullable TransactionDetail transaction(RawXid xid) {
+        LiveTransaction transaction = state.live.get(xid);
+        if (transaction == null) {
+            Stored.Outcome outcome = state.outcome(xid);
+            return outcome == null ? null : finished(xid, outcome);
+        }
+        List<BranchView> branches = new ArrayList<>();
+        int parked = 0;
+        long parkingBytes = 0;
+        for (LiveBranch branch : transaction.branches.values()) {
+            parked += branch.stored.getParked() ? 1 : 0;
+            Wire.Parking parking = parked <= PARKINGS_SHOWN && parkingBytes < PARKING_BYTES_SHOWN
+                    ? parking(xid, branch.stored.getId())
+                    : null;
+            parkingBytes += parking == null
+                    ? 0
+                    : parking.getSerializedSize() - parking.getBody().size();
+            branches.add(view(branch, parking));
+        }
+        TransactionSummary summary = ViewMapper.summary(transaction, now);
+        List<LockView> locks = new LockListing(state)
+                .list(List.of(transaction), key -> true, false, LOCKS_SHOWN)
+                .locks();
+        List<AuditView> audit = audit(xid, Long.MAX_VALUE, ACTIONS_SHOWN);
+        return new TransactionDetail(
+                summary,
+                waitingFor(transaction, locks),
+                transaction.isDecided() ? null : Math.max(0, xid.deadline() - state.now()),
+                branches,
+                transaction.lockCount,
+                locks,
+                timeline(summary, branches, audit),
+                audit);
+    }
+
+    /** Null unless the transaction is live and has this branch. */
+    public @Nullable BranchView branch(RawXid xid, long id) {
+        LiveBranch branch = state.branch(xid, id);
+        return branch == null ? null : view(branch, parking(xid, id));
+    }
+
+    /** Null unless the branch is parked. */
+    public Wire.@Nullable Parking parking(RawXid xid, long id) {
+        LiveBranch branch = state.branch(xid, id);
+        return branch == null || !branch.stored.getParked() ? null : state.store.parking(branch);
+    }
+
+    /** A filter that is null lets everything pass. */
+    public LockView.Page locks(
+            @Nullable String resource, @Nullable String table, @Nullable String key, boolean waitedForOnly, int limit) {
+        Predicate<LockKey> wanted = lock -> (resource == null || resource.equals(lock.resource()))
+                && (table == null || lock.table().toLowerCase(Locale.ROOT).contains(table.toLowerCase(Locale.ROOT)))
+                && (key == null || key.equals(lock.key()));
+        return new LockListing(state).list(state.live.values(), wanted, waitedForOnly, limit);
+    }
+
+    /** Those that are not retired, by name. */
+    public List<ResourceView> resources() {
+        Map<RegisteredResource, List<PhaseTwoTask>> tasks = new HashMap<>();
+        for (LiveTransaction transaction : state.live.values()) {
+            transaction.tasks.forEach(task -> tasks.computeIfAbsent(task.resource, unused -> new ArrayList<>())
+                    .add(task));
+        }
+        return state.resources.values().stream()
+                .filter(resource -> !resource.identity.isEmpty())
+                .map(resource -> view(resource, tasks.getOrDefault(resource, List.of())))
+                .toList();
+    }
+
+    public OrphanClassifier orphans() {
+        return new OrphanClassifier(state, leadership, now);
+    }
+
+    /** The actions numbered below {@code before}, newest first. */
+    public List<AuditView> audit(@Nullable RawXid xid, long before, int limit) {
+        return core.auditTrail.latest(xid, before, limit).stream()
+                .map(ViewMapper::audit)
+                .toList();
+    }
+
+    private TransactionDetail finished(RawXid xid, Stored.Outcome outcome) {
+        TransactionSummary summary = ViewMapper.summary(xid, outcome, now);
+        List<BranchView> branches = outcome.getBranchesList().stream()
+                .map(branch -> view(outcome.getTransaction(), branch, null, null))
+                .toList();
+        List<AuditView> audit = audit(xid, Long.MAX_VALUE, ACTIONS_SHOWN);
+        return new TransactionDetail(
+                summary, List.of(), null, branches, 0, List.of(), timeline(summary, branches, audit), audit);
+    }
+
+    private BranchView view(LiveBranch branch, Wire.@Nullable Parking parking) {
+        return view(
+                branch.transaction.header,
+                branch.stored,
+                branch.transaction.isDecided() && branch.isUnfinished() ? branch.task() : null,
+                parking);
+    }
+
+    private BranchView view(
+            Stored.Transaction header,
+            Stored.Branch branch,
+            @Nullable PhaseTwoTask task,
+            Wire.@Nullable Parking parking) {
+        RegisteredResource resource = state.resources.get(branch.getResource());
+        return new BranchView(
+                ViewMapper.branchId(branch.getId()),
+                branch.getResource(),
+                ViewMapper.kind(resource),
+                ViewMapper.state(header, branch),
+                branch.getLane(),
+                Instant.ofEpochMilli(branch.getRegisteredAt()),
+                ViewMapper.instant(branch.getDoneAt()),
+                branch.getRevision(),
+                branch.hasResolution()
+                        ? Remedy.valueOf(branch.getResolution().getAction().name())
+                        : null,
+                task == null ? 0 : task.failures + branch.getDelays(),
+                task == null || task.trouble.isEmpty() ? null : task.trouble,
+                ViewMapper.remedies(resource, header, branch),
+                parking == null ? null : ViewMapper.parking(parking));
+    }
+
+    private ResourceView view(RegisteredResource resource, List<PhaseTwoTask> tasks) {
+        int parked = 0;
+        long oldest = now.toEpochMilli();
+        String trouble = null;
+        for (PhaseTwoTask task : tasks) {
+            parked += task.parked;
+            if (task.parked == 0) {
+                oldest = Math.min(oldest, task.transaction.header.getDecidedAt());
+                trouble = task.trouble.isEmpty() ? trouble : task.trouble;
+            }
+        }
+        return new ResourceView(
+                resource.name,
+                ViewMapper.kind(resource),
+                resource.identity,
+                servers(resource),
+                resource.backlog - parked,
+                parked,
+                now.toEpochMilli() - oldest,
+                trouble);
+    }
+
+    private @Nullable List<String> servers(RegisteredResource resource) {
+        return leadership == null
+                ? null
+                : leadership.dispatcher.servers(resource).stream()
+                        .map(Object::toString)
+                        .toList();
+    }
+
+    private List<String> waitingFor(LiveTransaction transaction, List<LockView> locks) {
+        if (transaction.isDecided()) {
+            return transaction.tasks.stream().map(this::waitingFor).toList();
+        }
+        String xid = transaction.xid.toString();
+        String exclusive = EnumNames.of(Wire.LockMode.EXCLUSIVE);
+        List<String> waits = new ArrayList<>();
+        for (LockView lock : locks) {
+            List<String> wanted = lock.waiters().stream()
+                    .filter(waiter -> waiter.xid().equals(xid))
+                    .map(LockView.Party::mode)
+                    .toList();
+            if (!wanted.isEmpty()) {
+                lock.holders().stream()
+                        .filter(holder -> !holder.xid().equals(xid))
+                        .filter(holder ->
+                                wanted.contains(exclusive) || holder.mode().equals(exclusive))
+                        .forEach(holder -> waits.add(
+                                "The lock on " + new LockKey(lock.resource(), lock.table(), lock.key()) + ", which "
+                                        + holder.xid() + " (" + EnumNames.of(holder.state()) + ") holds."));
+            }
+        }
+        if (waits.isEmpty() && !transaction.waiting.isEmpty()) {
+            waits.add("A lock that an earlier transaction is queued for.");
+        }
+        if (transaction.openJoins > 0) {
+            waits.add("Participants that have joined and not finished: " + transaction.openJoins + ".");
+        }
+        if (transaction.header.getCommitBy() == 0) {
+            waits.add("The application, which has not asked to commit or roll back.");
+        }
+        return waits;
+    }
+
+    private String waitingFor(PhaseTwoTask task) {
+        String resource = "resource '" + task.resource.name + "'";
+        List<String> servers = servers(task.resource);
+        if (task.parked > 0) {
+            return "An operator: a branch on " + resource + " is parked.";
+        }
+        if (servers != null && servers.isEmpty()) {
+            return "An application that serves " + resource + ". None is connected.";
+        }
+        int failures = task.failures
+                + task.branches.stream()
+                        .mapToInt(branch -> branch.stored.getDelays())
+                        .max()
+                        .orElse(0);
+        if (failures > 0) {
+            return "Phase two on " + resource + ". Failed attempts: " + failures + ". " + task.trouble;
+        }
+        for (LiveBranch branch : task.taken ? List.<LiveBranch>of() : task.branches) {
+            if (branch.isUnfinished() && branch.awaitsHiddenWork()) {
+                return "Its own XA or TCC commits: only then are the messages on " + resource + " published.";
+            }
+            LiveBranch ahead = branch.isUnfinished() ? task.backlog.firstAhead(branch) : null;
+            if (ahead != null && !ahead.task().equals(task)) {
+                return "An earlier branch for " + branch.stored.getLane() + " on " + resource + ", that of "
+                        + ahead.transaction + ".";
+            }
+        }
+        return "Phase two on " + resource
+                + (task.taken ? ", which a client is working on." : ", which is queued behind earlier work.");
+    }
+
+    private static List<Moment> timeline(
+            TransactionSummary transaction, List<BranchView> branches, List<AuditView> audit) {
+        List<Moment> moments = new ArrayList<>();
+        branches.forEach(branch -> moments.add(new Moment(branch.registeredAt(), describe(branch) + " registered")));
+        for (int i = audit.size() - 1; i >= 0; i--) {
+            AuditView action = audit.get(i);
+            moments.add(new Moment(
+                    action.at(),
+                    "Operator " + action.operator() + " chose " + action.action()
+                            + (action.note().isEmpty() ? "" : ": " + action.note())));
+        }
+        if (transaction.decidedAt() != null) {
+            moments.add(new Moment(
+                    transaction.decidedAt(),
+                    transaction.cause() == null
+                            ? "Decided to commit"
+                            : "Decided to roll back (" + transaction.cause() + ")"));
+        }
+        for (BranchView branch : branches) {
+            if (branch.doneAt() != null) {
+                moments.add(new Moment(branch.doneAt(), describe(branch) + " " + ending(branch)));
+            }
+        }
+        if (transaction.finishedAt() != null) {
+            moments.add(new Moment(transaction.finishedAt(), "Finished"));
+        }
+        moments.sort(Comparator.comparing(Moment::at));
+        return moments;
+    }
+
+    private static String ending(BranchView branch) {
+        Remedy remedy = branch.resolution();
+        return remedy == null || remedy == Remedy.RETRY || remedy == Remedy.PARK
+                ? EnumNames.of(branch.state()).replace('-', ' ')
+                : "ended by " + EnumNames.of(remedy);
+    }
+
+    private static String describe(BranchView branch) {
+        return "Branch " + branch.id() + " on " + branch.resource();
+    }
+}

@@ -1,0 +1,27 @@
+package dev.tenon.server.internal.core;
+
+import dev.tenon.proto.internal.Wire;
+
+/** Makes the refusals that clients see. */
+public final class WireFailures {
+    private WireFailures() {}
+
+    static Wire.Failure of(Wire.Failure.Code code, String message) {
+        return Wire.Failure.newBuilder().setCode(code).setMessage(message).build();
+    }
+
+    public static Wire.Failure invalid(String message) {
+        return of(Wire.Failure.Code.INVALID, message);
+    }
+
+    static Wire.Failure lowDisk() {
+        return of(
+                Wire.Failure.Code.LIMIT,
+                "Refused by the coordinator's limit " + ServerLimits.Limit.MIN_FREE_DISK_MB
+                        + ": its disk is nearly full. It takes new work again once there is room.");
+    }
+
+    static Wire.Failure limit(Object name, long value, String what) {
+        return of(Wire.Failure.Code.LIMIT, "Refused by the coordinator's limit " + name + " (" + value + "): " + what);
+    }
+}

@@ -1,5 +1,0 @@
-/** What operators see. These records are the admin API's JSON, so their components' names are public for good. */
-@NullMarked
-package dev.tenon.server.internal.core.view;
-
-import org.jspecify.annotations.NullMarked;

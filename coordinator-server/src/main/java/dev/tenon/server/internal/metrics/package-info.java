@@ -1,5 +1,0 @@
-/** Counts what the coordinator does, for Prometheus and for the console's charts. */
-@NullMarked
-package dev.tenon.server.internal.metrics;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,191 @@
+package dev.tenon.server.internal.raft;
+
+import dev.tenon.server.internal.core.Caller;
+import dev.tenon.server.internal.core.Submission;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.Condition;
+import java.util.concurrent.locks.ReentrantLock;
+
+/** One unbroken stretch of leading, as callers see it: a clock, and the queue of commands for the next entry. */
+public final class LeaderTerm {
+    private static final int MAX_COMMANDS_PER_ENTRY = 4096;
+    private static final long MAX_QUEUED_BYTES = 8 << 20;
+
+    /** What has arrived since the last entry. Departures come after the commands that they sent. */
+    record Arrivals(List<Submission> submissions, List<Caller> departed) {}
+
+    private final long clusterId;
+    private final long startTime;
+    private final long startNanos = System.nanoTime();
+
+    /** The proposer's alone. */
+    private final Set<Runnable> flushes = new HashSet<>();
+
+    private final ReentrantLock lock = new ReentrantLock();
+    private final Condition arrived = lock.newCondition();
+    private final Deque<Submission> queue = new ArrayDeque<>();
+    private final Set<Caller> callers = new HashSet<>();
+    private final List<Caller> departed = new ArrayList<>();
+    private final List<Runnable> awaitingRoom = new ArrayList<>();
+    private final AtomicLong queuedBytes = new AtomicLong();
+    private int awaited;
+    private boolean ended;
+
+    LeaderTerm(long clusterId, long startTime) {
+        this.clusterId = clusterId;
+        this.startTime = startTime;
+    }
+
+    public long clusterId() {
+        return clusterId;
+    }
+
+    /** Coordinator time: where the log stood, plus this process's monotonic clock. No wall clock can move it. */
+    public long now() {
+        return startTime + TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNanos);
+    }
+
+    /** Has the caller dismissed when the term ends. Returns false if it already has. */
+    public boolean admit(Caller caller) {
+        lock.lock();
+        try {
+            return !ended && callers.add(caller);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    public void depart(Caller caller) {
+        lock.lock();
+        try {
+            if (callers.remove(caller)) {
+                departed.add(caller);
+                arrived.signal();
+            }
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Whether to read another request from a client. */
+    public boolean hasRoom() {
+        return queuedBytes.get() < MAX_QUEUED_BYTES;
+    }
+
+    /** Queues a command of an admitted caller. */
+    public void submit(Submission submission) {
+        lock.lock();
+        try {
+            if (!ended) {
+                queue.add(submission);
+                queuedBytes.addAndGet(submission.heapBytes());
+                if (queue.size() >= awaited) {
+                    arrived.signal();
+                }
+            }
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Runs a quick task once the queue has room. */
+    public void whenQueueHasRoom(Runnable resume) {
+        lock.lock();
+        try {
+            awaitingRoom.add(resume);
+            resumeIfQueueHasRoom();
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Runs a quick task, once, when the answers that are being given are complete. Only for the thread that answers. */
+    public void afterAnswers(Runnable flush) {
+        flushes.add(flush);
+    }
+
+    void flushAnswers() {
+        flushes.forEach(Runnable::run);
+        flushes.clear();
+    }
+
+    /** Returns whether this many commands are queued within the time. */
+    boolean awaitSize(int commands, long nanos) throws InterruptedException {
+        lock.lock();
+        try {
+            awaited = commands;
+            for (long left = nanos; left > 0 && queue.size() < awaited && !ended; ) {
+                left = arrived.awaitNanos(left);
+            }
+            return queue.size() >= awaited;
+        } finally {
+            awaited = 0;
+            lock.unlock();
+        }
+    }
+
+    int queued() {
+        lock.lock();
+        try {
+            return queue.size();
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Waits until something arrives or the time is up, and takes as much as one entry holds. */
+    Arrivals take(long waitMillis) throws InterruptedException {
+        lock.lock();
+        try {
+            long nanos = TimeUnit.MILLISECONDS.toNanos(waitMillis);
+            while (nanos > 0 && queue.isEmpty() && departed.isEmpty() && !ended) {
+                nanos = arrived.awaitNanos(nanos);
+            }
+            List<Submission> taken = new ArrayList<>();
+            long bytes = 0;
+            while (!queue.isEmpty()
+                    && taken.size() < MAX_COMMANDS_PER_ENTRY
+                    && (taken.isEmpty() || bytes + queue.element().heapBytes() <= RaftTuning.MAX_ENTRY_BYTES)) {
+                bytes += queue.element().heapBytes();
+                taken.add(queue.remove());
+            }
+            queuedBytes.addAndGet(-bytes);
+            resumeIfQueueHasRoom();
+            Arrivals arrivals = new Arrivals(taken, List.copyOf(departed));
+            departed.clear();
+            return arrivals;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    void end() {
+        List<Caller> present;
+        lock.lock();
+        try {
+            ended = true;
+            queue.clear();
+            present = List.copyOf(callers);
+            callers.clear();
+            arrived.signal();
+        } finally {
+            lock.unlock();
+        }
+        present.forEach(Caller::dismiss);
+    }
+
+    private void resumeIfQueueHasRoom() {
+        if (queuedBytes.get() < MAX_QUEUED_BYTES / 2 && !awaitingRoom.isEmpty()) {
+            List<Runnable> resumed = List.copyOf(awaitingRoom);
+            awaitingRoom.clear();
+            resumed.forEach(Runnable::run);
+        }
+    }
+}

@@ -1,0 +1,152 @@
+package dev.tenon.server.internal.raft;
+
+import dev.tenon.proto.internal.Address;
+import dev.tenon.proto.internal.Log;
+import dev.tenon.server.internal.config.ServerSettings;
+import dev.tenon.server.internal.config.StartupException;
+import dev.tenon.server.internal.store.DamagedDataException;
+import dev.tenon.server.internal.store.DataDirectory;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.ratis.conf.Parameters;
+import org.apache.ratis.grpc.GrpcConfigKeys;
+import org.apache.ratis.protocol.ClientId;
+import org.apache.ratis.protocol.RaftClientAsynchronousProtocol;
+import org.apache.ratis.protocol.RaftClientReply;
+import org.apache.ratis.protocol.RaftClientRequest;
+import org.apache.ratis.protocol.RaftGroup;
+import org.apache.ratis.server.RaftConfiguration;
+import org.apache.ratis.server.RaftServer;
+import org.apache.ratis.server.storage.RaftStorage;
+import org.apache.ratis.util.FileUtils;
+
+/** This node's running Ratis server. */
+final class RaftMember {
+    /** Tells a log that is missing from one that was never made. */
+    private static final String STARTED = "started";
+
+    final RaftServer server;
+    final RaftServer.Division division;
+    final CoreStateMachine replica;
+    final ClientId clientId = ClientId.randomId();
+    private final AtomicLong lastCallId = new AtomicLong();
+    private volatile RaftIdentity identity;
+
+    private RaftMember(
+            RaftServer server, RaftServer.Division division, CoreStateMachine replica, RaftIdentity identity) {
+        this.identity = identity;
+        this.server = server;
+        this.division = division;
+        this.replica = replica;
+    }
+
+    static RaftMember start(
+            ServerSettings settings, DataDirectory directory, RaftIdentity identity, CoreStateMachine replica)
+            throws IOException {
+        Address address = settings.advertise();
+        if (!identity.id().equals(RaftIdentity.FIRST) && (settings.isSingle() || !identity.isAt(address))) {
+            throw new StartupException("The data directory " + directory.root() + " belongs to the cluster member "
+                    + identity.id() + ". Start it at that address, with --peers.");
+        }
+        Path groupDirectory = identity.groupDirectory(directory);
+        boolean fresh = !Files.exists(groupDirectory.resolve("current/raft-meta"));
+        if (fresh && directory.get(STARTED) == null) {
+            FileUtils.deleteFully(groupDirectory);
+        } else if (fresh) {
+            throw new DamagedDataException("The log in " + groupDirectory + " is missing.");
+        }
+        Parameters parameters = RaftTuning.parameters(settings);
+        GrpcConfigKeys.Server.setServicesCustomizer(
+                parameters,
+                (port, services) -> port.intercept(new PeerCallGuard(identity.id(), replica::syncMetadata)));
+        RaftServer server = RaftServer.newBuilder()
+                .setServerId(identity.id())
+                .setGroup(
+                        identity.isInGroup()
+                                ? identity.group()
+                                : RaftGroup.valueOf(identity.group().getGroupId()))
+                .setOption(fresh ? RaftStorage.StartupOption.FORMAT : RaftStorage.StartupOption.RECOVER)
+                .setProperties(RaftTuning.properties(settings, directory.raft()))
+                .setParameters(parameters)
+                .setStateMachineRegistry(group -> {
+                    if (!group.equals(identity.group().getGroupId())) {
+                        throw new IllegalStateException("This node belongs to another cluster.");
+                    }
+                    return replica;
+                })
+                .build();
+        try {
+            // Ratis keeps the first address it hears for a peer, and the log gives none for a node that began alone.
+            server.getServerRpc().addRaftPeers(identity.group().getPeers());
+            server.start();
+            if (directory.get(STARTED) == null) {
+                directory.record(Map.of(STARTED, "true"));
+            }
+            RaftMember member =
+                    new RaftMember(server, server.getDivision(identity.group().getGroupId()), replica, identity);
+            if (settings.isSingle()
+                    && member.division.getRaftConf().getAllPeers().size() > 1) {
+                throw new StartupException("The data directory " + directory.root()
+                        + " belongs to a member of a cluster. Start it with --peers.");
+            }
+            return member;
+        } catch (IOException | RuntimeException e) {
+            server.close();
+            replica.close();
+            throw e;
+        }
+    }
+
+    RaftIdentity identity() {
+        return identity;
+    }
+
+    /** Whether it has a vote that the cluster counts, and holds all that was committed before it had one. */
+    boolean isVoter() {
+        RaftConfiguration members = division.getRaftConf();
+        return members.getCurrentPeers().stream().anyMatch(peer -> peer.getId().equals(identity.id()))
+                && (identity.isInGroup()
+                        || (members.getPreviousPeers().isEmpty()
+                                && division.getInfo().getLastAppliedIndex() >= members.getLogEntryIndex()));
+    }
+
+    /** Records that a newcomer has become a voter. From then on, a cluster that leaves it out has removed it. */
+    void recordAdmission(DataDirectory directory) throws IOException {
+        RaftIdentity admitted = new RaftIdentity(
+                identity.id(),
+                RaftGroup.valueOf(
+                        identity.group().getGroupId(), division.getRaftConf().getCurrentPeers()));
+        admitted.write(directory);
+        identity = admitted;
+    }
+
+    boolean hasShutDown() {
+        return division.getInfo().getLifeCycleState().isClosingOrClosed();
+    }
+
+    void close() throws IOException {
+        server.close();
+        replica.close();
+    }
+
+    long nextCallId() {
+        return lastCallId.incrementAndGet();
+    }
+
+    /** Goes straight to the division, since the server would first hand the request to another thread. */
+    CompletableFuture<RaftClientReply> append(Log.Entry entry) throws IOException {
+        return ((RaftClientAsynchronousProtocol) division)
+                .submitClientRequestAsync(RaftClientRequest.newBuilder()
+                        .setClientId(clientId)
+                        .setServerId(server.getId())
+                        .setGroupId(division.getMemberId().getGroupId())
+                        .setCallId(nextCallId())
+                        .setMessage(new CoreStateMachine.Proposal(entry))
+                        .setType(RaftClientRequest.writeRequestType())
+                        .build());
+    }
+}

@@ -1,4 +1,0 @@
-package dev.tenon.system.faults.bank;
-
-/** One row of the table {@code entry}: a transfer's change to one account. */
-public record Entry(long transfer, Account account, long amount) {}

@@ -1,0 +1,120 @@
+package dev.tenon.system.operations;
+
+import static org.awaitility.Awaitility.await;
+
+import com.zaxxer.hikari.HikariDataSource;
+import dev.tenon.client.GlobalTransaction;
+import dev.tenon.client.Status;
+import dev.tenon.client.Tenon;
+import dev.tenon.client.TransactionOptions;
+import dev.tenon.client.Xid;
+import dev.tenon.jdbc.TenonDataSource;
+import dev.tenon.proto.internal.Address;
+import dev.tenon.server.cli.Terminal;
+import dev.tenon.server.internal.CoordinatorNode;
+import dev.tenon.server.internal.admin.view.TransactionDetail;
+import dev.tenon.server.internal.config.AccessToken;
+import dev.tenon.server.internal.config.AdminSettings;
+import dev.tenon.server.internal.config.ServerSettings;
+import dev.tenon.server.internal.core.ServerLimits;
+import dev.tenon.testkit.Database;
+import dev.tenon.testkit.Engine;
+import dev.tenon.testkit.Ports;
+import dev.tenon.testkit.Scratch;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.awaitility.core.ConditionFactory;
+
+/** A coordinator with an admin port, and an application with accounts in a real database. */
+final class OperatedSystem implements AutoCloseable {
+    final Scratch files = new Scratch("operations");
+    final CoordinatorNode node;
+    final Terminal terminal;
+    final Tenon tenon;
+    final Database database = Engine.H2.createDatabase();
+
+    private final HikariDataSource pool;
+    private final TenonDataSource accounts;
+    private final AtomicInteger lastAccount = new AtomicInteger();
+
+    OperatedSystem(String operatorToken) {
+        Address anyPort = new Address(Ports.HOST, 0);
+        node = CoordinatorNode.start(
+                ServerSettings.single(files.resolve("data"), anyPort, ServerLimits.DEFAULTS),
+                new AdminSettings(anyPort, operatorToken == null ? null : new AccessToken(operatorToken, "the test")));
+        Terminal plain = new Terminal(Map.of("TENON_ADMIN", node.adminUrl(), "TENON_OPERATOR", "ada"), "");
+        terminal = operatorToken == null ? plain : plain.with("TENON_OPERATOR_TOKEN", operatorToken);
+        database.execute("CREATE TABLE account (id INT PRIMARY KEY, balance INT, remark VARCHAR(200))");
+        pool = database.pool(4);
+        tenon = connect();
+        accounts = TenonDataSource.builder(tenon, "accounts", pool)
+                .lockWait(Duration.ofMinutes(1))
+                .build();
+    }
+
+    static ConditionFactory eventually() {
+        return await().atMost(Duration.ofSeconds(90)).pollDelay(Duration.ZERO).pollInterval(Duration.ofMillis(50));
+    }
+
+    Tenon connect() {
+        return Tenon.builder()
+                .address(node.address().toString())
+                .defaultTimeout(Duration.ofMinutes(5))
+                .reconnectWait(Duration.ofSeconds(30))
+                .build();
+    }
+
+    /** It holds 100. */
+    int newAccount() {
+        int id = lastAccount.incrementAndGet();
+        database.execute("INSERT INTO account VALUES (" + id + ", 100, NULL)");
+        return id;
+    }
+
+    long balance(int account) {
+        return database.number("SELECT balance FROM account WHERE id = " + account);
+    }
+
+    /** Through Tenon, in the thread's global transaction. */
+    void withdraw(int account, int amount) throws SQLException {
+        try (Connection connection = accounts.getConnection();
+                Statement statement = connection.createStatement()) {
+            statement.executeUpdate("UPDATE account SET balance = balance - " + amount + " WHERE id = " + account);
+        }
+    }
+
+    /** Takes the account from 100 to 70, sets it to 555 outside Tenon, and rolls back. */
+    Xid park(int account, String name, String outsideRemark) throws SQLException {
+        try (GlobalTransaction transaction =
+                tenon.begin(TransactionOptions.defaults().withName(name).withBusinessKey("order-" + account))) {
+            withdraw(account, 30);
+            database.execute("UPDATE account SET balance = 555, remark = '" + outsideRemark.replace("'", "''")
+                    + "' WHERE id = " + account);
+            transaction.rollback();
+            awaitPhaseTwo(transaction.xid(), Status.PhaseTwo.PARKED);
+            return transaction.xid();
+        }
+    }
+
+    void awaitPhaseTwo(Xid xid, Status.PhaseTwo expected) {
+        eventually().until(() -> tenon.status(xid).phaseTwo(), expected::equals);
+    }
+
+    TransactionDetail show(Xid xid) {
+        return terminal.run("tx show --json", xid).json(TransactionDetail.class);
+    }
+
+    @Override
+    public void close() {
+        accounts.close();
+        tenon.close();
+        pool.close();
+        database.close();
+        node.close();
+        files.close();
+    }
+}
