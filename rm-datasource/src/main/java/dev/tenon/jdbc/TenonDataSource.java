@@ -61,12 +61,13 @@ public final class TenonDataSource extends PoolWrapper implements AutoCloseable 
 
     @Override
     public Connection getConnection() throws SQLException {
-        return resource.admit(pool::getConnection, loan -> UndoConnection.over(resource, loan));
+        return resource.admit(pool::getConnection, loan -> new UndoConnection(resource, loan).proxy());
     }
 
     @Override
     public Connection getConnection(String user, String password) throws SQLException {
-        return resource.admit(() -> pool.getConnection(user, password), loan -> UndoConnection.over(resource, loan));
+        return resource.admit(
+                () -> pool.getConnection(user, password), loan -> new UndoConnection(resource, loan).proxy());
     }
 
     /** Finishes the phase-two work that is due, for a few seconds at most. It leaves the pool open. */

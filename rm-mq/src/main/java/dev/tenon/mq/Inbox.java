@@ -2,6 +2,9 @@ package dev.tenon.mq;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.tenon.jdbccommon.internal.sql.AutoCommit;
+import dev.tenon.jdbccommon.internal.sql.JdbcTransaction;
+import dev.tenon.jdbccommon.internal.table.TableDialect;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
@@ -68,9 +71,7 @@ public final class Inbox {
         }
         try (Connection connection = dataSource.getConnection();
                 AutoCommit restored = AutoCommit.set(connection, true)) {
-            InboxTable table = InboxTable.of(connection);
-            table.createIfMissing(connection);
-            return new Inbox(dataSource, table, retention);
+            return new Inbox(dataSource, new InboxTable(connection), retention);
         }
     }
 
@@ -83,7 +84,7 @@ public final class Inbox {
     public <E extends Exception> boolean once(String group, String messageId, Work<E> work) throws SQLException, E {
         Receipt receipt = new Receipt(group, messageId);
         try (Connection connection = dataSource.getConnection();
-                LocalTransaction transaction = new LocalTransaction(connection)) {
+                JdbcTransaction transaction = new JdbcTransaction(connection)) {
             if (!claim(connection, receipt, true)) {
                 return false;
             }
@@ -163,10 +164,10 @@ public final class Inbox {
 
     private <E extends Exception> void run(Connection connection, Receipt receipt, Work<E> work)
             throws SQLException, E {
-        InboxTable.Witness witness = table.witness(connection, receipt.group, receipt.id);
+        TableDialect.TransactionMark mark = table.markTransaction(connection, receipt.group, receipt.id);
         work.run(connection);
         // Work that swallowed an error may have lost its transaction, and the commit would not say so.
-        if (!witness.isSameTransaction()) {
+        if (!mark.isSameTransaction()) {
             throw new SQLException("The inbox's transaction was rolled back while the work ran, so the message is not"
                     + " handled. Let database errors leave the work, and do not call rollback() in it.");
         }
@@ -214,45 +215,6 @@ public final class Inbox {
                         + " bytes, and the inbox keeps at most " + maxBytes + ". Pass a hash of it.");
             }
             return bytes;
-        }
-    }
-
-    private static final class LocalTransaction implements AutoCloseable {
-        private final Connection connection;
-        private final AutoCommit mode;
-        private boolean committed;
-
-        LocalTransaction(Connection connection) throws SQLException {
-            this.connection = connection;
-            this.mode = AutoCommit.set(connection, false);
-        }
-
-        void commit() throws SQLException {
-            connection.commit();
-            committed = true;
-        }
-
-        /** After a failed rollback the mode stays as it is: turning auto-commit on would commit the half-done work. */
-        @Override
-        public void close() throws SQLException {
-            if (!committed) {
-                connection.rollback();
-            }
-            mode.close();
-        }
-    }
-
-    /** Puts a connection's auto-commit mode back, for pools that do not. */
-    private record AutoCommit(Connection connection, boolean before) implements AutoCloseable {
-        static AutoCommit set(Connection connection, boolean mode) throws SQLException {
-            AutoCommit saved = new AutoCommit(connection, connection.getAutoCommit());
-            connection.setAutoCommit(mode);
-            return saved;
-        }
-
-        @Override
-        public void close() throws SQLException {
-            connection.setAutoCommit(before);
         }
     }
 }

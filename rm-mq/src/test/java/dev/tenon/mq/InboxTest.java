@@ -174,7 +174,7 @@ class InboxTest {
     @Test
     void purgeDeletesMoreThanOneChunk() throws SQLException {
         try (Connection connection = pool.getConnection()) {
-            InboxTable table = InboxTable.of(connection);
+            InboxTable table = new InboxTable(connection);
             connection.setAutoCommit(false);
             for (int row = 0; row < InboxTable.PURGE_ROWS + 5; row++) {
                 byte[] id = {(byte) row, (byte) (row >> 8)};

@@ -1,7 +1,10 @@
 package dev.tenon.tcc;
 
+import dev.tenon.client.Xid;
 import dev.tenon.tcc.internal.ActionDefinition;
+import dev.tenon.tcc.internal.RunningStep;
 import dev.tenon.tcc.internal.TccResource;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Objects;
@@ -26,6 +29,12 @@ public final class TccAction<A> {
     @FunctionalInterface
     public interface Try<A, T extends @Nullable Object, E extends Throwable> {
         T call(TccBranch branch, A argument) throws SQLException, E;
+    }
+
+    private record StepBranch(Connection connection, String key, Xid xid) implements TccBranch {
+        static TccBranch of(RunningStep step) {
+            return new StepBranch(step.connection(), step.key(), step.xid());
+        }
     }
 
     private final TccResource resource;
@@ -54,7 +63,7 @@ public final class TccAction<A> {
     public <T extends @Nullable Object, E extends Throwable> T call(A argument, Try<A, T, E> work)
             throws SQLException, E {
         Objects.requireNonNull(argument, "argument");
-        return resource.<T, E>attempt(definition, List.of(argument), branch -> work.call(branch, argument));
+        return resource.<T, E>runTry(definition, List.of(argument), step -> work.call(StepBranch.of(step), argument));
     }
 
     /**
@@ -126,7 +135,8 @@ public final class TccAction<A> {
 
         @SuppressWarnings("unchecked") // It was read as argumentType; Class.cast would fail for int.class.
         private ActionDefinition.Handler handler(Step<A, Exception> step) {
-            return (branch, arguments) -> step.run(branch, (A) Objects.requireNonNull(arguments.get(0)));
+            return (running, arguments) ->
+                    step.run(StepBranch.of(running), (A) Objects.requireNonNull(arguments.get(0)));
         }
     }
 }

@@ -2,7 +2,7 @@ package dev.tenon.tcc;
 
 import dev.tenon.client.Tenon;
 import dev.tenon.client.internal.Client;
-import dev.tenon.tcc.internal.PlainTransactions;
+import dev.tenon.tcc.internal.JdbcTransactions;
 import dev.tenon.tcc.internal.TccResource;
 import javax.sql.DataSource;
 
@@ -36,7 +36,7 @@ public final class TenonTcc implements AutoCloseable {
      * @throws IllegalArgumentException if this name is already open on {@code tenon}
      */
     public static TenonTcc open(Tenon tenon, String name, DataSource dataSource) {
-        return new TenonTcc(new TccResource(Client.of(tenon), name, dataSource, new PlainTransactions(dataSource)));
+        return new TenonTcc(new TccResource(Client.of(tenon), name, dataSource, new JdbcTransactions(dataSource)));
     }
 
     /**

@@ -14,6 +14,9 @@ import dev.tenon.testkit.Engine;
 import dev.tenon.testkit.InProcessCoordinator;
 import java.io.IOException;
 import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.Statement;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -162,6 +165,25 @@ class TenonTccTest {
             assertThatThrownBy(() -> other.run(() -> action.run("", (branch, any) -> {})))
                     .hasMessageContaining("belongs to tcc:");
         }
+    }
+
+    @Test
+    void everyWayBackFromAStepsStatementsLeadsToItsGuardedConnection() throws Exception {
+        wallet.tenon.run(() -> wallet.pay.run(THIRTY, (branch, payment) -> {
+            Connection guarded = branch.connection();
+            try (Statement statement = guarded.createStatement();
+                    PreparedStatement prepared = guarded.prepareStatement("SELECT 1");
+                    ResultSet rows = prepared.executeQuery()) {
+                assertThat(List.of(
+                                statement.getConnection(),
+                                prepared.getConnection(),
+                                rows.getStatement().getConnection(),
+                                guarded.getMetaData().getConnection(),
+                                guarded.unwrap(Connection.class)))
+                        .allSatisfy(
+                                found -> assertThatThrownBy(found::commit).hasMessageContaining("cannot call commit"));
+            }
+        }));
     }
 
     @Test

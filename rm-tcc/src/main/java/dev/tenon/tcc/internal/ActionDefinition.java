@@ -1,6 +1,5 @@
 package dev.tenon.tcc.internal;
 
-import dev.tenon.tcc.TccBranch;
 import java.lang.reflect.Type;
 import java.util.List;
 import java.util.regex.Pattern;
@@ -20,7 +19,7 @@ public record ActionDefinition(
 
     @FunctionalInterface
     public interface Handler {
-        void run(TccBranch branch, List<? extends @Nullable Object> arguments) throws Exception;
+        void run(RunningStep step, List<? extends @Nullable Object> arguments) throws Exception;
     }
 
     public ActionDefinition {

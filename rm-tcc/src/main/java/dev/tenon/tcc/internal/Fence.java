@@ -1,10 +1,13 @@
 package dev.tenon.tcc.internal;
 
+import dev.tenon.jdbccommon.internal.table.OwnTable;
+import dev.tenon.jdbccommon.internal.table.TableDialect;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
+import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 
 /**
@@ -36,6 +39,17 @@ final class Fence {
         this.branch = branch;
     }
 
+    static OwnTable table(TableDialect dialect) {
+        List<String> columns = List.of(
+                "xid CHAR(64)",
+                "branch_id BIGINT",
+                "holder BIGINT",
+                "format SMALLINT",
+                "action_name VARCHAR(" + ActionDefinition.MAX_NAME_CHARS + ")",
+                "arguments " + dialect.largeTextType());
+        return new OwnTable("tenon_tcc_fence", columns, "xid, branch_id", OwnTable.Trait.ASCII);
+    }
+
     void insert(Row row) throws SQLException {
         try (PreparedStatement insert = prepare("INSERT INTO tenon_tcc_fence"
                 + " (holder, xid, branch_id, format, action_name, arguments) VALUES (?, ?, ?, ?, ?, ?)")) {
@@ -47,7 +61,7 @@ final class Fence {
     }
 
     /** Locks the row; false if there is no committed one. */
-    boolean take() throws SQLException {
+    boolean lock() throws SQLException {
         try (PreparedStatement update = prepare("UPDATE tenon_tcc_fence SET holder = ?" + KEY)) {
             return update.executeUpdate() == 1;
         }

@@ -3,10 +3,15 @@ package dev.tenon.tcc.internal;
 import dev.tenon.client.TenonException;
 import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.client.internal.ResourceManager;
+import dev.tenon.jdbccommon.internal.DatabaseType;
+import dev.tenon.jdbccommon.internal.sql.AutoCommit;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import dev.tenon.jdbccommon.internal.table.OwnTable;
+import dev.tenon.jdbccommon.internal.table.ResourceIdentity;
+import dev.tenon.jdbccommon.internal.table.TableDialect;
 import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
-import dev.tenon.tcc.NeedsOperatorException;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -17,6 +22,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
 /** Confirms, cancels and compensates, each in one local transaction with the removal of its fence row. */
@@ -25,15 +31,15 @@ final class TccPhaseTwo implements ResourceManager {
     private static final Duration BATCH_TIME = Duration.ofSeconds(5);
 
     private final String name;
-    private final Schema schema;
+    private final DataSource dataSource;
     private final LocalTransactions transactions;
-    private final Arguments codec;
+    private final ArgumentCodec codec;
     private final Map<String, ActionDefinition> actions = new ConcurrentHashMap<>();
     private volatile @Nullable String identity;
 
-    TccPhaseTwo(String name, Schema schema, LocalTransactions transactions, Arguments codec) {
+    TccPhaseTwo(String name, DataSource dataSource, LocalTransactions transactions, ArgumentCodec codec) {
         this.name = name;
-        this.schema = schema;
+        this.dataSource = dataSource;
         this.transactions = transactions;
         this.codec = codec;
     }
@@ -54,7 +60,7 @@ final class TccPhaseTwo implements ResourceManager {
     public String identity() throws SQLException {
         String known = identity;
         if (known == null) {
-            known = "tcc:" + schema.identify(name);
+            known = "tcc:" + createTablesAndClaimName().id();
             identity = known;
         }
         return known;
@@ -108,6 +114,16 @@ final class TccPhaseTwo implements ResourceManager {
         }
     }
 
+    private ResourceIdentity createTablesAndClaimName() throws SQLException {
+        try (Connection connection = dataSource.getConnection();
+                AutoCommit restored = AutoCommit.set(connection, true)) {
+            TableDialect dialect = DatabaseType.of(connection).tables();
+            SqlRunner runner = new SqlRunner(connection);
+            Fence.table(dialect).createIfMissing(runner, dialect);
+            return ResourceIdentity.claimName(runner, dialect, "tenon_tcc_resource", name, OwnTable.Trait.ASCII);
+        }
+    }
+
     /** Shuffled, so that steps that keep failing slowly cannot use up every batch's time ahead of the rest. */
     private static List<List<PhaseTwoWork.Item>> byTransaction(List<PhaseTwoWork.Item> items) {
         Map<RawXid, List<PhaseTwoWork.Item>> groups = new HashMap<>();
@@ -125,7 +141,7 @@ final class TccPhaseTwo implements ResourceManager {
         try {
             transactions.run(connection -> {
                 Fence fence = new Fence(connection, branch);
-                if (!fence.take()) {
+                if (!fence.lock()) {
                     fence.proveAbsent();
                     return true;
                 }
@@ -135,7 +151,7 @@ final class TccPhaseTwo implements ResourceManager {
                 fence.remove();
                 return true;
             });
-        } catch (Parked parked) {
+        } catch (ParkedException parked) {
             item.park(parked.parking);
             return false;
         }
@@ -164,8 +180,8 @@ final class TccPhaseTwo implements ResourceManager {
         String step = "The " + action.stepName(commit) + " of '" + action.name() + "'";
         try {
             handler.run(new RunningStep(branch, connection), arguments);
-        } catch (NeedsOperatorException e) {
-            throw new Parked(Wire.Parking.newBuilder()
+        } catch (UnfinishableStepException e) {
+            throw new ParkedException(Wire.Parking.newBuilder()
                     .setReason(step + " needs an operator: " + e.getMessage())
                     .putDetails("action", action.name())
                     .putDetails("key", branch.key())
@@ -179,10 +195,10 @@ final class TccPhaseTwo implements ResourceManager {
     }
 
     /** Carries a parking out through the rollback of the step's local transaction. */
-    private static final class Parked extends RuntimeException {
+    private static final class ParkedException extends RuntimeException {
         final Wire.Parking parking;
 
-        Parked(Wire.Parking parking) {
+        ParkedException(Wire.Parking parking) {
             super(parking.getReason());
             this.parking = parking;
         }

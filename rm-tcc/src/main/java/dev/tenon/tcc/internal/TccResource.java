@@ -6,7 +6,6 @@ import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.client.internal.ServedResource;
 import dev.tenon.client.internal.ThreadContext;
-import dev.tenon.tcc.TccBranch;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -17,12 +16,12 @@ import org.jspecify.annotations.Nullable;
 public final class TccResource implements AutoCloseable {
     @FunctionalInterface
     public interface Try<T extends @Nullable Object, E extends Throwable> {
-        T call(TccBranch branch) throws SQLException, E;
+        T call(RunningStep step) throws SQLException, E;
     }
 
     private final Client client;
     private final LocalTransactions transactions;
-    private final Arguments codec = new Arguments();
+    private final ArgumentCodec codec = new ArgumentCodec();
     private final TccPhaseTwo phaseTwo;
     private final ServedResource served;
 
@@ -30,7 +29,7 @@ public final class TccResource implements AutoCloseable {
     public TccResource(Client client, String name, DataSource dataSource, LocalTransactions transactions) {
         this.client = client;
         this.transactions = transactions;
-        phaseTwo = new TccPhaseTwo(name, new Schema(dataSource), transactions, codec);
+        phaseTwo = new TccPhaseTwo(name, dataSource, transactions, codec);
         served = client.serve(phaseTwo);
     }
 
@@ -38,7 +37,7 @@ public final class TccResource implements AutoCloseable {
         phaseTwo.define(action);
     }
 
-    public <T extends @Nullable Object, E extends Throwable> T attempt(
+    public <T extends @Nullable Object, E extends Throwable> T runTry(
             ActionDefinition action, List<? extends @Nullable Object> arguments, Try<T, E> work)
             throws SQLException, E {
         Participant participant = client.current();
@@ -94,7 +93,7 @@ public final class TccResource implements AutoCloseable {
 
     private static Fence retake(Connection connection, ActionDefinition action, BranchId branch) throws SQLException {
         Fence fence = new Fence(connection, branch);
-        if (!fence.take()) {
+        if (!fence.lock()) {
             throw new TenonException("The action '" + action.name() + "' was not tried: global transaction "
                     + branch.xid() + " has rolled back.");
         }

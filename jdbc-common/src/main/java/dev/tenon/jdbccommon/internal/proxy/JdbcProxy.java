@@ -23,7 +23,7 @@ public abstract class JdbcProxy<T> implements InvocationHandler {
     }
 
     /** The driver's own object, for a value that goes back to the driver. */
-    public static @Nullable Object bare(@Nullable Object value) {
+    public static @Nullable Object unproxied(@Nullable Object value) {
         return value instanceof Proxy && Proxy.getInvocationHandler(value) instanceof JdbcProxy<?> forwarder
                 ? forwarder.target
                 : value;
@@ -53,7 +53,7 @@ public abstract class JdbcProxy<T> implements InvocationHandler {
         Object[] arguments = given == null ? NO_ARGUMENTS : given;
         Class<?> declarer = method.getDeclaringClass();
         if (declarer != Object.class && declarer != Wrapper.class) {
-            return handle(self, method, arguments);
+            return handle(method, arguments);
         }
         return switch (method.getName()) {
             case "equals" -> self == arguments[0];
@@ -63,7 +63,7 @@ public abstract class JdbcProxy<T> implements InvocationHandler {
                     yield self;
                 }
                 Object inner = unwrap(method, arguments, target);
-                exposed();
+                onUnwrap();
                 yield inner;
             }
             case "isWrapperFor" -> ((Class<?>) arguments[0]).isInstance(self) ? true : unwrap(method, arguments, true);
@@ -71,10 +71,10 @@ public abstract class JdbcProxy<T> implements InvocationHandler {
         };
     }
 
-    protected abstract @Nullable Object handle(Object self, Method method, Object[] arguments) throws SQLException;
+    protected abstract @Nullable Object handle(Method method, Object[] arguments) throws SQLException;
 
     /** Is told that the application has unwrapped the driver's own object. */
-    protected void exposed() {}
+    protected void onUnwrap() {}
 
     protected final @Nullable Object forward(Method method, Object[] arguments) throws SQLException {
         return call(target, method, arguments);

@@ -11,11 +11,6 @@ final class H2RestoreDialect implements RestoreDialect {
     private static final int DUPLICATE_KEY = 23505;
     private static final int LOCK_WAIT_MILLIS = 2000;
 
-    @Override
-    public String bytesType() {
-        return "VARBINARY";
-    }
-
     /** Only a plain INSERT waits for an open transaction in every mode, so each row goes alone. */
     @Override
     public void insertUnlessPresent(SqlRunner runner, String into, List<Sql> rows) throws SQLException {

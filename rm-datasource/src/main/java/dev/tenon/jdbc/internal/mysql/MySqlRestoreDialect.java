@@ -23,16 +23,6 @@ final class MySqlRestoreDialect implements RestoreDialect {
     private static final Set<Integer> LASTING_CODES = Set.of(1526, 1644, 3643, 3819);
 
     @Override
-    public String bytesType() {
-        return "MEDIUMBLOB";
-    }
-
-    @Override
-    public String tableOptions() {
-        return " ENGINE = InnoDB";
-    }
-
-    @Override
     public void insertUnlessPresent(SqlRunner runner, String into, List<Sql> rows) throws SQLException {
         int list = into.lastIndexOf('(');
         String column = into.substring(list + 1, into.indexOf(',', list));

@@ -3,7 +3,6 @@ package dev.tenon.jdbc.internal.postgres;
 import dev.tenon.jdbc.internal.schema.TableDefinition;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.sql.ReferencedNames;
-import dev.tenon.jdbc.internal.sql.Syntax;
 import dev.tenon.jdbc.internal.undo.capture.Catalogue;
 import dev.tenon.jdbc.internal.undo.capture.RowFormat;
 import dev.tenon.jdbc.internal.undo.capture.SessionSettings;
@@ -60,7 +59,7 @@ final class PostgresCatalogue implements Catalogue {
                 result -> new SessionSettings(
                         SqlRunner.text(result, 1),
                         result.getString(2),
-                        Syntax.postgres(result.getBoolean(3)),
+                        PostgresSyntax.of(result.getBoolean(3)),
                         result.getBoolean(4) ? "session_replication_role has turned foreign keys off" : ""));
     }
 

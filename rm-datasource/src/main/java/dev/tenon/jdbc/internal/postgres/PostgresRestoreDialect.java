@@ -18,11 +18,6 @@ final class PostgresRestoreDialect implements RestoreDialect {
             "SET CONSTRAINTS ALL DEFERRED");
 
     @Override
-    public String bytesType() {
-        return "BYTEA";
-    }
-
-    @Override
     public void insertUnlessPresent(SqlRunner runner, String into, List<Sql> rows) throws SQLException {
         runner.update(Sql.of(into).add(Sql.join(", ", rows)).add(" ON CONFLICT DO NOTHING"));
     }

@@ -164,7 +164,7 @@ final class RelationReader {
                         result.getString(9),
                         SqlRunner.text(result, 10),
                         SqlRunner.text(result, 11),
-                        Syntax.postgres(result.getBoolean(12))));
+                        PostgresSyntax.of(result.getBoolean(12))));
         if (found.isEmpty()) {
             throw new SQLException(
                     "The table " + name + " is newer than this transaction's snapshot. Run the transaction again.",

@@ -1,6 +1,5 @@
 package dev.tenon.jdbc.internal.sql;
 
-import java.util.EnumSet;
 import java.util.Locale;
 import java.util.Set;
 
@@ -27,20 +26,6 @@ public record Syntax(Set<Feature> features) {
         FOLDS_DOWN,
         /** Most SET commands commit the open transaction. */
         COMMITTING_SETTINGS
-    }
-
-    /** Both the undo mode and XA mode read PostgreSQL's SQL. */
-    public static Syntax postgres(boolean standardStrings) {
-        Set<Feature> features = EnumSet.of(
-                Feature.NESTED_COMMENTS,
-                Feature.DOLLAR_QUOTES,
-                Feature.ESCAPE_STRINGS,
-                Feature.QUESTION_OPERATORS,
-                Feature.FOLDS_DOWN);
-        if (!standardStrings) {
-            features.add(Feature.BACKSLASH_ESCAPES);
-        }
-        return new Syntax(features);
     }
 
     public boolean has(Feature feature) {

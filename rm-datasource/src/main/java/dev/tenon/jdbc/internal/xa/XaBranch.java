@@ -2,6 +2,8 @@ package dev.tenon.jdbc.internal.xa;
 
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.Preparable;
+import dev.tenon.jdbc.internal.xa.dialect.XaDialect;
+import dev.tenon.jdbc.internal.xa.dialect.XaId;
 import java.sql.SQLException;
 
 /**

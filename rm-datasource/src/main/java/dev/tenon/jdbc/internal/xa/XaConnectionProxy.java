@@ -1,8 +1,12 @@
 package dev.tenon.jdbc.internal.xa;
 
+import dev.tenon.jdbccommon.internal.proxy.ConnectionProxy;
+import dev.tenon.jdbccommon.internal.proxy.DriverCall;
+import dev.tenon.jdbccommon.internal.proxy.StatementFactory;
+import dev.tenon.jdbccommon.internal.proxy.StatementProxy;
 import java.lang.reflect.Method;
-import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.Savepoint;
 import java.sql.Statement;
 import java.util.Collection;
 import java.util.Collections;
@@ -15,34 +19,33 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The connection that the application holds. Its session may outlive it, so it cleans up as a pool would. */
-final class XaConnectionProxy extends Handle {
+final class XaConnectionProxy extends ConnectionProxy {
+    private interface Change {
+        void run() throws SQLException;
+    }
+
     private final XaSession session;
+    private final RequestedSettings settings;
     private final XaLocalTransactions transactions;
     private final Set<Statement> statements =
             Collections.synchronizedSet(Collections.newSetFromMap(new IdentityHashMap<>()));
 
-    /** What puts the catalogue and schema back, by the setter that changed them. */
-    private final Map<String, Call> restorers = new HashMap<>();
+    /** What puts the catalogue and the schema back, if the application has changed them. */
+    private final Map<String, Change> restorers = new HashMap<>();
 
     private volatile boolean closed;
 
     XaConnectionProxy(XaResource resource, XaSession session) {
-        super(Connection.class, session.connection(), null, null);
+        super(session.connection());
         this.session = session;
+        settings = session.settings();
         transactions = new XaLocalTransactions(resource, session);
     }
 
     /** Runs something that may read or write rows. */
     @Nullable
-    Object execute(Collection<String> controls, Call call) throws SQLException {
-        return session.locked(() -> {
-            requireOpen();
-            return transactions.execute(controls, call);
-        });
-    }
-
-    void track(Statement statement) {
-        statements.add(statement);
+    Object execute(Collection<String> controls, DriverCall call) throws SQLException {
+        return whileOpen(() -> transactions.execute(controls, call));
     }
 
     void forget(Statement statement) {
@@ -50,63 +53,136 @@ final class XaConnectionProxy extends Handle {
     }
 
     @Override
-    protected void exposed() {
-        session.expose();
+    protected StatementProxy newStatement(StatementFactory factory) throws SQLException {
+        Statement statement = (Statement) Objects.requireNonNull(whileOpen(() -> factory.create(target)));
+        statements.add(statement);
+        return new XaStatementProxy(this, factory, statement);
     }
 
     @Override
-    XaConnectionProxy connection() {
-        return this;
+    protected @Nullable Object commit(DriverCall call) throws SQLException {
+        return change(transactions::commit);
     }
 
     @Override
-    @Nullable
-    Object answer(Method method, Object[] arguments) throws SQLException {
-        Call driver = () -> forward(method, arguments);
-        return switch (method.getName()) {
-            case "isClosed" -> closed || session.connection().isClosed();
-            case "isValid" -> closed ? false : driver.run();
-            case "abort" -> closed ? null : driver.run();
-            case "close" -> session.locked(this::close);
-            case "setSavepoint", "releaseSavepoint" -> savepoint(driver);
-            case "rollback" -> arguments.length == 1 ? savepoint(driver) : control("rollback", arguments);
-            case "commit", "setAutoCommit", "setReadOnly", "setTransactionIsolation" ->
-                control(method.getName(), arguments);
-            case "getAutoCommit" -> whileOpen(session.settings()::autoCommit);
-            case "isReadOnly" -> whileOpen(session.settings()::readOnly);
-            case "getTransactionIsolation" -> whileOpen(session.settings()::isolation);
-            case "setCatalog" -> move(method, session.connection()::getCatalog, driver);
-            case "setSchema" -> move(method, session.connection()::getSchema, driver);
-            default -> whileOpen(driver);
-        };
+    protected @Nullable Object rollback(DriverCall call) throws SQLException {
+        return change(transactions::rollback);
     }
 
-    private @Nullable Object savepoint(Call driver) throws SQLException {
-        return whileOpen(() -> {
-            if (session.settings().autoCommit()) {
-                throw new SQLException("A savepoint needs a local transaction: turn auto-commit off.", "25000");
+    @Override
+    protected @Nullable Object setSavepoint(DriverCall call) throws SQLException {
+        return savepoint(call);
+    }
+
+    @Override
+    protected @Nullable Object rollbackTo(Savepoint savepoint, DriverCall call) throws SQLException {
+        return savepoint(call);
+    }
+
+    @Override
+    protected @Nullable Object releaseSavepoint(Savepoint savepoint, DriverCall call) throws SQLException {
+        return savepoint(call);
+    }
+
+    @Override
+    protected @Nullable Object setAutoCommit(boolean on, DriverCall call) throws SQLException {
+        return change(() -> {
+            if (on) {
+                transactions.commitIfOpen();
             }
-            return transactions.execute(driver);
+            settings.wantAutoCommit(on);
         });
     }
 
-    private @Nullable Object control(String call, Object[] arguments) throws SQLException {
-        RequestedSettings settings = session.settings();
+    @Override
+    protected @Nullable Object setReadOnly(boolean on, DriverCall call) throws SQLException {
+        return change(() -> settings.wantReadOnly(on));
+    }
+
+    @Override
+    protected @Nullable Object setTransactionIsolation(int level, DriverCall call) throws SQLException {
+        return change(() -> settings.wantIsolation(level));
+    }
+
+    @Override
+    protected @Nullable Object setCatalog(DriverCall call) throws SQLException {
         return whileOpen(() -> {
-            switch (call) {
-                case "commit" -> transactions.commit();
-                case "rollback" -> transactions.rollback();
-                case "setReadOnly" -> settings.wantReadOnly(Boolean.TRUE.equals(arguments[0]));
-                case "setTransactionIsolation" ->
-                    settings.wantIsolation((Integer) Objects.requireNonNull(arguments[0]));
-                default -> {
-                    boolean autoCommit = Boolean.TRUE.equals(arguments[0]);
-                    if (autoCommit) {
-                        transactions.commitIfOpen();
-                    }
-                    settings.wantAutoCommit(autoCommit);
+            session.markSchemaChanged();
+            if (!restorers.containsKey("catalog")) {
+                String before = target.getCatalog();
+                restorers.put("catalog", () -> target.setCatalog(before));
+            }
+            return call.make();
+        });
+    }
+
+    @Override
+    protected @Nullable Object setSchema(DriverCall call) throws SQLException {
+        return whileOpen(() -> {
+            session.markSchemaChanged();
+            if (!restorers.containsKey("schema")) {
+                String before = target.getSchema();
+                restorers.put("schema", () -> target.setSchema(before));
+            }
+            return call.make();
+        });
+    }
+
+    @Override
+    protected @Nullable Object close(DriverCall call) throws SQLException {
+        return session.locked(() -> {
+            if (!closed) {
+                closed = true;
+                try {
+                    closeStatements();
+                } finally {
+                    leaveSession();
                 }
             }
+            return null;
+        });
+    }
+
+    @Override
+    protected @Nullable Object abort(DriverCall call) throws SQLException {
+        return closed ? null : call.make();
+    }
+
+    @Override
+    protected @Nullable Object writeRow(String methodName, DriverCall call) throws SQLException {
+        return execute(List.of(), call);
+    }
+
+    @Override
+    protected @Nullable Object other(Method method, DriverCall call) throws SQLException {
+        return switch (method.getName()) {
+            case "isClosed" -> closed || target.isClosed();
+            case "isValid" -> closed ? false : call.make();
+            case "getAutoCommit" -> whileOpen(settings::autoCommit);
+            case "isReadOnly" -> whileOpen(settings::readOnly);
+            case "getTransactionIsolation" -> whileOpen(settings::isolation);
+            default -> whileOpen(call);
+        };
+    }
+
+    @Override
+    protected void onUnwrap() {
+        session.markUnwrapped();
+    }
+
+    private @Nullable Object savepoint(DriverCall call) throws SQLException {
+        return whileOpen(() -> {
+            if (settings.autoCommit()) {
+                throw new SQLException("A savepoint needs a local transaction: turn auto-commit off.", "25000");
+            }
+            return transactions.execute(call);
+        });
+    }
+
+    /** Settings reach the driver only while no branch is open. */
+    private @Nullable Object change(Change change) throws SQLException {
+        return whileOpen(() -> {
+            change.run();
             if (session.branch() == null) {
                 settings.apply();
             }
@@ -114,40 +190,21 @@ final class XaConnectionProxy extends Handle {
         });
     }
 
-    private @Nullable Object move(Method setter, Call getter, Call driver) throws SQLException {
-        return whileOpen(() -> {
-            session.move();
-            if (!restorers.containsKey(setter.getName())) {
-                Object[] before = {getter.run()};
-                restorers.put(setter.getName(), () -> forward(setter, before));
+    /** With no branch, the session goes back to the pool, which closes them. */
+    private void closeStatements() throws SQLException {
+        if (session.branch() != null) {
+            for (Statement statement : List.copyOf(statements)) {
+                statement.close();
             }
-            return driver.run();
-        });
-    }
-
-    private @Nullable Object close() throws SQLException {
-        if (closed) {
-            return null;
         }
-        closed = true;
-        try {
-            if (session.branch() != null) {
-                for (Statement statement : List.copyOf(statements)) {
-                    statement.close();
-                }
-            }
-        } finally {
-            leaveSession();
-        }
-        return null;
     }
 
     private void leaveSession() throws SQLException {
         try {
-            transactions.rollBackIfOpen();
+            transactions.rollbackIfOpen();
             XaBranch branch = session.branch();
             if (branch != null && !branch.isAborted()) {
-                for (Call restorer : restorers.values()) {
+                for (Change restorer : restorers.values()) {
                     restorer.run();
                 }
             }
@@ -156,16 +213,12 @@ final class XaConnectionProxy extends Handle {
         }
     }
 
-    private @Nullable Object whileOpen(Call call) throws SQLException {
+    private @Nullable Object whileOpen(DriverCall call) throws SQLException {
         return session.locked(() -> {
-            requireOpen();
-            return call.run();
+            if (closed) {
+                throw new SQLException("The connection is closed.", "08003");
+            }
+            return call.make();
         });
-    }
-
-    private void requireOpen() throws SQLException {
-        if (closed) {
-            throw new SQLException("The connection is closed.", "08003");
-        }
     }
 }

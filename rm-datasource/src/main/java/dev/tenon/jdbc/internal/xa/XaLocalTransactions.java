@@ -4,6 +4,7 @@ import dev.tenon.client.TenonException;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.jdbc.internal.sql.LeadingKeyword;
+import dev.tenon.jdbccommon.internal.proxy.DriverCall;
 import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
 import java.util.Collection;
@@ -19,11 +20,11 @@ final class XaLocalTransactions {
     private static final String UNDO = "ROLLBACK TO SAVEPOINT tenon_local";
     private static final String INVALID_TRANSACTION_STATE = "25000";
 
-    private record Open(XaBranch branch, PhaseOneOperation operation, boolean hasSavepoint) {}
+    private record OpenTransaction(XaBranch branch, PhaseOneOperation operation, boolean hasSavepoint) {}
 
     private final XaResource resource;
     private final XaSession session;
-    private @Nullable Open open;
+    private @Nullable OpenTransaction open;
     private boolean openOutside;
 
     XaLocalTransactions(XaResource resource, XaSession session) {
@@ -33,18 +34,18 @@ final class XaLocalTransactions {
 
     /** @param controls those of the call's texts that may control transactions or the session */
     @Nullable
-    Object execute(Collection<String> controls, Call call) throws SQLException {
+    Object execute(Collection<String> controls, DriverCall call) throws SQLException {
         return execute(() -> {
             for (String sql : controls) {
-                follow(sql);
+                noteControlSql(sql);
             }
-            return call.run();
+            return call.make();
         });
     }
 
     /** Runs something that may read or write rows. */
     @Nullable
-    Object execute(Call call) throws SQLException {
+    Object execute(DriverCall call) throws SQLException {
         Participant current = resource.current();
         boolean autoCommit = session.settings().autoCommit();
         if (open != null) {
@@ -52,7 +53,7 @@ final class XaLocalTransactions {
             if (current != null && !current.xid().equals(open.branch.id().xid())) {
                 throw belongsElsewhere(open.branch);
             }
-            return call.run();
+            return call.make();
         }
         XaBranch branch = session.branch();
         if (branch != null && !branch.participant().equals(current)) {
@@ -60,15 +61,15 @@ final class XaLocalTransactions {
         }
         if (current == null) {
             openOutside = !autoCommit;
-            return call.run();
+            return call.make();
         }
         begin(current, autoCommit);
         if (!autoCommit) {
-            return call.run();
+            return call.make();
         }
         Object result;
         try {
-            result = call.run();
+            result = call.make();
         } catch (SQLException | RuntimeException | Error e) {
             try {
                 rollback();
@@ -82,7 +83,7 @@ final class XaLocalTransactions {
     }
 
     void commit() throws SQLException {
-        Open ending = open;
+        OpenTransaction ending = open;
         if (ending == null) {
             endOutside(true);
             return;
@@ -91,7 +92,7 @@ final class XaLocalTransactions {
         try {
             requireAlive(ending.branch);
             if (ending.hasSavepoint) {
-                session.statements().update(KEEP);
+                session.runner().update(KEEP);
             }
             ending.operation.succeed();
         } catch (SQLException | RuntimeException e) {
@@ -103,7 +104,7 @@ final class XaLocalTransactions {
 
     /** If the database has dropped the whole branch, as MySQL does on a deadlock, the global transaction is lost. */
     void rollback() throws SQLException {
-        Open ending = open;
+        OpenTransaction ending = open;
         if (ending == null) {
             endOutside(false);
             return;
@@ -112,8 +113,8 @@ final class XaLocalTransactions {
         try {
             requireAlive(ending.branch);
             if (ending.hasSavepoint) {
-                session.statements().update(UNDO);
-                session.statements().update(KEEP);
+                session.runner().update(UNDO);
+                session.runner().update(KEEP);
             }
             ending.operation.abandon();
         } catch (SQLException | RuntimeException e) {
@@ -133,18 +134,18 @@ final class XaLocalTransactions {
     }
 
     /** Before the connection is closed. */
-    void rollBackIfOpen() throws SQLException {
+    void rollbackIfOpen() throws SQLException {
         if (open != null) {
             rollback();
         }
     }
 
-    private void follow(String sql) throws SQLException {
+    private void noteControlSql(String sql) throws SQLException {
         XaBranch branch = session.branch();
         if (branch == null) {
             session.mayHoldWork(true);
             if (LeadingKeyword.maySet(sql)) {
-                session.move();
+                session.markSchemaChanged();
             }
         } else if (branch.dialect().wouldLeaveBranch(sql)) {
             // Whoever sent a ROLLBACK must not find the work committed.
@@ -158,7 +159,7 @@ final class XaLocalTransactions {
 
     private void begin(Participant participant, boolean autoCommit) throws SQLException {
         if (openOutside) {
-            throw XaSession.beganEarlier("", null);
+            throw XaSession.beganEarlierFailure("", null);
         }
         PhaseOneOperation operation = null;
         try {
@@ -168,12 +169,12 @@ final class XaLocalTransactions {
             }
             requireAlive(branch);
             session.settings().requireIsolationMet();
-            operation = resource.openAttempt(participant);
+            operation = resource.openOperation(participant);
             boolean needsSavepoint = !autoCommit || branch.dialect().failureAborts();
             if (needsSavepoint) {
-                session.statements().update(BEGIN);
+                session.runner().update(BEGIN);
             }
-            open = new Open(branch, operation, needsSavepoint);
+            open = new OpenTransaction(branch, operation, needsSavepoint);
         } catch (TenonException e) {
             throw new SQLTransactionRollbackException(e.getMessage(), "40000", e);
         } finally {
@@ -199,7 +200,7 @@ final class XaLocalTransactions {
 
     private void requireAlive(XaBranch branch) throws SQLException {
         if (branch.isAborted() || !branch.equals(session.branch())) {
-            throw XaSession.rolledBack(branch);
+            throw XaSession.rolledBackFailure(branch);
         }
     }
 

@@ -1,6 +1,7 @@
 package dev.tenon.jdbc.internal.xa;
 
 import dev.tenon.client.internal.OrphanFinder;
+import dev.tenon.jdbc.internal.xa.dialect.XaId;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import java.sql.SQLException;

@@ -2,6 +2,9 @@ package dev.tenon.jdbc.internal.xa;
 
 import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.jdbc.internal.pool.PhaseTwoConnections;
+import dev.tenon.jdbc.internal.xa.dialect.XaDialect;
+import dev.tenon.jdbc.internal.xa.dialect.XaId;
+import dev.tenon.jdbccommon.internal.sql.AutoCommit;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.SQLException;
 import java.sql.SQLTransientException;
@@ -22,17 +25,17 @@ final class XaPhaseTwo implements AutoCloseable {
         T run(SqlRunner runner) throws SQLException;
     }
 
-    private final PhaseTwoConnections reserve;
+    private final PhaseTwoConnections connections;
     private final OpenBranches open;
 
     XaPhaseTwo(String name, DataSource pool, AtomicInteger borrowed, OpenBranches open) {
-        reserve = new PhaseTwoConnections(name, pool, runner -> "", borrowed);
+        connections = new PhaseTwoConnections(name, pool, runner -> "", borrowed);
         this.open = open;
     }
 
     /** Those who wait for a prepared branch's rows may hold all the other connections. */
     void secureConnection(Duration patience) {
-        reserve.secure(patience);
+        connections.secure(patience);
     }
 
     void finish(XaDatabase database, PhaseTwoWork work) throws SQLException, InterruptedException {
@@ -43,7 +46,7 @@ final class XaPhaseTwo implements AutoCloseable {
         List<PhaseTwoWork.Item> items = work.items();
         open.of(items.get(0).xid()).forEach(XaBranch::abort);
         for (PhaseTwoWork.Item item : items) {
-            disown(database.dialect(), database.branch(item.xid(), item.branchId()));
+            endOwningSession(database.dialect(), database.branch(item.xid(), item.branchId()));
             finish(database.dialect(), database.branch(item.xid(), item.branchId()), false);
             item.done();
         }
@@ -64,7 +67,7 @@ final class XaPhaseTwo implements AutoCloseable {
 
     @Override
     public void close() {
-        reserve.close();
+        connections.close();
     }
 
     /** A commit is decided only after its branches are prepared, so one that is not there has been committed. */
@@ -84,7 +87,7 @@ final class XaPhaseTwo implements AutoCloseable {
     }
 
     /** Returns once nobody can prepare the branch any more. A stuck owner would keep its rows locked for good. */
-    private void disown(XaDialect dialect, XaId id) throws SQLException, InterruptedException {
+    private void endOwningSession(XaDialect dialect, XaId id) throws SQLException, InterruptedException {
         for (long session : awaitNoOwner(dialect, id)) {
             use(runner -> {
                 dialect.endSession(runner, session);
@@ -100,7 +103,7 @@ final class XaPhaseTwo implements AutoCloseable {
     private List<Long> awaitNoOwner(XaDialect dialect, XaId id) throws SQLException, InterruptedException {
         long giveUp = System.nanoTime() + GRACE.toNanos();
         for (long pause = 2; ; pause = Math.min(2 * pause, MAX_POLL_MILLIS)) {
-            List<Long> owners = use(runner -> dialect.owners(runner, id));
+            List<Long> owners = use(runner -> dialect.owningSessions(runner, id));
             if (owners.isEmpty() || System.nanoTime() - giveUp > 0) {
                 return owners;
             }
@@ -110,16 +113,10 @@ final class XaPhaseTwo implements AutoCloseable {
 
     /** The databases finish a prepared branch only outside a transaction. */
     private <T> T use(Task<T> task) throws SQLException {
-        return reserve.use(connection -> {
-            connection.setAutoCommit(true);
-            try (Manual restored = () -> connection.setAutoCommit(false)) {
+        return connections.use(connection -> {
+            try (AutoCommit restored = AutoCommit.set(connection, true)) {
                 return task.run(new SqlRunner(connection, statement -> statement.setQueryTimeout(STATEMENT_SECONDS)));
             }
         });
-    }
-
-    private interface Manual extends AutoCloseable {
-        @Override
-        void close() throws SQLException;
     }
 }

@@ -32,7 +32,7 @@ public record XaPool(DataSource connections, Runnable closer) {
         }
 
         @Override
-        protected @Nullable Object handle(Object self, Method method, Object[] arguments) throws SQLException {
+        protected @Nullable Object handle(Method method, Object[] arguments) throws SQLException {
             return switch (method.getName()) {
                 case "getConnection" -> connect();
                 case "getLoginTimeout" -> target.getLoginTimeout();
@@ -65,7 +65,7 @@ public record XaPool(DataSource connections, Runnable closer) {
         }
 
         @Override
-        protected @Nullable Object handle(Object self, Method method, Object[] arguments) throws SQLException {
+        protected @Nullable Object handle(Method method, Object[] arguments) throws SQLException {
             if (!method.getName().equals("close")) {
                 return forward(method, arguments);
             }

@@ -3,6 +3,7 @@ package dev.tenon.jdbc.internal.xa;
 import dev.tenon.client.CoordinatorUnavailableException;
 import dev.tenon.client.TenonException;
 import dev.tenon.client.internal.Client;
+import dev.tenon.jdbc.internal.xa.dialect.XaId;
 import dev.tenon.proto.internal.Wire;
 import java.sql.SQLException;
 import java.util.HashSet;
@@ -107,7 +108,7 @@ final class XaRecovery implements AutoCloseable {
                         + " what the transaction's other branches did, then use 'tenon orphans', or run either {} or {}",
                 name,
                 why,
-                database.dialect().finishing(id, true),
-                database.dialect().finishing(id, false));
+                database.dialect().finishStatement(id, true),
+                database.dialect().finishStatement(id, false));
     }
 }

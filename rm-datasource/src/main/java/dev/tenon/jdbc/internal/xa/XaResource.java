@@ -9,6 +9,7 @@ import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.client.internal.ServedResource;
 import dev.tenon.jdbc.internal.pool.FirstBorrowerGate;
+import dev.tenon.jdbc.internal.xa.dialect.XaId;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -27,17 +28,17 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(XaResource.class);
 
     /** How long the first branch waits for a second connection to be set aside for phase two. */
-    private static final Duration RESERVE_WAIT = Duration.ofSeconds(1);
+    private static final Duration KEEP_CONNECTION_WAIT = Duration.ofSeconds(1);
 
     private final Client client;
     private final String name;
     private final DataSource pool;
-    private final OpenBranches open = new OpenBranches();
+    private final OpenBranches openBranches = new OpenBranches();
     private final AtomicInteger borrowed = new AtomicInteger();
     private final AtomicBoolean firstBranch = new AtomicBoolean(true);
     private final CountDownLatch mayConnect = new CountDownLatch(1);
     private final FirstBorrowerGate gate = new FirstBorrowerGate(() -> current() != null, () -> {
-        secureReserve();
+        keepPhaseTwoConnection();
         return true;
     });
     private final ServedResource served;
@@ -53,8 +54,8 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
         this.pool = pool;
         // First, as it may refuse the name. No work comes before identity() has returned.
         served = client.serve(this);
-        phaseTwo = new XaPhaseTwo(name, pool, borrowed, open);
-        recovery = new XaRecovery(client, name, phaseTwo, open);
+        phaseTwo = new XaPhaseTwo(name, pool, borrowed, openBranches);
+        recovery = new XaRecovery(client, name, phaseTwo, openBranches);
         ready.thenRun(mayConnect::countDown);
     }
 
@@ -63,7 +64,7 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
         if (closed) {
             throw new SQLException("The data source '" + name + "' is closed.", "08003");
         }
-        return gate.admit(() -> (Connection) new XaConnectionProxy(this, borrow()).proxy());
+        return gate.admit(() -> new XaConnectionProxy(this, borrow()).proxy());
     }
 
     @Override
@@ -84,7 +85,7 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
                 throw new SQLException("The data source is closed.", "08003");
             }
         }
-        return "xa:" + identifyAside().identity();
+        return "xa:" + identifyOnOtherConnection().identity();
     }
 
     @Override
@@ -115,7 +116,7 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
         closed = true;
         mayConnect.countDown();
         recovery.close();
-        open.all().forEach(XaBranch::abort);
+        openBranches.all().forEach(XaBranch::abort);
         phaseTwo.close();
     }
 
@@ -124,7 +125,7 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
         return client.current();
     }
 
-    PhaseOneOperation openAttempt(Participant participant) {
+    PhaseOneOperation openOperation(Participant participant) {
         return participant.openLocalTransaction(served);
     }
 
@@ -133,11 +134,11 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
      * cannot come before the registration, finds the session that might still prepare it.
      */
     XaBranch startBranch(Participant participant, XaSession session) throws SQLException {
-        XaDatabase known = session.isAsThePoolGaveIt() ? identify(session.connection()) : identifyAside();
-        secureReserve();
+        XaDatabase known = session.isAsThePoolGaveIt() ? identify(session.connection()) : identifyOnOtherConnection();
+        keepPhaseTwoConnection();
         XaId id = known.branch(participant.xid(), client.newId());
         XaBranch branch = new XaBranch(name, id, known.dialect(), participant, session);
-        PhaseOneOperation operation = openAttempt(participant);
+        PhaseOneOperation operation = openOperation(participant);
         try {
             session.start(branch);
             participant.prepareAtEnd(branch);
@@ -151,15 +152,15 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
         return branch;
     }
 
-    private void secureReserve() {
+    private void keepPhaseTwoConnection() {
         mayConnect.countDown();
-        phaseTwo.secureConnection(firstBranch.getAndSet(false) ? RESERVE_WAIT : Duration.ZERO);
+        phaseTwo.secureConnection(firstBranch.getAndSet(false) ? KEEP_CONNECTION_WAIT : Duration.ZERO);
     }
 
     private XaSession borrow() throws SQLException {
         Participant participant = client.current();
         if (participant != null) {
-            for (XaBranch branch : open.of(participant.xid())) {
+            for (XaBranch branch : openBranches.of(participant.xid())) {
                 if (branch.participant().equals(participant) && branch.session().lendFor(branch)) {
                     return branch.session();
                 }
@@ -169,7 +170,7 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
         if (participant != null) {
             identifyEarly(connection);
         }
-        return new XaSession(connection, open, borrowed);
+        return new XaSession(connection, openBranches, borrowed);
     }
 
     /** Before the application can change the connection, since a crowd may leave no other. */
@@ -181,7 +182,7 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
         }
     }
 
-    private XaDatabase identifyAside() throws SQLException {
+    private XaDatabase identifyOnOtherConnection() throws SQLException {
         XaDatabase known = database;
         if (known != null) {
             return known;

@@ -1,5 +1,7 @@
 package dev.tenon.jdbc.internal.xa;
 
+import dev.tenon.jdbc.internal.xa.dialect.XaDialect;
+import dev.tenon.jdbccommon.internal.proxy.DriverCall;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -28,8 +30,8 @@ final class XaSession {
     /** Whether a transaction may be open that the application began in SQL, outside any global one. */
     private boolean mayHoldWork;
 
-    private volatile boolean exposed;
-    private boolean moved;
+    private volatile boolean unwrapped;
+    private boolean schemaChanged;
 
     XaSession(Connection connection, OpenBranches open, AtomicInteger borrowed) {
         this.connection = connection;
@@ -40,14 +42,14 @@ final class XaSession {
         borrowed.incrementAndGet();
     }
 
-    static SQLException rolledBack(XaBranch branch) {
+    static SQLException rolledBackFailure(XaBranch branch) {
         return new SQLTransactionRollbackException(
                 "The work in " + branch + " has been rolled back, and global transaction "
                         + branch.id().xid() + " cannot commit.",
                 "40000");
     }
 
-    static SQLException beganEarlier(String consequence, @Nullable SQLException cause) {
+    static SQLException beganEarlierFailure(String consequence, @Nullable SQLException cause) {
         return new SQLException(
                 "This connection's local transaction began before the global one, and cannot become part of it."
                         + consequence + " Begin or join the global transaction first.",
@@ -59,7 +61,7 @@ final class XaSession {
         return connection;
     }
 
-    SqlRunner statements() {
+    SqlRunner runner() {
         return runner;
     }
 
@@ -78,25 +80,25 @@ final class XaSession {
     }
 
     /** The application has the driver's own object, through which it can work unseen. */
-    void expose() {
-        exposed = true;
+    void markUnwrapped() {
+        unwrapped = true;
     }
 
     /** The application may have changed the schema. The caller holds the lock. */
-    void move() {
-        moved = true;
+    void markSchemaChanged() {
+        schemaChanged = true;
     }
 
     /** Whether it is fit to learn the database through. The caller holds the lock. */
     boolean isAsThePoolGaveIt() {
-        return !moved && !mayHoldWork && !exposed;
+        return !schemaChanged && !mayHoldWork && !unwrapped;
     }
 
     @Nullable
-    Object locked(Call call) throws SQLException {
+    Object locked(DriverCall call) throws SQLException {
         lock.lock();
         try {
-            return call.run();
+            return call.make();
         } finally {
             lock.unlock();
             dropAbortedBranch();
@@ -148,8 +150,8 @@ final class XaSession {
         } catch (SQLException e) {
             if (!dialect.metOpenTransaction(e)) {
                 throw e;
-            } else if (settings.autoCommit() || mayHoldWork || exposed) {
-                throw beganEarlier(" It has been rolled back, and the connection closed.", e);
+            } else if (settings.autoCommit() || mayHoldWork || unwrapped) {
+                throw beganEarlierFailure(" It has been rolled back, and the connection closed.", e);
             }
             connection.rollback();
             dialect.start(runner, started.id(), started.participant().timeLeft(), !mayHoldWork);
@@ -159,7 +161,7 @@ final class XaSession {
     void prepare(XaBranch ending) throws SQLException {
         locked(() -> {
             if (ending.isAborted() || !ending.equals(branch)) {
-                throw rolledBack(ending);
+                throw rolledBackFailure(ending);
             }
             boolean sound = false;
             try {
@@ -180,7 +182,7 @@ final class XaSession {
             }
             try {
                 if (aborted.equals(branch)) {
-                    end(aborted, abandons(aborted));
+                    end(aborted, tryAbandon(aborted));
                 }
             } finally {
                 lock.unlock();
@@ -188,7 +190,7 @@ final class XaSession {
         }
     }
 
-    private boolean abandons(XaBranch aborted) {
+    private boolean tryAbandon(XaBranch aborted) {
         try {
             aborted.dialect().abandon(runner, aborted.id());
             return true;
@@ -202,7 +204,7 @@ final class XaSession {
     private void end(XaBranch ended, boolean sound) {
         branch = null;
         open.remove(ended);
-        if (!sound || !restores()) {
+        if (!sound || !tryRestoreSettings()) {
             disconnect();
         }
         if (!lent) {
@@ -214,7 +216,7 @@ final class XaSession {
         }
     }
 
-    private boolean restores() {
+    private boolean tryRestoreSettings() {
         try {
             settings.apply();
             return true;

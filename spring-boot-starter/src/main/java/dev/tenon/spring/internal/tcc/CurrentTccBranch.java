@@ -3,6 +3,7 @@ package dev.tenon.spring.internal.tcc;
 import dev.tenon.client.Computation;
 import dev.tenon.client.Xid;
 import dev.tenon.tcc.TccBranch;
+import dev.tenon.tcc.internal.RunningStep;
 import java.sql.Connection;
 import org.jspecify.annotations.Nullable;
 
@@ -10,10 +11,10 @@ import org.jspecify.annotations.Nullable;
 final class CurrentTccBranch implements TccBranch {
     // One for each application context.
     @SuppressWarnings("ThreadLocalUsage")
-    private final ThreadLocal<@Nullable TccBranch> running = new ThreadLocal<>();
+    private final ThreadLocal<@Nullable RunningStep> running = new ThreadLocal<>();
 
-    <T extends @Nullable Object, E extends Throwable> T during(TccBranch branch, Computation<T, E> step) throws E {
-        TccBranch outer = running.get();
+    <T extends @Nullable Object, E extends Throwable> T during(RunningStep branch, Computation<T, E> step) throws E {
+        RunningStep outer = running.get();
         running.set(branch);
         try {
             return step.call();
@@ -37,8 +38,8 @@ final class CurrentTccBranch implements TccBranch {
         return branch().xid();
     }
 
-    private TccBranch branch() {
-        TccBranch branch = running.get();
+    private RunningStep branch() {
+        RunningStep branch = running.get();
         if (branch == null) {
             throw new IllegalStateException("No step of a @Tcc or @SagaStep action is running on this thread. A call"
                     + " from within the same bean does not start one.");

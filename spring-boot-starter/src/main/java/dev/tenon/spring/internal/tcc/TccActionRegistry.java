@@ -84,7 +84,7 @@ final class TccActionRegistry implements BeanPostProcessor, SmartLifecycle {
             throw new IllegalStateException("The action " + method + " was called before its bean was initialised.");
         }
         return resourceOf(action)
-                .<@Nullable Object, Throwable>attempt(
+                .<@Nullable Object, Throwable>runTry(
                         action.definition(),
                         Arrays.asList(call.getArguments()),
                         branch -> current.<@Nullable Object, Throwable>during(branch, new FirstFailureGuard(call)));

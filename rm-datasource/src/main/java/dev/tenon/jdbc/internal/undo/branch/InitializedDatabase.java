@@ -1,55 +1,74 @@
 package dev.tenon.jdbc.internal.undo.branch;
 
+import dev.tenon.jdbc.internal.Dialects;
 import dev.tenon.jdbc.internal.undo.capture.AcceptedSideEffects;
 import dev.tenon.jdbc.internal.undo.capture.DatabaseModel;
 import dev.tenon.jdbc.internal.undo.capture.SessionSettings;
+import dev.tenon.jdbc.internal.undo.capture.TableCache;
 import dev.tenon.jdbc.internal.undo.capture.UndoDialect;
-import dev.tenon.jdbc.internal.undo.restore.Identity;
 import dev.tenon.jdbc.internal.undo.restore.UndoLog;
+import dev.tenon.jdbccommon.internal.DatabaseType;
+import dev.tenon.jdbccommon.internal.sql.AutoCommit;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import dev.tenon.jdbccommon.internal.table.ResourceIdentity;
+import dev.tenon.jdbccommon.internal.table.TableDialect;
 import java.sql.Connection;
 import java.sql.SQLException;
 
 /** What a resource learns from its first connection: the kind of database, and where Tenon's own tables are. */
 public record InitializedDatabase(DatabaseModel database, UndoLog undoLog, String identity) {
-    private interface Task<T> {
-        T run(SqlRunner runner, UndoDialect dialect, SessionSettings session) throws SQLException;
-    }
-
-    /** The connection must have no local transaction open. */
-    static InitializedDatabase open(Connection connection, String name, AcceptedSideEffects policy)
+    /** Creates Tenon's tables and the identity if they are missing. The connection must have no transaction open. */
+    static InitializedDatabase open(Connection connection, String name, AcceptedSideEffects accepted)
             throws SQLException {
-        return inAutoCommit(
-                connection,
-                (runner, dialect, session) -> new InitializedDatabase(
-                        new DatabaseModel(dialect, session, policy),
-                        new UndoLog(dialect, session.schema()),
-                        "jdbc:" + new Identity(dialect, session.schema()).claim(runner, name)));
+        try (AutoCommit restored = AutoCommit.set(connection, true)) {
+            Setup setup = new Setup(connection);
+            ResourceIdentity stored =
+                    ResourceIdentity.claimDatabase(setup.runner, setup.tables, setup.identityTable, name);
+            if (!stored.name().equals(name)) {
+                throw new SQLException(
+                        "Cannot use this database as resource '" + name + "': it is already resource '" + stored.name()
+                                + "', and two names would split its locks. Use that name or, if the database is a copy,"
+                                + " call TenonDataSource.resetIdentity on it.",
+                        "55000");
+            }
+            return new InitializedDatabase(
+                    new DatabaseModel(setup.dialect, setup.session, accepted), setup.undoLog, "jdbc:" + stored.id());
+        }
     }
 
+    /** Makes a copy forget which resource it was. The undo records that it carries belong to the original. */
     public static void reset(Connection connection) throws SQLException {
-        inAutoCommit(connection, (runner, dialect, session) -> {
-            new Identity(dialect, session.schema()).reset(runner);
-            return true;
-        });
+        try (AutoCommit restored = AutoCommit.set(connection, true)) {
+            Setup setup = new Setup(connection);
+            setup.undoLog.clear(setup.runner);
+            ResourceIdentity.forgetDatabase(setup.runner, setup.tables, setup.identityTable);
+        }
     }
 
-    private static <T> T inAutoCommit(Connection connection, Task<T> task) throws SQLException {
-        boolean autoCommit = connection.getAutoCommit();
-        connection.setAutoCommit(true);
-        try {
-            SqlRunner runner = new SqlRunner(connection);
-            UndoDialect dialect = Dialects.of(runner);
-            SessionSettings session = dialect.catalogue().session(runner);
+    /** Detects the database, and sees to it that the undo log exists in the connection's current schema. */
+    private static final class Setup {
+        final SqlRunner runner;
+        final TableDialect tables;
+        final UndoDialect dialect;
+        final SessionSettings session;
+        final UndoLog undoLog;
+        final String identityTable;
+
+        Setup(Connection connection) throws SQLException {
+            DatabaseType type = DatabaseType.of(connection);
+            runner = new SqlRunner(connection);
+            tables = type.tables();
+            dialect = Dialects.undo(type, runner);
+            session = dialect.catalogue().session(runner);
             if (session.schema().isEmpty()) {
                 throw new SQLException(
                         "The pool's connections have no current database or schema, so Tenon has no place for its"
                                 + " undo log. Name one in the URL.",
                         "3D000");
             }
-            return task.run(runner, dialect, session);
-        } finally {
-            connection.setAutoCommit(autoCommit);
+            identityTable = dialect.rows().quote(session.schema()) + "." + TableCache.RESOURCE_TABLE;
+            undoLog = new UndoLog(dialect, session.schema());
+            undoLog.createIfMissing(runner, tables);
         }
     }
 }

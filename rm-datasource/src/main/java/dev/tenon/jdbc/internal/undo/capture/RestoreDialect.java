@@ -16,14 +16,6 @@ public interface RestoreDialect {
         void send(List<RowChange> changes) throws SQLException;
     }
 
-    /** The type of a column that holds half a megabyte of bytes. */
-    String bytesType();
-
-    /** What follows the column list of a CREATE TABLE. */
-    default String tableOptions() {
-        return "";
-    }
-
     /** Runs an INSERT that waits for any open transaction with the same key, and passes over rows that exist. */
     void insertUnlessPresent(SqlRunner runner, String into, List<Sql> rows) throws SQLException;
 

@@ -1,6 +1,7 @@
 package dev.tenon.jdbc.internal.undo.proxy;
 
 import dev.tenon.jdbc.internal.undo.capture.StatementResult;
+import dev.tenon.jdbccommon.internal.proxy.ResultSetProxy;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
@@ -47,10 +48,11 @@ final class CapturedResults {
         if (keys != null || outcomes.isEmpty()) {
             return keys;
         }
-        return UndoResultSet.over(
-                connection,
-                statement,
-                outcomes.get(outcomes.size() - 1).statement().getGeneratedKeys());
+        return new ResultSetProxy(
+                        connection,
+                        statement,
+                        outcomes.get(outcomes.size() - 1).statement().getGeneratedKeys())
+                .proxy();
     }
 
     @Nullable

@@ -2,6 +2,7 @@ package dev.tenon.jdbc.internal.undo.proxy;
 
 import dev.tenon.jdbc.internal.undo.capture.StatementResult;
 import dev.tenon.jdbccommon.internal.proxy.JdbcProxy;
+import dev.tenon.jdbccommon.internal.proxy.ResultSetProxy;
 import java.lang.reflect.Method;
 import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
@@ -11,7 +12,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The rows of statements that Tenon ran for the application, one result after another, without Tenon's own columns. */
-final class CapturedRows extends UndoResultSet {
+final class CapturedRows extends ResultSetProxy {
     private final Statement statement;
     private final List<StatementResult.Rows> parts;
     private int part;
@@ -23,16 +24,16 @@ final class CapturedRows extends UndoResultSet {
     }
 
     static ResultSet of(UndoConnection connection, Statement statement, List<StatementResult.Rows> parts) {
-        return proxy(ResultSet.class, new CapturedRows(connection, statement, parts));
+        return new CapturedRows(connection, statement, parts).proxy();
     }
 
     @Override
-    ResultSet current() {
+    protected ResultSet current() {
         return parts.get(part).set();
     }
 
     @Override
-    protected @Nullable Object handle(Object self, Method method, Object[] arguments) throws SQLException {
+    protected @Nullable Object handle(Method method, Object[] arguments) throws SQLException {
         String name = method.getName();
         if (name.startsWith("get") && arguments.length > 0 && arguments[0] instanceof Integer column) {
             requireShown(column);
@@ -41,7 +42,7 @@ final class CapturedRows extends UndoResultSet {
             case "next" -> next();
             case "getType" -> statement.getResultSetType();
             case "getMetaData" ->
-                proxy(ResultSetMetaData.class, new Shape(current().getMetaData()));
+                proxy(ResultSetMetaData.class, new VisibleColumns(current().getMetaData()));
             case "close" -> {
                 for (StatementResult.Rows rows : parts) {
                     rows.set().close();
@@ -51,7 +52,7 @@ final class CapturedRows extends UndoResultSet {
                 }
                 yield null;
             }
-            default -> super.handle(self, method, arguments);
+            default -> super.handle(method, arguments);
         };
     }
 
@@ -75,15 +76,15 @@ final class CapturedRows extends UndoResultSet {
         }
     }
 
-    private final class Shape extends JdbcProxy<ResultSetMetaData> {
+    private final class VisibleColumns extends JdbcProxy<ResultSetMetaData> {
         private final int columns = shownColumns();
 
-        Shape(ResultSetMetaData target) throws SQLException {
+        VisibleColumns(ResultSetMetaData target) throws SQLException {
             super(target);
         }
 
         @Override
-        protected @Nullable Object handle(Object self, Method method, Object[] arguments) throws SQLException {
+        protected @Nullable Object handle(Method method, Object[] arguments) throws SQLException {
             return method.getName().equals("getColumnCount") ? (Object) columns : forward(method, arguments);
         }
     }

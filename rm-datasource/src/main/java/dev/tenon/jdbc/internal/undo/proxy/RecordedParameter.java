@@ -67,7 +67,7 @@ final class RecordedParameter implements Parameter {
         if (bytes != null) {
             again[1] = new ByteArrayInputStream(bytes);
         } else {
-            again[1] = characters != null ? new StringReader(characters) : JdbcProxy.bare(arguments[1]);
+            again[1] = characters != null ? new StringReader(characters) : JdbcProxy.unproxied(arguments[1]);
         }
         JdbcProxy.call(statement, method, again);
     }

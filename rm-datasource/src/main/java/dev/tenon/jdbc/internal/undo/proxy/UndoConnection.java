@@ -1,94 +1,112 @@
 package dev.tenon.jdbc.internal.undo.proxy;
 
+import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.undo.branch.LocalTransaction;
 import dev.tenon.jdbc.internal.undo.branch.PoolLoans;
 import dev.tenon.jdbc.internal.undo.branch.UndoResource;
+import dev.tenon.jdbccommon.internal.proxy.ConnectionProxy;
 import dev.tenon.jdbccommon.internal.proxy.DriverCall;
-import dev.tenon.jdbccommon.internal.proxy.JdbcProxy;
-import java.lang.reflect.Method;
-import java.sql.Connection;
-import java.sql.DatabaseMetaData;
-import java.sql.ResultSet;
+import dev.tenon.jdbccommon.internal.proxy.StatementFactory;
+import dev.tenon.jdbccommon.internal.proxy.StatementProxy;
 import java.sql.SQLException;
 import java.sql.Savepoint;
-import java.sql.Statement;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A borrowed connection. It tells the {@link LocalTransaction} of every call that begins, marks or ends one. */
-public final class UndoConnection extends JdbcProxy<Connection> {
+public final class UndoConnection extends ConnectionProxy {
     final LocalTransaction local;
-    final Connection proxy;
 
-    private UndoConnection(UndoResource resource, PoolLoans.Loan loan) {
+    public UndoConnection(UndoResource resource, PoolLoans.Loan loan) {
         super(loan.connection());
         local = new LocalTransaction(resource, loan);
-        proxy = proxy(Connection.class, this);
-    }
-
-    public static Connection over(UndoResource resource, PoolLoans.Loan loan) {
-        return new UndoConnection(resource, loan).proxy;
     }
 
     @Override
-    protected @Nullable Object handle(Object self, Method method, Object[] arguments) throws SQLException {
-        DriverCall call = () -> forward(method, arguments);
-        return switch (method.getName()) {
-            case "createStatement", "prepareStatement", "prepareCall" ->
-                UndoStatement.over(this, method, arguments, (Statement) Objects.requireNonNull(call.make()));
-            case "commit" -> local.commit(call);
-            case "rollback" -> arguments.length == 0 ? local.rollBack(call) : savepoint(method, arguments);
-            case "setSavepoint", "releaseSavepoint" -> savepoint(method, arguments);
-            case "setAutoCommit" -> local.setAutoCommit((Boolean) arguments[0], call);
-            case "setTransactionIsolation" -> local.setIsolation(call);
-            case "setCatalog", "setSchema" -> local.setSchema(call);
-            case "close", "abort" -> {
-                local.close(arguments.length > 0);
-                yield call.make();
-            }
-            default -> guard(call.make(), null);
-        };
+    protected StatementProxy newStatement(StatementFactory factory) throws SQLException {
+        return new UndoStatement(this, factory, factory.create(target));
     }
 
     @Override
-    protected void exposed() {
+    protected @Nullable Object commit(DriverCall call) throws SQLException {
+        return local.commit(call);
+    }
+
+    @Override
+    protected @Nullable Object rollback(DriverCall call) throws SQLException {
+        return local.rollBack(call);
+    }
+
+    @Override
+    protected @Nullable Object setSavepoint(DriverCall call) throws SQLException {
+        Savepoint savepoint = (Savepoint) call.make();
+        local.savepointSet(savepoint, nameOf(savepoint));
+        return savepoint;
+    }
+
+    @Override
+    protected @Nullable Object rollbackTo(Savepoint savepoint, DriverCall call) throws SQLException {
+        String name = nameOf(savepoint);
+        call.make();
+        local.rolledBackTo(savepoint, name);
+        return null;
+    }
+
+    @Override
+    protected @Nullable Object releaseSavepoint(Savepoint savepoint, DriverCall call) throws SQLException {
+        // A driver may forget the name with the release.
+        String name = nameOf(savepoint);
+        call.make();
+        local.savepointReleased(savepoint, name);
+        return null;
+    }
+
+    @Override
+    protected @Nullable Object setAutoCommit(boolean on, DriverCall call) throws SQLException {
+        return local.setAutoCommit(on, call);
+    }
+
+    @Override
+    protected @Nullable Object setTransactionIsolation(int level, DriverCall call) throws SQLException {
+        return local.setIsolation(call);
+    }
+
+    @Override
+    protected @Nullable Object setCatalog(DriverCall call) throws SQLException {
+        return local.setSchema(call);
+    }
+
+    @Override
+    protected @Nullable Object setSchema(DriverCall call) throws SQLException {
+        return local.setSchema(call);
+    }
+
+    @Override
+    protected @Nullable Object close(DriverCall call) throws SQLException {
+        local.close(false);
+        return call.make();
+    }
+
+    @Override
+    protected @Nullable Object abort(DriverCall call) throws SQLException {
+        local.close(true);
+        return call.make();
+    }
+
+    @Override
+    protected @Nullable Object writeRow(String methodName, DriverCall call) throws SQLException {
+        if (local.isWatched()) {
+            throw new StatementRefusedException(
+                    "ResultSet." + methodName,
+                    "the driver writes the row by a statement that Tenon does not see",
+                    "Send an INSERT, UPDATE or DELETE.");
+        }
+        return local.pass("UPDATE", false, call);
+    }
+
+    @Override
+    protected void onUnwrap() {
         local.expose();
-    }
-
-    /** Wraps a value through which the driver's connection could be reached. */
-    @Nullable
-    Object guard(@Nullable Object value, @Nullable Statement origin) {
-        if (value instanceof ResultSet rows) {
-            return UndoResultSet.over(this, origin, rows);
-        } else if (value instanceof DatabaseMetaData) {
-            return proxy(DatabaseMetaData.class, new Guarded(value));
-        } else if (value instanceof java.sql.Array) {
-            return proxy(java.sql.Array.class, new Guarded(value));
-        }
-        return value;
-    }
-
-    /** Like {@link #guard}, for a getter's result. One that was asked for as a driver's class is left as it is. */
-    @Nullable
-    Object guardResult(@Nullable Object value, Object[] arguments, @Nullable Statement origin) {
-        Object guarded = guard(value, origin);
-        return arguments.length == 2 && arguments[1] instanceof Class<?> type && !type.isInstance(guarded)
-                ? value
-                : guarded;
-    }
-
-    private @Nullable Object savepoint(Method method, Object[] arguments) throws SQLException {
-        Savepoint given = arguments.length > 0 && arguments[0] instanceof Savepoint handle ? handle : null;
-        String name = nameOf(given);
-        Object result = forward(method, arguments);
-        if (result instanceof Savepoint set) {
-            local.savepointSet(set, nameOf(set));
-        } else if (method.getName().equals("rollback")) {
-            local.rolledBackTo(given, name);
-        } else {
-            local.savepointReleased(given, name);
-        }
-        return result;
     }
 
     private static String nameOf(@Nullable Savepoint savepoint) {
@@ -96,18 +114,6 @@ public final class UndoConnection extends JdbcProxy<Connection> {
             return savepoint == null ? "" : Objects.requireNonNullElse(savepoint.getSavepointName(), "");
         } catch (SQLException unnamed) {
             return "";
-        }
-    }
-
-    /** Metadata or an array. */
-    private final class Guarded extends JdbcProxy<Object> {
-        Guarded(Object target) {
-            super(target);
-        }
-
-        @Override
-        protected @Nullable Object handle(Object self, Method method, Object[] arguments) throws SQLException {
-            return method.getName().equals("getConnection") ? proxy : guard(forward(method, arguments), null);
         }
     }
 }

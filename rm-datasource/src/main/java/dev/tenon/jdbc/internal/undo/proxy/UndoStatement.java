@@ -6,12 +6,12 @@ import dev.tenon.jdbc.internal.undo.branch.BatchRunner;
 import dev.tenon.jdbc.internal.undo.branch.LocalTransaction;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
 import dev.tenon.jdbccommon.internal.proxy.DriverCall;
-import dev.tenon.jdbccommon.internal.proxy.JdbcProxy;
+import dev.tenon.jdbccommon.internal.proxy.StatementFactory;
+import dev.tenon.jdbccommon.internal.proxy.StatementProxy;
 import dev.tenon.jdbccommon.internal.sql.Parameter;
 import java.lang.reflect.Method;
 import java.sql.BatchUpdateException;
 import java.sql.PreparedStatement;
-import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
@@ -19,6 +19,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
@@ -27,83 +28,63 @@ import org.jspecify.annotations.Nullable;
  * A statement of any kind. The driver's statement gets every parameter and setting, and runs whatever is not captured.
  * A copy of the parameters is kept, because the same statement may be executed inside and outside global transactions.
  */
-final class UndoStatement extends JdbcProxy<Statement> {
+final class UndoStatement extends StatementProxy {
     /** One entry of a batch. */
     private record Queued(String sql, List<@Nullable Parameter> parameters) {}
 
+    private static final Set<String> RESULT_GETTERS = Set.of(
+            "getResultSet",
+            "getGeneratedKeys",
+            "getUpdateCount",
+            "getLargeUpdateCount",
+            "getMoreResults",
+            "getWarnings");
+
     private final UndoConnection connection;
     private final LocalTransaction local;
-    private final Statement proxy;
-    private final @Nullable String preparedSql;
     private final StatementRequest.Keys preparedKeys;
     private final List<@Nullable Parameter> parameters = new ArrayList<>();
     private List<Queued> batch = new ArrayList<>();
-    private @Nullable CapturedResults shown;
-    private @Nullable ResultSet driversRows;
-    private @Nullable Object guardedRows;
+    private @Nullable CapturedResults results;
     private int maxRows;
     private int timeoutSeconds;
     private volatile @Nullable Statement running;
 
-    private UndoStatement(UndoConnection connection, Method factory, Object[] arguments, Statement target) {
-        super(target);
+    UndoStatement(UndoConnection connection, StatementFactory factory, Statement target) {
+        super(connection, factory, target);
         this.connection = connection;
         local = connection.local;
-        proxy = (Statement) proxy(factory.getReturnType(), this);
-        preparedSql = arguments.length > 0 && arguments[0] instanceof String sql ? sql : null;
-        preparedKeys = preparedSql == null ? StatementRequest.Keys.NONE : keys(arguments);
-    }
-
-    static Statement over(UndoConnection connection, Method factory, Object[] arguments, Statement target) {
-        return new UndoStatement(connection, factory, arguments, target).proxy;
+        preparedKeys = preparedSql == null ? StatementRequest.Keys.NONE : keys(factory.arguments());
     }
 
     @Override
-    protected @Nullable Object handle(Object self, Method method, Object[] arguments) throws SQLException {
-        String name = method.getName();
-        if (arguments.length > 1 && method.getDeclaringClass() == PreparedStatement.class) {
-            set(method, arguments);
-            return null;
+    protected void onAddBatch(@Nullable String sql) {
+        batch.add(
+                sql == null
+                        ? new Queued(Objects.requireNonNull(preparedSql), new ArrayList<>(parameters))
+                        : new Queued(sql, List.of()));
+    }
+
+    @Override
+    protected @Nullable Object other(String name, Object[] arguments, DriverCall call) throws SQLException {
+        if (results != null && RESULT_GETTERS.contains(name)) {
+            return report(results, name, arguments);
         }
-        return switch (name) {
-            case "execute", "executeQuery", "executeUpdate", "executeLargeUpdate" -> execute(method, arguments);
-            case "executeBatch", "executeLargeBatch" -> executeBatch(method, arguments);
-            case "getConnection" -> connection.proxy;
-            case "getObject", "getArray" -> connection.guardResult(forward(method, arguments), arguments, proxy);
-            case "getResultSet",
-                    "getGeneratedKeys",
-                    "getUpdateCount",
-                    "getLargeUpdateCount",
-                    "getMoreResults",
-                    "getWarnings" -> shown == null ? guard(forward(method, arguments)) : report(shown, name, arguments);
-            default -> {
-                Object result = forward(method, arguments);
-                note(name, arguments);
-                yield result;
-            }
-        };
-    }
-
-    @Override
-    protected void exposed() {
-        local.expose();
+        Object result = call.make();
+        note(name, arguments);
+        return result;
     }
 
     /** Follows a call that the driver has accepted. */
     private void note(String name, Object[] arguments) throws SQLException {
         switch (name) {
-            case "addBatch" ->
-                batch.add(
-                        arguments.length == 0
-                                ? new Queued(Objects.requireNonNull(preparedSql), new ArrayList<>(parameters))
-                                : new Queued((String) arguments[0], List.of()));
             case "clearBatch" -> batch.clear();
             case "clearParameters" -> parameters.clear();
             case "setMaxRows", "setLargeMaxRows" ->
                 maxRows = (int) Math.min(Integer.MAX_VALUE, ((Number) arguments[0]).longValue());
             case "setQueryTimeout" -> timeoutSeconds = (Integer) arguments[0];
-            case "close" -> dropShown();
-            case "clearWarnings" -> Optional.ofNullable(shown).ifPresent(CapturedResults::clearWarnings);
+            case "close" -> closeResults();
+            case "clearWarnings" -> Optional.ofNullable(results).ifPresent(CapturedResults::clearWarnings);
             case "cancel" -> {
                 Statement inItsPlace = running;
                 if (inItsPlace != null && !inItsPlace.isClosed()) {
@@ -114,7 +95,8 @@ final class UndoStatement extends JdbcProxy<Statement> {
         }
     }
 
-    private void set(Method method, Object[] arguments) throws SQLException {
+    @Override
+    protected void setParameter(Method method, Object[] arguments) throws SQLException {
         RecordedParameter setter = new RecordedParameter(method, arguments);
         int position = (Integer) arguments[0];
         if (arguments[1] instanceof Number || arguments[1] instanceof String) {
@@ -131,23 +113,22 @@ final class UndoStatement extends JdbcProxy<Statement> {
         parameters.set(position - 1, setter);
     }
 
-    private @Nullable Object execute(Method method, Object[] arguments) throws SQLException {
-        dropShown();
+    @Override
+    protected @Nullable Object execute(String name, Object[] arguments, DriverCall call) throws SQLException {
+        closeResults();
         boolean prepared = arguments.length == 0;
         String sql = prepared ? preparedSql : (String) arguments[0];
-        DriverCall call = () -> forward(method, arguments);
         if (sql == null) {
             return call.make();
         } else if (!local.isWatched()) {
-            return guard(local.pass(sql, prepared, call));
+            return local.pass(sql, prepared, call);
         } else if (!prepared && preparedSql != null && !local.takesSqlWhenPrepared()) {
             throw new SQLException("A PreparedStatement runs only the SQL that it was prepared with.", "42809");
         }
         Plan plan = local.plan(sql, prepared);
         if (!(plan instanceof Plan.Captured captured)) {
-            return guard(local.run(plan, call));
+            return local.run(plan, call);
         }
-        String name = method.getName();
         if (name.equals("executeQuery")
                 ? !captured.returnsRows()
                 : name.endsWith("Update") && plan instanceof Plan.LockingRead) {
@@ -160,8 +141,8 @@ final class UndoStatement extends JdbcProxy<Statement> {
                 prepared ? parameters : List.of(),
                 prepared ? preparedKeys : keys(arguments),
                 name.endsWith("Update"));
-        CapturedResults result = new CapturedResults(connection, proxy, List.of(local.capture(captured, request)));
-        shown = result;
+        CapturedResults result = new CapturedResults(connection, proxy(), List.of(local.capture(captured, request)));
+        results = result;
         return switch (name) {
             case "execute" -> result.rows() != null;
             case "executeQuery" -> result.rows();
@@ -170,11 +151,11 @@ final class UndoStatement extends JdbcProxy<Statement> {
         };
     }
 
-    private @Nullable Object executeBatch(Method method, Object[] arguments) throws SQLException {
-        dropShown();
+    @Override
+    protected @Nullable Object executeBatch(boolean large, DriverCall call) throws SQLException {
+        closeResults();
         List<Queued> queued = batch;
         batch = new ArrayList<>();
-        DriverCall call = () -> forward(method, arguments);
         if (queued.isEmpty()) {
             return call.make();
         } else if (!local.isWatched()) {
@@ -187,7 +168,7 @@ final class UndoStatement extends JdbcProxy<Statement> {
             beforeCapture();
             target.clearBatch();
             BatchRunner.Result result = local.capture(entries(queued));
-            shown = new CapturedResults(connection, proxy, result.outcomes());
+            results = new CapturedResults(connection, proxy(), result.outcomes());
             counts = result.counts();
             failure = result.failure();
         } catch (SQLException e) {
@@ -199,9 +180,9 @@ final class UndoStatement extends JdbcProxy<Statement> {
             partial.setNextException(failure);
             throw partial;
         }
-        return method.getName().equals("executeBatch")
-                ? LongStream.of(counts).mapToInt(count -> (int) count).toArray()
-                : counts;
+        return large
+                ? counts
+                : LongStream.of(counts).mapToInt(count -> (int) count).toArray();
     }
 
     private List<BatchRunner.Entry> entries(List<Queued> queued) throws SQLException {
@@ -248,17 +229,14 @@ final class UndoStatement extends JdbcProxy<Statement> {
 
     private void beforeCapture() throws SQLException {
         requireOpen();
-        if (driversRows != null) {
-            driversRows.close();
-            driversRows = null;
-        }
+        closeDriverRows();
     }
 
     private @Nullable Object report(CapturedResults result, String name, Object[] arguments) throws SQLException {
         requireOpen();
         return switch (name) {
             case "getResultSet" -> result.rows();
-            case "getGeneratedKeys" -> result.keys(connection, proxy);
+            case "getGeneratedKeys" -> result.keys(connection, proxy());
             case "getUpdateCount" -> (int) result.count();
             case "getLargeUpdateCount" -> result.count();
             case "getWarnings" -> result.warnings();
@@ -269,28 +247,16 @@ final class UndoStatement extends JdbcProxy<Statement> {
         };
     }
 
-    @SuppressWarnings("ReferenceEquality") // One result has one proxy.
-    private @Nullable Object guard(@Nullable Object result) {
-        if (!(result instanceof ResultSet rows)) {
-            return result;
-        }
-        if (rows != driversRows) {
-            driversRows = rows;
-            guardedRows = UndoResultSet.over(connection, proxy, rows);
-        }
-        return guardedRows;
-    }
-
     private void requireOpen() throws SQLException {
         if (target.isClosed()) {
             throw new SQLException("The statement is closed.", "55000");
         }
     }
 
-    private void dropShown() throws SQLException {
-        CapturedResults old = shown;
+    private void closeResults() throws SQLException {
+        CapturedResults old = results;
         if (old != null) {
-            shown = null;
+            results = null;
             running = null;
             old.close();
         }

@@ -8,6 +8,8 @@ import dev.tenon.jdbc.internal.undo.capture.TableCache;
 import dev.tenon.jdbc.internal.undo.capture.UndoDialect;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import dev.tenon.jdbccommon.internal.table.OwnTable;
+import dev.tenon.jdbccommon.internal.table.TableDialect;
 import dev.tenon.proto.internal.RawXid;
 import java.sql.SQLException;
 import java.util.List;
@@ -48,17 +50,13 @@ public final class UndoLog {
         runner.update(Sql.of("UPDATE " + table + " SET branch_id = ? WHERE branch_id = ?", to, from));
     }
 
-    /** Creates the table if it is missing. */
-    void open(SqlRunner runner) throws SQLException {
-        OwnTable.open(
-                runner,
-                table,
-                "branch_id, part, xid, record",
-                "(branch_id BIGINT NOT NULL, part INT NOT NULL, xid VARCHAR(128) NOT NULL, record "
-                        + support.bytesType() + " NOT NULL, PRIMARY KEY (branch_id, part))" + support.tableOptions());
+    public void createIfMissing(SqlRunner runner, TableDialect dialect) throws SQLException {
+        List<String> columns =
+                List.of("branch_id BIGINT", "part INT", "xid VARCHAR(128)", "record " + dialect.largeBytesType());
+        new OwnTable(table, columns, "branch_id, part").createIfMissing(runner, dialect);
     }
 
-    void clear(SqlRunner runner) throws SQLException {
+    public void clear(SqlRunner runner) throws SQLException {
         runner.update("DELETE FROM " + table);
     }
 

@@ -1,7 +1,8 @@
-package dev.tenon.jdbc.internal.xa;
+package dev.tenon.jdbc.internal.postgres;
 
 import dev.tenon.jdbc.internal.sql.SqlAnalyzer;
-import dev.tenon.jdbc.internal.sql.Syntax;
+import dev.tenon.jdbc.internal.xa.dialect.XaDialect;
+import dev.tenon.jdbc.internal.xa.dialect.XaId;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.ResultSet;
@@ -12,7 +13,7 @@ import java.util.List;
 import java.util.Optional;
 
 /** PostgreSQL's prepared transactions. */
-final class PostgresXaDialect implements XaDialect {
+public final class PostgresXaDialect implements XaDialect {
     private static final String UNDEFINED_OBJECT = "42704";
     private static final String ACTIVE_TRANSACTION = "25001";
 
@@ -24,7 +25,7 @@ final class PostgresXaDialect implements XaDialect {
             + " SELECT CAST('COMMIT is not allowed inside a global transaction' || left(random()::text, 0) AS int)";
 
     @Override
-    public void check(SqlRunner runner) throws SQLException {
+    public void requireSupport(SqlRunner runner) throws SQLException {
         if (runner.one(Sql.of("SHOW max_prepared_transactions"), row -> row.getInt(1)) == 0) {
             throw new SQLException("XA mode needs prepared transactions, which this PostgreSQL server has turned off."
                     + " Set max_prepared_transactions to twice max_connections, and restart it.");
@@ -60,7 +61,7 @@ final class PostgresXaDialect implements XaDialect {
     /** The guard stops one COMMIT, but goes with the transaction, as it does after a ROLLBACK. */
     @Override
     public boolean wouldLeaveBranch(String sql) {
-        return SqlAnalyzer.endsTransaction(sql, Syntax.postgres(true));
+        return SqlAnalyzer.endsTransaction(sql, PostgresSyntax.of(true));
     }
 
     @Override
@@ -75,7 +76,7 @@ final class PostgresXaDialect implements XaDialect {
 
     /** A prepared transaction keeps the lock, but with no process. */
     @Override
-    public List<Long> owners(SqlRunner runner, XaId id) throws SQLException {
+    public List<Long> owningSessions(SqlRunner runner, XaId id) throws SQLException {
         return runner.list(
                 Sql.of("SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1 AND pid IS NOT NULL"
                         + " AND (classid::bigint << 32 | objid::bigint) = " + id.branchId()),
@@ -90,7 +91,7 @@ final class PostgresXaDialect implements XaDialect {
     @Override
     public void finish(SqlRunner runner, XaId id, boolean commit) throws SQLException {
         try {
-            runner.update(finishing(id, commit));
+            runner.update(finishStatement(id, commit));
         } catch (SQLException e) {
             if (!UNDEFINED_OBJECT.equals(e.getSQLState())) {
                 throw e;
@@ -99,7 +100,7 @@ final class PostgresXaDialect implements XaDialect {
     }
 
     @Override
-    public String finishing(XaId id, boolean commit) {
+    public String finishStatement(XaId id, boolean commit) {
         return (commit ? "COMMIT" : "ROLLBACK") + " PREPARED '" + id + "'";
     }
 

@@ -17,7 +17,7 @@ import java.util.Optional;
 import java.util.UUID;
 import org.junit.jupiter.api.Test;
 
-class ArgumentsTest {
+class ArgumentCodecTest {
     record Line(String sku, BigDecimal price) {
         public boolean isFree() {
             return price.signum() == 0;
@@ -39,7 +39,7 @@ class ArgumentsTest {
         long extra;
     }
 
-    private final Arguments codec = new Arguments();
+    private final ArgumentCodec codec = new ArgumentCodec();
 
     @Test
     void valuesComeBackExactlyFromTheTextThatEveryReleaseStores() throws IOException {
@@ -79,7 +79,7 @@ class ArgumentsTest {
                 .hasMessageContainingAll("'test'", "extra");
         assertThatThrownBy(() -> codec.write(taking(Runnable.class), List.of((Runnable) () -> {})))
                 .isInstanceOf(IllegalArgumentException.class);
-        assertThatThrownBy(() -> codec.write(taking(String.class), List.of("x".repeat(Arguments.MAX_CHARS))))
+        assertThatThrownBy(() -> codec.write(taking(String.class), List.of("x".repeat(ArgumentCodec.MAX_CHARS))))
                 .hasMessageContaining("above the limit");
     }
 

@@ -1,4 +1,4 @@
-package dev.tenon.jdbc.internal.xa;
+package dev.tenon.jdbc.internal.xa.dialect;
 
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.SQLException;
@@ -10,11 +10,11 @@ import java.util.List;
  * gone from one that is about to be prepared.
  *
  * <p>From {@link #start} until the branch is prepared or gone, its session holds a lock named after it. So a branch
- * with no {@link #owners} can no longer become prepared.
+ * with no {@link #owningSessions} can no longer become prepared.
  */
-interface XaDialect {
+public interface XaDialect {
     /** Throws, saying what to change, if the server or the account could not finish every branch. */
-    void check(SqlRunner runner) throws SQLException;
+    void requireSupport(SqlRunner runner) throws SQLException;
 
     /** Whether a statement that fails spoils its whole transaction. */
     boolean failureAborts();
@@ -41,7 +41,7 @@ interface XaDialect {
     void abandon(SqlRunner runner, XaId id) throws SQLException;
 
     /** The ids of the sessions, one at most, that may yet prepare the branch. */
-    List<Long> owners(SqlRunner runner, XaId id) throws SQLException;
+    List<Long> owningSessions(SqlRunner runner, XaId id) throws SQLException;
 
     void endSession(SqlRunner runner, long session) throws SQLException;
 
@@ -49,7 +49,7 @@ interface XaDialect {
     void finish(SqlRunner runner, XaId id, boolean commit) throws SQLException;
 
     /** The statement of {@link #finish}, which an operator can run too. */
-    String finishing(XaId id, boolean commit);
+    String finishStatement(XaId id, boolean commit);
 
     /** The prepared branches of every Tenon resource that the session can see. */
     List<XaId> prepared(SqlRunner runner) throws SQLException;

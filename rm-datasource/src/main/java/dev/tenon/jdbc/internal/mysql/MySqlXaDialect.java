@@ -1,5 +1,7 @@
-package dev.tenon.jdbc.internal.xa;
+package dev.tenon.jdbc.internal.mysql;
 
+import dev.tenon.jdbc.internal.xa.dialect.XaDialect;
+import dev.tenon.jdbc.internal.xa.dialect.XaId;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.nio.charset.StandardCharsets;
@@ -15,7 +17,7 @@ import java.util.Optional;
  * MySQL and MariaDB. A prepared branch that is still attached to its session is unknown to every other, and takes a
  * pooled connection with it. So the prepare always detaches it, as MySQL does by default.
  */
-final class MySqlXaDialect implements XaDialect {
+public final class MySqlXaDialect implements XaDialect {
     private static final int XAER_NOTA = 1397;
     private static final int XAER_OUTSIDE = 1400;
     private static final int XA_RBROLLBACK = 1402;
@@ -28,12 +30,14 @@ final class MySqlXaDialect implements XaDialect {
 
     private final boolean mariaDb;
 
-    MySqlXaDialect(boolean mariaDb) {
-        this.mariaDb = mariaDb;
+    public MySqlXaDialect(DatabaseMetaData server) throws SQLException {
+        // Either driver can reach either server.
+        mariaDb = server.getDatabaseProductName().equals("MariaDB")
+                || server.getDatabaseProductVersion().contains("MariaDB");
     }
 
     @Override
-    public void check(SqlRunner runner) throws SQLException {
+    public void requireSupport(SqlRunner runner) throws SQLException {
         if (mariaDb) {
             DatabaseMetaData server = runner.connection().getMetaData();
             String version = server.getDatabaseProductVersion().replaceFirst("^5\\.5\\.5-", "");
@@ -96,11 +100,11 @@ final class MySqlXaDialect implements XaDialect {
                 throw e;
             }
         }
-        run(runner, List.of(finishing(id, false), "DO RELEASE_LOCK(" + lock(id) + ")"));
+        run(runner, List.of(finishStatement(id, false), "DO RELEASE_LOCK(" + lock(id) + ")"));
     }
 
     @Override
-    public List<Long> owners(SqlRunner runner, XaId id) throws SQLException {
+    public List<Long> owningSessions(SqlRunner runner, XaId id) throws SQLException {
         long session = runner.one(Sql.of("SELECT IS_USED_LOCK(" + lock(id) + ")"), row -> row.getLong(1));
         return session == 0 ? List.of() : List.of(session);
     }
@@ -119,7 +123,7 @@ final class MySqlXaDialect implements XaDialect {
     @Override
     public void finish(SqlRunner runner, XaId id, boolean commit) throws SQLException {
         try {
-            runner.update(finishing(id, commit));
+            runner.update(finishStatement(id, commit));
         } catch (SQLException e) {
             // MariaDB reports a branch that wrote nothing as rolled back. A branch is also "unknown" while another
             // session is finishing it, which may yet fail.
@@ -131,7 +135,7 @@ final class MySqlXaDialect implements XaDialect {
     }
 
     @Override
-    public String finishing(XaId id, boolean commit) {
+    public String finishStatement(XaId id, boolean commit) {
         return (commit ? "XA COMMIT " : "XA ROLLBACK ") + name(id);
     }
 

@@ -1,4 +1,4 @@
-package dev.tenon.jdbc.internal.xa;
+package dev.tenon.jdbc.internal.xa.dialect;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

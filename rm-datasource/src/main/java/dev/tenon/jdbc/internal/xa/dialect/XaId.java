@@ -1,4 +1,4 @@
-package dev.tenon.jdbc.internal.xa;
+package dev.tenon.jdbc.internal.xa.dialect;
 
 import dev.tenon.proto.internal.RawXid;
 import java.util.HexFormat;
@@ -12,7 +12,7 @@ import java.util.regex.Pattern;
  *
  * @param resource tells this resource's branches from others on the same server
  */
-record XaId(RawXid xid, long branchId, UUID resource) {
+public record XaId(RawXid xid, long branchId, UUID resource) {
     /** The 1 is the version of this format. */
     private static final String TAG = ".tenon1.";
 
@@ -20,7 +20,7 @@ record XaId(RawXid xid, long branchId, UUID resource) {
             + "(\\p{XDigit}{16})\\.(\\p{XDigit}{8}(?:-\\p{XDigit}{4}){3}-\\p{XDigit}{12})");
 
     /** Empty for a transaction that is not Tenon's. */
-    static Optional<XaId> parse(String text) {
+    public static Optional<XaId> parse(String text) {
         Matcher parts = TEXT.matcher(text);
         return parts.matches()
                 ? Optional.of(new XaId(
@@ -31,7 +31,7 @@ record XaId(RawXid xid, long branchId, UUID resource) {
     }
 
     /** What follows the xid. Each of the two fits XA's 64 bytes. */
-    String qualifier() {
+    public String qualifier() {
         return TAG + HexFormat.of().toHexDigits(branchId) + "." + resource;
     }
 

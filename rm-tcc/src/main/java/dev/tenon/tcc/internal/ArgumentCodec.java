@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * An action's arguments as a JSON array, in ASCII so that no database's character set can change it. The types come
  * from the action's definition, never from the stored text.
  */
-final class Arguments {
+final class ArgumentCodec {
     static final int MAX_CHARS = 1 << 20;
 
     // Fields, not getters: a computed getter could not be read back, and a field with no getter would be lost.

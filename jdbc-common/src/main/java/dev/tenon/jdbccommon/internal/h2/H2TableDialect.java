@@ -1,0 +1,31 @@
+package dev.tenon.jdbccommon.internal.h2;
+
+import dev.tenon.jdbccommon.internal.table.TableDialect;
+import java.sql.SQLException;
+import java.util.Set;
+
+/** Tenon's own tables on H2. */
+public final class H2TableDialect implements TableDialect {
+    /** Plain, with candidates of another letter case, and in an empty database. */
+    private static final Set<String> MISSING_TABLE = Set.of("42S02", "42S03", "42S04");
+
+    @Override
+    public String largeBytesType() {
+        return "VARBINARY";
+    }
+
+    @Override
+    public String nowPlusSeconds() {
+        return "DATEADD(SECOND, ?, CURRENT_TIMESTAMP)";
+    }
+
+    @Override
+    public boolean isMissingTable(SQLException failure) {
+        return MISSING_TABLE.contains(String.valueOf(failure.getSQLState()));
+    }
+
+    @Override
+    public String deleteExpired(String table, String column, int limit) {
+        return "DELETE FROM " + table + " WHERE " + column + " < " + now() + " FETCH FIRST " + limit + " ROWS ONLY";
+    }
+}

@@ -1,0 +1,5 @@
+/** Tells which database a connection leads to. */
+@NullMarked
+package dev.tenon.jdbccommon.internal;
+
+import org.jspecify.annotations.NullMarked;

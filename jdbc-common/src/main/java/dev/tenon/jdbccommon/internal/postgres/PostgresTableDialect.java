@@ -1,0 +1,43 @@
+package dev.tenon.jdbccommon.internal.postgres;
+
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import dev.tenon.jdbccommon.internal.table.TableDialect;
+import java.sql.SQLException;
+
+/** Tenon's own tables on PostgreSQL. */
+public final class PostgresTableDialect implements TableDialect {
+    private static final String UNDEFINED_TABLE = "42P01";
+
+    @Override
+    public String bytesType(int maxBytes) {
+        return "BYTEA";
+    }
+
+    @Override
+    public String largeBytesType() {
+        return "BYTEA";
+    }
+
+    @Override
+    public String nowPlusSeconds() {
+        return "CURRENT_TIMESTAMP + ? * INTERVAL '1 second'";
+    }
+
+    @Override
+    public boolean isMissingTable(SQLException failure) {
+        return UNDEFINED_TABLE.equals(failure.getSQLState());
+    }
+
+    /** Any error would abort the caller's whole transaction, so a duplicate must not be one. */
+    @Override
+    public boolean insertIfAbsent(SqlRunner runner, Sql insert) throws SQLException {
+        return runner.update(new Sql().add(insert).add(" ON CONFLICT DO NOTHING")) == 1;
+    }
+
+    @Override
+    public String deleteExpired(String table, String column, int limit) {
+        return "DELETE FROM " + table + " WHERE ctid = ANY (ARRAY(SELECT ctid FROM " + table + " WHERE " + column
+                + " < " + now() + " LIMIT " + limit + " FOR UPDATE SKIP LOCKED))";
+    }
+}

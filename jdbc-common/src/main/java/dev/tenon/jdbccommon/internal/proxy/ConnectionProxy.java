@@ -1,0 +1,146 @@
+package dev.tenon.jdbccommon.internal.proxy;
+
+import java.lang.reflect.Method;
+import java.sql.Array;
+import java.sql.Connection;
+import java.sql.DatabaseMetaData;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Savepoint;
+import java.sql.Statement;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A connection that Tenon hands to an application. Every call that can end or change its transaction goes to a hook,
+ * with the call to the driver as an argument. Its statements, results, arrays and metadata all lead back to it, so that
+ * only {@code unwrap} gets round the hooks.
+ */
+public class ConnectionProxy extends JdbcProxy<Connection> {
+    private final Connection proxy = proxy(Connection.class, this);
+
+    protected ConnectionProxy(Connection target) {
+        super(target);
+    }
+
+    public final Connection proxy() {
+        return proxy;
+    }
+
+    @Override
+    protected final @Nullable Object handle(Method method, Object[] arguments) throws SQLException {
+        DriverCall call = () -> forward(method, arguments);
+        return switch (method.getName()) {
+            case "createStatement", "prepareStatement", "prepareCall" ->
+                newStatement(new StatementFactory(method, arguments)).proxy();
+            case "commit" -> commit(call);
+            case "rollback" -> arguments.length == 0 ? rollback(call) : rollbackTo((Savepoint) arguments[0], call);
+            case "setSavepoint" -> setSavepoint(call);
+            case "releaseSavepoint" -> releaseSavepoint((Savepoint) arguments[0], call);
+            case "setAutoCommit" -> setAutoCommit((Boolean) arguments[0], call);
+            case "setReadOnly" -> setReadOnly((Boolean) arguments[0], call);
+            case "setTransactionIsolation" -> setTransactionIsolation((Integer) arguments[0], call);
+            case "setCatalog" -> setCatalog(call);
+            case "setSchema" -> setSchema(call);
+            case "close" -> close(call);
+            case "abort" -> abort(call);
+            default -> wrap(other(method, call), null);
+        };
+    }
+
+    protected StatementProxy newStatement(StatementFactory factory) throws SQLException {
+        return new StatementProxy(this, factory, factory.create(target));
+    }
+
+    protected @Nullable Object commit(DriverCall call) throws SQLException {
+        return call.make();
+    }
+
+    protected @Nullable Object rollback(DriverCall call) throws SQLException {
+        return call.make();
+    }
+
+    protected @Nullable Object rollbackTo(Savepoint savepoint, DriverCall call) throws SQLException {
+        return call.make();
+    }
+
+    protected @Nullable Object setSavepoint(DriverCall call) throws SQLException {
+        return call.make();
+    }
+
+    protected @Nullable Object releaseSavepoint(Savepoint savepoint, DriverCall call) throws SQLException {
+        return call.make();
+    }
+
+    protected @Nullable Object setAutoCommit(boolean on, DriverCall call) throws SQLException {
+        return call.make();
+    }
+
+    protected @Nullable Object setReadOnly(boolean on, DriverCall call) throws SQLException {
+        return call.make();
+    }
+
+    protected @Nullable Object setTransactionIsolation(int level, DriverCall call) throws SQLException {
+        return call.make();
+    }
+
+    protected @Nullable Object setCatalog(DriverCall call) throws SQLException {
+        return call.make();
+    }
+
+    protected @Nullable Object setSchema(DriverCall call) throws SQLException {
+        return call.make();
+    }
+
+    protected @Nullable Object close(DriverCall call) throws SQLException {
+        return call.make();
+    }
+
+    protected @Nullable Object abort(DriverCall call) throws SQLException {
+        return call.make();
+    }
+
+    /** An updatable result's insertRow, updateRow or deleteRow, which the driver turns into SQL of its own. */
+    protected @Nullable Object writeRow(String methodName, DriverCall call) throws SQLException {
+        return call.make();
+    }
+
+    /** A call that has no hook of its own. */
+    protected @Nullable Object other(Method method, DriverCall call) throws SQLException {
+        return call.make();
+    }
+
+    /** Wraps a value through which the driver's connection could be reached. */
+    final @Nullable Object wrap(@Nullable Object value, @Nullable Statement origin) {
+        if (value instanceof ResultSet rows) {
+            return new ResultSetProxy(this, origin, rows).proxy();
+        } else if (value instanceof DatabaseMetaData) {
+            return proxy(DatabaseMetaData.class, new ChildProxy(value));
+        }
+        return value instanceof Array ? proxy(Array.class, new ChildProxy(value)) : value;
+    }
+
+    /** Like {@link #wrap}, for a getter's result. One that was asked for as a driver's class is left as it is. */
+    final @Nullable Object wrapColumn(@Nullable Object value, Object[] arguments, @Nullable Statement origin) {
+        Object wrapped = wrap(value, origin);
+        return arguments.length == 2 && arguments[1] instanceof Class<?> type && !type.isInstance(wrapped)
+                ? value
+                : wrapped;
+    }
+
+    /** Metadata or an array. */
+    private final class ChildProxy extends JdbcProxy<Object> {
+        ChildProxy(Object target) {
+            super(target);
+        }
+
+        @Override
+        protected @Nullable Object handle(Method method, Object[] arguments) throws SQLException {
+            return method.getName().equals("getConnection") ? proxy : wrap(forward(method, arguments), null);
+        }
+
+        @Override
+        protected void onUnwrap() {
+            ConnectionProxy.this.onUnwrap();
+        }
+    }
+}

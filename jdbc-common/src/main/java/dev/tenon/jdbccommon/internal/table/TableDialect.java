@@ -1,0 +1,84 @@
+package dev.tenon.jdbccommon.internal.table;
+
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+
+/** One database's SQL for Tenon's own tables. The defaults are standard SQL, or else the commonest form. */
+public interface TableDialect {
+    /** Tells whether the local transaction in which it was made is still the open one. */
+    interface TransactionMark {
+        boolean isSameTransaction() throws SQLException;
+    }
+
+    /** The type of a key column of bytes. */
+    default String bytesType(int maxBytes) {
+        return "VARBINARY(" + maxBytes + ")";
+    }
+
+    /** The type of a column that holds a megabyte of bytes. */
+    String largeBytesType();
+
+    /** The type of a column that holds a megabyte of text. */
+    default String largeTextType() {
+        return "VARCHAR";
+    }
+
+    /** The type of a column that holds {@link #now}. */
+    default String instantType() {
+        return "TIMESTAMP WITH TIME ZONE";
+    }
+
+    /** The database's clock, whatever the session's time zone. */
+    default String now() {
+        return "CURRENT_TIMESTAMP";
+    }
+
+    /** {@link #now} plus a parameter, in seconds. */
+    String nowPlusSeconds();
+
+    /** The statements that create the table and its indexes. */
+    default List<String> createStatements(OwnTable table) {
+        List<String> statements = new ArrayList<>();
+        statements.add("CREATE TABLE IF NOT EXISTS " + table.name() + " (" + table.columnsAndKey() + ")");
+        table.indexes()
+                .forEach((name, column) -> statements.add(
+                        "CREATE INDEX IF NOT EXISTS " + name + " ON " + table.name() + " (" + column + ")"));
+        return statements;
+    }
+
+    /** Whether a query failed because its table does not exist, and not for want of a right or a connection. */
+    boolean isMissingTable(SQLException failure);
+
+    /** Runs the INSERT of one row, or returns false if its key is taken. It waits for a transaction that holds the key. */
+    default boolean insertIfAbsent(SqlRunner runner, Sql insert) throws SQLException {
+        try {
+            return runner.update(insert) == 1;
+        } catch (SQLException e) {
+            if (isDuplicateKey(e)) {
+                return false;
+            }
+            throw e;
+        }
+    }
+
+    default boolean isDuplicateKey(SQLException failure) {
+        return "23505".equals(failure.getSQLState());
+    }
+
+    /** The clause that makes a query lock a row which {@link #insertIfAbsent} has just found taken. */
+    default String lockAfterDuplicate() {
+        return " FOR UPDATE";
+    }
+
+    /** Deletes at most so many of the rows whose indexed column is before {@link #now}. */
+    String deleteExpired(String table, String column, int limit);
+
+    /** @param ownRow a query for a row that the open transaction has inserted */
+    default TransactionMark markTransaction(SqlRunner runner, Sql ownRow) throws SQLException {
+        return () -> runner.query(ownRow, ResultSet::next);
+    }
+}

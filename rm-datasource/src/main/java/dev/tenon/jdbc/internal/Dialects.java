@@ -1,0 +1,37 @@
+package dev.tenon.jdbc.internal;
+
+import dev.tenon.jdbc.internal.h2.H2UndoDialect;
+import dev.tenon.jdbc.internal.mysql.MySqlUndoDialect;
+import dev.tenon.jdbc.internal.mysql.MySqlXaDialect;
+import dev.tenon.jdbc.internal.postgres.PostgresUndoDialect;
+import dev.tenon.jdbc.internal.postgres.PostgresXaDialect;
+import dev.tenon.jdbc.internal.undo.capture.UndoDialect;
+import dev.tenon.jdbc.internal.xa.dialect.XaDialect;
+import dev.tenon.jdbccommon.internal.DatabaseType;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import java.sql.DatabaseMetaData;
+import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
+
+/** The only class outside a database's package that names its dialects. */
+public final class Dialects {
+    private Dialects() {}
+
+    public static UndoDialect undo(DatabaseType type, SqlRunner runner) throws SQLException {
+        return switch (type) {
+            case H2 -> new H2UndoDialect(runner);
+            case MYSQL -> new MySqlUndoDialect(runner);
+            case POSTGRESQL -> new PostgresUndoDialect(runner);
+        };
+    }
+
+    public static XaDialect xa(DatabaseType type, DatabaseMetaData server) throws SQLException {
+        return switch (type) {
+            case H2 ->
+                throw new SQLFeatureNotSupportedException(
+                        "XA mode cannot run on " + type + ". Use TenonDataSource, the undo-log mode.");
+            case MYSQL -> new MySqlXaDialect(server);
+            case POSTGRESQL -> new PostgresXaDialect();
+        };
+    }
+}
