@@ -21,6 +21,12 @@ public final class GlobalTransaction implements AutoCloseable {
         participant = stay.part().participant();
     }
 
+    /**
+     * The id to pass to other services. Asking for it has a side effect, because their messages must not overtake
+     * this service's: those that have a queue or partition to keep their order in are registered with the coordinator
+     * now, and from now on at each send, instead of with the commit. So this call may block for a round trip. If that
+     * fails it still returns, and the transaction can only roll back.
+     */
     public Xid xid() {
         return new Xid(participant.shareXid());
     }

@@ -171,7 +171,7 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
         }
     }
 
-    /** The global transaction that this thread works in. */
+    /** The global transaction that this thread works in. It has the side effect of {@link GlobalTransaction#xid}. */
     public Optional<Xid> current() {
         return Optional.ofNullable(client.current()).map(participant -> new Xid(participant.shareXid()));
     }

@@ -65,7 +65,9 @@ class ParticipationTest extends KafkaFixture {
         try (GlobalTransaction transaction = app.tenon().begin()) {
             List.of("first", "withdrawn", "last").forEach(value -> app.send(topic, 0, value));
             if (coordinatorHasIt) {
-                assertThat(app.tenon().status(transaction.xid())).isNotNull();
+                assertThat(operator().branches(transaction.xid().toString())).hasSize(3);
+            } else {
+                assertThat(census().getLiveTransactions()).isZero();
             }
             sends.get(1).withdraw();
             transaction.commit();

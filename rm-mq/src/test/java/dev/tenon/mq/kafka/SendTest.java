@@ -83,7 +83,7 @@ class SendTest extends KafkaFixture {
         try (GlobalTransaction transaction = app.tenon().begin()) {
             app.send(topic, 0, "cancelled");
             // Sharing the xid registers the branch, so that the coordinator has something to drop.
-            assertThat(transaction.xid()).isNotNull();
+            assertThat(operator().branches(transaction.xid().toString())).hasSize(1);
         }
         app.commit(topic, 0, "kept");
 
@@ -340,7 +340,7 @@ class SendTest extends KafkaFixture {
             // The transaction that sends first decides last.
             try (GlobalTransaction slow = second.tenon().begin()) {
                 second.send(topic, 0, "later " + round);
-                assertThat(slow.xid()).isNotNull();
+                assertThat(operator().branches(slow.xid().toString())).hasSize(1);
                 first.commit(topic, 0, "earlier " + round);
                 slow.commit();
             }
