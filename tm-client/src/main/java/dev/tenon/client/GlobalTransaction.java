@@ -1,7 +1,6 @@
 package dev.tenon.client;
 
 import dev.tenon.client.internal.Participant;
-import dev.tenon.proto.internal.Wire;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,12 +12,11 @@ import org.jspecify.annotations.Nullable;
  */
 public final class GlobalTransaction implements AutoCloseable {
     private final Participant participant;
-    private final Stay stay;
-    private volatile boolean commitAsked;
+    private final TransactionScope scope;
 
-    GlobalTransaction(Stay stay) {
-        this.stay = stay;
-        participant = stay.part().participant();
+    GlobalTransaction(TransactionScope scope) {
+        this.scope = scope;
+        participant = scope.participant();
     }
 
     /**
@@ -38,21 +36,19 @@ public final class GlobalTransaction implements AutoCloseable {
      * @throws OutcomeUnknownException if the coordinator's answer did not arrive
      */
     public void commit() {
-        if (!stay.leave()) {
+        if (!scope.exitToSucceed()) {
             throw new IllegalStateException("Global transaction " + participant.xid() + " has already ended.");
         }
-        commitAsked = true;
-        if (!stay.isOutermost()) {
+        if (!scope.isOutermost()) {
             return;
         }
         try {
-            stay.part().awaitTasks();
             participant.commit();
         } catch (RuntimeException e) {
-            stay.conclude(e instanceof RolledBackException ? Outcome.ROLLED_BACK : Outcome.UNKNOWN, e);
+            scope.report(e instanceof RolledBackException ? LocalOutcome.ROLLED_BACK : LocalOutcome.UNKNOWN, e);
             throw e;
         }
-        stay.conclude(Outcome.COMMITTED, null);
+        scope.report(LocalOutcome.COMMITTED, null);
     }
 
     /**
@@ -63,26 +59,26 @@ public final class GlobalTransaction implements AutoCloseable {
      * @throws CoordinatorUnavailableException if no coordinator answers; the timeout then rolls it back
      */
     public Status rollback() {
-        stay.cutShort();
-        return rollBack("the application asked for it.", null);
+        scope.failFromAnyThread();
+        return rollBackBecause("the application asked for it.", null);
     }
 
     @Override
     public void close() {
-        if (stay.leave()) {
-            rollBack("it was closed without a commit.", null);
+        if (scope.exitToFail()) {
+            rollBackBecause("it was closed without a commit.", null);
         }
     }
 
     /** Runs the work and ends the transaction as the rollback rules say. */
-    <T extends @Nullable Object, E extends Throwable> T finishWith(TransactionOptions options, Computation<T, E> work)
+    <T extends @Nullable Object, E extends Throwable> T runAndEnd(TransactionOptions options, Computation<T, E> work)
             throws E {
         T result;
         try {
-            result = stay.around(work);
+            result = scope.run(work);
         } catch (Throwable failure) {
             if (options.rollsBackOn(failure)) {
-                abort(failure);
+                rollBackAfter(failure);
             } else {
                 commitDespite(failure);
             }
@@ -103,11 +99,11 @@ public final class GlobalTransaction implements AutoCloseable {
     }
 
     /** Rolls back because of {@code failure}, and attaches to it any trouble in doing so. */
-    private void abort(Throwable failure) {
-        stay.leave();
+    private void rollBackAfter(Throwable failure) {
+        scope.exitToFail();
         try {
-            Status status = rollBack(failure.toString(), failure);
-            if (stay.isOutermost() && status.phaseTwo() != Status.PhaseTwo.DONE) {
+            Status status = rollBackBecause(failure.toString(), failure);
+            if (scope.isOutermost() && status.phaseTwo() != Status.PhaseTwo.DONE) {
                 failure.addSuppressed(new TenonException("The undo of global transaction " + participant.xid()
                         + (status.phaseTwo() == Status.PhaseTwo.PARKED
                                 ? " is parked and needs an operator."
@@ -118,19 +114,19 @@ public final class GlobalTransaction implements AutoCloseable {
         }
     }
 
-    private Status rollBack(String reason, @Nullable Throwable cause) {
-        if (stay.isOutermost()) {
+    private Status rollBackBecause(String reason, @Nullable Throwable cause) {
+        if (scope.isOutermost()) {
             try {
-                return new Status(participant.rollBack(Wire.Cause.REQUESTED, reason, cause));
+                return new Status(participant.rollBackAndEnd(reason, cause));
             } finally {
                 // Only the initiator can commit, so unless it asked to, the outcome is certain even with no answer.
-                stay.conclude(commitAsked ? Outcome.UNKNOWN : Outcome.ROLLED_BACK, cause);
+                scope.report(scope.isSucceeding() ? LocalOutcome.UNKNOWN : LocalOutcome.ROLLED_BACK, cause);
             }
         }
-        if (commitAsked) {
+        if (scope.isSucceeding()) {
             throw new IllegalStateException("This part of global transaction " + participant.xid()
                     + " has been committed; only the outer part can still roll back.");
         }
-        return new Status(participant.markRollbackOnly(reason, cause));
+        return new Status(participant.rollBackWithoutEnding(reason, cause));
     }
 }

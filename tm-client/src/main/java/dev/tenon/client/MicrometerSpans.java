@@ -51,7 +51,7 @@ final class MicrometerSpans implements Spans {
         }
 
         @Override
-        public void end(Outcome outcome, @Nullable Throwable failure) {
+        public void end(LocalOutcome outcome, @Nullable Throwable failure) {
             if (failure != null) {
                 observation.error(failure);
             }

@@ -1,7 +1,6 @@
 package dev.tenon.client;
 
 import dev.tenon.client.internal.Participant;
-import dev.tenon.proto.internal.Wire;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -10,11 +9,11 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Participation implements AutoCloseable {
     private final Participant participant;
-    private final Stay stay;
+    private final TransactionScope scope;
 
-    Participation(Stay stay) {
-        this.stay = stay;
-        participant = stay.part().participant();
+    Participation(TransactionScope scope) {
+        this.scope = scope;
+        participant = scope.participant();
     }
 
     /**
@@ -24,28 +23,27 @@ public final class Participation implements AutoCloseable {
      * @throws TenonException if the coordinator did not confirm it; report a failure to the caller
      */
     public void complete() {
-        if (!stay.leave()) {
+        if (!scope.exitToSucceed()) {
             throw new IllegalStateException(
                     "This part in global transaction " + participant.xid() + " has already ended.");
         }
-        if (!stay.isOutermost()) {
+        if (!scope.isOutermost()) {
             return;
         }
         try {
-            stay.part().awaitTasks();
             participant.leave();
         } catch (RuntimeException e) {
             // With no answer, the coordinator may have counted this part.
-            stay.conclude(e instanceof CoordinatorUnavailableException ? Outcome.UNKNOWN : Outcome.FAILED, e);
+            scope.report(e instanceof CoordinatorUnavailableException ? LocalOutcome.UNKNOWN : LocalOutcome.FAILED, e);
             throw e;
         }
-        stay.conclude(Outcome.COMPLETED, null);
+        scope.report(LocalOutcome.COMPLETED, null);
     }
 
     @Override
     public void close() {
-        if (stay.leave()) {
-            rollBack("a participant ended without completing.", null);
+        if (scope.exitToFail()) {
+            rollBackBecause("a participant ended without completing.", null);
         }
     }
 
@@ -54,18 +52,18 @@ public final class Participation implements AutoCloseable {
      * in rolling back is attached to the failure as suppressed.
      */
     public void fail(Throwable failure) {
-        stay.leave();
+        scope.exitToFail();
         try {
-            rollBack("a participant failed with " + failure, failure);
+            rollBackBecause("a participant failed with " + failure, failure);
         } catch (RuntimeException trouble) {
             failure.addSuppressed(trouble);
         }
     }
 
-    <T extends @Nullable Object, E extends Throwable> T finishWith(Computation<T, E> work) throws E {
+    <T extends @Nullable Object, E extends Throwable> T runAndEnd(Computation<T, E> work) throws E {
         T result;
         try {
-            result = stay.around(work);
+            result = scope.run(work);
         } catch (Throwable failure) {
             fail(failure);
             throw failure;
@@ -74,15 +72,15 @@ public final class Participation implements AutoCloseable {
         return result;
     }
 
-    private void rollBack(String reason, @Nullable Throwable cause) {
-        if (stay.isOutermost()) {
+    private void rollBackBecause(String reason, @Nullable Throwable cause) {
+        if (scope.isOutermost()) {
             try {
-                participant.rollBack(Wire.Cause.PARTICIPANT_FAILED, reason, cause);
+                participant.rollBackAndEnd(reason, cause);
             } finally {
-                stay.conclude(Outcome.FAILED, cause);
+                scope.report(LocalOutcome.FAILED, cause);
             }
         } else {
-            participant.markRollbackOnly(reason, cause);
+            participant.rollBackWithoutEnding(reason, cause);
         }
     }
 }

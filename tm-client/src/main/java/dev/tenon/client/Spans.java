@@ -24,6 +24,6 @@ interface Spans {
             return work.call();
         }
 
-        default void end(Outcome outcome, @Nullable Throwable failure) {}
+        default void end(LocalOutcome outcome, @Nullable Throwable failure) {}
     }
 }

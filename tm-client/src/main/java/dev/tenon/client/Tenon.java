@@ -1,10 +1,9 @@
 package dev.tenon.client;
 
 import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.ClientCredentials;
 import dev.tenon.client.internal.ClientHolder;
 import dev.tenon.client.internal.ClientSettings;
-import dev.tenon.client.internal.Credentials;
-import dev.tenon.client.internal.LocalPart;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.ThreadContext;
 import dev.tenon.proto.internal.Address;
@@ -39,7 +38,7 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
     private final ThreadContext context;
     private final Duration defaultTimeout;
     private final Spans spans;
-    private final Callbacks callbacks;
+    private final CallbackRunner callbacks;
 
     private Tenon(Client client, Builder settings) {
         super(client);
@@ -47,7 +46,7 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
         context = client.context();
         defaultTimeout = settings.defaultTimeout;
         spans = settings.spans;
-        callbacks = new Callbacks(client, settings.rollbackWait);
+        callbacks = new CallbackRunner(client, settings.rollbackWait);
     }
 
     /**
@@ -75,11 +74,11 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
      * @throws IllegalArgumentException for a propagation that may run without a transaction; use {@link #run}
      */
     public GlobalTransaction begin(TransactionOptions options) {
-        LocalPart outer = context.part();
+        Participant outer = client.current();
         return switch (options.propagation()) {
-            case REQUIRED -> outer == null ? initiate(options) : new GlobalTransaction(Stay.nested(context, outer));
+            case REQUIRED -> outer == null ? initiate(options) : nestIn(outer);
             case REQUIRES_NEW -> initiate(options);
-            case MANDATORY -> new GlobalTransaction(Stay.nested(context, requirePart("Propagation MANDATORY")));
+            case MANDATORY -> nestIn(requireCurrent("Propagation MANDATORY"));
             case SUPPORTS, NOT_SUPPORTED, NEVER ->
                 throw new IllegalArgumentException("With propagation " + options.propagation()
                         + " there may be no transaction to return. Pass these options to run or call.");
@@ -107,18 +106,15 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
      */
     public <T extends @Nullable Object, E extends Throwable> T call(TransactionOptions options, Computation<T, E> work)
             throws E {
-        LocalPart outer = context.part();
+        Participant outer = client.current();
         return switch (options.propagation()) {
-            case REQUIRED, REQUIRES_NEW, MANDATORY -> begin(options).finishWith(options, work);
-            case SUPPORTS ->
-                outer == null
-                        ? callOutside(work)
-                        : new GlobalTransaction(Stay.nested(context, outer)).finishWith(options, work);
+            case REQUIRED, REQUIRES_NEW, MANDATORY -> begin(options).runAndEnd(options, work);
+            case SUPPORTS -> outer == null ? callOutside(work) : nestIn(outer).runAndEnd(options, work);
             case NOT_SUPPORTED -> callOutside(work);
             case NEVER -> {
                 if (outer != null) {
                     throw new IllegalStateException("Propagation NEVER forbids a global transaction, but this thread"
-                            + " is in " + outer.participant().xid() + ".");
+                            + " is in " + outer.xid() + ".");
                 }
                 yield callOutside(work);
             }
@@ -137,7 +133,7 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
      * @see Participation#complete()
      */
     public <T extends @Nullable Object, E extends Throwable> T joinAndCall(Xid xid, Computation<T, E> work) throws E {
-        return attach(xid).finishWith(work);
+        return attach(xid).runAndEnd(work);
     }
 
     /**
@@ -147,12 +143,12 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
      * @throws TenonException if the xid is from another cluster
      */
     public Participation attach(Xid xid) {
-        LocalPart outer = context.part();
-        if (outer != null && outer.participant().xid().equals(xid.raw())) {
-            return new Participation(Stay.nested(context, outer));
+        Participant outer = client.current();
+        if (outer != null && outer.xid().equals(xid.raw())) {
+            return new Participation(TransactionScope.nested(context, outer));
         }
         Participant participant = client.join(xid.raw());
-        return new Participation(Stay.outermost(context, participant, spans.participation(xid.raw()), callbacks));
+        return new Participation(new TransactionScope(context, participant, spans.participation(xid.raw()), callbacks));
     }
 
     /** Like {@link #callWithGlobalLock}, for work with no result. */
@@ -185,12 +181,12 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
      * @throws IllegalStateException outside a global transaction
      */
     public void afterCommit(Runnable action) {
-        requirePart("afterCommit").add(new LocalPart.Callback(true, Objects.requireNonNull(action)));
+        requireCurrent("afterCommit").callbacks().add(true, Objects.requireNonNull(action));
     }
 
     /** Like {@link #afterCommit}, for a rollback. It waits for the undo for at most {@link Builder#rollbackWait}. */
     public void afterRollback(Runnable action) {
-        requirePart("afterRollback").add(new LocalPart.Callback(false, Objects.requireNonNull(action)));
+        requireCurrent("afterRollback").callbacks().add(false, Objects.requireNonNull(action));
     }
 
     /**
@@ -198,7 +194,7 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
      * waits for the task for at most {@link Builder#joinWait}, and rolls back if it has not finished or has thrown.
      */
     public Runnable wrap(Runnable task) {
-        return new Handover(client, Objects.requireNonNull(task));
+        return new PropagatingTask(client, Objects.requireNonNull(task));
     }
 
     /**
@@ -206,12 +202,12 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
      * {@code CompletableFuture} hides its stages' exceptions from the executor, so join it before the commit.
      */
     public Executor wrap(Executor executor) {
-        return task -> new Handover(client, Objects.requireNonNull(task)).submitTo(executor);
+        return task -> new PropagatingTask(client, Objects.requireNonNull(task)).submitTo(executor);
     }
 
     /** Like {@link #wrap(Executor)}. Shutting either service down shuts down both. */
     public ExecutorService wrap(ExecutorService executor) {
-        return new HandoverExecutor(client, executor);
+        return new PropagatingExecutor(client, executor);
     }
 
     /**
@@ -233,7 +229,11 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
     private GlobalTransaction initiate(TransactionOptions options) {
         Participant participant = client.initiate(options.label(), options.timeoutOr(defaultTimeout));
         Spans.Span span = spans.transaction(participant.xid(), options.label());
-        return new GlobalTransaction(Stay.outermost(context, participant, span, callbacks));
+        return new GlobalTransaction(new TransactionScope(context, participant, span, callbacks));
+    }
+
+    private GlobalTransaction nestIn(Participant outer) {
+        return new GlobalTransaction(TransactionScope.nested(context, outer));
     }
 
     private <T extends @Nullable Object, E extends Throwable> T callOutside(Computation<T, E> work) throws E {
@@ -242,12 +242,12 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
         }
     }
 
-    private LocalPart requirePart(String needer) {
-        LocalPart part = context.part();
-        if (part == null) {
-            throw new IllegalStateException(needer + " needs a global transaction, but this thread is in none.");
+    private Participant requireCurrent(String feature) {
+        Participant participant = client.current();
+        if (participant == null) {
+            throw new IllegalStateException(feature + " needs a global transaction, but this thread is in none.");
         }
-        return part;
+        return participant;
     }
 
     private static <E extends Throwable> Computation<Boolean, E> resultless(Action<E> work) {
@@ -264,7 +264,7 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
         private Duration reconnectWait = Duration.ofSeconds(5);
         private Duration rollbackWait = Duration.ofSeconds(10);
         private Duration joinWait = Duration.ofSeconds(5);
-        private Credentials credentials = Credentials.NONE;
+        private ClientCredentials credentials = ClientCredentials.NONE;
         private Spans spans = Spans.NONE;
 
         private Builder() {}
@@ -330,9 +330,8 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
         }
 
         public Tenon build() {
-            return new Tenon(
-                    new Client(new ClientSettings(addresses, reconnectWait, rollbackWait, joinWait, credentials)),
-                    this);
+            ClientSettings settings = new ClientSettings(addresses, reconnectWait, rollbackWait, joinWait, credentials);
+            return new Tenon(new Client(settings, new PublicExceptionFactory()), this);
         }
     }
 }

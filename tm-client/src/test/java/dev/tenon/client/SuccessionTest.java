@@ -28,7 +28,7 @@ class SuccessionTest extends SharedCoordinator {
 
         Xid xid = tenon.call(() -> {
             try (PhaseOneOperation operation = client.current().openSend(successor)) {
-                operation.enlist(new MessageBranch(ByteString.EMPTY, "", false));
+                operation.addMessage(new MessageBranch(ByteString.EMPTY, "", false));
                 operation.succeed();
             }
             return xid();

@@ -50,7 +50,7 @@ public final class MessageResource implements AutoCloseable {
 
     /** For a lane that plain sends cannot work out: they name it {@code awaitedAs} to {@link #awaitConfirmed}. */
     public void prepare(PhaseOneOperation send, ByteString payload, String lane, String awaitedAs, ByteString key) {
-        long branchId = send.enlist(new MessageBranch(payload, lane, confirmer.isSequenced()));
+        long branchId = send.addMessage(new MessageBranch(payload, lane, confirmer.isSequenced()));
         if (!lane.isEmpty()) {
             unconfirmed.add(send.participant(), branchId, awaitedAs, key);
         }

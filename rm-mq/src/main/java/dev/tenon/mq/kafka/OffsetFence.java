@@ -1,6 +1,8 @@
 package dev.tenon.mq.kafka;
 
 import com.google.protobuf.ByteString;
+import dev.tenon.client.TenonException;
+import dev.tenon.client.internal.LockConflictException;
 import dev.tenon.client.internal.LockRequest;
 import dev.tenon.client.internal.LockWait;
 import dev.tenon.client.internal.Participant;
@@ -118,6 +120,9 @@ final class OffsetFence {
                 ByteString payload = resource.payload(KafkaBranch.newBuilder().setOffsets(offsets));
                 resource.messages().prepare(operation, payload, lane, ByteString.EMPTY);
                 operation.succeed();
+            } catch (LockConflictException conflict) {
+                operation.fail(conflict);
+                throw new TenonException(String.valueOf(conflict.getMessage()));
             } catch (RuntimeException e) {
                 operation.fail(e);
                 throw e;

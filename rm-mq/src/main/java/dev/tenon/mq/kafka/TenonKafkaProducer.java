@@ -2,7 +2,6 @@ package dev.tenon.mq.kafka;
 
 import dev.tenon.client.Tenon;
 import dev.tenon.client.internal.Client;
-import dev.tenon.client.internal.LocalPart;
 import dev.tenon.client.internal.Participant;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -323,9 +322,9 @@ public final class TenonKafkaProducer<K, V> implements Producer<K, V> {
         if (closed.get()) {
             IllegalStateException failure =
                     new IllegalStateException("Cannot perform operation after producer has been closed");
-            LocalPart part = client.context().part();
-            if (part != null) {
-                part.veto("a send failed: its Kafka producer is closed.", failure);
+            Participant participant = client.current();
+            if (participant != null) {
+                participant.markRollbackOnly("a send failed: its Kafka producer is closed.", failure);
             }
             throw failure;
         }

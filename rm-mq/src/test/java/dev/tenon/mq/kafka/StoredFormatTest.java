@@ -122,7 +122,7 @@ class StoredFormatTest extends KafkaFixture {
         ServedResource sender = client.serve(new OtherRelease(0));
         return tenon.call(() -> {
             try (PhaseOneOperation send = client.current().openSend(sender)) {
-                Stream.of(payloads).forEach(payload -> send.enlist(new MessageBranch(payload, "", true)));
+                Stream.of(payloads).forEach(payload -> send.addMessage(new MessageBranch(payload, "", true)));
                 send.succeed();
             }
             return tenon.current().orElseThrow();

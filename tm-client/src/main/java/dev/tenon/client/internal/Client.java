@@ -1,6 +1,5 @@
 package dev.tenon.client.internal;
 
-import dev.tenon.client.TenonException;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import java.security.SecureRandom;
@@ -14,26 +13,28 @@ import org.jspecify.annotations.Nullable;
 /** The working parts behind one {@code Tenon}, as resource managers see them. Thread-safe. */
 public final class Client {
     private final ClientSettings settings;
+    private final ExceptionFactory exceptions;
     private final ThreadContext context = new ThreadContext();
     private final SecureRandom random = new SecureRandom();
     private final List<Consumer<PhaseOneOperation>> sendListeners = new CopyOnWriteArrayList<>();
     private final List<Runnable> entryChecks = new CopyOnWriteArrayList<>();
-    private final Connection connection;
-    private final ServedResources resources;
+    private final CoordinatorConnection connection;
+    private final ResourceRegistry resources;
 
-    public Client(ClientSettings settings) {
+    public Client(ClientSettings settings, ExceptionFactory exceptions) {
         this.settings = settings;
-        connection = new Connection(settings);
-        resources = new ServedResources(connection);
+        this.exceptions = exceptions;
+        connection = new CoordinatorConnection(settings, exceptions);
+        resources = new ResourceRegistry(connection, exceptions);
         connection.start(resources);
     }
 
     /** The client behind a {@code Tenon}. */
     public static Client of(ClientHolder tenon) {
-        return tenon.held;
+        return tenon.client;
     }
 
-    /** This thread's part in a global transaction, or null outside one. */
+    /** This thread's participant in a global transaction, or null outside one. */
     public @Nullable Participant current() {
         return context.participant();
     }
@@ -54,9 +55,10 @@ public final class Client {
      * @param lifetime after this long the coordinator drops its waits and reservations; cut to the longest timeout
      */
     public LockScope newLockScope(Duration lifetime) {
-        Session session = connection.awaitSession();
-        RawXid xid = newXid(session, lifetime.compareTo(session.maxTimeout()) < 0 ? lifetime : session.maxTimeout());
-        return new LockScope(new Claims(this, xid, Wire.Label.getDefaultInstance()));
+        ConnectedCluster cluster = connection.awaitCluster();
+        RawXid xid = newXid(cluster, lifetime.compareTo(cluster.maxTimeout()) < 0 ? lifetime : cluster.maxTimeout());
+        return new LockScope(
+                new TransactionRequests(this, xid, Wire.Label.getDefaultInstance(), TransactionRequests.INITIATOR));
     }
 
     /**
@@ -69,7 +71,7 @@ public final class Client {
         return resources.add(manager);
     }
 
-    /** A random id, never zero, for a branch. Each local attempt takes a fresh one. */
+    /** A random id, never zero, for a branch, a claim or a join. */
     public long newId() {
         long id = random.nextLong();
         return id == 0 ? 1 : id;
@@ -78,7 +80,8 @@ public final class Client {
     /** Goes through the coordinator's log, so the answer is never stale. */
     public Wire.Verdict status(RawXid xid) {
         return connection
-                .demand(Wire.Request.newBuilder().setXid(xid.toByteString()).setQuery(Wire.Query.getDefaultInstance()))
+                .sendAndRequireSuccess(
+                        Wire.Request.newBuilder().setXid(xid.toByteString()).setQuery(Wire.Query.getDefaultInstance()))
                 .getVerdict();
     }
 
@@ -86,26 +89,21 @@ public final class Client {
     public CompletableFuture<List<Wire.BranchProgress>> progress(List<Wire.BranchName> branches) {
         Wire.QueryBranches.Builder query = Wire.QueryBranches.newBuilder().addAllBranches(branches);
         return connection
-                .ask(Wire.Request.newBuilder().setQueryBranches(query), Duration.ZERO)
-                .thenApply(response -> {
-                    if (response.hasFailure()) {
-                        throw new TenonException(response.getFailure().getMessage());
-                    }
-                    return response.getProgressList();
-                });
+                .sendAsync(Wire.Request.newBuilder().setQueryBranches(query), Duration.ZERO)
+                .thenApply(response -> connection.requireSuccess(response).getProgressList());
     }
 
     /** The number of the resource's sealed and unsettled batch, or zero. It goes through the log. */
     public long sealedBatch(String resource) {
         return connection
-                .demand(Wire.Request.newBuilder()
+                .sendAndRequireSuccess(Wire.Request.newBuilder()
                         .setQueryBatch(Wire.QueryBatch.newBuilder().setResource(resource)))
                 .getBatch();
     }
 
     /** The cluster's id. It waits for a connection as {@code begin} does. */
     public long clusterId() {
-        return connection.awaitSession().clusterId();
+        return connection.awaitCluster().clusterId();
     }
 
     /** Whether a coordinator is in reach now. It never waits. */
@@ -116,7 +114,7 @@ public final class Client {
     /** Counts what the coordinator holds, for all its clients. */
     public Wire.Census census() {
         return connection
-                .demand(Wire.Request.newBuilder().setCount(Wire.Count.getDefaultInstance()))
+                .sendAndRequireSuccess(Wire.Request.newBuilder().setCount(Wire.Count.getDefaultInstance()))
                 .getCensus();
     }
 
@@ -132,23 +130,27 @@ public final class Client {
 
     public Participant initiate(Wire.Label label, Duration timeout) {
         entryChecks.forEach(Runnable::run);
-        Session session = connection.awaitSession();
-        if (timeout.compareTo(session.maxTimeout()) > 0) {
-            throw new TenonException("A timeout of " + timeout + " is above the coordinator's limit max-timeout, "
-                    + session.maxTimeout() + ".");
+        ConnectedCluster cluster = connection.awaitCluster();
+        if (timeout.compareTo(cluster.maxTimeout()) > 0) {
+            throw exceptions.failed(
+                    "A timeout of " + timeout + " is above the coordinator's limit max-timeout, " + cluster.maxTimeout()
+                            + ".",
+                    null);
         }
-        return new Participant(this, newXid(session, timeout), label, Participant.INITIATOR, timeout);
+        return new Participant(this, newXid(cluster, timeout), label, TransactionRequests.INITIATOR, timeout);
     }
 
     public Participant join(RawXid xid) {
         entryChecks.forEach(Runnable::run);
-        Session session = connection.awaitSession();
-        if (xid.clusterId() != session.clusterId()) {
-            throw new TenonException("Cannot join global transaction " + xid + ": it belongs to another Tenon cluster."
-                    + " Services that share a transaction must use the same coordinators.");
+        ConnectedCluster cluster = connection.awaitCluster();
+        if (xid.clusterId() != cluster.clusterId()) {
+            throw exceptions.failed(
+                    "Cannot join global transaction " + xid + ": it belongs to another Tenon cluster."
+                            + " Services that share a transaction must use the same coordinators.",
+                    null);
         }
         long timeLeft =
-                Math.min(xid.deadline() - session.now(), session.maxTimeout().toMillis());
+                Math.min(xid.deadline() - cluster.now(), cluster.maxTimeout().toMillis());
         return new Participant(this, xid, Wire.Label.getDefaultInstance(), newId(), Duration.ofMillis(timeLeft));
     }
 
@@ -161,7 +163,11 @@ public final class Client {
         return settings;
     }
 
-    Connection connection() {
+    ExceptionFactory exceptions() {
+        return exceptions;
+    }
+
+    CoordinatorConnection connection() {
         return connection;
     }
 
@@ -169,7 +175,7 @@ public final class Client {
         sendListeners.forEach(listener -> listener.accept(send));
     }
 
-    private RawXid newXid(Session session, Duration timeout) {
-        return new RawXid(session.now() + timeout.toMillis(), session.clusterId(), newId(), newId());
+    private RawXid newXid(ConnectedCluster cluster, Duration timeout) {
+        return new RawXid(cluster.now() + timeout.toMillis(), cluster.clusterId(), newId(), newId());
     }
 }

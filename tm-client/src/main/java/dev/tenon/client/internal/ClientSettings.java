@@ -10,4 +10,4 @@ public record ClientSettings(
         Duration reconnectWait,
         Duration rollbackWait,
         Duration joinWait,
-        Credentials credentials) {}
+        ClientCredentials credentials) {}

@@ -68,18 +68,18 @@ final class DeferredBranches {
         if (unsent == null) {
             withdrawn.add(branchId);
         } else {
-            unsent.resource().cancel(xid, List.of(unsent.branch()));
+            unsent.resource().rollBackUnregistered(xid, List.of(unsent.branch()));
         }
     }
 
     /** Only for branches that can never commit. */
-    void cancel() {
+    void rollBack() {
         Map<ServedResource, List<Wire.Branch>> byResource = new LinkedHashMap<>();
         waiting.values()
                 .forEach(deferred -> byResource
                         .computeIfAbsent(deferred.resource(), unused -> new ArrayList<>())
                         .add(0, deferred.branch()));
-        byResource.forEach((resource, branches) -> resource.cancel(xid, branches));
+        byResource.forEach((resource, branches) -> resource.rollBackUnregistered(xid, branches));
         forget();
     }
 

@@ -1,23 +1,22 @@
 package dev.tenon.client.internal;
 
-import dev.tenon.client.TenonException;
 import dev.tenon.proto.internal.Wire;
 
-/** The locks were not granted, and no branch was registered. The message names the table, the key and the holder. */
-public final class LockConflictException extends TenonException {
+/**
+ * The locks were not granted, and no branch was registered. The message names the table, the key and the holder. It is
+ * for resource managers: one that gives up passes the message on to the application in a {@code TenonException}.
+ */
+public final class LockConflictException extends RuntimeException {
     private final Wire.Failure.Code code;
 
-    LockConflictException(Wire.Failure failure) {
-        super(failure.getMessage());
-        code = failure.getCode();
+    LockConflictException(Wire.Failure.Code code, String message) {
+        super(message);
+        this.code = code;
     }
 
     /** The same conflict, with one more sentence in its message. */
     public LockConflictException adding(String sentence) {
-        return new LockConflictException(Wire.Failure.newBuilder()
-                .setCode(code)
-                .setMessage(getMessage() + " " + sentence)
-                .build());
+        return new LockConflictException(code, getMessage() + " " + sentence);
     }
 
     /**

@@ -3,10 +3,10 @@ package dev.tenon.client.internal;
 /** Something that global locks belong to. They are re-entrant for their owner. */
 public interface LockOwner {
     /**
-     * Takes, reserves or checks locks, all or none, with no branch.
+     * Takes, reserves or checks locks, all or none, with no branch. If the coordinator refuses for another reason than
+     * a conflict, or does not answer, it throws a {@code TenonException}.
      *
      * @throws LockConflictException if another owner is in the way
-     * @throws dev.tenon.client.TenonException if the coordinator refused or did not answer
      */
     Grant lock(ServedResource resource, LockRequest locks, LockWait wait);
 

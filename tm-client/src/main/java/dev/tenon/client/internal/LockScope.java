@@ -1,21 +1,20 @@
 package dev.tenon.client.internal;
 
-import dev.tenon.proto.internal.Wire;
 import java.util.ArrayList;
 import java.util.List;
 
 /** Owns the lock checks and reservations of one local transaction outside any global one. Not thread-safe. */
 public final class LockScope implements LockOwner, AutoCloseable {
-    private final Claims claims;
+    private final TransactionRequests requests;
     private final List<Grant> grants = new ArrayList<>();
 
-    LockScope(Claims claims) {
-        this.claims = claims;
+    LockScope(TransactionRequests requests) {
+        this.requests = requests;
     }
 
     @Override
     public Grant lock(ServedResource resource, LockRequest locks, LockWait wait) {
-        Grant grant = claims.take(resource, locks, wait, Wire.Enlist.getDefaultInstance());
+        Grant grant = requests.lock(resource, locks, wait);
         grants.add(grant);
         return grant;
     }

@@ -1,7 +1,6 @@
 package dev.tenon.client.internal;
 
 import com.google.protobuf.ByteString;
-import dev.tenon.client.TenonException;
 import dev.tenon.proto.internal.Formats;
 
 /**
@@ -11,11 +10,4 @@ import dev.tenon.proto.internal.Formats;
  * @param lane the queue or partition whose order must be kept; empty for none
  * @param sequenced whether it commits in numbered batches (see {@link PhaseTwoWork#batch}) and needs no rollback
  */
-public record MessageBranch(ByteString payload, String lane, boolean sequenced) {
-    public MessageBranch {
-        if (payload.size() > Formats.MAX_PAYLOAD_BYTES) {
-            throw new TenonException("A message of " + payload.size() + " bytes is above the limit of "
-                    + Formats.MAX_PAYLOAD_BYTES + " for a send in a global transaction.");
-        }
-    }
-}
+public record MessageBranch(ByteString payload, String lane, boolean sequenced) {}

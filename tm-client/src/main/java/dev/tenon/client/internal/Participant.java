@@ -1,11 +1,5 @@
 package dev.tenon.client.internal;
 
-import dev.tenon.client.CoordinatorUnavailableException;
-import dev.tenon.client.OutcomeUnknownException;
-import dev.tenon.client.RolledBackException;
-import dev.tenon.client.TenonException;
-import dev.tenon.client.Xid;
-import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import java.time.Duration;
@@ -20,27 +14,38 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One party's share of a global transaction: the initiator's, or one join's. It sees to it that the commit never
- * overtakes phase one. Thread-safe.
+ * overtakes phase one. Once it has ended, or can only roll back, new work gets a {@code TenonException}. Thread-safe.
  */
 public final class Participant implements LockOwner {
-    static final long INITIATOR = 0;
+    /** The only moves are from ACTIVE to ENDED, and from ACTIVE through ROLLBACK_ONLY to ROLLED_BACK. */
+    private enum State {
+        ACTIVE,
+        /** Phase one succeeded. The outcome depends on the other participants and the coordinator. */
+        ENDED,
+        ROLLBACK_ONLY,
+        ROLLED_BACK
+    }
 
     private final Client client;
     private final RawXid xid;
-    private final long joinId;
+    private final String xidText;
+    private final boolean initiator;
     private final long deadlineNanos;
-    private final Claims claims;
-
-    private final ReentrantLock lock = new ReentrantLock();
-    private final Condition attemptEnded = lock.newCondition();
-    private final Set<PhaseOneOperation> attempts = new LinkedHashSet<>();
-    private final DeferredBranches deferred;
+    private final TransactionRequests requests;
+    private final PendingTasks tasks = new PendingTasks();
+    private final PendingCallbacks callbacks;
     private final List<Preparable> preparables = new CopyOnWriteArrayList<>();
     private final Set<String> lockedResources = new CopyOnWriteArraySet<>();
-    private @Nullable String doom;
-    private @Nullable Throwable doomCause;
-    private volatile boolean ended;
     private volatile boolean mayHaveRegistered;
+
+    // The lock guards changes to the rest.
+    private final ReentrantLock lock = new ReentrantLock();
+    private final Condition phaseOneChanged = lock.newCondition();
+    private final Set<PhaseOneOperation> openOperations = new LinkedHashSet<>();
+    private final DeferredBranches deferred;
+    private volatile State state = State.ACTIVE;
+    private String rollbackOnlyReason = "";
+    private @Nullable Throwable rollbackOnlyCause;
 
     /** Once others can know the xid, their sends may come between ours, so ours register as they happen. */
     private boolean xidShared;
@@ -48,26 +53,29 @@ public final class Participant implements LockOwner {
     Participant(Client client, RawXid xid, Wire.Label label, long joinId, Duration timeLeft) {
         this.client = client;
         this.xid = xid;
-        this.joinId = joinId;
+        xidText = xid.toString();
+        initiator = joinId == TransactionRequests.INITIATOR;
         deadlineNanos = System.nanoTime() + timeLeft.toNanos();
-        claims = new Claims(client, xid, label);
+        requests = new TransactionRequests(client, xid, label, joinId);
+        callbacks = new PendingCallbacks(xid);
         deferred = new DeferredBranches(xid);
-        xidShared = joinId != INITIATOR;
+        xidShared = !initiator;
     }
 
+    /** Has no side effect, unlike {@link #shareXid}. */
     public RawXid xid() {
         return xid;
     }
 
-    /** The xid, for a caller who may pass it on to another participant. */
+    /** The xid, for a caller who may pass it on. Deferred messages that have an order to keep are registered first. */
     public RawXid shareXid() {
         lock.lock();
         try {
-            if (!xidShared && !ended && doom == null && deferred.hasLanes()) {
+            if (!xidShared && state == State.ACTIVE && deferred.hasLanes()) {
                 registerDeferred();
             }
-        } catch (TenonException e) {
-            doom("a message could not be registered: " + e.getMessage(), e);
+        } catch (RuntimeException e) {
+            // This participant is now rollback-only, which its commit reports.
         } finally {
             xidShared = true;
             lock.unlock();
@@ -77,7 +85,7 @@ public final class Participant implements LockOwner {
 
     /** Whether it has begun to commit, leave or roll back. Until then, none of its branches can have committed. */
     public boolean hasEnded() {
-        return ended;
+        return state == State.ENDED || state == State.ROLLED_BACK;
     }
 
     /** An estimate of the time until the transaction times out; zero once it has. */
@@ -85,11 +93,15 @@ public final class Participant implements LockOwner {
         return Duration.ofNanos(Math.max(0, deadlineNanos - System.nanoTime()));
     }
 
-    /**
-     * Opens an attempt for a local transaction, before its first write. It pauses first if the resource lags.
-     *
-     * @throws TenonException if this participant has ended, or the transaction can only roll back
-     */
+    public PendingTasks tasks() {
+        return tasks;
+    }
+
+    public PendingCallbacks callbacks() {
+        return callbacks;
+    }
+
+    /** Opens an operation for a local transaction, before its first write. It pauses first if the resource lags. */
     public PhaseOneOperation openLocalTransaction(ServedResource resource) {
         return open(resource, "a local transaction on '" + resource.name() + "'");
     }
@@ -106,11 +118,7 @@ public final class Participant implements LockOwner {
         return send;
     }
 
-    /**
-     * Has the work prepared or aborted when this participant ends.
-     *
-     * @throws TenonException if this participant has ended, or the transaction can only roll back
-     */
+    /** Has the work prepared or aborted when this participant ends. */
     public void prepareAtEnd(Preparable work) {
         locked(() -> {
             requireActive();
@@ -121,7 +129,7 @@ public final class Participant implements LockOwner {
     @Override
     public Grant lock(ServedResource resource, LockRequest locks, LockWait wait) {
         locked(this::requireActive);
-        return claims.take(resource, locks, wait, Wire.Enlist.getDefaultInstance());
+        return requests.lock(resource, locks, wait);
     }
 
     /** Whether this participant has registered a branch with locks in the resource. */
@@ -129,100 +137,94 @@ public final class Participant implements LockOwner {
         return lockedResources.contains(resource);
     }
 
-    /** Commits, as the initiator. */
+    /** Waits for phase one and commits, as the initiator. */
     public void commit() {
-        Wire.Commit.Builder commit = Wire.Commit.newBuilder()
-                .setClosing(close(Wire.Cause.REQUESTED))
-                .setJoinWait(client.settings().joinWait().toMillis());
+        Wire.Closing closing = endPhaseOne();
         Wire.Response response;
         try {
-            response = client.connection()
-                    .call(claims.request().setCommit(commit), client.settings().joinWait());
-        } catch (TenonException e) {
-            locked(deferred::forget);
-            throw new OutcomeUnknownException(publicXid(), String.valueOf(e.getMessage()), e);
+            response = requests.commit(closing);
+        } catch (RuntimeException noAnswer) {
+            throw outcomeUnknown(String.valueOf(noAnswer.getMessage()), noAnswer);
         }
-        Wire.Verdict verdict = response.getVerdict();
-        if (verdict.getDecision() == Wire.Decision.COMMITTED) {
-            locked(() -> deferred.registered(response));
-        } else if (verdict.getDecision() == Wire.Decision.ROLLED_BACK) {
-            throw rolledBack(Wire.Cause.REQUESTED, verdict.getReason(), null);
-        } else {
-            locked(deferred::forget);
-            throw new OutcomeUnknownException(
-                    publicXid(),
-                    response.hasFailure() ? response.getFailure().getMessage() : "Its outcome has aged out.",
-                    null);
+        switch (response.getVerdict().getDecision()) {
+            case COMMITTED -> locked(() -> deferred.registered(response));
+            case ROLLED_BACK -> throw rollBackAndExplain(response.getVerdict().getReason(), null);
+            default ->
+                throw outcomeUnknown(
+                        response.hasFailure() ? response.getFailure().getMessage() : "Its outcome has aged out.", null);
         }
     }
 
-    /** Closes the join as a success. */
+    /** Waits for phase one and closes the join as a success. */
     public void leave() {
-        Wire.Closing closing = close(Wire.Cause.PARTICIPANT_FAILED);
+        Wire.Closing closing = endPhaseOne();
         if (!mayHaveRegistered && closing.getBranchesCount() == 0) {
             return;
         }
-        Wire.Request.Builder request = claims.request()
-                .setLeave(Wire.Leave.newBuilder().setJoinId(joinId).setClosing(closing));
+        Wire.Response response;
         try {
-            Wire.Response response = claims.succeeded(client.connection().call(request, Duration.ZERO));
+            response = requests.leave(closing);
+        } catch (RuntimeException noAnswer) {
+            throw leaveFailed(noAnswer);
+        }
+        if (!response.hasFailure()) {
             locked(() -> deferred.registered(response));
-        } catch (RolledBackException e) {
-            locked(deferred::cancel);
-            throw e;
-        } catch (TenonException e) {
-            // The caller is about to hear of a failure, so the transaction should not commit on a late Leave.
-            locked(deferred::forget);
-            client.connection().tell(rollback(Wire.Cause.PARTICIPANT_FAILED, "a participant failed with " + e, false));
-            throw e;
+        } else if (response.getVerdict().getDecision() == Wire.Decision.ROLLED_BACK) {
+            locked(deferred::rollBack);
+            throw requests.exceptionFor(response);
+        } else {
+            throw leaveFailed(requests.exceptionFor(response));
         }
     }
 
     /** Ends this participant and rolls the transaction back. The initiator waits, bounded, for the undo. */
-    public Wire.Verdict rollBack(Wire.Cause cause, String reason, @Nullable Throwable failure) {
-        boolean awaitUndo;
-        lock.lock();
-        try {
-            doom(reason, failure);
-            ended = true;
-            deferred.cancel();
-            // A local transaction that this thread has left open may hold rows that the undo needs.
-            awaitUndo = joinId == INITIATOR && attempts.stream().noneMatch(PhaseOneOperation::blocksCurrentThread);
-        } finally {
-            lock.unlock();
-        }
-        preparables.forEach(Preparable::abort);
-        return decideRollback(rollback(cause, reason, awaitUndo));
+    public Wire.Verdict rollBackAndEnd(String reason, @Nullable Throwable cause) {
+        Duration undoWait = abortLocalWork(reason, cause);
+        return requests.requireSuccess(requests.rollBack(reason, undoWait)).getVerdict();
     }
 
     /** Rolls the transaction back from a nested scope. The outermost one still ends this participant. */
-    public Wire.Verdict markRollbackOnly(String reason, @Nullable Throwable failure) {
-        locked(() -> doom(reason, failure));
-        return decideRollback(
-                rollback(joinId == INITIATOR ? Wire.Cause.REQUESTED : Wire.Cause.PARTICIPANT_FAILED, reason, false));
+    public Wire.Verdict rollBackWithoutEnding(String reason, @Nullable Throwable cause) {
+        locked(() -> becomeRollbackOnly(reason, cause));
+        return requests.requireSuccess(requests.rollBack(reason, Duration.ZERO)).getVerdict();
     }
 
-    Client client() {
-        return client;
+    /** Like {@link #rollBackWithoutEnding}, but never throws: it holds whether or not the coordinator hears of it now. */
+    public void markRollbackOnly(String reason, @Nullable Throwable cause) {
+        try {
+            rollBackWithoutEnding(reason, cause);
+        } catch (RuntimeException unheard) {
+            if (cause != null) {
+                cause.addSuppressed(unheard);
+            }
+        }
+    }
+
+    public void taskFailed(Throwable failure) {
+        markRollbackOnly("a task on another thread failed with " + failure, failure);
+    }
+
+    public void taskCancelled() {
+        markRollbackOnly("a task on another thread was cancelled while it ran.", null);
+    }
+
+    String xidText() {
+        return xidText;
     }
 
     void register(ServedResource resource, Wire.Branch branch, LockRequest locks, LockWait wait) {
         locked(this::requireActive);
         mayHaveRegistered = true;
-        claims.take(
-                resource,
-                locks,
-                wait,
-                Wire.Enlist.newBuilder().setJoinId(joinId).addBranches(branch).build());
+        requests.lockAndRegister(resource, locks, wait, branch);
         if (!locks.isEmpty()) {
             lockedResources.add(resource.name());
         }
     }
 
-    void enlist(ServedResource resource, Wire.Branch branch) {
+    void addMessage(ServedResource resource, Wire.Branch branch) {
         locked(() -> {
             deferred.add(resource, branch);
-            if (ended || doom != null) {
+            if (state != State.ACTIVE) {
                 deferred.withdraw(branch.getId());
                 requireActive();
             }
@@ -234,27 +236,27 @@ public final class Participant implements LockOwner {
 
     void withdraw(List<Long> branchIds) {
         locked(() -> {
-            if (!ended) {
+            if (!hasEnded()) {
                 branchIds.forEach(deferred::withdraw);
             }
         });
     }
 
-    void settle(PhaseOneOperation operation, @Nullable String failure, @Nullable Throwable cause) {
+    void operationEnded(PhaseOneOperation operation, @Nullable String failure, @Nullable Throwable cause) {
         locked(() -> {
-            if (attempts.remove(operation) && failure != null) {
-                doom(failure, cause);
+            if (openOperations.remove(operation) && failure != null) {
+                becomeRollbackOnly(failure, cause);
             }
-            attemptEnded.signalAll();
+            phaseOneChanged.signalAll();
         });
     }
 
     private PhaseOneOperation open(ServedResource resource, String description) {
-        resource.pace();
-        PhaseOneOperation operation = new PhaseOneOperation(this, resource, description);
+        resource.pauseIfLagging();
+        PhaseOneOperation operation = new PhaseOneOperation(client, this, resource, description);
         locked(() -> {
             requireActive();
-            attempts.add(operation);
+            openOperations.add(operation);
         });
         return operation;
     }
@@ -262,120 +264,145 @@ public final class Participant implements LockOwner {
     /** The lock is held through the round trip, which keeps registrations in the order of the sends. */
     private void registerDeferred() {
         mayHaveRegistered = true;
-        Wire.Enlist enlist = Wire.Enlist.newBuilder()
-                .setJoinId(joinId)
-                .addAllBranches(deferred.branches())
-                .build();
         try {
-            deferred.registered(claims.enlist(enlist, Duration.ZERO));
-        } catch (TenonException e) {
-            // These may be other attempts' messages too, so the failure is the whole participant's.
-            doom("a message could not be registered: " + e.getMessage(), e);
+            deferred.registered(requests.register(deferred.branches()));
+        } catch (RuntimeException e) {
+            // These may be other operations' messages too, so the failure is the whole participant's.
+            becomeRollbackOnly("a message could not be registered: " + e.getMessage(), e);
             throw e;
         }
     }
 
     /** Waits for phase one and ends this participant. If phase one failed, rolls back and throws. */
-    private Wire.Closing close(Wire.Cause causeOfFailure) {
-        String reason;
-        Throwable cause;
+    private Wire.Closing endPhaseOne() {
+        awaitTasks();
         Wire.Closing closing;
         lock.lock();
         try {
-            awaitAttempts();
-            ended = true;
+            awaitOperations();
+            end();
             closing = deferred.closing();
-            reason = doom;
-            cause = doomCause;
         } finally {
             lock.unlock();
         }
-        if (reason != null) {
-            throw rolledBack(causeOfFailure, reason, cause);
+        if (state == State.ROLLED_BACK) {
+            throw rollBackAndExplain(rollbackOnlyReason, rollbackOnlyCause);
         }
         for (Preparable work : preparables) {
             try {
                 work.prepare();
             } catch (Exception e) {
-                throw rolledBack(causeOfFailure, work + " could not be prepared: " + e.getMessage(), e);
+                throw rollBackAndExplain(work + " could not be prepared: " + e.getMessage(), e);
             }
         }
         return closing;
     }
 
-    private void awaitAttempts() {
-        for (PhaseOneOperation operation : attempts) {
+    private void awaitTasks() {
+        Duration wait = client.settings().joinWait();
+        try {
+            if (!tasks.allEndWithin(wait)) {
+                markRollbackOnly(
+                        "a task handed to another thread had not finished after " + wait.toMillis()
+                                + " ms (joinWait). Wait for it before the transaction ends.",
+                        null);
+            }
+        } catch (InterruptedException e) {
+            markRollbackOnly("the thread was interrupted while it waited for tasks on other threads.", e);
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private void awaitOperations() {
+        for (PhaseOneOperation operation : openOperations) {
             if (operation.blocksCurrentThread()) {
-                doom(operation + " was still open. Commit it before the global transaction or the join ends.", null);
+                becomeRollbackOnly(
+                        operation + " was still open. Commit it before the global transaction or the join ends.", null);
             }
         }
         try {
-            while (doom == null && !attempts.isEmpty()) {
-                if (attemptEnded.awaitNanos(deadlineNanos - System.nanoTime()) <= 0 && !attempts.isEmpty()) {
-                    doom(attempts.iterator().next() + " had not finished at the timeout.", null);
+            while (state == State.ACTIVE && !openOperations.isEmpty()) {
+                if (phaseOneChanged.awaitNanos(deadlineNanos - System.nanoTime()) <= 0 && !openOperations.isEmpty()) {
+                    becomeRollbackOnly(openOperations.iterator().next() + " had not finished at the timeout.", null);
                 }
             }
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
-            doom("the thread was interrupted while it waited for local commits and sends.", e);
+            becomeRollbackOnly("the thread was interrupted while it waited for local commits and sends.", e);
         }
     }
 
-    private RolledBackException rolledBack(Wire.Cause cause, String reason, @Nullable Throwable failure) {
-        RolledBackException rolledBack = new RolledBackException(publicXid(), reason, failure);
+    /** Ends this participant ahead of its rollback request, and returns how long that may wait for the undo. */
+    private Duration abortLocalWork(String reason, @Nullable Throwable cause) {
+        boolean awaitUndo;
+        lock.lock();
         try {
-            Wire.Verdict verdict = rollBack(cause, reason, failure);
-            if (verdict.getDecision() != Wire.Decision.ROLLED_BACK && joinId != INITIATOR) {
-                throw new TenonException(
-                        "This part in global transaction " + xid
-                                + " came after the transaction had ended, and took no effect: " + reason,
-                        failure);
-            }
-        } catch (CoordinatorUnavailableException e) {
-            rolledBack.addSuppressed(e);
+            becomeRollbackOnly(reason, cause);
+            end();
+            deferred.rollBack();
+            // A local transaction that this thread has left open may hold rows that the undo needs.
+            awaitUndo = initiator && openOperations.stream().noneMatch(PhaseOneOperation::blocksCurrentThread);
+        } finally {
+            lock.unlock();
         }
-        return rolledBack;
+        preparables.forEach(Preparable::abort);
+        return awaitUndo ? client.settings().rollbackWait() : Duration.ZERO;
     }
 
-    private Wire.Request.Builder rollback(Wire.Cause cause, String reason, boolean awaitUndo) {
-        return claims.request()
-                .setRollback(Wire.Rollback.newBuilder()
-                        .setCause(cause)
-                        .setReason(Formats.clip(reason))
-                        .setWait(awaitUndo ? client.settings().rollbackWait().toMillis() : 0));
-    }
-
-    private Wire.Verdict decideRollback(Wire.Request.Builder request) {
+    /** Rolls back in place of a commit or leave, and returns the exception for its caller. */
+    private RuntimeException rollBackAndExplain(String reason, @Nullable Throwable cause) {
+        RuntimeException rolledBack = client.exceptions().rolledBack(xid, reason, cause);
+        Duration undoWait = abortLocalWork(reason, cause);
+        Wire.Response response;
         try {
-            Duration wait = Duration.ofMillis(request.getRollback().getWait());
-            return claims.succeeded(client.connection().call(request, wait)).getVerdict();
-        } catch (CoordinatorUnavailableException e) {
-            // The timeout would do it too, but this frees the locks as soon as a coordinator is back.
-            client.connection().tell(request);
-            throw e;
+            response = requests.rollBack(reason, undoWait);
+        } catch (RuntimeException noAnswer) {
+            rolledBack.addSuppressed(noAnswer);
+            return rolledBack;
+        }
+        if (requests.requireSuccess(response).getVerdict().getDecision() == Wire.Decision.ROLLED_BACK || initiator) {
+            return rolledBack;
+        }
+        String message = "This part in global transaction " + xid
+                + " came after the transaction had ended, and took no effect: " + reason;
+        return client.exceptions().failed(message, cause);
+    }
+
+    private RuntimeException outcomeUnknown(String reason, @Nullable Throwable cause) {
+        locked(deferred::forget);
+        return client.exceptions().outcomeUnknown(xid, reason, cause);
+    }
+
+    /** The caller is about to hear of a failure, so the transaction should not commit on a late Leave. */
+    private RuntimeException leaveFailed(RuntimeException failure) {
+        locked(deferred::forget);
+        requests.rollBackWithoutWaiting("a participant failed with " + failure);
+        return failure;
+    }
+
+    private void becomeRollbackOnly(String reason, @Nullable Throwable cause) {
+        if (state == State.ACTIVE) {
+            rollbackOnlyReason = reason;
+            rollbackOnlyCause = cause;
+            state = State.ROLLBACK_ONLY;
+            phaseOneChanged.signalAll();
         }
     }
 
-    private void doom(String reason, @Nullable Throwable cause) {
-        if (doom == null && !ended) {
-            doom = reason;
-            doomCause = cause;
-            attemptEnded.signalAll();
-        }
+    private void end() {
+        state = switch (state) {
+            case ACTIVE, ENDED -> State.ENDED;
+            case ROLLBACK_ONLY, ROLLED_BACK -> State.ROLLED_BACK;
+        };
     }
 
     private void requireActive() {
-        if (doom != null) {
-            throw new RolledBackException(publicXid(), doom, doomCause);
+        if (state == State.ENDED) {
+            String ended = (initiator ? "it" : "this service's part in it") + " has ended.";
+            throw client.exceptions().failed("Global transaction " + xid + " takes no more work: " + ended, null);
+        } else if (state != State.ACTIVE) {
+            throw client.exceptions().rolledBack(xid, rollbackOnlyReason, rollbackOnlyCause);
         }
-        if (ended) {
-            throw new TenonException("Global transaction " + xid + " takes no more work: "
-                    + (joinId == INITIATOR ? "it" : "this service's part in it") + " has ended.");
-        }
-    }
-
-    private Xid publicXid() {
-        return Xid.parse(xid.toString());
     }
 
     private void locked(Runnable change) {

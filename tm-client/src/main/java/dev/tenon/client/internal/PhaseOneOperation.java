@@ -1,5 +1,6 @@
 package dev.tenon.client.internal;
 
+import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.Wire;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -10,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  * by {@link #succeed}, {@link #fail} or {@link #abandon}. The first of those counts, from any thread.
  */
 public final class PhaseOneOperation implements AutoCloseable {
+    private final Client client;
     private final Participant participant;
     private final ServedResource resource;
     private final String description;
@@ -17,18 +19,19 @@ public final class PhaseOneOperation implements AutoCloseable {
     private volatile @Nullable Thread owner = Thread.currentThread();
     private volatile boolean withdrawn;
 
-    PhaseOneOperation(Participant participant, ServedResource resource, String description) {
+    PhaseOneOperation(Client client, Participant participant, ServedResource resource, String description) {
+        this.client = client;
         this.participant = participant;
         this.resource = resource;
         this.description = description;
     }
 
     /**
-     * Takes the locks and registers a branch with no payload, durably, before it returns.
+     * Takes the locks and registers a branch with no payload, durably, before it returns. If the coordinator refuses
+     * or does not answer, the operation fails with a {@code TenonException}.
      *
      * @param branchId fresh from {@link Client#newId}, also for a second try
-     * @throws LockConflictException if the locks were not granted; the attempt is still open and may try again
-     * @throws dev.tenon.client.TenonException if the coordinator refused or did not answer; the attempt has failed
+     * @throws LockConflictException if the locks were not granted; the operation is still open and may try again
      */
     public void register(long branchId, LockRequest locks, LockWait wait) {
         Wire.Branch.Builder branch = newBranch(branchId).setHiddenUntilCommitted(resource.hidesWorkUntilCommitted());
@@ -61,14 +64,19 @@ public final class PhaseOneOperation implements AutoCloseable {
     /**
      * Adds a branch that is registered by the commit at the latest. Within a lane, the order of these calls is the
      * order of delivery. It may block for a round trip. If the transaction rolls back before the coordinator has the
-     * branch, the resource manager is handed its rollback directly, once, unless it is sequenced.
+     * branch, the resource manager is handed its rollback directly, once, unless it is sequenced. If it cannot be
+     * added, the operation fails with a {@code TenonException}.
      *
      * @return the branch's id
-     * @throws dev.tenon.client.TenonException if it cannot be added; the attempt has failed
      */
-    public long enlist(MessageBranch message) {
+    public long addMessage(MessageBranch message) {
         try {
-            long id = participant.client().newId();
+            if (message.payload().size() > Formats.MAX_PAYLOAD_BYTES) {
+                String excess = "A message of " + message.payload().size() + " bytes is above the limit of "
+                        + Formats.MAX_PAYLOAD_BYTES + " for a send in a global transaction.";
+                throw client.exceptions().failed(excess, null);
+            }
+            long id = client.newId();
             branchIds.add(id);
             Wire.Branch branch = newBranch(id)
                     .setPayload(message.payload())
@@ -76,7 +84,7 @@ public final class PhaseOneOperation implements AutoCloseable {
                     .setSequenced(message.sequenced())
                     .setMessage(true)
                     .build();
-            participant.enlist(resource, branch);
+            participant.addMessage(resource, branch);
             if (withdrawn) {
                 participant.withdraw(List.of(id));
             }
@@ -88,7 +96,7 @@ public final class PhaseOneOperation implements AutoCloseable {
     }
 
     /**
-     * Declares that another thread will end this attempt. Without this, a commit on the thread that opened it rolls
+     * Declares that another thread will end this operation. Without this, a commit on the thread that opened it rolls
      * back at once rather than wait for itself.
      */
     public void detach() {
@@ -100,17 +108,20 @@ public final class PhaseOneOperation implements AutoCloseable {
     }
 
     public void succeed() {
-        participant.settle(this, null, null);
+        participant.operationEnded(this, null, null);
     }
 
     /** The global transaction will roll back, even if the caller catches the failure. */
     public void fail(Throwable cause) {
-        participant.settle(this, description + " failed with " + cause, cause);
+        Throwable shown = cause instanceof LockConflictException
+                ? client.exceptions().failed(String.valueOf(cause.getMessage()), null)
+                : cause;
+        participant.operationEnded(this, description + " failed with " + cause, shown);
     }
 
     /** Nothing took effect, as when the user rolled the local transaction back. After a branch, it is a failure. */
     public void abandon() {
-        participant.settle(this, branchIds.isEmpty() ? null : description + " did not complete.", null);
+        participant.operationEnded(this, branchIds.isEmpty() ? null : description + " did not complete.", null);
     }
 
     /** Cancels this send's messages, before or after it has ended, and lets the global transaction go on. */
@@ -119,10 +130,10 @@ public final class PhaseOneOperation implements AutoCloseable {
         participant.withdraw(branchIds);
     }
 
-    /** Fails an attempt that has not ended. */
+    /** Fails an operation that has not ended. */
     @Override
     public void close() {
-        participant.settle(this, description + " did not complete.", null);
+        participant.operationEnded(this, description + " did not complete.", null);
     }
 
     boolean blocksCurrentThread() {
@@ -135,6 +146,6 @@ public final class PhaseOneOperation implements AutoCloseable {
     }
 
     private Wire.Branch.Builder newBranch(long id) {
-        return Wire.Branch.newBuilder().setId(id).setResource(resource.describe());
+        return Wire.Branch.newBuilder().setId(id).setResource(resource.toWire());
     }
 }

@@ -1,7 +1,6 @@
 package dev.tenon.client.internal;
 
 import com.google.protobuf.ByteString;
-import dev.tenon.client.TenonException;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import java.time.Duration;
@@ -31,26 +30,33 @@ public final class ServedResource implements AutoCloseable {
     private static final Duration ANNOUNCE_RETRY = Duration.ofSeconds(1);
     private static final Duration FETCH_RETRY = Duration.ofMillis(20);
     private static final long WARNING_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(30);
-    private static final int MAX_CANCELS = 64;
+    private static final int MAX_UNREGISTERED_ROLLBACKS = 64;
     private static final ThreadLocal<Boolean> IN_PHASE_TWO = ThreadLocal.withInitial(() -> false);
 
     private final ResourceManager manager;
-    private final Connection connection;
+    private final CoordinatorConnection connection;
+    private final ExceptionFactory exceptions;
     private final Executor workers;
-    private final ServedResources siblings;
+    private final ResourceRegistry registry;
     private final Set<CompletableFuture<?>> running = ConcurrentHashMap.newKeySet();
-    private final Semaphore cancels = new Semaphore(MAX_CANCELS);
-    private final AtomicLong announcement = new AtomicLong();
+    private final Semaphore unregisteredRollbacks = new Semaphore(MAX_UNREGISTERED_ROLLBACKS);
+    private final AtomicLong latestAnnouncement = new AtomicLong();
     private final AtomicBoolean closing = new AtomicBoolean();
     private volatile boolean accepted;
     private volatile long pauseMillis;
     private volatile long lastWarningNanos = System.nanoTime() - WARNING_INTERVAL_NANOS;
 
-    ServedResource(ResourceManager manager, Connection connection, Executor workers, ServedResources siblings) {
+    ServedResource(
+            ResourceManager manager,
+            CoordinatorConnection connection,
+            ExceptionFactory exceptions,
+            Executor workers,
+            ResourceRegistry registry) {
         this.manager = manager;
         this.connection = connection;
+        this.exceptions = exceptions;
         this.workers = workers;
-        this.siblings = siblings;
+        this.registry = registry;
     }
 
     public String name() {
@@ -74,23 +80,23 @@ public final class ServedResource implements AutoCloseable {
             Duration left = Duration.ofNanos(Math.max(0, giveUpNanos - System.nanoTime()));
             Wire.Drain.Builder drain =
                     Wire.Drain.newBuilder().setResource(name()).setWait(left.toMillis());
-            await(connection.ask(Wire.Request.newBuilder().setDrain(drain), left), giveUpNanos);
+            await(connection.sendAsync(Wire.Request.newBuilder().setDrain(drain), left), giveUpNanos);
         }
-        announcement.incrementAndGet();
-        siblings.remove(this);
+        latestAnnouncement.incrementAndGet();
+        registry.remove(this);
         if (connection.isConnected()) {
             running.forEach(work -> await(work, giveUpNanos));
         }
     }
 
-    Wire.Resource describe() {
+    Wire.Resource toWire() {
         try {
             return Wire.Resource.newBuilder()
                     .setName(name())
                     .setIdentity(manager.identity())
                     .build();
         } catch (Exception e) {
-            throw new TenonException("Cannot identify resource '" + name() + "': " + e.getMessage(), e);
+            throw exceptions.failed("Cannot identify resource '" + name() + "': " + e.getMessage(), e);
         }
     }
 
@@ -117,7 +123,7 @@ public final class ServedResource implements AutoCloseable {
     }
 
     /** Slows new work while phase two lags, before that work holds any lock. */
-    void pace() {
+    void pauseIfLagging() {
         if (pauseMillis > 0) {
             LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(pauseMillis));
         }
@@ -125,12 +131,12 @@ public final class ServedResource implements AutoCloseable {
 
     /** Asks for work on the current connection, and keeps asking until accepted or superseded. */
     void announce() {
-        long mine = announcement.incrementAndGet();
+        long mine = latestAnnouncement.incrementAndGet();
         inBackground(() -> {
             // Work from a lost connection reports first; else the coordinator would hand it out a second time.
             long giveUp = System.nanoTime() + DRAIN_TIME.toNanos();
             running.forEach(work -> await(work, giveUp));
-            while (announcement.get() == mine
+            while (latestAnnouncement.get() == mine
                     && !tryAnnounce()
                     && !Thread.currentThread().isInterrupted()) {
                 LockSupport.parkNanos(ANNOUNCE_RETRY.toNanos());
@@ -147,22 +153,22 @@ public final class ServedResource implements AutoCloseable {
                     work = new PhaseTwoWork(withPayloads(lease));
                 }
                 finish(work);
-            } catch (TenonException e) {
+            } catch (RuntimeException e) {
                 work.explain("Could not fetch the messages: " + e.getMessage());
             } finally {
                 Future<?> unused = connection
-                        .ask(Wire.Request.newBuilder().setReport(work.report()), Duration.ZERO)
+                        .sendAsync(Wire.Request.newBuilder().setReport(work.report()), Duration.ZERO)
                         .whenComplete((response, failure) -> reported.complete(true));
             }
         });
     }
 
     void answer(Wire.OrphanRequest request, Consumer<Wire.OrphanReply> replies) {
-        inBackground(() -> replies.accept(OrphanRequests.answer(manager, request)));
+        inBackground(() -> replies.accept(OrphanResponder.answer(manager, request)));
     }
 
     /** Rolls back branches that the coordinator never had. Nothing depends on it, so it is skipped under load. */
-    void cancel(RawXid xid, List<Wire.Branch> branches) {
+    void rollBackUnregistered(RawXid xid, List<Wire.Branch> branches) {
         Wire.Lease.Builder lease = Wire.Lease.newBuilder().setResource(name());
         branches.stream()
                 .filter(branch -> !branch.getSequenced())
@@ -171,14 +177,14 @@ public final class ServedResource implements AutoCloseable {
                         .setBranchId(branch.getId())
                         .setPayload(branch.getPayload())
                         .setLane(branch.getLane()));
-        if (lease.getItemsCount() > 0 && cancels.tryAcquire()) {
-            CompletableFuture<Boolean> cancelled = track();
+        if (lease.getItemsCount() > 0 && unregisteredRollbacks.tryAcquire()) {
+            CompletableFuture<Boolean> finished = track();
             inBackground(() -> {
                 try {
                     finish(new PhaseTwoWork(lease.build()));
                 } finally {
-                    cancels.release();
-                    cancelled.complete(true);
+                    unregisteredRollbacks.release();
+                    finished.complete(true);
                 }
             });
         }
@@ -191,7 +197,7 @@ public final class ServedResource implements AutoCloseable {
             Wire.FetchPayloads.Builder fetch =
                     Wire.FetchPayloads.newBuilder().setLeaseId(lease.getId()).setFirst(next);
             List<ByteString> payloads = connection
-                    .demand(Wire.Request.newBuilder().setFetchPayloads(fetch))
+                    .sendAndRequireSuccess(Wire.Request.newBuilder().setFetchPayloads(fetch))
                     .getPayloadsList();
             for (ByteString payload : payloads) {
                 whole.getItemsBuilder(next++).setPayload(payload);
@@ -206,7 +212,7 @@ public final class ServedResource implements AutoCloseable {
     private boolean tryAnnounce() {
         try {
             Wire.Serve.Builder serve = Wire.Serve.newBuilder()
-                    .setResource(describe())
+                    .setResource(toWire())
                     .setFindsOrphans(manager instanceof OrphanFinder.Source)
                     .setFetchesPayloads(true)
                     .setRemedies(manager.remedies())
@@ -214,14 +220,14 @@ public final class ServedResource implements AutoCloseable {
                     .setCommitInterval(Math.toIntExact(manager.commitInterval().toMillis()))
                     .setRollbackSlots(manager.rollbackSlots());
             // On the event loop, so that the flag is set before the first lease is read.
-            CompletableFuture<Wire.Response> answer = connection.ask(
+            CompletableFuture<Wire.Response> answer = connection.sendAsync(
                     Wire.Request.newBuilder().setServe(serve), response -> accepted = !response.hasFailure());
             Wire.Response response = answer.get();
             if (response.hasFailure()) {
                 warn(response.getFailure().getMessage());
             }
             return !response.hasFailure();
-        } catch (TenonException e) {
+        } catch (RuntimeException e) {
             warn(String.valueOf(e.getMessage()));
         } catch (ExecutionException e) {
             LOG.debug("Could not announce resource '{}'.", name(), e);

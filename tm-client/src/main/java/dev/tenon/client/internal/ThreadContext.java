@@ -11,57 +11,52 @@ public final class ThreadContext {
     @SuppressWarnings("ThreadLocalUsage")
     private final ThreadLocal<@Nullable Scope> innermost = new ThreadLocal<>();
 
-    /** Makes the part current; null leaves the thread outside any global transaction. */
-    public Scope enter(@Nullable LocalPart part) {
-        return enter(part, inLockScope());
+    /** Makes the participant current; null leaves the thread outside any global transaction. */
+    public Scope enter(@Nullable Participant participant) {
+        return enter(participant, inLockScope());
     }
 
-    /** Like {@link #enter(LocalPart)}, but takes nothing over from what the thread was doing. */
-    public Scope enter(@Nullable LocalPart part, boolean locking) {
-        Scope scope = new Scope(top(), part, locking, MDC.get(MDC_KEY));
+    /** Like {@link #enter(Participant)}, but takes nothing over from what the thread was doing. */
+    public Scope enter(@Nullable Participant participant, boolean lockScope) {
+        Scope scope = new Scope(top(), participant, lockScope, MDC.get(MDC_KEY));
         innermost.set(scope);
-        log(part == null ? null : part.xidText());
+        setMdc(participant == null ? null : participant.xidText());
         return scope;
     }
 
     public Scope enterLockScope() {
-        return enter(part(), true);
-    }
-
-    public @Nullable LocalPart part() {
-        Scope scope = top();
-        return scope == null ? null : scope.part;
+        return enter(participant(), true);
     }
 
     @Nullable
     Participant participant() {
-        LocalPart part = part();
-        return part == null ? null : part.participant();
+        Scope scope = top();
+        return scope == null ? null : scope.participant;
     }
 
     boolean inLockScope() {
         Scope scope = top();
-        return scope != null && scope.locking;
+        return scope != null && scope.lockScope;
     }
 
     /** The innermost open scope. Drops the closed ones, wherever in the stack they are. */
     private @Nullable Scope top() {
         Scope top = innermost.get();
         while (top != null && top.closed) {
-            log(top.loggedBefore);
+            setMdc(top.previousMdc);
             top = top.outer;
             innermost.set(top);
         }
         for (Scope scope = top; scope != null; scope = scope.outer) {
             for (Scope below = scope.outer; below != null && below.closed; below = below.outer) {
                 scope.outer = below.outer;
-                scope.loggedBefore = below.loggedBefore;
+                scope.previousMdc = below.previousMdc;
             }
         }
         return top;
     }
 
-    private static void log(@Nullable String xid) {
+    private static void setMdc(@Nullable String xid) {
         if (xid == null) {
             MDC.remove(MDC_KEY);
         } else {
@@ -70,20 +65,24 @@ public final class ThreadContext {
     }
 
     public final class Scope implements AutoCloseable {
-        private final @Nullable LocalPart part;
-        private final boolean locking;
+        private final @Nullable Participant participant;
+        private final boolean lockScope;
         private volatile boolean closed;
 
         // These belong to the scope's own thread.
         private @Nullable Scope outer;
-        private @Nullable String loggedBefore;
+        private @Nullable String previousMdc;
         private boolean sureToClose = true;
 
-        private Scope(@Nullable Scope outer, @Nullable LocalPart part, boolean locking, @Nullable String loggedBefore) {
+        private Scope(
+                @Nullable Scope outer,
+                @Nullable Participant participant,
+                boolean lockScope,
+                @Nullable String previousMdc) {
             this.outer = outer;
-            this.part = part;
-            this.locking = locking;
-            this.loggedBefore = loggedBefore;
+            this.participant = participant;
+            this.lockScope = lockScope;
+            this.previousMdc = previousMdc;
         }
 
         /** False if closing it is up to the application, which may forget. */

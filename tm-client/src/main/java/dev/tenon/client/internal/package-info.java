@@ -1,4 +1,4 @@
-/** What resource managers build on: participants, locks, phase two and the connection. Not public API. */
+/** What {@code Tenon} and the resource managers build on: participants, locks, phase two and the connection. */
 @NullMarked
 package dev.tenon.client.internal;
 

@@ -53,7 +53,7 @@ class LargeBatchTest {
             byte[] body = new byte[MEGABYTE];
             Arrays.fill(body, (byte) i);
             try (PhaseOneOperation operation = Client.of(tenon).current().openSend(resource)) {
-                operation.enlist(new MessageBranch(ByteString.copyFrom(body), "lane", true));
+                operation.addMessage(new MessageBranch(ByteString.copyFrom(body), "lane", true));
                 operation.succeed();
             }
         }

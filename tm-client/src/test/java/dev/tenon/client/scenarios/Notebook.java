@@ -58,7 +58,7 @@ final class Notebook implements ResourceManager {
     /** A message, which any instance can finish. */
     void send(String text) {
         try (PhaseOneOperation operation = client.current().openSend(served)) {
-            operation.enlist(new MessageBranch(ByteString.copyFromUtf8(text), "", false));
+            operation.addMessage(new MessageBranch(ByteString.copyFromUtf8(text), "", false));
             operation.succeed();
         }
     }

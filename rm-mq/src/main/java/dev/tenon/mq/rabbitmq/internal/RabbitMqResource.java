@@ -5,7 +5,6 @@ import com.rabbitmq.client.Connection;
 import com.rabbitmq.client.ConnectionFactory;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.internal.Client;
-import dev.tenon.client.internal.LocalPart;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.mq.internal.AtLeastOnceConfirmer;
@@ -75,9 +74,9 @@ public final class RabbitMqResource implements AutoCloseable {
 
     /** Rolls back the current global transaction, for a publish that fails before it is prepared. */
     void failSend(RuntimeException failure) {
-        LocalPart part = client.context().part();
-        if (part != null) {
-            part.veto("a send failed: " + failure.getMessage(), failure);
+        Participant participant = client.current();
+        if (participant != null) {
+            participant.markRollbackOnly("a send failed: " + failure.getMessage(), failure);
         }
     }
 

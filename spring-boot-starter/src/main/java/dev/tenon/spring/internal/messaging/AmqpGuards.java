@@ -1,7 +1,7 @@
 package dev.tenon.spring.internal.messaging;
 
 import dev.tenon.client.internal.Client;
-import dev.tenon.client.internal.LocalPart;
+import dev.tenon.client.internal.Participant;
 import dev.tenon.spring.internal.StarterContext;
 import dev.tenon.spring.internal.TenonProperties.UnprotectedSend;
 import java.util.List;
@@ -84,10 +84,10 @@ final class AmqpGuards implements BeanPostProcessor, PriorityOrdered {
 
     /** For what no setting lets through. The transaction rolls back even if the application catches the exception. */
     static void refuseInGlobalTransaction(Client client, String reason) {
-        LocalPart part = client.context().part();
-        if (part != null) {
+        Participant participant = client.current();
+        if (participant != null) {
             IllegalStateException refusal = new IllegalStateException("A send was refused. " + reason);
-            part.veto("a send was refused. " + reason, refusal);
+            participant.markRollbackOnly("a send was refused. " + reason, refusal);
             throw refusal;
         }
     }

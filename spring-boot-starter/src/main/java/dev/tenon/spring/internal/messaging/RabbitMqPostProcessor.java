@@ -113,7 +113,7 @@ final class RabbitMqPostProcessor extends BrokerPostProcessor {
         @Override
         public @Nullable Object invoke(MethodInvocation call) throws Throwable {
             Object result = call.proceed();
-            if (client.context().part() != null && isUncovered(result)) {
+            if (client.current() != null && isUncovered(result)) {
                 if (result instanceof Connection connection) {
                     connection.close();
                 }

@@ -1,7 +1,7 @@
 package dev.tenon.spring.internal.messaging;
 
 import dev.tenon.client.internal.Client;
-import dev.tenon.client.internal.LocalPart;
+import dev.tenon.client.internal.Participant;
 import dev.tenon.spring.internal.StarterContext;
 import dev.tenon.spring.internal.TenonProperties.UnprotectedSend;
 import java.util.Locale;
@@ -28,15 +28,15 @@ final class SendRefusal {
      * @param reason whole sentences
      */
     void raiseInGlobalTransaction(String reason) {
-        LocalPart part = client.context().part();
-        if (part == null || waived) {
+        Participant participant = client.current();
+        if (participant == null || waived) {
             return;
         }
         IllegalStateException refusal = new IllegalStateException("A send was refused, because it would be delivered"
                 + " even if the global transaction rolled back. " + reason + " You can send it in Tenon.afterCommit, or"
                 + " with propagation NOT_SUPPORTED. To let such sends through, add "
                 + kind.name().toLowerCase(Locale.ROOT) + " to tenon.allow-unprotected-sends.");
-        part.veto("a send was refused. " + reason, refusal);
+        participant.markRollbackOnly("a send was refused. " + reason, refusal);
         throw refusal;
     }
 }

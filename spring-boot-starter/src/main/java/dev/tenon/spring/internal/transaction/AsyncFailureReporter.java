@@ -1,7 +1,7 @@
 package dev.tenon.spring.internal.transaction;
 
 import dev.tenon.client.internal.Client;
-import dev.tenon.client.internal.LocalPart;
+import dev.tenon.client.internal.Participant;
 import dev.tenon.spring.internal.StarterContext;
 import java.util.Objects;
 import org.aopalliance.intercept.MethodInterceptor;
@@ -46,9 +46,9 @@ final class AsyncFailureReporter implements BeanPostProcessor {
             return call.proceed();
         } catch (Throwable failure) {
             if (call.getMethod().getReturnType() == void.class && !hasOwnRules(call)) {
-                LocalPart part = Client.of(starter.tenon()).context().part();
-                if (part != null) {
-                    part.taskFailed(failure);
+                Participant participant = Client.of(starter.tenon()).current();
+                if (participant != null) {
+                    participant.taskFailed(failure);
                 }
             }
             throw failure;

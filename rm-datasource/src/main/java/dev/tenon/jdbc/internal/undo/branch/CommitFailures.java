@@ -17,7 +17,8 @@ final class CommitFailures {
         if (failure instanceof SQLException own) {
             return own;
         } else if (failure instanceof LockConflictException) {
-            return new SQLTransactionRollbackException(RowLocks.explain(message, effects), "40001", failure);
+            return new SQLTransactionRollbackException(
+                    RowLocks.explain(message, effects), "40001", new TenonException(message));
         }
         return new SQLTransactionRollbackException(
                 failure instanceof TenonException ? message : failure.toString(), "40000", failure);

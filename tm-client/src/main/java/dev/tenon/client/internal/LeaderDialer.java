@@ -28,7 +28,7 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps one channel open to the leader: finds it, greets it, watches it and starts again. Runs on the event loop. */
-final class Dialer {
+final class LeaderDialer {
     private static final int CONNECT_MILLIS = 1000;
     private static final int HEARTBEAT_MILLIS = 500;
     private static final int SILENCE_MILLIS = 4000;
@@ -61,7 +61,7 @@ final class Dialer {
     private boolean electing;
     private @Nullable String refusal;
 
-    Dialer(ClientSettings settings, EventLoop loop, Listener listener) {
+    LeaderDialer(ClientSettings settings, EventLoop loop, Listener listener) {
         this.settings = settings;
         this.loop = loop;
         this.listener = listener;
@@ -95,7 +95,7 @@ final class Dialer {
     }
 
     private void dial(Address address) {
-        Call call = new Call(address);
+        ChannelWatcher watcher = new ChannelWatcher(address);
         ChannelFuture connecting = new Bootstrap()
                 .group(loop)
                 .channel(NioSocketChannel.class)
@@ -107,7 +107,7 @@ final class Dialer {
                         channel.pipeline()
                                 .addLast(new FlushConsolidationHandler(256, true))
                                 .addLast(new IdleStateHandler(SILENCE_MILLIS, 0, 0, TimeUnit.MILLISECONDS))
-                                .addLast(new FrameDecoder(Wire.ServerFrame.parser()), new FrameEncoder(), call);
+                                .addLast(new FrameDecoder(Wire.ServerFrame.parser()), new FrameEncoder(), watcher);
                     }
                 })
                 .connect(address.host(), address.port());
@@ -119,13 +119,13 @@ final class Dialer {
     }
 
     /** One try at one address, and the connection that it may become. */
-    private final class Call extends SimpleChannelInboundHandler<Wire.ServerFrame> {
+    private final class ChannelWatcher extends SimpleChannelInboundHandler<Wire.ServerFrame> {
         private final Address address;
         private boolean welcomed;
         private String trouble = CLOSED;
         private @Nullable Future<?> heartbeats;
 
-        Call(Address address) {
+        ChannelWatcher(Address address) {
             this.address = address;
         }
 

@@ -1,7 +1,8 @@
 package dev.tenon.client;
 
 import dev.tenon.client.internal.Client;
-import dev.tenon.client.internal.LocalPart;
+import dev.tenon.client.internal.Participant;
+import dev.tenon.client.internal.PendingTasks;
 import dev.tenon.client.internal.ThreadContext;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.ExecutionException;
@@ -10,19 +11,19 @@ import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 
 /** A task that runs in the transaction of the thread that made it, or in none if that had none. */
-final class Handover implements Runnable {
+final class PropagatingTask implements Runnable {
     private final ThreadContext context;
     private final Runnable work;
-    private final @Nullable LocalPart part;
-    private final LocalPart.@Nullable Task task;
-    private final boolean locking;
+    private final @Nullable Participant participant;
+    private final PendingTasks.@Nullable Task task;
+    private final boolean inLockScope;
 
-    Handover(Client client, Runnable work) {
+    PropagatingTask(Client client, Runnable work) {
         this.work = work;
         context = client.context();
-        part = context.part();
-        task = part == null ? null : part.expectTask();
-        locking = client.inLockScope();
+        participant = client.current();
+        task = participant == null ? null : participant.tasks().add();
+        inLockScope = client.inLockScope();
     }
 
     void submitTo(Executor executor) {
@@ -43,15 +44,15 @@ final class Handover implements Runnable {
         if (task != null) {
             task.start();
         }
-        try (ThreadContext.Scope scope = context.enter(part, locking)) {
+        try (ThreadContext.Scope scope = context.enter(participant, inLockScope)) {
             boolean neverStarts = work instanceof Future<?> future && future.isCancelled();
             work.run();
             if (!neverStarts) {
-                vetoIfCaptured();
+                reportFailureInFuture();
             }
         } catch (Throwable failure) {
             // Kotlin and Lombok throw checked exceptions from a Runnable.
-            veto(failure);
+            reportFailure(failure);
             throw failure;
         } finally {
             end();
@@ -59,23 +60,23 @@ final class Handover implements Runnable {
     }
 
     /** {@code submit} keeps a task's exception in a future that nobody may read, and drops it after a cancel. */
-    private void vetoIfCaptured() {
-        if (part != null && work instanceof Future<?> future && future.isDone()) {
+    private void reportFailureInFuture() {
+        if (participant != null && work instanceof Future<?> future && future.isDone()) {
             try {
                 future.get();
             } catch (ExecutionException e) {
-                veto(e.getCause() == null ? e : e.getCause());
+                reportFailure(e.getCause() == null ? e : e.getCause());
             } catch (CancellationException e) {
-                part.taskCancelled();
+                participant.taskCancelled();
             } catch (InterruptedException e) {
                 Thread.currentThread().interrupt();
             }
         }
     }
 
-    private void veto(Throwable failure) {
-        if (part != null) {
-            part.taskFailed(failure);
+    private void reportFailure(Throwable failure) {
+        if (participant != null) {
+            participant.taskFailed(failure);
         }
     }
 

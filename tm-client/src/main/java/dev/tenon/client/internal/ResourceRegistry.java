@@ -1,6 +1,5 @@
 package dev.tenon.client.internal;
 
-import dev.tenon.client.TenonException;
 import dev.tenon.proto.internal.Wire;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.util.List;
@@ -12,18 +11,20 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** The resources that one client serves. Hands each lease to the manager of its resource. */
-final class ServedResources implements Connection.Listener {
+final class ResourceRegistry implements CoordinatorConnection.Listener {
     private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._-]{0,99}");
 
-    private final Connection connection;
+    private final CoordinatorConnection connection;
+    private final ExceptionFactory exceptions;
     private final List<ServedResource> served = new CopyOnWriteArrayList<>();
 
     /** The slots that each resource announces bound the threads. */
     private final ExecutorService workers =
             Executors.newCachedThreadPool(new DefaultThreadFactory("tenon-phase-two", true));
 
-    ServedResources(Connection connection) {
+    ResourceRegistry(CoordinatorConnection connection, ExceptionFactory exceptions) {
         this.connection = connection;
+        this.exceptions = exceptions;
     }
 
     ServedResource add(ResourceManager manager) {
@@ -32,13 +33,13 @@ final class ServedResources implements Connection.Listener {
                     + " letters, digits, dots, dashes and underscores, starting with a letter or digit.");
         }
         if (workers.isShutdown()) {
-            throw new TenonException("This Tenon is closed.");
+            throw exceptions.failed("This Tenon is closed.", null);
         }
-        ServedResource resource = new ServedResource(manager, connection, workers, this);
+        ServedResource resource = new ServedResource(manager, connection, exceptions, workers, this);
         synchronized (served) {
             if (manager.servesAlone() && named(manager.name()).anyMatch(ServedResource::servesAlone)) {
                 throw new IllegalArgumentException("The resource '" + manager.name()
-                        + "' is already open on this Tenon." + " Share that object, or give each its own name.");
+                        + "' is already open on this Tenon. Share that object, or give each its own name.");
             }
             served.add(resource);
         }
@@ -52,7 +53,7 @@ final class ServedResources implements Connection.Listener {
         if (named(resource.name()).noneMatch(ServedResource::isAccepted)) {
             Wire.Serve.Builder stop = Wire.Serve.newBuilder()
                     .setResource(Wire.Resource.newBuilder().setName(resource.name()));
-            connection.tell(Wire.Request.newBuilder().setServe(stop));
+            connection.sendAndForget(Wire.Request.newBuilder().setServe(stop));
         }
         // After the stop, which would cancel a successor's offer that went ahead of it.
         named(resource.name()).forEach(ServedResource::announce);
@@ -71,17 +72,17 @@ final class ServedResources implements Connection.Listener {
                 return;
             }
         }
-        connection.tell(Wire.Request.newBuilder().setReport(new PhaseTwoWork(lease).report()));
+        connection.sendAndForget(Wire.Request.newBuilder().setReport(new PhaseTwoWork(lease).report()));
     }
 
     @Override
-    public void asked(Wire.OrphanRequest request, Consumer<Wire.OrphanReply> replies) {
+    public void askedAboutOrphans(Wire.OrphanRequest request, Consumer<Wire.OrphanReply> replies) {
         named(request.getResource())
                 .filter(ServedResource::isAccepted)
                 .findFirst()
                 .ifPresentOrElse(
                         resource -> resource.answer(request, replies),
-                        () -> replies.accept(OrphanRequests.answer(null, request)));
+                        () -> replies.accept(OrphanResponder.answer(null, request)));
     }
 
     void close() {

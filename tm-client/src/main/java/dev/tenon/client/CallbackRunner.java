@@ -1,7 +1,8 @@
 package dev.tenon.client;
 
 import dev.tenon.client.internal.Client;
-import dev.tenon.client.internal.LocalPart;
+import dev.tenon.client.internal.Participant;
+import dev.tenon.client.internal.PendingCallbacks.Callback;
 import dev.tenon.client.internal.ThreadContext;
 import dev.tenon.proto.internal.RawXid;
 import io.netty.util.concurrent.DefaultThreadFactory;
@@ -15,8 +16,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Runs the application's callbacks once the decision is known, and asks for it when it is not. */
-final class Callbacks {
-    private static final Logger LOG = LoggerFactory.getLogger(Callbacks.class);
+final class CallbackRunner {
+    private static final Logger LOG = LoggerFactory.getLogger(CallbackRunner.class);
     private static final int THREADS = 4;
     private static final long FIRST_PAUSE_MILLIS = 20;
     private static final long LONGEST_PAUSE_MILLIS = 1000;
@@ -26,20 +27,21 @@ final class Callbacks {
     private final ScheduledThreadPoolExecutor background = new ScheduledThreadPoolExecutor(
             THREADS, new DefaultThreadFactory("tenon-callbacks", true), new ThreadPoolExecutor.DiscardPolicy());
 
-    Callbacks(Client client, Duration rollbackWait) {
+    CallbackRunner(Client client, Duration rollbackWait) {
         this.client = client;
         this.rollbackWait = rollbackWait;
     }
 
-    void settle(LocalPart part, Outcome outcome) {
-        List<LocalPart.Callback> callbacks = part.takeCallbacks();
+    void runWhenDecided(Participant participant, LocalOutcome outcome) {
+        List<Callback> callbacks = participant.callbacks().takeAll();
         if (callbacks.isEmpty()) {
             return;
         }
-        RawXid xid = part.participant().xid();
+        RawXid xid = participant.xid();
         switch (outcome) {
-            case COMMITTED, ROLLED_BACK -> run(xid, callbacks, outcome == Outcome.COMMITTED);
-            case COMPLETED, FAILED, UNKNOWN -> new Watch(xid, callbacks, outcome == Outcome.FAILED).later();
+            case COMMITTED, ROLLED_BACK -> run(xid, callbacks, outcome == LocalOutcome.COMMITTED);
+            case COMPLETED, FAILED, UNKNOWN ->
+                new DecisionPoll(xid, callbacks, outcome == LocalOutcome.FAILED).schedule();
         }
     }
 
@@ -50,8 +52,8 @@ final class Callbacks {
         }
     }
 
-    private void run(RawXid xid, List<LocalPart.Callback> callbacks, boolean committed) {
-        for (LocalPart.Callback callback : callbacks) {
+    private void run(RawXid xid, List<Callback> callbacks, boolean committed) {
+        for (Callback callback : callbacks) {
             if (callback.onCommit() == committed) {
                 // After REQUIRES_NEW the thread is back in the outer transaction, which is not the callback's.
                 try (ThreadContext.Scope outside = client.context().enter(null)) {
@@ -63,9 +65,9 @@ final class Callbacks {
         }
     }
 
-    private final class Watch implements Runnable {
+    private final class DecisionPoll implements Runnable {
         private final RawXid xid;
-        private final List<LocalPart.Callback> callbacks;
+        private final List<Callback> callbacks;
 
         /** A part that failed took no effect, even if the transaction commits without it. */
         private final boolean partFailed;
@@ -73,13 +75,13 @@ final class Callbacks {
         private long pauseMillis = FIRST_PAUSE_MILLIS;
         private long undoAwaitedMillis;
 
-        Watch(RawXid xid, List<LocalPart.Callback> callbacks, boolean partFailed) {
+        DecisionPoll(RawXid xid, List<Callback> callbacks, boolean partFailed) {
             this.xid = xid;
             this.callbacks = callbacks;
             this.partFailed = partFailed;
         }
 
-        void later() {
+        void schedule() {
             Future<?> unused = background.schedule(this, pauseMillis, TimeUnit.MILLISECONDS);
         }
 
@@ -90,24 +92,24 @@ final class Callbacks {
             try {
                 status = new Status(client.status(xid));
             } catch (TenonException noAnswer) {
-                later();
+                schedule();
                 return;
             }
             switch (status.decision()) {
-                case UNDECIDED -> later();
-                case COMMITTED -> Callbacks.this.run(xid, callbacks, !partFailed);
-                case ROLLED_BACK -> rolledBack(status);
+                case UNDECIDED -> schedule();
+                case COMMITTED -> CallbackRunner.this.run(xid, callbacks, !partFailed);
+                case ROLLED_BACK -> runAfterUndo(status);
                 case EXPIRED -> LOG.warn("The outcome of {} has aged out. Its callbacks will not run.", xid);
             }
         }
 
         /** Gives the undo as long as an initiator's rollback would. */
-        private void rolledBack(Status status) {
+        private void runAfterUndo(Status status) {
             if (status.phaseTwo() == Status.PhaseTwo.PENDING && undoAwaitedMillis < rollbackWait.toMillis()) {
                 undoAwaitedMillis += pauseMillis;
-                later();
+                schedule();
             } else {
-                Callbacks.this.run(xid, callbacks, false);
+                CallbackRunner.this.run(xid, callbacks, false);
             }
         }
     }

@@ -1,7 +1,7 @@
 package dev.tenon.client;
 
 import dev.tenon.client.internal.Client;
-import dev.tenon.client.internal.LocalPart;
+import dev.tenon.client.internal.Participant;
 import java.util.List;
 import java.util.concurrent.AbstractExecutorService;
 import java.util.concurrent.Callable;
@@ -12,29 +12,29 @@ import java.util.concurrent.RunnableFuture;
 import java.util.concurrent.TimeUnit;
 
 /** Runs each task in the transaction of the thread that submitted it. */
-final class HandoverExecutor extends AbstractExecutorService {
+final class PropagatingExecutor extends AbstractExecutorService {
     private final Client client;
     private final ExecutorService delegate;
 
-    HandoverExecutor(Client client, ExecutorService delegate) {
+    PropagatingExecutor(Client client, ExecutorService delegate) {
         this.client = client;
         this.delegate = delegate;
     }
 
     @Override
     public void execute(Runnable task) {
-        new Handover(client, task).submitTo(delegate);
+        new PropagatingTask(client, task).submitTo(delegate);
     }
 
     /** A completion service hides this future inside one that never fails. */
     @Override
     protected <T> RunnableFuture<T> newTaskFor(Callable<T> work) {
-        LocalPart part = client.context().part();
+        Participant participant = client.current();
         return new FutureTask<>(work) {
             @Override
             protected void setException(Throwable failure) {
-                if (part != null) {
-                    part.taskFailed(failure);
+                if (participant != null) {
+                    participant.taskFailed(failure);
                 }
                 super.setException(failure);
             }
@@ -42,8 +42,8 @@ final class HandoverExecutor extends AbstractExecutorService {
             @Override
             protected void set(T result) {
                 super.set(result);
-                if (part != null && isCancelled()) {
-                    part.taskCancelled();
+                if (participant != null && isCancelled()) {
+                    participant.taskCancelled();
                 }
             }
         };
@@ -62,7 +62,7 @@ final class HandoverExecutor extends AbstractExecutorService {
     @Override
     public List<Runnable> shutdownNow() {
         return delegate.shutdownNow().stream()
-                .map(task -> task instanceof Handover handover ? handover.work() : task)
+                .map(task -> task instanceof PropagatingTask wrapped ? wrapped.work() : task)
                 .toList();
     }
 

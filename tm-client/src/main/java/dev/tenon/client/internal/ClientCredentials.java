@@ -11,29 +11,29 @@ import javax.net.ssl.SSLParameters;
 import org.jspecify.annotations.Nullable;
 
 /** How the client and the coordinator know each other. Not a record, so that no text of it shows the token. */
-public final class Credentials {
-    public static final Credentials NONE = new Credentials("", null);
+public final class ClientCredentials {
+    public static final ClientCredentials NONE = new ClientCredentials("", null);
 
     private final String token;
     private final @Nullable SslContext tls;
 
-    private Credentials(String token, @Nullable SslContext tls) {
+    private ClientCredentials(String token, @Nullable SslContext tls) {
         this.token = token;
         this.tls = tls;
     }
 
-    public Credentials withToken(String token) {
-        return new Credentials(token.replace("\uFEFF", "").strip(), tls);
+    public ClientCredentials withToken(String token) {
+        return new ClientCredentials(token.replace("\uFEFF", "").strip(), tls);
     }
 
     /** With no file, the JVM's authorities are trusted. */
-    public Credentials withTls(@Nullable Path trustedCertificates) {
+    public ClientCredentials withTls(@Nullable Path trustedCertificates) {
         try {
             SslContextBuilder builder = SslContextBuilder.forClient();
             if (trustedCertificates != null) {
                 builder.trustManager(trustedCertificates.toFile());
             }
-            return new Credentials(token, builder.build());
+            return new ClientCredentials(token, builder.build());
         } catch (SSLException | IllegalArgumentException e) {
             throw new IllegalArgumentException(
                     "Cannot read trusted certificates, in PEM form, from " + trustedCertificates + ".", e);

@@ -4,19 +4,19 @@ import dev.tenon.proto.internal.Wire;
 import java.time.Duration;
 
 /** What the client knows from one accepted connection: the cluster and its time. */
-final class Session {
+final class ConnectedCluster {
     private final Wire.Welcome welcome;
 
     /** Coordinator time less this JVM's monotonic time. The wall clock plays no part. */
     private volatile long clockOffset;
 
-    Session(Wire.Welcome welcome) {
+    ConnectedCluster(Wire.Welcome welcome) {
         this.welcome = welcome;
         clockOffset = welcome.getNow() - monotonicMillis();
     }
 
     /** A reading is late by however long it took to arrive, so the best estimate is the highest. */
-    void heard(long coordinatorTime) {
+    void adjustClock(long coordinatorTime) {
         long current = clockOffset;
         // Slipping back by a millisecond a reading follows a coordinator whose clock runs slower than ours.
         clockOffset = Math.max(current - 1, coordinatorTime - monotonicMillis());

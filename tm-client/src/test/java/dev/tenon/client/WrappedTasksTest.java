@@ -24,7 +24,7 @@ import org.junit.jupiter.api.condition.JRE;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class HandoverTest extends SharedCoordinator {
+class WrappedTasksTest extends SharedCoordinator {
     private final ExecutorService thread = Executors.newSingleThreadExecutor();
     private final ExecutorService wrapped = tenon.wrap(thread);
 
@@ -213,8 +213,8 @@ class HandoverTest extends SharedCoordinator {
         ExecutorService virtual = tenon.wrap((ExecutorService)
                 Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null));
 
-        Xid xid = virtual.submit(
-                        () -> tenon.call(() -> virtual.submit(HandoverTest::xid).get()))
+        Xid xid = virtual.submit(() ->
+                        tenon.call(() -> virtual.submit(WrappedTasksTest::xid).get()))
                 .get();
 
         assertThat(decision(xid)).isEqualTo(Status.Decision.COMMITTED);

@@ -10,11 +10,11 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Answers what the leader asks about orphans. */
-final class OrphanRequests {
-    private static final Logger LOG = LoggerFactory.getLogger(OrphanRequests.class);
+final class OrphanResponder {
+    private static final Logger LOG = LoggerFactory.getLogger(OrphanResponder.class);
     private static final int CHANGE_BYTES_PER_REPLY = 256 << 10;
 
-    private OrphanRequests() {}
+    private OrphanResponder() {}
 
     /** It blocks for as long as the resource takes. */
     static Wire.OrphanReply answer(@Nullable ResourceManager manager, Wire.OrphanRequest request) {

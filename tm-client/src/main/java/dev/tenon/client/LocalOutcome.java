@@ -1,7 +1,7 @@
 package dev.tenon.client;
 
 /** How a transaction, or this service's part in one, ended, as far as this service knows. */
-enum Outcome {
+enum LocalOutcome {
     COMMITTED,
     ROLLED_BACK,
     UNKNOWN,

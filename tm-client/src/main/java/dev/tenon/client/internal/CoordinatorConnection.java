@@ -1,7 +1,5 @@
 package dev.tenon.client.internal;
 
-import dev.tenon.client.CoordinatorUnavailableException;
-import dev.tenon.client.TenonException;
 import dev.tenon.proto.internal.Address;
 import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.Wire;
@@ -28,8 +26,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Carries requests to whichever coordinator leads, and repeats the unanswered ones after a reconnection. */
-final class Connection implements Dialer.Listener {
-    private static final Logger LOG = LoggerFactory.getLogger(Connection.class);
+final class CoordinatorConnection implements LeaderDialer.Listener {
+    private static final Logger LOG = LoggerFactory.getLogger(CoordinatorConnection.class);
 
     /** How long a coordinator that still sends heartbeats may take over a request, beyond the request's own wait. */
     private static final Duration ANSWER_TIME = Duration.ofSeconds(30);
@@ -38,7 +36,7 @@ final class Connection implements Dialer.Listener {
     private static final int POLL_MILLIS = 50;
 
     /** Requests that nobody waits for are dropped beyond this many, as timeouts and new leases make up for them. */
-    private static final int MAX_UNATTENDED = 10_000;
+    private static final int MAX_BACKGROUND_REQUESTS = 10_000;
 
     /** Called on the event loop. */
     interface Listener {
@@ -47,20 +45,21 @@ final class Connection implements Dialer.Listener {
         void leased(Wire.Lease lease);
 
         /** The reply may be given on any thread. */
-        void asked(Wire.OrphanRequest request, Consumer<Wire.OrphanReply> replies);
+        void askedAboutOrphans(Wire.OrphanRequest request, Consumer<Wire.OrphanReply> replies);
     }
 
-    /** An attended request has a thread waiting for it, which must not be kept waiting through an outage. */
+    /** A blocking request has a thread waiting for it, so it fails in an outage that the others sit out. */
     private record Pending(
-            Wire.ClientFrame frame, long giveUpNanos, boolean attended, CompletableFuture<Wire.Response> answer) {}
+            Wire.ClientFrame frame, long giveUpNanos, boolean blocking, CompletableFuture<Wire.Response> answer) {}
 
     private final ClientSettings settings;
+    private final ExceptionFactory exceptions;
     private final EventLoopGroup group = newEventLoopGroup();
     private final EventLoop loop = group.next();
     private final AtomicLong lastRequestId = new AtomicLong();
 
     /** Incomplete while calls should wait for a connection; failed while they should not. */
-    private volatile CompletableFuture<Session> session = new CompletableFuture<>();
+    private volatile CompletableFuture<ConnectedCluster> session = new CompletableFuture<>();
 
     // The rest belongs to the event loop.
     private final Map<Long, Pending> pending = new LinkedHashMap<>();
@@ -71,26 +70,27 @@ final class Connection implements Dialer.Listener {
     private boolean closed;
     private String trouble = "no answer yet";
 
-    Connection(ClientSettings settings) {
+    CoordinatorConnection(ClientSettings settings, ExceptionFactory exceptions) {
         this.settings = settings;
+        this.exceptions = exceptions;
     }
 
     void start(Listener listener) {
         loop.execute(() -> {
             this.listener = listener;
             lostAtNanos = System.nanoTime();
-            new Dialer(settings, loop, this).startRound();
+            new LeaderDialer(settings, loop, this).startRound();
         });
         Future<?> unused = loop.scheduleWithFixedDelay(this::sweep, SWEEP_MILLIS, SWEEP_MILLIS, TimeUnit.MILLISECONDS);
     }
 
-    /** The live session, once there is one. Throws if none comes within the reconnect wait. */
-    Session awaitSession() {
+    /** The cluster, once it is connected. Throws if none comes within the reconnect wait. */
+    ConnectedCluster awaitCluster() {
         return await(session);
     }
 
     boolean isConnected() {
-        CompletableFuture<Session> current = session;
+        CompletableFuture<ConnectedCluster> current = session;
         return current.isDone() && !current.isCompletedExceptionally();
     }
 
@@ -99,14 +99,14 @@ final class Connection implements Dialer.Listener {
      *
      * @param wait how long the coordinator may rightly hold the response back
      */
-    Wire.Response call(Wire.Request.Builder request, Duration wait) {
+    Wire.Response sendAndWait(Wire.Request.Builder request, Duration wait) {
         return await(submit(request, wait, true, new CompletableFuture<>()));
     }
 
-    /** Like {@link #call}, but returns null once {@code mustStop} holds. The request may still take effect. */
-    Wire.@Nullable Response callUnless(Wire.Request.Builder request, Duration wait, BooleanSupplier mustStop) {
+    /** Like {@link #sendAndWait}, but returns null once {@code mustStop} holds. The request may still take effect. */
+    Wire.@Nullable Response sendAndWaitUnless(Wire.Request.Builder request, Duration wait, BooleanSupplier mustStop) {
         CompletableFuture<Wire.Response> answer = submit(request, wait, true, new CompletableFuture<>());
-        while (isOpenAfterPause(answer)) {
+        while (isIncompleteAfterPoll(answer)) {
             if (mustStop.getAsBoolean() && !answer.isDone()) {
                 return null;
             }
@@ -114,27 +114,30 @@ final class Connection implements Dialer.Listener {
         return await(answer);
     }
 
-    /** Like {@link #call}, but a refusal is thrown. */
-    Wire.Response demand(Wire.Request.Builder request) {
-        Wire.Response response = call(request, Duration.ZERO);
+    /** Like {@link #sendAndWait}, but a refusal is thrown. */
+    Wire.Response sendAndRequireSuccess(Wire.Request.Builder request) {
+        return requireSuccess(sendAndWait(request, Duration.ZERO));
+    }
+
+    Wire.Response requireSuccess(Wire.Response response) {
         if (response.hasFailure()) {
-            throw new TenonException(response.getFailure().getMessage());
+            throw exceptions.failed(response.getFailure().getMessage(), null);
         }
         return response;
     }
 
     /** Sends a request whose response does not matter. It outlasts a short outage. */
-    void tell(Wire.Request.Builder request) {
-        Future<?> unused = ask(request, Duration.ZERO);
+    void sendAndForget(Wire.Request.Builder request) {
+        Future<?> unused = sendAsync(request, Duration.ZERO);
     }
 
-    /** Like {@link #tell}, with the response. */
-    CompletableFuture<Wire.Response> ask(Wire.Request.Builder request, Duration wait) {
+    /** Like {@link #sendAndForget}, with the response. */
+    CompletableFuture<Wire.Response> sendAsync(Wire.Request.Builder request, Duration wait) {
         return submit(request, wait, false, new CompletableFuture<>());
     }
 
-    /** Like {@link #tell}. The observer sees the response before any later frame is read. */
-    CompletableFuture<Wire.Response> ask(Wire.Request.Builder request, Consumer<Wire.Response> observer) {
+    /** Like {@link #sendAndForget}. The observer sees the response before any later frame is read. */
+    CompletableFuture<Wire.Response> sendAsync(Wire.Request.Builder request, Consumer<Wire.Response> observer) {
         CompletableFuture<Wire.Response> answer = new CompletableFuture<>();
         CompletableFuture<Wire.Response> observed = answer.thenApply(response -> {
             observer.accept(response);
@@ -148,8 +151,8 @@ final class Connection implements Dialer.Listener {
         onLoop(() -> {
             closed = true;
             channel = null;
-            giveUp();
-            failPending();
+            failCallsUntilReconnected();
+            failOverdueRequests();
         });
         group.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly(2, TimeUnit.SECONDS);
     }
@@ -163,7 +166,7 @@ final class Connection implements Dialer.Listener {
         this.channel = channel;
         everConnected = true;
         pending.values().forEach(request -> write(channel, request));
-        Session opened = new Session(welcome);
+        ConnectedCluster opened = new ConnectedCluster(welcome);
         if (!session.complete(opened)) {
             session = CompletableFuture.completedFuture(opened);
         }
@@ -184,12 +187,12 @@ final class Connection implements Dialer.Listener {
         } else if (frame.hasOrphanRequest() && listener != null && channel != null) {
             // The request's id means something only on the connection that it came by.
             Channel asker = channel;
-            listener.asked(frame.getOrphanRequest(), reply -> {
+            listener.askedAboutOrphans(frame.getOrphanRequest(), reply -> {
                 ChannelFuture unused = asker.writeAndFlush(
                         Wire.ClientFrame.newBuilder().setOrphanReply(reply).build());
             });
         } else if (frame.hasHeartbeat() && isConnected()) {
-            session.join().heard(frame.getHeartbeat().getNow());
+            session.join().adjustClock(frame.getHeartbeat().getNow());
         }
     }
 
@@ -209,30 +212,37 @@ final class Connection implements Dialer.Listener {
         trouble = why;
         // With no coordinator seen so far there is no failover to ride through.
         if (session.isCompletedExceptionally() || (!everConnected && !electing)) {
-            giveUp();
+            failCallsUntilReconnected();
         }
     }
 
     private CompletableFuture<Wire.Response> submit(
-            Wire.Request.Builder request, Duration wait, boolean attended, CompletableFuture<Wire.Response> answer) {
+            Wire.Request.Builder request, Duration wait, boolean blocking, CompletableFuture<Wire.Response> answer) {
         Wire.ClientFrame frame = Wire.ClientFrame.newBuilder()
                 .setRequest(request.setId(lastRequestId.incrementAndGet()))
                 .build();
         if (frame.getSerializedSize() > Formats.MAX_FRAME_BYTES) {
-            return CompletableFuture.failedFuture(new TenonException("A request of " + frame.getSerializedSize()
-                    + " bytes is above the frame limit of " + Formats.MAX_FRAME_BYTES + "."));
+            RuntimeException tooLarge = exceptions.failed(
+                    "A request of " + frame.getSerializedSize() + " bytes is above the frame limit of "
+                            + Formats.MAX_FRAME_BYTES + ".",
+                    null);
+            if (blocking) {
+                throw tooLarge;
+            }
+            return CompletableFuture.failedFuture(tooLarge);
         }
         long giveUp = System.nanoTime()
                 + wait.plus(ANSWER_TIME).plus(settings.reconnectWait()).toNanos();
-        Pending waiting = new Pending(frame, giveUp, attended, answer);
+        Pending waiting = new Pending(frame, giveUp, blocking, answer);
         if (!onLoop(() -> enqueue(waiting))) {
-            waiting.answer().completeExceptionally(new CoordinatorUnavailableException("This Tenon is closed."));
+            waiting.answer().completeExceptionally(exceptions.coordinatorUnavailable("This Tenon is closed."));
         }
         return waiting.answer();
     }
 
     private void enqueue(Pending request) {
-        boolean hopeless = request.attended() ? session.isCompletedExceptionally() : pending.size() > MAX_UNATTENDED;
+        boolean hopeless =
+                request.blocking() ? session.isCompletedExceptionally() : pending.size() > MAX_BACKGROUND_REQUESTS;
         if (closed || (channel == null && hopeless)) {
             request.answer().completeExceptionally(unavailable());
             return;
@@ -246,23 +256,23 @@ final class Connection implements Dialer.Listener {
     private void sweep() {
         if (!session.isDone()
                 && System.nanoTime() - lostAtNanos > settings.reconnectWait().toNanos()) {
-            giveUp();
+            failCallsUntilReconnected();
         }
-        failPending();
+        failOverdueRequests();
     }
 
-    private void giveUp() {
+    private void failCallsUntilReconnected() {
         if (session.completeExceptionally(unavailable()) && !closed) {
             LOG.warn("No coordinator is in reach ({}). Global transactions fail until one is.", trouble);
         }
         session = CompletableFuture.failedFuture(unavailable());
     }
 
-    private void failPending() {
+    private void failOverdueRequests() {
         long now = System.nanoTime();
         boolean unreachable = session.isCompletedExceptionally();
         List<Pending> failed = pending.values().stream()
-                .filter(request -> closed || now - request.giveUpNanos() > 0 || (unreachable && request.attended()))
+                .filter(request -> closed || now - request.giveUpNanos() > 0 || (unreachable && request.blocking()))
                 .toList();
         for (Pending request : failed) {
             pending.remove(request.frame().getRequest().getId());
@@ -270,11 +280,11 @@ final class Connection implements Dialer.Listener {
         }
     }
 
-    private CoordinatorUnavailableException unavailable() {
+    private RuntimeException unavailable() {
         if (closed) {
-            return new CoordinatorUnavailableException("This Tenon is closed.");
+            return exceptions.coordinatorUnavailable("This Tenon is closed.");
         }
-        return new CoordinatorUnavailableException(
+        return exceptions.coordinatorUnavailable(
                 channel == null
                         ? "No Tenon coordinator is in reach at " + settings.addresses() + " (" + trouble + ")."
                         : "The Tenon coordinator at " + channel.remoteAddress() + " did not answer in time.");
@@ -294,7 +304,7 @@ final class Connection implements Dialer.Listener {
     }
 
     /** A failure or an interrupt is left for {@link #await} to throw. */
-    private static boolean isOpenAfterPause(CompletableFuture<?> future) {
+    private static boolean isIncompleteAfterPoll(CompletableFuture<?> future) {
         try {
             future.get(POLL_MILLIS, TimeUnit.MILLISECONDS);
             return false;
@@ -307,19 +317,15 @@ final class Connection implements Dialer.Listener {
     }
 
     /** Throws a new exception, so that its stack is the caller's and no two callers share one. */
-    private static <T> T await(CompletableFuture<T> future) {
+    private <T> T await(CompletableFuture<T> future) {
         try {
             return future.get();
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
-            throw new CoordinatorUnavailableException(
-                    "The thread was interrupted while it waited for the coordinator.");
+            throw exceptions.coordinatorUnavailable("The thread was interrupted while it waited for the coordinator.");
         } catch (ExecutionException e) {
-            String message =
-                    e.getCause() == null ? "" : String.valueOf(e.getCause().getMessage());
-            throw e.getCause() instanceof CoordinatorUnavailableException
-                    ? new CoordinatorUnavailableException(message)
-                    : new TenonException(message);
+            throw exceptions.coordinatorUnavailable(
+                    e.getCause() == null ? "" : String.valueOf(e.getCause().getMessage()));
         }
     }
 

@@ -1,0 +1,27 @@
+package dev.tenon.client;
+
+import dev.tenon.client.internal.ExceptionFactory;
+import dev.tenon.proto.internal.RawXid;
+import org.jspecify.annotations.Nullable;
+
+final class PublicExceptionFactory implements ExceptionFactory {
+    @Override
+    public TenonException failed(String message, @Nullable Throwable cause) {
+        return new TenonException(message, cause);
+    }
+
+    @Override
+    public TenonException coordinatorUnavailable(String message) {
+        return new CoordinatorUnavailableException(message);
+    }
+
+    @Override
+    public TenonException rolledBack(RawXid xid, String reason, @Nullable Throwable cause) {
+        return new RolledBackException(new Xid(xid), reason, cause);
+    }
+
+    @Override
+    public TenonException outcomeUnknown(RawXid xid, String reason, @Nullable Throwable cause) {
+        return new OutcomeUnknownException(new Xid(xid), reason, cause);
+    }
+}

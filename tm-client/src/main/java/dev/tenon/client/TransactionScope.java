@@ -1,0 +1,91 @@
+package dev.tenon.client;
+
+import dev.tenon.client.internal.Participant;
+import dev.tenon.client.internal.ThreadContext;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Keeps a participant current on one thread, from a begin or an attach to its end. Scopes nest. Only the outermost ends
+ * the participant and reports the outcome.
+ */
+final class TransactionScope {
+    private enum State {
+        OPEN,
+        SUCCEEDING,
+        FAILING,
+        REPORTED
+    }
+
+    private final Participant participant;
+    private final ThreadContext.Scope binding;
+    private final Spans.Span span;
+    private final @Nullable CallbackRunner callbacks;
+    private final Thread owner = Thread.currentThread();
+    private final AtomicReference<State> state = new AtomicReference<>(State.OPEN);
+
+    TransactionScope(
+            ThreadContext context, Participant participant, Spans.Span span, @Nullable CallbackRunner callbacks) {
+        this.participant = participant;
+        this.span = span;
+        this.callbacks = callbacks;
+        binding = context.enter(participant);
+        binding.sureToClose(false);
+    }
+
+    static TransactionScope nested(ThreadContext context, Participant participant) {
+        return new TransactionScope(context, participant, Spans.Span.NONE, null);
+    }
+
+    Participant participant() {
+        return participant;
+    }
+
+    boolean isOutermost() {
+        return callbacks != null;
+    }
+
+    /** Runs work after which the caller is sure to exit. */
+    <T extends @Nullable Object, E extends Throwable> T run(Computation<T, E> work) throws E {
+        binding.sureToClose(true);
+        return span.around(work);
+    }
+
+    /** Takes the thread out of the transaction, for a commit or a completion. False if it has exited before. */
+    boolean exitToSucceed() {
+        binding.close();
+        return state.compareAndSet(State.OPEN, State.SUCCEEDING);
+    }
+
+    /** Like {@link #exitToSucceed}, for a rollback. */
+    boolean exitToFail() {
+        binding.close();
+        return state.compareAndSet(State.OPEN, State.FAILING);
+    }
+
+    /** Like {@link #exitToFail}, but from another thread the owner stays inside, so that its further work is refused. */
+    void failFromAnyThread() {
+        if (Thread.currentThread().equals(owner)) {
+            binding.close();
+        }
+        state.compareAndSet(State.OPEN, State.FAILING);
+    }
+
+    boolean isSucceeding() {
+        return state.get() == State.SUCCEEDING;
+    }
+
+    /** Tells observers and callbacks, once. It never throws, or a caller would take a commit for a failure. */
+    void report(LocalOutcome outcome, @Nullable Throwable failure) {
+        if (callbacks != null && state.getAndSet(State.REPORTED) != State.REPORTED) {
+            try {
+                span.end(outcome, failure);
+            } catch (Throwable e) {
+                LoggerFactory.getLogger(TransactionScope.class)
+                        .error("An observation handler failed. The outcome stands.", e);
+            }
+            callbacks.runWhenDecided(participant, outcome);
+        }
+    }
+}

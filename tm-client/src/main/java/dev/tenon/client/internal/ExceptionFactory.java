@@ -1,0 +1,16 @@
+package dev.tenon.client.internal;
+
+import dev.tenon.proto.internal.RawXid;
+import org.jspecify.annotations.Nullable;
+
+/** Makes the exceptions of the public package, which depends on this one and so cannot be named here. */
+public interface ExceptionFactory {
+    /** A plain {@code TenonException}. */
+    RuntimeException failed(String message, @Nullable Throwable cause);
+
+    RuntimeException coordinatorUnavailable(String message);
+
+    RuntimeException rolledBack(RawXid xid, String reason, @Nullable Throwable cause);
+
+    RuntimeException outcomeUnknown(RawXid xid, String reason, @Nullable Throwable cause);
+}
