@@ -4,7 +4,7 @@ import com.google.protobuf.ByteString;
 import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.schema.Table;
-import dev.tenon.jdbc.internal.undo.capture.Execution;
+import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
 import dev.tenon.jdbc.internal.undo.capture.ImageReader;
 import dev.tenon.jdbc.internal.undo.capture.RowConditions;
 import dev.tenon.jdbc.internal.undo.capture.RowFormat;
@@ -24,12 +24,12 @@ final class H2FormerRows {
 
     /** By key. A row that the statement inserted is missing. */
     static Map<List<@Nullable ByteString>, RowImage> of(
-            Execution execution, Table table, List<List<@Nullable ByteString>> keys) throws SQLException {
-        Map<List<@Nullable ByteString>, RowImage> rows = committed(execution, table, keys);
+            CaptureAttempt attempt, Table table, List<List<@Nullable ByteString>> keys) throws SQLException {
+        Map<List<@Nullable ByteString>, RowImage> rows = committed(attempt, table, keys);
         // One statement may free a key and fill it again, in either order, so arrivals and departures are counted.
         Map<List<@Nullable ByteString>, Integer> holders = new HashMap<>();
         keys.forEach(key -> holders.put(key, rows.containsKey(key) ? 1 : 0));
-        for (RowChange change : execution.surroundings().earlierChanges()) {
+        for (RowChange change : attempt.transaction().earlierChanges()) {
             if (change.table().name().equals(table.name())) {
                 RowImage before = change.before();
                 RowImage after = change.after();
@@ -46,14 +46,15 @@ final class H2FormerRows {
     }
 
     private static Map<List<@Nullable ByteString>, RowImage> committed(
-            Execution execution, Table table, List<List<@Nullable ByteString>> keys) throws SQLException {
-        RowFormat format = execution.format();
+            CaptureAttempt attempt, Table table, List<List<@Nullable ByteString>> keys) throws SQLException {
+        RowFormat format = attempt.format();
         Map<List<@Nullable ByteString>, RowImage> rows = new HashMap<>();
         for (List<List<@Nullable ByteString>> chunk : RowConditions.chunks(keys, ImageReader.KEYS_PER_QUERY)) {
             Sql query = Sql.of("SELECT " + format.image(table, ImageReader.ALIAS))
                     .add(" FROM " + table.sql() + " " + ImageReader.ALIAS + " WHERE ")
                     .add(format.among(table, ImageReader.ALIAS, table.keyColumns(), chunk));
-            for (RowImage row : execution.surroundings().readCommitted(query, result -> format.row(table, result, 1))) {
+            for (RowImage row :
+                    attempt.session().committed().readCommitted(query, result -> format.row(table, result, 1))) {
                 rows.put(table.keyOf(row), row);
             }
         }

@@ -13,10 +13,12 @@ import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
 import dev.tenon.jdbc.internal.sql.Volatility;
+import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
+import dev.tenon.jdbc.internal.undo.capture.CapturedWrite;
 import dev.tenon.jdbc.internal.undo.capture.ChangeCollector;
-import dev.tenon.jdbc.internal.undo.capture.Execution;
 import dev.tenon.jdbc.internal.undo.capture.ReturnedInserts;
 import dev.tenon.jdbc.internal.undo.capture.RowConditions;
+import dev.tenon.jdbc.internal.undo.capture.SqlSavepoint;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
 import dev.tenon.jdbc.internal.undo.capture.StatementResult;
 import dev.tenon.jdbccommon.internal.sql.Sql;
@@ -37,94 +39,97 @@ import org.jspecify.annotations.Nullable;
 
 /** Captures an INSERT, a REPLACE or a MERGE. H2 gives any columns of each row that it wrote as generated keys. */
 final class H2Insert {
-    private static final String REHEARSAL = "SAVEPOINT tenon_rehearsal";
+    private static final SqlSavepoint REHEARSAL = SqlSavepoint.named("tenon_rehearsal");
 
-    private final Execution execution;
+    /** A write that has run, with the keys of its rows. */
+    private record Written(StatementResult result, List<List<@Nullable ByteString>> keys) {}
+
+    private final CaptureAttempt attempt;
     private final Plan.Insert plan;
     private final QualifiedName name;
     private final Table table;
 
-    H2Insert(Execution execution, Plan.Insert plan) throws SQLException {
-        this.execution = execution;
+    H2Insert(CaptureAttempt attempt, Plan.Insert plan) throws SQLException {
+        this.attempt = attempt;
         this.plan = plan;
         name = Objects.requireNonNull(plan.table().name());
-        table = execution.writable(name, plan.head().word(plan.head().from()));
+        table = attempt.tables().writable(name, plan.head().word(plan.head().from()));
     }
 
-    void run() throws SQLException {
-        String bound = ReturnedInserts.bound(execution, plan, table);
+    CapturedWrite run() throws SQLException {
+        String bound = ReturnedInserts.bound(attempt, plan, table);
         boolean overwrites = plan.mode() != Mode.INSERT;
-        if (overwrites && execution.surroundings().hasUnrecordedWrites()) {
+        if (overwrites && attempt.transaction().hasUnrecordedWrites()) {
             throw new StatementRefusedException(
                     "this write to " + table,
                     "its local transaction began before the global one, so the rows that it overwrites are not known",
                     "Commit the local transaction first.");
         } else if (overwrites) {
-            execution.protect();
+            attempt.writer().makeRevertible();
         }
-        List<List<@Nullable ByteString>> keys = plan.mode() == Mode.UPSERT
+        Written written = plan.mode() == Mode.UPSERT
                 ? upsert()
-                : insertOrMerge(execution.sql(plan.all()).add(bound));
-        execution.limits().check(table, keys.size(), 0);
-        execution.afterWrite(name, table, current -> {
-            Collection<RowImage> rows = ReturnedInserts.reread(execution, current, keys);
+                : insertOrMerge(attempt.sql(plan.all()).add(bound));
+        List<List<@Nullable ByteString>> keys = written.keys;
+        attempt.limits().check(table, keys.size(), 0);
+        ChangeCollector changes = new ChangeCollector(attempt);
+        attempt.tables().imageAfterWrite(name, table, current -> {
+            Collection<RowImage> rows = ReturnedInserts.reread(attempt, current, keys);
             Map<List<@Nullable ByteString>, RowImage> former =
-                    overwrites ? H2FormerRows.of(execution, current, keys) : Map.of();
+                    overwrites ? H2FormerRows.of(attempt, current, keys) : Map.of();
             for (RowImage row : rows) {
-                execution.changes().add(current, former.get(current.keyOf(row)), row);
+                changes.add(current, former.get(current.keyOf(row)), row);
             }
         });
+        return changes.toWrite(written.result);
     }
 
-    private List<List<@Nullable ByteString>> insertOrMerge(Sql sql) throws SQLException {
+    private Written insertOrMerge(Sql sql) throws SQLException {
         List<List<@Nullable ByteString>> overwritten = mayChangeKeys() ? rehearse(sql) : List.of();
-        List<List<@Nullable ByteString>> keys = write(sql);
-        if (!new HashSet<>(keys).containsAll(overwritten)) {
+        Written written = write(sql);
+        if (!new HashSet<>(written.keys).containsAll(overwritten)) {
             throw ChangeCollector.unforeseen(table, table.keyColumns().get(0));
         }
-        return keys;
+        return written;
     }
 
-    private List<List<@Nullable ByteString>> upsert() throws SQLException {
-        UpdatedDuplicates duplicates = new UpdatedDuplicates(execution, table);
-        Set<List<@Nullable ByteString>> keys = new LinkedHashSet<>(write(duplicates.noting(plan)));
+    private Written upsert() throws SQLException {
+        UpdatedDuplicates duplicates = new UpdatedDuplicates(attempt, table);
+        Written inserted = write(duplicates.noting(plan));
+        Set<List<@Nullable ByteString>> keys = new LinkedHashSet<>(inserted.keys);
         Set<List<@Nullable ByteString>> updated = new LinkedHashSet<>(duplicates.keys());
         if (mayChangeKeys()
                 && !(Collections.disjoint(keys, updated)
-                        && execution
-                                .images()
+                        && attempt.images()
                                 .byKey(table, List.copyOf(updated))
                                 .keySet()
                                 .equals(updated))) {
             throw ChangeCollector.unforeseen(table, table.keyColumns().get(0));
         }
         keys.addAll(updated);
-        return List.copyOf(keys);
+        return new Written(inserted.result, List.copyOf(keys));
     }
 
-    /** Runs the write and returns the keys of its rows. They follow the generated keys that the user asked for. */
-    private List<List<@Nullable ByteString>> write(Sql sql) throws SQLException {
+    /** The keys of its rows come back behind the generated keys that the application asked for. */
+    private Written write(Sql sql) throws SQLException {
         List<String> columns = new ArrayList<>(usersKeys());
         int first = columns.size() + 1;
         table.keyColumns().forEach(column -> columns.add(table.column(column).name()));
-        StatementResult outcome = execution.write(sql, new StatementRequest.Keys(true, columns, List.of()));
-        ResultSet result = Objects.requireNonNull(outcome.keys()).set();
+        StatementResult sent = attempt.writer().write(sql, new StatementRequest.Keys(true, columns, List.of()));
+        ResultSet result = Objects.requireNonNull(sent.keys()).set();
         Set<List<@Nullable ByteString>> keys = new LinkedHashSet<>();
         while (result.next()) {
             keys.add(key(result, first));
         }
         result.beforeFirst();
-        execution.show(outcome.showing(
-                outcome.count(),
-                null,
-                first == 1
-                        ? null
-                        : new StatementResult.Rows(result, table.keyColumns().size())));
-        return List.copyOf(keys);
+        StatementResult.Rows asked = first == 1
+                ? null
+                : new StatementResult.Rows(result, table.keyColumns().size());
+        return new Written(sent.showing(sent.count(), null, asked), List.copyOf(keys));
     }
 
     private List<String> usersKeys() throws SQLException {
-        StatementRequest.Keys asked = execution.request().keys();
+        StatementRequest.Keys asked = attempt.request().keys();
         List<String> names = new ArrayList<>(asked.names());
         for (int position : asked.positions()) {
             if (position < 1 || position > table.columns().size()) {
@@ -166,22 +171,22 @@ final class H2Insert {
 
     /** The keys that the overwritten rows have now. Afterwards, a row whose key changed would look like a new one. */
     private List<List<@Nullable ByteString>> rehearse(Sql write) throws SQLException {
-        SqlRunner runner = execution.statements();
+        SqlRunner runner = attempt.runner();
         Sql query = Sql.of("SELECT ")
                 .add(Sql.join(", ", RowConditions.names(table, "", table.keyColumns())))
                 .add(" FROM OLD TABLE (")
                 .add(write)
                 .add(")");
-        runner.update(REHEARSAL);
+        runner.update(REHEARSAL.set());
         List<List<@Nullable ByteString>> keys = runner.list(query, result -> key(result, 1));
-        runner.update("ROLLBACK TO " + REHEARSAL);
+        runner.update(REHEARSAL.rollback());
         return keys;
     }
 
     private List<@Nullable ByteString> key(ResultSet result, int first) throws SQLException {
         List<@Nullable ByteString> key = new ArrayList<>();
         for (int column : table.keyColumns()) {
-            key.add(execution.format().value(table.column(column), result, first + key.size()));
+            key.add(attempt.format().value(table.column(column), result, first + key.size()));
         }
         return key;
     }

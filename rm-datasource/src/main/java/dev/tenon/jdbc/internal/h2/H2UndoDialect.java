@@ -2,8 +2,9 @@ package dev.tenon.jdbc.internal.h2;
 
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
+import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
+import dev.tenon.jdbc.internal.undo.capture.CapturedWrite;
 import dev.tenon.jdbc.internal.undo.capture.Catalogue;
-import dev.tenon.jdbc.internal.undo.capture.Execution;
 import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
 import dev.tenon.jdbc.internal.undo.capture.RowFormat;
 import dev.tenon.jdbc.internal.undo.capture.UndoDialect;
@@ -46,8 +47,8 @@ public final class H2UndoDialect implements UndoDialect {
     }
 
     @Override
-    public void insert(Execution execution, Plan.Insert plan) throws SQLException {
-        new H2Insert(execution, plan).run();
+    public CapturedWrite insert(CaptureAttempt attempt, Plan.Insert plan) throws SQLException {
+        return new H2Insert(attempt, plan).run();
     }
 
     @Override

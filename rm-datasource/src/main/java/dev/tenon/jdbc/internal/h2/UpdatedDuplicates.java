@@ -6,7 +6,7 @@ import dev.tenon.jdbc.internal.sql.Assignment;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
-import dev.tenon.jdbc.internal.undo.capture.Execution;
+import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -20,11 +20,11 @@ import org.jspecify.annotations.Nullable;
  * assignments appends each row's key to session variables.
  */
 final class UpdatedDuplicates {
-    private final Execution execution;
+    private final CaptureAttempt attempt;
     private final Table table;
 
-    UpdatedDuplicates(Execution execution, Table table) {
-        this.execution = execution;
+    UpdatedDuplicates(CaptureAttempt attempt, Table table) {
+        this.attempt = attempt;
         this.table = table;
     }
 
@@ -42,33 +42,31 @@ final class UpdatedDuplicates {
         StringJoiner notes = new StringJoiner(" + ", " CASE WHEN ", " > 0 THEN ");
         for (int column : table.keyColumns()) {
             String variable = variable(column);
-            execution
-                    .statements()
+            attempt.runner()
                     .update("SET " + variable + " = CAST(ARRAY[] AS "
                             + table.column(column).type() + " ARRAY)");
             notes.add("CARDINALITY(SET(%1$s, ARRAY_APPEND(%1$s, %2$s)))".formatted(variable, table.columnSql(column)));
         }
         // In brackets, VALUES(column) would be read as a query.
         TokenSpan value = carrier.value();
-        return execution
-                .sql(plan.all().before(value.from()))
+        return attempt.sql(plan.all().before(value.from()))
                 .add(notes.toString())
-                .add(execution.sql(value))
+                .add(attempt.sql(value))
                 .add(" ELSE " + table.columnSql(table.position(carrier.last())) + " END ")
-                .add(execution.sql(plan.all().after(value.to())));
+                .add(attempt.sql(plan.all().after(value.to())));
     }
 
     /** The keys that the rows had when they were updated. */
     List<List<@Nullable ByteString>> keys() throws SQLException {
         List<List<@Nullable ByteString>> keys = new ArrayList<>();
         for (int column : table.keyColumns()) {
-            execution.statements().one(Sql.of("SELECT " + variable(column)), result -> {
+            attempt.runner().one(Sql.of("SELECT " + variable(column)), result -> {
                 try (ResultSet elements = result.getArray(1).getResultSet()) {
                     for (int row = 0; elements.next(); row++) {
                         if (row == keys.size()) {
                             keys.add(new ArrayList<>());
                         }
-                        keys.get(row).add(execution.format().value(table.column(column), elements, 2));
+                        keys.get(row).add(attempt.format().value(table.column(column), elements, 2));
                     }
                 }
                 return true;

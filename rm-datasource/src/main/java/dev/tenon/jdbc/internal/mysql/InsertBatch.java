@@ -3,10 +3,14 @@ package dev.tenon.jdbc.internal.mysql;
 import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan;
-import dev.tenon.jdbc.internal.undo.capture.Execution;
+import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
+import dev.tenon.jdbc.internal.undo.capture.CapturedBatch;
+import dev.tenon.jdbc.internal.undo.capture.ChangeCollector;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
+import dev.tenon.jdbc.internal.undo.capture.StatementResult;
 import dev.tenon.jdbc.internal.undo.capture.UnimagedRowsException;
 import dev.tenon.jdbccommon.internal.sql.Sql;
+import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -18,22 +22,21 @@ final class InsertBatch {
     private InsertBatch() {}
 
     /** Returns null, having written nothing, if a key is neither a constant nor left to AUTO_INCREMENT alone. */
-    static long @Nullable [] run(Execution execution, Plan.Insert plan, List<StatementRequest> entries)
+    static @Nullable CapturedBatch run(CaptureAttempt attempt, Plan.Insert plan, List<StatementRequest> entries)
             throws SQLException {
-        Table table = execution.writable(plan.table().name(), "INSERT");
+        Table table = attempt.tables().writable(plan.table().name(), "INSERT");
         MappedInsert insertion =
-                plan.query().isEmpty() && !plan.returnsRows() ? MappedInsert.of(execution, plan, table) : null;
+                plan.query().isEmpty() && !plan.returnsRows() ? MappedInsert.of(attempt, plan, table) : null;
         if (insertion == null
                 || !insertion.isPlain()
                 || !table.definition().triggers().isEmpty()) {
             return null;
         }
-        execution.limits().check(table, (long) entries.size() * plan.rows().size(), 0);
+        attempt.limits().check(table, (long) entries.size() * plan.rows().size(), 0);
         List<List<Sql>> keys = new ArrayList<>();
         int numbered = 0;
         for (StatementRequest entry : entries) {
-            execution.turnTo(entry);
-            ListedRows row = new ListedRows(insertion);
+            ListedRows row = new ListedRows(attempt.forEntry(entry), insertion);
             List<List<Sql>> key = row.isConstant() ? row.insertedKeys() : null;
             if (key == null) {
                 return null;
@@ -44,17 +47,28 @@ final class InsertBatch {
         if (numbered > 0 && (numbered < keys.size() || table.keyColumns().size() > 1)) {
             return null;
         }
-        execution.protect();
-        long[] counts = execution.writeBatch(entries, numbered > 0);
+        attempt.writer().makeRevertible();
+        boolean keysWanted = attempt.request().keys().wanted();
+        PreparedStatement batch = attempt.writer()
+                .prepareBatch(
+                        entries,
+                        numbered > 0 && !keysWanted
+                                ? StatementRequest.Keys.DRIVERS_CHOICE
+                                : attempt.request().keys());
+        long[] counts = batch.executeLargeBatch();
+        StatementResult result = new StatementResult(
+                batch,
+                -1,
+                null,
+                keysWanted ? new StatementResult.Rows(batch.getGeneratedKeys(), 0) : null,
+                batch.getWarnings());
         List<RowImage> rows =
-                ListedRows.find(execution, table, numbered > 0 ? generated(execution.generatedKeys()) : keys);
+                ListedRows.find(attempt, table, numbered > 0 ? generated(batch.getGeneratedKeys()) : keys);
         if (rows.size() != keys.size()) {
             throw new UnimagedRowsException(table);
         }
-        for (RowImage row : rows) {
-            execution.changes().add(table, null, row);
-        }
-        return counts;
+        return new CapturedBatch(
+                new ChangeCollector(attempt).addInserted(table, rows).toWrite(result), counts);
     }
 
     private static List<List<Sql>> generated(ResultSet numbers) throws SQLException {

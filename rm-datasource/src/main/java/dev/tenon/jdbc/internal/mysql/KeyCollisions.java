@@ -5,9 +5,8 @@ import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.schema.TableKey;
-import dev.tenon.jdbc.internal.undo.capture.Execution;
+import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
 import dev.tenon.jdbc.internal.undo.capture.ImageReader;
-import dev.tenon.jdbc.internal.undo.capture.LocalTransactionContext;
 import dev.tenon.jdbc.internal.undo.capture.RowConditions;
 import dev.tenon.jdbc.internal.undo.capture.RowFormat;
 import dev.tenon.jdbccommon.internal.sql.Sql;
@@ -31,7 +30,7 @@ final class KeyCollisions {
     private static final int RECENT_CHANGES = 200;
 
     private final MappedInsert insertion;
-    private final Execution execution;
+    private final CaptureAttempt attempt;
     private final Table table;
     private final List<TableKey> uniqueKeys;
     private final List<RowImage> candidates;
@@ -41,11 +40,11 @@ final class KeyCollisions {
 
     KeyCollisions(MappedInsert insertion, List<RowImage> candidates) {
         this.insertion = insertion;
-        execution = insertion.execution();
+        attempt = insertion.attempt();
         table = insertion.table();
         uniqueKeys = insertion.keys();
         this.candidates = candidates;
-        format = execution.format();
+        format = attempt.format();
         for (TableKey key : insertion.keys()) {
             List<List<@Nullable ByteString>> tuples = candidates.stream()
                     .map(row -> row.values(key.columns()))
@@ -92,8 +91,8 @@ final class KeyCollisions {
     /** Locks and images them, by their keys. */
     Map<List<@Nullable ByteString>, RowImage> lock() throws SQLException {
         Map<List<@Nullable ByteString>, RowImage> rows = new LinkedHashMap<>();
-        execution.images().where(table, byKey, true, true).forEach(row -> rows.put(table.keyOf(row), row));
-        execution.images().where(table, byUnique, false, true).forEach(row -> rows.put(table.keyOf(row), row));
+        attempt.images().where(table, byKey, true, true).forEach(row -> rows.put(table.keyOf(row), row));
+        attempt.images().where(table, byUnique, false, true).forEach(row -> rows.put(table.keyOf(row), row));
         return rows;
     }
 
@@ -102,18 +101,14 @@ final class KeyCollisions {
      * plain read would fix the transaction's snapshot.
      */
     boolean seemAbsent() throws SQLException {
-        LocalTransactionContext around = execution.surroundings();
-        if (!around.isAutoCommit()) {
+        if (!attempt.transaction().isImplicit()) {
             return lookups() == 0
                     || (!meetsOwnRecentRow()
-                            && around.canReadCommitted()
+                            && attempt.session().committed().hasFreeConnection()
                             && committed(conditions()).isEmpty());
         }
         for (Sql condition : conditions()) {
-            if (!execution
-                    .statements()
-                    .list(keysWhere(condition), result -> true)
-                    .isEmpty()) {
+            if (!attempt.runner().list(keysWhere(condition), result -> true).isEmpty()) {
                 return false;
             }
         }
@@ -139,7 +134,7 @@ final class KeyCollisions {
 
     /** Another connection cannot see these. A wrong guess costs only a second try and an AUTO_INCREMENT number. */
     private boolean meetsOwnRecentRow() {
-        List<RowChange> earlier = execution.surroundings().earlierChanges();
+        List<RowChange> earlier = attempt.transaction().earlierChanges();
         List<RowImage> own = earlier.subList(Math.max(0, earlier.size() - RECENT_CHANGES), earlier.size()).stream()
                 .filter(change -> change.table().equals(table))
                 .map(RowChange::after)
@@ -172,7 +167,7 @@ final class KeyCollisions {
 
     private Set<List<@Nullable ByteString>> writtenEarlier() {
         Set<List<@Nullable ByteString>> keys = new HashSet<>();
-        for (RowChange change : execution.surroundings().earlierChanges()) {
+        for (RowChange change : attempt.transaction().earlierChanges()) {
             if (change.table().name().equals(table.name())) {
                 Stream.of(change.before(), change.after())
                         .filter(Objects::nonNull)
@@ -185,7 +180,7 @@ final class KeyCollisions {
     private Set<List<@Nullable ByteString>> committed(List<Sql> conditions) throws SQLException {
         Set<List<@Nullable ByteString>> keys = new HashSet<>();
         for (Sql condition : conditions) {
-            keys.addAll(execution.surroundings().readCommitted(keysWhere(condition), result -> {
+            keys.addAll(attempt.session().committed().readCommitted(keysWhere(condition), result -> {
                 List<@Nullable ByteString> key = new ArrayList<>();
                 for (int column : table.keyColumns()) {
                     key.add(format.value(table.column(column), result, key.size() + 1));

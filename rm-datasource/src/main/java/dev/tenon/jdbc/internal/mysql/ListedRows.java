@@ -8,7 +8,7 @@ import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
 import dev.tenon.jdbc.internal.sql.SqlToken;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
-import dev.tenon.jdbc.internal.undo.capture.Execution;
+import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
 import dev.tenon.jdbc.internal.undo.capture.ImageReader;
 import dev.tenon.jdbc.internal.undo.capture.RowConditions;
 import dev.tenon.jdbccommon.internal.sql.Sql;
@@ -26,7 +26,7 @@ final class ListedRows implements RowSource {
     private static final int UNKNOWN_COLUMN = 1054;
 
     private final MappedInsert insertion;
-    private final Execution execution;
+    private final CaptureAttempt attempt;
     private final Plan.Insert plan;
     private final List<Integer> needed;
     /** Key columns that the statement leaves to a default which is computed. */
@@ -36,9 +36,9 @@ final class ListedRows implements RowSource {
     private final List<Sql> assignments = new ArrayList<>();
     private @Nullable SQLWarning warnings;
 
-    ListedRows(MappedInsert insertion) throws SQLException {
+    ListedRows(CaptureAttempt attempt, MappedInsert insertion) throws SQLException {
         this.insertion = insertion;
-        execution = insertion.execution();
+        this.attempt = attempt;
         plan = insertion.plan();
         needed = insertion.needed();
         for (int column : needed) {
@@ -52,7 +52,7 @@ final class ListedRows implements RowSource {
             List<Sql> values = new ArrayList<>();
             for (int i = 0; i < row.size(); i++) {
                 int column = insertion.columns().get(i);
-                values.add(counts || needed.contains(column) ? settled(column, row.get(i)) : execution.sql(row.get(i)));
+                values.add(counts || needed.contains(column) ? settled(column, row.get(i)) : attempt.sql(row.get(i)));
             }
             added.forEach(column -> values.add(variable(Sql.of(insertion.defaultOf(column)))));
             rows.add(values);
@@ -60,11 +60,11 @@ final class ListedRows implements RowSource {
     }
 
     /** Images the rows with these {@link #insertedKeys}. */
-    static List<RowImage> find(Execution execution, Table table, List<List<Sql>> keys) throws SQLException {
+    static List<RowImage> find(CaptureAttempt attempt, Table table, List<List<Sql>> keys) throws SQLException {
         List<Sql> conditions = RowConditions.chunks(keys, ImageReader.KEYS_PER_QUERY).stream()
                 .map(chunk -> RowConditions.among(table, ImageReader.ALIAS, table.keyColumns(), chunk))
                 .toList();
-        return execution.images().where(table, conditions, true, false);
+        return attempt.images().where(table, conditions, true, false);
     }
 
     /** Whether the row plainly leaves its number to the server. */
@@ -81,7 +81,7 @@ final class ListedRows implements RowSource {
     void compute() throws SQLException {
         try {
             if (!assignments.isEmpty()) {
-                warnings = execution.statements().warningsOf(Sql.of("SET ").add(Sql.join(", ", assignments)));
+                warnings = attempt.runner().warningsOf(Sql.of("SET ").add(Sql.join(", ", assignments)));
             }
         } catch (SQLException e) {
             if (e.getErrorCode() != UNKNOWN_COLUMN) {
@@ -133,21 +133,19 @@ final class ListedRows implements RowSource {
         for (List<Integer> chunk : RowConditions.chunks(numbers, Math.max(1, ITEMS_PER_QUERY / needed.size()))) {
             List<Sql> items = new ArrayList<>();
             chunk.forEach(row -> needed.forEach(column -> items.add(insertion.stored(column, value(row, column)))));
-            execution
-                    .statements()
-                    .one(Sql.of("SELECT ").add(Sql.join(", ", items)).add(" LIMIT 1"), result -> {
-                        for (int i = 0; i < chunk.size(); i++) {
-                            candidates.add(insertion.candidate(needed, result, 1 + i * needed.size()));
-                        }
-                        return true;
-                    });
+            attempt.runner().one(Sql.of("SELECT ").add(Sql.join(", ", items)).add(" LIMIT 1"), result -> {
+                for (int i = 0; i < chunk.size(); i++) {
+                    candidates.add(insertion.candidate(needed, result, 1 + i * needed.size()));
+                }
+                return true;
+            });
         }
         return candidates;
     }
 
     @Override
     public Sql statement() throws SQLException {
-        return isConstant() ? execution.sql(plan.all()) : values(false).add(" ").add(execution.sql(plan.tail()));
+        return isConstant() ? attempt.sql(plan.all()) : values(false).add(" ").add(attempt.sql(plan.tail()));
     }
 
     /** The statement, made to fail where it would have updated or replaced a row. */
@@ -162,9 +160,9 @@ final class ListedRows implements RowSource {
                 + insertion.table().columnSql(insertion.table().keyColumns().get(0));
         return values(false)
                 .add(" ")
-                .add(execution.sql(tail.before(start)))
+                .add(attempt.sql(tail.before(start)))
                 .add(" " + key + " = ~0 + (1 + LENGTH(" + key + ")), ")
-                .add(execution.sql(tail.after(start)));
+                .add(attempt.sql(tail.after(start)));
     }
 
     @Override
@@ -191,9 +189,9 @@ final class ListedRows implements RowSource {
         if (isDefault(value)) {
             return insertion.hasComputedDefault(column) && needed.contains(column)
                     ? variable(Sql.of(insertion.defaultOf(column)))
-                    : execution.sql(value);
+                    : attempt.sql(value);
         }
-        return isLiteral(value) ? execution.sql(value) : variable(execution.current(value));
+        return isLiteral(value) ? attempt.sql(value) : variable(attempt.sqlForQuery(value));
     }
 
     private Sql variable(Sql expression) {
@@ -221,7 +219,7 @@ final class ListedRows implements RowSource {
         }
         SqlToken token = value.token(value.from());
         return value.size() == 1 && token.kind() == SqlToken.Kind.PARAMETER
-                ? token.parameter(execution.request().parameters()).value()
+                ? token.parameter(attempt.request().parameters()).value()
                 : value.text();
     }
 

@@ -12,7 +12,7 @@ import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
 import dev.tenon.jdbc.internal.sql.Volatility;
-import dev.tenon.jdbc.internal.undo.capture.Execution;
+import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
 import dev.tenon.jdbc.internal.undo.capture.RowConditions;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.ResultSet;
@@ -31,9 +31,9 @@ import org.jspecify.annotations.Nullable;
  * @param columns the table's position of each value in a row
  * @param keys those by which its rows are found; the table's own key comes first
  */
-record MappedInsert(Execution execution, Plan.Insert plan, Table table, List<Integer> columns, List<TableKey> keys) {
+record MappedInsert(CaptureAttempt attempt, Plan.Insert plan, Table table, List<Integer> columns, List<TableKey> keys) {
     /** Returns null if the statement names a column, or has a number of values, that this description lacks. */
-    static @Nullable MappedInsert of(Execution execution, Plan.Insert plan, Table table)
+    static @Nullable MappedInsert of(CaptureAttempt attempt, Plan.Insert plan, Table table)
             throws StatementRefusedException {
         List<Integer> columns = new ArrayList<>();
         plan.columns().forEach(name -> columns.add(table.position(name)));
@@ -62,7 +62,7 @@ record MappedInsert(Execution execution, Plan.Insert plan, Table table, List<Int
                         "Send an UPDATE, and an INSERT if it finds no row.");
             }
         }
-        return new MappedInsert(execution, plan, table, columns, keys);
+        return new MappedInsert(attempt, plan, table, columns, keys);
     }
 
     /** Whether every row is inserted, or else the statement fails. */
@@ -105,7 +105,7 @@ record MappedInsert(Execution execution, Plan.Insert plan, Table table, List<Int
         if (column.is(Trait.AUTO_INCREMENT)) {
             cast = Sql.of("NULLIF(").add(cast).add(", IF(LOCATE('NO_AUTO_VALUE_ON_ZERO', @@sql_mode), NULL, 0))");
         }
-        return execution.format().item(column, cast);
+        return attempt.format().item(column, cast);
     }
 
     /** Reads the {@link #stored} items of one row, of which only the {@link #needed} columns are filled. */
@@ -113,7 +113,7 @@ record MappedInsert(Execution execution, Plan.Insert plan, Table table, List<Int
         List<@Nullable ByteString> values =
                 Arrays.asList(new ByteString[table.columns().size()]);
         for (int i = 0; i < needed.size(); i++) {
-            values.set(needed.get(i), execution.format().value(table.column(needed.get(i)), result, first + i));
+            values.set(needed.get(i), attempt.format().value(table.column(needed.get(i)), result, first + i));
         }
         return new RowImage(values, List.of());
     }
@@ -129,7 +129,7 @@ record MappedInsert(Execution execution, Plan.Insert plan, Table table, List<Int
     /** The statement up to its rows, with these columns after its own. */
     Sql head(List<Integer> added, boolean asInsert) throws SQLException {
         TokenSpan head = plan.head();
-        Sql sql = asInsert ? Sql.of("INSERT ").add(execution.sql(head.after(head.from() + 1))) : execution.sql(head);
+        Sql sql = asInsert ? Sql.of("INSERT ").add(attempt.sql(head.after(head.from() + 1))) : attempt.sql(head);
         List<Integer> all = Stream.concat(columns.stream(), added.stream()).toList();
         return sql.add(" ").add(Sql.list(RowConditions.names(table, "", all))).add(" ");
     }

@@ -1,10 +1,13 @@
 package dev.tenon.jdbc.internal.mysql;
 
+import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
+import java.sql.Statement;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** What it takes to send a write together with the queries for its images. */
@@ -15,6 +18,11 @@ record MultiStatements(ServerTraits server, boolean connectorJ) {
         return server.takesScripts()
                 && (connectorJ || !request.isTimed())
                 && !request.keys().wanted();
+    }
+
+    /** Returns the driver's statement, on the result of the first part. */
+    static Statement send(CaptureAttempt attempt, List<Sql> parts) throws SQLException {
+        return attempt.writer().writeScript("START TRANSACTION", parts);
     }
 
     /** Follows the write, since the next image would clear its warnings. */

@@ -6,8 +6,9 @@ import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
+import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
+import dev.tenon.jdbc.internal.undo.capture.CapturedWrite;
 import dev.tenon.jdbc.internal.undo.capture.ChangeCollector;
-import dev.tenon.jdbc.internal.undo.capture.Execution;
 import dev.tenon.jdbc.internal.undo.capture.StaleTableMetadataException;
 import dev.tenon.jdbc.internal.undo.capture.StatementResult;
 import dev.tenon.jdbc.internal.undo.capture.UnimagedRowsException;
@@ -31,84 +32,79 @@ final class MySqlInsert {
     private static final int OUT_OF_RANGE = 1690;
     private static final int UNKNOWN_COLUMN = 1054;
 
-    private final Execution execution;
+    private final CaptureAttempt attempt;
     private final Plan.Insert plan;
     private final MultiStatements scripts;
     private final ChangeCollector changes;
 
-    MySqlInsert(Execution execution, Plan.Insert plan, MultiStatements scripts) {
-        this.execution = execution;
+    MySqlInsert(CaptureAttempt attempt, Plan.Insert plan, MultiStatements scripts) {
+        this.attempt = attempt;
         this.plan = plan;
         this.scripts = scripts;
-        changes = execution.changes();
+        changes = new ChangeCollector(attempt);
     }
 
-    void run() throws SQLException {
+    CapturedWrite run() throws SQLException {
         String verb = plan.mode() == Mode.REPLACE ? "REPLACE" : "INSERT";
-        Table table = execution.writable(plan.table().name(), verb);
+        Table table = attempt.tables().writable(plan.table().name(), verb);
         if (plan.mode() == Mode.REPLACE) {
-            table = execution.recent(Objects.requireNonNull(plan.table().name()), verb);
+            table = attempt.tables()
+                    .deletable(Objects.requireNonNull(plan.table().name()), verb);
         }
-        MappedInsert insertion = MappedInsert.of(execution, plan, table);
+        MappedInsert insertion = MappedInsert.of(attempt, plan, table);
         if (insertion == null) {
-            rejectMisfit(table);
-            return;
+            throw misfit(table);
         }
-        execution.limits().check(table, plan.rows().size(), 0);
-        if (plan.query().isEmpty()) {
-            insertListed(insertion);
-        } else {
-            insertQueried(insertion);
-        }
+        attempt.limits().check(table, plan.rows().size(), 0);
+        return plan.query().isEmpty() ? insertListed(insertion) : insertQueried(insertion);
     }
 
     /** Either the description is old, or the server has a better message for the mistake. */
-    private void rejectMisfit(Table table) throws SQLException {
-        if (execution.describeAgain()) {
-            throw new StaleTableMetadataException(table);
+    private SQLException misfit(Table table) throws SQLException {
+        if (attempt.tables().describeAgain()) {
+            return new StaleTableMetadataException(table);
         }
-        execution.protect();
-        execution.write(execution.sql(plan.all()));
-        throw new UnimagedRowsException(table);
+        attempt.writer().makeRevertible();
+        attempt.writer().write(attempt.sql(plan.all()));
+        return new UnimagedRowsException(table);
     }
 
-    private void insertListed(MappedInsert insertion) throws SQLException {
-        ListedRows source = new ListedRows(insertion);
+    private CapturedWrite insertListed(MappedInsert insertion) throws SQLException {
+        ListedRows source = new ListedRows(attempt, insertion);
         source.compute();
         // A trigger may change a key, and the row with the given key would then be taken for the new one.
         boolean keysHold = insertion.table().definition().triggers().isEmpty();
         List<List<Sql>> keys = keysHold ? source.insertedKeys() : null;
         if (keys != null && insertion.isPlain()) {
             if (keys.size() > 1 || !source.isConstant()) {
-                execution.protect();
-            } else if (scripts.canCarry(execution.request()) && !plan.returnsRows() && !execution.wasUnaccounted()) {
+                attempt.writer().makeRevertible();
+            } else if (scripts.canCarry(attempt.request()) && !plan.returnsRows() && !attempt.missedRowsBefore()) {
                 // A script that finds no row cannot see that the table has changed, so the next try goes step by step.
-                MySqlKeyedInsert.run(execution, insertion.table(), source.statement(), keys.get(0));
-                return;
+                return MySqlKeyedInsert.run(attempt, insertion.table(), source.statement(), keys.get(0));
             }
-            write(source.statement(), source);
-            imageInserted(insertion, source, keys);
-            return;
+            return imageInserted(write(source.statement(), source), insertion, source, keys);
         }
-        execution.protect();
+        attempt.writer().makeRevertible();
         List<RowImage> candidates = source.candidates();
         KeyCollisions collisions = new KeyCollisions(insertion, candidates);
-        if (keys != null && plan.mode() != Mode.INSERT && insertsAll(source, collisions)) {
-            imageInserted(insertion, source, keys);
-        } else {
-            writeAmong(insertion, source, candidates, collisions);
+        if (keys != null && plan.mode() != Mode.INSERT) {
+            StatementResult inserted = tryAsPlainInsert(source, collisions);
+            if (inserted != null) {
+                return imageInserted(inserted, insertion, source, keys);
+            }
         }
+        return writeAmong(insertion, source, candidates, collisions);
     }
 
-    private void insertQueried(MappedInsert insertion) throws SQLException {
+    private CapturedWrite insertQueried(MappedInsert insertion) throws SQLException {
         int numbered = insertion.numbered();
         boolean allNumbered =
                 insertion.isPlain() && numbered >= 0 && !insertion.columns().contains(numbered);
         try (QueriedRows source = new QueriedRows(insertion, plan.mode() == Mode.INSERT || locksGaps())) {
             List<RowImage> candidates = allNumbered ? List.of() : source.candidates();
-            execution.protect();
+            attempt.writer().makeRevertible();
             try {
-                writeAmong(insertion, source, candidates, new KeyCollisions(insertion, candidates));
+                return writeAmong(insertion, source, candidates, new KeyCollisions(insertion, candidates));
             } catch (SQLException e) {
                 if (e.getErrorCode() != UNKNOWN_COLUMN
                         || !source.isCopied()
@@ -124,45 +120,48 @@ final class MySqlInsert {
     }
 
     /**
-     * Tries an upsert that seems to meet no row as one that may only insert. Locking rows that are not there would take gap locks,
-     * on which two upserts of different keys deadlock.
+     * Tries an upsert that seems to meet no row as one that may only insert. Locking rows that are not there would take
+     * gap locks, on which two upserts of different keys deadlock.
+     *
+     * @return null if it wrote nothing
      */
-    private boolean insertsAll(ListedRows source, KeyCollisions collisions) throws SQLException {
+    private @Nullable StatementResult tryAsPlainInsert(ListedRows source, KeyCollisions collisions)
+            throws SQLException {
         if (plan.ignore() || plan.returnsRows() || !collisions.seemAbsent()) {
-            return false;
+            return null;
         }
         try {
-            write(source.failingOnCollision(), source);
-            return true;
+            return write(source.failingOnCollision(), source);
         } catch (SQLException e) {
             if (e.getErrorCode() != DUPLICATE_ENTRY && e.getErrorCode() != OUT_OF_RANGE) {
                 throw e;
             }
-            execution.wroteNothing();
-            return false;
+            attempt.writer().forgetWrite();
+            return null;
         }
     }
 
-    private void imageInserted(MappedInsert insertion, ListedRows source, List<List<Sql>> keys) throws SQLException {
-        execution.afterWrite(Objects.requireNonNull(plan.table().name()), insertion.table(), table -> {
+    private CapturedWrite imageInserted(
+            StatementResult result, MappedInsert insertion, ListedRows source, List<List<Sql>> keys)
+            throws SQLException {
+        attempt.tables().imageAfterWrite(Objects.requireNonNull(plan.table().name()), insertion.table(), table -> {
             List<List<Sql>> current = keys;
             if (!table.definition().equals(insertion.table().definition())) {
-                MappedInsert again = source.isConstant() ? MappedInsert.of(execution, plan, table) : null;
-                ListedRows rows = again == null ? null : new ListedRows(again);
+                MappedInsert again = source.isConstant() ? MappedInsert.of(attempt, plan, table) : null;
+                ListedRows rows = again == null ? null : new ListedRows(attempt, again);
                 current = rows == null || !rows.isConstant() ? null : rows.insertedKeys();
             }
-            List<RowImage> rows = current == null ? List.of() : ListedRows.find(execution, table, current);
+            List<RowImage> rows = current == null ? List.of() : ListedRows.find(attempt, table, current);
             if (rows.size() != keys.size()) {
                 throw new UnimagedRowsException(table);
             }
-            for (RowImage row : rows) {
-                changes.add(table, null, row);
-            }
+            changes.addInserted(table, rows);
         });
+        return changes.toWrite(result);
     }
 
     /** Compares the rows that match the candidates before and after the statement. */
-    private void writeAmong(
+    private CapturedWrite writeAmong(
             MappedInsert insertion, RowSource source, List<RowImage> candidates, KeyCollisions collisions)
             throws SQLException {
         Table table = insertion.table();
@@ -184,7 +183,8 @@ final class MySqlInsert {
             }
         }
         changes.followForeignKeys();
-        long count = write(source.statement(), source);
+        StatementResult result = write(source.statement(), source);
+        long count = count(result);
         changes.settle();
         boolean insertedNone =
                 plan.mode() == Mode.INSERT ? count == 0 : single && plan.mode() == Mode.UPSERT && !old.isEmpty();
@@ -212,15 +212,14 @@ final class MySqlInsert {
         if (!accounted) {
             throw new UnimagedRowsException(table);
         }
-        for (RowImage row : inserted.values()) {
-            changes.add(table, null, row);
-        }
+        changes.addInserted(table, inserted.values());
         if (plan.mode() == Mode.INSERT && plan.ignore()) {
             // A row that made the statement skip one must not be another transaction's undecided insert.
             for (RowImage row : (countSuffices && count == 0 ? collisions.lock() : existing).values()) {
                 changes.add(table, row, row);
             }
         }
+        return changes.toWrite(result);
     }
 
     /** REPLACE counts each row that it inserts or deletes. A higher count shows that it deleted one unseen. */
@@ -228,21 +227,23 @@ final class MySqlInsert {
         return offered + (rowsBefore + offered - rowsAfter);
     }
 
-    /** Returns the update count, or the number of rows that RETURNING gave. */
-    private long write(Sql statement, RowSource source) throws SQLException {
-        StatementResult outcome =
-                plan.returnsRows() ? execution.writeReturning(statement) : execution.update(statement);
+    private StatementResult write(Sql statement, RowSource source) throws SQLException {
+        StatementResult result = plan.returnsRows()
+                ? attempt.writer().writeReturning(statement)
+                : attempt.writer().writeAsCalled(statement);
         SQLWarning early = source.warnings();
-        if (early != null) {
-            if (outcome.warnings() != null) {
-                early.setNextWarning(outcome.warnings());
-            }
-            execution.show(outcome.withWarnings(early));
+        if (early != null && result.warnings() != null) {
+            early.setNextWarning(result.warnings());
         }
+        return early == null ? result : result.withWarnings(early);
+    }
+
+    /** The update count, or the number of rows that RETURNING gave. */
+    private long count(StatementResult result) throws SQLException {
         if (!plan.returnsRows()) {
-            return outcome.count();
+            return result.count();
         }
-        ResultSet rows = outcome.resultSet();
+        ResultSet rows = result.resultSet();
         long count = rows.last() ? rows.getRow() : 0;
         rows.beforeFirst();
         return count;
@@ -250,8 +251,7 @@ final class MySqlInsert {
 
     /** Whether a locking read keeps others from adding rows that it would have found. */
     private boolean locksGaps() throws SQLException {
-        return !execution.mayHaveOneOffIsolation()
-                && execution.statements().connection().getTransactionIsolation()
-                        >= Connection.TRANSACTION_REPEATABLE_READ;
+        return !attempt.session().wasChanged()
+                && attempt.runner().connection().getTransactionIsolation() >= Connection.TRANSACTION_REPEATABLE_READ;
     }
 }

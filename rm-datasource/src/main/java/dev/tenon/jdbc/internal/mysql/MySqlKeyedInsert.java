@@ -2,7 +2,9 @@ package dev.tenon.jdbc.internal.mysql;
 
 import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.schema.Table;
-import dev.tenon.jdbc.internal.undo.capture.Execution;
+import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
+import dev.tenon.jdbc.internal.undo.capture.CapturedWrite;
+import dev.tenon.jdbc.internal.undo.capture.ChangeCollector;
 import dev.tenon.jdbc.internal.undo.capture.ImageReader;
 import dev.tenon.jdbc.internal.undo.capture.RowConditions;
 import dev.tenon.jdbc.internal.undo.capture.StatementResult;
@@ -19,12 +21,12 @@ final class MySqlKeyedInsert {
     private MySqlKeyedInsert() {}
 
     /** @param key expressions that give the row's key once it is inserted */
-    static void run(Execution execution, Table table, Sql insert, List<Sql> key) throws SQLException {
-        ImageReader images = execution.images();
+    static CapturedWrite run(CaptureAttempt attempt, Table table, Sql insert, List<Sql> key) throws SQLException {
+        ImageReader images = attempt.images();
         ImageReader.Query image = images.queryWhere(
                 table, RowConditions.among(table, ImageReader.ALIAS, table.keyColumns(), List.of(key)), true, false);
-        Statement results =
-                execution.writeScript(List.of(insert, MultiStatements.showWarnings(), images.sql(table, image)));
+        Statement results = MultiStatements.send(
+                attempt, List.of(insert, MultiStatements.showWarnings(), images.sql(table, image)));
         long count = results.getLargeUpdateCount();
         results.getMoreResults();
         SQLWarning warnings = MultiStatements.warnings(results.getResultSet());
@@ -34,7 +36,8 @@ final class MySqlKeyedInsert {
         if (rows.size() != 1) {
             throw new UnimagedRowsException(table);
         }
-        execution.changes().add(table, null, rows.get(0));
-        execution.show(new StatementResult(results, count, null, null, warnings));
+        return new ChangeCollector(attempt)
+                .addInserted(table, rows)
+                .toWrite(new StatementResult(results, count, null, null, warnings));
     }
 }

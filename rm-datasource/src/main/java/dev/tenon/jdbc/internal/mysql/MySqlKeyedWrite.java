@@ -5,7 +5,9 @@ import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
-import dev.tenon.jdbc.internal.undo.capture.Execution;
+import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
+import dev.tenon.jdbc.internal.undo.capture.CapturedWrite;
+import dev.tenon.jdbc.internal.undo.capture.ChangeCollector;
 import dev.tenon.jdbc.internal.undo.capture.ImageReader;
 import dev.tenon.jdbc.internal.undo.capture.RowConditions;
 import dev.tenon.jdbc.internal.undo.capture.StatementResult;
@@ -24,24 +26,24 @@ import org.jspecify.annotations.Nullable;
 
 /** Images, writes and images again one row in a single round trip, where the driver allows several statements at once. */
 final class MySqlKeyedWrite {
-    private final Execution execution;
+    private final CaptureAttempt attempt;
     private final Plan.Modify plan;
     private final Table table;
 
-    MySqlKeyedWrite(Execution execution, Plan.Modify plan, Table table) {
-        this.execution = execution;
+    MySqlKeyedWrite(CaptureAttempt attempt, Plan.Modify plan, Table table) {
+        this.attempt = attempt;
         this.plan = plan;
         this.table = table;
     }
 
-    void run() throws SQLException {
+    CapturedWrite run() throws SQLException {
         ImageReader.Query image = imageQuery();
-        Sql select = execution.images().sql(table, image);
-        List<Sql> script = new ArrayList<>(List.of(select, execution.sql(plan.all()), MultiStatements.showWarnings()));
+        Sql select = attempt.images().sql(table, image);
+        List<Sql> script = new ArrayList<>(List.of(select, attempt.sql(plan.all()), MultiStatements.showWarnings()));
         if (!plan.delete()) {
             script.add(select);
         }
-        Statement results = execution.writeScript(script);
+        Statement results = MultiStatements.send(attempt, script);
         Map<List<@Nullable ByteString>, RowImage> before = rows(image, results);
         results.getMoreResults();
         long count = results.getLargeUpdateCount();
@@ -49,7 +51,7 @@ final class MySqlKeyedWrite {
         SQLWarning warnings = MultiStatements.warnings(results.getResultSet());
         Map<List<@Nullable ByteString>, RowImage> after;
         if (plan.delete()) {
-            after = count == before.size() ? Map.of() : execution.images().byKey(table, List.copyOf(before.keySet()));
+            after = count == before.size() ? Map.of() : attempt.images().byKey(table, List.copyOf(before.keySet()));
         } else {
             results.getMoreResults();
             after = rows(image, results);
@@ -60,10 +62,11 @@ final class MySqlKeyedWrite {
         if (!accounted) {
             throw new UnimagedRowsException(table);
         }
+        ChangeCollector changes = new ChangeCollector(attempt);
         for (Map.Entry<List<@Nullable ByteString>, RowImage> row : before.entrySet()) {
-            execution.changes().add(table, row.getValue(), after.get(row.getKey()));
+            changes.add(table, row.getValue(), after.get(row.getKey()));
         }
-        execution.show(new StatementResult(results, count, null, null, warnings));
+        return changes.toWrite(new StatementResult(results, count, null, null, warnings));
     }
 
     /** By the key alone: the write may change what the rest of its filter asks for. */
@@ -73,21 +76,21 @@ final class MySqlKeyedWrite {
         for (int column : table.keyColumns()) {
             TokenSpan value =
                     plan.filter().equalities().get(table.column(column).name().toLowerCase(Locale.ROOT));
-            key.add(execution.sql(Objects.requireNonNull(value)));
+            key.add(attempt.sql(Objects.requireNonNull(value)));
         }
         Sql rest = Sql.of("FROM ")
-                .add(execution.sql(plan.sources().get(0)))
+                .add(attempt.sql(plan.sources().get(0)))
                 .add(" WHERE ")
                 .add(RowConditions.among(table, qualifier, table.keyColumns(), List.of(key)))
-                .add(execution.format().limit(execution.limits().rowsLeft() + 1))
-                .add(execution.format().lock(qualifier, plan.delete()));
+                .add(attempt.format().limit(attempt.limits().rowsLeft() + 1))
+                .add(attempt.format().lock(qualifier, plan.delete()));
         return new ImageReader.Query(new Sql(), List.of(), qualifier, rest, false);
     }
 
     private Map<List<@Nullable ByteString>, RowImage> rows(ImageReader.Query image, Statement results)
             throws SQLException {
         Map<List<@Nullable ByteString>, RowImage> rows = new LinkedHashMap<>();
-        execution.images().read(table, image, results.getResultSet(), (row, result) -> rows.put(table.keyOf(row), row));
+        attempt.images().read(table, image, results.getResultSet(), (row, result) -> rows.put(table.keyOf(row), row));
         return rows;
     }
 }

@@ -2,8 +2,10 @@ package dev.tenon.jdbc.internal.mysql;
 
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
+import dev.tenon.jdbc.internal.undo.capture.CapturedBatch;
+import dev.tenon.jdbc.internal.undo.capture.CapturedWrite;
 import dev.tenon.jdbc.internal.undo.capture.Catalogue;
-import dev.tenon.jdbc.internal.undo.capture.Execution;
 import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
 import dev.tenon.jdbc.internal.undo.capture.RowFormat;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
@@ -53,23 +55,22 @@ public final class MySqlUndoDialect implements UndoDialect {
     }
 
     @Override
-    public void insert(Execution execution, Plan.Insert plan) throws SQLException {
-        new MySqlInsert(execution, plan, scripts).run();
+    public CapturedWrite insert(CaptureAttempt attempt, Plan.Insert plan) throws SQLException {
+        return new MySqlInsert(attempt, plan, scripts).run();
     }
 
     @Override
-    public long @Nullable [] insertAll(Execution execution, Plan.Insert plan, List<StatementRequest> entries)
+    public @Nullable CapturedBatch insertBatch(CaptureAttempt attempt, Plan.Insert plan, List<StatementRequest> entries)
             throws SQLException {
-        return InsertBatch.run(execution, plan, entries);
+        return InsertBatch.run(attempt, plan, entries);
     }
 
     @Override
-    public boolean modifyAtOnce(Execution execution, Plan.Modify plan, Table table) throws SQLException {
-        if (!scripts.canCarry(execution.request()) || plan.returnsRows()) {
-            return false;
-        }
-        new MySqlKeyedWrite(execution, plan, table).run();
-        return true;
+    public @Nullable CapturedWrite modifyByKey(CaptureAttempt attempt, Plan.Modify plan, Table table)
+            throws SQLException {
+        return scripts.canCarry(attempt.request()) && !plan.returnsRows()
+                ? new MySqlKeyedWrite(attempt, plan, table).run()
+                : null;
     }
 
     @Override

@@ -4,7 +4,7 @@ import com.google.protobuf.ByteString;
 import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
-import dev.tenon.jdbc.internal.undo.capture.Execution;
+import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
 import dev.tenon.jdbc.internal.undo.capture.ImageReader;
 import dev.tenon.jdbc.internal.undo.capture.UnimagedRowsException;
 import dev.tenon.jdbccommon.internal.sql.Sql;
@@ -24,14 +24,14 @@ final class NumberedRows {
     private static final int SLACK = 100_000;
 
     private final MappedInsert insertion;
-    private final Execution execution;
+    private final CaptureAttempt attempt;
     private final Table table;
     private final KeyCollisions collisions;
 
     NumberedRows(MappedInsert insertion, KeyCollisions collisions) {
         this.insertion = insertion;
         this.collisions = collisions;
-        execution = insertion.execution();
+        attempt = insertion.attempt();
         table = insertion.table();
     }
 
@@ -62,7 +62,7 @@ final class NumberedRows {
         if (missing <= 0 && !unsure) {
             return;
         }
-        execution.limits().check(table, missing, 0);
+        attempt.limits().check(table, missing, 0);
         // A statement that numbered no row leaves the number of an earlier one behind.
         if (countsRows && !candidates.isEmpty() && candidates.stream().allMatch(row -> row.value(numbered) != null)) {
             throw new UnimagedRowsException(table);
@@ -86,14 +86,13 @@ final class NumberedRows {
 
     /** A longer transaction must not start its snapshot here, so it locks; others' open rows are passed over. */
     private Map<List<@Nullable ByteString>, RowImage> read(int numbered, boolean one) throws SQLException {
-        long most = execution.limits().rowsLeft() + SLACK;
-        String lock = execution.surroundings().isAutoCommit() ? "" : " FOR UPDATE SKIP LOCKED";
+        long most = attempt.limits().rowsLeft() + SLACK;
+        String lock = attempt.transaction().isImplicit() ? "" : " FOR UPDATE SKIP LOCKED";
         Sql rest = Sql.of("FROM " + table.sql() + " " + ImageReader.ALIAS + " WHERE " + ImageReader.ALIAS + "."
                 + table.columnSql(numbered) + (one ? " = " : " >= ") + "LAST_INSERT_ID()"
-                + execution.format().limit(most) + lock);
+                + attempt.format().limit(most) + lock);
         Map<List<@Nullable ByteString>, RowImage> rows = new LinkedHashMap<>();
-        execution
-                .images()
+        attempt.images()
                 .read(
                         table,
                         new ImageReader.Query(new Sql(), List.of(), ImageReader.ALIAS, rest, true),

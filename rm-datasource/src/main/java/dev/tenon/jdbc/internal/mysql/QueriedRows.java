@@ -6,7 +6,8 @@ import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
 import dev.tenon.jdbc.internal.sql.Volatility;
-import dev.tenon.jdbc.internal.undo.capture.Execution;
+import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
+import dev.tenon.jdbc.internal.undo.capture.LockedSubqueries;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
@@ -25,7 +26,7 @@ final class QueriedRows implements RowSource {
     private static final Set<Integer> ACCESS_DENIED = Set.of(1044, 1142);
 
     private final MappedInsert insertion;
-    private final Execution execution;
+    private final CaptureAttempt attempt;
     private final Plan.Insert plan;
     private final List<Integer> needed;
     private final List<Integer> added = new ArrayList<>();
@@ -39,10 +40,10 @@ final class QueriedRows implements RowSource {
     QueriedRows(MappedInsert insertion, boolean locksGaps) {
         this.insertion = insertion;
         this.locksGaps = locksGaps;
-        execution = insertion.execution();
+        attempt = insertion.attempt();
         plan = insertion.plan();
         needed = insertion.needed();
-        copy = execution.format().quote(insertion.table().name().schema()) + ".tenon_rows";
+        copy = attempt.format().quote(insertion.table().name().schema()) + ".tenon_rows";
         for (int column : needed) {
             if (!insertion.columns().contains(column) && insertion.hasComputedDefault(column)) {
                 added.add(column);
@@ -65,8 +66,8 @@ final class QueriedRows implements RowSource {
                 ? insertion
                         .head(added, false)
                         .add("SELECT * FROM " + copy + " ")
-                        .add(execution.sql(plan.tail()))
-                : execution.sql(plan.all());
+                        .add(attempt.sql(plan.tail()))
+                : attempt.sql(plan.all());
     }
 
     @Override
@@ -98,7 +99,7 @@ final class QueriedRows implements RowSource {
     private boolean mayVary() throws SQLException {
         TokenSpan query = plan.query();
         // A stored function or a view can hide its randomness. A plain insert's count then shows it in the first try.
-        if (execution.wasUnaccounted() || Volatility.isRandom(query) || clockDecidesKeys(query)) {
+        if (attempt.missedRowsBefore() || Volatility.isRandom(query) || clockDecidesKeys(query)) {
             return true;
         }
         String target = insertion.table().name().name();
@@ -111,7 +112,7 @@ final class QueriedRows implements RowSource {
                 && (query.mentions(Set.of("LIMIT", "FETCH"))
                         || (!locksGaps && readsTarget)
                         || readsSnapshot
-                        || execution.reachesStoredCode(query));
+                        || attempt.tables().reachesStoredCode(query));
     }
 
     private boolean clockDecidesKeys(TokenSpan query) {
@@ -134,7 +135,7 @@ final class QueriedRows implements RowSource {
         added.forEach(column -> create.add(", " + insertion.defaultOf(column) + " AS " + field(column)));
         try {
             drop();
-            warnings = execution.statements().warningsOf(create.add(" FROM tenon_source"));
+            warnings = attempt.runner().warningsOf(create.add(" FROM tenon_source"));
             copied = true;
         } catch (SQLException e) {
             if (!ACCESS_DENIED.contains(e.getErrorCode())) {
@@ -157,10 +158,10 @@ final class QueriedRows implements RowSource {
                 .add(" SELECT ")
                 .add(Sql.join(", ", items))
                 .add(" FROM " + (copied ? copy : "tenon_source"))
-                .add(execution.format().limit(execution.limits().rowsLeft() + 1))
-                .add(execution.format().subqueryLock());
-        List<RowImage> rows = execution.statements().list(query, result -> insertion.candidate(needed, result, 1));
-        execution.limits().check(insertion.table(), rows.size(), 0);
+                .add(attempt.format().limit(attempt.limits().rowsLeft() + 1))
+                .add(attempt.format().subqueryLock());
+        List<RowImage> rows = attempt.runner().list(query, result -> insertion.candidate(needed, result, 1));
+        attempt.limits().check(insertion.table(), rows.size(), 0);
         return rows;
     }
 
@@ -169,15 +170,15 @@ final class QueriedRows implements RowSource {
         TokenSpan query = plan.query();
         Sql body = query.is(query.from(), "TABLE")
                 ? Sql.of("SELECT * FROM ")
-                        .add(execution.sql(query.after(query.from() + 1)))
-                        .add(execution.format().subqueryLock())
-                : execution.currentQuery(query);
+                        .add(attempt.sql(query.after(query.from() + 1)))
+                        .add(attempt.format().subqueryLock())
+                : new LockedSubqueries(attempt.request().parameters(), attempt.format()).query(query);
         String fields = insertion.columns().stream().map(QueriedRows::field).collect(Collectors.joining(", "));
         return Sql.of("WITH tenon_source (" + fields + ") AS (").add(body).add(")");
     }
 
     private void drop() throws SQLException {
-        execution.statements().update("DROP TEMPORARY TABLE IF EXISTS " + copy);
+        attempt.runner().update("DROP TEMPORARY TABLE IF EXISTS " + copy);
     }
 
     private static String field(int column) {

@@ -9,10 +9,13 @@ import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
+import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
+import dev.tenon.jdbc.internal.undo.capture.CapturedWrite;
 import dev.tenon.jdbc.internal.undo.capture.ChangeCollector;
-import dev.tenon.jdbc.internal.undo.capture.Execution;
 import dev.tenon.jdbc.internal.undo.capture.ReturnedInserts;
+import dev.tenon.jdbc.internal.undo.capture.SqlSavepoint;
 import dev.tenon.jdbc.internal.undo.capture.StaleTableMetadataException;
+import dev.tenon.jdbc.internal.undo.capture.StatementResult;
 import dev.tenon.jdbc.internal.undo.capture.UnimagedRowsException;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.SQLException;
@@ -31,85 +34,89 @@ import org.jspecify.annotations.Nullable;
 final class PostgresInsert {
     private static final String FORGET = "set_config('tenon.overwritten', '', true)";
     private static final String RECALL = "current_setting('tenon.overwritten', true) || " + FORGET;
-    private static final String REHEARSAL = "SAVEPOINT tenon_rehearsal";
+    private static final SqlSavepoint REHEARSAL = SqlSavepoint.named("tenon_rehearsal");
 
-    private final Execution execution;
+    private final CaptureAttempt attempt;
     private final PostgresRowFormat format;
     private final Plan.Insert plan;
     private final QualifiedName name;
     private final Table table;
     private final boolean upsert;
 
-    PostgresInsert(Execution execution, PostgresRowFormat format, Plan.Insert plan) throws SQLException {
+    PostgresInsert(CaptureAttempt attempt, PostgresRowFormat format, Plan.Insert plan) throws SQLException {
         if (plan.mode() != Mode.INSERT && plan.mode() != Mode.UPSERT) {
             throw new StatementRefusedException(
                     plan.head().word(plan.head().from()),
                     "PostgreSQL does not tell which rows it changes",
                     "Use INSERT ... ON CONFLICT, or UPDATE ... FROM.");
         }
-        this.execution = execution;
+        this.attempt = attempt;
         this.format = format;
         this.plan = plan;
         name = Objects.requireNonNull(plan.table().name());
-        table = execution.writable(name, "INSERT");
+        table = attempt.tables().writable(name, "INSERT");
         upsert = plan.mode() == Mode.UPSERT;
     }
 
-    void run() throws SQLException {
+    CapturedWrite run() throws SQLException {
         Sql write = statement();
         boolean mayMove = plan.assignments().stream()
                 .map(assignment -> table.position(assignment.path().get(0)))
                 .anyMatch(column -> column >= 0 && ChangeCollector.movesRows(table, column));
         if (mayMove) {
-            execution.protect();
-            execution.statements().update(REHEARSAL);
+            attempt.writer().makeRevertible();
+            attempt.runner().update(REHEARSAL.set());
         }
-        List<RowChange> changes = write(write);
-        if (mayMove && changes.stream().anyMatch(change -> !moves(change).isEmpty())) {
-            execution.statements().update("ROLLBACK TO " + REHEARSAL);
-            execution.wroteNothing();
-            writeFollowingMoves(write, changes);
+        CapturedWrite written = write(write);
+        ChangeCollector changes = new ChangeCollector(attempt);
+        StatementResult result = written.result();
+        if (mayMove
+                && written.changes().stream().anyMatch(change -> !moves(change).isEmpty())) {
+            attempt.runner().update(REHEARSAL.rollback());
+            attempt.writer().forgetWrite();
+            result = writeFollowingMoves(write, written.changes(), changes);
         } else {
-            for (RowChange change : changes) {
-                execution.changes().add(change.table(), change.before(), change.after());
+            for (RowChange change : written.changes()) {
+                changes.add(change.table(), change.before(), change.after());
             }
         }
         if (mayMove) {
-            execution.statements().update("RELEASE " + REHEARSAL);
+            attempt.runner().update(REHEARSAL.release());
         }
+        return changes.toWrite(result);
     }
 
     private Sql statement() throws SQLException {
         TokenSpan all = plan.all();
         TokenSpan body = all.before(all.find(all.from(), "RETURNING"));
-        String bound = ReturnedInserts.bound(execution, plan, table);
+        String bound = ReturnedInserts.bound(attempt, plan, table);
         if (!upsert) {
-            return execution.sql(body).add(bound);
+            return attempt.sql(body).add(bound);
         }
         String keep = "set_config('tenon.overwritten', "
                 + format.image(table, plan.table().qualifier()) + ", true) IS NOT NULL";
         if (plan.condition().isEmpty()) {
-            return execution.sql(body).add(" WHERE " + keep);
+            return attempt.sql(body).add(" WHERE " + keep);
         }
-        return execution
-                .sql(body.before(plan.condition().from()))
+        return attempt.sql(body.before(plan.condition().from()))
                 .add(" CASE WHEN ")
-                .add(execution.sql(plan.condition()))
+                .add(attempt.sql(plan.condition()))
                 .add(" THEN " + keep + " ELSE false END");
     }
 
-    private List<RowChange> write(Sql write) throws SQLException {
+    /** Its changes are those that RETURNING shows, not yet checked and without cascades. */
+    private CapturedWrite write(Sql write) throws SQLException {
         boolean hasTriggers = !table.definition().triggers().isEmpty();
         if (upsert && hasTriggers) {
             // A trigger can cancel an update, whose image is then left behind.
-            execution.statements().query(Sql.of("SELECT " + FORGET), result -> true);
+            attempt.runner().query(Sql.of("SELECT " + FORGET), result -> true);
         }
         String image = format.image(table, plan.table().qualifier());
-        List<List<String>> rows = ReturnedColumns.run(
-                        execution, table, write, plan.all(), upsert ? List.of(image, RECALL) : List.of(image))
-                .rows();
+        ReturnedColumns returned = ReturnedColumns.run(
+                attempt, table, write, plan.all(), upsert ? List.of(image, RECALL) : List.of(image));
+        List<List<String>> rows = returned.rows();
         List<RowChange> changes = new ArrayList<>(rows.size());
-        execution.afterWrite(name, table, current -> {
+        attempt.tables().imageAfterWrite(name, table, current -> {
             if (!rows.isEmpty() && !format.fits(current, rows.get(0).get(0))) {
                 throw new StaleTableMetadataException(current);
             }
@@ -128,7 +135,7 @@ final class PostgresInsert {
                 imageAgain(current, changes);
             }
         });
-        return changes;
+        return new CapturedWrite(returned.result(), changes);
     }
 
     /** The table has changed so that its images are made differently. Only new rows can still be imaged. */
@@ -140,11 +147,12 @@ final class PostgresInsert {
                 .map(change -> current.keyOf(Objects.requireNonNull(change.after())))
                 .toList();
         changes.clear();
-        ReturnedInserts.reread(execution, current, keys).forEach(row -> changes.add(new RowChange(current, null, row)));
+        ReturnedInserts.reread(attempt, current, keys).forEach(row -> changes.add(new RowChange(current, null, row)));
     }
 
     /** Runs it again, now that the rehearsal has shown which keys change and so which rows their cascades reach. */
-    private void writeFollowingMoves(Sql write, List<RowChange> rehearsed) throws SQLException {
+    private StatementResult writeFollowingMoves(Sql write, List<RowChange> rehearsed, ChangeCollector changes)
+            throws SQLException {
         Table current = rehearsed.get(0).table();
         Map<List<@Nullable ByteString>, RowChange> updates = new LinkedHashMap<>();
         for (RowChange change : rehearsed) {
@@ -153,20 +161,22 @@ final class PostgresInsert {
             }
         }
         Map<List<@Nullable ByteString>, RowImage> locked =
-                execution.images().byKey(current, List.copyOf(updates.keySet()));
+                attempt.images().byKey(current, List.copyOf(updates.keySet()));
         for (RowImage row : locked.values()) {
             RowChange update = updates.get(current.keyOf(row));
-            execution.changes().watchUpdate(current, row, update == null ? Map.of() : moves(update));
+            changes.watchUpdate(current, row, update == null ? Map.of() : moves(update));
         }
-        execution.changes().followForeignKeys();
-        for (RowChange change : write(write)) {
+        changes.followForeignKeys();
+        CapturedWrite written = write(write);
+        for (RowChange change : written.changes()) {
             if (change.before() == null) {
-                execution.changes().add(current, null, change.after());
+                changes.add(current, null, change.after());
             } else if (!locked.containsKey(current.keyOf(change.before()))) {
                 throw new UnimagedRowsException(current);
             }
         }
-        execution.changes().settle();
+        changes.settle();
+        return written.result();
     }
 
     private boolean assignsKey() {

@@ -3,8 +3,9 @@ package dev.tenon.jdbc.internal.postgres;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
+import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
+import dev.tenon.jdbc.internal.undo.capture.CapturedWrite;
 import dev.tenon.jdbc.internal.undo.capture.Catalogue;
-import dev.tenon.jdbc.internal.undo.capture.Execution;
 import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
 import dev.tenon.jdbc.internal.undo.capture.RowFormat;
 import dev.tenon.jdbc.internal.undo.capture.UndoDialect;
@@ -12,6 +13,7 @@ import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
 
 /** PostgreSQL 14 and later. */
 public final class PostgresUndoDialect implements UndoDialect {
@@ -45,13 +47,14 @@ public final class PostgresUndoDialect implements UndoDialect {
     }
 
     @Override
-    public void insert(Execution execution, Plan.Insert plan) throws SQLException {
-        new PostgresInsert(execution, rows, plan).run();
+    public CapturedWrite insert(CaptureAttempt attempt, Plan.Insert plan) throws SQLException {
+        return new PostgresInsert(attempt, rows, plan).run();
     }
 
     @Override
-    public boolean modifyAtOnce(Execution execution, Plan.Modify plan, Table table) throws SQLException {
-        return PostgresKeyedWrite.run(execution, rows, plan, table);
+    public @Nullable CapturedWrite modifyByKey(CaptureAttempt attempt, Plan.Modify plan, Table table)
+            throws SQLException {
+        return PostgresKeyedWrite.run(attempt, rows, plan, table);
     }
 
     /** A local setting outlives its statement only inside a transaction. Unlike a savepoint, it logs no error. */

@@ -41,6 +41,9 @@ public sealed interface Plan {
         boolean returnsRows();
     }
 
+    /** A statement that changes rows. */
+    sealed interface Write extends Captured {}
+
     /**
      * A SELECT with FOR UPDATE or one of its relatives.
      *
@@ -89,7 +92,7 @@ public sealed interface Plan {
             TokenSpan choice,
             boolean limited,
             boolean returnsRows)
-            implements Captured {
+            implements Write {
         public String verb() {
             return delete ? "DELETE" : "UPDATE";
         }
@@ -124,7 +127,7 @@ public sealed interface Plan {
             List<Assignment> assignments,
             TokenSpan condition,
             boolean returnsRows)
-            implements Captured {
+            implements Write {
         public enum Mode {
             INSERT,
             UPSERT,

@@ -2,70 +2,83 @@ package dev.tenon.jdbc.internal.undo.branch;
 
 import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.schema.UndoStep;
-import dev.tenon.jdbc.internal.undo.capture.BranchLimits;
-import dev.tenon.jdbc.internal.undo.capture.StatementEffect;
+import dev.tenon.jdbc.internal.undo.capture.ModifyCapture;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** What the statements of one local transaction have changed, oldest first. */
 final class ChangeJournal {
-    private final List<StatementEffect> effects = new ArrayList<>();
+    /**
+     * What one statement did.
+     *
+     * @param changes every row that it wrote, also those that it left as they were
+     * @param steps how to undo it, in order
+     * @param namedKey as {@link ModifyCapture#namedKey} gives it
+     */
+    record Entry(
+            List<RowChange> changes,
+            List<UndoStep> steps,
+            @Nullable String namedKey) {
+        long bytes() {
+            long bytes = 0;
+            for (RowChange change : changes) {
+                bytes += change.bytes();
+            }
+            return bytes;
+        }
+    }
+
+    private final List<Entry> entries = new ArrayList<>();
     private List<RowChange> changes = new ArrayList<>();
     private long bytes;
 
-    void add(StatementEffect effect) {
-        if (!effect.changes().isEmpty()) {
-            effects.add(effect.withoutOutcome());
-            changes.addAll(effect.changes());
-            bytes += bytes(effect);
+    void add(Entry entry) {
+        if (!entry.changes.isEmpty()) {
+            entries.add(entry);
+            changes.addAll(entry.changes);
+            bytes += entry.bytes();
         }
     }
 
     int size() {
-        return effects.size();
+        return entries.size();
     }
 
     boolean isEmpty() {
-        return effects.isEmpty();
+        return entries.isEmpty();
     }
 
-    /** Forgets all but the first statements, as after a rollback to a savepoint. */
-    void keep(int size) {
+    /** Forgets all but the first entries, as after a rollback to a savepoint. */
+    void truncate(int size) {
         int rows = changes.size();
-        while (effects.size() > size) {
-            StatementEffect dropped = effects.remove(effects.size() - 1);
-            rows -= dropped.changes().size();
-            bytes -= bytes(dropped);
+        while (entries.size() > size) {
+            Entry dropped = entries.remove(entries.size() - 1);
+            rows -= dropped.changes.size();
+            bytes -= dropped.bytes();
         }
         changes = new ArrayList<>(changes.subList(0, rows));
     }
 
-    List<StatementEffect> effects() {
-        return effects;
+    List<Entry> entries() {
+        return entries;
     }
 
+    /** Those of all entries. {@link #truncate} leaves a list that was handed out as it is. */
     List<RowChange> changes() {
         return changes;
     }
 
-    BranchLimits limits(UndoSettings settings) {
-        return new BranchLimits(settings.maxRows(), settings.maxBytes(), changes.size(), bytes);
+    long bytes() {
+        return bytes;
     }
 
     /** In the order to undo them. */
     List<UndoStep> steps() {
         List<UndoStep> steps = new ArrayList<>();
-        for (int i = effects.size() - 1; i >= 0; i--) {
-            steps.addAll(effects.get(i).steps());
+        for (int i = entries.size() - 1; i >= 0; i--) {
+            steps.addAll(entries.get(i).steps);
         }
         return steps;
-    }
-
-    private static long bytes(StatementEffect effect) {
-        long bytes = 0;
-        for (RowChange change : effect.changes()) {
-            bytes += change.bytes();
-        }
-        return bytes;
     }
 }

@@ -2,7 +2,7 @@ package dev.tenon.jdbc.internal.undo.branch;
 
 import dev.tenon.client.TenonException;
 import dev.tenon.client.internal.LockConflictException;
-import dev.tenon.jdbc.internal.undo.capture.StatementEffect;
+import dev.tenon.jdbc.internal.schema.RowChange;
 import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
 import java.util.List;
@@ -12,13 +12,13 @@ final class CommitFailures {
     private CommitFailures() {}
 
     /** For a local transaction that is rolled back because of it. */
-    static SQLException translate(Throwable failure, List<StatementEffect> effects) {
+    static SQLException translate(Throwable failure, List<RowChange> changes) {
         String message = String.valueOf(failure.getMessage());
         if (failure instanceof SQLException own) {
             return own;
         } else if (failure instanceof LockConflictException) {
             return new SQLTransactionRollbackException(
-                    RowLocks.explain(message, effects), "40001", new TenonException(message));
+                    RowLocks.explain(message, changes), "40001", new TenonException(message));
         }
         return new SQLTransactionRollbackException(
                 failure instanceof TenonException ? message : failure.toString(), "40000", failure);

@@ -4,7 +4,6 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.tenon.client.internal.LockRequest;
 import dev.tenon.jdbc.internal.schema.RowChange;
-import dev.tenon.jdbc.internal.undo.capture.StatementEffect;
 import dev.tenon.proto.internal.Wire;
 import java.time.Duration;
 import java.util.List;
@@ -27,21 +26,21 @@ final class HotRows {
             .build();
 
     /** Notes the rows that these statements named, since one of them met a conflict. */
-    void note(List<StatementEffect> effects) {
-        for (StatementEffect effect : effects.subList(0, Math.min(MAX_NOTED_AT_ONCE, effects.size()))) {
-            if (effect.pin() != null && !effect.changes().isEmpty()) {
-                RowChange change = effect.changes().get(0);
+    void note(List<ChangeJournal.Entry> entries) {
+        for (ChangeJournal.Entry entry : entries.subList(0, Math.min(MAX_NOTED_AT_ONCE, entries.size()))) {
+            if (entry.namedKey() != null && !entry.changes().isEmpty()) {
+                RowChange change = entry.changes().get(0);
                 String key = change.table().key().of(change.before());
                 if (key != null) {
-                    rows.put(effect.pin(), new Lock(change.table().key().lockName(), key));
+                    rows.put(entry.namedKey(), new Lock(change.table().key().lockName(), key));
                 }
             }
         }
     }
 
     @Nullable
-    LockRequest lockOf(String pin) {
-        Lock lock = rows.getIfPresent(pin);
+    LockRequest lockOf(String namedKey) {
+        Lock lock = rows.getIfPresent(namedKey);
         return lock == null ? null : new LockRequest().add(lock.table, lock.key, Wire.LockMode.EXCLUSIVE);
     }
 }

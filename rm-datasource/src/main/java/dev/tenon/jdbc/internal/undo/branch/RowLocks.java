@@ -6,10 +6,11 @@ import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.schema.TableKey;
-import dev.tenon.jdbc.internal.undo.capture.StatementEffect;
 import dev.tenon.proto.internal.Wire;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
@@ -19,33 +20,35 @@ final class RowLocks {
 
     private RowLocks() {}
 
-    static LockRequest of(List<StatementEffect> effects) {
+    static LockRequest of(List<RowChange> changes) {
         LockRequest locks = new LockRequest();
-        for (StatementEffect effect : effects) {
-            effect.changes().forEach(change -> add(change, locks));
-            effect.rowsRead().forEach((table, keys) -> keys.forEach(key -> locks.add(table, key, Wire.LockMode.CHECK)));
-        }
+        changes.forEach(change -> add(change, locks));
         return locks;
     }
 
-    /** Whether a foreign key's check may have locked a parent row. */
-    static boolean reachParents(StatementEffect effect) {
-        return effect.changes().stream()
+    /** The same, with a check that no other transaction holds the rows that a locking read returned. */
+    static LockRequest of(List<RowChange> changes, Map<String, Set<String>> rowsRead) {
+        LockRequest locks = of(changes);
+        rowsRead.forEach((table, keys) -> keys.forEach(key -> locks.add(table, key, Wire.LockMode.CHECK)));
+        return locks;
+    }
+
+    /** Whether a foreign key's check may have locked a parent row in the database. */
+    static boolean mayHaveLockedParents(List<RowChange> changes) {
+        return changes.stream()
                 .anyMatch(change -> change.table().parents().stream()
                         .anyMatch(parent -> !Objects.equals(
                                 parent.key().of(change.before()), parent.key().of(change.after()))));
     }
 
     /** Spells out the value that a message names by its lock form, which may be a collation's weights. */
-    static String explain(String message, List<StatementEffect> effects) {
-        for (StatementEffect effect : effects) {
-            for (RowChange change : effect.changes()) {
-                RowImage row = Objects.requireNonNull(change.after() != null ? change.after() : change.before());
-                for (TableKey key : change.table().claims()) {
-                    String form = key.parts().stream().anyMatch(part -> part.form() >= 0) ? key.of(row) : null;
-                    if (form != null && !form.isEmpty() && message.contains(form)) {
-                        return message + " The row has " + values(change.table(), key, row) + ".";
-                    }
+    static String explain(String message, List<RowChange> changes) {
+        for (RowChange change : changes) {
+            RowImage row = Objects.requireNonNull(change.after() != null ? change.after() : change.before());
+            for (TableKey key : change.table().claims()) {
+                String form = key.parts().stream().anyMatch(part -> part.form() >= 0) ? key.of(row) : null;
+                if (form != null && !form.isEmpty() && message.contains(form)) {
+                    return message + " The row has " + values(change.table(), key, row) + ".";
                 }
             }
         }

@@ -22,8 +22,8 @@ final class Savepoints {
         marks.add(new Mark(handle, name, journalSize));
     }
 
-    /** Returns the journal's size at the savepoint, or -1 if it is not known. */
-    int rollBackTo(@Nullable Savepoint handle, String name) {
+    /** Drops the later ones. Returns the journal's size at the savepoint, or -1 if it is not known. */
+    int restore(@Nullable Savepoint handle, String name) {
         int index = find(handle, name);
         if (index < 0) {
             return -1;

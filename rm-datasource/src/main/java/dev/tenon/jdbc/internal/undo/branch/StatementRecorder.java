@@ -1,292 +1,198 @@
 package dev.tenon.jdbc.internal.undo.branch;
 
-import dev.tenon.client.internal.LockConflictException;
-import dev.tenon.client.internal.LockWait;
 import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.sql.Plan;
-import dev.tenon.jdbc.internal.undo.capture.BranchLimits;
-import dev.tenon.jdbc.internal.undo.capture.LocalTransactionContext;
+import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
+import dev.tenon.jdbc.internal.undo.capture.CapturedBatch;
+import dev.tenon.jdbc.internal.undo.capture.CapturedWrite;
+import dev.tenon.jdbc.internal.undo.capture.LockingReadCapture;
+import dev.tenon.jdbc.internal.undo.capture.ModifyCapture;
 import dev.tenon.jdbc.internal.undo.capture.SessionView;
-import dev.tenon.jdbc.internal.undo.capture.StatementCapture;
-import dev.tenon.jdbc.internal.undo.capture.StatementEffect;
+import dev.tenon.jdbc.internal.undo.capture.StaleTableMetadataException;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
 import dev.tenon.jdbc.internal.undo.capture.StatementResult;
-import dev.tenon.jdbccommon.internal.sql.Sql;
-import dev.tenon.jdbccommon.internal.sql.SqlRunner;
-import dev.tenon.proto.internal.Wire;
-import java.sql.Connection;
+import dev.tenon.jdbc.internal.undo.capture.TransactionFacts;
+import dev.tenon.jdbc.internal.undo.capture.UndoDialect;
+import dev.tenon.jdbc.internal.undo.capture.UnimagedRowsException;
 import java.sql.SQLException;
-import java.time.Duration;
-import java.util.ArrayList;
+import java.sql.SQLTransactionRollbackException;
 import java.util.List;
-import java.util.Objects;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs one statement or batch inside a branch. In auto-commit it is a local transaction of its own, which on a conflict
- * rolls back, waits for the global locks with no row held, and runs again.
+ * Captures the statements of one execution, so that each ends in one of two ways: with all its changes in the branch's
+ * journal, or with nothing changed. It tries again where an old table description or a race may explain a failure.
  */
-final class StatementRecorder implements LocalTransactionContext {
-    private interface Job {
-        BatchRunner.Result run() throws SQLException;
+final class StatementRecorder {
+    private static final int MAX_ATTEMPTS = 4;
+
+    private interface Capture<T> {
+        T run(CaptureAttempt attempt) throws SQLException;
     }
 
-    /** How far a transaction of Tenon's own making has come. */
-    private enum Frame {
-        NONE,
-        AUTO_COMMIT_OFF,
-        STARTED_IN_SQL
-    }
-
-    private final LocalTransaction local;
-    private final UndoResource resource;
-    private final SessionView session;
-    private final Connection connection;
-    private final boolean explicit;
+    private final SessionView view;
+    private final UndoDialect dialect;
+    private final LocalTransaction transaction;
+    private final UnrecordedActivity unrecorded;
     private final UndoBranch branch;
-    private final List<StatementEffect> reads = new ArrayList<>();
-    private Frame frame = Frame.NONE;
-    private boolean discarded;
+    private final boolean explicit;
+    private boolean lostEarlierWork;
 
-    StatementRecorder(LocalTransaction local, UndoResource resource, SessionView session) throws SQLException {
-        this.local = local;
-        this.resource = resource;
-        this.session = session;
-        connection = session.connection();
-        explicit = local.isExplicit();
-        branch = local.join();
+    StatementRecorder(SessionView view, LocalTransaction transaction, UndoBranch branch) {
+        this.view = view;
+        this.transaction = transaction;
+        this.branch = branch;
+        dialect = view.database().dialect();
+        unrecorded = transaction.unrecorded();
+        explicit = !transaction.state().isImplicit();
     }
 
-    StatementResult one(Plan.Captured plan, StatementRequest request) throws SQLException {
-        Job job = () -> new BatchRunner.Result(new long[0], List.of(capture(plan, request)), null);
-        return run(!(plan instanceof Plan.LockingRead), job).outcomes().get(0);
+    StatementResult write(Plan.Write plan, StatementRequest request) throws SQLException {
+        return withRetries(
+                request,
+                attempt -> plan instanceof Plan.Insert insert
+                        ? keep(attempt, dialect.insert(attempt, insert), null)
+                        : modify(attempt, (Plan.Modify) plan));
     }
 
-    BatchRunner.Result batch(List<BatchRunner.Entry> entries) throws SQLException {
-        return run(true, () -> new BatchRunner(this, session, branch.journal()).run(entries));
-    }
-
-    StatementResult capture(Plan.Captured plan, StatementRequest request) throws SQLException {
-        StatementEffect effect = StatementCapture.run(session, this, plan, request);
-        add(plan, effect);
-        if (!effect.rowsRead().isEmpty()) {
-            reads.add(effect);
+    /** Returns nothing, having written nothing, if the entries must run one by one. */
+    Optional<ExecutionResult> insertBatch(Plan.Insert plan, List<StatementRequest> entries) throws SQLException {
+        // After a BEGIN in SQL the driver may send all entries ahead, and those behind a deadlock would commit one by
+        // one.
+        if (explicit && view.connection().getAutoCommit()) {
+            return Optional.empty();
         }
-        return Objects.requireNonNull(effect.outcome());
+        return withRetries(entries.get(0), attempt -> {
+            CapturedBatch batch = dialect.insertBatch(attempt, plan, entries);
+            if (batch == null) {
+                // As after any attempt that changed no row.
+                unrecorded.addOtherLocks();
+                return Optional.empty();
+            }
+            StatementResult result = keep(attempt, batch.write(), null);
+            return Optional.of(ExecutionResult.ofBatch(List.of(result), batch.counts(), null));
+        });
     }
 
-    /** Returns null, having written nothing, if the entries must run one by one. */
-    @Nullable
-    StatementResult captureAll(Plan.Insert plan, List<StatementRequest> entries, long[] counts) throws SQLException {
-        StatementEffect effect = StatementCapture.runAll(session, this, plan, entries, counts);
-        add(plan, effect);
-        return effect.outcome();
+    ExecutionResult read(Plan.LockingRead plan, StatementRequest request) throws SQLException {
+        LockingReadCapture.Result read = withRetries(request, attempt -> new LockingReadCapture(attempt, plan).run());
+        unrecorded.addOtherLocks();
+        return ExecutionResult.ofStatement(read.result(), read.rowsRead());
     }
 
-    /** Whether the server would go back to auto-commit if it ended the transaction. */
-    boolean wasBegunInSql() throws SQLException {
-        return explicit && connection.getAutoCommit();
+    /** Whether a rollback of the whole local transaction would take back no earlier work. */
+    boolean hasNothingToLose() {
+        return branch.journal().isEmpty() && !(explicit && unrecorded.exists());
     }
 
-    /** Whether earlier statements of this job went with a rollback. */
-    boolean wasDiscarded() {
-        return discarded;
+    /** Whether {@link #discardTransaction} has taken back earlier work, such as a batch's first entries. */
+    boolean lostEarlierWork() {
+        return lostEarlierWork;
     }
 
-    @Override
-    public BranchLimits limits() {
-        return branch.journal().limits(resource.settings());
-    }
-
-    @Override
-    public boolean isFresh() {
-        return branch.journal().isEmpty() && !(explicit && local.traces().exist());
-    }
-
-    @Override
-    public boolean isAutoCommit() {
-        return !explicit;
-    }
-
-    @Override
-    public void begin() throws SQLException {
-        if (!explicit && frame == Frame.NONE) {
-            frame = Frame.AUTO_COMMIT_OFF;
-            connection.setAutoCommit(false);
-        }
-    }
-
-    @Override
-    public boolean beginInSql() {
-        if (explicit || frame != Frame.NONE) {
-            return false;
-        }
-        frame = Frame.STARTED_IN_SQL;
-        return true;
-    }
-
-    @Override
-    public boolean hasUnrecordedWrites() {
-        return explicit && local.traces().includeUnrecordedWrites();
-    }
-
-    @Override
-    public List<RowChange> earlierChanges() {
-        return branch.journal().changes();
-    }
-
-    /**
-     * The holder of a reservation may be waiting in the database for a row that is held here, a cycle that nobody could
-     * see unless that row is claimed too. A batch in auto-commit can instead let go of its rows and run again.
-     */
-    @Override
-    public void beforeKeyedWrite(String pin) {
-        if (explicit ? !local.traces().includeOtherLocks() : isFresh()) {
-            branch.reserveIfHot(pin);
-        }
-    }
-
-    @Override
-    public void discard(SQLException cause) {
-        discarded |= !isFresh();
-        if (explicit && !isFresh()) {
-            local.lose(cause);
+    /** Rolls the whole local transaction back. If an explicit one held work, the global one can only roll back. */
+    void discardTransaction(SQLException cause) {
+        boolean heldWork = !hasNothingToLose();
+        lostEarlierWork |= heldWork;
+        if (explicit && heldWork) {
+            transaction.lose(cause);
         } else {
-            rollBack(cause);
+            transaction.reset(cause);
         }
     }
 
-    @Override
-    public boolean canReadCommitted() throws SQLException {
-        return resource.reserve().isAtHand();
-    }
-
-    @Override
-    public <T> List<T> readCommitted(Sql query, SqlRunner.Reader<T> rowReader) throws SQLException {
-        return resource.readCommitted(query, rowReader);
-    }
-
-    private void add(Plan.Captured plan, StatementEffect effect) {
-        branch.journal().add(effect);
-        boolean scans = !(plan instanceof Plan.Insert) && effect.pin() == null;
-        if (scans || effect.changes().isEmpty() || RowLocks.reachParents(effect)) {
-            local.traces().addOtherLocks();
+    private StatementResult modify(CaptureAttempt attempt, Plan.Modify plan) throws SQLException {
+        ModifyCapture capture = new ModifyCapture(attempt, plan);
+        String namedKey = capture.namedKey();
+        // The lock's holder may be waiting in the database for a row that is held here. Nobody could see that cycle
+        // unless the row is locked globally too. A batch in auto-commit can instead let go of its rows and run again.
+        if (namedKey != null && (explicit ? !unrecorded.mayHoldOtherLocks() : hasNothingToLose())) {
+            branch.lockEarlyIfHot(namedKey);
         }
-    }
-
-    private BatchRunner.Result run(boolean writes, Job job) throws SQLException {
-        try {
-            if (writes) {
-                branch.beforeWrite();
-            }
-            BatchRunner.Result result = !explicit || (!writes && isFresh()) ? untilGranted(job) : holdingRows(job);
-            if (explicit) {
-                local.statementEnded();
-            } else {
-                commit(result);
-            }
-            return result;
-        } catch (SQLException failure) {
-            if (explicit) {
-                local.traces().addOtherLocks();
-                local.noteFailure(failure);
-                local.statementEnded();
-            } else {
-                rollBack(failure);
-                branch.abandon();
-            }
-            throw failure;
-        } catch (RuntimeException | Error e) {
-            SQLException failure = CommitFailures.translate(e, branch.journal().effects());
-            if (explicit) {
-                local.lose(failure);
-            } else {
-                rollBack(failure);
-                branch.fail(failure);
-            }
-            throw failure;
-        } finally {
-            if (!explicit) {
-                local.ended();
-            }
+        CapturedWrite write = capture.run();
+        StatementResult result = keep(attempt, write, namedKey);
+        if (namedKey == null) {
+            // A scan may lock rows that it does not change.
+            unrecorded.addOtherLocks();
         }
+        return result;
     }
 
-    private BatchRunner.Result holdingRows(Job job) throws SQLException {
-        BatchRunner.Result result = job.run();
-        try {
-            branch.lock(
-                    RowLocks.of(reads), LockWait.holdingRows(resource.settings().lockWait()));
-            return result;
-        } catch (RuntimeException e) {
-            result.close();
-            throw e;
+    private StatementResult keep(CaptureAttempt attempt, CapturedWrite write, @Nullable String namedKey)
+            throws SQLException {
+        List<RowChange> changes = write.changes();
+        branch.journal().add(new ChangeJournal.Entry(changes, attempt.finish(changes), namedKey));
+        if (changes.isEmpty() || RowLocks.mayHaveLockedParents(changes)) {
+            unrecorded.addOtherLocks();
         }
+        return write.result();
     }
 
-    private BatchRunner.Result untilGranted(Job job) throws SQLException {
-        long giveUp = System.nanoTime() + resource.settings().lockWait().toNanos();
-        while (true) {
-            BatchRunner.Result result = job.run();
+    private <T> T withRetries(StatementRequest request, Capture<T> capture) throws SQLException {
+        TransactionFacts facts = new TransactionFacts(
+                !explicit,
+                hasNothingToLose(),
+                explicit && unrecorded.mayHaveWritten(),
+                branch.journal().changes(),
+                branch.limits());
+        boolean trustShapes = false;
+        boolean missedRows = false;
+        for (int number = 1; ; number++) {
+            CaptureAttempt attempt = CaptureAttempt.start(view, facts, transaction, request, missedRows);
+            if (trustShapes) {
+                attempt.images().trustShapes();
+            }
             try {
-                branch.lock(RowLocks.of(reads), LockWait.none());
-                branch.prepare(new SqlRunner(connection), false);
-                return result;
-            } catch (LockConflictException conflict) {
-                result.close();
-                await(conflict, Duration.ofNanos(giveUp - System.nanoTime()));
-            } catch (SQLException | RuntimeException e) {
-                result.close();
-                branch.fail(e);
+                return capture.run(attempt);
+            } catch (RuntimeException e) {
+                takeBack(attempt, new SQLException(e));
                 throw e;
+            } catch (SQLException failure) {
+                if (!takeBack(attempt, failure) && !facts.hasNothingToLose()) {
+                    throw new SQLTransactionRollbackException(
+                            failure.getMessage() + " The whole local transaction was rolled back.", "40001", failure);
+                }
+                missedRows |= failure instanceof UnimagedRowsException;
+                boolean isLast = number == MAX_ATTEMPTS;
+                if (StaleTableMetadataException.mayExplain(failure)) {
+                    trustShapes = !describeAgainOrThrow(attempt, failure, isLast);
+                } else if (!isLast && facts.hasNothingToLose() && dialect.endedTransaction(failure)) {
+                    // A transaction that START TRANSACTION opened has left the session in auto-commit.
+                    discardTransaction(failure);
+                } else if (isLast || !(failure instanceof UnimagedRowsException)) {
+                    throw failure;
+                }
             }
         }
     }
 
-    private void await(LockConflictException conflict, Duration wait) throws SQLException {
-        List<StatementEffect> effects = new ArrayList<>(branch.journal().effects());
-        effects.addAll(reads);
-        reads.clear();
-        rollBack(new SQLException(conflict));
-        try {
-            if (wait.isNegative() || conflict.code() == Wire.Failure.Code.DEADLOCK) {
-                throw conflict;
-            }
-            branch.lock(RowLocks.of(effects), LockWait.reserving(wait));
-        } catch (LockConflictException inVain) {
-            branch.fail(inVain);
-            throw CommitFailures.translate(inVain, effects);
+    /** Returns false if the whole local transaction had to go with the attempt's write. */
+    private boolean takeBack(CaptureAttempt attempt, SQLException cause) {
+        boolean reverted = attempt.writer().revert(cause);
+        if (!reverted) {
+            discardTransaction(cause);
         }
+        return reverted;
     }
 
-    private void commit(BatchRunner.Result result) throws SQLException {
-        try {
-            if (frame == Frame.STARTED_IN_SQL) {
-                new SqlRunner(connection).update("COMMIT");
-            } else if (frame == Frame.AUTO_COMMIT_OFF) {
-                // This commits too, and saves MySQL a round trip.
-                connection.setAutoCommit(true);
-            }
-        } catch (SQLException failure) {
-            branch.fail(failure);
-            result.close();
+    /** Readies another attempt, or throws the failure if none would help. Returns whether a description was old. */
+    private boolean describeAgainOrThrow(CaptureAttempt attempt, SQLException failure, boolean isLast)
+            throws SQLException {
+        boolean fromServer = !(failure instanceof StaleTableMetadataException);
+        boolean transactionIsBroken = fromServer && !dialect.survivesFailure();
+        if (transactionIsBroken && !attempt.transaction().hasNothingToLose()) {
+            attempt.tables().forget();
+            throw failure;
+        } else if (isLast) {
+            throw failure;
+        } else if (transactionIsBroken) {
+            discardTransaction(failure);
+        }
+        boolean changed = attempt.tables().describeAgain();
+        if (fromServer && !changed) {
             throw failure;
         }
-        frame = Frame.NONE;
-        branch.committed();
-    }
-
-    private void rollBack(SQLException cause) {
-        if (explicit || frame != Frame.NONE) {
-            local.rollBackQuietly(cause);
-        }
-        if (frame == Frame.AUTO_COMMIT_OFF) {
-            local.runQuietly(cause, () -> {
-                connection.setAutoCommit(true);
-                return null;
-            });
-        }
-        frame = Frame.NONE;
-        branch.journal().keep(0);
+        return changed;
     }
 }

@@ -8,6 +8,7 @@ import dev.tenon.client.internal.LockWait;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.jdbc.internal.schema.UndoStep;
+import dev.tenon.jdbc.internal.undo.capture.BranchLimits;
 import dev.tenon.jdbc.internal.undo.restore.UndoLog;
 import dev.tenon.jdbc.internal.undo.restore.UndoRecords;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
@@ -31,7 +32,7 @@ final class UndoBranch {
     private final @Nullable Participant participant;
     private final ChangeJournal journal = new ChangeJournal();
     private final List<LockOwner.Grant> grants = new ArrayList<>();
-    private final Set<String> reservedPins = new HashSet<>();
+    private final Set<String> lockedEarly = new HashSet<>();
     private @Nullable PhaseOneOperation operation;
     private @Nullable LockScope scope;
     private long recordId;
@@ -43,6 +44,12 @@ final class UndoBranch {
 
     ChangeJournal journal() {
         return journal;
+    }
+
+    BranchLimits limits() {
+        UndoSettings settings = resource.settings();
+        return new BranchLimits(
+                settings.maxRows(), settings.maxBytes(), journal.changes().size(), journal.bytes());
     }
 
     /** Whether the calling thread works for the same global transaction, or in a lock scope as before. */
@@ -62,12 +69,12 @@ final class UndoBranch {
     }
 
     /** Queues for a row that others have lately wanted too, before the database's lock on it is taken. */
-    void reserveIfHot(String pin) {
-        LockRequest row = resource.hotRows().lockOf(pin);
-        if (row != null && reservedPins.add(pin)) {
+    void lockEarlyIfHot(String namedKey) {
+        LockRequest row = resource.hotRows().lockOf(namedKey);
+        if (row != null && lockedEarly.add(namedKey)) {
             Duration wait = resource.settings().lockWait();
             // Rows that are held while waiting must be ours, or they could block the undo that is waited for.
-            lock(RowLocks.of(journal.effects()), LockWait.holdingRows(wait));
+            lock(RowLocks.of(journal.changes()), LockWait.holdingRows(wait));
             lock(row, LockWait.reserving(wait));
         }
     }
@@ -85,13 +92,13 @@ final class UndoBranch {
      * @throws LockConflictException if it may not wait, or has waited in vain
      */
     void prepare(SqlRunner runner, boolean mayWait) throws SQLException {
-        LockRequest locks = RowLocks.of(journal.effects());
+        LockRequest locks = RowLocks.of(journal.changes());
         List<UndoStep> steps = participant == null ? List.of() : journal.steps();
         recordId = 0;
         try {
             claim(runner, steps, locks, LockWait.none());
         } catch (LockConflictException conflict) {
-            resource.hotRows().note(journal.effects());
+            resource.hotRows().note(journal.entries());
             if (!mayWait || conflict.code() == Wire.Failure.Code.DEADLOCK) {
                 throw conflict;
             }

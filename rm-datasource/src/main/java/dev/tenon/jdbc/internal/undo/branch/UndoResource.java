@@ -7,6 +7,7 @@ import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.client.internal.ServedResource;
 import dev.tenon.jdbc.internal.pool.FirstBorrowerGate;
 import dev.tenon.jdbc.internal.pool.PhaseTwoConnections;
+import dev.tenon.jdbc.internal.undo.capture.CommittedReader;
 import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
 import dev.tenon.jdbc.internal.undo.restore.UndoOrphans;
 import dev.tenon.jdbc.internal.undo.restore.UndoPhaseTwo;
@@ -30,7 +31,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One database under its name: what all its connections share, and its phase two. Thread-safe. */
-public final class UndoResource implements OrphanFinder.Source, AutoCloseable {
+public final class UndoResource implements OrphanFinder.Source, CommittedReader, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(UndoResource.class);
     private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(1);
     private static final Duration RESERVE_PATIENCE = Duration.ofSeconds(1);
@@ -226,8 +227,14 @@ public final class UndoResource implements OrphanFinder.Source, AutoCloseable {
         reserve().secure(hasWaited.get() || hasWaited.getAndSet(true) ? Duration.ZERO : RESERVE_PATIENCE);
     }
 
+    @Override
+    public boolean hasFreeConnection() throws SQLException {
+        return reserve().isAtHand();
+    }
+
     /** Reads on a connection of phase two. */
-    <T> List<T> readCommitted(Sql query, SqlRunner.Reader<T> rowReader) throws SQLException {
+    @Override
+    public <T> List<T> readCommitted(Sql query, SqlRunner.Reader<T> rowReader) throws SQLException {
         return reserve().use(other -> {
             List<T> rows = new SqlRunner(other).list(query, rowReader);
             other.rollback();

@@ -2,55 +2,67 @@ package dev.tenon.jdbc.internal.undo.branch;
 
 import dev.tenon.jdbc.internal.sql.LeadingKeyword;
 
-/** What the database may hold for a local transaction, apart from its recorded changes. */
+/** What may have happened on a connection, apart from the recorded changes of its local transaction. */
 final class UnrecordedActivity {
-    private boolean any;
-    private boolean unrecordedWrites;
+    private boolean seen;
+    private boolean writes;
     private boolean otherLocks;
+    private boolean movedBoundary;
 
-    /** Whether the application has the driver's own object, through which it can work unseen at any time. */
-    private boolean exposed;
+    /** Whether the application has one of the driver's own objects, through which it can work unseen at any time. */
+    private boolean unwrapped;
 
     /** Whether a rollback would take anything back: a write, a lock, a snapshot or a setting. */
-    boolean exist() {
-        return any || exposed;
+    boolean exists() {
+        return seen || unwrapped;
     }
 
-    /** Like {@link #exist}, of what went through Tenon. */
-    boolean wereSeen() {
-        return any;
+    /** Like {@link #exists}, of what went through Tenon. */
+    boolean wasSeen() {
+        return seen;
     }
 
-    boolean includeUnrecordedWrites() {
-        return unrecordedWrites || exposed;
+    boolean mayHaveWritten() {
+        return writes || unwrapped;
     }
 
     /** Whether rows may be locked that are not among the recorded changes. */
-    boolean includeOtherLocks() {
-        return otherLocks || exposed;
+    boolean mayHoldOtherLocks() {
+        return otherLocks || unwrapped;
+    }
+
+    /** Whether a statement may have begun or ended a transaction, or switched auto-commit, unknown to Tenon. */
+    boolean mayHaveMovedBoundary() {
+        return movedBoundary;
     }
 
     void add() {
-        any = true;
+        seen = true;
     }
 
     void addOtherLocks() {
         otherLocks = true;
     }
 
-    void addUnwatched(LeadingKeyword keyword) {
-        any = true;
-        unrecordedWrites |= keyword != LeadingKeyword.QUERY;
+    void addUnplanned(String sql, LeadingKeyword keyword) {
+        seen = true;
+        writes |= keyword != LeadingKeyword.QUERY;
         otherLocks = true;
+        movedBoundary |= keyword.mayControl(sql);
     }
 
-    void expose() {
-        exposed = true;
+    void unwrapped() {
+        unwrapped = true;
     }
 
+    void boundaryChecked() {
+        movedBoundary = false;
+    }
+
+    /** Forgets what ends with a transaction. */
     void clear() {
-        any = false;
-        unrecordedWrites = false;
+        seen = false;
+        writes = false;
         otherLocks = false;
     }
 }

@@ -49,15 +49,15 @@ public final class ChangeCollector {
         }
     }
 
-    private final Execution execution;
+    private final CaptureAttempt attempt;
     private final Map<RowId, Watched> watched = new LinkedHashMap<>();
     private final List<RowChange> known = new ArrayList<>();
     private List<Watched> unfollowed = new ArrayList<>();
     private long watchedBytes;
     private long knownBytes;
 
-    ChangeCollector(Execution execution) {
-        this.execution = execution;
+    public ChangeCollector(CaptureAttempt attempt) {
+        this.attempt = attempt;
     }
 
     /** Whether a change to this column must be known in advance: it is in the key, or other rows follow it. */
@@ -105,8 +105,7 @@ public final class ChangeCollector {
     public void settle() throws SQLException {
         for (Map.Entry<Table, List<Watched>> group : byTable(watched.values()).entrySet()) {
             Table table = group.getKey();
-            Map<List<@Nullable ByteString>, RowImage> now = execution
-                    .images()
+            Map<List<@Nullable ByteString>, RowImage> now = attempt.images()
                     .byKey(
                             table,
                             group.getValue().stream()
@@ -130,6 +129,18 @@ public final class ChangeCollector {
         keep(new RowChange(table, before, after));
     }
 
+    public ChangeCollector addInserted(Table table, Collection<RowImage> rows) throws SQLException {
+        for (RowImage row : rows) {
+            add(table, null, row);
+        }
+        return this;
+    }
+
+    /** The write with this result, and with all that was collected. */
+    public CapturedWrite toWrite(StatementResult result) {
+        return new CapturedWrite(result, known);
+    }
+
     int watchedRows() {
         return watched.size();
     }
@@ -145,10 +156,6 @@ public final class ChangeCollector {
         }
     }
 
-    List<RowChange> all() {
-        return known;
-    }
-
     private Watched watch(Table table, RowImage row) throws SQLException {
         RowId id = new RowId(table.definition().root(), table.keyOf(row));
         Watched entry = watched.get(id);
@@ -156,7 +163,7 @@ public final class ChangeCollector {
             entry = new Watched(table, row);
             watched.put(id, entry);
             watchedBytes += row.bytes();
-            execution.limits().check(table, watched.size(), watchedBytes);
+            attempt.limits().check(table, watched.size(), watchedBytes);
         }
         return entry;
     }
@@ -190,9 +197,9 @@ public final class ChangeCollector {
             return;
         }
         if (removal) {
-            execution.refresh(foreignKey.child());
+            attempt.tables().refresh(foreignKey.child());
         }
-        Table child = execution.table(foreignKey.child());
+        Table child = attempt.tables().get(foreignKey.child());
         TableKey referring = child.referringKey(foreignKey);
         if (referring == null) {
             throw new StaleTableMetadataException(child);
@@ -200,9 +207,9 @@ public final class ChangeCollector {
         List<List<@Nullable ByteString>> values = parents.values().stream()
                 .map(row -> row.before.values(referenced))
                 .toList();
-        List<RowImage> children = execution.images().lookUp(child, referring.columns(), values, removal);
+        List<RowImage> children = attempt.images().lookUp(child, referring.columns(), values, removal);
         if (!children.isEmpty()) {
-            execution.writable(foreignKey.child(), "the cascade of `" + foreignKey.name() + "`");
+            attempt.tables().writable(foreignKey.child(), "the cascade of `" + foreignKey.name() + "`");
         }
         for (RowImage row : children) {
             if (removal && action == Action.CASCADE) {
@@ -248,7 +255,7 @@ public final class ChangeCollector {
 
     private void keep(RowChange change) throws SQLException {
         Table table = change.table();
-        execution.format().requireRestorable(change);
+        attempt.format().requireRestorable(change);
         for (int column = 0; change.isUpdate() && column < table.columns().size(); column++) {
             if (table.column(column).is(Column.Trait.ALWAYS_IDENTITY) && change.changed(column)) {
                 throw unforeseen(table, column);
@@ -256,7 +263,7 @@ public final class ChangeCollector {
         }
         known.add(change);
         knownBytes += change.bytes();
-        execution.limits().check(table, known.size(), knownBytes);
+        attempt.limits().check(table, known.size(), knownBytes);
     }
 
     public static StatementRefusedException unforeseen(Table table, int column) {

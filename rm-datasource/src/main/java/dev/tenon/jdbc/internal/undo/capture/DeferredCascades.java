@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 final class DeferredCascades {
     private DeferredCascades() {}
 
-    static void refuse(Execution execution, List<RowChange> changes) throws SQLException {
+    static void refuse(CaptureAttempt attempt, List<RowChange> changes) throws SQLException {
         Map<Table.Link, List<List<@Nullable ByteString>>> arrivals = new LinkedHashMap<>();
         for (RowChange change : changes) {
             RowImage after = change.after();
@@ -39,17 +39,17 @@ final class DeferredCascades {
             }
         }
         for (Map.Entry<Table.Link, List<List<@Nullable ByteString>>> arrival : arrivals.entrySet()) {
-            refuse(execution, changes, arrival.getKey().foreignKey(), arrival.getValue());
+            refuse(attempt, changes, arrival.getKey().foreignKey(), arrival.getValue());
         }
     }
 
     private static void refuse(
-            Execution execution,
+            CaptureAttempt attempt,
             List<RowChange> changes,
             ForeignKey foreignKey,
             List<List<@Nullable ByteString>> values)
             throws SQLException {
-        Table child = execution.table(foreignKey.child());
+        Table child = attempt.tables().get(foreignKey.child());
         TableKey referring = child.referringKey(foreignKey);
         if (referring == null) {
             throw new StaleTableMetadataException(child);
@@ -61,7 +61,7 @@ final class DeferredCascades {
                 written.add(change.table().keyOf(after));
             }
         }
-        for (RowImage row : execution.images().lookUp(child, referring.columns(), values, false)) {
+        for (RowImage row : attempt.images().lookUp(child, referring.columns(), values, false)) {
             if (!written.contains(child.keyOf(row))) {
                 throw new StatementRefusedException(
                         "this write to `" + foreignKey.parentRoot().name() + "`",

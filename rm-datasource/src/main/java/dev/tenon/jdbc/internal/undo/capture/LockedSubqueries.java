@@ -11,11 +11,11 @@ import org.jspecify.annotations.Nullable;
  * Adds a locking clause to each subquery. MySQL's writes read the newest rows in their subqueries, but its SELECT ...
  * FOR UPDATE reads them from the transaction's snapshot.
  */
-final class LockedSubqueries {
+public final class LockedSubqueries {
     private final List<@Nullable Parameter> parameters;
     private final RowFormat format;
 
-    LockedSubqueries(List<@Nullable Parameter> parameters, RowFormat format) {
+    public LockedSubqueries(List<@Nullable Parameter> parameters, RowFormat format) {
         this.parameters = parameters;
         this.format = format;
     }
@@ -34,7 +34,8 @@ final class LockedSubqueries {
         return sql.add(span.after(copied).toSql(parameters));
     }
 
-    Sql query(TokenSpan query) throws SQLException {
+    /** The query, with a lock on itself and on each subquery. */
+    public Sql query(TokenSpan query) throws SQLException {
         int union = query.find(query.from(), "UNION", "INTERSECT", "EXCEPT");
         if (union == query.to()) {
             int fromAt = query.find(query.from(), "FROM");

@@ -13,53 +13,65 @@ import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a SELECT ... FOR UPDATE and learns the keys of the rows behind its result. */
-final class LockingReadCapture {
-    private final Execution execution;
+public final class LockingReadCapture {
+    /**
+     * A locking read that has run.
+     *
+     * @param rowsRead the keys of its rows, by their tables' lock names
+     */
+    public record Result(StatementResult result, Map<String, Set<String>> rowsRead) {}
+
+    private final CaptureAttempt attempt;
     private final Plan.LockingRead plan;
     private final List<Table> tables = new ArrayList<>();
     private final List<Sql> items = new ArrayList<>();
+    private final Map<String, Set<String>> rowsRead = new LinkedHashMap<>();
 
-    LockingReadCapture(Execution execution, Plan.LockingRead plan) {
-        this.execution = execution;
+    public LockingReadCapture(CaptureAttempt attempt, Plan.LockingRead plan) {
+        this.attempt = attempt;
         this.plan = plan;
     }
 
-    void run() throws SQLException {
+    public Result run() throws SQLException {
         for (TableRef ref : plan.tables()) {
             select(Objects.requireNonNull(ref.name()), ref.qualifier());
         }
         if (items.isEmpty() || plan.grouped()) {
-            execution.read(execution.sql(plan.all()));
+            StatementResult plain = attempt.writer().query(attempt.sql(plan.all()));
             if (!items.isEmpty()) {
                 // The rows of the first query are locked, so this one finds them all.
-                Sql keys = execution.sql(plan.with()).add(" SELECT ").add(Sql.join(", ", items));
-                keys.add(" ").add(execution.sql(plan.source())).add(" ").add(execution.sql(plan.lock()));
-                execution.statements().query(keys, result -> readKeys(result, 1));
+                Sql keys = attempt.sql(plan.with()).add(" SELECT ").add(Sql.join(", ", items));
+                keys.add(" ").add(attempt.sql(plan.source())).add(" ").add(attempt.sql(plan.lock()));
+                attempt.runner().query(keys, result -> readKeys(result, 1));
             }
-            return;
+            return new Result(plain, rowsRead);
         }
         TokenSpan all = plan.all();
-        StatementResult outcome = execution.read(execution
-                .sql(all.before(plan.columnsEnd()))
-                .add(", ")
-                .add(Sql.join(", ", items))
-                .add(" ")
-                .add(execution.sql(all.after(plan.columnsEnd()))));
-        ResultSet result = outcome.resultSet();
+        StatementResult withKeys = attempt.writer()
+                .query(attempt.sql(all.before(plan.columnsEnd()))
+                        .add(", ")
+                        .add(Sql.join(", ", items))
+                        .add(" ")
+                        .add(attempt.sql(all.after(plan.columnsEnd()))));
+        ResultSet result = withKeys.resultSet();
         if (readKeys(result, result.getMetaData().getColumnCount() - items.size() + 1)) {
             result.beforeFirst();
         }
-        execution.show(outcome.showing(-1, new StatementResult.Rows(result, items.size()), null));
+        return new Result(withKeys.showing(-1, new StatementResult.Rows(result, items.size()), null), rowsRead);
     }
 
     private void select(QualifiedName name, String qualifier) throws SQLException {
-        Table table = execution.table(name);
-        if (table.definition().isView() || execution.isForeign(name)) {
+        Table table = attempt.tables().get(name);
+        if (table.definition().isView() || attempt.tables().isForeign(name)) {
             throw new StatementRefusedException(
                     "or check this locking read of " + table,
                     "it is a view, or a table of another resource, so the global locks of its rows are not known",
@@ -73,7 +85,7 @@ final class LockingReadCapture {
         for (TableKey.Part part : table.key().parts()) {
             Sql column = Sql.of(qualifier + "." + table.columnSql(part.column()));
             Sql item = part.form() < 0
-                    ? execution.format().item(table.column(part.column()), column)
+                    ? attempt.format().item(table.column(part.column()), column)
                     : Sql.of(table.forms().get(part.form()).replace(Sql.HOLE, qualifier));
             items.add(item.add(" AS tenon_key_" + items.size()));
         }
@@ -87,12 +99,13 @@ final class LockingReadCapture {
                 for (TableKey.Part part : table.key().parts()) {
                     values.add(
                             part.form() < 0
-                                    ? execution.format().value(table.column(part.column()), result, position++)
+                                    ? attempt.format().value(table.column(part.column()), result, position++)
                                     : RowImage.utf8(result.getString(position++)));
                 }
                 String key = table.key().spell(values);
                 if (key != null) {
-                    execution.noteRead(table.key(), key);
+                    rowsRead.computeIfAbsent(table.key().lockName(), unused -> new LinkedHashSet<>())
+                            .add(key);
                 }
             }
         }

@@ -28,36 +28,43 @@ import org.jspecify.annotations.Nullable;
  * Captures an UPDATE or a DELETE: locks and images the rows that its filter finds, runs it on those rows alone, and
  * images them again. Confining it makes the images exact at any isolation level, and whatever the filter depends on.
  */
-final class ModifyCapture {
-    private final Execution execution;
+public final class ModifyCapture {
+    private final CaptureAttempt attempt;
     private final Plan.Modify plan;
-    private final ChangeCollector changes;
     private final RowFormat format;
+    private final List<WriteTarget> targets;
+    private final @Nullable String namedKey;
 
-    ModifyCapture(Execution execution, Plan.Modify plan) {
-        this.execution = execution;
+    /** Looks up the statement's tables, and refuses it if they cannot be written. It locks no row. */
+    public ModifyCapture(CaptureAttempt attempt, Plan.Modify plan) throws SQLException {
+        this.attempt = attempt;
         this.plan = plan;
-        changes = execution.changes();
-        format = execution.format();
+        format = attempt.format();
+        targets = WriteTarget.of(attempt, plan);
+        namedKey = keyInFilter(targets.get(0).table());
     }
 
-    void run() throws SQLException {
-        List<WriteTarget> targets = WriteTarget.of(execution, plan);
+    /** The table and key of the statement's one row, as the statement spells them; null if it does not name one row. */
+    public @Nullable String namedKey() {
+        return namedKey;
+    }
+
+    public CapturedWrite run() throws SQLException {
         Table first = targets.get(0).table();
-        String pin = pin(first);
-        if (pin != null) {
-            execution.pin(pin);
-            if (!cascades(first)
-                    && targets.get(0).moving().isEmpty()
-                    && execution.dialect().modifyAtOnce(execution, plan, first)) {
-                return;
-            }
-        }
-        List<Sql> conditions = repeatableFilter(targets);
+        CapturedWrite byKey =
+                namedKey != null && !cascades(first) && targets.get(0).moving().isEmpty()
+                        ? attempt.dialect().modifyByKey(attempt, plan, first)
+                        : null;
+        return byKey != null ? byKey : readWriteRead(first);
+    }
+
+    private CapturedWrite readWriteRead(Table first) throws SQLException {
+        ChangeCollector changes = new ChangeCollector(attempt);
+        List<Sql> conditions = repeatableFilter();
         boolean wholeFilter = conditions.size() == plan.filter().terms().size() && !plan.limited();
         int found = 0;
         for (WriteTarget target : targets) {
-            List<List<@Nullable ByteString>> keys = watch(target, pin != null);
+            List<List<@Nullable ByteString>> keys = watch(target, changes);
             found += keys.size();
             Sql confinement = confinement(target, keys);
             conditions.add(wholeFilter && keys.size() > 1 ? format.asCheck(confinement, keys.size()) : confinement);
@@ -67,20 +74,21 @@ final class ModifyCapture {
         if (moves && plan.ignore()) {
             throw ChangeCollector.unforeseen(first, first.keyColumns().get(0));
         }
-        boolean oneRow = pin != null && found == 1;
+        boolean oneRow = namedKey != null && found == 1;
         if (moves || changes.watchedRows() > 1) {
-            execution.protect();
+            attempt.writer().makeRevertible();
         }
-        StatementResult outcome =
-                execution.write(oneRow || prunesTree(first, found) ? execution.sql(plan.all()) : confined(conditions));
-        if (outcome.count() > changes.watchedRows()) {
+        StatementResult result = attempt.writer()
+                .write(oneRow || prunesTree(first, found) ? attempt.sql(plan.all()) : confined(conditions));
+        if (result.count() > changes.watchedRows()) {
             throw new UnimagedRowsException(first);
         }
-        if (plan.delete() && outcome.count() == changes.watchedRows() && found == changes.watchedRows()) {
+        if (plan.delete() && result.count() == changes.watchedRows() && found == changes.watchedRows()) {
             changes.settleAsRemoved();
         } else {
             changes.settle();
         }
+        return changes.toWrite(result);
     }
 
     /**
@@ -104,12 +112,11 @@ final class ModifyCapture {
                 && table.children().stream().anyMatch(link -> link.foreignKey().onDelete() != ForeignKey.Action.NONE);
     }
 
-    /** The statement's own spelling of its one row's key, or null if it does not name one row. */
-    private @Nullable String pin(Table table) throws SQLException {
+    private @Nullable String keyInFilter(Table table) throws SQLException {
         if (plan.joined() || !plan.filter().plain()) {
             return null;
         }
-        StringJoiner pin = new StringJoiner(",", table.key().lockName() + ":", "");
+        StringJoiner key = new StringJoiner(",", table.key().lockName() + ":", "");
         for (int column : table.keyColumns()) {
             TokenSpan value =
                     plan.filter().equalities().get(table.column(column).name().toLowerCase(Locale.ROOT));
@@ -118,14 +125,14 @@ final class ModifyCapture {
             }
             SqlToken token = value.token(value.from());
             Object given = token.kind() == SqlToken.Kind.PARAMETER
-                    ? token.parameter(execution.request().parameters()).value()
+                    ? token.parameter(attempt.request().parameters()).value()
                     : value.text();
-            pin.add(given instanceof byte[] bytes ? HexFormat.of().formatHex(bytes) : String.valueOf(given));
+            key.add(given instanceof byte[] bytes ? HexFormat.of().formatHex(bytes) : String.valueOf(given));
         }
-        return pin.toString();
+        return key.toString();
     }
 
-    private List<List<@Nullable ByteString>> watch(WriteTarget target, boolean pinned) throws SQLException {
+    private List<List<@Nullable ByteString>> watch(WriteTarget target, ChangeCollector changes) throws SQLException {
         Table table = target.table();
         List<Integer> moving = target.moving();
         List<Sql> newValues = new ArrayList<>();
@@ -142,22 +149,22 @@ final class ModifyCapture {
             rest.add(format.quote(table.name().schema()) + ".");
         }
         for (int i = 0; i < plan.sources().size(); i++) {
-            rest.add(i == 0 ? "" : ", ").add(execution.current(plan.sources().get(i)));
+            rest.add(i == 0 ? "" : ", ").add(attempt.sqlForQuery(plan.sources().get(i)));
         }
         if (!plan.filter().span().isEmpty()) {
-            rest.add(" WHERE ").add(execution.current(plan.filter().span()));
+            rest.add(" WHERE ").add(attempt.sqlForQuery(plan.filter().span()));
         }
-        rest.add(" ").add(execution.current(plan.choice()));
-        if (!pinned && !plan.limited() && !plan.joined()) {
-            rest.add(format.limit(execution.limits().rowsLeft() + 1));
+        rest.add(" ").add(attempt.sqlForQuery(plan.choice()));
+        if (namedKey == null && !plan.limited() && !plan.joined()) {
+            rest.add(format.limit(attempt.limits().rowsLeft() + 1));
         } else if (!plan.limited()) {
             rest.add(format.noLimit());
         }
         rest.add(format.lockOver(first, format.lock(target.ref().label(), plan.delete() || !moving.isEmpty())));
         Set<List<@Nullable ByteString>> keys = new LinkedHashSet<>();
         ImageReader.Query query = new ImageReader.Query(
-                execution.current(plan.with()), newValues, target.ref().qualifier(), rest, !pinned);
-        execution.images().read(table, query, (row, result) -> {
+                attempt.sqlForQuery(plan.with()), newValues, target.ref().qualifier(), rest, namedKey == null);
+        attempt.images().read(table, query, (row, result) -> {
             // An outer join gives a row of NULLs where it found none.
             if (table.keyOf(row).contains(null)) {
                 return;
@@ -186,12 +193,12 @@ final class ModifyCapture {
                 || readsEarlierAssignment(value)) {
             throw ChangeCollector.unforeseen(target.table(), column);
         }
-        return execution.current(value);
+        return attempt.sqlForQuery(value);
     }
 
     /** MySQL lets an assignment see the ones before it. */
     private boolean readsEarlierAssignment(TokenSpan value) {
-        return !execution.dialect().checksAtStatementEnd()
+        return !attempt.dialect().checksAtStatementEnd()
                 && plan.assignments().stream()
                         .takeWhile(assignment -> assignment.value().from() != value.from())
                         .anyMatch(assignment -> IntStream.range(value.from(), value.to())
@@ -203,7 +210,7 @@ final class ModifyCapture {
      * What is kept of the filter in the confined statement. For one table the keys can replace all of it. A join needs
      * its conditions, and a second throw of the dice among them would pass over rows that the first had chosen.
      */
-    private List<Sql> repeatableFilter(List<WriteTarget> targets) throws SQLException {
+    private List<Sql> repeatableFilter() throws SQLException {
         List<Sql> kept = new ArrayList<>();
         if (!plan.joined() && !plan.filter().plain()) {
             return kept;
@@ -214,7 +221,7 @@ final class ModifyCapture {
                         || plan.sources().stream().anyMatch(Volatility::isRandom));
         for (TokenSpan term : plan.filter().terms()) {
             if (!Volatility.isRandom(term)) {
-                kept.add(Sql.of("(").add(execution.sql(term)).add(")"));
+                kept.add(Sql.of("(").add(attempt.sql(term)).add(")"));
             } else {
                 repeatable &=
                         targets.size() == 1 && readsOnly(term, targets.get(0).ref());
@@ -252,11 +259,10 @@ final class ModifyCapture {
     }
 
     private Sql confined(List<Sql> conditions) throws SQLException {
-        return execution
-                .sql(plan.head())
+        return attempt.sql(plan.head())
                 .add(" WHERE ")
                 .add(Sql.join(" AND ", conditions))
                 .add(" ")
-                .add(execution.sql(plan.tail()));
+                .add(attempt.sql(plan.tail()));
     }
 }

@@ -23,29 +23,27 @@ public final class ReturnedInserts {
      *
      * @return a clause that stops a query just past the limit; empty if it has no place at the end of the rows
      */
-    public static String bound(Execution execution, Plan.Insert plan, Table table) throws SQLException {
+    public static String bound(CaptureAttempt attempt, Plan.Insert plan, Table table) throws SQLException {
         boolean writesEveryRow = plan.mode() == Plan.Insert.Mode.INSERT
                 && !plan.ignore()
                 && !plan.tail().is(plan.tail().from(), "ON")
                 && table.definition().triggers().isEmpty();
-        execution.limits().check(table, writesEveryRow ? plan.rows().size() : 0, 0);
+        attempt.limits().check(table, writesEveryRow ? plan.rows().size() : 0, 0);
         if (plan.rows().isEmpty()
                 || plan.rows().size()
-                        > Math.min(UNPROTECTED_ROWS, execution.limits().rowsLeft())) {
-            execution.protect();
+                        > Math.min(UNPROTECTED_ROWS, attempt.limits().rowsLeft())) {
+            attempt.writer().makeRevertible();
         }
         TokenSpan query = plan.query();
         boolean open = query.is(query.from(), "SELECT")
                 && query.find(query.from(), "LIMIT", "FETCH", "OFFSET", "TOP", "FOR") == query.to();
-        return writesEveryRow && open
-                ? execution.format().limit(execution.limits().rowsLeft() + 1)
-                : "";
+        return writesEveryRow && open ? attempt.format().limit(attempt.limits().rowsLeft() + 1) : "";
     }
 
     /** The rows that a write has just left under these keys. */
-    public static Collection<RowImage> reread(Execution execution, Table table, List<List<@Nullable ByteString>> keys)
-            throws SQLException {
-        Collection<RowImage> rows = execution.images().byKey(table, keys).values();
+    public static Collection<RowImage> reread(
+            CaptureAttempt attempt, Table table, List<List<@Nullable ByteString>> keys) throws SQLException {
+        Collection<RowImage> rows = attempt.images().byKey(table, keys).values();
         if (rows.size() != new HashSet<>(keys).size()) {
             throw new UnimagedRowsException(table);
         }

@@ -12,11 +12,14 @@ import org.jspecify.annotations.Nullable;
 public final class SessionView {
     private final DatabaseModel database;
     private final SqlRunner runner;
+    private final CommittedReader committed;
     private final SqlRunner.@Nullable Detour detour;
     private @Nullable SessionSettings state;
     private boolean wasChanged;
 
-    public SessionView(DatabaseModel database, Connection connection, SqlRunner.Detour detour) {
+    public SessionView(
+            DatabaseModel database, Connection connection, CommittedReader committed, SqlRunner.Detour detour) {
+        this.committed = committed;
         this.database = database;
         this.detour = database.dialect().catalogueStartsSnapshot() ? detour : null;
         runner = new SqlRunner(connection, statement -> {}, this.detour);
@@ -28,6 +31,10 @@ public final class SessionView {
 
     public DatabaseModel database() {
         return database;
+    }
+
+    public CommittedReader committed() {
+        return committed;
     }
 
     public Connection connection() {
@@ -56,7 +63,8 @@ public final class SessionView {
         wasChanged = true;
     }
 
-    boolean wasChanged() {
+    /** Whether a SET may have run, which could also give a transaction an isolation level that the driver does not report. */
+    public boolean wasChanged() {
         return wasChanged;
     }
 

@@ -15,27 +15,28 @@ public interface UndoDialect {
 
     RestoreDialect undo();
 
-    /** Runs an INSERT or one of its relatives, and tells the execution what it changed. */
-    void insert(Execution execution, Plan.Insert plan) throws SQLException;
+    /** Runs and captures an INSERT or one of its relatives. */
+    CapturedWrite insert(CaptureAttempt attempt, Plan.Insert plan) throws SQLException;
 
     /**
-     * Runs all entries of a prepared batch, if this database has a shorter way than one by one.
+     * Runs and captures all entries of a prepared batch, if this database has a shorter way than one by one.
      *
-     * @return their update counts; null if it has none, and wrote nothing
+     * @return null if it has none, and wrote nothing
      */
-    default long @Nullable [] insertAll(Execution execution, Plan.Insert plan, List<StatementRequest> entries)
-            throws SQLException {
+    default @Nullable CapturedBatch insertBatch(
+            CaptureAttempt attempt, Plan.Insert plan, List<StatementRequest> entries) throws SQLException {
         return null;
     }
 
     /**
-     * Runs an UPDATE or DELETE that names one row by key, moves no key and starts no cascade, if this database has a
-     * shorter way than to read, write and read again.
+     * Runs and captures an UPDATE or DELETE that names one row by key, moves no key and starts no cascade, if this
+     * database has a shorter way than to read, write and read again.
      *
-     * @return false if it has none, and did nothing
+     * @return null if it has none, and wrote nothing
      */
-    default boolean modifyAtOnce(Execution execution, Plan.Modify plan, Table table) throws SQLException {
-        return false;
+    default @Nullable CapturedWrite modifyByKey(CaptureAttempt attempt, Plan.Modify plan, Table table)
+            throws SQLException {
+        return null;
     }
 
     /** Whether the driver lets a prepared statement run SQL other than its own. */

@@ -20,16 +20,16 @@ import java.util.Map;
  * @param assigned the value for each column that is set, in the order written; empty if it cannot stand alone
  */
 record WriteTarget(TableRef ref, Table table, Map<Integer, TokenSpan> assigned) {
-    static List<WriteTarget> of(Execution execution, Plan.Modify plan) throws SQLException {
+    static List<WriteTarget> of(CaptureAttempt attempt, Plan.Modify plan) throws SQLException {
         Map<TableRef, WriteTarget> targets = new LinkedHashMap<>();
         if (plan.delete() && plan.deleted().isEmpty()) {
-            add(execution, plan, plan.tables().get(0), targets);
+            add(attempt, plan, plan.tables().get(0), targets);
         }
         for (QualifiedName name : plan.deleted()) {
-            add(execution, plan, find(plan, name), targets);
+            add(attempt, plan, find(plan, name), targets);
         }
         for (Assignment assignment : plan.assignments()) {
-            WriteTarget target = add(execution, plan, owner(execution, plan, assignment), targets);
+            WriteTarget target = add(attempt, plan, owner(attempt, plan, assignment), targets);
             QualifiedName qualifier = assignment.qualifier();
             // PostgreSQL reads "a.b" as field b of column a.
             boolean whole = qualifier == null || target.ref.answersTo(qualifier);
@@ -37,7 +37,7 @@ record WriteTarget(TableRef ref, Table table, Map<Integer, TokenSpan> assigned) 
                     whole ? assignment.last() : assignment.path().get(0));
             if (column < 0) {
                 throw missing(
-                        execution,
+                        attempt,
                         target.table,
                         whole ? assignment.last() : assignment.path().get(0));
             }
@@ -56,13 +56,13 @@ record WriteTarget(TableRef ref, Table table, Map<Integer, TokenSpan> assigned) 
     }
 
     private static WriteTarget add(
-            Execution execution, Plan.Modify plan, TableRef ref, Map<TableRef, WriteTarget> targets)
+            CaptureAttempt attempt, Plan.Modify plan, TableRef ref, Map<TableRef, WriteTarget> targets)
             throws SQLException {
         WriteTarget target = targets.get(ref);
         if (target == null) {
             Table table = plan.delete()
-                    ? execution.recent(ref.name(), plan.verb())
-                    : execution.writable(ref.name(), plan.verb());
+                    ? attempt.tables().deletable(ref.name(), plan.verb())
+                    : attempt.tables().writable(ref.name(), plan.verb());
             target = new WriteTarget(ref, table, new LinkedHashMap<>());
             targets.put(ref, target);
         }
@@ -70,7 +70,7 @@ record WriteTarget(TableRef ref, Table table, Map<Integer, TokenSpan> assigned) 
     }
 
     /** Only MySQL's joins, which stand before SET, can have more than one table written to. */
-    private static TableRef owner(Execution execution, Plan.Modify plan, Assignment assignment) throws SQLException {
+    private static TableRef owner(CaptureAttempt attempt, Plan.Modify plan, Assignment assignment) throws SQLException {
         if (!plan.joined() || plan.sources().size() > 1) {
             return plan.tables().get(0);
         }
@@ -79,7 +79,7 @@ record WriteTarget(TableRef ref, Table table, Map<Integer, TokenSpan> assigned) 
             return find(plan, qualifier);
         }
         for (TableRef ref : plan.tables()) {
-            if (ref.name() != null && execution.table(ref.name()).position(assignment.last()) >= 0) {
+            if (ref.name() != null && attempt.tables().get(ref.name()).position(assignment.last()) >= 0) {
                 return ref;
             }
         }
@@ -94,10 +94,10 @@ record WriteTarget(TableRef ref, Table table, Map<Integer, TokenSpan> assigned) 
     }
 
     /** Lets the database raise its own error for the column. If it has none, the description is too old. */
-    private static SQLException missing(Execution execution, Table table, String column) throws SQLException {
-        String qualified = ImageReader.ALIAS + "." + execution.format().quote(column);
+    private static SQLException missing(CaptureAttempt attempt, Table table, String column) throws SQLException {
+        String qualified = ImageReader.ALIAS + "." + attempt.format().quote(column);
         Sql probe = Sql.of("SELECT " + qualified + " FROM " + table.sql() + " " + ImageReader.ALIAS + " WHERE 1 = 0");
-        return execution.statements().query(probe, result -> new StaleTableMetadataException(table));
+        return attempt.runner().query(probe, result -> new StaleTableMetadataException(table));
     }
 
     private static SQLException unknown(String kind, String name, String state) {

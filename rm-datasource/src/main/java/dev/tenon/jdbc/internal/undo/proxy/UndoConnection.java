@@ -1,9 +1,9 @@
 package dev.tenon.jdbc.internal.undo.proxy;
 
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
-import dev.tenon.jdbc.internal.undo.branch.LocalTransaction;
 import dev.tenon.jdbc.internal.undo.branch.PoolLoans;
 import dev.tenon.jdbc.internal.undo.branch.UndoResource;
+import dev.tenon.jdbc.internal.undo.branch.UndoSession;
 import dev.tenon.jdbccommon.internal.proxy.ConnectionProxy;
 import dev.tenon.jdbccommon.internal.proxy.DriverCall;
 import dev.tenon.jdbccommon.internal.proxy.StatementFactory;
@@ -13,13 +13,13 @@ import java.sql.Savepoint;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** A borrowed connection. It tells the {@link LocalTransaction} of every call that begins, marks or ends one. */
+/** A borrowed connection. It tells the {@link UndoSession} of every call that begins, marks or ends one. */
 public final class UndoConnection extends ConnectionProxy {
-    final LocalTransaction local;
+    final UndoSession session;
 
     public UndoConnection(UndoResource resource, PoolLoans.Loan loan) {
         super(loan.connection());
-        local = new LocalTransaction(resource, loan);
+        session = new UndoSession(resource, loan);
     }
 
     @Override
@@ -29,18 +29,18 @@ public final class UndoConnection extends ConnectionProxy {
 
     @Override
     protected @Nullable Object commit(DriverCall call) throws SQLException {
-        return local.commit(call);
+        return session.transaction().commit(call);
     }
 
     @Override
     protected @Nullable Object rollback(DriverCall call) throws SQLException {
-        return local.rollBack(call);
+        return session.transaction().rollback(call);
     }
 
     @Override
     protected @Nullable Object setSavepoint(DriverCall call) throws SQLException {
         Savepoint savepoint = (Savepoint) call.make();
-        local.savepointSet(savepoint, nameOf(savepoint));
+        session.transaction().savepointSet(savepoint, nameOf(savepoint));
         return savepoint;
     }
 
@@ -48,7 +48,7 @@ public final class UndoConnection extends ConnectionProxy {
     protected @Nullable Object rollbackTo(Savepoint savepoint, DriverCall call) throws SQLException {
         String name = nameOf(savepoint);
         call.make();
-        local.rolledBackTo(savepoint, name);
+        session.transaction().savepointRestored(savepoint, name);
         return null;
     }
 
@@ -57,56 +57,56 @@ public final class UndoConnection extends ConnectionProxy {
         // A driver may forget the name with the release.
         String name = nameOf(savepoint);
         call.make();
-        local.savepointReleased(savepoint, name);
+        session.transaction().savepointReleased(savepoint, name);
         return null;
     }
 
     @Override
     protected @Nullable Object setAutoCommit(boolean on, DriverCall call) throws SQLException {
-        return local.setAutoCommit(on, call);
+        return session.setAutoCommit(on, call);
     }
 
     @Override
     protected @Nullable Object setTransactionIsolation(int level, DriverCall call) throws SQLException {
-        return local.setIsolation(call);
+        return session.setIsolation(call);
     }
 
     @Override
     protected @Nullable Object setCatalog(DriverCall call) throws SQLException {
-        return local.setSchema(call);
+        return session.setSchema(call);
     }
 
     @Override
     protected @Nullable Object setSchema(DriverCall call) throws SQLException {
-        return local.setSchema(call);
+        return session.setSchema(call);
     }
 
     @Override
     protected @Nullable Object close(DriverCall call) throws SQLException {
-        local.close(false);
+        session.close(false);
         return call.make();
     }
 
     @Override
     protected @Nullable Object abort(DriverCall call) throws SQLException {
-        local.close(true);
+        session.close(true);
         return call.make();
     }
 
     @Override
     protected @Nullable Object writeRow(String methodName, DriverCall call) throws SQLException {
-        if (local.isWatched()) {
+        if (session.mustPlan()) {
             throw new StatementRefusedException(
                     "ResultSet." + methodName,
                     "the driver writes the row by a statement that Tenon does not see",
                     "Send an INSERT, UPDATE or DELETE.");
         }
-        return local.pass("UPDATE", false, call);
+        return session.runUnplanned("UPDATE", false, call);
     }
 
     @Override
     protected void onUnwrap() {
-        local.expose();
+        session.unwrapped();
     }
 
     private static String nameOf(@Nullable Savepoint savepoint) {

@@ -3,7 +3,9 @@ package dev.tenon.jdbc.internal.undo.proxy;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.undo.branch.BatchRunner;
-import dev.tenon.jdbc.internal.undo.branch.LocalTransaction;
+import dev.tenon.jdbc.internal.undo.branch.BranchExecutor;
+import dev.tenon.jdbc.internal.undo.branch.ExecutionResult;
+import dev.tenon.jdbc.internal.undo.branch.UndoSession;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
 import dev.tenon.jdbccommon.internal.proxy.DriverCall;
 import dev.tenon.jdbccommon.internal.proxy.StatementFactory;
@@ -41,7 +43,7 @@ final class UndoStatement extends StatementProxy {
             "getWarnings");
 
     private final UndoConnection connection;
-    private final LocalTransaction local;
+    private final UndoSession session;
     private final StatementRequest.Keys preparedKeys;
     private final List<@Nullable Parameter> parameters = new ArrayList<>();
     private List<Queued> batch = new ArrayList<>();
@@ -53,7 +55,7 @@ final class UndoStatement extends StatementProxy {
     UndoStatement(UndoConnection connection, StatementFactory factory, Statement target) {
         super(connection, factory, target);
         this.connection = connection;
-        local = connection.local;
+        session = connection.session;
         preparedKeys = preparedSql == null ? StatementRequest.Keys.NONE : keys(factory.arguments());
     }
 
@@ -102,7 +104,7 @@ final class UndoStatement extends StatementProxy {
         if (arguments[1] instanceof Number || arguments[1] instanceof String) {
             forward(method, arguments);
         } else {
-            if (local.isWatched()) {
+            if (session.mustPlan()) {
                 setter.detach();
             }
             setter.bind((PreparedStatement) target, position);
@@ -120,14 +122,14 @@ final class UndoStatement extends StatementProxy {
         String sql = prepared ? preparedSql : (String) arguments[0];
         if (sql == null) {
             return call.make();
-        } else if (!local.isWatched()) {
-            return local.pass(sql, prepared, call);
-        } else if (!prepared && preparedSql != null && !local.takesSqlWhenPrepared()) {
+        } else if (!session.mustPlan()) {
+            return session.runUnplanned(sql, prepared, call);
+        } else if (!prepared && preparedSql != null && !session.takesSqlWhenPrepared()) {
             throw new SQLException("A PreparedStatement runs only the SQL that it was prepared with.", "42809");
         }
-        Plan plan = local.plan(sql, prepared);
+        Plan plan = session.plan(sql, prepared);
         if (!(plan instanceof Plan.Captured captured)) {
-            return local.run(plan, call);
+            return session.runUncaptured(plan, call);
         }
         if (name.equals("executeQuery")
                 ? !captured.returnsRows()
@@ -141,7 +143,8 @@ final class UndoStatement extends StatementProxy {
                 prepared ? parameters : List.of(),
                 prepared ? preparedKeys : keys(arguments),
                 name.endsWith("Update"));
-        CapturedResults result = new CapturedResults(connection, proxy(), List.of(local.capture(captured, request)));
+        CapturedResults result =
+                new CapturedResults(connection, proxy(), List.of(BranchExecutor.execute(session, captured, request)));
         results = result;
         return switch (name) {
             case "execute" -> result.rows() != null;
@@ -158,8 +161,9 @@ final class UndoStatement extends StatementProxy {
         batch = new ArrayList<>();
         if (queued.isEmpty()) {
             return call.make();
-        } else if (!local.isWatched()) {
-            return local.passAll(queued.stream().map(Queued::sql).distinct().toList(), call);
+        } else if (!session.mustPlan()) {
+            return session.runUnplannedBatch(
+                    queued.stream().map(Queued::sql).distinct().toList(), call);
         }
         long[] counts = new long[queued.size()];
         Arrays.fill(counts, Statement.EXECUTE_FAILED);
@@ -167,8 +171,8 @@ final class UndoStatement extends StatementProxy {
         try {
             beforeCapture();
             target.clearBatch();
-            BatchRunner.Result result = local.capture(entries(queued));
-            results = new CapturedResults(connection, proxy(), result.outcomes());
+            ExecutionResult result = BranchExecutor.executeBatch(session, entries(queued));
+            results = new CapturedResults(connection, proxy(), result.results());
             counts = result.counts();
             failure = result.failure();
         } catch (SQLException e) {
@@ -191,7 +195,7 @@ final class UndoStatement extends StatementProxy {
             boolean prepared = entry.sql.equals(preparedSql);
             Plan plan = prepared && !entries.isEmpty() && queued.get(0).sql.equals(preparedSql)
                     ? entries.get(0).plan()
-                    : local.plan(entry.sql, prepared);
+                    : session.plan(entry.sql, prepared);
             if (plan instanceof Plan.Control
                     || plan instanceof Plan.LockingRead
                     || (plan instanceof Plan.Setting setting && setting.mayCommit())) {

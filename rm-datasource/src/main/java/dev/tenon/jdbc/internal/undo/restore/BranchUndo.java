@@ -11,6 +11,7 @@ import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.undo.capture.BranchLimits;
 import dev.tenon.jdbc.internal.undo.capture.DatabaseModel;
 import dev.tenon.jdbc.internal.undo.capture.ImageReader;
+import dev.tenon.jdbc.internal.undo.capture.SqlSavepoint;
 import dev.tenon.jdbc.internal.undo.capture.StaleTableMetadataException;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import dev.tenon.proto.internal.Undo;
@@ -32,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  * them, and checks that they came back exactly. Anything else is a {@link UndoConflictException}, and the caller rolls back.
  */
 final class BranchUndo {
-    private static final String PROBE = "SAVEPOINT tenon_probe";
+    private static final SqlSavepoint PROBE = SqlSavepoint.named("tenon_probe");
 
     private record Group(UndoColumnMapping mapping, List<RowChange> changes, boolean together) {}
 
@@ -156,10 +157,10 @@ final class BranchUndo {
                             || !JsonNumbers.alike(expected.value(column), found.value(column)))
                     .toList();
         }
-        runner.update(PROBE);
+        runner.update(PROBE.set());
         restorer.revert(mapping, List.of(new RowChange(table, expected, found)), false);
         RowImage written = images.byKey(table, List.of(table.keyOf(expected))).get(table.keyOf(expected));
-        runner.update("ROLLBACK TO " + PROBE);
+        runner.update(PROBE.rollback());
         List<Integer> kept = written == null ? List.of() : mapping.differing(expected, written);
         return differing.stream().filter(column -> !kept.contains(column)).toList();
     }

@@ -1,0 +1,160 @@
+package dev.tenon.jdbc.internal.undo.branch;
+
+import dev.tenon.client.internal.LockConflictException;
+import dev.tenon.client.internal.LockWait;
+import dev.tenon.jdbc.internal.schema.RowChange;
+import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.undo.capture.SessionView;
+import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
+import dev.tenon.jdbc.internal.undo.capture.StatementResult;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import dev.tenon.proto.internal.Wire;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Runs one statement or batch as part of a branch, and settles its global locks. In auto-commit it also registers the
+ * branch and commits; on a conflict it rolls back, waits for the locks with no row held, and runs again.
+ */
+public final class BranchExecutor {
+    private interface Work {
+        ExecutionResult run() throws SQLException;
+    }
+
+    private final SessionView view;
+    private final LocalTransaction transaction;
+    private final Duration lockWait;
+    private final UndoBranch branch;
+    private final boolean explicit;
+    private final StatementRecorder recorder;
+
+    private BranchExecutor(UndoSession session) throws SQLException {
+        view = session.view();
+        transaction = session.transaction();
+        lockWait = session.resource().settings().lockWait();
+        branch = transaction.join(session.resource(), view.database().dialect());
+        explicit = !transaction.state().isImplicit();
+        recorder = new StatementRecorder(view, transaction, branch);
+    }
+
+    public static StatementResult execute(UndoSession session, Plan.Captured plan, StatementRequest request)
+            throws SQLException {
+        BranchExecutor executor = new BranchExecutor(session);
+        StatementRecorder recorder = executor.recorder;
+        ExecutionResult done = plan instanceof Plan.Write write
+                ? executor.run(true, () -> ExecutionResult.ofStatement(recorder.write(write, request), Map.of()))
+                : executor.run(false, () -> recorder.read((Plan.LockingRead) plan, request));
+        return done.results().get(0);
+    }
+
+    public static ExecutionResult executeBatch(UndoSession session, List<BatchRunner.Entry> entries)
+            throws SQLException {
+        BranchExecutor executor = new BranchExecutor(session);
+        return executor.run(
+                true, () -> new BatchRunner(executor.recorder, executor.view, executor.branch.journal()).run(entries));
+    }
+
+    private ExecutionResult run(boolean writes, Work work) throws SQLException {
+        return explicit ? runExplicit(writes, work) : runImplicit(writes, work);
+    }
+
+    /** The locks of its writes are left to the commit. */
+    private ExecutionResult runExplicit(boolean writes, Work work) throws SQLException {
+        try {
+            if (writes) {
+                branch.beforeWrite();
+            }
+            ExecutionResult result =
+                    !writes && recorder.hasNothingToLose() ? repeatUntilLocked(work) : lockHoldingRows(work.run());
+            transaction.statementEnded();
+            return result;
+        } catch (SQLException failure) {
+            transaction.unrecorded().addOtherLocks();
+            transaction.statementFailed(failure, view.database().dialect());
+            transaction.statementEnded();
+            throw failure;
+        } catch (RuntimeException | Error e) {
+            SQLException failure = CommitFailures.translate(e, branch.journal().changes());
+            transaction.lose(failure);
+            throw failure;
+        }
+    }
+
+    private ExecutionResult runImplicit(boolean writes, Work work) throws SQLException {
+        try {
+            if (writes) {
+                branch.beforeWrite();
+            }
+            return commit(repeatUntilLocked(work));
+        } catch (SQLException failure) {
+            transaction.reset(failure);
+            branch.abandon();
+            throw failure;
+        } catch (RuntimeException | Error e) {
+            SQLException failure = CommitFailures.translate(e, branch.journal().changes());
+            transaction.reset(failure);
+            branch.fail(failure);
+            throw failure;
+        } finally {
+            transaction.end();
+        }
+    }
+
+    private ExecutionResult lockHoldingRows(ExecutionResult result) throws SQLException {
+        try {
+            branch.lock(RowLocks.of(List.of(), result.rowsRead()), LockWait.holdingRows(lockWait));
+            return result;
+        } catch (RuntimeException e) {
+            result.close();
+            throw e;
+        }
+    }
+
+    private ExecutionResult repeatUntilLocked(Work work) throws SQLException {
+        long deadline = System.nanoTime() + lockWait.toNanos();
+        while (true) {
+            ExecutionResult result = work.run();
+            try {
+                branch.lock(RowLocks.of(List.of(), result.rowsRead()), LockWait.none());
+                branch.prepare(new SqlRunner(view.connection()), false);
+                return result;
+            } catch (LockConflictException conflict) {
+                result.close();
+                awaitLocksHoldingNoRows(result, conflict, Duration.ofNanos(deadline - System.nanoTime()));
+            } catch (SQLException | RuntimeException e) {
+                result.close();
+                branch.fail(e);
+                throw e;
+            }
+        }
+    }
+
+    private void awaitLocksHoldingNoRows(ExecutionResult result, LockConflictException conflict, Duration wait)
+            throws SQLException {
+        List<RowChange> changes = branch.journal().changes();
+        transaction.reset(new SQLException(conflict));
+        try {
+            if (wait.isNegative() || conflict.code() == Wire.Failure.Code.DEADLOCK) {
+                throw conflict;
+            }
+            branch.lock(RowLocks.of(changes, result.rowsRead()), LockWait.reserving(wait));
+        } catch (LockConflictException inVain) {
+            branch.fail(inVain);
+            throw CommitFailures.translate(inVain, changes);
+        }
+    }
+
+    private ExecutionResult commit(ExecutionResult result) throws SQLException {
+        try {
+            transaction.commitImplicit();
+        } catch (SQLException failure) {
+            branch.fail(failure);
+            result.close();
+            throw failure;
+        }
+        branch.committed();
+        return result;
+    }
+}

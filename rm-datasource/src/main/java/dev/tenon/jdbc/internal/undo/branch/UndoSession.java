@@ -1,0 +1,215 @@
+package dev.tenon.jdbc.internal.undo.branch;
+
+import dev.tenon.jdbc.internal.sql.LeadingKeyword;
+import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.sql.Plan.Control.Command;
+import dev.tenon.jdbc.internal.undo.capture.SessionView;
+import dev.tenon.jdbccommon.internal.proxy.DriverCall;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One borrowed connection in undo-log mode. It plans the application's statements, and follows those that the driver
+ * runs as they are. {@link BranchExecutor} runs the others. Not thread-safe.
+ */
+public final class UndoSession {
+    private final UndoResource resource;
+    private final PoolLoans.Loan loan;
+    private final Connection connection;
+    private final LocalTransaction transaction;
+
+    /** Null until the resource knows its database. */
+    private @Nullable SessionView view;
+
+    private boolean changedBeforeView;
+    private boolean closed;
+
+    public UndoSession(UndoResource resource, PoolLoans.Loan loan) {
+        this.resource = resource;
+        this.loan = loan;
+        connection = loan.connection();
+        transaction = new LocalTransaction(connection, new Savepoints(this::isSameSavepoint));
+        InitializedDatabase known = resource.tryOpen(connection);
+        view = known == null ? null : newView(known);
+    }
+
+    public LocalTransaction transaction() {
+        return transaction;
+    }
+
+    /** Whether each statement must be planned before it runs, as it may belong to a branch. */
+    public boolean mustPlan() {
+        return transaction.state().hasBranch() || resource.isNeeded();
+    }
+
+    public Plan plan(String sql, boolean prepared) throws SQLException {
+        return view().plan(sql, prepared);
+    }
+
+    /** Runs a statement that need not be planned. Only one that may change the session or the schema is read at all. */
+    public @Nullable Object runUnplanned(String sql, boolean prepared, DriverCall call) throws SQLException {
+        LeadingKeyword keyword = LeadingKeyword.of(sql);
+        if (view != null && keyword == LeadingKeyword.OTHER) {
+            Plan plan = view.classify(sql, prepared);
+            if (plan instanceof Plan.Control || plan instanceof Plan.Setting) {
+                return runUncaptured(plan, call);
+            }
+        }
+        try {
+            return call.make();
+        } finally {
+            ranUnplanned(sql, keyword);
+        }
+    }
+
+    /** Like {@link #runUnplanned}, for a batch of these texts. */
+    public @Nullable Object runUnplannedBatch(List<String> texts, DriverCall call) throws SQLException {
+        try {
+            return call.make();
+        } finally {
+            texts.forEach(sql -> ranUnplanned(sql, LeadingKeyword.of(sql)));
+        }
+    }
+
+    /** Runs a statement whose plan shows that it neither writes nor locks rows. */
+    public @Nullable Object runUncaptured(Plan plan, DriverCall call) throws SQLException {
+        if (plan instanceof Plan.Control control) {
+            return runControl(control, call);
+        }
+        if (plan instanceof Plan.Setting setting) {
+            if (setting.mayCommit()) {
+                transaction.requireNoWrites("this SET");
+            }
+            view().changed();
+        }
+        transaction.unrecorded().add();
+        try {
+            return call.make();
+        } catch (SQLException failure) {
+            transaction.statementFailed(failure, view().database().dialect());
+            throw failure;
+        }
+    }
+
+    /** Connector/J lets a prepared statement run other SQL too, which JDBC forbids. */
+    public boolean takesSqlWhenPrepared() throws SQLException {
+        return view().database().dialect().takesSqlWhenPrepared();
+    }
+
+    public @Nullable Object setAutoCommit(boolean on, DriverCall call) throws SQLException {
+        if (on && !connection.getAutoCommit()) {
+            return transaction.commit(call);
+        }
+        if (!on && view != null) {
+            transaction.leavingAutoCommit();
+        }
+        return call.make();
+    }
+
+    /** For a call that H2 answers with a commit. */
+    public @Nullable Object setIsolation(DriverCall call) throws SQLException {
+        if (view != null && view.settingsCommit()) {
+            transaction.requireNoWrites("a change of the isolation level");
+        }
+        return call.make();
+    }
+
+    public @Nullable Object setSchema(DriverCall call) throws SQLException {
+        // PostgreSQL's driver sends a SET, which a rollback would take back.
+        transaction.unrecorded().add();
+        settingsChanged();
+        return call.make();
+    }
+
+    /** The application has got hold of one of the driver's own objects. */
+    public void unwrapped() {
+        transaction.unrecorded().unwrapped();
+    }
+
+    /** Call it before the connection is closed or aborted. */
+    public void close(boolean aborting) {
+        if (!closed) {
+            closed = true;
+            transaction.close(aborting);
+            loan.end();
+        }
+    }
+
+    UndoResource resource() {
+        return resource;
+    }
+
+    SessionView view() throws SQLException {
+        if (view == null) {
+            // Learning the database here would commit the application's work, or take its schema for the pool's.
+            boolean used = transaction.unrecorded().exists() || changedBeforeView;
+            view = newView(used ? resource.home() : resource.open(connection));
+            if (used) {
+                view.changed();
+            }
+        }
+        return view;
+    }
+
+    private SessionView newView(InitializedDatabase known) {
+        return new SessionView(known.database(), connection, resource, this::readCatalogueElsewhere);
+    }
+
+    private @Nullable Object runControl(Plan.Control control, DriverCall call) throws SQLException {
+        Command command = control.command();
+        if (command == Command.BEGIN) {
+            transaction.requireNoWrites("BEGIN");
+        } else if (command == Command.AUTO_COMMIT_ON && transaction.state().isAfterBegin()) {
+            transaction.requireNoWrites("SET autocommit");
+        }
+        boolean commits =
+                command == Command.COMMIT || (command == Command.AUTO_COMMIT_ON && !connection.getAutoCommit());
+        Object result = commits
+                ? transaction.commit(call)
+                : command == Command.ROLLBACK ? transaction.rollback(call) : call.make();
+        switch (command) {
+            case BEGIN, COMMIT, ROLLBACK -> {
+                if (command == Command.BEGIN || control.chain()) {
+                    transaction.beganInSql();
+                }
+            }
+            case SAVEPOINT -> transaction.savepointSet(null, control.savepoint());
+            case ROLLBACK_TO -> transaction.savepointRestored(null, control.savepoint());
+            case RELEASE -> transaction.savepointReleased(null, control.savepoint());
+            // Connector/J would go on believing what it was last told.
+            case AUTO_COMMIT_ON, AUTO_COMMIT_OFF -> connection.setAutoCommit(command == Command.AUTO_COMMIT_ON);
+        }
+        return result;
+    }
+
+    private void ranUnplanned(String sql, LeadingKeyword keyword) {
+        transaction.unrecorded().addUnplanned(sql, keyword);
+        if (view != null && keyword == LeadingKeyword.DEFINITION) {
+            view.database().forgetSchema();
+        }
+        if (keyword.mayChangeSession(sql)) {
+            settingsChanged();
+        }
+    }
+
+    private void settingsChanged() {
+        if (view == null) {
+            changedBeforeView = true;
+        } else {
+            view.changed();
+        }
+    }
+
+    /** A transaction that locks a row and then reads others counts on a snapshot from after the lock. */
+    private <T> @Nullable List<T> readCatalogueElsewhere(Sql query, SqlRunner.Reader<T> rowReader) throws SQLException {
+        return transaction.isOpen() ? resource.readIfKept(query, rowReader) : null;
+    }
+
+    private boolean isSameSavepoint(String name, String other) {
+        return (view == null || view.foldsNames()) ? name.equals(other) : name.equalsIgnoreCase(other);
+    }
+}

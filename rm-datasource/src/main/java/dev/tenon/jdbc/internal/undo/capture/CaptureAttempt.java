@@ -1,0 +1,89 @@
+package dev.tenon.jdbc.internal.undo.capture;
+
+import dev.tenon.jdbc.internal.schema.RowChange;
+import dev.tenon.jdbc.internal.schema.UndoStep;
+import dev.tenon.jdbc.internal.sql.TokenSpan;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import java.sql.SQLException;
+import java.util.List;
+
+/**
+ * What one attempt at capturing a statement is given. A capture returns what it finds.
+ *
+ * @param runner for Tenon's own SQL, inside the local transaction and under the application's timeout
+ * @param missedRowsBefore whether an earlier attempt ended in {@link UnimagedRowsException}
+ */
+public record CaptureAttempt(
+        SessionView session,
+        TransactionFacts transaction,
+        StatementRequest request,
+        SqlRunner runner,
+        StatementTables tables,
+        StatementWriter writer,
+        boolean missedRowsBefore) {
+    public static CaptureAttempt start(
+            SessionView session,
+            TransactionFacts transaction,
+            TransactionOpener opener,
+            StatementRequest request,
+            boolean missedRowsBefore)
+            throws SQLException {
+        SqlRunner runner = new SqlRunner(
+                session.connection(),
+                statement -> {
+                    opener.open();
+                    request.supervisor().starting(statement);
+                },
+                transaction.isImplicit() ? null : session.detour());
+        return new CaptureAttempt(
+                session,
+                transaction,
+                request,
+                runner,
+                new StatementTables(session, runner, transaction.limits()),
+                new StatementWriter(runner, session.database().dialect(), transaction, opener, request),
+                missedRowsBefore);
+    }
+
+    /** This attempt, with the parameters of another entry of the same batch. */
+    public CaptureAttempt forEntry(StatementRequest entry) {
+        return new CaptureAttempt(session, transaction, entry, runner, tables, writer, missedRowsBefore);
+    }
+
+    public UndoDialect dialect() {
+        return session.database().dialect();
+    }
+
+    public RowFormat format() {
+        return dialect().rows();
+    }
+
+    public ImageReader images() {
+        return tables.images();
+    }
+
+    public BranchLimits limits() {
+        return transaction.limits();
+    }
+
+    /** A slice of the application's statement, with its parameters. */
+    public Sql sql(TokenSpan span) throws SQLException {
+        return span.toSql(request.parameters());
+    }
+
+    /** A slice of a write, for use in a query: its subqueries see the rows that they would see in the write. */
+    public Sql sqlForQuery(TokenSpan span) throws SQLException {
+        return format().subqueryLock().isEmpty() || !span.hasSubquery()
+                ? sql(span)
+                : new LockedSubqueries(request.parameters(), format()).within(span);
+    }
+
+    /** Accepts a write for good, unless its changes cannot be undone. Returns the steps that undo them, in order. */
+    public List<UndoStep> finish(List<RowChange> changes) throws SQLException {
+        DeferredCascades.refuse(this, changes);
+        List<UndoStep> steps = UndoOrder.of(changes, dialect().checksAtStatementEnd());
+        writer.releaseSavepoint();
+        return steps;
+    }
+}

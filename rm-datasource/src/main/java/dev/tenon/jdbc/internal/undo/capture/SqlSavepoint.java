@@ -1,0 +1,8 @@
+package dev.tenon.jdbc.internal.undo.capture;
+
+/** The standard SQL for a savepoint of Tenon's own. As text it can share a round trip, which JDBC's calls cannot. */
+public record SqlSavepoint(String set, String rollback, String release) {
+    public static SqlSavepoint named(String name) {
+        return new SqlSavepoint("SAVEPOINT " + name, "ROLLBACK TO SAVEPOINT " + name, "RELEASE SAVEPOINT " + name);
+    }
+}

@@ -1,0 +1,130 @@
+package dev.tenon.jdbc.internal.undo.capture;
+
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.sql.QualifiedName;
+import dev.tenon.jdbc.internal.sql.ReferencedNames;
+import dev.tenon.jdbc.internal.sql.StatementRefusedException;
+import dev.tenon.jdbc.internal.sql.TokenSpan;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import java.sql.SQLException;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The tables that one attempt at a statement uses. It remembers them, in case their descriptions turn out to be old. */
+public final class StatementTables {
+    /** Images the rows that a write left, given the table's description. */
+    public interface Imaging {
+        void image(Table table) throws SQLException;
+    }
+
+    private final SessionView session;
+    private final SqlRunner runner;
+    private final BranchLimits limits;
+    private final TableCache cache;
+    private final Map<QualifiedName, Table> used = new LinkedHashMap<>();
+    private ImageReader images;
+
+    StatementTables(SessionView session, SqlRunner runner, BranchLimits limits) throws SQLException {
+        this.session = session;
+        this.runner = runner;
+        this.limits = limits;
+        cache = session.database().tables();
+        images = newImageReader();
+    }
+
+    public Table get(QualifiedName name) throws SQLException {
+        Table table = cache.get(runner, namespace(), name);
+        used.put(name, table);
+        return table;
+    }
+
+    /** The table, if this session's writes to it can be undone. */
+    public Table writable(@Nullable QualifiedName name, String verb) throws SQLException {
+        if (name == null) {
+            throw new StatementRefusedException(verb, "its target is not a table", "Write to the table itself.");
+        }
+        if (!session.state().obstacle().isEmpty()) {
+            throw new StatementRefusedException(
+                    verb, session.state().obstacle(), "Put that setting back to its default.");
+        }
+        Table table = cache.writable(runner, namespace(), name, verb);
+        used.put(name, table);
+        session.check(table.definition().defaultCalls());
+        return table;
+    }
+
+    /** Like {@link #writable}, for a write that deletes, and so could set off a foreign key added a moment ago. */
+    public Table deletable(@Nullable QualifiedName name, String verb) throws SQLException {
+        if (name != null) {
+            refresh(name);
+        }
+        return writable(name, verb);
+    }
+
+    /** Whether a view or a stored function keeps part of what this SQL does out of its text. */
+    public boolean reachesStoredCode(TokenSpan sql) throws SQLException {
+        return session.database().routines().anyIsStored(runner, session.state(), ReferencedNames.of(sql));
+    }
+
+    /**
+     * Images after a write that had no query before it to check the table's description. If the table has changed, it
+     * images once more by a fresh description, so that the write need not be given up.
+     */
+    public void imageAfterWrite(QualifiedName name, Table table, Imaging imaging) throws SQLException {
+        try {
+            imaging.image(table);
+        } catch (SQLException failure) {
+            if (!StaleTableMetadataException.mayExplain(failure) && !(failure instanceof UnimagedRowsException)) {
+                throw failure;
+            }
+            if (!describeAgain()) {
+                if (!(failure instanceof StaleTableMetadataException)) {
+                    throw failure;
+                }
+                images.trustShapes();
+            }
+            imaging.image(writable(name, "this write"));
+        }
+    }
+
+    /** Describes the session and the tables afresh. Returns whether anything is different. */
+    public boolean describeAgain() throws SQLException {
+        boolean changed = session.refresh();
+        if (changed) {
+            images = newImageReader();
+        }
+        forget();
+        for (Map.Entry<QualifiedName, Table> old : new LinkedHashMap<>(used).entrySet()) {
+            changed |= !get(old.getKey()).definition().equals(old.getValue().definition());
+        }
+        return changed;
+    }
+
+    /** Makes the next statement describe them again. It sends no SQL. */
+    public void forget() throws SQLException {
+        for (QualifiedName name : used.keySet()) {
+            cache.forget(namespace(), name);
+        }
+    }
+
+    ImageReader images() {
+        return images;
+    }
+
+    void refresh(QualifiedName name) throws SQLException {
+        cache.refresh(runner, namespace(), name);
+    }
+
+    boolean isForeign(QualifiedName name) throws SQLException {
+        return cache.isForeign(runner, namespace(), name);
+    }
+
+    private ImageReader newImageReader() throws SQLException {
+        return new ImageReader(runner, session.database().dialect().rows(), limits, namespace());
+    }
+
+    private String namespace() throws SQLException {
+        return session.state().namespace();
+    }
+}
