@@ -8,7 +8,6 @@ import dev.tenon.jdbc.internal.sql.Lexer;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.sql.ReferencedNames;
 import dev.tenon.jdbc.internal.sql.Syntax;
-import dev.tenon.jdbc.internal.sql.Syntax.Feature;
 import dev.tenon.jdbc.internal.undo.capture.Catalogue;
 import dev.tenon.jdbc.internal.undo.capture.RowFormat;
 import dev.tenon.jdbc.internal.undo.capture.SessionSettings;
@@ -37,22 +36,9 @@ final class H2Catalogue implements Catalogue {
     private final RowFormat format;
     private final Syntax syntax;
 
-    H2Catalogue(SqlRunner runner, RowFormat format) throws SQLException {
+    H2Catalogue(RowFormat format, Syntax syntax) {
         this.format = format;
-        Set<Feature> features = EnumSet.of(
-                Feature.BACKTICKS,
-                Feature.SLASH_COMMENTS,
-                Feature.NESTED_COMMENTS,
-                Feature.DOLLAR_QUOTES,
-                Feature.VARIABLES,
-                Feature.COMMITTING_SETTINGS);
-        DatabaseMetaData server = runner.connection().getMetaData();
-        if (server.storesUpperCaseIdentifiers()) {
-            features.add(Feature.FOLDS_UP);
-        } else if (server.storesLowerCaseIdentifiers()) {
-            features.add(Feature.FOLDS_DOWN);
-        }
-        syntax = new Syntax(features);
+        this.syntax = syntax;
     }
 
     @Override
@@ -64,7 +50,7 @@ final class H2Catalogue implements Catalogue {
 
     @Override
     public TableDefinition describe(SqlRunner runner, QualifiedName written) throws SQLException {
-        QualifiedName name = runner.query(Sql.of("SELECT * FROM " + sql(written) + " WHERE 1 = 0"), result -> {
+        QualifiedName name = runner.query(Sql.of("SELECT * FROM " + format.quote(written) + " WHERE 1 = 0"), result -> {
             ResultSetMetaData first = result.getMetaData();
             return first.getColumnCount() == 0
                     ? written
@@ -85,7 +71,7 @@ final class H2Catalogue implements Catalogue {
         } else if (!kind.equals("BASE TABLE CACHED") && !kind.equals("BASE TABLE MEMORY")) {
             return TableDefinition.unusable(name, "it is not stored in this database");
         }
-        String shape = StarRowFormat.shapeOf(runner, sql(name));
+        String shape = StarRowFormat.shapeOf(runner, format.quote(name));
         List<String> expressions = new ArrayList<>();
         List<String> obstacles = new ArrayList<>();
         List<Column> columns = columns(runner, name, expressions, obstacles);
@@ -255,9 +241,5 @@ final class H2Catalogue implements Catalogue {
 
     private static Sql about(QualifiedName table, String select, String rest) {
         return Sql.of(select + " WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? " + rest, table.schema(), table.name());
-    }
-
-    private String sql(QualifiedName name) {
-        return (name.schema().isEmpty() ? "" : format.quote(name.schema()) + ".") + format.quote(name.name());
     }
 }

@@ -6,7 +6,6 @@ import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
 import dev.tenon.jdbc.internal.undo.capture.ImageReader;
-import dev.tenon.jdbc.internal.undo.capture.RowConditions;
 import dev.tenon.jdbc.internal.undo.capture.RowFormat;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.SQLException;
@@ -49,10 +48,10 @@ final class H2FormerRows {
             CaptureAttempt attempt, Table table, List<List<@Nullable ByteString>> keys) throws SQLException {
         RowFormat format = attempt.format();
         Map<List<@Nullable ByteString>, RowImage> rows = new HashMap<>();
-        for (List<List<@Nullable ByteString>> chunk : RowConditions.chunks(keys, ImageReader.KEYS_PER_QUERY)) {
+        for (Sql condition : attempt.images().conditions(table, table.keyColumns(), keys)) {
             Sql query = Sql.of("SELECT " + format.image(table, ImageReader.ALIAS))
                     .add(" FROM " + table.sql() + " " + ImageReader.ALIAS + " WHERE ")
-                    .add(format.among(table, ImageReader.ALIAS, table.keyColumns(), chunk));
+                    .add(condition);
             for (RowImage row :
                     attempt.session().committed().readCommitted(query, result -> format.row(table, result, 1))) {
                 rows.put(table.keyOf(row), row);

@@ -119,7 +119,7 @@ final class H2Insert {
         ResultSet result = Objects.requireNonNull(sent.keys()).set();
         Set<List<@Nullable ByteString>> keys = new LinkedHashSet<>();
         while (result.next()) {
-            keys.add(key(result, first));
+            keys.add(attempt.format().key(table, result, first));
         }
         result.beforeFirst();
         StatementResult.Rows asked = first == 1
@@ -150,8 +150,8 @@ final class H2Insert {
 
     /** H2 counts a column among the generated keys unless its default is a constant. */
     private boolean isComputed(Column column) {
-        TokenSpan value = Lexer.read(column.defaultValue(), plan.all().source().syntax(), false)
-                .all();
+        TokenSpan value =
+                Lexer.read(column.defaultValue(), plan.all().syntax(), false).all();
         return column.is(Trait.GENERATED)
                 || Volatility.usesClock(value)
                 || Volatility.isRandom(value)
@@ -178,16 +178,9 @@ final class H2Insert {
                 .add(write)
                 .add(")");
         runner.update(REHEARSAL.set());
-        List<List<@Nullable ByteString>> keys = runner.list(query, result -> key(result, 1));
+        List<List<@Nullable ByteString>> keys =
+                runner.list(query, result -> attempt.format().key(table, result, 1));
         runner.update(REHEARSAL.rollback());
         return keys;
-    }
-
-    private List<@Nullable ByteString> key(ResultSet result, int first) throws SQLException {
-        List<@Nullable ByteString> key = new ArrayList<>();
-        for (int column : table.keyColumns()) {
-            key.add(attempt.format().value(table.column(column), result, first + key.size()));
-        }
-        return key;
     }
 }

@@ -34,9 +34,4 @@ final class H2RestoreDialect implements RestoreDialect {
         runner.update("SET LOCK_TIMEOUT " + LOCK_WAIT_MILLIS);
         return "SET LOCK_TIMEOUT " + usual;
     }
-
-    @Override
-    public String overridingClause() {
-        return " OVERRIDING SYSTEM VALUE";
-    }
 }

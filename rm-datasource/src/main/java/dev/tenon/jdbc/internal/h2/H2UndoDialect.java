@@ -14,36 +14,18 @@ import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
 
 /** H2 2.2 and later, in any compatibility mode. */
-public final class H2UndoDialect implements UndoDialect {
+public record H2UndoDialect(Catalogue catalogue, RowFormat rows, RestoreDialect undo) implements UndoDialect {
     private static final int DEADLOCK = 40001;
 
-    private final Catalogue catalogue;
-    private final RowFormat rows = new H2RowFormat();
-    private final RestoreDialect undo = new H2RestoreDialect();
-
-    public H2UndoDialect(SqlRunner runner) throws SQLException {
+    public static H2UndoDialect of(SqlRunner runner) throws SQLException {
         DatabaseMetaData server = runner.connection().getMetaData();
         int major = server.getDatabaseMajorVersion();
         if (major < 2 || (major == 2 && server.getDatabaseMinorVersion() < 2)) {
             throw new StatementRefusedException(
                     "Tenon needs H2 2.2 or later, and this is " + server.getDatabaseProductVersion() + ".");
         }
-        catalogue = new H2Catalogue(runner, rows);
-    }
-
-    @Override
-    public Catalogue catalogue() {
-        return catalogue;
-    }
-
-    @Override
-    public RowFormat rows() {
-        return rows;
-    }
-
-    @Override
-    public RestoreDialect undo() {
-        return undo;
+        RowFormat rows = new H2RowFormat();
+        return new H2UndoDialect(new H2Catalogue(rows, H2Syntax.of(server)), rows, new H2RestoreDialect());
     }
 
     @Override

@@ -125,9 +125,7 @@ final class KeyCollisions {
     /** Those of these keys whose rows were there before this statement, or are another session's. */
     Set<List<@Nullable ByteString>> notInsertedNow(List<List<@Nullable ByteString>> keys) throws SQLException {
         Set<List<@Nullable ByteString>> others =
-                committed(RowConditions.chunks(keys, ImageReader.KEYS_PER_QUERY).stream()
-                        .map(chunk -> format.among(table, ImageReader.ALIAS, table.keyColumns(), chunk))
-                        .toList());
+                committed(attempt.images().conditions(table, table.keyColumns(), keys));
         others.addAll(writtenEarlier());
         return others;
     }
@@ -180,13 +178,9 @@ final class KeyCollisions {
     private Set<List<@Nullable ByteString>> committed(List<Sql> conditions) throws SQLException {
         Set<List<@Nullable ByteString>> keys = new HashSet<>();
         for (Sql condition : conditions) {
-            keys.addAll(attempt.session().committed().readCommitted(keysWhere(condition), result -> {
-                List<@Nullable ByteString> key = new ArrayList<>();
-                for (int column : table.keyColumns()) {
-                    key.add(format.value(table.column(column), result, key.size() + 1));
-                }
-                return key;
-            }));
+            keys.addAll(attempt.session()
+                    .committed()
+                    .readCommitted(keysWhere(condition), result -> format.key(table, result, 1)));
         }
         return keys;
     }

@@ -29,8 +29,7 @@ final class ListedRows implements RowSource {
     private final CaptureAttempt attempt;
     private final Plan.Insert plan;
     private final List<Integer> needed;
-    /** Key columns that the statement leaves to a default which is computed. */
-    private final List<Integer> added = new ArrayList<>();
+    private final List<Integer> added;
 
     private final List<List<Sql>> rows = new ArrayList<>();
     private final List<Sql> assignments = new ArrayList<>();
@@ -41,11 +40,7 @@ final class ListedRows implements RowSource {
         this.attempt = attempt;
         plan = insertion.plan();
         needed = insertion.needed();
-        for (int column : needed) {
-            if (!insertion.columns().contains(column) && insertion.hasComputedDefault(column)) {
-                added.add(column);
-            }
-        }
+        added = insertion.leftToComputedDefault();
         // Values that pass a variable on to each other must keep their order.
         boolean counts = plan.all().mentions(Set.of(":="));
         for (List<TokenSpan> row : plan.rows()) {

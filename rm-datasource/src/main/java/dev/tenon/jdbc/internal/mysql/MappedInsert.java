@@ -75,6 +75,13 @@ record MappedInsert(CaptureAttempt attempt, Plan.Insert plan, Table table, List<
         return keys.stream().flatMap(key -> key.columns().stream()).distinct().toList();
     }
 
+    /** The key columns that the statement leaves to a default which is computed. */
+    List<Integer> leftToComputedDefault() {
+        return needed().stream()
+                .filter(column -> !columns.contains(column) && hasComputedDefault(column))
+                .toList();
+    }
+
     /** The column of the table's key that the server numbers, or -1. */
     int numbered() {
         return table.keyColumns().stream()
@@ -93,8 +100,8 @@ record MappedInsert(CaptureAttempt attempt, Plan.Insert plan, Table table, List<
     }
 
     boolean hasComputedDefault(int position) {
-        TokenSpan value = Lexer.read(defaultOf(position), MySqlCatalogue.syntax(""), false)
-                .all();
+        TokenSpan value =
+                Lexer.read(defaultOf(position), MySqlSyntax.DEFAULT, false).all();
         return Volatility.usesClock(value) || Volatility.isRandom(value) || value.mentions(Set.of("("));
     }
 

@@ -11,12 +11,14 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** What it takes to send a write together with the queries for its images. */
-record MultiStatements(ServerTraits server, boolean connectorJ) {
+final class MultiStatements {
+    private MultiStatements() {}
+
     /** Whether the user would see the same as from the write alone. */
-    boolean canCarry(StatementRequest request) {
+    static boolean canCarry(ServerTraits server, StatementRequest request) {
         // MariaDB's driver applies a timeout to a script's first statement alone.
         return server.takesScripts()
-                && (connectorJ || !request.isTimed())
+                && (server.connectorJ() || !request.isTimed())
                 && !request.keys().wanted();
     }
 

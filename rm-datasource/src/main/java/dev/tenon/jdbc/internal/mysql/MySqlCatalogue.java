@@ -7,8 +7,6 @@ import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.sql.ReferencedNames;
 import dev.tenon.jdbc.internal.sql.SqlToken;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
-import dev.tenon.jdbc.internal.sql.Syntax;
-import dev.tenon.jdbc.internal.sql.Syntax.Feature;
 import dev.tenon.jdbc.internal.undo.capture.Catalogue;
 import dev.tenon.jdbc.internal.undo.capture.SessionSettings;
 import dev.tenon.jdbc.internal.undo.capture.StarRowFormat;
@@ -18,20 +16,16 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the information schema. Each query names one table by constants, or MariaDB would open them all. */
 final class MySqlCatalogue implements Catalogue {
-    private static final Syntax CATALOGUE_SYNTAX = syntax("");
-
     private record IndexPart(String index, TableDefinition.Part part) {}
 
     private static final Pattern VECTOR_COLUMN = Pattern.compile("(?m)^  ([`\"].*[`\"]|\\S+) vector\\(");
@@ -60,14 +54,13 @@ final class MySqlCatalogue implements Catalogue {
             } else if (mode.contains("PAD_CHAR_TO_FULL_LENGTH") && !server.mariaDb()) {
                 obstacle = "this session's sql_mode has PAD_CHAR_TO_FULL_LENGTH, under which a CHAR key is not found";
             }
-            return new SessionSettings(schema, schema, syntax(mode), obstacle);
+            return new SessionSettings(schema, schema, MySqlSyntax.of(mode), obstacle);
         });
     }
 
     @Override
     public TableDefinition describe(SqlRunner runner, QualifiedName written) throws SQLException {
-        String quoted =
-                (written.schema().isEmpty() ? "" : rows.quote(written.schema()) + ".") + rows.quote(written.name());
+        String quoted = rows.quote(written);
         if (!server.mariaDb()
                 && server.mariaDbDriver()
                 && VECTOR_COLUMN.matcher(source(runner, quoted)).find()) {
@@ -134,7 +127,7 @@ final class MySqlCatalogue implements Catalogue {
                         schema,
                         withoutKeywordsOfDdl(SqlRunner.text(result, 3)),
                         false,
-                        syntax(SqlRunner.text(result, 2))));
+                        MySqlSyntax.of(SqlRunner.text(result, 2))));
     }
 
     /** Null for a text that is hidden. */
@@ -205,7 +198,7 @@ final class MySqlCatalogue implements Catalogue {
     private static String expressionForm(String expression) {
         StringBuilder qualified = new StringBuilder("(" + expression + ")");
         List<SqlToken> tokens =
-                Lexer.read(qualified.toString(), CATALOGUE_SYNTAX, false).tokens();
+                Lexer.read(qualified.toString(), MySqlSyntax.DEFAULT, false).tokens();
         for (int i = tokens.size() - 1; i >= 0; i--) {
             if (tokens.get(i).kind() == SqlToken.Kind.QUOTED_NAME) {
                 qualified.insert(tokens.get(i).start(), Sql.HOLE + ".");
@@ -272,7 +265,7 @@ final class MySqlCatalogue implements Catalogue {
 
     /** MariaDB lists the rules only to a user who may write to the whole schema. */
     private List<String> rulesInSource(SqlRunner runner, Reference key) throws SQLException {
-        String child = rows.quote(key.child.schema()) + "." + rows.quote(key.child.name());
+        String child = rows.quote(key.child);
         Matcher clause = Pattern.compile("(?m)^  CONSTRAINT [`\"]?" + Pattern.quote(key.constraint)
                         + "[`\"]? FOREIGN KEY .*\\)(?: ON DELETE ([A-Z ]+?))?(?: ON UPDATE ([A-Z ]+))?,?$")
                 .matcher(source(runner, child));
@@ -313,22 +306,6 @@ final class MySqlCatalogue implements Catalogue {
             texts.add(SqlRunner.text(result, texts.size() + 1));
         }
         return texts;
-    }
-
-    static Syntax syntax(String sqlMode) {
-        Set<Feature> features = EnumSet.of(
-                Feature.BACKTICKS,
-                Feature.HASH_COMMENTS,
-                Feature.EXECUTABLE_COMMENTS,
-                Feature.DASHES_NEED_SPACE,
-                Feature.VARIABLES);
-        if (!sqlMode.contains("NO_BACKSLASH_ESCAPES")) {
-            features.add(Feature.BACKSLASH_ESCAPES);
-        }
-        if (!sqlMode.contains("ANSI_QUOTES")) {
-            features.add(Feature.DOUBLE_QUOTED_STRINGS);
-        }
-        return new Syntax(features);
     }
 
     private static String source(SqlRunner runner, String table) throws SQLException {

@@ -34,13 +34,13 @@ final class MySqlInsert {
 
     private final CaptureAttempt attempt;
     private final Plan.Insert plan;
-    private final MultiStatements scripts;
+    private final ServerTraits server;
     private final ChangeCollector changes;
 
-    MySqlInsert(CaptureAttempt attempt, Plan.Insert plan, MultiStatements scripts) {
+    MySqlInsert(CaptureAttempt attempt, Plan.Insert plan, ServerTraits server) {
         this.attempt = attempt;
         this.plan = plan;
-        this.scripts = scripts;
+        this.server = server;
         changes = new ChangeCollector(attempt);
     }
 
@@ -78,7 +78,9 @@ final class MySqlInsert {
         if (keys != null && insertion.isPlain()) {
             if (keys.size() > 1 || !source.isConstant()) {
                 attempt.writer().makeRevertible();
-            } else if (scripts.canCarry(attempt.request()) && !plan.returnsRows() && !attempt.missedRowsBefore()) {
+            } else if (MultiStatements.canCarry(server, attempt.request())
+                    && !plan.returnsRows()
+                    && !attempt.missedRowsBefore()) {
                 // A script that finds no row cannot see that the table has changed, so the next try goes step by step.
                 return MySqlKeyedInsert.run(attempt, insertion.table(), source.statement(), keys.get(0));
             }

@@ -1,6 +1,7 @@
 package dev.tenon.jdbc.internal.mysql;
 
 import com.google.protobuf.ByteString;
+import dev.tenon.jdbc.internal.schema.Column;
 import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
 import dev.tenon.jdbccommon.internal.sql.Sql;
@@ -10,6 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Phase two on MySQL and MariaDB. */
 final class MySqlRestoreDialect implements RestoreDialect {
@@ -82,6 +84,11 @@ final class MySqlRestoreDialect implements RestoreDialect {
     @Override
     public boolean isLasting(SQLException failure) {
         return LASTING_CODES.contains(failure.getErrorCode());
+    }
+
+    @Override
+    public boolean isSameValue(Column column, @Nullable ByteString one, @Nullable ByteString other) {
+        return column.kind() == Column.Kind.JSON && JsonNumbers.alike(one, other);
     }
 
     @Override

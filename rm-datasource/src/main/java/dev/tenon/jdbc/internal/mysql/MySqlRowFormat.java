@@ -12,6 +12,7 @@ import dev.tenon.jdbc.internal.sql.TableRef;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
 import dev.tenon.jdbc.internal.undo.capture.RowConditions;
 import dev.tenon.jdbc.internal.undo.capture.StarRowFormat;
+import dev.tenon.jdbccommon.internal.sql.Parameter;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.math.BigDecimal;
 import java.sql.ResultSet;
@@ -29,6 +30,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class MySqlRowFormat extends StarRowFormat {
     static final String ALL_ROWS = "18446744073709551615";
+    static final String SHARE_LOCK = " LOCK IN SHARE MODE";
     /** Starts the image of a JSON document that its text does not give back. */
     static final char LOSSY_JSON = '!';
 
@@ -144,13 +146,8 @@ final class MySqlRowFormat extends StarRowFormat {
     }
 
     @Override
-    public String lock(String label, boolean removing) {
-        return " FOR UPDATE";
-    }
-
-    @Override
-    public String subqueryLock() {
-        return " LOCK IN SHARE MODE";
+    public Sql forQuery(TokenSpan slice, List<@Nullable Parameter> parameters) throws SQLException {
+        return slice.hasSubquery() ? new LockedSubqueries(parameters, this).within(slice) : slice.toSql(parameters);
     }
 
     /** MySQL takes a JSON_TABLE for locked already, and rejects a clause that would cover it. */
@@ -160,7 +157,7 @@ final class MySqlRowFormat extends StarRowFormat {
             return clause;
         }
         List<String> named = TableRef.namedIn(tables);
-        String strength = clause.equals(subqueryLock()) ? " FOR SHARE" : clause;
+        String strength = clause.equals(SHARE_LOCK) ? " FOR SHARE" : clause;
         return named.isEmpty() ? "" : strength + " OF " + String.join(", ", named);
     }
 

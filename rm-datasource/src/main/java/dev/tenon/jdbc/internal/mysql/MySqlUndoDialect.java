@@ -17,46 +17,23 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** MySQL and MariaDB, through either of their drivers. */
-public final class MySqlUndoDialect implements UndoDialect {
+public record MySqlUndoDialect(ServerTraits server, Catalogue catalogue, RowFormat rows, RestoreDialect undo)
+        implements UndoDialect {
     private static final int LOCK_WAIT_TIMEOUT = 1205;
     private static final int LOCK_TABLE_FULL = 1206;
     private static final int DEADLOCK = 1213;
     private static final int CHANGED_SINCE_SNAPSHOT = 1020;
     private static final int NO_SUCH_SAVEPOINT = 1305;
 
-    private final boolean connectorJ;
-    private final ServerTraits server;
-    private final MultiStatements scripts;
-    private final MySqlRowFormat rows;
-    private final Catalogue catalogue;
-    private final RestoreDialect undo = new MySqlRestoreDialect();
-
-    public MySqlUndoDialect(SqlRunner runner) throws SQLException {
-        connectorJ = runner.connection().getMetaData().getDriverName().startsWith("MySQL");
-        server = ServerTraits.of(runner);
-        scripts = new MultiStatements(server, connectorJ);
-        rows = new MySqlRowFormat(server);
-        catalogue = new MySqlCatalogue(server, rows);
-    }
-
-    @Override
-    public Catalogue catalogue() {
-        return catalogue;
-    }
-
-    @Override
-    public RowFormat rows() {
-        return rows;
-    }
-
-    @Override
-    public RestoreDialect undo() {
-        return undo;
+    public static MySqlUndoDialect of(SqlRunner runner) throws SQLException {
+        ServerTraits server = ServerTraits.of(runner);
+        MySqlRowFormat rows = new MySqlRowFormat(server);
+        return new MySqlUndoDialect(server, new MySqlCatalogue(server, rows), rows, new MySqlRestoreDialect());
     }
 
     @Override
     public CapturedWrite insert(CaptureAttempt attempt, Plan.Insert plan) throws SQLException {
-        return new MySqlInsert(attempt, plan, scripts).run();
+        return new MySqlInsert(attempt, plan, server).run();
     }
 
     @Override
@@ -68,24 +45,29 @@ public final class MySqlUndoDialect implements UndoDialect {
     @Override
     public @Nullable CapturedWrite modifyByKey(CaptureAttempt attempt, Plan.Modify plan, Table table)
             throws SQLException {
-        return scripts.canCarry(attempt.request()) && !plan.returnsRows()
+        return MultiStatements.canCarry(server, attempt.request()) && !plan.returnsRows()
                 ? new MySqlKeyedWrite(attempt, plan, table).run()
                 : null;
     }
 
     @Override
     public boolean takesSqlWhenPrepared() {
-        return connectorJ;
+        return server.connectorJ();
     }
 
     @Override
     public boolean warnsAfterBatch() {
-        return !connectorJ;
+        return !server.connectorJ();
     }
 
     @Override
     public boolean catalogueStartsSnapshot() {
         return !server.mariaDb();
+    }
+
+    @Override
+    public boolean assignsInOrder() {
+        return true;
     }
 
     @Override

@@ -7,7 +7,6 @@ import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
 import dev.tenon.jdbc.internal.sql.Volatility;
 import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
-import dev.tenon.jdbc.internal.undo.capture.LockedSubqueries;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
@@ -29,7 +28,7 @@ final class QueriedRows implements RowSource {
     private final CaptureAttempt attempt;
     private final Plan.Insert plan;
     private final List<Integer> needed;
-    private final List<Integer> added = new ArrayList<>();
+    private final List<Integer> added;
     private final String copy;
     private final boolean locksGaps;
     private List<RowImage> candidates = List.of();
@@ -44,11 +43,7 @@ final class QueriedRows implements RowSource {
         plan = insertion.plan();
         needed = insertion.needed();
         copy = attempt.format().quote(insertion.table().name().schema()) + ".tenon_rows";
-        for (int column : needed) {
-            if (!insertion.columns().contains(column) && insertion.hasComputedDefault(column)) {
-                added.add(column);
-            }
-        }
+        added = insertion.leftToComputedDefault();
     }
 
     @Override
@@ -159,7 +154,7 @@ final class QueriedRows implements RowSource {
                 .add(Sql.join(", ", items))
                 .add(" FROM " + (copied ? copy : "tenon_source"))
                 .add(attempt.format().limit(attempt.limits().rowsLeft() + 1))
-                .add(attempt.format().subqueryLock());
+                .add(MySqlRowFormat.SHARE_LOCK);
         List<RowImage> rows = attempt.runner().list(query, result -> insertion.candidate(needed, result, 1));
         attempt.limits().check(insertion.table(), rows.size(), 0);
         return rows;
@@ -171,7 +166,7 @@ final class QueriedRows implements RowSource {
         Sql body = query.is(query.from(), "TABLE")
                 ? Sql.of("SELECT * FROM ")
                         .add(attempt.sql(query.after(query.from() + 1)))
-                        .add(attempt.format().subqueryLock())
+                        .add(MySqlRowFormat.SHARE_LOCK)
                 : new LockedSubqueries(attempt.request().parameters(), attempt.format()).query(query);
         String fields = insertion.columns().stream().map(QueriedRows::field).collect(Collectors.joining(", "));
         return Sql.of("WITH tenon_source (" + fields + ") AS (").add(body).add(")");

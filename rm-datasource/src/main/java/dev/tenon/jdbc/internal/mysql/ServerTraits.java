@@ -13,6 +13,7 @@ import java.sql.SQLException;
 record ServerTraits(
         boolean mariaDb,
         boolean mariaDbDriver,
+        boolean connectorJ,
         long maxPacketBytes,
         boolean rollsBackOnTimeout,
         boolean checksForeignKeys,
@@ -27,6 +28,7 @@ record ServerTraits(
                 result -> new ServerTraits(
                         SqlRunner.text(result, 1).contains("MariaDB"),
                         driver.contains("MariaDB"),
+                        driver.startsWith("MySQL"),
                         result.getLong(2),
                         result.getInt(3) != 0,
                         result.getInt(4) != 0,

@@ -65,8 +65,7 @@ final class PostgresCatalogue implements Catalogue {
 
     @Override
     public TableDefinition describe(SqlRunner runner, QualifiedName name) throws SQLException {
-        String schema = name.schema().isEmpty() ? "" : format.quote(name.schema()) + ".";
-        return new RelationReader(runner, schema + format.quote(name.name())).definition();
+        return new RelationReader(runner, format.quote(name)).definition();
     }
 
     @Override

@@ -37,8 +37,9 @@ final class PostgresRestoreDialect implements RestoreDialect {
         return true;
     }
 
+    /** Class P0 has the errors of PL/pgSQL, such as a trigger's RAISE. */
     @Override
-    public String overridingClause() {
-        return " OVERRIDING SYSTEM VALUE";
+    public boolean isLasting(SQLException failure) {
+        return String.valueOf(failure.getSQLState()).startsWith("P0");
     }
 }

@@ -7,7 +7,6 @@ import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
 import dev.tenon.jdbc.internal.undo.capture.CapturedWrite;
 import dev.tenon.jdbc.internal.undo.capture.Catalogue;
 import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
-import dev.tenon.jdbc.internal.undo.capture.RowFormat;
 import dev.tenon.jdbc.internal.undo.capture.UndoDialect;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
@@ -16,34 +15,18 @@ import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
 
 /** PostgreSQL 14 and later. */
-public final class PostgresUndoDialect implements UndoDialect {
+public record PostgresUndoDialect(Catalogue catalogue, PostgresRowFormat rows, RestoreDialect undo)
+        implements UndoDialect {
     private static final int OLDEST_VERSION = 14;
 
-    private final PostgresRowFormat rows = new PostgresRowFormat();
-    private final Catalogue catalogue = new PostgresCatalogue(rows);
-    private final RestoreDialect undo = new PostgresRestoreDialect();
-
-    public PostgresUndoDialect(SqlRunner runner) throws SQLException {
+    public static PostgresUndoDialect of(SqlRunner runner) throws SQLException {
         DatabaseMetaData server = runner.connection().getMetaData();
         if (server.getDatabaseMajorVersion() < OLDEST_VERSION) {
             throw new StatementRefusedException("Tenon needs PostgreSQL " + OLDEST_VERSION + " or later, and this is "
                     + server.getDatabaseProductVersion() + ".");
         }
-    }
-
-    @Override
-    public Catalogue catalogue() {
-        return catalogue;
-    }
-
-    @Override
-    public RowFormat rows() {
-        return rows;
-    }
-
-    @Override
-    public RestoreDialect undo() {
-        return undo;
+        PostgresRowFormat rows = new PostgresRowFormat();
+        return new PostgresUndoDialect(new PostgresCatalogue(rows), rows, new PostgresRestoreDialect());
     }
 
     @Override

@@ -1,6 +1,5 @@
 package dev.tenon.jdbc.internal.postgres;
 
-import dev.tenon.jdbc.internal.sql.SqlAnalyzer;
 import dev.tenon.jdbc.internal.xa.dialect.XaDialect;
 import dev.tenon.jdbc.internal.xa.dialect.XaId;
 import dev.tenon.jdbccommon.internal.sql.Sql;
@@ -61,7 +60,7 @@ public final class PostgresXaDialect implements XaDialect {
     /** The guard stops one COMMIT, but goes with the transaction, as it does after a ROLLBACK. */
     @Override
     public boolean wouldLeaveBranch(String sql) {
-        return SqlAnalyzer.endsTransaction(sql, PostgresSyntax.of(true));
+        return PostgresSyntax.endsTransaction(sql);
     }
 
     @Override

@@ -18,6 +18,11 @@ public record RowChange(
         return before != null && after != null;
     }
 
+    /** The row as it is now or, if it was deleted, as it was. */
+    public RowImage lastImage() {
+        return Objects.requireNonNull(after != null ? after : before);
+    }
+
     public boolean changed(int column) {
         return before == null || after == null || !Objects.equals(before.value(column), after.value(column));
     }

@@ -1,7 +1,5 @@
 package dev.tenon.jdbc.internal.sql;
 
-import java.util.regex.Pattern;
-
 /** What a statement's first word tells, at almost no cost. It serves statements outside global transactions. */
 public enum LeadingKeyword {
     QUERY,
@@ -10,10 +8,8 @@ public enum LeadingKeyword {
     DEFINITION,
     OTHER;
 
-    private static final Pattern SETTING =
-            Pattern.compile("(?i)\\b(sql_mode|search_path|USE|SCHEMA|foreign_key_checks)\\b");
-
-    public static LeadingKeyword of(String sql) {
+    /** A query that may change a setting counts as {@link #OTHER}. */
+    public static LeadingKeyword of(String sql, SettingWords settings) {
         int at = 0;
         while (at < sql.length()) {
             if (sql.charAt(at) <= ' ' || sql.charAt(at) == '(') {
@@ -27,7 +23,7 @@ public enum LeadingKeyword {
             }
         }
         if (starts(sql, at, "SELECT")) {
-            return sql.contains("set_config") ? OTHER : QUERY;
+            return settings.isCalledIn(sql) ? OTHER : QUERY;
         } else if (starts(sql, at, "INSERT", "UPDATE", "DELETE", "REPLACE", "MERGE", "WITH")) {
             return WRITE;
         } else if (starts(sql, at, "CALL", "{")) {
@@ -36,20 +32,15 @@ public enum LeadingKeyword {
         return starts(sql, at, "CREATE", "ALTER", "DROP", "RENAME") ? DEFINITION : OTHER;
     }
 
-    /** Whether the text, which opens so, may hold SQL that controls transactions or the session. */
+    /** Whether a text with this first word may hold SQL that controls transactions or the session. */
     public boolean mayControl(String sql) {
         return this == CALL || this == OTHER || sql.indexOf(';') >= 0;
     }
 
-    /** Whether a statement that was not understood may have changed what later ones mean. */
-    public static boolean maySet(String sql) {
-        return SETTING.matcher(sql).find();
-    }
-
-    /** Like {@link #maySet}, for a text that opens so. It is quick on a single query or write. */
-    public boolean mayChangeSession(String sql) {
+    /** Whether the text may change what later statements mean. It is quick on a single query or write. */
+    public boolean mayChangeSession(String sql, SettingWords settings) {
         int from = this == OTHER ? 0 : sql.indexOf(';');
-        return from >= 0 && SETTING.matcher(sql).find(from);
+        return from >= 0 && settings.isNamedIn(sql, from);
     }
 
     private static int after(String sql, String end, int from) {

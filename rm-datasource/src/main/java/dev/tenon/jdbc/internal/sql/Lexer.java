@@ -50,11 +50,10 @@ public final class Lexer {
 
     private boolean skipBlank() {
         char c = text.charAt(at);
-        if (c <= ' ' || (syntax.has(Feature.SLASH_COMMENTS) && Character.isSpaceChar(c))) {
+        if (c <= ' ' || (syntax.has(Feature.UNICODE_SPACES) && Character.isSpaceChar(c))) {
             at++;
         } else if (startsLineComment(c)) {
-            // MySQL ends a comment at a line feed alone; the others at a carriage return too.
-            boolean returnEnds = !syntax.has(Feature.HASH_COMMENTS);
+            boolean returnEnds = !syntax.has(Feature.ONLY_LINE_FEEDS);
             while (at < text.length() && peek(0) != '\n' && !(returnEnds && peek(0) == '\r')) {
                 at++;
             }
@@ -191,8 +190,7 @@ public final class Lexer {
             at += 1 + sign;
             skipDigits();
         }
-        // Only MySQL has names that start with a digit; elsewhere "1where" is two tokens.
-        boolean mayBeName = syntax.has(Feature.HASH_COMMENTS)
+        boolean mayBeName = syntax.has(Feature.DIGIT_FIRST_NAMES)
                 && isWordPart(peek(0))
                 && text.substring(start, at).chars().allMatch(digit -> isDigit((char) digit));
         if (at > start && !mayBeName) {
@@ -256,7 +254,7 @@ public final class Lexer {
 
     private boolean isWordPart(char c) {
         if (c >= 128) {
-            return !(syntax.has(Feature.SLASH_COMMENTS) && Character.isSpaceChar(c));
+            return !(syntax.has(Feature.UNICODE_SPACES) && Character.isSpaceChar(c));
         }
         return c == '_' || c == '$' || Character.isLetterOrDigit(c);
     }

@@ -128,11 +128,10 @@ final class LockingReadParser {
         return false;
     }
 
-    /** H2 lists columns after OF, and locks every table. */
     private static boolean isLocked(TableRef table, TokenSpan lock) {
         int of = lock.find(lock.from(), "OF");
         return of == lock.to()
-                || lock.source().syntax().has(Syntax.Feature.SLASH_COMMENTS)
+                || lock.syntax().has(Syntax.Feature.LOCKS_LIST_COLUMNS)
                 || IntStream.range(of, lock.to())
                         .anyMatch(i -> lock.token(i).isName() && lock.name(i).equalsIgnoreCase(table.label()));
     }

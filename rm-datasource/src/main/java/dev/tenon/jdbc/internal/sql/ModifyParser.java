@@ -12,7 +12,7 @@ final class ModifyParser {
 
     static Plan parse(TokenSpan all, int verbAt) {
         int start = verbAt + 1;
-        while (MODIFIERS.contains(all.word(start)) && all.source().syntax().has(Syntax.Feature.HASH_COMMENTS)) {
+        while (MODIFIERS.contains(all.word(start)) && all.syntax().has(Syntax.Feature.MULTI_TABLE_WRITES)) {
             start++;
         }
         int headEnd = all.find(start, "WHERE", "ORDER", "LIMIT", "FETCH", "RETURNING");
@@ -97,8 +97,7 @@ final class ModifyParser {
         } else if (fromAt > body.from()) {
             listed = body.before(fromAt);
             sources.add(body.after(fromAt + 1));
-        } else if (usingAt < body.to() && body.source().syntax().has(Syntax.Feature.HASH_COMMENTS)) {
-            // MySQL's USING repeats the targets; PostgreSQL's adds to them.
+        } else if (usingAt < body.to() && body.syntax().has(Syntax.Feature.MULTI_TABLE_WRITES)) {
             listed = body.part(fromAt + 1, usingAt);
             sources.add(body.after(usingAt + 1));
         } else {

@@ -71,7 +71,7 @@ public record ReferencedNames(Set<QualifiedName> calls, Set<QualifiedName> relat
 
     private static final String IMPLICIT = ".";
 
-    /** Whether this is a dot and then an operator or a field, either of which PostgreSQL may take for a call. */
+    /** Whether this is a dot and then an operator or a field, as {@link Syntax.Feature#IMPLICIT_CALLS} has them. */
     public static boolean isImplicit(QualifiedName call) {
         return call.name().startsWith(IMPLICIT);
     }
@@ -87,7 +87,7 @@ public record ReferencedNames(Set<QualifiedName> calls, Set<QualifiedName> relat
     }
 
     private void collect(TokenSpan span, boolean startsInTables) {
-        boolean hasImplicitCalls = span.source().syntax().has(Syntax.Feature.QUESTION_OPERATORS);
+        boolean hasImplicitCalls = span.syntax().has(Syntax.Feature.IMPLICIT_CALLS);
         boolean inTables = startsInTables;
         boolean tableIsDue = startsInTables;
         for (int i = span.from(); i < span.to(); i = span.next(i)) {
@@ -100,7 +100,7 @@ public record ReferencedNames(Set<QualifiedName> calls, Set<QualifiedName> relat
                 tableIsDue = inTables;
             } else if (ABOUT_LAST_STATEMENT.contains(word)
                     && word.equals("DUAL") == tableIsDue
-                    && span.source().syntax().has(Syntax.Feature.VARIABLES)) {
+                    && span.syntax().has(Syntax.Feature.VARIABLES)) {
                 tableIsDue = false;
             } else if (word.equals(",")) {
                 tableIsDue = inTables;

@@ -12,8 +12,7 @@ public final class SqlAnalyzer {
     private static final Set<String> DEFINITIONS =
             Set.of("CREATE", "ALTER", "DROP", "TRUNCATE", "RENAME", "COMMENT", "GRANT", "REVOKE");
     private static final Set<String> SERVER_WIDE = Set.of("GLOBAL", "PERSIST", "PERSIST_ONLY", "PASSWORD", "DEFAULT");
-    private static final Set<String> NEVER_COMMITTING =
-            Set.of("LOCK_TIMEOUT", "QUERY_TIMEOUT", "SCHEMA", "SCHEMA_SEARCH_PATH", "SEARCH_PATH", "TIME", "");
+
     private static final Pattern AUTO_COMMIT = Pattern.compile(
             "(?is)SET\\s+(?:SESSION\\s+|LOCAL\\s+)?(?:@@(?:\\w+\\.)?)?`?AUTOCOMMIT`?\\s*(?::?=|TO)?\\s*'?(\\w+)'?");
 
@@ -24,7 +23,7 @@ public final class SqlAnalyzer {
             TokenizedSql source = Lexer.read(sql, syntax, prepared);
             // A server that skips the comment would take a later word for the verb.
             if (source.hasExecutableComment()
-                    && LeadingKeyword.of(sql) == LeadingKeyword.OTHER
+                    && LeadingKeyword.of(sql, syntax.settingWords()) == LeadingKeyword.OTHER
                     && bodyMayWrite(source.all())) {
                 return executableComment("this statement");
             }
@@ -55,24 +54,6 @@ public final class SqlAnalyzer {
             }
         }
         return false;
-    }
-
-    /** Whether a statement of the text ends its transaction. Text that cannot be read is left to the server. */
-    public static boolean endsTransaction(String sql, Syntax syntax) {
-        try {
-            TokenSpan all = Lexer.read(sql, syntax, false).all();
-            // A routine's BEGIN ATOMIC ... END has semicolons outside quotes.
-            boolean hasBody = all.mentions(Set.of("ATOMIC"));
-            return all.split(";").stream().anyMatch(statement -> switch (statement.word(statement.from())) {
-                case "COMMIT", "ABORT" -> true;
-                case "END" -> !hasBody;
-                case "ROLLBACK" -> !statement.mentions(Set.of("TO"));
-                case "PREPARE" -> statement.is(statement.from() + 1, "TRANSACTION");
-                default -> false;
-            });
-        } catch (UnreadableSqlException e) {
-            return false;
-        }
     }
 
     private static Plan script(List<TokenSpan> statements) {
@@ -108,7 +89,7 @@ public final class SqlAnalyzer {
             case "SELECT", "VALUES", "TABLE", "(", "DECLARE" -> query(all, verbAt);
             case "INSERT", "REPLACE", "MERGE", "UPDATE", "DELETE" -> write(all, verbAt);
             case "SHOW", "DO" ->
-                all.source().syntax().has(Syntax.Feature.VARIABLES) || verb.equals("SHOW") ? read(all) : unknown(all);
+                all.syntax().has(Syntax.Feature.VARIABLES) || verb.equals("SHOW") ? read(all) : unknown(all);
             case "HELP", "FETCH", "MOVE", "CLOSE" -> new Plan.Read(ReferencedNames.NONE);
             case "EXPLAIN", "DESCRIBE", "DESC" -> explain(all);
             case "SET", "USE", "RESET" -> setting(all);
@@ -136,7 +117,7 @@ public final class SqlAnalyzer {
         }
         Plan plan = LockingReadParser.parse(all, verbAt);
         boolean sets = plan instanceof Plan.Read
-                && all.source().text().toLowerCase(Locale.ROOT).contains("set_config");
+                && all.syntax().settingWords().isCalledIn(all.source().text().toLowerCase(Locale.ROOT));
         return sets ? new Plan.Setting(plan.mentions(), false) : plan;
     }
 
@@ -213,13 +194,12 @@ public final class SqlAnalyzer {
                 return new Plan.Refused("this SET", "it outlives the session", StatementRefusedException.RUN_OUTSIDE);
             }
         }
-        boolean resetsServer =
-                all.is(all.from(), "RESET") && all.source().syntax().has(Syntax.Feature.VARIABLES);
+        boolean resetsServer = all.is(all.from(), "RESET") && all.syntax().has(Syntax.Feature.VARIABLES);
         if (resetsServer || all.is(all.from() + 1, "STATEMENT") || hasNestedWrite(all, -1)) {
             return unknown(all);
         }
-        boolean mayCommit = all.source().syntax().has(Syntax.Feature.COMMITTING_SETTINGS)
-                && !NEVER_COMMITTING.contains(all.word(all.from() + 1));
+        boolean mayCommit = all.syntax().has(Syntax.Feature.COMMITTING_SETTINGS)
+                && !all.syntax().settingWords().neverCommits(all.word(all.from() + 1));
         return LockingReadParser.unlessItLocksOthers(all, new Plan.Setting(ReferencedNames.of(all), mayCommit));
     }
 

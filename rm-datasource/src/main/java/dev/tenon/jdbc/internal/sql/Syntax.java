@@ -3,8 +3,8 @@ package dev.tenon.jdbc.internal.sql;
 import java.util.Locale;
 import java.util.Set;
 
-/** The lexical rules of one session. They depend on the database and on its settings. */
-public record Syntax(Set<Feature> features) {
+/** How one session's SQL is read. The parsers know the grammars of all databases, and these switches choose. */
+public record Syntax(Set<Feature> features, SettingWords settingWords) {
     public enum Feature {
         BACKSLASH_ESCAPES,
         DOUBLE_QUOTED_STRINGS,
@@ -24,8 +24,19 @@ public record Syntax(Set<Feature> features) {
         VARIABLES,
         FOLDS_UP,
         FOLDS_DOWN,
-        /** Most SET commands commit the open transaction. */
-        COMMITTING_SETTINGS
+        /** A SET commits the open transaction, unless {@link SettingWords#neverCommits}. */
+        COMMITTING_SETTINGS,
+        /** A carriage return does not end a line comment. */
+        ONLY_LINE_FEEDS,
+        UNICODE_SPACES,
+        /** A name may start with a digit, so "1where" is one token. */
+        DIGIT_FIRST_NAMES,
+        /** UPDATE and DELETE take modifiers such as IGNORE, and DELETE's USING repeats the targets. */
+        MULTI_TABLE_WRITES,
+        /** FOR UPDATE OF lists columns, and locks every table. */
+        LOCKS_LIST_COLUMNS,
+        /** An operator, or a field after a dot, may call a stored function. */
+        IMPLICIT_CALLS
     }
 
     public boolean has(Feature feature) {

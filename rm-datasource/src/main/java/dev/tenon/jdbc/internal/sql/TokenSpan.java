@@ -14,6 +14,10 @@ import org.jspecify.annotations.Nullable;
 public record TokenSpan(TokenizedSql source, int from, int to) {
     private static final SqlToken OUTSIDE = new SqlToken(Kind.SYMBOL, 0, 0, "", -1);
 
+    public Syntax syntax() {
+        return source.syntax();
+    }
+
     public boolean isEmpty() {
         return from >= to;
     }

@@ -3,7 +3,7 @@ package dev.tenon.jdbc.internal.xa;
 import dev.tenon.client.TenonException;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.PhaseOneOperation;
-import dev.tenon.jdbc.internal.sql.LeadingKeyword;
+import dev.tenon.jdbc.internal.Dialects;
 import dev.tenon.jdbccommon.internal.proxy.DriverCall;
 import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
@@ -144,7 +144,7 @@ final class XaLocalTransactions {
         XaBranch branch = session.branch();
         if (branch == null) {
             session.mayHoldWork(true);
-            if (LeadingKeyword.maySet(sql)) {
+            if (Dialects.SETTING_WORDS.isNamedIn(sql, 0)) {
                 session.markSchemaChanged();
             }
         } else if (branch.dialect().wouldLeaveBranch(sql)) {

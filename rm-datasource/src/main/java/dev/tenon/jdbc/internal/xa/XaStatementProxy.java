@@ -1,5 +1,6 @@
 package dev.tenon.jdbc.internal.xa;
 
+import dev.tenon.jdbc.internal.Dialects;
 import dev.tenon.jdbc.internal.sql.LeadingKeyword;
 import dev.tenon.jdbccommon.internal.proxy.DriverCall;
 import dev.tenon.jdbccommon.internal.proxy.StatementFactory;
@@ -51,6 +52,6 @@ final class XaStatementProxy extends StatementProxy {
     }
 
     private static List<String> controls(@Nullable String sql) {
-        return sql != null && LeadingKeyword.of(sql).mayControl(sql) ? List.of(sql) : List.of();
+        return sql != null && LeadingKeyword.of(sql, Dialects.SETTING_WORDS).mayControl(sql) ? List.of(sql) : List.of();
     }
 }

@@ -3,6 +3,7 @@ package dev.tenon.jdbc.internal.sql;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tenon.jdbc.internal.Dialects;
 import dev.tenon.jdbc.internal.sql.SqlToken.Kind;
 import dev.tenon.jdbc.internal.sql.Syntax.Feature;
 import java.util.ArrayDeque;
@@ -31,7 +32,7 @@ public final class LexerFuzzTarget {
             bit++;
         }
         String sql = new String(input, HEADER_BYTES, input.length - HEADER_BYTES, UTF_8);
-        check(sql, new Syntax(features), input[HEADER_BYTES - 1] < 0);
+        check(sql, new Syntax(features, Dialects.SETTING_WORDS), input[HEADER_BYTES - 1] < 0);
     }
 
     static void check(String sql, Syntax syntax, boolean prepared) {

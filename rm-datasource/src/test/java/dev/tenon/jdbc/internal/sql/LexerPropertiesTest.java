@@ -2,6 +2,7 @@ package dev.tenon.jdbc.internal.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tenon.jdbc.internal.Dialects;
 import dev.tenon.jdbc.internal.sql.SqlToken.Kind;
 import dev.tenon.jdbc.internal.sql.Syntax.Feature;
 import java.util.ArrayList;
@@ -92,7 +93,7 @@ class LexerPropertiesTest {
 
     @Provide
     Arbitrary<Syntax> syntaxes() {
-        return Arbitraries.subsetOf(Feature.values()).map(Syntax::new);
+        return Arbitraries.subsetOf(Feature.values()).map(features -> new Syntax(features, Dialects.SETTING_WORDS));
     }
 
     private static String quote(String quote, String content) {

@@ -2,6 +2,8 @@ package dev.tenon.jdbc.internal.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tenon.jdbc.internal.mysql.MySqlSyntax;
+import dev.tenon.jdbc.internal.postgres.PostgresSyntax;
 import dev.tenon.jdbc.internal.sql.Syntax.Feature;
 import dev.tenon.jdbccommon.internal.sql.Parameter;
 import java.sql.SQLException;
@@ -19,20 +21,28 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the text alone tells, and that nothing in a string or a comment changes it. */
 class SqlAnalyzerTest {
-    private static final Syntax MYSQL = new Syntax(EnumSet.of(
-            Feature.BACKSLASH_ESCAPES,
-            Feature.DOUBLE_QUOTED_STRINGS,
-            Feature.BACKTICKS,
-            Feature.HASH_COMMENTS,
-            Feature.EXECUTABLE_COMMENTS,
-            Feature.DASHES_NEED_SPACE,
-            Feature.VARIABLES));
-    private static final Syntax POSTGRES = new Syntax(EnumSet.of(
-            Feature.NESTED_COMMENTS,
-            Feature.DOLLAR_QUOTES,
-            Feature.ESCAPE_STRINGS,
-            Feature.QUESTION_OPERATORS,
-            Feature.FOLDS_DOWN));
+    private static final Syntax MYSQL = new Syntax(
+            EnumSet.of(
+                    Feature.BACKSLASH_ESCAPES,
+                    Feature.DOUBLE_QUOTED_STRINGS,
+                    Feature.BACKTICKS,
+                    Feature.HASH_COMMENTS,
+                    Feature.EXECUTABLE_COMMENTS,
+                    Feature.DASHES_NEED_SPACE,
+                    Feature.ONLY_LINE_FEEDS,
+                    Feature.DIGIT_FIRST_NAMES,
+                    Feature.MULTI_TABLE_WRITES,
+                    Feature.VARIABLES),
+            MySqlSyntax.SETTING_WORDS);
+    private static final Syntax POSTGRES = new Syntax(
+            EnumSet.of(
+                    Feature.NESTED_COMMENTS,
+                    Feature.DOLLAR_QUOTES,
+                    Feature.ESCAPE_STRINGS,
+                    Feature.QUESTION_OPERATORS,
+                    Feature.IMPLICIT_CALLS,
+                    Feature.FOLDS_DOWN),
+            PostgresSyntax.SETTING_WORDS);
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
@@ -66,6 +76,14 @@ class SqlAnalyzerTest {
     void takesNoWiderFilterForAKey(String filter) {
         assertThat(modify("DELETE FROM t WHERE " + filter, MYSQL).filter().equalities())
                 .isEmpty();
+    }
+
+    @Test
+    void aQueryChangesASettingOnlyByAFunctionOfItsOwnDatabase() {
+        String sql = "SELECT SET_CONFIG('search_path', 'other', false)";
+
+        assertThat(SqlAnalyzer.analyze(sql, POSTGRES, false)).isInstanceOf(Plan.Setting.class);
+        assertThat(SqlAnalyzer.analyze(sql, MYSQL, false)).isInstanceOf(Plan.Read.class);
     }
 
     @Test

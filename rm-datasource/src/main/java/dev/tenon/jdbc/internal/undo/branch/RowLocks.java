@@ -44,7 +44,7 @@ final class RowLocks {
     /** Spells out the value that a message names by its lock form, which may be a collation's weights. */
     static String explain(String message, List<RowChange> changes) {
         for (RowChange change : changes) {
-            RowImage row = Objects.requireNonNull(change.after() != null ? change.after() : change.before());
+            RowImage row = change.lastImage();
             for (TableKey key : change.table().claims()) {
                 String form = key.parts().stream().anyMatch(part -> part.form() >= 0) ? key.of(row) : null;
                 if (form != null && !form.isEmpty() && message.contains(form)) {

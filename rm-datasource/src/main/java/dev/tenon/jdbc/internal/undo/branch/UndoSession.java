@@ -1,5 +1,6 @@
 package dev.tenon.jdbc.internal.undo.branch;
 
+import dev.tenon.jdbc.internal.Dialects;
 import dev.tenon.jdbc.internal.sql.LeadingKeyword;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.Plan.Control.Command;
@@ -52,7 +53,7 @@ public final class UndoSession {
 
     /** Runs a statement that need not be planned. Only one that may change the session or the schema is read at all. */
     public @Nullable Object runUnplanned(String sql, boolean prepared, DriverCall call) throws SQLException {
-        LeadingKeyword keyword = LeadingKeyword.of(sql);
+        LeadingKeyword keyword = LeadingKeyword.of(sql, Dialects.SETTING_WORDS);
         if (view != null && keyword == LeadingKeyword.OTHER) {
             Plan plan = view.classify(sql, prepared);
             if (plan instanceof Plan.Control || plan instanceof Plan.Setting) {
@@ -71,7 +72,7 @@ public final class UndoSession {
         try {
             return call.make();
         } finally {
-            texts.forEach(sql -> ranUnplanned(sql, LeadingKeyword.of(sql)));
+            texts.forEach(sql -> ranUnplanned(sql, LeadingKeyword.of(sql, Dialects.SETTING_WORDS)));
         }
     }
 
@@ -191,7 +192,7 @@ public final class UndoSession {
         if (view != null && keyword == LeadingKeyword.DEFINITION) {
             view.database().forgetSchema();
         }
-        if (keyword.mayChangeSession(sql)) {
+        if (keyword.mayChangeSession(sql, Dialects.SETTING_WORDS)) {
             settingsChanged();
         }
     }

@@ -72,11 +72,9 @@ public record CaptureAttempt(
         return span.toSql(request.parameters());
     }
 
-    /** A slice of a write, for use in a query: its subqueries see the rows that they would see in the write. */
+    /** The same, as {@link RowFormat#forQuery} makes it. */
     public Sql sqlForQuery(TokenSpan span) throws SQLException {
-        return format().subqueryLock().isEmpty() || !span.hasSubquery()
-                ? sql(span)
-                : new LockedSubqueries(request.parameters(), format()).within(span);
+        return format().forQuery(span, request.parameters());
     }
 
     /** Accepts a write for good, unless its changes cannot be undone. Returns the steps that undo them, in order. */

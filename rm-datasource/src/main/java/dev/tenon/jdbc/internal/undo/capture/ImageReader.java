@@ -123,7 +123,8 @@ public final class ImageReader {
         return rows;
     }
 
-    private List<Sql> conditions(Table table, List<Integer> columns, List<List<@Nullable ByteString>> tuples) {
+    /** Conditions on {@link #ALIAS} that between them find these tuples, each short enough for one query. */
+    public List<Sql> conditions(Table table, List<Integer> columns, List<List<@Nullable ByteString>> tuples) {
         List<List<@Nullable ByteString>> distinct = tuples.stream()
                 .filter(tuple -> !tuple.contains(null))
                 .distinct()

@@ -196,9 +196,8 @@ public final class ModifyCapture {
         return attempt.sqlForQuery(value);
     }
 
-    /** MySQL lets an assignment see the ones before it. */
     private boolean readsEarlierAssignment(TokenSpan value) {
-        return !attempt.dialect().checksAtStatementEnd()
+        return attempt.dialect().assignsInOrder()
                 && plan.assignments().stream()
                         .takeWhile(assignment -> assignment.value().from() != value.from())
                         .anyMatch(assignment -> IntStream.range(value.from(), value.to())

@@ -55,7 +55,14 @@ public interface RestoreDialect {
     }
 
     /** What makes an INSERT write to identity columns. */
-    String overridingClause();
+    default String overridingClause() {
+        return " OVERRIDING SYSTEM VALUE";
+    }
+
+    /** Whether two images that differ stand for one value, as the server may spell a restored value anew. */
+    default boolean isSameValue(Column column, @Nullable ByteString one, @Nullable ByteString other) {
+        return false;
+    }
 
     /** Spells images from another session as this one would. Only for {@link Column.Trait#SESSION_SPELLED}. */
     default List<@Nullable ByteString> respell(SqlRunner runner, Column column, List<@Nullable ByteString> values)

@@ -5,8 +5,10 @@ import dev.tenon.jdbc.internal.schema.Column;
 import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
+import dev.tenon.jdbccommon.internal.sql.Parameter;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -19,6 +21,10 @@ import org.jspecify.annotations.Nullable;
 public interface RowFormat {
     default String quote(String name) {
         return '"' + name.replace("\"", "\"\"") + '"';
+    }
+
+    default String quote(QualifiedName name) {
+        return (name.schema().isEmpty() ? "" : quote(name.schema()) + ".") + quote(name.name());
     }
 
     /** A select list that images the rows of a table. It must come last in its list. */
@@ -42,6 +48,15 @@ public interface RowFormat {
     /** Reads an {@link #item}. */
     @Nullable
     ByteString value(Column column, ResultSet result, int position) throws SQLException;
+
+    /** Reads a table's key from consecutive {@link #item}s. */
+    default List<@Nullable ByteString> key(Table table, ResultSet result, int first) throws SQLException {
+        List<@Nullable ByteString> key = new ArrayList<>();
+        for (int column : table.keyColumns()) {
+            key.add(value(table.column(column), result, first + key.size()));
+        }
+        return key;
+    }
 
     /** An expression that gives the imaged value back. */
     Sql literal(Column column, ByteString value);
@@ -88,12 +103,12 @@ public interface RowFormat {
         return " FOR UPDATE";
     }
 
-    /** The clause that makes a subquery of a SELECT see what it would see in a write; empty if it does already. */
-    default String subqueryLock() {
-        return "";
+    /** A slice of a write, for use in a query: its subqueries see the rows that they would see in the write. */
+    default Sql forQuery(TokenSpan slice, List<@Nullable Parameter> parameters) throws SQLException {
+        return slice.toSql(parameters);
     }
 
-    /** One of the locking clauses above, as this list of tables and joins takes it. */
+    /** A locking clause, as this list of tables and joins takes it. */
     default String lockOver(TokenSpan tables, String clause) {
         return clause;
     }

@@ -54,6 +54,11 @@ public interface UndoDialect {
         return false;
     }
 
+    /** Whether an UPDATE's assignment sees the values that the ones before it have set. */
+    default boolean assignsInOrder() {
+        return false;
+    }
+
     /** Makes the driver agree with the server on auto-commit, if SQL can switch that without its notice. */
     default void correctAutoCommit(SqlRunner runner) throws SQLException {}
 

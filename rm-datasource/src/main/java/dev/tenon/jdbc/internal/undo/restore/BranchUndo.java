@@ -1,7 +1,6 @@
 package dev.tenon.jdbc.internal.undo.restore;
 
 import com.google.protobuf.ByteString;
-import dev.tenon.jdbc.internal.schema.Column;
 import dev.tenon.jdbc.internal.schema.ForeignKey;
 import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.schema.RowImage;
@@ -153,8 +152,9 @@ final class BranchUndo {
         List<Integer> differing = mapping.differing(expected, found);
         if (differing.isEmpty() || table.definition().triggers().isEmpty()) {
             return differing.stream()
-                    .filter(column -> table.column(column).kind() != Column.Kind.JSON
-                            || !JsonNumbers.alike(expected.value(column), found.value(column)))
+                    .filter(column -> !database.dialect()
+                            .undo()
+                            .isSameValue(table.column(column), expected.value(column), found.value(column)))
                     .toList();
         }
         runner.update(PROBE.set());
@@ -320,7 +320,7 @@ final class BranchUndo {
     }
 
     private static List<@Nullable ByteString> lastKey(RowChange change) {
-        return change.table().keyOf(Objects.requireNonNull(change.after() != null ? change.after() : change.before()));
+        return change.table().keyOf(change.lastImage());
     }
 
     private Table table(QualifiedName name) throws SQLException {

@@ -16,7 +16,7 @@ import java.util.Set;
 /** Finishes branches: drops their undo records, or applies them. Thread-safe. */
 public final class UndoPhaseTwo {
     /** SQLSTATE classes that trying again will not cure: bad data, constraints, missing objects, triggers. */
-    private static final Set<String> LASTING = Set.of("21", "22", "23", "27", "3F", "42", "44", "45", "P0");
+    private static final Set<String> LASTING = Set.of("21", "22", "23", "27", "3F", "42", "44", "45");
 
     private final DatabaseModel database;
     private final UndoLog undoLog;

@@ -1,4 +1,4 @@
-package dev.tenon.jdbc.internal.undo.restore;
+package dev.tenon.jdbc.internal.mysql;
 
 import com.google.protobuf.ByteString;
 import java.math.BigDecimal;

@@ -1,6 +1,7 @@
-package dev.tenon.jdbc.internal.undo.capture;
+package dev.tenon.jdbc.internal.mysql;
 
 import dev.tenon.jdbc.internal.sql.TokenSpan;
+import dev.tenon.jdbc.internal.undo.capture.RowFormat;
 import dev.tenon.jdbccommon.internal.sql.Parameter;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.SQLException;
@@ -11,11 +12,11 @@ import org.jspecify.annotations.Nullable;
  * Adds a locking clause to each subquery. MySQL's writes read the newest rows in their subqueries, but its SELECT ...
  * FOR UPDATE reads them from the transaction's snapshot.
  */
-public final class LockedSubqueries {
+final class LockedSubqueries {
     private final List<@Nullable Parameter> parameters;
     private final RowFormat format;
 
-    public LockedSubqueries(List<@Nullable Parameter> parameters, RowFormat format) {
+    LockedSubqueries(List<@Nullable Parameter> parameters, RowFormat format) {
         this.parameters = parameters;
         this.format = format;
     }
@@ -35,7 +36,7 @@ public final class LockedSubqueries {
     }
 
     /** The query, with a lock on itself and on each subquery. */
-    public Sql query(TokenSpan query) throws SQLException {
+    Sql query(TokenSpan query) throws SQLException {
         int union = query.find(query.from(), "UNION", "INTERSECT", "EXCEPT");
         if (union == query.to()) {
             int fromAt = query.find(query.from(), "FROM");
@@ -43,7 +44,7 @@ public final class LockedSubqueries {
                     query.part(fromAt + 1, query.find(fromAt, "WHERE", "GROUP", "HAVING", "WINDOW", "ORDER", "LIMIT"));
             boolean locks = query.find(query.from(), "FOR", "LOCK") < query.to();
             return within(query)
-                    .add(fromAt < query.to() && !locks ? format.lockOver(tables, format.subqueryLock()) : "");
+                    .add(fromAt < query.to() && !locks ? format.lockOver(tables, MySqlRowFormat.SHARE_LOCK) : "");
         }
         // Only a part in brackets may have its own lock, and a recursive part may not be in brackets.
         if (query.is(query.from(), "WITH") || query.source().all().is(1, "RECURSIVE")) {
