@@ -61,12 +61,12 @@ public final class TenonDataSource extends PoolWrapper implements AutoCloseable 
 
     @Override
     public Connection getConnection() throws SQLException {
-        return resource.admit(pool::getConnection, loan -> new UndoConnection(resource, loan).proxy());
+        return resource.lend(pool::getConnection, loan -> new UndoConnection(resource, loan).proxy());
     }
 
     @Override
     public Connection getConnection(String user, String password) throws SQLException {
-        return resource.admit(
+        return resource.lend(
                 () -> pool.getConnection(user, password), loan -> new UndoConnection(resource, loan).proxy());
     }
 

@@ -19,32 +19,32 @@ public final class SqlRunner {
     }
 
     /** Is shown each statement before it runs, to give it a timeout or to be able to cancel it. */
-    public interface Supervisor {
-        void starting(Statement statement) throws SQLException;
+    public interface StatementListener {
+        void beforeExecute(Statement statement) throws SQLException;
     }
 
     /** Takes queries of the information schema that must not run on this connection. */
-    public interface Detour {
+    public interface CatalogueReader {
         /** Returns null if the query is to run here after all. */
         <T> @Nullable List<T> list(Sql sql, Reader<T> rowReader) throws SQLException;
     }
 
     private final Connection connection;
-    private final Supervisor supervisor;
-    private final @Nullable Detour detour;
+    private final StatementListener listener;
+    private final @Nullable CatalogueReader catalogueReader;
 
     public SqlRunner(Connection connection) {
         this(connection, statement -> {});
     }
 
-    public SqlRunner(Connection connection, Supervisor supervisor) {
-        this(connection, supervisor, null);
+    public SqlRunner(Connection connection, StatementListener listener) {
+        this(connection, listener, null);
     }
 
-    public SqlRunner(Connection connection, Supervisor supervisor, @Nullable Detour detour) {
+    public SqlRunner(Connection connection, StatementListener listener, @Nullable CatalogueReader catalogueReader) {
         this.connection = connection;
-        this.detour = detour;
-        this.supervisor = supervisor;
+        this.catalogueReader = catalogueReader;
+        this.listener = listener;
     }
 
     /** A column of the current row, with NULL as empty text. */
@@ -62,7 +62,7 @@ public final class SqlRunner {
 
     public <T> T query(Sql sql, int fetchSize, Reader<T> reader) throws SQLException {
         try (Statement statement = open(sql)) {
-            supervisor.starting(statement);
+            listener.beforeExecute(statement);
             if (fetchSize != 0) {
                 statement.setFetchSize(fetchSize);
             }
@@ -86,7 +86,7 @@ public final class SqlRunner {
 
     /** Like {@link #list}, for a query of the information schema that does not depend on the session. */
     public <T> List<T> catalogue(Sql sql, Reader<T> rowReader) throws SQLException {
-        List<T> rows = detour == null ? null : detour.list(sql, rowReader);
+        List<T> rows = catalogueReader == null ? null : catalogueReader.list(sql, rowReader);
         return rows != null ? rows : list(sql, rowReader);
     }
 
@@ -101,7 +101,7 @@ public final class SqlRunner {
 
     public int update(Sql sql) throws SQLException {
         try (Statement statement = open(sql)) {
-            supervisor.starting(statement);
+            listener.beforeExecute(statement);
             return statement instanceof PreparedStatement prepared
                     ? prepared.executeUpdate()
                     : statement.executeUpdate(sql.text());
@@ -111,7 +111,7 @@ public final class SqlRunner {
     /** Runs a statement with no result, and returns its warnings. */
     public @Nullable SQLWarning warningsOf(Sql sql) throws SQLException {
         try (Statement statement = open(sql)) {
-            supervisor.starting(statement);
+            listener.beforeExecute(statement);
             boolean unused = statement instanceof PreparedStatement prepared
                     ? prepared.execute()
                     : statement.execute(sql.text());
@@ -129,7 +129,7 @@ public final class SqlRunner {
             Sql first = all.get(next);
             String text = first.text();
             try (Statement statement = first.hasParameters() ? connection.prepareStatement(text) : open(first)) {
-                supervisor.starting(statement);
+                listener.beforeExecute(statement);
                 for (; next < all.size() && all.get(next).hasParameters() == first.hasParameters(); next++) {
                     if (!(statement instanceof PreparedStatement prepared)) {
                         statement.addBatch(all.get(next).text());
@@ -145,8 +145,8 @@ public final class SqlRunner {
         }
     }
 
-    public void supervise(Statement statement) throws SQLException {
-        supervisor.starting(statement);
+    public void beforeExecute(Statement statement) throws SQLException {
+        listener.beforeExecute(statement);
     }
 
     private Statement open(Sql sql) throws SQLException {

@@ -57,7 +57,7 @@ final class H2Insert {
     }
 
     CapturedWrite run() throws SQLException {
-        String bound = ReturnedInserts.bound(attempt, plan, table);
+        String bound = ReturnedInserts.limitRows(attempt, plan, table);
         boolean overwrites = plan.mode() != Mode.INSERT;
         if (overwrites && attempt.transaction().hasUnrecordedWrites()) {
             throw new StatementRefusedException(
@@ -76,7 +76,7 @@ final class H2Insert {
         attempt.tables().imageAfterWrite(name, table, current -> {
             Collection<RowImage> rows = ReturnedInserts.reread(attempt, current, keys);
             Map<List<@Nullable ByteString>, RowImage> former =
-                    overwrites ? H2FormerRows.of(attempt, current, keys) : Map.of();
+                    overwrites ? H2BeforeImages.of(attempt, current, keys) : Map.of();
             for (RowImage row : rows) {
                 changes.add(current, former.get(current.keyOf(row)), row);
             }
@@ -88,13 +88,13 @@ final class H2Insert {
         List<List<@Nullable ByteString>> overwritten = mayChangeKeys() ? rehearse(sql) : List.of();
         Written written = write(sql);
         if (!new HashSet<>(written.keys).containsAll(overwritten)) {
-            throw ChangeCollector.unforeseen(table, table.keyColumns().get(0));
+            throw ChangeCollector.unforeseenKeyChange(table, table.keyColumns().get(0));
         }
         return written;
     }
 
     private Written upsert() throws SQLException {
-        UpdatedDuplicates duplicates = new UpdatedDuplicates(attempt, table);
+        UpsertedKeyTracker duplicates = new UpsertedKeyTracker(attempt, table);
         Written inserted = write(duplicates.noting(plan));
         Set<List<@Nullable ByteString>> keys = new LinkedHashSet<>(inserted.keys);
         Set<List<@Nullable ByteString>> updated = new LinkedHashSet<>(duplicates.keys());
@@ -104,7 +104,7 @@ final class H2Insert {
                                 .byKey(table, List.copyOf(updated))
                                 .keySet()
                                 .equals(updated))) {
-            throw ChangeCollector.unforeseen(table, table.keyColumns().get(0));
+            throw ChangeCollector.unforeseenKeyChange(table, table.keyColumns().get(0));
         }
         keys.addAll(updated);
         return new Written(inserted.result, List.copyOf(keys));
@@ -125,7 +125,7 @@ final class H2Insert {
         StatementResult.Rows asked = first == 1
                 ? null
                 : new StatementResult.Rows(result, table.keyColumns().size());
-        return new Written(sent.showing(sent.count(), null, asked), List.copyOf(keys));
+        return new Written(sent.withResults(sent.count(), null, asked), List.copyOf(keys));
     }
 
     private List<String> usersKeys() throws SQLException {
@@ -155,11 +155,11 @@ final class H2Insert {
         return column.is(Trait.GENERATED)
                 || Volatility.usesClock(value)
                 || Volatility.isRandom(value)
-                || value.mentions(Set.of("CURRENT_USER", "USER", "SESSION_USER"));
+                || value.hasAnyWord(Set.of("CURRENT_USER", "USER", "SESSION_USER"));
     }
 
     private boolean mayChangeKeys() {
-        Stream<String> assigned = plan.assignments().stream().map(Assignment::last);
+        Stream<String> assigned = plan.assignments().stream().map(Assignment::lastName);
         if (plan.mode() == Mode.MERGE_BY_KEY && !plan.mergeKey().isEmpty()) {
             List<String> written = plan.columns().isEmpty()
                     ? table.columns().stream().map(Column::name).toList()

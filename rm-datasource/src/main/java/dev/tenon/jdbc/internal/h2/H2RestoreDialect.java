@@ -26,7 +26,7 @@ final class H2RestoreDialect implements RestoreDialect {
     }
 
     @Override
-    public String enter(SqlRunner runner) throws SQLException {
+    public String prepareSession(SqlRunner runner) throws SQLException {
         int usual = runner.one(Sql.of("SELECT LOCK_TIMEOUT()"), result -> result.getInt(1));
         if (usual == LOCK_WAIT_MILLIS) {
             return "";

@@ -57,20 +57,21 @@ final class H2RowFormat extends StarRowFormat {
 
     /** H2 searches a list of constants as a set, but walks a list of parameters for each row. */
     @Override
-    public Sql among(Table table, String qualifier, List<Integer> columns, List<List<@Nullable ByteString>> tuples) {
+    public Sql matchesAny(
+            Table table, String qualifier, List<Integer> columns, List<List<@Nullable ByteString>> tuples) {
         if (tuples.size() == 1) {
-            return super.among(table, qualifier, columns, tuples);
+            return super.matchesAny(table, qualifier, columns, tuples);
         }
         List<List<Sql>> constants = tuples.stream()
                 .map(tuple -> IntStream.range(0, columns.size())
                         .mapToObj(i -> constant(table.column(columns.get(i)), tuple.get(i)))
                         .toList())
                 .toList();
-        return RowConditions.among(table, qualifier, columns, constants);
+        return RowConditions.matchesAny(table, qualifier, columns, constants);
     }
 
     @Override
-    public Sql asCheck(Sql among, int keys) {
+    public Sql asResidualFilter(Sql among, int keys) {
         return Sql.of("(").add(among).add(" IS TRUE)");
     }
 
@@ -108,7 +109,7 @@ final class H2RowFormat extends StarRowFormat {
                 column.type().startsWith("CHARACTER VARYING") || column.type().startsWith("VARCHAR");
         return column.kind() == Kind.NUMBER || (string && column.kind() == Kind.TEXT)
                 ? value
-                : Sql.fill(column.cast(), value);
+                : Sql.fill(column.castTemplate(), value);
     }
 
     /** A literal that a cast to the column's type turns back into this value. */

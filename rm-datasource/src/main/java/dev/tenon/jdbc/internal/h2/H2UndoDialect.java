@@ -14,7 +14,7 @@ import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
 
 /** H2 2.2 and later, in any compatibility mode. */
-public record H2UndoDialect(Catalogue catalogue, RowFormat rows, RestoreDialect undo) implements UndoDialect {
+public record H2UndoDialect(Catalogue catalogue, RowFormat format, RestoreDialect restore) implements UndoDialect {
     private static final int DEADLOCK = 40001;
 
     public static H2UndoDialect of(SqlRunner runner) throws SQLException {
@@ -24,8 +24,8 @@ public record H2UndoDialect(Catalogue catalogue, RowFormat rows, RestoreDialect 
             throw new StatementRefusedException(
                     "Tenon needs H2 2.2 or later, and this is " + server.getDatabaseProductVersion() + ".");
         }
-        RowFormat rows = new H2RowFormat();
-        return new H2UndoDialect(new H2Catalogue(rows, H2Syntax.of(server)), rows, new H2RestoreDialect());
+        RowFormat format = new H2RowFormat();
+        return new H2UndoDialect(new H2Catalogue(format, H2Syntax.of(server)), format, new H2RestoreDialect());
     }
 
     @Override

@@ -69,7 +69,7 @@ final class KeyCollisions {
      * @param rows those that were found, before and after the statement
      * @param displace whether a later candidate can take away the values by which an earlier one is found
      */
-    boolean reachAll(List<RowImage> rows, boolean displace) throws SQLException {
+    boolean foundForEachCandidate(List<RowImage> rows, boolean displace) throws SQLException {
         Set<List<Object>> reached = new HashSet<>();
         rows.forEach(row -> reached.addAll(keyValues(row)));
         Set<List<Object>> offered = new HashSet<>();
@@ -104,7 +104,7 @@ final class KeyCollisions {
         if (!attempt.transaction().isImplicit()) {
             return lookups() == 0
                     || (!meetsOwnRecentRow()
-                            && attempt.session().committed().hasFreeConnection()
+                            && attempt.session().otherSessions().hasFreeConnection()
                             && committed(conditions()).isEmpty());
         }
         for (Sql condition : conditions()) {
@@ -116,7 +116,7 @@ final class KeyCollisions {
     }
 
     /** Whether another session has committed one that is neither among these nor written earlier by this one. */
-    boolean existBeyond(Set<List<@Nullable ByteString>> known) throws SQLException {
+    boolean anyCommittedOtherThan(Set<List<@Nullable ByteString>> known) throws SQLException {
         Set<List<@Nullable ByteString>> strangers = committed(conditions());
         strangers.removeAll(known);
         return !strangers.isEmpty() && !writtenEarlier().containsAll(strangers);
@@ -179,7 +179,7 @@ final class KeyCollisions {
         Set<List<@Nullable ByteString>> keys = new HashSet<>();
         for (Sql condition : conditions) {
             keys.addAll(attempt.session()
-                    .committed()
+                    .otherSessions()
                     .readCommitted(keysWhere(condition), result -> format.key(table, result, 1)));
         }
         return keys;
@@ -187,8 +187,8 @@ final class KeyCollisions {
 
     private Sql keysWhere(Sql condition) {
         List<Sql> items = table.keyColumns().stream()
-                .map(column ->
-                        format.item(table.column(column), Sql.of(ImageReader.ALIAS + "." + table.columnSql(column))))
+                .map(column -> format.selectItem(
+                        table.column(column), Sql.of(ImageReader.ALIAS + "." + table.columnSql(column))))
                 .toList();
         return Sql.of("SELECT ")
                 .add(Sql.join(", ", items))
@@ -200,7 +200,7 @@ final class KeyCollisions {
     private Sql condition(TableKey key, List<List<@Nullable ByteString>> tuples) {
         List<String> prefixes = key.parts().stream().map(this::prefix).toList();
         if (prefixes.stream().allMatch(Sql.HOLE::equals)) {
-            return format.among(table, ImageReader.ALIAS, key.columns(), tuples);
+            return format.matchesAny(table, ImageReader.ALIAS, key.columns(), tuples);
         }
         List<Sql> names = RowConditions.names(table, ImageReader.ALIAS, key.columns());
         List<Sql> alternatives = new ArrayList<>();
@@ -217,7 +217,8 @@ final class KeyCollisions {
 
     /** A template for as much of a value as the index compares. */
     private String prefix(TableKey.Part part) {
-        Matcher start = PREFIX.matcher(part.form() < 0 ? "" : table.forms().get(part.form()));
+        Matcher start =
+                PREFIX.matcher(part.lockForm() < 0 ? "" : table.lockForms().get(part.lockForm()));
         return start.find() ? "LEFT(" + Sql.HOLE + ", " + start.group(1) + ")" : Sql.HOLE;
     }
 }

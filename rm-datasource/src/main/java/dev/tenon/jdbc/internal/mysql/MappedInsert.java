@@ -44,7 +44,7 @@ record MappedInsert(CaptureAttempt attempt, Plan.Insert plan, Table table, List<
         }
         if (columns.contains(-1)
                 || plan.rows().stream().anyMatch(row -> row.size() != columns.size())
-                || plan.assignments().stream().anyMatch(assignment -> table.position(assignment.last()) < 0)) {
+                || plan.assignments().stream().anyMatch(assignment -> table.position(assignment.lastName()) < 0)) {
             return null;
         }
         List<TableKey> keys = new ArrayList<>(List.of(table.key()));
@@ -71,19 +71,19 @@ record MappedInsert(CaptureAttempt attempt, Plan.Insert plan, Table table, List<
     }
 
     /** The columns of {@link #keys}. */
-    List<Integer> needed() {
+    List<Integer> keyColumns() {
         return keys.stream().flatMap(key -> key.columns().stream()).distinct().toList();
     }
 
     /** The key columns that the statement leaves to a default which is computed. */
     List<Integer> leftToComputedDefault() {
-        return needed().stream()
+        return keyColumns().stream()
                 .filter(column -> !columns.contains(column) && hasComputedDefault(column))
                 .toList();
     }
 
     /** The column of the table's key that the server numbers, or -1. */
-    int numbered() {
+    int autoIncrementColumn() {
         return table.keyColumns().stream()
                 .filter(column -> table.column(column).is(Trait.AUTO_INCREMENT))
                 .findFirst()
@@ -102,20 +102,20 @@ record MappedInsert(CaptureAttempt attempt, Plan.Insert plan, Table table, List<
     boolean hasComputedDefault(int position) {
         TokenSpan value =
                 Lexer.read(defaultOf(position), MySqlSyntax.DEFAULT, false).all();
-        return Volatility.usesClock(value) || Volatility.isRandom(value) || value.mentions(Set.of("("));
+        return Volatility.usesClock(value) || Volatility.isRandom(value) || value.hasAnyWord(Set.of("("));
     }
 
     /** A select item that images a value as the column will store it. It is NULL where the server picks a number. */
     Sql stored(int position, Sql value) {
         Column column = table.column(position);
-        Sql cast = Sql.fill(column.cast(), value);
+        Sql cast = Sql.fill(column.castTemplate(), value);
         if (column.is(Trait.AUTO_INCREMENT)) {
             cast = Sql.of("NULLIF(").add(cast).add(", IF(LOCATE('NO_AUTO_VALUE_ON_ZERO', @@sql_mode), NULL, 0))");
         }
-        return attempt.format().item(column, cast);
+        return attempt.format().selectItem(column, cast);
     }
 
-    /** Reads the {@link #stored} items of one row, of which only the {@link #needed} columns are filled. */
+    /** Reads the {@link #stored} items of one row, of which only the {@link #keyColumns} columns are filled. */
     RowImage candidate(List<Integer> needed, ResultSet result, int first) throws SQLException {
         List<@Nullable ByteString> values =
                 Arrays.asList(new ByteString[table.columns().size()]);
@@ -127,7 +127,7 @@ record MappedInsert(CaptureAttempt attempt, Plan.Insert plan, Table table, List<
 
     /** Whether a key is offered a NULL that it cannot hold. IGNORE or a lenient session stores another value. */
     boolean offersRefusedNull(RowImage candidate) {
-        return needed().stream()
+        return keyColumns().stream()
                 .anyMatch(position -> candidate.value(position) == null
                         && !table.column(position).is(Trait.NULLABLE)
                         && !table.column(position).is(Trait.AUTO_INCREMENT));

@@ -34,11 +34,11 @@ final class MySqlCatalogue implements Catalogue {
             QualifiedName child, String constraint, String childColumn, QualifiedName parent, String parentColumn) {}
 
     private final ServerTraits server;
-    private final MySqlRowFormat rows;
+    private final MySqlRowFormat format;
 
-    MySqlCatalogue(ServerTraits server, MySqlRowFormat rows) {
+    MySqlCatalogue(ServerTraits server, MySqlRowFormat format) {
         this.server = server;
-        this.rows = rows;
+        this.format = format;
     }
 
     @Override
@@ -60,7 +60,7 @@ final class MySqlCatalogue implements Catalogue {
 
     @Override
     public TableDefinition describe(SqlRunner runner, QualifiedName written) throws SQLException {
-        String quoted = rows.quote(written);
+        String quoted = format.quote(written);
         if (!server.mariaDb()
                 && server.mariaDbDriver()
                 && VECTOR_COLUMN.matcher(source(runner, quoted)).find()) {
@@ -112,7 +112,7 @@ final class MySqlCatalogue implements Catalogue {
         List<Routine> listed = runner.catalogue(
                 Sql.of(
                         "SELECT ROUTINE_SCHEMA, ROUTINE_DEFINITION FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = ?"
-                                + " AND ROUTINE_NAME = ? AND ROUTINE_TYPE = 'FUNCTION'" + rows.noLimit(),
+                                + " AND ROUTINE_NAME = ? AND ROUTINE_TYPE = 'FUNCTION'" + format.noLimit(),
                         routine.schema(),
                         routine.name()),
                 MySqlCatalogue::routine);
@@ -122,7 +122,7 @@ final class MySqlCatalogue implements Catalogue {
         // The listed body has lost the escapes in its strings, so it does not show where they end.
         String schema = listed.get(0).schema();
         return runner.catalogue(
-                Sql.of("SHOW CREATE FUNCTION " + rows.quote(schema) + "." + rows.quote(routine.name())),
+                Sql.of("SHOW CREATE FUNCTION " + format.quote(schema) + "." + format.quote(routine.name())),
                 result -> new Routine(
                         schema,
                         withoutKeywordsOfDdl(SqlRunner.text(result, 3)),
@@ -188,7 +188,7 @@ final class MySqlCatalogue implements Catalogue {
         String form = column.isEmpty() ? expressionForm(MySqlColumn.unescape(SqlRunner.text(result, 4))) : "";
         for (MySqlColumn candidate : columns) {
             if (prefix > 0 && candidate.name().equalsIgnoreCase(column)) {
-                form = candidate.prefixForm(rows.quote(column), prefix);
+                form = candidate.prefixForm(format.quote(column), prefix);
             }
         }
         return new IndexPart(SqlRunner.text(result, 1), new TableDefinition.Part(column, form));
@@ -215,7 +215,7 @@ final class MySqlCatalogue implements Catalogue {
                         + " REFERENCED_TABLE_NAME, REFERENCED_COLUMN_NAME FROM information_schema.KEY_COLUMN_USAGE WHERE "
                         + side + "TABLE_SCHEMA = ? AND " + side
                         + "TABLE_NAME = ? AND REFERENCED_COLUMN_NAME IS NOT NULL"
-                        + " ORDER BY 1, 2, 3, ORDINAL_POSITION" + rows.noLimit(),
+                        + " ORDER BY 1, 2, 3, ORDINAL_POSITION" + format.noLimit(),
                 table.schema(),
                 table.name());
         Map<List<Object>, List<Reference>> constraints = new LinkedHashMap<>();
@@ -265,7 +265,7 @@ final class MySqlCatalogue implements Catalogue {
 
     /** MariaDB lists the rules only to a user who may write to the whole schema. */
     private List<String> rulesInSource(SqlRunner runner, Reference key) throws SQLException {
-        String child = rows.quote(key.child);
+        String child = format.quote(key.child);
         Matcher clause = Pattern.compile("(?m)^  CONSTRAINT [`\"]?" + Pattern.quote(key.constraint)
                         + "[`\"]? FOREIGN KEY .*\\)(?: ON DELETE ([A-Z ]+?))?(?: ON UPDATE ([A-Z ]+))?,?$")
                 .matcher(source(runner, child));
@@ -282,7 +282,7 @@ final class MySqlCatalogue implements Catalogue {
         return runner.catalogue(
                 Sql.of(
                         "SELECT TRIGGER_NAME FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = ?"
-                                + " AND EVENT_OBJECT_TABLE = ? ORDER BY 1" + rows.noLimit(),
+                                + " AND EVENT_OBJECT_TABLE = ? ORDER BY 1" + format.noLimit(),
                         table.schema(),
                         table.name()),
                 result -> SqlRunner.text(result, 1));
@@ -295,7 +295,7 @@ final class MySqlCatalogue implements Catalogue {
     private Sql about(QualifiedName table, String fields, String view, String rest) {
         return Sql.of(
                 "SELECT " + fields + " FROM information_schema." + view + " WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?"
-                        + rest + rows.noLimit(),
+                        + rest + format.noLimit(),
                 table.schema(),
                 table.name());
     }

@@ -53,14 +53,14 @@ final class MySqlInsert {
         }
         MappedInsert insertion = MappedInsert.of(attempt, plan, table);
         if (insertion == null) {
-            throw misfit(table);
+            throw columnMismatch(table);
         }
         attempt.limits().check(table, plan.rows().size(), 0);
         return plan.query().isEmpty() ? insertListed(insertion) : insertQueried(insertion);
     }
 
     /** Either the description is old, or the server has a better message for the mistake. */
-    private SQLException misfit(Table table) throws SQLException {
+    private SQLException columnMismatch(Table table) throws SQLException {
         if (attempt.tables().describeAgain()) {
             return new StaleTableMetadataException(table);
         }
@@ -70,7 +70,7 @@ final class MySqlInsert {
     }
 
     private CapturedWrite insertListed(MappedInsert insertion) throws SQLException {
-        ListedRows source = new ListedRows(attempt, insertion);
+        ValuesRowSource source = new ValuesRowSource(attempt, insertion);
         source.compute();
         // A trigger may change a key, and the row with the given key would then be taken for the new one.
         boolean keysHold = insertion.table().definition().triggers().isEmpty();
@@ -95,18 +95,18 @@ final class MySqlInsert {
                 return imageInserted(inserted, insertion, source, keys);
             }
         }
-        return writeAmong(insertion, source, candidates, collisions);
+        return writeAndCompare(insertion, source, candidates, collisions);
     }
 
     private CapturedWrite insertQueried(MappedInsert insertion) throws SQLException {
-        int numbered = insertion.numbered();
+        int numbered = insertion.autoIncrementColumn();
         boolean allNumbered =
                 insertion.isPlain() && numbered >= 0 && !insertion.columns().contains(numbered);
-        try (QueriedRows source = new QueriedRows(insertion, plan.mode() == Mode.INSERT || locksGaps())) {
+        try (QueryRowSource source = new QueryRowSource(insertion, plan.mode() == Mode.INSERT || locksGaps())) {
             List<RowImage> candidates = allNumbered ? List.of() : source.candidates();
             attempt.writer().makeRevertible();
             try {
-                return writeAmong(insertion, source, candidates, new KeyCollisions(insertion, candidates));
+                return writeAndCompare(insertion, source, candidates, new KeyCollisions(insertion, candidates));
             } catch (SQLException e) {
                 if (e.getErrorCode() != UNKNOWN_COLUMN
                         || !source.isCopied()
@@ -127,7 +127,7 @@ final class MySqlInsert {
      *
      * @return null if it wrote nothing
      */
-    private @Nullable StatementResult tryAsPlainInsert(ListedRows source, KeyCollisions collisions)
+    private @Nullable StatementResult tryAsPlainInsert(ValuesRowSource source, KeyCollisions collisions)
             throws SQLException {
         if (plan.ignore() || plan.returnsRows() || !collisions.seemAbsent()) {
             return null;
@@ -144,16 +144,16 @@ final class MySqlInsert {
     }
 
     private CapturedWrite imageInserted(
-            StatementResult result, MappedInsert insertion, ListedRows source, List<List<Sql>> keys)
+            StatementResult result, MappedInsert insertion, ValuesRowSource source, List<List<Sql>> keys)
             throws SQLException {
         attempt.tables().imageAfterWrite(Objects.requireNonNull(plan.table().name()), insertion.table(), table -> {
             List<List<Sql>> current = keys;
             if (!table.definition().equals(insertion.table().definition())) {
                 MappedInsert again = source.isConstant() ? MappedInsert.of(attempt, plan, table) : null;
-                ListedRows rows = again == null ? null : new ListedRows(attempt, again);
+                ValuesRowSource rows = again == null ? null : new ValuesRowSource(attempt, again);
                 current = rows == null || !rows.isConstant() ? null : rows.insertedKeys();
             }
-            List<RowImage> rows = current == null ? List.of() : ListedRows.find(attempt, table, current);
+            List<RowImage> rows = current == null ? List.of() : ValuesRowSource.find(attempt, table, current);
             if (rows.size() != keys.size()) {
                 throw new UnimagedRowsException(table);
             }
@@ -163,7 +163,7 @@ final class MySqlInsert {
     }
 
     /** Compares the rows that match the candidates before and after the statement. */
-    private CapturedWrite writeAmong(
+    private CapturedWrite writeAndCompare(
             MappedInsert insertion, RowSource source, List<RowImage> candidates, KeyCollisions collisions)
             throws SQLException {
         Table table = insertion.table();
@@ -173,7 +173,7 @@ final class MySqlInsert {
         boolean countSuffices = plan.mode() == Mode.INSERT && !hasTriggers && (single || !plan.ignore());
         Map<List<@Nullable ByteString>, RowImage> existing = countSuffices ? new LinkedHashMap<>() : collisions.lock();
         Set<List<@Nullable ByteString>> old = new HashSet<>(existing.keySet());
-        UpsertKeys upsert = new UpsertKeys(insertion);
+        UpsertKeyChanges upsert = new UpsertKeyChanges(insertion);
         for (RowImage row : existing.values()) {
             if (plan.mode() == Mode.REPLACE) {
                 changes.watchRemoval(table, row);
@@ -187,7 +187,7 @@ final class MySqlInsert {
         changes.followForeignKeys();
         StatementResult result = write(source.statement(), source);
         long count = count(result);
-        changes.settle();
+        changes.readAfterImages();
         boolean insertedNone =
                 plan.mode() == Mode.INSERT ? count == 0 : single && plan.mode() == Mode.UPSERT && !old.isEmpty();
         Map<List<@Nullable ByteString>, RowImage> inserted = insertedNone ? new LinkedHashMap<>() : collisions.lock();
@@ -196,13 +196,14 @@ final class MySqlInsert {
         int stillThere = (int) old.stream().filter(inserted::containsKey).count();
         inserted.keySet().removeAll(old);
         if (!insertedNone) {
-            new NumberedRows(insertion, collisions).addTo(inserted, old, candidates, count, upsert.movesUniqueValues());
+            new AutoIncrementRows(insertion, collisions)
+                    .addTo(inserted, old, candidates, count, upsert.movesUniqueValues());
         }
         boolean accounted = plan.mode() == Mode.INSERT
                 ? inserted.size() == count && (plan.ignore() || candidates.isEmpty() || candidates.size() == count)
                 : (count == 0 || !old.isEmpty() || !inserted.isEmpty())
                         && (plan.ignore()
-                                || collisions.reachAll(
+                                || collisions.foundForEachCandidate(
                                         reached, plan.mode() == Mode.REPLACE || upsert.movesUniqueValues()))
                         && (plan.mode() != Mode.REPLACE
                                 || count <= replaceCount(candidates.size(), old.size(), stillThere + inserted.size()))
@@ -210,7 +211,7 @@ final class MySqlInsert {
                         && source.isUnchanged()
                         && ((single && collisions.lookups() == 1 && !old.isEmpty())
                                 || locksGaps()
-                                || !collisions.existBeyond(old));
+                                || !collisions.anyCommittedOtherThan(old));
         if (!accounted) {
             throw new UnimagedRowsException(table);
         }
@@ -253,7 +254,7 @@ final class MySqlInsert {
 
     /** Whether a locking read keeps others from adding rows that it would have found. */
     private boolean locksGaps() throws SQLException {
-        return !attempt.session().wasChanged()
+        return !attempt.session().hasChangedSettings()
                 && attempt.runner().connection().getTransactionIsolation() >= Connection.TRANSACTION_REPEATABLE_READ;
     }
 }

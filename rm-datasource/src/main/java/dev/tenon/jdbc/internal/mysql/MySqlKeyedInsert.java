@@ -24,7 +24,10 @@ final class MySqlKeyedInsert {
     static CapturedWrite run(CaptureAttempt attempt, Table table, Sql insert, List<Sql> key) throws SQLException {
         ImageReader images = attempt.images();
         ImageReader.Query image = images.queryWhere(
-                table, RowConditions.among(table, ImageReader.ALIAS, table.keyColumns(), List.of(key)), true, false);
+                table,
+                RowConditions.matchesAny(table, ImageReader.ALIAS, table.keyColumns(), List.of(key)),
+                true,
+                false);
         Statement results = MultiStatements.send(
                 attempt, List.of(insert, MultiStatements.showWarnings(), images.sql(table, image)));
         long count = results.getLargeUpdateCount();

@@ -81,9 +81,9 @@ final class MySqlKeyedWrite {
         Sql rest = Sql.of("FROM ")
                 .add(attempt.sql(plan.sources().get(0)))
                 .add(" WHERE ")
-                .add(RowConditions.among(table, qualifier, table.keyColumns(), List.of(key)))
+                .add(RowConditions.matchesAny(table, qualifier, table.keyColumns(), List.of(key)))
                 .add(attempt.format().limit(attempt.limits().rowsLeft() + 1))
-                .add(attempt.format().lock(qualifier, plan.delete()));
+                .add(attempt.format().lockClause(qualifier, plan.delete()));
         return new ImageReader.Query(new Sql(), List.of(), qualifier, rest, false);
     }
 

@@ -22,7 +22,7 @@ final class MySqlRestoreDialect implements RestoreDialect {
             + " lock_wait_timeout = %d, sql_safe_updates = %d, sql_select_limit = %s";
     private static final int LOCK_WAIT_SECONDS = 3;
     /** No partition for a row, a trigger's SIGNAL, a geometry in the wrong reference system, and MySQL's CHECK. */
-    private static final Set<Integer> LASTING_CODES = Set.of(1526, 1644, 3643, 3819);
+    private static final Set<Integer> PERMANENT_CODES = Set.of(1526, 1644, 3643, 3819);
 
     @Override
     public void insertUnlessPresent(SqlRunner runner, String into, List<Sql> rows) throws SQLException {
@@ -39,7 +39,7 @@ final class MySqlRestoreDialect implements RestoreDialect {
     }
 
     @Override
-    public String enter(SqlRunner runner) throws SQLException {
+    public String prepareSession(SqlRunner runner) throws SQLException {
         String leave = runner.one(
                 Sql.of("SELECT @@sql_mode, @@innodb_lock_wait_timeout, @@lock_wait_timeout,"
                         + " @@sql_safe_updates + 0, @@sql_select_limit LIMIT 1"),
@@ -60,11 +60,11 @@ final class MySqlRestoreDialect implements RestoreDialect {
 
     /** The session keeps its time zone where it can, because triggers and generated columns compute in it. */
     @Override
-    public void withExactLiterals(SqlRunner runner, List<RowChange> changes, boolean together, Sending sending)
+    public void withExactLiterals(SqlRunner runner, List<RowChange> changes, boolean together, ChangeSender sender)
             throws SQLException {
         Set<ByteString> misread = TimestampImages.misread(runner, changes);
         if (misread.isEmpty()) {
-            sending.send(changes);
+            sender.send(changes);
             return;
         }
         List<RowChange> inZone = new ArrayList<>();
@@ -72,18 +72,18 @@ final class MySqlRestoreDialect implements RestoreDialect {
         for (RowChange change : changes) {
             (together || TimestampImages.before(change).anyMatch(misread::contains) ? inUtc : inZone).add(change);
         }
-        sending.send(inZone);
+        sender.send(inZone);
         runner.update("SET @tenon_zone = @@time_zone, SESSION time_zone = '+00:00'");
         try {
-            sending.send(inUtc);
+            sender.send(inUtc);
         } finally {
             runner.update("SET SESSION time_zone = @tenon_zone");
         }
     }
 
     @Override
-    public boolean isLasting(SQLException failure) {
-        return LASTING_CODES.contains(failure.getErrorCode());
+    public boolean isPermanent(SQLException failure) {
+        return PERMANENT_CODES.contains(failure.getErrorCode());
     }
 
     @Override

@@ -54,7 +54,7 @@ final class MySqlRowFormat extends StarRowFormat {
 
     @Override
     public @Nullable ByteString value(Column column, ResultSet result, int position) throws SQLException {
-        if (column.kind() == Kind.NUMBER && column.read().isEmpty()) {
+        if (column.kind() == Kind.NUMBER && column.imageTemplate().isEmpty()) {
             BigDecimal number = result.getBigDecimal(position);
             return number == null ? null : ByteString.copyFromUtf8(number.toPlainString());
         }
@@ -74,10 +74,11 @@ final class MySqlRowFormat extends StarRowFormat {
     }
 
     @Override
-    public Sql among(Table table, String qualifier, List<Integer> columns, List<List<@Nullable ByteString>> tuples) {
+    public Sql matchesAny(
+            Table table, String qualifier, List<Integer> columns, List<List<@Nullable ByteString>> tuples) {
         if (tuples.isEmpty()
                 || columns.stream().noneMatch(column -> table.column(column).kind() == Kind.INSTANT)) {
-            return super.among(table, qualifier, columns, tuples);
+            return super.matchesAny(table, qualifier, columns, tuples);
         }
         List<Sql> choices = new ArrayList<>();
         for (List<@Nullable ByteString> tuple : tuples) {
@@ -153,7 +154,7 @@ final class MySqlRowFormat extends StarRowFormat {
     /** MySQL takes a JSON_TABLE for locked already, and rejects a clause that would cover it. */
     @Override
     public String lockOver(TokenSpan tables, String clause) {
-        if (server.mariaDb() || !tables.mentions(Set.of("JSON_TABLE"))) {
+        if (server.mariaDb() || !tables.hasAnyWord(Set.of("JSON_TABLE"))) {
             return clause;
         }
         List<String> named = TableRef.namedIn(tables);

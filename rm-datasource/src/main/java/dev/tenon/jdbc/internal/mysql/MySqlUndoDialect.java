@@ -17,7 +17,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** MySQL and MariaDB, through either of their drivers. */
-public record MySqlUndoDialect(ServerTraits server, Catalogue catalogue, RowFormat rows, RestoreDialect undo)
+public record MySqlUndoDialect(ServerTraits server, Catalogue catalogue, RowFormat format, RestoreDialect restore)
         implements UndoDialect {
     private static final int LOCK_WAIT_TIMEOUT = 1205;
     private static final int LOCK_TABLE_FULL = 1206;
@@ -27,8 +27,8 @@ public record MySqlUndoDialect(ServerTraits server, Catalogue catalogue, RowForm
 
     public static MySqlUndoDialect of(SqlRunner runner) throws SQLException {
         ServerTraits server = ServerTraits.of(runner);
-        MySqlRowFormat rows = new MySqlRowFormat(server);
-        return new MySqlUndoDialect(server, new MySqlCatalogue(server, rows), rows, new MySqlRestoreDialect());
+        MySqlRowFormat format = new MySqlRowFormat(server);
+        return new MySqlUndoDialect(server, new MySqlCatalogue(server, format), format, new MySqlRestoreDialect());
     }
 
     @Override
@@ -39,7 +39,7 @@ public record MySqlUndoDialect(ServerTraits server, Catalogue catalogue, RowForm
     @Override
     public @Nullable CapturedBatch insertBatch(CaptureAttempt attempt, Plan.Insert plan, List<StatementRequest> entries)
             throws SQLException {
-        return InsertBatch.run(attempt, plan, entries);
+        return MySqlInsertBatch.run(attempt, plan, entries);
     }
 
     @Override

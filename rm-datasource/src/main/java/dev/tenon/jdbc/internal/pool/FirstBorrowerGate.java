@@ -16,18 +16,18 @@ public final class FirstBorrowerGate {
     }
 
     /** Sets a connection aside for phase two, or returns false if it is too early for that. */
-    public interface Securing {
-        boolean secure() throws SQLException;
+    public interface PhaseTwoKeeper {
+        boolean keepConnection() throws SQLException;
     }
 
     private final BooleanSupplier inTransaction;
-    private final Securing securing;
+    private final PhaseTwoKeeper keeper;
     private final ReentrantLock first = new ReentrantLock();
     private volatile boolean open;
 
-    public FirstBorrowerGate(BooleanSupplier inTransaction, Securing securing) {
+    public FirstBorrowerGate(BooleanSupplier inTransaction, PhaseTwoKeeper keeper) {
         this.inTransaction = inTransaction;
-        this.securing = securing;
+        this.keeper = keeper;
     }
 
     public Connection admit(Borrowing borrowing) throws SQLException {
@@ -40,7 +40,7 @@ public final class FirstBorrowerGate {
             return borrowing.borrow();
         }
         try {
-            return secured(borrowing.borrow());
+            return afterKeeping(borrowing.borrow());
         } finally {
             first.unlock();
         }
@@ -52,9 +52,9 @@ public final class FirstBorrowerGate {
         first.unlock();
     }
 
-    private Connection secured(Connection connection) throws SQLException {
+    private Connection afterKeeping(Connection connection) throws SQLException {
         try {
-            open = securing.secure();
+            open = keeper.keepConnection();
             return connection;
         } catch (SQLException e) {
             connection.close();

@@ -32,7 +32,7 @@ public final class PhaseTwoConnections implements AutoCloseable {
 
     /** Readies a session for phase two, and returns the SQL that puts it back; empty if there is none. */
     public interface Setup {
-        String enter(SqlRunner runner) throws SQLException;
+        String prepareSession(SqlRunner runner) throws SQLException;
     }
 
     private static final Logger LOG = LoggerFactory.getLogger(PhaseTwoConnections.class);
@@ -44,7 +44,7 @@ public final class PhaseTwoConnections implements AutoCloseable {
     private static final long MAX_WAIT_NANOS = TimeUnit.SECONDS.toNanos(30);
     private static final long PAUSE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-    private record Held(Connection connection, int isolation, boolean autoCommit, String leave, long since) {}
+    private record Held(Connection connection, int isolation, boolean autoCommit, String resetSql, long since) {}
 
     private final DataSource pool;
     private final Setup setup;
@@ -54,7 +54,7 @@ public final class PhaseTwoConnections implements AutoCloseable {
     private final Deque<Held> idle = new ArrayDeque<>();
     private int inUse;
     private int waiting;
-    private int impatient;
+    private int waitingForPool;
     private volatile boolean poolHasTwo;
     private boolean probeWanted;
     private boolean closed;
@@ -82,7 +82,7 @@ public final class PhaseTwoConnections implements AutoCloseable {
      *
      * @param patience how long to wait for it
      */
-    public void secure(Duration patience) {
+    public void keepOne(Duration patience) {
         if (poolHasTwo) {
             return;
         }
@@ -108,7 +108,7 @@ public final class PhaseTwoConnections implements AutoCloseable {
     }
 
     /** Whether a connection is kept and free. */
-    public boolean isAtHand() {
+    public boolean hasIdleConnection() {
         lock.lock();
         try {
             return poolHasTwo && idle.size() > waiting;
@@ -167,7 +167,7 @@ public final class PhaseTwoConnections implements AutoCloseable {
     }
 
     private void awaitFetch() throws InterruptedException, SQLException {
-        impatient++;
+        waitingForPool++;
         try {
             needed.signal();
             for (long left = MAX_WAIT_NANOS; idle.isEmpty(); left = available.awaitNanos(left)) {
@@ -177,7 +177,7 @@ public final class PhaseTwoConnections implements AutoCloseable {
                 }
             }
         } finally {
-            impatient--;
+            waitingForPool--;
         }
     }
 
@@ -230,7 +230,7 @@ public final class PhaseTwoConnections implements AutoCloseable {
     private boolean awaitNeed() throws InterruptedException {
         lock.lock();
         try {
-            while (!closed && !probeWanted && impatient <= idle.size() && !needsExchange()) {
+            while (!closed && !probeWanted && waitingForPool <= idle.size() && !needsExchange()) {
                 long unused = needed.awaitNanos(PAUSE_NANOS);
             }
             probeWanted = false;
@@ -275,7 +275,7 @@ public final class PhaseTwoConnections implements AutoCloseable {
             boolean autoCommit = connection.getAutoCommit();
             connection.setAutoCommit(true);
             connection.setTransactionIsolation(Connection.TRANSACTION_READ_COMMITTED);
-            String leave = setup.enter(new SqlRunner(connection));
+            String leave = setup.prepareSession(new SqlRunner(connection));
             connection.setAutoCommit(false);
             return new Held(connection, isolation, autoCommit, leave, System.nanoTime());
         } catch (SQLException | RuntimeException e) {
@@ -300,8 +300,8 @@ public final class PhaseTwoConnections implements AutoCloseable {
             try {
                 connection.rollback();
                 connection.setAutoCommit(true);
-                if (!held.leave.isEmpty()) {
-                    new SqlRunner(connection).update(held.leave);
+                if (!held.resetSql.isEmpty()) {
+                    new SqlRunner(connection).update(held.resetSql);
                 }
                 connection.setTransactionIsolation(held.isolation);
                 connection.setAutoCommit(held.autoCommit);

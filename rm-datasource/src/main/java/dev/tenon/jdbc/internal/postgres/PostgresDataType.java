@@ -62,7 +62,7 @@ record PostgresDataType(String name, String sql, Set<String> parts) {
     }
 
     /** The template for a one-field row that holds the image of a value. */
-    String read() {
+    String imageTemplate() {
         return OutputSettings.print(Sql.HOLE, OutputSettings.of(parts));
     }
 

@@ -89,7 +89,7 @@ final class PostgresInsert {
     private Sql statement() throws SQLException {
         TokenSpan all = plan.all();
         TokenSpan body = all.before(all.find(all.from(), "RETURNING"));
-        String bound = ReturnedInserts.bound(attempt, plan, table);
+        String bound = ReturnedInserts.limitRows(attempt, plan, table);
         if (!upsert) {
             return attempt.sql(body).add(bound);
         }
@@ -117,11 +117,11 @@ final class PostgresInsert {
         List<List<String>> rows = returned.rows();
         List<RowChange> changes = new ArrayList<>(rows.size());
         attempt.tables().imageAfterWrite(name, table, current -> {
-            if (!rows.isEmpty() && !format.fits(current, rows.get(0).get(0))) {
+            if (!rows.isEmpty() && !format.hasShapeOf(current, rows.get(0).get(0))) {
                 throw new StaleTableMetadataException(current);
             }
             changes.clear();
-            int forms = table.forms().size();
+            int forms = table.lockForms().size();
             for (List<String> row : rows) {
                 RowImage after = format.row(current, row.get(0), forms);
                 RowImage before = upsert && !row.get(1).isEmpty() ? format.row(current, row.get(1), forms) : null;
@@ -175,7 +175,7 @@ final class PostgresInsert {
                 throw new UnimagedRowsException(current);
             }
         }
-        changes.settle();
+        changes.readAfterImages();
         return written.result();
     }
 

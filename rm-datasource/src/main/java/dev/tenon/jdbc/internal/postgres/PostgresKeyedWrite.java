@@ -20,7 +20,7 @@ final class PostgresKeyedWrite {
     static @Nullable CapturedWrite run(CaptureAttempt attempt, PostgresRowFormat format, Plan.Modify plan, Table table)
             throws SQLException {
         if (!plan.with().isEmpty()
-                || !plan.choice().isEmpty()
+                || !plan.orderAndLimit().isEmpty()
                 || !table.definition().triggers().isEmpty()
                 || attempt.limits().rowsLeft() < 1
                 || attempt.request().maxRows() > 0
@@ -40,7 +40,7 @@ final class PostgresKeyedWrite {
             write.add("WITH tenon_before AS MATERIALIZED (SELECT " + image + " AS image FROM ")
                     .add(attempt.sql(plan.sources().get(0)))
                     .add(filter)
-                    .add(unchanged + format.lock(target.label(), false) + ") ")
+                    .add(unchanged + format.lockClause(target.label(), false) + ") ")
                     .add(attempt.sql(plan.head()))
                     .add(filter)
                     .add("EXISTS (SELECT FROM tenon_before)");
@@ -52,7 +52,7 @@ final class PostgresKeyedWrite {
             return null;
         }
         ChangeCollector changes = new ChangeCollector(attempt);
-        int forms = table.forms().size();
+        int forms = table.lockForms().size();
         for (List<String> images : returned.rows()) {
             RowImage after = plan.delete() ? null : format.row(table, images.get(1), forms);
             changes.add(table, format.row(table, images.get(0), forms), after);

@@ -23,12 +23,12 @@ final class PostgresRestoreDialect implements RestoreDialect {
     }
 
     @Override
-    public String enter(SqlRunner runner) {
+    public String prepareSession(SqlRunner runner) {
         return "";
     }
 
     @Override
-    public void begin(SqlRunner runner) throws SQLException {
+    public void prepareTransaction(SqlRunner runner) throws SQLException {
         runner.update(BEGIN);
     }
 
@@ -39,7 +39,7 @@ final class PostgresRestoreDialect implements RestoreDialect {
 
     /** Class P0 has the errors of PL/pgSQL, such as a trigger's RAISE. */
     @Override
-    public boolean isLasting(SQLException failure) {
+    public boolean isPermanent(SQLException failure) {
         return String.valueOf(failure.getSQLState()).startsWith("P0");
     }
 }

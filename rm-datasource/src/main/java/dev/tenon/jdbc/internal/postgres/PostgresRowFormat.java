@@ -57,17 +57,17 @@ final class PostgresRowFormat implements RowFormat {
     }
 
     @Override
-    public boolean fits(Table table, ResultSet result, int first) throws SQLException {
-        return fits(table, result.getString(first));
+    public boolean hasShapeOf(Table table, ResultSet result, int first) throws SQLException {
+        return hasShapeOf(table, result.getString(first));
     }
 
-    boolean fits(Table table, String image) {
+    boolean hasShapeOf(Table table, String image) {
         return image.startsWith("(" + table.definition().shape() + ",");
     }
 
     @Override
     public RowImage row(Table table, ResultSet result, int first) throws SQLException {
-        return row(table, result.getString(first), table.forms().size());
+        return row(table, result.getString(first), table.lockForms().size());
     }
 
     /** Reads an image that was made with this many lock forms. */
@@ -91,7 +91,8 @@ final class PostgresRowFormat implements RowFormat {
 
     /** Many values travel as one array for each column, since a statement may have only 65,535 parameters. */
     @Override
-    public Sql among(Table table, String qualifier, List<Integer> columns, List<List<@Nullable ByteString>> tuples) {
+    public Sql matchesAny(
+            Table table, String qualifier, List<Integer> columns, List<List<@Nullable ByteString>> tuples) {
         List<Sql> values = new ArrayList<>();
         List<Sql> arrays = new ArrayList<>();
         StringJoiner aliases = new StringJoiner(", ", ") tenon_keys(", ")");
@@ -111,7 +112,7 @@ final class PostgresRowFormat implements RowFormat {
             aliases.add("tenon_" + i);
         }
         if (tuples.size() <= 1) {
-            return RowConditions.among(table, qualifier, columns, tuples.isEmpty() ? List.of() : List.of(values));
+            return RowConditions.matchesAny(table, qualifier, columns, tuples.isEmpty() ? List.of() : List.of(values));
         }
         Sql keys = Sql.of("SELECT ")
                 .add(Sql.join(", ", values))
@@ -127,12 +128,12 @@ final class PostgresRowFormat implements RowFormat {
     }
 
     @Override
-    public Sql asCheck(Sql among, int keys) {
+    public Sql asResidualFilter(Sql among, int keys) {
         return keys > MAX_CHECKED_KEYS ? among : Sql.of("(").add(among).add(" IS TRUE)");
     }
 
     @Override
-    public String lock(String label, boolean removing) {
+    public String lockClause(String label, boolean removing) {
         return (removing ? " FOR UPDATE OF " : " FOR NO KEY UPDATE OF ") + quote(label);
     }
 
@@ -151,9 +152,9 @@ final class PostgresRowFormat implements RowFormat {
 
     private static String imageTemplate(Table table) {
         List<String> fields = new ArrayList<>(List.of(shape(table, Sql.HOLE)));
-        fields.addAll(table.forms());
+        fields.addAll(table.lockForms());
         fields.add(Sql.HOLE + ".*");
-        String reads = table.columns().stream().map(Column::read).collect(Collectors.joining());
+        String reads = table.columns().stream().map(Column::imageTemplate).collect(Collectors.joining());
         return OutputSettings.print(String.join(", ", fields), OutputSettings.fixedBy(reads));
     }
 }

@@ -15,7 +15,7 @@ import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
 
 /** PostgreSQL 14 and later. */
-public record PostgresUndoDialect(Catalogue catalogue, PostgresRowFormat rows, RestoreDialect undo)
+public record PostgresUndoDialect(Catalogue catalogue, PostgresRowFormat format, RestoreDialect restore)
         implements UndoDialect {
     private static final int OLDEST_VERSION = 14;
 
@@ -25,19 +25,19 @@ public record PostgresUndoDialect(Catalogue catalogue, PostgresRowFormat rows, R
             throw new StatementRefusedException("Tenon needs PostgreSQL " + OLDEST_VERSION + " or later, and this is "
                     + server.getDatabaseProductVersion() + ".");
         }
-        PostgresRowFormat rows = new PostgresRowFormat();
-        return new PostgresUndoDialect(new PostgresCatalogue(rows), rows, new PostgresRestoreDialect());
+        PostgresRowFormat format = new PostgresRowFormat();
+        return new PostgresUndoDialect(new PostgresCatalogue(format), format, new PostgresRestoreDialect());
     }
 
     @Override
     public CapturedWrite insert(CaptureAttempt attempt, Plan.Insert plan) throws SQLException {
-        return new PostgresInsert(attempt, rows, plan).run();
+        return new PostgresInsert(attempt, format, plan).run();
     }
 
     @Override
     public @Nullable CapturedWrite modifyByKey(CaptureAttempt attempt, Plan.Modify plan, Table table)
             throws SQLException {
-        return PostgresKeyedWrite.run(attempt, rows, plan, table);
+        return PostgresKeyedWrite.run(attempt, format, plan, table);
     }
 
     /** A local setting outlives its statement only inside a transaction. Unlike a savepoint, it logs no error. */

@@ -236,7 +236,7 @@ final class RelationReader {
                 attribute.name,
                 Kind.TEXT,
                 type.sql(),
-                type.read(),
+                type.imageTemplate(),
                 "CAST(" + Sql.HOLE + " AS " + attribute.stored + ")",
                 compared.lockForm(attribute.loose),
                 attribute.defaultValue,
@@ -266,8 +266,9 @@ final class RelationReader {
             } else if (part.byEquality) {
                 PostgresDataType type = Objects.requireNonNull(types.get(part.type));
                 boolean loose = !part.looseCollation.isEmpty();
-                String form =
-                        type.lockForm(loose).isEmpty() ? "NULLIF(" + type.read() + ", '()')" : type.lockForm(loose);
+                String form = type.lockForm(loose).isEmpty()
+                        ? "NULLIF(" + type.imageTemplate() + ", '()')"
+                        : type.lockForm(loose);
                 String value = "((" + part.expression + ")" + (loose ? " COLLATE " + part.looseCollation : "") + ")";
                 parts.add(new Part(part.column, overRow(form.replace(Sql.HOLE, value), predicate)));
             }

@@ -59,8 +59,8 @@ record ReturnedColumns(StatementResult result, List<List<String>> rows) {
         result.beforeFirst();
         StatementResult.Rows shown = new StatementResult.Rows(result, own.size());
         StatementResult visible = listed.isEmpty() || keys.wanted()
-                ? written.showing(rows.size(), null, keys.wanted() ? shown : null)
-                : written.showing(-1, shown, null);
+                ? written.withResults(rows.size(), null, keys.wanted() ? shown : null)
+                : written.withResults(-1, shown, null);
         return new ReturnedColumns(visible, rows);
     }
 

@@ -6,8 +6,8 @@ import java.util.Set;
  * A column, with the SQL that turns its values into images. Each template has a hole for an expression.
  *
  * @param type what the dialect needs to write a value back, such as a type name or a character set
- * @param read the template that gives the image; empty if the column's own value serves
- * @param cast the template that converts an expression as storing it in this column would
+ * @param imageTemplate the template that gives the image; empty if the column's own value serves
+ * @param castTemplate the template that converts an expression as storing it in this column would
  * @param lockForm the template that gives one text for all values that compare equal; empty if the image does
  * @param defaultValue an SQL expression; empty if there is none
  */
@@ -15,8 +15,8 @@ public record Column(
         String name,
         Kind kind,
         String type,
-        String read,
-        String cast,
+        String imageTemplate,
+        String castTemplate,
         String lockForm,
         String defaultValue,
         Set<Trait> traits) {

@@ -10,9 +10,9 @@ import org.jspecify.annotations.Nullable;
  * A row's image.
  *
  * @param values one for each column; null for SQL NULL
- * @param forms one for each of {@link Table#forms}; they serve locks and are not stored
+ * @param lockForms one for each of {@link Table#lockForms}; they serve locks and are not stored
  */
-public record RowImage(List<@Nullable ByteString> values, List<@Nullable ByteString> forms) {
+public record RowImage(List<@Nullable ByteString> values, List<@Nullable ByteString> lockForms) {
     /** What a row costs beyond its values, in memory and in an undo record. */
     private static final int BYTES_PER_VALUE = 4;
 
@@ -30,7 +30,7 @@ public record RowImage(List<@Nullable ByteString> values, List<@Nullable ByteStr
     public RowImage with(Map<Integer, @Nullable ByteString> changes) {
         List<@Nullable ByteString> changed = new ArrayList<>(values);
         changes.forEach(changed::set);
-        return new RowImage(changed, forms);
+        return new RowImage(changed, lockForms);
     }
 
     public long bytes() {

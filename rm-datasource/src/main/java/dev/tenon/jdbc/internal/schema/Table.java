@@ -24,27 +24,27 @@ public final class Table {
 
     private final TableDefinition definition;
     private final UnaryOperator<String> quote;
-    private final String homeSchema;
+    private final String resourceSchema;
     private final String sql;
     private final long describedAt = System.nanoTime();
     private final Map<String, Integer> positions = new HashMap<>();
-    private final List<String> forms = new ArrayList<>();
+    private final List<String> lockForms = new ArrayList<>();
     private final List<TableKey> uniques = new ArrayList<>();
     private final List<Link> parents = new ArrayList<>();
     private final List<Link> children = new ArrayList<>();
-    private final List<TableKey> claims = new ArrayList<>();
+    private final List<TableKey> exclusiveKeys = new ArrayList<>();
     private final @Nullable TableKey key;
     private final List<Integer> keyColumns;
 
     /**
      * Arranges a definition.
      *
-     * @param homeSchema the resource's own schema, which lock names leave out
+     * @param resourceSchema the resource's own schema, which lock names leave out
      */
-    public Table(TableDefinition definition, UnaryOperator<String> quote, String homeSchema) {
+    public Table(TableDefinition definition, UnaryOperator<String> quote, String resourceSchema) {
         this.definition = definition;
         this.quote = quote;
-        this.homeSchema = homeSchema;
+        this.resourceSchema = resourceSchema;
         sql = quote.apply(definition.name().schema()) + "."
                 + quote.apply(definition.name().name());
         List<Column> columns = definition.columns();
@@ -78,7 +78,7 @@ public final class Table {
                         children.stream().map(Link::key))
                 .flatMap(keys -> keys)
                 .distinct()
-                .forEach(claims::add);
+                .forEach(exclusiveKeys::add);
     }
 
     public TableDefinition definition() {
@@ -147,13 +147,13 @@ public final class Table {
     }
 
     /** The lock forms that the server computes for each image: templates with a hole for the table's qualifier. */
-    public List<String> forms() {
-        return forms;
+    public List<String> lockForms() {
+        return lockForms;
     }
 
     /** The values that only one row can hold at a time: its key, its unique values, and what others may refer to. */
-    public List<TableKey> claims() {
-        return claims;
+    public List<TableKey> exclusiveKeys() {
+        return exclusiveKeys;
     }
 
     /** This table's end of a foreign key that its parent knows of; null if this description is too old to have it. */
@@ -204,21 +204,21 @@ public final class Table {
 
     private TableKey.Part newPart(TableDefinition.Part part) {
         int position = part.column().isEmpty() ? -1 : position(part.column());
-        String form = part.form();
+        String form = part.lockForm();
         if (form.isEmpty()) {
             form = column(position).lockForm().replace(Sql.HOLE, Sql.HOLE + "." + columnSql(position));
         }
         if (form.isEmpty()) {
             return new TableKey.Part(position, -1, column(position).kind() == Column.Kind.BYTES);
         }
-        if (!forms.contains(form)) {
-            forms.add(form);
+        if (!lockForms.contains(form)) {
+            lockForms.add(form);
         }
-        return new TableKey.Part(position, forms.indexOf(form), false);
+        return new TableKey.Part(position, lockForms.indexOf(form), false);
     }
 
     private String lockName(QualifiedName table) {
-        return table.schema().equals(homeSchema) ? table.name() : table.toString();
+        return table.schema().equals(resourceSchema) ? table.name() : table.toString();
     }
 
     private String lockName(QualifiedName table, List<String> columns) {

@@ -37,9 +37,9 @@ public record TableDefinition(
      * One part of an index.
      *
      * @param column empty for an expression
-     * @param form what is compared, if not the whole column: a template with a hole for the table's qualifier
+     * @param lockForm what is compared, if not the whole column: a template with a hole for the table's qualifier
      */
-    public record Part(String column, String form) {}
+    public record Part(String column, String lockForm) {}
 
     /** Something that is no ordinary table. */
     public static TableDefinition unusable(QualifiedName name, String obstacle) {

@@ -17,17 +17,17 @@ public record TableKey(String lockName, List<Part> parts, boolean nullsEqual) {
      * One column or expression.
      *
      * @param column its index, or -1 for an expression
-     * @param form an index into {@link RowImage#forms}, or -1 if the column's image serves
+     * @param lockForm an index into {@link RowImage#lockForms}, or -1 if the column's image serves
      * @param binary whether the image is no text
      */
-    public record Part(int column, int form, boolean binary) {}
+    public record Part(int column, int lockForm, boolean binary) {}
 
     public List<Integer> columns() {
         return parts.stream().map(Part::column).filter(column -> column >= 0).toList();
     }
 
     /** One text for all rows that the database holds equal in this key; null if a NULL makes the row unlike any. */
-    public @Nullable String of(@Nullable RowImage row) {
+    public @Nullable String lockValue(@Nullable RowImage row) {
         if (row == null) {
             return null;
         }
@@ -37,15 +37,15 @@ public record TableKey(String lockName, List<Part> parts, boolean nullsEqual) {
             values.add(
                     isNull
                             ? null
-                            : part.form < 0
+                            : part.lockForm < 0
                                     ? row.value(part.column)
-                                    : row.forms().get(part.form));
+                                    : row.lockForms().get(part.lockForm));
         }
-        return spell(values);
+        return lockValueOfParts(values);
     }
 
-    /** Like {@link #of}, from the form or image of each part. */
-    public @Nullable String spell(List<@Nullable ByteString> values) {
+    /** Like {@link #lockValue}, from the form or image of each part. */
+    public @Nullable String lockValueOfParts(List<@Nullable ByteString> values) {
         StringJoiner text = new StringJoiner(",");
         for (int i = 0; i < parts.size(); i++) {
             ByteString value = values.get(i);

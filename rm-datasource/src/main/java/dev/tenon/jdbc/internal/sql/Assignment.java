@@ -31,7 +31,7 @@ public record Assignment(List<String> path, TokenSpan value) {
         return assignments;
     }
 
-    public String last() {
+    public String lastName() {
         return path.get(path.size() - 1);
     }
 

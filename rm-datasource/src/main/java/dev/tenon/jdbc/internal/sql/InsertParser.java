@@ -41,7 +41,7 @@ final class InsertParser {
         int returningAt = all.find(at, "RETURNING");
         int tailAt;
         if (mode == Mode.MERGE_BY_KEY && all.find(at, "WHEN") < all.to() && all.find(at, "USING") <= at + 1) {
-            if (all.mentions(Set.of("DELETE"))) {
+            if (all.hasAnyWord(Set.of("DELETE"))) {
                 return new Plan.Refused(
                         "MERGE", "the rows that its DELETE removes cannot be imaged", "Send the DELETE on its own.");
             }
@@ -119,7 +119,7 @@ final class InsertParser {
         } else if (source.is(at, "SET")) {
             end = source.find(at, "AS");
             List<Assignment> values = Assignment.parse(source.part(at + 1, end));
-            values.forEach(value -> columns.add(value.last()));
+            values.forEach(value -> columns.add(value.lastName()));
             rows.add(values.stream().map(Assignment::value).toList());
         } else if (source.is(at, "VALUES") || source.is(at, "VALUE")) {
             end = source.find(at, "AS");

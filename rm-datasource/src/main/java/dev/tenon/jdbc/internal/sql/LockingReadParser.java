@@ -35,18 +35,18 @@ final class LockingReadParser {
         if (all.isBracketed()) {
             return parse(all.inside(all.from()), all.from() + 1);
         }
-        ReferencedNames mentions = ReferencedNames.of(all);
+        ReferencedNames names = ReferencedNames.of(all);
         int lockAt = all.find(verbAt, "FOR", "LOCK");
         boolean nested = locksInside(all.before(lockAt));
         if (lockAt == all.to() && !nested) {
-            return new Plan.Read(mentions);
+            return new Plan.Read(names);
         }
         if (nested || !all.is(verbAt, "SELECT") || all.find(verbAt, "UNION", "INTERSECT", "EXCEPT") < all.to()) {
             return refuse("it locks rows in a subquery, a cursor or a UNION");
         }
         int fromAt = all.find(verbAt, "FROM");
         if (fromAt == all.to() || all.is(fromAt + 1, "DUAL")) {
-            return new Plan.Read(mentions);
+            return new Plan.Read(names);
         }
         int filterEnd = all.find(
                 fromAt, "GROUP", "HAVING", "WINDOW", "ORDER", "LIMIT", "OFFSET", "FETCH", "INTO", "FOR", "LOCK");
@@ -63,7 +63,7 @@ final class LockingReadParser {
             return refuse("it keeps its result in variables");
         }
         boolean grouped = aggregates(all.part(verbAt, fromAt)) || all.find(fromAt, "GROUP") < all.to();
-        return new Plan.LockingRead(mentions, all, with, fromAt, source, lock, tables, grouped);
+        return new Plan.LockingRead(names, all, with, fromAt, source, lock, tables, grouped);
     }
 
     /**

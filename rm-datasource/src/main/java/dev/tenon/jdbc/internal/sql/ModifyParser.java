@@ -22,7 +22,7 @@ final class ModifyParser {
         if (all.is(headEnd, "WHERE") && (filter.isEmpty() || filter.is(filter.from(), "CURRENT", "OF"))) {
             throw new UnreadableSqlException("its WHERE is empty or names a cursor");
         }
-        if (filter.mentions(Set.of(":="))) {
+        if (filter.hasAnyWord(Set.of(":="))) {
             return new Plan.Refused(
                     all.word(verbAt),
                     "its WHERE assigns a variable, so a query may find other rows than the write would",
@@ -38,7 +38,7 @@ final class ModifyParser {
         } else {
             assignments = readAssignments(body, sources);
         }
-        if (sources.stream().anyMatch(TokenSpan::isEmpty) || body.mentions(Set.of("PORTION")) || isTop(body)) {
+        if (sources.stream().anyMatch(TokenSpan::isEmpty) || body.hasAnyWord(Set.of("PORTION")) || isTop(body)) {
             throw new UnreadableSqlException("a table was expected " + all.near(start));
         }
         TokenSpan with = all.before(verbAt);
@@ -55,7 +55,7 @@ final class ModifyParser {
                 ReferencedNames.of(all),
                 all,
                 delete,
-                all.part(verbAt, start).mentions(Set.of("IGNORE")),
+                all.part(verbAt, start).hasAnyWord(Set.of("IGNORE")),
                 with,
                 sources,
                 tables,

@@ -5,14 +5,14 @@ import java.util.List;
 /** What one SQL string may do, as far as its text tells. Immutable, so it is shared between connections. */
 public sealed interface Plan {
     /** The routines and views through which it could write unseen. */
-    default ReferencedNames mentions() {
+    default ReferencedNames referencedNames() {
         return ReferencedNames.NONE;
     }
 
-    record Read(ReferencedNames mentions) implements Plan {}
+    record Read(ReferencedNames referencedNames) implements Plan {}
 
     /** It may change how later statements are read, or which tables their names mean. */
-    record Setting(ReferencedNames mentions, boolean mayCommit) implements Plan {}
+    record Setting(ReferencedNames referencedNames, boolean mayCommit) implements Plan {}
 
     /** Transaction control written as SQL. */
     record Control(Command command, String savepoint, boolean chain) implements Plan {
@@ -52,7 +52,7 @@ public sealed interface Plan {
      * @param grouped whether a result row may stand for several rows of a table
      */
     record LockingRead(
-            ReferencedNames mentions,
+            ReferencedNames referencedNames,
             TokenSpan all,
             TokenSpan with,
             int columnsEnd,
@@ -74,10 +74,10 @@ public sealed interface Plan {
      * @param deleted the names or aliases to delete from; empty for the first table
      * @param head all that comes before WHERE
      * @param tail all that comes after the filter
-     * @param choice ORDER BY and LIMIT
+     * @param orderAndLimit ORDER BY and LIMIT
      */
     record Modify(
-            ReferencedNames mentions,
+            ReferencedNames referencedNames,
             TokenSpan all,
             boolean delete,
             boolean ignore,
@@ -89,7 +89,7 @@ public sealed interface Plan {
             TokenSpan head,
             WhereClause filter,
             TokenSpan tail,
-            TokenSpan choice,
+            TokenSpan orderAndLimit,
             boolean limited,
             boolean returnsRows)
             implements Write {
@@ -113,7 +113,7 @@ public sealed interface Plan {
      * @param condition the filter on those assignments; if empty, it lies at their end
      */
     record Insert(
-            ReferencedNames mentions,
+            ReferencedNames referencedNames,
             TokenSpan all,
             Mode mode,
             boolean ignore,

@@ -77,9 +77,9 @@ public record ReferencedNames(Set<QualifiedName> calls, Set<QualifiedName> relat
     }
 
     public static ReferencedNames of(TokenSpan span) {
-        ReferencedNames mentions = new ReferencedNames(new HashSet<>(), new HashSet<>());
-        mentions.collect(span, span.is(span.from(), "UPDATE"));
-        return mentions.isEmpty() ? NONE : mentions;
+        ReferencedNames names = new ReferencedNames(new HashSet<>(), new HashSet<>());
+        names.collect(span, span.is(span.from(), "UPDATE"));
+        return names.isEmpty() ? NONE : names;
     }
 
     public boolean isEmpty() {

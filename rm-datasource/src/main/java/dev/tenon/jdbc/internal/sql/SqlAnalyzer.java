@@ -76,8 +76,8 @@ public final class SqlAnalyzer {
                         "Send them one by one, or as a batch.");
             }
         }
-        ReferencedNames mentions = ReferencedNames.of(statements.get(0).source().all());
-        return sets ? new Plan.Setting(mentions, mayCommit) : new Plan.Read(mentions);
+        ReferencedNames names = ReferencedNames.of(statements.get(0).source().all());
+        return sets ? new Plan.Setting(names, mayCommit) : new Plan.Read(names);
     }
 
     private static Plan statement(TokenSpan all) {
@@ -118,7 +118,7 @@ public final class SqlAnalyzer {
         Plan plan = LockingReadParser.parse(all, verbAt);
         boolean sets = plan instanceof Plan.Read
                 && all.syntax().settingWords().isCalledIn(all.source().text().toLowerCase(Locale.ROOT));
-        return sets ? new Plan.Setting(plan.mentions(), false) : plan;
+        return sets ? new Plan.Setting(plan.referencedNames(), false) : plan;
     }
 
     private static Plan write(TokenSpan all, int verbAt) {
@@ -167,10 +167,10 @@ public final class SqlAnalyzer {
     }
 
     private static Plan explain(TokenSpan all) {
-        if (!all.mentions(Set.of("ANALYZE", "ANALYSE"))) {
+        if (!all.hasAnyWord(Set.of("ANALYZE", "ANALYSE"))) {
             return new Plan.Read(ReferencedNames.NONE);
         }
-        return bodyMayWrite(all) || all.mentions(Set.of("INTO"))
+        return bodyMayWrite(all) || all.hasAnyWord(Set.of("INTO"))
                 ? new Plan.Refused("EXPLAIN ANALYZE", "it runs the write that it explains", "Leave out ANALYZE.")
                 : read(all);
     }
@@ -204,7 +204,7 @@ public final class SqlAnalyzer {
     }
 
     private static Plan control(TokenSpan all) {
-        if (all.mentions(Set.of("PREPARED", "ATOMIC"))
+        if (all.hasAnyWord(Set.of("PREPARED", "ATOMIC"))
                 || (all.is(all.from(), "START") && !all.is(all.from() + 1, "TRANSACTION"))) {
             return unknown(all);
         }
@@ -213,7 +213,7 @@ public final class SqlAnalyzer {
             case "COMMIT", "END" -> Command.COMMIT;
             case "SAVEPOINT" -> Command.SAVEPOINT;
             case "RELEASE" -> Command.RELEASE;
-            default -> all.mentions(Set.of("TO")) ? Command.ROLLBACK_TO : Command.ROLLBACK;
+            default -> all.hasAnyWord(Set.of("TO")) ? Command.ROLLBACK_TO : Command.ROLLBACK;
         };
         boolean named = command == Command.SAVEPOINT || command == Command.RELEASE || command == Command.ROLLBACK_TO;
         return new Plan.Control(command, named ? all.name(all.to() - 1) : "", all.is(all.to() - 2, "AND", "CHAIN"));

@@ -63,7 +63,7 @@ public record TokenSpan(TokenizedSql source, int from, int to) {
     }
 
     /** Whether one of these words is here, at any depth. */
-    public boolean mentions(Set<String> words) {
+    public boolean hasAnyWord(Set<String> words) {
         return IntStream.range(from, to).anyMatch(i -> words.contains(word(i)));
     }
 
@@ -97,7 +97,7 @@ public record TokenSpan(TokenizedSql source, int from, int to) {
     }
 
     public boolean hasSubquery() {
-        return mentions(Set.of("SELECT", "TABLE"));
+        return hasAnyWord(Set.of("SELECT", "TABLE"));
     }
 
     public List<TokenSpan> split(String separator) {

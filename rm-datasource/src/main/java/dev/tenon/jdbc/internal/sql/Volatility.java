@@ -49,13 +49,13 @@ public final class Volatility {
     private Volatility() {}
 
     public static boolean usesClock(TokenSpan span) {
-        return span.mentions(CLOCK_WORDS) || calls(span, CLOCK_FUNCTIONS);
+        return span.hasAnyWord(CLOCK_WORDS) || calls(span, CLOCK_FUNCTIONS);
     }
 
     /** Whether it draws on chance, a sequence or a counter. */
     public static boolean isRandom(TokenSpan span) {
         return calls(span, RANDOM_FUNCTIONS)
-                || span.mentions(Set.of(":=", "TABLESAMPLE"))
+                || span.hasAnyWord(Set.of(":=", "TABLESAMPLE"))
                 || IntStream.range(span.from(), span.to()).anyMatch(i -> span.is(i, "NEXT", "VALUE", "FOR"));
     }
 

@@ -11,9 +11,10 @@ import java.util.Map;
  *
  * @param terms the conditions that AND joins at the top
  * @param equalities the constant that a column must equal, by the column's name in lower case
- * @param plain whether it depends on nothing but the row and constants
+ * @param isSelfContained whether it depends on nothing but the row and constants
  */
-public record WhereClause(TokenSpan span, List<TokenSpan> terms, Map<String, TokenSpan> equalities, boolean plain) {
+public record WhereClause(
+        TokenSpan span, List<TokenSpan> terms, Map<String, TokenSpan> equalities, boolean isSelfContained) {
     static WhereClause parse(TokenSpan span) {
         List<TokenSpan> terms = new ArrayList<>();
         collectTerms(span, terms);

@@ -35,7 +35,7 @@ final class XaPhaseTwo implements AutoCloseable {
 
     /** Those who wait for a prepared branch's rows may hold all the other connections. */
     void secureConnection(Duration patience) {
-        connections.secure(patience);
+        connections.keepOne(patience);
     }
 
     void finish(XaDatabase database, PhaseTwoWork work) throws SQLException, InterruptedException {

@@ -117,7 +117,7 @@ class SqlAnalyzerTest {
                         "SELECT s.f (1), COUNT(*) FROM a, (b JOIN c ON g(1)) WHERE x IN (SELECT 1 FROM d)",
                         MYSQL,
                         false)
-                .mentions();
+                .referencedNames();
 
         assertThat(mentions.calls()).map(QualifiedName::toString).containsExactlyInAnyOrder("s.f", "g");
         assertThat(mentions.relations()).map(QualifiedName::toString).containsExactlyInAnyOrder("a", "b", "c", "d");

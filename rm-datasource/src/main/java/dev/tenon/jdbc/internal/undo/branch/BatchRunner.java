@@ -130,7 +130,7 @@ public final class BatchRunner {
 
     private long runUncaptured(Entry entry) throws SQLException {
         if (entry.plan instanceof Plan.Setting) {
-            view.changed();
+            view.settingsChanged();
         }
         StatementRequest request = entry.request;
         try (Statement statement = request.prepared()

@@ -118,7 +118,7 @@ public final class BranchExecutor {
             ExecutionResult result = work.run();
             try {
                 branch.lock(RowLocks.of(List.of(), result.rowsRead()), LockWait.none());
-                branch.prepare(new SqlRunner(view.connection()), false);
+                branch.beforeCommit(new SqlRunner(view.connection()), false);
                 return result;
             } catch (LockConflictException conflict) {
                 result.close();

@@ -30,7 +30,7 @@ final class HotRows {
         for (ChangeJournal.Entry entry : entries.subList(0, Math.min(MAX_NOTED_AT_ONCE, entries.size()))) {
             if (entry.namedKey() != null && !entry.changes().isEmpty()) {
                 RowChange change = entry.changes().get(0);
-                String key = change.table().key().of(change.before());
+                String key = change.table().key().lockValue(change.before());
                 if (key != null) {
                     rows.put(entry.namedKey(), new Lock(change.table().key().lockName(), key));
                 }

@@ -16,7 +16,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 
 /** What a resource learns from its first connection: the kind of database, and where Tenon's own tables are. */
-public record InitializedDatabase(DatabaseModel database, UndoLog undoLog, String identity) {
+public record InitializedDatabase(DatabaseModel model, UndoLog undoLog, String identity) {
     /** Creates Tenon's tables and the identity if they are missing. The connection must have no transaction open. */
     static InitializedDatabase open(Connection connection, String name, AcceptedSideEffects accepted)
             throws SQLException {
@@ -66,7 +66,7 @@ public record InitializedDatabase(DatabaseModel database, UndoLog undoLog, Strin
                                 + " undo log. Name one in the URL.",
                         "3D000");
             }
-            identityTable = dialect.rows().quote(session.schema()) + "." + TableCache.RESOURCE_TABLE;
+            identityTable = dialect.format().quote(session.schema()) + "." + TableCache.RESOURCE_TABLE;
             undoLog = new UndoLog(dialect, session.schema());
             undoLog.createIfMissing(runner, tables);
         }

@@ -20,7 +20,7 @@ public final class LocalTransaction implements TransactionOpener {
     private static final String END_IT_FIRST = "Commit or roll back the local transaction first.";
 
     private final Connection connection;
-    private final Savepoints savepoints;
+    private final ApplicationSavepoints savepoints;
     private final UnrecordedActivity unrecorded = new UnrecordedActivity();
 
     private LocalTransactionState state = LocalTransactionState.PLAIN;
@@ -31,7 +31,7 @@ public final class LocalTransaction implements TransactionOpener {
     /** Set in the lost states. */
     private @Nullable SQLException lossCause;
 
-    LocalTransaction(Connection connection, Savepoints savepoints) {
+    LocalTransaction(Connection connection, ApplicationSavepoints savepoints) {
         this.connection = connection;
         this.savepoints = savepoints;
     }
@@ -48,7 +48,7 @@ public final class LocalTransaction implements TransactionOpener {
         UndoBranch committing = branch;
         try {
             if (committing != null) {
-                committing.prepare(new SqlRunner(connection), true);
+                committing.beforeCommit(new SqlRunner(connection), true);
             }
             Object result = call.make();
             if (committing != null) {

@@ -49,12 +49,12 @@ final class LockWaiters {
     }
 
     /** Makes a request for locks, with a wait that may end before the given one would. */
-    void claim(LockRequest locks, LockWait wait, Consumer<LockWait> request) {
+    void request(LockRequest locks, LockWait wait, Consumer<LockWait> request) {
         if (wait.manner() == Wire.Claim.Manner.NO_WAIT) {
             request.accept(wait);
         } else {
             Waiter waiter = new Waiter(locks);
-            locked(() -> admit(waiter));
+            locked(() -> enqueue(waiter));
             try {
                 request.accept(waiter.cut ? wait.atMost(Duration.ZERO) : wait.unless(waiter::mustStop));
             } catch (LockConflictException conflict) {
@@ -70,7 +70,7 @@ final class LockWaiters {
         }
     }
 
-    private void admit(Waiter waiter) {
+    private void enqueue(Waiter waiter) {
         loans.contended();
         waiter.cut = stalled.overlaps(waiter.locks) && waitersFor(stalled).size() >= allowed;
         waiters.add(waiter);

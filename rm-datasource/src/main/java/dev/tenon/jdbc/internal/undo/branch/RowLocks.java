@@ -38,15 +38,16 @@ final class RowLocks {
         return changes.stream()
                 .anyMatch(change -> change.table().parents().stream()
                         .anyMatch(parent -> !Objects.equals(
-                                parent.key().of(change.before()), parent.key().of(change.after()))));
+                                parent.key().lockValue(change.before()),
+                                parent.key().lockValue(change.after()))));
     }
 
     /** Spells out the value that a message names by its lock form, which may be a collation's weights. */
     static String explain(String message, List<RowChange> changes) {
         for (RowChange change : changes) {
             RowImage row = change.lastImage();
-            for (TableKey key : change.table().claims()) {
-                String form = key.parts().stream().anyMatch(part -> part.form() >= 0) ? key.of(row) : null;
+            for (TableKey key : change.table().exclusiveKeys()) {
+                String form = key.parts().stream().anyMatch(part -> part.lockForm() >= 0) ? key.lockValue(row) : null;
                 if (form != null && !form.isEmpty() && message.contains(form)) {
                     return message + " The row has " + values(change.table(), key, row) + ".";
                 }
@@ -57,17 +58,17 @@ final class RowLocks {
 
     private static void add(RowChange change, LockRequest locks) {
         Table table = change.table();
-        for (TableKey key : table.claims()) {
-            String before = key.of(change.before());
-            String after = key.of(change.after());
+        for (TableKey key : table.exclusiveKeys()) {
+            String before = key.lockValue(change.before());
+            String after = key.lockValue(change.after());
             if (key.equals(table.key()) || !Objects.equals(before, after)) {
                 add(key, before, Wire.LockMode.EXCLUSIVE, locks);
                 add(key, after, Wire.LockMode.EXCLUSIVE, locks);
             }
         }
         for (Table.Link parent : table.parents()) {
-            String before = parent.key().of(change.before());
-            String after = parent.key().of(change.after());
+            String before = parent.key().lockValue(change.before());
+            String after = parent.key().lockValue(change.after());
             if (!Objects.equals(before, after)) {
                 // The undo needs the former parent. The new one must not be a row that another undo takes away.
                 add(parent.key(), before, Wire.LockMode.SHARED, locks);

@@ -141,7 +141,7 @@ final class StatementRecorder {
         for (int number = 1; ; number++) {
             CaptureAttempt attempt = CaptureAttempt.start(view, facts, transaction, request, missedRows);
             if (trustShapes) {
-                attempt.images().trustShapes();
+                attempt.images().skipShapeChecks();
             }
             try {
                 return capture.run(attempt);

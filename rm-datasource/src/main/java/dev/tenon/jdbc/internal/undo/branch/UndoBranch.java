@@ -65,7 +65,7 @@ final class UndoBranch {
         if (participant != null && operation == null) {
             operation = participant.openLocalTransaction(resource.served());
         }
-        resource.secureReserve();
+        resource.keepPhaseTwoConnection();
     }
 
     /** Queues for a row that others have lately wanted too, before the database's lock on it is taken. */
@@ -82,7 +82,7 @@ final class UndoBranch {
     void lock(LockRequest locks, LockWait wait) {
         if (!locks.isEmpty()) {
             resource.waiters()
-                    .claim(locks, wait, allowed -> grants.add(owner().lock(resource.served(), locks, allowed)));
+                    .request(locks, wait, allowed -> grants.add(owner().lock(resource.served(), locks, allowed)));
         }
     }
 
@@ -91,18 +91,22 @@ final class UndoBranch {
      *
      * @throws LockConflictException if it may not wait, or has waited in vain
      */
-    void prepare(SqlRunner runner, boolean mayWait) throws SQLException {
+    void beforeCommit(SqlRunner runner, boolean mayWait) throws SQLException {
         LockRequest locks = RowLocks.of(journal.changes());
         List<UndoStep> steps = participant == null ? List.of() : journal.steps();
         recordId = 0;
         try {
-            claim(runner, steps, locks, LockWait.none());
+            storeAndRegister(runner, steps, locks, LockWait.none());
         } catch (LockConflictException conflict) {
             resource.hotRows().note(journal.entries());
             if (!mayWait || conflict.code() == Wire.Failure.Code.DEADLOCK) {
                 throw conflict;
             }
-            claim(runner, steps, locks, LockWait.holdingRows(resource.settings().lockWait()));
+            storeAndRegister(
+                    runner,
+                    steps,
+                    locks,
+                    LockWait.holdingRows(resource.settings().lockWait()));
         }
     }
 
@@ -111,7 +115,7 @@ final class UndoBranch {
             operation.succeed();
         }
         if (journal.isEmpty()) {
-            release();
+            releaseLocks();
         } else if (scope != null) {
             scope.close();
         }
@@ -122,7 +126,7 @@ final class UndoBranch {
         if (operation != null) {
             operation.abandon();
         }
-        release();
+        releaseLocks();
     }
 
     /** The global transaction can only roll back. The locks stay with it, as the local commit may have happened. */
@@ -130,16 +134,17 @@ final class UndoBranch {
         if (operation != null) {
             operation.fail(cause);
         } else {
-            release();
+            releaseLocks();
         }
     }
 
-    private void claim(SqlRunner runner, List<UndoStep> steps, LockRequest locks, LockWait wait) throws SQLException {
+    private void storeAndRegister(SqlRunner runner, List<UndoStep> steps, LockRequest locks, LockWait wait)
+            throws SQLException {
         if (participant == null || operation == null || steps.isEmpty()) {
             lock(locks, wait);
             return;
         }
-        UndoLog undoLog = resource.home().undoLog();
+        UndoLog undoLog = resource.database().undoLog();
         long id = resource.client().newId();
         if (recordId == 0) {
             undoLog.insert(runner, participant.xid().toString(), id, UndoRecords.encode(steps));
@@ -148,7 +153,7 @@ final class UndoBranch {
         }
         recordId = id;
         PhaseOneOperation registering = operation;
-        resource.waiters().claim(locks, wait, allowed -> registering.register(id, locks, allowed));
+        resource.waiters().request(locks, wait, allowed -> registering.register(id, locks, allowed));
     }
 
     private LockOwner owner() {
@@ -162,7 +167,7 @@ final class UndoBranch {
         return scope;
     }
 
-    private void release() {
+    private void releaseLocks() {
         if (scope != null) {
             scope.close();
         } else {

@@ -34,7 +34,7 @@ import org.slf4j.LoggerFactory;
 public final class UndoResource implements OrphanFinder.Source, CommittedReader, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(UndoResource.class);
     private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(1);
-    private static final Duration RESERVE_PATIENCE = Duration.ofSeconds(1);
+    private static final Duration FIRST_CONNECTION_WAIT = Duration.ofSeconds(1);
 
     private final Client client;
     private final String name;
@@ -43,14 +43,14 @@ public final class UndoResource implements OrphanFinder.Source, CommittedReader,
     private final HotRows hotRows = new HotRows();
     private final AtomicInteger borrowed = new AtomicInteger();
     private final AtomicBoolean hasWaited = new AtomicBoolean();
-    private final ReentrantLock opening = new ReentrantLock();
+    private final ReentrantLock lifecycle = new ReentrantLock();
     private final CountDownLatch started = new CountDownLatch(1);
     private final FirstBorrowerGate gate;
     private final PoolLoans loans;
     private final LockWaiters waiters;
     private final ServedResource served;
-    private volatile @Nullable InitializedDatabase home;
-    private volatile @Nullable PhaseTwoConnections reserve;
+    private volatile @Nullable InitializedDatabase initialized;
+    private volatile @Nullable PhaseTwoConnections phaseTwoConnections;
     private volatile long nextTryNanos = System.nanoTime();
     private volatile boolean closed;
 
@@ -59,7 +59,7 @@ public final class UndoResource implements OrphanFinder.Source, CommittedReader,
         this.name = name;
         this.pool = pool;
         this.settings = settings;
-        gate = new FirstBorrowerGate(this::isNeeded, this::secureReserveIfOpen);
+        gate = new FirstBorrowerGate(this::isCallerInScope, this::keepPhaseTwoConnectionIfInitialized);
         loans = new PoolLoans(borrowed, settings.lockWait());
         waiters = new LockWaiters(client, loans, settings.lockWait());
         ready.thenRun(started::countDown);
@@ -74,16 +74,16 @@ public final class UndoResource implements OrphanFinder.Source, CommittedReader,
     @Override
     public String identity() throws SQLException, InterruptedException {
         started.await();
-        if (closed && home == null) {
+        if (closed && initialized == null) {
             throw closedFailure();
         }
-        return home().identity();
+        return database().identity();
     }
 
     @Override
     public void finish(PhaseTwoWork work) throws SQLException {
-        UndoPhaseTwo phaseTwo = new UndoPhaseTwo(home().database(), home().undoLog());
-        reserve().use(connection -> {
+        UndoPhaseTwo phaseTwo = new UndoPhaseTwo(database().model(), database().undoLog());
+        phaseTwoConnections().use(connection -> {
             phaseTwo.finish(connection, work);
             return true;
         });
@@ -107,26 +107,26 @@ public final class UndoResource implements OrphanFinder.Source, CommittedReader,
 
     @Override
     public OrphanFinder orphans() throws SQLException {
-        return new UndoOrphans(home().database(), home().undoLog(), reserve());
+        return new UndoOrphans(database().model(), database().undoLog(), phaseTwoConnections());
     }
 
     @Override
     public void close() {
         served.close();
-        opening.lock();
+        lifecycle.lock();
         try {
             closed = true;
             started.countDown();
-            if (reserve != null) {
-                reserve.close();
+            if (phaseTwoConnections != null) {
+                phaseTwoConnections.close();
             }
         } finally {
-            opening.unlock();
+            lifecycle.unlock();
         }
     }
 
     /** The way in for the application's connections. */
-    public Connection admit(FirstBorrowerGate.Borrowing fromPool, Function<PoolLoans.Loan, Connection> proxy)
+    public Connection lend(FirstBorrowerGate.Borrowing fromPool, Function<PoolLoans.Loan, Connection> proxy)
             throws SQLException {
         return gate.admit(() -> proxy.apply(loans.take(borrower(), fromPool)));
     }
@@ -153,50 +153,51 @@ public final class UndoResource implements OrphanFinder.Source, CommittedReader,
 
     /** For a connection that the application has just taken. Returns null if the database is not usable yet. */
     @Nullable
-    InitializedDatabase tryOpen(Connection connection) {
-        if (home == null && (isNeeded() || (started.getCount() == 0 && System.nanoTime() - nextTryNanos >= 0))) {
+    InitializedDatabase tryInitialize(Connection connection) {
+        if (initialized == null
+                && (isCallerInScope() || (started.getCount() == 0 && System.nanoTime() - nextTryNanos >= 0))) {
             try {
-                return open(connection);
+                return initialize(connection);
             } catch (SQLException e) {
                 LOG.debug("Resource '{}' cannot take part in global transactions yet.", name, e);
             }
         }
-        return home;
+        return initialized;
     }
 
     /** Learns the database through a connection with no open transaction, unless that is done. */
-    InitializedDatabase open(Connection connection) throws SQLException {
+    InitializedDatabase initialize(Connection connection) throws SQLException {
         started.countDown();
-        opening.lock();
+        lifecycle.lock();
         try {
-            InitializedDatabase known = home;
+            InitializedDatabase known = initialized;
             if (known == null) {
                 if (closed) {
                     throw closedFailure();
                 }
                 nextTryNanos = System.nanoTime() + RETRY_NANOS;
-                known = InitializedDatabase.open(connection, name, settings.policy());
-                home = known;
+                known = InitializedDatabase.open(connection, name, settings.accepted());
+                initialized = known;
             }
             return known;
         } finally {
-            opening.unlock();
+            lifecycle.unlock();
         }
     }
 
-    InitializedDatabase home() throws SQLException {
-        InitializedDatabase known = home;
+    InitializedDatabase database() throws SQLException {
+        InitializedDatabase known = initialized;
         if (known != null) {
             return known;
         }
         // The connection comes before the lock: threads that wait for the lock may hold the whole pool.
         try (Connection connection = pool.getConnection()) {
-            return open(connection);
+            return initialize(connection);
         }
     }
 
     /** Whether this thread is in a global transaction or a lock scope. */
-    boolean isNeeded() {
+    boolean isCallerInScope() {
         return client.current() != null || client.inLockScope();
     }
 
@@ -208,34 +209,35 @@ public final class UndoResource implements OrphanFinder.Source, CommittedReader,
         return participant != null || client.inLockScope() ? PoolLoans.Borrower.NEWCOMER : PoolLoans.Borrower.PLAIN;
     }
 
-    private boolean secureReserveIfOpen() throws SQLException {
+    private boolean keepPhaseTwoConnectionIfInitialized() throws SQLException {
         // Another thread may be learning the database at this moment.
-        opening.lock();
+        lifecycle.lock();
         try {
-            if (home == null || closed) {
+            if (initialized == null || closed) {
                 return false;
             }
         } finally {
-            opening.unlock();
+            lifecycle.unlock();
         }
-        secureReserve();
+        keepPhaseTwoConnection();
         return true;
     }
 
     /** Sees to it that an undo will get a connection. Call it while holding one. Only the first call waits. */
-    void secureReserve() throws SQLException {
-        reserve().secure(hasWaited.get() || hasWaited.getAndSet(true) ? Duration.ZERO : RESERVE_PATIENCE);
+    void keepPhaseTwoConnection() throws SQLException {
+        phaseTwoConnections()
+                .keepOne(hasWaited.get() || hasWaited.getAndSet(true) ? Duration.ZERO : FIRST_CONNECTION_WAIT);
     }
 
     @Override
     public boolean hasFreeConnection() throws SQLException {
-        return reserve().isAtHand();
+        return phaseTwoConnections().hasIdleConnection();
     }
 
     /** Reads on a connection of phase two. */
     @Override
     public <T> List<T> readCommitted(Sql query, SqlRunner.Reader<T> rowReader) throws SQLException {
-        return reserve().use(other -> {
+        return phaseTwoConnections().use(other -> {
             List<T> rows = new SqlRunner(other).list(query, rowReader);
             other.rollback();
             return rows;
@@ -243,31 +245,33 @@ public final class UndoResource implements OrphanFinder.Source, CommittedReader,
     }
 
     /** Like {@link #readCommitted}, but null if the pool may have no second connection. */
-    <T> @Nullable List<T> readIfKept(Sql query, SqlRunner.Reader<T> rowReader) throws SQLException {
-        secureReserve();
-        return reserve().keepsOne() ? readCommitted(query, rowReader) : null;
+    <T> @Nullable List<T> readCommittedIfKept(Sql query, SqlRunner.Reader<T> rowReader) throws SQLException {
+        keepPhaseTwoConnection();
+        return phaseTwoConnections().keepsOne() ? readCommitted(query, rowReader) : null;
     }
 
     private SQLException closedFailure() {
         return new SQLException("The TenonDataSource '" + name + "' is closed.", "55000");
     }
 
-    PhaseTwoConnections reserve() throws SQLException {
-        PhaseTwoConnections running = reserve;
+    PhaseTwoConnections phaseTwoConnections() throws SQLException {
+        PhaseTwoConnections running = phaseTwoConnections;
         if (running != null && !closed) {
             return running;
         }
-        RestoreDialect support = home().database().dialect().undo();
-        opening.lock();
+        RestoreDialect dialect = database().model().dialect().restore();
+        lifecycle.lock();
         try {
             if (closed) {
                 throw closedFailure();
             }
-            running = reserve == null ? new PhaseTwoConnections(name, pool, support::enter, borrowed) : reserve;
-            reserve = running;
+            running = phaseTwoConnections == null
+                    ? new PhaseTwoConnections(name, pool, dialect::prepareSession, borrowed)
+                    : phaseTwoConnections;
+            phaseTwoConnections = running;
             return running;
         } finally {
-            opening.unlock();
+            lifecycle.unlock();
         }
     }
 }

@@ -33,8 +33,8 @@ public final class UndoSession {
         this.resource = resource;
         this.loan = loan;
         connection = loan.connection();
-        transaction = new LocalTransaction(connection, new Savepoints(this::isSameSavepoint));
-        InitializedDatabase known = resource.tryOpen(connection);
+        transaction = new LocalTransaction(connection, new ApplicationSavepoints(this::isSameSavepoint));
+        InitializedDatabase known = resource.tryInitialize(connection);
         view = known == null ? null : newView(known);
     }
 
@@ -44,7 +44,7 @@ public final class UndoSession {
 
     /** Whether each statement must be planned before it runs, as it may belong to a branch. */
     public boolean mustPlan() {
-        return transaction.state().hasBranch() || resource.isNeeded();
+        return transaction.state().hasBranch() || resource.isCallerInScope();
     }
 
     public Plan plan(String sql, boolean prepared) throws SQLException {
@@ -55,7 +55,7 @@ public final class UndoSession {
     public @Nullable Object runUnplanned(String sql, boolean prepared, DriverCall call) throws SQLException {
         LeadingKeyword keyword = LeadingKeyword.of(sql, Dialects.SETTING_WORDS);
         if (view != null && keyword == LeadingKeyword.OTHER) {
-            Plan plan = view.classify(sql, prepared);
+            Plan plan = view.planByKnownSyntax(sql, prepared);
             if (plan instanceof Plan.Control || plan instanceof Plan.Setting) {
                 return runUncaptured(plan, call);
             }
@@ -85,7 +85,7 @@ public final class UndoSession {
             if (setting.mayCommit()) {
                 transaction.requireNoWrites("this SET");
             }
-            view().changed();
+            view().settingsChanged();
         }
         transaction.unrecorded().add();
         try {
@@ -148,16 +148,16 @@ public final class UndoSession {
         if (view == null) {
             // Learning the database here would commit the application's work, or take its schema for the pool's.
             boolean used = transaction.unrecorded().exists() || changedBeforeView;
-            view = newView(used ? resource.home() : resource.open(connection));
+            view = newView(used ? resource.database() : resource.initialize(connection));
             if (used) {
-                view.changed();
+                view.settingsChanged();
             }
         }
         return view;
     }
 
     private SessionView newView(InitializedDatabase known) {
-        return new SessionView(known.database(), connection, resource, this::readCatalogueElsewhere);
+        return new SessionView(known.model(), connection, resource, this::readCatalogueElsewhere);
     }
 
     private @Nullable Object runControl(Plan.Control control, DriverCall call) throws SQLException {
@@ -201,13 +201,13 @@ public final class UndoSession {
         if (view == null) {
             changedBeforeView = true;
         } else {
-            view.changed();
+            view.settingsChanged();
         }
     }
 
     /** A transaction that locks a row and then reads others counts on a snapshot from after the lock. */
     private <T> @Nullable List<T> readCatalogueElsewhere(Sql query, SqlRunner.Reader<T> rowReader) throws SQLException {
-        return transaction.isOpen() ? resource.readIfKept(query, rowReader) : null;
+        return transaction.isOpen() ? resource.readCommittedIfKept(query, rowReader) : null;
     }
 
     private boolean isSameSavepoint(String name, String other) {

@@ -4,4 +4,4 @@ import dev.tenon.jdbc.internal.undo.capture.AcceptedSideEffects;
 import java.time.Duration;
 
 /** What the user chose for one resource. */
-public record UndoSettings(AcceptedSideEffects policy, int maxRows, long maxBytes, Duration lockWait) {}
+public record UndoSettings(AcceptedSideEffects accepted, int maxRows, long maxBytes, Duration lockWait) {}

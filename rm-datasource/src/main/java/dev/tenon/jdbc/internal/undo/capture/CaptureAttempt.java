@@ -33,9 +33,9 @@ public record CaptureAttempt(
                 session.connection(),
                 statement -> {
                     opener.open();
-                    request.supervisor().starting(statement);
+                    request.listener().beforeExecute(statement);
                 },
-                transaction.isImplicit() ? null : session.detour());
+                transaction.isImplicit() ? null : session.catalogueReader());
         return new CaptureAttempt(
                 session,
                 transaction,
@@ -56,7 +56,7 @@ public record CaptureAttempt(
     }
 
     public RowFormat format() {
-        return dialect().rows();
+        return dialect().format();
     }
 
     public ImageReader images() {

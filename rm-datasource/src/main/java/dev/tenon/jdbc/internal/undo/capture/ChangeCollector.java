@@ -36,7 +36,7 @@ public final class ChangeCollector {
         /** The new values of its key and of columns that other rows follow, where they differ from the old. */
         final Map<Integer, @Nullable ByteString> moves = new HashMap<>();
 
-        boolean mayGo;
+        boolean mayBeRemoved;
         boolean followsParent;
 
         Watched(Table table, RowImage before) {
@@ -51,10 +51,10 @@ public final class ChangeCollector {
 
     private final CaptureAttempt attempt;
     private final Map<RowId, Watched> watched = new LinkedHashMap<>();
-    private final List<RowChange> known = new ArrayList<>();
-    private List<Watched> unfollowed = new ArrayList<>();
+    private final List<RowChange> changes = new ArrayList<>();
+    private List<Watched> cascadesToFollow = new ArrayList<>();
     private long watchedBytes;
-    private long knownBytes;
+    private long changedBytes;
 
     public ChangeCollector(CaptureAttempt attempt) {
         this.attempt = attempt;
@@ -71,9 +71,9 @@ public final class ChangeCollector {
     /** Watches a row that may be deleted or replaced. */
     public void watchRemoval(Table table, RowImage row) throws SQLException {
         Watched entry = watch(table, row);
-        if (!entry.mayGo) {
-            entry.mayGo = true;
-            unfollowed.add(entry);
+        if (!entry.mayBeRemoved) {
+            entry.mayBeRemoved = true;
+            cascadesToFollow.add(entry);
         }
     }
 
@@ -89,9 +89,9 @@ public final class ChangeCollector {
 
     /** Watches the rows that foreign keys will change in turn, to any depth. */
     public void followForeignKeys() throws SQLException {
-        while (!unfollowed.isEmpty()) {
-            Map<Table, List<Watched>> parents = byTable(unfollowed);
-            unfollowed = new ArrayList<>();
+        while (!cascadesToFollow.isEmpty()) {
+            Map<Table, List<Watched>> parents = byTable(cascadesToFollow);
+            cascadesToFollow = new ArrayList<>();
             for (Map.Entry<Table, List<Watched>> group : parents.entrySet()) {
                 for (Table.Link link : group.getKey().children()) {
                     follow(link, group.getValue(), true);
@@ -102,7 +102,7 @@ public final class ChangeCollector {
     }
 
     /** Reads the watched rows again, now that the statement has run. */
-    public void settle() throws SQLException {
+    public void readAfterImages() throws SQLException {
         for (Map.Entry<Table, List<Watched>> group : byTable(watched.values()).entrySet()) {
             Table table = group.getKey();
             Map<List<@Nullable ByteString>, RowImage> now = attempt.images()
@@ -113,7 +113,7 @@ public final class ChangeCollector {
                                     .toList());
             for (Watched row : group.getValue()) {
                 RowImage after = now.get(table.keyOf(row.expected()));
-                if (!row.mayGo) {
+                if (!row.mayBeRemoved) {
                     requireAsExpected(table, row.expected(), after);
                 }
                 keep(new RowChange(table, row.before, after, row.followsParent && after != null));
@@ -138,7 +138,7 @@ public final class ChangeCollector {
 
     /** The write with this result, and with all that was collected. */
     public CapturedWrite toWrite(StatementResult result) {
-        return new CapturedWrite(result, known);
+        return new CapturedWrite(result, changes);
     }
 
     int watchedRows() {
@@ -150,7 +150,7 @@ public final class ChangeCollector {
     }
 
     /** For when the update count proves that every watched row has gone. */
-    void settleAsRemoved() throws SQLException {
+    void takeAllAsRemoved() throws SQLException {
         for (Watched row : watched.values()) {
             keep(new RowChange(row.table, row.before, null));
         }
@@ -173,11 +173,11 @@ public final class ChangeCollector {
             int column = value.getKey();
             if (row.moves.containsKey(column)) {
                 if (!Objects.equals(row.moves.get(column), value.getValue())) {
-                    throw unforeseen(row.table, column);
+                    throw unforeseenKeyChange(row.table, column);
                 }
             } else if (movesRows(row.table, column) && !Objects.equals(row.before.value(column), value.getValue())) {
                 row.moves.put(column, value.getValue());
-                unfollowed.add(row);
+                cascadesToFollow.add(row);
             }
         }
     }
@@ -188,8 +188,9 @@ public final class ChangeCollector {
         List<Integer> referenced = link.key().columns();
         Map<String, Watched> parents = new LinkedHashMap<>();
         for (Watched row : action == Action.NONE ? List.<Watched>of() : rows) {
-            String value = link.key().of(row.before);
-            if (value != null && (removal ? row.mayGo : referenced.stream().anyMatch(row.moves::containsKey))) {
+            String value = link.key().lockValue(row.before);
+            if (value != null
+                    && (removal ? row.mayBeRemoved : referenced.stream().anyMatch(row.moves::containsKey))) {
                 parents.put(value, row);
             }
         }
@@ -215,7 +216,7 @@ public final class ChangeCollector {
             if (removal && action == Action.CASCADE) {
                 watchRemoval(child, row);
             } else {
-                Watched parent = action == Action.CASCADE ? parents.get(referring.of(row)) : null;
+                Watched parent = action == Action.CASCADE ? parents.get(referring.lockValue(row)) : null;
                 followUpdate(
                         child,
                         row,
@@ -244,11 +245,11 @@ public final class ChangeCollector {
     private static void requireAsExpected(Table table, RowImage expected, @Nullable RowImage after)
             throws SQLException {
         if (after == null) {
-            throw unforeseen(table, table.keyColumns().get(0));
+            throw unforeseenKeyChange(table, table.keyColumns().get(0));
         }
         for (int column = 0; column < table.columns().size(); column++) {
             if (!Objects.equals(expected.value(column), after.value(column)) && movesRows(table, column)) {
-                throw unforeseen(table, column);
+                throw unforeseenKeyChange(table, column);
             }
         }
     }
@@ -258,15 +259,15 @@ public final class ChangeCollector {
         attempt.format().requireRestorable(change);
         for (int column = 0; change.isUpdate() && column < table.columns().size(); column++) {
             if (table.column(column).is(Column.Trait.ALWAYS_IDENTITY) && change.changed(column)) {
-                throw unforeseen(table, column);
+                throw unforeseenKeyChange(table, column);
             }
         }
-        known.add(change);
-        knownBytes += change.bytes();
-        attempt.limits().check(table, known.size(), knownBytes);
+        changes.add(change);
+        changedBytes += change.bytes();
+        attempt.limits().check(table, changes.size(), changedBytes);
     }
 
-    public static StatementRefusedException unforeseen(Table table, int column) {
+    public static StatementRefusedException unforeseenKeyChange(Table table, int column) {
         return new StatementRefusedException(
                 "this write to " + table,
                 "it changes the key column `" + table.column(column).name() + "` in a way that cannot be foreseen",

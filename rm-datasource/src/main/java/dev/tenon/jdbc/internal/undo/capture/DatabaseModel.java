@@ -16,7 +16,7 @@ public final class DatabaseModel {
     private record Text(String sql, boolean prepared, Syntax syntax) {}
 
     private final UndoDialect dialect;
-    private final SessionSettings usualSession;
+    private final SessionSettings poolSettings;
     private final TableCache tables;
     private final WritingRoutineCheck routines;
     private final Cache<Text, Plan> plans = Caffeine.newBuilder()
@@ -26,11 +26,11 @@ public final class DatabaseModel {
             .build();
     private volatile boolean sessionsVary;
 
-    public DatabaseModel(UndoDialect dialect, SessionSettings usualSession, AcceptedSideEffects policy) {
+    public DatabaseModel(UndoDialect dialect, SessionSettings poolSettings, AcceptedSideEffects accepted) {
         this.dialect = dialect;
-        this.usualSession = usualSession;
-        tables = new TableCache(dialect, policy, usualSession.schema());
-        routines = new WritingRoutineCheck(dialect.catalogue(), policy);
+        this.poolSettings = poolSettings;
+        tables = new TableCache(dialect, accepted, poolSettings.schema());
+        routines = new WritingRoutineCheck(dialect.catalogue(), accepted);
     }
 
     public UndoDialect dialect() {
@@ -42,8 +42,8 @@ public final class DatabaseModel {
     }
 
     /** The state of a connection as the pool makes it. */
-    public SessionSettings usualSession() {
-        return usualSession;
+    public SessionSettings poolSettings() {
+        return poolSettings;
     }
 
     /** Forgets the catalogue, as after DDL. */

@@ -54,7 +54,7 @@ public final class ImageReader {
     }
 
     /** For when a fresh description has shown that a result's metadata differs for some other reason. */
-    public void trustShapes() {
+    public void skipShapeChecks() {
         checksShapes = false;
     }
 
@@ -79,7 +79,7 @@ public final class ImageReader {
         int first = query.leading().size() + (namespace == null ? 1 : 2);
         for (boolean checked = false; result.next(); checked = true) {
             if (!checked) {
-                requireFit(table, result, first);
+                requireSameShape(table, result, first);
             }
             sink.accept(format.row(table, result, first), result);
         }
@@ -91,7 +91,7 @@ public final class ImageReader {
         return byKey(table, keys, false);
     }
 
-    /** The same, locked as by {@link RowFormat#lock}. */
+    /** The same, locked as by {@link RowFormat#lockClause}. */
     public Map<List<@Nullable ByteString>, RowImage> byKey(
             Table table, List<List<@Nullable ByteString>> keys, boolean removing) throws SQLException {
         Map<List<@Nullable ByteString>, RowImage> rows = new LinkedHashMap<>();
@@ -113,7 +113,7 @@ public final class ImageReader {
     }
 
     /** Like {@link #lookUp} with no lock, which would need the right to write. Only for READ COMMITTED. */
-    public List<RowImage> peek(Table table, List<Integer> columns, List<List<@Nullable ByteString>> tuples)
+    public List<RowImage> lookUpUnlocked(Table table, List<Integer> columns, List<List<@Nullable ByteString>> tuples)
             throws SQLException {
         List<RowImage> rows = new ArrayList<>();
         for (Sql condition : conditions(table, columns, tuples)) {
@@ -130,7 +130,7 @@ public final class ImageReader {
                 .distinct()
                 .toList();
         return RowConditions.chunks(distinct, KEYS_PER_QUERY).stream()
-                .map(chunk -> format.among(table, ALIAS, columns, chunk))
+                .map(chunk -> format.matchesAny(table, ALIAS, columns, chunk))
                 .toList();
     }
 
@@ -154,13 +154,13 @@ public final class ImageReader {
         Sql rest = Sql.of("FROM " + table.sql() + " " + ALIAS + (byKey ? format.keyHint(table) : "") + " WHERE ")
                 .add(condition)
                 .add(byKey ? format.noLimit() : format.limit(limits.rowsLeft() + 1))
-                .add(format.lock(ALIAS, removing));
+                .add(format.lockClause(ALIAS, removing));
         return new Query(new Sql(), List.of(), ALIAS, rest, !byKey);
     }
 
-    private void requireFit(Table table, ResultSet result, int first) throws SQLException {
+    private void requireSameShape(Table table, ResultSet result, int first) throws SQLException {
         if ((namespace != null && !namespace.equals(SqlRunner.text(result, first - 1)))
-                || (checksShapes && !format.fits(table, result, first))) {
+                || (checksShapes && !format.hasShapeOf(table, result, first))) {
             throw new StaleTableMetadataException(table);
         }
     }

@@ -66,12 +66,12 @@ public final class LockingReadCapture {
         if (readKeys(result, result.getMetaData().getColumnCount() - items.size() + 1)) {
             result.beforeFirst();
         }
-        return new Result(withKeys.showing(-1, new StatementResult.Rows(result, items.size()), null), rowsRead);
+        return new Result(withKeys.withResults(-1, new StatementResult.Rows(result, items.size()), null), rowsRead);
     }
 
     private void select(QualifiedName name, String qualifier) throws SQLException {
         Table table = attempt.tables().get(name);
-        if (table.definition().isView() || attempt.tables().isForeign(name)) {
+        if (table.definition().isView() || attempt.tables().belongsToOtherResource(name)) {
             throw new StatementRefusedException(
                     "or check this locking read of " + table,
                     "it is a view, or a table of another resource, so the global locks of its rows are not known",
@@ -84,9 +84,9 @@ public final class LockingReadCapture {
         tables.add(table);
         for (TableKey.Part part : table.key().parts()) {
             Sql column = Sql.of(qualifier + "." + table.columnSql(part.column()));
-            Sql item = part.form() < 0
-                    ? attempt.format().item(table.column(part.column()), column)
-                    : Sql.of(table.forms().get(part.form()).replace(Sql.HOLE, qualifier));
+            Sql item = part.lockForm() < 0
+                    ? attempt.format().selectItem(table.column(part.column()), column)
+                    : Sql.of(table.lockForms().get(part.lockForm()).replace(Sql.HOLE, qualifier));
             items.add(item.add(" AS tenon_key_" + items.size()));
         }
     }
@@ -98,11 +98,11 @@ public final class LockingReadCapture {
                 List<@Nullable ByteString> values = new ArrayList<>();
                 for (TableKey.Part part : table.key().parts()) {
                     values.add(
-                            part.form() < 0
+                            part.lockForm() < 0
                                     ? attempt.format().value(table.column(part.column()), result, position++)
                                     : RowImage.utf8(result.getString(position++)));
                 }
-                String key = table.key().spell(values);
+                String key = table.key().lockValueOfParts(values);
                 if (key != null) {
                     rowsRead.computeIfAbsent(table.key().lockName(), unused -> new LinkedHashSet<>())
                             .add(key);

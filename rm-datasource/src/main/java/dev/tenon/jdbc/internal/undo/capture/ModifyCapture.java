@@ -51,10 +51,11 @@ public final class ModifyCapture {
 
     public CapturedWrite run() throws SQLException {
         Table first = targets.get(0).table();
-        CapturedWrite byKey =
-                namedKey != null && !cascades(first) && targets.get(0).moving().isEmpty()
-                        ? attempt.dialect().modifyByKey(attempt, plan, first)
-                        : null;
+        CapturedWrite byKey = namedKey != null
+                        && !cascades(first)
+                        && targets.get(0).movingColumns().isEmpty()
+                ? attempt.dialect().modifyByKey(attempt, plan, first)
+                : null;
         return byKey != null ? byKey : readWriteRead(first);
     }
 
@@ -66,27 +67,31 @@ public final class ModifyCapture {
         for (WriteTarget target : targets) {
             List<List<@Nullable ByteString>> keys = watch(target, changes);
             found += keys.size();
-            Sql confinement = confinement(target, keys);
-            conditions.add(wholeFilter && keys.size() > 1 ? format.asCheck(confinement, keys.size()) : confinement);
+            Sql confinement = keyCondition(target, keys);
+            conditions.add(
+                    wholeFilter && keys.size() > 1 ? format.asResidualFilter(confinement, keys.size()) : confinement);
         }
         changes.followForeignKeys();
         boolean moves = changes.movesAnyRow();
         if (moves && plan.ignore()) {
-            throw ChangeCollector.unforeseen(first, first.keyColumns().get(0));
+            throw ChangeCollector.unforeseenKeyChange(first, first.keyColumns().get(0));
         }
         boolean oneRow = namedKey != null && found == 1;
         if (moves || changes.watchedRows() > 1) {
             attempt.writer().makeRevertible();
         }
         StatementResult result = attempt.writer()
-                .write(oneRow || prunesTree(first, found) ? attempt.sql(plan.all()) : confined(conditions));
+                .write(
+                        oneRow || deletesSelfReferringRows(first, found)
+                                ? attempt.sql(plan.all())
+                                : confinedStatement(conditions));
         if (result.count() > changes.watchedRows()) {
             throw new UnimagedRowsException(first);
         }
         if (plan.delete() && result.count() == changes.watchedRows() && found == changes.watchedRows()) {
-            changes.settleAsRemoved();
+            changes.takeAllAsRemoved();
         } else {
-            changes.settle();
+            changes.readAfterImages();
         }
         return changes.toWrite(result);
     }
@@ -95,9 +100,9 @@ public final class ModifyCapture {
      * H2 deletes rows that refer to each other only if the filter is always true. The rows that it finds are locked
      * and none cascades, so the update count shows whether one has been added since.
      */
-    private boolean prunesTree(Table table, int found) {
+    private boolean deletesSelfReferringRows(Table table, int found) {
         return plan.delete()
-                && plan.filter().plain()
+                && plan.filter().isSelfContained()
                 && !plan.ignore()
                 && plan.tail().isEmpty()
                 && !plan.joined()
@@ -113,7 +118,7 @@ public final class ModifyCapture {
     }
 
     private @Nullable String keyInFilter(Table table) throws SQLException {
-        if (plan.joined() || !plan.filter().plain()) {
+        if (plan.joined() || !plan.filter().isSelfContained()) {
             return null;
         }
         StringJoiner key = new StringJoiner(",", table.key().lockName() + ":", "");
@@ -134,10 +139,10 @@ public final class ModifyCapture {
 
     private List<List<@Nullable ByteString>> watch(WriteTarget target, ChangeCollector changes) throws SQLException {
         Table table = target.table();
-        List<Integer> moving = target.moving();
+        List<Integer> moving = target.movingColumns();
         List<Sql> newValues = new ArrayList<>();
         for (int column : moving) {
-            newValues.add(format.stored(table.column(column), foreseeable(target, column)));
+            newValues.add(format.selectItemAsStored(table.column(column), foreseeable(target, column)));
         }
         Sql rest = Sql.of("FROM ");
         TokenSpan first = plan.sources().get(0);
@@ -154,13 +159,13 @@ public final class ModifyCapture {
         if (!plan.filter().span().isEmpty()) {
             rest.add(" WHERE ").add(attempt.sqlForQuery(plan.filter().span()));
         }
-        rest.add(" ").add(attempt.sqlForQuery(plan.choice()));
+        rest.add(" ").add(attempt.sqlForQuery(plan.orderAndLimit()));
         if (namedKey == null && !plan.limited() && !plan.joined()) {
             rest.add(format.limit(attempt.limits().rowsLeft() + 1));
         } else if (!plan.limited()) {
             rest.add(format.noLimit());
         }
-        rest.add(format.lockOver(first, format.lock(target.ref().label(), plan.delete() || !moving.isEmpty())));
+        rest.add(format.lockOver(first, format.lockClause(target.ref().label(), plan.delete() || !moving.isEmpty())));
         Set<List<@Nullable ByteString>> keys = new LinkedHashSet<>();
         ImageReader.Query query = new ImageReader.Query(
                 attempt.sqlForQuery(plan.with()), newValues, target.ref().qualifier(), rest, namedKey == null);
@@ -191,7 +196,7 @@ public final class ModifyCapture {
                 || Volatility.isRandom(value)
                 || Volatility.usesClock(value)
                 || readsEarlierAssignment(value)) {
-            throw ChangeCollector.unforeseen(target.table(), column);
+            throw ChangeCollector.unforeseenKeyChange(target.table(), column);
         }
         return attempt.sqlForQuery(value);
     }
@@ -201,8 +206,8 @@ public final class ModifyCapture {
                 && plan.assignments().stream()
                         .takeWhile(assignment -> assignment.value().from() != value.from())
                         .anyMatch(assignment -> IntStream.range(value.from(), value.to())
-                                .anyMatch(i ->
-                                        value.token(i).isName() && value.name(i).equalsIgnoreCase(assignment.last())));
+                                .anyMatch(i -> value.token(i).isName()
+                                        && value.name(i).equalsIgnoreCase(assignment.lastName())));
     }
 
     /**
@@ -211,7 +216,7 @@ public final class ModifyCapture {
      */
     private List<Sql> repeatableFilter() throws SQLException {
         List<Sql> kept = new ArrayList<>();
-        if (!plan.joined() && !plan.filter().plain()) {
+        if (!plan.joined() && !plan.filter().isSelfContained()) {
             return kept;
         }
         boolean repeatable = !plan.joined()
@@ -246,18 +251,18 @@ public final class ModifyCapture {
         return true;
     }
 
-    private Sql confinement(WriteTarget target, List<List<@Nullable ByteString>> keys) {
+    private Sql keyCondition(WriteTarget target, List<List<@Nullable ByteString>> keys) {
         Table table = target.table();
         String qualifier = target.ref().qualifier();
-        Sql among = Sql.of("(").add(format.among(table, qualifier, table.keyColumns(), keys));
-        if (plan.joined() && plan.sources().get(0).mentions(Set.of("LEFT", "RIGHT"))) {
+        Sql among = Sql.of("(").add(format.matchesAny(table, qualifier, table.keyColumns(), keys));
+        if (plan.joined() && plan.sources().get(0).hasAnyWord(Set.of("LEFT", "RIGHT"))) {
             among.add(" OR " + qualifier + "."
                     + table.columnSql(table.keyColumns().get(0)) + " IS NULL");
         }
         return among.add(")");
     }
 
-    private Sql confined(List<Sql> conditions) throws SQLException {
+    private Sql confinedStatement(List<Sql> conditions) throws SQLException {
         return attempt.sql(plan.head())
                 .add(" WHERE ")
                 .add(Sql.join(" AND ", conditions))

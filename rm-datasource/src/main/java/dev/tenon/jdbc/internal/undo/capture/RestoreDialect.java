@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 /** What the undo log and phase two need of one kind of database. */
 public interface RestoreDialect {
     /** Sends the statements for some changes. */
-    interface Sending {
+    interface ChangeSender {
         void send(List<RowChange> changes) throws SQLException;
     }
 
@@ -29,19 +29,19 @@ public interface RestoreDialect {
      *
      * @return what puts the session back as it was; empty if nothing need be done
      */
-    String enter(SqlRunner runner) throws SQLException;
+    String prepareSession(SqlRunner runner) throws SQLException;
 
     /** Starts each transaction of phase two that may wait for a lock. */
-    default void begin(SqlRunner runner) throws SQLException {}
+    default void prepareTransaction(SqlRunner runner) throws SQLException {}
 
     /**
      * Sends statements that hold the before-images of these changes, in a session that reads those exactly.
      *
      * @param together whether the changes must not be split
      */
-    default void withExactLiterals(SqlRunner runner, List<RowChange> changes, boolean together, Sending sending)
+    default void withExactLiterals(SqlRunner runner, List<RowChange> changes, boolean together, ChangeSender sender)
             throws SQLException {
-        sending.send(changes);
+        sender.send(changes);
     }
 
     /** Whether an update count of zero can mean that a trigger skipped the row, and never that nothing differed. */
@@ -50,7 +50,7 @@ public interface RestoreDialect {
     }
 
     /** Whether trying again will not cure this failure, although its SQLSTATE does not say so. */
-    default boolean isLasting(SQLException failure) {
+    default boolean isPermanent(SQLException failure) {
         return false;
     }
 

@@ -23,7 +23,7 @@ public final class ReturnedInserts {
      *
      * @return a clause that stops a query just past the limit; empty if it has no place at the end of the rows
      */
-    public static String bound(CaptureAttempt attempt, Plan.Insert plan, Table table) throws SQLException {
+    public static String limitRows(CaptureAttempt attempt, Plan.Insert plan, Table table) throws SQLException {
         boolean writesEveryRow = plan.mode() == Plan.Insert.Mode.INSERT
                 && !plan.ignore()
                 && !plan.tail().is(plan.tail().from(), "ON")

@@ -11,7 +11,7 @@ public final class RowConditions {
     private RowConditions() {}
 
     /** These columns equal one of these tuples of expressions. */
-    public static Sql among(Table table, String qualifier, List<Integer> columns, List<List<Sql>> tuples) {
+    public static Sql matchesAny(Table table, String qualifier, List<Integer> columns, List<List<Sql>> tuples) {
         if (tuples.isEmpty()) {
             return Sql.of("1 = 0");
         }

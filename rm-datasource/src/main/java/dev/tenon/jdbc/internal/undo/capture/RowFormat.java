@@ -31,25 +31,25 @@ public interface RowFormat {
     String image(Table table, String qualifier);
 
     /** Whether the image at this column of the current row is of the table as it was described. */
-    boolean fits(Table table, ResultSet result, int first) throws SQLException;
+    boolean hasShapeOf(Table table, ResultSet result, int first) throws SQLException;
 
     RowImage row(Table table, ResultSet result, int first) throws SQLException;
 
     /** A select item that images an expression of this column's type. */
-    default Sql item(Column column, Sql expression) {
-        return column.read().isEmpty() ? expression : Sql.fill(column.read(), expression);
+    default Sql selectItem(Column column, Sql expression) {
+        return column.imageTemplate().isEmpty() ? expression : Sql.fill(column.imageTemplate(), expression);
     }
 
     /** A select item that images an expression as this column would store it. */
-    default Sql stored(Column column, Sql expression) {
-        return item(column, Sql.fill(column.cast(), expression));
+    default Sql selectItemAsStored(Column column, Sql expression) {
+        return selectItem(column, Sql.fill(column.castTemplate(), expression));
     }
 
-    /** Reads an {@link #item}. */
+    /** Reads an {@link #selectItem}. */
     @Nullable
     ByteString value(Column column, ResultSet result, int position) throws SQLException;
 
-    /** Reads a table's key from consecutive {@link #item}s. */
+    /** Reads a table's key from consecutive {@link #selectItem}s. */
     default List<@Nullable ByteString> key(Table table, ResultSet result, int first) throws SQLException {
         List<@Nullable ByteString> key = new ArrayList<>();
         for (int column : table.keyColumns()) {
@@ -66,21 +66,22 @@ public interface RowFormat {
     }
 
     /** A condition: these columns hold one of these tuples of images. */
-    default Sql among(Table table, String qualifier, List<Integer> columns, List<List<@Nullable ByteString>> tuples) {
+    default Sql matchesAny(
+            Table table, String qualifier, List<Integer> columns, List<List<@Nullable ByteString>> tuples) {
         List<List<Sql>> literals = new ArrayList<>();
         for (List<@Nullable ByteString> tuple : tuples) {
             literals.add(IntStream.range(0, columns.size())
                     .mapToObj(i -> literalOrNull(table.column(columns.get(i)), tuple.get(i)))
                     .toList());
         }
-        return RowConditions.among(table, qualifier, columns, literals);
+        return RowConditions.matchesAny(table, qualifier, columns, literals);
     }
 
     /**
-     * Turns {@link #among} into a condition that the planner only checks. The statement's own filter then decides the
+     * Turns {@link #matchesAny} into a condition that the planner only checks. The statement's own filter then decides the
      * order of its rows, as it would without Tenon.
      */
-    default Sql asCheck(Sql among, int keys) {
+    default Sql asResidualFilter(Sql among, int keys) {
         return among;
     }
 
@@ -99,7 +100,7 @@ public interface RowFormat {
     }
 
     /** The clause that locks rows as an UPDATE would or, if they may go or change their key, as a DELETE would. */
-    default String lock(String label, boolean removing) {
+    default String lockClause(String label, boolean removing) {
         return " FOR UPDATE";
     }
 
@@ -113,7 +114,7 @@ public interface RowFormat {
         return clause;
     }
 
-    /** An expression for {@link SessionSettings#namespace}; empty if {@link #fits} tells tables apart. */
+    /** An expression for {@link SessionSettings#namespace}; empty if {@link #hasShapeOf} tells tables apart. */
     String namespaceProbe();
 
     /** The fetch size at which the driver does not hold a whole result in memory. */

@@ -12,29 +12,32 @@ import org.jspecify.annotations.Nullable;
 public final class SessionView {
     private final DatabaseModel database;
     private final SqlRunner runner;
-    private final CommittedReader committed;
-    private final SqlRunner.@Nullable Detour detour;
-    private @Nullable SessionSettings state;
-    private boolean wasChanged;
+    private final CommittedReader otherSessions;
+    private final SqlRunner.@Nullable CatalogueReader catalogueReader;
+    private @Nullable SessionSettings settings;
+    private boolean hasChangedSettings;
 
     public SessionView(
-            DatabaseModel database, Connection connection, CommittedReader committed, SqlRunner.Detour detour) {
-        this.committed = committed;
+            DatabaseModel database,
+            Connection connection,
+            CommittedReader otherSessions,
+            SqlRunner.CatalogueReader catalogueReader) {
+        this.otherSessions = otherSessions;
         this.database = database;
-        this.detour = database.dialect().catalogueStartsSnapshot() ? detour : null;
-        runner = new SqlRunner(connection, statement -> {}, this.detour);
+        this.catalogueReader = database.dialect().catalogueStartsSnapshot() ? catalogueReader : null;
+        runner = new SqlRunner(connection, statement -> {}, this.catalogueReader);
     }
 
-    SqlRunner.@Nullable Detour detour() {
-        return detour;
+    SqlRunner.@Nullable CatalogueReader catalogueReader() {
+        return catalogueReader;
     }
 
     public DatabaseModel database() {
         return database;
     }
 
-    public CommittedReader committed() {
-        return committed;
+    public CommittedReader otherSessions() {
+        return otherSessions;
     }
 
     public Connection connection() {
@@ -47,62 +50,63 @@ public final class SessionView {
         if (plan instanceof Plan.Refused refused) {
             throw refused.refusal();
         }
-        check(plan.mentions());
+        requireNoWritingRoutine(plan.referencedNames());
         return plan;
     }
 
     /** The plan by the rules last known, for a statement that has run already. It asks the database nothing. */
-    public Plan classify(String sql, boolean prepared) {
-        return database.plan(sql, prepared, (state == null ? database.usualSession() : state).syntax());
+    public Plan planByKnownSyntax(String sql, boolean prepared) {
+        return database.plan(sql, prepared, (settings == null ? database.poolSettings() : settings).syntax());
     }
 
     /** The application may have changed the schema in use, or how text is read. */
-    public void changed() {
+    public void settingsChanged() {
         database.expectVariedSessions();
-        state = null;
-        wasChanged = true;
+        settings = null;
+        hasChangedSettings = true;
     }
 
     /** Whether a SET may have run, which could also give a transaction an isolation level that the driver does not report. */
-    public boolean wasChanged() {
-        return wasChanged;
+    public boolean hasChangedSettings() {
+        return hasChangedSettings;
     }
 
     /** Whether a change of a setting commits the open transaction. */
     public boolean settingsCommit() {
-        return database.usualSession().syntax().has(Syntax.Feature.COMMITTING_SETTINGS);
+        return database.poolSettings().syntax().has(Syntax.Feature.COMMITTING_SETTINGS);
     }
 
     /** Whether unquoted names are folded to one letter case, and then compared exactly. */
     public boolean foldsNames() {
-        return !database.usualSession().syntax().fold("aA").equals("aA");
+        return !database.poolSettings().syntax().fold("aA").equals("aA");
     }
 
-    SessionSettings state() throws SQLException {
-        if (state == null) {
-            state = database.sessionsVary() ? database.dialect().catalogue().session(runner) : database.usualSession();
+    SessionSettings settings() throws SQLException {
+        if (settings == null) {
+            settings =
+                    database.sessionsVary() ? database.dialect().catalogue().session(runner) : database.poolSettings();
         }
-        return state;
+        return settings;
     }
 
     /** Asks again, in case something changed the session behind the proxy. Returns whether it had. */
     boolean refresh() throws SQLException {
-        SessionSettings known = state();
-        state = database.dialect().catalogue().session(runner);
-        if (!state.equals(known)) {
+        SessionSettings known = settings();
+        settings = database.dialect().catalogue().session(runner);
+        if (!settings.equals(known)) {
             database.expectVariedSessions();
             return true;
         }
         return false;
     }
 
-    void check(ReferencedNames mentions) throws SQLException {
-        if (!mentions.isEmpty()) {
-            database.routines().check(runner, state(), mentions);
+    void requireNoWritingRoutine(ReferencedNames names) throws SQLException {
+        if (!names.isEmpty()) {
+            database.routines().check(runner, settings(), names);
         }
     }
 
     private Plan analyze(String sql, boolean prepared) throws SQLException {
-        return database.plan(sql, prepared, state().syntax());
+        return database.plan(sql, prepared, settings().syntax());
     }
 }

@@ -28,11 +28,11 @@ public abstract class StarRowFormat implements RowFormat {
     @Override
     public String image(Table table, String qualifier) {
         StringBuilder list = new StringBuilder();
-        table.forms()
+        table.lockForms()
                 .forEach(form -> list.append(form.replace(Sql.HOLE, qualifier)).append(", "));
         for (int i = 0; i < table.columns().size(); i++) {
             if (isListed(table.column(i))) {
-                list.append(item(table.column(i), Sql.of(qualifier + "." + table.columnSql(i)))
+                list.append(selectItem(table.column(i), Sql.of(qualifier + "." + table.columnSql(i)))
                                 .text())
                         .append(", ");
             }
@@ -41,7 +41,7 @@ public abstract class StarRowFormat implements RowFormat {
     }
 
     @Override
-    public boolean fits(Table table, ResultSet result, int first) throws SQLException {
+    public boolean hasShapeOf(Table table, ResultSet result, int first) throws SQLException {
         return shape(result, starPosition(table, first))
                 .equals(table.definition().shape());
     }
@@ -49,8 +49,8 @@ public abstract class StarRowFormat implements RowFormat {
     @Override
     public RowImage row(Table table, ResultSet result, int first) throws SQLException {
         int listed = first;
-        List<@Nullable ByteString> forms = new ArrayList<>(table.forms().size());
-        while (forms.size() < table.forms().size()) {
+        List<@Nullable ByteString> forms = new ArrayList<>(table.lockForms().size());
+        while (forms.size() < table.lockForms().size()) {
             forms.add(RowImage.utf8(result.getString(listed++)));
         }
         int star = starPosition(table, first);
@@ -63,7 +63,7 @@ public abstract class StarRowFormat implements RowFormat {
     }
 
     private static int starPosition(Table table, int first) {
-        int position = first + table.forms().size();
+        int position = first + table.lockForms().size();
         for (Column column : table.columns()) {
             position += isListed(column) ? 1 : 0;
         }
@@ -71,7 +71,7 @@ public abstract class StarRowFormat implements RowFormat {
     }
 
     private static boolean isListed(Column column) {
-        return !column.read().isEmpty() || column.is(Trait.INVISIBLE);
+        return !column.imageTemplate().isEmpty() || column.is(Trait.INVISIBLE);
     }
 
     private static String shape(ResultSet result, int first) throws SQLException {

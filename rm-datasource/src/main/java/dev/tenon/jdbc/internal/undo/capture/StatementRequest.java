@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param parameters by number from 0; null where none was set
  * @param maxRows the most rows that it wants back; 0 for all
  * @param isTimed whether it set a query timeout
- * @param asUpdate whether it called executeUpdate
+ * @param viaExecuteUpdate whether it called executeUpdate
  */
 public record StatementRequest(
         String sql,
@@ -24,8 +24,8 @@ public record StatementRequest(
         Keys keys,
         int maxRows,
         boolean isTimed,
-        boolean asUpdate,
-        SqlRunner.Supervisor supervisor) {
+        boolean viaExecuteUpdate,
+        SqlRunner.StatementListener listener) {
 
     /** Sets the parameters on a statement with the same SQL. */
     public void bind(PreparedStatement statement) throws SQLException {

@@ -26,7 +26,7 @@ public record StatementResult(
         return Objects.requireNonNull(rows).set();
     }
 
-    public StatementResult showing(long count, @Nullable Rows rows, @Nullable Rows keys) {
+    public StatementResult withResults(long count, @Nullable Rows rows, @Nullable Rows keys) {
         return new StatementResult(statement, count, rows, keys, warnings);
     }
 

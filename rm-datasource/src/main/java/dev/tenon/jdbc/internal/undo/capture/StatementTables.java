@@ -44,13 +44,13 @@ public final class StatementTables {
         if (name == null) {
             throw new StatementRefusedException(verb, "its target is not a table", "Write to the table itself.");
         }
-        if (!session.state().obstacle().isEmpty()) {
+        if (!session.settings().obstacle().isEmpty()) {
             throw new StatementRefusedException(
-                    verb, session.state().obstacle(), "Put that setting back to its default.");
+                    verb, session.settings().obstacle(), "Put that setting back to its default.");
         }
         Table table = cache.writable(runner, namespace(), name, verb);
         used.put(name, table);
-        session.check(table.definition().defaultCalls());
+        session.requireNoWritingRoutine(table.definition().defaultCalls());
         return table;
     }
 
@@ -64,7 +64,7 @@ public final class StatementTables {
 
     /** Whether a view or a stored function keeps part of what this SQL does out of its text. */
     public boolean reachesStoredCode(TokenSpan sql) throws SQLException {
-        return session.database().routines().anyIsStored(runner, session.state(), ReferencedNames.of(sql));
+        return session.database().routines().anyIsStored(runner, session.settings(), ReferencedNames.of(sql));
     }
 
     /**
@@ -82,7 +82,7 @@ public final class StatementTables {
                 if (!(failure instanceof StaleTableMetadataException)) {
                     throw failure;
                 }
-                images.trustShapes();
+                images.skipShapeChecks();
             }
             imaging.image(writable(name, "this write"));
         }
@@ -116,15 +116,15 @@ public final class StatementTables {
         cache.refresh(runner, namespace(), name);
     }
 
-    boolean isForeign(QualifiedName name) throws SQLException {
-        return cache.isForeign(runner, namespace(), name);
+    boolean belongsToOtherResource(QualifiedName name) throws SQLException {
+        return cache.belongsToOtherResource(runner, namespace(), name);
     }
 
     private ImageReader newImageReader() throws SQLException {
-        return new ImageReader(runner, session.database().dialect().rows(), limits, namespace());
+        return new ImageReader(runner, session.database().dialect().format(), limits, namespace());
     }
 
     private String namespace() throws SQLException {
-        return session.state().namespace();
+        return session.settings().namespace();
     }
 }

@@ -62,7 +62,8 @@ public final class StatementWriter {
 
     /** Like {@link #write}, by executeUpdate if the application called that. Generated keys may depend on it. */
     public StatementResult writeAsCalled(Sql sql) throws SQLException {
-        return execute(create(sql, request.keys(), false, request.maxRows()), sql, request.keys(), request.asUpdate());
+        return execute(
+                create(sql, request.keys(), false, request.maxRows()), sql, request.keys(), request.viaExecuteUpdate());
     }
 
     /** Runs a write whose rows can be read by Tenon, and then again by the application. */
@@ -176,7 +177,7 @@ public final class StatementWriter {
 
     private <S extends Statement> S track(S statement) throws SQLException {
         sent = statement;
-        runner.supervise(statement);
+        runner.beforeExecute(statement);
         return statement;
     }
 

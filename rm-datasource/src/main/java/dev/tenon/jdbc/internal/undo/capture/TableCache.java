@@ -31,24 +31,24 @@ public final class TableCache {
     /**
      * A described table.
      *
-     * @param foreign whether it belongs to a different resource
+     * @param ofOtherResource whether it belongs to a different resource
      * @param recentFor how long it counts as recent
      */
-    private record Entry(Table table, boolean foreign, Duration recentFor, AtomicBoolean refreshing) {}
+    private record Entry(Table table, boolean ofOtherResource, Duration recentFor, AtomicBoolean refreshing) {}
 
     private final UndoDialect dialect;
-    private final AcceptedSideEffects policy;
-    private final String homeSchema;
+    private final AcceptedSideEffects accepted;
+    private final String resourceSchema;
     private final Cache<Lookup, Entry> cache = Caffeine.newBuilder()
             .maximumSize(MAX_TABLES)
             .expireAfterWrite(LIFETIME)
             .executor(Runnable::run)
             .build();
 
-    TableCache(UndoDialect dialect, AcceptedSideEffects policy, String homeSchema) {
+    TableCache(UndoDialect dialect, AcceptedSideEffects accepted, String resourceSchema) {
         this.dialect = dialect;
-        this.policy = policy;
-        this.homeSchema = homeSchema;
+        this.accepted = accepted;
+        this.resourceSchema = resourceSchema;
     }
 
     public Table get(SqlRunner runner, String namespace, QualifiedName name) throws SQLException {
@@ -75,8 +75,8 @@ public final class TableCache {
         cache.invalidateAll();
     }
 
-    boolean isForeign(SqlRunner runner, String namespace, QualifiedName name) throws SQLException {
-        return entry(runner, namespace, name).foreign;
+    boolean belongsToOtherResource(SqlRunner runner, String namespace, QualifiedName name) throws SQLException {
+        return entry(runner, namespace, name).ofOtherResource;
     }
 
     /** The table, if writes to it can be undone. A refusal is not remembered, so that its cure works at once. */
@@ -98,7 +98,7 @@ public final class TableCache {
         if (!table.definition().obstacle().isEmpty()) {
             cause = table.definition().obstacle();
             wayOut = "Write to an ordinary transactional table, or do it outside the global transaction.";
-        } else if (entry.foreign) {
+        } else if (entry.ofOtherResource) {
             cause = "it is in the database of another resource, which has its own locks and undo log";
             wayOut = "Write to it through that resource's DataSource.";
         } else if (table.name().name().equalsIgnoreCase(UNDO_TABLE)
@@ -119,10 +119,9 @@ public final class TableCache {
 
     private @Nullable String unacceptedTrigger(Table table) {
         for (String trigger : table.definition().triggers()) {
-            if (!AcceptedSideEffects.lists(policy.acceptedTriggers(), table.name())
+            if (!AcceptedSideEffects.lists(accepted.triggers(), table.name())
                     && !AcceptedSideEffects.lists(
-                            policy.acceptedTriggers(),
-                            new QualifiedName(table.name().schema(), trigger))) {
+                            accepted.triggers(), new QualifiedName(table.name().schema(), trigger))) {
                 return trigger;
             }
         }
@@ -138,11 +137,12 @@ public final class TableCache {
 
     private Entry describe(SqlRunner runner, Lookup lookup) throws SQLException {
         long start = System.nanoTime();
-        Table table = new Table(dialect.catalogue().describe(runner, lookup.name), dialect.rows()::quote, homeSchema);
+        Table table =
+                new Table(dialect.catalogue().describe(runner, lookup.name), dialect.format()::quote, resourceSchema);
         Duration recentFor =
                 Duration.ofNanos(Math.max(RECENT.toNanos(), (System.nanoTime() - start) * RECENT_PER_COST));
         String schema = table.name().schema();
-        boolean foreign = !schema.equals(homeSchema) && hasResource(runner, schema);
+        boolean foreign = !schema.equals(resourceSchema) && hasResource(runner, schema);
         Entry entry = new Entry(table, foreign, recentFor, new AtomicBoolean());
         if (table.definition().obstacle().isEmpty() || !table.columns().isEmpty()) {
             cache.put(lookup, entry);

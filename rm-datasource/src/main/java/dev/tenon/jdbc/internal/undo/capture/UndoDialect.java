@@ -11,9 +11,9 @@ import org.jspecify.annotations.Nullable;
 public interface UndoDialect {
     Catalogue catalogue();
 
-    RowFormat rows();
+    RowFormat format();
 
-    RestoreDialect undo();
+    RestoreDialect restore();
 
     /** Runs and captures an INSERT or one of its relatives. */
     CapturedWrite insert(CaptureAttempt attempt, Plan.Insert plan) throws SQLException;

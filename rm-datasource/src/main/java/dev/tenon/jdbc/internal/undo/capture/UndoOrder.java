@@ -58,15 +58,15 @@ final class UndoOrder {
             return List.of(unordered(changes));
         }
         UndoOrder order = new UndoOrder(changes, checksAtStatementEnd);
-        List<RowChange> knot = order.sort();
-        if (!knot.isEmpty()) {
-            return loosened(changes, knot, checksAtStatementEnd);
+        List<RowChange> cycle = order.sort();
+        if (!cycle.isEmpty()) {
+            return withCyclesBroken(changes, cycle, checksAtStatementEnd);
         }
         UndoStep.Group last = order.groups.get(order.groups.size() - 1);
         if (last.together() && last.changes().get(0).after() == null) {
             try {
                 // H2 checks the references of an INSERT row by row.
-                return loosened(changes, last.changes(), false);
+                return withCyclesBroken(changes, last.changes(), false);
             } catch (StatementRefusedException noNullWillDo) {
                 return List.of(new UndoStep(order.groups));
             }
@@ -75,10 +75,11 @@ final class UndoOrder {
     }
 
     /** Breaks cycles by way of NULL: references are cleared before rows go, and set after rows have returned. */
-    private static List<UndoStep> loosened(List<RowChange> changes, List<RowChange> knot, boolean checksAtStatementEnd)
+    private static List<UndoStep> withCyclesBroken(
+            List<RowChange> changes, List<RowChange> cycle, boolean checksAtStatementEnd)
             throws StatementRefusedException {
-        Set<RowChange> inKnot = Collections.newSetFromMap(new IdentityHashMap<>());
-        inKnot.addAll(knot);
+        Set<RowChange> inCycle = Collections.newSetFromMap(new IdentityHashMap<>());
+        inCycle.addAll(cycle);
         List<RowChange> first = new ArrayList<>();
         List<RowChange> middle = new ArrayList<>();
         List<RowChange> last = new ArrayList<>();
@@ -86,29 +87,29 @@ final class UndoOrder {
             Table table = change.table();
             RowImage before = change.before();
             RowImage after = change.after();
-            if (inKnot.contains(change) && after != null) {
-                RowImage loose = loose(change, after);
-                first.add(new RowChange(table, loose, after));
-                after = loose;
+            if (inCycle.contains(change) && after != null) {
+                RowImage cleared = withNullReferences(change, after);
+                first.add(new RowChange(table, cleared, after));
+                after = cleared;
             }
-            if (inKnot.contains(change) && before != null) {
-                RowImage loose = loose(change, before);
-                last.add(new RowChange(table, before, loose));
-                before = loose;
+            if (inCycle.contains(change) && before != null) {
+                RowImage cleared = withNullReferences(change, before);
+                last.add(new RowChange(table, before, cleared));
+                before = cleared;
             }
             middle.add(new RowChange(table, before, after, change.followsParent()));
         }
         UndoOrder order = new UndoOrder(middle, checksAtStatementEnd);
         if (!order.sort().isEmpty()) {
             throw new StatementRefusedException(
-                    "this write to " + knot.get(0).table(),
+                    "this write to " + cycle.get(0).table(),
                     "its rows depend on each other in a circle, through foreign keys or unique values",
                     "Split it into statements that break the circle first.");
         }
         return List.of(unordered(first), new UndoStep(order.groups), unordered(last));
     }
 
-    private static RowImage loose(RowChange change, RowImage row) {
+    private static RowImage withNullReferences(RowChange change, RowImage row) {
         Table table = change.table();
         List<Integer> columns = new ArrayList<>();
         table.parents().forEach(link -> columns.addAll(link.key().columns()));
@@ -148,23 +149,23 @@ final class UndoOrder {
             }
             wave = next;
         }
-        List<RowChange> knot = nodes.stream()
+        List<RowChange> cycle = nodes.stream()
                 .filter(node -> node.waitsFor > 0)
                 .map(node -> node.change)
                 .toList();
-        List<UndoStep.Group> asOne = grouped(knot, true);
+        List<UndoStep.Group> asOne = grouped(cycle, true);
         if (checksAtStatementEnd && asOne.size() == 1) {
             groups.addAll(asOne);
             return List.of();
         }
-        return knot;
+        return cycle;
     }
 
     private void link() {
         Map<Value, Node> taken = new HashMap<>();
         Map<Value, Node> given = new HashMap<>();
         for (Node node : nodes) {
-            for (TableKey key : node.change.table().claims()) {
+            for (TableKey key : node.change.table().exclusiveKeys()) {
                 put(taken, value(key, node.change.after(), node.change.before()), node);
                 put(given, value(key, node.change.before(), node.change.after()), node);
             }
@@ -194,8 +195,8 @@ final class UndoOrder {
 
     /** The value that one image has and the other has not. */
     private static @Nullable Value value(TableKey key, @Nullable RowImage row, @Nullable RowImage other) {
-        String text = key.of(row);
-        return text == null || text.equals(key.of(other)) ? null : new Value(key.lockName(), text);
+        String text = key.lockValue(row);
+        return text == null || text.equals(key.lockValue(other)) ? null : new Value(key.lockName(), text);
     }
 
     private static void put(Map<Value, Node> holders, @Nullable Value value, Node node) {

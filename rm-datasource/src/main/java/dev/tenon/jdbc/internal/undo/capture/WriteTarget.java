@@ -34,12 +34,12 @@ record WriteTarget(TableRef ref, Table table, Map<Integer, TokenSpan> assigned) 
             // PostgreSQL reads "a.b" as field b of column a.
             boolean whole = qualifier == null || target.ref.answersTo(qualifier);
             int column = target.table.position(
-                    whole ? assignment.last() : assignment.path().get(0));
+                    whole ? assignment.lastName() : assignment.path().get(0));
             if (column < 0) {
                 throw missing(
                         attempt,
                         target.table,
-                        whole ? assignment.last() : assignment.path().get(0));
+                        whole ? assignment.lastName() : assignment.path().get(0));
             }
             TokenSpan value = assignment.value();
             target.assigned.put(
@@ -49,7 +49,7 @@ record WriteTarget(TableRef ref, Table table, Map<Integer, TokenSpan> assigned) 
     }
 
     /** The assigned columns whose new values must be known in advance. */
-    List<Integer> moving() {
+    List<Integer> movingColumns() {
         return assigned.keySet().stream()
                 .filter(column -> ChangeCollector.movesRows(table, column))
                 .toList();
@@ -79,11 +79,11 @@ record WriteTarget(TableRef ref, Table table, Map<Integer, TokenSpan> assigned) 
             return find(plan, qualifier);
         }
         for (TableRef ref : plan.tables()) {
-            if (ref.name() != null && attempt.tables().get(ref.name()).position(assignment.last()) >= 0) {
+            if (ref.name() != null && attempt.tables().get(ref.name()).position(assignment.lastName()) >= 0) {
                 return ref;
             }
         }
-        throw unknown("column", assignment.last(), "42S22");
+        throw unknown("column", assignment.lastName(), "42S22");
     }
 
     private static TableRef find(Plan.Modify plan, QualifiedName name) throws SQLException {

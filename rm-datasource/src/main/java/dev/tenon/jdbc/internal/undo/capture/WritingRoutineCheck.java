@@ -31,20 +31,20 @@ final class WritingRoutineCheck {
     private record Lookup(String namespace, QualifiedName name, boolean isCall) {}
 
     private final Catalogue catalogue;
-    private final AcceptedSideEffects policy;
+    private final AcceptedSideEffects accepted;
 
     /** The function that makes a name unsafe, if there is one. */
     private final Cache<Lookup, Optional<QualifiedName>> culprits = newCache();
 
     private final Cache<Lookup, Boolean> stored = newCache();
 
-    WritingRoutineCheck(Catalogue catalogue, AcceptedSideEffects policy) {
+    WritingRoutineCheck(Catalogue catalogue, AcceptedSideEffects accepted) {
         this.catalogue = catalogue;
-        this.policy = policy;
+        this.accepted = accepted;
     }
 
-    void check(SqlRunner runner, SessionSettings session, ReferencedNames mentions) throws SQLException {
-        for (Lookup lookup : lookups(session, mentions, "")) {
+    void check(SqlRunner runner, SessionSettings session, ReferencedNames names) throws SQLException {
+        for (Lookup lookup : lookups(session, names, "")) {
             Optional<QualifiedName> culprit = culprits.getIfPresent(lookup);
             if (culprit == null) {
                 culprit = Optional.ofNullable(culprit(runner, session, lookup, new HashSet<>()));
@@ -63,8 +63,8 @@ final class WritingRoutineCheck {
     }
 
     /** Whether any of the names is a view or a stored function. */
-    boolean anyIsStored(SqlRunner runner, SessionSettings session, ReferencedNames mentions) throws SQLException {
-        for (Lookup lookup : lookups(session, mentions, "")) {
+    boolean anyIsStored(SqlRunner runner, SessionSettings session, ReferencedNames names) throws SQLException {
+        for (Lookup lookup : lookups(session, names, "")) {
             Boolean found = stored.getIfPresent(lookup);
             if (found == null) {
                 found = !find(runner, lookup).isEmpty();
@@ -84,8 +84,7 @@ final class WritingRoutineCheck {
 
     private @Nullable QualifiedName culprit(SqlRunner runner, SessionSettings session, Lookup lookup, Set<Lookup> seen)
             throws SQLException {
-        if (!seen.add(lookup)
-                || (lookup.isCall && AcceptedSideEffects.lists(policy.acceptedFunctions(), lookup.name))) {
+        if (!seen.add(lookup) || (lookup.isCall && AcceptedSideEffects.lists(accepted.functions(), lookup.name))) {
             return null;
         }
         for (Catalogue.Routine routine : find(runner, lookup)) {
@@ -123,12 +122,12 @@ final class WritingRoutineCheck {
         }
     }
 
-    private static List<Lookup> lookups(SessionSettings session, ReferencedNames mentions, String schema) {
+    private static List<Lookup> lookups(SessionSettings session, ReferencedNames names, String schema) {
         List<Lookup> lookups = new ArrayList<>();
         UnaryOperator<QualifiedName> qualify =
                 name -> name.schema().isEmpty() ? new QualifiedName(schema, name.name()) : name;
-        mentions.calls().forEach(name -> lookups.add(new Lookup(session.namespace(), qualify.apply(name), true)));
-        mentions.relations().forEach(name -> lookups.add(new Lookup(session.namespace(), qualify.apply(name), false)));
+        names.calls().forEach(name -> lookups.add(new Lookup(session.namespace(), qualify.apply(name), true)));
+        names.relations().forEach(name -> lookups.add(new Lookup(session.namespace(), qualify.apply(name), false)));
         return lookups;
     }
 }

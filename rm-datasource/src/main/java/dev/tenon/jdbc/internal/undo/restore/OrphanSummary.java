@@ -19,12 +19,12 @@ final class OrphanSummary {
     private static final int MAX_TABLES = 10;
 
     private final Wire.Orphan.Builder orphan = Wire.Orphan.newBuilder();
-    private final String homeSchema;
+    private final String resourceSchema;
     private int room;
 
-    OrphanSummary(RawXid xid, String homeSchema, int bytes) {
+    OrphanSummary(RawXid xid, String resourceSchema, int bytes) {
         orphan.setXid(xid.toByteString());
-        this.homeSchema = homeSchema;
+        this.resourceSchema = resourceSchema;
         room = bytes;
     }
 
@@ -54,7 +54,7 @@ final class OrphanSummary {
 
     private void add(Undo.Table table, Undo.Group group) {
         String label =
-                table.getSchema().equals(homeSchema) ? table.getName() : table.getSchema() + "." + table.getName();
+                table.getSchema().equals(resourceSchema) ? table.getName() : table.getSchema() + "." + table.getName();
         if (orphan.getTablesCount() < MAX_TABLES && !orphan.getTablesList().contains(label)) {
             orphan.addTables(label);
         }

@@ -31,7 +31,7 @@ final class RestoreStatements {
     RestoreStatements(SqlRunner runner, UndoDialect dialect) {
         this.runner = runner;
         this.dialect = dialect;
-        format = dialect.rows();
+        format = dialect.format();
     }
 
     /**
@@ -40,13 +40,13 @@ final class RestoreStatements {
      * @param together whether they do, so that each kind must go in one statement
      */
     void revert(UndoColumnMapping mapping, List<RowChange> changes, boolean together) throws SQLException {
-        dialect.undo().withExactLiterals(runner, changes, together, part -> write(mapping, part, together));
+        dialect.restore().withExactLiterals(runner, changes, together, part -> write(mapping, part, together));
     }
 
     /** Whether a trigger skips the row when this update is reverted. Finding out may revert it. */
     boolean isSkipped(UndoColumnMapping mapping, RowChange change) throws SQLException {
         List<Sql> assignments = assignments(mapping, change);
-        return dialect.undo().triggersCanSkipRows()
+        return dialect.restore().triggersCanSkipRows()
                 && !assignments.isEmpty()
                 && runner.update(updateOf(mapping.table(), assignments, List.of(keyNow(change)))) == 0;
     }
@@ -54,7 +54,7 @@ final class RestoreStatements {
     /** Where the two images of a change differ, and the column would not store the earlier value as it was. */
     List<Wire.Parking.Difference> unstorable(UndoColumnMapping mapping, List<RowChange> changes) throws SQLException {
         List<Wire.Parking.Difference> differences = new ArrayList<>();
-        dialect.undo().withExactLiterals(runner, changes, false, part -> findUnstorable(mapping, part, differences));
+        dialect.restore().withExactLiterals(runner, changes, false, part -> findUnstorable(mapping, part, differences));
         return differences;
     }
 
@@ -72,7 +72,8 @@ final class RestoreStatements {
         }
         for (List<Cell> chunk : RowConditions.chunks(cells, UPDATES_PER_BATCH)) {
             List<Sql> items = chunk.stream()
-                    .map(cell -> format.stored(table.column(cell.column), literal(table, cell.before, cell.column)))
+                    .map(cell -> format.selectItemAsStored(
+                            table.column(cell.column), literal(table, cell.before, cell.column)))
                     .toList();
             runner.one(Sql.of("SELECT ").add(Sql.join(", ", items)), result -> {
                 for (int i = 0; i < chunk.size(); i++) {
@@ -180,7 +181,7 @@ final class RestoreStatements {
                                     || tuples.size() * mapping.writable().size() >= VALUES_PER_STATEMENT))) {
                 runner.update(Sql.of("INSERT INTO " + table.sql() + " ")
                         .add(Sql.list(RowConditions.names(table, "", mapping.writable())))
-                        .add(dialect.undo().overridingClause() + " VALUES ")
+                        .add(dialect.restore().overridingClause() + " VALUES ")
                         .add(Sql.join(", ", tuples)));
                 tuples.clear();
                 bytes = 0;
@@ -208,7 +209,7 @@ final class RestoreStatements {
     }
 
     private Sql among(Table table, List<List<@Nullable ByteString>> keys) {
-        return format.among(table, "", table.keyColumns(), keys);
+        return format.matchesAny(table, "", table.keyColumns(), keys);
     }
 
     private Sql literal(Table table, RowImage row, int column) {

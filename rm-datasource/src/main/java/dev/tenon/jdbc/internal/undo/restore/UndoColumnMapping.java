@@ -39,13 +39,13 @@ final class UndoColumnMapping {
             int position = table.position(column.getName());
             boolean fits = position >= 0 && table.column(position).encoding().equals(column.getEncoding());
             if (!fits && !lenient) {
-                throw misfit("its column `" + column.getName() + "` was dropped, renamed or given another type");
+                throw mismatch("its column `" + column.getName() + "` was dropped, renamed or given another type");
             }
             positions.add(fits ? position : -1);
         }
         Set<Integer> key = recorded.getKeyList().stream().map(positions::get).collect(Collectors.toSet());
         if (!key.equals(Set.copyOf(table.keyColumns()))) {
-            throw misfit("its primary key was changed");
+            throw mismatch("its primary key was changed");
         }
         writable = positions.stream()
                 .filter(position -> position >= 0 && !table.column(position).is(Column.Trait.GENERATED))
@@ -77,7 +77,7 @@ final class UndoColumnMapping {
                 .toList();
     }
 
-    List<RowChange> changes(Undo.Group group, SqlRunner runner, RestoreDialect support) throws SQLException {
+    List<RowChange> changes(Undo.Group group, SqlRunner runner, RestoreDialect dialect) throws SQLException {
         List<RowImage> images = new ArrayList<>();
         List<RowChange> changes = new ArrayList<>();
         for (Undo.Change change : group.getChangesList()) {
@@ -89,7 +89,7 @@ final class UndoColumnMapping {
             if (column >= 0 && table.column(column).is(Column.Trait.SESSION_SPELLED)) {
                 List<@Nullable ByteString> values = new ArrayList<>();
                 images.forEach(row -> values.add(row.value(column)));
-                List<@Nullable ByteString> respelled = support.respell(runner, table.column(column), values);
+                List<@Nullable ByteString> respelled = dialect.respell(runner, table.column(column), values);
                 for (int i = 0; i < images.size(); i++) {
                     images.get(i).values().set(column, respelled.get(i));
                 }
@@ -112,7 +112,7 @@ final class UndoColumnMapping {
         return row;
     }
 
-    private UndoConflictException misfit(String cause) {
+    private UndoConflictException mismatch(String cause) {
         return new UndoConflictException(
                 "The undo no longer fits the table " + table + ": " + cause + " after the write.", List.of());
     }

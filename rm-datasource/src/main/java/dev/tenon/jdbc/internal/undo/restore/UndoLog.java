@@ -24,15 +24,15 @@ public final class UndoLog {
     /** Well below any packet limit, even when the driver escapes every byte. */
     private static final int PART_BYTES = 512 * 1024;
 
-    private final RestoreDialect support;
+    private final RestoreDialect dialect;
     private final String schema;
     private final String table;
     private final String insertInto;
 
     public UndoLog(UndoDialect dialect, String schema) {
-        support = dialect.undo();
+        this.dialect = dialect.restore();
         this.schema = schema;
-        table = dialect.rows().quote(schema) + "." + TableCache.UNDO_TABLE;
+        table = dialect.format().quote(schema) + "." + TableCache.UNDO_TABLE;
         insertInto = "INSERT INTO " + table + " (branch_id, part, xid, record) VALUES ";
     }
 
@@ -61,7 +61,7 @@ public final class UndoLog {
     }
 
     /** Locks and reads a branch's record. It is empty if the branch never committed, and now it never will. */
-    ByteString take(SqlRunner runner, long branchId) throws SQLException {
+    ByteString lockAndRead(SqlRunner runner, long branchId) throws SQLException {
         List<ByteString> parts = parts(runner, branchId, " FOR UPDATE");
         if (parts.isEmpty()) {
             awaitLocalCommits(runner, List.of(branchId));
@@ -113,10 +113,10 @@ public final class UndoLog {
     void remove(SqlRunner runner, List<Long> branchIds) throws SQLException {
         for (List<Long> chunk : RowConditions.chunks(branchIds, ImageReader.KEYS_PER_QUERY)) {
             String ids = chunk.stream().map(String::valueOf).collect(Collectors.joining(", "));
-            String delete = support.deleteByKey(table) + " WHERE branch_id IN (" + ids + ")";
+            String delete = dialect.deleteByKey(table) + " WHERE branch_id IN (" + ids + ")";
             // The rows of a long record could hide a missing one from a count of all parts.
             if (runner.update(delete + " AND part = 0") < chunk.size()) {
-                support.begin(runner);
+                dialect.prepareTransaction(runner);
                 awaitLocalCommits(runner, chunk);
             }
             runner.update(delete);
@@ -134,6 +134,6 @@ public final class UndoLog {
                 .sorted()
                 .map(id -> Sql.of("(" + id + ", 0, '', ?)", (Object) new byte[0]))
                 .toList();
-        support.insertUnlessPresent(runner, insertInto, rows);
+        dialect.insertUnlessPresent(runner, insertInto, rows);
     }
 }

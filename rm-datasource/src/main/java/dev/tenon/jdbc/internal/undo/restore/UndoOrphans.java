@@ -24,12 +24,12 @@ public final class UndoOrphans implements OrphanFinder {
 
     private final DatabaseModel database;
     private final UndoLog undoLog;
-    private final PhaseTwoConnections reserve;
+    private final PhaseTwoConnections connections;
 
-    public UndoOrphans(DatabaseModel database, UndoLog undoLog, PhaseTwoConnections reserve) {
+    public UndoOrphans(DatabaseModel database, UndoLog undoLog, PhaseTwoConnections connections) {
         this.database = database;
         this.undoLog = undoLog;
-        this.reserve = reserve;
+        this.connections = connections;
     }
 
     @Override
@@ -63,7 +63,7 @@ public final class UndoOrphans implements OrphanFinder {
     public void settle(RawXid xid, boolean commit) throws SQLException {
         inTransaction(connection -> {
             SqlRunner runner = new SqlRunner(connection);
-            database.dialect().undo().begin(runner);
+            database.dialect().restore().prepareTransaction(runner);
             List<Long> branchIds = undoLog.branchesOf(runner, List.of(xid)).getOrDefault(xid, List.of());
             if (branchIds.isEmpty() || !undoLog.lock(runner, branchIds)) {
                 throw new SQLException("Its undo records are gone. Someone else has settled them.");
@@ -105,11 +105,11 @@ public final class UndoOrphans implements OrphanFinder {
     private void undoOne(SqlRunner runner, ByteString stored) throws SQLException {
         Undo.Record record = UndoRecords.decode(stored);
         try {
-            new BranchUndo(runner, database, false).undo(record, false);
+            new BranchRestorer(runner, database, false).restore(record, false);
         } catch (UndoConflictException conflict) {
             throw conflict;
         } catch (SQLException failure) {
-            throw UndoPhaseTwo.isLasting(database, failure) ? UndoPhaseTwo.rejected(failure) : failure;
+            throw UndoPhaseTwo.isPermanent(database, failure) ? UndoPhaseTwo.rejected(failure) : failure;
         }
     }
 
@@ -125,7 +125,7 @@ public final class UndoOrphans implements OrphanFinder {
     }
 
     private <T> T inTransaction(PhaseTwoConnections.Task<T> task) throws SQLException {
-        return reserve.use((Connection connection) -> {
+        return connections.use((Connection connection) -> {
             T result = task.run(connection);
             connection.commit();
             return result;

@@ -16,7 +16,7 @@ import java.util.Set;
 /** Finishes branches: drops their undo records, or applies them. Thread-safe. */
 public final class UndoPhaseTwo {
     /** SQLSTATE classes that trying again will not cure: bad data, constraints, missing objects, triggers. */
-    private static final Set<String> LASTING = Set.of("21", "22", "23", "27", "3F", "42", "44", "45");
+    private static final Set<String> PERMANENT_STATES = Set.of("21", "22", "23", "27", "3F", "42", "44", "45");
 
     private final DatabaseModel database;
     private final UndoLog undoLog;
@@ -26,7 +26,7 @@ public final class UndoPhaseTwo {
         this.undoLog = undoLog;
     }
 
-    /** The connection must be in READ COMMITTED, outside auto-commit, and set up by {@link RestoreDialect#enter}. */
+    /** The connection must be in READ COMMITTED, outside auto-commit, and set up by {@link RestoreDialect#prepareSession}. */
     public void finish(Connection connection, PhaseTwoWork work) throws SQLException {
         SqlRunner runner = new SqlRunner(connection);
         if (work.isCommit()) {
@@ -39,7 +39,7 @@ public final class UndoPhaseTwo {
         }
         for (PhaseTwoWork.Item item : work.items()) {
             try {
-                rollBack(runner, item);
+                restoreBranch(runner, item);
                 item.done();
             } catch (UndoConflictException conflict) {
                 connection.rollback();
@@ -49,21 +49,21 @@ public final class UndoPhaseTwo {
         }
     }
 
-    private void rollBack(SqlRunner runner, PhaseTwoWork.Item item) throws SQLException {
+    private void restoreBranch(SqlRunner runner, PhaseTwoWork.Item item) throws SQLException {
         for (boolean again = false; ; again = true) {
-            database.dialect().undo().begin(runner);
-            ByteString stored = undoLog.take(runner, item.branchId());
+            database.dialect().restore().prepareTransaction(runner);
+            ByteString stored = undoLog.lockAndRead(runner, item.branchId());
             Wire.Resolution.Action resolution = item.resolution().getAction();
             try {
                 if (resolution != Wire.Resolution.Action.KEEP_CURRENT) {
-                    new BranchUndo(runner, database, resolution == Wire.Resolution.Action.FORCE_RESTORE)
-                            .undo(UndoRecords.decode(stored), again);
+                    new BranchRestorer(runner, database, resolution == Wire.Resolution.Action.FORCE_RESTORE)
+                            .restore(UndoRecords.decode(stored), again);
                 }
                 undoLog.remove(runner, List.of(item.branchId()));
                 runner.connection().commit();
                 return;
             } catch (SQLException failure) {
-                boolean lasting = failure instanceof UndoConflictException || isLasting(database, failure);
+                boolean lasting = failure instanceof UndoConflictException || isPermanent(database, failure);
                 if (!lasting && !(failure instanceof StaleTableMetadataException)) {
                     throw failure;
                 }
@@ -77,10 +77,10 @@ public final class UndoPhaseTwo {
         }
     }
 
-    static boolean isLasting(DatabaseModel database, SQLException failure) {
+    static boolean isPermanent(DatabaseModel database, SQLException failure) {
         String state = failure.getSQLState();
-        return (state != null && state.length() >= 2 && LASTING.contains(state.substring(0, 2)))
-                || database.dialect().undo().isLasting(failure);
+        return (state != null && state.length() >= 2 && PERMANENT_STATES.contains(state.substring(0, 2)))
+                || database.dialect().restore().isPermanent(failure);
     }
 
     static UndoConflictException rejected(SQLException failure) {

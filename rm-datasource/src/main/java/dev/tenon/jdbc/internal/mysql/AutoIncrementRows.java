@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * Finds the new rows that only their AUTO_INCREMENT number identifies. None is below the statement's first number, but
  * other sessions' rows may lie between them.
  */
-final class NumberedRows {
+final class AutoIncrementRows {
     /** Room for the rows that other sessions have added meanwhile. */
     private static final int SLACK = 100_000;
 
@@ -28,7 +28,7 @@ final class NumberedRows {
     private final Table table;
     private final KeyCollisions collisions;
 
-    NumberedRows(MappedInsert insertion, KeyCollisions collisions) {
+    AutoIncrementRows(MappedInsert insertion, KeyCollisions collisions) {
         this.insertion = insertion;
         this.collisions = collisions;
         attempt = insertion.attempt();
@@ -48,7 +48,7 @@ final class NumberedRows {
             long count,
             boolean uniquesMove)
             throws SQLException {
-        int numbered = insertion.numbered();
+        int numbered = insertion.autoIncrementColumn();
         if (numbered < 0) {
             return;
         }

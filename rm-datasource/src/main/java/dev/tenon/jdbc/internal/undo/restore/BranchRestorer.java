@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  * Undoes one branch inside one local transaction. Each step checks that its rows are as the branch left them, restores
  * them, and checks that they came back exactly. Anything else is a {@link UndoConflictException}, and the caller rolls back.
  */
-final class BranchUndo {
+final class BranchRestorer {
     private static final SqlSavepoint PROBE = SqlSavepoint.named("tenon_probe");
 
     private record Group(UndoColumnMapping mapping, List<RowChange> changes, boolean together) {}
@@ -40,7 +40,7 @@ final class BranchUndo {
     private final DatabaseModel database;
     private final boolean force;
     private final ImageReader images;
-    private final RestoreStatements restorer;
+    private final RestoreStatements statements;
     private final Map<QualifiedName, Table> tables = new HashMap<>();
     private final Set<QualifiedName> childrenChecked = new HashSet<>();
 
@@ -49,17 +49,17 @@ final class BranchUndo {
      *
      * @param force whether an operator chose to overwrite what others wrote
      */
-    BranchUndo(SqlRunner runner, DatabaseModel database, boolean force) {
+    BranchRestorer(SqlRunner runner, DatabaseModel database, boolean force) {
         this.runner = runner;
         this.database = database;
         this.force = force;
         BranchLimits none = new BranchLimits(Integer.MAX_VALUE - 1, Long.MAX_VALUE, 0, 0);
-        images = new ImageReader(runner, database.dialect().rows(), none, null);
-        restorer = new RestoreStatements(runner, database.dialect());
+        images = new ImageReader(runner, database.dialect().format(), none, null);
+        statements = new RestoreStatements(runner, database.dialect());
     }
 
     /** Undoes by fresh descriptions if {@code describeAgain}, as after a try that ended in {@link StaleTableMetadataException}. */
-    void undo(Undo.Record record, boolean describeAgain) throws SQLException {
+    void restore(Undo.Record record, boolean describeAgain) throws SQLException {
         List<UndoColumnMapping> fits = new ArrayList<>();
         for (Undo.Table recorded : record.getTablesList()) {
             QualifiedName name = new QualifiedName(recorded.getSchema(), recorded.getName());
@@ -78,14 +78,14 @@ final class BranchUndo {
                 UndoColumnMapping mapping = fits.get(group.getTable());
                 groups.add(new Group(
                         mapping,
-                        mapping.changes(group, runner, database.dialect().undo()),
+                        mapping.changes(group, runner, database.dialect().restore()),
                         group.getTogether()));
             }
-            undo(groups);
+            restore(groups);
         }
     }
 
-    private void undo(List<Group> groups) throws SQLException {
+    private void restore(List<Group> groups) throws SQLException {
         Map<UndoColumnMapping, List<RowChange>> byTable = new LinkedHashMap<>();
         groups.forEach(group -> byTable.computeIfAbsent(group.mapping, unused -> new ArrayList<>())
                 .addAll(group.changes));
@@ -94,12 +94,12 @@ final class BranchUndo {
             // The stronger lock waits for anyone who is attaching a child.
             Map<List<@Nullable ByteString>, RowImage> rows = images.byKey(
                     table.getKey().table(),
-                    table.getValue().stream().map(BranchUndo::lastKey).toList(),
-                    table.getValue().stream().anyMatch(BranchUndo::takesAwayKey));
+                    table.getValue().stream().map(BranchRestorer::lastKey).toList(),
+                    table.getValue().stream().anyMatch(BranchRestorer::takesAwayKey));
             // A deleted row's key may since have gone to another row of the same statement.
             Set<List<@Nullable ByteString>> reused = table.getValue().stream()
                     .filter(change -> change.after() != null)
-                    .map(BranchUndo::lastKey)
+                    .map(BranchRestorer::lastKey)
                     .collect(Collectors.toSet());
             if (!force) {
                 requireUntouched(table.getKey(), table.getValue(), rows, reused);
@@ -109,7 +109,7 @@ final class BranchUndo {
         }
         for (Group group : groups) {
             Map<List<@Nullable ByteString>, RowImage> rows = Objects.requireNonNull(current.get(group.mapping));
-            restorer.revert(group.mapping, force ? fromCurrent(group.changes, rows) : group.changes, group.together);
+            statements.revert(group.mapping, force ? fromCurrent(group.changes, rows) : group.changes, group.together);
         }
         for (Map.Entry<UndoColumnMapping, List<RowChange>> table : byTable.entrySet()) {
             requireRestored(table.getKey(), table.getValue());
@@ -153,12 +153,12 @@ final class BranchUndo {
         if (differing.isEmpty() || table.definition().triggers().isEmpty()) {
             return differing.stream()
                     .filter(column -> !database.dialect()
-                            .undo()
+                            .restore()
                             .isSameValue(table.column(column), expected.value(column), found.value(column)))
                     .toList();
         }
         runner.update(PROBE.set());
-        restorer.revert(mapping, List.of(new RowChange(table, expected, found)), false);
+        statements.revert(mapping, List.of(new RowChange(table, expected, found)), false);
         RowImage written = images.byKey(table, List.of(table.keyOf(expected))).get(table.keyOf(expected));
         runner.update(PROBE.rollback());
         List<Integer> kept = written == null ? List.of() : mapping.differing(expected, written);
@@ -172,7 +172,7 @@ final class BranchUndo {
     private void requireNoNewChildren(
             Table table, List<RowChange> changes, Map<UndoColumnMapping, List<RowChange>> step) throws SQLException {
         // A foreign key that was added a moment ago could cascade to an outsider's rows.
-        if (changes.stream().anyMatch(BranchUndo::takesAwayKey)
+        if (changes.stream().anyMatch(BranchRestorer::takesAwayKey)
                 && childrenChecked.add(table.name())
                 && !database.dialect()
                         .catalogue()
@@ -205,12 +205,13 @@ final class BranchUndo {
                             .definition()
                             .root()
                             .equals(child.definition().root()))
-                    .map(BranchUndo::lastKey)
+                    .map(BranchRestorer::lastKey)
                     .collect(Collectors.toSet());
-            List<Wire.Parking.Difference> differences = images.peek(child, referring.columns(), leaving).stream()
-                    .filter(row -> !own.contains(child.keyOf(row)))
-                    .map(row -> UndoConflictException.difference(new RowChange(child, null, null), -1, row))
-                    .toList();
+            List<Wire.Parking.Difference> differences =
+                    images.lookUpUnlocked(child, referring.columns(), leaving).stream()
+                            .filter(row -> !own.contains(child.keyOf(row)))
+                            .map(row -> UndoConflictException.difference(new RowChange(child, null, null), -1, row))
+                            .toList();
             if (!differences.isEmpty()) {
                 throw new UndoConflictException(
                         "A row of " + child + ", written outside Tenon, refers to a row of " + table
@@ -222,7 +223,7 @@ final class BranchUndo {
 
     private static boolean takesAwayKey(RowChange change) {
         return change.after() != null
-                && change.table().claims().stream()
+                && change.table().exclusiveKeys().stream()
                         .flatMap(key -> key.columns().stream())
                         .anyMatch(change::changed);
     }
@@ -248,14 +249,14 @@ final class BranchUndo {
                 retouched.add(new RowChange(table, before, found));
             }
         }
-        differences.addAll(restorer.unstorable(mapping, retouched));
+        differences.addAll(statements.unstorable(mapping, retouched));
         if (!differences.isEmpty()) {
             throw new UndoConflictException(
                     "The table " + table + " no longer stores a restored value as it was.", differences);
         }
         requireNoneSkipped(mapping, changes, rows);
         // A trigger that stamps inserts, or that gives way to a value that is set, lets a second write through.
-        restorer.revert(mapping, retouched, false);
+        statements.revert(mapping, retouched, false);
     }
 
     /** A row that the undo left as it found it has only had a stamp set again, or a trigger has skipped it. */
@@ -274,7 +275,7 @@ final class BranchUndo {
                     && found != null
                     && mapping.differing(after, found).isEmpty()
                     && !mapping.differing(before, found).isEmpty()
-                    && restorer.isSkipped(mapping, change)) {
+                    && statements.isSkipped(mapping, change)) {
                 throw new UndoConflictException(
                         "A trigger of " + mapping.table() + " keeps the undo from updating a row.",
                         mapping.differing(before, found).stream()

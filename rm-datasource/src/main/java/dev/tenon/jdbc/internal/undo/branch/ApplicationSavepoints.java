@@ -8,13 +8,13 @@ import java.util.function.BiPredicate;
 import org.jspecify.annotations.Nullable;
 
 /** The savepoints of one local transaction, each with the size that the journal had when it was set. */
-final class Savepoints {
+final class ApplicationSavepoints {
     private record Mark(@Nullable Savepoint handle, String name, int size) {}
 
     private final List<Mark> marks = new ArrayList<>();
     private final BiPredicate<String, String> sameName;
 
-    Savepoints(BiPredicate<String, String> sameName) {
+    ApplicationSavepoints(BiPredicate<String, String> sameName) {
         this.sameName = sameName;
     }
 

@@ -18,8 +18,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Sends a batch of plain inserts as the driver's own batch, rewritten if it is set up so, and images them together. */
-final class InsertBatch {
-    private InsertBatch() {}
+final class MySqlInsertBatch {
+    private MySqlInsertBatch() {}
 
     /** Returns null, having written nothing, if a key is neither a constant nor left to AUTO_INCREMENT alone. */
     static @Nullable CapturedBatch run(CaptureAttempt attempt, Plan.Insert plan, List<StatementRequest> entries)
@@ -36,7 +36,7 @@ final class InsertBatch {
         List<List<Sql>> keys = new ArrayList<>();
         int numbered = 0;
         for (StatementRequest entry : entries) {
-            ListedRows row = new ListedRows(attempt.forEntry(entry), insertion);
+            ValuesRowSource row = new ValuesRowSource(attempt.forEntry(entry), insertion);
             List<List<Sql>> key = row.isConstant() ? row.insertedKeys() : null;
             if (key == null) {
                 return null;
@@ -63,7 +63,7 @@ final class InsertBatch {
                 keysWanted ? new StatementResult.Rows(batch.getGeneratedKeys(), 0) : null,
                 batch.getWarnings());
         List<RowImage> rows =
-                ListedRows.find(attempt, table, numbered > 0 ? generated(batch.getGeneratedKeys()) : keys);
+                ValuesRowSource.find(attempt, table, numbered > 0 ? generated(batch.getGeneratedKeys()) : keys);
         if (rows.size() != keys.size()) {
             throw new UnimagedRowsException(table);
         }

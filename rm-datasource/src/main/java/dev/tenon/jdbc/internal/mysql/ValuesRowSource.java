@@ -21,35 +21,38 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Rows from VALUES or SET. A key that is an expression is computed once, into a variable that takes its place. */
-final class ListedRows implements RowSource {
+final class ValuesRowSource implements RowSource {
     private static final int ITEMS_PER_QUERY = 1000;
     private static final int UNKNOWN_COLUMN = 1054;
 
     private final MappedInsert insertion;
     private final CaptureAttempt attempt;
     private final Plan.Insert plan;
-    private final List<Integer> needed;
-    private final List<Integer> added;
+    private final List<Integer> keyColumns;
+    private final List<Integer> addedColumns;
 
     private final List<List<Sql>> rows = new ArrayList<>();
     private final List<Sql> assignments = new ArrayList<>();
     private @Nullable SQLWarning warnings;
 
-    ListedRows(CaptureAttempt attempt, MappedInsert insertion) throws SQLException {
+    ValuesRowSource(CaptureAttempt attempt, MappedInsert insertion) throws SQLException {
         this.insertion = insertion;
         this.attempt = attempt;
         plan = insertion.plan();
-        needed = insertion.needed();
-        added = insertion.leftToComputedDefault();
+        keyColumns = insertion.keyColumns();
+        addedColumns = insertion.leftToComputedDefault();
         // Values that pass a variable on to each other must keep their order.
-        boolean counts = plan.all().mentions(Set.of(":="));
+        boolean counts = plan.all().hasAnyWord(Set.of(":="));
         for (List<TokenSpan> row : plan.rows()) {
             List<Sql> values = new ArrayList<>();
             for (int i = 0; i < row.size(); i++) {
                 int column = insertion.columns().get(i);
-                values.add(counts || needed.contains(column) ? settled(column, row.get(i)) : attempt.sql(row.get(i)));
+                values.add(
+                        counts || keyColumns.contains(column)
+                                ? evaluatedOnce(column, row.get(i))
+                                : attempt.sql(row.get(i)));
             }
-            added.forEach(column -> values.add(variable(Sql.of(insertion.defaultOf(column)))));
+            addedColumns.forEach(column -> values.add(variable(Sql.of(insertion.defaultOf(column)))));
             rows.add(values);
         }
     }
@@ -57,14 +60,14 @@ final class ListedRows implements RowSource {
     /** Images the rows with these {@link #insertedKeys}. */
     static List<RowImage> find(CaptureAttempt attempt, Table table, List<List<Sql>> keys) throws SQLException {
         List<Sql> conditions = RowConditions.chunks(keys, ImageReader.KEYS_PER_QUERY).stream()
-                .map(chunk -> RowConditions.among(table, ImageReader.ALIAS, table.keyColumns(), chunk))
+                .map(chunk -> RowConditions.matchesAny(table, ImageReader.ALIAS, table.keyColumns(), chunk))
                 .toList();
         return attempt.images().where(table, conditions, true, false);
     }
 
     /** Whether the row plainly leaves its number to the server. */
     boolean isNumbered(int row) throws SQLException {
-        return insertion.numbered() >= 0 && given(row, insertion.numbered()) == null;
+        return insertion.autoIncrementColumn() >= 0 && given(row, insertion.autoIncrementColumn()) == null;
     }
 
     /** Whether the keys are constants as they stand, so that nothing need run before the statement. */
@@ -95,7 +98,7 @@ final class ListedRows implements RowSource {
      */
     @Nullable
     List<List<Sql>> insertedKeys() throws SQLException {
-        int numbered = insertion.numbered();
+        int numbered = insertion.autoIncrementColumn();
         int picked = 0;
         List<List<Sql>> keys = new ArrayList<>();
         for (int row = 0; row < rows.size(); row++) {
@@ -113,7 +116,10 @@ final class ListedRows implements RowSource {
                         && (!whole || String.valueOf(given).matches("0+"))) {
                     return null;
                 } else {
-                    key.add(whole ? Sql.of(String.valueOf(given)) : Sql.fill(column.cast(), value(row, position)));
+                    key.add(
+                            whole
+                                    ? Sql.of(String.valueOf(given))
+                                    : Sql.fill(column.castTemplate(), value(row, position)));
                 }
             }
             keys.add(key);
@@ -125,12 +131,12 @@ final class ListedRows implements RowSource {
     public List<RowImage> candidates() throws SQLException {
         List<RowImage> candidates = new ArrayList<>();
         List<Integer> numbers = IntStream.range(0, rows.size()).boxed().toList();
-        for (List<Integer> chunk : RowConditions.chunks(numbers, Math.max(1, ITEMS_PER_QUERY / needed.size()))) {
+        for (List<Integer> chunk : RowConditions.chunks(numbers, Math.max(1, ITEMS_PER_QUERY / keyColumns.size()))) {
             List<Sql> items = new ArrayList<>();
-            chunk.forEach(row -> needed.forEach(column -> items.add(insertion.stored(column, value(row, column)))));
+            chunk.forEach(row -> keyColumns.forEach(column -> items.add(insertion.stored(column, value(row, column)))));
             attempt.runner().one(Sql.of("SELECT ").add(Sql.join(", ", items)).add(" LIMIT 1"), result -> {
                 for (int i = 0; i < chunk.size(); i++) {
-                    candidates.add(insertion.candidate(needed, result, 1 + i * needed.size()));
+                    candidates.add(insertion.candidate(keyColumns, result, 1 + i * keyColumns.size()));
                 }
                 return true;
             });
@@ -175,14 +181,14 @@ final class ListedRows implements RowSource {
 
     private Sql values(boolean asInsert) throws SQLException {
         return insertion
-                .head(added, asInsert)
+                .head(addedColumns, asInsert)
                 .add("VALUES ")
                 .add(Sql.join(", ", rows.stream().map(Sql::list).toList()));
     }
 
-    private Sql settled(int column, TokenSpan value) throws SQLException {
+    private Sql evaluatedOnce(int column, TokenSpan value) throws SQLException {
         if (isDefault(value)) {
-            return insertion.hasComputedDefault(column) && needed.contains(column)
+            return insertion.hasComputedDefault(column) && keyColumns.contains(column)
                     ? variable(Sql.of(insertion.defaultOf(column)))
                     : attempt.sql(value);
         }
@@ -197,8 +203,8 @@ final class ListedRows implements RowSource {
 
     private Sql value(int row, int column) {
         int index = insertion.columns().indexOf(column);
-        if (added.contains(column)) {
-            return rows.get(row).get(insertion.columns().size() + added.indexOf(column));
+        if (addedColumns.contains(column)) {
+            return rows.get(row).get(insertion.columns().size() + addedColumns.indexOf(column));
         }
         boolean byDefault =
                 index < 0 || (isDefault(plan.rows().get(row).get(index)) && !insertion.hasComputedDefault(column));

@@ -19,11 +19,11 @@ import org.jspecify.annotations.Nullable;
  * Learns which rows an ON DUPLICATE KEY UPDATE updates, since H2 leaves them out of its generated keys. One of the
  * assignments appends each row's key to session variables.
  */
-final class UpdatedDuplicates {
+final class UpsertedKeyTracker {
     private final CaptureAttempt attempt;
     private final Table table;
 
-    UpdatedDuplicates(CaptureAttempt attempt, Table table) {
+    UpsertedKeyTracker(CaptureAttempt attempt, Table table) {
         this.attempt = attempt;
         this.table = table;
     }
@@ -33,7 +33,7 @@ final class UpdatedDuplicates {
         Assignment carrier = plan.assignments().stream()
                 .filter(assignment -> !assignment.value().isEmpty()
                         && !assignment.value().is(assignment.value().from(), "DEFAULT")
-                        && table.position(assignment.last()) >= 0)
+                        && table.position(assignment.lastName()) >= 0)
                 .findFirst()
                 .orElseThrow(() -> new StatementRefusedException(
                         "this write to " + table,
@@ -52,7 +52,7 @@ final class UpdatedDuplicates {
         return attempt.sql(plan.all().before(value.from()))
                 .add(notes.toString())
                 .add(attempt.sql(value))
-                .add(" ELSE " + table.columnSql(table.position(carrier.last())) + " END ")
+                .add(" ELSE " + table.columnSql(table.position(carrier.lastName())) + " END ")
                 .add(attempt.sql(plan.all().after(value.to())));
     }
 

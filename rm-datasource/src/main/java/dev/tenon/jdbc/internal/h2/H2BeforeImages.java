@@ -18,8 +18,8 @@ import org.jspecify.annotations.Nullable;
  * Finds what rows were before the statement that has just written them. The write holds their locks, so each was either
  * as an earlier statement of this local transaction left it, or as other sessions still see it.
  */
-final class H2FormerRows {
-    private H2FormerRows() {}
+final class H2BeforeImages {
+    private H2BeforeImages() {}
 
     /** By key. A row that the statement inserted is missing. */
     static Map<List<@Nullable ByteString>, RowImage> of(
@@ -53,7 +53,7 @@ final class H2FormerRows {
                     .add(" FROM " + table.sql() + " " + ImageReader.ALIAS + " WHERE ")
                     .add(condition);
             for (RowImage row :
-                    attempt.session().committed().readCommitted(query, result -> format.row(table, result, 1))) {
+                    attempt.session().otherSessions().readCommitted(query, result -> format.row(table, result, 1))) {
                 rows.put(table.keyOf(row), row);
             }
         }

@@ -15,7 +15,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** What ON DUPLICATE KEY UPDATE does to keys. */
-final class UpsertKeys {
+final class UpsertKeyChanges {
     private final Table table;
     /** The columns that take the value of the row that was offered. */
     private final Set<Integer> offered = new HashSet<>();
@@ -23,12 +23,12 @@ final class UpsertKeys {
     private final Set<Integer> computed = new HashSet<>();
 
     /** Refuses an upsert that gives a row a key by which it could not be found. */
-    UpsertKeys(MappedInsert insertion) throws StatementRefusedException {
+    UpsertKeyChanges(MappedInsert insertion) throws StatementRefusedException {
         table = insertion.table();
         TokenSpan tail = insertion.plan().tail();
         String alias = tail.is(tail.from(), "AS") ? tail.name(tail.from() + 1) : "";
         for (Assignment assignment : insertion.plan().assignments()) {
-            int column = table.position(assignment.last());
+            int column = table.position(assignment.lastName());
             TokenSpan value = assignment.value();
             String function =
                     value.size() > 3 && value.after(value.from() + 1).isBracketed() ? value.word(value.from()) : "";
@@ -47,7 +47,7 @@ final class UpsertKeys {
         }
         for (int column : table.keyColumns()) {
             if (computed.contains(column)) {
-                throw ChangeCollector.unforeseen(table, column);
+                throw ChangeCollector.unforeseenKeyChange(table, column);
             }
         }
     }

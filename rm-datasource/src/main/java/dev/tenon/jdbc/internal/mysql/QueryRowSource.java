@@ -21,14 +21,14 @@ import org.jspecify.annotations.Nullable;
  * Rows from a query. The query is run once more, before the statement, with the shared locks that the statement would
  * take. If it might then answer otherwise, its rows go through a temporary table.
  */
-final class QueriedRows implements RowSource {
+final class QueryRowSource implements RowSource {
     private static final Set<Integer> ACCESS_DENIED = Set.of(1044, 1142);
 
     private final MappedInsert insertion;
     private final CaptureAttempt attempt;
     private final Plan.Insert plan;
-    private final List<Integer> needed;
-    private final List<Integer> added;
+    private final List<Integer> keyColumns;
+    private final List<Integer> addedColumns;
     private final String copy;
     private final boolean locksGaps;
     private List<RowImage> candidates = List.of();
@@ -36,19 +36,19 @@ final class QueriedRows implements RowSource {
     private boolean copied;
 
     /** Without gap locks, rows may join the query's result between two runs. */
-    QueriedRows(MappedInsert insertion, boolean locksGaps) {
+    QueryRowSource(MappedInsert insertion, boolean locksGaps) {
         this.insertion = insertion;
         this.locksGaps = locksGaps;
         attempt = insertion.attempt();
         plan = insertion.plan();
-        needed = insertion.needed();
+        keyColumns = insertion.keyColumns();
         copy = attempt.format().quote(insertion.table().name().schema()) + ".tenon_rows";
-        added = insertion.leftToComputedDefault();
+        addedColumns = insertion.leftToComputedDefault();
     }
 
     @Override
     public List<RowImage> candidates() throws SQLException {
-        if (!added.isEmpty() || mayVary()) {
+        if (!addedColumns.isEmpty() || mayVary()) {
             copy();
         }
         candidates = read();
@@ -59,7 +59,7 @@ final class QueriedRows implements RowSource {
     public Sql statement() throws SQLException {
         return copied
                 ? insertion
-                        .head(added, false)
+                        .head(addedColumns, false)
                         .add("SELECT * FROM " + copy + " ")
                         .add(attempt.sql(plan.tail()))
                 : attempt.sql(plan.all());
@@ -98,13 +98,13 @@ final class QueriedRows implements RowSource {
             return true;
         }
         String target = insertion.table().name().name();
-        boolean readsTarget = plan.mentions().relations().stream()
+        boolean readsTarget = plan.referencedNames().relations().stream()
                 .anyMatch(name -> name.name().equalsIgnoreCase(target));
         // The parts of such a union take no lock, so they would be read from an older snapshot than the write's.
         boolean readsSnapshot =
-                query.mentions(Set.of("WITH")) && query.mentions(Set.of("UNION", "INTERSECT", "EXCEPT"));
+                query.hasAnyWord(Set.of("WITH")) && query.hasAnyWord(Set.of("UNION", "INTERSECT", "EXCEPT"));
         return plan.mode() != Mode.INSERT
-                && (query.mentions(Set.of("LIMIT", "FETCH"))
+                && (query.hasAnyWord(Set.of("LIMIT", "FETCH"))
                         || (!locksGaps && readsTarget)
                         || readsSnapshot
                         || attempt.tables().reachesStoredCode(query));
@@ -119,7 +119,7 @@ final class QueriedRows implements RowSource {
             return Volatility.usesClock(query);
         }
         return Volatility.usesClock(query.after(fromAt))
-                || needed.stream()
+                || keyColumns.stream()
                         .map(insertion.columns()::indexOf)
                         .anyMatch(index -> index >= 0 && Volatility.usesClock(items.get(index)));
     }
@@ -127,7 +127,7 @@ final class QueriedRows implements RowSource {
     private void copy() throws SQLException {
         Sql create =
                 Sql.of("CREATE TEMPORARY TABLE " + copy + " AS ").add(named()).add(" SELECT tenon_source.*");
-        added.forEach(column -> create.add(", " + insertion.defaultOf(column) + " AS " + field(column)));
+        addedColumns.forEach(column -> create.add(", " + insertion.defaultOf(column) + " AS " + field(column)));
         try {
             drop();
             warnings = attempt.runner().warningsOf(create.add(" FROM tenon_source"));
@@ -145,8 +145,8 @@ final class QueriedRows implements RowSource {
 
     private List<RowImage> read() throws SQLException {
         List<Sql> items = new ArrayList<>();
-        for (int column : needed) {
-            boolean given = insertion.columns().contains(column) || added.contains(column);
+        for (int column : keyColumns) {
+            boolean given = insertion.columns().contains(column) || addedColumns.contains(column);
             items.add(insertion.stored(column, Sql.of(given ? field(column) : insertion.defaultOf(column))));
         }
         Sql query = (copied ? new Sql() : named())
@@ -155,7 +155,7 @@ final class QueriedRows implements RowSource {
                 .add(" FROM " + (copied ? copy : "tenon_source"))
                 .add(attempt.format().limit(attempt.limits().rowsLeft() + 1))
                 .add(MySqlRowFormat.SHARE_LOCK);
-        List<RowImage> rows = attempt.runner().list(query, result -> insertion.candidate(needed, result, 1));
+        List<RowImage> rows = attempt.runner().list(query, result -> insertion.candidate(keyColumns, result, 1));
         attempt.limits().check(insertion.table(), rows.size(), 0);
         return rows;
     }
@@ -168,7 +168,7 @@ final class QueriedRows implements RowSource {
                         .add(attempt.sql(query.after(query.from() + 1)))
                         .add(MySqlRowFormat.SHARE_LOCK)
                 : new LockedSubqueries(attempt.request().parameters(), attempt.format()).query(query);
-        String fields = insertion.columns().stream().map(QueriedRows::field).collect(Collectors.joining(", "));
+        String fields = insertion.columns().stream().map(QueryRowSource::field).collect(Collectors.joining(", "));
         return Sql.of("WITH tenon_source (" + fields + ") AS (").add(body).add(")");
     }
 
