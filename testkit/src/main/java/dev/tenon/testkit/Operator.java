@@ -6,11 +6,11 @@ import dev.tenon.proto.internal.Wire;
 import dev.tenon.server.TenonServer;
 import dev.tenon.server.internal.CoordinatorNode;
 import dev.tenon.server.internal.admin.AdminJson;
+import dev.tenon.server.internal.admin.inspect.StateInspector;
 import dev.tenon.server.internal.admin.view.BranchView;
 import dev.tenon.server.internal.admin.view.Remedy;
 import dev.tenon.server.internal.admin.view.ResourceView;
 import dev.tenon.server.internal.admin.view.TransactionDetail;
-import dev.tenon.server.internal.core.StateInspector;
 import dev.tenon.server.internal.raft.BackupArchive;
 import dev.tenon.server.internal.raft.Consensus;
 import dev.tenon.server.internal.raft.LocalCaller;
@@ -145,7 +145,7 @@ public final class Operator {
     }
 
     private <T> T inspect(Function<StateInspector, T> reader) {
-        return consensus.read(core -> reader.apply(new StateInspector(core, null, Instant.now())));
+        return consensus.read(core -> reader.apply(new StateInspector(core.state(), null, Instant.now())));
     }
 
     private static List<BranchView> branches(StateInspector inspector, String xid) {

@@ -29,7 +29,7 @@ import picocli.CommandLine.Spec;
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 abstract class AdminCommand implements Runnable {
     /** For the commands that a member other than the leader can serve. */
-    static final class Copy {
+    static final class LocalFlag {
         @Option(
                 names = "--local",
                 order = 90,
@@ -43,7 +43,7 @@ abstract class AdminCommand implements Runnable {
     }
 
     /** For the lists that come in pages. */
-    static final class Paging {
+    static final class PagingFlags {
         @Option(names = "--limit", order = 60, paramLabel = "N", description = "At most this many. Default: 50")
         Integer limit = 50;
 
@@ -53,7 +53,7 @@ abstract class AdminCommand implements Runnable {
     }
 
     /** For the commands that are audited. */
-    static final class Signature {
+    static final class AuditFlags {
         @Option(names = "--note", order = 80, paramLabel = "TEXT", description = "Why, for the audit trail.")
         @Nullable
         String note;
@@ -65,7 +65,7 @@ abstract class AdminCommand implements Runnable {
                 description = "Who, for the audit trail. Default: your login")
         String operator = System.getProperty("user.name");
 
-        AdminActionBody order() {
+        AdminActionBody body() {
             return new AdminActionBody(operator, note, null, null, null, null, null);
         }
 
@@ -169,8 +169,8 @@ abstract class AdminCommand implements Runnable {
 
     /** Says what is about to happen, and ends the command unless the operator agrees. */
     final void confirm(String warning) {
-        aside().heading(warning);
-        aside().line("Type yes to go on:");
+        errorPrinter().heading(warning);
+        errorPrinter().line("Type yes to go on:");
         try {
             String answer =
                     new BufferedReader(new InputStreamReader(Main.of(spec).in, StandardCharsets.UTF_8)).readLine();
@@ -183,7 +183,7 @@ abstract class AdminCommand implements Runnable {
     }
 
     /** For what is not the command's result, so that a script's input stays clean. */
-    final TerminalPrinter aside() {
+    final TerminalPrinter errorPrinter() {
         return new TerminalPrinter(spec.commandLine().getErr());
     }
 }

@@ -14,10 +14,10 @@ final class AuditCommand extends AdminCommand {
     RawXid xid;
 
     @Mixin
-    Paging paging = new Paging();
+    PagingFlags paging = new PagingFlags();
 
     @Mixin
-    Copy copy = new Copy();
+    LocalFlag localFlag = new LocalFlag();
 
     @Override
     public void run() {
@@ -32,7 +32,7 @@ final class AuditCommand extends AdminCommand {
                         "cursor",
                         paging.cursor,
                         "local",
-                        copy.parameter()),
+                        localFlag.parameter()),
                 (printer, all) -> {
                     printer.table(
                             "TIME  OPERATOR  FROM  ACTION  ON  XID  NOTE",
@@ -47,7 +47,7 @@ final class AuditCommand extends AdminCommand {
                                             one.note())),
                             "No action is recorded.");
                     if (all.next() != null) {
-                        aside().line("There are more: --cursor " + all.next());
+                        errorPrinter().line("There are more: --cursor " + all.next());
                     }
                 });
     }

@@ -15,15 +15,15 @@ final class BackupCommand extends AdminCommand {
     Path file;
 
     @Mixin
-    Signature signature = new Signature();
+    AuditFlags audit = new AuditFlags();
 
     @Mixin
-    Copy copy = new Copy();
+    LocalFlag localFlag = new LocalFlag();
 
     @Override
     public void run() {
         long bytes = AtomicNewFile.write(file, out -> {
-            try (InputStream backup = client().open("/backup?local=" + copy.local, signature.order())) {
+            try (InputStream backup = client().open("/backup?local=" + localFlag.local, audit.body())) {
                 backup.transferTo(out);
             }
         });

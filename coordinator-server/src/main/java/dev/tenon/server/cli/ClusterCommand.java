@@ -72,11 +72,11 @@ class ClusterCommand extends AdminCommand {
         Address member;
 
         @Mixin
-        Signature signature = new Signature();
+        AuditFlags audit = new AuditFlags();
 
         @Override
         public void run() {
-            act("/cluster/" + spec.name(), signature.onMember(member));
+            act("/cluster/" + spec.name(), audit.onMember(member));
         }
     }
 
@@ -96,11 +96,11 @@ class ClusterCommand extends AdminCommand {
         Address member;
 
         @Mixin
-        Signature signature = new Signature();
+        AuditFlags audit = new AuditFlags();
 
         @Override
         public void run() {
-            act("/cluster/transfer", signature.onMember(member));
+            act("/cluster/transfer", audit.onMember(member));
         }
     }
 }

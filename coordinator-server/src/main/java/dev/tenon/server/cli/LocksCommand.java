@@ -30,7 +30,7 @@ final class LocksCommand extends AdminCommand {
     Integer limit;
 
     @Mixin
-    Copy copy = new Copy();
+    LocalFlag localFlag = new LocalFlag();
 
     @Override
     public void run() {
@@ -48,11 +48,11 @@ final class LocksCommand extends AdminCommand {
                 "limit",
                 limit,
                 "local",
-                copy.parameter());
+                localFlag.parameter());
         show(locks, (printer, all) -> {
             table(printer, all.locks());
             if (all.more()) {
-                aside().line("There are more. Narrow the list, or raise --limit.");
+                errorPrinter().line("There are more. Narrow the list, or raise --limit.");
             }
         });
     }

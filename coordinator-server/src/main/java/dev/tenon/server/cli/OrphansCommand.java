@@ -18,7 +18,7 @@ import picocli.CommandLine.Parameters;
         description = "List undo records and prepared XA branches that no coordinator will finish, as after a restore.",
         subcommands = {OrphansCommand.Show.class, OrphansCommand.Settle.class})
 final class OrphansCommand extends AdminCommand {
-    static final class Scope {
+    static final class ScopeFlags {
         @Option(names = "--resource", paramLabel = "NAME", description = "Only in this resource.")
         @Nullable
         String resource;
@@ -32,10 +32,10 @@ final class OrphansCommand extends AdminCommand {
     }
 
     @Mixin
-    Scope scope = new Scope();
+    ScopeFlags scope = new ScopeFlags();
 
     @Mixin
-    Paging paging = new Paging();
+    PagingFlags paging = new PagingFlags();
 
     @Override
     public void run() {
@@ -65,9 +65,9 @@ final class OrphansCommand extends AdminCommand {
                                         one.rows() == 0 ? null : one.rows(),
                                         one.tables())),
                         all.notes().isEmpty() && all.next() == null ? "There is no orphan." : "No orphan is listed."));
-        found.notes().forEach(aside()::line);
+        found.notes().forEach(errorPrinter()::line);
         if (found.next() != null) {
-            aside().line("There are more: --cursor " + found.next());
+            errorPrinter().line("There are more: --cursor " + found.next());
         }
     }
 
@@ -82,7 +82,7 @@ final class OrphansCommand extends AdminCommand {
         RawXid xid;
 
         @Mixin
-        Scope scope = new Scope();
+        ScopeFlags scope = new ScopeFlags();
 
         final OrphanView.Page find() {
             OrphanView.Page found = get(
@@ -94,7 +94,7 @@ final class OrphansCommand extends AdminCommand {
                     scope.resource,
                     "goneCluster",
                     scope.goneCluster);
-            found.notes().forEach(aside()::line);
+            found.notes().forEach(errorPrinter()::line);
             if (found.orphans().isEmpty()) {
                 throw new ExitException(
                         found.notes().isEmpty() ? ExitException.NOT_FOUND : ExitException.REFUSED,
@@ -164,12 +164,12 @@ final class OrphansCommand extends AdminCommand {
         boolean yes;
 
         @Mixin
-        Signature signature = new Signature();
+        AuditFlags audit = new AuditFlags();
 
         @Override
         public void run() {
             OrphanView.Page found = find();
-            report(aside(), found);
+            report(errorPrinter(), found);
             String action = choice.rollBack ? OrphanView.ROLL_BACK : OrphanView.COMMIT;
             if (!found.unsearched().isEmpty()) {
                 throw new ExitException(
@@ -187,11 +187,11 @@ final class OrphansCommand extends AdminCommand {
                 // Only an undo can meet a later write, so the XA branches are still open to choice if one does.
                 found.orphans().stream()
                         .sorted(Comparator.comparing(orphan -> orphan.kind().equals("xa")))
-                        .map(orphan -> signature.onOrphan(orphan.resource(), action))
+                        .map(orphan -> audit.onOrphan(orphan.resource(), action))
                         .forEach(body -> done.add(
                                 client().call(path, body, AdminJson.Done.class).message()));
             } catch (ExitException failed) {
-                done.forEach(aside()::line);
+                done.forEach(errorPrinter()::line);
                 throw failed;
             }
             show(new AdminJson.Done(String.join(" ", done)), (printer, unused) -> done.forEach(printer::line));

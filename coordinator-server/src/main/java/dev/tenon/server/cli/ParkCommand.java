@@ -13,7 +13,7 @@ import picocli.CommandLine.Command;
 @Command(
         name = "park",
         description = "Stop trying a transaction's stuck messages, so that they can be redirected or discarded.")
-final class ParkCommand extends SingleTransactionCommand.Acting {
+final class ParkCommand extends SingleTransactionCommand.PhaseTwoCommand {
     @Override
     public void run() {
         List<BranchView> stuck = get(TransactionDetail.class, path()).branches().stream()
@@ -28,7 +28,7 @@ final class ParkCommand extends SingleTransactionCommand.Acting {
         for (BranchView branch : stuck) {
             client().call(
                             path() + "/branches/" + branch.id() + "/resolve",
-                            signature.onBranch(branch, Remedy.PARK, null),
+                            audit.onBranch(branch, Remedy.PARK, null),
                             AdminJson.Done.class);
         }
         Set<String> ids = stuck.stream().map(BranchView::id).collect(Collectors.toSet());

@@ -8,7 +8,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 @Command(name = "resolve", description = "Settle a parked branch. It shows the conflict and asks before it acts.")
-final class ResolveCommand extends SingleTransactionCommand.Acting {
+final class ResolveCommand extends SingleTransactionCommand.PhaseTwoCommand {
     static final class Choice {
         @Option(names = "--keep-current", description = "Leave every row of the branch as it is now, and undo none.")
         boolean keepCurrent;
@@ -64,7 +64,7 @@ final class ResolveCommand extends SingleTransactionCommand.Acting {
         }
         BranchView parked = parked(branch);
         Remedy remedy = choice.remedy();
-        TransactionReport.parking(aside(), parked);
+        TransactionReport.parking(errorPrinter(), parked);
         if (revision != null && revision != parked.revision()) {
             throw new ExitException(
                     ExitException.REFUSED,
@@ -74,7 +74,7 @@ final class ResolveCommand extends SingleTransactionCommand.Acting {
         if (!yes && remedy != Remedy.RETRY && parked.actions().contains(remedy)) {
             confirm(remedy);
         }
-        actAndWait("/branches/" + parked.id() + "/resolve", signature.onBranch(parked, remedy, choice.topic));
+        actAndWait("/branches/" + parked.id() + "/resolve", audit.onBranch(parked, remedy, choice.topic));
     }
 
     private void confirm(Remedy remedy) {

@@ -11,12 +11,12 @@ import picocli.CommandLine.Parameters;
         subcommands = ResourcesCommand.Retire.class)
 final class ResourcesCommand extends AdminCommand {
     @Mixin
-    Copy copy = new Copy();
+    LocalFlag localFlag = new LocalFlag();
 
     @Override
     public void run() {
         show(
-                get(ResourceView.Page.class, "/resources", "local", copy.parameter()),
+                get(ResourceView.Page.class, "/resources", "local", localFlag.parameter()),
                 (printer, all) -> printer.table(
                         "RESOURCE  KIND  PENDING  OLDEST  PARKED  SERVED BY  TROUBLE",
                         all.resources().stream()
@@ -43,11 +43,11 @@ final class ResourcesCommand extends AdminCommand {
         String name = "";
 
         @Mixin
-        Signature signature = new Signature();
+        AuditFlags audit = new AuditFlags();
 
         @Override
         public void run() {
-            act("/resources/retire", signature.onResource(name));
+            act("/resources/retire", audit.onResource(name));
         }
     }
 }

@@ -55,11 +55,11 @@ abstract class SingleTransactionCommand extends AdminCommand {
     }
 
     /** A command that sets phase two going, and then watches it. */
-    abstract static class Acting extends SingleTransactionCommand {
+    abstract static class PhaseTwoCommand extends SingleTransactionCommand {
         private static final int POLL_MILLIS = 100;
 
         @Mixin
-        Signature signature = new Signature();
+        AuditFlags audit = new AuditFlags();
 
         @Option(
                 names = "--wait",
@@ -70,7 +70,7 @@ abstract class SingleTransactionCommand extends AdminCommand {
 
         final void actAndWait(String route, AdminActionBody body) {
             AdminJson.Done done = client().call(path() + route, body, AdminJson.Done.class);
-            watch(done.message(), Acting::isAtRest, false);
+            watch(done.message(), PhaseTwoCommand::isAtRest, false);
         }
 
         /** @param restSuffices whether it is a success to come to rest with the transaction unfinished */

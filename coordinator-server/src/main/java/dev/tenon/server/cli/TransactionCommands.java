@@ -56,10 +56,10 @@ final class TransactionCommands {
         String resource;
 
         @Mixin
-        Paging paging = new Paging();
+        PagingFlags paging = new PagingFlags();
 
         @Mixin
-        Copy copy = new Copy();
+        LocalFlag localFlag = new LocalFlag();
 
         @Override
         public void run() {
@@ -85,7 +85,7 @@ final class TransactionCommands {
                         "cursor",
                         next,
                         "local",
-                        copy.parameter());
+                        localFlag.parameter());
                 found.addAll(page.transactions());
                 next = page.next();
             } while (next != null && found.size() < paging.limit);
@@ -104,7 +104,7 @@ final class TransactionCommands {
                                 ? "No live transaction matches. --state all includes the finished ones."
                                 : "No transaction matches.");
                 if (all.next() != null) {
-                    aside().line("There may be more: --cursor " + all.next());
+                    errorPrinter().line("There may be more: --cursor " + all.next());
                 }
             });
         }
@@ -113,27 +113,27 @@ final class TransactionCommands {
     @Command(name = "show", description = "Show a transaction's branches, locks and timeline, and what it waits for.")
     static final class Show extends SingleTransactionCommand {
         @Mixin
-        Copy copy = new Copy();
+        LocalFlag localFlag = new LocalFlag();
 
         @Override
         public void run() {
-            show(get(TransactionDetail.class, path(), "local", copy.parameter()), TransactionReport::write);
+            show(get(TransactionDetail.class, path(), "local", localFlag.parameter()), TransactionReport::write);
         }
     }
 
     @Command(name = "rollback", description = "Roll back a transaction that is not decided yet.")
-    static final class RollBack extends SingleTransactionCommand.Acting {
+    static final class RollBack extends SingleTransactionCommand.PhaseTwoCommand {
         @Override
         public void run() {
-            actAndWait("/rollback", signature.order());
+            actAndWait("/rollback", audit.body());
         }
     }
 
     @Command(name = "retry", description = "Try phase two again now, parked branches included.")
-    static final class Retry extends SingleTransactionCommand.Acting {
+    static final class Retry extends SingleTransactionCommand.PhaseTwoCommand {
         @Override
         public void run() {
-            actAndWait("/retry", signature.order());
+            actAndWait("/retry", audit.body());
         }
     }
 
@@ -148,13 +148,13 @@ final class TransactionCommands {
         Path body;
 
         @Mixin
-        Signature signature = new Signature();
+        AuditFlags audit = new AuditFlags();
 
         @Override
         public void run() {
             BranchView.Export message = client().call(
                             path() + "/branches/" + parked(branch).id() + "/export",
-                            signature.order(),
+                            audit.body(),
                             BranchView.Export.class);
             if (body != null) {
                 AtomicNewFile.write(body, out -> out.write(Base64.getDecoder().decode(message.bodyBase64())));

@@ -6,11 +6,11 @@ import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.admin.inspect.StateInspector;
+import dev.tenon.server.internal.admin.inspect.TransactionSearch;
 import dev.tenon.server.internal.admin.metrics.LeaderCounters;
 import dev.tenon.server.internal.admin.view.ClusterView;
-import dev.tenon.server.internal.core.CoordinatorCore;
-import dev.tenon.server.internal.core.StateInspector;
-import dev.tenon.server.internal.core.TransactionSearch;
+import dev.tenon.server.internal.core.CoordinatorState;
 import dev.tenon.server.internal.raft.Consensus;
 import dev.tenon.server.internal.raft.LocalCaller;
 import dev.tenon.server.internal.raft.Membership;
@@ -28,7 +28,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The node as the admin port sees it: its copy of the state, its cluster, and the way into the log. */
-final class AdminBackend implements TransactionSearch.Access {
+final class AdminBackend implements TransactionSearch.StateAccess {
     private static final Logger LOG = LoggerFactory.getLogger(AdminBackend.class);
     private static final int COMMAND_SECONDS = 10;
     private static final int AUDITED_BYTES = 64 << 10;
@@ -52,13 +52,13 @@ final class AdminBackend implements TransactionSearch.Access {
     }
 
     @Override
-    public <T extends @Nullable Object> T read(Function<CoordinatorCore, T> reader) {
+    public <T extends @Nullable Object> T read(Function<CoordinatorState, T> reader) {
         Membership unused = membership();
-        return consensus.read(reader);
+        return consensus.read(core -> reader.apply(core.state()));
     }
 
     <T extends @Nullable Object> T inspect(Function<StateInspector, T> reader) {
-        return read(core -> reader.apply(new StateInspector(core, counters.leadership(), Instant.now())));
+        return read(state -> reader.apply(new StateInspector(state, counters.leadership(), Instant.now())));
     }
 
     Membership membership() {
@@ -111,7 +111,7 @@ final class AdminBackend implements TransactionSearch.Access {
         if (membership == null) {
             return new ClusterView(self.toString(), false, null, 0, 0, List.of());
         }
-        long clusterId = consensus.read(CoordinatorCore::clusterId);
+        long clusterId = read(CoordinatorState::clusterId);
         List<ClusterView.Member> members = membership.peers().stream()
                 .map(peer -> {
                     // A node that was told to take any free port is still known to its group by port 0.
@@ -138,8 +138,8 @@ final class AdminBackend implements TransactionSearch.Access {
         return AuditProto.Action.newBuilder()
                 .setName(name)
                 .setOrigin(request.origin)
-                .setOperator(bounded("operator", body.operator(), "unnamed", Formats.MAX_NAME_CHARS))
-                .setNote(bounded("note", body.note(), "", Formats.MAX_REASON_CHARS));
+                .setOperator(optionalField("operator", body.operator(), "unnamed", Formats.MAX_NAME_CHARS))
+                .setNote(optionalField("note", body.note(), "", Formats.MAX_REASON_CHARS));
     }
 
     /** Adds as many of the differences that the operator saw as the audit trail keeps. */
@@ -157,8 +157,8 @@ final class AdminBackend implements TransactionSearch.Access {
     }
 
     /** A name that the order must have. */
-    static String required(String field, @Nullable String text) {
-        String name = bounded(field, text, "", Formats.MAX_NAME_CHARS);
+    static String requiredField(String field, @Nullable String text) {
+        String name = optionalField(field, text, "", Formats.MAX_NAME_CHARS);
         if (name.isEmpty()) {
             throw new AdminException(AdminException.BAD_REQUEST, "The field '" + field + "' is missing.");
         }
@@ -202,7 +202,7 @@ final class AdminBackend implements TransactionSearch.Access {
         return response;
     }
 
-    private static String bounded(String field, @Nullable String text, String absent, int max) {
+    private static String optionalField(String field, @Nullable String text, String absent, int max) {
         if (text != null && text.length() > max) {
             throw new AdminException(
                     AdminException.BAD_REQUEST,

@@ -45,16 +45,16 @@ final class AdminRouter {
     }
 
     final List<Route> routes = new ArrayList<>();
-    private final AdminBackend node;
+    private final AdminBackend backend;
     private final AdminAuthenticator authenticator;
 
-    AdminRouter(AdminBackend node, AdminAuthenticator authenticator, MonitoringRoutes monitoring) {
-        this.node = node;
+    AdminRouter(AdminBackend backend, AdminAuthenticator authenticator, MonitoringRoutes monitoring) {
+        this.backend = backend;
         this.authenticator = authenticator;
-        QueryRoutes queries = new QueryRoutes(node);
-        TransactionRoutes transactions = new TransactionRoutes(node, queries);
-        ClusterRoutes cluster = new ClusterRoutes(node);
-        OrphanRoutes orphans = new OrphanRoutes(node);
+        QueryRoutes queries = new QueryRoutes(backend);
+        TransactionRoutes transactions = new TransactionRoutes(backend, queries);
+        ClusterRoutes cluster = new ClusterRoutes(backend);
+        OrphanRoutes orphans = new OrphanRoutes(backend);
         get("/health/live", Access.OPEN, monitoring::live);
         get("/health/ready", Access.OPEN, monitoring::ready);
         get("/metrics", Access.NODE, monitoring::metrics);
@@ -106,12 +106,12 @@ final class AdminRouter {
     }
 
     AdminReply answer(Route route, AdminRequest request) {
-        boolean here = route.access() != Access.LEADER || node.isLeading() || request.flag(LOCAL);
+        boolean here = route.access() != Access.LEADER || backend.isLeading() || request.flag(LOCAL);
         AdminReply reply = here ? route.handler().handle(request) : null;
         if (reply != null) {
             return reply;
         }
-        String leader = node.leaderUrl();
+        String leader = backend.leaderUrl();
         if (leader == null) {
             return AdminReply.problem(
                     AdminException.UNAVAILABLE,

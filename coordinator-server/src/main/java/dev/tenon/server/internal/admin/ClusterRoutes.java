@@ -4,8 +4,8 @@ import dev.tenon.proto.internal.Address;
 import dev.tenon.proto.internal.AuditProto;
 import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.admin.inspect.StateInspector;
 import dev.tenon.server.internal.admin.view.ResourceView;
-import dev.tenon.server.internal.core.StateInspector;
 import dev.tenon.server.internal.raft.BackupArchive;
 import dev.tenon.server.internal.raft.Membership;
 import java.io.IOException;
@@ -23,17 +23,17 @@ final class ClusterRoutes {
         void make(Membership membership) throws IOException;
     }
 
-    private final AdminBackend node;
+    private final AdminBackend backend;
     private final Semaphore backups = new Semaphore(1);
 
-    ClusterRoutes(AdminBackend node) {
-        this.node = node;
+    ClusterRoutes(AdminBackend backend) {
+        this.backend = backend;
     }
 
     AdminReply add(AdminRequest request) {
         AdminActionBody body = request.actionBody("address");
         Address address = address(body);
-        node.audit(AdminBackend.auditRecord("add-member", request, body).setSubject(address.toString()));
+        backend.audit(AdminBackend.auditRecord("add-member", request, body).setSubject(address.toString()));
         change(membership -> membership.add(address));
         return AdminReply.done(address + " is a member.");
     }
@@ -43,11 +43,11 @@ final class ClusterRoutes {
     AdminReply remove(AdminRequest request) {
         AdminActionBody body = request.actionBody("address");
         Address address = address(body);
-        if (node.isSelf(address) && node.membership().peers().size() > 1) {
+        if (backend.isSelf(address) && backend.membership().peers().size() > 1) {
             change(membership -> membership.transferLeadership(null));
             return null;
         }
-        node.audit(AdminBackend.auditRecord("remove-member", request, body).setSubject(address.toString()));
+        backend.audit(AdminBackend.auditRecord("remove-member", request, body).setSubject(address.toString()));
         change(membership -> membership.remove(address));
         return AdminReply.done(address + " is no longer a member. Stop it, and take it out of the others' --peers.");
     }
@@ -55,7 +55,7 @@ final class ClusterRoutes {
     AdminReply transfer(AdminRequest request) {
         AdminActionBody body = request.actionBody("address");
         Address successor = body.address() == null ? null : address(body);
-        node.audit(AdminBackend.auditRecord("transfer-leadership", request, body)
+        backend.audit(AdminBackend.auditRecord("transfer-leadership", request, body)
                 .setSubject(Objects.toString(successor, "")));
         change(membership -> membership.transferLeadership(successor));
         return AdminReply.done((successor == null ? "Another member" : successor) + " leads.");
@@ -63,8 +63,8 @@ final class ClusterRoutes {
 
     AdminReply retire(AdminRequest request) {
         AdminActionBody body = request.actionBody("resource");
-        String name = AdminBackend.required("resource", body.resource());
-        ResourceView resource = node.inspect(StateInspector::resources).stream()
+        String name = AdminBackend.requiredField("resource", body.resource());
+        ResourceView resource = backend.inspect(StateInspector::resources).stream()
                 .filter(candidate -> candidate.name().equals(name))
                 .findFirst()
                 .orElseThrow(
@@ -75,7 +75,7 @@ final class ClusterRoutes {
                     "Resource '" + name + "' is still served by " + String.join(", ", resource.servers())
                             + ", whose next transaction would take the name back. Stop those first.");
         }
-        node.submit(
+        backend.submit(
                 Log.Command.newBuilder()
                         .setRequest(Wire.Request.newBuilder()
                                 .setRetire(Wire.Retire.newBuilder().setResource(name))),
@@ -87,16 +87,16 @@ final class ClusterRoutes {
     AdminReply backup(AdminRequest request) {
         AuditProto.Action.Builder action = AdminBackend.auditRecord("backup", request, request.actionBody());
         boolean local = request.flag("local");
-        Membership unused = node.membership();
+        Membership unused = backend.membership();
         return new AdminReply(200, "application/zip", Map.of(), out -> {
             if (!backups.tryAcquire()) {
                 throw new AdminException(AdminException.CONFLICT, "Another backup of this node is running.");
             }
             try {
-                if (!local || node.isLeading()) {
-                    node.audit(action);
+                if (!local || backend.isLeading()) {
+                    backend.audit(action);
                 }
-                BackupArchive.write(node.consensus, out);
+                BackupArchive.write(backend.consensus, out);
             } finally {
                 backups.release();
             }
@@ -105,14 +105,15 @@ final class ClusterRoutes {
 
     private void change(Change change) {
         try {
-            change.make(node.membership());
+            change.make(backend.membership());
         } catch (IOException e) {
             throw new AdminException(AdminException.CONFLICT, e.getMessage());
         }
     }
 
     private static Address address(AdminActionBody body) {
-        Address address = AdminException.parsing(() -> Address.parse(AdminBackend.required("address", body.address())));
+        Address address =
+                AdminException.parsing(() -> Address.parse(AdminBackend.requiredField("address", body.address())));
         if (address.port() % 0xffff == 0) {
             throw new AdminException(AdminException.BAD_REQUEST, "A member's port is from 1 to 65534.");
         }

@@ -2,13 +2,14 @@ package dev.tenon.server.internal.admin;
 
 import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.admin.inspect.StateInspector;
 import dev.tenon.server.internal.admin.metrics.ChartHistory;
 import dev.tenon.server.internal.admin.metrics.LeaderCounters;
 import dev.tenon.server.internal.admin.metrics.PrometheusMetrics;
 import dev.tenon.server.internal.admin.view.ResourceView;
 import dev.tenon.server.internal.core.CoordinatorCore;
+import dev.tenon.server.internal.core.CoordinatorState;
 import dev.tenon.server.internal.core.ServerLimits;
-import dev.tenon.server.internal.core.StateInspector;
 import dev.tenon.server.internal.store.DataDirectory;
 import java.util.List;
 import java.util.Map;
@@ -16,15 +17,15 @@ import org.jspecify.annotations.Nullable;
 
 /** The routes that speak of this node alone: health, metrics and the console's charts. */
 final class MonitoringRoutes implements AutoCloseable {
-    private final AdminBackend node;
+    private final AdminBackend backend;
     private final LeaderCounters counters;
     private final ChartHistory history;
     private final ServerLimits limits;
     private final DataDirectory directory;
     private @Nullable PrometheusMetrics prometheus;
 
-    MonitoringRoutes(AdminBackend node, LeaderCounters counters, ServerLimits limits, DataDirectory directory) {
-        this.node = node;
+    MonitoringRoutes(AdminBackend backend, LeaderCounters counters, ServerLimits limits, DataDirectory directory) {
+        this.backend = backend;
         this.counters = counters;
         this.limits = limits;
         this.directory = directory;
@@ -41,7 +42,7 @@ final class MonitoringRoutes implements AutoCloseable {
     }
 
     AdminReply ready(AdminRequest unused) {
-        String obstacle = node.whyNotReady();
+        String obstacle = backend.whyNotReady();
         return obstacle == null
                 ? AdminReply.done("Ready.")
                 : AdminReply.problem(AdminException.UNAVAILABLE, obstacle, Map.of());
@@ -52,17 +53,18 @@ final class MonitoringRoutes implements AutoCloseable {
     }
 
     AdminReply cluster(AdminRequest unused) {
-        return AdminReply.json(node.cluster());
+        return AdminReply.json(backend.cluster());
     }
 
     synchronized AdminReply metrics(AdminRequest unused) {
         if (prometheus == null) {
             prometheus = new PrometheusMetrics(counters, limits);
         }
-        List<ResourceView> resources = node.isLeading() ? node.inspect(StateInspector::resources) : List.of();
-        boolean seated = node.consensus.membership() != null;
-        long stateBytes = seated ? node.read(CoordinatorCore::heapBytes) : 0;
-        List<Log.MemberLimit> members = seated ? node.read(CoordinatorCore::memberLimits) : List.of();
+        List<ResourceView> resources = backend.isLeading() ? backend.inspect(StateInspector::resources) : List.of();
+        boolean inCluster = backend.consensus.membership() != null;
+        long stateBytes = inCluster ? backend.read(CoordinatorState::heapBytes) : 0;
+        List<Log.MemberLimit> members =
+                inCluster ? backend.read(CoordinatorState::rules).getMemberLimitsList() : List.of();
         long stateLimit = members.stream()
                 .mapToLong(Log.MemberLimit::getMaxStateMb)
                 .filter(megabytes -> megabytes > 0)
@@ -70,7 +72,7 @@ final class MonitoringRoutes implements AutoCloseable {
         return AdminReply.text(
                 PrometheusMetrics.CONTENT_TYPE,
                 prometheus.scrape(new PrometheusMetrics.Reading(
-                        node.cluster(), census(), resources, directory.freeBytes(), stateBytes, stateLimit << 20)));
+                        backend.cluster(), census(), resources, directory.freeBytes(), stateBytes, stateLimit << 20)));
     }
 
     @Override
@@ -81,8 +83,8 @@ final class MonitoringRoutes implements AutoCloseable {
     }
 
     private Wire.Census census() {
-        return node.consensus.membership() == null
+        return backend.consensus.membership() == null
                 ? Wire.Census.getDefaultInstance()
-                : node.read(CoordinatorCore::census);
+                : backend.consensus.read(CoordinatorCore::census);
     }
 }

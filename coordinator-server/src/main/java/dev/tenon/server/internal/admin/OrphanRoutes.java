@@ -12,10 +12,10 @@ import org.jspecify.annotations.Nullable;
 
 /** The routes that list and settle orphans. The applications do the work, outside the log. */
 final class OrphanRoutes {
-    private final AdminBackend node;
+    private final AdminBackend backend;
 
-    OrphanRoutes(AdminBackend node) {
-        this.node = node;
+    OrphanRoutes(AdminBackend backend) {
+        this.backend = backend;
     }
 
     AdminReply list(AdminRequest request) {
@@ -29,12 +29,12 @@ final class OrphanRoutes {
     synchronized AdminReply settle(AdminRequest request) {
         RawXid xid = request.xid();
         AdminActionBody body = request.actionBody("action", "resource");
-        String choice = AdminBackend.required("action", body.action());
+        String choice = AdminBackend.requiredField("action", body.action());
         if (!List.of(OrphanView.COMMIT, OrphanView.ROLL_BACK).contains(choice)) {
             throw new AdminException(
                     AdminException.BAD_REQUEST, "There is no action '" + choice + "'. Choose from commit, roll-back.");
         }
-        String resource = AdminBackend.required("resource", body.resource());
+        String resource = AdminBackend.requiredField("resource", body.resource());
         AuditProto.Action.Builder action = AdminBackend.auditRecord(choice + "-orphan", request, body)
                 .setXid(xid.toByteString())
                 .setSubject(resource);
@@ -46,7 +46,7 @@ final class OrphanRoutes {
                     "Transaction " + xid + " has " + orphan.decision() + ", and no action reverses a decision.");
         }
         // First, because settling deletes the only other copy of the changes.
-        node.audit(AdminBackend.withDifferences(
+        backend.audit(AdminBackend.withDifferences(
                 action.clone(),
                 orphan.changes().stream().map(OrphanRoutes::audited).toList()));
         boolean commit = choice.equals(OrphanView.COMMIT);
@@ -58,7 +58,7 @@ final class OrphanRoutes {
                                     .setXid(xid.toByteString())
                                     .setCommit(commit)));
         } catch (AdminException refusal) {
-            node.audit(action.setName(choice + "-orphan-failed")
+            backend.audit(action.setName(choice + "-orphan-failed")
                     .setNote(Formats.clip(String.valueOf(refusal.getMessage()))));
             throw new AdminException(refusal.status, "Resource '" + resource + "': " + refusal.getMessage());
         }
@@ -66,7 +66,7 @@ final class OrphanRoutes {
     }
 
     private OrphanSearch search(AdminRequest request, @Nullable String resource) {
-        return new OrphanSearch(node, resource, request.parameter("goneCluster", OrphanRoutes::clusterId));
+        return new OrphanSearch(backend, resource, request.parameter("goneCluster", OrphanRoutes::clusterId));
     }
 
     private static Long clusterId(String digits) {

@@ -4,10 +4,10 @@ import com.google.protobuf.ByteString;
 import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.admin.inspect.OrphanClassifier;
+import dev.tenon.server.internal.admin.inspect.OrphanClassifier.Classification;
+import dev.tenon.server.internal.admin.inspect.OrphanClassifier.OrphanSource;
 import dev.tenon.server.internal.admin.view.OrphanView;
-import dev.tenon.server.internal.core.OrphanClassifier;
-import dev.tenon.server.internal.core.OrphanClassifier.Source;
-import dev.tenon.server.internal.core.OrphanClassifier.Standing;
 import dev.tenon.server.internal.text.EnumNames;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -29,21 +29,21 @@ import org.jspecify.annotations.Nullable;
  * picks the orphans, and the applications read those again. So a branch that was only passing through is not shown.
  */
 final class OrphanSearch {
-    private record Candidate(Standing standing, List<Source> sources) {}
+    private record Candidate(Classification classification, List<OrphanSource> sources) {}
 
-    private final AdminBackend node;
+    private final AdminBackend backend;
     private final @Nullable Long goneCluster;
-    private final List<Source> sources;
+    private final List<OrphanSource> sources;
     private final NavigableMap<RawXid, Candidate> candidates = new TreeMap<>();
     private final Map<String, String> unsearched = new TreeMap<>();
 
     /** For each reason, how many transactions it keeps off the list. */
     private final Map<String, Integer> leftOut = new TreeMap<>();
 
-    OrphanSearch(AdminBackend node, @Nullable String resource, @Nullable Long goneCluster) {
-        this.node = node;
+    OrphanSearch(AdminBackend backend, @Nullable String resource, @Nullable Long goneCluster) {
+        this.backend = backend;
         this.goneCluster = goneCluster;
-        sources = node.inspect(inspector -> inspector.orphans().sources()).stream()
+        sources = backend.inspect(inspector -> inspector.orphans().sources()).stream()
                 .filter(source -> resource == null || source.resource().equals(resource))
                 .toList();
         if (resource != null && sources.isEmpty()) {
@@ -52,7 +52,7 @@ final class OrphanSearch {
     }
 
     /** Asks one of the resource's applications. Another try may meet another, in case this one is stuck. */
-    static Wire.OrphanReply ask(Source source, Wire.OrphanRequest.Builder request) {
+    static Wire.OrphanReply ask(OrphanSource source, Wire.OrphanRequest.Builder request) {
         if (source.finders().isEmpty()) {
             throw new AdminException(
                     AdminException.CONFLICT,
@@ -77,9 +77,9 @@ final class OrphanSearch {
     }
 
     /** Why a transaction that is not an orphan is left alone, as the end of a sentence. */
-    static String whyNoOrphan(RawXid xid, Standing standing) {
+    static String whyNoOrphan(RawXid xid, Classification classification) {
         String cluster = HexFormat.of().toHexDigits(xid.clusterId());
-        return switch (standing) {
+        return switch (classification) {
             case OTHER_CLUSTER ->
                 "begun on cluster " + cluster + ", which this one was not restored from and which may be running."
                         + " If it is gone for good, say so with --gone-cluster " + cluster + " (goneCluster).";
@@ -91,7 +91,7 @@ final class OrphanSearch {
 
     /** The earliest deadline first. A transaction's resources are never split between pages. */
     OrphanView.Page page(@Nullable RawXid only, @Nullable RawXid after, int limit) {
-        for (Source source : sources) {
+        for (OrphanSource source : sources) {
             runOrMarkUnsearched(source, () -> {
                 String next = "";
                 do {
@@ -128,19 +128,20 @@ final class OrphanSearch {
     }
 
     /** The one resource that this search was made for. */
-    Source source() {
+    OrphanSource source() {
         return sources.get(0);
     }
 
     /** The transaction's branches in {@link #source}, if they are orphans. Anything else is refused. */
     OrphanView require(RawXid xid) {
-        Standing standing = node.inspect(inspector -> inspector.orphans().standing(xid, goneCluster));
-        if (!standing.isOrphan()) {
+        Classification classification =
+                backend.inspect(inspector -> inspector.orphans().classify(xid, goneCluster));
+        if (!classification.isOrphan()) {
             throw new AdminException(
                     AdminException.CONFLICT,
-                    "Transaction " + xid + " is no orphan. It is " + whyNoOrphan(xid, standing));
+                    "Transaction " + xid + " is no orphan. It is " + whyNoOrphan(xid, classification));
         }
-        candidates.put(xid, new Candidate(standing, List.of(source())));
+        candidates.put(xid, new Candidate(classification, List.of(source())));
         return describe(source()).stream()
                 .findFirst()
                 .orElseThrow(() -> new AdminException(
@@ -148,33 +149,33 @@ final class OrphanSearch {
                         "Resource '" + source().resource() + "' has no branch of " + xid + "."));
     }
 
-    private void consider(Source source, Collection<RawXid> xids, int kept) {
-        Map<RawXid, Standing> standings = node.inspect(inspector -> {
+    private void consider(OrphanSource source, Collection<RawXid> xids, int kept) {
+        Map<RawXid, Classification> standings = backend.inspect(inspector -> {
             OrphanClassifier rules = inspector.orphans();
-            Map<RawXid, Standing> all = new HashMap<>();
-            xids.forEach(xid -> all.put(xid, rules.standing(xid, goneCluster)));
+            Map<RawXid, Classification> all = new HashMap<>();
+            xids.forEach(xid -> all.put(xid, rules.classify(xid, goneCluster)));
             return all;
         });
-        standings.forEach((xid, standing) -> {
-            if (standing.isOrphan()) {
+        standings.forEach((xid, classification) -> {
+            if (classification.isOrphan()) {
                 candidates
-                        .computeIfAbsent(xid, unused -> new Candidate(standing, new ArrayList<>()))
+                        .computeIfAbsent(xid, unused -> new Candidate(classification, new ArrayList<>()))
                         .sources()
                         .add(source);
                 if (candidates.size() > kept) {
                     candidates.pollLastEntry();
                 }
-            } else if (standing != Standing.LIVE) {
-                leftOut.merge("in '" + source.resource() + "', " + whyNoOrphan(xid, standing), 1, Integer::sum);
+            } else if (classification != Classification.LIVE) {
+                leftOut.merge("in '" + source.resource() + "', " + whyNoOrphan(xid, classification), 1, Integer::sum);
             }
         });
     }
 
-    private List<OrphanView> describe(Source source) {
-        Map<ByteString, Standing> wanted = new HashMap<>();
+    private List<OrphanView> describe(OrphanSource source) {
+        Map<ByteString, Classification> wanted = new HashMap<>();
         candidates.forEach((xid, candidate) -> {
             if (candidate.sources().contains(source)) {
-                wanted.put(xid.toByteString(), candidate.standing());
+                wanted.put(xid.toByteString(), candidate.classification());
             }
         });
         List<OrphanView> views = new ArrayList<>();
@@ -182,9 +183,9 @@ final class OrphanSearch {
             Wire.OrphanRequest.Builder request = Wire.OrphanRequest.newBuilder()
                     .setDescribe(Wire.OrphanRequest.Describe.newBuilder().addAllXids(wanted.keySet()));
             for (Wire.Orphan orphan : ask(source, request).getOrphansList()) {
-                Standing standing = wanted.remove(orphan.getXid());
-                if (standing != null) {
-                    views.add(view(source, orphan, standing));
+                Classification classification = wanted.remove(orphan.getXid());
+                if (classification != null) {
+                    views.add(view(source, orphan, classification));
                 }
             }
         }
@@ -192,7 +193,7 @@ final class OrphanSearch {
     }
 
     /** One resource that is out of reach does not hide the others' orphans. */
-    private void runOrMarkUnsearched(Source source, Runnable step) {
+    private void runOrMarkUnsearched(OrphanSource source, Runnable step) {
         try {
             step.run();
         } catch (AdminException refusal) {
@@ -204,7 +205,7 @@ final class OrphanSearch {
         return AdminException.parsing(() -> RawXid.from(bytes));
     }
 
-    private static OrphanView view(Source source, Wire.Orphan orphan, Standing standing) {
+    private static OrphanView view(OrphanSource source, Wire.Orphan orphan, Classification classification) {
         RawXid xid = xid(orphan.getXid());
         long writtenAt = orphan.getWrittenAt();
         return new OrphanView(
@@ -212,7 +213,7 @@ final class OrphanSearch {
                 HexFormat.of().toHexDigits(xid.clusterId()),
                 source.resource(),
                 source.kind(),
-                EnumNames.of(standing),
+                EnumNames.of(classification),
                 writtenAt == 0 ? null : Instant.ofEpochMilli(writtenAt),
                 Math.max(0, System.currentTimeMillis() - (writtenAt == 0 ? xid.deadline() : writtenAt)),
                 orphan.getBranches(),
@@ -228,15 +229,15 @@ final class OrphanSearch {
                         .toList(),
                 orphan.getMoreChanges(),
                 orphan.getTrouble().isEmpty() ? null : orphan.getTrouble(),
-                actions(source, standing));
+                actions(source, classification));
     }
 
     /** No action reverses a known decision, but rows that cannot be undone may be kept, as for a parked branch. */
-    private static List<String> actions(Source source, Standing standing) {
-        if (standing == Standing.COMMITTED) {
+    private static List<String> actions(OrphanSource source, Classification classification) {
+        if (classification == Classification.COMMITTED) {
             return List.of(OrphanView.COMMIT);
         }
-        return standing == Standing.ROLLED_BACK && !source.kind().equals("jdbc")
+        return classification == Classification.ROLLED_BACK && !source.kind().equals("jdbc")
                 ? List.of(OrphanView.ROLL_BACK)
                 : List.of(OrphanView.COMMIT, OrphanView.ROLL_BACK);
     }

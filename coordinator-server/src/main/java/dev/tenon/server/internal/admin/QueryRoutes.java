@@ -1,16 +1,16 @@
 package dev.tenon.server.internal.admin;
 
 import dev.tenon.proto.internal.RawXid;
+import dev.tenon.server.internal.admin.inspect.StateInspector;
+import dev.tenon.server.internal.admin.inspect.TransactionSearch;
+import dev.tenon.server.internal.admin.inspect.ViewMapper;
 import dev.tenon.server.internal.admin.view.AuditView;
 import dev.tenon.server.internal.admin.view.BranchView;
 import dev.tenon.server.internal.admin.view.ResourceView;
 import dev.tenon.server.internal.admin.view.TransactionDetail;
 import dev.tenon.server.internal.admin.view.TransactionState;
 import dev.tenon.server.internal.config.DurationParser;
-import dev.tenon.server.internal.core.CoordinatorCore;
-import dev.tenon.server.internal.core.StateInspector;
-import dev.tenon.server.internal.core.TransactionSearch;
-import dev.tenon.server.internal.core.ViewMapper;
+import dev.tenon.server.internal.core.CoordinatorState;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -23,10 +23,10 @@ final class QueryRoutes {
     /** About half a second of reading finished transactions. */
     private static final int RECORDS_PER_PAGE = 200_000;
 
-    private final AdminBackend node;
+    private final AdminBackend backend;
 
-    QueryRoutes(AdminBackend node) {
-        this.node = node;
+    QueryRoutes(AdminBackend backend) {
+        this.backend = backend;
     }
 
     AdminReply transactions(AdminRequest request) {
@@ -37,7 +37,7 @@ final class QueryRoutes {
                 request.parameter("name"),
                 request.parameter("businessKey"),
                 request.parameter("resource"));
-        return AdminReply.json(new TransactionSearch(node, filter, request.limit(), RECORDS_PER_PAGE, Instant.now())
+        return AdminReply.json(new TransactionSearch(backend, filter, request.limit(), RECORDS_PER_PAGE, Instant.now())
                 .page(request.parameter("cursor", RawXid::parse)));
     }
 
@@ -55,18 +55,18 @@ final class QueryRoutes {
         String key = request.parameter("key");
         boolean waiting = request.flag("waiting");
         int limit = request.limit();
-        return AdminReply.json(node.inspect(inspector -> inspector.locks(resource, table, key, waiting, limit)));
+        return AdminReply.json(backend.inspect(inspector -> inspector.locks(resource, table, key, waiting, limit)));
     }
 
     AdminReply resources(AdminRequest unused) {
-        return AdminReply.json(new ResourceView.Page(node.inspect(StateInspector::resources)));
+        return AdminReply.json(new ResourceView.Page(backend.inspect(StateInspector::resources)));
     }
 
     AdminReply audit(AdminRequest request) {
         RawXid xid = request.parameter("xid", RawXid::parse);
         long before = request.number("cursor", Long.MAX_VALUE, Long.MAX_VALUE);
         int limit = request.limit();
-        List<AuditView> actions = node.inspect(inspector -> inspector.audit(xid, before, limit + 1));
+        List<AuditView> actions = backend.inspect(inspector -> inspector.audit(xid, before, limit + 1));
         return AdminReply.json(
                 actions.size() > limit
                         ? new AuditView.Page(
@@ -76,9 +76,10 @@ final class QueryRoutes {
     }
 
     TransactionDetail detail(RawXid xid) {
-        TransactionDetail detail = node.<@Nullable TransactionDetail>inspect(inspector -> inspector.transaction(xid));
+        TransactionDetail detail =
+                backend.<@Nullable TransactionDetail>inspect(inspector -> inspector.transaction(xid));
         if (detail == null) {
-            boolean foreign = xid.clusterId() != node.read(CoordinatorCore::clusterId);
+            boolean foreign = xid.clusterId() != backend.read(CoordinatorState::clusterId);
             throw new AdminException(
                     AdminException.NOT_FOUND,
                     "There is no record of transaction " + xid + ". "
@@ -90,7 +91,7 @@ final class QueryRoutes {
     }
 
     BranchView branch(RawXid xid, long id) {
-        BranchView live = node.<@Nullable BranchView>inspect(inspector -> inspector.branch(xid, id));
+        BranchView live = backend.<@Nullable BranchView>inspect(inspector -> inspector.branch(xid, id));
         return live != null
                 ? live
                 : detail(xid).branches().stream()

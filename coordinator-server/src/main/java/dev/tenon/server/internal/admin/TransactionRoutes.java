@@ -19,11 +19,11 @@ import org.jspecify.annotations.Nullable;
 
 /** The routes that act on a transaction. None can change a decision: the core has no command that does. */
 final class TransactionRoutes {
-    private final AdminBackend node;
+    private final AdminBackend backend;
     private final QueryRoutes queries;
 
-    TransactionRoutes(AdminBackend node, QueryRoutes queries) {
-        this.node = node;
+    TransactionRoutes(AdminBackend backend, QueryRoutes queries) {
+        this.backend = backend;
         this.queries = queries;
     }
 
@@ -39,7 +39,7 @@ final class TransactionRoutes {
             Log.Command.Builder command = Log.Command.newBuilder()
                     .setRequest(
                             Wire.Request.newBuilder().setXid(xid.toByteString()).setRollback(rollback));
-            decision = EnumNames.of(node.submit(command, action).getVerdict().getDecision());
+            decision = EnumNames.of(backend.submit(command, action).getVerdict().getDecision());
         }
         if (!decision.equals(EnumNames.of(Wire.Decision.ROLLED_BACK))) {
             throw new AdminException(
@@ -67,7 +67,7 @@ final class TransactionRoutes {
             resolve(xid, branch, Wire.Resolution.getDefaultInstance(), action("retry", request, body));
         }
         if (parked.isEmpty() || detail.branches().stream().anyMatch(branch -> branch.failures() > 0)) {
-            node.submit(
+            backend.submit(
                     Log.Command.newBuilder().setRetry(Log.Retry.newBuilder().setXid(xid.toByteString())),
                     action("retry", request, body));
         }
@@ -77,11 +77,11 @@ final class TransactionRoutes {
     AdminReply resolve(AdminRequest request) {
         AdminActionBody body = request.actionBody("action", "revision", "topic");
         Remedy remedy = AdminException.parsing(
-                () -> EnumNames.parse(Remedy.class, "action", AdminBackend.required("action", body.action())));
+                () -> EnumNames.parse(Remedy.class, "action", AdminBackend.requiredField("action", body.action())));
         Wire.Resolution.Builder resolution =
                 Wire.Resolution.newBuilder().setAction(Wire.Resolution.Action.valueOf(remedy.name()));
         if (remedy == Remedy.REDIRECT) {
-            resolution.setTarget(AdminBackend.required("topic", body.topic()));
+            resolution.setTarget(AdminBackend.requiredField("topic", body.topic()));
             // Only the resource knows what a target may be. It parks the message again if this is none.
             String target = resolution.getTarget();
             if (target.length() > Formats.MAX_NAME_CHARS || target.chars().anyMatch(Character::isISOControl)) {
@@ -119,7 +119,7 @@ final class TransactionRoutes {
         AuditProto.Action.Builder action = action("export", request, request.actionBody());
         BranchView branch = parked(request);
         Wire.Parking parking = parking(xid, id);
-        node.audit(action.setBranchId(id).setSubject(branch.resource()));
+        backend.audit(action.setBranchId(id).setSubject(branch.resource()));
         return AdminReply.json(new BranchView.Export(
                 xid.toString(),
                 branch.id(),
@@ -144,7 +144,7 @@ final class TransactionRoutes {
                 .setBranchId(id)
                 .setRevision(branch.revision())
                 .setResolution(resolution);
-        node.submit(Log.Command.newBuilder().setResolve(resolve), action);
+        backend.submit(Log.Command.newBuilder().setResolve(resolve), action);
     }
 
     private BranchView parked(AdminRequest request) {
@@ -169,7 +169,7 @@ final class TransactionRoutes {
     }
 
     private Wire.Parking parking(RawXid xid, long id) {
-        Wire.Parking parking = node.<Wire.@Nullable Parking>inspect(inspector -> inspector.parking(xid, id));
+        Wire.Parking parking = backend.<Wire.@Nullable Parking>inspect(inspector -> inspector.parking(xid, id));
         if (parking == null) {
             throw new AdminException(
                     AdminException.CONFLICT, "Someone has just acted on this branch. Look at it again.");

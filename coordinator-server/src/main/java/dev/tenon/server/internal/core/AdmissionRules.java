@@ -9,7 +9,7 @@ import dev.tenon.server.internal.core.ServerLimits.Limit;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** What the coordinator takes on: resources by their identity, and work within the limits. Null means yes. */
+/** What the coordinator takes on: resources by their identity, and work within the limits. Each returns why not, or null. */
 final class AdmissionRules {
     /** A transaction's sequenced branches travel in one lease, which the client holds in memory. */
     private static final int MAX_SEQUENCED_BYTES = 72 << 20;
@@ -26,10 +26,10 @@ final class AdmissionRules {
     }
 
     /** A restored backup holds transactions of the cluster that it was taken from. */
-    Wire.@Nullable Failure xid(RawXid xid) {
-        if (xid.clusterId() != state.meta.getClusterId()
-                && !state.live.containsKey(xid)
-                && state.outcome(xid) == null) {
+    Wire.@Nullable Failure checkCluster(RawXid xid) {
+        if (xid.clusterId() != state.clusterId()
+                && state.transaction(xid) == null
+                && state.outcomes().find(xid) == null) {
             return WireFailures.of(
                     Code.OTHER_CLUSTER, "Global transaction " + xid + " belongs to another Tenon cluster.");
         }
@@ -37,7 +37,7 @@ final class AdmissionRules {
     }
 
     /** For an xid that is about to get its first record. */
-    Wire.@Nullable Failure deadline(RawXid xid) {
+    Wire.@Nullable Failure checkDeadline(RawXid xid) {
         long max = state.rules().getMaxTimeout();
         return xid.deadline() - state.now() > max + CLOCK_SLACK
                 ? WireFailures.limit("max-timeout, in ms", max, "the transaction's timeout is longer.")
@@ -45,46 +45,49 @@ final class AdmissionRules {
     }
 
     /** For a transaction that has just been opened. */
-    Wire.@Nullable Failure room(LiveTransaction transaction) {
+    Wire.@Nullable Failure checkTransactionCount(LiveTransaction transaction) {
         int max = state.rules().getMaxLiveTransactions();
-        return transaction.isBlank() && state.live.size() > max
+        return transaction.isBlank() && state.transactions().size() > max
                 ? WireFailures.limit(Limit.MAX_LIVE_TRANSACTIONS, max, "too many transactions are unfinished.")
                 : null;
     }
 
-    Wire.@Nullable Failure join(LiveTransaction transaction, long joinId) {
+    Wire.@Nullable Failure checkJoin(LiveTransaction transaction, long joinId) {
         int max = state.rules().getMaxBranchesPerTransaction();
-        return joinId != 0 && !transaction.joins.containsKey(joinId) && transaction.joins.size() >= max
+        return joinId != 0
+                        && !transaction.joins().containsKey(joinId)
+                        && transaction.joins().size() >= max
                 ? WireFailures.limit(
                         Limit.MAX_BRANCHES_PER_TRANSACTION, max, transaction + " has as many participants.")
                 : null;
     }
 
     /** For branches that the transaction does not have yet. */
-    Wire.@Nullable Failure branches(LiveTransaction transaction, List<Wire.Branch> branches) {
+    Wire.@Nullable Failure checkBranches(LiveTransaction transaction, List<Wire.Branch> branches) {
         Log.Rules rules = state.rules();
         if (state.isDiskLow()) {
             return WireFailures.lowDisk();
         }
-        if (transaction.branches.size() + branches.size() > rules.getMaxBranchesPerTransaction()) {
+        if (transaction.branches().size() + branches.size() > rules.getMaxBranchesPerTransaction()) {
             return WireFailures.limit(
                     Limit.MAX_BRANCHES_PER_TRANSACTION,
                     rules.getMaxBranchesPerTransaction(),
                     transaction + " has too many local commits and messages. Split the work.");
         }
-        long sequencedBytes = transaction.sequencedBytes;
-        long frameBytes = transaction.sequencedFrameBytes;
+        long sequencedBytes = transaction.sequencedBytes();
+        long frameBytes = transaction.sequencedFrameBytes();
         for (Wire.Branch branch : branches) {
             Wire.Failure conflict = bind(branch.getResource());
             if (conflict != null) {
                 return conflict;
             }
-            RegisteredResource resource = state.resource(branch.getResource().getName());
-            if (resource.backlog >= rules.getMaxBacklogPerResource()) {
+            RegisteredResource resource =
+                    state.requireResource(branch.getResource().getName());
+            if (resource.backlogSize() >= rules.getMaxBacklogPerResource()) {
                 return WireFailures.limit(
                         Limit.MAX_BACKLOG_PER_RESOURCE,
                         rules.getMaxBacklogPerResource(),
-                        "resource '" + resource.name + "' has that many branches waiting for phase two.");
+                        "resource '" + resource.name() + "' has that many branches waiting for phase two.");
             }
             if (branch.getSequenced()) {
                 sequencedBytes += LiveBranch.leasedBytes(branch.getPayload().size(), branch.getLane());
@@ -92,8 +95,8 @@ final class AdmissionRules {
                         branch.getMessage(), branch.getPayload().size(), branch.getLane());
             }
         }
-        if (frameBytes > LeaseDispatcher.MAX_LEASE_BYTES) {
-            return tooMuchTogether(transaction, LeaseDispatcher.MAX_LEASE_BYTES);
+        if (frameBytes > LeaseFrames.MAX_LEASE_BYTES) {
+            return tooMuchTogether(transaction, LeaseFrames.MAX_LEASE_BYTES);
         }
         return sequencedBytes > MAX_SEQUENCED_BYTES ? tooMuchTogether(transaction, MAX_SEQUENCED_BYTES) : null;
     }
@@ -103,12 +106,12 @@ final class AdmissionRules {
                 "on bytes published together", limit, transaction + " has sent more. Split the work.");
     }
 
-    Wire.@Nullable Failure claim(LiveTransaction transaction, Wire.Claim claim) {
+    Wire.@Nullable Failure checkClaim(LiveTransaction transaction, Wire.Claim claim) {
         Log.Rules rules = state.rules();
         long count = claim.getLocksList().stream()
                 .mapToLong(Wire.LockSet::getKeysCount)
                 .sum();
-        if (transaction.lockCount + count > rules.getMaxLocksPerTransaction()) {
+        if (transaction.lockCount() + count > rules.getMaxLocksPerTransaction()) {
             return WireFailures.limit(
                     Limit.MAX_LOCKS_PER_TRANSACTION,
                     rules.getMaxLocksPerTransaction(),
@@ -122,53 +125,51 @@ final class AdmissionRules {
 
     /** Binds the resource, and keeps the remedies that it declares for when no client is there to ask. */
     Wire.@Nullable Failure serve(Wire.Serve offer) {
+        if (CommandValidation.stopsServing(offer)) {
+            return null;
+        }
         Wire.Failure conflict = bind(offer.getResource());
         if (conflict == null && offer.hasRemedies()) {
-            RegisteredResource resource = state.resource(offer.getResource().getName());
-            resource.remedies = offer.getRemedies();
-            state.store.save(resource);
+            state.requireResource(offer.getResource().getName()).declare(offer.getRemedies());
         }
         return conflict;
     }
 
     /** Binds the name to this identity, unless it has another. */
     Wire.@Nullable Failure bind(Wire.Resource named) {
-        RegisteredResource resource = state.resources.get(named.getName());
+        RegisteredResource resource = state.resource(named.getName());
         if (resource == null) {
             int max = state.rules().getMaxResources();
-            if (state.resources.size() >= max) {
+            if (state.resources().size() >= max) {
                 return WireFailures.limit(Limit.MAX_RESOURCES, max, "there is no room for '" + named.getName() + "'.");
             }
-            resource = new RegisteredResource(
+            resource = state.addResource(
                     Stored.Resource.newBuilder().setName(named.getName()).build());
-            state.add(resource);
         }
-        if (resource.identity.isEmpty()) {
-            resource.identity = named.getIdentity();
-            state.store.save(resource);
+        if (resource.identity().isEmpty()) {
+            resource.bindTo(named.getIdentity());
         }
-        return resource.identity.equals(named.getIdentity())
+        return resource.identity().equals(named.getIdentity())
                 ? null
                 : WireFailures.of(
                         Code.RESOURCE_CONFLICT,
-                        "The resource name '" + resource.name + "' belongs to " + resource.identity + ", but this is "
+                        "The resource name '" + resource.name() + "' belongs to " + resource.identity()
+                                + ", but this is "
                                 + named.getIdentity() + ". Give each database and producer its own name; or, if the"
                                 + " first is gone for good, retire the name.");
     }
 
     Wire.@Nullable Failure retire(String name) {
-        RegisteredResource resource = state.resources.get(name);
+        RegisteredResource resource = state.resource(name);
         if (resource == null) {
             return null;
         }
-        if (resource.uses > 0) {
+        if (resource.isInUse()) {
             return WireFailures.of(
                     Code.RESOURCE_CONFLICT,
                     "Cannot retire resource '" + name + "': it has unfinished branches or locks. Let them finish.");
         }
-        resource.identity = "";
-        resource.remedies = null;
-        state.store.save(resource);
+        resource.retire();
         return null;
     }
 }

@@ -12,19 +12,17 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Operators' actions, numbered from 1. They outlive their transactions; only the latest {@link #KEPT} are kept. */
-final class AuditTrail {
+public final class AuditTrail {
     static final int KEPT = 100_000;
 
-    private final CoordinatorState state;
     private final KeyValueStorage storage;
 
-    AuditTrail(CoordinatorState state) {
-        this.state = state;
-        storage = state.store.storage;
+    AuditTrail(KeyValueStorage storage) {
+        this.storage = storage;
     }
 
     /** Records a command that is an operator's and took effect. */
-    void record(Log.Command command, Wire.@Nullable Response response) {
+    void record(Log.Command command, Wire.@Nullable Response response, long wallClock) {
         if (!command.hasAudit() || response == null || response.hasFailure()) {
             return;
         }
@@ -35,7 +33,7 @@ final class AuditTrail {
         long number = 1 + (count == null ? 0 : count.asReadOnlyByteBuffer().getLong());
         Action action = command.getAudit().toBuilder()
                 .setNumber(number)
-                .setAt(state.wallClock())
+                .setAt(wallClock)
                 .build();
         storage.put(StateStore.prefix(StateStore.AUDIT_COUNT), bytes(number));
         storage.put(key(number), action.toByteString());
@@ -50,7 +48,7 @@ final class AuditTrail {
     }
 
     /** The actions numbered below {@code before}, newest first; with an xid, only those on that transaction. */
-    List<Action> latest(@Nullable RawXid xid, long before, int limit) {
+    public List<Action> latest(@Nullable RawXid xid, long before, int limit) {
         List<Action> actions = new ArrayList<>();
         ByteString from = xid == null ? key(0) : key(xid.toByteString(), 0);
         ByteString to = xid == null ? key(before) : key(xid.toByteString(), before);

@@ -17,17 +17,17 @@ public final class CapacityGate {
     /** No request adds more to the state than this multiple of its own size on the heap. */
     private static final int MAX_GROWTH_FACTOR = 12;
 
-    private record Refusal(Submission submission, Wire.Failure failure) {}
+    private record RefusedRequest(Submission submission, Wire.Failure failure) {}
 
     private final CoordinatorState state;
     private final Leadership leadership;
     private final Runnable onLimit;
-    private final List<Refusal> refusals = new ArrayList<>();
+    private final List<RefusedRequest> refusals = new ArrayList<>();
     private boolean callersLeft;
 
     /** @param onLimit hears of each request that is refused at a limit */
     public CapacityGate(CoordinatorCore core, Leadership leadership, Runnable onLimit) {
-        state = core.state;
+        state = core.state();
         this.leadership = leadership;
         this.onLimit = onLimit;
     }
@@ -64,7 +64,7 @@ public final class CapacityGate {
      * refuses may be the repeat of a request that its successor has accepted.
      */
     public void sendRefusals() {
-        for (Refusal refusal : refusals) {
+        for (RefusedRequest refusal : refusals) {
             Submission submission = refusal.submission();
             submission
                     .caller()
@@ -99,7 +99,7 @@ public final class CapacityGate {
             if (malformed != null) {
                 refuse(submission, malformed);
             } else if (request.hasServe() && !CommandValidation.stopsServing(request.getServe())) {
-                long bytes = growth.of(request.getServe().getResource());
+                long bytes = growth.bytesAddedBy(request.getServe().getResource());
                 if (bytes > 0 && !fits(bytes, headroom.stateBytes())) {
                     refuse(submission, outOfMemory());
                 } else {
@@ -118,12 +118,12 @@ public final class CapacityGate {
                 admit(withoutWork(submission), 0, false);
                 return;
             }
-            if (headroom.isDiskExhausted() && !growth.hasBegun(xid) && isInitiatorsLastWord(request)) {
+            if (headroom.isDiskExhausted() && !growth.hasBegun(xid) && endsTransactionAsInitiator(request)) {
                 // It has nothing to finish, and its outcome would take disk. Its timeout ends it with no record.
                 refuse(submission, outOfDisk());
                 return;
             }
-            long bytes = growth.of(xid, request);
+            long bytes = growth.bytesAddedBy(xid, request);
             Wire.Failure failure = bytes == 0 ? null : obstacle(xid, request, bytes);
             if (failure == null) {
                 admitWithinRoom(submission, xid, bytes, false);
@@ -149,9 +149,9 @@ public final class CapacityGate {
         /** A label and a long reason are for operators only, so they give way to the decision that carries them. */
         private void admitWithinRoom(Submission submission, RawXid xid, long bytes, boolean keepReason) {
             Wire.Request request = submission.request();
-            LiveTransaction transaction = state.live.get(xid);
+            LiveTransaction transaction = state.transaction(xid);
             boolean labelled =
-                    transaction != null && transaction.header.getLabel().equals(request.getLabel());
+                    transaction != null && transaction.header().getLabel().equals(request.getLabel());
             long text = (labelled ? 0 : HeapCost.label(request.getLabel()))
                     + HeapCost.text(request.getRollback().getReason());
             Submission fitted = submission;
@@ -168,7 +168,7 @@ public final class CapacityGate {
                 text = 0;
             }
             boolean mayWait = request.getEnlist().getClaim().getManner() != Wire.Claim.Manner.NO_WAIT
-                    || (request.hasCommit() && transaction != null && transaction.openJoins > 0);
+                    || (request.hasCommit() && transaction != null && transaction.openJoins() > 0);
             admit(fitted, bytes + text, mayWait);
         }
 
@@ -199,10 +199,10 @@ public final class CapacityGate {
         }
 
         private long freedByCommit(RawXid xid) {
-            LiveTransaction transaction = state.live.get(xid);
-            return transaction == null || transaction.openJoins > 0
+            LiveTransaction transaction = state.transaction(xid);
+            return transaction == null || transaction.openJoins() > 0
                     ? 0
-                    : transaction.claims.values().stream()
+                    : transaction.claims().stream()
                             .filter(claim -> claim.keepForLane().isEmpty())
                             .mapToLong(LockClaim::heapBytes)
                             .sum();
@@ -226,7 +226,7 @@ public final class CapacityGate {
     private void refuse(Submission submission, Wire.Failure failure) {
         Wire.Request.Builder idOnly =
                 Wire.Request.newBuilder().setId(submission.request().getId());
-        refusals.add(new Refusal(submission.with(idOnly), failure));
+        refusals.add(new RefusedRequest(submission.with(idOnly), failure));
     }
 
     private static boolean hasBranches(Wire.Leave leave) {
@@ -234,7 +234,7 @@ public final class CapacityGate {
     }
 
     /** A participant's rollback is another matter: without it, the initiator could still commit. */
-    private static boolean isInitiatorsLastWord(Wire.Request request) {
+    private static boolean endsTransactionAsInitiator(Wire.Request request) {
         return request.hasCommit()
                 || (request.hasRollback() && request.getRollback().getCause() == Wire.Cause.REQUESTED);
     }

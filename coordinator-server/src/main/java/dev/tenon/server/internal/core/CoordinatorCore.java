@@ -3,7 +3,6 @@ package dev.tenon.server.internal.core;
 import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.RawXid;
-import dev.tenon.proto.internal.Stored;
 import dev.tenon.proto.internal.Wire;
 import java.util.List;
 import java.util.function.LongConsumer;
@@ -14,9 +13,8 @@ import org.jspecify.annotations.Nullable;
  * storage, whether or not it has restarted in between. Not thread-safe.
  */
 public final class CoordinatorCore {
-    final CoordinatorState state;
-    final AuditTrail auditTrail;
-    final LockRules locking;
+    private final CoordinatorState state;
+    private final LockRules locking;
     private final PhaseTwoRules phaseTwo;
     private final DecisionRules decisions;
     private final AdmissionRules admission;
@@ -27,19 +25,14 @@ public final class CoordinatorCore {
         this(storage, bytes -> {});
     }
 
-    /** @param onGrowth hears {@link #heapBytes} whenever it rises. If it throws, this core must not be used again. */
+    /** @param onGrowth hears {@link CoordinatorState#heapBytes} whenever it rises. If it throws, this core must not be used again. */
     public CoordinatorCore(KeyValueStorage storage, LongConsumer onGrowth) {
-        state = new CoordinatorState(new StateStore(storage), onGrowth);
-        if (state.meta.getVersion() > Formats.STORE_VERSION) {
-            throw new NewerFormatException("stored state", state.meta.getVersion(), Formats.STORE_VERSION);
-        }
-        auditTrail = new AuditTrail(state);
+        state = new CoordinatorState(storage, onGrowth);
         locking = new LockRules(state);
         phaseTwo = new PhaseTwoRules(state, locking);
         decisions = new DecisionRules(state, locking, phaseTwo);
         admission = new AdmissionRules(state, locking);
         phaseOne = new PhaseOneRules(state, locking, admission, decisions);
-        restore();
     }
 
     /** Applies one log entry: first its time, then its commands in order. */
@@ -52,7 +45,7 @@ public final class CoordinatorCore {
         decisions.expire();
         for (int i = 0; i < entry.getCommandsCount(); i++) {
             Wire.Response response = execute(entry.getCommands(i));
-            auditTrail.record(entry.getCommands(i), response);
+            state.auditTrail().record(entry.getCommands(i), response, state.wallClock());
             state.emit(response == null ? new CoreEvent.Waiting(i) : new CoreEvent.Answered(i, response));
             decisions.settleLocks();
         }
@@ -62,25 +55,21 @@ public final class CoordinatorCore {
 
     /** Makes the storage whole, between two entries. Call it before the storage is copied. */
     public void storeAll() {
-        state.store.storeAll();
+        state.storeAll();
     }
 
-    /** Zero until a leader has founded the cluster. */
-    public long clusterId() {
-        return state.meta.getClusterId();
+    /** For reading, between entries. */
+    public CoordinatorState state() {
+        return state;
+    }
+
+    LockRules locking() {
+        return locking;
     }
 
     /** Has the next leader found a new cluster on this state. Only for a store that is in no Raft group. */
     public void leaveCluster() {
-        if (clusterId() != 0) {
-            state.meta.addFormerClusterIds(clusterId());
-        }
-        state.store.save(state.meta.setClusterId(0).build());
-    }
-
-    /** The time of the last entry. */
-    public long now() {
-        return state.now();
+        state.leaveCluster();
     }
 
     /** The earliest time at which an entry with no command would change something. */
@@ -88,19 +77,9 @@ public final class CoordinatorCore {
         return Math.min(decisions.nextTimer(), phaseTwo.nextTimer());
     }
 
-    /** An upper estimate of the heap that the state takes. */
-    public long heapBytes() {
-        return state.heapBytes();
-    }
-
-    /** What the last leader knew of each member's {@code max-state-mb}. */
-    public List<Log.MemberLimit> memberLimits() {
-        return state.rules().getMemberLimitsList();
-    }
-
     public Wire.Census census() {
         return Wire.Census.newBuilder()
-                .setLiveTransactions(state.live.size())
+                .setLiveTransactions(state.transactions().size())
                 .setLocks(locking.lockCount())
                 .setLockWaits(locking.waitCount())
                 .setPendingBranches(phaseTwo.pendingBranches())
@@ -108,53 +87,40 @@ public final class CoordinatorCore {
                 .build();
     }
 
-    static Wire.Response respond(Wire.@Nullable Failure failure) {
-        return failure == null
-                ? Wire.Response.getDefaultInstance()
-                : Wire.Response.newBuilder().setFailure(failure).build();
+    /** Returns null if the command has to wait. */
+    private Wire.@Nullable Response execute(Log.Command command) {
+        Wire.Failure failure = CommandValidation.check(command);
+        if (failure == null) {
+            switch (command.getBodyCase()) {
+                case REQUEST -> {
+                    return execute(command.getRequest());
+                }
+                case LEAD -> state.follow(command.getLead());
+                case RETRY -> phaseTwo.endDelays(RawXid.from(command.getRetry().getXid()));
+                case RESOLVE -> failure = phaseTwo.resolve(command.getResolve());
+                case NOTE, BODY_NOT_SET -> {}
+            }
+        }
+        return WireFailures.response(failure);
     }
 
-    private Wire.@Nullable Response execute(Log.Command command) {
-        Wire.Failure malformed = CommandValidation.check(command);
-        if (malformed != null) {
-            return respond(malformed);
-        }
-        if (command.hasLead()) {
-            if (clusterId() == 0) {
-                state.meta.setClusterId(command.getLead().getClusterId());
-            }
-            state.meta.setRules(command.getLead().getRules());
-            return respond(null);
-        }
-        if (command.hasRetry()) {
-            phaseTwo.endDelays(RawXid.from(command.getRetry().getXid()));
-            return respond(null);
-        }
-        if (command.hasNote()) {
-            return respond(null);
-        }
-        if (command.hasResolve()) {
-            return respond(phaseTwo.resolve(command.getResolve()));
-        }
-        Wire.Request request = command.getRequest();
+    private Wire.@Nullable Response execute(Wire.Request request) {
         return switch (request.getOperationCase()) {
-            case SERVE ->
-                respond(
-                        CommandValidation.stopsServing(request.getServe())
-                                ? null
-                                : admission.serve(request.getServe()));
+            case SERVE -> WireFailures.response(admission.serve(request.getServe()));
             case REPORT -> {
                 phaseTwo.report(request.getReport());
-                yield respond(null);
+                yield Wire.Response.getDefaultInstance();
             }
-            case DRAIN, FETCH_PAYLOADS -> respond(null);
-            case RETIRE -> respond(admission.retire(request.getRetire().getResource()));
+            case DRAIN, FETCH_PAYLOADS -> Wire.Response.getDefaultInstance();
+            case RETIRE ->
+                WireFailures.response(admission.retire(request.getRetire().getResource()));
             case COUNT -> Wire.Response.newBuilder().setCensus(census()).build();
             case QUERY_BATCH -> {
                 RegisteredResource resource =
-                        state.resources.get(request.getQueryBatch().getResource());
-                long sealed = resource == null || resource.batch.isEmpty() ? 0 : resource.batchNumber;
-                yield Wire.Response.newBuilder().setBatch(sealed).build();
+                        state.resource(request.getQueryBatch().getResource());
+                yield Wire.Response.newBuilder()
+                        .setBatch(resource == null ? 0 : resource.sealedBatchNumber())
+                        .build();
             }
             case QUERY_BRANCHES -> {
                 Wire.Response.Builder response = Wire.Response.newBuilder();
@@ -165,40 +131,5 @@ public final class CoordinatorCore {
             }
             default -> phaseOne.handle(request);
         };
-    }
-
-    private void restore() {
-        state.store.readResources(stored -> state.add(new RegisteredResource(stored)));
-        state.store.readLive(new StateStore.LiveVisitor() {
-            @Override
-            public void transaction(RawXid xid, Stored.Transaction header) {
-                state.add(new LiveTransaction(xid, header));
-            }
-
-            @Override
-            public void branch(RawXid xid, long sequence, Stored.Branch stored) {
-                LiveTransaction transaction = state.transaction(xid);
-                RegisteredResource resource = state.resource(stored.getResource());
-                state.add(new LiveBranch(transaction, resource, sequence, stored));
-                resource.uses += stored.getDone() ? 0 : 1;
-            }
-
-            @Override
-            public void claim(RawXid xid, long sequence, Stored.Claim stored) {
-                RegisteredResource resource =
-                        state.resource(stored.getClaim().getResource().getName());
-                locking.restore(
-                        new LockClaim(
-                                state.transaction(xid), resource, sequence, stored.getClaim(), stored.getWaitUntil()),
-                        stored.getGranted());
-            }
-
-            @Override
-            public void join(RawXid xid, long joinId, boolean open) {
-                state.setJoin(state.transaction(xid), joinId, open);
-            }
-        });
-        state.live.values().forEach(decisions::restore);
-        state.resources.values().forEach(resource -> resource.batch.sort(LiveBranch.COMMIT_ORDER));
     }
 }

@@ -1,10 +1,13 @@
 package dev.tenon.server.internal.core;
 
+import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Stored;
 import dev.tenon.proto.internal.Wire;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,196 +18,115 @@ import java.util.TreeSet;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** The coordinator's memory: its time, the live transactions, the outcomes of finished ones, and the resources. */
-final class CoordinatorState {
+/**
+ * What the members replicate: the time, the live transactions, the outcomes of finished ones, the resources and the audit
+ * trail. Here and in all that it returns, public methods only read; only the rules in this package can change it.
+ */
+public final class CoordinatorState {
     static final String TIMEOUT_REASON = "it timed out.";
-
     private static final long SWEEP_MILLIS = 60_000;
 
-    final StateStore store;
-    final Stored.Meta.Builder meta;
-    final Map<RawXid, LiveTransaction> live = new HashMap<>();
-    final Map<String, RegisteredResource> resources = new TreeMap<>();
+    private final StateStore store;
+    private final Stored.Meta.Builder meta;
+    private final OutcomeArchive outcomes;
+    private final AuditTrail auditTrail;
+    private final Map<RawXid, LiveTransaction> live = new HashMap<>();
+    private final Map<String, RegisteredResource> resources = new TreeMap<>();
 
     /** In the order of their deadlines. */
-    final NavigableSet<RawXid> undecided = new TreeSet<>();
+    private final NavigableSet<RawXid> undecided = new TreeSet<>();
 
     private final LongConsumer onGrowth;
+    private final LongConsumer chargeHeap = this::charge;
     private List<CoreEvent> events = new ArrayList<>();
     private long wallClock;
     private boolean lowDisk;
     private long heapBytes;
 
-    CoordinatorState(StateStore store, LongConsumer onGrowth) {
+    /** Reads whatever the storage holds. */
+    CoordinatorState(KeyValueStorage storage, LongConsumer onGrowth) {
         this.onGrowth = onGrowth;
-        this.store = store;
+        store = new StateStore(storage);
         Stored.Meta stored = store.meta();
         meta = stored == null
                 ? Stored.Meta.newBuilder().setVersion(1).setRules(ServerLimits.DEFAULTS.rules())
                 : stored.toBuilder();
+        if (meta.getVersion() > Formats.STORE_VERSION) {
+            throw new NewerFormatException("stored state", meta.getVersion(), Formats.STORE_VERSION);
+        }
+        outcomes = new OutcomeArchive(storage, meta);
+        auditTrail = new AuditTrail(storage);
+        store.readInto(this);
     }
 
-    long now() {
+    /** Coordinator time, as of the last entry. */
+    public long now() {
         return meta.getNow();
     }
 
-    long wallClock() {
-        return wallClock;
+    /** Zero until a leader has founded the cluster. */
+    public long clusterId() {
+        return meta.getClusterId();
     }
 
-    boolean isDiskLow() {
-        return lowDisk;
+    public boolean wasRestoredFrom(long clusterId) {
+        return meta.getFormerClusterIdsList().contains(clusterId);
     }
 
-    Log.Rules rules() {
+    /** The limits that the last leader logged. */
+    public Log.Rules rules() {
         return meta.getRules();
     }
 
-    /** The sum of {@link HeapCost} over all that is live. */
-    long heapBytes() {
+    /** An upper estimate of the heap that all this takes: the sum of {@link HeapCost} over what is live. */
+    public long heapBytes() {
         return heapBytes;
     }
 
-    void charge(long bytes) {
-        heapBytes += bytes;
-        if (bytes > 0) {
-            onGrowth.accept(heapBytes);
-        }
+    public Collection<LiveTransaction> transactions() {
+        return Collections.unmodifiableCollection(live.values());
     }
 
-    /** Call it after a live transaction's header, branches or joins have changed. Claims are charged apart. */
-    void recharge(LiveTransaction transaction) {
-        long before = transaction.chargedBytes;
-        transaction.chargedBytes = transaction.heapBytes();
-        charge(transaction.chargedBytes - before);
-    }
-
-    long nextSequence() {
-        return meta.setSequence(meta.getSequence() + 1).getSequence();
-    }
-
-    void emit(CoreEvent event) {
-        events.add(event);
-    }
-
-    /** Moves time on, never back, and lets old outcomes go. */
-    void beginEntry(Log.Entry entry) {
-        wallClock = entry.getWallClock();
-        lowDisk = entry.getLowDisk();
-        meta.setVersion(Math.max(meta.getVersion(), entry.getVersion()));
-        meta.setNow(Math.max(now(), entry.getNow()));
-        long horizon = Math.max(meta.getHorizon(), now() - rules().getOutcomeRetention());
-        if (horizon / SWEEP_MILLIS != meta.getHorizon() / SWEEP_MILLIS) {
-            store.deleteAgedOutcomes(horizon, now());
-        }
-        meta.setHorizon(horizon);
-    }
-
-    List<CoreEvent> endEntry() {
-        store.save(meta.build());
-        List<CoreEvent> emitted = events;
-        events = new ArrayList<>();
-        return emitted;
-    }
-
-    LiveTransaction transaction(RawXid xid) {
-        return Objects.requireNonNull(live.get(xid));
+    /** Null unless it is live. */
+    public @Nullable LiveTransaction transaction(RawXid xid) {
+        return live.get(xid);
     }
 
     /** Null unless the transaction is live and has this branch. */
-    @Nullable
-    LiveBranch branch(RawXid xid, long id) {
+    public @Nullable LiveBranch branch(RawXid xid, long id) {
         LiveTransaction transaction = live.get(xid);
-        return transaction == null ? null : transaction.branches.get(id);
+        return transaction == null ? null : transaction.branch(id);
     }
 
-    RegisteredResource resource(String name) {
-        return Objects.requireNonNull(resources.get(name));
+    /** By name, retired ones included. */
+    public Collection<RegisteredResource> resources() {
+        return Collections.unmodifiableCollection(resources.values());
     }
 
-    /** Only for an xid whose {@link #verdict} is undecided. The caller saves it or, if it stays blank, forgets it. */
-    LiveTransaction open(RawXid xid, Wire.Label label) {
-        LiveTransaction transaction = live.get(xid);
-        if (transaction == null) {
-            transaction = new LiveTransaction(
-                    xid,
-                    Stored.Transaction.newBuilder()
-                            .setSequence(nextSequence())
-                            .setLabel(label)
-                            .setStartedAt(wallClock)
-                            .build());
-            add(transaction);
-            store.add(transaction);
-        } else if (label.getSerializedSize() > 0 && !label.equals(transaction.header.getLabel())) {
-            // A participant named the transaction first, and only the initiator knows the label.
-            transaction.header = transaction.header.toBuilder().setLabel(label).build();
-            store.save(transaction);
-            recharge(transaction);
-        }
-        return transaction;
+    public @Nullable RegisteredResource resource(String name) {
+        return resources.get(name);
     }
 
-    void add(RegisteredResource resource) {
-        resources.put(resource.name, resource);
-        charge(HeapCost.resource(resource.name));
+    public OutcomeArchive outcomes() {
+        return outcomes;
     }
 
-    void add(LiveBranch branch) {
-        branch.transaction.add(branch);
-        recharge(branch.transaction);
-    }
-
-    void setJoin(LiveTransaction transaction, long joinId, boolean open) {
-        transaction.setJoin(joinId, open);
-        recharge(transaction);
-    }
-
-    void add(LiveTransaction transaction) {
-        live.put(transaction.xid, transaction);
-        recharge(transaction);
-        if (!transaction.isDecided()) {
-            undecided.add(transaction.xid);
-        }
-    }
-
-    void forgetIfBlank(LiveTransaction transaction) {
-        if (transaction.isBlank()) {
-            remove(transaction);
-        }
-    }
-
-    /** Replaces a transaction whose phase two is done by its outcome. */
-    void finish(LiveTransaction transaction) {
-        remove(transaction);
-        Stored.Outcome.Builder outcome =
-                Stored.Outcome.newBuilder().setTransaction(transaction.header).setFinishedAt(wallClock);
-        transaction.branches.values().forEach(branch -> outcome.addBranches(branch.stored));
-        transaction.joins.keySet().stream().filter(transaction::hasClosedJoin).forEach(outcome::addClosedJoins);
-        long retention = rules().getOutcomeRetention();
-        if (now() - transaction.xid.deadline() > retention / 2 || transaction.xid.deadline() < meta.getHorizon()) {
-            outcome.setKeepUntil(now() + retention);
-        }
-        store.save(transaction.xid, outcome.build());
-        emit(new CoreEvent.Finished(transaction.header, wallClock));
-    }
-
-    Stored.@Nullable Outcome outcome(RawXid xid) {
-        Stored.Outcome outcome = xid.deadline() < meta.getHorizon() ? null : store.outcome(xid);
-        return outcome == null && xid.deadline() < now() ? store.lateOutcome(xid) : outcome;
+    public AuditTrail auditTrail() {
+        return auditTrail;
     }
 
     /**
      * An xid with no record is undecided until its deadline, as its first command may still come. After that none can,
      * so it has rolled back; unless it is so old that its outcome may have been deleted.
      */
-    Wire.Verdict verdict(RawXid xid) {
+    public Wire.Verdict verdict(RawXid xid) {
         LiveTransaction transaction = live.get(xid);
         if (transaction != null) {
-            return transaction.verdict();
+            return verdict(transaction.header(), transaction.isParked() ? Wire.PhaseTwo.PARKED : Wire.PhaseTwo.PENDING);
         }
-        Stored.Outcome outcome = outcome(xid);
+        Stored.Outcome outcome = outcomes.find(xid);
         if (outcome != null) {
-            return LiveTransaction.verdict(outcome.getTransaction(), Wire.PhaseTwo.DONE);
+            return verdict(outcome.getTransaction(), Wire.PhaseTwo.DONE);
         }
         if (xid.deadline() > now()) {
             return Wire.Verdict.getDefaultInstance();
@@ -218,11 +140,159 @@ final class CoordinatorState {
                         .build();
     }
 
+    private static Wire.Verdict verdict(Stored.Transaction header, Wire.PhaseTwo phaseTwo) {
+        return Wire.Verdict.newBuilder()
+                .setDecision(header.getDecision())
+                .setPhaseTwo(phaseTwo)
+                .setCause(header.getCause())
+                .setReason(header.getReason())
+                .build();
+    }
+
+    long wallClock() {
+        return wallClock;
+    }
+
+    boolean isDiskLow() {
+        return lowDisk;
+    }
+
+    LiveTransaction requireTransaction(RawXid xid) {
+        return Objects.requireNonNull(live.get(xid));
+    }
+
+    RegisteredResource requireResource(String name) {
+        return Objects.requireNonNull(resources.get(name));
+    }
+
+    /** The undecided transaction with the earliest deadline. */
+    @Nullable
+    RawXid nextToTimeOut() {
+        return undecided.isEmpty() ? null : undecided.first();
+    }
+
+    long lastSequence() {
+        return meta.getSequence();
+    }
+
+    long nextSequence() {
+        return meta.setSequence(meta.getSequence() + 1).getSequence();
+    }
+
+    /** Moves time on, never back, and lets old outcomes go. */
+    void beginEntry(Log.Entry entry) {
+        wallClock = entry.getWallClock();
+        lowDisk = entry.getLowDisk();
+        meta.setVersion(Math.max(meta.getVersion(), entry.getVersion()));
+        meta.setNow(Math.max(now(), entry.getNow()));
+        long horizon = Math.max(meta.getHorizon(), now() - rules().getOutcomeRetention());
+        boolean sweepIsDue = horizon / SWEEP_MILLIS != meta.getHorizon() / SWEEP_MILLIS;
+        meta.setHorizon(horizon);
+        if (sweepIsDue) {
+            outcomes.deleteAged();
+        }
+    }
+
+    void emit(CoreEvent event) {
+        events.add(event);
+    }
+
+    List<CoreEvent> endEntry() {
+        store.save(meta.build());
+        List<CoreEvent> emitted = events;
+        events = new ArrayList<>();
+        return emitted;
+    }
+
+    void storeAll() {
+        store.storeAll();
+    }
+
+    /** Takes a leader's limits and, if there is no cluster yet, the id that it proposes. */
+    void follow(Log.Lead lead) {
+        if (clusterId() == 0) {
+            meta.setClusterId(lead.getClusterId());
+        }
+        meta.setRules(lead.getRules());
+    }
+
+    void leaveCluster() {
+        if (clusterId() != 0) {
+            meta.addFormerClusterIds(clusterId());
+        }
+        store.save(meta.setClusterId(0).build());
+    }
+
+    RegisteredResource addResource(Stored.Resource stored) {
+        RegisteredResource resource = new RegisteredResource(stored, store);
+        resources.put(resource.name(), resource);
+        charge(HeapCost.resource(resource.name()));
+        return resource;
+    }
+
+    /** Only for an xid whose {@link #verdict} is undecided. Call {@link #forgetIfBlank} when done with it. */
+    LiveTransaction open(RawXid xid, Wire.Label label) {
+        LiveTransaction transaction = live.get(xid);
+        if (transaction == null) {
+            Stored.Transaction.Builder header = Stored.Transaction.newBuilder().setSequence(nextSequence());
+            transaction =
+                    restore(xid, header.setLabel(label).setStartedAt(wallClock).build());
+            store.add(transaction);
+        } else if (label.getSerializedSize() > 0
+                && !label.equals(transaction.header().getLabel())) {
+            // A participant named the transaction first, and only the initiator knows the label.
+            transaction.relabel(label);
+        }
+        return transaction;
+    }
+
+    /** Takes in a transaction without writing it to the store. */
+    LiveTransaction restore(RawXid xid, Stored.Transaction header) {
+        LiveTransaction transaction = new LiveTransaction(xid, header, store, chargeHeap);
+        live.put(xid, transaction);
+        if (!transaction.isDecided()) {
+            undecided.add(xid);
+        }
+        return transaction;
+    }
+
+    /** The live transaction or, if there is none, a blank one that is no part of the state and must not be changed. */
+    LiveTransaction transactionOrBlank(RawXid xid) {
+        LiveTransaction transaction = live.get(xid);
+        return transaction != null
+                ? transaction
+                : new LiveTransaction(xid, Stored.Transaction.getDefaultInstance(), store, bytes -> {});
+    }
+
+    void decide(LiveTransaction transaction, Wire.Decision decision, Wire.Cause cause, String reason) {
+        undecided.remove(transaction.xid());
+        transaction.decide(decision, cause, reason, nextSequence(), wallClock);
+        emit(new CoreEvent.Decided(transaction.header()));
+    }
+
+    void forgetIfBlank(LiveTransaction transaction) {
+        if (transaction.isBlank()) {
+            remove(transaction);
+        }
+    }
+
+    /** Replaces a transaction whose phase two is done by its outcome. */
+    void finish(LiveTransaction transaction) {
+        remove(transaction);
+        outcomes.add(transaction, wallClock);
+        emit(new CoreEvent.Finished(transaction.header(), wallClock));
+    }
+
     private void remove(LiveTransaction transaction) {
-        live.remove(transaction.xid);
-        charge(-transaction.chargedBytes);
-        transaction.chargedBytes = 0;
-        undecided.remove(transaction.xid);
-        store.delete(transaction);
+        live.remove(transaction.xid());
+        undecided.remove(transaction.xid());
+        transaction.discard();
+    }
+
+    private void charge(long bytes) {
+        heapBytes += bytes;
+        if (bytes > 0) {
+            onGrowth.accept(heapBytes);
+        }
     }
 }

@@ -1,6 +1,7 @@
 package dev.tenon.server.internal.core;
 
 import dev.tenon.proto.internal.Formats;
+import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.proto.internal.Wire.Failure.Code;
 import java.util.Comparator;
@@ -15,22 +16,18 @@ final class DecisionRules {
     private final PhaseTwoRules phaseTwo;
 
     /** Commits that wait for open joins. */
-    private final NavigableSet<LiveTransaction> committing =
-            new TreeSet<>(Comparator.<LiveTransaction>comparingLong(transaction -> transaction.header.getCommitBy())
-                    .thenComparing(transaction -> transaction.xid));
+    private final NavigableSet<LiveTransaction> committing = new TreeSet<>(Comparator.<LiveTransaction>comparingLong(
+                    transaction -> transaction.header().getCommitBy())
+            .thenComparing(transaction -> transaction.xid()));
 
     DecisionRules(CoordinatorState state, LockRules locking, PhaseTwoRules phaseTwo) {
         this.state = state;
         this.locking = locking;
         this.phaseTwo = phaseTwo;
-    }
-
-    void restore(LiveTransaction transaction) {
-        if (transaction.isDecided()) {
-            phaseTwo.queue(transaction);
-        } else if (transaction.header.getCommitBy() != 0) {
-            committing.add(transaction);
-        }
+        state.transactions().stream()
+                .filter(transaction ->
+                        !transaction.isDecided() && transaction.header().getCommitBy() != 0)
+                .forEach(committing::add);
     }
 
     long nextTimer() {
@@ -39,19 +36,16 @@ final class DecisionRules {
 
     /** Commits now or, if joins are open, when the last has closed. */
     void commit(LiveTransaction transaction, long joinWait) {
-        if (transaction.openJoins == 0) {
+        if (transaction.openJoins() == 0) {
             decide(transaction, Wire.Decision.COMMITTED, Wire.Cause.REQUESTED, "");
-        } else if (transaction.header.getCommitBy() == 0) {
-            transaction.header = transaction.header.toBuilder()
-                    .setCommitBy(state.now() + Math.max(1, joinWait))
-                    .build();
-            state.store.save(transaction);
+        } else if (transaction.header().getCommitBy() == 0) {
+            transaction.commitBy(state.now() + Math.max(1, joinWait));
             committing.add(transaction);
         }
     }
 
     void joinClosed(LiveTransaction transaction) {
-        if (transaction.header.getCommitBy() != 0) {
+        if (transaction.header().getCommitBy() != 0) {
             commit(transaction, 0);
         }
     }
@@ -62,8 +56,10 @@ final class DecisionRules {
 
     /** Runs before an entry's commands, so that none of them finds an undecided transaction past its deadline. */
     void expire() {
-        while (nextDeadline() <= state.now()) {
-            rollBack(state.transaction(state.undecided.first()), Wire.Cause.TIMED_OUT, CoordinatorState.TIMEOUT_REASON);
+        for (RawXid xid = state.nextToTimeOut();
+                xid != null && xid.deadline() <= state.now();
+                xid = state.nextToTimeOut()) {
+            rollBack(state.requireTransaction(xid), Wire.Cause.TIMED_OUT, CoordinatorState.TIMEOUT_REASON);
         }
         while (nextCommitBy() <= state.now()) {
             rollBack(
@@ -92,18 +88,8 @@ final class DecisionRules {
 
     private void decide(LiveTransaction transaction, Wire.Decision decision, Wire.Cause cause, String reason) {
         committing.remove(transaction);
-        state.undecided.remove(transaction.xid);
-        transaction.header = transaction.header.toBuilder()
-                .setDecision(decision)
-                .setDecisionSequence(state.nextSequence())
-                .setDecidedAt(state.wallClock())
-                .setCause(cause)
-                .setReason(reason)
-                .build();
-        state.store.save(transaction);
-        state.recharge(transaction);
-        state.emit(new CoreEvent.Decided(transaction.header));
-        for (LockClaim wait : List.copyOf(transaction.waiting)) {
+        state.decide(transaction, decision, cause, reason);
+        for (LockClaim wait : List.copyOf(transaction.waitingClaims())) {
             locking.drop(
                     wait,
                     cause == Wire.Cause.DEADLOCKED
@@ -113,17 +99,18 @@ final class DecisionRules {
         }
         phaseTwo.begin(transaction);
         if (transaction.isRolledBack()) {
-            transaction.claims.values().forEach(locking::alertWaiters);
+            transaction.claims().forEach(locking::alertWaiters);
         }
     }
 
     private long nextDeadline() {
-        return state.undecided.isEmpty()
-                ? Long.MAX_VALUE
-                : state.undecided.first().deadline();
+        RawXid xid = state.nextToTimeOut();
+        return xid == null ? Long.MAX_VALUE : xid.deadline();
     }
 
     private long nextCommitBy() {
-        return committing.isEmpty() ? Long.MAX_VALUE : committing.first().header.getCommitBy();
+        return committing.isEmpty()
+                ? Long.MAX_VALUE
+                : committing.first().header().getCommitBy();
     }
 }

@@ -14,9 +14,9 @@ final class DelayedBranches {
     private static final long MAX_BACKOFF = 5_000;
 
     private final CoordinatorState state;
-    private final NavigableSet<LiveBranch> waiting =
-            new TreeSet<>(Comparator.<LiveBranch>comparingLong(branch -> branch.stored.getDelayedUntil())
-                    .thenComparingLong(branch -> branch.sequence));
+    private final NavigableSet<LiveBranch> waiting = new TreeSet<>(
+            Comparator.<LiveBranch>comparingLong(branch -> branch.stored().getDelayedUntil())
+                    .thenComparingLong(branch -> branch.sequence()));
 
     DelayedBranches(CoordinatorState state) {
         this.state = state;
@@ -30,25 +30,22 @@ final class DelayedBranches {
         if (branch.isDelayed()) {
             waiting.add(branch);
         }
-        if (branch.stored.getDelays() > 0) {
-            branch.task().wasDelayed = true;
-        }
     }
 
     void begin(LiveBranch branch) {
-        int count = branch.stored.getDelays() + 1;
+        int count = branch.stored().getDelays() + 1;
         set(branch, count, state.now() + backoff(count));
-        branch.task().backlog.noteDelayed(branch.task());
+        branch.task().markDelayed();
     }
 
     void end(LiveBranch branch) {
-        set(branch, branch.stored.getDelays(), 0);
-        branch.task().backlog.wake(branch.task());
+        set(branch, branch.stored().getDelays(), 0);
+        branch.task().wake();
     }
 
     /** For a branch that is about to park or be done. */
     void forget(LiveBranch branch) {
-        if (branch.stored.getDelays() > 0) {
+        if (branch.stored().getDelays() > 0) {
             set(branch, 0, 0);
         }
     }
@@ -59,16 +56,12 @@ final class DelayedBranches {
     }
 
     long nextTimer() {
-        return waiting.isEmpty() ? Long.MAX_VALUE : waiting.first().stored.getDelayedUntil();
+        return waiting.isEmpty() ? Long.MAX_VALUE : waiting.first().stored().getDelayedUntil();
     }
 
     private void set(LiveBranch branch, int count, long until) {
         waiting.remove(branch);
-        branch.stored = branch.stored.toBuilder()
-                .setDelays(count)
-                .setDelayedUntil(until)
-                .build();
-        state.store.save(branch);
+        branch.setDelay(count, until);
         if (until != 0) {
             waiting.add(branch);
         }

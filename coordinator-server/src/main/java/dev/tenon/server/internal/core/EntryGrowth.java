@@ -57,14 +57,15 @@ final class EntryGrowth {
     }
 
     /** The bytes of the request's branches, claim and join that are new, and of its transaction if that is. */
-    long of(RawXid xid, Wire.Request request) {
+    long bytesAddedBy(RawXid xid, Wire.Request request) {
         if (isWaiting(xid, request)) {
             return 0;
         }
         long growth = 0;
         for (Wire.Branch branch : branches(request)) {
             if (!has(xid, Kind.BRANCH, branch.getId())) {
-                growth += HeapCost.branch(branch.getResource().getName(), branch.getLane()) + of(branch.getResource());
+                growth += HeapCost.branch(branch.getResource().getName(), branch.getLane())
+                        + bytesAddedBy(branch.getResource());
             }
         }
         Wire.Claim claim = request.getEnlist().getClaim();
@@ -73,7 +74,7 @@ final class EntryGrowth {
                 && !branches(request).isEmpty()
                 && claim.getLocksList().stream().allMatch(set -> set.getMode() == Wire.LockMode.CHECK);
         if (request.getEnlist().hasClaim() && !hasClaim(xid, request) && !repeatedCheck) {
-            growth += HeapCost.claim(claim) + of(claim.getResource());
+            growth += HeapCost.claim(claim) + bytesAddedBy(claim.getResource());
             if (claim.getManner() != Wire.Claim.Manner.NO_WAIT) {
                 growth += HeapCost.waiting(claim.getLocksList().stream()
                         .mapToLong(Wire.LockSet::getKeysCount)
@@ -90,30 +91,30 @@ final class EntryGrowth {
                 : growth + HeapCost.transaction(Stored.Transaction.getDefaultInstance());
     }
 
-    long of(Wire.Resource resource) {
-        return state.resources.containsKey(resource.getName()) ? 0 : HeapCost.resource(resource.getName());
+    long bytesAddedBy(Wire.Resource resource) {
+        return state.resource(resource.getName()) != null ? 0 : HeapCost.resource(resource.getName());
     }
 
     /** The repeat of a request that waits for its locks only waits too. */
     private boolean isWaiting(RawXid xid, Wire.Request request) {
-        LiveTransaction transaction = request.getEnlist().hasClaim() ? state.live.get(xid) : null;
+        LiveTransaction transaction = request.getEnlist().hasClaim() ? state.transaction(xid) : null;
         LockClaim claim = transaction == null
                 ? null
-                : transaction.claims.get(request.getEnlist().getClaim().getId());
-        return claim != null && !claim.granted;
+                : transaction.claim(request.getEnlist().getClaim().getId());
+        return claim != null && !claim.isGranted();
     }
 
     private boolean has(RawXid xid, Kind kind, long id) {
-        return parts.contains(new Part(xid, kind, id)) || has(state.live.get(xid), kind, id);
+        return parts.contains(new Part(xid, kind, id)) || has(state.transaction(xid), kind, id);
     }
 
     private static boolean has(@Nullable LiveTransaction transaction, Kind kind, long id) {
         return transaction != null
                 && switch (kind) {
                     case TRANSACTION -> true;
-                    case BRANCH -> transaction.branches.containsKey(id);
-                    case CLAIM -> transaction.claims.containsKey(id);
-                    case JOIN -> transaction.joins.containsKey(id);
+                    case BRANCH -> transaction.branch(id) != null;
+                    case CLAIM -> transaction.claim(id) != null;
+                    case JOIN -> transaction.joins().containsKey(id);
                 };
     }
 

@@ -9,11 +9,11 @@ import static dev.tenon.proto.internal.Wire.Resolution.Action.RETRY;
 import dev.tenon.proto.internal.Wire;
 import java.util.List;
 
-/** Reads a resource of store format 1, in which its kind stood for its remedies. No kind is ever added here. */
+/** In store format 1, a resource's kind stood for its remedies. No kind is ever added here. */
 final class FirstFormatRemedies {
     private FirstFormatRemedies() {}
 
-    static Wire.Remedies remedies(String kind) {
+    static Wire.Remedies forKind(String kind) {
         return switch (kind) {
             case "jdbc" -> of(List.of(RETRY), List.of(RETRY, KEEP_CURRENT, FORCE_RESTORE));
             case "rocketmq", "kafka" -> of(List.of(RETRY, REDIRECT, DISCARD), List.of(RETRY, DISCARD));

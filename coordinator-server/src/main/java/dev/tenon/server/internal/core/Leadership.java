@@ -24,23 +24,23 @@ public final class Leadership {
     private static final long MAX_PAUSE = 100;
 
     /** A request whose response is owed by {@code until} at the latest. */
-    private record Owed(long number, Submission submission, long until, long sequence) {}
+    private record PendingResponse(long number, Submission submission, long until, long sequence) {}
 
     private final CoordinatorState state;
-    final LeaseDispatcher dispatcher;
+    private final LeaseDispatcher dispatcher;
     private final ParkedHolderWaits parkedWaits;
-    private final Map<RawXid, List<Owed>> owedByXid = new HashMap<>();
-    private final List<Owed> drains = new ArrayList<>();
-    private final NavigableSet<Owed> rollbacksByTime =
-            new TreeSet<>(Comparator.comparingLong(Owed::until).thenComparingLong(Owed::number));
+    private final Map<RawXid, List<PendingResponse>> pendingByXid = new HashMap<>();
+    private final List<PendingResponse> drains = new ArrayList<>();
+    private final NavigableSet<PendingResponse> rollbacksByTime =
+            new TreeSet<>(Comparator.comparingLong(PendingResponse::until).thenComparingLong(PendingResponse::number));
     private long lastNumber;
-    private long owedBytes;
+    private long pendingBytes;
 
     /** @param seed differs from that of every other term */
     public Leadership(CoordinatorCore core, long seed) {
-        state = core.state;
+        state = core.state();
         dispatcher = new LeaseDispatcher(state, seed);
-        parkedWaits = new ParkedHolderWaits(state, core.locking);
+        parkedWaits = new ParkedHolderWaits(state, core.locking());
     }
 
     /**
@@ -56,13 +56,13 @@ public final class Leadership {
             if (event instanceof CoreEvent.Answered answered) {
                 answered(submissions.get(answered.command()), answered.response(), now);
             } else if (event instanceof CoreEvent.Waiting held) {
-                owe(submissions.get(held.command()), Long.MAX_VALUE);
-                parkedWaits.held(submissions.get(held.command()).request());
+                defer(submissions.get(held.command()), Long.MAX_VALUE);
+                parkedWaits.noteWaiting(submissions.get(held.command()).request());
             } else if (event instanceof CoreEvent.WaitEnded ended) {
                 waitEnded(ended, again);
             } else if (event instanceof CoreEvent.Changed changed) {
                 changed(changed.xid());
-                parkedWaits.changed(changed.xid());
+                parkedWaits.noteChanged(changed.xid());
             }
         }
         again.addAll(parkedWaits.releases());
@@ -73,15 +73,15 @@ public final class Leadership {
     public void tick(long now) {
         dispatcher.dispatch(now);
         while (!rollbacksByTime.isEmpty() && rollbacksByTime.first().until() <= now) {
-            Owed overdue = rollbacksByTime.first();
+            PendingResponse overdue = rollbacksByTime.first();
             RawXid xid = RawXid.from(overdue.submission().request().getXid());
-            collect(xid, overdue::equals).forEach(submission -> respondWithVerdict(submission, xid, null));
+            takePending(xid, overdue::equals).forEach(submission -> respondWithVerdict(submission, xid, null));
         }
         drains.removeIf(drain -> {
             String resource = drain.submission().request().getDrain().getResource();
             boolean over = drain.until() <= now || !dispatcher.hasWorkDue(resource, drain.sequence());
             if (over) {
-                owedBytes -= drain.submission().heapBytes();
+                pendingBytes -= drain.submission().heapBytes();
                 respond(drain.submission(), Wire.Response.getDefaultInstance());
             }
             return over;
@@ -91,12 +91,17 @@ public final class Leadership {
     /** When {@link #tick} next has something to do. */
     public long nextTimer() {
         long next = dispatcher.nextTimer();
-        for (Owed drain : drains) {
+        for (PendingResponse drain : drains) {
             next = Math.min(next, drain.until());
         }
         return rollbacksByTime.isEmpty()
                 ? next
                 : Math.min(next, rollbacksByTime.first().until());
+    }
+
+    /** The clients that take the resource's work, on terms that pass the test. */
+    public List<Caller> servers(RegisteredResource resource, Predicate<Wire.Serve> which) {
+        return dispatcher.servers(resource, which);
     }
 
     public void callerGone(Caller caller, long now) {
@@ -105,18 +110,18 @@ public final class Leadership {
 
     /** About what the requests that wait for an answer, and the offers to serve, take on the heap. */
     long heapBytes() {
-        return owedBytes + dispatcher.heapBytes();
+        return pendingBytes + dispatcher.heapBytes();
     }
 
     /** Drops the waiting requests of callers that have gone. It looks at every one. */
     void forgetAbsentCallers() {
-        Predicate<Owed> absent = owed -> !owed.submission().caller().isPresent();
-        List.copyOf(owedByXid.keySet()).forEach(xid -> collect(xid, absent));
+        Predicate<PendingResponse> absent = owed -> !owed.submission().caller().isPresent();
+        List.copyOf(pendingByXid.keySet()).forEach(xid -> takePending(xid, absent));
     }
 
     public void close() {
         dispatcher.close();
-        owedByXid
+        pendingByXid
                 .values()
                 .forEach(all -> all.forEach(owed -> owed.submission().caller().dismiss()));
         drains.forEach(owed -> owed.submission().caller().dismiss());
@@ -128,8 +133,8 @@ public final class Leadership {
         if (failure != null) {
             respond(submission, response.toBuilder().setFailure(failure).build());
         } else if (submission.command().hasRetry()) {
-            LiveTransaction transaction =
-                    state.live.get(RawXid.from(submission.command().getRetry().getXid()));
+            LiveTransaction transaction = state.transaction(
+                    RawXid.from(submission.command().getRetry().getXid()));
             if (transaction != null) {
                 dispatcher.retryNow(transaction);
             }
@@ -138,12 +143,13 @@ public final class Leadership {
             respond(submission, dispatcher.payloads(submission.caller(), request.getFetchPayloads()));
         } else if (request.hasDrain()) {
             long until = now + request.getDrain().getWait();
-            owedBytes += submission.heapBytes();
-            drains.add(new Owed(++lastNumber, submission, until, state.meta.getSequence()));
+            pendingBytes += submission.heapBytes();
+            drains.add(new PendingResponse(++lastNumber, submission, until, state.lastSequence()));
         } else if (request.getRollback().getWait() > 0) {
             RawXid xid = RawXid.from(request.getXid());
             if (isUndoing(xid)) {
-                rollbacksByTime.add(owe(submission, now + request.getRollback().getWait()));
+                rollbacksByTime.add(
+                        defer(submission, now + request.getRollback().getWait()));
             } else {
                 respondWithVerdict(submission, xid, null);
             }
@@ -158,11 +164,11 @@ public final class Leadership {
     }
 
     private void waitEnded(CoreEvent.WaitEnded ended, List<Submission> again) {
-        Predicate<Owed> waitsForIt = owed -> {
+        Predicate<PendingResponse> waitsForIt = owed -> {
             Wire.Enlist enlist = owed.submission().request().getEnlist();
             return enlist.hasClaim() && enlist.getClaim().getId() == ended.claimId();
         };
-        for (Submission submission : collect(ended.xid(), waitsForIt)) {
+        for (Submission submission : takePending(ended.xid(), waitsForIt)) {
             Wire.Failure failure = parkedWaits.amend(submission.request(), ended.failure());
             if (failure != null) {
                 respondWithVerdict(submission, ended.xid(), failure);
@@ -175,49 +181,49 @@ public final class Leadership {
     }
 
     private void changed(RawXid xid) {
-        Predicate<Owed> isDue = owed -> {
+        Predicate<PendingResponse> isDue = owed -> {
             Wire.Request request = owed.submission().request();
             return request.hasCommit() || (request.hasRollback() && !isUndoing(xid));
         };
-        collect(xid, isDue).forEach(submission -> respondWithVerdict(submission, xid, null));
+        takePending(xid, isDue).forEach(submission -> respondWithVerdict(submission, xid, null));
     }
 
     private boolean isUndoing(RawXid xid) {
-        LiveTransaction transaction = state.live.get(xid);
+        LiveTransaction transaction = state.transaction(xid);
         return transaction != null
                 && transaction.isRolledBack()
-                && transaction.tasks.stream().anyMatch(task -> task.parked == 0);
+                && transaction.tasks().stream().anyMatch(task -> !task.isParked());
     }
 
-    private Owed owe(Submission submission, long until) {
-        Owed owed = new Owed(++lastNumber, submission, until, 0);
-        owedBytes += submission.heapBytes();
-        owedByXid
+    private PendingResponse defer(Submission submission, long until) {
+        PendingResponse owed = new PendingResponse(++lastNumber, submission, until, 0);
+        pendingBytes += submission.heapBytes();
+        pendingByXid
                 .computeIfAbsent(RawXid.from(submission.request().getXid()), unused -> new ArrayList<>(1))
                 .add(owed);
         return owed;
     }
 
     /** Takes the matching requests off the books. */
-    private List<Submission> collect(RawXid xid, Predicate<Owed> which) {
-        List<Owed> all = owedByXid.get(xid);
+    private List<Submission> takePending(RawXid xid, Predicate<PendingResponse> which) {
+        List<PendingResponse> all = pendingByXid.get(xid);
         if (all == null) {
             return List.of();
         }
-        List<Owed> taken = all.stream().filter(which).toList();
+        List<PendingResponse> taken = all.stream().filter(which).toList();
         all.removeIf(which);
         if (all.isEmpty()) {
-            owedByXid.remove(xid);
+            pendingByXid.remove(xid);
         }
         taken.forEach(rollbacksByTime::remove);
-        taken.forEach(owed -> owedBytes -= owed.submission().heapBytes());
-        return taken.stream().map(Owed::submission).toList();
+        taken.forEach(owed -> pendingBytes -= owed.submission().heapBytes());
+        return taken.stream().map(PendingResponse::submission).toList();
     }
 
     private void respondWithVerdict(Submission submission, RawXid xid, Wire.@Nullable Failure failure) {
         respond(
                 submission,
-                CoordinatorCore.respond(failure).toBuilder()
+                WireFailures.response(failure).toBuilder()
                         .setVerdict(state.verdict(xid))
                         .build());
     }
@@ -233,14 +239,12 @@ public final class Leadership {
 
     private void addPauses(List<Wire.Branch> branches, Wire.Response.Builder response) {
         for (Wire.Branch branch : branches) {
-            RegisteredResource resource =
-                    state.resources.get(branch.getResource().getName());
+            RegisteredResource resource = state.resource(branch.getResource().getName());
             if (resource != null) {
-                int lag =
-                        resource.commits.taskCount() + resource.rollbacks.taskCount() + resource.sequenced.taskCount();
-                long pause = Math.min(MAX_PAUSE, (lag - LAG_THRESHOLD) / LAG_PER_MILLISECOND);
+
+                long pause = Math.min(MAX_PAUSE, (resource.taskCount() - LAG_THRESHOLD) / LAG_PER_MILLISECOND);
                 if (pause > 0) {
-                    response.putPauses(resource.name, pause);
+                    response.putPauses(resource.name(), pause);
                 }
             }
         }

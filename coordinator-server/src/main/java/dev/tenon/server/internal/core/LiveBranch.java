@@ -1,58 +1,97 @@
 package dev.tenon.server.internal.core;
 
+import com.google.protobuf.ByteString;
 import dev.tenon.proto.internal.Stored;
+import dev.tenon.proto.internal.Wire;
 import java.util.Comparator;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** One local transaction or message of a global transaction. */
-final class LiveBranch {
+/** One local transaction or message of a live transaction. It stores its changes, and keeps the counts that include it. */
+public final class LiveBranch {
     /** For decided transactions: the order of the decisions, then of registration. */
     static final Comparator<LiveBranch> COMMIT_ORDER = Comparator.<LiveBranch>comparingLong(
-                    branch -> branch.transaction.header.getDecisionSequence())
-            .thenComparingLong(branch -> branch.sequence);
+                    branch -> branch.transaction.header().getDecisionSequence())
+            .thenComparingLong(LiveBranch::sequence);
 
     /** Covers an item's ids and framing in a lease. */
     private static final int ITEM_BYTES = 80;
 
-    final LiveTransaction transaction;
-    final RegisteredResource resource;
-    final long sequence;
-    Stored.Branch stored;
-
+    private final LiveTransaction transaction;
+    private final RegisteredResource resource;
+    private final long sequence;
+    private final StateStore store;
+    private Stored.Branch stored;
     private @Nullable PhaseTwoTask task;
 
-    LiveBranch(LiveTransaction transaction, RegisteredResource resource, long sequence, Stored.Branch stored) {
+    LiveBranch(
+            LiveTransaction transaction,
+            RegisteredResource resource,
+            long sequence,
+            Stored.Branch stored,
+            StateStore store) {
         this.transaction = transaction;
         this.resource = resource;
         this.sequence = sequence;
         this.stored = stored;
+        this.store = store;
+    }
+
+    public LiveTransaction transaction() {
+        return transaction;
+    }
+
+    public RegisteredResource resource() {
+        return resource;
+    }
+
+    public Stored.Branch stored() {
+        return stored;
     }
 
     /** Every unfinished branch of a decided transaction has one. */
-    PhaseTwoTask task() {
+    public PhaseTwoTask task() {
         return Objects.requireNonNull(task);
     }
 
-    void assignTo(PhaseTwoTask task) {
-        this.task = task;
+    /** Neither done nor parked. */
+    public boolean isPending() {
+        return !stored.getDone() && !stored.getParked();
+    }
+
+    /** Whether it is a message that a consumer could get before the rows that it announces. */
+    public boolean awaitsHiddenWork() {
+        return stored.getMessage() && transaction.hasHiddenWork();
+    }
+
+    /** The branch that this one's lane is waiting for, or null if this is the first. */
+    public @Nullable LiveBranch firstAheadInLane() {
+        return task().backlog().firstAhead(this);
+    }
+
+    /** Null unless it is parked. It is read from the store, and may hold megabytes. */
+    public Wire.@Nullable Parking parking() {
+        return stored.getParked() ? store.parking(this) : null;
+    }
+
+    ByteString payload() {
+        return store.payload(this);
+    }
+
+    long sequence() {
+        return sequence;
     }
 
     boolean commits() {
         return !transaction.isRolledBack() && !stored.getWithdrawn();
     }
 
-    boolean isUnfinished() {
-        return !stored.getDone() && !stored.getParked();
+    boolean isDone() {
+        return stored.getDone();
     }
 
     boolean isDelayed() {
         return stored.getDelayedUntil() != 0;
-    }
-
-    /** Whether it is a message that a consumer could get before the rows that it announces. */
-    boolean awaitsHiddenWork() {
-        return stored.getMessage() && transaction.hiddenBranches > 0;
     }
 
     boolean hidesWork() {
@@ -71,5 +110,64 @@ final class LiveBranch {
 
     static int leasedBytes(int payloadSize, String lane) {
         return ITEM_BYTES + payloadSize + 3 * lane.length();
+    }
+
+    void assignTo(PhaseTwoTask task) {
+        this.task = task;
+        task.add(this);
+        countInBacklog(1);
+        if (stored.getBatch() != 0) {
+            resource.restoreToBatch(this);
+        }
+    }
+
+    /** Has it rolled back even if its transaction commits. */
+    void withdraw() {
+        update(stored.toBuilder().setWithdrawn(true));
+    }
+
+    void setBatch(long number) {
+        update(stored.toBuilder().setBatch(number));
+    }
+
+    /** For {@link DelayedBranches} alone, which sorts branches by this time. */
+    void setDelay(int count, long until) {
+        update(stored.toBuilder().setDelays(count).setDelayedUntil(until));
+    }
+
+    void park(Wire.Parking parking) {
+        update(stored.toBuilder().setParked(true));
+        store.saveParking(this, parking);
+        task().countParked(1);
+    }
+
+    void unpark() {
+        update(stored.toBuilder().setParked(false));
+        store.deleteParking(this);
+        task().countParked(-1);
+    }
+
+    void resolve(Wire.Resolution.Builder resolution) {
+        update(stored.toBuilder().setResolution(resolution).setRevision(stored.getRevision() + 1));
+    }
+
+    void markDone(long wallClock) {
+        update(stored.toBuilder().setDone(true).setDoneAt(wallClock));
+        store.deletePayload(this);
+        resource.countUse(-1);
+        if (task != null) {
+            countInBacklog(-1);
+            task.branchDone(this);
+        }
+    }
+
+    private void countInBacklog(int change) {
+        resource.countBacklog(change);
+        transaction.countHiddenBranch(hidesWork() ? change : 0);
+    }
+
+    private void update(Stored.Branch.Builder changed) {
+        stored = changed.build();
+        store.save(this);
     }
 }

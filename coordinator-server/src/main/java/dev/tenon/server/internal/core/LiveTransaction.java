@@ -1,57 +1,122 @@
 package dev.tenon.server.internal.core;
 
+import com.google.protobuf.ByteString;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Stored;
 import dev.tenon.proto.internal.Wire;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.LongConsumer;
+import org.jspecify.annotations.Nullable;
 
-/** A live transaction: undecided, or decided with phase two unfinished. */
-final class LiveTransaction {
-    final RawXid xid;
-    Stored.Transaction header;
-
-    /** By id, in the order of registration. */
-    final Map<Long, LiveBranch> branches = new LinkedHashMap<>(2);
-
-    /** By id, in the order of asking. */
-    final Map<Long, LockClaim> claims = new LinkedHashMap<>(2);
+/** A transaction that is undecided, or whose phase two is unfinished. It stores its changes and charges their heap. */
+public final class LiveTransaction {
+    private final RawXid xid;
+    private final StateStore store;
+    private final LongConsumer chargeHeap;
+    private final Map<Long, LiveBranch> branches = new LinkedHashMap<>(2);
+    private final Map<Long, LockClaim> claims = new LinkedHashMap<>(2);
 
     /** By id: whether it is open. */
-    final Map<Long, Boolean> joins = new TreeMap<>();
+    private final Map<Long, Boolean> joins = new TreeMap<>();
+
+    private Stored.Transaction header;
 
     // The rest is derived from the above.
-    final List<LockClaim> waiting = new ArrayList<>();
-    final List<PhaseTwoTask> tasks = new ArrayList<>();
-    int openJoins;
-    int lockCount;
-    long sequencedBytes;
-    long sequencedFrameBytes;
-
-    /** Committed branches whose work readers cannot see yet. The messages wait for them. */
-    int hiddenBranches;
-
-    long chargedBytes;
+    private final List<LockClaim> waitingClaims = new ArrayList<>();
+    private final List<PhaseTwoTask> tasks = new ArrayList<>();
+    private int openJoins;
+    private int lockCount;
+    private int hiddenBranches;
+    private long sequencedBytes;
+    private long sequencedFrameBytes;
     private long branchBytes;
+    private long chargedBytes;
 
-    LiveTransaction(RawXid xid, Stored.Transaction header) {
+    LiveTransaction(RawXid xid, Stored.Transaction header, StateStore store, LongConsumer chargeHeap) {
         this.xid = xid;
         this.header = header;
+        this.store = store;
+        this.chargeHeap = chargeHeap;
+        recharge();
     }
 
-    boolean isDecided() {
+    public RawXid xid() {
+        return xid;
+    }
+
+    public Stored.Transaction header() {
+        return header;
+    }
+
+    public boolean isDecided() {
         return header.getDecision() != Wire.Decision.UNDECIDED;
     }
 
-    boolean isRolledBack() {
+    public boolean isRolledBack() {
         return header.getDecision() == Wire.Decision.ROLLED_BACK;
     }
 
+    public boolean isParked() {
+        return tasks.stream().anyMatch(PhaseTwoTask::isParked);
+    }
+
+    /** In the order of registration. */
+    public Collection<LiveBranch> branches() {
+        return Collections.unmodifiableCollection(branches.values());
+    }
+
+    public @Nullable LiveBranch branch(long id) {
+        return branches.get(id);
+    }
+
+    /** In the order of asking. */
+    public Collection<LockClaim> claims() {
+        return Collections.unmodifiableCollection(claims.values());
+    }
+
+    public @Nullable LockClaim claim(long id) {
+        return claims.get(id);
+    }
+
+    public List<LockClaim> waitingClaims() {
+        return Collections.unmodifiableList(waitingClaims);
+    }
+
+    public int lockCount() {
+        return lockCount;
+    }
+
+    /** Its unfinished phase two, of which there is none before the decision. */
+    public List<PhaseTwoTask> tasks() {
+        return Collections.unmodifiableList(tasks);
+    }
+
+    public int openJoins() {
+        return openJoins;
+    }
+
+    /** By id: whether it is open. */
+    Map<Long, Boolean> joins() {
+        return Collections.unmodifiableMap(joins);
+    }
+
+    boolean hasClosedJoin(long joinId) {
+        return Boolean.FALSE.equals(joins.get(joinId));
+    }
+
     boolean holdsLocks() {
-        return claims.size() > waiting.size();
+        return claims.size() > waitingClaims.size();
+    }
+
+    /** Whether it has committed branches whose work readers cannot see yet. Its messages wait for those. */
+    boolean hasHiddenWork() {
+        return hiddenBranches > 0;
     }
 
     /** Such a transaction is no different from one that no command has named yet. */
@@ -59,48 +124,136 @@ final class LiveTransaction {
         return !isDecided() && branches.isEmpty() && claims.isEmpty() && joins.isEmpty();
     }
 
-    /** Without its claims. */
-    long heapBytes() {
-        return HeapCost.transaction(header) + branchBytes + (long) joins.size() * HeapCost.JOIN;
+    /** What its sequenced branches take in a lease. */
+    long sequencedBytes() {
+        return sequencedBytes;
     }
 
-    void add(LiveBranch branch) {
-        branches.put(branch.stored.getId(), branch);
-        branchBytes += HeapCost.branch(branch.resource.name, branch.stored.getLane());
-        if (branch.stored.getSequenced()) {
-            // Without an operator's resolution, which comes after the last branch is admitted.
-            sequencedBytes += LiveBranch.leasedBytes(branch.stored.getPayloadSize(), branch.stored.getLane());
-            sequencedFrameBytes += LiveBranch.frameBytes(
-                    branch.stored.getMessage(), branch.stored.getPayloadSize(), branch.stored.getLane());
-        }
+    /** The part of {@link #sequencedBytes} that must fit in the lease's own frame. */
+    long sequencedFrameBytes() {
+        return sequencedFrameBytes;
+    }
+
+    void relabel(Wire.Label label) {
+        update(header.toBuilder().setLabel(label));
+    }
+
+    void commitBy(long time) {
+        update(header.toBuilder().setCommitBy(time));
+    }
+
+    /** For {@link CoordinatorState#decide} alone, which keeps the index of undecided transactions. */
+    void decide(Wire.Decision decision, Wire.Cause cause, String reason, long sequence, long wallClock) {
+        update(header.toBuilder()
+                .setDecision(decision)
+                .setDecisionSequence(sequence)
+                .setDecidedAt(wallClock)
+                .setCause(cause)
+                .setReason(reason));
+    }
+
+    void addBranch(RegisteredResource resource, long sequence, Stored.Branch stored, ByteString payload) {
+        store.add(restoreBranch(resource, sequence, stored), payload);
     }
 
     void setJoin(long joinId, boolean open) {
+        restoreJoin(joinId, open);
+        store.saveJoin(this, joinId, open);
+    }
+
+    void addClaim(LockClaim claim) {
+        restoreClaim(claim);
+        store.add(claim);
+    }
+
+    void removeClaim(LockClaim claim) {
+        claims.remove(claim.id());
+        waitingClaims.remove(claim);
+        count(claim, -1);
+        store.delete(claim);
+    }
+
+    /** Groups its unfinished branches by the backlog that they belong in, and queues them. It must be decided. */
+    void queueTasks() {
+        Map<PhaseTwoBacklog, PhaseTwoTask> byBacklog = new LinkedHashMap<>();
+        for (LiveBranch branch : branches.values()) {
+            if (!branch.isDone()) {
+                RegisteredResource resource = branch.resource();
+                branch.assignTo(byBacklog.computeIfAbsent(
+                        resource.backlogFor(branch), backlog -> new PhaseTwoTask(this, resource, backlog)));
+            }
+        }
+        tasks.addAll(byBacklog.values());
+        byBacklog.forEach(PhaseTwoBacklog::add);
+    }
+
+    void dropFinishedTasks() {
+        tasks.removeIf(PhaseTwoTask::isFinished);
+    }
+
+    void countHiddenBranch(int change) {
+        hiddenBranches += change;
+    }
+
+    /** Gives back its heap and its records. It has no claim left. */
+    void discard() {
+        chargeHeap.accept(-chargedBytes);
+        chargedBytes = 0;
+        store.delete(this);
+    }
+
+    /** Like the next two, it takes in a part without writing it to the store. */
+    LiveBranch restoreBranch(RegisteredResource resource, long sequence, Stored.Branch stored) {
+        LiveBranch branch = new LiveBranch(this, resource, sequence, stored, store);
+        branches.put(stored.getId(), branch);
+        resource.countUse(stored.getDone() ? 0 : 1);
+        branchBytes += HeapCost.branch(resource.name(), stored.getLane());
+        if (stored.getSequenced()) {
+            // Without an operator's resolution, which comes after the last branch is admitted.
+            sequencedBytes += LiveBranch.leasedBytes(stored.getPayloadSize(), stored.getLane());
+            sequencedFrameBytes +=
+                    LiveBranch.frameBytes(stored.getMessage(), stored.getPayloadSize(), stored.getLane());
+        }
+        recharge();
+        return branch;
+    }
+
+    void restoreJoin(long joinId, boolean open) {
         boolean wasOpen = Boolean.TRUE.equals(joins.put(joinId, open));
         openJoins += (open ? 1 : 0) - (wasOpen ? 1 : 0);
+        recharge();
     }
 
-    boolean hasClosedJoin(long joinId) {
-        return Boolean.FALSE.equals(joins.get(joinId));
-    }
-
-    Wire.Verdict verdict() {
-        boolean parked = tasks.stream().anyMatch(task -> task.parked > 0);
-        return verdict(header, parked ? Wire.PhaseTwo.PARKED : Wire.PhaseTwo.PENDING);
-    }
-
-    static Wire.Verdict verdict(Stored.Transaction header, Wire.PhaseTwo phaseTwo) {
-        return Wire.Verdict.newBuilder()
-                .setDecision(header.getDecision())
-                .setPhaseTwo(phaseTwo)
-                .setCause(header.getCause())
-                .setReason(header.getReason())
-                .build();
+    void restoreClaim(LockClaim claim) {
+        claims.put(claim.id(), claim);
+        if (!claim.isGranted()) {
+            waitingClaims.add(claim);
+        }
+        count(claim, 1);
     }
 
     @Override
     public String toString() {
         String name = header.getLabel().getName();
         return "global transaction " + xid + (name.isEmpty() ? "" : " (" + name + ")");
+    }
+
+    private void update(Stored.Transaction.Builder changed) {
+        header = changed.build();
+        store.save(this);
+        recharge();
+    }
+
+    private void count(LockClaim claim, int sign) {
+        lockCount += sign * claim.keys().size();
+        claim.resource().countUse(sign);
+        chargeHeap.accept(sign * claim.heapBytes());
+    }
+
+    /** Claims are charged apart. */
+    private void recharge() {
+        long before = chargedBytes;
+        chargedBytes = HeapCost.transaction(header) + branchBytes + (long) joins.size() * HeapCost.JOIN;
+        chargeHeap.accept(chargedBytes - before);
     }
 }

@@ -2,44 +2,77 @@ package dev.tenon.server.internal.core;
 
 import dev.tenon.proto.internal.Stored;
 import dev.tenon.proto.internal.Wire;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 
 /** One request for locks, waiting or granted. Ordered by arrival. */
-final class LockClaim implements Comparable<LockClaim> {
-    final LiveTransaction transaction;
-    final RegisteredResource resource;
-    final long sequence;
-    final long waitUntil;
-
-    /** Once granted, the checks are gone from here. */
-    final Map<LockKey, Wire.LockMode> locks = new LinkedHashMap<>(2);
-
-    boolean granted;
-
+public final class LockClaim implements Comparable<LockClaim> {
+    private final LiveTransaction transaction;
+    private final RegisteredResource resource;
+    private final long sequence;
+    private final long waitUntil;
     private final Wire.Claim asked;
     private final long grantedBytes;
+    private final Map<LockKey, Wire.LockMode> locks = new LinkedHashMap<>(2);
+    private boolean granted;
 
     LockClaim(
             LiveTransaction transaction, RegisteredResource resource, long sequence, Wire.Claim asked, long waitUntil) {
         this.transaction = transaction;
         this.resource = resource;
         this.sequence = sequence;
+        this.waitUntil = waitUntil;
         this.asked = asked;
         grantedBytes = HeapCost.claim(asked);
-        this.waitUntil = waitUntil;
         for (Wire.LockSet set : asked.getLocksList()) {
             for (String key : set.getKeysList()) {
                 locks.merge(
-                        new LockKey(resource.name, set.getTable(), key),
+                        new LockKey(resource.name(), set.getTable(), key),
                         set.getMode(),
                         (a, b) -> a.getNumber() > b.getNumber() ? a : b);
             }
         }
     }
 
+    public LiveTransaction transaction() {
+        return transaction;
+    }
+
+    public boolean isGranted() {
+        return granted;
+    }
+
+    /** Once it is granted, those that it only checked are gone. */
+    public Set<LockKey> keys() {
+        return Collections.unmodifiableSet(locks.keySet());
+    }
+
+    /** Only for one of its {@link #keys}. */
+    public Wire.LockMode mode(LockKey key) {
+        return Objects.requireNonNull(locks.get(key));
+    }
+
+    public long askedAt() {
+        return waitUntil - asked.getWait();
+    }
+
+    RegisteredResource resource() {
+        return resource;
+    }
+
     long id() {
         return asked.getId();
+    }
+
+    long sequence() {
+        return sequence;
+    }
+
+    long waitUntil() {
+        return waitUntil;
     }
 
     long heapBytes() {
@@ -62,8 +95,10 @@ final class LockClaim implements Comparable<LockClaim> {
         return asked.getKeepForLane();
     }
 
-    long waitMillis() {
-        return asked.getWait();
+    /** Only while it is in no transaction and no {@link LockTable}, as they count its keys. */
+    void markGranted() {
+        granted = true;
+        locks.values().removeIf(mode -> mode == Wire.LockMode.CHECK);
     }
 
     Stored.Claim toStored() {

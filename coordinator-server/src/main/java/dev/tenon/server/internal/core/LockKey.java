@@ -3,7 +3,7 @@ package dev.tenon.server.internal.core;
 import java.util.Comparator;
 
 /** Comparable, so that keys chosen to collide cannot slow a hash map down. */
-record LockKey(String resource, String table, String key) implements Comparable<LockKey> {
+public record LockKey(String resource, String table, String key) implements Comparable<LockKey> {
     private static final Comparator<LockKey> ORDER = Comparator.comparing(LockKey::resource)
             .thenComparing(LockKey::table)
             .thenComparing(LockKey::key);

@@ -26,19 +26,20 @@ import org.jspecify.annotations.Nullable;
 final class LockRules {
     private final CoordinatorState state;
     private final LockTable table = new LockTable();
-    private final NavigableSet<LockClaim> byWaitUntil = new TreeSet<>(
-            Comparator.<LockClaim>comparingLong(claim -> claim.waitUntil).thenComparing(Comparator.naturalOrder()));
+    private final NavigableSet<LockClaim> byWaitUntil =
+            new TreeSet<>(Comparator.comparingLong(LockClaim::waitUntil).thenComparing(Comparator.naturalOrder()));
 
     // Both are empty between commands.
     private final NavigableSet<LockClaim> toExamine =
             new TreeSet<>(Comparator.<LockClaim, Boolean>comparing(claim -> !claim.holdsRows())
                     .thenComparing(Comparator.naturalOrder()));
-    private final Deque<LiveTransaction> suspects = new ArrayDeque<>();
+    private final Deque<LiveTransaction> deadlockCandidates = new ArrayDeque<>();
 
     private long lockCount;
 
     LockRules(CoordinatorState state) {
         this.state = state;
+        state.transactions().forEach(transaction -> transaction.claims().forEach(this::index));
     }
 
     /** Keys held or waited for, once for each claim. */
@@ -51,14 +52,7 @@ final class LockRules {
     }
 
     long nextTimer() {
-        return byWaitUntil.isEmpty() ? Long.MAX_VALUE : byWaitUntil.first().waitUntil;
-    }
-
-    void restore(LockClaim claim, boolean granted) {
-        if (granted) {
-            markGranted(claim);
-        }
-        attach(claim);
+        return byWaitUntil.isEmpty() ? Long.MAX_VALUE : byWaitUntil.first().waitUntil();
     }
 
     /** Grants the claim, queues it, or returns why neither. */
@@ -71,19 +65,19 @@ final class LockRules {
         if (!claim.mayWait()) {
             return WireFailures.of(Code.LOCK_BUSY, "Cannot lock " + describe(obstacle) + ".");
         }
-        Wire.Failure hopeless = blocksAnUndo(claim);
+        Wire.Failure hopeless = refuseIfBlockingUndo(claim);
         if (hopeless == null) {
             attach(claim);
-            state.store.add(claim);
-            suspects.add(claim.transaction);
+
+            deadlockCandidates.add(claim.transaction());
         }
         return hopeless;
     }
 
     /** Drops a claim. If it was waiting, its caller hears {@code why}. */
     void drop(LockClaim claim, Wire.Failure why) {
-        if (!claim.granted) {
-            state.emit(new CoreEvent.WaitEnded(claim.transaction.xid, claim.id(), why));
+        if (!claim.isGranted()) {
+            state.emit(new CoreEvent.WaitEnded(claim.transaction().xid(), claim.id(), why));
         }
         drop(claim);
     }
@@ -91,8 +85,8 @@ final class LockRules {
     void drop(LockClaim claim) {
         table.collectWaiters(claim, toExamine);
         detach(claim);
-        state.store.delete(claim);
-        state.forgetIfBlank(claim.transaction);
+
+        state.forgetIfBlank(claim.transaction());
     }
 
     /** Has the waiters for this claim's keys look at its transaction again. */
@@ -118,7 +112,8 @@ final class LockRules {
         LockClaim claim = byWaitUntil.first();
         Obstacle obstacle = obstacle(claim);
         String what = obstacle == null ? "a lock" : describe(obstacle);
-        drop(claim, WireFailures.of(Code.LOCK_TIMEOUT, "Gave up after " + claim.waitMillis() + " ms on " + what + "."));
+        long waited = claim.waitUntil() - claim.askedAt();
+        drop(claim, WireFailures.of(Code.LOCK_TIMEOUT, "Gave up after " + waited + " ms on " + what + "."));
         return true;
     }
 
@@ -128,12 +123,12 @@ final class LockRules {
             if (obstacle(claim) == null) {
                 table.collectWaiters(claim, toExamine);
                 detach(claim);
-                state.store.delete(claim);
+
                 grant(claim);
-                state.emit(new CoreEvent.WaitEnded(claim.transaction.xid, claim.id(), null));
-                state.forgetIfBlank(claim.transaction);
+                state.emit(new CoreEvent.WaitEnded(claim.transaction().xid(), claim.id(), null));
+                state.forgetIfBlank(claim.transaction());
             } else {
-                Wire.Failure hopeless = blocksAnUndo(claim);
+                Wire.Failure hopeless = refuseIfBlockingUndo(claim);
                 if (hopeless != null) {
                     drop(claim, hopeless);
                 }
@@ -144,20 +139,20 @@ final class LockRules {
     /** The youngest member of a cycle of waits, or null if there is none. Call it until there is none. */
     @Nullable
     LiveTransaction findDeadlockVictim() {
-        while (!suspects.isEmpty()) {
-            List<LiveTransaction> cycle = cycleThrough(suspects.element());
+        while (!deadlockCandidates.isEmpty()) {
+            List<LiveTransaction> cycle = cycleThrough(deadlockCandidates.element());
             if (!cycle.isEmpty()) {
-                cycle.sort(Comparator.comparingLong(member -> member.header.getSequence()));
+                cycle.sort(Comparator.comparingLong(member -> member.header().getSequence()));
                 return cycle.get(cycle.size() - 1);
             }
-            suspects.remove();
+            deadlockCandidates.remove();
         }
         return null;
     }
 
     /** What a waiting transaction waits for, in words. */
     String describeWait(LiveTransaction transaction) {
-        Obstacle obstacle = obstacle(transaction.waiting.get(0));
+        Obstacle obstacle = obstacle(transaction.waitingClaims().get(0));
         return obstacle == null ? "a lock" : describe(obstacle);
     }
 
@@ -166,19 +161,19 @@ final class LockRules {
         Deque<LiveTransaction> frontier = new ArrayDeque<>(List.of(start));
         while (!frontier.isEmpty()) {
             LiveTransaction waiter = frontier.remove();
-            for (LockClaim wait : waiter.waiting) {
+            for (LockClaim wait : waiter.waitingClaims()) {
                 for (LockClaim holder : table.holders(wait)) {
-                    if (!blocks(holder, wait) || reachedFrom.putIfAbsent(holder.transaction, waiter) != null) {
+                    if (!blocks(holder, wait) || reachedFrom.putIfAbsent(holder.transaction(), waiter) != null) {
                         continue;
                     }
-                    if (holder.transaction.equals(start)) {
+                    if (holder.transaction().equals(start)) {
                         List<LiveTransaction> cycle = new ArrayList<>(List.of(start));
                         for (LiveTransaction at = waiter; at != null && !at.equals(start); at = reachedFrom.get(at)) {
                             cycle.add(at);
                         }
                         return cycle;
                     }
-                    frontier.add(holder.transaction);
+                    frontier.add(holder.transaction());
                 }
             }
         }
@@ -187,7 +182,7 @@ final class LockRules {
 
     private @Nullable Obstacle obstacle(LockClaim claim) {
         Obstacle holder = table.findHolder(claim, other -> blocks(other, claim));
-        boolean skipsQueue = claim.holdsRows() || claim.transaction.holdsLocks();
+        boolean skipsQueue = claim.holdsRows() || claim.transaction().holdsLocks();
         return holder != null || skipsQueue ? holder : table.findAhead(claim);
     }
 
@@ -196,9 +191,10 @@ final class LockRules {
         return !(holder.isReservation() && waiter.holdsRows());
     }
 
-    private Wire.@Nullable Failure blocksAnUndo(LockClaim claim) {
-        Obstacle undoing =
-                claim.holdsRows() ? table.findHolder(claim, holder -> holder.transaction.isRolledBack()) : null;
+    private Wire.@Nullable Failure refuseIfBlockingUndo(LockClaim claim) {
+        Obstacle undoing = claim.holdsRows()
+                ? table.findHolder(claim, holder -> holder.transaction().isRolledBack())
+                : null;
         return undoing == null
                 ? null
                 : WireFailures.of(
@@ -210,50 +206,40 @@ final class LockRules {
         if (claim.holdsRows()) {
             table.holders(claim).forEach(this::drop);
         }
-        markGranted(claim);
-        if (!claim.locks.isEmpty()) {
+        claim.markGranted();
+        if (!claim.keys().isEmpty()) {
             attach(claim);
-            state.store.add(claim);
-            if (!claim.transaction.waiting.isEmpty()) {
-                toExamine.addAll(claim.transaction.waiting);
-                suspects.add(claim.transaction);
+
+            if (!claim.transaction().waitingClaims().isEmpty()) {
+                toExamine.addAll(claim.transaction().waitingClaims());
+                deadlockCandidates.add(claim.transaction());
             }
         }
     }
 
-    private static void markGranted(LockClaim claim) {
-        claim.granted = true;
-        claim.locks.values().removeIf(mode -> mode == Wire.LockMode.CHECK);
+    private void attach(LockClaim claim) {
+        claim.transaction().addClaim(claim);
+        index(claim);
     }
 
-    private void attach(LockClaim claim) {
+    private void index(LockClaim claim) {
         table.add(claim);
-        claim.transaction.claims.put(claim.id(), claim);
-        if (!claim.granted) {
-            claim.transaction.waiting.add(claim);
+        lockCount += claim.keys().size();
+        if (!claim.isGranted()) {
             byWaitUntil.add(claim);
         }
-        count(claim, 1);
     }
 
     private void detach(LockClaim claim) {
+        claim.transaction().removeClaim(claim);
         table.remove(claim);
-        claim.transaction.claims.remove(claim.id());
-        claim.transaction.waiting.remove(claim);
+        lockCount -= claim.keys().size();
         byWaitUntil.remove(claim);
         toExamine.remove(claim);
-        count(claim, -1);
-    }
-
-    private void count(LockClaim claim, int sign) {
-        lockCount += (long) sign * claim.locks.size();
-        claim.transaction.lockCount += sign * claim.locks.size();
-        claim.resource.uses += sign;
-        state.charge(sign * claim.heapBytes());
     }
 
     private static String describe(Obstacle obstacle) {
-        return obstacle.key() + ": " + obstacle.claim().transaction
-                + (obstacle.claim().granted ? " holds it" : " is ahead in the queue");
+        return obstacle.key() + ": " + obstacle.claim().transaction()
+                + (obstacle.claim().isGranted() ? " holds it" : " is ahead in the queue");
     }
 }

@@ -36,25 +36,25 @@ final class LockTable {
     private final Map<LockKey, Lock> locks = new HashMap<>();
 
     void add(LockClaim claim) {
-        claim.locks.forEach((key, mode) -> {
+        for (LockKey key : claim.keys()) {
             Lock lock = locks.computeIfAbsent(key, unused -> new Lock());
-            if (!claim.granted) {
+            if (!claim.isGranted()) {
                 lock.waiters = with(lock.waiters, claim);
-            } else if (mode == Wire.LockMode.SHARED) {
+            } else if (claim.mode(key) == Wire.LockMode.SHARED) {
                 lock.shared = with(lock.shared, claim);
             } else {
                 // In the order of arrival, so that a member that has restarted names the same holder.
                 int place = lock.exclusive.size();
-                while (place > 0 && lock.exclusive.get(place - 1).sequence > claim.sequence) {
+                while (place > 0 && lock.exclusive.get(place - 1).sequence() > claim.sequence()) {
                     place--;
                 }
                 lock.exclusive.add(place, claim);
             }
-        });
+        }
     }
 
     void remove(LockClaim claim) {
-        for (LockKey key : claim.locks.keySet()) {
+        for (LockKey key : claim.keys()) {
             locks.computeIfPresent(key, (unused, lock) -> {
                 lock.exclusive.remove(claim);
                 lock.shared = without(lock.shared, claim);
@@ -66,7 +66,7 @@ final class LockTable {
 
     /** Adds the claims that wait for any of this claim's keys. */
     void collectWaiters(LockClaim claim, Collection<LockClaim> into) {
-        for (LockKey key : claim.locks.keySet()) {
+        for (LockKey key : claim.keys()) {
             Lock lock = locks.get(key);
             if (lock != null && lock.waiters != null) {
                 into.addAll(lock.waiters);
@@ -77,23 +77,25 @@ final class LockTable {
     /** The first granted claim that conflicts with this one and passes the test. */
     @Nullable
     Obstacle findHolder(LockClaim claim, Predicate<LockClaim> test) {
-        for (Map.Entry<LockKey, Wire.LockMode> wanted : claim.locks.entrySet()) {
-            Lock lock = locks.get(wanted.getKey());
+        for (LockKey key : claim.keys()) {
+            Lock lock = locks.get(key);
             if (lock == null) {
                 continue;
             }
-            if (!lock.exclusive.isEmpty() && !lock.exclusive.get(0).transaction.equals(claim.transaction)) {
+            Wire.LockMode wanted = claim.mode(key);
+            if (!lock.exclusive.isEmpty()
+                    && !lock.exclusive.get(0).transaction().equals(claim.transaction())) {
                 for (LockClaim holder : lock.exclusive) {
-                    boolean harmless = wanted.getValue() == Wire.LockMode.CHECK && holder.isReservation();
+                    boolean harmless = wanted == Wire.LockMode.CHECK && holder.isReservation();
                     if (!harmless && test.test(holder)) {
-                        return new Obstacle(wanted.getKey(), holder);
+                        return new Obstacle(key, holder);
                     }
                 }
             }
-            if (wanted.getValue() == Wire.LockMode.EXCLUSIVE && lock.shared != null) {
+            if (wanted == Wire.LockMode.EXCLUSIVE && lock.shared != null) {
                 for (LockClaim holder : lock.shared) {
-                    if (!holder.transaction.equals(claim.transaction) && test.test(holder)) {
-                        return new Obstacle(wanted.getKey(), holder);
+                    if (!holder.transaction().equals(claim.transaction()) && test.test(holder)) {
+                        return new Obstacle(key, holder);
                     }
                 }
             }
@@ -114,22 +116,22 @@ final class LockTable {
     /** The first conflicting claim that has waited longer than this one. */
     @Nullable
     Obstacle findAhead(LockClaim claim) {
-        for (Map.Entry<LockKey, Wire.LockMode> wanted : claim.locks.entrySet()) {
-            Lock lock = locks.get(wanted.getKey());
+        for (LockKey key : claim.keys()) {
+            Lock lock = locks.get(key);
             if (lock == null || lock.waiters == null) {
                 continue;
             }
+            Wire.LockMode wanted = claim.mode(key);
             for (LockClaim ahead : lock.waiters.headSet(claim, false)) {
-                if (!ahead.transaction.equals(claim.transaction)
-                        && compete(wanted.getValue(), ahead.locks.get(wanted.getKey()))) {
-                    return new Obstacle(wanted.getKey(), ahead);
+                if (!ahead.transaction().equals(claim.transaction()) && compete(wanted, ahead.mode(key))) {
+                    return new Obstacle(key, ahead);
                 }
             }
         }
         return null;
     }
 
-    private static boolean compete(Wire.LockMode one, Wire.@Nullable LockMode other) {
+    private static boolean compete(Wire.LockMode one, Wire.LockMode other) {
         return one != Wire.LockMode.CHECK
                 && other != Wire.LockMode.CHECK
                 && (one == Wire.LockMode.EXCLUSIVE || other == Wire.LockMode.EXCLUSIVE);

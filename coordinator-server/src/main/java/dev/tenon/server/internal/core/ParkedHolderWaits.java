@@ -1,7 +1,6 @@
 package dev.tenon.server.internal.core;
 
 import dev.tenon.proto.internal.RawXid;
-import dev.tenon.proto.internal.Stored;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.proto.internal.Wire.Failure.Code;
 import dev.tenon.server.internal.core.LockTable.Obstacle;
@@ -26,10 +25,10 @@ final class ParkedHolderWaits implements Caller {
     /** The claims whose release is on its way through the log, each with what its owner is told. */
     private final Map<ClaimId, Wire.Failure> releasing = new HashMap<>();
 
-    private final Set<LockClaim> suspects = new TreeSet<>();
+    private final Set<LockClaim> toCheck = new TreeSet<>();
 
     /** An earlier leader may have left such waits behind. */
-    private boolean inherited = true;
+    private boolean mustCheckInheritedWaits = true;
 
     ParkedHolderWaits(CoordinatorState state, LockRules locking) {
         this.state = state;
@@ -37,30 +36,30 @@ final class ParkedHolderWaits implements Caller {
     }
 
     /** Notes a request that the core has held back. */
-    void held(Wire.Request request) {
-        LiveTransaction transaction = state.live.get(RawXid.from(request.getXid()));
+    void noteWaiting(Wire.Request request) {
+        LiveTransaction transaction = state.transaction(RawXid.from(request.getXid()));
         if (transaction != null) {
-            suspects.addAll(transaction.waiting);
+            toCheck.addAll(transaction.waitingClaims());
         }
     }
 
     /** Notes a transaction that may have parked. */
-    void changed(RawXid xid) {
-        LiveTransaction transaction = state.live.get(xid);
-        if (transaction != null && transaction.tasks.stream().anyMatch(task -> task.parked > 0)) {
-            transaction.claims.values().forEach(claim -> locking.collectWaiters(claim, suspects));
+    void noteChanged(RawXid xid) {
+        LiveTransaction transaction = state.transaction(xid);
+        if (transaction != null && transaction.isParked()) {
+            transaction.claims().forEach(claim -> locking.collectWaiters(claim, toCheck));
         }
     }
 
     /** The commands that end the hopeless waits. Call it after each entry's events. */
     List<Submission> releases() {
-        if (inherited) {
-            inherited = false;
-            state.live.keySet().forEach(this::changed);
+        if (mustCheckInheritedWaits) {
+            mustCheckInheritedWaits = false;
+            state.transactions().forEach(transaction -> noteChanged(transaction.xid()));
         }
         List<Submission> releases = new ArrayList<>();
-        for (LockClaim claim : suspects) {
-            RawXid xid = claim.transaction.xid;
+        for (LockClaim claim : toCheck) {
+            RawXid xid = claim.transaction().xid();
             Wire.Failure failure = refusal(claim, Code.LOCK_TIMEOUT);
             if (failure != null && releasing.putIfAbsent(new ClaimId(xid, claim.id()), failure) == null) {
                 releases.add(Submission.of(
@@ -71,7 +70,7 @@ final class ParkedHolderWaits implements Caller {
                                 .build()));
             }
         }
-        suspects.clear();
+        toCheck.clear();
         return releases;
     }
 
@@ -88,18 +87,12 @@ final class ParkedHolderWaits implements Caller {
         Wire.Claim asked = request.getEnlist().getClaim();
         // A grant that overtook the release is about to be taken away, so nobody may rely on it.
         Wire.Failure released = releasing.get(new ClaimId(xid, asked.getId()));
-        RegisteredResource resource = state.resources.get(asked.getResource().getName());
+        RegisteredResource resource = state.resource(asked.getResource().getName());
         if (released != null || failure == null || resource == null) {
             return released != null ? released : failure;
         }
         // A refused claim is in no table, and its transaction may not be either.
-        LiveTransaction owner = state.live.get(xid);
-        LockClaim refused = new LockClaim(
-                owner != null ? owner : new LiveTransaction(xid, Stored.Transaction.getDefaultInstance()),
-                resource,
-                0,
-                asked,
-                0);
+        LockClaim refused = new LockClaim(state.transactionOrBlank(xid), resource, 0, asked, 0);
         Wire.Failure parked = refusal(refused, failure.getCode());
         return parked != null ? parked : failure;
     }
@@ -129,11 +122,11 @@ final class ParkedHolderWaits implements Caller {
         if (parked == null) {
             return null;
         }
-        LiveTransaction holder = parked.claim().transaction;
+        LiveTransaction holder = parked.claim().transaction();
         return WireFailures.of(
                 code,
                 "Cannot lock " + parked.key() + ": " + holder + " holds it, and is parked until an operator resolves"
-                        + " it. See 'tenon tx show " + holder.xid + "'.");
+                        + " it. See 'tenon tx show " + holder.xid() + "'.");
     }
 
     private static boolean isLockRefusal(Wire.Failure failure) {
@@ -144,10 +137,10 @@ final class ParkedHolderWaits implements Caller {
     /** Whether one of the branches that {@link PhaseTwoRules} keeps this granted claim for is parked. */
     private static boolean needsOperator(LockClaim held) {
         String lane = held.keepForLane();
-        for (PhaseTwoTask task : held.transaction.tasks) {
-            boolean sameResource = task.resource.equals(held.resource);
-            if (task.parked > 0
-                    && (held.transaction.isRolledBack()
+        for (PhaseTwoTask task : held.transaction().tasks()) {
+            boolean sameResource = task.resource().equals(held.resource());
+            if (task.isParked()
+                    && (held.transaction().isRolledBack()
                             ? sameResource || !lane.isEmpty()
                             : sameResource && hasParkedIn(task, lane))) {
                 return true;
@@ -157,8 +150,8 @@ final class ParkedHolderWaits implements Caller {
     }
 
     private static boolean hasParkedIn(PhaseTwoTask task, String lane) {
-        return task.branches.stream()
+        return task.branches().stream()
                 .anyMatch(branch ->
-                        branch.stored.getParked() && branch.stored.getLane().equals(lane));
+                        branch.stored().getParked() && branch.stored().getLane().equals(lane));
     }
 }

@@ -24,17 +24,17 @@ final class PhaseOneRules {
     /** Returns null if the request has to wait. */
     Wire.@Nullable Response handle(Wire.Request request) {
         RawXid xid = RawXid.from(request.getXid());
-        Wire.Failure foreign = admission.xid(xid);
+        Wire.Failure foreign = admission.checkCluster(xid);
         if (foreign != null) {
-            return CoordinatorCore.respond(foreign);
+            return WireFailures.response(foreign);
         }
         Wire.Verdict verdict = state.verdict(xid);
         if (request.hasQuery() || verdict.getDecision() != Wire.Decision.UNDECIDED) {
-            return answerFrom(verdict, xid, request);
+            return answerWithoutChange(verdict, xid, request);
         }
-        Wire.Failure tooLong = state.live.containsKey(xid) ? null : admission.deadline(xid);
+        Wire.Failure tooLong = state.transaction(xid) != null ? null : admission.checkDeadline(xid);
         if (tooLong != null) {
-            return CoordinatorCore.respond(tooLong);
+            return WireFailures.response(tooLong);
         }
         LiveTransaction transaction = state.open(xid, request.getLabel());
         Wire.Response response = switch (request.getOperationCase()) {
@@ -48,7 +48,7 @@ final class PhaseOneRules {
         return response;
     }
 
-    private Wire.Response answerFrom(Wire.Verdict verdict, RawXid xid, Wire.Request request) {
+    private Wire.Response answerWithoutChange(Wire.Verdict verdict, RawXid xid, Wire.Request request) {
         Wire.Response.Builder response = Wire.Response.newBuilder().setVerdict(verdict);
         boolean wasCounted = request.hasLeave()
                 && verdict.getDecision() == Wire.Decision.COMMITTED
@@ -67,51 +67,51 @@ final class PhaseOneRules {
     }
 
     private boolean hasClosedJoin(RawXid xid, long joinId) {
-        LiveTransaction transaction = state.live.get(xid);
+        LiveTransaction transaction = state.transaction(xid);
         if (transaction != null) {
             return transaction.hasClosedJoin(joinId);
         }
-        Stored.Outcome outcome = state.outcome(xid);
+        Stored.Outcome outcome = state.outcomes().find(xid);
         return outcome != null && outcome.getClosedJoinsList().contains(joinId);
     }
 
     private Wire.@Nullable Response enlist(LiveTransaction transaction, Wire.Enlist enlist) {
         long joinId = enlist.getJoinId();
         if (transaction.hasClosedJoin(joinId)) {
-            return CoordinatorCore.respond(
+            return WireFailures.response(
                     WireFailures.invalid("This participant's part in " + transaction + " has ended."));
         }
         Wire.Failure failure = admit(transaction, joinId, enlist.getBranchesList());
         if (failure == null && enlist.hasClaim()) {
             long claimId = enlist.getClaim().getId();
-            failure = transaction.claims.containsKey(claimId) ? null : claim(transaction, enlist.getClaim());
-            LockClaim claim = transaction.claims.get(claimId);
-            if (claim != null && !claim.granted) {
+            failure = transaction.claim(claimId) != null ? null : claim(transaction, enlist.getClaim());
+            LockClaim claim = transaction.claim(claimId);
+            if (claim != null && !claim.isGranted()) {
                 return null;
             }
         }
         if (failure == null && enlist.getBranchesCount() > 0) {
             register(transaction, enlist.getBranchesList());
-            if (joinId != 0 && !transaction.joins.containsKey(joinId)) {
-                setJoin(transaction, joinId, true);
+            if (joinId != 0 && !transaction.joins().containsKey(joinId)) {
+                transaction.setJoin(joinId, true);
             }
         }
-        return CoordinatorCore.respond(failure);
+        return WireFailures.response(failure);
     }
 
     private Wire.@Nullable Failure claim(LiveTransaction transaction, Wire.Claim asked) {
-        Wire.Failure refusal = admission.claim(transaction, asked);
+        Wire.Failure refusal = admission.checkClaim(transaction, asked);
         if (refusal != null) {
             return refusal;
         }
-        RegisteredResource resource = state.resource(asked.getResource().getName());
+        RegisteredResource resource = state.requireResource(asked.getResource().getName());
         return locking.request(
                 new LockClaim(transaction, resource, state.nextSequence(), asked, state.now() + asked.getWait()));
     }
 
     private Wire.Response release(LiveTransaction transaction, Wire.Release release) {
         for (long claimId : release.getClaimIdsList()) {
-            LockClaim claim = transaction.claims.get(claimId);
+            LockClaim claim = transaction.claim(claimId);
             if (claim != null) {
                 locking.drop(claim, WireFailures.of(Code.LOCK_TIMEOUT, "The caller gave up the wait for a lock."));
             }
@@ -121,18 +121,18 @@ final class PhaseOneRules {
 
     private Wire.Response leave(LiveTransaction transaction, Wire.Leave leave) {
         if (!transaction.hasClosedJoin(leave.getJoinId())) {
-            Wire.Failure refusal = close(transaction, leave.getJoinId(), leave.getClosing());
+            Wire.Failure refusal = applyClosing(transaction, leave.getJoinId(), leave.getClosing());
             if (refusal != null) {
                 return verdictOf(transaction).toBuilder().setFailure(refusal).build();
             }
-            setJoin(transaction, leave.getJoinId(), false);
+            transaction.setJoin(leave.getJoinId(), false);
             decisions.joinClosed(transaction);
         }
         return Wire.Response.getDefaultInstance();
     }
 
     private Wire.@Nullable Response commit(LiveTransaction transaction, Wire.Commit commit) {
-        if (close(transaction, 0, commit.getClosing()) == null) {
+        if (applyClosing(transaction, 0, commit.getClosing()) == null) {
             decisions.commit(transaction, commit.getJoinWait());
         }
         return transaction.isDecided() ? verdictOf(transaction) : null;
@@ -144,7 +144,7 @@ final class PhaseOneRules {
     }
 
     /** The sends behind these branches have returned to their callers, so a refusal has to roll back. */
-    private Wire.@Nullable Failure close(LiveTransaction transaction, long joinId, Wire.Closing closing) {
+    private Wire.@Nullable Failure applyClosing(LiveTransaction transaction, long joinId, Wire.Closing closing) {
         Wire.Failure refusal = admit(transaction, joinId, closing.getBranchesList());
         if (refusal != null) {
             decisions.rollBack(transaction, Wire.Cause.BRANCH_REFUSED, refusal.getMessage());
@@ -152,38 +152,38 @@ final class PhaseOneRules {
         }
         register(transaction, closing.getBranchesList());
         for (long branchId : closing.getWithdrawnList()) {
-            LiveBranch branch = transaction.branches.get(branchId);
+            LiveBranch branch = transaction.branch(branchId);
             if (branch != null) {
-                branch.stored = branch.stored.toBuilder().setWithdrawn(true).build();
-                state.store.save(branch);
+                branch.withdraw();
             }
         }
         return null;
     }
 
     private Wire.@Nullable Failure admit(LiveTransaction transaction, long joinId, List<Wire.Branch> branches) {
-        Wire.Failure refusal = admission.room(transaction);
+        Wire.Failure refusal = admission.checkTransactionCount(transaction);
         if (refusal == null) {
-            refusal = admission.join(transaction, joinId);
+            refusal = admission.checkJoin(transaction, joinId);
         }
         if (refusal != null) {
             return refusal;
         }
         List<Wire.Branch> fresh = branches.stream()
-                .filter(branch -> !transaction.branches.containsKey(branch.getId()))
+                .filter(branch -> transaction.branch(branch.getId()) == null)
                 .toList();
-        return fresh.isEmpty() ? null : admission.branches(transaction, fresh);
+        return fresh.isEmpty() ? null : admission.checkBranches(transaction, fresh);
     }
 
     private void register(LiveTransaction transaction, List<Wire.Branch> branches) {
         for (Wire.Branch asked : branches) {
-            if (transaction.branches.containsKey(asked.getId())) {
+            if (transaction.branch(asked.getId()) != null) {
                 continue;
             }
-            RegisteredResource resource = state.resource(asked.getResource().getName());
+            RegisteredResource resource =
+                    state.requireResource(asked.getResource().getName());
             Stored.Branch stored = Stored.Branch.newBuilder()
                     .setId(asked.getId())
-                    .setResource(resource.name)
+                    .setResource(resource.name())
                     .setLane(asked.getLane())
                     .setSequenced(asked.getSequenced())
                     .setCompensating(asked.getCompensating())
@@ -192,21 +192,13 @@ final class PhaseOneRules {
                     .setPayloadSize(asked.getPayload().size())
                     .setRegisteredAt(state.wallClock())
                     .build();
-            LiveBranch branch = new LiveBranch(transaction, resource, state.nextSequence(), stored);
-            state.add(branch);
-            resource.uses++;
-            state.store.add(branch, asked.getPayload());
+            transaction.addBranch(resource, state.nextSequence(), stored, asked.getPayload());
         }
-    }
-
-    private void setJoin(LiveTransaction transaction, long joinId, boolean open) {
-        state.setJoin(transaction, joinId, open);
-        state.store.saveJoin(transaction, joinId, open);
     }
 
     private Wire.Response verdictOf(LiveTransaction transaction) {
         return Wire.Response.newBuilder()
-                .setVerdict(state.verdict(transaction.xid))
+                .setVerdict(state.verdict(transaction.xid()))
                 .build();
     }
 }

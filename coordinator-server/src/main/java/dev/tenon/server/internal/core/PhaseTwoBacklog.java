@@ -21,7 +21,7 @@ final class PhaseTwoBacklog {
     private static final int MAX_ITEMS = 1024;
     private static final int MAX_BYTES = 1 << 20;
 
-    final Kind kind;
+    private final Kind kind;
 
     /** Every task that may have something to do. One that is held back drops out, and costs nothing until woken. */
     private final NavigableSet<PhaseTwoTask> awake = new TreeSet<>();
@@ -55,60 +55,47 @@ final class PhaseTwoBacklog {
     /** The branch that this one's lane is waiting for, or null if it is the first. */
     @Nullable
     LiveBranch firstAhead(LiveBranch branch) {
-        NavigableSet<LiveBranch> lane = lanes.get(branch.stored.getLane());
+        NavigableSet<LiveBranch> lane = lanes.get(branch.stored().getLane());
         return lane == null || lane.first().equals(branch) ? null : lane.first();
-    }
-
-    void noteDelayed(PhaseTwoTask task) {
-        queueOf(task).remove(task);
-        task.wasDelayed = true;
-        wake(task);
     }
 
     void add(PhaseTwoTask task) {
         taskCount++;
-        for (LiveBranch branch : task.branches) {
-            if (kind != Kind.ROLLBACK && !branch.stored.getLane().isEmpty()) {
-                lanes.computeIfAbsent(branch.stored.getLane(), unused -> new TreeSet<>(LiveBranch.COMMIT_ORDER))
+        for (LiveBranch branch : task.branches()) {
+            if (kind != Kind.ROLLBACK && !branch.stored().getLane().isEmpty()) {
+                lanes.computeIfAbsent(branch.stored().getLane(), unused -> new TreeSet<>(LiveBranch.COMMIT_ORDER))
                         .add(branch);
             }
         }
-        wake(task);
+        task.wake();
     }
 
     /** Call it once the branch is no longer counted in its task. */
     void remove(LiveBranch branch) {
-        NavigableSet<LiveBranch> lane = lanes.get(branch.stored.getLane());
+        NavigableSet<LiveBranch> lane = lanes.get(branch.stored().getLane());
         if (lane != null) {
             lane.remove(branch);
             if (lane.isEmpty()) {
-                lanes.remove(branch.stored.getLane());
+                lanes.remove(branch.stored().getLane());
             } else {
-                wake(lane.first().task());
+                lane.first().task().wake();
             }
         }
-        if (branch.task().unfinished == 0) {
+        if (branch.task().isFinished()) {
             taskCount--;
-            queueOf(branch.task()).remove(branch.task());
+            dequeue(branch.task());
         } else {
-            wake(branch.task());
+            branch.task().wake();
         }
     }
 
-    void wake(PhaseTwoTask task) {
-        if (!task.taken && task.unfinished > 0) {
-            queueOf(task).add(task);
-        }
+    /** Like {@link #dequeue}, for the task itself to call. */
+    void enqueue(PhaseTwoTask task) {
+        queueOf(task).add(task);
     }
 
-    void markTaken(PhaseTwoTask task) {
-        task.taken = true;
+    void dequeue(PhaseTwoTask task) {
         queueOf(task).remove(task);
-    }
-
-    void giveBack(PhaseTwoTask task) {
-        task.taken = false;
-        wake(task);
     }
 
     /**
@@ -125,7 +112,7 @@ final class PhaseTwoBacklog {
     }
 
     private NavigableSet<PhaseTwoTask> queueOf(PhaseTwoTask task) {
-        return kind == Kind.COMMIT && task.wasDelayed ? awakeRetries : awake;
+        return kind == Kind.COMMIT && task.wasDelayed() ? awakeRetries : awake;
     }
 
     private List<LiveBranch> take(NavigableSet<PhaseTwoTask> queue) {
@@ -146,7 +133,7 @@ final class PhaseTwoBacklog {
             if (!chosen.isEmpty() && (chosen.size() + count > MAX_ITEMS || bytes + size > MAX_BYTES)) {
                 break;
             }
-            markTaken(task);
+            task.take();
             bytes += size;
             for (LiveBranch branch : eligible.subList(0, count)) {
                 chosen.add(branch);
@@ -162,13 +149,13 @@ final class PhaseTwoBacklog {
     private static List<LiveBranch> newestFirst(PhaseTwoTask task) {
         List<LiveBranch> eligible = new ArrayList<>();
         long sagaReached = newestSagaStepElsewhere(task);
-        for (int i = task.branches.size() - 1; i >= 0; i--) {
-            LiveBranch branch = task.branches.get(i);
-            if (branch.stored.getParked()) {
+        for (int i = task.branches().size() - 1; i >= 0; i--) {
+            LiveBranch branch = task.branches().get(i);
+            if (branch.stored().getParked()) {
                 break;
             }
-            if (!branch.stored.getDone()) {
-                if (branch.stored.getCompensating() && branch.sequence < sagaReached) {
+            if (!branch.isDone()) {
+                if (branch.stored().getCompensating() && branch.sequence() < sagaReached) {
                     break;
                 }
                 eligible.add(branch);
@@ -179,11 +166,11 @@ final class PhaseTwoBacklog {
 
     /** The sequence number of the last step that another resource has yet to compensate, or zero. */
     private static long newestSagaStepElsewhere(PhaseTwoTask task) {
-        return task.transaction.tasks.stream()
+        return task.transaction().tasks().stream()
                 .filter(other -> !other.equals(task))
-                .flatMap(other -> other.branches.stream())
-                .filter(branch -> branch.stored.getCompensating() && !branch.commits() && !branch.stored.getDone())
-                .mapToLong(branch -> branch.sequence)
+                .flatMap(other -> other.branches().stream())
+                .filter(branch -> branch.stored().getCompensating() && !branch.commits() && !branch.isDone())
+                .mapToLong(branch -> branch.sequence())
                 .max()
                 .orElse(0);
     }
@@ -193,8 +180,8 @@ final class PhaseTwoBacklog {
             return List.of();
         }
         Set<LiveBranch> eligible = new LinkedHashSet<>();
-        for (LiveBranch branch : task.branches) {
-            if (branch.isUnfinished() && !branch.isDelayed() && !branch.awaitsHiddenWork()) {
+        for (LiveBranch branch : task.branches()) {
+            if (branch.isPending() && !branch.isDelayed() && !branch.awaitsHiddenWork()) {
                 LiveBranch ahead = ahead(branch);
                 if (ahead == null || chosen.contains(ahead) || eligible.contains(ahead)) {
                     eligible.add(branch);
@@ -207,30 +194,32 @@ final class PhaseTwoBacklog {
     /** Waiting for hidden work is routine, so it must not split this transaction or one behind it in a lane. */
     private boolean holdsWhole(PhaseTwoTask task) {
         boolean held = false;
-        for (LiveBranch branch : task.branches) {
-            if (!branch.stored.getDone()) {
+        for (LiveBranch branch : task.branches()) {
+            if (!branch.isDone()) {
                 LiveBranch ahead = ahead(branch);
                 held |= branch.awaitsHiddenWork()
-                        || (ahead != null && !ahead.task().equals(task) && ahead.task().heldWhole);
+                        || (ahead != null
+                                && !ahead.task().equals(task)
+                                && ahead.task().isHeldWhole());
             }
         }
-        if (held != task.heldWhole) {
-            task.heldWhole = held;
-            task.branches.forEach(this::wakeFollower);
+        if (held != task.isHeldWhole()) {
+            task.setHeldWhole(held);
+            task.branches().forEach(this::wakeFollower);
         }
         return held;
     }
 
     private @Nullable LiveBranch ahead(LiveBranch branch) {
-        NavigableSet<LiveBranch> lane = lanes.get(branch.stored.getLane());
+        NavigableSet<LiveBranch> lane = lanes.get(branch.stored().getLane());
         return lane == null ? null : lane.lower(branch);
     }
 
     private void wakeFollower(LiveBranch branch) {
-        NavigableSet<LiveBranch> lane = lanes.get(branch.stored.getLane());
+        NavigableSet<LiveBranch> lane = lanes.get(branch.stored().getLane());
         LiveBranch follower = lane == null ? null : lane.higher(branch);
         if (follower != null) {
-            wake(follower.task());
+            follower.task().wake();
         }
     }
 

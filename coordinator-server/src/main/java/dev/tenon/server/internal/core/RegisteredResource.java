@@ -3,45 +3,126 @@ package dev.tenon.server.internal.core;
 import dev.tenon.proto.internal.Stored;
 import dev.tenon.proto.internal.Wire;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
-/** A named database or producer, and the phase-two work that waits for it. */
-final class RegisteredResource {
-    final String name;
-
-    /** Empty when retired. */
-    String identity;
-
-    /** Null until a client has declared them. */
-    Wire.@Nullable Remedies remedies;
-
-    /** Outlives retirement: a publisher's marker would swallow a number that was used again. */
-    long batchNumber;
-
-    /** The sealed batch in commit order, or empty. */
-    final List<LiveBranch> batch = new ArrayList<>();
-
-    final PhaseTwoBacklog commits = new PhaseTwoBacklog(PhaseTwoBacklog.Kind.COMMIT);
-    final PhaseTwoBacklog rollbacks = new PhaseTwoBacklog(PhaseTwoBacklog.Kind.ROLLBACK);
-    final PhaseTwoBacklog sequenced = new PhaseTwoBacklog(PhaseTwoBacklog.Kind.SEQUENCED);
+/** A named database or producer, and the phase-two work that waits for it. It stores its changes. */
+public final class RegisteredResource {
+    private final StateStore store;
+    private final PhaseTwoBacklog commits = new PhaseTwoBacklog(PhaseTwoBacklog.Kind.COMMIT);
+    private final PhaseTwoBacklog rollbacks = new PhaseTwoBacklog(PhaseTwoBacklog.Kind.ROLLBACK);
+    private final PhaseTwoBacklog sequenced = new PhaseTwoBacklog(PhaseTwoBacklog.Kind.SEQUENCED);
+    private final List<LiveBranch> sealedBatch = new ArrayList<>();
+    private Stored.Resource stored;
 
     /** Claims and unfinished branches. */
-    int uses;
+    private int uses;
 
-    /** Unfinished branches of decided transactions. */
-    int backlog;
+    private int backlogSize;
 
-    RegisteredResource(Stored.Resource stored) {
-        name = stored.getName();
-        identity = stored.getIdentity();
-        batchNumber = stored.getBatch();
-        remedies = stored.hasRemedies() ? stored.getRemedies() : null;
+    RegisteredResource(Stored.Resource stored, StateStore store) {
+        this.stored = stored;
+        this.store = store;
     }
 
-    Stored.Resource toStored() {
-        Stored.Resource.Builder stored =
-                Stored.Resource.newBuilder().setName(name).setIdentity(identity).setBatch(batchNumber);
-        return (remedies == null ? stored : stored.setRemedies(remedies)).build();
+    public String name() {
+        return stored.getName();
+    }
+
+    /** Empty when it is retired. */
+    public String identity() {
+        return stored.getIdentity();
+    }
+
+    /** The start of its identity, such as {@code jdbc} or {@code kafka}. */
+    public String kind() {
+        return identity().split(":", 2)[0];
+    }
+
+    /** What an operator may choose for its branches. */
+    public Wire.Remedies remedies() {
+        return stored.hasRemedies() ? stored.getRemedies() : FirstFormatRemedies.forKind(kind());
+    }
+
+    /** The unfinished branches of decided transactions, parked ones included. */
+    public int backlogSize() {
+        return backlogSize;
+    }
+
+    int taskCount() {
+        return commits.taskCount() + rollbacks.taskCount() + sequenced.taskCount();
+    }
+
+    boolean isInUse() {
+        return uses > 0;
+    }
+
+    PhaseTwoBacklog commits() {
+        return commits;
+    }
+
+    PhaseTwoBacklog rollbacks() {
+        return rollbacks;
+    }
+
+    PhaseTwoBacklog backlogFor(LiveBranch branch) {
+        return !branch.commits() ? rollbacks : branch.stored().getSequenced() ? sequenced : commits;
+    }
+
+    /** In commit order, or empty. */
+    List<LiveBranch> sealedBatch() {
+        return Collections.unmodifiableList(sealedBatch);
+    }
+
+    /** Zero while no batch is sealed. */
+    long sealedBatchNumber() {
+        return sealedBatch.isEmpty() ? 0 : stored.getBatch();
+    }
+
+    void bindTo(String identity) {
+        update(stored.toBuilder().setIdentity(identity));
+    }
+
+    void declare(Wire.Remedies remedies) {
+        update(stored.toBuilder().setRemedies(remedies));
+    }
+
+    /** The batch number stays: a publisher's marker would swallow one that was used again. */
+    void retire() {
+        update(stored.toBuilder().clearIdentity().clearRemedies());
+    }
+
+    /** Seals the next batch, if there is sequenced work and no batch is out. */
+    void sealBatch() {
+        if (sealedBatch.isEmpty() && sequenced.next() != null && sealedBatch.addAll(sequenced.take())) {
+            update(stored.toBuilder().setBatch(stored.getBatch() + 1));
+            sealedBatch.forEach(branch -> branch.setBatch(stored.getBatch()));
+        }
+    }
+
+    void unsealBatch() {
+        for (LiveBranch branch : sealedBatch) {
+            branch.setBatch(0);
+            branch.task().giveBack();
+        }
+        sealedBatch.clear();
+    }
+
+    /** Call it in commit order. */
+    void restoreToBatch(LiveBranch branch) {
+        sealedBatch.add(branch);
+    }
+
+    void countUse(int change) {
+        uses += change;
+    }
+
+    void countBacklog(int change) {
+        backlogSize += change;
+    }
+
+    private void update(Stored.Resource.Builder changed) {
+        stored = changed.build();
+        store.save(stored);
     }
 }

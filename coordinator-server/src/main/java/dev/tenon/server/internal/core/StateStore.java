@@ -8,11 +8,9 @@ import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Stored;
 import dev.tenon.proto.internal.Wire;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,10 +25,10 @@ final class StateStore {
     private static final byte LIVE = 'T';
     private static final byte PAYLOAD = 'P';
     private static final byte PARKING = 'K';
+
+    // Laid out by OutcomeArchive and AuditTrail.
     static final byte OUTCOME = 'O';
     static final byte LATE_OUTCOME = 'L';
-
-    // Laid out by BusinessKeys and AuditTrail.
     static final byte BUSINESS_KEY = 'B';
     static final byte AUDIT_COUNT = 'N';
     static final byte AUDIT = 'U';
@@ -45,30 +43,13 @@ final class StateStore {
     /** Keeps {@link #storeAll} brief. */
     static final int MAX_UNSTORED = 2048;
 
-    interface LiveVisitor {
-        void transaction(RawXid xid, Stored.Transaction header);
-
-        void branch(RawXid xid, long sequence, Stored.Branch branch);
-
-        void claim(RawXid xid, long sequence, Stored.Claim claim);
-
-        void join(RawXid xid, long joinId, boolean open);
-    }
-
-    final KeyValueStorage storage;
+    private final KeyValueStorage storage;
 
     /** Oldest first. Only their payloads and parkings are in the storage. */
     private final Set<LiveTransaction> unstored = new LinkedHashSet<>();
 
-    /** No outcome's xid has a later deadline. That of a new transaction mostly has, which spares it a look-up. */
-    private long latestOutcome = -1;
-
     StateStore(KeyValueStorage storage) {
         this.storage = storage;
-        storage.scanBack(prefix(OUTCOME), prefix(OUTCOME + 1), (key, value) -> {
-            latestOutcome = RawXid.from(key.substring(1)).deadline();
-            return false;
-        });
     }
 
     Stored.@Nullable Meta meta() {
@@ -79,10 +60,8 @@ final class StateStore {
         storage.put(prefix(META), meta.toByteString());
     }
 
-    void save(RegisteredResource resource) {
-        storage.put(
-                prefix(RESOURCE).concat(ByteString.copyFromUtf8(resource.name)),
-                resource.toStored().toByteString());
+    void save(Stored.Resource resource) {
+        storage.put(prefix(RESOURCE).concat(ByteString.copyFromUtf8(resource.getName())), resource.toByteString());
     }
 
     void add(LiveTransaction transaction) {
@@ -97,8 +76,8 @@ final class StateStore {
     }
 
     void add(LiveBranch branch, ByteString payload) {
-        if (isStored(branch.transaction)) {
-            storage.add(key(LIVE, branch), branch.stored.toByteString());
+        if (isStored(branch.transaction())) {
+            storage.add(key(LIVE, branch), branch.stored().toByteString());
         }
         if (!payload.isEmpty()) {
             storage.add(key(PAYLOAD, branch), payload);
@@ -106,33 +85,35 @@ final class StateStore {
     }
 
     void add(LockClaim claim) {
-        if (isStored(claim.transaction)) {
+        if (isStored(claim.transaction())) {
             storage.add(key(claim), claim.toStored().toByteString());
         }
     }
 
     void save(LiveTransaction transaction) {
         if (isStored(transaction)) {
-            storage.put(key(LIVE, transaction.xid, HEADER, 0), transaction.header.toByteString());
+            storage.put(
+                    key(LIVE, transaction.xid(), HEADER, 0),
+                    transaction.header().toByteString());
         }
     }
 
     void save(LiveBranch branch) {
-        if (isStored(branch.transaction)) {
-            storage.put(key(LIVE, branch), branch.stored.toByteString());
+        if (isStored(branch.transaction())) {
+            storage.put(key(LIVE, branch), branch.stored().toByteString());
         }
     }
 
     void saveJoin(LiveTransaction transaction, long joinId, boolean open) {
         if (isStored(transaction)) {
             storage.put(
-                    key(LIVE, transaction.xid, JOIN, joinId),
+                    key(LIVE, transaction.xid(), JOIN, joinId),
                     Stored.Join.newBuilder().setOpen(open).build().toByteString());
         }
     }
 
     void delete(LockClaim claim) {
-        if (isStored(claim.transaction)) {
+        if (isStored(claim.transaction())) {
             storage.delete(key(claim));
         }
     }
@@ -142,24 +123,25 @@ final class StateStore {
         if (unstored.remove(transaction)) {
             return;
         }
-        storage.delete(key(LIVE, transaction.xid, HEADER, 0));
-        transaction.branches.values().forEach(branch -> storage.delete(key(LIVE, branch)));
-        transaction.joins.keySet().forEach(join -> storage.delete(key(LIVE, transaction.xid, JOIN, join)));
+        storage.delete(key(LIVE, transaction.xid(), HEADER, 0));
+        transaction.branches().forEach(branch -> storage.delete(key(LIVE, branch)));
+        transaction.joins().keySet().forEach(join -> storage.delete(key(LIVE, transaction.xid(), JOIN, join)));
     }
 
     ByteString payload(LiveBranch branch) {
-        if (branch.stored.getPayloadSize() == 0) {
+        if (branch.stored().getPayloadSize() == 0) {
             return ByteString.EMPTY;
         }
         ByteString payload = storage.get(key(PAYLOAD, branch));
         if (payload == null) {
-            throw new IllegalStateException("The store has lost a payload of " + branch.transaction.xid + ".");
+            throw new IllegalStateException(
+                    "The store has lost a payload of " + branch.transaction().xid() + ".");
         }
         return payload;
     }
 
     void deletePayload(LiveBranch branch) {
-        if (branch.stored.getPayloadSize() > 0) {
+        if (branch.stored().getPayloadSize() > 0) {
             storage.delete(key(PAYLOAD, branch));
         }
     }
@@ -176,55 +158,45 @@ final class StateStore {
         storage.delete(key(PARKING, branch));
     }
 
-    void save(RawXid xid, Stored.Outcome outcome) {
-        storage.put(key(outcome.getKeepUntil() == 0 ? OUTCOME : LATE_OUTCOME, xid), outcome.toByteString());
-        latestOutcome = Math.max(latestOutcome, xid.deadline());
-        BusinessKeys.add(storage, xid, outcome);
-    }
-
-    Stored.@Nullable Outcome outcome(RawXid xid) {
-        return xid.deadline() > latestOutcome ? null : read(key(OUTCOME, xid), Stored.Outcome.parser());
-    }
-
-    Stored.@Nullable Outcome lateOutcome(RawXid xid) {
-        return read(key(LATE_OUTCOME, xid), Stored.Outcome.parser());
-    }
-
-    void deleteAgedOutcomes(long horizon, long now) {
-        storage.deleteRange(prefix(OUTCOME), key(OUTCOME, new RawXid(horizon, 0, 0, 0)));
-        BusinessKeys.deleteBefore(storage, horizon);
-        List<ByteString> aged = new ArrayList<>();
-        // Only below the horizon does a missing outcome read as aged out. A raised retention holds the horizon back.
-        storage.scan(prefix(LATE_OUTCOME), key(LATE_OUTCOME, new RawXid(horizon, 0, 0, 0)), (key, value) -> {
-            if (parse(value, Stored.Outcome.parser()).getKeepUntil() < now) {
-                aged.add(key);
-            }
-        });
-        aged.forEach(storage::delete);
-    }
-
-    void readResources(Consumer<Stored.Resource> visitor) {
+    /** Fills an empty state with the resources and the live transactions. */
+    void readInto(CoordinatorState state) {
         storage.scan(
                 prefix(RESOURCE),
                 prefix(RESOURCE + 1),
-                (key, value) -> visitor.accept(parse(value, Stored.Resource.parser())));
-    }
-
-    void readLive(LiveVisitor visitor) {
+                (key, value) -> state.addResource(parse(value, Stored.Resource.parser())));
         storage.scan(prefix(LIVE), prefix(LIVE + 1), (key, value) -> {
             ByteBuffer rest = key.substring(1).asReadOnlyByteBuffer();
             RawXid xid = RawXid.read(rest);
             byte part = rest.get();
-            long number = rest.getLong();
-            switch (part) {
-                case HEADER -> visitor.transaction(xid, parse(value, Stored.Transaction.parser()));
-                case BRANCH -> visitor.branch(xid, number, parse(value, Stored.Branch.parser()));
-                case CLAIM -> visitor.claim(xid, number, parse(value, Stored.Claim.parser()));
-                case JOIN ->
-                    visitor.join(xid, number, parse(value, Stored.Join.parser()).getOpen());
-                default -> throw new IllegalStateException("The store holds an unknown record of " + xid + ".");
+            if (part == HEADER) {
+                state.restore(xid, parse(value, Stored.Transaction.parser()));
+            } else {
+                readPart(state, state.requireTransaction(xid), part, rest.getLong(), value);
             }
         });
+    }
+
+    private static void readPart(
+            CoordinatorState state, LiveTransaction owner, byte part, long number, ByteString value) {
+        switch (part) {
+            case BRANCH -> {
+                Stored.Branch branch = parse(value, Stored.Branch.parser());
+                owner.restoreBranch(state.requireResource(branch.getResource()), number, branch);
+            }
+            case CLAIM -> {
+                Stored.Claim stored = parse(value, Stored.Claim.parser());
+                RegisteredResource resource =
+                        state.requireResource(stored.getClaim().getResource().getName());
+                LockClaim claim = new LockClaim(owner, resource, number, stored.getClaim(), stored.getWaitUntil());
+                if (stored.getGranted()) {
+                    claim.markGranted();
+                }
+                owner.restoreClaim(claim);
+            }
+            case JOIN ->
+                owner.restoreJoin(number, parse(value, Stored.Join.parser()).getOpen());
+            default -> throw new IllegalStateException("The store holds an unknown record of " + owner.xid() + ".");
+        }
     }
 
     private boolean isStored(LiveTransaction transaction) {
@@ -233,10 +205,11 @@ final class StateStore {
 
     private void store(LiveTransaction transaction) {
         unstored.remove(transaction);
-        storage.add(key(LIVE, transaction.xid, HEADER, 0), transaction.header.toByteString());
-        transaction.branches.values().forEach(branch -> add(branch, ByteString.EMPTY));
-        transaction.claims.values().forEach(this::add);
-        transaction.joins.forEach((joinId, open) -> saveJoin(transaction, joinId, open));
+        storage.add(
+                key(LIVE, transaction.xid(), HEADER, 0), transaction.header().toByteString());
+        transaction.branches().forEach(branch -> add(branch, ByteString.EMPTY));
+        transaction.claims().forEach(this::add);
+        transaction.joins().forEach((joinId, open) -> saveJoin(transaction, joinId, open));
     }
 
     private <T> @Nullable T read(ByteString key, Parser<T> parser) {
@@ -257,18 +230,11 @@ final class StateStore {
     }
 
     private static ByteString key(LockClaim claim) {
-        return key(LIVE, claim.transaction.xid, CLAIM, claim.sequence);
+        return key(LIVE, claim.transaction().xid(), CLAIM, claim.sequence());
     }
 
     private static ByteString key(byte kind, LiveBranch branch) {
-        return key(kind, branch.transaction.xid, BRANCH, branch.sequence);
-    }
-
-    static ByteString key(byte kind, RawXid xid) {
-        return UnsafeByteOperations.unsafeWrap(ByteBuffer.allocate(1 + RawXid.BYTES)
-                .put(kind)
-                .put(xid.toByteArray())
-                .array());
+        return key(kind, branch.transaction().xid(), BRANCH, branch.sequence());
     }
 
     private static ByteString key(byte kind, RawXid xid, byte part, long number) {

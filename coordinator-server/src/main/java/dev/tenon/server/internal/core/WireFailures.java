@@ -1,6 +1,7 @@
 package dev.tenon.server.internal.core;
 
 import dev.tenon.proto.internal.Wire;
+import org.jspecify.annotations.Nullable;
 
 /** Makes the refusals that clients see. */
 public final class WireFailures {
@@ -23,5 +24,12 @@ public final class WireFailures {
 
     static Wire.Failure limit(Object name, long value, String what) {
         return of(Wire.Failure.Code.LIMIT, "Refused by the coordinator's limit " + name + " (" + value + "): " + what);
+    }
+
+    /** With no failure, it says that the request succeeded. */
+    static Wire.Response response(Wire.@Nullable Failure failure) {
+        return failure == null
+                ? Wire.Response.getDefaultInstance()
+                : Wire.Response.newBuilder().setFailure(failure).build();
     }
 }

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** This node's part in its Raft group: it finds its seat, follows, and leads whenever it is elected. */
+/** This node's part in its Raft group: it finds its identity, follows, and leads whenever it is elected. */
 public final class Consensus implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Consensus.class);
     private static final long ROLE_CHECK_MILLIS = 100;
@@ -122,14 +122,14 @@ public final class Consensus implements AutoCloseable {
     private void run() {
         DiskReclaimer reclaimer = null;
         try {
-            RaftMember seated = join(findIdentityAndStart());
-            reclaimer = new DiskReclaimer(seated, directory, settings.limits().get(Limit.MIN_FREE_DISK_MB));
+            RaftMember running = join(findIdentityAndStart());
+            reclaimer = new DiskReclaimer(running, directory, settings.limits().get(Limit.MIN_FREE_DISK_MB));
             while (!closing) {
-                if (seated.hasShutDown()) {
+                if (running.hasShutDown()) {
                     throw new IOException("Its Raft server has shut down, as it does when removed from the cluster.");
                 }
-                if (seated.division.getInfo().isLeaderReady()) {
-                    lead(seated);
+                if (running.division.getInfo().isLeaderReady()) {
+                    lead(running);
                 }
                 if (roleChanged.tryAcquire(ROLE_CHECK_MILLIS, TimeUnit.MILLISECONDS)) {
                     roleChanged.drainPermits();
@@ -184,22 +184,22 @@ public final class Consensus implements AutoCloseable {
     }
 
     private RaftMember startMember(RaftIdentity identity) throws IOException {
-        RaftMember seated = RaftMember.start(
+        RaftMember running = RaftMember.start(
                 settings,
                 directory,
                 identity,
                 new CoreStateMachine(
                         directory.state(), settings.limits().get(Limit.MAX_STATE_MB), roleChanged::release, onFailure));
-        member = seated;
+        member = running;
         if (!settings.isSingle()) {
             ready.complete(null);
         }
-        return seated;
+        return running;
     }
 
-    private void lead(RaftMember seated) throws InterruptedException {
+    private void lead(RaftMember running) throws InterruptedException {
         try {
-            new Proposer(seated, settings, directory, observer).lead(opened -> {
+            new Proposer(running, settings, directory, observer).lead(opened -> {
                 term = opened;
                 ready.complete(null);
                 if (!settings.isSingle()) {

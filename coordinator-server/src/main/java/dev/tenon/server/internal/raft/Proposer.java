@@ -4,6 +4,7 @@ import dev.tenon.proto.internal.Log;
 import dev.tenon.server.internal.config.ServerSettings;
 import dev.tenon.server.internal.core.CapacityGate;
 import dev.tenon.server.internal.core.CoordinatorCore;
+import dev.tenon.server.internal.core.CoordinatorState;
 import dev.tenon.server.internal.core.EntryVersion;
 import dev.tenon.server.internal.core.Headroom;
 import dev.tenon.server.internal.core.Leadership;
@@ -20,6 +21,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.apache.ratis.protocol.RaftClientReply;
 import org.apache.ratis.server.DivisionInfo;
 import org.jspecify.annotations.Nullable;
@@ -64,20 +66,19 @@ final class Proposer {
 
     /** Leads until leadership is lost or the thread is interrupted. */
     void lead(Consumer<LeaderTerm> open) throws InterruptedException {
-        try (MemberLimits members =
-                new MemberLimits(member, settings, member.replica.withCore(CoordinatorCore::memberLimits))) {
+        Log.Rules logged = read(CoordinatorState::rules);
+        try (MemberLimits members = new MemberLimits(member, settings, logged.getMemberLimitsList())) {
             lead(open, members);
         }
     }
 
     private void lead(Consumer<LeaderTerm> open, MemberLimits members) throws InterruptedException {
         Log.Command lead = leadCommand(members.awaitFirstAnswers());
-        long start = member.replica.withCore(
-                current -> current.clusterId() == 0 ? System.currentTimeMillis() : current.now());
+        long start = read(state -> state.clusterId() == 0 ? System.currentTimeMillis() : state.now());
         if (append(start, List.of(lead)) == null) {
             return;
         }
-        LeaderTerm term = member.replica.withCore(current -> new LeaderTerm(current.clusterId(), current.now()));
+        LeaderTerm term = read(state -> new LeaderTerm(state.clusterId(), state.now()));
         Leadership leadership = new Leadership(core, random.nextLong());
         try {
             observer.leading(leadership);
@@ -125,7 +126,8 @@ final class Proposer {
                         });
                         leadership.tick(now);
                         timers.entry = Math.min(
-                                core.nextTimer(), core.now() + (gate.hasRefusals() ? REFUSAL_MILLIS : TICK_MILLIS));
+                                core.nextTimer(),
+                                core.state().now() + (gate.hasRefusals() ? REFUSAL_MILLIS : TICK_MILLIS));
                         timers.tick = leadership.nextTimer();
                     });
             int waiting = term.queued();
@@ -182,6 +184,10 @@ final class Proposer {
         } catch (TimeoutException stillPending) {
             return false;
         }
+    }
+
+    private <T> T read(Function<CoordinatorState, T> reader) {
+        return member.replica.withCore(current -> reader.apply(current.state()));
     }
 
     private boolean isLeading() {

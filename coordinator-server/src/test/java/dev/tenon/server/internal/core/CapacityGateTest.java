@@ -48,7 +48,7 @@ class CapacityGateTest extends CoreDriver {
                 IntStream.range(0, 100).mapToObj(i -> take(begin(), 100)).toArray(Wire.Request.Builder[]::new));
 
         assertThat(calls).extracting(RecordingCaller::result).contains("ok", "LIMIT");
-        assertThat(replicas.leader.heapBytes()).isBetween(700_000L, 1L << 20);
+        assertThat(replicas.leader.state().heapBytes()).isBetween(700_000L, 1L << 20);
     }
 
     @Test
@@ -144,12 +144,12 @@ class CapacityGateTest extends CoreDriver {
         RawXid xid = begin();
         offer(enlist(xid, 0, null, branch(id(), "db")));
         overfill();
-        long before = replicas.leader.heapBytes();
+        long before = replicas.leader.state().heapBytes();
         Wire.Request.Builder rollback = rollback(xid, 0);
         rollback.getRollbackBuilder().setReason("é€".repeat(500));
 
         assertThat(offer(rollback).decision()).isEqualTo(Decision.ROLLED_BACK);
-        assertThat(replicas.leader.heapBytes()).isEqualTo(before);
+        assertThat(replicas.leader.state().heapBytes()).isEqualTo(before);
     }
 
     @Test

@@ -90,6 +90,14 @@ class CoreDriver {
         return call;
     }
 
+    /** Another request on the same connection. */
+    Wire.Response sendAs(RecordingCaller caller, Wire.Request.Builder request) {
+        caller.response = null;
+        append(List.of(new Submission(
+                caller, Log.Command.newBuilder().setRequest(request).build())));
+        return caller.response;
+    }
+
     void pass(long millis) {
         now += millis;
         append(List.of());

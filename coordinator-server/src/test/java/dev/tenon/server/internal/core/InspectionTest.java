@@ -7,6 +7,8 @@ import dev.tenon.proto.internal.AuditProto;
 import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.admin.inspect.StateInspector;
+import dev.tenon.server.internal.admin.inspect.TransactionSearch;
 import dev.tenon.server.internal.admin.view.AuditView;
 import dev.tenon.server.internal.admin.view.LockView;
 import dev.tenon.server.internal.admin.view.TransactionState;
@@ -30,10 +32,10 @@ class InspectionTest {
 
     private final CoreDriver driver = new CoreDriver();
 
-    private final TransactionSearch.Access core = new TransactionSearch.Access() {
+    private final TransactionSearch.StateAccess core = new TransactionSearch.StateAccess() {
         @Override
-        public <T> T read(Function<CoordinatorCore, T> reader) {
-            return reader.apply(driver.replicas.leader);
+        public <T> T read(Function<CoordinatorState, T> reader) {
+            return reader.apply(driver.replicas.leader.state());
         }
     };
 
@@ -209,7 +211,7 @@ class InspectionTest {
                 .build());
 
         assertThat(storage.count("UV")).isEqualTo(2L * AuditTrail.KEPT);
-        assertThat(new StateInspector(alone, null, Instant.EPOCH).audit(null, 8, 10))
+        assertThat(new StateInspector(alone.state(), null, Instant.EPOCH).audit(null, 8, 10))
                 .extracting(AuditView::number)
                 .containsExactly(7L, 6L);
     }
@@ -233,7 +235,7 @@ class InspectionTest {
     }
 
     private StateInspector inspector() {
-        return new StateInspector(driver.replicas.leader, null, Instant.ofEpochMilli(driver.now));
+        return new StateInspector(driver.replicas.leader.state(), null, Instant.ofEpochMilli(driver.now));
     }
 
     private List<String> search(Set<TransactionState> states, String name, String key, int limit, int budget) {

@@ -17,6 +17,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.admin.inspect.StateInspector;
 import dev.tenon.server.internal.admin.view.Remedy;
 import dev.tenon.server.internal.admin.view.TransactionDetail;
 import java.time.Instant;
@@ -202,7 +203,8 @@ class MessageRulesTest extends CoreDriver {
                 .setLeaseId(lease.getId())
                 .setFirst(1)
                 .build();
-        assertThat(leadership.dispatcher.payloads(server, fetch).getPayloadsList())
+        assertThat(sendAs(server, Wire.Request.newBuilder().setFetchPayloads(fetch))
+                        .getPayloadsList())
                 .map(payload -> (char) payload.byteAt(0) + " " + payload.size())
                 .containsExactly("b " + (4 << 20));
         assertThat(send(Wire.Request.newBuilder().setFetchPayloads(fetch)).result())
@@ -214,11 +216,11 @@ class MessageRulesTest extends CoreDriver {
         send(serve("mq"));
         send(commit(
                 begin(), message(id(), "mq", "", "m").toBuilder().clearMessage().build()));
-        assertThat(replicas.leader.state.meta.getVersion()).isEqualTo(1);
+        assertThat(new StateStore(replicas.storage).meta().getVersion()).isEqualTo(1);
 
         send(commit(begin(), message(id(), "mq", "", "m")));
         pass(1);
-        assertThat(replicas.leader.state.meta.getVersion()).isEqualTo(2);
+        assertThat(new StateStore(replicas.storage).meta().getVersion()).isEqualTo(2);
     }
 
     private void delayAll(RecordingCaller server) {
@@ -237,6 +239,6 @@ class MessageRulesTest extends CoreDriver {
     }
 
     private TransactionDetail show(RawXid xid) {
-        return new StateInspector(replicas.leader, leadership, Instant.ofEpochMilli(now)).transaction(xid);
+        return new StateInspector(replicas.leader.state(), leadership, Instant.ofEpochMilli(now)).transaction(xid);
     }
 }

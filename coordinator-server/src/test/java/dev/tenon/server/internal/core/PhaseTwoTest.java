@@ -14,6 +14,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.admin.inspect.StateInspector;
 import java.time.Instant;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -193,7 +194,7 @@ class PhaseTwoTest extends CoreDriver {
         pass(60_000);
         assertThat(database.leases).isEmpty();
         assertThat(write(begin(), "1").result()).isEqualTo("LOCK_BUSY");
-        assertThat(new StateInspector(replicas.leader, null, Instant.EPOCH)
+        assertThat(new StateInspector(replicas.leader.state(), null, Instant.EPOCH)
                         .transaction(xid)
                         .branches())
                 .filteredOn(branch -> branch.parking() != null)

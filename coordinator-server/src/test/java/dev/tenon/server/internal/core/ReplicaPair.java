@@ -28,9 +28,9 @@ final class ReplicaPair {
         leader.storeAll();
         assertThat(follower.apply(entry)).as("the follower's events").isEqualTo(events);
         assertThat(follower.census()).as("the follower's census").isEqualTo(leader.census());
-        assertThat(follower.heapBytes())
+        assertThat(follower.state().heapBytes())
                 .as("the heap that the follower has counted")
-                .isEqualTo(leader.heapBytes());
+                .isEqualTo(leader.state().heapBytes());
         return events;
     }
 

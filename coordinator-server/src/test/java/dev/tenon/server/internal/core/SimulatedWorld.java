@@ -72,7 +72,7 @@ final class SimulatedWorld {
     }
 
     Wire.Decision decision(RawXid xid) {
-        return cluster.replicas.leader.state.verdict(xid).getDecision();
+        return cluster.replicas.leader.state().verdict(xid).getDecision();
     }
 
     void hear(RawXid xid, Wire.Decision decision) {

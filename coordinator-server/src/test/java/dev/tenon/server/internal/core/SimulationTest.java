@@ -97,19 +97,23 @@ class SimulationTest {
     /** An operator keeps the current data of a parked undo, retries a parked message, and parks some that are stuck. */
     private static void resolveParked(SimulatedCluster cluster, SimulatedApplication console) {
         CoordinatorCore core = cluster.replicas.leader;
-        for (RawXid xid : core.state.live.keySet().stream().sorted().toList()) {
-            for (LiveBranch branch : core.state.transaction(xid).branches.values()) {
-                if (!branch.stored.getParked() && !(branch.isDelayed() && cluster.fault(3))) {
+        for (RawXid xid : core.state().transactions().stream()
+                .map(LiveTransaction::xid)
+                .sorted()
+                .toList()) {
+            for (LiveBranch branch : core.state().requireTransaction(xid).branches()) {
+                if (!branch.stored().getParked() && !(branch.isDelayed() && cluster.fault(3))) {
                     continue;
                 }
-                Wire.Resolution.Action action = SimulatedWorld.DATABASES.contains(branch.resource.name)
-                        ? Wire.Resolution.Action.KEEP_CURRENT
-                        : branch.isDelayed() ? Wire.Resolution.Action.PARK : Wire.Resolution.Action.RETRY;
+                Wire.Resolution.Action action =
+                        SimulatedWorld.DATABASES.contains(branch.resource().name())
+                                ? Wire.Resolution.Action.KEEP_CURRENT
+                                : branch.isDelayed() ? Wire.Resolution.Action.PARK : Wire.Resolution.Action.RETRY;
                 console.operate(Log.Command.newBuilder()
                         .setResolve(Log.Resolve.newBuilder()
                                 .setXid(xid.toByteString())
-                                .setBranchId(branch.stored.getId())
-                                .setRevision(branch.stored.getRevision())
+                                .setBranchId(branch.stored().getId())
+                                .setRevision(branch.stored().getRevision())
                                 .setResolution(Wire.Resolution.newBuilder().setAction(action)))
                         .build());
             }

@@ -44,7 +44,8 @@ class StateStoreTest extends CoreDriver {
     }
 
     private LiveTransaction add() {
-        LiveTransaction transaction = new LiveTransaction(begin(), Stored.Transaction.getDefaultInstance());
+        LiveTransaction transaction =
+                new LiveTransaction(begin(), Stored.Transaction.getDefaultInstance(), store, bytes -> {});
         store.add(transaction);
         return transaction;
     }

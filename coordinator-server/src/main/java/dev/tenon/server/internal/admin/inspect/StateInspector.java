@@ -1,4 +1,4 @@
-package dev.tenon.server.internal.core;
+package dev.tenon.server.internal.admin.inspect;
 
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Stored;
@@ -11,6 +11,13 @@ import dev.tenon.server.internal.admin.view.ResourceView;
 import dev.tenon.server.internal.admin.view.TransactionDetail;
 import dev.tenon.server.internal.admin.view.TransactionDetail.Moment;
 import dev.tenon.server.internal.admin.view.TransactionSummary;
+import dev.tenon.server.internal.core.CoordinatorState;
+import dev.tenon.server.internal.core.Leadership;
+import dev.tenon.server.internal.core.LiveBranch;
+import dev.tenon.server.internal.core.LiveTransaction;
+import dev.tenon.server.internal.core.LockKey;
+import dev.tenon.server.internal.core.PhaseTwoTask;
+import dev.tenon.server.internal.core.RegisteredResource;
 import dev.tenon.server.internal.text.EnumNames;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -31,34 +38,31 @@ public final class StateInspector {
     private static final int LOCKS_SHOWN = 100;
     private static final int ACTIONS_SHOWN = 100;
 
-    private final CoordinatorCore core;
     private final CoordinatorState state;
     private final @Nullable Leadership leadership;
     private final Instant now;
 
     /** The leadership is null on a member that does not lead. */
-    public StateInspector(CoordinatorCore core, @Nullable Leadership leadership, Instant now) {
-        this.core = core;
-        state = core.state;
+    public StateInspector(CoordinatorState state, @Nullable Leadership leadership, Instant now) {
+        this.state = state;
         this.leadership = leadership;
         this.now = now;
     }
 
     /** Null if there is no record of it. */
     public @Nullable TransactionDetail transaction(RawXid xid) {
-        LiveTransaction transaction = state.live.get(xid);
+        LiveTransaction transaction = state.transaction(xid);
         if (transaction == null) {
-            Stored.Outcome outcome = state.outcome(xid);
+            Stored.Outcome outcome = state.outcomes().find(xid);
             return outcome == null ? null : finished(xid, outcome);
         }
         List<BranchView> branches = new ArrayList<>();
         int parked = 0;
         long parkingBytes = 0;
-        for (LiveBranch branch : transaction.branches.values()) {
-            parked += branch.stored.getParked() ? 1 : 0;
-            Wire.Parking parking = parked <= PARKINGS_SHOWN && parkingBytes < PARKING_BYTES_SHOWN
-                    ? parking(xid, branch.stored.getId())
-                    : null;
+        for (LiveBranch branch : transaction.branches()) {
+            parked += branch.stored().getParked() ? 1 : 0;
+            Wire.Parking parking =
+                    parked <= PARKINGS_SHOWN && parkingBytes < PARKING_BYTES_SHOWN ? branch.parking() : null;
             parkingBytes += parking == null
                     ? 0
                     : parking.getSerializedSize() - parking.getBody().size();
@@ -74,7 +78,7 @@ public final class StateInspector {
                 waitingFor(transaction, locks),
                 transaction.isDecided() ? null : Math.max(0, xid.deadline() - state.now()),
                 branches,
-                transaction.lockCount,
+                transaction.lockCount(),
                 locks,
                 timeline(summary, branches, audit),
                 audit);
@@ -83,13 +87,13 @@ public final class StateInspector {
     /** Null unless the transaction is live and has this branch. */
     public @Nullable BranchView branch(RawXid xid, long id) {
         LiveBranch branch = state.branch(xid, id);
-        return branch == null ? null : view(branch, parking(xid, id));
+        return branch == null ? null : view(branch, branch.parking());
     }
 
     /** Null unless the branch is parked. */
     public Wire.@Nullable Parking parking(RawXid xid, long id) {
         LiveBranch branch = state.branch(xid, id);
-        return branch == null || !branch.stored.getParked() ? null : state.store.parking(branch);
+        return branch == null ? null : branch.parking();
     }
 
     /** A filter that is null lets everything pass. */
@@ -98,18 +102,20 @@ public final class StateInspector {
         Predicate<LockKey> wanted = lock -> (resource == null || resource.equals(lock.resource()))
                 && (table == null || lock.table().toLowerCase(Locale.ROOT).contains(table.toLowerCase(Locale.ROOT)))
                 && (key == null || key.equals(lock.key()));
-        return new LockListing(state).list(state.live.values(), wanted, waitedForOnly, limit);
+        return new LockListing(state).list(state.transactions(), wanted, waitedForOnly, limit);
     }
 
     /** Those that are not retired, by name. */
     public List<ResourceView> resources() {
         Map<RegisteredResource, List<PhaseTwoTask>> tasks = new HashMap<>();
-        for (LiveTransaction transaction : state.live.values()) {
-            transaction.tasks.forEach(task -> tasks.computeIfAbsent(task.resource, unused -> new ArrayList<>())
-                    .add(task));
+        for (LiveTransaction transaction : state.transactions()) {
+            transaction
+                    .tasks()
+                    .forEach(task -> tasks.computeIfAbsent(task.resource(), unused -> new ArrayList<>())
+                            .add(task));
         }
-        return state.resources.values().stream()
-                .filter(resource -> !resource.identity.isEmpty())
+        return state.resources().stream()
+                .filter(resource -> !resource.identity().isEmpty())
                 .map(resource -> view(resource, tasks.getOrDefault(resource, List.of())))
                 .toList();
     }
@@ -120,7 +126,7 @@ public final class StateInspector {
 
     /** The actions numbered below {@code before}, newest first. */
     public List<AuditView> audit(@Nullable RawXid xid, long before, int limit) {
-        return core.auditTrail.latest(xid, before, limit).stream()
+        return state.auditTrail().latest(xid, before, limit).stream()
                 .map(ViewMapper::audit)
                 .toList();
     }
@@ -137,9 +143,9 @@ public final class StateInspector {
 
     private BranchView view(LiveBranch branch, Wire.@Nullable Parking parking) {
         return view(
-                branch.transaction.header,
-                branch.stored,
-                branch.transaction.isDecided() && branch.isUnfinished() ? branch.task() : null,
+                branch.transaction().header(),
+                branch.stored(),
+                branch.transaction().isDecided() && branch.isPending() ? branch.task() : null,
                 parking);
     }
 
@@ -148,11 +154,11 @@ public final class StateInspector {
             Stored.Branch branch,
             @Nullable PhaseTwoTask task,
             Wire.@Nullable Parking parking) {
-        RegisteredResource resource = state.resources.get(branch.getResource());
+        RegisteredResource resource = state.resource(branch.getResource());
         return new BranchView(
                 ViewMapper.branchId(branch.getId()),
                 branch.getResource(),
-                ViewMapper.kind(resource),
+                resource == null ? "" : resource.kind(),
                 ViewMapper.state(header, branch),
                 branch.getLane(),
                 Instant.ofEpochMilli(branch.getRegisteredAt()),
@@ -161,8 +167,8 @@ public final class StateInspector {
                 branch.hasResolution()
                         ? Remedy.valueOf(branch.getResolution().getAction().name())
                         : null,
-                task == null ? 0 : task.failures + branch.getDelays(),
-                task == null || task.trouble.isEmpty() ? null : task.trouble,
+                task == null ? 0 : task.failures() + branch.getDelays(),
+                task == null || task.trouble().isEmpty() ? null : task.trouble(),
                 ViewMapper.remedies(resource, header, branch),
                 parking == null ? null : ViewMapper.parking(parking));
     }
@@ -172,18 +178,18 @@ public final class StateInspector {
         long oldest = now.toEpochMilli();
         String trouble = null;
         for (PhaseTwoTask task : tasks) {
-            parked += task.parked;
-            if (task.parked == 0) {
-                oldest = Math.min(oldest, task.transaction.header.getDecidedAt());
-                trouble = task.trouble.isEmpty() ? trouble : task.trouble;
+            parked += task.parkedBranches();
+            if (!task.isParked()) {
+                oldest = Math.min(oldest, task.transaction().header().getDecidedAt());
+                trouble = task.trouble().isEmpty() ? trouble : task.trouble();
             }
         }
         return new ResourceView(
-                resource.name,
-                ViewMapper.kind(resource),
-                resource.identity,
+                resource.name(),
+                resource.kind(),
+                resource.identity(),
                 servers(resource),
-                resource.backlog - parked,
+                resource.backlogSize() - parked,
                 parked,
                 now.toEpochMilli() - oldest,
                 trouble);
@@ -192,16 +198,16 @@ public final class StateInspector {
     private @Nullable List<String> servers(RegisteredResource resource) {
         return leadership == null
                 ? null
-                : leadership.dispatcher.servers(resource).stream()
+                : leadership.servers(resource, terms -> true).stream()
                         .map(Object::toString)
                         .toList();
     }
 
     private List<String> waitingFor(LiveTransaction transaction, List<LockView> locks) {
         if (transaction.isDecided()) {
-            return transaction.tasks.stream().map(this::waitingFor).toList();
+            return transaction.tasks().stream().map(this::waitingFor).toList();
         }
-        String xid = transaction.xid.toString();
+        String xid = transaction.xid().toString();
         String exclusive = EnumNames.of(Wire.LockMode.EXCLUSIVE);
         List<String> waits = new ArrayList<>();
         for (LockView lock : locks) {
@@ -219,47 +225,47 @@ public final class StateInspector {
                                         + holder.xid() + " (" + EnumNames.of(holder.state()) + ") holds."));
             }
         }
-        if (waits.isEmpty() && !transaction.waiting.isEmpty()) {
+        if (waits.isEmpty() && !transaction.waitingClaims().isEmpty()) {
             waits.add("A lock that an earlier transaction is queued for.");
         }
-        if (transaction.openJoins > 0) {
-            waits.add("Participants that have joined and not finished: " + transaction.openJoins + ".");
+        if (transaction.openJoins() > 0) {
+            waits.add("Participants that have joined and not finished: " + transaction.openJoins() + ".");
         }
-        if (transaction.header.getCommitBy() == 0) {
+        if (transaction.header().getCommitBy() == 0) {
             waits.add("The application, which has not asked to commit or roll back.");
         }
         return waits;
     }
 
     private String waitingFor(PhaseTwoTask task) {
-        String resource = "resource '" + task.resource.name + "'";
-        List<String> servers = servers(task.resource);
-        if (task.parked > 0) {
+        String resource = "resource '" + task.resource().name() + "'";
+        List<String> servers = servers(task.resource());
+        if (task.isParked()) {
             return "An operator: a branch on " + resource + " is parked.";
         }
         if (servers != null && servers.isEmpty()) {
             return "An application that serves " + resource + ". None is connected.";
         }
-        int failures = task.failures
-                + task.branches.stream()
-                        .mapToInt(branch -> branch.stored.getDelays())
+        int failures = task.failures()
+                + task.branches().stream()
+                        .mapToInt(branch -> branch.stored().getDelays())
                         .max()
                         .orElse(0);
         if (failures > 0) {
-            return "Phase two on " + resource + ". Failed attempts: " + failures + ". " + task.trouble;
+            return "Phase two on " + resource + ". Failed attempts: " + failures + ". " + task.trouble();
         }
-        for (LiveBranch branch : task.taken ? List.<LiveBranch>of() : task.branches) {
-            if (branch.isUnfinished() && branch.awaitsHiddenWork()) {
+        for (LiveBranch branch : task.isTaken() ? List.<LiveBranch>of() : task.branches()) {
+            if (branch.isPending() && branch.awaitsHiddenWork()) {
                 return "Its own XA or TCC commits: only then are the messages on " + resource + " published.";
             }
-            LiveBranch ahead = branch.isUnfinished() ? task.backlog.firstAhead(branch) : null;
+            LiveBranch ahead = branch.isPending() ? branch.firstAheadInLane() : null;
             if (ahead != null && !ahead.task().equals(task)) {
-                return "An earlier branch for " + branch.stored.getLane() + " on " + resource + ", that of "
-                        + ahead.transaction + ".";
+                return "An earlier branch for " + branch.stored().getLane() + " on " + resource + ", that of "
+                        + ahead.transaction() + ".";
             }
         }
         return "Phase two on " + resource
-                + (task.taken ? ", which a client is working on." : ", which is queued behind earlier work.");
+                + (task.isTaken() ? ", which a client is working on." : ", which is queued behind earlier work.");
     }
 
     private static List<Moment> timeline(

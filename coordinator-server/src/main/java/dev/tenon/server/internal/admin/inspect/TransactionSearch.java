@@ -1,13 +1,15 @@
-package dev.tenon.server.internal.core;
+package dev.tenon.server.internal.admin.inspect;
 
-import com.google.protobuf.ByteString;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Stored;
 import dev.tenon.server.internal.admin.view.TransactionState;
 import dev.tenon.server.internal.admin.view.TransactionSummary;
+import dev.tenon.server.internal.core.CoordinatorState;
+import dev.tenon.server.internal.core.LiveTransaction;
+import dev.tenon.server.internal.core.OutcomeArchive;
+import dev.tenon.server.internal.core.OutcomeArchive.Row;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -27,8 +29,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class TransactionSearch {
     /** Runs with the core to itself. */
-    public interface Access {
-        <T> T read(Function<CoordinatorCore, T> reader);
+    public interface StateAccess {
+        <T> T read(Function<CoordinatorState, T> reader);
     }
 
     /** The name matches any part of a name, in any letter case; the others match exactly. */
@@ -39,12 +41,10 @@ public final class TransactionSearch {
             @Nullable String businessKey,
             @Nullable String resource) {}
 
-    private record Row(RawXid xid, ByteString outcome) {}
-
     private static final RawXid TOP = new RawXid((1L << 56) - 1, 0, 0, 0);
     private static final int SLICE = 500;
 
-    private final Access core;
+    private final StateAccess core;
     private final Filter filter;
     private final int limit;
     private final int budget;
@@ -57,7 +57,7 @@ public final class TransactionSearch {
     private @Nullable RawXid floor;
 
     /** Each source of finished transactions may cost up to {@code budget} stored records. */
-    public TransactionSearch(Access core, Filter filter, int limit, int budget, Instant now) {
+    public TransactionSearch(StateAccess core, Filter filter, int limit, int budget, Instant now) {
         this.core = core;
         this.filter = filter;
         this.limit = limit;
@@ -70,16 +70,16 @@ public final class TransactionSearch {
         RawXid before = cursor == null ? TOP : cursor;
         // The live ones first: one that finishes meanwhile is then found twice, rather than never.
         if (filter.states().stream().anyMatch(state -> !state.isFinished())) {
-            core.read(current -> live(current.state, before)).forEach(this::keep);
+            core.read(state -> live(state, before)).forEach(this::keep);
         }
         if (filter.states().stream().anyMatch(TransactionState::isFinished)) {
             String businessKey = filter.businessKey();
             if (businessKey == null) {
-                scan(StateStore.OUTCOME, before);
+                scan(/* late= */ false, before);
             } else {
                 lookUp(businessKey, before);
             }
-            scan(StateStore.LATE_OUTCOME, before);
+            scan(/* late= */ true, before);
         }
         NavigableMap<RawXid, TransactionSummary> sure = floor == null ? found : found.tailMap(floor, true);
         List<TransactionSummary> page =
@@ -90,14 +90,14 @@ public final class TransactionSearch {
 
     private Map<RawXid, TransactionSummary> live(CoordinatorState state, RawXid before) {
         NavigableMap<RawXid, LiveTransaction> latest = new TreeMap<>(TransactionSearch::compare);
-        for (LiveTransaction transaction : state.live.values()) {
-            if (compare(transaction.xid, before) < 0
-                    && (latest.size() <= limit || compare(transaction.xid, latest.firstKey()) > 0)
+        for (LiveTransaction transaction : state.transactions()) {
+            if (compare(transaction.xid(), before) < 0
+                    && (latest.size() <= limit || compare(transaction.xid(), latest.firstKey()) > 0)
                     && matches(
-                            transaction.header,
+                            transaction.header(),
                             ViewMapper.state(transaction),
                             () -> ViewMapper.branches(transaction))) {
-                latest.put(transaction.xid, transaction);
+                latest.put(transaction.xid(), transaction);
                 if (latest.size() > limit + 1) {
                     latest.pollFirstEntry();
                 }
@@ -108,11 +108,11 @@ public final class TransactionSearch {
         return summaries;
     }
 
-    private void scan(byte kind, RawXid before) {
+    private void scan(boolean late, RawXid before) {
         RawXid reached = before;
         for (int cost = 0; cost < budget; cost += SLICE) {
             RawXid from = reached;
-            List<Row> rows = core.read(current -> slice(current.state, kind, from, SLICE));
+            List<Row> rows = core.read(state -> state.outcomes().list(late, from, SLICE));
             if (!consider(rows) || rows.size() < SLICE) {
                 return;
             }
@@ -121,48 +121,25 @@ public final class TransactionSearch {
         stopAt(reached);
     }
 
-    private static List<Row> slice(CoordinatorState state, byte kind, RawXid before, int size) {
-        List<Row> rows = new ArrayList<>();
-        long horizon = kind == StateStore.OUTCOME ? Math.min(state.meta.getHorizon(), before.deadline()) : 0;
-        state.store.storage.scanBack(
-                StateStore.key(kind, new RawXid(horizon, 0, 0, 0)), StateStore.key(kind, before), (key, value) -> {
-                    rows.add(new Row(RawXid.from(key.substring(1)), value));
-                    return rows.size() < size;
-                });
-        return rows;
-    }
-
     private void lookUp(String businessKey, RawXid before) {
         RawXid reached = before;
         for (int cost = 0; cost < budget; cost += SLICE) {
             RawXid from = reached;
             // The next outcome of any key says which hour is next, so hours with no traffic cost nothing.
-            List<Row> next = core.read(current -> slice(current.state, StateStore.OUTCOME, from, 1));
+            List<Row> next = core.read(state -> state.outcomes().list(/* late= */ false, from, 1));
             if (next.isEmpty()) {
                 return;
             }
-            long hour = next.get(0).xid().deadline() / BusinessKeys.HOUR;
-            List<Row> rows = core.read(current -> indexed(current.state, hour, businessKey, from));
+            long hour = next.get(0).xid().deadline() / OutcomeArchive.HOUR;
+            List<Row> rows = core.read(state -> state.outcomes().listByBusinessKey(hour, businessKey, from, SLICE));
             if (!consider(rows)) {
                 return;
             }
             reached = rows.size() < SLICE
-                    ? new RawXid(hour * BusinessKeys.HOUR, 0, 0, 0)
+                    ? new RawXid(hour * OutcomeArchive.HOUR, 0, 0, 0)
                     : rows.get(SLICE - 1).xid();
         }
         stopAt(reached);
-    }
-
-    private static List<Row> indexed(CoordinatorState state, long hour, String businessKey, RawXid before) {
-        List<Row> rows = new ArrayList<>();
-        KeyValueStorage storage = state.store.storage;
-        BusinessKeys.scanBack(storage, hour, businessKey, before, xid -> {
-            ByteString outcome = xid.deadline() < state.meta.getHorizon()
-                    ? null
-                    : storage.get(StateStore.key(StateStore.OUTCOME, xid));
-            return outcome != null && rows.add(new Row(xid, outcome)) && rows.size() < SLICE;
-        });
-        return rows;
     }
 
     /** Returns whether rows below these could still be on the page. */
@@ -171,7 +148,7 @@ public final class TransactionSearch {
             if (found.size() > limit && compare(row.xid(), found.firstKey()) < 0) {
                 return false;
             }
-            Stored.Outcome outcome = StateStore.parse(row.outcome(), Stored.Outcome.parser());
+            Stored.Outcome outcome = row.parse();
             if (matches(outcome.getTransaction(), ViewMapper.state(outcome), outcome::getBranchesList)) {
                 keep(row.xid(), ViewMapper.summary(row.xid(), outcome, now));
             }

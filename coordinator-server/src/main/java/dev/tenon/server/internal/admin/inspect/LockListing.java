@@ -1,7 +1,11 @@
-package dev.tenon.server.internal.core;
+package dev.tenon.server.internal.admin.inspect;
 
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.server.internal.admin.view.LockView;
+import dev.tenon.server.internal.core.CoordinatorState;
+import dev.tenon.server.internal.core.LiveTransaction;
+import dev.tenon.server.internal.core.LockClaim;
+import dev.tenon.server.internal.core.LockKey;
 import dev.tenon.server.internal.text.EnumNames;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -9,7 +13,6 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.function.Predicate;
 
 /** Lists locks with their holders and waiters, the contended ones first. */
@@ -29,16 +32,14 @@ final class LockListing {
     /** Call it once. It lists the wanted keys of these transactions, with every transaction that has a part in them. */
     LockView.Page list(
             Collection<LiveTransaction> transactions, Predicate<LockKey> wanted, boolean waitedForOnly, int limit) {
-        transactions.forEach(transaction -> choose(transaction.waiting, wanted, MAX_WAITED_KEYS));
+        transactions.forEach(transaction -> choose(transaction.waitingClaims(), wanted, MAX_WAITED_KEYS));
         boolean partial = chosen.size() == MAX_WAITED_KEYS;
         if (!waitedForOnly) {
             int enough = chosen.size() + limit + 1;
-            transactions.forEach(transaction -> choose(transaction.claims.values(), wanted, enough));
+            transactions.forEach(transaction -> choose(transaction.claims(), wanted, enough));
         }
         if (!chosen.isEmpty()) {
-            state.live
-                    .values()
-                    .forEach(transaction -> transaction.claims.values().forEach(this::enter));
+            state.transactions().forEach(transaction -> transaction.claims().forEach(this::enter));
         }
         if (waitedForOnly) {
             chosen.entrySet().removeIf(lock -> !isContended(lock.getKey(), lock.getValue()));
@@ -58,13 +59,15 @@ final class LockListing {
     private static boolean isContended(LockKey key, Parties parties) {
         List<LockClaim> all = new ArrayList<>(parties.holders());
         all.addAll(parties.waiters());
-        return all.stream().anyMatch(claim -> !claim.transaction.equals(all.get(0).transaction))
-                && all.stream().anyMatch(claim -> claim.locks.get(key) == Wire.LockMode.EXCLUSIVE);
+        return all.stream()
+                        .anyMatch(
+                                claim -> !claim.transaction().equals(all.get(0).transaction()))
+                && all.stream().anyMatch(claim -> claim.mode(key) == Wire.LockMode.EXCLUSIVE);
     }
 
     private void choose(Collection<LockClaim> claims, Predicate<LockKey> wanted, int enough) {
         for (LockClaim claim : claims) {
-            for (LockKey key : claim.locks.keySet()) {
+            for (LockKey key : claim.keys()) {
                 if (chosen.size() >= enough) {
                     return;
                 }
@@ -76,10 +79,10 @@ final class LockListing {
     }
 
     private void enter(LockClaim claim) {
-        for (LockKey key : claim.locks.size() < chosen.size() ? claim.locks.keySet() : chosen.keySet()) {
+        for (LockKey key : claim.keys().size() < chosen.size() ? claim.keys() : chosen.keySet()) {
             Parties parties = chosen.get(key);
-            if (parties != null && claim.locks.containsKey(key)) {
-                (claim.granted ? parties.holders() : parties.waiters()).add(claim);
+            if (parties != null && claim.keys().contains(key)) {
+                (claim.isGranted() ? parties.holders() : parties.waiters()).add(claim);
             }
         }
     }
@@ -97,11 +100,11 @@ final class LockListing {
         return claims.stream()
                 .sorted()
                 .map(claim -> new LockView.Party(
-                        claim.transaction.xid.toString(),
-                        claim.transaction.header.getLabel().getName(),
-                        ViewMapper.state(claim.transaction),
-                        EnumNames.of(Objects.requireNonNull(claim.locks.get(key))),
-                        claim.granted ? null : state.now() - claim.waitUntil + claim.waitMillis()))
+                        claim.transaction().xid().toString(),
+                        claim.transaction().header().getLabel().getName(),
+                        ViewMapper.state(claim.transaction()),
+                        EnumNames.of(claim.mode(key)),
+                        claim.isGranted() ? null : state.now() - claim.askedAt()))
                 .distinct()
                 .toList();
     }

@@ -1,4 +1,4 @@
-package dev.tenon.server.internal.core;
+package dev.tenon.server.internal.admin.inspect;
 
 import dev.tenon.proto.internal.AuditProto;
 import dev.tenon.proto.internal.RawXid;
@@ -10,6 +10,9 @@ import dev.tenon.server.internal.admin.view.BranchView.Difference;
 import dev.tenon.server.internal.admin.view.Remedy;
 import dev.tenon.server.internal.admin.view.TransactionState;
 import dev.tenon.server.internal.admin.view.TransactionSummary;
+import dev.tenon.server.internal.core.LiveBranch;
+import dev.tenon.server.internal.core.LiveTransaction;
+import dev.tenon.server.internal.core.RegisteredResource;
 import dev.tenon.server.internal.text.EnumNames;
 import java.time.Instant;
 import java.util.HexFormat;
@@ -30,7 +33,7 @@ public final class ViewMapper {
         if (!transaction.isDecided()) {
             return TransactionState.ACTIVE;
         }
-        if (transaction.verdict().getPhaseTwo() == Wire.PhaseTwo.PARKED) {
+        if (transaction.isParked()) {
             return TransactionState.PARKED;
         }
         return transaction.isRolledBack() ? TransactionState.ROLLING_BACK : TransactionState.COMMITTING;
@@ -60,13 +63,11 @@ public final class ViewMapper {
     }
 
     static List<Stored.Branch> branches(LiveTransaction transaction) {
-        return transaction.branches.values().stream()
-                .map(branch -> branch.stored)
-                .toList();
+        return transaction.branches().stream().map(LiveBranch::stored).toList();
     }
 
     static TransactionSummary summary(LiveTransaction transaction, Instant now) {
-        return summary(transaction.xid, transaction.header, state(transaction), branches(transaction), 0, now);
+        return summary(transaction.xid(), transaction.header(), state(transaction), branches(transaction), 0, now);
     }
 
     static TransactionSummary summary(RawXid xid, Stored.Outcome outcome, Instant now) {
@@ -74,18 +75,12 @@ public final class ViewMapper {
                 xid, outcome.getTransaction(), state(outcome), outcome.getBranchesList(), outcome.getFinishedAt(), now);
     }
 
-    /** Empty for a resource that has been retired. */
-    static String kind(@Nullable RegisteredResource resource) {
-        return resource == null ? "" : resource.identity.split(":", 2)[0];
-    }
-
     static List<Remedy> remedies(
             @Nullable RegisteredResource resource, Stored.Transaction header, Stored.Branch branch) {
         if (resource == null || (!branch.getParked() && branch.getDelays() == 0)) {
             return List.of();
         }
-        Wire.Remedies declared =
-                resource.remedies == null ? FirstFormatRemedies.remedies(kind(resource)) : resource.remedies;
+        Wire.Remedies declared = resource.remedies();
         return (commits(header, branch) ? declared.getAfterCommitList() : declared.getAfterRollbackList())
                 .stream()
                         .map(action -> Remedy.valueOf(action.name()))

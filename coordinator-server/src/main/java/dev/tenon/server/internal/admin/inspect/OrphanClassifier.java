@@ -1,7 +1,11 @@
-package dev.tenon.server.internal.core;
+package dev.tenon.server.internal.admin.inspect;
 
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.core.Caller;
+import dev.tenon.server.internal.core.CoordinatorState;
+import dev.tenon.server.internal.core.Leadership;
+import dev.tenon.server.internal.core.RegisteredResource;
 import java.time.Instant;
 import java.util.List;
 import java.util.Set;
@@ -15,7 +19,7 @@ public final class OrphanClassifier {
     /** The kinds of resource that an application of the first release serves without saying that they store branches. */
     private static final Set<String> STORING_KINDS = Set.of("jdbc", "xa");
 
-    public enum Standing {
+    public enum Classification {
         /** This cluster will finish it. */
         LIVE,
         /** It was begun on a cluster that may still be running. */
@@ -32,7 +36,7 @@ public final class OrphanClassifier {
     }
 
     /** A resource, and the clients that can be asked about its orphans. */
-    public record Source(String resource, String kind, boolean served, List<Caller> finders) {}
+    public record OrphanSource(String resource, String kind, boolean served, List<Caller> finders) {}
 
     private final CoordinatorState state;
     private final @Nullable Leadership leadership;
@@ -45,11 +49,11 @@ public final class OrphanClassifier {
     }
 
     /** The resources that may have orphans, by name. */
-    public List<Source> sources() {
-        return state.resources.values().stream()
-                .map(resource -> new Source(
-                        resource.name,
-                        ViewMapper.kind(resource),
+    public List<OrphanSource> sources() {
+        return state.resources().stream()
+                .map(resource -> new OrphanSource(
+                        resource.name(),
+                        resource.kind(),
                         !servers(resource, false).isEmpty(),
                         servers(resource, true)))
                 .filter(source -> !source.finders().isEmpty() || STORING_KINDS.contains(source.kind()))
@@ -57,31 +61,32 @@ public final class OrphanClassifier {
     }
 
     /** {@code goneCluster} is another cluster that the operator says is gone for good. */
-    public Standing standing(RawXid xid, @Nullable Long goneCluster) {
-        if (state.live.containsKey(xid)) {
-            return Standing.LIVE;
+    public Classification classify(RawXid xid, @Nullable Long goneCluster) {
+        if (state.transaction(xid) != null) {
+            return Classification.LIVE;
         }
         long cluster = xid.clusterId();
-        if (cluster == state.meta.getClusterId() || state.outcome(xid) != null) {
+        if (cluster == state.clusterId() || state.outcomes().find(xid) != null) {
             Wire.Decision decision = state.verdict(xid).getDecision();
             return switch (decision) {
-                case UNDECIDED -> Standing.LIVE;
-                case COMMITTED -> Standing.COMMITTED;
-                case ROLLED_BACK -> Standing.ROLLED_BACK;
-                case EXPIRED, UNRECOGNIZED -> Standing.UNKNOWN;
+                case UNDECIDED -> Classification.LIVE;
+                case COMMITTED -> Classification.COMMITTED;
+                case ROLLED_BACK -> Classification.ROLLED_BACK;
+                case EXPIRED, UNRECOGNIZED -> Classification.UNKNOWN;
             };
         }
-        if (!state.meta.getFormerClusterIdsList().contains(cluster)
-                && (goneCluster == null || goneCluster != cluster)) {
-            return Standing.OTHER_CLUSTER;
+        if (!state.wasRestoredFrom(cluster) && (goneCluster == null || goneCluster != cluster)) {
+            return Classification.OTHER_CLUSTER;
         }
         // Every cluster's time starts at the wall clock, and falls behind it while the cluster is down.
-        return xid.deadline() > Math.max(state.now(), now.toEpochMilli()) ? Standing.BEFORE_DEADLINE : Standing.UNKNOWN;
+        return xid.deadline() > Math.max(state.now(), now.toEpochMilli())
+                ? Classification.BEFORE_DEADLINE
+                : Classification.UNKNOWN;
     }
 
     private List<Caller> servers(RegisteredResource resource, boolean findersOnly) {
         return leadership == null
                 ? List.of()
-                : leadership.dispatcher.servers(resource, offer -> offer.getFindsOrphans() || !findersOnly);
+                : leadership.servers(resource, offer -> offer.getFindsOrphans() || !findersOnly);
     }
 }
