@@ -70,7 +70,7 @@ class SettingsTest {
         Path token = Files.writeString(directory.resolve("token"), "\uFEFF" + TOKEN + " \r\n", charset);
         Path file = Files.writeString(
                 directory.resolve("tenon.properties"),
-                "\uFEFFData = C:\\tenon\\new données \r\n\r\n# A comment\r\nMAX_TIMEOUT: \"5m\"  # and another\r\noperator-token-file="
+                "\uFEFFData = C:\\tenon\\new données \r\n\r\n# A comment\r\nMAX_TIMEOUT = \"5m\"  # and another\r\noperator-token-file="
                         + token + "\r\n",
                 charset);
 
@@ -83,6 +83,36 @@ class SettingsTest {
     }
 
     @ParameterizedTest
+    @CsvSource({"windows-1252, données", "GBK, 数据", "UTF-16LE, data", "UTF-16BE, data", "X-UTF-32LE-BOM, data"})
+    void aFileInAnotherEncodingIsRefusedWithTheWayOut(String encoding, String word) throws IOException {
+        Charset charset = Charset.forName(encoding);
+        Path settings = Files.writeString(directory.resolve("tenon.properties"), "data = " + word + "\r\n", charset);
+        Path token = Files.writeString(directory.resolve("token"), TOKEN + word + "\r\n", charset);
+
+        assertThat(check("--config=" + settings).refusal()).contains("settings file " + settings, "Save it as UTF-8");
+        assertThat(check("--client-token-file=" + token).refusal())
+                .contains("token file " + token, "Save it as UTF-8")
+                .doesNotContain(TOKEN);
+    }
+
+    @Test
+    void namesCommentsAndQuotesReadAsTheReferenceSays() throws IOException {
+        configure("""
+        # Any\u00a0text.
+        Outcome.Retention=2h # and here\u00a0too
+        outcome_retention = 2h
+        data = 'a #1' # not this
+        tls-cert =
+        """);
+
+        Result result = check();
+
+        assertThat(result.value("outcome-retention")).isEqualTo("2h0m");
+        assertThat(result.value("data")).isEqualTo("a #1");
+        assertThat(result.value("tls-cert")).isEqualTo("-");
+    }
+
+    @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
             lisen = 127.0.0.1:1       | line 2: there is no setting 'lisen'. Did you mean 'listen'?
             retention = 3d            | Did you mean 'outcome-retention'?
@@ -92,6 +122,15 @@ class SettingsTest {
             insecure = perhaps        | 'perhaps' is neither true nor false
             data = elsewhere          | line 2: 'data' is already set in
             just some words           | line 2: expected 'name = value'
+            max-timeout: 5m           | line 2: expected 'name = value'
+            listen 127.0.0.1:1        | line 2: expected 'name = value'
+            ; max-timeout = 5m        | or a comment that starts with #
+            ! max-timeout = 5m        | or a comment that starts with #
+            TENON_MAX_TIMEOUT = 5m    | Did you mean 'max-timeout'?
+            --max-timeout = 5m        | Did you mean 'max-timeout'?
+            tls-key =\u00a0key.pem    | line 2: it holds a no-break space
+            tls-key\u00a0= key.pem    | line 2: it holds a no-break space
+            \ufefftls-key = key.pem   | stray byte order mark
             peers = a:1,\\            | cannot continue on the next line
             """)
     void aBadLineIsNamed(String line, String message) throws IOException {

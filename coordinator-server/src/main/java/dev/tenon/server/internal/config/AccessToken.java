@@ -13,6 +13,7 @@ public final class AccessToken {
 
     /** The source says where it came from, for error messages. */
     public AccessToken(String text, String source) {
+        // A variable that a shell has filled from a file keeps the file's byte order mark.
         String token = text.replace("\uFEFF", "").strip();
         if (token.length() < MIN_LENGTH
                 || token.length() > MAX_LENGTH

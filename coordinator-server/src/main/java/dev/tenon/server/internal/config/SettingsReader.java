@@ -28,11 +28,11 @@ public final class SettingsReader {
     public static final String FILE_VARIABLE = "TENON_CONFIG";
 
     private static final String PREFIX = "TENON_";
-    private static final Pattern LINE = Pattern.compile("([\\w.-]+)\\s*[=:]\\s*(.*)");
+    private static final Pattern LINE = Pattern.compile("([\\w.-]+)\\s*=\\s*(.*)");
     private static final Pattern QUOTED = Pattern.compile("([\"'])(.*?)\\1(\\s+#.*)?");
 
-    /** Other programs use the prefix too, as Kubernetes does, so only a variable this close to a name is a slip. */
-    private static final int SLIP = 2;
+    /** Other programs use the prefix too, as Kubernetes does, so only a variable this close to a name is a typo. */
+    private static final int MAX_TYPO_DISTANCE = 2;
 
     private final Set<String> keys;
     private final Map<String, Value> values = new HashMap<>();
@@ -49,7 +49,7 @@ public final class SettingsReader {
         if (file != null) {
             List<String> lines = TextFile.read(file, "settings file").lines().toList();
             for (int i = 0; i < lines.size(); i++) {
-                readLine(lines.get(i).replace('\u00a0', ' ').strip(), file + ", line " + (i + 1));
+                readLine(lines.get(i).strip(), file + ", line " + (i + 1));
             }
         }
         readVariables(environment);
@@ -65,25 +65,23 @@ public final class SettingsReader {
     }
 
     private void readLine(String line, String source) {
-        if (line.isEmpty() || "#!;".indexOf(line.charAt(0)) >= 0) {
+        if (line.isEmpty() || line.startsWith("#")) {
             return;
         }
         // The line is not repeated in a message: it may be a token, in the wrong file.
         Matcher parts = LINE.matcher(line);
         if (!parts.matches()) {
+            requireVisible(line, source);
             throw new StartupException(source + ": expected 'name = value', or a comment that starts with #.");
         }
-        String key =
-                parts.group(1).toLowerCase(Locale.ROOT).replaceAll("[_.]", "-").replaceFirst("^(tenon-|--)", "");
+        String key = parts.group(1).toLowerCase(Locale.ROOT).replaceAll("[_.]", "-");
         if (!keys.contains(key)) {
             throw new StartupException(source + ": there is no setting '" + parts.group(1) + "'. Did you mean '"
                     + nearest(key, keys) + "'?");
         }
         Matcher quoted = QUOTED.matcher(parts.group(2));
         String text = quoted.matches() ? quoted.group(2) : parts.group(2).replaceFirst("(^|\\s+)#.*", "");
-        if (text.contains("\uFFFD")) {
-            throw new StartupException(source + ": the value is not UTF-8. Save the file as UTF-8.");
-        }
+        requireVisible(text, source);
         if (text.endsWith(",\\") || text.endsWith(" \\")) {
             throw new StartupException(source + ": a value cannot continue on the next line. Join the lines.");
         }
@@ -91,6 +89,14 @@ public final class SettingsReader {
         if (earlier != null && !earlier.text().equals(text)) {
             throw new StartupException(
                     source + ": '" + key + "' is already set in " + earlier.source() + ". Keep one.");
+        }
+    }
+
+    /** Text that was pasted from a web page, or joined from two files, looks right and is not. */
+    private static void requireVisible(String text, String source) {
+        if (text.contains("\u00a0") || text.contains("\ufeff")) {
+            throw new StartupException(
+                    source + ": it holds a no-break space or a stray byte order mark. Type the line again.");
         }
     }
 
@@ -117,7 +123,7 @@ public final class SettingsReader {
         for (String name : environment.keySet()) {
             if (name.startsWith(PREFIX) && !known.contains(name)) {
                 String nearest = nearest(name, known);
-                if (distance(name, nearest) <= SLIP) {
+                if (distance(name, nearest) <= MAX_TYPO_DISTANCE) {
                     throw new StartupException("There is no setting " + name + ". Did you mean " + nearest + "?");
                 }
             }
@@ -128,7 +134,9 @@ public final class SettingsReader {
     private static String nearest(String wrong, Set<String> names) {
         return Collections.min(names, Comparator.comparingInt(name -> {
             int distance = distance(wrong, name);
-            return distance <= SLIP || name.contains(wrong) || wrong.startsWith(name) ? distance : 1000 + distance;
+            return distance <= MAX_TYPO_DISTANCE || name.contains(wrong) || wrong.startsWith(name)
+                    ? distance
+                    : 1000 + distance;
         }));
     }
 

@@ -1,11 +1,14 @@
 package dev.tenon.server.internal.config;
 
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.charset.StandardCharsets;
+import java.io.StringWriter;
+import java.nio.charset.CharacterCodingException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import org.yaml.snakeyaml.reader.UnicodeReader;
 
 /** Reads a small file that a person saved: UTF-8, or UTF-16 with a byte order mark as Windows PowerShell writes it. */
 final class TextFile {
@@ -13,20 +16,27 @@ final class TextFile {
 
     private TextFile() {}
 
-    /** Bytes that are not text become U+FFFD. */
     static String read(Path file, String what) {
-        byte[] bytes;
+        String subject = "The " + what + " " + file;
+        String notText = subject + " is neither UTF-8 nor UTF-16 with a byte order mark. Save it as UTF-8.";
+        StringWriter text = new StringWriter();
         try (InputStream in = Files.newInputStream(file)) {
-            bytes = in.readNBytes(MAX_BYTES + 1);
+            byte[] bytes = in.readNBytes(MAX_BYTES + 1);
+            if (bytes.length > MAX_BYTES) {
+                throw new StartupException(subject + " is larger than 1 MB. Is it the right file?");
+            }
+            new UnicodeReader(new ByteArrayInputStream(bytes)).transferTo(text);
         } catch (NoSuchFileException e) {
-            throw new StartupException("The " + what + " " + file + " does not exist.", e);
+            throw new StartupException(subject + " does not exist.", e);
+        } catch (CharacterCodingException e) {
+            throw new StartupException(notText, e);
         } catch (IOException e) {
             throw new StartupException("Cannot read the " + what + " " + file + ": " + e, e);
         }
-        if (bytes.length > MAX_BYTES) {
-            throw new StartupException("The " + what + " " + file + " is larger than 1 MB. Is it the right file?");
+        // UTF-16 with no mark decodes without an error, with a zero beside every letter.
+        if (text.toString().contains("\0")) {
+            throw new StartupException(notText);
         }
-        boolean wide = bytes.length > 0 && Byte.toUnsignedInt(bytes[0]) >= 0xfe;
-        return new String(bytes, wide ? StandardCharsets.UTF_16 : StandardCharsets.UTF_8).replace("\uFEFF", "");
+        return text.toString();
     }
 }
