@@ -89,8 +89,7 @@ final class AdminClient {
                     ? response.headers().firstValue("Location").orElse(null)
                     : null;
             if (redirected != null && !redirected.startsWith(response.uri().getScheme() + "://")) {
-                throw new ExitException(
-                        ExitException.UNREACHABLE,
+                throw ExitException.unreachable(
                         "Refusing a redirect to " + redirected + ", which changes the protocol.");
             }
             if (attempt >= MAX_ATTEMPTS
@@ -111,8 +110,7 @@ final class AdminClient {
         try (InputStream answer = open(target, body)) {
             return AdminJson.GSON.fromJson(new String(answer.readAllBytes(), StandardCharsets.UTF_8), type);
         } catch (IOException | JsonParseException e) {
-            throw new ExitException(
-                    ExitException.UNREACHABLE,
+            throw ExitException.unreachable(
                     "The answer was cut off, or is not a Tenon coordinator's: " + DisplayText.describe(e));
         }
     }
@@ -155,10 +153,8 @@ final class AdminClient {
                 throw interrupted();
             }
         }
-        throw new ExitException(
-                ExitException.UNREACHABLE,
-                (redirected == null ? "" : "The leader at ") + String.join(" ", failures)
-                        + " --admin takes a coordinator's admin port, by default two above its client port.");
+        throw ExitException.unreachable((redirected == null ? "" : "The leader at ") + String.join(" ", failures)
+                + " --admin takes a coordinator's admin port, by default two above its client port.");
     }
 
     private HttpRequest request(URI uri, @Nullable AdminActionBody body) {
@@ -186,19 +182,19 @@ final class AdminClient {
 
     private static ExitException refused(int status, String problem) {
         return switch (status) {
-            case 400 -> new ExitException(ExitException.USAGE, problem);
+            case 400 -> ExitException.usage(problem);
             case 401 ->
                 new ExitException(
                         ExitException.UNAUTHENTICATED, problem + " Set --operator-token-file or TENON_OPERATOR_TOKEN.");
             case 404 -> new ExitException(ExitException.NOT_FOUND, problem);
-            case 307, 503 -> new ExitException(ExitException.UNREACHABLE, problem);
-            default -> new ExitException(ExitException.REFUSED, problem);
+            case 307, 503 -> ExitException.unreachable(problem);
+            default -> ExitException.refused(problem);
         };
     }
 
     private static ExitException interrupted() {
         Thread.currentThread().interrupt();
-        return new ExitException(ExitException.REFUSED, "Interrupted.");
+        return ExitException.refused("Interrupted.");
     }
 
     /** A URL with no port has its protocol's, as in a browser; a bare host has the admin port. */
@@ -216,8 +212,7 @@ final class AdminClient {
         } catch (IllegalArgumentException e) {
             // The message below says more than the parser's.
         }
-        throw new ExitException(
-                ExitException.USAGE,
+        throw ExitException.usage(
                 "'" + text + "' is not an admin address. Write it as in 127.0.0.1:7422 or https://tenon-1:7422.");
     }
 
@@ -235,7 +230,7 @@ final class AdminClient {
             context.init(null, trust.getTrustManagers(), null);
             return context;
         } catch (IOException | GeneralSecurityException e) {
-            throw new ExitException(ExitException.USAGE, "Cannot read PEM certificates from " + authority + ": " + e);
+            throw ExitException.usage("Cannot read PEM certificates from " + authority + ": " + e);
         }
     }
 }

@@ -10,11 +10,8 @@ import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.UncheckedIOException;
-import java.net.URLEncoder;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
@@ -124,8 +121,7 @@ abstract class AdminCommand implements Runnable {
             CommandLine.ParseResult above = spec.parent().commandLine().getParseResult();
             for (OptionSpec option : above.matchedOptions()) {
                 if (!option.longestName().equals(FlagDefaults.CONFIG_FLAG)) {
-                    throw new ExitException(
-                            ExitException.USAGE, "Put " + option.longestName() + " after '" + spec.name() + "'.");
+                    throw ExitException.usage("Put " + option.longestName() + " after '" + spec.name() + "'.");
                 }
             }
             client = new AdminClient(admin, Main.of(spec).token(tokenFile, "TENON_OPERATOR_TOKEN"), authority);
@@ -133,27 +129,11 @@ abstract class AdminCommand implements Runnable {
         return client;
     }
 
-    /** Gets a path with parameters, given as names and values; those with a null value are left out. */
-    final <T> T get(Class<T> type, String path, @Nullable Object... parameters) {
-        return client().call(withParameters(path, parameters), null, type);
+    final <T> T get(Class<T> type, ApiPath path) {
+        return client().call(path.text(), null, type);
     }
 
-    static String withParameters(String path, @Nullable Object... parameters) {
-        List<String> query = new ArrayList<>();
-        for (int i = 0; i < parameters.length; i += 2) {
-            Object value = parameters[i + 1];
-            if (value != null && value.toString().isEmpty()) {
-                // The API would take it for no filter, and a script's unset variable would then match everything.
-                throw new ExitException(ExitException.USAGE, "The value given for " + parameters[i] + " is empty.");
-            }
-            if (value != null) {
-                query.add(parameters[i] + "=" + URLEncoder.encode(value.toString(), StandardCharsets.UTF_8));
-            }
-        }
-        return query.isEmpty() ? path : path + "?" + String.join("&", query);
-    }
-
-    /** Sends an order and prints the answer. */
+    /** Posts an action and prints the answer. */
     final void act(String path, AdminActionBody body) {
         show(client().call(path, body, AdminJson.Done.class), (printer, done) -> printer.line(done.message()));
     }
@@ -175,7 +155,7 @@ abstract class AdminCommand implements Runnable {
             String answer =
                     new BufferedReader(new InputStreamReader(Main.of(spec).in, StandardCharsets.UTF_8)).readLine();
             if (answer == null || !answer.strip().matches("(?i)y(es)?")) {
-                throw new ExitException(ExitException.REFUSED, "Nothing was done. In a script, pass --yes.");
+                throw ExitException.refused("Nothing was done. In a script, pass --yes.");
             }
         } catch (IOException e) {
             throw new UncheckedIOException(e);

@@ -20,11 +20,10 @@ final class AtomicNewFile {
     static long write(Path file, Content content) {
         Path directory = file.toAbsolutePath().getParent();
         if (directory == null || Files.exists(file)) {
-            throw new ExitException(ExitException.REFUSED, file + " already exists. Name a new file.");
+            throw ExitException.refused(file + " already exists. Name a new file.");
         }
         if (!Files.isDirectory(directory)) {
-            throw new ExitException(
-                    ExitException.REFUSED, "Cannot write " + file + ": there is no directory " + directory + ".");
+            throw ExitException.refused("Cannot write " + file + ": there is no directory " + directory + ".");
         }
         try {
             Path draft = Files.createTempFile(directory, ".tenon", ".part");
@@ -38,7 +37,7 @@ final class AtomicNewFile {
                 Files.deleteIfExists(draft);
             }
         } catch (IOException e) {
-            throw new ExitException(ExitException.REFUSED, file + " was not written: " + e);
+            throw ExitException.refused(file + " was not written: " + e);
         }
     }
 }

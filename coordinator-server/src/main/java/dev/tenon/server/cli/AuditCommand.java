@@ -21,34 +21,27 @@ final class AuditCommand extends AdminCommand {
 
     @Override
     public void run() {
-        show(
-                get(
-                        AuditView.Page.class,
-                        "/audit",
-                        "xid",
-                        xid,
-                        "limit",
-                        paging.limit,
-                        "cursor",
-                        paging.cursor,
-                        "local",
-                        localFlag.parameter()),
-                (printer, all) -> {
-                    printer.table(
-                            "TIME  OPERATOR  FROM  ACTION  ON  XID  NOTE",
-                            all.actions().stream()
-                                    .map(one -> TerminalPrinter.row(
-                                            one.at(),
-                                            one.operator(),
-                                            one.origin(),
-                                            one.action(),
-                                            one.subject(),
-                                            one.xid(),
-                                            one.note())),
-                            "No action is recorded.");
-                    if (all.next() != null) {
-                        errorPrinter().line("There are more: --cursor " + all.next());
-                    }
-                });
+        ApiPath path = new ApiPath("/audit")
+                .with("xid", xid)
+                .with("limit", paging.limit)
+                .with("cursor", paging.cursor)
+                .with("local", localFlag.parameter());
+        show(get(AuditView.Page.class, path), (printer, all) -> {
+            printer.table(
+                    "TIME  OPERATOR  FROM  ACTION  ON  XID  NOTE",
+                    all.actions().stream()
+                            .map(one -> TerminalPrinter.row(
+                                    one.at(),
+                                    one.operator(),
+                                    one.origin(),
+                                    one.action(),
+                                    one.subject(),
+                                    one.xid(),
+                                    one.note())),
+                    "No action is recorded.");
+            if (all.next() != null) {
+                errorPrinter().line("There are more: --cursor " + all.next());
+            }
+        });
     }
 }

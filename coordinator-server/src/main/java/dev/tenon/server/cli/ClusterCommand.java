@@ -24,11 +24,11 @@ class ClusterCommand extends AdminCommand {
     }
 
     private static void list(AdminCommand command) {
-        ClusterView cluster = command.get(ClusterView.class, "/cluster");
+        ClusterView cluster = command.get(ClusterView.class, new ApiPath("/cluster"));
         // A member that is cut off knows of no leader, although the others may have one.
         for (int others = command.client().addresses() - 1; others > 0 && !hasLeader(cluster); others--) {
             command.client().preferNextAddress();
-            cluster = command.get(ClusterView.class, "/cluster");
+            cluster = command.get(ClusterView.class, new ApiPath("/cluster"));
         }
         command.show(cluster, (printer, view) -> {
             printer.line("Cluster " + Objects.toString(view.clusterId(), "(not founded)") + " in term " + view.term()
@@ -50,7 +50,7 @@ class ClusterCommand extends AdminCommand {
             }
         });
         if (!hasLeader(cluster)) {
-            throw new ExitException(ExitException.UNREACHABLE, "The cluster has no leader.");
+            throw ExitException.unreachable("The cluster has no leader.");
         }
     }
 

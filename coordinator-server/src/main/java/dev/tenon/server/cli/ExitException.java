@@ -15,4 +15,16 @@ final class ExitException extends RuntimeException {
         super(message, null, false, false);
         this.code = code;
     }
+
+    static ExitException refused(String message) {
+        return new ExitException(REFUSED, message);
+    }
+
+    static ExitException usage(String message) {
+        return new ExitException(USAGE, message);
+    }
+
+    static ExitException unreachable(String message) {
+        return new ExitException(UNREACHABLE, message);
+    }
 }

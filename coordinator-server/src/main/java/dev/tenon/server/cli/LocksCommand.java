@@ -34,21 +34,14 @@ final class LocksCommand extends AdminCommand {
 
     @Override
     public void run() {
-        LockView.Page locks = get(
-                LockView.Page.class,
-                "/locks",
-                "waiting",
-                waiting,
-                "resource",
-                resource,
-                "table",
-                table,
-                "key",
-                key,
-                "limit",
-                limit,
-                "local",
-                localFlag.parameter());
+        ApiPath path = new ApiPath("/locks")
+                .with("waiting", waiting)
+                .with("resource", resource)
+                .with("table", table)
+                .with("key", key)
+                .with("limit", limit)
+                .with("local", localFlag.parameter());
+        LockView.Page locks = get(LockView.Page.class, path);
         show(locks, (printer, all) -> {
             table(printer, all.locks());
             if (all.more()) {

@@ -3,7 +3,6 @@ package dev.tenon.server.cli;
 import dev.tenon.server.internal.config.AccessToken;
 import dev.tenon.server.internal.config.StartupException;
 import dev.tenon.server.internal.text.DisplayText;
-import dev.tenon.server.internal.text.EnumNames;
 import java.io.InputStream;
 import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
@@ -105,7 +104,7 @@ public final class Main {
         try {
             defaults = new FlagDefaults(server.getCommandSpec(), arguments, environment);
         } catch (StartupException | IllegalArgumentException e) {
-            err.println(EnumNames.printable(DisplayText.describe(e)));
+            err.println(DisplayText.printable(DisplayText.describe(e)));
             return ExitCode.USAGE;
         }
         return FlagConverters.addTo(tenon)
@@ -115,7 +114,7 @@ public final class Main {
                 .setExpandAtFiles(false)
                 .setUsageHelpWidth(110)
                 .setParameterExceptionHandler((problem, unused) -> {
-                    err.println(defaults.sourceOf(problem) + EnumNames.printable(DisplayText.describe(problem)));
+                    err.println(defaults.sourceOf(problem) + DisplayText.printable(DisplayText.describe(problem)));
                     if (!CommandLine.UnmatchedArgumentException.printSuggestions(problem, err)) {
                         err.println("See '"
                                 + problem.getCommandLine().getCommandSpec().qualifiedName() + " --help'.");
@@ -123,7 +122,7 @@ public final class Main {
                     return ExitCode.USAGE;
                 })
                 .setExecutionExceptionHandler((failure, command, unused) -> {
-                    err.println(EnumNames.printable(DisplayText.describe(failure)));
+                    err.println(DisplayText.printable(DisplayText.describe(failure)));
                     return failure instanceof ExitException exit ? exit.code : ExitCode.SOFTWARE;
                 })
                 .execute(arguments.toArray(String[]::new));

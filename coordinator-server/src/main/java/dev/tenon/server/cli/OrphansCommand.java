@@ -39,17 +39,12 @@ final class OrphansCommand extends AdminCommand {
 
     @Override
     public void run() {
-        OrphanView.Page found = get(
-                OrphanView.Page.class,
-                "/orphans",
-                "resource",
-                scope.resource,
-                "goneCluster",
-                scope.goneCluster,
-                "limit",
-                paging.limit,
-                "cursor",
-                paging.cursor);
+        ApiPath path = new ApiPath("/orphans")
+                .with("resource", scope.resource)
+                .with("goneCluster", scope.goneCluster)
+                .with("limit", paging.limit)
+                .with("cursor", paging.cursor);
+        OrphanView.Page found = get(OrphanView.Page.class, path);
         show(
                 found,
                 (printer, all) -> printer.table(
@@ -85,15 +80,11 @@ final class OrphansCommand extends AdminCommand {
         ScopeFlags scope = new ScopeFlags();
 
         final OrphanView.Page find() {
-            OrphanView.Page found = get(
-                    OrphanView.Page.class,
-                    "/orphans",
-                    "xid",
-                    xid,
-                    "resource",
-                    scope.resource,
-                    "goneCluster",
-                    scope.goneCluster);
+            ApiPath path = new ApiPath("/orphans")
+                    .with("xid", xid)
+                    .with("resource", scope.resource)
+                    .with("goneCluster", scope.goneCluster);
+            OrphanView.Page found = get(OrphanView.Page.class, path);
             found.notes().forEach(errorPrinter()::line);
             if (found.orphans().isEmpty()) {
                 throw new ExitException(
@@ -172,8 +163,7 @@ final class OrphansCommand extends AdminCommand {
             report(errorPrinter(), found);
             String action = choice.rollBack ? OrphanView.ROLL_BACK : OrphanView.COMMIT;
             if (!found.unsearched().isEmpty()) {
-                throw new ExitException(
-                        ExitException.REFUSED,
+                throw ExitException.refused(
                         "Nothing was done, as it may have more branches in " + String.join(", ", found.unsearched())
                                 + ". To settle one resource anyway, name it with --resource.");
             }
@@ -182,7 +172,9 @@ final class OrphansCommand extends AdminCommand {
                         + " No other cluster may still be running this transaction.");
             }
             List<String> done = new ArrayList<>();
-            String path = withParameters("/orphans/" + xid + "/settle", "goneCluster", scope.goneCluster);
+            String path = new ApiPath("/orphans/" + xid + "/settle")
+                    .with("goneCluster", scope.goneCluster)
+                    .text();
             try {
                 // Only an undo can meet a later write, so the XA branches are still open to choice if one does.
                 found.orphans().stream()

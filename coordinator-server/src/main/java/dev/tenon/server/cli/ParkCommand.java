@@ -3,7 +3,6 @@ package dev.tenon.server.cli;
 import dev.tenon.server.internal.admin.AdminJson;
 import dev.tenon.server.internal.admin.view.BranchView;
 import dev.tenon.server.internal.admin.view.Remedy;
-import dev.tenon.server.internal.admin.view.TransactionDetail;
 import dev.tenon.server.internal.admin.view.TransactionState;
 import java.util.List;
 import java.util.Set;
@@ -16,14 +15,12 @@ import picocli.CommandLine.Command;
 final class ParkCommand extends SingleTransactionCommand.PhaseTwoCommand {
     @Override
     public void run() {
-        List<BranchView> stuck = get(TransactionDetail.class, path()).branches().stream()
+        List<BranchView> stuck = detail().branches().stream()
                 .filter(branch -> branch.actions().contains(Remedy.PARK))
                 .toList();
         if (stuck.isEmpty()) {
-            throw new ExitException(
-                    ExitException.REFUSED,
-                    "Transaction " + xid
-                            + " has no stuck message. If it waits behind another's, 'tenon tx show' names that one.");
+            throw ExitException.refused("Transaction " + xid
+                    + " has no stuck message. If it waits behind another's, 'tenon tx show' names that one.");
         }
         for (BranchView branch : stuck) {
             client().call(

@@ -59,15 +59,13 @@ final class ResolveCommand extends SingleTransactionCommand.PhaseTwoCommand {
     public void run() {
         if (revision != null && branch == null) {
             // Another branch may have parked since, with the same revision.
-            throw new ExitException(
-                    ExitException.USAGE, "Each branch counts its own revisions, so --revision needs --branch.");
+            throw ExitException.usage("Each branch counts its own revisions, so --revision needs --branch.");
         }
         BranchView parked = parked(branch);
         Remedy remedy = choice.remedy();
         TransactionReport.parking(errorPrinter(), parked);
         if (revision != null && revision != parked.revision()) {
-            throw new ExitException(
-                    ExitException.REFUSED,
+            throw ExitException.refused(
                     "The branch has revision " + parked.revision() + ", not " + revision + ". Nothing was done.");
         }
         // A choice that the branch does not take is left to the coordinator to refuse.

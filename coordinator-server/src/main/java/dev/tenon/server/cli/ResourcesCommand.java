@@ -16,7 +16,7 @@ final class ResourcesCommand extends AdminCommand {
     @Override
     public void run() {
         show(
-                get(ResourceView.Page.class, "/resources", "local", localFlag.parameter()),
+                get(ResourceView.Page.class, new ApiPath("/resources").with("local", localFlag.parameter())),
                 (printer, all) -> printer.table(
                         "RESOURCE  KIND  PENDING  OLDEST  PARKED  SERVED BY  TROUBLE",
                         all.resources().stream()

@@ -28,12 +28,12 @@ final class RestoreCommand implements Runnable {
     @Override
     public void run() {
         if (!Files.isRegularFile(file)) {
-            throw new ExitException(ExitException.REFUSED, "There is no file " + file + ".");
+            throw ExitException.refused("There is no file " + file + ".");
         }
         try (InputStream backup = new BufferedInputStream(Files.newInputStream(file))) {
             BackupArchive.restore(backup, data);
         } catch (IOException e) {
-            throw new ExitException(ExitException.REFUSED, "Cannot restore " + file + ". " + DisplayText.describe(e));
+            throw ExitException.refused("Cannot restore " + file + ". " + DisplayText.describe(e));
         }
         TerminalPrinter printer = new TerminalPrinter(spec.commandLine().getOut());
         printer.line(

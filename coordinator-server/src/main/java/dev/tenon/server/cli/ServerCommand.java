@@ -131,7 +131,7 @@ final class ServerCommand implements Callable<Integer> {
                 admin.check(settings);
             }
         } catch (StartupException | IllegalArgumentException e) {
-            throw new ExitException(ExitException.USAGE, DisplayText.describe(e));
+            throw ExitException.usage(DisplayText.describe(e));
         }
         if (check) {
             print(settings, admin);

@@ -28,30 +28,31 @@ abstract class SingleTransactionCommand extends AdminCommand {
         return "/transactions/" + xid;
     }
 
+    final TransactionDetail detail() {
+        return get(TransactionDetail.class, new ApiPath(path()));
+    }
+
     /** The branch with this id or, with none, the only one that is parked. */
     final BranchView parked(@Nullable String id) {
-        TransactionDetail detail = get(TransactionDetail.class, path());
+        TransactionDetail detail = detail();
         List<String> parked = detail.branches().stream()
                 .filter(branch -> branch.state() == TransactionState.PARKED)
                 .map(BranchView::id)
                 .toList();
         if (parked.isEmpty()) {
-            throw new ExitException(
-                    ExitException.REFUSED,
-                    "Transaction " + xid + " is "
-                            + EnumNames.of(detail.transaction().state()) + " and has no parked branch.");
+            throw ExitException.refused("Transaction " + xid + " is "
+                    + EnumNames.of(detail.transaction().state()) + " and has no parked branch.");
         }
         String choices = String.join(", ", parked.subList(0, Math.min(20, parked.size())));
         if (id == null && parked.size() > 1) {
-            throw new ExitException(
-                    ExitException.USAGE, parked.size() + " branches are parked. Choose one with --branch: " + choices);
+            throw ExitException.usage(parked.size() + " branches are parked. Choose one with --branch: " + choices);
         }
         String chosen = id == null ? parked.get(0) : id.strip().toLowerCase(Locale.ROOT);
         if (!parked.contains(chosen)) {
             throw new ExitException(
                     ExitException.NOT_FOUND, "No parked branch has the id '" + chosen + "'. Parked: " + choices);
         }
-        return get(BranchView.class, path() + "/branches/" + chosen);
+        return get(BranchView.class, new ApiPath(path() + "/branches/" + chosen));
     }
 
     /** A command that sets phase two going, and then watches it. */
@@ -76,11 +77,11 @@ abstract class SingleTransactionCommand extends AdminCommand {
         /** @param restSuffices whether it is a success to come to rest with the transaction unfinished */
         final void watch(String message, Predicate<TransactionDetail> isAtRest, boolean restSuffices) {
             long started = System.nanoTime();
-            TransactionDetail detail = get(TransactionDetail.class, path());
+            TransactionDetail detail = detail();
             while (!isAtRest.test(detail)
                     && Duration.ofNanos(System.nanoTime() - started).compareTo(wait) < 0) {
                 AdminClient.pause(POLL_MILLIS);
-                detail = get(TransactionDetail.class, path());
+                detail = detail();
             }
             TransactionState state = detail.transaction().state();
             show(detail, (printer, last) -> {

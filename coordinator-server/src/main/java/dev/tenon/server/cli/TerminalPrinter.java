@@ -1,5 +1,6 @@
 package dev.tenon.server.cli;
 
+import dev.tenon.server.internal.text.DisplayText;
 import dev.tenon.server.internal.text.EnumNames;
 import java.io.PrintWriter;
 import java.util.ArrayList;
@@ -22,7 +23,7 @@ final class TerminalPrinter {
     }
 
     void line(String text) {
-        out.println(EnumNames.printable(text).stripTrailing());
+        out.println(DisplayText.printable(text).stripTrailing());
     }
 
     void heading(String text) {
@@ -84,6 +85,6 @@ final class TerminalPrinter {
                 : value instanceof List<?> list
                         ? list.stream().map(TerminalPrinter::cell).collect(Collectors.joining(", "))
                         : Objects.toString(value, "");
-        return text.isEmpty() ? "-" : EnumNames.printable(text);
+        return text.isEmpty() ? "-" : DisplayText.printable(text);
     }
 }

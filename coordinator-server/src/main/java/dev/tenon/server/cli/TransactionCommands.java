@@ -67,25 +67,16 @@ final class TransactionCommands {
             List<TransactionSummary> found = new ArrayList<>();
             String next = paging.cursor;
             do {
-                TransactionSummary.Page page = get(
-                        TransactionSummary.Page.class,
-                        "/transactions",
-                        "state",
-                        states,
-                        "olderThan",
-                        olderThan,
-                        "name",
-                        name,
-                        "businessKey",
-                        key,
-                        "resource",
-                        resource,
-                        "limit",
-                        Math.min(PAGE, paging.limit - found.size()),
-                        "cursor",
-                        next,
-                        "local",
-                        localFlag.parameter());
+                ApiPath path = new ApiPath("/transactions")
+                        .with("state", states)
+                        .with("olderThan", olderThan)
+                        .with("name", name)
+                        .with("businessKey", key)
+                        .with("resource", resource)
+                        .with("limit", Math.min(PAGE, paging.limit - found.size()))
+                        .with("cursor", next)
+                        .with("local", localFlag.parameter());
+                TransactionSummary.Page page = get(TransactionSummary.Page.class, path);
                 found.addAll(page.transactions());
                 next = page.next();
             } while (next != null && found.size() < paging.limit);
@@ -117,7 +108,9 @@ final class TransactionCommands {
 
         @Override
         public void run() {
-            show(get(TransactionDetail.class, path(), "local", localFlag.parameter()), TransactionReport::write);
+            show(
+                    get(TransactionDetail.class, new ApiPath(path()).with("local", localFlag.parameter())),
+                    TransactionReport::write);
         }
     }
 

@@ -1,5 +1,7 @@
 package dev.tenon.server.internal.admin;
 
+import dev.tenon.proto.internal.AuditProto;
+import dev.tenon.proto.internal.Formats;
 import org.jspecify.annotations.Nullable;
 
 /** The body of an operator's request. Each route reads the components that concern it. */
@@ -10,4 +12,28 @@ public record AdminActionBody(
         @Nullable Integer revision,
         @Nullable String topic,
         @Nullable String address,
-        @Nullable String resource) {}
+        @Nullable String resource) {
+    /** The start of the action's audit record. */
+    AuditProto.Action.Builder auditRecord(String name, AdminRequest request) {
+        return AuditProto.Action.newBuilder()
+                .setName(name)
+                .setOrigin(request.origin)
+                .setOperator(optional("operator", operator, "unnamed", Formats.MAX_NAME_CHARS))
+                .setNote(optional("note", note, "", Formats.MAX_REASON_CHARS));
+    }
+
+    static String required(String field, @Nullable String text) {
+        String name = optional(field, text, "", Formats.MAX_NAME_CHARS);
+        if (name.isEmpty()) {
+            throw AdminException.badRequest("The field '" + field + "' is missing.");
+        }
+        return name;
+    }
+
+    private static String optional(String field, @Nullable String text, String absent, int max) {
+        if (text != null && text.length() > max) {
+            throw AdminException.badRequest("The field '" + field + "' is above the limit of " + max + " characters.");
+        }
+        return text == null || text.isBlank() ? absent : text.strip();
+    }
+}

@@ -2,7 +2,6 @@ package dev.tenon.server.internal.admin;
 
 import dev.tenon.proto.internal.Address;
 import dev.tenon.proto.internal.AuditProto;
-import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
@@ -15,7 +14,7 @@ import dev.tenon.server.internal.raft.Consensus;
 import dev.tenon.server.internal.raft.LocalCaller;
 import dev.tenon.server.internal.raft.Membership;
 import dev.tenon.server.internal.raft.Membership.Peer;
-import dev.tenon.server.internal.text.EnumNames;
+import dev.tenon.server.internal.text.DisplayText;
 import java.time.Instant;
 import java.util.HexFormat;
 import java.util.List;
@@ -64,8 +63,7 @@ final class AdminBackend implements TransactionSearch.StateAccess {
     Membership membership() {
         Membership membership = consensus.membership();
         if (membership == null) {
-            throw new AdminException(
-                    AdminException.UNAVAILABLE,
+            throw AdminException.unavailable(
                     "This node has not found its cluster yet. All of --peers must be up the first time.");
         }
         return membership;
@@ -133,15 +131,6 @@ final class AdminBackend implements TransactionSearch.StateAccess {
                 members);
     }
 
-    /** The start of an audit record. */
-    static AuditProto.Action.Builder auditRecord(String name, AdminRequest request, AdminActionBody body) {
-        return AuditProto.Action.newBuilder()
-                .setName(name)
-                .setOrigin(request.origin)
-                .setOperator(optionalField("operator", body.operator(), "unnamed", Formats.MAX_NAME_CHARS))
-                .setNote(optionalField("note", body.note(), "", Formats.MAX_REASON_CHARS));
-    }
-
     /** Adds as many of the differences that the operator saw as the audit trail keeps. */
     static AuditProto.Action.Builder withDifferences(
             AuditProto.Action.Builder action, List<Wire.Parking.Difference> differences) {
@@ -154,15 +143,6 @@ final class AdminBackend implements TransactionSearch.StateAccess {
             action.addDifferences(difference);
         }
         return action;
-    }
-
-    /** A name that the order must have. */
-    static String requiredField(String field, @Nullable String text) {
-        String name = optionalField(field, text, "", Formats.MAX_NAME_CHARS);
-        if (name.isEmpty()) {
-            throw new AdminException(AdminException.BAD_REQUEST, "The field '" + field + "' is missing.");
-        }
-        return name;
     }
 
     /** Records an action that happens outside the core. */
@@ -180,35 +160,22 @@ final class AdminBackend implements TransactionSearch.StateAccess {
             if (e instanceof InterruptedException) {
                 Thread.currentThread().interrupt();
             }
-            throw new AdminException(
-                    AdminException.UNAVAILABLE,
-                    "This node lost the lead or its majority before it could answer. The"
-                            + " action may have been taken: look at the audit trail. It is safe to repeat.");
+            throw AdminException.unavailable("This node lost the lead or its majority before it could answer. The"
+                    + " action may have been taken: look at the audit trail. It is safe to repeat.");
         }
         if (response.hasFailure()) {
             Wire.Failure failure = response.getFailure();
-            throw new AdminException(
-                    failure.getCode() == Wire.Failure.Code.INVALID
-                            ? AdminException.BAD_REQUEST
-                            : AdminException.CONFLICT,
-                    failure.getMessage());
+            throw failure.getCode() == Wire.Failure.Code.INVALID
+                    ? AdminException.badRequest(failure.getMessage())
+                    : AdminException.conflict(failure.getMessage());
         }
         LOG.info(
                 "Operator '{}' at {}: {} {}",
-                EnumNames.printable(action.getOperator()),
+                DisplayText.printable(action.getOperator()),
                 action.getOrigin(),
                 action.getName(),
-                action.getXid().isEmpty() ? EnumNames.printable(action.getSubject()) : RawXid.from(action.getXid()));
+                action.getXid().isEmpty() ? DisplayText.printable(action.getSubject()) : RawXid.from(action.getXid()));
         return response;
-    }
-
-    private static String optionalField(String field, @Nullable String text, String absent, int max) {
-        if (text != null && text.length() > max) {
-            throw new AdminException(
-                    AdminException.BAD_REQUEST,
-                    "The field '" + field + "' is above the limit of " + max + " characters.");
-        }
-        return text == null || text.isBlank() ? absent : text.strip();
     }
 
     private @Nullable Peer leader() {

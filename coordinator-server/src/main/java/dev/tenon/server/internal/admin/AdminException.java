@@ -5,12 +5,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A request that is not carried out. The message is for the operator. */
 final class AdminException extends RuntimeException {
-    static final int BAD_REQUEST = 400;
     static final int UNAUTHENTICATED = 401;
     static final int FORBIDDEN = 403;
-    static final int NOT_FOUND = 404;
     static final int WRONG_METHOD = 405;
-    static final int CONFLICT = 409;
     static final int WRONG_TYPE = 415;
     static final int UNAVAILABLE = 503;
 
@@ -21,12 +18,28 @@ final class AdminException extends RuntimeException {
         this.status = status;
     }
 
+    static AdminException badRequest(@Nullable String message) {
+        return new AdminException(400, message);
+    }
+
+    static AdminException notFound(@Nullable String message) {
+        return new AdminException(404, message);
+    }
+
+    static AdminException conflict(@Nullable String message) {
+        return new AdminException(409, message);
+    }
+
+    static AdminException unavailable(@Nullable String message) {
+        return new AdminException(UNAVAILABLE, message);
+    }
+
     /** Refuses the request if the parser rejects what it was given. */
     static <T> T parsing(Supplier<T> parser) {
         try {
             return parser.get();
         } catch (IllegalArgumentException e) {
-            throw new AdminException(BAD_REQUEST, e.getMessage());
+            throw badRequest(e.getMessage());
         }
     }
 }

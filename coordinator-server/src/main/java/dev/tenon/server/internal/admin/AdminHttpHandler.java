@@ -75,8 +75,7 @@ final class AdminHttpHandler extends SimpleChannelInboundHandler<FullHttpRequest
         requestDeadline.cancel(false);
         guarded(() -> {
             if (http.decoderResult().isFailure()) {
-                throw new AdminException(
-                        AdminException.BAD_REQUEST, "This is not an HTTP request that the admin port can read.");
+                throw AdminException.badRequest("This is not an HTTP request that the admin port can read.");
             }
             AdminRequest request = new AdminRequest(
                     http.method().name(),
@@ -103,8 +102,7 @@ final class AdminHttpHandler extends SimpleChannelInboundHandler<FullHttpRequest
         } catch (AdminException refusal) {
             fail(refusal);
         } catch (RejectedExecutionException e) {
-            fail(new AdminException(
-                    AdminException.UNAVAILABLE, "The admin port is busy with other requests. Try again."));
+            fail(AdminException.unavailable("The admin port is busy with other requests. Try again."));
         } catch (RuntimeException e) {
             LOG.warn("A request to the admin port failed: {}", DisplayText.describe(e));
             LOG.debug("The request failed here.", e);

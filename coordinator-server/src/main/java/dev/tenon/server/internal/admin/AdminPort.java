@@ -80,11 +80,11 @@ public final class AdminPort implements AutoCloseable {
         LeaderCounters counters = new LeaderCounters();
         consensus.observe(counters);
         Address self = settings.advertise().port() == 0 ? clients : settings.advertise();
-        AdminBackend node = new AdminBackend(consensus, counters, self, scheme, port - clients.port());
-        monitoring = new MonitoringRoutes(node, counters, settings.limits(), directory);
+        AdminBackend backend = new AdminBackend(consensus, counters, self, scheme, port - clients.port());
+        monitoring = new MonitoringRoutes(backend, counters, settings.limits(), directory);
         AdminAuthenticator authenticator = new AdminAuthenticator(
                 admin.operatorToken(), List.of(admin.listen().host(), clients.host(), self.host()));
-        router = new AdminRouter(node, authenticator, monitoring);
+        router = new AdminRouter(backend, authenticator, monitoring);
         long interval = ChartHistory.INTERVAL.toMillis();
         Future<?> unused =
                 sampler.scheduleWithFixedDelay(monitoring::sample, interval, interval, TimeUnit.MILLISECONDS);

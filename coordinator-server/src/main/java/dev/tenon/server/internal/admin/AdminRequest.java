@@ -46,8 +46,7 @@ final class AdminRequest {
     void allowOnly(List<String> parameters) {
         for (String name : query.keySet()) {
             if (!parameters.contains(name)) {
-                throw new AdminException(
-                        AdminException.BAD_REQUEST,
+                throw AdminException.badRequest(
                         "This route has no parameter '" + name + "'. It takes " + parameters + ".");
             }
         }
@@ -58,8 +57,7 @@ final class AdminRequest {
     String parameter(String name) {
         List<String> values = query.getOrDefault(name, List.of(""));
         if (values.size() > 1) {
-            throw new AdminException(
-                    AdminException.BAD_REQUEST, "The parameter '" + name + "' is given more than once.");
+            throw AdminException.badRequest("The parameter '" + name + "' is given more than once.");
         }
         return values.get(0).isEmpty() ? null : values.get(0);
     }
@@ -72,7 +70,7 @@ final class AdminRequest {
     boolean flag(String name) {
         String text = Objects.requireNonNullElse(parameter(name), "false");
         if (!text.equalsIgnoreCase("true") && !text.equalsIgnoreCase("false")) {
-            throw new AdminException(AdminException.BAD_REQUEST, "The parameter '" + name + "' must be true or false.");
+            throw AdminException.badRequest("The parameter '" + name + "' must be true or false.");
         }
         return text.equalsIgnoreCase("true");
     }
@@ -83,8 +81,7 @@ final class AdminRequest {
             return absent;
         }
         if (!text.matches("[1-9]\\d{0,17}") || Long.parseLong(text) > max) {
-            throw new AdminException(
-                    AdminException.BAD_REQUEST, "The parameter '" + name + "' must be a number from 1 to " + max + ".");
+            throw AdminException.badRequest("The parameter '" + name + "' must be a number from 1 to " + max + ".");
         }
         return Long.parseLong(text);
     }
@@ -102,12 +99,12 @@ final class AdminRequest {
     long branchId() {
         String digits = path.split("/", -1)[6];
         if (!digits.matches("\\p{XDigit}{16}")) {
-            throw new AdminException(AdminException.BAD_REQUEST, "A branch's id is 16 hexadecimal digits.");
+            throw AdminException.badRequest("A branch's id is 16 hexadecimal digits.");
         }
         return HexFormat.fromHexDigitsToLong(digits);
     }
 
-    /** Every order may have an operator and a note, and this one may also have these fields. */
+    /** Every body may have an operator and a note, and this one may also have these fields. */
     AdminActionBody actionBody(String... fields) {
         try {
             JsonObject object = AdminJson.GSON.fromJson(body.isBlank() ? "{}" : body, JsonObject.class);
@@ -115,16 +112,13 @@ final class AdminRequest {
                 boolean known = List.of("operator", "note").contains(field.getKey())
                         || List.of(fields).contains(field.getKey());
                 if (!known && !field.getValue().isJsonNull()) {
-                    throw new AdminException(
-                            AdminException.BAD_REQUEST, "This route has no field '" + field.getKey() + "'.");
+                    throw AdminException.badRequest("This route has no field '" + field.getKey() + "'.");
                 }
             }
             return AdminJson.GSON.fromJson(object.toString(), AdminActionBody.class);
         } catch (JsonParseException e) {
-            throw new AdminException(
-                    AdminException.BAD_REQUEST,
-                    "The body is not the JSON object that /openapi.yaml describes: "
-                            + DisplayText.describe(e).replaceFirst(" See https://.*", ""));
+            throw AdminException.badRequest("The body is not the JSON object that /openapi.yaml describes: "
+                    + DisplayText.describe(e).replaceFirst(" See https://.*", ""));
         }
     }
 }

@@ -138,7 +138,7 @@ final class AdminRouter {
         String type = name.matches("/[a-z-]+\\.[a-z]+") ? FILE_TYPES.get(name.substring(name.indexOf('.') + 1)) : null;
         try (InputStream in = type == null ? null : AdminRouter.class.getResourceAsStream("web" + name)) {
             if (type == null || in == null) {
-                throw new AdminException(AdminException.NOT_FOUND, "There is no such route. /openapi.yaml lists them.");
+                throw AdminException.notFound("There is no such route. /openapi.yaml lists them.");
             }
             return new AdminReply(200, type, Map.of(), new AdminReply.Bytes(ByteString.readFrom(in)));
         } catch (IOException e) {

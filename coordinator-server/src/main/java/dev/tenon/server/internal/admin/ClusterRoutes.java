@@ -33,7 +33,7 @@ final class ClusterRoutes {
     AdminReply add(AdminRequest request) {
         AdminActionBody body = request.actionBody("address");
         Address address = address(body);
-        backend.audit(AdminBackend.auditRecord("add-member", request, body).setSubject(address.toString()));
+        backend.audit(body.auditRecord("add-member", request).setSubject(address.toString()));
         change(membership -> membership.add(address));
         return AdminReply.done(address + " is a member.");
     }
@@ -47,7 +47,7 @@ final class ClusterRoutes {
             change(membership -> membership.transferLeadership(null));
             return null;
         }
-        backend.audit(AdminBackend.auditRecord("remove-member", request, body).setSubject(address.toString()));
+        backend.audit(body.auditRecord("remove-member", request).setSubject(address.toString()));
         change(membership -> membership.remove(address));
         return AdminReply.done(address + " is no longer a member. Stop it, and take it out of the others' --peers.");
     }
@@ -55,23 +55,20 @@ final class ClusterRoutes {
     AdminReply transfer(AdminRequest request) {
         AdminActionBody body = request.actionBody("address");
         Address successor = body.address() == null ? null : address(body);
-        backend.audit(AdminBackend.auditRecord("transfer-leadership", request, body)
-                .setSubject(Objects.toString(successor, "")));
+        backend.audit(body.auditRecord("transfer-leadership", request).setSubject(Objects.toString(successor, "")));
         change(membership -> membership.transferLeadership(successor));
         return AdminReply.done((successor == null ? "Another member" : successor) + " leads.");
     }
 
     AdminReply retire(AdminRequest request) {
         AdminActionBody body = request.actionBody("resource");
-        String name = AdminBackend.requiredField("resource", body.resource());
+        String name = AdminActionBody.required("resource", body.resource());
         ResourceView resource = backend.inspect(StateInspector::resources).stream()
                 .filter(candidate -> candidate.name().equals(name))
                 .findFirst()
-                .orElseThrow(
-                        () -> new AdminException(AdminException.NOT_FOUND, "There is no resource '" + name + "'."));
+                .orElseThrow(() -> AdminException.notFound("There is no resource '" + name + "'."));
         if (resource.servers() != null && !resource.servers().isEmpty()) {
-            throw new AdminException(
-                    AdminException.CONFLICT,
+            throw AdminException.conflict(
                     "Resource '" + name + "' is still served by " + String.join(", ", resource.servers())
                             + ", whose next transaction would take the name back. Stop those first.");
         }
@@ -79,18 +76,18 @@ final class ClusterRoutes {
                 Log.Command.newBuilder()
                         .setRequest(Wire.Request.newBuilder()
                                 .setRetire(Wire.Retire.newBuilder().setResource(name))),
-                AdminBackend.auditRecord("retire-resource", request, body).setSubject(name));
+                body.auditRecord("retire-resource", request).setSubject(name));
         return AdminReply.done("Resource '" + name + "' is retired, and its name is free.");
     }
 
     /** The audit record goes through the log first, which also shows that this node's copy is current. */
     AdminReply backup(AdminRequest request) {
-        AuditProto.Action.Builder action = AdminBackend.auditRecord("backup", request, request.actionBody());
+        AuditProto.Action.Builder action = request.actionBody().auditRecord("backup", request);
         boolean local = request.flag("local");
         Membership unused = backend.membership();
         return new AdminReply(200, "application/zip", Map.of(), out -> {
             if (!backups.tryAcquire()) {
-                throw new AdminException(AdminException.CONFLICT, "Another backup of this node is running.");
+                throw AdminException.conflict("Another backup of this node is running.");
             }
             try {
                 if (!local || backend.isLeading()) {
@@ -107,15 +104,15 @@ final class ClusterRoutes {
         try {
             change.make(backend.membership());
         } catch (IOException e) {
-            throw new AdminException(AdminException.CONFLICT, e.getMessage());
+            throw AdminException.conflict(e.getMessage());
         }
     }
 
     private static Address address(AdminActionBody body) {
         Address address =
-                AdminException.parsing(() -> Address.parse(AdminBackend.requiredField("address", body.address())));
+                AdminException.parsing(() -> Address.parse(AdminActionBody.required("address", body.address())));
         if (address.port() % 0xffff == 0) {
-            throw new AdminException(AdminException.BAD_REQUEST, "A member's port is from 1 to 65534.");
+            throw AdminException.badRequest("A member's port is from 1 to 65534.");
         }
         return address;
     }

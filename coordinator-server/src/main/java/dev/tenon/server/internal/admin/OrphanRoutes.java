@@ -29,20 +29,18 @@ final class OrphanRoutes {
     synchronized AdminReply settle(AdminRequest request) {
         RawXid xid = request.xid();
         AdminActionBody body = request.actionBody("action", "resource");
-        String choice = AdminBackend.requiredField("action", body.action());
+        String choice = AdminActionBody.required("action", body.action());
         if (!List.of(OrphanView.COMMIT, OrphanView.ROLL_BACK).contains(choice)) {
-            throw new AdminException(
-                    AdminException.BAD_REQUEST, "There is no action '" + choice + "'. Choose from commit, roll-back.");
+            throw AdminException.badRequest("There is no action '" + choice + "'. Choose from commit, roll-back.");
         }
-        String resource = AdminBackend.requiredField("resource", body.resource());
-        AuditProto.Action.Builder action = AdminBackend.auditRecord(choice + "-orphan", request, body)
+        String resource = AdminActionBody.required("resource", body.resource());
+        AuditProto.Action.Builder action = body.auditRecord(choice + "-orphan", request)
                 .setXid(xid.toByteString())
                 .setSubject(resource);
         OrphanSearch search = search(request, resource);
         OrphanView orphan = search.require(xid);
         if (!orphan.actions().contains(choice)) {
-            throw new AdminException(
-                    AdminException.CONFLICT,
+            throw AdminException.conflict(
                     "Transaction " + xid + " has " + orphan.decision() + ", and no action reverses a decision.");
         }
         // First, because settling deletes the only other copy of the changes.

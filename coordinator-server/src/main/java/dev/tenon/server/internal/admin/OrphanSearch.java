@@ -47,15 +47,14 @@ final class OrphanSearch {
                 .filter(source -> resource == null || source.resource().equals(resource))
                 .toList();
         if (resource != null && sources.isEmpty()) {
-            throw new AdminException(AdminException.NOT_FOUND, "There is no database resource '" + resource + "'.");
+            throw AdminException.notFound("There is no database resource '" + resource + "'.");
         }
     }
 
     /** Asks one of the resource's applications. Another try may meet another, in case this one is stuck. */
     static Wire.OrphanReply ask(OrphanSource source, Wire.OrphanRequest.Builder request) {
         if (source.finders().isEmpty()) {
-            throw new AdminException(
-                    AdminException.CONFLICT,
+            throw AdminException.conflict(
                     source.served()
                             ? "Its applications run a release of Tenon that cannot look for orphans. Upgrade one."
                             : "No application serves it. Start one.");
@@ -67,12 +66,12 @@ final class OrphanSearch {
         try {
             Wire.OrphanReply reply = answer.get();
             if (reply.hasFailure()) {
-                throw new AdminException(AdminException.CONFLICT, Formats.clip(reply.getFailure()));
+                throw AdminException.conflict(Formats.clip(reply.getFailure()));
             }
             return reply;
         } catch (InterruptedException | ExecutionException e) {
             Thread.currentThread().interrupt();
-            throw new AdminException(AdminException.UNAVAILABLE, "This node is stopping.");
+            throw AdminException.unavailable("This node is stopping.");
         }
     }
 
@@ -137,15 +136,13 @@ final class OrphanSearch {
         Classification classification =
                 backend.inspect(inspector -> inspector.orphans().classify(xid, goneCluster));
         if (!classification.isOrphan()) {
-            throw new AdminException(
-                    AdminException.CONFLICT,
+            throw AdminException.conflict(
                     "Transaction " + xid + " is no orphan. It is " + whyNoOrphan(xid, classification));
         }
         candidates.put(xid, new Candidate(classification, List.of(source())));
         return describe(source()).stream()
                 .findFirst()
-                .orElseThrow(() -> new AdminException(
-                        AdminException.NOT_FOUND,
+                .orElseThrow(() -> AdminException.notFound(
                         "Resource '" + source().resource() + "' has no branch of " + xid + "."));
     }
 

@@ -80,8 +80,7 @@ final class QueryRoutes {
                 backend.<@Nullable TransactionDetail>inspect(inspector -> inspector.transaction(xid));
         if (detail == null) {
             boolean foreign = xid.clusterId() != backend.read(CoordinatorState::clusterId);
-            throw new AdminException(
-                    AdminException.NOT_FOUND,
+            throw AdminException.notFound(
                     "There is no record of transaction " + xid + ". "
                             + (foreign
                                     ? "It was begun on another cluster, or before a restore."
@@ -97,8 +96,7 @@ final class QueryRoutes {
                 : detail(xid).branches().stream()
                         .filter(branch -> branch.id().equals(ViewMapper.branchId(id)))
                         .findFirst()
-                        .orElseThrow(() -> new AdminException(
-                                AdminException.NOT_FOUND,
+                        .orElseThrow(() -> AdminException.notFound(
                                 "Transaction " + xid + " has no branch " + ViewMapper.branchId(id) + "."));
     }
 }

@@ -42,8 +42,7 @@ final class TransactionRoutes {
             decision = EnumNames.of(backend.submit(command, action).getVerdict().getDecision());
         }
         if (!decision.equals(EnumNames.of(Wire.Decision.ROLLED_BACK))) {
-            throw new AdminException(
-                    AdminException.CONFLICT,
+            throw AdminException.conflict(
                     "Transaction " + xid + " has " + decision + ", and no action reverses a decision.");
         }
         return AdminReply.done("The decision is to roll back.");
@@ -56,8 +55,7 @@ final class TransactionRoutes {
         TransactionDetail detail = queries.detail(xid);
         TransactionState state = detail.transaction().state();
         if (state == TransactionState.ACTIVE || state.isFinished()) {
-            throw new AdminException(
-                    AdminException.CONFLICT,
+            throw AdminException.conflict(
                     "Transaction " + xid + " is " + EnumNames.of(state) + ", so it has no phase two to retry.");
         }
         List<BranchView> parked = detail.branches().stream()
@@ -77,35 +75,30 @@ final class TransactionRoutes {
     AdminReply resolve(AdminRequest request) {
         AdminActionBody body = request.actionBody("action", "revision", "topic");
         Remedy remedy = AdminException.parsing(
-                () -> EnumNames.parse(Remedy.class, "action", AdminBackend.requiredField("action", body.action())));
+                () -> EnumNames.parse(Remedy.class, "action", AdminActionBody.required("action", body.action())));
         Wire.Resolution.Builder resolution =
                 Wire.Resolution.newBuilder().setAction(Wire.Resolution.Action.valueOf(remedy.name()));
         if (remedy == Remedy.REDIRECT) {
-            resolution.setTarget(AdminBackend.requiredField("topic", body.topic()));
+            resolution.setTarget(AdminActionBody.required("topic", body.topic()));
             // Only the resource knows what a target may be. It parks the message again if this is none.
             String target = resolution.getTarget();
             if (target.length() > Formats.MAX_NAME_CHARS || target.chars().anyMatch(Character::isISOControl)) {
-                throw new AdminException(
-                        AdminException.BAD_REQUEST,
+                throw AdminException.badRequest(
                         "A topic is one line of up to " + Formats.MAX_NAME_CHARS + " characters.");
             }
         } else if (body.topic() != null) {
-            throw new AdminException(AdminException.BAD_REQUEST, "Only redirect takes a topic.");
+            throw AdminException.badRequest("Only redirect takes a topic.");
         }
         Integer revision = body.revision();
         if (revision == null) {
-            throw new AdminException(
-                    AdminException.BAD_REQUEST,
-                    "The field 'revision' is missing. Give that of the branch as you saw it.");
+            throw AdminException.badRequest("The field 'revision' is missing. Give that of the branch as you saw it.");
         }
         BranchView branch = remedy == Remedy.PARK ? stuck(request) : parked(request);
         if (branch.revision() != revision) {
-            throw new AdminException(
-                    AdminException.CONFLICT, "Someone has acted on this branch since you looked. Look at it again.");
+            throw AdminException.conflict("Someone has acted on this branch since you looked. Look at it again.");
         }
         if (!branch.actions().contains(remedy)) {
-            throw new AdminException(
-                    AdminException.CONFLICT,
+            throw AdminException.conflict(
                     "This " + branch.kind() + " branch does not take " + EnumNames.of(remedy) + ". Choose from "
                             + branch.actions().stream().map(EnumNames::of).collect(Collectors.joining(", ")) + ".");
         }
@@ -150,8 +143,7 @@ final class TransactionRoutes {
     private BranchView parked(AdminRequest request) {
         BranchView branch = queries.branch(request.xid(), request.branchId());
         if (branch.state() != TransactionState.PARKED) {
-            throw new AdminException(
-                    AdminException.CONFLICT,
+            throw AdminException.conflict(
                     "Branch " + branch.id() + " is " + EnumNames.of(branch.state()) + ", not parked.");
         }
         return branch;
@@ -160,10 +152,8 @@ final class TransactionRoutes {
     private BranchView stuck(AdminRequest request) {
         BranchView branch = queries.branch(request.xid(), request.branchId());
         if (!branch.actions().contains(Remedy.PARK)) {
-            throw new AdminException(
-                    AdminException.CONFLICT,
-                    "Branch " + branch.id() + " is " + EnumNames.of(branch.state())
-                            + ". Only a message that is stuck, and is the first of its queue or partition, can be parked.");
+            throw AdminException.conflict("Branch " + branch.id() + " is " + EnumNames.of(branch.state())
+                    + ". Only a message that is stuck, and is the first of its queue or partition, can be parked.");
         }
         return branch;
     }
@@ -171,14 +161,12 @@ final class TransactionRoutes {
     private Wire.Parking parking(RawXid xid, long id) {
         Wire.Parking parking = backend.<Wire.@Nullable Parking>inspect(inspector -> inspector.parking(xid, id));
         if (parking == null) {
-            throw new AdminException(
-                    AdminException.CONFLICT, "Someone has just acted on this branch. Look at it again.");
+            throw AdminException.conflict("Someone has just acted on this branch. Look at it again.");
         }
         return parking;
     }
 
     private static AuditProto.Action.Builder action(String name, AdminRequest request, AdminActionBody body) {
-        return AdminBackend.auditRecord(name, request, body)
-                .setXid(request.xid().toByteString());
+        return body.auditRecord(name, request).setXid(request.xid().toByteString());
     }
 }

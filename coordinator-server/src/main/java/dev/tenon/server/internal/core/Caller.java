@@ -8,7 +8,10 @@ public interface Caller {
     /** Answers a command. Each gets exactly one answer, unless the caller has gone or is dismissed. */
     void respond(Submission submission, Wire.Response response);
 
-    void lease(Wire.Lease lease);
+    /** Only for a client that has offered to serve a resource. */
+    default void lease(Wire.Lease lease) {
+        throw new IllegalStateException("This caller serves no resource.");
+    }
 
     /** False while too much waits to be sent for another lease to join it. */
     default boolean hasRoomForLease() {

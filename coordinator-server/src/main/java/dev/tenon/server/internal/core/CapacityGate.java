@@ -17,7 +17,7 @@ public final class CapacityGate {
     /** No request adds more to the state than this multiple of its own size on the heap. */
     private static final int MAX_GROWTH_FACTOR = 12;
 
-    private record RefusedRequest(Submission submission, Wire.Failure failure) {}
+    private record RefusedRequest(Submission submission, Wire.Response response) {}
 
     private final CoordinatorState state;
     private final Leadership leadership;
@@ -64,17 +64,7 @@ public final class CapacityGate {
      * refuses may be the repeat of a request that its successor has accepted.
      */
     public void sendRefusals() {
-        for (RefusedRequest refusal : refusals) {
-            Submission submission = refusal.submission();
-            submission
-                    .caller()
-                    .respond(
-                            submission,
-                            Wire.Response.newBuilder()
-                                    .setId(submission.request().getId())
-                                    .setFailure(refusal.failure())
-                                    .build());
-        }
+        refusals.forEach(refused -> refused.submission().caller().respond(refused.submission(), refused.response()));
         refusals.clear();
     }
 
@@ -139,7 +129,8 @@ public final class CapacityGate {
                 // The request was accepted when it began to wait, and now registers its branch.
                 return null;
             }
-            if (headroom.isDiskLow() && !(request.hasLeave() && !hasBranches(request.getLeave()))) {
+            if (headroom.isDiskLow()
+                    && !(request.hasLeave() && EntryGrowth.branches(request).isEmpty())) {
                 return outOfDisk();
             }
             long ceiling = growth.hasBegun(xid) ? headroom.stateBytes() : headroom.bytesForNewTransactions();
@@ -162,9 +153,7 @@ public final class CapacityGate {
                             .setReason(Formats.clip(request.getRollback().getReason(), HeapCost.SHORT_REASON_CHARS));
                 }
                 fitted = new Submission(
-                        submission.caller(),
-                        submission.command().toBuilder().setRequest(plain).build(),
-                        submission.heapBytes());
+                        submission.caller(), submission.with(plain).command(), submission.heapBytes());
                 text = 0;
             }
             boolean mayWait = request.getEnlist().getClaim().getManner() != Wire.Claim.Manner.NO_WAIT
@@ -224,13 +213,12 @@ public final class CapacityGate {
     }
 
     private void refuse(Submission submission, Wire.Failure failure) {
-        Wire.Request.Builder idOnly =
-                Wire.Request.newBuilder().setId(submission.request().getId());
-        refusals.add(new RefusedRequest(submission.with(idOnly), failure));
-    }
-
-    private static boolean hasBranches(Wire.Leave leave) {
-        return leave.getClosing().getBranchesCount() > 0;
+        long id = submission.request().getId();
+        Wire.Response response =
+                Wire.Response.newBuilder().setId(id).setFailure(failure).build();
+        // It waits for the next entry, so only its id is kept.
+        refusals.add(
+                new RefusedRequest(submission.with(Wire.Request.newBuilder().setId(id)), response));
     }
 
     /** A participant's rollback is another matter: without it, the initiator could still commit. */
@@ -267,16 +255,8 @@ public final class CapacityGate {
     private record RefusedParticipant(Caller caller, Wire.Failure failure) implements Caller {
         @Override
         public void respond(Submission submission, Wire.Response response) {
-            caller.respond(
-                    submission,
-                    response.hasFailure()
-                            ? response
-                            : response.toBuilder().setFailure(failure).build());
-        }
-
-        @Override
-        public void lease(Wire.Lease lease) {
-            caller.lease(lease);
+            Wire.Failure told = response.hasFailure() ? response.getFailure() : failure;
+            caller.respond(submission, response.toBuilder().setFailure(told).build());
         }
 
         @Override

@@ -165,10 +165,13 @@ public final class CoordinatorState {
         return Objects.requireNonNull(resources.get(name));
     }
 
-    /** The undecided transaction with the earliest deadline. */
-    @Nullable
-    RawXid nextToTimeOut() {
-        return undecided.isEmpty() ? null : undecided.first();
+    /** The earliest of any undecided transaction. */
+    long nextDeadline() {
+        return undecided.isEmpty() ? Long.MAX_VALUE : undecided.first().deadline();
+    }
+
+    LiveTransaction nextToTimeOut() {
+        return requireTransaction(undecided.first());
     }
 
     long lastSequence() {

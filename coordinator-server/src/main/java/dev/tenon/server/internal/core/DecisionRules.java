@@ -1,7 +1,6 @@
 package dev.tenon.server.internal.core;
 
 import dev.tenon.proto.internal.Formats;
-import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.proto.internal.Wire.Failure.Code;
 import java.util.Comparator;
@@ -31,7 +30,7 @@ final class DecisionRules {
     }
 
     long nextTimer() {
-        return Math.min(locking.nextTimer(), Math.min(nextDeadline(), nextCommitBy()));
+        return Math.min(locking.nextTimer(), Math.min(state.nextDeadline(), nextCommitBy()));
     }
 
     /** Commits now or, if joins are open, when the last has closed. */
@@ -56,10 +55,8 @@ final class DecisionRules {
 
     /** Runs before an entry's commands, so that none of them finds an undecided transaction past its deadline. */
     void expire() {
-        for (RawXid xid = state.nextToTimeOut();
-                xid != null && xid.deadline() <= state.now();
-                xid = state.nextToTimeOut()) {
-            rollBack(state.requireTransaction(xid), Wire.Cause.TIMED_OUT, CoordinatorState.TIMEOUT_REASON);
+        while (state.nextDeadline() <= state.now()) {
+            rollBack(state.nextToTimeOut(), Wire.Cause.TIMED_OUT, CoordinatorState.TIMEOUT_REASON);
         }
         while (nextCommitBy() <= state.now()) {
             rollBack(
@@ -101,11 +98,6 @@ final class DecisionRules {
         if (transaction.isRolledBack()) {
             transaction.claims().forEach(locking::alertWaiters);
         }
-    }
-
-    private long nextDeadline() {
-        RawXid xid = state.nextToTimeOut();
-        return xid == null ? Long.MAX_VALUE : xid.deadline();
     }
 
     private long nextCommitBy() {

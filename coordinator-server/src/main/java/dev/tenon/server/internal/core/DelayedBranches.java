@@ -16,7 +16,7 @@ final class DelayedBranches {
     private final CoordinatorState state;
     private final NavigableSet<LiveBranch> waiting = new TreeSet<>(
             Comparator.<LiveBranch>comparingLong(branch -> branch.stored().getDelayedUntil())
-                    .thenComparingLong(branch -> branch.sequence()));
+                    .thenComparingLong(LiveBranch::sequence));
 
     DelayedBranches(CoordinatorState state) {
         this.state = state;

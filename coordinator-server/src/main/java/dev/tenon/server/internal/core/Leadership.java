@@ -115,7 +115,8 @@ public final class Leadership {
 
     /** Drops the waiting requests of callers that have gone. It looks at every one. */
     void forgetAbsentCallers() {
-        Predicate<PendingResponse> absent = owed -> !owed.submission().caller().isPresent();
+        Predicate<PendingResponse> absent =
+                pending -> !pending.submission().caller().isPresent();
         List.copyOf(pendingByXid.keySet()).forEach(xid -> takePending(xid, absent));
     }
 
@@ -123,8 +124,9 @@ public final class Leadership {
         dispatcher.close();
         pendingByXid
                 .values()
-                .forEach(all -> all.forEach(owed -> owed.submission().caller().dismiss()));
-        drains.forEach(owed -> owed.submission().caller().dismiss());
+                .forEach(all ->
+                        all.forEach(pending -> pending.submission().caller().dismiss()));
+        drains.forEach(pending -> pending.submission().caller().dismiss());
     }
 
     private void answered(Submission submission, Wire.Response response, long now) {
@@ -164,8 +166,8 @@ public final class Leadership {
     }
 
     private void waitEnded(CoreEvent.WaitEnded ended, List<Submission> again) {
-        Predicate<PendingResponse> waitsForIt = owed -> {
-            Wire.Enlist enlist = owed.submission().request().getEnlist();
+        Predicate<PendingResponse> waitsForIt = pending -> {
+            Wire.Enlist enlist = pending.submission().request().getEnlist();
             return enlist.hasClaim() && enlist.getClaim().getId() == ended.claimId();
         };
         for (Submission submission : takePending(ended.xid(), waitsForIt)) {
@@ -181,8 +183,8 @@ public final class Leadership {
     }
 
     private void changed(RawXid xid) {
-        Predicate<PendingResponse> isDue = owed -> {
-            Wire.Request request = owed.submission().request();
+        Predicate<PendingResponse> isDue = pending -> {
+            Wire.Request request = pending.submission().request();
             return request.hasCommit() || (request.hasRollback() && !isUndoing(xid));
         };
         takePending(xid, isDue).forEach(submission -> respondWithVerdict(submission, xid, null));
@@ -196,15 +198,15 @@ public final class Leadership {
     }
 
     private PendingResponse defer(Submission submission, long until) {
-        PendingResponse owed = new PendingResponse(++lastNumber, submission, until, 0);
+        PendingResponse pending = new PendingResponse(++lastNumber, submission, until, 0);
         pendingBytes += submission.heapBytes();
         pendingByXid
                 .computeIfAbsent(RawXid.from(submission.request().getXid()), unused -> new ArrayList<>(1))
-                .add(owed);
-        return owed;
+                .add(pending);
+        return pending;
     }
 
-    /** Takes the matching requests off the books. */
+    /** Removes the matching requests, which the caller must then answer. */
     private List<Submission> takePending(RawXid xid, Predicate<PendingResponse> which) {
         List<PendingResponse> all = pendingByXid.get(xid);
         if (all == null) {
@@ -216,7 +218,7 @@ public final class Leadership {
             pendingByXid.remove(xid);
         }
         taken.forEach(rollbacksByTime::remove);
-        taken.forEach(owed -> pendingBytes -= owed.submission().heapBytes());
+        taken.forEach(pending -> pendingBytes -= pending.submission().heapBytes());
         return taken.stream().map(PendingResponse::submission).toList();
     }
 
@@ -231,9 +233,7 @@ public final class Leadership {
     private void respond(Submission submission, Wire.Response response) {
         Wire.Request request = submission.request();
         Wire.Response.Builder addressed = response.toBuilder().setId(request.getId());
-        addPauses(request.getEnlist().getBranchesList(), addressed);
-        addPauses(request.getLeave().getClosing().getBranchesList(), addressed);
-        addPauses(request.getCommit().getClosing().getBranchesList(), addressed);
+        addPauses(EntryGrowth.branches(request), addressed);
         submission.caller().respond(submission, addressed.build());
     }
 

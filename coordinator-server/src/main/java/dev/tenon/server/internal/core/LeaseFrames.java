@@ -35,7 +35,7 @@ final class LeaseFrames {
                     .setXid(branch.transaction().xid().toByteString())
                     .setBranchId(branch.stored().getId())
                     .setPayload(payloadsLeftOut ? ByteString.EMPTY : branch.payload())
-                    .setLane(branch.stored().getLane())
+                    .setLane(branch.lane())
                     .setRevision(branch.stored().getRevision());
             if (branch.stored().hasResolution()) {
                 item.setResolution(branch.stored().getResolution());

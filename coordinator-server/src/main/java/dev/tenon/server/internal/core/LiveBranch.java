@@ -54,6 +54,14 @@ public final class LiveBranch {
         return Objects.requireNonNull(task);
     }
 
+    public boolean isParked() {
+        return stored.getParked();
+    }
+
+    public String lane() {
+        return stored.getLane();
+    }
+
     /** Neither done nor parked. */
     public boolean isPending() {
         return !stored.getDone() && !stored.getParked();

@@ -105,11 +105,6 @@ final class ParkedHolderWaits implements Caller {
     }
 
     @Override
-    public void lease(Wire.Lease lease) {
-        throw new IllegalStateException("The leader serves no resource.");
-    }
-
-    @Override
     public boolean isPresent() {
         return true;
     }
@@ -151,7 +146,6 @@ final class ParkedHolderWaits implements Caller {
 
     private static boolean hasParkedIn(PhaseTwoTask task, String lane) {
         return task.branches().stream()
-                .anyMatch(branch ->
-                        branch.stored().getParked() && branch.stored().getLane().equals(lane));
+                .anyMatch(branch -> branch.isParked() && branch.lane().equals(lane));
     }
 }

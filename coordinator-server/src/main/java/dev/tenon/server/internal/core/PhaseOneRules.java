@@ -143,7 +143,7 @@ final class PhaseOneRules {
         return verdictOf(transaction);
     }
 
-    /** The sends behind these branches have returned to their callers, so a refusal has to roll back. */
+    /** Registers the last branches. Their sends have already returned to the application, so a refusal rolls back. */
     private Wire.@Nullable Failure applyClosing(LiveTransaction transaction, long joinId, Wire.Closing closing) {
         Wire.Failure refusal = admit(transaction, joinId, closing.getBranchesList());
         if (refusal != null) {

@@ -55,15 +55,15 @@ final class PhaseTwoBacklog {
     /** The branch that this one's lane is waiting for, or null if it is the first. */
     @Nullable
     LiveBranch firstAhead(LiveBranch branch) {
-        NavigableSet<LiveBranch> lane = lanes.get(branch.stored().getLane());
+        NavigableSet<LiveBranch> lane = lanes.get(branch.lane());
         return lane == null || lane.first().equals(branch) ? null : lane.first();
     }
 
     void add(PhaseTwoTask task) {
         taskCount++;
         for (LiveBranch branch : task.branches()) {
-            if (kind != Kind.ROLLBACK && !branch.stored().getLane().isEmpty()) {
-                lanes.computeIfAbsent(branch.stored().getLane(), unused -> new TreeSet<>(LiveBranch.COMMIT_ORDER))
+            if (kind != Kind.ROLLBACK && !branch.lane().isEmpty()) {
+                lanes.computeIfAbsent(branch.lane(), unused -> new TreeSet<>(LiveBranch.COMMIT_ORDER))
                         .add(branch);
             }
         }
@@ -72,11 +72,11 @@ final class PhaseTwoBacklog {
 
     /** Call it once the branch is no longer counted in its task. */
     void remove(LiveBranch branch) {
-        NavigableSet<LiveBranch> lane = lanes.get(branch.stored().getLane());
+        NavigableSet<LiveBranch> lane = lanes.get(branch.lane());
         if (lane != null) {
             lane.remove(branch);
             if (lane.isEmpty()) {
-                lanes.remove(branch.stored().getLane());
+                lanes.remove(branch.lane());
             } else {
                 lane.first().task().wake();
             }
@@ -151,7 +151,7 @@ final class PhaseTwoBacklog {
         long sagaReached = newestSagaStepElsewhere(task);
         for (int i = task.branches().size() - 1; i >= 0; i--) {
             LiveBranch branch = task.branches().get(i);
-            if (branch.stored().getParked()) {
+            if (branch.isParked()) {
                 break;
             }
             if (!branch.isDone()) {
@@ -170,7 +170,7 @@ final class PhaseTwoBacklog {
                 .filter(other -> !other.equals(task))
                 .flatMap(other -> other.branches().stream())
                 .filter(branch -> branch.stored().getCompensating() && !branch.commits() && !branch.isDone())
-                .mapToLong(branch -> branch.sequence())
+                .mapToLong(LiveBranch::sequence)
                 .max()
                 .orElse(0);
     }
@@ -211,12 +211,12 @@ final class PhaseTwoBacklog {
     }
 
     private @Nullable LiveBranch ahead(LiveBranch branch) {
-        NavigableSet<LiveBranch> lane = lanes.get(branch.stored().getLane());
+        NavigableSet<LiveBranch> lane = lanes.get(branch.lane());
         return lane == null ? null : lane.lower(branch);
     }
 
     private void wakeFollower(LiveBranch branch) {
-        NavigableSet<LiveBranch> lane = lanes.get(branch.stored().getLane());
+        NavigableSet<LiveBranch> lane = lanes.get(branch.lane());
         LiveBranch follower = lane == null ? null : lane.higher(branch);
         if (follower != null) {
             follower.task().wake();

@@ -77,7 +77,7 @@ final class PhaseTwoRules {
             }
             if (!item.hasParking()) {
                 finish(branch);
-            } else if (!branch.stored().getParked()
+            } else if (!branch.isParked()
                     && item.getRevision() == branch.stored().getRevision()) {
                 park(branch, item.getParking());
             }
@@ -134,7 +134,7 @@ final class PhaseTwoRules {
         LiveBranch branch = find(RawXid.from(resolve.getXid()), resolve.getBranchId());
         boolean parks = resolve.getResolution().getAction() == Wire.Resolution.Action.PARK;
         if (branch == null
-                || !(parks ? branch.stored().getDelays() > 0 : branch.stored().getParked())
+                || !(parks ? branch.stored().getDelays() > 0 : branch.isParked())
                 || branch.stored().getRevision() != resolve.getRevision()) {
             return WireFailures.of(
                     Code.NOT_FOUND,
@@ -161,7 +161,7 @@ final class PhaseTwoRules {
         if (branch == null || !branch.commits() || branch.isDone()) {
             return Wire.BranchProgress.OVER;
         }
-        return branch.stored().getParked() ? Wire.BranchProgress.AWAITS_OPERATOR : Wire.BranchProgress.AWAITS_COMMIT;
+        return branch.isParked() ? Wire.BranchProgress.AWAITS_OPERATOR : Wire.BranchProgress.AWAITS_COMMIT;
     }
 
     /** Gives each resource that has sequenced work, and no batch out, its next batch. */
@@ -180,7 +180,7 @@ final class PhaseTwoRules {
     }
 
     private void finish(LiveBranch branch) {
-        if (branch.stored().getParked()) {
+        if (branch.isParked()) {
             unpark(branch);
         }
         delays.forget(branch);
@@ -240,6 +240,6 @@ final class PhaseTwoRules {
                 && claim.transaction().branches().stream()
                         .anyMatch(branch -> !branch.isDone()
                                 && branch.resource().equals(claim.resource())
-                                && branch.stored().getLane().equals(claim.keepForLane()));
+                                && branch.lane().equals(claim.keepForLane()));
     }
 }

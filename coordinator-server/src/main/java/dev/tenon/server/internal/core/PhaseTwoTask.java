@@ -92,7 +92,7 @@ public final class PhaseTwoTask implements Comparable<PhaseTwoTask> {
     void add(LiveBranch branch) {
         branches.add(branch);
         unfinishedBranches++;
-        parkedBranches += branch.stored().getParked() ? 1 : 0;
+        parkedBranches += branch.isParked() ? 1 : 0;
         taken |= branch.stored().getBatch() != 0;
         wasDelayed |= branch.stored().getDelays() > 0;
     }

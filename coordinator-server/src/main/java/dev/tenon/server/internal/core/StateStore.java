@@ -86,15 +86,15 @@ final class StateStore {
 
     void add(LockClaim claim) {
         if (isStored(claim.transaction())) {
-            storage.add(key(claim), claim.toStored().toByteString());
+            storage.add(
+                    key(claim.transaction(), CLAIM, claim.sequence()),
+                    claim.toStored().toByteString());
         }
     }
 
     void save(LiveTransaction transaction) {
         if (isStored(transaction)) {
-            storage.put(
-                    key(LIVE, transaction.xid(), HEADER, 0),
-                    transaction.header().toByteString());
+            storage.put(key(transaction, HEADER, 0), transaction.header().toByteString());
         }
     }
 
@@ -107,14 +107,14 @@ final class StateStore {
     void saveJoin(LiveTransaction transaction, long joinId, boolean open) {
         if (isStored(transaction)) {
             storage.put(
-                    key(LIVE, transaction.xid(), JOIN, joinId),
+                    key(transaction, JOIN, joinId),
                     Stored.Join.newBuilder().setOpen(open).build().toByteString());
         }
     }
 
     void delete(LockClaim claim) {
         if (isStored(claim.transaction())) {
-            storage.delete(key(claim));
+            storage.delete(key(claim.transaction(), CLAIM, claim.sequence()));
         }
     }
 
@@ -123,9 +123,9 @@ final class StateStore {
         if (unstored.remove(transaction)) {
             return;
         }
-        storage.delete(key(LIVE, transaction.xid(), HEADER, 0));
+        storage.delete(key(transaction, HEADER, 0));
         transaction.branches().forEach(branch -> storage.delete(key(LIVE, branch)));
-        transaction.joins().keySet().forEach(join -> storage.delete(key(LIVE, transaction.xid(), JOIN, join)));
+        transaction.joins().keySet().forEach(join -> storage.delete(key(transaction, JOIN, join)));
     }
 
     ByteString payload(LiveBranch branch) {
@@ -205,8 +205,7 @@ final class StateStore {
 
     private void store(LiveTransaction transaction) {
         unstored.remove(transaction);
-        storage.add(
-                key(LIVE, transaction.xid(), HEADER, 0), transaction.header().toByteString());
+        storage.add(key(transaction, HEADER, 0), transaction.header().toByteString());
         transaction.branches().forEach(branch -> add(branch, ByteString.EMPTY));
         transaction.claims().forEach(this::add);
         transaction.joins().forEach((joinId, open) -> saveJoin(transaction, joinId, open));
@@ -229,8 +228,8 @@ final class StateStore {
         return UnsafeByteOperations.unsafeWrap(new byte[] {(byte) kind});
     }
 
-    private static ByteString key(LockClaim claim) {
-        return key(LIVE, claim.transaction().xid(), CLAIM, claim.sequence());
+    private static ByteString key(LiveTransaction transaction, byte part, long number) {
+        return key(LIVE, transaction.xid(), part, number);
     }
 
     private static ByteString key(byte kind, LiveBranch branch) {

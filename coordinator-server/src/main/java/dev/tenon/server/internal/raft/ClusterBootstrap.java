@@ -18,9 +18,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Finds the seat of a node whose data directory is empty. It takes a founder's seat only while every peer shows that no
- * election has been held, so that an earlier node in that seat can have promised nothing. Otherwise it waits for a cluster
- * that has a leader, and comes to it as a newcomer.
+ * Finds the identity of a node whose data directory is empty. It takes a founding member's id only while every peer shows
+ * that no election has been held, so that an earlier node with that id cannot have voted. Otherwise it waits for a cluster
+ * that has a leader, and joins it under a new id.
  */
 final class ClusterBootstrap {
     private static final Logger LOG = LoggerFactory.getLogger(ClusterBootstrap.class);

@@ -121,12 +121,7 @@ final class DiskReclaimer implements AutoCloseable {
     private boolean takeSnapshot() throws IOException {
         long before = latestSnapshot();
         member.server.snapshotManagement(SnapshotManagementRequest.newCreate(
-                member.clientId,
-                member.server.getId(),
-                member.division.getMemberId().getGroupId(),
-                member.nextCallId(),
-                SNAPSHOT_MILLIS,
-                1));
+                member.clientId, member.id(), member.groupId(), member.nextCallId(), SNAPSHOT_MILLIS, 1));
         return latestSnapshot() > before;
     }
 

@@ -3,8 +3,9 @@ package dev.tenon.server.internal.raft;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Holds the next entry back for callers that have just been answered. Left alone, busy callers split into two groups
- * that take turns, each waiting out the other's entry. Where they do not come straight back, it soon stops trying.
+ * Group commit: under load, delays the next entry by up to 5 ms so that the callers just answered can send their next
+ * requests and share its fsync. Without it they split into two groups that take turns, each waiting out the other's entry.
+ * After delays that nobody came back in, it backs off exponentially.
  */
 final class GroupCommitDelay {
     private static final long MAX_WAIT_NANOS = TimeUnit.MILLISECONDS.toNanos(5);

@@ -40,11 +40,6 @@ public final class LocalCaller implements Caller {
     }
 
     @Override
-    public void lease(Wire.Lease lease) {
-        throw new IllegalStateException("A local caller serves no resource.");
-    }
-
-    @Override
     public boolean isPresent() {
         return !answer.isDone();
     }

@@ -92,7 +92,7 @@ final class MemberLimits implements AutoCloseable {
 
     private void followMembership() {
         List<RaftPeer> others = member.division.getRaftConf().getAllPeers().stream()
-                .filter(peer -> !peer.getId().equals(member.server.getId()))
+                .filter(peer -> !peer.getId().equals(member.id()))
                 .toList();
         pollers.entrySet().removeIf(poller -> {
             boolean gone = !others.contains(poller.getKey());
@@ -116,8 +116,7 @@ final class MemberLimits implements AutoCloseable {
         try {
             do {
                 // A new client after each failure, as an old one backs off for minutes before it connects again.
-                try (RaftClient client =
-                        PeerProbe.connect(member.division.getMemberId().getGroupId(), peer, settings)) {
+                try (RaftClient client = PeerProbe.connect(member.groupId(), peer, settings)) {
                     do {
                         recordAnswer(peer, ask(client, peer));
                     } while (!stop.await(POLL_MILLIS, TimeUnit.MILLISECONDS));

@@ -97,9 +97,7 @@ public final class Membership {
             try {
                 PeerProbe.Answer theirs = PeerProbe.ask(address, settings);
                 if (theirs != null) {
-                    if (theirs.group()
-                            .getGroupId()
-                            .equals(member.division.getMemberId().getGroupId())) {
+                    if (theirs.group().getGroupId().equals(member.groupId())) {
                         return theirs.id();
                     }
                     trouble = "its data directory belongs to another cluster.";
@@ -131,8 +129,8 @@ public final class Membership {
         check(
                 member.server.transferLeadership(new TransferLeadershipRequest(
                         member.clientId,
-                        member.server.getId(),
-                        member.division.getMemberId().getGroupId(),
+                        member.id(),
+                        member.groupId(),
                         member.nextCallId(),
                         successor == null ? freshestFollower() : successor,
                         HANDOVER_MILLIS)),
@@ -158,11 +156,7 @@ public final class Membership {
 
     private void change(List<RaftPeer> before, List<RaftPeer> after, String failure) throws IOException {
         SetConfigurationRequest request = new SetConfigurationRequest(
-                member.clientId,
-                member.server.getId(),
-                member.division.getMemberId().getGroupId(),
-                member.nextCallId(),
-                replacing(before, after));
+                member.clientId, member.id(), member.groupId(), member.nextCallId(), replacing(before, after));
         RaftClientReply reply;
         try {
             reply = member.server.setConfiguration(request);

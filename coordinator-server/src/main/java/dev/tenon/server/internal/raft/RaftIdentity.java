@@ -37,7 +37,7 @@ record RaftIdentity(RaftPeerId id, RaftGroup group) {
                         RaftPeer.newBuilder().setId(FIRST).build()));
     }
 
-    /** A seat that this node has only once the cluster has voted it in. */
+    /** An identity that counts only once the cluster has voted it in. */
     static RaftIdentity newcomer(Address address, RaftGroup group) {
         return new RaftIdentity(
                 RaftPeerId.valueOf(idAt(address) + "-" + HexFormat.of().toHexDigits(new SecureRandom().nextLong())),
@@ -71,7 +71,7 @@ record RaftIdentity(RaftPeerId id, RaftGroup group) {
                 "member", id.toString(), "group", group.getGroupId().getUuid().toString(), "peers", peers));
     }
 
-    /** A newcomer is not. Given those members, Ratis would take it for one that was removed and shut it down. */
+    /** False for a newcomer. Given a group without it, Ratis would take it for one that was removed and shut it down. */
     boolean isInGroup() {
         return group.getPeer(id) != null;
     }

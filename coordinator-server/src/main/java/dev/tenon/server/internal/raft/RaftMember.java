@@ -19,6 +19,8 @@ import org.apache.ratis.protocol.RaftClientAsynchronousProtocol;
 import org.apache.ratis.protocol.RaftClientReply;
 import org.apache.ratis.protocol.RaftClientRequest;
 import org.apache.ratis.protocol.RaftGroup;
+import org.apache.ratis.protocol.RaftGroupId;
+import org.apache.ratis.protocol.RaftPeerId;
 import org.apache.ratis.server.RaftConfiguration;
 import org.apache.ratis.server.RaftServer;
 import org.apache.ratis.server.storage.RaftStorage;
@@ -133,6 +135,14 @@ final class RaftMember {
         replica.close();
     }
 
+    RaftPeerId id() {
+        return server.getId();
+    }
+
+    RaftGroupId groupId() {
+        return division.getMemberId().getGroupId();
+    }
+
     long nextCallId() {
         return lastCallId.incrementAndGet();
     }
@@ -142,8 +152,8 @@ final class RaftMember {
         return ((RaftClientAsynchronousProtocol) division)
                 .submitClientRequestAsync(RaftClientRequest.newBuilder()
                         .setClientId(clientId)
-                        .setServerId(server.getId())
-                        .setGroupId(division.getMemberId().getGroupId())
+                        .setServerId(id())
+                        .setGroupId(groupId())
                         .setCallId(nextCallId())
                         .setMessage(new CoreStateMachine.Proposal(entry))
                         .setType(RaftClientRequest.writeRequestType())

@@ -23,20 +23,4 @@ public final class EnumNames {
                         new IllegalArgumentException("There is no " + what + " '" + text.strip() + "'. Choose from "
                                 + constants.stream().map(EnumNames::of).collect(Collectors.joining(", ")) + "."));
     }
-
-    /** Text for a terminal or a log: nothing in it can start a line, move the cursor or reorder what follows. */
-    public static String printable(String text) {
-        StringBuilder shown = new StringBuilder();
-        text.codePoints().forEach(c -> {
-            boolean reorders = (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
-            if (c == '\n') {
-                shown.append("\\n");
-            } else if (Character.isISOControl(c) || reorders) {
-                shown.append(String.format("\\u%04x", c));
-            } else {
-                shown.appendCodePoint(c);
-            }
-        });
-        return shown.toString();
-    }
 }

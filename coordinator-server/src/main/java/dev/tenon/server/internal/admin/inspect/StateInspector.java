@@ -60,7 +60,7 @@ public final class StateInspector {
         int parked = 0;
         long parkingBytes = 0;
         for (LiveBranch branch : transaction.branches()) {
-            parked += branch.stored().getParked() ? 1 : 0;
+            parked += branch.isParked() ? 1 : 0;
             Wire.Parking parking =
                     parked <= PARKINGS_SHOWN && parkingBytes < PARKING_BYTES_SHOWN ? branch.parking() : null;
             parkingBytes += parking == null
@@ -260,8 +260,8 @@ public final class StateInspector {
             }
             LiveBranch ahead = branch.isPending() ? branch.firstAheadInLane() : null;
             if (ahead != null && !ahead.task().equals(task)) {
-                return "An earlier branch for " + branch.stored().getLane() + " on " + resource + ", that of "
-                        + ahead.transaction() + ".";
+                return "An earlier branch for " + branch.lane() + " on " + resource + ", that of " + ahead.transaction()
+                        + ".";
             }
         }
         return "Phase two on " + resource

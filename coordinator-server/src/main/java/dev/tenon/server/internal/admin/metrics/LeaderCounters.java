@@ -8,7 +8,7 @@ import dev.tenon.server.internal.core.CoreEvent;
 import dev.tenon.server.internal.core.Leadership;
 import dev.tenon.server.internal.core.Submission;
 import dev.tenon.server.internal.raft.WritePathObserver;
-import dev.tenon.server.internal.text.EnumNames;
+import dev.tenon.server.internal.text.DisplayText;
 import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;
@@ -120,8 +120,8 @@ public final class LeaderCounters implements WritePathObserver {
             if (item.hasParking()) {
                 LOG.warn(
                         "A branch on resource '{}' is parked: {} See 'tenon tx show {}'.",
-                        EnumNames.printable(Formats.clip(report.getResource())),
-                        EnumNames.printable(Formats.clip(item.getParking().getReason())),
+                        DisplayText.printable(Formats.clip(report.getResource())),
+                        DisplayText.printable(Formats.clip(item.getParking().getReason())),
                         RawXid.from(item.getXid()));
                 return;
             }

@@ -47,28 +47,19 @@ public final class PrometheusMetrics implements AutoCloseable {
 
     public PrometheusMetrics(LeaderCounters counters, ServerLimits limits) {
         countActivity(counters);
-        gauge(
-                "live.transactions",
-                "Undecided, or with phase two unfinished",
-                now -> now.census().getLiveTransactions());
-        gauge("locks", "Keys held or waited for", now -> now.census().getLocks());
-        gauge(
-                "lock.waiters",
-                "Lock requests that are waiting",
-                now -> now.census().getLockWaits());
+        fromCensus("live.transactions", "Undecided, or with phase two unfinished", Wire.Census::getLiveTransactions);
+        fromCensus("locks", "Keys held or waited for", Wire.Census::getLocks);
+        fromCensus("lock.waiters", "Lock requests that are waiting", Wire.Census::getLockWaits);
         gauge("state.bytes", "Heap that unfinished work takes, at most", Reading::stateBytes);
         gauge("state.limit.bytes", "The least max-state-mb of any member", Reading::stateLimitBytes);
         gauge("disk.free.bytes", "Room on the data directory's disk", Reading::freeDiskBytes);
-        gauge("raft.leader", "1 if this node leads", now -> now.cluster().leading() ? 1 : 0);
-        gauge("raft.term", "Rises with each election", now -> now.cluster().term());
-        gauge(
-                "raft.applied.index",
-                "The last log entry applied here",
-                now -> now.cluster().appliedIndex());
-        gauge(
+        fromCluster("raft.leader", "1 if this node leads", cluster -> cluster.leading() ? 1 : 0);
+        fromCluster("raft.term", "Rises with each election", ClusterView::term);
+        fromCluster("raft.applied.index", "The last log entry applied here", ClusterView::appliedIndex);
+        fromCluster(
                 "raft.members",
                 "Members of the cluster",
-                now -> now.cluster().members().size());
+                cluster -> cluster.members().size());
         perResource("pending.branches", "Decided branches that wait for phase two", ResourceView::pendingBranches);
         perResource("parked.branches", "Branches that wait for an operator", ResourceView::parkedBranches);
         perResource(
@@ -153,6 +144,14 @@ public final class PrometheusMetrics implements AutoCloseable {
         gauges.add(reading -> latest.set(value.applyAsLong(reading)));
     }
 
+    private void fromCensus(String name, String help, ToLongFunction<Wire.Census> value) {
+        gauge(name, help, reading -> value.applyAsLong(reading.census()));
+    }
+
+    private void fromCluster(String name, String help, ToLongFunction<ClusterView> value) {
+        gauge(name, help, reading -> value.applyAsLong(reading.cluster()));
+    }
+
     private void perResource(String name, String help, ToDoubleFunction<ResourceView> value) {
         onLeader(
                 name,
@@ -173,12 +172,10 @@ public final class PrometheusMetrics implements AutoCloseable {
     }
 
     private static Stream<MultiGauge.Row<?>> lags(Reading reading) {
-        return reading.cluster().members().stream()
-                .map(member -> MultiGauge.Row.of(
-                        Tags.of("member", member.address()),
-                        Math.max(
-                                0,
-                                reading.cluster().appliedIndex()
-                                        - Objects.requireNonNullElse(member.commitIndex(), 0L))));
+        long applied = reading.cluster().appliedIndex();
+        return reading.cluster().members().stream().map(member -> {
+            long lag = applied - Objects.requireNonNullElse(member.commitIndex(), 0L);
+            return MultiGauge.Row.of(Tags.of("member", member.address()), Math.max(0, lag));
+        });
     }
 }
