@@ -1,6 +1,5 @@
 package dev.tenon.client;
 
-import dev.tenon.client.internal.Participant;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,12 +10,10 @@ import org.jspecify.annotations.Nullable;
  * its rollback rolls the whole back.
  */
 public final class GlobalTransaction implements AutoCloseable {
-    private final Participant participant;
     private final TransactionScope scope;
 
     GlobalTransaction(TransactionScope scope) {
         this.scope = scope;
-        participant = scope.participant();
     }
 
     /**
@@ -26,7 +23,7 @@ public final class GlobalTransaction implements AutoCloseable {
      * fails it still returns, and the transaction can only roll back.
      */
     public Xid xid() {
-        return new Xid(participant.shareXid());
+        return new Xid(scope.participant.shareXid());
     }
 
     /**
@@ -37,13 +34,13 @@ public final class GlobalTransaction implements AutoCloseable {
      */
     public void commit() {
         if (!scope.exitToSucceed()) {
-            throw new IllegalStateException("Global transaction " + participant.xid() + " has already ended.");
+            throw new IllegalStateException("Global transaction " + scope.participant.xid() + " has already ended.");
         }
         if (!scope.isOutermost()) {
             return;
         }
         try {
-            participant.commit();
+            scope.participant.commit();
         } catch (RuntimeException e) {
             scope.report(e instanceof RolledBackException ? LocalOutcome.ROLLED_BACK : LocalOutcome.UNKNOWN, e);
             throw e;
@@ -104,7 +101,7 @@ public final class GlobalTransaction implements AutoCloseable {
         try {
             Status status = rollBackBecause(failure.toString(), failure);
             if (scope.isOutermost() && status.phaseTwo() != Status.PhaseTwo.DONE) {
-                failure.addSuppressed(new TenonException("The undo of global transaction " + participant.xid()
+                failure.addSuppressed(new TenonException("The undo of global transaction " + scope.participant.xid()
                         + (status.phaseTwo() == Status.PhaseTwo.PARKED
                                 ? " is parked and needs an operator."
                                 : " has not finished; the coordinator keeps trying.")));
@@ -115,18 +112,11 @@ public final class GlobalTransaction implements AutoCloseable {
     }
 
     private Status rollBackBecause(String reason, @Nullable Throwable cause) {
-        if (scope.isOutermost()) {
-            try {
-                return new Status(participant.rollBackAndEnd(reason, cause));
-            } finally {
-                // Only the initiator can commit, so unless it asked to, the outcome is certain even with no answer.
-                scope.report(scope.isSucceeding() ? LocalOutcome.UNKNOWN : LocalOutcome.ROLLED_BACK, cause);
-            }
-        }
-        if (scope.isSucceeding()) {
-            throw new IllegalStateException("This part of global transaction " + participant.xid()
+        if (scope.isSucceeding() && !scope.isOutermost()) {
+            throw new IllegalStateException("This part of global transaction " + scope.participant.xid()
                     + " has been committed; only the outer part can still roll back.");
         }
-        return new Status(participant.rollBackWithoutEnding(reason, cause));
+        // Only the initiator can commit, so unless it asked to, the outcome is certain even with no answer.
+        return scope.rollBack(reason, cause, scope.isSucceeding() ? LocalOutcome.UNKNOWN : LocalOutcome.ROLLED_BACK);
     }
 }

@@ -1,6 +1,5 @@
 package dev.tenon.client;
 
-import dev.tenon.client.internal.Participant;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -8,12 +7,10 @@ import org.jspecify.annotations.Nullable;
  * whole transaction back. Complete it before answering the caller.
  */
 public final class Participation implements AutoCloseable {
-    private final Participant participant;
     private final TransactionScope scope;
 
     Participation(TransactionScope scope) {
         this.scope = scope;
-        participant = scope.participant();
     }
 
     /**
@@ -25,13 +22,13 @@ public final class Participation implements AutoCloseable {
     public void complete() {
         if (!scope.exitToSucceed()) {
             throw new IllegalStateException(
-                    "This part in global transaction " + participant.xid() + " has already ended.");
+                    "This part in global transaction " + scope.participant.xid() + " has already ended.");
         }
         if (!scope.isOutermost()) {
             return;
         }
         try {
-            participant.leave();
+            scope.participant.leave();
         } catch (RuntimeException e) {
             // With no answer, the coordinator may have counted this part.
             scope.report(e instanceof CoordinatorUnavailableException ? LocalOutcome.UNKNOWN : LocalOutcome.FAILED, e);
@@ -43,7 +40,7 @@ public final class Participation implements AutoCloseable {
     @Override
     public void close() {
         if (scope.exitToFail()) {
-            rollBackBecause("a participant ended without completing.", null);
+            scope.rollBack("a participant ended without completing.", null, LocalOutcome.FAILED);
         }
     }
 
@@ -54,7 +51,7 @@ public final class Participation implements AutoCloseable {
     public void fail(Throwable failure) {
         scope.exitToFail();
         try {
-            rollBackBecause("a participant failed with " + failure, failure);
+            scope.rollBack("a participant failed with " + failure, failure, LocalOutcome.FAILED);
         } catch (RuntimeException trouble) {
             failure.addSuppressed(trouble);
         }
@@ -70,17 +67,5 @@ public final class Participation implements AutoCloseable {
         }
         complete();
         return result;
-    }
-
-    private void rollBackBecause(String reason, @Nullable Throwable cause) {
-        if (scope.isOutermost()) {
-            try {
-                participant.rollBackAndEnd(reason, cause);
-            } finally {
-                scope.report(LocalOutcome.FAILED, cause);
-            }
-        } else {
-            participant.rollBackWithoutEnding(reason, cause);
-        }
     }
 }

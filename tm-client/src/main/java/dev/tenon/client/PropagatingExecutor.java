@@ -62,7 +62,7 @@ final class PropagatingExecutor extends AbstractExecutorService {
     @Override
     public List<Runnable> shutdownNow() {
         return delegate.shutdownNow().stream()
-                .map(task -> task instanceof PropagatingTask wrapped ? wrapped.work() : task)
+                .map(task -> task instanceof PropagatingTask wrapped ? wrapped.work : task)
                 .toList();
     }
 

@@ -12,8 +12,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A task that runs in the transaction of the thread that made it, or in none if that had none. */
 final class PropagatingTask implements Runnable {
+    final Runnable work;
     private final ThreadContext context;
-    private final Runnable work;
     private final @Nullable Participant participant;
     private final PendingTasks.@Nullable Task task;
     private final boolean inLockScope;
@@ -33,10 +33,6 @@ final class PropagatingTask implements Runnable {
             end();
             throw rejected;
         }
-    }
-
-    Runnable work() {
-        return work;
     }
 
     @Override

@@ -76,9 +76,9 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
     public GlobalTransaction begin(TransactionOptions options) {
         Participant outer = client.current();
         return switch (options.propagation()) {
-            case REQUIRED -> outer == null ? initiate(options) : nestIn(outer);
+            case REQUIRED -> outer == null ? initiate(options) : new GlobalTransaction(nestIn(outer));
             case REQUIRES_NEW -> initiate(options);
-            case MANDATORY -> nestIn(requireCurrent("Propagation MANDATORY"));
+            case MANDATORY -> new GlobalTransaction(nestIn(requireCurrent("Propagation MANDATORY")));
             case SUPPORTS, NOT_SUPPORTED, NEVER ->
                 throw new IllegalArgumentException("With propagation " + options.propagation()
                         + " there may be no transaction to return. Pass these options to run or call.");
@@ -109,7 +109,8 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
         Participant outer = client.current();
         return switch (options.propagation()) {
             case REQUIRED, REQUIRES_NEW, MANDATORY -> begin(options).runAndEnd(options, work);
-            case SUPPORTS -> outer == null ? callOutside(work) : nestIn(outer).runAndEnd(options, work);
+            case SUPPORTS ->
+                outer == null ? callOutside(work) : new GlobalTransaction(nestIn(outer)).runAndEnd(options, work);
             case NOT_SUPPORTED -> callOutside(work);
             case NEVER -> {
                 if (outer != null) {
@@ -145,7 +146,7 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
     public Participation attach(Xid xid) {
         Participant outer = client.current();
         if (outer != null && outer.xid().equals(xid.raw())) {
-            return new Participation(TransactionScope.nested(context, outer));
+            return new Participation(nestIn(outer));
         }
         Participant participant = client.join(xid.raw());
         return new Participation(new TransactionScope(context, participant, spans.participation(xid.raw()), callbacks));
@@ -162,7 +163,7 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
      * transaction it only runs the work.
      */
     public <T extends @Nullable Object, E extends Throwable> T callWithGlobalLock(Computation<T, E> work) throws E {
-        try (ThreadContext.Scope scope = context.enterLockScope()) {
+        try (ThreadContext.Scope scope = context.enter(client.current(), true)) {
             return work.call();
         }
     }
@@ -232,8 +233,8 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
         return new GlobalTransaction(new TransactionScope(context, participant, span, callbacks));
     }
 
-    private GlobalTransaction nestIn(Participant outer) {
-        return new GlobalTransaction(TransactionScope.nested(context, outer));
+    private TransactionScope nestIn(Participant outer) {
+        return new TransactionScope(context, outer, Spans.Span.NONE, null);
     }
 
     private <T extends @Nullable Object, E extends Throwable> T callOutside(Computation<T, E> work) throws E {

@@ -18,13 +18,14 @@ final class TransactionScope {
         REPORTED
     }
 
-    private final Participant participant;
+    final Participant participant;
     private final ThreadContext.Scope binding;
     private final Spans.Span span;
     private final @Nullable CallbackRunner callbacks;
     private final Thread owner = Thread.currentThread();
     private final AtomicReference<State> state = new AtomicReference<>(State.OPEN);
 
+    /** @param callbacks null for a nested scope */
     TransactionScope(
             ThreadContext context, Participant participant, Spans.Span span, @Nullable CallbackRunner callbacks) {
         this.participant = participant;
@@ -32,14 +33,6 @@ final class TransactionScope {
         this.callbacks = callbacks;
         binding = context.enter(participant);
         binding.sureToClose(false);
-    }
-
-    static TransactionScope nested(ThreadContext context, Participant participant) {
-        return new TransactionScope(context, participant, Spans.Span.NONE, null);
-    }
-
-    Participant participant() {
-        return participant;
     }
 
     boolean isOutermost() {
@@ -70,6 +63,18 @@ final class TransactionScope {
             binding.close();
         }
         state.compareAndSet(State.OPEN, State.FAILING);
+    }
+
+    /** A nested scope leaves it to the outermost to end the participant and report. */
+    Status rollBack(String reason, @Nullable Throwable cause, LocalOutcome outcome) {
+        try {
+            return new Status(
+                    isOutermost()
+                            ? participant.rollBackAndEnd(reason, cause)
+                            : participant.rollBackWithoutEnding(reason, cause));
+        } finally {
+            report(outcome, cause);
+        }
     }
 
     boolean isSucceeding() {

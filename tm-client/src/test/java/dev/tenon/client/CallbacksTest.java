@@ -115,7 +115,7 @@ class CallbacksTest extends SharedCoordinator {
     }
 
     @Test
-    void needATransaction() {
+    void cannotBeAddedOutsideATransaction() {
         assertThatThrownBy(() -> listen(tenon)).hasMessageContaining("afterCommit needs a global transaction");
     }
 

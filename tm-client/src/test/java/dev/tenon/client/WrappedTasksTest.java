@@ -209,7 +209,7 @@ class WrappedTasksTest extends SharedCoordinator {
 
     @Test
     @EnabledForJreRange(min = JRE.JAVA_21)
-    void worksOnVirtualThreads() throws Exception {
+    void tasksOnVirtualThreadsRunInTheirSubmittersTransaction() throws Exception {
         ExecutorService virtual = tenon.wrap((ExecutorService)
                 Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null));
 

@@ -2,7 +2,6 @@ package dev.tenon.mq.internal;
 
 import com.google.protobuf.ByteString;
 import dev.tenon.client.internal.Client;
-import dev.tenon.client.internal.MessageBranch;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.client.internal.PhaseTwoWork;
@@ -50,7 +49,7 @@ public final class MessageResource implements AutoCloseable {
 
     /** For a lane that plain sends cannot work out: they name it {@code awaitedAs} to {@link #awaitConfirmed}. */
     public void prepare(PhaseOneOperation send, ByteString payload, String lane, String awaitedAs, ByteString key) {
-        long branchId = send.addMessage(new MessageBranch(payload, lane, confirmer.isSequenced()));
+        long branchId = send.addMessage(payload, lane, confirmer.isSequenced());
         if (!lane.isEmpty()) {
             unconfirmed.add(send.participant(), branchId, awaitedAs, key);
         }

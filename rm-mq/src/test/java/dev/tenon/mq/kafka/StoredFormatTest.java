@@ -8,7 +8,6 @@ import dev.tenon.client.Status;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.Xid;
 import dev.tenon.client.internal.Client;
-import dev.tenon.client.internal.MessageBranch;
 import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.client.internal.ResourceManager;
@@ -122,7 +121,7 @@ class StoredFormatTest extends KafkaFixture {
         ServedResource sender = client.serve(new OtherRelease(0));
         return tenon.call(() -> {
             try (PhaseOneOperation send = client.current().openSend(sender)) {
-                Stream.of(payloads).forEach(payload -> send.addMessage(new MessageBranch(payload, "", true)));
+                Stream.of(payloads).forEach(payload -> send.addMessage(payload, "", true));
                 send.succeed();
             }
             return tenon.current().orElseThrow();

@@ -12,20 +12,20 @@ import org.jspecify.annotations.Nullable;
 
 /** The working parts behind one {@code Tenon}, as resource managers see them. Thread-safe. */
 public final class Client {
-    private final ClientSettings settings;
-    private final ExceptionFactory exceptions;
+    final ClientSettings settings;
+    final ExceptionFactory exceptions;
+    final CoordinatorConnection connection;
+    final List<Consumer<PhaseOneOperation>> sendListeners = new CopyOnWriteArrayList<>();
     private final ThreadContext context = new ThreadContext();
     private final SecureRandom random = new SecureRandom();
-    private final List<Consumer<PhaseOneOperation>> sendListeners = new CopyOnWriteArrayList<>();
     private final List<Runnable> entryChecks = new CopyOnWriteArrayList<>();
-    private final CoordinatorConnection connection;
     private final ResourceRegistry resources;
 
     public Client(ClientSettings settings, ExceptionFactory exceptions) {
         this.settings = settings;
         this.exceptions = exceptions;
         connection = new CoordinatorConnection(settings, exceptions);
-        resources = new ResourceRegistry(connection, exceptions);
+        resources = new ResourceRegistry(connection);
         connection.start(resources);
     }
 
@@ -132,10 +132,8 @@ public final class Client {
         entryChecks.forEach(Runnable::run);
         ConnectedCluster cluster = connection.awaitCluster();
         if (timeout.compareTo(cluster.maxTimeout()) > 0) {
-            throw exceptions.failed(
-                    "A timeout of " + timeout + " is above the coordinator's limit max-timeout, " + cluster.maxTimeout()
-                            + ".",
-                    null);
+            throw exceptions.failed("A timeout of " + timeout + " is above the coordinator's limit max-timeout, "
+                    + cluster.maxTimeout() + ".");
         }
         return new Participant(this, newXid(cluster, timeout), label, TransactionRequests.INITIATOR, timeout);
     }
@@ -144,10 +142,8 @@ public final class Client {
         entryChecks.forEach(Runnable::run);
         ConnectedCluster cluster = connection.awaitCluster();
         if (xid.clusterId() != cluster.clusterId()) {
-            throw exceptions.failed(
-                    "Cannot join global transaction " + xid + ": it belongs to another Tenon cluster."
-                            + " Services that share a transaction must use the same coordinators.",
-                    null);
+            throw exceptions.failed("Cannot join global transaction " + xid + ": it belongs to another Tenon cluster."
+                    + " Services that share a transaction must use the same coordinators.");
         }
         long timeLeft =
                 Math.min(xid.deadline() - cluster.now(), cluster.maxTimeout().toMillis());
@@ -157,22 +153,6 @@ public final class Client {
     public void close() {
         resources.close();
         connection.close();
-    }
-
-    ClientSettings settings() {
-        return settings;
-    }
-
-    ExceptionFactory exceptions() {
-        return exceptions;
-    }
-
-    CoordinatorConnection connection() {
-        return connection;
-    }
-
-    void announceSend(PhaseOneOperation send) {
-        sendListeners.forEach(listener -> listener.accept(send));
     }
 
     private RawXid newXid(ConnectedCluster cluster, Duration timeout) {

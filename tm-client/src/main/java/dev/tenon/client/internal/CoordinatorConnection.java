@@ -52,14 +52,14 @@ final class CoordinatorConnection implements LeaderDialer.Listener {
     private record Pending(
             Wire.ClientFrame frame, long giveUpNanos, boolean blocking, CompletableFuture<Wire.Response> answer) {}
 
+    final ExceptionFactory exceptions;
     private final ClientSettings settings;
-    private final ExceptionFactory exceptions;
     private final EventLoopGroup group = newEventLoopGroup();
     private final EventLoop loop = group.next();
     private final AtomicLong lastRequestId = new AtomicLong();
 
     /** Incomplete while calls should wait for a connection; failed while they should not. */
-    private volatile CompletableFuture<ConnectedCluster> session = new CompletableFuture<>();
+    private volatile CompletableFuture<ConnectedCluster> cluster = new CompletableFuture<>();
 
     // The rest belongs to the event loop.
     private final Map<Long, Pending> pending = new LinkedHashMap<>();
@@ -86,11 +86,11 @@ final class CoordinatorConnection implements LeaderDialer.Listener {
 
     /** The cluster, once it is connected. Throws if none comes within the reconnect wait. */
     ConnectedCluster awaitCluster() {
-        return await(session);
+        return await(cluster);
     }
 
     boolean isConnected() {
-        CompletableFuture<ConnectedCluster> current = session;
+        CompletableFuture<ConnectedCluster> current = cluster;
         return current.isDone() && !current.isCompletedExceptionally();
     }
 
@@ -104,9 +104,10 @@ final class CoordinatorConnection implements LeaderDialer.Listener {
     }
 
     /** Like {@link #sendAndWait}, but returns null once {@code mustStop} holds. The request may still take effect. */
-    Wire.@Nullable Response sendAndWaitUnless(Wire.Request.Builder request, Duration wait, BooleanSupplier mustStop) {
+    Wire.@Nullable Response sendAndWaitUnless(
+            Wire.Request.Builder request, Duration wait, @Nullable BooleanSupplier mustStop) {
         CompletableFuture<Wire.Response> answer = submit(request, wait, true, new CompletableFuture<>());
-        while (isIncompleteAfterPoll(answer)) {
+        while (mustStop != null && isIncompleteAfterPoll(answer)) {
             if (mustStop.getAsBoolean() && !answer.isDone()) {
                 return null;
             }
@@ -121,7 +122,7 @@ final class CoordinatorConnection implements LeaderDialer.Listener {
 
     Wire.Response requireSuccess(Wire.Response response) {
         if (response.hasFailure()) {
-            throw exceptions.failed(response.getFailure().getMessage(), null);
+            throw exceptions.failed(response.getFailure().getMessage());
         }
         return response;
     }
@@ -136,15 +137,9 @@ final class CoordinatorConnection implements LeaderDialer.Listener {
         return submit(request, wait, false, new CompletableFuture<>());
     }
 
-    /** Like {@link #sendAndForget}. The observer sees the response before any later frame is read. */
-    CompletableFuture<Wire.Response> sendAsync(Wire.Request.Builder request, Consumer<Wire.Response> observer) {
-        CompletableFuture<Wire.Response> answer = new CompletableFuture<>();
-        CompletableFuture<Wire.Response> observed = answer.thenApply(response -> {
-            observer.accept(response);
-            return response;
-        });
+    /** Like {@link #sendAndForget}. What already depends on {@code answer} runs before any later frame is read. */
+    void sendAndComplete(Wire.Request.Builder request, CompletableFuture<Wire.Response> answer) {
         Future<?> unused = submit(request, Duration.ZERO, false, answer);
-        return observed;
     }
 
     void close() {
@@ -167,8 +162,8 @@ final class CoordinatorConnection implements LeaderDialer.Listener {
         everConnected = true;
         pending.values().forEach(request -> write(channel, request));
         ConnectedCluster opened = new ConnectedCluster(welcome);
-        if (!session.complete(opened)) {
-            session = CompletableFuture.completedFuture(opened);
+        if (!cluster.complete(opened)) {
+            cluster = CompletableFuture.completedFuture(opened);
         }
         if (listener != null) {
             listener.connected();
@@ -192,7 +187,7 @@ final class CoordinatorConnection implements LeaderDialer.Listener {
                         Wire.ClientFrame.newBuilder().setOrphanReply(reply).build());
             });
         } else if (frame.hasHeartbeat() && isConnected()) {
-            session.join().adjustClock(frame.getHeartbeat().getNow());
+            cluster.join().adjustClock(frame.getHeartbeat().getNow());
         }
     }
 
@@ -203,7 +198,7 @@ final class CoordinatorConnection implements LeaderDialer.Listener {
             channel = null;
             trouble = why;
             lostAtNanos = System.nanoTime();
-            session = new CompletableFuture<>();
+            cluster = new CompletableFuture<>();
         }
     }
 
@@ -211,7 +206,7 @@ final class CoordinatorConnection implements LeaderDialer.Listener {
     public void unreachable(String why, boolean electing) {
         trouble = why;
         // With no coordinator seen so far there is no failover to ride through.
-        if (session.isCompletedExceptionally() || (!everConnected && !electing)) {
+        if (cluster.isCompletedExceptionally() || (!everConnected && !electing)) {
             failCallsUntilReconnected();
         }
     }
@@ -222,10 +217,8 @@ final class CoordinatorConnection implements LeaderDialer.Listener {
                 .setRequest(request.setId(lastRequestId.incrementAndGet()))
                 .build();
         if (frame.getSerializedSize() > Formats.MAX_FRAME_BYTES) {
-            RuntimeException tooLarge = exceptions.failed(
-                    "A request of " + frame.getSerializedSize() + " bytes is above the frame limit of "
-                            + Formats.MAX_FRAME_BYTES + ".",
-                    null);
+            RuntimeException tooLarge = exceptions.failed("A request of " + frame.getSerializedSize()
+                    + " bytes is above the frame limit of " + Formats.MAX_FRAME_BYTES + ".");
             if (blocking) {
                 throw tooLarge;
             }
@@ -242,7 +235,7 @@ final class CoordinatorConnection implements LeaderDialer.Listener {
 
     private void enqueue(Pending request) {
         boolean hopeless =
-                request.blocking() ? session.isCompletedExceptionally() : pending.size() > MAX_BACKGROUND_REQUESTS;
+                request.blocking() ? cluster.isCompletedExceptionally() : pending.size() > MAX_BACKGROUND_REQUESTS;
         if (closed || (channel == null && hopeless)) {
             request.answer().completeExceptionally(unavailable());
             return;
@@ -254,7 +247,7 @@ final class CoordinatorConnection implements LeaderDialer.Listener {
     }
 
     private void sweep() {
-        if (!session.isDone()
+        if (!cluster.isDone()
                 && System.nanoTime() - lostAtNanos > settings.reconnectWait().toNanos()) {
             failCallsUntilReconnected();
         }
@@ -262,15 +255,15 @@ final class CoordinatorConnection implements LeaderDialer.Listener {
     }
 
     private void failCallsUntilReconnected() {
-        if (session.completeExceptionally(unavailable()) && !closed) {
+        if (cluster.completeExceptionally(unavailable()) && !closed) {
             LOG.warn("No coordinator is in reach ({}). Global transactions fail until one is.", trouble);
         }
-        session = CompletableFuture.failedFuture(unavailable());
+        cluster = CompletableFuture.failedFuture(unavailable());
     }
 
     private void failOverdueRequests() {
         long now = System.nanoTime();
-        boolean unreachable = session.isCompletedExceptionally();
+        boolean unreachable = cluster.isCompletedExceptionally();
         List<Pending> failed = pending.values().stream()
                 .filter(request -> closed || now - request.giveUpNanos() > 0 || (unreachable && request.blocking()))
                 .toList();

@@ -32,10 +32,6 @@ final class DeferredBranches {
         bytes += branch.getSerializedSize();
     }
 
-    boolean isEmpty() {
-        return waiting.isEmpty();
-    }
-
     /** Whether one more branch might not fit in a frame with these. */
     boolean isFull() {
         return bytes >= MAX_BYTES || waiting.size() >= MAX_COUNT;

@@ -8,6 +8,10 @@ public interface ExceptionFactory {
     /** A plain {@code TenonException}. */
     RuntimeException failed(String message, @Nullable Throwable cause);
 
+    default RuntimeException failed(String message) {
+        return failed(message, null);
+    }
+
     RuntimeException coordinatorUnavailable(String message);
 
     RuntimeException rolledBack(RawXid xid, String reason, @Nullable Throwable cause);

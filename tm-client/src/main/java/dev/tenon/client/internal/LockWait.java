@@ -8,13 +8,9 @@ import org.jspecify.annotations.Nullable;
 /** What to do when another transaction holds a lock. No wait outlasts the transaction. */
 public record LockWait(
         Wire.Claim.Manner manner, Duration limit, @Nullable BooleanSupplier mustStop) {
-    private LockWait(Wire.Claim.Manner manner, Duration limit) {
-        this(manner, limit, null);
-    }
-
     /** Fail at once, also for another's reservation: for a caller that can roll back locally and then reserve. */
     public static LockWait none() {
-        return new LockWait(Wire.Claim.Manner.NO_WAIT, Duration.ZERO);
+        return new LockWait(Wire.Claim.Manner.NO_WAIT, Duration.ZERO, null);
     }
 
     /**
@@ -22,7 +18,7 @@ public record LockWait(
      * at once if a holder rolls back, because it would block that undo.
      */
     public static LockWait holdingRows(Duration limit) {
-        return new LockWait(Wire.Claim.Manner.HOLDING_ROWS, limit);
+        return new LockWait(Wire.Claim.Manner.HOLDING_ROWS, limit, null);
     }
 
     /**
@@ -30,12 +26,12 @@ public record LockWait(
      * without notice to a caller that holds rows, so the write must still register. It ends with the decision.
      */
     public static LockWait reserving(Duration limit) {
-        return new LockWait(Wire.Claim.Manner.RESERVE, limit);
+        return new LockWait(Wire.Claim.Manner.RESERVE, limit, null);
     }
 
     /** Queue, holding no rows, for locks that nobody can take away. */
     public static LockWait queued(Duration limit) {
-        return new LockWait(Wire.Claim.Manner.QUEUE, limit);
+        return new LockWait(Wire.Claim.Manner.QUEUE, limit, null);
     }
 
     public LockWait atMost(Duration shorter) {

@@ -28,7 +28,6 @@ public final class Participant implements LockOwner {
 
     private final Client client;
     private final RawXid xid;
-    private final String xidText;
     private final boolean initiator;
     private final long deadlineNanos;
     private final TransactionRequests requests;
@@ -53,7 +52,6 @@ public final class Participant implements LockOwner {
     Participant(Client client, RawXid xid, Wire.Label label, long joinId, Duration timeLeft) {
         this.client = client;
         this.xid = xid;
-        xidText = xid.toString();
         initiator = joinId == TransactionRequests.INITIATOR;
         deadlineNanos = System.nanoTime() + timeLeft.toNanos();
         requests = new TransactionRequests(client, xid, label, joinId);
@@ -110,7 +108,7 @@ public final class Participant implements LockOwner {
     public PhaseOneOperation openSend(ServedResource resource) {
         PhaseOneOperation send = open(resource, "a send on '" + resource.name() + "'");
         try {
-            client.announceSend(send);
+            client.sendListeners.forEach(listener -> listener.accept(send));
         } catch (RuntimeException e) {
             send.fail(e);
             throw e;
@@ -129,7 +127,7 @@ public final class Participant implements LockOwner {
     @Override
     public Grant lock(ServedResource resource, LockRequest locks, LockWait wait) {
         locked(this::requireActive);
-        return requests.lock(resource, locks, wait);
+        return requests.lock(resource, locks, wait, List.of());
     }
 
     /** Whether this participant has registered a branch with locks in the resource. */
@@ -208,15 +206,13 @@ public final class Participant implements LockOwner {
         markRollbackOnly("a task on another thread was cancelled while it ran.", null);
     }
 
-    String xidText() {
-        return xidText;
-    }
-
     void register(ServedResource resource, Wire.Branch branch, LockRequest locks, LockWait wait) {
         locked(this::requireActive);
         mayHaveRegistered = true;
-        requests.lockAndRegister(resource, locks, wait, branch);
-        if (!locks.isEmpty()) {
+        if (locks.isEmpty()) {
+            resource.notePause(requests.register(List.of(branch)));
+        } else {
+            requests.lock(resource, locks, wait, List.of(branch));
             lockedResources.add(resource.name());
         }
     }
@@ -299,7 +295,7 @@ public final class Participant implements LockOwner {
     }
 
     private void awaitTasks() {
-        Duration wait = client.settings().joinWait();
+        Duration wait = client.settings.joinWait();
         try {
             if (!tasks.allEndWithin(wait)) {
                 markRollbackOnly(
@@ -346,12 +342,12 @@ public final class Participant implements LockOwner {
             lock.unlock();
         }
         preparables.forEach(Preparable::abort);
-        return awaitUndo ? client.settings().rollbackWait() : Duration.ZERO;
+        return awaitUndo ? client.settings.rollbackWait() : Duration.ZERO;
     }
 
     /** Rolls back in place of a commit or leave, and returns the exception for its caller. */
     private RuntimeException rollBackAndExplain(String reason, @Nullable Throwable cause) {
-        RuntimeException rolledBack = client.exceptions().rolledBack(xid, reason, cause);
+        RuntimeException rolledBack = client.exceptions.rolledBack(xid, reason, cause);
         Duration undoWait = abortLocalWork(reason, cause);
         Wire.Response response;
         try {
@@ -365,12 +361,12 @@ public final class Participant implements LockOwner {
         }
         String message = "This part in global transaction " + xid
                 + " came after the transaction had ended, and took no effect: " + reason;
-        return client.exceptions().failed(message, cause);
+        return client.exceptions.failed(message, cause);
     }
 
     private RuntimeException outcomeUnknown(String reason, @Nullable Throwable cause) {
         locked(deferred::forget);
-        return client.exceptions().outcomeUnknown(xid, reason, cause);
+        return client.exceptions.outcomeUnknown(xid, reason, cause);
     }
 
     /** The caller is about to hear of a failure, so the transaction should not commit on a late Leave. */
@@ -399,9 +395,9 @@ public final class Participant implements LockOwner {
     private void requireActive() {
         if (state == State.ENDED) {
             String ended = (initiator ? "it" : "this service's part in it") + " has ended.";
-            throw client.exceptions().failed("Global transaction " + xid + " takes no more work: " + ended, null);
+            throw client.exceptions.failed("Global transaction " + xid + " takes no more work: " + ended);
         } else if (state != State.ACTIVE) {
-            throw client.exceptions().rolledBack(xid, rollbackOnlyReason, rollbackOnlyCause);
+            throw client.exceptions.rolledBack(xid, rollbackOnlyReason, rollbackOnlyCause);
         }
     }
 

@@ -46,8 +46,6 @@ public final class PendingTasks {
     public final class Task {
         private volatile @Nullable Thread runner;
 
-        private Task() {}
-
         public void start() {
             runner = Thread.currentThread();
         }

@@ -1,5 +1,6 @@
 package dev.tenon.client.internal;
 
+import com.google.protobuf.ByteString;
 import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.Wire;
 import java.util.List;
@@ -34,14 +35,12 @@ public final class PhaseOneOperation implements AutoCloseable {
      * @throws LockConflictException if the locks were not granted; the operation is still open and may try again
      */
     public void register(long branchId, LockRequest locks, LockWait wait) {
-        Wire.Branch.Builder branch = newBranch(branchId).setHiddenUntilCommitted(resource.hidesWorkUntilCommitted());
-        register(branch.build(), locks, wait);
+        register(newLocalCommit(branchId).build(), locks, wait);
     }
 
     /** Registers a branch with no locks, which commits only after the earlier ones in its lane. */
     public void registerInLane(long branchId, String lane) {
-        Wire.Branch.Builder branch = newBranch(branchId).setHiddenUntilCommitted(resource.hidesWorkUntilCommitted());
-        register(branch.setLane(lane).build(), new LockRequest(), LockWait.none());
+        register(newLocalCommit(branchId).setLane(lane).build(), new LockRequest(), LockWait.none());
     }
 
     /** Registers a step of a saga, with no locks. It is rolled back after all later steps, whatever their resource. */
@@ -62,26 +61,27 @@ public final class PhaseOneOperation implements AutoCloseable {
     }
 
     /**
-     * Adds a branch that is registered by the commit at the latest. Within a lane, the order of these calls is the
-     * order of delivery. It may block for a round trip. If the transaction rolls back before the coordinator has the
+     * Adds a branch that has no effect before phase two, and so may travel with the commit. Within a lane, the order of
+     * these calls is the order of delivery. It may block for a round trip. If the transaction rolls back before the coordinator has the
      * branch, the resource manager is handed its rollback directly, once, unless it is sequenced. If it cannot be
      * added, the operation fails with a {@code TenonException}.
      *
+     * @param lane the queue or partition whose order must be kept; empty for none
+     * @param sequenced whether it commits in numbered batches (see {@link PhaseTwoWork#batch}) and needs no rollback
      * @return the branch's id
      */
-    public long addMessage(MessageBranch message) {
+    public long addMessage(ByteString payload, String lane, boolean sequenced) {
         try {
-            if (message.payload().size() > Formats.MAX_PAYLOAD_BYTES) {
-                String excess = "A message of " + message.payload().size() + " bytes is above the limit of "
-                        + Formats.MAX_PAYLOAD_BYTES + " for a send in a global transaction.";
-                throw client.exceptions().failed(excess, null);
+            if (payload.size() > Formats.MAX_PAYLOAD_BYTES) {
+                throw client.exceptions.failed("A message of " + payload.size() + " bytes is above the limit of "
+                        + Formats.MAX_PAYLOAD_BYTES + " for a send in a global transaction.");
             }
             long id = client.newId();
             branchIds.add(id);
             Wire.Branch branch = newBranch(id)
-                    .setPayload(message.payload())
-                    .setLane(message.lane())
-                    .setSequenced(message.sequenced())
+                    .setPayload(payload)
+                    .setLane(lane)
+                    .setSequenced(sequenced)
                     .setMessage(true)
                     .build();
             participant.addMessage(resource, branch);
@@ -114,7 +114,7 @@ public final class PhaseOneOperation implements AutoCloseable {
     /** The global transaction will roll back, even if the caller catches the failure. */
     public void fail(Throwable cause) {
         Throwable shown = cause instanceof LockConflictException
-                ? client.exceptions().failed(String.valueOf(cause.getMessage()), null)
+                ? client.exceptions.failed(String.valueOf(cause.getMessage()))
                 : cause;
         participant.operationEnded(this, description + " failed with " + cause, shown);
     }
@@ -143,6 +143,10 @@ public final class PhaseOneOperation implements AutoCloseable {
     @Override
     public String toString() {
         return description;
+    }
+
+    private Wire.Branch.Builder newLocalCommit(long id) {
+        return newBranch(id).setHiddenUntilCommitted(resource.manager.hidesWorkUntilCommitted());
     }
 
     private Wire.Branch.Builder newBranch(long id) {

@@ -15,16 +15,14 @@ final class ResourceRegistry implements CoordinatorConnection.Listener {
     private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._-]{0,99}");
 
     private final CoordinatorConnection connection;
-    private final ExceptionFactory exceptions;
     private final List<ServedResource> served = new CopyOnWriteArrayList<>();
 
     /** The slots that each resource announces bound the threads. */
     private final ExecutorService workers =
             Executors.newCachedThreadPool(new DefaultThreadFactory("tenon-phase-two", true));
 
-    ResourceRegistry(CoordinatorConnection connection, ExceptionFactory exceptions) {
+    ResourceRegistry(CoordinatorConnection connection) {
         this.connection = connection;
-        this.exceptions = exceptions;
     }
 
     ServedResource add(ResourceManager manager) {
@@ -33,11 +31,11 @@ final class ResourceRegistry implements CoordinatorConnection.Listener {
                     + " letters, digits, dots, dashes and underscores, starting with a letter or digit.");
         }
         if (workers.isShutdown()) {
-            throw exceptions.failed("This Tenon is closed.", null);
+            throw connection.exceptions.failed("This Tenon is closed.");
         }
-        ServedResource resource = new ServedResource(manager, connection, exceptions, workers, this);
+        ServedResource resource = new ServedResource(manager, connection, workers, this);
         synchronized (served) {
-            if (manager.servesAlone() && named(manager.name()).anyMatch(ServedResource::servesAlone)) {
+            if (manager.servesAlone() && named(manager.name()).anyMatch(other -> other.manager.servesAlone())) {
                 throw new IllegalArgumentException("The resource '" + manager.name()
                         + "' is already open on this Tenon. Share that object, or give each its own name.");
             }

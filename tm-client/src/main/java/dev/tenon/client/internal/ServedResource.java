@@ -33,9 +33,8 @@ public final class ServedResource implements AutoCloseable {
     private static final int MAX_UNREGISTERED_ROLLBACKS = 64;
     private static final ThreadLocal<Boolean> IN_PHASE_TWO = ThreadLocal.withInitial(() -> false);
 
-    private final ResourceManager manager;
+    final ResourceManager manager;
     private final CoordinatorConnection connection;
-    private final ExceptionFactory exceptions;
     private final Executor workers;
     private final ResourceRegistry registry;
     private final Set<CompletableFuture<?>> running = ConcurrentHashMap.newKeySet();
@@ -47,14 +46,9 @@ public final class ServedResource implements AutoCloseable {
     private volatile long lastWarningNanos = System.nanoTime() - WARNING_INTERVAL_NANOS;
 
     ServedResource(
-            ResourceManager manager,
-            CoordinatorConnection connection,
-            ExceptionFactory exceptions,
-            Executor workers,
-            ResourceRegistry registry) {
+            ResourceManager manager, CoordinatorConnection connection, Executor workers, ResourceRegistry registry) {
         this.manager = manager;
         this.connection = connection;
-        this.exceptions = exceptions;
         this.workers = workers;
         this.registry = registry;
     }
@@ -96,21 +90,13 @@ public final class ServedResource implements AutoCloseable {
                     .setIdentity(manager.identity())
                     .build();
         } catch (Exception e) {
-            throw exceptions.failed("Cannot identify resource '" + name() + "': " + e.getMessage(), e);
+            throw connection.exceptions.failed("Cannot identify resource '" + name() + "': " + e.getMessage(), e);
         }
     }
 
     /** Whether this thread is doing some resource's phase two, which messages may be waiting for. */
     public static boolean isInPhaseTwo() {
         return IN_PHASE_TWO.get();
-    }
-
-    boolean hidesWorkUntilCommitted() {
-        return manager.hidesWorkUntilCommitted();
-    }
-
-    boolean servesAlone() {
-        return manager.servesAlone();
     }
 
     /** Whether the coordinator agrees that this manager's identity is the resource's. */
@@ -220,13 +206,13 @@ public final class ServedResource implements AutoCloseable {
                     .setCommitInterval(Math.toIntExact(manager.commitInterval().toMillis()))
                     .setRollbackSlots(manager.rollbackSlots());
             // On the event loop, so that the flag is set before the first lease is read.
-            CompletableFuture<Wire.Response> answer = connection.sendAsync(
-                    Wire.Request.newBuilder().setServe(serve), response -> accepted = !response.hasFailure());
-            Wire.Response response = answer.get();
-            if (response.hasFailure()) {
-                warn(response.getFailure().getMessage());
+            CompletableFuture<Wire.Response> answer = new CompletableFuture<>();
+            Future<Boolean> noted = answer.thenApply(response -> accepted = !response.hasFailure());
+            connection.sendAndComplete(Wire.Request.newBuilder().setServe(serve), answer);
+            if (noted.get()) {
+                return true;
             }
-            return !response.hasFailure();
+            warn(answer.get().getFailure().getMessage());
         } catch (RuntimeException e) {
             warn(String.valueOf(e.getMessage()));
         } catch (ExecutionException e) {

@@ -20,12 +20,8 @@ public final class ThreadContext {
     public Scope enter(@Nullable Participant participant, boolean lockScope) {
         Scope scope = new Scope(top(), participant, lockScope, MDC.get(MDC_KEY));
         innermost.set(scope);
-        setMdc(participant == null ? null : participant.xidText());
+        setMdc(participant == null ? null : participant.xid().toString());
         return scope;
-    }
-
-    public Scope enterLockScope() {
-        return enter(participant(), true);
     }
 
     @Nullable

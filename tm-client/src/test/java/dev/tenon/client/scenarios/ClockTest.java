@@ -25,18 +25,19 @@ class ClockTest {
     void wrongAndJumpingClocksChangeNoTimeout() throws Exception {
         Path serverClock = Files.writeString(directory.resolve("server-clock"), "+0");
         Path clientClock = Files.writeString(directory.resolve("client-clock"), "+1h");
-        String address = Servers.freeAddress();
-        try (ChildProcess server = Servers.start(
-                        Servers.command(directory.resolve("data"), address).under(faked(serverClock)));
-                ChildProcess client = ChildJvm.of(RemoteClient.class)
+        String address = CoordinatorLauncher.freeAddress();
+        try (ChildProcess server =
+                        CoordinatorLauncher.start(CoordinatorLauncher.command(directory.resolve("data"), address)
+                                .under(faked(serverClock)));
+                ChildProcess client = ChildJvm.of(ClientProcessMain.class)
                         .under(faked(clientClock))
                         .arguments(address)
                         .start("client");
-                Tenon tenon = Servers.patientClient(address)) {
+                Tenon tenon = CoordinatorLauncher.patientClient(address)) {
             long theirTime = Long.parseLong(client.awaitLine("clock ").substring("clock ".length()));
             assertThat(theirTime - System.currentTimeMillis())
                     .isGreaterThan(Duration.ofMinutes(50).toMillis());
-            Notebook notes = new Notebook(tenon);
+            RecordingResourceManager notes = new RecordingResourceManager(tenon);
 
             for (String jump : List.of("+3h", "-3h")) {
                 GlobalTransaction open = tenon.begin();
@@ -44,8 +45,8 @@ class ClockTest {
                 Files.writeString(serverClock, jump);
                 Files.writeString(clientClock, jump.equals("+3h") ? "-1h" : "+1h");
 
-                assertThat(RemoteClient.ask(client, "abandon " + jump)).contains("rolled back", "timed out");
-                assertThat(RemoteClient.ask(client, "commit " + jump)).contains("committed");
+                assertThat(ClientProcessMain.ask(client, "abandon " + jump)).contains("rolled back", "timed out");
+                assertThat(ClientProcessMain.ask(client, "commit " + jump)).contains("committed");
                 open.commit();
             }
         }
@@ -57,7 +58,7 @@ class ClockTest {
                 Files.find(Path.of("/usr/lib"), 3, (file, unused) -> file.endsWith("libfaketimeMT.so.1"))) {
             library = found.findFirst();
         }
-        Patience.need(library.isPresent(), "libfaketime: sudo apt-get install libfaketime");
+        Waiting.assumeAvailable(library.isPresent(), "libfaketime: sudo apt-get install libfaketime");
         return new String[] {
             "env",
             "LD_PRELOAD=" + library.orElseThrow(),

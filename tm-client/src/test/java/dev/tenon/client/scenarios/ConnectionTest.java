@@ -1,7 +1,7 @@
 package dev.tenon.client.scenarios;
 
 import static dev.tenon.client.Status.Decision.COMMITTED;
-import static dev.tenon.client.scenarios.Patience.eventually;
+import static dev.tenon.client.scenarios.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
@@ -36,7 +36,7 @@ class ConnectionTest {
     @AutoClose
     final Tenon observer = Tenon.connect(coordinator.address());
 
-    final Notebook notes = new Notebook(tenon);
+    final RecordingResourceManager notes = new RecordingResourceManager(tenon);
 
     @Test
     void aCommitWhoseReplyIsLostLearnsTheDecisionByRetrying() {
@@ -81,7 +81,7 @@ class ConnectionTest {
     void anApplicationStartsWithNoCoordinatorAndWorksOnceOneIsUp() {
         coordinator.stop();
         try (Tenon early = Tenon.connect(coordinator.address())) {
-            Notebook late = new Notebook(early);
+            RecordingResourceManager late = new RecordingResourceManager(early);
             assertThatThrownBy(early::begin)
                     .isInstanceOf(CoordinatorUnavailableException.class)
                     .hasMessageContaining(coordinator.address());

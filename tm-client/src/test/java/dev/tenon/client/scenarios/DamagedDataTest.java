@@ -1,7 +1,7 @@
 package dev.tenon.client.scenarios;
 
 import static dev.tenon.client.Status.Decision.COMMITTED;
-import static dev.tenon.client.scenarios.Patience.eventually;
+import static dev.tenon.client.scenarios.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -39,9 +39,9 @@ class DamagedDataTest {
     static final List<Xid> acknowledged = new ArrayList<>();
 
     @AutoClose
-    final LocalNodes nodes = new LocalNodes();
+    final InProcessNodes nodes = new InProcessNodes();
 
-    final Address address = LocalNodes.freeAddresses(1).get(0);
+    final Address address = InProcessNodes.freeAddresses(1).get(0);
     final Path data = nodes.data(address);
 
     enum Damage {
@@ -59,13 +59,13 @@ class DamagedDataTest {
 
     @BeforeAll
     static void commitAndKill() {
-        String address = Servers.freeAddress();
-        try (ChildProcess server = Servers.start(Servers.command(original.path(), address));
-                Tenon tenon = Servers.patientClient(address)) {
-            Notebook notes = new Notebook(tenon);
+        String address = CoordinatorLauncher.freeAddress();
+        try (ChildProcess server = CoordinatorLauncher.start(CoordinatorLauncher.command(original.path(), address));
+                Tenon tenon = CoordinatorLauncher.patientClient(address)) {
+            RecordingResourceManager notes = new RecordingResourceManager(tenon);
             // A stop takes a snapshot, and each start begins a segment.
-            Runnable commitThirty =
-                    () -> IntStream.range(0, 30).forEach(i -> acknowledged.add(Servers.commit(tenon, notes, "note")));
+            Runnable commitThirty = () -> IntStream.range(0, 30)
+                    .forEach(i -> acknowledged.add(CoordinatorLauncher.commit(tenon, notes, "note")));
             commitThirty.run();
             server.terminate();
             server.restart();
@@ -116,7 +116,7 @@ class DamagedDataTest {
     }
 
     @Test
-    void logThatTheSnapshotCoversIsNotMissed() throws IOException {
+    void aNodeStartsWithoutTheLogThatItsSnapshotCovers() throws IOException {
         Files.delete(segments().get(0));
 
         assertThatEveryCommitStands();
@@ -153,7 +153,7 @@ class DamagedDataTest {
         nodes.start(address, List.of(address));
         nodes.leader();
         flipABit(table());
-        Address newcomer = LocalNodes.freeAddresses(1).get(0);
+        Address newcomer = InProcessNodes.freeAddresses(1).get(0);
         nodes.start(newcomer, List.of(address, newcomer));
         Thread adding = new Thread(() -> assertThatThrownBy(
                 () -> nodes.node(address).consensus().membership().add(newcomer)));
@@ -167,7 +167,7 @@ class DamagedDataTest {
 
     private void assertThatEveryCommitStands() {
         nodes.start(address, List.of());
-        try (Tenon tenon = Servers.patientClient(address.toString())) {
+        try (Tenon tenon = CoordinatorLauncher.patientClient(address.toString())) {
             assertThat(acknowledged.stream().map(xid -> tenon.status(xid).decision()))
                     .hasSize(90)
                     .containsOnly(COMMITTED);
@@ -175,16 +175,16 @@ class DamagedDataTest {
     }
 
     private List<Path> segments() throws IOException {
-        return Servers.files(data, "log_");
+        return CoordinatorLauncher.files(data, "log_");
     }
 
     private Path last(String prefix) throws IOException {
-        List<Path> files = Servers.files(data.resolve("raft"), prefix);
+        List<Path> files = CoordinatorLauncher.files(data.resolve("raft"), prefix);
         return files.get(files.size() - 1);
     }
 
     private Path table() throws IOException {
-        return Servers.files(last("snapshot-"), "0").stream()
+        return CoordinatorLauncher.files(last("snapshot-"), "0").stream()
                 .filter(file -> file.toString().endsWith(".sst"))
                 .findFirst()
                 .orElseThrow();

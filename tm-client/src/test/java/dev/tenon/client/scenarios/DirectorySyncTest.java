@@ -19,26 +19,27 @@ import org.junit.jupiter.api.io.TempDir;
 /** No test can cut the power, so this one watches the syncs through Flight Recorder. */
 class DirectorySyncTest {
     @AutoClose
-    final LocalNodes nodes = new LocalNodes();
+    final InProcessNodes nodes = new InProcessNodes();
 
     @Test
     void eachNewLogSegmentHasItsNameSyncedBeforeACommitInItReturns(@TempDir Path scratch) throws IOException {
-        Address address = LocalNodes.freeAddresses(1).get(0);
+        Address address = InProcessNodes.freeAddresses(1).get(0);
         nodes.start(address, List.of());
         Path events = scratch.resolve("syncs.jfr");
         Path open;
-        try (Tenon tenon = Servers.patientClient(address.toString());
+        try (Tenon tenon = CoordinatorLauncher.patientClient(address.toString());
                 Recording recording = new Recording()) {
-            Notebook notes = new Notebook(tenon);
-            Servers.commit(tenon, notes, "in the first segment");
+            RecordingResourceManager notes = new RecordingResourceManager(tenon);
+            CoordinatorLauncher.commit(tenon, notes, "in the first segment");
             recording.enable("jdk.FileForce").withThreshold(Duration.ZERO);
             recording.start();
             do {
-                Servers.commit(tenon, notes, "x".repeat(1_000_000));
-            } while (Servers.files(nodes.data(address), "log_0-").isEmpty());
-            Servers.commit(tenon, notes, "in the second segment");
+                CoordinatorLauncher.commit(tenon, notes, "x".repeat(1_000_000));
+            } while (CoordinatorLauncher.files(nodes.data(address), "log_0-").isEmpty());
+            CoordinatorLauncher.commit(tenon, notes, "in the second segment");
             recording.dump(events);
-            open = Servers.files(nodes.data(address), "log_inprogress_").get(0);
+            open = CoordinatorLauncher.files(nodes.data(address), "log_inprogress_")
+                    .get(0);
         }
 
         List<String> synced = RecordingFile.readAllEvents(events).stream()

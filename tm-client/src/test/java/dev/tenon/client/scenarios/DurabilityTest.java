@@ -1,7 +1,7 @@
 package dev.tenon.client.scenarios;
 
 import static dev.tenon.client.Status.Decision.COMMITTED;
-import static dev.tenon.client.scenarios.Patience.eventually;
+import static dev.tenon.client.scenarios.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -35,7 +35,7 @@ class DurabilityTest {
     @TempDir
     Path data;
 
-    final String address = Servers.freeAddress();
+    final String address = CoordinatorLauncher.freeAddress();
 
     @AutoClose
     ChildProcess server;
@@ -43,22 +43,23 @@ class DurabilityTest {
     @AutoClose
     Tenon tenon;
 
-    Notebook notes;
+    RecordingResourceManager notes;
 
     @Test
     void decisionsLocksAndMessagesOutliveAKillAndATrimmedLog() throws Exception {
-        start(Servers.command(data, address, "--limit", "max-log-entries=40"));
+        start(CoordinatorLauncher.command(data, address, "--limit", "max-log-entries=40"));
         notes.broken = true;
         List<String> texts =
                 IntStream.range(0, 100).mapToObj(i -> i + "x".repeat(400_000)).toList();
-        List<Xid> xids =
-                texts.stream().map(text -> Servers.commit(tenon, notes, text)).toList();
+        List<Xid> xids = texts.stream()
+                .map(text -> CoordinatorLauncher.commit(tenon, notes, text))
+                .toList();
         GlobalTransaction open = tenon.begin();
         notes.write("row");
         eventually()
                 .ignoreExceptions()
-                .until(() -> Servers.files(data, "log_0-").isEmpty()
-                        && Servers.files(data, "log_inprogress_0").isEmpty());
+                .until(() -> CoordinatorLauncher.files(data, "log_0-").isEmpty()
+                        && CoordinatorLauncher.files(data, "log_inprogress_0").isEmpty());
 
         server.restart();
 
@@ -74,7 +75,7 @@ class DurabilityTest {
 
     @Test
     void aRequestThatNestsAsDeeplyAsAFrameMayLeavesTheLogReadable() throws Exception {
-        start(Servers.command(data, address));
+        start(CoordinatorLauncher.command(data, address));
         UnknownFieldSet nested = UnknownFieldSet.getDefaultInstance();
         for (int depth = 0; depth < 99; depth++) {
             nested = UnknownFieldSet.newBuilder()
@@ -83,13 +84,13 @@ class DurabilityTest {
                             UnknownFieldSet.Field.newBuilder().addGroup(nested).build())
                     .build();
         }
-        Servers.commit(tenon, notes, "before");
+        CoordinatorLauncher.commit(tenon, notes, "before");
         try (RawClient client = new RawClient(address)) {
             client.greet();
             client.send(Wire.Request.newBuilder().setId(1).setUnknownFields(nested));
             assertThat(client.read().hasResponse()).isTrue();
         }
-        Xid acknowledged = Servers.commit(tenon, notes, "after");
+        Xid acknowledged = CoordinatorLauncher.commit(tenon, notes, "after");
 
         server.restart();
 
@@ -98,7 +99,7 @@ class DurabilityTest {
 
     @Test
     void aBranchThatComesAfterTheOutcomeAgedOutIsRefused() {
-        start(Servers.command(data, address, "--outcome-retention", "100ms"));
+        start(CoordinatorLauncher.command(data, address, "--outcome-retention", "100ms"));
         Xid xid = tenon.call(
                 TransactionOptions.defaults().withTimeout(Duration.ofSeconds(3)),
                 () -> tenon.current().orElseThrow());
@@ -112,10 +113,10 @@ class DurabilityTest {
 
     @Test
     void aTornLastEntryIsDroppedButEarlierDamageIsRefused() throws Exception {
-        start(Servers.command(data, address));
-        Xid acknowledged = Servers.commit(tenon, notes, "acknowledged");
+        start(CoordinatorLauncher.command(data, address));
+        Xid acknowledged = CoordinatorLauncher.commit(tenon, notes, "acknowledged");
         server.kill();
-        Path log = Servers.files(data, "log_inprogress_").get(0);
+        Path log = CoordinatorLauncher.files(data, "log_inprogress_").get(0);
         byte[] sound = Files.readAllBytes(log);
         int end = sound.length;
         while (sound[end - 1] == 0) {
@@ -140,22 +141,22 @@ class DurabilityTest {
 
     @Test
     void aDiskThatFillsRefusesWorkAndLosesNothing() throws Exception {
-        Patience.need(canMount(), "unshare -rm, for a small disk of its own");
+        Waiting.assumeAvailable(canMount(), "unshare -rm, for a small disk of its own");
         String mount = "mount -t tmpfs -o size=200m tmpfs \"$0\" && echo mounted && exec sleep 600";
         try (ChildProcess disk =
                 ChildProcess.start("disk", List.of("unshare", "-rm", "sh", "-c", mount, data.toString()))) {
             disk.awaitLine("mounted");
             Path ballast = Path.of("/proc/" + disk.pid() + "/root" + data, "ballast");
-            start(Servers.command(data.resolve("node"), address)
+            start(CoordinatorLauncher.command(data.resolve("node"), address)
                     .under("nsenter", "--preserve-credentials", "-U", "-m", "-t", Long.toString(disk.pid())));
-            Xid before = Servers.commit(tenon, notes, "before");
+            Xid before = CoordinatorLauncher.commit(tenon, notes, "before");
 
             grow(ballast, 100);
             eventually()
-                    .untilAsserted(() -> assertThatThrownBy(() -> Servers.commit(tenon, notes, "refused"))
+                    .untilAsserted(() -> assertThatThrownBy(() -> CoordinatorLauncher.commit(tenon, notes, "refused"))
                             .hasMessageContaining("disk is nearly full"));
             Files.delete(ballast);
-            eventually().ignoreExceptions().untilAsserted(() -> Servers.commit(tenon, notes, "between"));
+            eventually().ignoreExceptions().untilAsserted(() -> CoordinatorLauncher.commit(tenon, notes, "between"));
 
             // With no room at all, the log itself cannot be written.
             assertThatThrownBy(() -> grow(ballast, 200)).isInstanceOf(IOException.class);
@@ -166,7 +167,8 @@ class DurabilityTest {
             server.restart();
 
             assertThat(tenon.status(before).decision()).isEqualTo(COMMITTED);
-            assertThat(tenon.status(Servers.commit(tenon, notes, "after")).decision())
+            assertThat(tenon.status(CoordinatorLauncher.commit(tenon, notes, "after"))
+                            .decision())
                     .isEqualTo(COMMITTED);
             server.kill();
         }
@@ -174,7 +176,7 @@ class DurabilityTest {
 
     @Test
     void aSingleNodeKeepsItsClientsThroughAPause() throws Exception {
-        start(Servers.command(data, address));
+        start(CoordinatorLauncher.command(data, address));
         try (RawClient client = new RawClient(address)) {
             assertThat(client.greet().hasWelcome()).isTrue();
 
@@ -191,9 +193,9 @@ class DurabilityTest {
     }
 
     private void start(ChildJvm command) {
-        server = Servers.start(command);
-        tenon = Servers.patientClient(address);
-        notes = new Notebook(tenon);
+        server = CoordinatorLauncher.start(command);
+        tenon = CoordinatorLauncher.patientClient(address);
+        notes = new RecordingResourceManager(tenon);
     }
 
     /** A rollback is logged however full the disk is. These are more than the space that the log has set aside. */

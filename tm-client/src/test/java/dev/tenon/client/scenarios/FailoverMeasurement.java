@@ -20,12 +20,12 @@ class FailoverMeasurement {
         List<Long> gaps = new ArrayList<>();
         try (ProcessCluster cluster = ProcessCluster.ofThree()) {
             cluster.leader();
-            try (Tenon tenon = Servers.patientClient(String.join(",", cluster.addresses))) {
-                Notebook notes = new Notebook(tenon);
+            try (Tenon tenon = CoordinatorLauncher.patientClient(String.join(",", cluster.addresses))) {
+                RecordingResourceManager notes = new RecordingResourceManager(tenon);
                 for (int kill = 0; kill < KILLS; kill++) {
                     // Enough for the node that was last killed to have caught up.
                     for (int i = 0; i < 500; i++) {
-                        Servers.commit(tenon, notes, "between");
+                        CoordinatorLauncher.commit(tenon, notes, "between");
                     }
                     GlobalTransaction open = tenon.begin();
                     notes.write("row");
@@ -38,7 +38,7 @@ class FailoverMeasurement {
 
                     assertThat(tenon.status(open.xid()).decision()).isEqualTo(Status.Decision.COMMITTED);
                     leader.restart();
-                    leader.awaitLine(Servers.READY);
+                    leader.awaitLine(CoordinatorLauncher.READY);
                 }
             }
         }

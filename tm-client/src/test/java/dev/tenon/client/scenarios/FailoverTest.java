@@ -1,7 +1,7 @@
 package dev.tenon.client.scenarios;
 
 import static dev.tenon.client.Status.Decision.COMMITTED;
-import static dev.tenon.client.scenarios.Patience.eventually;
+import static dev.tenon.client.scenarios.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
@@ -26,9 +26,9 @@ class FailoverTest {
 
     /** It knows one follower only, and learns the rest. */
     @AutoClose
-    final Tenon tenon = Servers.patientClient(cluster.addresses.get(follower));
+    final Tenon tenon = CoordinatorLauncher.patientClient(cluster.addresses.get(follower));
 
-    final Notebook notes = new Notebook(tenon);
+    final RecordingResourceManager notes = new RecordingResourceManager(tenon);
 
     @AfterEach
     void awaitEveryNode() {
@@ -37,7 +37,7 @@ class FailoverTest {
 
     @Test
     void openTransactionsAndCommitsInFlightRideThroughAKillOfTheLeader() throws Exception {
-        try (Traffic traffic = new Traffic(tenon)) {
+        try (BackgroundCommits traffic = new BackgroundCommits(tenon)) {
             GlobalTransaction open = tenon.begin();
             notes.write("before");
             traffic.awaitMore(5);
@@ -94,13 +94,13 @@ class FailoverTest {
     /** So that a wiped node needs a snapshot. */
     private Xid commitUntilTheLogIsTrimmed() {
         notes.broken = true;
-        Xid first = Servers.commit(tenon, notes, "first");
+        Xid first = CoordinatorLauncher.commit(tenon, notes, "first");
         for (int i = 0; i < 25; i++) {
-            Servers.commit(tenon, notes, "x".repeat(800_000));
+            CoordinatorLauncher.commit(tenon, notes, "x".repeat(800_000));
         }
         eventually().ignoreExceptions().until(() -> {
-            Servers.commit(tenon, notes, "filler");
-            return Servers.files(cluster.data(leader), "log_0-").isEmpty();
+            CoordinatorLauncher.commit(tenon, notes, "filler");
+            return CoordinatorLauncher.files(cluster.data(leader), "log_0-").isEmpty();
         });
         return first;
     }
@@ -108,12 +108,12 @@ class FailoverTest {
     @Test
     @Tag("slow")
     void aRollingRestartFailsNoTransaction() throws Exception {
-        try (Traffic traffic = new Traffic(tenon)) {
+        try (BackgroundCommits traffic = new BackgroundCommits(tenon)) {
             for (ChildProcess node : cluster.nodes) {
                 traffic.awaitMore(5);
                 assertThat(node.terminate()).isZero();
                 node.restart();
-                node.awaitLine(Servers.READY);
+                node.awaitLine(CoordinatorLauncher.READY);
             }
             traffic.assertThatNoneFailedOrWasLost();
         }

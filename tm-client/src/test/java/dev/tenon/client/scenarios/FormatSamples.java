@@ -44,18 +44,19 @@ final class FormatSamples {
 
     /** The same transactions twice: once into a snapshot, and once into the log alone. */
     private static void fill(Path sample) throws IOException {
-        String address = Servers.freeAddress();
+        String address = CoordinatorLauncher.freeAddress();
         List<String> xids = new ArrayList<>();
-        try (ChildProcess server = Servers.start(Servers.command(sample.resolve(NODE), address));
-                Tenon tenon = Servers.patientClient(address)) {
-            Notebook notes = new Notebook(tenon, "notes");
-            Notebook waiting = new Notebook(tenon, "waiting");
-            Notebook parked = new Notebook(tenon, "parked");
+        try (ChildProcess server =
+                        CoordinatorLauncher.start(CoordinatorLauncher.command(sample.resolve(NODE), address));
+                Tenon tenon = CoordinatorLauncher.patientClient(address)) {
+            RecordingResourceManager notes = new RecordingResourceManager(tenon, "notes");
+            RecordingResourceManager waiting = new RecordingResourceManager(tenon, "waiting");
+            RecordingResourceManager parked = new RecordingResourceManager(tenon, "parked");
             waiting.broken = true;
             parked.parking = true;
             for (String place : List.of("snapshot", "log")) {
-                xids.add(Servers.commit(tenon, notes, "finished") + " COMMITTED DONE");
-                xids.add(Servers.commit(tenon, waiting, "größe " + place) + " COMMITTED PENDING");
+                xids.add(CoordinatorLauncher.commit(tenon, notes, "finished") + " COMMITTED DONE");
+                xids.add(CoordinatorLauncher.commit(tenon, waiting, "größe " + place) + " COMMITTED PENDING");
                 try (GlobalTransaction rolledBack = tenon.begin()) {
                     parked.write(place);
                     xids.add(rolledBack.xid() + " ROLLED_BACK PARKED");
@@ -151,7 +152,7 @@ final class FormatSamples {
 
     private static void zip(Path directory, Path zip) throws IOException {
         try (ZipOutputStream out = new ZipOutputStream(Files.newOutputStream(zip))) {
-            for (Path file : Servers.files(directory, "")) {
+            for (Path file : CoordinatorLauncher.files(directory, "")) {
                 if (Files.isRegularFile(file) && !file.endsWith("in_use.lock")) {
                     out.putNextEntry(new ZipEntry(directory.relativize(file).toString()));
                     Files.copy(file, out);

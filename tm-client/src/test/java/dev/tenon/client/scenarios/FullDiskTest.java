@@ -1,6 +1,6 @@
 package dev.tenon.client.scenarios;
 
-import static dev.tenon.client.scenarios.Patience.eventually;
+import static dev.tenon.client.scenarios.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
@@ -25,20 +25,20 @@ class FullDiskTest {
     private static final ByteString MESSAGE = BulkClient.noise(2 << 20);
 
     private final Scratch data = new Scratch("full-disk");
-    private final String address = Servers.freeAddress();
+    private final String address = CoordinatorLauncher.freeAddress();
     private ChildProcess disk;
     private ChildProcess node;
 
     @BeforeEach
     void start() {
         try (ChildProcess probe = ChildProcess.start("probe", List.of("sh", "-c", "unshare -rm true"))) {
-            Patience.need(probe.awaitExit() == 0, "unshare -rm, for a small disk of its own");
+            Waiting.assumeAvailable(probe.awaitExit() == 0, "unshare -rm, for a small disk of its own");
         }
         String mount = "mount -t tmpfs -o size=400m tmpfs \"$0\" && echo mounted && exec sleep 600";
         disk = ChildProcess.start(
                 "disk", List.of("unshare", "-rm", "sh", "-c", mount, data.path().toString()));
         disk.awaitLine("mounted");
-        node = Servers.start(Servers.command(data.resolve("node"), address)
+        node = CoordinatorLauncher.start(CoordinatorLauncher.command(data.resolve("node"), address)
                 .under("nsenter", "--preserve-credentials", "-U", "-m", "-t", Long.toString(disk.pid())));
     }
 

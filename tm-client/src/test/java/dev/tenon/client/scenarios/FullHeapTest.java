@@ -1,6 +1,6 @@
 package dev.tenon.client.scenarios;
 
-import static dev.tenon.client.scenarios.Patience.eventually;
+import static dev.tenon.client.scenarios.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -38,7 +38,7 @@ class FullHeapTest {
 
     private final Scratch data = new Scratch("full-heap");
     private final List<String> addresses =
-            Stream.generate(Servers::freeAddress).limit(3).toList();
+            Stream.generate(CoordinatorLauncher::freeAddress).limit(3).toList();
     private final String address = addresses.get(0);
     private final List<ChildProcess> started = new ArrayList<>();
 
@@ -63,18 +63,18 @@ class FullHeapTest {
                 .hasSizeGreaterThan(100_000)
                 .endsWith("}\n");
 
-        try (Tenon tenon = Servers.patientClient(address)) {
-            Notebook notes = new Notebook(tenon, "notes");
+        try (Tenon tenon = CoordinatorLauncher.patientClient(address)) {
+            RecordingResourceManager notes = new RecordingResourceManager(tenon, "notes");
             assertThatThrownBy(() -> tenon.run(() -> notes.write("r".repeat(500))))
                     .hasMessageContaining(REFUSED);
-            assertThatThrownBy(() -> Servers.commit(tenon, notes, "refused"))
+            assertThatThrownBy(() -> CoordinatorLauncher.commit(tenon, notes, "refused"))
                     .isInstanceOf(RolledBackException.class)
                     .hasMessageContaining(REFUSED);
 
             node.restart();
-            node.awaitLine(Servers.READY);
+            node.awaitLine(CoordinatorLauncher.READY);
             repeatAndCommit(address, accepted);
-            Servers.commit(tenon, notes, "resumed");
+            CoordinatorLauncher.commit(tenon, notes, "resumed");
             eventually().until(() -> notes.committed.equals(List.of("resumed")));
         }
     }
@@ -127,7 +127,7 @@ class FullHeapTest {
         }
 
         node.restart();
-        node.awaitLine(Servers.READY);
+        node.awaitLine(CoordinatorLauncher.READY);
         // This one has slots for 64 messages, and reads none.
         try (RawClient deaf = new RawClient(address);
                 BulkClient client = new BulkClient(address)) {
@@ -164,7 +164,7 @@ class FullHeapTest {
         eventually()
                 .ignoreExceptions()
                 .until(() -> !members.stream().allMatch(ChildProcess::isAlive)
-                        || Servers.files(data.resolve("node-" + behind), "snapshot-").stream()
+                        || CoordinatorLauncher.files(data.resolve("node-" + behind), "snapshot-").stream()
                                 .anyMatch(snapshot -> snapshot.getParent().endsWith("sm")));
         assertThat(members).allMatch(ChildProcess::isAlive);
     }
@@ -201,7 +201,7 @@ class FullHeapTest {
         assertThat(cramped.output()).contains("MB is too small for the unfinished transactions");
 
         roomy.restart();
-        roomy.awaitLine(Servers.READY);
+        roomy.awaitLine(CoordinatorLauncher.READY);
         try (BulkClient client = new BulkClient(address)) {
             assertThat(client.census().getLocks()).isEqualTo(2000L * accepted.size());
         }
@@ -287,13 +287,13 @@ class FullHeapTest {
     }
 
     private ChildProcess start(ChildJvm command) {
-        ChildProcess node = Servers.start(command);
+        ChildProcess node = CoordinatorLauncher.start(command);
         started.add(node);
         return node;
     }
 
     private ChildJvm node(int number, int heapMegabytes) {
-        return Servers.command(data.resolve("node-" + number), addresses.get(number))
+        return CoordinatorLauncher.command(data.resolve("node-" + number), addresses.get(number))
                 .options("-Xmx" + heapMegabytes + "m", "-XX:+ExitOnOutOfMemoryError");
     }
 }

@@ -1,6 +1,6 @@
 package dev.tenon.client.scenarios;
 
-import static dev.tenon.client.scenarios.Patience.eventually;
+import static dev.tenon.client.scenarios.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -8,7 +8,6 @@ import com.google.protobuf.ByteString;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.TenonException;
 import dev.tenon.client.internal.Client;
-import dev.tenon.client.internal.MessageBranch;
 import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.client.internal.ResourceManager;
@@ -31,9 +30,9 @@ class LargeBatchTest {
 
     @Test
     void sixtyFourMegabytesComeAsOneBatchFromASmallHeapAndMoreIsRefused(@TempDir Path data) {
-        String address = Servers.freeAddress();
-        try (ChildProcess server = Servers.start(Servers.command(data, address));
-                Tenon tenon = Servers.patientClient(address)) {
+        String address = CoordinatorLauncher.freeAddress();
+        try (ChildProcess server = CoordinatorLauncher.start(CoordinatorLauncher.command(data, address));
+                Tenon tenon = CoordinatorLauncher.patientClient(address)) {
             ServedResource resource = Client.of(tenon).serve(new Publisher());
 
             tenon.run(() -> send(tenon, resource, 64));
@@ -53,7 +52,7 @@ class LargeBatchTest {
             byte[] body = new byte[MEGABYTE];
             Arrays.fill(body, (byte) i);
             try (PhaseOneOperation operation = Client.of(tenon).current().openSend(resource)) {
-                operation.addMessage(new MessageBranch(ByteString.copyFrom(body), "lane", true));
+                operation.addMessage(ByteString.copyFrom(body), "lane", true);
                 operation.succeed();
             }
         }

@@ -1,7 +1,7 @@
 package dev.tenon.client.scenarios;
 
 import static dev.tenon.client.Status.Decision.COMMITTED;
-import static dev.tenon.client.scenarios.Patience.eventually;
+import static dev.tenon.client.scenarios.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tenon.client.Tenon;
@@ -46,7 +46,7 @@ class LostDiskTest {
         List<Xid> acknowledged = commitFiftyMegabytes(cluster.addresses.get(intact));
 
         cluster.wipe(wiped);
-        node(wiped).awaitLine(Servers.READY);
+        node(wiped).awaitLine(CoordinatorLauncher.READY);
         node(lagging).restart();
 
         switch (fate) {
@@ -56,7 +56,7 @@ class LostDiskTest {
                         .contains("group="));
                 node(intact).kill();
                 node(lagging).restart();
-                node(lagging).awaitLine(Servers.READY);
+                node(lagging).awaitLine(CoordinatorLauncher.READY);
             }
             case DIES_DURING_THE_CATCH_UP -> {
                 awaitOnDisk(() -> hasLog(wiped));
@@ -81,7 +81,7 @@ class LostDiskTest {
     }
 
     @Test
-    void theNodeThatAClusterGrewFromDoesNotLeadAloneWhileItReplaysThoseDays() throws Exception {
+    void aFounderDoesNotLeadAloneWhileItReplaysItsSingleNodeLog() throws Exception {
         cluster = ProcessCluster.ofOne();
         List<Xid> acknowledged = commitFiftyMegabytes(cluster.addresses.get(0));
         cluster.growToThree();
@@ -113,23 +113,23 @@ class LostDiskTest {
     }
 
     private void assertCommitted(List<Xid> xids, int node) {
-        try (Tenon tenon = Servers.patientClient(cluster.addresses.get(node))) {
+        try (Tenon tenon = CoordinatorLauncher.patientClient(cluster.addresses.get(node))) {
             assertThat(xids.stream().map(xid -> tenon.status(xid).decision())).containsOnly(COMMITTED);
         }
     }
 
     /** Too little for a snapshot, and enough that replaying it takes a while. */
     private static List<Xid> commitFiftyMegabytes(String address) {
-        try (Tenon tenon = Servers.patientClient(address)) {
-            Notebook notes = new Notebook(tenon);
+        try (Tenon tenon = CoordinatorLauncher.patientClient(address)) {
+            RecordingResourceManager notes = new RecordingResourceManager(tenon);
             return IntStream.range(0, 50)
-                    .mapToObj(i -> Servers.commit(tenon, notes, "x".repeat(1_000_000)))
+                    .mapToObj(i -> CoordinatorLauncher.commit(tenon, notes, "x".repeat(1_000_000)))
                     .toList();
         }
     }
 
     private boolean hasLog(int node) throws IOException {
-        return !Servers.files(cluster.data(node), "log_").isEmpty();
+        return !CoordinatorLauncher.files(cluster.data(node), "log_").isEmpty();
     }
 
     private static void awaitOnDisk(Callable<Boolean> condition) {

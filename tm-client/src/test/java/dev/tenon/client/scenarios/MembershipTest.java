@@ -1,7 +1,7 @@
 package dev.tenon.client.scenarios;
 
 import static dev.tenon.client.Status.Decision.COMMITTED;
-import static dev.tenon.client.scenarios.Patience.eventually;
+import static dev.tenon.client.scenarios.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -43,11 +43,11 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class MembershipTest {
-    final List<Address> addresses = LocalNodes.freeAddresses(3);
+    final List<Address> addresses = InProcessNodes.freeAddresses(3);
     final Address first = addresses.get(0);
-    final LocalNodes nodes = new LocalNodes();
+    final InProcessNodes nodes = new InProcessNodes();
     Tenon tenon;
-    Notebook notes;
+    RecordingResourceManager notes;
 
     @AfterEach
     void stop() {
@@ -66,20 +66,21 @@ class MembershipTest {
         connect();
         nodes.makeLeader(first);
         notes.broken = true;
-        List<Xid> xids = new ArrayList<>(List.of(Servers.commit(tenon, notes, "early")));
+        List<Xid> xids = new ArrayList<>(List.of(CoordinatorLauncher.commit(tenon, notes, "early")));
         Address absent = addresses.get(2);
         nodes.stop(absent);
         if (wiped) {
             FileUtils.deleteFully(nodes.data(absent));
         }
-        Notebook bulk = new Notebook(tenon);
+        RecordingResourceManager bulk = new RecordingResourceManager(tenon);
         for (int i = 0; i < 50; i++) {
-            xids.add(Servers.commit(tenon, bulk, "x".repeat(800_000)));
+            xids.add(CoordinatorLauncher.commit(tenon, bulk, "x".repeat(800_000)));
         }
-        xids.add(Servers.commit(tenon, notes, "late"));
+        xids.add(CoordinatorLauncher.commit(tenon, notes, "late"));
         eventually()
                 .ignoreExceptions()
-                .until(() -> Servers.files(nodes.data(first), "log_0-").isEmpty());
+                .until(() ->
+                        CoordinatorLauncher.files(nodes.data(first), "log_0-").isEmpty());
 
         nodes.start(absent, addresses);
         nodes.makeLeader(absent);
@@ -95,7 +96,7 @@ class MembershipTest {
         connect();
         nodes.makeLeader(first);
         Address wiped = addresses.get(2);
-        Servers.commit(tenon, notes, "before");
+        CoordinatorLauncher.commit(tenon, notes, "before");
         awaitCaughtUp(wiped);
         nodes.stop(wiped);
         FileUtils.deleteFully(nodes.data(wiped));
@@ -113,10 +114,10 @@ class MembershipTest {
     @Test
     void twoWipedNodesOfFiveBothBecomeVotersAgain() throws Exception {
         List<Address> five = new ArrayList<>(addresses);
-        five.addAll(LocalNodes.freeAddresses(2));
+        five.addAll(InProcessNodes.freeAddresses(2));
         nodes.startAll(five);
         connect();
-        Xid saved = Servers.commit(tenon, notes, "saved");
+        Xid saved = CoordinatorLauncher.commit(tenon, notes, "saved");
         List<Address> wiped = five.subList(3, 5);
         for (Address address : wiped) {
             nodes.stop(address);
@@ -170,8 +171,8 @@ class MembershipTest {
     void aSingleNodeGrowsIntoAClusterAndThenLeavesIt() throws Exception {
         nodes.start(first, List.of());
         connect();
-        Xid alone = Servers.commit(tenon, notes, "alone");
-        try (Traffic traffic = new Traffic(tenon)) {
+        Xid alone = CoordinatorLauncher.commit(tenon, notes, "alone");
+        try (BackgroundCommits traffic = new BackgroundCommits(tenon)) {
             nodes.stop(first);
             nodes.start(first, List.of(first));
             for (Address newcomer : addresses.subList(1, 3)) {
@@ -196,7 +197,7 @@ class MembershipTest {
         Address stranger = addresses.get(1);
         nodes.startWithPeerPort(first);
         connect();
-        try (LocalNodes others = new LocalNodes()) {
+        try (InProcessNodes others = new InProcessNodes()) {
             others.startWithPeerPort(stranger);
             long theirCluster = others.leader().consensus().term().clusterId();
 
@@ -219,7 +220,7 @@ class MembershipTest {
         nodes.startAll(addresses);
         connect();
         nodes.makeLeader(first);
-        Xid saved = Servers.commit(tenon, notes, "saved");
+        Xid saved = CoordinatorLauncher.commit(tenon, notes, "saved");
         List<Address> lost = addresses.subList(1, 3);
         for (Address address : lost) {
             nodes.stop(address);
@@ -235,10 +236,10 @@ class MembershipTest {
                         .allMatch(address -> nodes.node(address).consensus().membership() == null));
         ByteArrayOutputStream backup = new ByteArrayOutputStream();
         BackupArchive.write(nodes.node(first).consensus(), backup);
-        Address restored = LocalNodes.freeAddresses(1).get(0);
+        Address restored = InProcessNodes.freeAddresses(1).get(0);
         BackupArchive.restore(new ByteArrayInputStream(backup.toByteArray()), nodes.data(restored));
         nodes.start(restored, List.of());
-        try (Tenon next = Servers.patientClient(restored.toString())) {
+        try (Tenon next = CoordinatorLauncher.patientClient(restored.toString())) {
             assertThat(next.status(saved).decision()).isEqualTo(COMMITTED);
         }
     }
@@ -257,10 +258,10 @@ class MembershipTest {
         nodes.start(first, List.of());
         connect();
         notes.broken = true;
-        Xid saved = Servers.commit(tenon, notes, "saved");
+        Xid saved = CoordinatorLauncher.commit(tenon, notes, "saved");
         ByteArrayOutputStream backup = new ByteArrayOutputStream();
         BackupArchive.write(nodes.leader().consensus(), backup);
-        Xid later = Servers.commit(tenon, notes, "later");
+        Xid later = CoordinatorLauncher.commit(tenon, notes, "later");
         Address restored = addresses.get(1);
 
         byte[] cut = Arrays.copyOf(backup.toByteArray(), backup.size() / 2);
@@ -269,8 +270,8 @@ class MembershipTest {
         BackupArchive.restore(new ByteArrayInputStream(backup.toByteArray()), nodes.data(restored));
         nodes.start(restored, List.of());
 
-        try (Tenon next = Servers.patientClient(restored.toString())) {
-            Notebook heir = new Notebook(next, notes.name());
+        try (Tenon next = CoordinatorLauncher.patientClient(restored.toString())) {
+            RecordingResourceManager heir = new RecordingResourceManager(next, notes.name());
             eventually().untilAsserted(() -> assertThat(heir.committed).containsExactly("saved"));
             assertThat(next.status(saved).decision()).isEqualTo(COMMITTED);
             assertThatThrownBy(() -> next.status(later)).hasMessageContaining("another Tenon cluster");
@@ -288,8 +289,8 @@ class MembershipTest {
 
     private void connect() {
         nodes.leader();
-        tenon = Servers.patientClient(first.toString());
-        notes = new Notebook(tenon);
+        tenon = CoordinatorLauncher.patientClient(first.toString());
+        notes = new RecordingResourceManager(tenon);
     }
 
     /** From a leader of term 99 to the first node's peer port. */

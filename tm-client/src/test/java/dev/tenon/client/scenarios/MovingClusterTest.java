@@ -37,19 +37,19 @@ class MovingClusterTest {
         String peers = String.join(",", names);
         placeAt("127.0.1.");
         for (int i = 0; i < 3; i++) {
-            start(Servers.command(directory.resolve("node" + i), names.get(i), "--peers", peers));
+            start(CoordinatorLauncher.command(directory.resolve("node" + i), names.get(i), "--peers", peers));
         }
         List<ChildProcess> nodes = List.copyOf(processes);
-        nodes.forEach(node -> node.awaitLine(Servers.READY));
-        ChildProcess client = start(ChildJvm.of(RemoteClient.class).arguments(peers));
-        assertThat(RemoteClient.ask(client, "before")).contains("committed");
+        nodes.forEach(node -> node.awaitLine(CoordinatorLauncher.READY));
+        ChildProcess client = start(ChildJvm.of(ClientProcessMain.class).arguments(peers));
+        assertThat(ClientProcessMain.ask(client, "before")).contains("committed");
 
         nodes.forEach(ChildProcess::kill);
         placeAt("127.0.2.");
         nodes.forEach(ChildProcess::restart);
 
         // The answer comes only after phase two, so the resource has been announced again.
-        assertThat(RemoteClient.ask(client, "after")).contains("committed");
+        assertThat(ClientProcessMain.ask(client, "after")).contains("committed");
     }
 
     private void placeAt(String network) throws IOException {

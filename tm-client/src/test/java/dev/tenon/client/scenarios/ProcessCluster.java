@@ -1,6 +1,6 @@
 package dev.tenon.client.scenarios;
 
-import static dev.tenon.client.scenarios.Patience.eventually;
+import static dev.tenon.client.scenarios.Waiting.eventually;
 
 import dev.tenon.proto.internal.Address;
 import dev.tenon.testkit.ChildProcess;
@@ -17,7 +17,7 @@ import org.apache.ratis.util.FileUtils;
 /** Three coordinator processes. */
 final class ProcessCluster implements AutoCloseable {
     final List<String> addresses =
-            Stream.generate(Servers::freeAddress).limit(3).toList();
+            Stream.generate(CoordinatorLauncher::freeAddress).limit(3).toList();
     final List<ChildProcess> nodes = new ArrayList<>();
     private final Scratch data = new Scratch("cluster");
 
@@ -32,7 +32,8 @@ final class ProcessCluster implements AutoCloseable {
 
     static ProcessCluster ofOne() {
         ProcessCluster cluster = new ProcessCluster();
-        cluster.nodes.add(Servers.start(Servers.command(cluster.data(0), cluster.addresses.get(0))));
+        cluster.nodes.add(
+                CoordinatorLauncher.start(CoordinatorLauncher.command(cluster.data(0), cluster.addresses.get(0))));
         return cluster;
     }
 
@@ -40,9 +41,9 @@ final class ProcessCluster implements AutoCloseable {
     void growToThree() {
         nodes.remove(0).close();
         startMembers();
-        String admin = Servers.adminUrl(addresses.get(0));
+        String admin = CoordinatorLauncher.adminUrl(addresses.get(0));
         for (String newcomer : addresses.subList(1, 3)) {
-            eventually().until(() -> Servers.run("cluster", "add", newcomer, "--admin", admin) == 0);
+            eventually().until(() -> CoordinatorLauncher.run("cluster", "add", newcomer, "--admin", admin) == 0);
         }
         awaitReady();
     }
@@ -56,7 +57,7 @@ final class ProcessCluster implements AutoCloseable {
 
     private void startMembers(String... flags) {
         for (int i = 0; i < addresses.size(); i++) {
-            nodes.add(Servers.command(data(i), addresses.get(i), "--peers", String.join(",", addresses))
+            nodes.add(CoordinatorLauncher.command(data(i), addresses.get(i), "--peers", String.join(",", addresses))
                     .arguments(flags)
                     .start("member"));
         }

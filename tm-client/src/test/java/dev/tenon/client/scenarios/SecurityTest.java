@@ -28,11 +28,11 @@ class SecurityTest {
     @AutoClose
     static final Authority strangers = new Authority();
 
-    final List<Address> addresses = LocalNodes.freeAddresses(3);
+    final List<Address> addresses = InProcessNodes.freeAddresses(3);
     final Address first = addresses.get(0);
 
     @AutoClose
-    final LocalNodes nodes = new LocalNodes();
+    final InProcessNodes nodes = new InProcessNodes();
 
     @Test
     void onlyTheRightTokenIsLetIn() {
@@ -117,7 +117,7 @@ class SecurityTest {
         try (Tenon tenon = client.address(first.toString())
                 .reconnectWait(Duration.ofSeconds(60))
                 .build()) {
-            return catchThrowable(() -> Servers.commit(tenon, new Notebook(tenon), "note"));
+            return catchThrowable(() -> CoordinatorLauncher.commit(tenon, new RecordingResourceManager(tenon), "note"));
         }
     }
 }

@@ -20,8 +20,9 @@ class StartupTest {
     @Test
     void aBusyPortOrALockedDirectoryIsOneLineAndSigtermIsACleanStop() {
         try (CoordinatorProcess first = CoordinatorProcess.start()) {
-            assertThat(refusal(Servers.command(data, first.address()))).contains("Cannot listen on", first.address());
-            assertThat(refusal(Servers.command(first.dataDirectory(), Servers.freeAddress())))
+            assertThat(refusal(CoordinatorLauncher.command(data, first.address())))
+                    .contains("Cannot listen on", first.address());
+            assertThat(refusal(CoordinatorLauncher.command(first.dataDirectory(), CoordinatorLauncher.freeAddress())))
                     .contains("locked by another coordinator");
 
             assertThat(first.process().terminate()).isZero();
@@ -33,7 +34,8 @@ class StartupTest {
     void aNewerDataFormatIsOneLineAndIsLeftAlone() throws IOException {
         Files.writeString(data.resolve("node.properties"), "format=99\n");
 
-        assertThat(refusal(Servers.command(data, Servers.freeAddress()))).contains("99");
+        assertThat(refusal(CoordinatorLauncher.command(data, CoordinatorLauncher.freeAddress())))
+                .contains("99");
 
         assertThat(data.resolve("node.properties")).hasContent("format=99");
         assertThat(data.resolve("raft")).doesNotExist();

@@ -1,6 +1,6 @@
 package dev.tenon.client.scenarios;
 
-import static dev.tenon.client.scenarios.Patience.eventually;
+import static dev.tenon.client.scenarios.Waiting.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -46,7 +46,7 @@ class StoredFormatsTest {
     void aStoredDataDirectoryOpensWhole(int version) throws IOException {
         unpack(version);
         try (TenonServer server = start(sample.resolve(FormatSamples.NODE));
-                Tenon tenon = Servers.patientClient(server.address())) {
+                Tenon tenon = CoordinatorLauncher.patientClient(server.address())) {
             List<String> transactions = Files.readAllLines(sample.resolve(FormatSamples.XIDS));
             assertThat(transactions).hasSize(8).allSatisfy(line -> {
                 String xid = line.substring(0, line.indexOf(' '));
@@ -55,13 +55,14 @@ class StoredFormatsTest {
                         .isEqualTo(line);
             });
 
-            for (Notebook locked : List.of(new Notebook(tenon, "notes"), new Notebook(tenon, "parked"))) {
+            for (RecordingResourceManager locked : List.of(
+                    new RecordingResourceManager(tenon, "notes"), new RecordingResourceManager(tenon, "parked"))) {
                 for (String row : List.of("snapshot", "log")) {
                     assertThatThrownBy(() -> tenon.run(() -> locked.write(row)))
                             .isInstanceOf(LockConflictException.class);
                 }
             }
-            Notebook waiting = new Notebook(tenon, "waiting");
+            RecordingResourceManager waiting = new RecordingResourceManager(tenon, "waiting");
             eventually()
                     .untilAsserted(() -> assertThat(waiting.committed).containsExactly("größe snapshot", "größe log"));
         }
@@ -74,10 +75,10 @@ class StoredFormatsTest {
             BackupArchive.restore(backup, restored);
         }
         try (TenonServer server = start(restored);
-                Tenon tenon = Servers.patientClient(server.address())) {
-            Notebook parked = new Notebook(tenon, "parked");
+                Tenon tenon = CoordinatorLauncher.patientClient(server.address())) {
+            RecordingResourceManager parked = new RecordingResourceManager(tenon, "parked");
             assertThatThrownBy(() -> tenon.run(() -> parked.write("log"))).isInstanceOf(LockConflictException.class);
-            Notebook waiting = new Notebook(tenon, "waiting");
+            RecordingResourceManager waiting = new RecordingResourceManager(tenon, "waiting");
             eventually()
                     .untilAsserted(() -> assertThat(waiting.committed).containsExactly("größe snapshot", "größe log"));
         }
@@ -87,7 +88,7 @@ class StoredFormatsTest {
     void aSnapshotThatPowerLossLeftIncompleteIsNotTakenForAnEmptyOne() throws IOException {
         unpack(1);
         Path data = sample.resolve(FormatSamples.NODE);
-        for (Path file : Servers.files(data, "CURRENT")) {
+        for (Path file : CoordinatorLauncher.files(data, "CURRENT")) {
             Files.write(file, new byte[0]);
         }
 

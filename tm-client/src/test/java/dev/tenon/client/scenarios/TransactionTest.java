@@ -2,7 +2,7 @@ package dev.tenon.client.scenarios;
 
 import static dev.tenon.client.Status.Decision.COMMITTED;
 import static dev.tenon.client.Status.Decision.ROLLED_BACK;
-import static dev.tenon.client.scenarios.Patience.eventually;
+import static dev.tenon.client.scenarios.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
@@ -44,8 +44,8 @@ class TransactionTest {
     @AutoClose("shutdownNow")
     final ExecutorService thread = Executors.newSingleThreadExecutor();
 
-    final Notebook notes = new Notebook(tenon);
-    final Notebook theirs = new Notebook(other);
+    final RecordingResourceManager notes = new RecordingResourceManager(tenon);
+    final RecordingResourceManager theirs = new RecordingResourceManager(other);
 
     @Test
     void aCommitFinishesTheBranchesOfEveryParticipant() {
@@ -211,7 +211,7 @@ class TransactionTest {
         eventually().until(() -> notes.committed.size() == 20 && theirs.failures.get() > 1);
         assertThat(tenon.status(waiting).phaseTwo()).isEqualTo(Status.PhaseTwo.PENDING);
 
-        Notebook healthy = new Notebook(tenon, theirs.name());
+        RecordingResourceManager healthy = new RecordingResourceManager(tenon, theirs.name());
         eventually().until(() -> healthy.committed.contains("held"));
     }
 

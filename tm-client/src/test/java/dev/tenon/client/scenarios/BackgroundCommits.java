@@ -1,6 +1,6 @@
 package dev.tenon.client.scenarios;
 
-import static dev.tenon.client.scenarios.Patience.eventually;
+import static dev.tenon.client.scenarios.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tenon.client.Tenon;
@@ -11,15 +11,15 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 
 /** Commits transactions in the background until it is checked. */
-final class Traffic implements AutoCloseable {
+final class BackgroundCommits implements AutoCloseable {
     private final ExecutorService thread = Executors.newSingleThreadExecutor();
     private final List<String> acknowledged = new CopyOnWriteArrayList<>();
-    private final Notebook notes;
+    private final RecordingResourceManager notes;
     private final Future<?> running;
     private volatile boolean stopped;
 
-    Traffic(Tenon tenon) {
-        notes = new Notebook(tenon);
+    BackgroundCommits(Tenon tenon) {
+        notes = new RecordingResourceManager(tenon);
         running = thread.submit(() -> {
             for (int i = 0; !stopped; i++) {
                 String text = "note " + i;

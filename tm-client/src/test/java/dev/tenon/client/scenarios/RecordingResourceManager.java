@@ -5,7 +5,6 @@ import dev.tenon.client.Tenon;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.LockRequest;
 import dev.tenon.client.internal.LockWait;
-import dev.tenon.client.internal.MessageBranch;
 import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.client.internal.ResourceManager;
@@ -19,7 +18,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** The smallest resource manager: a branch is a note, and phase two files it as committed or undone. */
-final class Notebook implements ResourceManager {
+final class RecordingResourceManager implements ResourceManager {
     final List<String> committed = new CopyOnWriteArrayList<>();
     final List<String> undone = new CopyOnWriteArrayList<>();
     final AtomicInteger failures = new AtomicInteger();
@@ -31,13 +30,13 @@ final class Notebook implements ResourceManager {
     private final String name;
     private final ServedResource served;
 
-    Notebook(Tenon tenon, String name) {
+    RecordingResourceManager(Tenon tenon, String name) {
         this.client = Client.of(tenon);
         this.name = name;
         served = client.serve(this);
     }
 
-    Notebook(Tenon tenon) {
+    RecordingResourceManager(Tenon tenon) {
         this(tenon, "notes-" + Long.toHexString(Client.of(tenon).newId()));
     }
 
@@ -58,7 +57,7 @@ final class Notebook implements ResourceManager {
     /** A message, which any instance can finish. */
     void send(String text) {
         try (PhaseOneOperation operation = client.current().openSend(served)) {
-            operation.addMessage(new MessageBranch(ByteString.copyFromUtf8(text), "", false));
+            operation.addMessage(ByteString.copyFromUtf8(text), "", false);
             operation.succeed();
         }
     }

@@ -7,8 +7,8 @@ import java.time.Duration;
 import org.awaitility.Awaitility;
 import org.awaitility.core.ConditionFactory;
 
-final class Patience {
-    private Patience() {}
+final class Waiting {
+    private Waiting() {}
 
     static ConditionFactory eventually() {
         return Awaitility.await()
@@ -19,7 +19,7 @@ final class Patience {
     }
 
     /** A skip outside CI, and a failure in it. */
-    static void need(boolean present, String what) {
+    static void assumeAvailable(boolean present, String what) {
         assertThat(present || !"true".equals(System.getenv("CI")))
                 .as("CI needs " + what)
                 .isTrue();

@@ -1,6 +1,6 @@
 package dev.tenon.client.scenarios;
 
-import static dev.tenon.client.scenarios.Patience.eventually;
+import static dev.tenon.client.scenarios.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -21,11 +21,11 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** One connection's bad manners cost no other connection anything. */
-class RudeClientTest {
-    final Address address = LocalNodes.freeAddresses(1).get(0);
+class MisbehavingClientTest {
+    final Address address = InProcessNodes.freeAddresses(1).get(0);
 
     @AutoClose
-    final LocalNodes nodes = new LocalNodes();
+    final InProcessNodes nodes = new InProcessNodes();
 
     @ParameterizedTest
     @ValueSource(strings = {"7fffffff", "ffffffff", "00000003ffffff", "474554202f20485454502f312e310d0a"})
@@ -82,8 +82,8 @@ class RudeClientTest {
     void aClientThatNeverReadsIsCutOff() throws Exception {
         nodes.start(address, List.of());
         try (RawClient deaf = greeted();
-                Tenon tenon = Servers.patientClient(address.toString());
-                Traffic traffic = new Traffic(tenon)) {
+                Tenon tenon = CoordinatorLauncher.patientClient(address.toString());
+                BackgroundCommits traffic = new BackgroundCommits(tenon)) {
             assertThatThrownBy(() -> sendCounts(deaf, 20_000_000)).hasCauseInstanceOf(SocketException.class);
 
             traffic.assertThatNoneFailedOrWasLost();

@@ -4,7 +4,6 @@ import static org.awaitility.Awaitility.await;
 
 import com.google.protobuf.ByteString;
 import dev.tenon.client.internal.Client;
-import dev.tenon.client.internal.MessageBranch;
 import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.client.internal.ResourceManager;
@@ -15,7 +14,7 @@ import org.junit.jupiter.api.RepeatedTest;
 import org.junit.jupiter.api.RepetitionInfo;
 
 /** A resource manager is replaced by another of the same name, as when a bean is refreshed. */
-class SuccessionTest extends SharedCoordinator {
+class ResourceManagerReplacementTest extends SharedCoordinator {
     @RepeatedTest(20)
     void aSuccessorThatIsStillStartingGetsTheWork(RepetitionInfo repetition) {
         Client client = Client.of(tenon);
@@ -28,7 +27,7 @@ class SuccessionTest extends SharedCoordinator {
 
         Xid xid = tenon.call(() -> {
             try (PhaseOneOperation operation = client.current().openSend(successor)) {
-                operation.addMessage(new MessageBranch(ByteString.EMPTY, "", false));
+                operation.addMessage(ByteString.EMPTY, "", false);
                 operation.succeed();
             }
             return xid();

@@ -1,6 +1,6 @@
 package dev.tenon.client.scenarios;
 
-import static dev.tenon.client.scenarios.Patience.eventually;
+import static dev.tenon.client.scenarios.Waiting.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tenon.client.GlobalTransaction;
@@ -14,12 +14,12 @@ import java.io.InputStreamReader;
 import java.time.Duration;
 
 /** An application in its own JVM, for tests that give it other clocks or other host names. It obeys lines of input. */
-final class RemoteClient {
-    private RemoteClient() {}
+final class ClientProcessMain {
+    private ClientProcessMain() {}
 
     public static void main(String[] arguments) throws IOException {
-        Tenon tenon = Servers.patientClient(arguments[0]);
-        Notebook notes = new Notebook(tenon, "remote");
+        Tenon tenon = CoordinatorLauncher.patientClient(arguments[0]);
+        RecordingResourceManager notes = new RecordingResourceManager(tenon, "remote");
         System.out.println("clock " + System.currentTimeMillis());
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
         for (String line = input.readLine(); line != null; line = input.readLine()) {
@@ -31,7 +31,7 @@ final class RemoteClient {
                 eventually().until(() -> notes.undone.contains(note));
                 System.out.println(note + ": " + transaction.rollback());
             } else {
-                Xid xid = Servers.commit(tenon, notes, note);
+                Xid xid = CoordinatorLauncher.commit(tenon, notes, note);
                 eventually().until(() -> notes.committed.contains(note));
                 System.out.println(note + ": " + tenon.status(xid));
             }

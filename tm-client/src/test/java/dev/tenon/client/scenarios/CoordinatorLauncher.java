@@ -15,11 +15,11 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /** Coordinator processes, started as an operator would. */
-final class Servers {
+final class CoordinatorLauncher {
     static final String READY = "Tenon is listening on";
     private static final String MAIN = "dev.tenon.server.cli.Main";
 
-    private Servers() {}
+    private CoordinatorLauncher() {}
 
     static ChildJvm command(Path data, String address, String... flags) {
         return ChildJvm.of(MAIN)
@@ -59,7 +59,7 @@ final class Servers {
     }
 
     /** Commits a message, and returns its transaction. */
-    static Xid commit(Tenon tenon, Notebook notes, String text) {
+    static Xid commit(Tenon tenon, RecordingResourceManager notes, String text) {
         return tenon.call(() -> {
             notes.send(text);
             return tenon.current().orElseThrow();

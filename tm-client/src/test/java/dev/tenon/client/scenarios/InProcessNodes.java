@@ -1,6 +1,6 @@
 package dev.tenon.client.scenarios;
 
-import static dev.tenon.client.scenarios.Patience.eventually;
+import static dev.tenon.client.scenarios.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tenon.proto.internal.Address;
@@ -21,7 +21,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Coordinators in this JVM, each with a data directory that outlasts its restarts. */
-final class LocalNodes implements AutoCloseable {
+final class InProcessNodes implements AutoCloseable {
     private final Scratch data = new Scratch("nodes");
     private final Map<Address, CoordinatorNode> running = new LinkedHashMap<>();
     ServerLimits limits = ServerLimits.DEFAULTS;
@@ -29,7 +29,7 @@ final class LocalNodes implements AutoCloseable {
     TlsFiles tls;
 
     static List<Address> freeAddresses(int count) {
-        return Stream.generate(Servers::freeAddress)
+        return Stream.generate(CoordinatorLauncher::freeAddress)
                 .limit(count)
                 .map(Address::parse)
                 .toList();
