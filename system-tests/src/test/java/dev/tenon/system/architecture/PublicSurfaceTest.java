@@ -1,13 +1,8 @@
 package dev.tenon.system.architecture;
 
-import static com.tngtech.archunit.core.domain.JavaModifier.PROTECTED;
-import static com.tngtech.archunit.core.domain.JavaModifier.PUBLIC;
-import static com.tngtech.archunit.core.domain.JavaModifier.SYNTHETIC;
 import static dev.tenon.system.architecture.Product.CLASSES;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.tngtech.archunit.core.domain.JavaClass;
-import com.tngtech.archunit.core.domain.properties.HasModifiers;
 import dev.tenon.testkit.Directories;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -16,46 +11,30 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-/** A released name stays for good, so none becomes public by accident. */
+/** A released class or method stays for good, so none becomes public, changes or goes by accident. */
 class PublicSurfaceTest {
-    private static final String PINNED = "system-tests/src/test/resources/public-classes.txt";
+    private static final String PINNED = "system-tests/src/test/resources/public-api.txt";
 
     @Test
-    void thePublicClassesAreThePinnedOnes() throws IOException {
-        List<String> found = surface().map(JavaClass::getName).sorted().toList();
-        Path copy = Files.write(Directories.target("architecture").resolve("public-classes.txt"), found);
-        assertThat(found)
+    void thePublicClassesAndTheirMembersAreThePinnedOnes() throws IOException {
+        List<String> found = ApiSignatures.of(CLASSES);
+        Path copy = Files.write(Directories.target("architecture").resolve("public-api.txt"), found);
+        List<String> pinned = Files.readAllLines(Directories.repository().resolve(PINNED));
+        assertThat(Stream.concat(onlyIn(pinned, found, "gone: "), onlyIn(found, pinned, "new: ")))
                 .as("If the change is meant, copy %s over %s", copy, PINNED)
-                .containsExactlyElementsOf(
-                        Files.readAllLines(Directories.repository().resolve(PINNED)));
+                .isEmpty();
     }
 
     @Test
     void noPublicSignatureNamesAnInternalType() {
-        Stream<String> leaks = surface()
-                .flatMap(type -> type.getMembers().stream())
-                .filter(PublicSurfaceTest::isVisible)
-                .filter(member -> member.getAllInvolvedRawTypes().stream().anyMatch(PublicSurfaceTest::isInternal))
+        Stream<String> leaks = ApiSignatures.publicClasses(CLASSES)
+                .flatMap(ApiSignatures::visibleMembers)
+                .filter(member -> member.getAllInvolvedRawTypes().stream().anyMatch(ApiSignatures::isInternal))
                 .map(member -> member.getFullName());
         assertThat(leaks).isEmpty();
     }
 
-    private static Stream<JavaClass> surface() {
-        return CLASSES.stream().filter(type -> !isInternal(type) && isReachable(type));
-    }
-
-    private static boolean isReachable(JavaClass type) {
-        return isVisible(type)
-                && type.getEnclosingClass().map(PublicSurfaceTest::isReachable).orElse(true);
-    }
-
-    private static boolean isVisible(HasModifiers element) {
-        return !element.getModifiers().contains(SYNTHETIC)
-                && (element.getModifiers().contains(PUBLIC)
-                        || element.getModifiers().contains(PROTECTED));
-    }
-
-    private static boolean isInternal(JavaClass type) {
-        return type.getPackageName().matches("dev\\.tenon\\..*\\binternal\\b.*");
+    private static Stream<String> onlyIn(List<String> these, List<String> others, String label) {
+        return these.stream().filter(line -> !others.contains(line)).map(line -> "\n" + label + line);
     }
 }
