@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.RolledBackException;
+import dev.tenon.client.TenonException;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.testkit.kafka.KafkaTopic;
 import java.time.Duration;
@@ -118,6 +119,24 @@ class OffsetsTest extends KafkaFixture {
         awaitSettled();
         assertThat(output.awaitValues(2)).containsExactly("a", "b");
         assertThat(input.committedOffset(group, 0)).isEqualTo(2);
+    }
+
+    @Test
+    void aSuccessorThatWaitsInVainGetsATenonExceptionThatNamesTheHolder() {
+        Instance first = instance();
+        Instance impatient = instance();
+        Poll poll = poll(consumer("classic", 2));
+        try (GlobalTransaction open = first.tenon().begin()) {
+            copy(first, Overload.END_OFFSETS, poll);
+
+            assertThatExceptionOfType(TenonException.class)
+                    .isThrownBy(() -> impatient
+                            .tenon()
+                            .run(() -> impatient
+                                    .producer()
+                                    .sendOffsetsAfter(poll.records(), group, Duration.ofMillis(50))))
+                    .withMessageContaining(open.xid().toString());
+        }
     }
 
     @Test

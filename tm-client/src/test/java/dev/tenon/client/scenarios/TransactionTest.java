@@ -12,12 +12,16 @@ import dev.tenon.client.Participation;
 import dev.tenon.client.RolledBackException;
 import dev.tenon.client.Status;
 import dev.tenon.client.Tenon;
+import dev.tenon.client.TenonException;
 import dev.tenon.client.TransactionOptions;
 import dev.tenon.client.Xid;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.LockConflictException;
+import dev.tenon.client.internal.LockRequest;
 import dev.tenon.client.internal.LockWait;
+import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.proto.internal.Formats;
+import dev.tenon.proto.internal.Wire;
 import dev.tenon.testkit.InProcessCoordinator;
 import java.io.IOException;
 import java.time.Duration;
@@ -234,6 +238,26 @@ class TransactionTest {
 
             assertThatThrownBy(second::get)
                     .hasMessageContainingAll("notes", "42", holder.xid().toString());
+        }
+    }
+
+    @Test
+    void aLockConflictThatFailsAnOperationReachesTheApplicationAsAPublicException() {
+        try (GlobalTransaction holder = tenon.begin()) {
+            notes.write("42");
+
+            Future<?> second = thread.submit(() -> tenon.run(() -> {
+                PhaseOneOperation operation = notes.open();
+                LockRequest locks = new LockRequest().add("notes", "42", Wire.LockMode.EXCLUSIVE);
+                operation.fail(catchThrowable(() -> operation.register(1, locks, LockWait.none())));
+            }));
+
+            assertThatThrownBy(second::get)
+                    .cause()
+                    .isInstanceOf(RolledBackException.class)
+                    .cause()
+                    .isInstanceOf(TenonException.class)
+                    .hasMessageContaining(holder.xid().toString());
         }
     }
 
