@@ -2,7 +2,7 @@ package dev.tenon.client;
 
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.Participant;
-import dev.tenon.client.internal.PendingCallbacks.Callback;
+import dev.tenon.client.internal.PendingCallbacks;
 import dev.tenon.client.internal.ThreadContext;
 import dev.tenon.proto.internal.RawXid;
 import io.netty.util.concurrent.DefaultThreadFactory;
@@ -33,7 +33,7 @@ final class CallbackRunner {
     }
 
     void runWhenDecided(Participant participant, LocalOutcome outcome) {
-        List<Callback> callbacks = participant.callbacks().takeAll();
+        List<PendingCallbacks.Callback> callbacks = participant.callbacks().takeAll();
         if (callbacks.isEmpty()) {
             return;
         }
@@ -52,8 +52,8 @@ final class CallbackRunner {
         }
     }
 
-    private void run(RawXid xid, List<Callback> callbacks, boolean committed) {
-        for (Callback callback : callbacks) {
+    private void run(RawXid xid, List<PendingCallbacks.Callback> callbacks, boolean committed) {
+        for (PendingCallbacks.Callback callback : callbacks) {
             if (callback.onCommit() == committed) {
                 // After REQUIRES_NEW the thread is back in the outer transaction, which is not the callback's.
                 try (ThreadContext.Scope outside = client.context().enter(null)) {
@@ -67,7 +67,7 @@ final class CallbackRunner {
 
     private final class DecisionPoll implements Runnable {
         private final RawXid xid;
-        private final List<Callback> callbacks;
+        private final List<PendingCallbacks.Callback> callbacks;
 
         /** A part that failed took no effect, even if the transaction commits without it. */
         private final boolean partFailed;
@@ -75,7 +75,7 @@ final class CallbackRunner {
         private long pauseMillis = FIRST_PAUSE_MILLIS;
         private long undoAwaitedMillis;
 
-        DecisionPoll(RawXid xid, List<Callback> callbacks, boolean partFailed) {
+        DecisionPoll(RawXid xid, List<PendingCallbacks.Callback> callbacks, boolean partFailed) {
             this.xid = xid;
             this.callbacks = callbacks;
             this.partFailed = partFailed;
