@@ -49,13 +49,10 @@ final class H2BeforeImages {
         RowFormat format = attempt.format();
         Map<List<@Nullable ByteString>, RowImage> rows = new HashMap<>();
         for (Sql condition : attempt.images().conditions(table, table.keyColumns(), keys)) {
-            Sql query = Sql.of("SELECT " + format.image(table, ImageReader.ALIAS))
-                    .add(" FROM " + table.sql() + " " + ImageReader.ALIAS + " WHERE ")
-                    .add(condition);
-            for (RowImage row :
-                    attempt.session().otherSessions().readCommitted(query, result -> format.row(table, result, 1))) {
-                rows.put(table.keyOf(row), row);
-            }
+            Sql query = Sql.of("SELECT " + format.image(table, ImageReader.ALIAS) + " ")
+                    .add(ImageReader.fromWhere(table, condition));
+            rows.putAll(table.byKey(
+                    attempt.session().otherSessions().readCommitted(query, result -> format.row(table, result, 1))));
         }
         return rows;
     }

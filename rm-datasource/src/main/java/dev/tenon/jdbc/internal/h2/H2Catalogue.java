@@ -20,7 +20,6 @@ import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -124,21 +123,19 @@ final class H2Catalogue implements Catalogue {
         return runner.list(about(table, select, "ORDER BY ORDINAL_POSITION"), result -> {
             String name = result.getString(1);
             String type = result.getString(3);
-            Set<Trait> traits = EnumSet.noneOf(Trait.class);
-            Map.of(
-                            Trait.SELF_UPDATING,
-                            result.getString(7) != null,
-                            Trait.GENERATED,
-                            result.getString(8) != null,
-                            Trait.NULLABLE,
-                            result.getBoolean(9),
-                            Trait.AUTO_INCREMENT,
-                            result.getString(10) != null,
-                            Trait.ALWAYS_IDENTITY,
-                            "ALWAYS".equals(result.getString(10)),
-                            Trait.INVISIBLE,
-                            !result.getBoolean(11))
-                    .forEach((trait, present) -> traits.addAll(present ? Set.of(trait) : Set.of()));
+            Set<Trait> traits = Trait.where(Map.of(
+                    Trait.SELF_UPDATING,
+                    result.getString(7) != null,
+                    Trait.GENERATED,
+                    result.getString(8) != null,
+                    Trait.NULLABLE,
+                    result.getBoolean(9),
+                    Trait.AUTO_INCREMENT,
+                    result.getString(10) != null,
+                    Trait.ALWAYS_IDENTITY,
+                    "ALWAYS".equals(result.getString(10)),
+                    Trait.INVISIBLE,
+                    !result.getBoolean(11)));
             if (result.getBoolean(12) && traits.contains(Trait.NULLABLE)) {
                 obstacles.add("its column `" + name + "` is DEFAULT ON NULL without NOT NULL, so a NULL in it could"
                         + " not be put back");

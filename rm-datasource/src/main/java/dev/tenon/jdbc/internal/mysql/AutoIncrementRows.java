@@ -9,7 +9,6 @@ import dev.tenon.jdbc.internal.undo.capture.ImageReader;
 import dev.tenon.jdbc.internal.undo.capture.UnimagedRowsException;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.SQLException;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -88,15 +87,10 @@ final class AutoIncrementRows {
     private Map<List<@Nullable ByteString>, RowImage> read(int numbered, boolean one) throws SQLException {
         long most = attempt.limits().rowsLeft() + SLACK;
         String lock = attempt.transaction().isImplicit() ? "" : " FOR UPDATE SKIP LOCKED";
-        Sql rest = Sql.of("FROM " + table.sql() + " " + ImageReader.ALIAS + " WHERE " + ImageReader.ALIAS + "."
-                + table.columnSql(numbered) + (one ? " = " : " >= ") + "LAST_INSERT_ID()"
-                + attempt.format().limit(most) + lock);
-        Map<List<@Nullable ByteString>, RowImage> rows = new LinkedHashMap<>();
-        attempt.images()
-                .read(
-                        table,
-                        new ImageReader.Query(new Sql(), List.of(), ImageReader.ALIAS, rest, true),
-                        (row, result) -> rows.put(table.keyOf(row), row));
+        Sql condition = Sql.of(ImageReader.ALIAS + "." + table.columnSql(numbered) + (one ? " = " : " >= ")
+                + "LAST_INSERT_ID()" + attempt.format().limit(most) + lock);
+        Map<List<@Nullable ByteString>, RowImage> rows =
+                table.byKey(attempt.images().matching(table, condition));
         if (rows.size() == most) {
             throw new UnimagedRowsException(table);
         }

@@ -13,7 +13,6 @@ import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -90,10 +89,9 @@ final class KeyCollisions {
 
     /** Locks and images them, by their keys. */
     Map<List<@Nullable ByteString>, RowImage> lock() throws SQLException {
-        Map<List<@Nullable ByteString>, RowImage> rows = new LinkedHashMap<>();
-        attempt.images().where(table, byKey, true, true).forEach(row -> rows.put(table.keyOf(row), row));
-        attempt.images().where(table, byUnique, false, true).forEach(row -> rows.put(table.keyOf(row), row));
-        return rows;
+        List<RowImage> rows = new ArrayList<>(attempt.images().where(table, byKey, true, true));
+        rows.addAll(attempt.images().where(table, byUnique, false, true));
+        return table.byKey(rows);
     }
 
     /**
@@ -192,8 +190,8 @@ final class KeyCollisions {
                 .toList();
         return Sql.of("SELECT ")
                 .add(Sql.join(", ", items))
-                .add(" FROM " + table.sql() + " " + ImageReader.ALIAS + " WHERE ")
-                .add(condition)
+                .add(" ")
+                .add(ImageReader.fromWhere(table, condition))
                 .add(format.noLimit());
     }
 

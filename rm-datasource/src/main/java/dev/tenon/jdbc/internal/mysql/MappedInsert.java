@@ -75,13 +75,6 @@ record MappedInsert(CaptureAttempt attempt, Plan.Insert plan, Table table, List<
         return keys.stream().flatMap(key -> key.columns().stream()).distinct().toList();
     }
 
-    /** The key columns that the statement leaves to a default which is computed. */
-    List<Integer> leftToComputedDefault() {
-        return keyColumns().stream()
-                .filter(column -> !columns.contains(column) && hasComputedDefault(column))
-                .toList();
-    }
-
     /** The column of the table's key that the server numbers, or -1. */
     int autoIncrementColumn() {
         return table.keyColumns().stream()

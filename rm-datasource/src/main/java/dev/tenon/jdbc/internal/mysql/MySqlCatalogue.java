@@ -30,6 +30,7 @@ final class MySqlCatalogue implements Catalogue {
 
     private static final Pattern VECTOR_COLUMN = Pattern.compile("(?m)^  ([`\"].*[`\"]|\\S+) vector\\(");
 
+    /** One column of a foreign key. */
     private record Reference(
             QualifiedName child, String constraint, String childColumn, QualifiedName parent, String parentColumn) {}
 
@@ -86,12 +87,13 @@ final class MySqlCatalogue implements Catalogue {
             return TableDefinition.temporary(name);
         }
         List<MySqlColumn> columns = runner.catalogue(
-                about(name, MySqlColumn.FIELDS, "COLUMNS", " ORDER BY ORDINAL_POSITION"), MySqlColumn::read);
+                about(name, MySqlColumn.FIELDS, "COLUMNS", " ORDER BY ORDINAL_POSITION"),
+                result -> MySqlColumn.read(result, server));
         String obstacle = obstacle(entry.get(2), entry.get(3));
         return new TableDefinition(
                 name,
                 name,
-                columns.stream().map(column -> column.describe(server)).toList(),
+                columns.stream().map(MySqlColumn::describe).toList(),
                 obstacle.isEmpty() ? indexes(runner, name, columns) : List.of(),
                 foreignKeys(runner, name, ""),
                 children(runner, name),
@@ -219,13 +221,7 @@ final class MySqlCatalogue implements Catalogue {
                 table.schema(),
                 table.name());
         Map<List<Object>, List<Reference>> constraints = new LinkedHashMap<>();
-        for (List<String> row : runner.catalogue(query, result -> texts(result, 7))) {
-            Reference reference = new Reference(
-                    new QualifiedName(row.get(0), row.get(1)),
-                    row.get(2),
-                    row.get(3),
-                    new QualifiedName(row.get(4), row.get(5)),
-                    row.get(6));
+        for (Reference reference : runner.catalogue(query, MySqlCatalogue::reference)) {
             constraints
                     .computeIfAbsent(List.of(reference.child, reference.constraint), unused -> new ArrayList<>())
                     .add(reference);
@@ -239,6 +235,12 @@ final class MySqlCatalogue implements Catalogue {
             }
         }
         return keys;
+    }
+
+    private static Reference reference(ResultSet result) throws SQLException {
+        List<String> row = texts(result, 7);
+        QualifiedName parent = new QualifiedName(row.get(4), row.get(5));
+        return new Reference(new QualifiedName(row.get(0), row.get(1)), row.get(2), row.get(3), parent, row.get(6));
     }
 
     private ForeignKey foreignKey(SqlRunner runner, List<Reference> references) throws SQLException {

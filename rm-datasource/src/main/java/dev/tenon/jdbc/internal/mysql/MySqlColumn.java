@@ -9,7 +9,6 @@ import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.math.BigInteger;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.util.EnumSet;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
@@ -22,7 +21,7 @@ record MySqlColumn(
         String dataType,
         String columnType,
         boolean nullable,
-        @Nullable String defaultText,
+        String defaultValue,
         String extra,
         String charset,
         String collation,
@@ -41,14 +40,16 @@ record MySqlColumn(
     private static final Map<String, Integer> INTEGER_BITS =
             Map.of("tinyint", 8, "smallint", 16, "mediumint", 24, "int", 32, "bigint", 64);
 
-    static MySqlColumn read(ResultSet result) throws SQLException {
+    static MySqlColumn read(ResultSet result, ServerTraits server) throws SQLException {
+        String dataType = SqlRunner.text(result, 2).toLowerCase(Locale.ROOT);
+        String extra = SqlRunner.text(result, 6).toUpperCase(Locale.ROOT);
         return new MySqlColumn(
                 SqlRunner.text(result, 1),
-                SqlRunner.text(result, 2).toLowerCase(Locale.ROOT),
+                dataType,
                 SqlRunner.text(result, 3).toLowerCase(Locale.ROOT),
                 SqlRunner.text(result, 4).equals("YES"),
-                result.getString(5),
-                SqlRunner.text(result, 6).toUpperCase(Locale.ROOT),
+                defaultAsSql(result.getString(5), dataType, extra, server),
+                extra,
                 SqlRunner.text(result, 7),
                 SqlRunner.text(result, 8),
                 result.getLong(9),
@@ -62,45 +63,41 @@ record MySqlColumn(
         return expression.replaceAll("\\\\(['\\\\])", "$1");
     }
 
-    Column describe(ServerTraits server) {
-        String fallback = defaultValue(server);
+    Column describe() {
         if (INTEGER_BITS.containsKey(dataType)) {
             // Drivers take TINYINT(1) for a boolean.
             String read = dataType.equals("tinyint") || columnType.contains("zerofill") ? bytes(IT + " + 0") : "";
-            return column(Kind.NUMBER, INTEGER, read, clamped(), "", fallback);
+            return column(Kind.NUMBER, INTEGER, read, clamped());
         }
         String dateTime = "CAST(" + IT + " AS DATETIME(" + fraction + "))";
         return switch (dataType) {
             case "decimal" -> {
                 String cast = "CAST(" + IT + " AS DECIMAL(" + precision + ", " + scale + "))";
-                yield column(Kind.NUMBER, dataType, "", cast, "", fallback);
+                yield column(Kind.NUMBER, dataType, "", cast);
             }
             // As text, a FLOAT has six digits. Multiplying keeps the sign of a zero.
             case "float", "double" -> {
                 String rounded = columnType.contains(",") ? "ROUND(" + IT + ", " + scale + ")" : IT;
                 String cast = "CAST(" + rounded + " AS " + dataType + ")";
-                yield column(Kind.NUMBER, APPROXIMATE, bytes(IT + " * 1e0"), cast, "", fallback);
+                yield column(Kind.NUMBER, APPROXIMATE, bytes(IT + " * 1e0"), cast);
             }
-            case "bit", "year" ->
-                column(Kind.NUMBER, dataType, bytes(IT + " + 0"), "CAST(" + IT + " AS UNSIGNED)", "", fallback);
-            case "date" -> column(Kind.TEXT, ASCII, bytes(IT), "CAST(" + IT + " AS DATE)", "", fallback);
-            case "time" ->
-                column(Kind.TEXT, ASCII, bytes(IT), "CAST(" + IT + " AS TIME(" + fraction + "))", "", fallback);
-            case "datetime" -> column(Kind.TEXT, ASCII, bytes(IT), dateTime, "", fallback);
+            case "bit", "year" -> column(Kind.NUMBER, dataType, bytes(IT + " + 0"), "CAST(" + IT + " AS UNSIGNED)");
+            case "date" -> column(Kind.TEXT, ASCII, bytes(IT), "CAST(" + IT + " AS DATE)");
+            case "time" -> column(Kind.TEXT, ASCII, bytes(IT), "CAST(" + IT + " AS TIME(" + fraction + "))");
+            case "datetime" -> column(Kind.TEXT, ASCII, bytes(IT), dateTime);
             case "timestamp" -> {
                 String seconds = "IF(" + IT + " <=> NULL, NULL, COALESCE(UNIX_TIMESTAMP(" + IT + "), 0))";
-                yield column(Kind.INSTANT, dataType, bytes(seconds), dateTime, "", fallback);
+                yield column(Kind.INSTANT, dataType, bytes(seconds), dateTime);
             }
-            case "json" -> column(Kind.JSON, dataType, jsonImage(), "CAST(" + IT + " AS JSON)", "", fallback);
+            case "json" -> column(Kind.JSON, dataType, jsonImage(), "CAST(" + IT + " AS JSON)");
             case "uuid", "inet4", "inet6" -> {
                 String read = bytes("CAST(" + IT + " AS CHAR CHARACTER SET latin1)");
-                yield column(Kind.TEXT, ASCII, read, "CAST(" + IT + " AS " + dataType + ")", "", fallback);
+                yield column(Kind.TEXT, ASCII, read, "CAST(" + IT + " AS " + dataType + ")");
             }
-            case "binary" ->
-                column(Kind.BYTES, dataType, "", "CAST(" + IT + " AS BINARY(" + length + "))", "", fallback);
+            case "binary" -> column(Kind.BYTES, dataType, "", "CAST(" + IT + " AS BINARY(" + length + "))");
             case "varbinary", "tinyblob", "blob", "mediumblob", "longblob" ->
-                column(Kind.BYTES, dataType, "", "LEFT(" + bytes(IT) + ", " + length + ")", "", fallback);
-            default -> charset.isEmpty() ? column(Kind.BYTES, dataType, bytes(IT), IT, "", fallback) : text(fallback);
+                column(Kind.BYTES, dataType, "", "LEFT(" + bytes(IT) + ", " + length + ")");
+            default -> charset.isEmpty() ? column(Kind.BYTES, dataType, bytes(IT), IT) : text();
         };
     }
 
@@ -110,7 +107,7 @@ record MySqlColumn(
         return charset.isEmpty() ? "HEX(" + start + ")" : weights(start);
     }
 
-    private Column text(String fallback) {
+    private Column text() {
         // A session may ask for CHAR values with their padding.
         String value = dataType.equals("char") ? "RTRIM(" + IT + ")" : IT;
         String cast = "LEFT(CONVERT(" + IT + " USING " + charset + "), " + length + ") COLLATE " + collation;
@@ -120,8 +117,7 @@ record MySqlColumn(
                 charset,
                 bytes(value),
                 dataType.equals("char") ? "RTRIM(" + cast + ")" : cast,
-                labelled ? "" : weights(value),
-                fallback);
+                labelled ? "" : weights(value));
     }
 
     private String weights(String value) {
@@ -144,7 +140,8 @@ record MySqlColumn(
     }
 
     /** MariaDB's catalogue gives SQL. MySQL's gives the bare value, unless it is an expression. */
-    private String defaultValue(ServerTraits server) {
+    private static String defaultAsSql(
+            @Nullable String defaultText, String dataType, String extra, ServerTraits server) {
         if (defaultText == null || server.mariaDb()) {
             return defaultText == null ? "" : defaultText;
         } else if (extra.contains("DEFAULT_GENERATED")) {
@@ -155,21 +152,19 @@ record MySqlColumn(
         return spelled ? defaultText : "_utf8mb4 " + MySqlRowFormat.hex(ByteString.copyFromUtf8(defaultText));
     }
 
-    private Column column(Kind kind, String type, String read, String cast, String lockForm, String fallback) {
-        Set<Trait> traits = EnumSet.noneOf(Trait.class);
-        Map.of(
-                        Trait.NULLABLE, nullable,
-                        Trait.GENERATED, extra.contains(" GENERATED"),
-                        Trait.AUTO_INCREMENT, extra.contains("AUTO_INCREMENT"),
-                        Trait.SELF_UPDATING, extra.contains("ON UPDATE"),
-                        Trait.INVISIBLE, extra.contains("INVISIBLE"),
-                        Trait.OWN_CHARSET, kind == Kind.TEXT && !charset.isEmpty())
-                .forEach((trait, holds) -> {
-                    if (holds) {
-                        traits.add(trait);
-                    }
-                });
-        return new Column(name, kind, type, read, cast, lockForm, fallback, traits);
+    private Column column(Kind kind, String type, String read, String cast) {
+        return column(kind, type, read, cast, "");
+    }
+
+    private Column column(Kind kind, String type, String read, String cast, String lockForm) {
+        Set<Trait> traits = Trait.where(Map.of(
+                Trait.NULLABLE, nullable,
+                Trait.GENERATED, extra.contains(" GENERATED"),
+                Trait.AUTO_INCREMENT, extra.contains("AUTO_INCREMENT"),
+                Trait.SELF_UPDATING, extra.contains("ON UPDATE"),
+                Trait.INVISIBLE, extra.contains("INVISIBLE"),
+                Trait.OWN_CHARSET, kind == Kind.TEXT && !charset.isEmpty()));
+        return new Column(name, kind, type, read, cast, lockForm, defaultValue, traits);
     }
 
     private static String bytes(String expression) {

@@ -2,6 +2,7 @@ package dev.tenon.jdbc.internal.mysql;
 
 import com.google.protobuf.ByteString;
 import dev.tenon.jdbc.internal.schema.RowImage;
+import dev.tenon.jdbc.internal.schema.StaleTableMetadataException;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
@@ -9,7 +10,6 @@ import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
 import dev.tenon.jdbc.internal.undo.capture.CapturedWrite;
 import dev.tenon.jdbc.internal.undo.capture.ChangeCollector;
-import dev.tenon.jdbc.internal.undo.capture.StaleTableMetadataException;
 import dev.tenon.jdbc.internal.undo.capture.StatementResult;
 import dev.tenon.jdbc.internal.undo.capture.UnimagedRowsException;
 import dev.tenon.jdbccommon.internal.sql.Sql;
@@ -30,7 +30,6 @@ import org.jspecify.annotations.Nullable;
 final class MySqlInsert {
     private static final int DUPLICATE_ENTRY = 1062;
     private static final int OUT_OF_RANGE = 1690;
-    private static final int UNKNOWN_COLUMN = 1054;
 
     private final CaptureAttempt attempt;
     private final Plan.Insert plan;
@@ -48,18 +47,17 @@ final class MySqlInsert {
         String verb = plan.mode() == Mode.REPLACE ? "REPLACE" : "INSERT";
         Table table = attempt.tables().writable(plan.table().name(), verb);
         if (plan.mode() == Mode.REPLACE) {
-            table = attempt.tables()
-                    .deletable(Objects.requireNonNull(plan.table().name()), verb);
+            table = attempt.tables().deletable(plan.table().name(), verb);
         }
         MappedInsert insertion = MappedInsert.of(attempt, plan, table);
         if (insertion == null) {
             throw columnMismatch(table);
         }
         attempt.limits().check(table, plan.rows().size(), 0);
-        return plan.query().isEmpty() ? insertListed(insertion) : insertQueried(insertion);
+        return plan.query().isEmpty() ? insertValues(insertion) : insertQuery(insertion);
     }
 
-    /** Either the description is old, or the server has a better message for the mistake. */
+    /** The statement does not fit the table's description. Either that is old, or the server's own error says why. */
     private SQLException columnMismatch(Table table) throws SQLException {
         if (attempt.tables().describeAgain()) {
             return new StaleTableMetadataException(table);
@@ -69,20 +67,19 @@ final class MySqlInsert {
         return new UnimagedRowsException(table);
     }
 
-    private CapturedWrite insertListed(MappedInsert insertion) throws SQLException {
+    private CapturedWrite insertValues(MappedInsert insertion) throws SQLException {
         ValuesRowSource source = new ValuesRowSource(attempt, insertion);
         source.compute();
         // A trigger may change a key, and the row with the given key would then be taken for the new one.
-        boolean keysHold = insertion.table().definition().triggers().isEmpty();
-        List<List<Sql>> keys = keysHold ? source.insertedKeys() : null;
+        boolean keysAreAsGiven = insertion.table().definition().triggers().isEmpty();
+        List<List<Sql>> keys = keysAreAsGiven ? source.insertedKeys() : null;
         if (keys != null && insertion.isPlain()) {
             if (keys.size() > 1 || !source.isConstant()) {
                 attempt.writer().makeRevertible();
-            } else if (MultiStatements.canCarry(server, attempt.request())
-                    && !plan.returnsRows()
-                    && !attempt.missedRowsBefore()) {
-                // A script that finds no row cannot see that the table has changed, so the next try goes step by step.
-                return MySqlKeyedInsert.run(attempt, insertion.table(), source.statement(), keys.get(0));
+            } else if (SingleRowScript.suits(server, plan, attempt.request()) && !attempt.missedRowsBefore()) {
+                // A script that finds no row cannot see that the table has changed, so the next attempt goes step by
+                // step.
+                return new SingleRowScript(attempt, insertion.table(), changes).insert(source.statement(), keys.get(0));
             }
             return imageInserted(write(source.statement(), source), insertion, source, keys);
         }
@@ -98,7 +95,7 @@ final class MySqlInsert {
         return writeAndCompare(insertion, source, candidates, collisions);
     }
 
-    private CapturedWrite insertQueried(MappedInsert insertion) throws SQLException {
+    private CapturedWrite insertQuery(MappedInsert insertion) throws SQLException {
         int numbered = insertion.autoIncrementColumn();
         boolean allNumbered =
                 insertion.isPlain() && numbered >= 0 && !insertion.columns().contains(numbered);
@@ -108,7 +105,7 @@ final class MySqlInsert {
             try {
                 return writeAndCompare(insertion, source, candidates, new KeyCollisions(insertion, candidates));
             } catch (SQLException e) {
-                if (e.getErrorCode() != UNKNOWN_COLUMN
+                if (e.getErrorCode() != RowSource.UNKNOWN_COLUMN
                         || !source.isCopied()
                         || plan.assignments().isEmpty()) {
                     throw e;
@@ -234,7 +231,7 @@ final class MySqlInsert {
         StatementResult result = plan.returnsRows()
                 ? attempt.writer().writeReturning(statement)
                 : attempt.writer().writeAsCalled(statement);
-        SQLWarning early = source.warnings();
+        SQLWarning early = source.warnings;
         if (early != null && result.warnings() != null) {
             early.setNextWarning(result.warnings());
         }

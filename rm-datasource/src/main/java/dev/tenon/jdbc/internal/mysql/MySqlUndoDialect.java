@@ -6,6 +6,7 @@ import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
 import dev.tenon.jdbc.internal.undo.capture.CapturedBatch;
 import dev.tenon.jdbc.internal.undo.capture.CapturedWrite;
 import dev.tenon.jdbc.internal.undo.capture.Catalogue;
+import dev.tenon.jdbc.internal.undo.capture.ChangeCollector;
 import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
 import dev.tenon.jdbc.internal.undo.capture.RowFormat;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
@@ -45,8 +46,8 @@ public record MySqlUndoDialect(ServerTraits server, Catalogue catalogue, RowForm
     @Override
     public @Nullable CapturedWrite modifyByKey(CaptureAttempt attempt, Plan.Modify plan, Table table)
             throws SQLException {
-        return MultiStatements.canCarry(server, attempt.request()) && !plan.returnsRows()
-                ? new MySqlKeyedWrite(attempt, plan, table).run()
+        return SingleRowScript.suits(server, plan, attempt.request())
+                ? new SingleRowScript(attempt, table, new ChangeCollector(attempt)).modify(plan)
                 : null;
     }
 

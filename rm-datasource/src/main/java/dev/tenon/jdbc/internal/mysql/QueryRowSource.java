@@ -1,53 +1,40 @@
 package dev.tenon.jdbc.internal.mysql;
 
 import dev.tenon.jdbc.internal.schema.RowImage;
-import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
 import dev.tenon.jdbc.internal.sql.Volatility;
-import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.SQLException;
-import java.sql.SQLWarning;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Rows from a query. The query is run once more, before the statement, with the shared locks that the statement would
  * take. If it might then answer otherwise, its rows go through a temporary table.
  */
-final class QueryRowSource implements RowSource {
+final class QueryRowSource extends RowSource implements AutoCloseable {
     private static final Set<Integer> ACCESS_DENIED = Set.of(1044, 1142);
 
-    private final MappedInsert insertion;
-    private final CaptureAttempt attempt;
-    private final Plan.Insert plan;
-    private final List<Integer> keyColumns;
-    private final List<Integer> addedColumns;
     private final String copy;
     private final boolean locksGaps;
     private List<RowImage> candidates = List.of();
-    private @Nullable SQLWarning warnings;
+
     private boolean copied;
 
     /** Without gap locks, rows may join the query's result between two runs. */
     QueryRowSource(MappedInsert insertion, boolean locksGaps) {
-        this.insertion = insertion;
+        super(insertion.attempt(), insertion);
         this.locksGaps = locksGaps;
-        attempt = insertion.attempt();
-        plan = insertion.plan();
-        keyColumns = insertion.keyColumns();
         copy = attempt.format().quote(insertion.table().name().schema()) + ".tenon_rows";
-        addedColumns = insertion.leftToComputedDefault();
     }
 
     @Override
-    public List<RowImage> candidates() throws SQLException {
+    List<RowImage> candidates() throws SQLException {
         if (!addedColumns.isEmpty() || mayVary()) {
             copy();
         }
@@ -56,7 +43,7 @@ final class QueryRowSource implements RowSource {
     }
 
     @Override
-    public Sql statement() throws SQLException {
+    Sql statement() throws SQLException {
         return copied
                 ? insertion
                         .head(addedColumns, false)
@@ -65,14 +52,9 @@ final class QueryRowSource implements RowSource {
                 : attempt.sql(plan.all());
     }
 
-    @Override
-    public @Nullable SQLWarning warnings() {
-        return warnings;
-    }
-
     /** A plain insert's count tells as much. */
     @Override
-    public boolean isUnchanged() throws SQLException {
+    boolean isUnchanged() throws SQLException {
         return copied
                 || locksGaps
                 || plan.mode() == Mode.INSERT

@@ -1,6 +1,6 @@
 package dev.tenon.jdbc.internal.mysql;
 
-import dev.tenon.jdbc.internal.undo.capture.StaleTableMetadataException;
+import dev.tenon.jdbc.internal.schema.StaleTableMetadataException;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.SQLException;

@@ -3,7 +3,6 @@ package dev.tenon.jdbc.internal.mysql;
 import dev.tenon.jdbc.internal.schema.Column;
 import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.schema.Table;
-import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
 import dev.tenon.jdbc.internal.sql.SqlToken;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
@@ -13,7 +12,6 @@ import dev.tenon.jdbc.internal.undo.capture.ImageReader;
 import dev.tenon.jdbc.internal.undo.capture.RowConditions;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.SQLException;
-import java.sql.SQLWarning;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -21,26 +19,14 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Rows from VALUES or SET. A key that is an expression is computed once, into a variable that takes its place. */
-final class ValuesRowSource implements RowSource {
+final class ValuesRowSource extends RowSource {
     private static final int ITEMS_PER_QUERY = 1000;
-    private static final int UNKNOWN_COLUMN = 1054;
-
-    private final MappedInsert insertion;
-    private final CaptureAttempt attempt;
-    private final Plan.Insert plan;
-    private final List<Integer> keyColumns;
-    private final List<Integer> addedColumns;
 
     private final List<List<Sql>> rows = new ArrayList<>();
     private final List<Sql> assignments = new ArrayList<>();
-    private @Nullable SQLWarning warnings;
 
     ValuesRowSource(CaptureAttempt attempt, MappedInsert insertion) throws SQLException {
-        this.insertion = insertion;
-        this.attempt = attempt;
-        plan = insertion.plan();
-        keyColumns = insertion.keyColumns();
-        addedColumns = insertion.leftToComputedDefault();
+        super(attempt, insertion);
         // Values that pass a variable on to each other must keep their order.
         boolean counts = plan.all().hasAnyWord(Set.of(":="));
         for (List<TokenSpan> row : plan.rows()) {
@@ -128,7 +114,7 @@ final class ValuesRowSource implements RowSource {
     }
 
     @Override
-    public List<RowImage> candidates() throws SQLException {
+    List<RowImage> candidates() throws SQLException {
         List<RowImage> candidates = new ArrayList<>();
         List<Integer> numbers = IntStream.range(0, rows.size()).boxed().toList();
         for (List<Integer> chunk : RowConditions.chunks(numbers, Math.max(1, ITEMS_PER_QUERY / keyColumns.size()))) {
@@ -145,7 +131,7 @@ final class ValuesRowSource implements RowSource {
     }
 
     @Override
-    public Sql statement() throws SQLException {
+    Sql statement() throws SQLException {
         return isConstant() ? attempt.sql(plan.all()) : values(false).add(" ").add(attempt.sql(plan.tail()));
     }
 
@@ -165,19 +151,6 @@ final class ValuesRowSource implements RowSource {
                 .add(" " + key + " = ~0 + (1 + LENGTH(" + key + ")), ")
                 .add(attempt.sql(tail.after(start)));
     }
-
-    @Override
-    public @Nullable SQLWarning warnings() {
-        return warnings;
-    }
-
-    @Override
-    public boolean isUnchanged() {
-        return true;
-    }
-
-    @Override
-    public void close() {}
 
     private Sql values(boolean asInsert) throws SQLException {
         return insertion

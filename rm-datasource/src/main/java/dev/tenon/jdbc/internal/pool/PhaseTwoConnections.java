@@ -131,18 +131,10 @@ public final class PhaseTwoConnections implements AutoCloseable {
 
     @Override
     public void close() {
-        List<Held> spare;
-        lock.lock();
-        try {
+        changeAndTrim(() -> {
             closed = true;
-            spare = List.copyOf(idle);
-            idle.clear();
-            available.signalAll();
             needed.signal();
-        } finally {
-            lock.unlock();
-        }
-        spare.forEach(PhaseTwoConnections::release);
+        });
     }
 
     private Held take() throws SQLException {
@@ -182,34 +174,36 @@ public final class PhaseTwoConnections implements AutoCloseable {
     }
 
     private void giveBack(Held held, boolean sound) {
-        List<Held> surplus = new ArrayList<>();
         boolean usable = sound || rollsBack(held.connection);
-        lock.lock();
-        try {
+        changeAndTrim(() -> {
             inUse--;
             if (usable) {
                 idle.addFirst(held);
             } else {
-                surplus.add(held);
                 needed.signal();
             }
-            surplus.addAll(trim());
+        });
+        if (!usable) {
+            release(held);
+        }
+    }
+
+    /** Makes a change under the lock, then releases the idle connections that are neither awaited nor the one to keep. */
+    private void changeAndTrim(Runnable change) {
+        List<Held> surplus = new ArrayList<>();
+        lock.lock();
+        try {
+            change.run();
+            while (idle.size() > (closed ? 0 : Math.max(waiting, poolHasTwo ? 1 : 0))) {
+                Held oldest = Collections.min(idle, Comparator.comparingLong(held -> held.since - System.nanoTime()));
+                idle.remove(oldest);
+                surplus.add(oldest);
+            }
+            available.signalAll();
         } finally {
             lock.unlock();
         }
         surplus.forEach(PhaseTwoConnections::release);
-    }
-
-    /** Removes, oldest first, the idle connections that are neither awaited nor the one to keep. */
-    private List<Held> trim() {
-        List<Held> surplus = new ArrayList<>();
-        while (idle.size() > (closed ? 0 : Math.max(waiting, poolHasTwo ? 1 : 0))) {
-            Held oldest = Collections.min(idle, Comparator.comparingLong(held -> held.since - System.nanoTime()));
-            idle.remove(oldest);
-            surplus.add(oldest);
-        }
-        available.signalAll();
-        return surplus;
     }
 
     private void keep() {
@@ -244,17 +238,11 @@ public final class PhaseTwoConnections implements AutoCloseable {
         return poolHasTwo && (idle.isEmpty() ? inUse == 0 : System.nanoTime() - idle.getLast().since > KEEP_NANOS);
     }
 
-    private void accept(Held fresh) {
-        List<Held> surplus;
-        lock.lock();
-        try {
+    private void accept(Held fetched) {
+        changeAndTrim(() -> {
             poolHasTwo |= borrowedByApplication.get() + inUse + idle.size() > 0;
-            idle.addLast(fresh);
-            surplus = trim();
-        } finally {
-            lock.unlock();
-        }
-        surplus.forEach(PhaseTwoConnections::release);
+            idle.addLast(fetched);
+        });
     }
 
     private void pauseAfter(SQLException failure) throws InterruptedException {

@@ -17,7 +17,6 @@ import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -212,13 +211,10 @@ final class RelationReader {
     }
 
     private static Attribute attribute(ResultSet result) throws SQLException {
-        Set<Trait> traits = EnumSet.noneOf(Trait.class);
-        int flag = 7;
-        for (Trait trait : List.of(Trait.NULLABLE, Trait.GENERATED, Trait.ALWAYS_IDENTITY)) {
-            if (result.getBoolean(flag++)) {
-                traits.add(trait);
-            }
-        }
+        Set<Trait> traits = Trait.where(Map.of(
+                Trait.NULLABLE, result.getBoolean(7),
+                Trait.GENERATED, result.getBoolean(8),
+                Trait.ALWAYS_IDENTITY, result.getBoolean(9)));
         return new Attribute(
                 result.getString(1),
                 result.getLong(2),

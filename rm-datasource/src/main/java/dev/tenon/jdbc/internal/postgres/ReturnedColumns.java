@@ -24,7 +24,7 @@ record ReturnedColumns(StatementResult result, List<List<String>> rows) {
      * Runs a write.
      *
      * @param write the statement without its RETURNING clause
-     * @param all the user's statement, which may have one
+     * @param all the application's statement, which may have one
      */
     static ReturnedColumns run(CaptureAttempt attempt, Table table, Sql write, TokenSpan all, List<String> own)
             throws SQLException {

@@ -1,5 +1,7 @@
 package dev.tenon.jdbc.internal.schema;
 
+import java.util.EnumSet;
+import java.util.Map;
 import java.util.Set;
 
 /**
@@ -45,10 +47,15 @@ public record Column(
         SELF_UPDATING,
         /** Left out of {@code SELECT *}. */
         INVISIBLE,
-        /** Its image depends on the settings of the session that read it. */
-        SESSION_SPELLED,
         /** Its image is in the character set that {@code type} names. */
-        OWN_CHARSET
+        OWN_CHARSET;
+
+        /** Those that map to true. */
+        public static Set<Trait> where(Map<Trait, Boolean> present) {
+            Set<Trait> traits = EnumSet.copyOf(present.keySet());
+            traits.removeIf(trait -> !present.getOrDefault(trait, false));
+            return traits;
+        }
     }
 
     public boolean is(Trait trait) {

@@ -26,7 +26,7 @@ public record RowImage(List<@Nullable ByteString> values, List<@Nullable ByteStr
         return chosen;
     }
 
-    /** This row with other values in some columns. Its forms are not brought up to date. */
+    /** This row with other values in some columns. Its lock forms are not brought up to date. */
     public RowImage with(Map<Integer, @Nullable ByteString> changes) {
         List<@Nullable ByteString> changed = new ArrayList<>(values);
         changes.forEach(changed::set);

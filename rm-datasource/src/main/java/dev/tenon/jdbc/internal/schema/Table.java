@@ -8,6 +8,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -133,6 +134,12 @@ public final class Table {
         return row.values(keyColumns);
     }
 
+    public Map<List<@Nullable ByteString>, RowImage> byKey(List<RowImage> rows) {
+        Map<List<@Nullable ByteString>, RowImage> byKey = new LinkedHashMap<>();
+        rows.forEach(row -> byKey.put(keyOf(row), row));
+        return byKey;
+    }
+
     /** The unique indexes other than {@link #key}. */
     public List<TableKey> uniques() {
         return uniques;
@@ -146,7 +153,10 @@ public final class Table {
         return children;
     }
 
-    /** The lock forms that the server computes for each image: templates with a hole for the table's qualifier. */
+    /**
+     * A lock form is an expression that gives one text for all values that compare equal, such as a collation's weights.
+     * The server computes these with each image. They are templates with a hole for the table's qualifier.
+     */
     public List<String> lockForms() {
         return lockForms;
     }
@@ -156,15 +166,15 @@ public final class Table {
         return exclusiveKeys;
     }
 
-    /** This table's end of a foreign key that its parent knows of; null if this description is too old to have it. */
-    public @Nullable TableKey referringKey(ForeignKey foreignKey) {
+    /** This table's end of a foreign key that its parent knows of. */
+    public TableKey referringKey(ForeignKey foreignKey) throws StaleTableMetadataException {
         return parents.stream()
                 .filter(link -> link.foreignKey.parentRoot().equals(foreignKey.parentRoot())
                         && link.foreignKey.childColumns().equals(foreignKey.childColumns())
                         && link.foreignKey.parentColumns().equals(foreignKey.parentColumns()))
                 .map(Link::key)
                 .findFirst()
-                .orElse(null);
+                .orElseThrow(() -> new StaleTableMetadataException(this));
     }
 
     /** The name for people to read. */

@@ -44,7 +44,7 @@ public record TableKey(String lockName, List<Part> parts, boolean nullsEqual) {
         return lockValueOfParts(values);
     }
 
-    /** Like {@link #lockValue}, from the form or image of each part. */
+    /** Like {@link #lockValue}, from the lock form or the image of each part. */
     public @Nullable String lockValueOfParts(List<@Nullable ByteString> values) {
         StringJoiner text = new StringJoiner(",");
         for (int i = 0; i < parts.size(); i++) {

@@ -172,7 +172,7 @@ public record TokenSpan(TokenizedSql source, int from, int to) {
         return text();
     }
 
-    /** This part of the user's statement as they wrote it, with the parameters that fall inside it. */
+    /** This part of the application's statement as they wrote it, with the parameters that fall inside it. */
     public Sql toSql(List<@Nullable Parameter> bound) throws SQLException {
         Sql sql = new Sql();
         String text = source.text();

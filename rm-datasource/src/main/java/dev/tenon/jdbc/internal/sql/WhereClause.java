@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A WHERE clause.
@@ -29,6 +30,10 @@ public record WhereClause(
                 && !Volatility.isRandom(span)
                 && ReferencedNames.of(span).calls().stream().allMatch(ReferencedNames::isImplicit);
         return new WhereClause(span, terms, equalities, plain);
+    }
+
+    public @Nullable TokenSpan constantFor(String column) {
+        return equalities.get(column.toLowerCase(Locale.ROOT));
     }
 
     private static void collectTerms(TokenSpan span, List<TokenSpan> terms) {

@@ -2,6 +2,7 @@ package dev.tenon.jdbc.internal.undo.branch;
 
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
+import dev.tenon.jdbc.internal.undo.capture.ExecutionResult;
 import dev.tenon.jdbc.internal.undo.capture.SessionView;
 import dev.tenon.jdbc.internal.undo.capture.SqlSavepoint;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest;

@@ -4,6 +4,7 @@ import dev.tenon.client.internal.LockConflictException;
 import dev.tenon.client.internal.LockWait;
 import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.undo.capture.ExecutionResult;
 import dev.tenon.jdbc.internal.undo.capture.SessionView;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
 import dev.tenon.jdbc.internal.undo.capture.StatementResult;

@@ -4,14 +4,15 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.tenon.client.internal.LockRequest;
 import dev.tenon.jdbc.internal.schema.RowChange;
+import dev.tenon.jdbc.internal.undo.capture.ModifyCapture;
 import dev.tenon.proto.internal.Wire;
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The rows that transactions have lately fought over, by how statements spell their keys. A write to one queues for the
- * global lock before it takes the database's. A wrong entry costs a round trip and nothing else. Thread-safe.
+ * The rows whose global locks were lately contended, by {@link ModifyCapture#namedKey}. A write to one takes the global
+ * lock before the database's. A wrong entry costs a round trip and nothing else. Thread-safe.
  */
 final class HotRows {
     private static final int MAX_ROWS = 10_000;

@@ -13,9 +13,9 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 
 /**
- * The threads that wait for global locks, each with a connection of one pool. While their queue moves, or the pool has
- * enough for everyone, they are left alone. A queue that stands still while others need connections is cut back, and
- * kept short until its rows are granted again. Thread-safe.
+ * Keeps threads that wait for global locks, each holding a connection, from starving the pool. A queue is stalled when
+ * none of its locks has been granted for a while. If others need connections then, its newest waiters fail, and it is
+ * kept short until one of its locks is granted again. Thread-safe.
  */
 final class LockWaiters {
     private static final long MIN_STALL_NANOS = TimeUnit.SECONDS.toNanos(1);
@@ -81,7 +81,7 @@ final class LockWaiters {
         waitersFor(locks).forEach(Waiter::moved);
     }
 
-    /** Call it when somebody has been asking for a connection all the while. */
+    /** Shortens the stalled queues. Call it only if a thread has been waiting for the pool throughout the stall. */
     private void cutBack(boolean noneCameBack) {
         LockRequest still = new LockRequest();
         waiters.stream().filter(Waiter::isStalled).forEach(waiter -> still.addAll(waiter.locks));

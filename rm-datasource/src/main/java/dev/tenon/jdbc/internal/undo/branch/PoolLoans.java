@@ -13,8 +13,9 @@ import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 
 /**
- * Counts the connections that the application borrows from one pool. Once waiters have kept a lock's holder out of the
- * pool, it leaves the last connection to holders for as long as the contention lasts. Thread-safe.
+ * Counts the connections that the application borrows from one pool. Once lock waiters have kept a lock's holder from
+ * getting one, it keeps headroom while the contention lasts: threads that hold no global lock yet queue here, and
+ * leave the pool's last connection to those that do. Thread-safe.
  */
 public final class PoolLoans {
     private static final long HEADROOM_NANOS = TimeUnit.MINUTES.toNanos(1);

@@ -1,14 +1,15 @@
 package dev.tenon.jdbc.internal.undo.branch;
 
 import dev.tenon.jdbc.internal.schema.RowChange;
+import dev.tenon.jdbc.internal.schema.StaleTableMetadataException;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
 import dev.tenon.jdbc.internal.undo.capture.CapturedBatch;
 import dev.tenon.jdbc.internal.undo.capture.CapturedWrite;
+import dev.tenon.jdbc.internal.undo.capture.ExecutionResult;
 import dev.tenon.jdbc.internal.undo.capture.LockingReadCapture;
 import dev.tenon.jdbc.internal.undo.capture.ModifyCapture;
 import dev.tenon.jdbc.internal.undo.capture.SessionView;
-import dev.tenon.jdbc.internal.undo.capture.StaleTableMetadataException;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
 import dev.tenon.jdbc.internal.undo.capture.StatementResult;
 import dev.tenon.jdbc.internal.undo.capture.TransactionFacts;
@@ -58,8 +59,7 @@ final class StatementRecorder {
 
     /** Returns nothing, having written nothing, if the entries must run one by one. */
     Optional<ExecutionResult> insertBatch(Plan.Insert plan, List<StatementRequest> entries) throws SQLException {
-        // After a BEGIN in SQL the driver may send all entries ahead, and those behind a deadlock would commit one by
-        // one.
+        // After a BEGIN in SQL, the entries that a driver has sent ahead would each commit behind a deadlock.
         if (explicit && view.connection().getAutoCommit()) {
             return Optional.empty();
         }
@@ -76,9 +76,9 @@ final class StatementRecorder {
     }
 
     ExecutionResult read(Plan.LockingRead plan, StatementRequest request) throws SQLException {
-        LockingReadCapture.Result read = withRetries(request, attempt -> new LockingReadCapture(attempt, plan).run());
+        ExecutionResult read = withRetries(request, attempt -> new LockingReadCapture(attempt, plan).run());
         unrecorded.addOtherLocks();
-        return ExecutionResult.ofStatement(read.result(), read.rowsRead());
+        return read;
     }
 
     /** Whether a rollback of the whole local transaction would take back no earlier work. */
@@ -136,11 +136,11 @@ final class StatementRecorder {
                 explicit && unrecorded.mayHaveWritten(),
                 branch.journal().changes(),
                 branch.limits());
-        boolean trustShapes = false;
+        boolean skipShapeChecks = false;
         boolean missedRows = false;
         for (int number = 1; ; number++) {
             CaptureAttempt attempt = CaptureAttempt.start(view, facts, transaction, request, missedRows);
-            if (trustShapes) {
+            if (skipShapeChecks) {
                 attempt.images().skipShapeChecks();
             }
             try {
@@ -156,7 +156,7 @@ final class StatementRecorder {
                 missedRows |= failure instanceof UnimagedRowsException;
                 boolean isLast = number == MAX_ATTEMPTS;
                 if (StaleTableMetadataException.mayExplain(failure)) {
-                    trustShapes = !describeAgainOrThrow(attempt, failure, isLast);
+                    skipShapeChecks = !describeAgainOrThrow(attempt, failure, isLast);
                 } else if (!isLast && facts.hasNothingToLose() && dialect.endedTransaction(failure)) {
                     // A transaction that START TRANSACTION opened has left the session in auto-commit.
                     discardTransaction(failure);

@@ -22,8 +22,8 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One local transaction's dealings with the coordinator: for a global transaction or, with no participant, for a
- * global-lock scope.
+ * One local transaction's undo record, global locks and registration with the coordinator. With no participant it
+ * belongs to a global-lock scope, which takes the locks and stores nothing.
  */
 final class UndoBranch {
     private static final Duration SCOPE_LIFETIME = Duration.ofMinutes(1);
@@ -68,12 +68,12 @@ final class UndoBranch {
         resource.keepPhaseTwoConnection();
     }
 
-    /** Queues for a row that others have lately wanted too, before the database's lock on it is taken. */
+    /** Takes a contended row's global lock before the database's lock, so that the wait holds up no undo of that row. */
     void lockEarlyIfHot(String namedKey) {
         LockRequest row = resource.hotRows().lockOf(namedKey);
         if (row != null && lockedEarly.add(namedKey)) {
             Duration wait = resource.settings().lockWait();
-            // Rows that are held while waiting must be ours, or they could block the undo that is waited for.
+            // Lock the rows written so far globally too, or one of them could block the undo that this wait depends on.
             lock(RowLocks.of(journal.changes()), LockWait.holdingRows(wait));
             lock(row, LockWait.reserving(wait));
         }

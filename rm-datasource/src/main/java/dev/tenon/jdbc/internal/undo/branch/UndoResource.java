@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One database under its name: what all its connections share, and its phase two. Thread-safe. */
+/** One database as a resource in undo-log mode: what all its connections share, and its phase two. Thread-safe. */
 public final class UndoResource implements OrphanFinder.Source, CommittedReader, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(UndoResource.class);
     private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(1);
@@ -125,7 +125,7 @@ public final class UndoResource implements OrphanFinder.Source, CommittedReader,
         }
     }
 
-    /** The way in for the application's connections. */
+    /** Borrows a connection from the pool for the application. */
     public Connection lend(FirstBorrowerGate.Borrowing fromPool, Function<PoolLoans.Loan, Connection> proxy)
             throws SQLException {
         return gate.admit(() -> proxy.apply(loans.take(borrower(), fromPool)));
@@ -223,7 +223,7 @@ public final class UndoResource implements OrphanFinder.Source, CommittedReader,
         return true;
     }
 
-    /** Sees to it that an undo will get a connection. Call it while holding one. Only the first call waits. */
+    /** Sets a connection aside for phase two. Call it while holding another. Only the first call waits. */
     void keepPhaseTwoConnection() throws SQLException {
         phaseTwoConnections()
                 .keepOne(hasWaited.get() || hasWaited.getAndSet(true) ? Duration.ZERO : FIRST_CONNECTION_WAIT);

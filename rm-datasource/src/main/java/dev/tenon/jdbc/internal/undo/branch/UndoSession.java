@@ -111,7 +111,7 @@ public final class UndoSession {
         return call.make();
     }
 
-    /** For a call that H2 answers with a commit. */
+    /** Some databases answer this call with a commit. */
     public @Nullable Object setIsolation(DriverCall call) throws SQLException {
         if (view != null && view.settingsCommit()) {
             transaction.requireNoWrites("a change of the isolation level");
@@ -205,7 +205,7 @@ public final class UndoSession {
         }
     }
 
-    /** A transaction that locks a row and then reads others counts on a snapshot from after the lock. */
+    /** Keeps a catalogue query from starting an open transaction's snapshot before the application has taken its locks. */
     private <T> @Nullable List<T> readCatalogueElsewhere(Sql query, SqlRunner.Reader<T> rowReader) throws SQLException {
         return transaction.isOpen() ? resource.readCommittedIfKept(query, rowReader) : null;
     }

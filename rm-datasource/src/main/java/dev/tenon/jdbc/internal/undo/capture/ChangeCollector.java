@@ -60,7 +60,7 @@ public final class ChangeCollector {
         this.attempt = attempt;
     }
 
-    /** Whether a change to this column must be known in advance: it is in the key, or other rows follow it. */
+    /** Whether a change to this column must be known in advance: it is in the key, or a foreign key passes it on. */
     public static boolean movesRows(Table table, int column) {
         return table.keyColumns().contains(column)
                 || table.children().stream()
@@ -202,9 +202,7 @@ public final class ChangeCollector {
         }
         Table child = attempt.tables().get(foreignKey.child());
         TableKey referring = child.referringKey(foreignKey);
-        if (referring == null) {
-            throw new StaleTableMetadataException(child);
-        }
+
         List<List<@Nullable ByteString>> values = parents.values().stream()
                 .map(row -> row.before.values(referenced))
                 .toList();

@@ -51,9 +51,7 @@ final class DeferredCascades {
             throws SQLException {
         Table child = attempt.tables().get(foreignKey.child());
         TableKey referring = child.referringKey(foreignKey);
-        if (referring == null) {
-            throw new StaleTableMetadataException(child);
-        }
+
         Set<List<@Nullable ByteString>> written = new HashSet<>();
         for (RowChange change : changes) {
             RowImage after = change.after();

@@ -2,6 +2,7 @@ package dev.tenon.jdbc.internal.undo.capture;
 
 import com.google.protobuf.ByteString;
 import dev.tenon.jdbc.internal.schema.RowImage;
+import dev.tenon.jdbc.internal.schema.StaleTableMetadataException;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
@@ -44,7 +45,7 @@ public final class ImageReader {
     /**
      * Reads through these statements.
      *
-     * @param namespace the one in which the user's names were resolved; null if no query depends on it
+     * @param namespace the one in which the application's names were resolved; null if no query depends on it
      */
     public ImageReader(SqlRunner runner, RowFormat format, BranchLimits limits, @Nullable String namespace) {
         this.runner = runner;
@@ -53,7 +54,7 @@ public final class ImageReader {
         this.namespace = format.namespaceProbe().isEmpty() ? null : namespace;
     }
 
-    /** For when a fresh description has shown that a result's metadata differs for some other reason. */
+    /** For when a result's metadata differs from the description although the table has not changed. */
     public void skipShapeChecks() {
         checksShapes = false;
     }
@@ -117,10 +118,23 @@ public final class ImageReader {
             throws SQLException {
         List<RowImage> rows = new ArrayList<>();
         for (Sql condition : conditions(table, columns, tuples)) {
-            Sql rest = Sql.of("FROM " + table.sql() + " " + ALIAS + " WHERE ").add(condition);
-            read(table, new Query(new Sql(), List.of(), ALIAS, rest, true), (row, result) -> rows.add(row));
+            rows.addAll(matching(table, condition));
         }
         return rows;
+    }
+
+    /** The rows that meet a condition on {@link #ALIAS}. It adds no lock and no limit, but either may follow it. */
+    public List<RowImage> matching(Table table, Sql condition) throws SQLException {
+        List<RowImage> rows = new ArrayList<>();
+        read(
+                table,
+                new Query(new Sql(), List.of(), ALIAS, fromWhere(table, condition), true),
+                (row, result) -> rows.add(row));
+        return rows;
+    }
+
+    public static Sql fromWhere(Table table, Sql condition) {
+        return Sql.of("FROM " + table.sql() + " " + ALIAS + " WHERE ").add(condition);
     }
 
     /** Conditions on {@link #ALIAS} that between them find these tuples, each short enough for one query. */

@@ -23,13 +23,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Runs a SELECT ... FOR UPDATE and learns the keys of the rows behind its result. */
 public final class LockingReadCapture {
-    /**
-     * A locking read that has run.
-     *
-     * @param rowsRead the keys of its rows, by their tables' lock names
-     */
-    public record Result(StatementResult result, Map<String, Set<String>> rowsRead) {}
-
     private final CaptureAttempt attempt;
     private final Plan.LockingRead plan;
     private final List<Table> tables = new ArrayList<>();
@@ -41,7 +34,7 @@ public final class LockingReadCapture {
         this.plan = plan;
     }
 
-    public Result run() throws SQLException {
+    public ExecutionResult run() throws SQLException {
         for (TableRef ref : plan.tables()) {
             select(Objects.requireNonNull(ref.name()), ref.qualifier());
         }
@@ -53,7 +46,7 @@ public final class LockingReadCapture {
                 keys.add(" ").add(attempt.sql(plan.source())).add(" ").add(attempt.sql(plan.lock()));
                 attempt.runner().query(keys, result -> readKeys(result, 1));
             }
-            return new Result(plain, rowsRead);
+            return ExecutionResult.ofStatement(plain, rowsRead);
         }
         TokenSpan all = plan.all();
         StatementResult withKeys = attempt.writer()
@@ -66,7 +59,8 @@ public final class LockingReadCapture {
         if (readKeys(result, result.getMetaData().getColumnCount() - items.size() + 1)) {
             result.beforeFirst();
         }
-        return new Result(withKeys.withResults(-1, new StatementResult.Rows(result, items.size()), null), rowsRead);
+        return ExecutionResult.ofStatement(
+                withKeys.withResults(-1, new StatementResult.Rows(result, items.size()), null), rowsRead);
     }
 
     private void select(QualifiedName name, String qualifier) throws SQLException {

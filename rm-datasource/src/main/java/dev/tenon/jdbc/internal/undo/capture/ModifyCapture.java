@@ -16,7 +16,6 @@ import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -25,8 +24,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Captures an UPDATE or a DELETE: locks and images the rows that its filter finds, runs it on those rows alone, and
- * images them again. Confining it makes the images exact at any isolation level, and whatever the filter depends on.
+ * Captures an UPDATE or a DELETE: locks and images the rows that its filter finds, runs it with their keys added to the
+ * filter, and images them again. The keys make the images exact at any isolation level, whatever the filter depends on.
  */
 public final class ModifyCapture {
     private final CaptureAttempt attempt;
@@ -123,8 +122,7 @@ public final class ModifyCapture {
         }
         StringJoiner key = new StringJoiner(",", table.key().lockName() + ":", "");
         for (int column : table.keyColumns()) {
-            TokenSpan value =
-                    plan.filter().equalities().get(table.column(column).name().toLowerCase(Locale.ROOT));
+            TokenSpan value = plan.filter().constantFor(table.column(column).name());
             if (value == null) {
                 return null;
             }
@@ -211,8 +209,8 @@ public final class ModifyCapture {
     }
 
     /**
-     * What is kept of the filter in the confined statement. For one table the keys can replace all of it. A join needs
-     * its conditions, and a second throw of the dice among them would pass over rows that the first had chosen.
+     * The terms of the filter that stay in the statement beside the keys. For one table the keys can replace them all.
+     * A join needs its conditions, but a random one, evaluated again, would skip rows that were imaged.
      */
     private List<Sql> repeatableFilter() throws SQLException {
         List<Sql> kept = new ArrayList<>();

@@ -63,10 +63,4 @@ public interface RestoreDialect {
     default boolean isSameValue(Column column, @Nullable ByteString one, @Nullable ByteString other) {
         return false;
     }
-
-    /** Spells images from another session as this one would. Only for {@link Column.Trait#SESSION_SPELLED}. */
-    default List<@Nullable ByteString> respell(SqlRunner runner, Column column, List<@Nullable ByteString> values)
-            throws SQLException {
-        return values;
-    }
 }

@@ -8,7 +8,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
 
-/** One borrowed connection's view of its database. */
+/** One borrowed connection's view of its database: the session's settings, and what statements mean under them. */
 public final class SessionView {
     private final DatabaseModel database;
     private final SqlRunner runner;
@@ -46,7 +46,7 @@ public final class SessionView {
 
     /** The statement's plan, unless it must be refused for what its text or its functions may do. */
     public Plan plan(String sql, boolean prepared) throws SQLException {
-        Plan plan = analyze(sql, prepared);
+        Plan plan = database.plan(sql, prepared, settings().syntax());
         if (plan instanceof Plan.Refused refused) {
             throw refused.refusal();
         }
@@ -54,7 +54,7 @@ public final class SessionView {
         return plan;
     }
 
-    /** The plan by the rules last known, for a statement that has run already. It asks the database nothing. */
+    /** The plan under the settings that were last known. It sends no SQL and refuses nothing. */
     public Plan planByKnownSyntax(String sql, boolean prepared) {
         return database.plan(sql, prepared, (settings == null ? database.poolSettings() : settings).syntax());
     }
@@ -104,9 +104,5 @@ public final class SessionView {
         if (!names.isEmpty()) {
             database.routines().check(runner, settings(), names);
         }
-    }
-
-    private Plan analyze(String sql, boolean prepared) throws SQLException {
-        return database.plan(sql, prepared, settings().syntax());
     }
 }

@@ -1,5 +1,6 @@
 package dev.tenon.jdbc.internal.undo.capture;
 
+import dev.tenon.jdbc.internal.schema.StaleTableMetadataException;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.sql.ReferencedNames;

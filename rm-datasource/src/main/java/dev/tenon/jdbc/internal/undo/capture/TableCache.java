@@ -17,11 +17,11 @@ public final class TableCache {
     public static final String UNDO_TABLE = "tenon_undo";
     public static final String RESOURCE_TABLE = "tenon_resource";
 
-    /** Each image shows a changed column. A new trigger, index or foreign key is seen only after this long. */
+    /** A changed column shows in the next image. A new trigger, index or foreign key may go unseen for this long. */
     static final Duration LIFETIME = Duration.ofSeconds(30);
 
     private static final Duration RECENT = Duration.ofSeconds(1);
-    /** A catalogue that is slow to read is read less often. */
+    /** A slow catalogue is read less often than each second, so that reading it takes at most 5% of the time. */
     private static final int RECENT_PER_COST = 20;
 
     private static final int MAX_TABLES = 10_000;
@@ -128,7 +128,7 @@ public final class TableCache {
         return null;
     }
 
-    /** Threads that miss together each ask: one that waited for another could hold the lock that the other needs. */
+    /** Threads that miss at once each query the catalogue: one that waited might hold a lock that the other needs. */
     private Entry entry(SqlRunner runner, String namespace, QualifiedName name) throws SQLException {
         Lookup lookup = lookup(namespace, name);
         Entry entry = cache.getIfPresent(lookup);

@@ -74,7 +74,7 @@ final class UndoOrder {
         return List.of(new UndoStep(order.groups));
     }
 
-    /** Breaks cycles by way of NULL: references are cleared before rows go, and set after rows have returned. */
+    /** Breaks cycles with NULLs: a first step clears the references, and a last one sets them after the rows are back. */
     private static List<UndoStep> withCyclesBroken(
             List<RowChange> changes, List<RowChange> cycle, boolean checksAtStatementEnd)
             throws StatementRefusedException {
@@ -133,7 +133,7 @@ final class UndoOrder {
         return new UndoStep(grouped(changes.stream().filter(RowChange::differs).toList(), false));
     }
 
-    /** Fills the groups, wave by wave, and returns the changes that no order can serve. */
+    /** A topological sort, by Kahn's algorithm. Fills the groups, and returns the changes that a cycle holds up. */
     private List<RowChange> sort() {
         link();
         List<Node> wave = nodes.stream().filter(node -> node.waitsFor == 0).toList();

@@ -4,6 +4,7 @@ import com.google.protobuf.ByteString;
 import dev.tenon.jdbc.internal.schema.ForeignKey;
 import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.schema.RowImage;
+import dev.tenon.jdbc.internal.schema.StaleTableMetadataException;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.schema.TableKey;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
@@ -11,7 +12,6 @@ import dev.tenon.jdbc.internal.undo.capture.BranchLimits;
 import dev.tenon.jdbc.internal.undo.capture.DatabaseModel;
 import dev.tenon.jdbc.internal.undo.capture.ImageReader;
 import dev.tenon.jdbc.internal.undo.capture.SqlSavepoint;
-import dev.tenon.jdbc.internal.undo.capture.StaleTableMetadataException;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import dev.tenon.proto.internal.Undo;
 import dev.tenon.proto.internal.Wire;
@@ -60,26 +60,23 @@ final class BranchRestorer {
 
     /** Undoes by fresh descriptions if {@code describeAgain}, as after a try that ended in {@link StaleTableMetadataException}. */
     void restore(Undo.Record record, boolean describeAgain) throws SQLException {
-        List<UndoColumnMapping> fits = new ArrayList<>();
+        List<UndoColumnMapping> mappings = new ArrayList<>();
         for (Undo.Table recorded : record.getTablesList()) {
             QualifiedName name = new QualifiedName(recorded.getSchema(), recorded.getName());
-            // Under a trigger, only a fresh description tells a column that it stamps from one that was narrowed.
+            // A restored value may differ because a trigger sets it, or because its column has been narrowed since.
             if (describeAgain
                     || !UndoColumnMapping.isExact(recorded, table(name))
                     || !table(name).definition().triggers().isEmpty()) {
                 database.tables().forget("", name);
                 tables.remove(name);
             }
-            fits.add(new UndoColumnMapping(recorded, table(name), force));
+            mappings.add(new UndoColumnMapping(recorded, table(name), force));
         }
         for (Undo.Step step : record.getStepsList()) {
             List<Group> groups = new ArrayList<>();
             for (Undo.Group group : step.getGroupsList()) {
-                UndoColumnMapping mapping = fits.get(group.getTable());
-                groups.add(new Group(
-                        mapping,
-                        mapping.changes(group, runner, database.dialect().restore()),
-                        group.getTogether()));
+                UndoColumnMapping mapping = mappings.get(group.getTable());
+                groups.add(new Group(mapping, mapping.changes(group), group.getTogether()));
             }
             restore(groups);
         }
@@ -196,9 +193,7 @@ final class BranchRestorer {
             }
             Table child = table(link.foreignKey().child());
             TableKey referring = child.referringKey(link.foreignKey());
-            if (referring == null) {
-                throw new StaleTableMetadataException(child);
-            }
+
             Set<List<@Nullable ByteString>> own = step.values().stream()
                     .flatMap(List::stream)
                     .filter(change -> change.table()
@@ -255,11 +250,12 @@ final class BranchRestorer {
                     "The table " + table + " no longer stores a restored value as it was.", differences);
         }
         requireNoneSkipped(mapping, changes, rows);
-        // A trigger that stamps inserts, or that gives way to a value that is set, lets a second write through.
+        // Write what a trigger changed once more: it may set a column only on insert, or only if the statement does
+        // not.
         statements.revert(mapping, retouched, false);
     }
 
-    /** A row that the undo left as it found it has only had a stamp set again, or a trigger has skipped it. */
+    /** A row that the undo did not change differed only in a column that a trigger sets, or a trigger skipped it. */
     private void requireNoneSkipped(
             UndoColumnMapping mapping, List<RowChange> changes, Map<List<@Nullable ByteString>, RowImage> rows)
             throws SQLException {

@@ -5,10 +5,7 @@ import dev.tenon.jdbc.internal.schema.Column;
 import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.schema.Table;
-import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
-import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import dev.tenon.proto.internal.Undo;
-import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -77,28 +74,17 @@ final class UndoColumnMapping {
                 .toList();
     }
 
-    List<RowChange> changes(Undo.Group group, SqlRunner runner, RestoreDialect dialect) throws SQLException {
-        List<RowImage> images = new ArrayList<>();
+    List<RowChange> changes(Undo.Group group) {
         List<RowChange> changes = new ArrayList<>();
         for (Undo.Change change : group.getChangesList()) {
-            RowImage before = change.hasBefore() ? row(change.getBefore(), images) : null;
-            RowImage after = change.hasAfter() ? row(change.getAfter(), images) : null;
+            RowImage before = change.hasBefore() ? row(change.getBefore()) : null;
+            RowImage after = change.hasAfter() ? row(change.getAfter()) : null;
             changes.add(new RowChange(table, before, after, change.getFollowsParent()));
-        }
-        for (int column : positions) {
-            if (column >= 0 && table.column(column).is(Column.Trait.SESSION_SPELLED)) {
-                List<@Nullable ByteString> values = new ArrayList<>();
-                images.forEach(row -> values.add(row.value(column)));
-                List<@Nullable ByteString> respelled = dialect.respell(runner, table.column(column), values);
-                for (int i = 0; i < images.size(); i++) {
-                    images.get(i).values().set(column, respelled.get(i));
-                }
-            }
         }
         return changes;
     }
 
-    private RowImage row(Undo.Image image, List<RowImage> images) {
+    private RowImage row(Undo.Image image) {
         List<@Nullable ByteString> stored = UndoRecords.values(image);
         List<@Nullable ByteString> values =
                 Arrays.asList(new ByteString[table.columns().size()]);
@@ -107,9 +93,7 @@ final class UndoColumnMapping {
                 values.set(positions.get(i), stored.get(i));
             }
         }
-        RowImage row = new RowImage(values, List.of());
-        images.add(row);
-        return row;
+        return new RowImage(values, List.of());
     }
 
     private UndoConflictException mismatch(String cause) {

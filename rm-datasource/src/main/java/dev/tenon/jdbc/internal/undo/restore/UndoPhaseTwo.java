@@ -2,9 +2,9 @@ package dev.tenon.jdbc.internal.undo.restore;
 
 import com.google.protobuf.ByteString;
 import dev.tenon.client.internal.PhaseTwoWork;
+import dev.tenon.jdbc.internal.schema.StaleTableMetadataException;
 import dev.tenon.jdbc.internal.undo.capture.DatabaseModel;
 import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
-import dev.tenon.jdbc.internal.undo.capture.StaleTableMetadataException;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import dev.tenon.proto.internal.Wire;
 import java.sql.Connection;

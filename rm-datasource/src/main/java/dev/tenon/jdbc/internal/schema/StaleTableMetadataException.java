@@ -1,6 +1,5 @@
-package dev.tenon.jdbc.internal.undo.capture;
+package dev.tenon.jdbc.internal.schema;
 
-import dev.tenon.jdbc.internal.schema.Table;
 import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
 

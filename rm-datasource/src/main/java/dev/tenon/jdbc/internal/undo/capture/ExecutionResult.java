@@ -1,6 +1,5 @@
-package dev.tenon.jdbc.internal.undo.branch;
+package dev.tenon.jdbc.internal.undo.capture;
 
-import dev.tenon.jdbc.internal.undo.capture.StatementResult;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
@@ -23,15 +22,16 @@ public record ExecutionResult(
         Map<String, Set<String>> rowsRead) {
     private static final long[] NO_COUNTS = {};
 
-    static ExecutionResult ofStatement(StatementResult result, Map<String, Set<String>> rowsRead) {
+    public static ExecutionResult ofStatement(StatementResult result, Map<String, Set<String>> rowsRead) {
         return new ExecutionResult(List.of(result), NO_COUNTS, null, rowsRead);
     }
 
-    static ExecutionResult ofBatch(List<StatementResult> results, long[] counts, @Nullable SQLException failure) {
+    public static ExecutionResult ofBatch(
+            List<StatementResult> results, long[] counts, @Nullable SQLException failure) {
         return new ExecutionResult(results, counts, failure, Map.of());
     }
 
-    void close() throws SQLException {
+    public void close() throws SQLException {
         for (StatementResult result : results) {
             result.close();
         }
