@@ -1,8 +1,6 @@
 package dev.tenon.mq.internal;
 
 import java.time.Duration;
-import java.util.Collections;
-import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -48,14 +46,7 @@ public final class KnownDestinations<K, V> implements AutoCloseable {
     private final Lookup<K, V> lookup;
     private final Predicate<Exception> isOutage;
     private final ExecutorService refreshers;
-    private final Map<K, CachedAnswer> known = Collections.synchronizedMap(new LinkedHashMap<>(16, 0.75f, true) {
-        private static final long serialVersionUID = 1L;
-
-        @Override
-        protected boolean removeEldestEntry(Map.Entry<K, CachedAnswer> eldest) {
-            return size() > MAX_DESTINATIONS;
-        }
-    });
+    private final Map<K, CachedAnswer> known = LruMap.withMaxSize(MAX_DESTINATIONS);
 
     /** @param isOutage whether a failed lookup says nothing about the destination, as when the broker is down */
     public KnownDestinations(String resource, Lookup<K, V> lookup, Predicate<Exception> isOutage) {

@@ -22,7 +22,7 @@ final class BrokerProbes {
     private record Probe(CompletableFuture<Boolean> answered, long startedAtNanos, long waitNanos) {
         boolean awaitAnswer() {
             long left = startedAtNanos + waitNanos - System.nanoTime();
-            return KafkaClusterAdmin.await(
+            return KafkaFailures.await(
                     answered.thenApply(same -> same).completeOnTimeout(false, left, TimeUnit.NANOSECONDS));
         }
     }

@@ -41,7 +41,7 @@ final class FencedProducer implements AutoCloseable {
     private static final Duration REREAD_WAIT = Duration.ofSeconds(1);
 
     private final Producer<byte[], byte[]> producer;
-    private final KafkaClusterAdmin brokers;
+    private final KafkaClusterAdmin cluster;
     private final KafkaResourceNames names;
     private final TransactionalId id;
     private final Map<TopicPartition, Long> unflushedBytes = new HashMap<>();
@@ -51,23 +51,23 @@ final class FencedProducer implements AutoCloseable {
 
     FencedProducer(
             Producer<byte[], byte[]> producer,
-            KafkaClusterAdmin brokers,
+            KafkaClusterAdmin cluster,
             KafkaResourceNames names,
             TransactionalId id) {
         this.producer = producer;
-        this.brokers = brokers;
+        this.cluster = cluster;
         this.names = names;
         this.id = id;
     }
 
     /** Returns false if a Kafka transaction still holds the marker after the wait. */
     boolean initialize(Duration wait) {
-        brokers.createIfMissing(BatchMarker.PARTITION.topic());
+        cluster.topics().createIfMissing(BatchMarker.PARTITION.topic());
         producer.initTransactions();
-        Optional<BatchMarker> found = readMarker(brokers, names, Duration.ZERO);
+        Optional<BatchMarker> found = readMarker(cluster, names, Duration.ZERO);
         if (found.isEmpty()) {
             id.abortLaterIds();
-            found = readMarker(brokers, names, wait);
+            found = readMarker(cluster, names, wait);
         }
         marker = found.orElse(BatchMarker.MISSING);
         if (id.bypassesCommitOfFirstId() && !marker.isRereadByItsWriter()) {
@@ -86,7 +86,7 @@ final class FencedProducer implements AutoCloseable {
         if (hasCommitted) {
             id.requireLastTransactionEnded();
             Optional<BatchMarker> found =
-                    readMarker(brokers, names, REREAD_WAIT).filter(read -> !read.isMissing());
+                    readMarker(cluster, names, REREAD_WAIT).filter(read -> !read.isMissing());
             if (found.isEmpty() && id.hasLaterIdBeenUsed()) {
                 throw new KafkaException("A spare id may have moved the marker of '" + names.publisher() + "'.");
             }
@@ -109,12 +109,13 @@ final class FencedProducer implements AutoCloseable {
                 "A Kafka transaction of '{}' still holds the marker after its fencing, so the marker counts as lost."
                         + " Brokers with the fault KAFKA-20734 leave transactions hanging; see docs/kafka.md.",
                 names.publisher());
-        brokers.overwrite(names.publisher(), BatchMarker.PARTITION, BatchMarker.MISSING.toOffset());
+        cluster.groups().overwrite(names.publisher(), BatchMarker.PARTITION, BatchMarker.MISSING.toOffset());
     }
 
     /** Empty if a Kafka transaction holds it for too long. */
-    static Optional<BatchMarker> readMarker(KafkaClusterAdmin brokers, KafkaResourceNames names, Duration wait) {
-        return brokers.committedUnlessHeld(names.publisher(), List.of(BatchMarker.PARTITION), wait)
+    static Optional<BatchMarker> readMarker(KafkaClusterAdmin cluster, KafkaResourceNames names, Duration wait) {
+        return cluster.groups()
+                .committedUnlessHeld(names.publisher(), List.of(BatchMarker.PARTITION), wait)
                 .map(offsets -> BatchMarker.from(offsets.get(BatchMarker.PARTITION)));
     }
 

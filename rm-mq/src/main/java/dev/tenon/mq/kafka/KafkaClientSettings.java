@@ -8,6 +8,8 @@ import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.config.ConfigException;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
+import org.apache.kafka.common.serialization.Serializer;
+import org.jspecify.annotations.Nullable;
 
 /** The user's producer settings, and those derived from them for the clients that work behind the scenes. */
 final class KafkaClientSettings {
@@ -38,8 +40,14 @@ final class KafkaClientSettings {
     private final Duration maxBlock;
     private final boolean ignoresKeys;
 
-    KafkaClientSettings(Map<String, ?> config) {
+    KafkaClientSettings(Map<String, ?> config, @Nullable Serializer<?> keys, @Nullable Serializer<?> values) {
         original = new HashMap<>(config);
+        if (keys != null) {
+            original.put(ProducerConfig.KEY_SERIALIZER_CLASS_CONFIG, keys.getClass());
+        }
+        if (values != null) {
+            original.put(ProducerConfig.VALUE_SERIALIZER_CLASS_CONFIG, values.getClass());
+        }
         Object refresh = original.remove(MARKER_REFRESH);
         markerRefresh = refresh == null
                 ? DEFAULT_MARKER_REFRESH

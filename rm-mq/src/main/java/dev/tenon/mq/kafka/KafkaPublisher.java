@@ -1,18 +1,12 @@
 package dev.tenon.mq.kafka;
 
-import dev.tenon.client.TenonException;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.mq.internal.MessageConfirmer;
-import dev.tenon.proto.internal.KafkaRecord;
-import java.time.Duration;
 import java.util.Map;
-import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import org.apache.kafka.clients.producer.Producer;
-import org.apache.kafka.clients.producer.RecordMetadata;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -20,50 +14,37 @@ import org.slf4j.LoggerFactory;
 final class KafkaPublisher implements MessageConfirmer {
     private static final Logger LOG = LoggerFactory.getLogger(KafkaPublisher.class);
 
-    /** A lost epoch, a replaced member, a refusal and finding its cause each use up one. */
+    /** A fenced producer, a replaced group member, a refusal and finding its cause each use up one. */
     private static final int MAX_TRIES = 5;
-
-    /** Keeps a slow try within Kafka's transaction timeout. Only a batch of one large transaction is longer. */
-    private static final int MAX_SINGLE_SENDS = 1024;
-
-    /** Twice what the coordinator seals of several transactions. */
-    private static final long LARGE_BATCH_BYTES = 2 << 20;
-
-    /** Changing the producer's timeouts takes a new epoch, so the long ones stay for a while. */
-    private static final long LONG_TIMEOUTS_NANOS = TimeUnit.MINUTES.toNanos(1);
 
     private static final long WARNING_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(30);
 
     private final Client client;
     private final String resource;
     private final KafkaClientSettings settings;
-    private final KafkaClusterAdmin brokers;
-    private final Function<Map<String, Object>, Producer<byte[], byte[]>> producers;
+    private final KafkaClusterAdmin cluster;
+    private final FencedProducerHolder producer;
     private final BrokerProbes probes = new BrokerProbes();
-    private boolean longTimeouts;
-    private long largeBatchAtNanos;
     private long warnedAtNanos = System.nanoTime() - WARNING_INTERVAL_NANOS;
-    private volatile @Nullable FencedProducer fencedProducer;
     private volatile BatchMarker seen = BatchMarker.MISSING;
-    private volatile boolean closed;
 
     KafkaPublisher(
             Client client,
             String resource,
             KafkaClientSettings settings,
-            KafkaClusterAdmin brokers,
-            Function<Map<String, Object>, Producer<byte[], byte[]>> producers) {
+            KafkaClusterAdmin cluster,
+            Function<Map<String, Object>, Producer<byte[], byte[]>> factory) {
         this.client = client;
         this.resource = resource;
         this.settings = settings;
-        this.brokers = brokers;
-        this.producers = producers;
+        this.cluster = cluster;
+        producer = new FencedProducerHolder(client, resource, settings, cluster, factory);
     }
 
     /** Another Kafka cluster under the same name would have another marker, and would get others' records. */
     @Override
     public String identity() {
-        return "kafka:" + brokers.clusterId();
+        return "kafka:" + cluster.clusterId();
     }
 
     @Override
@@ -72,7 +53,7 @@ final class KafkaPublisher implements MessageConfirmer {
     }
 
     KafkaResourceNames names() {
-        return new KafkaResourceNames(client.clusterId(), resource);
+        return producer.names();
     }
 
     /** The id of a marker that has been in Kafka before now. The first call may have to write one. */
@@ -95,9 +76,9 @@ final class KafkaPublisher implements MessageConfirmer {
         }
     }
 
-    /** A marker that stays held looks missing, so that the caller takes an epoch, which ends the transaction. */
+    /** A marker that an open transaction holds counts as missing, so the caller fences that transaction's producer. */
     private BatchMarker peek() {
-        return FencedProducer.readMarker(brokers, names(), settings.adminTimeout())
+        return FencedProducer.readMarker(cluster, producer.names(), settings.adminTimeout())
                 .orElse(BatchMarker.MISSING);
     }
 
@@ -109,14 +90,14 @@ final class KafkaPublisher implements MessageConfirmer {
     private synchronized BatchMarker rewrite() {
         for (int tries = 1; ; tries++) {
             try {
-                FencedProducer held = hold();
+                FencedProducer held = producer.get();
                 held.rereadMarker();
                 held.begin();
                 held.commit(held.marker().isMissing() ? BatchMarker.fresh(client.newId()) : held.marker());
                 seen = held.marker();
                 return seen;
             } catch (RuntimeException e) {
-                release();
+                producer.release();
                 BatchMarker found = peek();
                 if (!found.isMissing() && !found.isOlderThan(settings.markerRefresh())) {
                     return found;
@@ -130,32 +111,49 @@ final class KafkaPublisher implements MessageConfirmer {
 
     @Override
     public synchronized void confirm(PhaseTwoWork work) {
-        Publication publication = new Publication(work);
-        fitTimeoutsTo(work);
+        SealedBatch batch = new SealedBatch(work, client.clusterId());
+        BatchSender sender = new BatchSender(batch);
+        producer.fitTimeoutsTo(work);
         for (int tries = 1; ; tries++) {
-            boolean mayBeFenced = fencedProducer != null;
+            boolean mayBeFenced = producer.isHolding();
             try {
-                publication.runIn(hold());
+                publish(work, batch, sender, producer.get());
                 return;
             } catch (RuntimeException e) {
-                release();
-                if (!(publication.learnFrom(e) || mayBeFenced) || tries == MAX_TRIES) {
+                producer.release();
+                if (!(producer.adaptTo(e) || sender.adaptTo(e) || mayBeFenced) || tries == MAX_TRIES) {
                     throw e;
                 }
             }
         }
     }
 
-    private void fitTimeoutsTo(PhaseTwoWork work) {
-        boolean large =
-                work.items().stream().mapToLong(item -> item.payload().size()).sum() > LARGE_BATCH_BYTES;
-        if (large) {
-            largeBatchAtNanos = System.nanoTime();
+    private void publish(PhaseTwoWork work, SealedBatch batch, BatchSender sender, FencedProducer held) {
+        sender.startTry();
+        // Before the marker is read, so that the last transaction has time to end.
+        Map<String, TopicMetadata> topics = cluster.topics().describe(batch.topicNames());
+        StuckDestinations stuck = new StuckDestinations(topics, held.rereadMarker());
+        BatchMarker previous = held.marker();
+        if (batch.isRecordedBy(previous)) {
+            batch.report(previous, Map.of(), Map.of());
+            return;
         }
-        if (large != longTimeouts && (large || System.nanoTime() - largeBatchAtNanos > LONG_TIMEOUTS_NANOS)) {
-            longTimeouts = large;
-            release();
+        // This may be a zombie with an old batch. If it replaced a lost marker, the live batch would seem unpublished.
+        if (!batch.isProvedUnpublishedBy(previous) && client.sealedBatch(resource) != work.batch()) {
+            work.explain("Another instance has settled batch " + work.batch() + ".");
+            return;
         }
+        batch.setTopics(topics);
+        SealedBatch.Plan plan;
+        do {
+            plan = batch.plan(previous, stuck, settings.maxRecordBytes());
+        } while (stuck.probe(plan.entries(), cluster, probes));
+        held.begin();
+        sender.send(plan, held);
+        held.commit(plan.marker());
+        seen = held.marker();
+        batch.report(plan.marker(), plan.refusals(), plan.delays());
+        plan.delays().values().stream().findFirst().ifPresent(this::warnOfDelay);
     }
 
     private void warnOfDelay(String reason) {
@@ -165,144 +163,9 @@ final class KafkaPublisher implements MessageConfirmer {
         }
     }
 
-    private FencedProducer hold() {
-        FencedProducer held = fencedProducer;
-        if (held == null) {
-            held = newEpoch();
-            if (!held.initialize(settings.adminTimeout())) {
-                // Instances that wait side by side fence each other meanwhile, so the one that commits must not wait.
-                release();
-                held = newEpoch();
-                if (!held.initialize(Duration.ZERO)) {
-                    held.eraseMarker();
-                }
-            }
-        }
-        return held;
-    }
-
-    private FencedProducer newEpoch() {
-        requireOpen();
-        KafkaResourceNames names = names();
-        TransactionalId id = TransactionalId.firstFree(brokers, names);
-        FencedProducer made =
-                new FencedProducer(producers.apply(settings.forPublisher(id.name(), longTimeouts)), brokers, names, id);
-        fencedProducer = made;
-        requireOpen();
-        return made;
-    }
-
-    private void requireOpen() {
-        if (closed) {
-            throw new TenonException("The Kafka producer of resource '" + resource + "' is closed.");
-        }
-    }
-
-    private void release() {
-        FencedProducer held = fencedProducer;
-        fencedProducer = null;
-        if (held != null) {
-            held.close();
-        }
-    }
-
     /** Does not wait for a publish in progress: it fails, and another instance finishes the batch. */
     @Override
     public void close() {
-        closed = true;
-        release();
-    }
-
-    /** The tries at one batch, and what each failure has taught. */
-    private final class Publication {
-        private final PhaseTwoWork work;
-        private final SealedBatch batch;
-        private boolean memberReplaced;
-        private boolean oneAtATime;
-        private SealedBatch.@Nullable Entry aloneInFlight;
-
-        Publication(PhaseTwoWork work) {
-            this.work = work;
-            this.batch = new SealedBatch(work, client.clusterId());
-        }
-
-        void runIn(FencedProducer held) {
-            aloneInFlight = null;
-            // First, because the last transaction ends meanwhile.
-            Map<String, TopicMetadata> topics = brokers.describe(batch.topicNames());
-            StuckDestinations stuck = new StuckDestinations(topics, held.rereadMarker());
-            BatchMarker previous = held.marker();
-            if (batch.isRecordedBy(previous)) {
-                batch.report(previous, Map.of(), Map.of());
-                return;
-            }
-            // A zombie's old batch looks like this too. If it rebuilt a lost marker, the live batch would seem new.
-            if (!batch.isProvedUnpublishedBy(previous) && client.sealedBatch(resource) != work.batch()) {
-                work.explain("Another instance has settled batch " + work.batch() + ".");
-                return;
-            }
-            batch.setTopics(topics);
-            SealedBatch.Plan plan;
-            do {
-                plan = batch.plan(previous, stuck, settings.maxRecordBytes());
-            } while (stuck.probe(plan.entries(), brokers, probes));
-            held.begin();
-            // Offsets go first, so that a replaced member costs no aborted records.
-            for (SealedBatch.Entry entry : plan.entries()) {
-                if (entry.branch().hasOffsets()) {
-                    aloneInFlight = entry;
-                    held.addOffsets(entry.branch().getOffsets(), memberReplaced);
-                }
-            }
-            for (SealedBatch.Entry entry : plan.entries()) {
-                if (entry.branch().hasRecord()) {
-                    send(held, entry);
-                }
-            }
-            aloneInFlight = null;
-            held.commit(plan.marker());
-            seen = held.marker();
-            batch.report(plan.marker(), plan.refusals(), plan.delays());
-            plan.delays().values().stream().findFirst().ifPresent(KafkaPublisher.this::warnOfDelay);
-        }
-
-        private void send(FencedProducer held, SealedBatch.Entry entry) {
-            aloneInFlight = oneAtATime ? entry : null;
-            KafkaRecord record = entry.branch().getRecord();
-            Future<RecordMetadata> sent =
-                    held.send(record, batch.topic(record.getTopic()).maxBytes());
-            if (oneAtATime) {
-                held.flush();
-            }
-            if (oneAtATime || sent.isDone()) {
-                KafkaClusterAdmin.await(sent);
-            }
-        }
-
-        /** Returns whether another try will go differently. */
-        boolean learnFrom(RuntimeException failure) {
-            if (longTimeouts && KafkaFailures.isTransactionTimeoutRefused(failure)) {
-                longTimeouts = false;
-                return true;
-            }
-            if (!memberReplaced && KafkaFailures.isMemberReplaced(failure)) {
-                memberReplaced = true;
-                return true;
-            }
-            Throwable refusal = KafkaFailures.refusal(failure).orElse(null);
-            if (refusal == null) {
-                return false;
-            }
-            if (aloneInFlight != null) {
-                batch.refuse(aloneInFlight.index(), "Kafka refused it: " + refusal.getMessage());
-                oneAtATime = false;
-                return true;
-            }
-            // One refusal fails every record in flight with the same error, so it takes a slow try to find the cause.
-            boolean untried = !oneAtATime;
-            oneAtATime = true;
-            batch.cutAfter(MAX_SINGLE_SENDS - 1);
-            return untried;
-        }
+        producer.close();
     }
 }

@@ -4,6 +4,7 @@ import com.google.protobuf.ByteString;
 import dev.tenon.client.internal.Client;
 import dev.tenon.mq.internal.MessageResource;
 import dev.tenon.proto.internal.KafkaBranch;
+import io.netty.util.concurrent.DefaultThreadFactory;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -14,7 +15,7 @@ import org.slf4j.LoggerFactory;
 final class KafkaResource implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(KafkaResource.class);
 
-    private final KafkaClusterAdmin brokers;
+    private final KafkaClusterAdmin cluster;
     private final KafkaPublisher publisher;
     private final MessageResource messages;
     private final ScheduledExecutorService refresher;
@@ -24,16 +25,13 @@ final class KafkaResource implements AutoCloseable {
             Client client,
             String name,
             KafkaClientSettings settings,
-            KafkaClusterAdmin brokers,
+            KafkaClusterAdmin cluster,
             KafkaPublisher publisher) {
-        this.brokers = brokers;
+        this.cluster = cluster;
         this.publisher = publisher;
         messages = new MessageResource(client, name, publisher);
-        refresher = Executors.newSingleThreadScheduledExecutor(task -> {
-            Thread thread = new Thread(task, "tenon-kafka-marker-" + name);
-            thread.setDaemon(true);
-            return thread;
-        });
+        refresher = Executors.newSingleThreadScheduledExecutor(
+                new DefaultThreadFactory("tenon-kafka-marker-" + name, true));
         refresher.scheduleWithFixedDelay(
                 this::refresh, 0, settings.markerRefresh().toMillis(), TimeUnit.MILLISECONDS);
     }
@@ -47,7 +45,7 @@ final class KafkaResource implements AutoCloseable {
     }
 
     String kafkaClusterId() {
-        return brokers.clusterId();
+        return cluster.clusterId();
     }
 
     ByteString payload(KafkaBranch.Builder branch) {

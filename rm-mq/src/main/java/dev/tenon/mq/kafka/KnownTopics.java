@@ -1,6 +1,7 @@
 package dev.tenon.mq.kafka;
 
 import dev.tenon.mq.internal.KnownDestinations;
+import java.time.Duration;
 import java.util.function.Consumer;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.RetriableException;
@@ -8,20 +9,25 @@ import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 
 /** The topics that sends have used. A send to one of them needs no broker. Each method throws if the topic is not valid. */
 final class KnownTopics implements AutoCloseable {
-    private final KafkaClusterAdmin brokers;
+    private final TopicAdmin admin;
     private final Consumer<String> createOnDemand;
     private final KnownDestinations<String, TopicMetadata> known;
 
     /** @param createOnDemand names a topic to the brokers as a producer does, and waits for it to exist */
-    KnownTopics(String resource, KafkaClusterAdmin brokers, KafkaPublisher publisher, Consumer<String> createOnDemand) {
-        this.brokers = brokers;
+    KnownTopics(
+            String resource,
+            TopicAdmin admin,
+            Duration lookupTimeout,
+            KafkaPublisher publisher,
+            Consumer<String> createOnDemand) {
+        this.admin = admin;
         this.createOnDemand = createOnDemand;
         known = new KnownDestinations<>(
                 resource,
                 name -> {
-                    TopicMetadata topic = brokers.describeForSend(name);
+                    TopicMetadata topic = admin.describeForSend(name, lookupTimeout);
                     topic.requireUsable();
-                    // Every send needs these two as well, and they are remembered.
+                    // Both are cached from here on, so that later sends need no broker.
                     publisher.identity();
                     publisher.seenMarkerId();
                     return topic;
@@ -52,7 +58,7 @@ final class KnownTopics implements AutoCloseable {
 
     /** A topic that seems to be missing is asked for again before that is believed. */
     TopicMetadata reload(String name) {
-        PollingBackoff backoff = new PollingBackoff(KafkaClusterAdmin.METADATA_LAG);
+        PollingBackoff backoff = new PollingBackoff(TopicAdmin.METADATA_LAG);
         while (true) {
             try {
                 return KafkaFailures.unchecked(() -> known.reload(name));
@@ -68,7 +74,7 @@ final class KnownTopics implements AutoCloseable {
         try {
             return reload(name);
         } catch (UnknownTopicOrPartitionException missing) {
-            if (!brokers.mayCreateTopicsOnDemand()) {
+            if (!admin.mayCreateTopicsOnDemand()) {
                 throw missing;
             }
             createOnDemand.accept(name);

@@ -34,15 +34,15 @@ final class OffsetFence {
     private record Rewind(String group, String memberId, TopicPartition partition, long offset) {}
 
     private final KafkaResource resource;
-    private final KafkaClusterAdmin brokers;
+    private final KafkaClusterAdmin cluster;
     private final KnownTopics topics;
 
     /** Members that were sent back to a late offset. Forgetting one only sends it back once more. */
     private final Set<Rewind> rewinds = ConcurrentHashMap.newKeySet();
 
-    OffsetFence(KafkaResource resource, KafkaClusterAdmin brokers, KnownTopics topics) {
+    OffsetFence(KafkaResource resource, KafkaClusterAdmin cluster, KnownTopics topics) {
         this.resource = resource;
-        this.brokers = brokers;
+        this.cluster = cluster;
         this.topics = topics;
     }
 
@@ -88,7 +88,7 @@ final class OffsetFence {
         enlist(participant, stored, offsets.keySet(), participant.timeLeft(), committed -> {
             requireProgress(group, offsets, committed);
             if (stored.hasMember()) {
-                if (!brokers.isMember(group, consumer.memberId())) {
+                if (!cluster.groups().isMember(group, consumer.memberId())) {
                     throw new OffsetConflictException(group, "this consumer is no longer in the group.", committed);
                 }
                 requireNoLateOffsets(consumer, committed);
@@ -133,7 +133,7 @@ final class OffsetFence {
     private void requireRoomForMetadata(KafkaOffsets.Offset offset) {
         int length = offset.getMetadata().length();
         if (length > DEFAULT_METADATA_LIMIT) {
-            long limit = brokers.setting("offset.metadata.max.bytes")
+            long limit = cluster.setting("offset.metadata.max.bytes")
                     .map(Long::parseLong)
                     .orElse(Long.MAX_VALUE);
             if (length > limit) {
@@ -178,7 +178,9 @@ final class OffsetFence {
 
     private Map<TopicPartition, Long> committed(String group, Set<TopicPartition> partitions) {
         Map<TopicPartition, Long> offsets = new HashMap<>();
-        brokers.committed(group, partitions).forEach((partition, offset) -> offsets.put(partition, offset.offset()));
+        cluster.groups()
+                .committed(group, partitions)
+                .forEach((partition, offset) -> offsets.put(partition, offset.offset()));
         return offsets;
     }
 }

@@ -2,11 +2,10 @@ package dev.tenon.mq.kafka;
 
 import com.google.protobuf.ByteString;
 import dev.tenon.mq.internal.EarlierMessagePendingException;
+import dev.tenon.mq.internal.LruMap;
 import dev.tenon.mq.internal.MessageResource;
 import dev.tenon.proto.internal.KafkaRecord;
 import java.time.Duration;
-import java.util.Collections;
-import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -32,15 +31,7 @@ final class PlainSendOrder<K, V> {
     private final KafkaClientSettings settings;
 
     /** The partition count of each topic at its latest send in a global transaction. */
-    private final Map<String, Integer> partitionCounts =
-            Collections.synchronizedMap(new LinkedHashMap<>(16, 0.75f, true) {
-                private static final long serialVersionUID = 1L;
-
-                @Override
-                protected boolean removeEldestEntry(Map.Entry<String, Integer> eldest) {
-                    return size() > MAX_TOPICS;
-                }
-            });
+    private final Map<String, Integer> partitionCounts = LruMap.withMaxSize(MAX_TOPICS);
 
     PlainSendOrder(MessageResource messages, ProducerPlugins<K, V> plugins, KafkaClientSettings settings) {
         this.messages = messages;

@@ -3,6 +3,7 @@ package dev.tenon.mq.kafka;
 import com.google.protobuf.ByteString;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.PhaseOneOperation;
+import dev.tenon.mq.kafka.internal.FailedSends;
 import dev.tenon.proto.internal.KafkaBranch;
 import dev.tenon.proto.internal.KafkaRecord;
 import java.util.concurrent.CompletableFuture;
@@ -53,11 +54,11 @@ final class RecordPreparer<K, V> {
                 metadata = prepare(operation, original, record);
             } catch (ApiException e) {
                 operation.fail(e);
-                acknowledge(record, unsent(record), e, callback);
+                acknowledge(record, FailedSends.metadata(record), e, callback);
                 return CompletableFuture.failedFuture(e);
             } catch (RuntimeException e) {
                 operation.fail(e);
-                acknowledge(record, unsent(record), e, null);
+                acknowledge(record, FailedSends.metadata(record), e, null);
                 throw e;
             }
             operation.succeed();
@@ -155,11 +156,6 @@ final class RecordPreparer<K, V> {
                             + ".serializer.",
                     e);
         }
-    }
-
-    static RecordMetadata unsent(ProducerRecord<?, ?> record) {
-        int partition = record.partition() == null ? RecordMetadata.UNKNOWN_PARTITION : record.partition();
-        return new RecordMetadata(new TopicPartition(record.topic(), partition), UNKNOWN, 0, UNKNOWN, UNKNOWN, UNKNOWN);
     }
 
     private void acknowledge(

@@ -54,7 +54,7 @@ final class StuckDestinations {
     }
 
     /** Asks the brokers that these branches need. Returns whether it has found more to leave out. */
-    boolean probe(List<SealedBatch.Entry> entries, KafkaClusterAdmin brokers, BrokerProbes probes) {
+    boolean probe(List<SealedBatch.Entry> entries, KafkaClusterAdmin cluster, BrokerProbes probes) {
         Map<String, Set<TopicPartition>> byLeader = new HashMap<>();
         Map<String, Supplier<CompletableFuture<Boolean>>> questions = new HashMap<>();
         for (SealedBatch.Entry entry : entries) {
@@ -62,7 +62,7 @@ final class StuckDestinations {
                 KafkaOffsets offsets = entry.branch().getOffsets();
                 questions.put(
                         coordinatorOf(offsets),
-                        () -> brokers.probeGroup(
+                        () -> cluster.probeGroup(
                                 offsets.getGroup(),
                                 KafkaRecordCodec.toKafka(offsets).keySet()));
             } else {
@@ -72,7 +72,7 @@ final class StuckDestinations {
                         .add(partition);
             }
         }
-        byLeader.forEach((leader, partitions) -> questions.put(leader, () -> brokers.probeLeaders(partitions)));
+        byLeader.forEach((leader, partitions) -> questions.put(leader, () -> cluster.probeLeaders(partitions)));
         return silent.addAll(probes.silentAmong(questions));
     }
 

@@ -3,6 +3,7 @@ package dev.tenon.mq.kafka;
 import dev.tenon.client.CoordinatorUnavailableException;
 import dev.tenon.client.OutcomeUnknownException;
 import dev.tenon.client.TransactionOptions;
+import dev.tenon.mq.kafka.PartitionRetries.Failure;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -10,7 +11,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
-import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.ReentrantLock;
 import org.apache.kafka.clients.consumer.Consumer;
@@ -47,13 +47,11 @@ import org.slf4j.LoggerFactory;
 public final class TenonKafkaLoop<K, V> implements Runnable, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(TenonKafkaLoop.class);
     private static final Duration POLL = Duration.ofMillis(100);
-    private static final long FIRST_PAUSE_MILLIS = 100;
-    private static final long MAX_PAUSE_MILLIS = 10_000;
 
     /** A partition may stay locked for long, as behind a parked undo, and the others wait for this thread meanwhile. */
     private static final Duration LOCK_WAIT = Duration.ofSeconds(5);
 
-    private static final Duration LOCK_WAIT_AFTER_SETBACK = Duration.ofMillis(200);
+    private static final Duration LOCK_WAIT_ON_RETRY = Duration.ofMillis(200);
 
     /** Runs inside the global transaction. It may see a record again after a rollback. */
     @FunctionalInterface
@@ -67,16 +65,10 @@ public final class TenonKafkaLoop<K, V> implements Runnable, AutoCloseable {
         void handle(ConsumerRecord<K, V> record, Exception lastFailure) throws Exception;
     }
 
-    /** @param ofRecords false if no record can be to blame: none was handled yet, or the coordinator was out of reach */
-    private record Failure(Exception cause, boolean ofRecords) {}
-
-    /** A partition that is stuck at one record. */
-    private record Setback(long offset, int rollbacks, int handlerFailures, long resumeAt) {}
-
     private final TenonKafkaProducer<?, ?> producer;
     private final Consumer<K, V> consumer;
     private final Handler<K, V> handler;
-    private final Map<TopicPartition, Setback> setbacks = new HashMap<>();
+    private final PartitionRetries retries;
     private final ReentrantLock running = new ReentrantLock();
     private final AtomicBoolean closing = new AtomicBoolean();
     private volatile TransactionOptions options = TransactionOptions.defaults();
@@ -99,6 +91,7 @@ public final class TenonKafkaLoop<K, V> implements Runnable, AutoCloseable {
         this.producer = producer;
         this.handler = handler;
         consumer = new KafkaConsumer<>(withLoopDefaults(consumerConfig));
+        retries = new PartitionRetries(consumer);
         try {
             consumer.subscribe(topics);
         } catch (RuntimeException e) {
@@ -163,7 +156,7 @@ public final class TenonKafkaLoop<K, V> implements Runnable, AutoCloseable {
         }
         try {
             while (!closing.get()) {
-                resumeDue();
+                retries.resumeDue();
                 ConsumerRecords<K, V> records = poll();
                 if (!records.isEmpty()) {
                     handle(records);
@@ -216,18 +209,18 @@ public final class TenonKafkaLoop<K, V> implements Runnable, AutoCloseable {
         Map<TopicPartition, List<ConsumerRecord<K, V>>> healthy = new HashMap<>();
         List<TopicPartition> singly = new ArrayList<>();
         for (TopicPartition partition : records.partitions()) {
-            if (setbacks.containsKey(partition)) {
+            if (retries.isRetrying(partition)) {
                 singly.add(partition);
             } else {
                 healthy.put(partition, records.records(partition));
             }
         }
         Failure failure = healthy.isEmpty() ? null : transact(healthy, handler);
-        if (failure != null && failure.ofRecords()) {
+        if (failure != null && failure.causedByRecords()) {
             LOG.debug("A transaction failed; its records are handled one at a time.", failure.cause());
             singly.addAll(healthy.keySet());
         } else if (failure != null) {
-            healthy.values().forEach(unhandled -> rewind(unhandled.get(0), failure));
+            healthy.values().forEach(unhandled -> retries.rewind(unhandled.get(0), failure));
         }
         singly.forEach(partition -> handleSingly(partition, records.records(partition)));
     }
@@ -241,17 +234,17 @@ public final class TenonKafkaLoop<K, V> implements Runnable, AutoCloseable {
             Failure failure = transact(alone, handler);
             Fallback<K, V> standIn = fallback;
             if (failure != null
-                    && failure.ofRecords()
+                    && failure.causedByRecords()
                     && standIn != null
-                    && setbackAt(record).handlerFailures() + 1 >= attemptsBeforeFallback) {
+                    && retries.handlerFailures(record) + 1 >= attemptsBeforeFallback) {
                 Exception cause = failure.cause();
                 failure = transact(alone, same -> standIn.handle(same, cause));
             }
             if (failure != null) {
-                rewind(record, failure);
+                retries.rewind(record, failure);
                 return;
             }
-            setbacks.remove(partition);
+            retries.succeeded(partition);
         }
     }
 
@@ -259,7 +252,7 @@ public final class TenonKafkaLoop<K, V> implements Runnable, AutoCloseable {
     private @Nullable Failure transact(Map<TopicPartition, List<ConsumerRecord<K, V>>> batch, Handler<K, V> work) {
         List<ConsumerRecord<K, V>> records =
                 batch.values().stream().flatMap(List::stream).toList();
-        Duration lockWait = setbacks.keySet().containsAll(batch.keySet()) ? LOCK_WAIT_AFTER_SETBACK : LOCK_WAIT;
+        Duration lockWait = batch.keySet().stream().allMatch(retries::isRetrying) ? LOCK_WAIT_ON_RETRY : LOCK_WAIT;
         AtomicBoolean inHandler = new AtomicBoolean();
         try {
             producer.tenon().run(options, () -> {
@@ -287,52 +280,5 @@ public final class TenonKafkaLoop<K, V> implements Runnable, AutoCloseable {
         return KafkaFailures.of(failure)
                 .anyMatch(cause ->
                         cause instanceof OutcomeUnknownException || cause instanceof CoordinatorUnavailableException);
-    }
-
-    /** Going back is safe even if the outcome is unknown: records that did commit are refused on the next try. */
-    private void rewind(ConsumerRecord<K, V> first, Failure failure) {
-        TopicPartition partition = OffsetFence.partitionOf(first);
-        if (!consumer.assignment().contains(partition)) {
-            return;
-        }
-        if (failure.cause() instanceof OffsetConflictException conflict && !failure.ofRecords()) {
-            long next = Math.max(first.offset(), conflict.committedOffsets().getOrDefault(partition, 0L));
-            LOG.info("Some polled records were committed already; {} goes on at offset {}.", partition, next);
-            consumer.seek(partition, next);
-            setbacks.remove(partition);
-            return;
-        }
-        Setback before = setbackAt(first);
-        long pause = Math.min(MAX_PAUSE_MILLIS, FIRST_PAUSE_MILLIS << Math.min(before.rollbacks(), 10));
-        LOG.warn(
-                "Cannot handle {} at offset {}; trying again in {} ms.",
-                partition,
-                first.offset(),
-                pause,
-                failure.cause());
-        setbacks.put(
-                partition,
-                new Setback(
-                        first.offset(),
-                        before.rollbacks() + 1,
-                        before.handlerFailures() + (failure.ofRecords() ? 1 : 0),
-                        System.nanoTime() + Duration.ofMillis(pause).toNanos()));
-        consumer.seek(partition, first.offset());
-        consumer.pause(Set.of(partition));
-    }
-
-    private Setback setbackAt(ConsumerRecord<K, V> record) {
-        Setback setback = setbacks.get(OffsetFence.partitionOf(record));
-        return setback != null && setback.offset() == record.offset() ? setback : new Setback(record.offset(), 0, 0, 0);
-    }
-
-    private void resumeDue() {
-        setbacks.keySet().retainAll(consumer.assignment());
-        consumer.resume(consumer.paused().stream()
-                .filter(partition -> {
-                    Setback setback = setbacks.get(partition);
-                    return setback == null || System.nanoTime() - setback.resumeAt() >= 0;
-                })
-                .toList());
     }
 }

@@ -3,15 +3,14 @@ package dev.tenon.mq.kafka;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.Participant;
+import dev.tenon.mq.kafka.internal.FailedSends;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Properties;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
@@ -22,7 +21,6 @@ import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.Callback;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.Producer;
-import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
 import org.apache.kafka.common.Metric;
@@ -105,30 +103,24 @@ public final class TenonKafkaProducer<K, V> implements Producer<K, V> {
             Function<Map<String, Object>, Producer<byte[], byte[]>> publishers) {
         this.tenon = tenon;
         client = Client.of(tenon);
-        Map<String, Object> complete = new HashMap<>(config);
-        if (keySerializer != null) {
-            complete.put(ProducerConfig.KEY_SERIALIZER_CLASS_CONFIG, keySerializer.getClass());
-        }
-        if (valueSerializer != null) {
-            complete.put(ProducerConfig.VALUE_SERIALIZER_CLASS_CONFIG, valueSerializer.getClass());
-        }
-        KafkaClientSettings settings = new KafkaClientSettings(complete);
+        KafkaClientSettings settings = new KafkaClientSettings(config, keySerializer, valueSerializer);
         hasOwnTransactions = settings.hasOwnTransactions();
         try {
             ProducerPlugins<K, V> plugins = new ProducerPlugins<>(settings, keySerializer, valueSerializer);
             parts.push(plugins);
             stock = new KafkaProducer<>(settings.forStockProducer(), plugins.keySerializer, plugins.valueSerializer);
             parts.push(stock);
-            KafkaClusterAdmin brokers = new KafkaClusterAdmin(settings);
-            parts.push(brokers);
-            KafkaPublisher publisher = new KafkaPublisher(client, name, settings, brokers, publishers);
-            KafkaResource resource = new KafkaResource(client, name, settings, brokers, publisher);
+            KafkaClusterAdmin cluster = new KafkaClusterAdmin(settings);
+            parts.push(cluster);
+            KafkaPublisher publisher = new KafkaPublisher(client, name, settings, cluster, publishers);
+            KafkaResource resource = new KafkaResource(client, name, settings, cluster, publisher);
             parts.push(resource);
-            KnownTopics topics = new KnownTopics(name, brokers, publisher, stock::partitionsFor);
+            KnownTopics topics =
+                    new KnownTopics(name, cluster.topics(), settings.lookupTimeout(), publisher, stock::partitionsFor);
             parts.push(topics);
             order = new PlainSendOrder<>(resource.messages(), plugins, settings);
             preparer = new RecordPreparer<>(resource, plugins, topics, order, settings);
-            fence = new OffsetFence(resource, brokers, topics);
+            fence = new OffsetFence(resource, cluster, topics);
         } catch (RuntimeException e) {
             closeAll(parts);
             throw e;
@@ -156,14 +148,7 @@ public final class TenonKafkaProducer<K, V> implements Producer<K, V> {
         try {
             awaitCommittedBefore(record);
         } catch (TimeoutException e) {
-            // Kafka's own transaction does not know of this send, and would commit without it.
-            if (hasOwnTransactions) {
-                throw e;
-            }
-            if (callback != null) {
-                callback.onCompletion(RecordPreparer.unsent(record), e);
-            }
-            return CompletableFuture.failedFuture(e);
+            return FailedSends.report(record, callback, e, hasOwnTransactions);
         }
         return stock.send(record, callback);
     }

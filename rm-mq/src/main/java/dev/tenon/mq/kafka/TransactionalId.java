@@ -23,23 +23,23 @@ final class TransactionalId {
     private static final int COUNT = 4;
     private static final Duration STUCK_AFTER = Duration.ofSeconds(2);
 
-    private final KafkaClusterAdmin brokers;
+    private final KafkaClusterAdmin cluster;
     private final KafkaResourceNames names;
 
     /** The stuck transaction of each id before this one. */
     private final List<TransactionDescription> earlier;
 
-    private TransactionalId(KafkaClusterAdmin brokers, KafkaResourceNames names, List<TransactionDescription> earlier) {
-        this.brokers = brokers;
+    private TransactionalId(KafkaClusterAdmin cluster, KafkaResourceNames names, List<TransactionDescription> earlier) {
+        this.cluster = cluster;
         this.names = names;
         this.earlier = earlier;
     }
 
     /** Aborts the open transactions that it meets, since only then does it show whether they can end. */
-    static TransactionalId firstFree(KafkaClusterAdmin brokers, KafkaResourceNames names) {
+    static TransactionalId firstFree(KafkaClusterAdmin cluster, KafkaResourceNames names) {
         List<TransactionDescription> stuck = new ArrayList<>();
         while (stuck.size() < COUNT) {
-            TransactionalId id = new TransactionalId(brokers, names, List.copyOf(stuck));
+            TransactionalId id = new TransactionalId(cluster, names, List.copyOf(stuck));
             id.abortIfOpen(id.name());
             Optional<TransactionDescription> unended = id.awaitEnd();
             if (unended.isEmpty()) {
@@ -75,7 +75,7 @@ final class TransactionalId {
         for (int index = 0; index < earlier.size(); index++) {
             String id = names.transactionalId(index);
             TransactionDescription before = earlier.get(index);
-            partitions.addAll(brokers.transaction(id)
+            partitions.addAll(cluster.transaction(id)
                     .filter(now -> isSame(before, now))
                     .orElseThrow(() -> new KafkaException("The transactional id '" + id + "' is free again."))
                     .topicPartitions());
@@ -84,7 +84,7 @@ final class TransactionalId {
     }
 
     boolean hasLaterIdBeenUsed() {
-        return later().stream().anyMatch(id -> brokers.transaction(id).isPresent());
+        return later().stream().anyMatch(id -> cluster.transaction(id).isPresent());
     }
 
     void abortLaterIds() {
@@ -94,7 +94,7 @@ final class TransactionalId {
     boolean hasOtherIdUnendedTransaction() {
         return !earlier.isEmpty()
                 || later().stream()
-                        .flatMap(id -> brokers.transaction(id).stream())
+                        .flatMap(id -> cluster.transaction(id).stream())
                         .anyMatch(transaction -> isOpen(transaction) || isEnding(transaction));
     }
 
@@ -105,18 +105,18 @@ final class TransactionalId {
     }
 
     private void abortIfOpen(String id) {
-        if (brokers.transaction(id).filter(TransactionalId::isOpen).isPresent()) {
-            brokers.tryToFence(id, STUCK_AFTER);
+        if (cluster.transaction(id).filter(TransactionalId::isOpen).isPresent()) {
+            cluster.tryToFence(id, STUCK_AFTER);
         }
     }
 
     /** Returns this id's transaction if it is stuck. */
     private Optional<TransactionDescription> awaitEnd() {
-        Optional<TransactionDescription> ending = brokers.transaction(name()).filter(TransactionalId::isEnding);
+        Optional<TransactionDescription> ending = cluster.transaction(name()).filter(TransactionalId::isEnding);
         PollingBackoff backoff = new PollingBackoff(STUCK_AFTER);
         while (ending.isPresent() && backoff.pauseIfTimeLeft()) {
             TransactionDescription before = ending.get();
-            ending = brokers.transaction(name()).filter(now -> isSame(before, now));
+            ending = cluster.transaction(name()).filter(now -> isSame(before, now));
         }
         return ending;
     }

@@ -1,5 +1,6 @@
 package dev.tenon.mq.rocketmq;
 
+import dev.tenon.client.internal.Client;
 import org.apache.rocketmq.client.exception.MQBrokerException;
 import org.apache.rocketmq.client.exception.MQClientException;
 import org.apache.rocketmq.client.exception.RequestTimeoutException;
@@ -13,29 +14,26 @@ import org.apache.rocketmq.remoting.exception.RemotingException;
 import org.jspecify.annotations.Nullable;
 
 /** The producer's calls that cannot follow a global transaction, and so are refused inside one. */
-abstract class RefusingProducer extends OrderKeepingProducer {
+abstract class RefusingProducer extends SendRoutingProducer {
     private static final String REQUEST =
             "make a request: it would be delivered only after the commit, so no reply could come";
 
-    RefusingProducer(String producerGroup, @Nullable RPCHook rpcHook) {
-        super(producerGroup, rpcHook);
+    RefusingProducer(Client client, String resourceName, String producerGroup, @Nullable RPCHook rpcHook) {
+        super(client, resourceName, producerGroup, rpcHook);
     }
-
-    /** Throws if this thread is in a global transaction. */
-    abstract void refuseInside(String action) throws MQClientException;
 
     @Override
     public Message request(Message message, long timeout)
             throws MQClientException, RemotingException, MQBrokerException, InterruptedException,
                     RequestTimeoutException {
-        refuseInside(REQUEST);
+        refuseInGlobalTransaction(REQUEST);
         return super.request(message, timeout);
     }
 
     @Override
     public void request(Message message, RequestCallback callback, long timeout)
             throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        refuseInside(REQUEST);
+        refuseInGlobalTransaction(REQUEST);
         super.request(message, callback, timeout);
     }
 
@@ -43,24 +41,22 @@ abstract class RefusingProducer extends OrderKeepingProducer {
     public Message request(Message message, MessageQueue queue, long timeout)
             throws MQClientException, RemotingException, MQBrokerException, InterruptedException,
                     RequestTimeoutException {
-        refuseInside(REQUEST);
-        awaitCommittedMessages(queue, timeout);
-        return super.request(message, queue, timeout);
+        refuseInGlobalTransaction(REQUEST);
+        return super.request(message, afterCommitted(queue, timeout), timeout);
     }
 
     @Override
     public void request(Message message, MessageQueue queue, RequestCallback callback, long timeout)
             throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        refuseInside(REQUEST);
-        awaitCommittedMessages(queue, timeout);
-        super.request(message, queue, callback, timeout);
+        refuseInGlobalTransaction(REQUEST);
+        super.request(message, afterCommitted(queue, timeout), callback, timeout);
     }
 
     @Override
     public Message request(Message message, MessageQueueSelector selector, Object argument, long timeout)
             throws MQClientException, RemotingException, MQBrokerException, InterruptedException,
                     RequestTimeoutException {
-        refuseInside(REQUEST);
+        refuseInGlobalTransaction(REQUEST);
         return super.request(message, awaitCommittedMessages(message, selector, argument, timeout), argument, timeout);
     }
 
@@ -68,14 +64,14 @@ abstract class RefusingProducer extends OrderKeepingProducer {
     public void request(
             Message message, MessageQueueSelector selector, Object argument, RequestCallback callback, long timeout)
             throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        refuseInside(REQUEST);
+        refuseInGlobalTransaction(REQUEST);
         super.request(
                 message, awaitCommittedMessages(message, selector, argument, timeout), argument, callback, timeout);
     }
 
     @Override
     public TransactionSendResult sendMessageInTransaction(Message message, Object argument) throws MQClientException {
-        refuseInside("start RocketMQ's own transaction, which a plain send replaces");
+        refuseInGlobalTransaction("start RocketMQ's own transaction, which a plain send replaces");
         return super.sendMessageInTransaction(message, argument);
     }
 
@@ -93,7 +89,16 @@ abstract class RefusingProducer extends OrderKeepingProducer {
     @Override
     public String recallMessage(String topic, String recallHandle)
             throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        refuseInside("recall a message: a rollback could not bring it back");
+        refuseInGlobalTransaction("recall a message: a rollback could not bring it back");
         return super.recallMessage(topic, recallHandle);
+    }
+
+    private void refuseInGlobalTransaction(String action) throws MQClientException {
+        if (isInGlobalTransaction()) {
+            throw new MQClientException(
+                    "Inside a global transaction, producer '" + resourceName + "' cannot " + action
+                            + ". Nothing was sent. Make this call before or after the transaction.",
+                    null);
+        }
     }
 }

@@ -1,26 +1,25 @@
 package dev.tenon.mq.rocketmq;
 
+import com.google.protobuf.ByteString;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.internal.Client;
-import dev.tenon.client.internal.Participant;
 import dev.tenon.mq.internal.AtLeastOnceConfirmer;
+import dev.tenon.mq.internal.EarlierMessagePendingException;
 import dev.tenon.mq.internal.MessageResource;
+import java.time.Duration;
 import java.util.ArrayDeque;
-import java.util.Collection;
 import java.util.Deque;
 import java.util.Objects;
 import java.util.concurrent.ExecutorService;
-import org.apache.rocketmq.client.exception.MQBrokerException;
 import org.apache.rocketmq.client.exception.MQClientException;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.client.producer.MessageQueueSelector;
-import org.apache.rocketmq.client.producer.SendCallback;
-import org.apache.rocketmq.client.producer.SendResult;
 import org.apache.rocketmq.client.producer.TransactionMQProducer;
 import org.apache.rocketmq.common.message.Message;
 import org.apache.rocketmq.common.message.MessageQueue;
 import org.apache.rocketmq.remoting.RPCHook;
 import org.apache.rocketmq.remoting.exception.RemotingException;
+import org.apache.rocketmq.remoting.exception.RemotingTooMuchRequestException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -46,8 +45,6 @@ import org.jspecify.annotations.Nullable;
  */
 public class TenonRocketMQProducer extends RefusingProducer {
     private final Tenon tenon;
-    private final Client client;
-    private final String resourceName;
     private volatile boolean prepareOnBroker;
     private volatile @Nullable ExecutorService callbackExecutor;
     private volatile @Nullable Running running;
@@ -62,10 +59,8 @@ public class TenonRocketMQProducer extends RefusingProducer {
 
     /** With a hook that sees each request, such as {@code AclClientRPCHook}. */
     public TenonRocketMQProducer(Tenon tenon, String resourceName, String producerGroup, @Nullable RPCHook rpcHook) {
-        super(producerGroup, rpcHook);
+        super(Client.of(tenon), Objects.requireNonNull(resourceName, "resourceName"), producerGroup, rpcHook);
         this.tenon = tenon;
-        this.client = Client.of(tenon);
-        this.resourceName = Objects.requireNonNull(resourceName, "resourceName");
     }
 
     /**
@@ -138,281 +133,51 @@ public class TenonRocketMQProducer extends RefusingProducer {
         super.shutdown();
     }
 
+    /**
+     * Waits until the broker has the messages that this producer has committed to the queue. Plain sends do this by
+     * themselves; call it before one that goes through another producer.
+     *
+     * @throws RemotingTooMuchRequestException if that takes longer than the timeout, or such a message is parked
+     */
+    @SuppressWarnings("deprecation") // See SendPreparer.
     @Override
-    @Nullable
-    MessageResource resource() {
+    public void awaitCommittedMessages(@Nullable MessageQueue queue, long timeoutMillis)
+            throws RemotingTooMuchRequestException, InterruptedException {
         Running parts = running;
-        return parts == null ? null : parts.resource();
-    }
-
-    @Override
-    public SendResult send(Message message)
-            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        return isOutside() ? super.send(message) : sendInside(SendCall.of(message), getSendMsgTimeout());
-    }
-
-    @Override
-    public SendResult send(Message message, long timeout)
-            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        return isOutside() ? super.send(message, timeout) : sendInside(SendCall.of(message), timeout);
-    }
-
-    @Override
-    public void send(Message message, SendCallback callback)
-            throws MQClientException, RemotingException, InterruptedException {
-        if (isOutside()) {
-            super.send(message, callback);
-        } else {
-            sendInside(SendCall.of(message), getSendMsgTimeout(), callback);
+        if (queue == null || parts == null || !parts.resource().mayHaveUnconfirmedMessages()) {
+            return;
         }
-    }
-
-    @Override
-    public void send(Message message, SendCallback callback, long timeout)
-            throws MQClientException, RemotingException, InterruptedException {
-        if (isOutside()) {
-            super.send(message, callback, timeout);
-        } else {
-            sendInside(SendCall.of(message), timeout, callback);
-        }
-    }
-
-    @Override
-    public void sendOneway(Message message) throws MQClientException, RemotingException, InterruptedException {
-        if (isOutside()) {
-            super.sendOneway(message);
-        } else {
-            sendOnewayInside(SendCall.of(message));
-        }
-    }
-
-    @Override
-    public SendResult send(Message message, MessageQueue queue)
-            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        return isOutside()
-                ? super.send(message, queue)
-                : sendInside(SendCall.of(message).to(queue), getSendMsgTimeout());
-    }
-
-    @Override
-    public SendResult send(Message message, MessageQueue queue, long timeout)
-            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        return isOutside()
-                ? super.send(message, queue, timeout)
-                : sendInside(SendCall.of(message).to(queue), timeout);
-    }
-
-    @Override
-    public void send(Message message, MessageQueue queue, SendCallback callback)
-            throws MQClientException, RemotingException, InterruptedException {
-        if (isOutside()) {
-            super.send(message, queue, callback);
-        } else {
-            sendInside(SendCall.of(message).to(queue), getSendMsgTimeout(), callback);
-        }
-    }
-
-    @Override
-    public void send(Message message, MessageQueue queue, SendCallback callback, long timeout)
-            throws MQClientException, RemotingException, InterruptedException {
-        if (isOutside()) {
-            super.send(message, queue, callback, timeout);
-        } else {
-            sendInside(SendCall.of(message).to(queue), timeout, callback);
-        }
-    }
-
-    @Override
-    public void sendOneway(Message message, MessageQueue queue)
-            throws MQClientException, RemotingException, InterruptedException {
-        if (isOutside()) {
-            super.sendOneway(message, queue);
-        } else {
-            sendOnewayInside(SendCall.of(message).to(queue));
-        }
-    }
-
-    @Override
-    public SendResult send(Message message, MessageQueueSelector selector, Object argument)
-            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        return isOutside()
-                ? super.send(message, selector, argument)
-                : sendInside(SendCall.of(message).to(selector, argument), getSendMsgTimeout());
-    }
-
-    @Override
-    public SendResult send(Message message, MessageQueueSelector selector, Object argument, long timeout)
-            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        return isOutside()
-                ? super.send(message, selector, argument, timeout)
-                : sendInside(SendCall.of(message).to(selector, argument), timeout);
-    }
-
-    @Override
-    public void send(Message message, MessageQueueSelector selector, Object argument, SendCallback callback)
-            throws MQClientException, RemotingException, InterruptedException {
-        if (isOutside()) {
-            super.send(message, selector, argument, callback);
-        } else {
-            sendInside(SendCall.of(message).to(selector, argument), getSendMsgTimeout(), callback);
-        }
-    }
-
-    @Override
-    public void send(
-            Message message, MessageQueueSelector selector, Object argument, SendCallback callback, long timeout)
-            throws MQClientException, RemotingException, InterruptedException {
-        if (isOutside()) {
-            super.send(message, selector, argument, callback, timeout);
-        } else {
-            sendInside(SendCall.of(message).to(selector, argument), timeout, callback);
-        }
-    }
-
-    @Override
-    public void sendOneway(Message message, MessageQueueSelector selector, Object argument)
-            throws MQClientException, RemotingException, InterruptedException {
-        if (isOutside()) {
-            super.sendOneway(message, selector, argument);
-        } else {
-            sendOnewayInside(SendCall.of(message).to(selector, argument));
-        }
-    }
-
-    @Override
-    public SendResult send(Collection<Message> messages)
-            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        return isOutside() ? super.send(messages) : sendInside(SendCall.of(messages), getSendMsgTimeout());
-    }
-
-    @Override
-    public SendResult send(Collection<Message> messages, long timeout)
-            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        return isOutside() ? super.send(messages, timeout) : sendInside(SendCall.of(messages), timeout);
-    }
-
-    @Override
-    public void send(Collection<Message> messages, SendCallback callback)
-            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        if (isOutside()) {
-            super.send(messages, callback);
-        } else {
-            sendInside(SendCall.of(messages), getSendMsgTimeout(), callback);
-        }
-    }
-
-    @Override
-    public void send(Collection<Message> messages, SendCallback callback, long timeout)
-            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        if (isOutside()) {
-            super.send(messages, callback, timeout);
-        } else {
-            sendInside(SendCall.of(messages), timeout, callback);
-        }
-    }
-
-    @Override
-    public SendResult send(Collection<Message> messages, MessageQueue queue)
-            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        return isOutside()
-                ? super.send(messages, queue)
-                : sendInside(SendCall.of(messages).to(queue), getSendMsgTimeout());
-    }
-
-    @Override
-    public SendResult send(Collection<Message> messages, MessageQueue queue, long timeout)
-            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        return isOutside()
-                ? super.send(messages, queue, timeout)
-                : sendInside(SendCall.of(messages).to(queue), timeout);
-    }
-
-    @Override
-    public void send(Collection<Message> messages, MessageQueue queue, SendCallback callback)
-            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        if (isOutside()) {
-            super.send(messages, queue, callback);
-        } else {
-            sendInside(SendCall.of(messages).to(queue), getSendMsgTimeout(), callback);
-        }
-    }
-
-    @Override
-    public void send(Collection<Message> messages, MessageQueue queue, SendCallback callback, long timeout)
-            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        if (isOutside()) {
-            super.send(messages, queue, callback, timeout);
-        } else {
-            sendInside(SendCall.of(messages).to(queue), timeout, callback);
-        }
-    }
-
-    @Override
-    public @Nullable SendResult sendDirect(
-            Message message, @Nullable MessageQueue queue, @Nullable SendCallback callback)
-            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        return isOutside()
-                ? super.sendDirect(message, queue, callback)
-                : sendInsideEitherWay(SendCall.of(message).to(queue), callback);
-    }
-
-    @Override
-    public @Nullable SendResult sendByAccumulator(
-            Message message, @Nullable MessageQueue queue, @Nullable SendCallback callback)
-            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        return isOutside()
-                ? super.sendByAccumulator(message, queue, callback)
-                : sendInsideEitherWay(SendCall.of(message).to(queue), callback);
-    }
-
-    private boolean isOutside() {
-        return client.current() == null;
-    }
-
-    @Override
-    void refuseInside(String action) throws MQClientException {
-        if (!isOutside()) {
-            throw new MQClientException(
-                    "Inside a global transaction, producer '" + resourceName + "' cannot " + action
-                            + ". Nothing was sent. Make this call before or after the transaction.",
-                    null);
-        }
-    }
-
-    private SendResult sendInside(SendCall call, long timeout)
-            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        return preparer().send(transaction(), call, timeout);
-    }
-
-    private void sendInside(SendCall call, long timeout, SendCallback callback)
-            throws MQClientException, InterruptedException {
-        preparer().sendAsync(transaction(), call, timeout, callback);
-    }
-
-    private @Nullable SendResult sendInsideEitherWay(SendCall call, @Nullable SendCallback callback)
-            throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        if (callback == null) {
-            return sendInside(call, getSendMsgTimeout());
-        }
-        sendInside(call, getSendMsgTimeout(), callback);
-        return null;
-    }
-
-    /** It is checked like any other send, because a failure must roll the transaction back. */
-    private void sendOnewayInside(SendCall call) throws MQClientException, RemotingException, InterruptedException {
         try {
-            sendInside(call, getSendMsgTimeout());
-        } catch (MQBrokerException e) {
-            throw new MQClientException("The broker refused the message: " + e.getErrorMessage(), e)
-                    .setResponseCode(e.getResponseCode());
+            parts.resource()
+                    .awaitConfirmed(
+                            RocketMqPayloads.lane(queueWithNamespace(queue)),
+                            ByteString.EMPTY,
+                            Duration.ofMillis(timeoutMillis));
+        } catch (EarlierMessagePendingException e) {
+            throw new RemotingTooMuchRequestException(e.getMessage());
         }
     }
 
-    private Participant transaction() {
-        return Objects.requireNonNull(client.current());
+    /**
+     * Like {@link #awaitCommittedMessages(MessageQueue, long)}, for the queue that a selector picks.
+     *
+     * @return the selector to send with, so that the given one runs only once
+     */
+    @Override
+    public MessageQueueSelector awaitCommittedMessages(
+            Message message, MessageQueueSelector selector, @Nullable Object argument, long timeoutMillis)
+            throws MQClientException, RemotingException, InterruptedException {
+        Running parts = running;
+        if (parts == null || !parts.resource().mayHaveUnconfirmedMessages()) {
+            return selector;
+        }
+        MessageQueue queue = stock.select(message, selector, argument, timeoutMillis);
+        awaitCommittedMessages(queue, timeoutMillis);
+        return (queues, unusedMessage, unusedArgument) -> queue;
     }
 
-    private SendPreparer preparer() throws MQClientException {
+    @Override
+    SendPreparer preparer() throws MQClientException {
         Running parts = running;
         if (parts == null) {
             String reason =

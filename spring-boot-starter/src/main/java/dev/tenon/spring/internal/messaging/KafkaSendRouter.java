@@ -3,11 +3,11 @@ package dev.tenon.spring.internal.messaging;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.internal.Client;
 import dev.tenon.mq.kafka.TenonKafkaProducer;
+import dev.tenon.mq.kafka.internal.FailedSends;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
@@ -15,8 +15,6 @@ import org.apache.kafka.clients.producer.Callback;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.clients.producer.ProducerRecord;
-import org.apache.kafka.clients.producer.RecordMetadata;
-import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.TimeoutException;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.ProxyFactory;
@@ -85,16 +83,8 @@ final class KafkaSendRouter<K, V> implements BrokerPostProcessor.SendRouter, Pro
         try {
             tenonProducer.obtain().awaitCommittedBefore(record);
         } catch (TimeoutException e) {
-            // Kafka's own transaction does not know of this send, and would commit without it.
-            if (factory.transactionCapable()) {
-                throw e;
-            }
-            if (arguments.length > 1 && arguments[1] instanceof Callback callback) {
-                int partition = Objects.requireNonNullElse(record.partition(), RecordMetadata.UNKNOWN_PARTITION);
-                callback.onCompletion(
-                        new RecordMetadata(new TopicPartition(record.topic(), partition), -1, 0, -1, -1, -1), e);
-            }
-            return CompletableFuture.failedFuture(e);
+            Callback callback = arguments.length > 1 ? (Callback) arguments[1] : null;
+            return FailedSends.report(record, callback, e, factory.transactionCapable());
         }
         return (Future<?>) send.proceed();
     }

@@ -1,0 +1,116 @@
+package dev.tenon.mq.kafka;
+
+import static dev.tenon.mq.kafka.KafkaFailures.await;
+
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.Config;
+import org.apache.kafka.clients.admin.DescribeTopicsOptions;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.admin.TopicDescription;
+import org.apache.kafka.common.KafkaFuture;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.errors.ApiException;
+import org.apache.kafka.common.errors.AuthorizationException;
+import org.apache.kafka.common.errors.InvalidTopicException;
+import org.apache.kafka.common.errors.TimeoutException;
+import org.apache.kafka.common.errors.TopicAuthorizationException;
+import org.apache.kafka.common.errors.TopicExistsException;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
+
+/** Describes and creates topics. Calls block and fail as those of {@link KafkaClusterAdmin} do. */
+record TopicAdmin(KafkaClusterAdmin cluster) {
+    /** A broker hears of a new topic a moment after the controller. */
+    static final Duration METADATA_LAG = Duration.ofSeconds(1);
+
+    /** Describes topics as they are now. One that seems to be missing is asked for again before that is believed. */
+    Map<String, TopicMetadata> describe(Set<String> names) {
+        PollingBackoff backoff = new PollingBackoff(METADATA_LAG);
+        while (true) {
+            Map<String, TopicMetadata> topics = cluster.retrying(admin -> describeOnce(admin, names));
+            if (topics.values().stream().noneMatch(TopicMetadata::isUnknown) || !backoff.pauseIfTimeLeft()) {
+                return topics;
+            }
+        }
+    }
+
+    /** Gives up sooner, since business code waits, and believes the first answer. */
+    TopicMetadata describeForSend(String name, Duration timeout) {
+        try {
+            return Objects.requireNonNull(cluster.retrying(timeout, admin -> describeOnce(admin, Set.of(name)))
+                    .get(name));
+        } catch (TimeoutException e) {
+            throw new TimeoutException(
+                    "Cannot check the topic '" + name + "': Kafka did not answer in " + timeout.toMillis()
+                            + " ms. While Kafka is out of reach, a global transaction can send only to topics that"
+                            + " this producer has used in one before.",
+                    e);
+        }
+    }
+
+    /** False only if a broker says that it does not create a topic when a producer first names it. */
+    boolean mayCreateTopicsOnDemand() {
+        return cluster.setting("auto.create.topics.enable")
+                .map(Boolean::parseBoolean)
+                .orElse(true);
+    }
+
+    /** Creates a topic of one partition, with the cluster's default replication. */
+    void createIfMissing(String name) {
+        if (cluster.retrying(admin -> describeOnce(admin, Set.of(name))).values().stream()
+                .noneMatch(TopicMetadata::isUnknown)) {
+            return;
+        }
+        try {
+            cluster.ask(admin -> admin.createTopics(List.of(new NewTopic(name, Optional.of(1), Optional.empty())))
+                    .all());
+        } catch (TopicExistsException createdByAnother) {
+            // It is there either way.
+        } catch (AuthorizationException e) {
+            throw new ApiException(
+                    "Tenon needs the topic '" + name + "' and may not create it. Create it with one"
+                            + " partition; it stays empty.",
+                    e);
+        }
+        describe(Set.of(name)).values().forEach(TopicMetadata::requireUsable);
+    }
+
+    private static Map<String, TopicMetadata> describeOnce(Admin admin, Set<String> names) {
+        Map<String, KafkaFuture<TopicDescription>> descriptions = admin.describeTopics(
+                        names, new DescribeTopicsOptions().includeAuthorizedOperations(true))
+                .topicNameValues();
+        Map<String, KafkaFuture<Config>> configs = new HashMap<>();
+        admin.describeConfigs(names.stream()
+                        .map(name -> new ConfigResource(ConfigResource.Type.TOPIC, name))
+                        .toList())
+                .values()
+                .forEach((resource, config) -> configs.put(resource.name(), config));
+        Map<String, TopicMetadata> topics = new HashMap<>();
+        configs.forEach((name, config) -> {
+            try {
+                TopicDescription description = await(Objects.requireNonNull(descriptions.get(name)));
+                topics.put(
+                        name, TopicMetadata.described(description, KafkaClusterAdmin.ifPermitted(() -> await(config))));
+            } catch (UnknownTopicOrPartitionException e) {
+                topics.put(
+                        name,
+                        TopicMetadata.unusable(
+                                name,
+                                new UnknownTopicOrPartitionException(
+                                        "The topic '" + name + "' does not exist. Create it, or check its name.")));
+            } catch (InvalidTopicException e) {
+                // Not a multi-catch: the class file would name a common superclass that older clients do not have.
+                topics.put(name, TopicMetadata.unusable(name, e));
+            } catch (TopicAuthorizationException e) {
+                topics.put(name, TopicMetadata.unusable(name, e));
+            }
+        });
+        return topics;
+    }
+}
