@@ -4,6 +4,7 @@ import java.lang.reflect.Modifier;
 import java.util.Arrays;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.springframework.aop.framework.Advised;
+import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.util.ClassUtils;
@@ -27,5 +28,11 @@ public final class BeanProxies {
         return bean instanceof Advised advised
                 && Arrays.stream(advised.getAdvisors())
                         .anyMatch(advisor -> interceptor.isInstance(advisor.getAdvice()));
+    }
+
+    /** The bean beneath all of its proxies. */
+    public static Object targetOf(Object bean) {
+        Object target = AopProxyUtils.getSingletonTarget(bean);
+        return target == null ? bean : targetOf(target);
     }
 }

@@ -19,7 +19,7 @@ import org.springframework.util.function.SingletonSupplier;
 /** Builds the {@code Tenon}, unless the application has its own. */
 @Configuration(proxyBeanMethods = false)
 @EnableConfigurationProperties(TenonProperties.class)
-public class ClientConfiguration {
+class ClientConfiguration {
     @Bean
     static SpringCreatedBeans tenonSpringCreatedBeans() {
         return new SpringCreatedBeans();

@@ -2,6 +2,7 @@ package dev.tenon.spring.internal;
 
 import dev.tenon.client.Tenon;
 import java.util.regex.Pattern;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfigurationPackages;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.util.function.SingletonSupplier;
@@ -23,6 +24,10 @@ public final class StarterContext {
 
     public Tenon tenon() {
         return tenon.obtain();
+    }
+
+    public ConfigurableListableBeanFactory beans() {
+        return context.getBeanFactory();
     }
 
     public TenonProperties properties() {

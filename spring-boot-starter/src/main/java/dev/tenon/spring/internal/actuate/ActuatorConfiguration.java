@@ -11,7 +11,7 @@ import org.springframework.context.annotation.Configuration;
 
 /** The health indicator, for whichever generation of Boot is present, and the connection gauge. */
 @Configuration(proxyBeanMethods = false)
-public class ActuatorConfiguration {
+class ActuatorConfiguration {
     private static final String HEALTH_ENABLED =
             "${management.health.tenon.enabled:${management.health.defaults.enabled:true}}";
 

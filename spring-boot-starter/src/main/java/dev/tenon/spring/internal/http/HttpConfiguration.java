@@ -12,7 +12,7 @@ import org.springframework.context.annotation.Configuration;
 
 /** The servlet filter, and the header on each HTTP client that is present. */
 @Configuration(proxyBeanMethods = false)
-public class HttpConfiguration {
+class HttpConfiguration {
     @Configuration(proxyBeanMethods = false)
     @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
     static class Servlets {

@@ -24,7 +24,6 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.aop.scope.ScopedObject;
 import org.springframework.aop.scope.ScopedProxyUtils;
-import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.beans.factory.config.DestructionAwareBeanPostProcessor;
 import org.springframework.core.Ordered;
@@ -44,7 +43,6 @@ final class DataSourcePostProcessor implements DestructionAwareBeanPostProcessor
     private record WrappedPool(DataSource pool, DataSource standIn, AutoCloseable wrapper) {}
 
     private final StarterContext starter;
-    private final ListableBeanFactory beans;
 
     /** Migration tools want to find the schema empty, so Tenon's tables come after the beans have started. */
     private final CompletableFuture<Boolean> migrated = new CompletableFuture<>();
@@ -56,10 +54,9 @@ final class DataSourcePostProcessor implements DestructionAwareBeanPostProcessor
     private final PostProcessedBeans seen;
     private final Set<String> names = new ConcurrentSkipListSet<>();
 
-    DataSourcePostProcessor(StarterContext starter, ListableBeanFactory beans) {
+    DataSourcePostProcessor(StarterContext starter) {
         this.starter = starter;
         seen = new PostProcessedBeans(starter);
-        this.beans = beans;
     }
 
     /** Before the decorators that log or trace SQL, so that they see only the application's statements. */
@@ -108,13 +105,13 @@ final class DataSourcePostProcessor implements DestructionAwareBeanPostProcessor
     @Override
     public void afterSingletonsInstantiated() {
         // Even a lazy data source may have phase-two work waiting from before a restart.
-        beans.getBeansOfType(DataSource.class, false, true).forEach((name, source) -> {
+        starter.beans().getBeansOfType(DataSource.class, false, true).forEach((name, source) -> {
             if (new DataSourceSettings(starter, name).mode() != Mode.OFF && !isAccountedFor(source)) {
                 seen.require(name, "tenon.data-sources." + name + ".mode=off");
             }
         });
         Set<String> known = new TreeSet<>(names);
-        known.addAll(List.of(beans.getBeanNamesForType(DataSource.class)));
+        known.addAll(List.of(starter.beans().getBeanNamesForType(DataSource.class)));
         for (String configured : starter.properties().dataSources().keySet()) {
             if (known.stream().map(DataSourceSettings::key).noneMatch(DataSourceSettings.key(configured)::equals)) {
                 throw new SetupException(

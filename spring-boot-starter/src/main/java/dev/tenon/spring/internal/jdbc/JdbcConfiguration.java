@@ -7,9 +7,9 @@ import org.springframework.context.annotation.Configuration;
 
 /** Wraps the data sources. */
 @Configuration(proxyBeanMethods = false)
-public class JdbcConfiguration {
+class JdbcConfiguration {
     @Bean
     static DataSourcePostProcessor tenonDataSources(ConfigurableApplicationContext context) {
-        return new DataSourcePostProcessor(new StarterContext(context), context);
+        return new DataSourcePostProcessor(new StarterContext(context));
     }
 }

@@ -7,21 +7,28 @@ import dev.tenon.spring.internal.TenonProperties;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import org.springframework.beans.factory.BeanNameAware;
 import org.springframework.beans.factory.DisposableBean;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.context.SmartLifecycle;
 
-/** Opens one broker's twins as the application starts, since they also deliver what was committed before a restart. */
-abstract class BrokerPostProcessor implements BeanPostProcessor, BeanNameAware, SmartLifecycle, DisposableBean {
-    /** A Tenon producer beside one of the application's. */
-    interface SendRouter {
+/**
+ * Gives each of the application's producers for one broker a {@link SendRouter}. The routers open at start-up, since
+ * they also deliver what was committed before a restart.
+ */
+public abstract class BrokerPostProcessor implements BeanPostProcessor, BeanNameAware, SmartLifecycle, DisposableBean {
+    /**
+     * Passes a producer's sends to a Tenon producer while a global transaction is current. Other sends keep the producer
+     * that Spring built, with its metrics and its own transactions.
+     */
+    public interface SendRouter {
         void open();
 
         void close();
     }
 
-    final StarterContext starter;
+    public final StarterContext starter;
     private final String brokerName;
     private final Function<TenonProperties, TenonProperties.Broker> settings;
     private final List<String> standardBeans;
@@ -30,7 +37,7 @@ abstract class BrokerPostProcessor implements BeanPostProcessor, BeanNameAware, 
     private String ownName = "";
     private volatile boolean running;
 
-    BrokerPostProcessor(
+    protected BrokerPostProcessor(
             StarterContext starter,
             String brokerName,
             Function<TenonProperties, TenonProperties.Broker> settings,
@@ -43,10 +50,10 @@ abstract class BrokerPostProcessor implements BeanPostProcessor, BeanNameAware, 
     }
 
     /** Finds the producers that no post-processing has shown, such as lazy ones. */
-    abstract void coverRemainingBeans();
+    protected abstract void coverRemainingBeans();
 
     /** Returns what takes the bean's place. */
-    abstract Object process(Object bean, String beanName);
+    protected abstract Object process(Object bean, String beanName);
 
     @Override
     public final Object postProcessAfterInitialization(Object bean, String beanName) {
@@ -54,22 +61,27 @@ abstract class BrokerPostProcessor implements BeanPostProcessor, BeanNameAware, 
         return process(bean, beanName);
     }
 
-    final void requireProcessed(String beanName) {
-        seen.require(beanName, "tenon." + brokerName + ".enabled=false");
+    /** Creates the lazy beans of the type, and stops the start-up at an uncovered one that was made too early. */
+    protected final <T> void requireProcessed(Class<T> type, Predicate<T> isCovered) {
+        starter.beans().getBeansOfType(type, false, true).forEach((name, bean) -> {
+            if (!isCovered.test(bean)) {
+                seen.require(name, "tenon." + brokerName + ".enabled=false");
+            }
+        });
     }
 
-    final String resourceOf(String beanName) {
+    protected final String resourceOf(String beanName) {
         String configured = settings.apply(starter.properties()).resource();
         String stem = configured == null ? starter.applicationName() + "." + brokerName : configured.strip();
         return standardBeans.contains(beanName) ? stem : stem + "." + StarterContext.toResourceName(beanName);
     }
 
     /** For a Spring Cloud Stream binder, which may reach another cluster than the application's beans do. */
-    final String resourceOfBinder(String binder) {
+    public final String resourceOfBinder(String binder) {
         return resourceOf("stream." + binder);
     }
 
-    final void add(SendRouter router) {
+    public final void add(SendRouter router) {
         routers.add(router);
         starter.closeBeforeTenon(ownName);
         if (running) {
@@ -95,7 +107,7 @@ abstract class BrokerPostProcessor implements BeanPostProcessor, BeanNameAware, 
         routers.forEach(this::open);
     }
 
-    /** The twins stay open until {@link #destroy}, for sends that are made during the shutdown. */
+    /** The routers stay open until {@link #destroy}, for sends that are made during the shutdown. */
     @Override
     public final void stop() {
         running = false;
@@ -118,7 +130,7 @@ abstract class BrokerPostProcessor implements BeanPostProcessor, BeanNameAware, 
             throw new SetupException(
                     "Cannot make a " + brokerName + " producer follow global transactions: " + e.getMessage(),
                     "Correct the producer's settings or tenon." + brokerName
-                            + ".resource. If the application sends nothing" + " in global transactions, set tenon."
+                            + ".resource. If the application sends nothing in global transactions, set tenon."
                             + brokerName + ".enabled=false.",
                     e);
         }

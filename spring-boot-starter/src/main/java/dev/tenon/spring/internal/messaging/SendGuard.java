@@ -18,7 +18,7 @@ import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** Runs a check before each send of a library's object, and of the sessions, producers and builders that it returns. */
-final class SendGuard implements MethodInterceptor {
+public final class SendGuard implements MethodInterceptor {
     /** Without the marker, Spring would return the proxy in place of the wrapped object. */
     public interface Unwrappable extends InfrastructureProxy, RawTargetAccess {
         @Override
@@ -46,14 +46,14 @@ final class SendGuard implements MethodInterceptor {
      * @param sends names of methods
      * @param leadsToSends which results to guard in their turn
      */
-    SendGuard(Runnable check, Set<String> sends, Predicate<Object> leadsToSends) {
+    public SendGuard(Runnable check, Set<String> sends, Predicate<Object> leadsToSends) {
         this.check = check;
         this.sends = sends;
         this.leadsToSends = leadsToSends;
     }
 
     /** Keeps the target's class where it can. To Spring's transaction managers, the result is the same resource. */
-    Object guard(Object target) {
+    public Object guard(Object target) {
         if (BeanProxies.hasInterceptor(target, SendGuard.class)) {
             return target;
         }

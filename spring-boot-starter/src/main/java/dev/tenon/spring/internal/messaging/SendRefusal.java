@@ -7,12 +7,12 @@ import dev.tenon.spring.internal.TenonProperties.UnprotectedSend;
 import java.util.Locale;
 
 /** Refuses, in a global transaction, one kind of send that would survive a rollback. */
-final class SendRefusal {
+public final class SendRefusal {
     private final Client client;
     private final UnprotectedSend kind;
     private final boolean waived;
 
-    SendRefusal(StarterContext starter, UnprotectedSend kind) {
+    public SendRefusal(StarterContext starter, UnprotectedSend kind) {
         client = Client.of(starter.tenon());
         this.kind = kind;
         waived = starter.properties().allowUnprotectedSends().contains(kind);
@@ -27,7 +27,7 @@ final class SendRefusal {
      *
      * @param reason whole sentences
      */
-    void raiseInGlobalTransaction(String reason) {
+    public void raiseInGlobalTransaction(String reason) {
         Participant participant = client.current();
         if (participant == null || waived) {
             return;

@@ -1,4 +1,4 @@
-/** Makes the application's RocketMQ and Kafka sends follow the global transaction. */
+/** What the brokers' packages share. To <em>cover</em> a producer is to make its sends follow the global transaction. */
 @NullMarked
 package dev.tenon.spring.internal.messaging;
 

@@ -13,7 +13,7 @@ import org.springframework.grpc.server.GlobalServerInterceptor;
 /** Spring gRPC installs these by their annotations. Without it the application adds them by name. */
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnClass(name = "io.grpc.ServerInterceptor")
-public class GrpcConfiguration {
+class GrpcConfiguration {
     @Bean
     @GlobalClientInterceptor
     ClientInterceptor tenonGrpcClientInterceptor(Tenon tenon) {

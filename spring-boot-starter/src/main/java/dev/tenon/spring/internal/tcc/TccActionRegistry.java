@@ -1,6 +1,7 @@
 package dev.tenon.spring.internal.tcc;
 
 import dev.tenon.client.internal.Client;
+import dev.tenon.spring.internal.BeanProxies;
 import dev.tenon.spring.internal.FirstFailureGuard;
 import dev.tenon.spring.internal.SetupException;
 import dev.tenon.spring.internal.StarterContext;
@@ -18,7 +19,6 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
-import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.beans.BeansException;
 import org.springframework.beans.factory.annotation.BeanFactoryAnnotationUtils;
@@ -74,10 +74,7 @@ final class TccActionRegistry implements BeanPostProcessor, SmartLifecycle {
 
     @Nullable
     Object runTry(MethodInvocation call) throws Throwable {
-        Object bean = Objects.requireNonNull(call.getThis());
-        for (Object inner = bean; inner != null; inner = AopProxyUtils.getSingletonTarget(inner)) {
-            bean = inner;
-        }
+        Object bean = BeanProxies.targetOf(Objects.requireNonNull(call.getThis()));
         Method method = AopUtils.getMostSpecificMethod(call.getMethod(), bean.getClass());
         AnnotatedAction action = byBean.getOrDefault(bean, Map.of()).get(method);
         if (action == null) {

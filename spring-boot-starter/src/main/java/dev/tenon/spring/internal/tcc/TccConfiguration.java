@@ -9,7 +9,7 @@ import org.springframework.context.annotation.Role;
 
 /** Turns the annotations on. An application with none gets no resource and no tables. */
 @Configuration(proxyBeanMethods = false)
-public class TccConfiguration {
+class TccConfiguration {
     @Bean
     static TccActionRegistry tenonTccActionRegistry(ConfigurableApplicationContext context) {
         return new TccActionRegistry(context);

@@ -16,7 +16,7 @@ import org.springframework.core.type.AnnotationMetadata;
 /** Turns the annotations on. */
 @Configuration(proxyBeanMethods = false)
 @Import(TransactionConfiguration.AutoProxies.class)
-public class TransactionConfiguration {
+class TransactionConfiguration {
     @Bean
     @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
     static GlobalTransactionAdvisor tenonAnnotationAdvisor(ConfigurableApplicationContext context) {

@@ -1,0 +1,27 @@
+package dev.tenon.spring.internal.messaging.rocketmq;
+
+import dev.tenon.spring.internal.StarterContext;
+import dev.tenon.spring.internal.messaging.stream.BinderSupport;
+import java.util.Optional;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+
+/** Covers RocketMQ's producers and its Stream binder. */
+@Configuration(proxyBeanMethods = false)
+@ConditionalOnClass(name = "org.apache.rocketmq.client.producer.DefaultMQProducer")
+class RocketMqConfiguration {
+    @Bean
+    @ConditionalOnBooleanProperty(name = "tenon.rocketmq.enabled", matchIfMissing = true)
+    static RocketMqPostProcessor tenonRocketMqPostProcessor(ConfigurableApplicationContext context) {
+        return new RocketMqPostProcessor(new StarterContext(context));
+    }
+
+    @Bean
+    @ConditionalOnClass(name = "com.alibaba.cloud.stream.binder.rocketmq.RocketMQMessageChannelBinder")
+    BinderSupport.ForType tenonRocketMqBinderSupport(Optional<RocketMqPostProcessor> broker) {
+        return new BinderSupport.ForType("rocketmq", broker.map(RocketMqBinderSupport::new));
+    }
+}

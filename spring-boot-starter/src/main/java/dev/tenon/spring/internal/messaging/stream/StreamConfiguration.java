@@ -1,0 +1,21 @@
+package dev.tenon.spring.internal.messaging.stream;
+
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+
+/** In a global transaction, a send through Spring Cloud Stream takes part or is refused. */
+@Configuration(proxyBeanMethods = false)
+@ConditionalOnClass(name = "org.springframework.cloud.stream.binding.BindingService")
+class StreamConfiguration {
+    @Bean
+    static StreamOutputs tenonStreamOutputs(ConfigurableApplicationContext context) {
+        return new StreamOutputs(context);
+    }
+
+    @Bean
+    StreamBinders tenonStreamBinders(ConfigurableApplicationContext context) {
+        return new StreamBinders(context);
+    }
+}

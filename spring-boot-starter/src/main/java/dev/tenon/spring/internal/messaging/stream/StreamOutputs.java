@@ -1,0 +1,80 @@
+package dev.tenon.spring.internal.messaging.stream;
+
+import dev.tenon.client.Tenon;
+import dev.tenon.spring.internal.BeanProxies;
+import dev.tenon.spring.internal.StarterContext;
+import dev.tenon.spring.internal.TenonProperties.UnprotectedSend;
+import dev.tenon.spring.internal.messaging.SendRefusal;
+import java.util.Objects;
+import org.aopalliance.intercept.MethodInvocation;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.cloud.stream.binder.AbstractMessageChannelBinder;
+import org.springframework.cloud.stream.binder.Binder;
+import org.springframework.cloud.stream.binding.BindingService;
+import org.springframework.cloud.stream.config.ProducerMessageHandlerCustomizer;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.core.PriorityOrdered;
+import org.springframework.integration.handler.BridgeHandler;
+import org.springframework.messaging.MessageChannel;
+import org.springframework.messaging.support.InterceptableChannel;
+
+/** Gives each output channel of Spring Cloud Stream an {@link OutputGuard} before it is bound, whatever its binder. */
+final class StreamOutputs implements BeanPostProcessor, PriorityOrdered {
+    private static final String TEST_BINDER = "org.springframework.cloud.stream.binder.test.TestChannelBinder";
+
+    private final ConfigurableApplicationContext context;
+    private final StarterContext starter;
+
+    StreamOutputs(ConfigurableApplicationContext context) {
+        this.context = context;
+        starter = new StarterContext(context);
+    }
+
+    @Override
+    public Object postProcessAfterInitialization(Object bean, String beanName) {
+        if (isTestBinder(bean)) {
+            ProducerMessageHandlerCustomizer<BridgeHandler> hold = (handler, destination) -> holdUntilCommit(handler);
+            ((AbstractMessageChannelBinder<?, ?, ?>) bean).setProducerMessageHandlerCustomizer(hold);
+        }
+        return bean instanceof BindingService ? BeanProxies.of(bean, this::guardOutput) : bean;
+    }
+
+    /** Early, so that it sees the beans that other post-processors ask for. */
+    @Override
+    public int getOrder() {
+        return LOWEST_PRECEDENCE;
+    }
+
+    private @Nullable Object guardOutput(MethodInvocation call) throws Throwable {
+        String method = call.getMethod().getName();
+        if ((method.equals("bindProducer") || method.equals("doBindProducer"))
+                && call.getArguments()[0] instanceof InterceptableChannel channel
+                && OutputGuard.of(channel) == null) {
+            OutputGuard guard = new OutputGuard(new SendRefusal(starter, UnprotectedSend.STREAM));
+            var binders = context.getBeansOfType(Binder.class).values();
+            if (!binders.isEmpty() && binders.stream().allMatch(StreamOutputs::isTestBinder)) {
+                guard.allow();
+            }
+            channel.addInterceptor(0, guard);
+        }
+        return call.proceed();
+    }
+
+    /** The test binder's broker is in memory, so a callback is as durable as it is. */
+    private void holdUntilCommit(BridgeHandler handler) {
+        MessageChannel destination = Objects.requireNonNull(handler.getOutputChannel());
+        Tenon tenon = starter.tenon();
+        handler.setOutputChannel((message, timeout) -> {
+            if (tenon.current().isEmpty()) {
+                return destination.send(message, timeout);
+            }
+            tenon.afterCommit(() -> destination.send(message, timeout));
+            return true;
+        });
+    }
+
+    private static boolean isTestBinder(Object bean) {
+        return bean.getClass().getName().equals(TEST_BINDER);
+    }
+}
