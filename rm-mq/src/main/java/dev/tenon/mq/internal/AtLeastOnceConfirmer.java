@@ -19,7 +19,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Confirms messages at least once: in batches, the destinations side by side and each in order. A destination that
- * fails is tried again only in work that holds up no other.
+ * has failed is skipped in first tries and left to the retries, so that it holds up no other.
  */
 public final class AtLeastOnceConfirmer<M> implements MessageConfirmer {
     private static final Logger LOG = LoggerFactory.getLogger(AtLeastOnceConfirmer.class);
@@ -35,7 +35,7 @@ public final class AtLeastOnceConfirmer<M> implements MessageConfirmer {
     private final MessagePublisher<M> publisher;
     private final Map<String, Failure> stuckDestinations = new ConcurrentHashMap<>();
 
-    /** Apart, so that retries which wait for a silent broker cannot take every thread. */
+    /** Apart from {@link #retries}, so that those which wait for a silent broker cannot take every thread. */
     private final ExecutorService firstTries;
 
     private final ExecutorService retries;
@@ -105,7 +105,7 @@ public final class AtLeastOnceConfirmer<M> implements MessageConfirmer {
             message.ifPresent(found -> groups.computeIfAbsent(
                             publisher.destination(found.outgoing()), unused -> new ArrayList<>())
                     .add(found));
-            // A redirected message goes its own way, so its lane could overtake it.
+            // A redirected message has another destination, so the rest of its lane could overtake it.
             boolean redirected = item.resolution().getAction() == Wire.Resolution.Action.REDIRECT;
             if (message.isEmpty() ? !item.isDone() : redirected) {
                 holdLane(item, heldLanes);
@@ -214,7 +214,7 @@ public final class AtLeastOnceConfirmer<M> implements MessageConfirmer {
         return reason;
     }
 
-    /** The first of a lane holds back the rest. */
+    /** Marks only the first message of each lane; the rest wait behind it. */
     private void delay(List<Committed<M>> messages, Set<String> heldLanes, String reason) {
         for (Committed<M> message : messages) {
             if (!heldLanes.contains(message.item().lane())) {

@@ -12,8 +12,8 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the broker last said of each topic or exchange. So most sends need no round trip, and while the broker is out
- * of reach a send to a destination that was valid is prepared all the same. Thread-safe.
+ * A cache of each topic's or exchange's description, which serves stale entries while the broker is out of reach. So
+ * most sends need no round trip, and a send to a destination that was valid is prepared even in an outage. Thread-safe.
  */
 public final class KnownDestinations<K, V> implements AutoCloseable {
     /** An answer is used for so long before the broker is asked again. */
@@ -62,17 +62,17 @@ public final class KnownDestinations<K, V> implements AutoCloseable {
             return reload(destination);
         }
         CompletableFuture<V> refresh;
-        long patience;
+        long waitNanos;
         synchronized (last) {
             if (last.refresh == null && System.nanoTime() - last.askAgainAtNanos >= 0) {
                 last.waitUntilNanos = System.nanoTime() + (last.outOfReach ? 0 : REFRESH_WAIT_NANOS);
                 last.refresh = startRefresh(destination, last);
             }
             refresh = last.refresh;
-            patience = last.waitUntilNanos - System.nanoTime();
+            waitNanos = last.waitUntilNanos - System.nanoTime();
         }
         try {
-            return refresh == null ? last.description : refresh.get(patience, TimeUnit.NANOSECONDS);
+            return refresh == null ? last.description : refresh.get(waitNanos, TimeUnit.NANOSECONDS);
         } catch (TimeoutException slow) {
             return last.description;
         } catch (ExecutionException e) {

@@ -37,17 +37,15 @@ public final class MessageResource implements AutoCloseable {
         return participant.openSend(served);
     }
 
-    /**
-     * Adds a checked message to the send.
-     *
-     * @param lane empty if the caller chose no queue, partition or key
-     * @param key what chose the lane, if plain sends need keep their order only with the same key; else empty
-     */
-    public void prepare(PhaseOneOperation send, ByteString payload, String lane, ByteString key) {
-        prepare(send, payload, lane, lane, key);
+    /** Adds a checked message to the send. Its lane is empty if the caller chose no queue or partition. */
+    public void prepare(PhaseOneOperation send, ByteString payload, String lane) {
+        prepare(send, payload, lane, lane, ByteString.EMPTY);
     }
 
-    /** For a lane that plain sends cannot work out: they name it {@code awaitedAs} to {@link #awaitConfirmed}. */
+    /**
+     * @param awaitedAs the lane's name in {@link #awaitConfirmed}, where plain sends cannot work out the real one
+     * @param key what chose the lane, if plain sends must keep their order only within a key; else empty
+     */
     public void prepare(PhaseOneOperation send, ByteString payload, String lane, String awaitedAs, ByteString key) {
         long branchId = send.addMessage(payload, lane, confirmer.isSequenced());
         if (!lane.isEmpty()) {
@@ -94,7 +92,7 @@ public final class MessageResource implements AutoCloseable {
             return OperatorResolutions.OFFERED;
         }
 
-        /** The first batch that meets a silent broker leaves room for one to the others. */
+        /** Two, so that a batch that waits for a silent broker does not block those for other brokers. */
         @Override
         public int commitSlots() {
             return confirmer.isSequenced() ? 1 : 2;

@@ -21,8 +21,8 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
 
 /**
- * The messages in lanes that one producer has prepared and does not know to be over. It hears of those that it
- * confirms itself, and asks the coordinator about those that another instance may have. Thread-safe.
+ * The messages in lanes that one producer has prepared, until it knows that they are published or rolled back. It sees
+ * those that it confirms itself, and asks the coordinator about the rest. Thread-safe.
  */
 final class UnconfirmedMessages {
     private static final int MAX_ASKED = 1000;
@@ -154,14 +154,14 @@ final class UnconfirmedMessages {
     private List<Entry> possiblyCommitted(String lane, ByteString key) {
         Map<ByteString, Set<Entry>> byKey = byLaneAndKey.getOrDefault(lane, Map.of());
         List<Entry> found = new ArrayList<>();
-        for (ByteString rival : key.isEmpty() ? byKey.keySet() : List.of(key, ByteString.EMPTY)) {
-            found.addAll(byKey.getOrDefault(rival, Set.of()));
+        for (ByteString sameKey : key.isEmpty() ? byKey.keySet() : List.of(key, ByteString.EMPTY)) {
+            found.addAll(byKey.getOrDefault(sameKey, Set.of()));
         }
         found.removeIf(entry -> !entry.sender.hasEnded());
         return found;
     }
 
-    /** Asks about more entries than were added since the last time, so those that are over cannot pile up. */
+    /** Asks about more entries than were added since the last time, so finished ones cannot pile up. */
     private void sweepIfDue() {
         long now = System.nanoTime();
         if (addedSinceSweep < MAX_ASKED / 2 && now - sweptAtNanos < ASK_AFTER_NANOS) {

@@ -33,7 +33,7 @@ record BatchMarker(KafkaMarker stored) {
                 .build());
     }
 
-    /** A marker that no batch has moved. It vouches only for branches that are made after it. */
+    /** A marker that no batch has moved. It proves nothing about branches that were made before it. */
     static BatchMarker fresh(long randomId) {
         return of(0, randomId, new BitSet(), new BitSet());
     }
@@ -65,7 +65,7 @@ record BatchMarker(KafkaMarker stored) {
                 stored.toBuilder().setWrittenAt(now).setRereaderWrittenAt(now).build());
     }
 
-    /** If not, its writer trusts its memory of the marker for as long as it is not fenced. */
+    /** False if an older release wrote it. That one does not read the marker again until it is fenced. */
     boolean isRereadByItsWriter() {
         return !isMissing() && stored.getRereaderWrittenAt() == stored.getWrittenAt();
     }

@@ -29,7 +29,7 @@ final class BrokerProbes {
 
     private final Map<String, Probe> unanswered = new HashMap<>();
 
-    /** @param questions by the name of whom they ask; each tells whether it got any answer */
+    /** @param questions by the name of the broker that they ask; each yields whether it got any answer */
     Set<String> silentAmong(Map<String, Supplier<CompletableFuture<Boolean>>> questions) {
         long now = System.nanoTime();
         unanswered

@@ -21,7 +21,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One hold on a {@link TransactionalId}. If a commit here succeeds, nobody else has moved the marker since it was read:
+ * A transactional producer that has fenced the earlier users of its {@link TransactionalId}. If a commit here succeeds,
+ * nobody else has moved the marker since it was read:
  *
  * <ul>
  *   <li>Taking an id fences its earlier holders and ends their transaction, and the marker is read only after that.
@@ -30,7 +31,7 @@ import org.slf4j.LoggerFactory;
  *   <li>A stuck commit leaves its holder unfenced. So a holder sees its last transaction end, and reads the marker again.
  * </ul>
  *
- * <p>After any failure the epoch must be closed, because the marker is then unknown.
+ * <p>After any failure it must be closed, because the marker is then unknown.
  */
 final class FencedProducer implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(FencedProducer.class);
@@ -96,9 +97,9 @@ final class FencedProducer implements AutoCloseable {
     }
 
     /**
-     * A marker that is still held after the fencing belongs to a later holder, and then nothing commits here, or to a
-     * transaction that the broker has left hanging. That one may have committed in other partitions, so the marker
-     * counts as lost. The next transaction of this id ends it, and an abort would uncover the marker before it.
+     * For a marker that a transaction still holds after the fencing. If that is a later producer's, nothing commits here
+     * anyway. Otherwise the broker has left it hanging, perhaps committed in other partitions, so the marker counts as
+     * lost. It is overwritten, because an abort by this id's next transaction would uncover the marker before it.
      */
     void eraseMarker() {
         if (id.hasOtherIdUnendedTransaction()) {
@@ -152,8 +153,8 @@ final class FencedProducer implements AutoCloseable {
     }
 
     /**
-     * The decision has been made, so offsets are committed even if their consumer has been replaced. Its successor may
-     * then have started from the earlier offsets; repeating these in the late group lets {@link OffsetFence} see that.
+     * The commit is decided, so offsets are written even if their consumer has been replaced. Its successor may have
+     * started from earlier ones, which {@link OffsetFence} sees from a copy in a second group: the late offsets.
      */
     @SuppressWarnings("removal") // Kafka 4 has no other way to rebuild a consumer's identity in another process.
     void addOffsets(KafkaOffsets stored, boolean memberReplaced) {

@@ -15,13 +15,7 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /** Reads, redirects and shows stored branches. Long details are cut short; the branch itself keeps everything. */
-final class KafkaBranchFormat implements MessageFormat<KafkaBranch> {
-    private final Function<String, TopicMetadata> topics;
-
-    /** @param topics describes the target of a redirection */
-    KafkaBranchFormat(Function<String, TopicMetadata> topics) {
-        this.topics = topics;
-    }
+record KafkaBranchFormat(Function<String, TopicMetadata> describeTopic) implements MessageFormat<KafkaBranch> {
 
     /** A damaged branch comes back with no content. */
     @Override
@@ -36,7 +30,7 @@ final class KafkaBranchFormat implements MessageFormat<KafkaBranch> {
             throw new MessageRefusedException("Only a record can be redirected. Retry or discard this branch.");
         }
         KafkaRecord record = branch.getRecord();
-        TopicMetadata topic = topics.apply(target);
+        TopicMetadata topic = describeTopic.apply(target);
         topic.requireUsable();
         int partition = record.getPartitionedByKey()
                 ? TopicMetadata.partitionOf(record.getKey().toByteArray(), topic.partitionCount())

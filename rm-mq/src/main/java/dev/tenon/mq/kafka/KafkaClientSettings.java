@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The user's producer settings, and those derived from them for the clients that work behind the scenes. */
 final class KafkaClientSettings {
-    static final String MARKER_REFRESH = "tenon.marker.refresh.ms";
+    private static final String MARKER_REFRESH = "tenon.marker.refresh.ms";
 
     private static final Duration DEFAULT_MARKER_REFRESH = Duration.ofMinutes(10);
     private static final int MIN_BLOCK_MILLIS = 1000;

@@ -141,7 +141,7 @@ final class KafkaClusterAdmin implements AutoCloseable {
         }
     }
 
-    /** Asks twice, because the first may have been lost on another broker while it looked for the right one. */
+    /** Asks twice, because the first call may have timed out on another broker, while it looked for the leader. */
     private static CompletableFuture<Boolean> probe(Supplier<KafkaFuture<?>> question) {
         return isAnswered(question.get())
                 .thenCompose(

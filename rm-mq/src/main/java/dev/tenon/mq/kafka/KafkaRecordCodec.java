@@ -49,7 +49,7 @@ final class KafkaRecordCodec {
         return new TopicPartition(record.getTopic(), record.getPartition());
     }
 
-    /** It hands out copies of its headers, so a tracing agent in the producer cannot replace those of the send. */
+    /** The result hands out copies of its headers, so a tracing agent cannot replace those of the send. */
     static ProducerRecord<byte[], byte[]> toKafka(KafkaRecord stored) {
         Header[] headers = stored.getHeadersList().stream()
                 .map(header -> new RecordHeader(

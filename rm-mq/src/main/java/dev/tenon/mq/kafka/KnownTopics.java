@@ -13,7 +13,7 @@ final class KnownTopics implements AutoCloseable {
     private final Consumer<String> createOnDemand;
     private final KnownDestinations<String, TopicMetadata> known;
 
-    /** @param createOnDemand names a topic to the brokers as a producer does, and waits for it to exist */
+    /** @param createOnDemand asks for a topic's metadata as a producer does, which has the brokers create it */
     KnownTopics(
             String resource,
             TopicAdmin admin,
@@ -56,7 +56,7 @@ final class KnownTopics implements AutoCloseable {
         }
     }
 
-    /** A topic that seems to be missing is asked for again before that is believed. */
+    /** A missing topic is asked for again, in case it is new. */
     TopicMetadata reload(String name) {
         PollingBackoff backoff = new PollingBackoff(TopicAdmin.METADATA_LAG);
         while (true) {

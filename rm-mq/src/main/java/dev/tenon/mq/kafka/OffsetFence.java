@@ -7,15 +7,16 @@ import dev.tenon.client.internal.LockRequest;
 import dev.tenon.client.internal.LockWait;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.PhaseOneOperation;
+import dev.tenon.mq.internal.LruMap;
 import dev.tenon.proto.internal.KafkaBranch;
 import dev.tenon.proto.internal.KafkaOffsets;
 import dev.tenon.proto.internal.Wire;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerGroupMetadata;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -25,7 +26,7 @@ import org.apache.kafka.common.errors.OffsetMetadataTooLarge;
 
 /**
  * Phase one of consumed offsets: lets only one global transaction commit each input record. Each (group, partition) is
- * locked until its offset is in Kafka, so the committed offset that is read under the lock is the last word.
+ * locked until its offset is in Kafka, so no other transaction can change the offset that is read under the lock.
  */
 final class OffsetFence {
     private static final int MAX_REWINDS = 100_000;
@@ -37,8 +38,8 @@ final class OffsetFence {
     private final KafkaClusterAdmin cluster;
     private final KnownTopics topics;
 
-    /** Members that were sent back to a late offset. Forgetting one only sends it back once more. */
-    private final Set<Rewind> rewinds = ConcurrentHashMap.newKeySet();
+    /** The members that have been told to rewind to a late offset. Forgetting one only makes it rewind once more. */
+    private final Set<Rewind> rewinds = Collections.newSetFromMap(LruMap.withMaxSize(MAX_REWINDS));
 
     OffsetFence(KafkaResource resource, KafkaClusterAdmin cluster, KnownTopics topics) {
         this.resource = resource;
@@ -74,7 +75,7 @@ final class OffsetFence {
 
     /**
      * With only the end offsets, a consumer is taken to have started at the committed ones if it is still in the group
-     * and they were not committed behind its back.
+     * and no earlier member's transaction has committed them since it joined.
      */
     void enlist(
             Participant participant, Map<TopicPartition, OffsetAndMetadata> offsets, ConsumerGroupMetadata consumer) {
@@ -118,7 +119,7 @@ final class OffsetFence {
                 participant.lock(resource.messages().served(), locks, LockWait.queued(wait));
                 test.accept(committed(offsets.getGroup(), partitions));
                 ByteString payload = resource.payload(KafkaBranch.newBuilder().setOffsets(offsets));
-                resource.messages().prepare(operation, payload, lane, ByteString.EMPTY);
+                resource.messages().prepare(operation, payload, lane);
                 operation.succeed();
             } catch (LockConflictException conflict) {
                 operation.fail(conflict);
@@ -154,23 +155,21 @@ final class OffsetFence {
         }
     }
 
-    /** A member may have read its position before a late offset arrived, so each is sent back to it once. */
+    /** A member may have read its position before a late offset arrived, so each must rewind to it once. */
     private void requireNoLateOffsets(ConsumerGroupMetadata consumer, Map<TopicPartition, Long> committed) {
         if (committed.isEmpty()) {
             return;
         }
-        if (rewinds.size() >= MAX_REWINDS) {
-            rewinds.clear();
-        }
+
         String group = consumer.groupId();
-        boolean news = false;
+        boolean mustRewind = false;
         for (Map.Entry<TopicPartition, Long> late : committed(resource.names().lateOffsets(group), committed.keySet())
                 .entrySet()) {
             if (late.getValue().equals(committed.get(late.getKey()))) {
-                news |= rewinds.add(new Rewind(group, consumer.memberId(), late.getKey(), late.getValue()));
+                mustRewind |= rewinds.add(new Rewind(group, consumer.memberId(), late.getKey(), late.getValue()));
             }
         }
-        if (news) {
+        if (mustRewind) {
             throw new OffsetConflictException(
                     group, "a transaction from before the last rebalance has committed since.", committed);
         }

@@ -41,7 +41,7 @@ final class PlainSendOrder<K, V> {
 
     /** For a record of a global transaction: as it was passed, after the interceptors, and as it is stored. */
     OrderKey orderKeyOf(
-            ProducerRecord<K, V> original, ProducerRecord<K, V> intercepted, KafkaRecord staged, TopicMetadata topic) {
+            ProducerRecord<K, V> original, ProducerRecord<K, V> intercepted, KafkaRecord stored, TopicMetadata topic) {
         partitionCounts.put(original.topic(), topic.partitionCount());
         if (plugins.partitioner != null
                 || !original.topic().equals(intercepted.topic())
@@ -50,8 +50,8 @@ final class PlainSendOrder<K, V> {
             return new OrderKey(wholeTopic(original), partitioningKey(original).orElse(ByteString.EMPTY));
         }
         return new OrderKey(
-                partition(KafkaRecordCodec.partitionOf(staged)),
-                staged.getPartitionedByKey() ? staged.getKey() : ByteString.EMPTY);
+                partition(KafkaRecordCodec.partitionOf(stored)),
+                stored.getPartitionedByKey() ? stored.getKey() : ByteString.EMPTY);
     }
 
     /** @throws TimeoutException after {@code max.block.ms}, or at once if such a record is parked */
@@ -73,10 +73,10 @@ final class PlainSendOrder<K, V> {
         }
     }
 
-    private void await(OrderKey place, long startNanos) {
+    private void await(OrderKey orderKey, long startNanos) {
         Duration left = settings.maxBlock().minusNanos(System.nanoTime() - startNanos);
         try {
-            messages.awaitConfirmed(place.lane(), place.key(), left);
+            messages.awaitConfirmed(orderKey.lane(), orderKey.key(), left);
         } catch (EarlierMessagePendingException e) {
             throw new TimeoutException(e.getMessage());
         } catch (InterruptedException e) {

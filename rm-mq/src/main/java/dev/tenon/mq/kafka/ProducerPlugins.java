@@ -65,7 +65,7 @@ final class ProducerPlugins<K, V> implements AutoCloseable {
         owned.add(KafkaClientVersion.AT_LEAST_4_1 ? Plugin.wrapInstance(plugin, metrics, setting) : plugin);
     }
 
-    /** Tells the interceptors that ask for it which cluster they serve, once, before the first record is staged. */
+    /** Tells the interceptors that ask for it which cluster they serve, once, before the first record is prepared. */
     synchronized void announceCluster(String kafkaClusterId) {
         while (!awaitingCluster.isEmpty()) {
             awaitingCluster.remove().onUpdate(new ClusterResource(kafkaClusterId));

@@ -109,24 +109,24 @@ final class RecordPreparer<K, V> {
                     topic.anyPartition(operation.participant().xid().low()));
             chosen = false;
         }
-        KafkaRecord staged = builder.build();
-        check(topic, staged, now);
+        KafkaRecord stored = builder.build();
+        check(topic, stored, now);
 
-        TopicPartition destination = KafkaRecordCodec.partitionOf(staged);
-        ByteString payload = resource.payload(KafkaBranch.newBuilder().setRecord(staged));
-        PlainSendOrder.OrderKey place = order.orderKeyOf(original, record, staged, topic);
+        TopicPartition destination = KafkaRecordCodec.partitionOf(stored);
+        ByteString payload = resource.payload(KafkaBranch.newBuilder().setRecord(stored));
+        PlainSendOrder.OrderKey orderKey = order.orderKeyOf(original, record, stored, topic);
         resource.messages()
-                .prepare(operation, payload, chosen ? destination.toString() : "", place.lane(), place.key());
+                .prepare(operation, payload, chosen ? destination.toString() : "", orderKey.lane(), orderKey.key());
         return new RecordMetadata(
                 destination,
                 UNKNOWN,
                 0,
-                staged.getTimestamp(),
+                stored.getTimestamp(),
                 key == null ? UNKNOWN : key.length,
                 value == null ? UNKNOWN : value.length);
     }
 
-    /** The cached description may predate a new partition or a raised limit, so a refusal gets a second look. */
+    /** The cached description may predate a new partition or a raised limit, so a refusal reloads it. */
     private void check(TopicMetadata cached, KafkaRecord record, long now) {
         try {
             requireAccepted(cached, record, now);

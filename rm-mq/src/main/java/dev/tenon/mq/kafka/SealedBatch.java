@@ -20,7 +20,7 @@ import java.util.Set;
 import java.util.UUID;
 import org.apache.kafka.common.errors.ApiException;
 
-/** One sealed batch: decides what to publish of it, and reports what a marker says of it. It does no I/O. */
+/** A numbered batch, whose items the coordinator has fixed. Plans what to publish and reports the outcome; no I/O. */
 final class SealedBatch {
     /** A branch to publish, after any redirection. {@code index} is its place in the batch. */
     record Entry(int index, KafkaBranch branch) {}
@@ -210,7 +210,7 @@ final class SealedBatch {
         return !branch.hasRecord() && !branch.hasOffsets();
     }
 
-    /** The cluster that was backed up went on publishing, under a marker of its own, so only an operator can tell. */
+    /** The cluster that was backed up may have published it since, under its own marker; only an operator can tell. */
     private boolean isFromBackup(int index) {
         PhaseTwoWork.Item item = work.items().get(index);
         return item.xid().clusterId() != tenonClusterId && item.resolution().getClusterId() != tenonClusterId;

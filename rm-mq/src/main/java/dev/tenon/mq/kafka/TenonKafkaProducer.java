@@ -133,7 +133,7 @@ public final class TenonKafkaProducer<K, V> implements Producer<K, V> {
     }
 
     /**
-     * In a global transaction, checks the record and stages it. The future is complete and the callback has run when
+     * In a global transaction, checks the record and prepares it. The future is complete and the callback has run when
      * this returns. The metadata has the topic, partition, timestamp and sizes, but no offset: the record is published
      * after the commit. A send that fails makes the transaction roll back, even if nobody looks at the future.
      *
@@ -304,16 +304,16 @@ public final class TenonKafkaProducer<K, V> implements Producer<K, V> {
     }
 
     private @Nullable Participant participant() {
+        Participant participant = client.current();
         if (closed.get()) {
             IllegalStateException failure =
                     new IllegalStateException("Cannot perform operation after producer has been closed");
-            Participant participant = client.current();
             if (participant != null) {
                 participant.markRollbackOnly("a send failed: its Kafka producer is closed.", failure);
             }
             throw failure;
         }
-        return client.current();
+        return participant;
     }
 
     private void refuseInGlobalTransaction(String method, String advice) {

@@ -29,7 +29,7 @@ record TopicAdmin(KafkaClusterAdmin cluster) {
     /** A broker hears of a new topic a moment after the controller. */
     static final Duration METADATA_LAG = Duration.ofSeconds(1);
 
-    /** Describes topics as they are now. One that seems to be missing is asked for again before that is believed. */
+    /** Describes topics as they are now. A missing one is asked for again, in case it is new. */
     Map<String, TopicMetadata> describe(Set<String> names) {
         PollingBackoff backoff = new PollingBackoff(METADATA_LAG);
         while (true) {
@@ -40,7 +40,7 @@ record TopicAdmin(KafkaClusterAdmin cluster) {
         }
     }
 
-    /** Gives up sooner, since business code waits, and believes the first answer. */
+    /** Has its own timeout and does not ask again for a missing topic, since business code waits. */
     TopicMetadata describeForSend(String name, Duration timeout) {
         try {
             return Objects.requireNonNull(cluster.retrying(timeout, admin -> describeOnce(admin, Set.of(name)))

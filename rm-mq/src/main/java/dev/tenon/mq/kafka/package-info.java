@@ -1,5 +1,5 @@
 /**
- * A Kafka producer whose sends follow the global transaction. Phase one stages each record in the coordinator. Phase two
+ * A Kafka producer whose sends follow the global transaction. Phase one stores each record in the coordinator. Phase two
  * publishes a numbered batch of them in one Kafka transaction, together with a marker that says what was published.
  */
 @NullMarked

@@ -21,7 +21,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A circuit breaker for each broker. One that has failed gets only probes until it is well: a frozen broker, or one
+ * A circuit breaker for each broker. One that has failed gets only probes until it recovers: a frozen broker, or one
  * that lacks its replica, would keep a copy of a real message for each retry. Thread-safe.
  */
 final class BrokerHealth implements AutoCloseable {
@@ -80,7 +80,7 @@ final class BrokerHealth implements AutoCloseable {
         return outage == null;
     }
 
-    /** Gives a broker that has failed a moment to show that it is well. */
+    /** Gives a broker that has failed a moment to answer a probe. */
     void requireUp(String broker) throws RemotingException, InterruptedException {
         Outage outage = outages.get(broker);
         if (outage == null) {

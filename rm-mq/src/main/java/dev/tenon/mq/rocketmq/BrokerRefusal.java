@@ -3,7 +3,7 @@ package dev.tenon.mq.rocketmq;
 import org.apache.rocketmq.client.exception.MQBrokerException;
 import org.apache.rocketmq.remoting.protocol.ResponseCode;
 
-/** What a refusal by a broker or a proxy means. Several share a code, so some are told apart by their words. */
+/** What a refusal by a broker or a proxy means. Several share a code, so some are told apart by their text. */
 enum BrokerRefusal {
     NO_SUCH_TOPIC,
     NO_SUCH_QUEUE,
@@ -21,19 +21,19 @@ enum BrokerRefusal {
     UNAVAILABLE;
 
     static BrokerRefusal of(MQBrokerException refusal) {
-        String words = String.valueOf(refusal.getErrorMessage());
-        if (words.startsWith("request queueId")) {
+        String text = String.valueOf(refusal.getErrorMessage());
+        if (text.startsWith("request queueId")) {
             return NO_SUCH_QUEUE;
         }
-        if (words.startsWith("TopicMessageType validate failed")) {
-            return words.contains("expected type is UNSPECIFIED") ? UNKNOWN_TOPIC_TYPE : WRONG_TOPIC_TYPE;
+        if (text.startsWith("TopicMessageType validate failed")) {
+            return text.contains("expected type is UNSPECIFIED") ? UNKNOWN_TOPIC_TYPE : WRONG_TOPIC_TYPE;
         }
         return switch (refusal.getResponseCode()) {
             // A proxy may pass on the name server's code, which also stands for a topic whose brokers are down.
-            case ResponseCode.TOPIC_NOT_EXIST -> words.startsWith("topic[") ? NO_SUCH_TOPIC : UNAVAILABLE;
+            case ResponseCode.TOPIC_NOT_EXIST -> text.startsWith("topic[") ? NO_SUCH_TOPIC : UNAVAILABLE;
             case ResponseCode.MESSAGE_ILLEGAL, ResponseCode.INVALID_PARAMETER -> ILLEGAL_MESSAGE;
             case ResponseCode.NO_PERMISSION, ResponseCode.VERSION_NOT_SUPPORTED -> CLIENT_DENIED;
-            default -> words.contains("AclException") ? CLIENT_DENIED : UNAVAILABLE;
+            default -> text.contains("AclException") ? CLIENT_DENIED : UNAVAILABLE;
         };
     }
 }

@@ -13,12 +13,7 @@ import org.apache.rocketmq.common.message.MessageExt;
  * Answers the broker's questions about half messages, only to clear away those that nobody needs. It never answers
  * "commit": phase two publishes the stored copy, so consumers would get the message twice.
  */
-final class CheckBackListener implements TransactionListener {
-    private final Tenon tenon;
-
-    CheckBackListener(Tenon tenon) {
-        this.tenon = tenon;
-    }
+record CheckBackListener(Tenon tenon) implements TransactionListener {
 
     @Override
     public LocalTransactionState checkLocalTransaction(MessageExt half) {

@@ -21,8 +21,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Prepares messages on the broker, as half messages, and cancels those afterwards. It never commits one: the broker
- * acknowledges that whether or not it is durable, a proxy whether or not it happened, and the message would arrive
- * with marks that lose it if a consumer sends it on.
+ * acknowledges a commit that is not yet durable, a proxy even one that failed, and the message would keep properties
+ * that make it vanish if a consumer forwards it.
  *
  * <p>The only class that uses the client's internals, as the public API ends a half message only within its send.
  */
@@ -97,7 +97,7 @@ final class HalfMessages implements AutoCloseable {
         RocketMqBranch.Builder stored = message.toBuilder()
                 .setBroker(sent.getMessageQueue().getBrokerName())
                 .setQueueId(sent.getMessageQueue().getQueueId());
-        // The half of a timer cancels itself.
+        // A timer's half message needs no cancelling: see RocketMqPayloads.addTimerProbe.
         if (RocketMqPayloads.timerDelayMillis(message).isEmpty()) {
             stored.getHalfBuilder()
                     .setProducerGroup(halfProducer.getProducerGroup())

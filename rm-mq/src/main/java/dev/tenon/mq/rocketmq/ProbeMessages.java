@@ -11,19 +11,13 @@ import org.apache.rocketmq.common.message.MessageConst;
 import org.apache.rocketmq.common.message.MessageQueue;
 import org.apache.rocketmq.remoting.exception.RemotingException;
 
-/** Asks a broker what the client has no call for, by sending it messages that no consumer can ever get. */
-final class ProbeMessages {
+/** Tests a broker by sending it messages that no consumer can ever get, since the client has no call for that. */
+record ProbeMessages(StockSends stock) {
     /** No producer joins it, so nothing commits its half messages. */
     private static final String GROUP = "TENON_PROBE";
 
     /** More than the two-byte length of a stored message's properties can hold. */
     private static final String UNSTORABLE = "x".repeat(Short.MAX_VALUE + 1);
-
-    private final StockSends stock;
-
-    ProbeMessages(StockSends stock) {
-        this.stock = stock;
-    }
 
     /**
      * Returns if the broker is up and would take such a message for the topic. The probe names a queue that does not

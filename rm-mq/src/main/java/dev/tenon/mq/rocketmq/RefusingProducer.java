@@ -75,7 +75,7 @@ abstract class RefusingProducer extends SendRoutingProducer {
         return super.sendMessageInTransaction(message, argument);
     }
 
-    /** On older clients it unlocks a transactional send whose signature newer ones lack, so none can override it. */
+    /** On older clients this enables a transactional send that cannot be overridden here, as newer clients lack it. */
     @Override
     @Deprecated
     public void setTransactionCheckListener(org.apache.rocketmq.client.producer.TransactionCheckListener listener) {

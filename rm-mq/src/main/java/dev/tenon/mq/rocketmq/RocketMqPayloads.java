@@ -48,8 +48,8 @@ final class RocketMqPayloads {
     static final TracePropagation TRACES = new TracePropagation("rocketmq-client");
 
     /**
-     * What a consumed message that is passed on may have from its last trip. And the wish not to wait for the broker's
-     * flush, since Tenon forgets a message once it is acknowledged.
+     * Properties that a forwarded message may have from its first delivery. Also the one that skips the broker's flush,
+     * since Tenon forgets a message once it is acknowledged.
      */
     private static final Set<String> LEFT_OUT = Set.of(
             PROPERTY_TRANSACTION_PREPARED,
@@ -171,7 +171,7 @@ final class RocketMqPayloads {
         return half;
     }
 
-    /** Only the broker knows its longest timer. It judges the cancellation of one alike, and delivers none. */
+    /** Makes it the cancellation of a timer, which the broker checks against its longest delay but never delivers. */
     static void addTimerProbe(Message half, long delayMillis) {
         Map<String, String> properties = half.getProperties();
         properties.put(PROPERTY_TIMER_DELAY_MS, Long.toString(Math.max(delayMillis, SHORTEST_TIMER_PROBE_MILLIS)));

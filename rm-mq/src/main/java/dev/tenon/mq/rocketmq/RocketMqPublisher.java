@@ -36,7 +36,7 @@ final class RocketMqPublisher implements MessagePublisher<RocketMqPublisher.Outg
     private final StockSends stock;
     private final TopicRoutes routes;
     private final BrokerHealth health;
-    private final @Nullable HalfMessages halves;
+    private final @Nullable HalfMessages halfMessages;
     private final String identity;
 
     RocketMqPublisher(
@@ -44,12 +44,12 @@ final class RocketMqPublisher implements MessagePublisher<RocketMqPublisher.Outg
             StockSends stock,
             TopicRoutes routes,
             BrokerHealth health,
-            @Nullable HalfMessages halves) {
+            @Nullable HalfMessages halfMessages) {
         this.settings = settings;
         this.stock = stock;
         this.routes = routes;
         this.health = health;
-        this.halves = halves;
+        this.halfMessages = halfMessages;
         // This kind of namespace travels with each request, so an instance in another one would deliver to its own.
         String namespace = RocketMqClientVersion.namespaceV2(settings);
         identity = namespace.isEmpty() ? "rocketmq" : "rocketmq:" + namespace;
@@ -92,13 +92,13 @@ final class RocketMqPublisher implements MessagePublisher<RocketMqPublisher.Outg
         return batch.size();
     }
 
-    /** It leaves the half message to the check-back if this producer has no part in them, or the broker is down. */
+    /** Leaves the half message to the check-back if prepareOnBroker is off here, or the broker is down. */
     @Override
     public void cancel(Outgoing message) {
         RocketMqBranch stored = message.stored();
-        if (halves != null && health.isUp(stored.getBroker())) {
+        if (halfMessages != null && health.isUp(stored.getBroker())) {
             try {
-                halves.cancel(stored);
+                halfMessages.cancel(stored);
             } catch (RemotingException e) {
                 health.noteFailure(RocketMqPayloads.queue(stored), RocketMqPayloads.typeProperties(stored), e);
             }

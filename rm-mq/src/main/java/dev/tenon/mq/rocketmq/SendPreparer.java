@@ -1,6 +1,5 @@
 package dev.tenon.mq.rocketmq;
 
-import com.google.protobuf.ByteString;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.mq.internal.MessageResource;
@@ -28,14 +27,14 @@ import org.jspecify.annotations.Nullable;
 /** Sends in a global transaction: each message is checked and becomes a branch. Any failure rolls it back. */
 @SuppressWarnings("deprecation") // The first kind of namespace is deprecated, but the stock producer still applies it.
 final class SendPreparer {
-    /** What brokers allow by default. A longer timer is worth a question. */
+    /** What brokers allow by default. A longer timer is checked with the broker. */
     private static final long USUAL_LONGEST_TIMER_MILLIS = TimeUnit.DAYS.toMillis(3);
 
     private final DefaultMQProducer settings;
     private final StockSends stock;
     private final ProbeMessages probes;
     private final TopicRoutes routes;
-    private final @Nullable HalfMessages halves;
+    private final @Nullable HalfMessages halfMessages;
     private final MessageResource resource;
     private final AsyncSends background;
 
@@ -49,18 +48,18 @@ final class SendPreparer {
         }
     }
 
-    /** @param halves null unless messages are prepared on the broker too */
+    /** @param halfMessages null unless messages are prepared on the broker too */
     SendPreparer(
             DefaultMQProducer settings,
             StockSends stock,
             TopicRoutes routes,
-            @Nullable HalfMessages halves,
+            @Nullable HalfMessages halfMessages,
             MessageResource resource,
             AsyncSends background) {
         this.settings = settings;
         this.stock = stock;
         this.routes = routes;
-        this.halves = halves;
+        this.halfMessages = halfMessages;
         this.resource = resource;
         this.background = background;
         probes = new ProbeMessages(stock);
@@ -136,7 +135,7 @@ final class SendPreparer {
             }
             return new CopiedSend(copies, chosen, RocketMqPayloads.lane(chosen));
         }
-        // A batch keeps its order, but nobody chose its queue, so it should not hold back those who do.
+        // A batch keeps its order, but nobody chose its queue, so it gets a lane of its own.
         return new CopiedSend(copies, null, copies.size() > 1 ? "batch " + RocketMqPayloads.id(copies.get(0)) : "");
     }
 
@@ -160,19 +159,19 @@ final class SendPreparer {
         for (RocketMqBranch message : send.messages()) {
             MessageQueue checked = check(message, queue, timeoutMillis);
             RocketMqBranch placed;
-            if (halves == null) {
+            if (halfMessages == null) {
                 placed =
                         RocketMqPayloads.withQueue(message.toBuilder(), checked).build();
             } else {
                 // One by one, because the broker shows a batch at once even if it is marked as half.
-                HalfMessages.Accepted half = halves.store(message, queue, timeoutMillis);
+                HalfMessages.Accepted half = halfMessages.store(message, queue, timeoutMillis);
                 placed = half.message();
                 if (ids.length() == 0) {
                     result.setOffsetMsgId(half.answer().getOffsetMsgId());
                     result.setQueueOffset(half.answer().getQueueOffset());
                 }
             }
-            resource.prepare(operation, placed.toByteString(), send.lane(), ByteString.EMPTY);
+            resource.prepare(operation, placed.toByteString(), send.lane());
             ids.add(RocketMqPayloads.id(placed));
             queue = RocketMqPayloads.queue(placed);
             result.setMessageQueue(new MessageQueue(
@@ -190,7 +189,7 @@ final class SendPreparer {
                 ? 0
                 : RocketMqPayloads.timerDelayMillis(message).orElse(0);
         MessageQueue queue = routes.check(message.getTopic(), typeProperties, chosen, timeoutMillis);
-        if (halves == null && timerMillis > USUAL_LONGEST_TIMER_MILLIS) {
+        if (halfMessages == null && timerMillis > USUAL_LONGEST_TIMER_MILLIS) {
             probes.checkTimer(queue, timerMillis, timeoutMillis);
         }
         return queue;

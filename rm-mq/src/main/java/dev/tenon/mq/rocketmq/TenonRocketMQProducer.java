@@ -109,17 +109,17 @@ public class TenonRocketMQProducer extends RefusingProducer {
         stops.push(health::close);
         TopicRoutes routes = new TopicRoutes(resourceName, this, stock, health);
         stops.push(routes::close);
-        HalfMessages halves = prepareOnBroker ? new HalfMessages(tenon, this) : null;
-        if (halves != null) {
-            stops.push(halves::close);
+        HalfMessages halfMessages = prepareOnBroker ? new HalfMessages(tenon, this) : null;
+        if (halfMessages != null) {
+            stops.push(halfMessages::close);
         }
-        RocketMqPublisher publisher = new RocketMqPublisher(this, stock, routes, health, halves);
+        RocketMqPublisher publisher = new RocketMqPublisher(this, stock, routes, health, halfMessages);
         MessageResource resource =
                 new MessageResource(client, resourceName, new AtLeastOnceConfirmer<>(resourceName, publisher));
         stops.push(resource::close);
         AsyncSends background = new AsyncSends(resourceName, () -> callbackExecutor);
         stops.push(background::close);
-        return new Running(new SendPreparer(this, stock, routes, halves, resource, background), resource, stops);
+        return new Running(new SendPreparer(this, stock, routes, halfMessages, resource, background), resource, stops);
     }
 
     /** First delivers what is due, for a few seconds at most. The rest waits for another producer of the resource. */

@@ -1,6 +1,7 @@
 package dev.tenon.mq.rocketmq;
 
 import dev.tenon.mq.internal.KnownDestinations;
+import dev.tenon.mq.internal.LruMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -44,7 +45,7 @@ final class TopicRoutes implements AutoCloseable {
     private final ProbeMessages probes;
     private final BrokerHealth health;
     private final KnownDestinations<String, TopicQueues> known;
-    private final Map<String, TopicQueues> lastSeen = new ConcurrentHashMap<>();
+    private final Map<String, TopicQueues> lastSeen = LruMap.withMaxSize(MAX_TOPICS);
 
     TopicRoutes(String resource, DefaultMQProducer settings, StockSends stock, BrokerHealth health) {
         this.settings = settings;
@@ -176,9 +177,7 @@ final class TopicRoutes implements AutoCloseable {
         List<MessageQueue> queues = found.stream()
                 .map(queue -> new MessageQueue(name, queue.getBrokerName(), queue.getQueueId()))
                 .toList();
-        if (lastSeen.size() > MAX_TOPICS) {
-            lastSeen.clear();
-        }
+
         TopicQueues topic = lastSeen.computeIfAbsent(name, unused -> new TopicQueues(queues));
         topic.everListed.addAll(queues);
         topic.queues = queues;

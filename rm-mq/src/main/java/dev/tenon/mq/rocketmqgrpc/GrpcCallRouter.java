@@ -104,7 +104,7 @@ final class GrpcCallRouter implements InvocationHandler {
                 GrpcMessageRules.check(stored, maxDelay);
                 stored.addAllBrokers(
                         topics.routeFor(message.getTopic(), checked.type()).brokers());
-                resource.prepare(send, stored.build().toByteString(), GrpcPayloads.lane(stored), ByteString.EMPTY);
+                resource.prepare(send, stored.build().toByteString(), GrpcPayloads.lane(stored));
                 send.succeed();
                 return new PreparedReceipt(checked.id(), stored.hasDeliveryTimestamp());
             } catch (ClientException | RuntimeException e) {

@@ -168,7 +168,7 @@ final class GrpcClientInternals {
         }
     }
 
-    /** A broker has a topic of its own name. False if that does not show. */
+    /** A broker has a topic of its own name. False if the proxy has no route to that. */
     boolean isBrokerUp(String broker) throws InterruptedException {
         try {
             await(start(fetchRouteUncached, broker));
@@ -176,7 +176,7 @@ final class GrpcClientInternals {
         } catch (InterruptedException e) {
             throw e;
         } catch (Exception e) {
-            // So answers a proxy that runs inside that broker.
+            // A proxy that runs inside that broker refuses the request, which also shows that the broker is up.
             return e instanceof BadRequestException
                     && String.valueOf(e.getMessage()).contains("system topic");
         }

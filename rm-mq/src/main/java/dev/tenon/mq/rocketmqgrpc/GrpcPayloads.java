@@ -5,7 +5,6 @@ import com.google.protobuf.InvalidProtocolBufferException;
 import dev.tenon.client.TenonException;
 import dev.tenon.proto.internal.RocketMqGrpcBranch;
 import dev.tenon.proto.internal.RocketMqGrpcBranchOrBuilder;
-import dev.tenon.proto.internal.Wire;
 import java.util.Set;
 import org.apache.rocketmq.client.apis.ClientException;
 import org.apache.rocketmq.client.apis.message.Message;
@@ -82,26 +81,5 @@ final class GrpcPayloads {
 
     static String lane(String topic, String group) {
         return "message group " + group + " of topic " + topic;
-    }
-
-    static Wire.Parking.Builder describe(RocketMqGrpcBranch stored) {
-        Wire.Parking.Builder parking = Wire.Parking.newBuilder()
-                .setBody(stored.getBody())
-                .putDetails("topic", stored.getTopic())
-                .putDetails("message id", stored.getMessageId());
-        if (!stored.getTag().isEmpty()) {
-            parking.putDetails("tag", stored.getTag());
-        }
-        if (stored.getKeysCount() > 0) {
-            parking.putDetails("keys", String.join(" ", stored.getKeysList()));
-        }
-        if (stored.hasMessageGroup()) {
-            parking.putDetails("message group", stored.getMessageGroup());
-        }
-        if (stored.hasDeliveryTimestamp()) {
-            parking.putDetails("delivery timestamp", Long.toString(stored.getDeliveryTimestamp()));
-        }
-        stored.getPropertiesMap().forEach((name, value) -> parking.putDetails("property " + name, value));
-        return parking;
     }
 }

@@ -24,7 +24,8 @@ import java.util.concurrent.Future;
  * Publishes through the proxy. That ignores message groups in a batch, so each message is a request of its own: many at
  * once, and one at a time in each group.
  */
-final class GrpcPublisher implements MessagePublisher<GrpcPublisher.Outgoing> {
+record GrpcPublisher(GrpcClientInternals client, GrpcTopics topics)
+        implements MessagePublisher<GrpcPublisher.Outgoing> {
     private static final int MAX_IN_FLIGHT = 128;
 
     /** @param lane the one that it was prepared in, also after a redirect */
@@ -32,14 +33,6 @@ final class GrpcPublisher implements MessagePublisher<GrpcPublisher.Outgoing> {
 
     /** A request for the first of a lane's remaining positions. */
     private record InFlight(Deque<Integer> lane, Future<?> answer) {}
-
-    private final GrpcClientInternals client;
-    private final GrpcTopics topics;
-
-    GrpcPublisher(GrpcClientInternals client, GrpcTopics topics) {
-        this.client = client;
-        this.topics = topics;
-    }
 
     @Override
     public String identity() {
@@ -71,8 +64,26 @@ final class GrpcPublisher implements MessagePublisher<GrpcPublisher.Outgoing> {
     }
 
     @Override
-    public Wire.Parking.Builder describe(Outgoing stored) {
-        return GrpcPayloads.describe(stored.message());
+    public Wire.Parking.Builder describe(Outgoing outgoing) {
+        RocketMqGrpcBranch stored = outgoing.message();
+        Wire.Parking.Builder parking = Wire.Parking.newBuilder()
+                .setBody(stored.getBody())
+                .putDetails("topic", stored.getTopic())
+                .putDetails("message id", stored.getMessageId());
+        if (!stored.getTag().isEmpty()) {
+            parking.putDetails("tag", stored.getTag());
+        }
+        if (stored.getKeysCount() > 0) {
+            parking.putDetails("keys", String.join(" ", stored.getKeysList()));
+        }
+        if (stored.hasMessageGroup()) {
+            parking.putDetails("message group", stored.getMessageGroup());
+        }
+        if (stored.hasDeliveryTimestamp()) {
+            parking.putDetails("delivery timestamp", Long.toString(stored.getDeliveryTimestamp()));
+        }
+        stored.getPropertiesMap().forEach((name, value) -> parking.putDetails("property " + name, value));
+        return parking;
     }
 
     @Override

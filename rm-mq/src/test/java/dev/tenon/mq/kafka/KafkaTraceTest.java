@@ -4,9 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tenon.client.Tenon;
-import dev.tenon.testkit.ChildJvm;
+import dev.tenon.mq.TracedJvm;
 import dev.tenon.testkit.ChildProcess;
-import dev.tenon.testkit.ServerClassPath;
 import dev.tenon.testkit.kafka.KafkaTopic;
 import io.opentelemetry.api.GlobalOpenTelemetry;
 import io.opentelemetry.api.trace.Span;
@@ -25,15 +24,7 @@ class KafkaTraceTest extends KafkaFixture {
     @Test
     void underTheOpenTelemetryAgentEachRecordCarriesTheTraceOfItsSend() {
         KafkaTopic topic = broker.createTopic(1);
-        try (ChildProcess service = ChildJvm.of(TracedService.class)
-                .options("-javaagent:" + ServerClassPath.of("opentelemetry-agent"))
-                .property("otel.traces.exporter", "console")
-                .property("otel.metrics.exporter", "none")
-                .property("otel.logs.exporter", "none")
-                // Matching every class against every other instrumentation would take most of the test's time.
-                .property("otel.instrumentation.common.default-enabled", false)
-                .property("otel.instrumentation.kafka.enabled", true)
-                .property("otel.instrumentation.opentelemetry-api.enabled", true)
+        try (ChildProcess service = TracedJvm.of(TracedService.class, "kafka")
                 .arguments(coordinatorAddress(), broker.address(), topic.name())
                 .start("traced-service")) {
             service.awaitLine(TracedService.COMMITTED);

@@ -6,9 +6,8 @@ import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.Connection;
 import com.rabbitmq.client.ConnectionFactory;
 import dev.tenon.client.Tenon;
-import dev.tenon.testkit.ChildJvm;
+import dev.tenon.mq.TracedJvm;
 import dev.tenon.testkit.ChildProcess;
-import dev.tenon.testkit.ServerClassPath;
 import dev.tenon.testkit.rabbitmq.RabbitMqServer;
 import io.opentelemetry.api.GlobalOpenTelemetry;
 import io.opentelemetry.api.trace.Span;
@@ -23,14 +22,7 @@ class RabbitTraceTest {
     @Test
     void underTheOpenTelemetryAgentAMessageArrivesInTheTraceOfItsSend() {
         try (RabbitFixture fixture = new RabbitFixture(RabbitMqServer.shared());
-                ChildProcess service = ChildJvm.of(Service.class)
-                        .options("-javaagent:" + ServerClassPath.of("opentelemetry-agent"))
-                        .property("otel.traces.exporter", "console")
-                        .property("otel.logs.exporter", "none")
-                        .property("otel.metrics.exporter", "none")
-                        .property("otel.instrumentation.rabbitmq.enabled", true)
-                        .property("otel.instrumentation.opentelemetry-api.enabled", true)
-                        .property("otel.instrumentation.common.default-enabled", false)
+                ChildProcess service = TracedJvm.of(Service.class, "rabbitmq")
                         .arguments(
                                 RabbitFixture.coordinatorAddress(),
                                 fixture.broker.address(),

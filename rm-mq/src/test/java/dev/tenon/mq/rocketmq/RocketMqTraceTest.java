@@ -5,9 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tenon.client.Tenon;
-import dev.tenon.testkit.ChildJvm;
+import dev.tenon.mq.TracedJvm;
 import dev.tenon.testkit.ChildProcess;
-import dev.tenon.testkit.ServerClassPath;
 import dev.tenon.testkit.rocketmq.RocketMqAdmin;
 import dev.tenon.testkit.rocketmq.RocketMqServer.Version;
 import io.opentelemetry.api.GlobalOpenTelemetry;
@@ -25,14 +24,7 @@ class RocketMqTraceTest {
     @Test
     void underTheOpenTelemetryAgentEachMessageArrivesInTheTraceOfItsSend() {
         try (RocketMqFixture fixture = new RocketMqFixture(SharedServers.broker(Version.V4_9));
-                ChildProcess service = ChildJvm.of(Service.class)
-                        .options("-javaagent:" + ServerClassPath.of("opentelemetry-agent"))
-                        .property("otel.traces.exporter", "console")
-                        .property("otel.metrics.exporter", "none")
-                        .property("otel.logs.exporter", "none")
-                        .property("otel.instrumentation.common.default-enabled", false)
-                        .property("otel.instrumentation.opentelemetry-api.enabled", true)
-                        .property("otel.instrumentation.rocketmq-client.enabled", true)
+                ChildProcess service = TracedJvm.of(Service.class, "rocketmq-client")
                         .arguments(
                                 SharedServers.COORDINATOR.address(), fixture.broker.nameServerAddress(), fixture.topic)
                         .start("traced-rocketmq-service")) {

@@ -16,10 +16,10 @@ import org.springframework.beans.factory.config.SmartInstantiationAwareBeanPostP
  * inside Tenon's, and would otherwise have the failed try's writes committed.
  */
 public final class FirstFailureGuard implements Computation<@Nullable Object, Throwable> {
-    /** Marks an advisor that goes on through {@link #call}. */
+    /** Marks an advisor that calls the method through a {@link FirstFailureGuard}. */
     public interface GuardedAdvisor {}
 
-    /** Puts a watcher in front of the method, and of each advice that follows a {@link GuardedAdvisor}. No order can do that. */
+    /** Puts a watcher before the method and each advice after a {@link GuardedAdvisor}, which ordering cannot do. */
     public static final class WatcherInstaller implements SmartInstantiationAwareBeanPostProcessor {
         private final Advisor watcher = new DefaultPointcutAdvisor((MethodInterceptor) FirstFailureGuard::watch);
 

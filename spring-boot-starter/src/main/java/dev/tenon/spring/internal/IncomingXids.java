@@ -5,7 +5,7 @@ import dev.tenon.client.TenonException;
 import dev.tenon.client.Xid;
 import java.util.List;
 
-/** The rules for an xid that comes in, whatever carried it. */
+/** Checks the xid of an incoming HTTP, gRPC or Dubbo call. */
 public record IncomingXids(Tenon tenon, boolean accepted) {
     /**
      * Reads the header's values, of which there is at least one.
@@ -27,7 +27,7 @@ public record IncomingXids(Tenon tenon, boolean accepted) {
         }
     }
 
-    /** Rolls back for a failure that came after the call had left its thread. */
+    /** Rolls back for an asynchronous failure, after the call's thread has left the transaction. */
     public void failAfterReturn(Xid xid, Throwable failure) {
         try {
             tenon.attach(xid).fail(failure);

@@ -6,7 +6,7 @@ import org.springframework.beans.factory.config.BeanFactoryPostProcessor;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 
-/** Knows which beans Spring made itself, also ahead of the post-processors. Others, such as mocks, came ready-made. */
+/** Records the beans that Spring creates, however early. Others, such as mocks, were registered ready-made. */
 final class SpringCreatedBeans implements BeanFactoryPostProcessor {
     private final Set<String> names = ConcurrentHashMap.newKeySet();
 

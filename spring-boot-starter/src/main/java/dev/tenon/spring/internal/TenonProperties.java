@@ -104,11 +104,7 @@ public record TenonProperties(
     public record RocketMqGrpc(
             @DefaultValue("true") boolean enabled,
             @Nullable String resource,
-            @DefaultValue("1d") Duration maxDelay) {
-        public Broker common() {
-            return new Broker(enabled, resource);
-        }
-    }
+            @DefaultValue("1d") Duration maxDelay) {}
 
     /** Sends that cannot follow a global transaction. */
     public enum UnprotectedSend {
@@ -143,12 +139,7 @@ public record TenonProperties(
     public record RocketMq(
             @DefaultValue("true") boolean enabled,
             @Nullable String resource,
-            @DefaultValue("false") boolean prepareOnBroker) {
-        /** The settings that every kind of broker has. */
-        public Broker common() {
-            return new Broker(enabled, resource);
-        }
-    }
+            @DefaultValue("false") boolean prepareOnBroker) {}
 
     /**
      * One kind of message broker.

@@ -59,7 +59,7 @@ final class PublishRules {
 
     private void checkRequestAndReply(PublishRoute route, BasicProperties properties) {
         String replyTo = properties.getReplyTo();
-        // Only the callers tell a request that is waited for from a message that merely names a reply queue.
+        // Only the call stack shows whether the sender waits for a reply, or merely names a reply queue.
         if (replyTo != null
                 && (replyTo.equals(DIRECT_REPLY_TO)
                         || StackWalker.getInstance().walk(frames -> frames.anyMatch(awaitsReply)))) {

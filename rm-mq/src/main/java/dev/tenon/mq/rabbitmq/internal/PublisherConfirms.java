@@ -85,7 +85,7 @@ final class PublisherConfirms {
         }
     }
 
-    /** For a publish that does not go over this channel: it was prepared, or failed before it was written. */
+    /** Acks or nacks a publish that the broker never sees here: it was prepared, or failed before it was written. */
     void answerLocally(boolean accepted) {
         if (selected) {
             long number = nextNumber();

@@ -166,7 +166,7 @@ final class RabbitMqPublisher implements MessagePublisher<RabbitMqPublisher.Comm
 
     private InFlight resumeOrStart(Connection open, Committed message) throws IOException {
         InFlight earlier = overdue.remove(message.key());
-        // A failure may be old news by now.
+        // If the earlier try has failed meanwhile, its cause may be gone, so publish afresh.
         if (earlier != null && !giveUpIfLost(earlier) && !earlier.answer.isCompletedExceptionally()) {
             return earlier;
         }

@@ -29,22 +29,22 @@ public final class RabbitMqResource implements AutoCloseable {
     private final MessageResource messages;
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    /** @param awaitsReply tells the methods of a framework that publish a request and wait for its reply */
+    /** @param awaitsReply recognises the methods of a framework that publish a request and wait for its reply */
     public RabbitMqResource(
             Tenon tenon,
             String name,
-            ConnectionFactory settings,
+            ConnectionFactory factory,
             RabbitMqConnector connector,
             Predicate<StackWalker.StackFrame> awaitsReply) {
         client = Client.of(tenon);
-        rules = new PublishRules(settings, awaitsReply);
+        rules = new PublishRules(factory, awaitsReply);
         // Two connections, because RabbitMQ answers nothing on one that has published during an alarm.
         destinations =
-                new DestinationCheck(name, new ReopeningConnection("tenon-" + name + "-check", settings, connector));
+                new DestinationCheck(name, new ReopeningConnection("tenon-" + name + "-check", factory, connector));
         publisher = new RabbitMqPublisher(
                 name,
-                settings.getVirtualHost(),
-                new ReopeningConnection("tenon-" + name + "-publish", settings, connector),
+                factory.getVirtualHost(),
+                new ReopeningConnection("tenon-" + name + "-publish", factory, connector),
                 destinations);
         messages = new MessageResource(client, name, new AtLeastOnceConfirmer<>(name, publisher));
     }
@@ -93,7 +93,7 @@ public final class RabbitMqResource implements AutoCloseable {
                 rules.check(call);
                 StoredRabbitMessage message = StoredRabbitMessage.of(call);
                 PublishRules.checkHeaderSize(message, destinations.require(message.route()));
-                messages.prepare(send, message.toPayload(), message.route().lane(), ByteString.EMPTY);
+                messages.prepare(send, message.toPayload(), message.route().lane());
                 send.succeed();
                 return send;
             } catch (IOException | RuntimeException e) {

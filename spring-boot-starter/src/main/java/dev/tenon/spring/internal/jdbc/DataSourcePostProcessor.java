@@ -47,7 +47,7 @@ final class DataSourcePostProcessor implements DestructionAwareBeanPostProcessor
     /** Migration tools want to find the schema empty, so Tenon's tables come after the beans have started. */
     private final CompletableFuture<Boolean> migrated = new CompletableFuture<>();
 
-    /** What stands in for each data source seen so far. A stand-in stands for itself. */
+    /** The replacement for each data source seen so far. A replacement maps to itself. */
     private final Map<DataSource, DataSource> standIns = Collections.synchronizedMap(new IdentityHashMap<>());
 
     private final Map<String, List<WrappedPool>> openedByBean = new ConcurrentHashMap<>();

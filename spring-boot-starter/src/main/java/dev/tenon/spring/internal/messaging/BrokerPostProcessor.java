@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanNameAware;
 import org.springframework.beans.factory.DisposableBean;
 import org.springframework.beans.factory.config.BeanPostProcessor;
@@ -30,7 +31,7 @@ public abstract class BrokerPostProcessor implements BeanPostProcessor, BeanName
 
     public final StarterContext starter;
     private final String brokerName;
-    private final Function<TenonProperties, TenonProperties.Broker> settings;
+    private final Function<TenonProperties, @Nullable String> resourceSetting;
     private final List<String> standardBeans;
     private final List<SendRouter> routers = new CopyOnWriteArrayList<>();
     private final PostProcessedBeans seen;
@@ -40,12 +41,12 @@ public abstract class BrokerPostProcessor implements BeanPostProcessor, BeanName
     protected BrokerPostProcessor(
             StarterContext starter,
             String brokerName,
-            Function<TenonProperties, TenonProperties.Broker> settings,
+            Function<TenonProperties, @Nullable String> resourceSetting,
             String... standardBeans) {
         this.starter = starter;
         seen = new PostProcessedBeans(starter);
         this.brokerName = brokerName;
-        this.settings = settings;
+        this.resourceSetting = resourceSetting;
         this.standardBeans = List.of(standardBeans);
     }
 
@@ -71,7 +72,7 @@ public abstract class BrokerPostProcessor implements BeanPostProcessor, BeanName
     }
 
     protected final String resourceOf(String beanName) {
-        String configured = settings.apply(starter.properties()).resource();
+        String configured = resourceSetting.apply(starter.properties());
         String stem = configured == null ? starter.applicationName() + "." + brokerName : configured.strip();
         return standardBeans.contains(beanName) ? stem : stem + "." + StarterContext.toResourceName(beanName);
     }

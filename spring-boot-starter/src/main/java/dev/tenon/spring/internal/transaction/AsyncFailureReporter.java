@@ -18,14 +18,7 @@ import org.springframework.scheduling.annotation.AsyncAnnotationAdvisor;
  * Rolls back when a void {@code @Async} method throws. Spring only logs that, so a wrapped executor sees the task
  * succeed. With no order of its own, this runs after the processor that makes such methods asynchronous.
  */
-final class AsyncFailureReporter implements BeanPostProcessor {
-    private final StarterContext starter;
-    private final TransactionAnnotations annotations;
-
-    AsyncFailureReporter(StarterContext starter, TransactionAnnotations annotations) {
-        this.starter = starter;
-        this.annotations = annotations;
-    }
+record AsyncFailureReporter(StarterContext starter, TransactionAnnotations annotations) implements BeanPostProcessor {
 
     @Override
     public Object postProcessAfterInitialization(Object bean, String name) {

@@ -22,15 +22,9 @@ import org.springframework.kafka.core.ProducerFactory;
 import org.springframework.util.ReflectionUtils;
 
 /** Covers the producer factories that Spring Cloud Stream's Kafka binder makes. */
-final class KafkaBinderSupport implements BinderSupport {
+record KafkaBinderSupport(BrokerPostProcessor broker) implements BinderSupport {
     private static final Pattern AFFECTS_DELIVERY =
             Pattern.compile("(bootstrap|security|sasl|ssl)\\..*|max\\.request\\.size|buffer\\.memory");
-
-    private final BrokerPostProcessor broker;
-
-    KafkaBinderSupport(BrokerPostProcessor broker) {
-        this.broker = broker;
-    }
 
     @Override
     public Bindings attach(String name, ApplicationContext context, Map<String, String> declared) {

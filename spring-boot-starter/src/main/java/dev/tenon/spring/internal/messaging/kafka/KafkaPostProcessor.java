@@ -2,7 +2,6 @@ package dev.tenon.spring.internal.messaging.kafka;
 
 import dev.tenon.spring.internal.BeanProxies;
 import dev.tenon.spring.internal.StarterContext;
-import dev.tenon.spring.internal.TenonProperties;
 import dev.tenon.spring.internal.messaging.BrokerPostProcessor;
 import java.util.List;
 import org.aopalliance.intercept.MethodInterceptor;
@@ -18,7 +17,7 @@ import org.springframework.kafka.core.RoutingKafkaTemplate;
 final class KafkaPostProcessor extends BrokerPostProcessor {
 
     KafkaPostProcessor(StarterContext starter) {
-        super(starter, "kafka", TenonProperties::kafka, "kafkaProducerFactory", "kafkaTemplate");
+        super(starter, "kafka", all -> all.kafka().resource(), "kafkaProducerFactory", "kafkaTemplate");
     }
 
     @Override

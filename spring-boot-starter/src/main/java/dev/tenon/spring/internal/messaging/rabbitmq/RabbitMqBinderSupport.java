@@ -14,12 +14,7 @@ import org.springframework.context.ApplicationContext;
 import org.springframework.integration.amqp.outbound.AmqpOutboundEndpoint;
 
 /** Covers the connection factory of Spring Cloud Stream's Rabbit binder, which all its bindings share. */
-final class RabbitMqBinderSupport implements BinderSupport {
-    private final RabbitMqPostProcessor factories;
-
-    RabbitMqBinderSupport(RabbitMqPostProcessor factories) {
-        this.factories = factories;
-    }
+record RabbitMqBinderSupport(RabbitMqPostProcessor broker) implements BinderSupport {
 
     @Override
     public Bindings attach(String name, ApplicationContext context, Map<String, String> declared) {
@@ -31,7 +26,7 @@ final class RabbitMqBinderSupport implements BinderSupport {
                         new DirectFieldAccessor(factory).getPropertyValue("defaultConnectionFactory"))
                 : factory;
         // The binder keeps the factory that it has, so a stand-in would be of no use.
-        boolean covered = factories.cover(publishing, factories.resourceOfBinder(name)) == publishing;
+        boolean covered = broker.cover(publishing, broker.resourceOfBinder(name)) == publishing;
         return (binding, handler) -> {
             if (!(handler instanceof AmqpOutboundEndpoint endpoint)) {
                 throw new UncoveredBindingException("It does not publish over AMQP. Set its producer-type to AMQP.");

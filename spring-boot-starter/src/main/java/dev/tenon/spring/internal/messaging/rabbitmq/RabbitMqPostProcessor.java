@@ -5,7 +5,6 @@ import dev.tenon.mq.rabbitmq.internal.RabbitMqResource;
 import dev.tenon.spring.internal.BeanProxies;
 import dev.tenon.spring.internal.SetupException;
 import dev.tenon.spring.internal.StarterContext;
-import dev.tenon.spring.internal.TenonProperties;
 import dev.tenon.spring.internal.messaging.BrokerPostProcessor;
 import java.util.Map;
 import org.aopalliance.intercept.MethodInterceptor;
@@ -22,7 +21,7 @@ import org.springframework.beans.DirectFieldAccessor;
 final class RabbitMqPostProcessor extends BrokerPostProcessor {
 
     RabbitMqPostProcessor(StarterContext starter) {
-        super(starter, "rabbitmq", TenonProperties::rabbitmq, "rabbitConnectionFactory", "rabbitTemplate");
+        super(starter, "rabbitmq", all -> all.rabbitmq().resource(), "rabbitConnectionFactory", "rabbitTemplate");
     }
 
     @Override

@@ -27,7 +27,7 @@ import org.springframework.beans.PropertyAccessorFactory;
 import org.springframework.context.ApplicationContext;
 
 /** Covers the producers that Spring Cloud Alibaba's RocketMQ binder makes. */
-final class RocketMqBinderSupport implements BinderSupport {
+record RocketMqBinderSupport(BrokerPostProcessor broker) implements BinderSupport {
     private static final String PRODUCER_FIELD = "defaultMQProducer";
     private static final Set<String> AFFECTS_DELIVERY = Set.of(
             "nameServer",
@@ -39,12 +39,6 @@ final class RocketMqBinderSupport implements BinderSupport {
             "accessChannel",
             "useTLS",
             "maxMessageSize");
-
-    private final BrokerPostProcessor broker;
-
-    RocketMqBinderSupport(BrokerPostProcessor broker) {
-        this.broker = broker;
-    }
 
     @Override
     public Bindings attach(String name, ApplicationContext context, Map<String, String> declared) {
@@ -113,7 +107,7 @@ final class RocketMqBinderSupport implements BinderSupport {
         return values;
     }
 
-    /** A router copies a running producer. Those of the bindings come and go, so this one has its own. */
+    /** A router copies the settings of a running producer. Those of the bindings come and go, so this starts one. */
     private final class RouterWithOwnProducer implements BrokerPostProcessor.SendRouter {
         private final DefaultMQProducer model;
         private final RocketMqSendRouter router;

@@ -15,12 +15,7 @@ final class RocketMqPostProcessor extends BrokerPostProcessor {
             "org.apache.rocketmq.spring.core.RocketMQTemplate", RocketMqPostProcessor.class.getClassLoader());
 
     RocketMqPostProcessor(StarterContext starter) {
-        super(
-                starter,
-                "rocketmq",
-                properties -> properties.rocketmq().common(),
-                "defaultMQProducer",
-                "rocketMQTemplate");
+        super(starter, "rocketmq", all -> all.rocketmq().resource(), "defaultMQProducer", "rocketMQTemplate");
     }
 
     @Override
@@ -58,7 +53,7 @@ final class RocketMqPostProcessor extends BrokerPostProcessor {
                 && !BeanProxies.hasInterceptor(producer, RocketMqSendRouter.class);
     }
 
-    /** Apart, because Spring loads each type in the signatures of a bean's methods, and rocketmq-spring is optional. */
+    /** Nested, because Spring loads each type in a bean's method signatures, and rocketmq-spring is optional. */
     private final class Templates {
         void coverAll() {
             starter.beans()

@@ -26,7 +26,7 @@ final class RocketMqGrpcPostProcessor extends BrokerPostProcessor implements Des
     private final Map<String, Producer> wrappersByBean = new ConcurrentHashMap<>();
 
     RocketMqGrpcPostProcessor(StarterContext starter) {
-        super(starter, "rocketmq-grpc", settings -> settings.rocketmqGrpc().common(), "rocketMQClientTemplate");
+        super(starter, "rocketmq-grpc", all -> all.rocketmqGrpc().resource(), "rocketMQClientTemplate");
     }
 
     @Override
