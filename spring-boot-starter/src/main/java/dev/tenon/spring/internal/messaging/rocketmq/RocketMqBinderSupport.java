@@ -119,11 +119,7 @@ record RocketMqBinderSupport(BrokerPostProcessor broker) implements BinderSuppor
             } catch (MQClientException e) {
                 throw new IllegalStateException(e.getMessage(), e);
             }
-            router = new RocketMqSendRouter(
-                    broker.starter.tenon(),
-                    resource,
-                    model,
-                    broker.starter.properties().rocketmq().prepareOnBroker());
+            router = new RocketMqSendRouter(broker.starter, resource, model);
         }
 
         @Override

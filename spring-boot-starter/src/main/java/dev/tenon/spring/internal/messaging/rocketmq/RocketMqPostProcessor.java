@@ -38,11 +38,7 @@ final class RocketMqPostProcessor extends BrokerPostProcessor {
     }
 
     private DefaultMQProducer withRouter(DefaultMQProducer stock, String beanName) {
-        RocketMqSendRouter router = new RocketMqSendRouter(
-                starter.tenon(),
-                resourceOf(beanName),
-                stock,
-                starter.properties().rocketmq().prepareOnBroker());
+        RocketMqSendRouter router = new RocketMqSendRouter(starter, resourceOf(beanName), stock);
         add(router);
         return BeanProxies.of(stock, router);
     }

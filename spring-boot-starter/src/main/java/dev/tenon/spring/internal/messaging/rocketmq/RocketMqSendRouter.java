@@ -1,9 +1,13 @@
 package dev.tenon.spring.internal.messaging.rocketmq;
 
+import dev.tenon.client.Computation;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.Participant;
 import dev.tenon.mq.rocketmq.TenonRocketMQProducer;
+import dev.tenon.spring.internal.StarterContext;
 import dev.tenon.spring.internal.messaging.BrokerPostProcessor;
+import java.lang.reflect.Method;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.locks.ReentrantLock;
@@ -31,43 +35,34 @@ final class RocketMqSendRouter implements BrokerPostProcessor.SendRouter, Method
     /** In the application's group, the Tenon producer would be asked about the application's own half messages. */
     private static final String GROUP_SUFFIX = "_GLOBAL";
 
-    private static final Set<String> SENDS = Set.of(
-            "send",
-            "sendOneway",
-            "sendDirect",
-            "sendByAccumulator",
-            "sendMessageInTransaction",
-            "request",
-            "recallMessage");
+    private static final Set<String> SENDS = Set.of("send", "sendOneway", "sendDirect", "sendByAccumulator");
+    private static final Set<String> REFUSED = Set.of("sendMessageInTransaction", "request", "recallMessage");
 
     private final Tenon tenon;
     private final String resource;
     private final DefaultMQProducer stock;
+    private final RocketMqSendHooks hooks;
     private final boolean prepareOnBroker;
     private final ReentrantLock opening = new ReentrantLock();
     private volatile @Nullable TenonRocketMQProducer tenonProducer;
 
-    RocketMqSendRouter(Tenon tenon, String resource, DefaultMQProducer stock, boolean prepareOnBroker) {
-        this.prepareOnBroker = prepareOnBroker;
-        this.tenon = tenon;
+    RocketMqSendRouter(StarterContext starter, String resource, DefaultMQProducer stock) {
+        tenon = starter.tenon();
+        prepareOnBroker = starter.properties().rocketmq().prepareOnBroker();
         this.resource = resource;
         this.stock = stock;
+        hooks = new RocketMqSendHooks(stock);
     }
 
     @Override
     public @Nullable Object invoke(MethodInvocation call) throws Throwable {
         String method = call.getMethod().getName();
-        if (SENDS.contains(method) && Client.of(tenon).current() != null) {
-            DefaultMQProducer producer = tenonProducer == null ? start() : tenonProducer;
-            if (producer == null) {
-                throw new MQClientException("The producer " + stock.getProducerGroup() + " has not started.", null);
-            }
-            return AopUtils.invokeJoinpointUsingReflection(
-                    producer,
-                    DefaultMQProducer.class.getMethod(method, call.getMethod().getParameterTypes()),
-                    call.getArguments());
+        boolean writes = SENDS.contains(method) || REFUSED.contains(method);
+        Participant transaction = writes ? Client.of(tenon).current() : null;
+        if (transaction != null) {
+            return sendIn(transaction, call);
         }
-        if (SENDS.contains(method) && !awaitEarlierMessages(call)) {
+        if (writes && !awaitEarlierMessages(call)) {
             return null;
         }
         Object result = call.proceed();
@@ -92,6 +87,21 @@ final class RocketMqSendRouter implements BrokerPostProcessor.SendRouter, Method
         if (started != null) {
             started.shutdown();
         }
+    }
+
+    private @Nullable Object sendIn(Participant transaction, MethodInvocation call) throws Throwable {
+        DefaultMQProducer producer = tenonProducer == null ? start() : tenonProducer;
+        if (producer == null) {
+            MQClientException failure =
+                    new MQClientException("The producer " + stock.getProducerGroup() + " has not started.", null);
+            transaction.markRollbackOnly("a send failed: its RocketMQ producer has not started.", failure);
+            throw failure;
+        }
+        Method method = DefaultMQProducer.class.getMethod(
+                call.getMethod().getName(), call.getMethod().getParameterTypes());
+        Computation<@Nullable Object, Throwable> send =
+                () -> AopUtils.invokeJoinpointUsingReflection(producer, method, call.getArguments());
+        return SENDS.contains(method.getName()) ? hooks.around(transaction, call.getArguments(), send) : send.call();
     }
 
     /** For a plain send. False if it must not be made, and its callback has been told why. */
@@ -135,6 +145,7 @@ final class RocketMqSendRouter implements BrokerPostProcessor.SendRouter, Method
                 TenonRocketMQProducer copy =
                         new TenonRocketMQProducer(tenon, resource, stock.getProducerGroup() + GROUP_SUFFIX, hook);
                 copySettingsTo(copy);
+                hooks.shareTraceWith(copy);
                 copy.setPrepareOnBroker(prepareOnBroker);
                 copy.start();
                 tenonProducer = copy;
