@@ -7,7 +7,7 @@ import dev.tenon.testkit.ServerClassPath;
 public final class TracedJvm {
     private TracedJvm() {}
 
-    /** @param instrumentation the agent's name for the broker's client */
+    /** Turns on one instrumentation, by the agent's name for the broker's client */
     public static ChildJvm of(Class<?> main, String instrumentation) {
         return ChildJvm.of(main)
                 .options("-javaagent:" + ServerClassPath.of("opentelemetry-agent"))

@@ -43,8 +43,8 @@ public final class MessageResource implements AutoCloseable {
     }
 
     /**
-     * @param awaitedAs the lane's name in {@link #awaitConfirmed}, where plain sends cannot work out the real one
-     * @param key what chose the lane, if plain sends must keep their order only within a key; else empty
+     * For a lane that plain sends cannot work out, and so name {@code awaitedAs} in {@link #awaitConfirmed}. Unless
+     * {@code key} is empty, they wait only for messages with their own key.
      */
     public void prepare(PhaseOneOperation send, ByteString payload, String lane, String awaitedAs, ByteString key) {
         long branchId = send.addMessage(payload, lane, confirmer.isSequenced());

@@ -19,10 +19,6 @@ final class BatchSender {
         this.batch = batch;
     }
 
-    void startTry() {
-        aloneInFlight = null;
-    }
-
     void send(SealedBatch.Plan plan, FencedProducer producer) {
         // Offsets go first, so that a replaced member costs no aborted records.
         for (SealedBatch.Entry entry : plan.entries()) {
@@ -41,6 +37,8 @@ final class BatchSender {
 
     /** Returns whether another try will go differently. */
     boolean adaptTo(RuntimeException failure) {
+        SealedBatch.Entry culprit = aloneInFlight;
+        aloneInFlight = null;
         if (!memberReplaced && KafkaFailures.isMemberReplaced(failure)) {
             memberReplaced = true;
             return true;
@@ -49,8 +47,8 @@ final class BatchSender {
         if (refusal == null) {
             return false;
         }
-        if (aloneInFlight != null) {
-            batch.refuse(aloneInFlight.index(), "Kafka refused it: " + refusal.getMessage());
+        if (culprit != null) {
+            batch.refuse(culprit.index(), "Kafka refused it: " + refusal.getMessage());
             oneAtATime = false;
             return true;
         }

@@ -129,7 +129,7 @@ final class KafkaPublisher implements MessageConfirmer {
     }
 
     private void publish(PhaseTwoWork work, SealedBatch batch, BatchSender sender, FencedProducer held) {
-        sender.startTry();
+
         // Before the marker is read, so that the last transaction has time to end.
         Map<String, TopicMetadata> topics = cluster.topics().describe(batch.topicNames());
         StuckDestinations stuck = new StuckDestinations(topics, held.rereadMarker());

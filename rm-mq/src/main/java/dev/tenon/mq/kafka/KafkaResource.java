@@ -33,7 +33,7 @@ final class KafkaResource implements AutoCloseable {
         refresher = Executors.newSingleThreadScheduledExecutor(
                 new DefaultThreadFactory("tenon-kafka-marker-" + name, true));
         refresher.scheduleWithFixedDelay(
-                this::refresh, 0, settings.markerRefresh().toMillis(), TimeUnit.MILLISECONDS);
+                () -> refresh(name), 0, settings.markerRefresh().toMillis(), TimeUnit.MILLISECONDS);
     }
 
     MessageResource messages() {
@@ -55,15 +55,12 @@ final class KafkaResource implements AutoCloseable {
                 .toByteString();
     }
 
-    private void refresh() {
+    private void refresh(String name) {
         try {
             publisher.refreshMarker();
         } catch (RuntimeException e) {
             if (!refresher.isShutdown()) {
-                LOG.warn(
-                        "Cannot refresh the marker of resource '{}' now: {}",
-                        messages.served().name(),
-                        e.toString());
+                LOG.warn("Cannot refresh the marker of resource '{}' now: {}", name, e.toString());
             }
         }
     }

@@ -20,30 +20,14 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Phase one of a send: shapes the record as the stock producer would, checks it, and makes it a branch. */
-final class RecordPreparer<K, V> {
+record RecordPreparer<K, V>(
+        KafkaResource resource,
+        ProducerPlugins<K, V> plugins,
+        KnownTopics topics,
+        PlainSendOrder<K, V> order,
+        KafkaClientSettings settings) {
     private static final Logger LOG = LoggerFactory.getLogger(RecordPreparer.class);
     private static final int UNKNOWN = -1;
-
-    private final KafkaResource resource;
-    private final ProducerPlugins<K, V> plugins;
-    private final KnownTopics topics;
-    private final PlainSendOrder<K, V> order;
-    private final long maxRecordBytes;
-    private final boolean ignoreKeys;
-
-    RecordPreparer(
-            KafkaResource resource,
-            ProducerPlugins<K, V> plugins,
-            KnownTopics topics,
-            PlainSendOrder<K, V> order,
-            KafkaClientSettings settings) {
-        this.resource = resource;
-        this.plugins = plugins;
-        this.topics = topics;
-        this.order = order;
-        maxRecordBytes = settings.maxRecordBytes();
-        ignoreKeys = settings.ignoresKeys();
-    }
 
     /** As in the stock producer, an {@link ApiException} goes to the callback and the future, and others are thrown. */
     Future<RecordMetadata> send(Participant participant, ProducerRecord<K, V> original, @Nullable Callback callback) {
@@ -100,7 +84,7 @@ final class RecordPreparer<K, V> {
                 throw new IllegalArgumentException("The partitioner chose the negative partition " + partition + ".");
             }
             builder.setPartition(partition);
-        } else if (key != null && !ignoreKeys) {
+        } else if (key != null && !settings.ignoresKeys()) {
             builder.setPartition(TopicMetadata.partitionOf(key, topic.partitionCount()))
                     .setPartitionedByKey(true);
         } else {
@@ -142,7 +126,7 @@ final class RecordPreparer<K, V> {
     }
 
     private void requireAccepted(TopicMetadata topic, KafkaRecord record, long now) {
-        topic.requireAccepts(record, maxRecordBytes);
+        topic.requireAccepts(record, settings.maxRecordBytes());
         topic.requireTimely(record.getTimestamp() - now);
     }
 

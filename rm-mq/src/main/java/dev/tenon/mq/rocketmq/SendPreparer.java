@@ -24,19 +24,21 @@ import org.apache.rocketmq.remoting.exception.RemotingException;
 import org.apache.rocketmq.remoting.protocol.ResponseCode;
 import org.jspecify.annotations.Nullable;
 
-/** Sends in a global transaction: each message is checked and becomes a branch. Any failure rolls it back. */
+/**
+ * Sends in a global transaction: each message is checked and becomes a branch. Any failure rolls it back.
+ *
+ * @param halfMessages null unless messages are prepared on the broker too
+ */
 @SuppressWarnings("deprecation") // The first kind of namespace is deprecated, but the stock producer still applies it.
-final class SendPreparer {
+record SendPreparer(
+        DefaultMQProducer settings,
+        StockSends stock,
+        TopicRoutes routes,
+        @Nullable HalfMessages halfMessages,
+        MessageResource resource,
+        AsyncSends background) {
     /** What brokers allow by default. A longer timer is checked with the broker. */
     private static final long USUAL_LONGEST_TIMER_MILLIS = TimeUnit.DAYS.toMillis(3);
-
-    private final DefaultMQProducer settings;
-    private final StockSends stock;
-    private final ProbeMessages probes;
-    private final TopicRoutes routes;
-    private final @Nullable HalfMessages halfMessages;
-    private final MessageResource resource;
-    private final AsyncSends background;
 
     /** A send call's messages, checked and copied. They go to one queue, which the first picks if none is chosen. */
     private record CopiedSend(
@@ -46,23 +48,6 @@ final class SendPreparer {
                     .mapToLong(RocketMqBranch::getSerializedSize)
                     .sum();
         }
-    }
-
-    /** @param halfMessages null unless messages are prepared on the broker too */
-    SendPreparer(
-            DefaultMQProducer settings,
-            StockSends stock,
-            TopicRoutes routes,
-            @Nullable HalfMessages halfMessages,
-            MessageResource resource,
-            AsyncSends background) {
-        this.settings = settings;
-        this.stock = stock;
-        this.routes = routes;
-        this.halfMessages = halfMessages;
-        this.resource = resource;
-        this.background = background;
-        probes = new ProbeMessages(stock);
     }
 
     SendResult send(Participant transaction, SendCall call, long timeoutMillis)
@@ -190,7 +175,7 @@ final class SendPreparer {
                 : RocketMqPayloads.timerDelayMillis(message).orElse(0);
         MessageQueue queue = routes.check(message.getTopic(), typeProperties, chosen, timeoutMillis);
         if (halfMessages == null && timerMillis > USUAL_LONGEST_TIMER_MILLIS) {
-            probes.checkTimer(queue, timerMillis, timeoutMillis);
+            new ProbeMessages(stock).checkTimer(queue, timerMillis, timeoutMillis);
         }
         return queue;
     }

@@ -22,7 +22,7 @@ public final class PostProcessedBeans {
         if (names.contains(name)) {
             return;
         }
-        if (starter.isCreatedBySpring(name)) {
+        if (starter.beans().getBean(SpringCreatedBeans.class).contains(name)) {
             throw new SetupException(
                     "The bean '" + name
                             + "' was made before Tenon could wrap it, so its work would survive a rollback.",

@@ -34,10 +34,6 @@ public final class StarterContext {
         return context.getBean(TenonProperties.class);
     }
 
-    boolean isCreatedBySpring(String beanName) {
-        return context.getBean(SpringCreatedBeans.class).contains(beanName);
-    }
-
     /** Has the bean closed before the {@code Tenon}, so that it can finish its phase-two work. */
     public void closeBeforeTenon(String beanName) {
         for (String name : context.getBeanNamesForType(Tenon.class, false, false)) {

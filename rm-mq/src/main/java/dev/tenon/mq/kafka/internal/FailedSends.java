@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 public final class FailedSends {
     private FailedSends() {}
 
-    /** @param transactional whether Kafka's own transaction may be open: it would commit without this send, so this throws */
+    /** Throws if the producer is transactional, since Kafka's own transaction would commit without this send. */
     public static Future<RecordMetadata> report(
             ProducerRecord<?, ?> record, @Nullable Callback callback, KafkaException failure, boolean transactional) {
         if (transactional) {

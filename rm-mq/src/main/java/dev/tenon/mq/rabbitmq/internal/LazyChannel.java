@@ -25,17 +25,10 @@ final class LazyChannel {
     private final List<Setting> deferredSettings = new ArrayList<>();
     private volatile @Nullable Channel channel;
 
-    private LazyChannel(Connection connection, @Nullable Channel channel) {
+    /** @param channel null to open it at first need */
+    LazyChannel(Connection connection, @Nullable Channel channel) {
         this.connection = connection;
         this.channel = channel;
-    }
-
-    static LazyChannel opened(Connection connection, Channel channel) {
-        return new LazyChannel(connection, channel);
-    }
-
-    static LazyChannel deferred(Connection connection) {
-        return new LazyChannel(connection, null);
     }
 
     static @Nullable Object forward(Object target, Method method, @Nullable Object @Nullable [] arguments)

@@ -56,22 +56,20 @@ final class TransactionalConnection implements InvocationHandler {
 
     private @Nullable Channel createChannel(Connection proxy, @Nullable Object @Nullable [] arguments)
             throws IOException {
-        LazyChannel channel;
-        if (arguments == null && !closed && resource.isInGlobalTransaction()) {
-            channel = LazyChannel.deferred(stock);
-        } else {
-            Channel opened = arguments != null && arguments[0] instanceof Integer number
+        Channel opened = null;
+        boolean deferred = arguments == null && !closed && resource.isInGlobalTransaction();
+        if (!deferred) {
+            opened = arguments != null && arguments[0] instanceof Integer number
                     ? stock.createChannel(number)
                     : stock.createChannel();
             if (opened == null) {
                 return null;
             }
-            channel = LazyChannel.opened(stock, opened);
         }
         return (Channel) Proxy.newProxyInstance(
                 Channel.class.getClassLoader(),
                 new Class<?>[] {stock instanceof Recoverable ? RecoverableChannel.class : Channel.class},
-                new TransactionalChannel(resource, proxy, channel));
+                new TransactionalChannel(resource, proxy, new LazyChannel(stock, opened)));
     }
 
     private @Nullable Object close(Method method, @Nullable Object @Nullable [] arguments) throws Throwable {

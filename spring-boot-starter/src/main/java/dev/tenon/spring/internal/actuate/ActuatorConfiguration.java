@@ -22,9 +22,9 @@ class ActuatorConfiguration {
         @Bean
         org.springframework.boot.actuate.health.HealthIndicator tenonHealthIndicator(Tenon tenon) {
             return () -> {
-                ConnectionHealth probe = ConnectionHealth.of(tenon);
-                return org.springframework.boot.actuate.health.Health.status(probe.up() ? "UP" : "DOWN")
-                        .withDetails(probe.details())
+                ConnectionHealth health = ConnectionHealth.of(tenon);
+                return org.springframework.boot.actuate.health.Health.status(health.status())
+                        .withDetails(health.details())
                         .build();
             };
         }
@@ -37,9 +37,9 @@ class ActuatorConfiguration {
         @Bean
         org.springframework.boot.health.contributor.HealthIndicator tenonHealthIndicator(Tenon tenon) {
             return () -> {
-                ConnectionHealth probe = ConnectionHealth.of(tenon);
-                return org.springframework.boot.health.contributor.Health.status(probe.up() ? "UP" : "DOWN")
-                        .withDetails(probe.details())
+                ConnectionHealth health = ConnectionHealth.of(tenon);
+                return org.springframework.boot.health.contributor.Health.status(health.status())
+                        .withDetails(health.details())
                         .build();
             };
         }

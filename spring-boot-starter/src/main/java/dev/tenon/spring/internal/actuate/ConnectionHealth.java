@@ -6,13 +6,13 @@ import dev.tenon.client.internal.Client;
 import java.util.Map;
 
 /** Whether a transaction could begin now. It costs no round trip: heartbeats watch the connection. */
-record ConnectionHealth(boolean up, Map<String, String> details) {
+record ConnectionHealth(String status, Map<String, String> details) {
     static ConnectionHealth of(Tenon tenon) {
         try {
             return new ConnectionHealth(
-                    true, Map.of("cluster", Long.toHexString(Client.of(tenon).clusterId())));
+                    "UP", Map.of("cluster", Long.toHexString(Client.of(tenon).clusterId())));
         } catch (TenonException e) {
-            return new ConnectionHealth(false, Map.of("error", String.valueOf(e.getMessage())));
+            return new ConnectionHealth("DOWN", Map.of("error", String.valueOf(e.getMessage())));
         }
     }
 }

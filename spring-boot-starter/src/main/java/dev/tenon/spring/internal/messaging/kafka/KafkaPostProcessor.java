@@ -15,7 +15,6 @@ import org.springframework.kafka.core.RoutingKafkaTemplate;
 
 /** Covers {@code ProducerFactory} beans, their copies, and the factories of {@code KafkaTemplate} beans. */
 final class KafkaPostProcessor extends BrokerPostProcessor {
-
     KafkaPostProcessor(StarterContext starter) {
         super(starter, "kafka", all -> all.kafka().resource(), "kafkaProducerFactory", "kafkaTemplate");
     }

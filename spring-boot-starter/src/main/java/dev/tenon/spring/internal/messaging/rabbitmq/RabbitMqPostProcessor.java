@@ -19,7 +19,6 @@ import org.springframework.beans.DirectFieldAccessor;
 
 /** Covers Spring AMQP's {@code ConnectionFactory} beans, and the factories of {@code RabbitTemplate} beans. */
 final class RabbitMqPostProcessor extends BrokerPostProcessor {
-
     RabbitMqPostProcessor(StarterContext starter) {
         super(starter, "rabbitmq", all -> all.rabbitmq().resource(), "rabbitConnectionFactory", "rabbitTemplate");
     }

@@ -1,5 +1,6 @@
 package dev.tenon.spring.internal.messaging.stream;
 
+import dev.tenon.spring.internal.StarterContext;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
@@ -11,7 +12,7 @@ import org.springframework.context.annotation.Configuration;
 class StreamConfiguration {
     @Bean
     static StreamOutputs tenonStreamOutputs(ConfigurableApplicationContext context) {
-        return new StreamOutputs(context);
+        return new StreamOutputs(new StarterContext(context));
     }
 
     @Bean

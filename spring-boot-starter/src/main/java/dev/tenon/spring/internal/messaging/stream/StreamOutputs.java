@@ -13,7 +13,6 @@ import org.springframework.cloud.stream.binder.AbstractMessageChannelBinder;
 import org.springframework.cloud.stream.binder.Binder;
 import org.springframework.cloud.stream.binding.BindingService;
 import org.springframework.cloud.stream.config.ProducerMessageHandlerCustomizer;
-import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.core.PriorityOrdered;
 import org.springframework.integration.handler.BridgeHandler;
 import org.springframework.messaging.MessageChannel;
@@ -23,12 +22,10 @@ import org.springframework.messaging.support.InterceptableChannel;
 final class StreamOutputs implements BeanPostProcessor, PriorityOrdered {
     private static final String TEST_BINDER = "org.springframework.cloud.stream.binder.test.TestChannelBinder";
 
-    private final ConfigurableApplicationContext context;
     private final StarterContext starter;
 
-    StreamOutputs(ConfigurableApplicationContext context) {
-        this.context = context;
-        starter = new StarterContext(context);
+    StreamOutputs(StarterContext starter) {
+        this.starter = starter;
     }
 
     @Override
@@ -52,7 +49,7 @@ final class StreamOutputs implements BeanPostProcessor, PriorityOrdered {
                 && call.getArguments()[0] instanceof InterceptableChannel channel
                 && OutputGuard.of(channel) == null) {
             OutputGuard guard = new OutputGuard(new SendRefusal(starter, UnprotectedSend.STREAM));
-            var binders = context.getBeansOfType(Binder.class).values();
+            var binders = starter.beans().getBeansOfType(Binder.class).values();
             if (!binders.isEmpty() && binders.stream().allMatch(StreamOutputs::isTestBinder)) {
                 guard.allow();
             }
