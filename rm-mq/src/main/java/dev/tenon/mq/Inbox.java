@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tenon.jdbccommon.internal.sql.AutoCommit;
 import dev.tenon.jdbccommon.internal.sql.JdbcTransaction;
-import dev.tenon.jdbccommon.internal.table.TableDialect;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
@@ -139,7 +138,7 @@ public final class Inbox {
     private boolean claim(Connection connection, Receipt receipt, boolean mayRollBack) throws SQLException {
         for (int attempt = 1; attempt <= MAX_INSERT_ATTEMPTS; attempt++) {
             try {
-                if (table.insert(connection, receipt.group, receipt.id, retention)) {
+                if (table.insert(connection, receipt.group, receipt.id)) {
                     return true;
                 }
             } catch (SQLException e) {
@@ -164,10 +163,9 @@ public final class Inbox {
 
     private <E extends Exception> void run(Connection connection, Receipt receipt, Work<E> work)
             throws SQLException, E {
-        TableDialect.TransactionMark mark = table.markTransaction(connection, receipt.group, receipt.id);
         work.run(connection);
         // Work that swallowed an error may have lost its transaction, and the commit would not say so.
-        if (!mark.isSameTransaction()) {
+        if (!table.markHandled(connection, receipt.group, receipt.id, retention)) {
             throw new SQLException("The inbox's transaction was rolled back while the work ran, so the message is not"
                     + " handled. Let database errors leave the work, and do not call rollback() in it.");
         }

@@ -23,7 +23,10 @@ final class InboxTable {
     static final int PURGE_ROWS = 1000;
 
     private static final String NAME = "tenon_inbox";
-    private static final String SELECT = "SELECT 1 FROM tenon_inbox WHERE consumer_group = ? AND message_id = ?";
+    private static final String BY_KEY = " WHERE consumer_group = ? AND message_id = ?";
+
+    /** Beyond any retention. Only a row whose work is still running expires so late, and it is not committed. */
+    private static final long UNHANDLED_SECONDS = Duration.ofDays(365_000).toSeconds();
 
     private final TableDialect dialect;
 
@@ -40,21 +43,29 @@ final class InboxTable {
     }
 
     /** False if the row is there already. Waits for a transaction that is inserting the same row. */
-    boolean insert(Connection connection, byte[] group, byte[] id, Duration retention) throws SQLException {
+    boolean insert(Connection connection, byte[] group, byte[] id) throws SQLException {
         String insert = "INSERT INTO tenon_inbox (consumer_group, message_id, expires_at) VALUES (?, ?, "
                 + dialect.nowPlusSeconds() + ")";
-        return dialect.insertIfAbsent(new SqlRunner(connection), Sql.of(insert, group, id, retention.toSeconds()));
+        return dialect.insertIfAbsent(new SqlRunner(connection), Sql.of(insert, group, id, UNHANDLED_SECONDS));
     }
 
     /** Returns whether the row is there. */
     boolean lock(Connection connection, byte[] group, byte[] id) throws SQLException {
         return new SqlRunner(connection)
-                .query(Sql.of(SELECT + dialect.lockAfterDuplicate(), group, id), ResultSet::next);
+                .query(
+                        Sql.of("SELECT 1 FROM tenon_inbox" + BY_KEY + dialect.lockAfterDuplicate(), group, id),
+                        ResultSet::next);
     }
 
-    /** For the transaction that has inserted this row. */
-    TableDialect.TransactionMark markTransaction(Connection connection, byte[] group, byte[] id) throws SQLException {
-        return dialect.markTransaction(new SqlRunner(connection), Sql.of(SELECT, group, id));
+    /**
+     * Gives the row its real expiry. False if the transaction that inserted it was rolled back meanwhile, even if
+     * another delivery has stored the same id since.
+     */
+    boolean markHandled(Connection connection, byte[] group, byte[] id, Duration retention) throws SQLException {
+        String later = dialect.nowPlusSeconds();
+        String update = "UPDATE tenon_inbox SET expires_at = " + later + BY_KEY + " AND expires_at > " + later;
+        return new SqlRunner(connection).update(Sql.of(update, retention.toSeconds(), group, id, UNHANDLED_SECONDS / 2))
+                == 1;
     }
 
     /** Deletes at most {@link #PURGE_ROWS} expired rows, which keeps its locks short. */

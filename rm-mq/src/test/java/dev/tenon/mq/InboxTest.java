@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.zaxxer.hikari.HikariDataSource;
 import dev.tenon.testkit.Database;
@@ -97,8 +96,7 @@ class InboxTest {
     }
 
     @Test
-    void workThatGoesOnAfterADeadlockDoesNotPassOnAnotherDeliverysRow() {
-        assumeTrue(engine == Engine.MYSQL || engine == Engine.MARIADB, "PostgreSQL refuses to go on");
+    void workThatGoesOnAfterARollbackDoesNotPassOnAnotherDeliverysRow() {
         assertThatThrownBy(() -> inbox.once("billing", "m1", connection -> {
                     connection.rollback();
                     inbox.once("billing", "m1", InboxTest::credit);
@@ -178,7 +176,8 @@ class InboxTest {
             connection.setAutoCommit(false);
             for (int row = 0; row < InboxTable.PURGE_ROWS + 5; row++) {
                 byte[] id = {(byte) row, (byte) (row >> 8)};
-                table.insert(connection, id, id, Duration.ofMinutes(-1));
+                table.insert(connection, id, id);
+                table.markHandled(connection, id, id, Duration.ofMinutes(-1));
             }
             connection.commit();
         }

@@ -15,17 +15,13 @@ public final class H2TableDialect implements TableDialect {
     }
 
     @Override
-    public String nowPlusSeconds() {
-        return "DATEADD(SECOND, ?, CURRENT_TIMESTAMP)";
-    }
-
-    @Override
     public boolean isMissingTable(SQLException failure) {
         return MISSING_TABLE.contains(String.valueOf(failure.getSQLState()));
     }
 
+    /** LIMIT depends on the compatibility mode, and Druid's firewall cannot read FETCH FIRST. */
     @Override
     public String deleteExpired(String table, String column, int limit) {
-        return "DELETE FROM " + table + " WHERE " + column + " < " + now() + " FETCH FIRST " + limit + " ROWS ONLY";
+        return "DELETE FROM " + table + " WHERE " + column + " < " + now() + " AND ROWNUM() <= " + limit;
     }
 }

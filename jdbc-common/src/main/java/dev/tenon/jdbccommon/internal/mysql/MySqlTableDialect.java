@@ -1,21 +1,14 @@
 package dev.tenon.jdbccommon.internal.mysql;
 
-import dev.tenon.jdbccommon.internal.sql.Sql;
-import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import dev.tenon.jdbccommon.internal.table.OwnTable;
 import dev.tenon.jdbccommon.internal.table.TableDialect;
 import java.sql.SQLException;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicLong;
 
 /** Tenon's own tables on MySQL and MariaDB. */
 public final class MySqlTableDialect implements TableDialect {
     private static final int DUPLICATE_KEY = 1062;
     private static final int NO_SUCH_TABLE = 1146;
-    private static final int NO_SUCH_SAVEPOINT = 1305;
-
-    /** Keeps the savepoints of nested marks apart. */
-    private static final AtomicLong MARKS = new AtomicLong();
 
     @Override
     public String largeBytesType() {
@@ -71,23 +64,5 @@ public final class MySqlTableDialect implements TableDialect {
     @Override
     public String deleteExpired(String table, String column, int limit) {
         return "DELETE FROM " + table + " WHERE " + column + " < " + now() + " ORDER BY " + column + " LIMIT " + limit;
-    }
-
-    /** A session goes on after a deadlock, by when another may have stored the same row. A savepoint cannot mislead. */
-    @Override
-    public TransactionMark markTransaction(SqlRunner runner, Sql ownRow) throws SQLException {
-        String savepoint = "SAVEPOINT tenon_mark_" + MARKS.incrementAndGet();
-        runner.update(savepoint);
-        return () -> {
-            try {
-                runner.update("RELEASE " + savepoint);
-                return true;
-            } catch (SQLException e) {
-                if (e.getErrorCode() != NO_SUCH_SAVEPOINT) {
-                    throw e;
-                }
-                return false;
-            }
-        };
     }
 }

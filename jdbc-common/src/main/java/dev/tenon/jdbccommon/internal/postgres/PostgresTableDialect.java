@@ -20,11 +20,6 @@ public final class PostgresTableDialect implements TableDialect {
     }
 
     @Override
-    public String nowPlusSeconds() {
-        return "CURRENT_TIMESTAMP + ? * INTERVAL '1 second'";
-    }
-
-    @Override
     public boolean isMissingTable(SQLException failure) {
         return UNDEFINED_TABLE.equals(failure.getSQLState());
     }

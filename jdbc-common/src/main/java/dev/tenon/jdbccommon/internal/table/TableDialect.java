@@ -2,18 +2,12 @@ package dev.tenon.jdbccommon.internal.table;
 
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
-import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 
 /** One database's SQL for Tenon's own tables. The defaults are standard SQL, or else the commonest form. */
 public interface TableDialect {
-    /** Tells whether the local transaction in which it was made is still the open one. */
-    interface TransactionMark {
-        boolean isSameTransaction() throws SQLException;
-    }
-
     /** The type of a key column of bytes. */
     default String bytesType(int maxBytes) {
         return "VARBINARY(" + maxBytes + ")";
@@ -38,7 +32,9 @@ public interface TableDialect {
     }
 
     /** {@link #now} plus a parameter, in seconds. */
-    String nowPlusSeconds();
+    default String nowPlusSeconds() {
+        return now() + " + CAST(? AS BIGINT) * INTERVAL '1' SECOND";
+    }
 
     /** The statements that create the table and its indexes. */
     default List<String> createStatements(OwnTable table) {
@@ -76,9 +72,4 @@ public interface TableDialect {
 
     /** Deletes at most so many of the rows whose indexed column is before {@link #now}. */
     String deleteExpired(String table, String column, int limit);
-
-    /** @param ownRow a query for a row that the open transaction has inserted */
-    default TransactionMark markTransaction(SqlRunner runner, Sql ownRow) throws SQLException {
-        return () -> runner.query(ownRow, ResultSet::next);
-    }
 }
