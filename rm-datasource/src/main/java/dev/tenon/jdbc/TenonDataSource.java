@@ -2,6 +2,7 @@ package dev.tenon.jdbc;
 
 import dev.tenon.client.Tenon;
 import dev.tenon.client.internal.Client;
+import dev.tenon.jdbc.internal.pool.PoolAdapter;
 import dev.tenon.jdbc.internal.undo.branch.InitializedDatabase;
 import dev.tenon.jdbc.internal.undo.branch.UndoResource;
 import dev.tenon.jdbc.internal.undo.branch.UndoSettings;
@@ -26,12 +27,12 @@ import javax.sql.DataSource;
  * delegates. Thread-safe.
  */
 public final class TenonDataSource extends PoolWrapper implements AutoCloseable {
-    private final DataSource pool;
+    private final DataSource adapted;
     private final UndoResource resource;
 
-    private TenonDataSource(DataSource pool, UndoResource resource) {
+    private TenonDataSource(DataSource pool, DataSource adapted, UndoResource resource) {
         super(pool);
-        this.pool = pool;
+        this.adapted = adapted;
         this.resource = resource;
     }
 
@@ -54,20 +55,20 @@ public final class TenonDataSource extends PoolWrapper implements AutoCloseable 
      * Never call it on a database that has transactions in progress.
      */
     public static void resetIdentity(DataSource pool) throws SQLException {
-        try (Connection connection = pool.getConnection()) {
+        try (Connection connection = PoolAdapter.adapt(pool).getConnection()) {
             InitializedDatabase.reset(connection);
         }
     }
 
     @Override
     public Connection getConnection() throws SQLException {
-        return resource.lend(pool::getConnection, loan -> new UndoConnection(resource, loan).proxy());
+        return resource.lend(adapted::getConnection, loan -> new UndoConnection(resource, loan).proxy());
     }
 
     @Override
     public Connection getConnection(String user, String password) throws SQLException {
         return resource.lend(
-                () -> pool.getConnection(user, password), loan -> new UndoConnection(resource, loan).proxy());
+                () -> adapted.getConnection(user, password), loan -> new UndoConnection(resource, loan).proxy());
     }
 
     /** Finishes the phase-two work that is due, for a few seconds at most. It leaves the pool open. */
@@ -157,7 +158,9 @@ public final class TenonDataSource extends PoolWrapper implements AutoCloseable 
         public TenonDataSource build() {
             AcceptedSideEffects policy = new AcceptedSideEffects(Set.copyOf(triggers), Set.copyOf(functions));
             UndoSettings settings = new UndoSettings(policy, maxRows, maxBytes, lockWait);
-            return new TenonDataSource(pool, new UndoResource(Client.of(tenon), name, pool, settings, ready));
+            DataSource adapted = PoolAdapter.adapt(pool);
+            return new TenonDataSource(
+                    pool, adapted, new UndoResource(Client.of(tenon), name, adapted, settings, ready));
         }
 
         private static String normalised(String name) {

@@ -2,6 +2,7 @@ package dev.tenon.jdbc;
 
 import dev.tenon.client.Tenon;
 import dev.tenon.client.internal.Client;
+import dev.tenon.jdbc.internal.pool.PoolAdapter;
 import dev.tenon.jdbc.internal.xa.XaPool;
 import dev.tenon.jdbc.internal.xa.XaResource;
 import dev.tenon.jdbccommon.internal.proxy.PoolWrapper;
@@ -29,7 +30,8 @@ public final class TenonXADataSource extends PoolWrapper implements AutoCloseabl
     private TenonXADataSource(Builder builder, Runnable poolCloser) {
         super(builder.pool);
         this.poolCloser = poolCloser;
-        resource = new XaResource(Client.of(builder.tenon), builder.name, builder.pool, builder.ready);
+        resource =
+                new XaResource(Client.of(builder.tenon), builder.name, PoolAdapter.adapt(builder.pool), builder.ready);
     }
 
     /**

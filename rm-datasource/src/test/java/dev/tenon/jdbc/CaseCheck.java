@@ -1,18 +1,21 @@
 package dev.tenon.jdbc;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import com.zaxxer.hikari.HikariDataSource;
 import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.Tenon;
 import dev.tenon.jdbc.SqlCase.Expect;
 import dev.tenon.jdbc.SqlCase.Varies;
+import dev.tenon.testkit.PoolKind;
+import dev.tenon.testkit.PoolKind.Pool;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
 import javax.sql.DataSource;
+import org.assertj.core.api.InstanceOfAssertFactories;
 
 /** Runs one case in one mode: with the bare driver, then through Tenon to a rollback, then through Tenon to a commit. */
 final class CaseCheck {
@@ -28,9 +31,11 @@ final class CaseCheck {
     private final Tenon tenon;
     private final SqlCase sqlCase;
     private final Mode mode;
+    private final PoolKind poolKind;
     private final Step.Manner manner;
 
-    private CaseCheck(Sandbox sandbox, Cluster cluster, SqlCase sqlCase, Mode mode) {
+    private CaseCheck(Sandbox sandbox, Cluster cluster, SqlCase sqlCase, Mode mode, PoolKind poolKind) {
+        this.poolKind = poolKind;
         this.sandbox = sandbox;
         this.cluster = cluster;
         this.tenon = cluster.tenon();
@@ -43,24 +48,30 @@ final class CaseCheck {
 
     static void inBothModes(Sandbox sandbox, Cluster cluster, SqlCase sqlCase) throws SQLException {
         if (!sqlCase.localOnly) {
-            new CaseCheck(sandbox, cluster, sqlCase, Mode.AUTO_COMMIT).run();
+            new CaseCheck(sandbox, cluster, sqlCase, Mode.AUTO_COMMIT, PoolKind.HIKARI).run();
         }
         if (!sqlCase.autoCommitOnly) {
-            new CaseCheck(sandbox, cluster, sqlCase, Mode.LOCAL_TRANSACTION).run();
+            new CaseCheck(sandbox, cluster, sqlCase, Mode.LOCAL_TRANSACTION, PoolKind.HIKARI).run();
         }
     }
 
     /** In the preferred mode, unless the case needs the other. */
-    static void inOneMode(Sandbox sandbox, Cluster cluster, SqlCase sqlCase, Mode preferred) throws SQLException {
+    static void inOneMode(Sandbox sandbox, Cluster cluster, SqlCase sqlCase, Mode preferred, PoolKind poolKind)
+            throws SQLException {
         boolean local = sqlCase.localOnly || (!sqlCase.autoCommitOnly && preferred == Mode.LOCAL_TRANSACTION);
-        new CaseCheck(sandbox, cluster, sqlCase, local ? Mode.LOCAL_TRANSACTION : Mode.AUTO_COMMIT).run();
+        new CaseCheck(sandbox, cluster, sqlCase, local ? Mode.LOCAL_TRANSACTION : Mode.AUTO_COMMIT, poolKind).run();
     }
 
     private void run() throws SQLException {
         List<String> expected;
-        try (HikariDataSource pool = freshPool()) {
-            expected = work(pool);
+        try (Pool pool = freshPool()) {
+            expected = work(pool.source());
         } catch (SQLException e) {
+            if (poolKind == PoolKind.DRUID) {
+                staysRefused(e);
+                new CaseCheck(sandbox, cluster, sqlCase, mode, PoolKind.DRUID_WITHOUT_WALL).run();
+                return;
+            }
             throw new AssertionError("The case is wrong: it fails on the bare driver: " + e.getMessage(), e);
         }
         State committed = state();
@@ -69,10 +80,25 @@ final class CaseCheck {
         }
     }
 
+    /** What Druid's firewall refuses must not get past it inside a global transaction. */
+    private void staysRefused(SQLException byFirewall) throws SQLException {
+        // On some SQL the firewall itself breaks, which Druid may report as just "Error".
+        Throwable cause = byFirewall.getCause() instanceof NullPointerException broken ? broken : byFirewall;
+        try (Pool pool = freshPool();
+                TenonDataSource proxy = wrap(pool.source());
+                GlobalTransaction transaction = tenon.begin()) {
+            assertThatThrownBy(() -> work(proxy))
+                    .as("%s: work that the firewall refuses", mode)
+                    .extracting(Throwable::getMessage, InstanceOfAssertFactories.STRING)
+                    .containsAnyOf(Cluster.REFUSAL, String.valueOf(cause.getMessage()));
+            cluster.rollBack(transaction);
+        }
+    }
+
     /** Returns false if the work was rightly refused. */
     private boolean rollsBack(List<String> expected) throws SQLException {
-        try (HikariDataSource pool = freshPool();
-                TenonDataSource proxy = wrap(pool);
+        try (Pool pool = freshPool();
+                TenonDataSource proxy = wrap(pool.source());
                 GlobalTransaction transaction = tenon.begin()) {
             State initial = state();
             List<String> transcript;
@@ -85,7 +111,7 @@ final class CaseCheck {
             assertThat(sqlCase.expect).as("%s: the work ran", mode).isNotEqualTo(Expect.REFUSE);
             if (mode == Mode.AUTO_COMMIT && sqlCase.work.stream().anyMatch(Step::changesSession)) {
                 // In this mode the undo gets a new session; in the other it may get the writer's.
-                pool.getHikariPoolMXBean().softEvictConnections();
+                pool.evict().run();
             }
             cluster.rollBack(transaction);
             State restored = state();
@@ -117,8 +143,8 @@ final class CaseCheck {
     }
 
     private void commits(List<String> expected, State bare) throws SQLException {
-        try (HikariDataSource pool = freshPool();
-                TenonDataSource proxy = wrap(pool);
+        try (Pool pool = freshPool();
+                TenonDataSource proxy = wrap(pool.source());
                 GlobalTransaction transaction = tenon.begin()) {
             List<String> transcript = work(proxy);
             cluster.commit(transaction);
@@ -193,12 +219,10 @@ final class CaseCheck {
         }
     }
 
-    private HikariDataSource freshPool() throws SQLException {
+    private Pool freshPool() throws SQLException {
         List<String> settings = sqlCase.settingsFor(sandbox.target);
         sandbox.reset(settings, sqlCase.setup);
-        HikariDataSource pool = sandbox.database().with(settings).pool(3);
-        pool.setConnectionInitSql(sqlCase.session);
-        return pool;
+        return poolKind.open(sandbox.database().with(settings), 3, sqlCase.session);
     }
 
     private TenonDataSource wrap(DataSource pool) {

@@ -1,6 +1,7 @@
 package dev.tenon.jdbc;
 
 import dev.tenon.jdbc.CaseCheck.Mode;
+import dev.tenon.testkit.PoolKind;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -28,7 +29,11 @@ class SqlCaseTest extends CaseSuite {
                 CaseCheck.inBothModes(sandbox, cluster, sqlCase);
             } else {
                 CaseCheck.inOneMode(
-                        sandbox, cluster, sqlCase, isBasic(sqlCase) ? Mode.AUTO_COMMIT : Mode.LOCAL_TRANSACTION);
+                        sandbox,
+                        cluster,
+                        sqlCase,
+                        isBasic(sqlCase) ? Mode.AUTO_COMMIT : Mode.LOCAL_TRANSACTION,
+                        PoolKind.HIKARI);
             }
         });
     }

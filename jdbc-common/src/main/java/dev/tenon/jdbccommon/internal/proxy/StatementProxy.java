@@ -62,12 +62,12 @@ public class StatementProxy extends JdbcProxy<Statement> {
         call(target, setter, unwrapped);
     }
 
-    /** @param arguments the SQL and the keys to return; none for the prepared SQL */
+    /** The arguments are the SQL and the keys to return, or none for the prepared SQL. */
     protected @Nullable Object execute(String methodName, Object[] arguments, DriverCall call) throws SQLException {
         return call.make();
     }
 
-    /** @param large whether the caller wants its counts as longs */
+    /** If {@code large}, the caller wants its counts as longs. */
     protected @Nullable Object executeBatch(boolean large, DriverCall call) throws SQLException {
         return call.make();
     }

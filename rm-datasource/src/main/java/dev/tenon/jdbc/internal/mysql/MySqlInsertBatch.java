@@ -15,6 +15,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Sends a batch of plain inserts as the driver's own batch, rewritten if it is set up so, and images them together. */
@@ -55,7 +56,7 @@ final class MySqlInsertBatch {
                         numbered > 0 && !keysWanted
                                 ? StatementRequest.Keys.DRIVERS_CHOICE
                                 : attempt.request().keys());
-        long[] counts = batch.executeLargeBatch();
+        long[] counts = IntStream.of(batch.executeBatch()).asLongStream().toArray();
         StatementResult result = new StatementResult(
                 batch,
                 -1,

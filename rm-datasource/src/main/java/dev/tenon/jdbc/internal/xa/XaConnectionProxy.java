@@ -1,5 +1,6 @@
 package dev.tenon.jdbc.internal.xa;
 
+import dev.tenon.jdbc.internal.pool.PoolAdapter;
 import dev.tenon.jdbccommon.internal.proxy.ConnectionProxy;
 import dev.tenon.jdbccommon.internal.proxy.DriverCall;
 import dev.tenon.jdbccommon.internal.proxy.StatementFactory;
@@ -54,7 +55,8 @@ final class XaConnectionProxy extends ConnectionProxy {
 
     @Override
     protected StatementProxy newStatement(StatementFactory factory) throws SQLException {
-        Statement statement = (Statement) Objects.requireNonNull(whileOpen(() -> factory.create(target)));
+        Statement statement =
+                (Statement) Objects.requireNonNull(whileOpen(() -> factory.create(PoolAdapter.original(target))));
         statements.add(statement);
         return new XaStatementProxy(this, factory, statement);
     }

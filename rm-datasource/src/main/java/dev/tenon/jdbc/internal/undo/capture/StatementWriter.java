@@ -202,14 +202,14 @@ public final class StatementWriter {
             return keys.execute(statement, sql.text());
         }
         sql.bind(prepared);
-        return asUpdate ? prepared.executeLargeUpdate() < 0 : prepared.execute();
+        return asUpdate ? prepared.executeUpdate() < 0 : prepared.execute();
     }
 
     /** Some drivers fetch warnings on demand, and the next statement would clear them. */
     private static StatementResult resultOf(Statement statement, boolean hasRows, boolean hasKeys) throws SQLException {
         return new StatementResult(
                 statement,
-                hasRows ? -1 : statement.getLargeUpdateCount(),
+                hasRows ? -1 : statement.getUpdateCount(),
                 hasRows ? new StatementResult.Rows(statement.getResultSet(), 0) : null,
                 hasKeys ? new StatementResult.Rows(statement.getGeneratedKeys(), 0) : null,
                 statement.getWarnings());

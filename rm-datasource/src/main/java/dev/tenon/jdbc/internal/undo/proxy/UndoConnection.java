@@ -1,5 +1,6 @@
 package dev.tenon.jdbc.internal.undo.proxy;
 
+import dev.tenon.jdbc.internal.pool.PoolAdapter;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.undo.branch.PoolLoans;
 import dev.tenon.jdbc.internal.undo.branch.UndoResource;
@@ -24,7 +25,11 @@ public final class UndoConnection extends ConnectionProxy {
 
     @Override
     protected StatementProxy newStatement(StatementFactory factory) throws SQLException {
-        return new UndoStatement(this, factory, factory.create(target));
+        return new UndoStatement(this, factory, factory.create(PoolAdapter.original(target)));
+    }
+
+    void beforeCapture(String sql, boolean seenByPool) throws SQLException {
+        PoolAdapter.beforeCapture(target, sql, seenByPool);
     }
 
     @Override

@@ -136,7 +136,7 @@ final class UndoStatement extends StatementProxy {
                 : name.endsWith("Update") && plan instanceof Plan.LockingRead) {
             throw new SQLException(name + " does not suit this statement. Nothing was changed. Use execute.", "07003");
         }
-        beforeCapture();
+        beforeCapture(sql, prepared);
         StatementRequest request = request(
                 sql,
                 prepared,
@@ -169,7 +169,8 @@ final class UndoStatement extends StatementProxy {
         Arrays.fill(counts, Statement.EXECUTE_FAILED);
         SQLException failure;
         try {
-            beforeCapture();
+            // The pool has seen the SQL of each entry, as it was prepared or added.
+            beforeCapture(queued.get(0).sql, true);
             target.clearBatch();
             ExecutionResult result = BranchExecutor.executeBatch(session, entries(queued));
             results = new CapturedResults(connection, proxy(), result.results());
@@ -231,8 +232,9 @@ final class UndoStatement extends StatementProxy {
         });
     }
 
-    private void beforeCapture() throws SQLException {
+    private void beforeCapture(String sql, boolean seenByPool) throws SQLException {
         requireOpen();
+        connection.beforeCapture(sql, seenByPool);
         closeDriverRows();
     }
 

@@ -1,0 +1,6 @@
+CREATE TABLE tenon_undo (branch_id BIGINT NOT NULL, part INT NOT NULL, xid VARCHAR(128) NOT NULL, record MEDIUMBLOB NOT NULL, PRIMARY KEY (branch_id, part)) ENGINE = InnoDB;
+CREATE TABLE tenon_resource (id INT NOT NULL PRIMARY KEY, resource_name VARCHAR(255) NOT NULL, resource_id VARCHAR(36) NOT NULL) ENGINE = InnoDB;
+CREATE TABLE tenon_tcc_fence (xid CHAR(64) NOT NULL, branch_id BIGINT NOT NULL, holder BIGINT NOT NULL, format SMALLINT NOT NULL, action_name VARCHAR(200) NOT NULL, arguments MEDIUMTEXT NOT NULL, PRIMARY KEY (xid, branch_id)) ENGINE=InnoDB CHARSET=ascii;
+CREATE TABLE tenon_tcc_resource (name VARCHAR(100) NOT NULL PRIMARY KEY, uuid CHAR(36) NOT NULL) ENGINE=InnoDB CHARSET=ascii;
+CREATE TABLE tenon_inbox (consumer_group VARBINARY(255) NOT NULL, message_id VARBINARY(1024) NOT NULL, expires_at DATETIME(3) NOT NULL, PRIMARY KEY (consumer_group, message_id), KEY tenon_inbox_expiry (expires_at)) ENGINE=InnoDB ROW_FORMAT=DYNAMIC;
+CREATE TABLE tenon_xa_resource (name VARCHAR(100) NOT NULL PRIMARY KEY, uuid CHAR(36) NOT NULL);
