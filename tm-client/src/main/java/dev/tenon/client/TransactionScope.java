@@ -57,7 +57,7 @@ final class TransactionScope {
         return state.compareAndSet(State.OPEN, State.FAILING);
     }
 
-    /** Like {@link #exitToFail}, but from another thread the owner stays inside, so that its further work is refused. */
+    /** Like {@link #exitToFail}, but from another thread the owner stays inside, so its further work is refused. */
     void failFromAnyThread() {
         if (Thread.currentThread().equals(owner)) {
             binding.close();

@@ -146,7 +146,7 @@ final class ApiSignatures {
                         : "");
     }
 
-    /** ArchUnit erases {@code throws E}. Reflection needs the class's libraries, so it is asked only where that may be. */
+    /** ArchUnit erases {@code throws E}. Reflection needs the class's libraries, so only generic code gets it. */
     private static Stream<String> exceptions(JavaCodeUnit unit) {
         boolean generic = !unit.getTypeParameters().isEmpty()
                 || !unit.getOwner().getTypeParameters().isEmpty();

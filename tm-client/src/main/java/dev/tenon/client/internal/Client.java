@@ -118,7 +118,7 @@ public final class Client {
                 .getCensus();
     }
 
-    /** Tells the listener of each send, on the sending thread, so that it can later {@link PhaseOneOperation#withdraw} it. */
+    /** The listener gets each send, on the sending thread, and may later {@link PhaseOneOperation#withdraw} it. */
     public void onSend(Consumer<PhaseOneOperation> listener) {
         sendListeners.add(listener);
     }

@@ -187,7 +187,7 @@ public final class Participant implements LockOwner {
         return requests.requireSuccess(requests.rollBack(reason, Duration.ZERO)).getVerdict();
     }
 
-    /** Like {@link #rollBackWithoutEnding}, but never throws: it holds whether or not the coordinator hears of it now. */
+    /** Like {@link #rollBackWithoutEnding}, but never throws: it holds even if no coordinator hears of it now. */
     public void markRollbackOnly(String reason, @Nullable Throwable cause) {
         try {
             rollBackWithoutEnding(reason, cause);

@@ -62,9 +62,9 @@ public final class PhaseOneOperation implements AutoCloseable {
 
     /**
      * Adds a branch that has no effect before phase two, and so may travel with the commit. Within a lane, the order of
-     * these calls is the order of delivery. It may block for a round trip. If the transaction rolls back before the coordinator has the
-     * branch, the resource manager is handed its rollback directly, once, unless it is sequenced. If it cannot be
-     * added, the operation fails with a {@code TenonException}.
+     * these calls is the order of delivery. It may block for a round trip. If the transaction rolls back before the
+     * coordinator has the branch, the resource manager is handed its rollback directly, once, unless it is sequenced.
+     * If it cannot be added, the operation fails with a {@code TenonException}.
      *
      * @param lane the queue or partition whose order must be kept; empty for none
      * @param sequenced whether it commits in numbered batches (see {@link PhaseTwoWork#batch}) and needs no rollback
@@ -113,6 +113,7 @@ public final class PhaseOneOperation implements AutoCloseable {
 
     /** The global transaction will roll back, even if the caller catches the failure. */
     public void fail(Throwable cause) {
+        // The application sees the cause, and knows only the public exceptions.
         Throwable shown = cause instanceof LockConflictException
                 ? client.exceptions.failed(String.valueOf(cause.getMessage()))
                 : cause;

@@ -88,8 +88,8 @@ public final class ThreadContext {
 
         /**
          * On its own thread it also ends the scopes left open inside it, so that none leaks to the thread's next task.
-         * It does not on another thread, or from inside a scope that is sure to close: that is work which the thread
-         * has gone on to, and which would then write outside its transaction.
+         * It leaves them open if it is called on another thread, or if one of them is sure to close. That one is newer
+         * work of this thread, which would otherwise go on outside its transaction.
          */
         @Override
         public void close() {

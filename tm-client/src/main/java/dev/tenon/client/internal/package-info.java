@@ -1,4 +1,4 @@
-/** What {@code Tenon} and the resource managers build on: participants, locks, phase two and the connection. */
+/** Not public API: the participants, locks and connection that {@code Tenon} and resource managers build on. */
 @NullMarked
 package dev.tenon.client.internal;
 
