@@ -1,6 +1,7 @@
 package dev.tenon.system.architecture;
 
 import static dev.tenon.system.architecture.Product.CLASSES;
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tenon.testkit.Directories;
@@ -20,7 +21,7 @@ class PublicSurfaceTest {
         List<String> found = ApiSignatures.of(CLASSES);
         Path copy = Files.write(Directories.target("architecture").resolve("public-api.txt"), found);
         List<String> pinned = Files.readAllLines(Directories.repository().resolve(PINNED));
-        assertThat(Stream.concat(onlyIn(pinned, found, "gone: "), onlyIn(found, pinned, "new: ")))
+        assertThat(onlyIn(pinned, found, "gone: ") + onlyIn(found, pinned, "new: "))
                 .as("If the change is meant, copy %s over %s", copy, PINNED)
                 .isEmpty();
     }
@@ -34,7 +35,10 @@ class PublicSurfaceTest {
         assertThat(leaks).isEmpty();
     }
 
-    private static Stream<String> onlyIn(List<String> these, List<String> others, String label) {
-        return these.stream().filter(line -> !others.contains(line)).map(line -> "\n" + label + line);
+    private static String onlyIn(List<String> these, List<String> others, String label) {
+        return these.stream()
+                .filter(line -> !others.contains(line))
+                .map(line -> "\n" + label + line)
+                .collect(joining());
     }
 }
