@@ -1,7 +1,11 @@
 package dev.tenon.mq.rocketmq;
 
+import com.google.protobuf.ByteString;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.Participant;
+import dev.tenon.mq.internal.EarlierMessagePendingException;
+import dev.tenon.mq.internal.MessageResource;
+import java.time.Duration;
 import java.util.Collection;
 import java.util.Objects;
 import org.apache.rocketmq.client.exception.MQBrokerException;
@@ -47,12 +51,48 @@ abstract class SendRoutingProducer extends TransactionMQProducer {
     /** Throws, and rolls the transaction back, unless the producer is running. */
     abstract SendPreparer preparer() throws MQClientException;
 
-    public abstract void awaitCommittedMessages(@Nullable MessageQueue queue, long timeoutMillis)
-            throws RemotingTooMuchRequestException, InterruptedException;
+    /** Null unless the producer is running. */
+    abstract @Nullable MessageResource resource();
 
-    public abstract MessageQueueSelector awaitCommittedMessages(
+    /**
+     * Waits until the broker has the messages that this producer has committed to the queue. Plain sends do this by
+     * themselves; call it before one that goes through another producer.
+     *
+     * @throws RemotingTooMuchRequestException if that takes longer than the timeout, or such a message is parked
+     */
+    @SuppressWarnings("deprecation") // See SendPreparer.
+    public void awaitCommittedMessages(@Nullable MessageQueue queue, long timeoutMillis)
+            throws RemotingTooMuchRequestException, InterruptedException {
+        MessageResource resource = resource();
+        if (queue == null || resource == null || !resource.mayHaveUnconfirmedMessages()) {
+            return;
+        }
+        try {
+            resource.awaitConfirmed(
+                    RocketMqPayloads.lane(queueWithNamespace(queue)),
+                    ByteString.EMPTY,
+                    Duration.ofMillis(timeoutMillis));
+        } catch (EarlierMessagePendingException e) {
+            throw new RemotingTooMuchRequestException(e.getMessage());
+        }
+    }
+
+    /**
+     * Like {@link #awaitCommittedMessages(MessageQueue, long)}, for the queue that a selector picks.
+     *
+     * @return the selector to send with, so that the given one runs only once
+     */
+    public MessageQueueSelector awaitCommittedMessages(
             Message message, MessageQueueSelector selector, @Nullable Object argument, long timeoutMillis)
-            throws MQClientException, RemotingException, InterruptedException;
+            throws MQClientException, RemotingException, InterruptedException {
+        MessageResource resource = resource();
+        if (resource == null || !resource.mayHaveUnconfirmedMessages()) {
+            return selector;
+        }
+        MessageQueue queue = stock.select(message, selector, argument, timeoutMillis);
+        awaitCommittedMessages(queue, timeoutMillis);
+        return (queues, unusedMessage, unusedArgument) -> queue;
+    }
 
     @Override
     public SendResult send(Message message)

@@ -1,25 +1,17 @@
 package dev.tenon.mq.rocketmq;
 
-import com.google.protobuf.ByteString;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.internal.Client;
 import dev.tenon.mq.internal.AtLeastOnceConfirmer;
-import dev.tenon.mq.internal.EarlierMessagePendingException;
 import dev.tenon.mq.internal.MessageResource;
-import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Objects;
 import java.util.concurrent.ExecutorService;
 import org.apache.rocketmq.client.exception.MQClientException;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
-import org.apache.rocketmq.client.producer.MessageQueueSelector;
 import org.apache.rocketmq.client.producer.TransactionMQProducer;
-import org.apache.rocketmq.common.message.Message;
-import org.apache.rocketmq.common.message.MessageQueue;
 import org.apache.rocketmq.remoting.RPCHook;
-import org.apache.rocketmq.remoting.exception.RemotingException;
-import org.apache.rocketmq.remoting.exception.RemotingTooMuchRequestException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -133,47 +125,11 @@ public class TenonRocketMQProducer extends RefusingProducer {
         super.shutdown();
     }
 
-    /**
-     * Waits until the broker has the messages that this producer has committed to the queue. Plain sends do this by
-     * themselves; call it before one that goes through another producer.
-     *
-     * @throws RemotingTooMuchRequestException if that takes longer than the timeout, or such a message is parked
-     */
-    @SuppressWarnings("deprecation") // See SendPreparer.
     @Override
-    public void awaitCommittedMessages(@Nullable MessageQueue queue, long timeoutMillis)
-            throws RemotingTooMuchRequestException, InterruptedException {
+    @Nullable
+    MessageResource resource() {
         Running parts = running;
-        if (queue == null || parts == null || !parts.resource().mayHaveUnconfirmedMessages()) {
-            return;
-        }
-        try {
-            parts.resource()
-                    .awaitConfirmed(
-                            RocketMqPayloads.lane(queueWithNamespace(queue)),
-                            ByteString.EMPTY,
-                            Duration.ofMillis(timeoutMillis));
-        } catch (EarlierMessagePendingException e) {
-            throw new RemotingTooMuchRequestException(e.getMessage());
-        }
-    }
-
-    /**
-     * Like {@link #awaitCommittedMessages(MessageQueue, long)}, for the queue that a selector picks.
-     *
-     * @return the selector to send with, so that the given one runs only once
-     */
-    @Override
-    public MessageQueueSelector awaitCommittedMessages(
-            Message message, MessageQueueSelector selector, @Nullable Object argument, long timeoutMillis)
-            throws MQClientException, RemotingException, InterruptedException {
-        Running parts = running;
-        if (parts == null || !parts.resource().mayHaveUnconfirmedMessages()) {
-            return selector;
-        }
-        MessageQueue queue = stock.select(message, selector, argument, timeoutMillis);
-        awaitCommittedMessages(queue, timeoutMillis);
-        return (queues, unusedMessage, unusedArgument) -> queue;
+        return parts == null ? null : parts.resource();
     }
 
     @Override
