@@ -128,7 +128,8 @@ class LayeringTest {
         "picocli.., dev.tenon.server.cli",
         "org.apache.rocketmq.client.apis.., dev.tenon.mq.rocketmqgrpc dev.tenon.spring.internal.messaging.rocketmqgrpc",
         "org.apache.rocketmq.client.java.., dev.tenon.mq.rocketmqgrpc",
-        "org.apache.rocketmq.., dev.tenon.mq.rocketmq* dev.tenon.spring.internal.messaging.rocketmq*",
+        "org.apache.rocketmq.., dev.tenon.mq.rocketmq dev.tenon.mq.rocketmqgrpc"
+                + " dev.tenon.spring.internal.messaging.rocketmq dev.tenon.spring.internal.messaging.rocketmqgrpc",
         "org.apache.kafka.., dev.tenon.mq.kafka.. dev.tenon.spring.internal.messaging.kafka",
         "com.rabbitmq.., dev.tenon.mq.rabbitmq.. dev.tenon.spring.internal.messaging.rabbitmq",
         "jakarta.jms.., dev.tenon.spring.internal.messaging.jms",
