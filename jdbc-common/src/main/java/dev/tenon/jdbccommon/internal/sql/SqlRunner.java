@@ -9,6 +9,7 @@ import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Runs Tenon's own SQL on one connection of the pool. */
@@ -50,6 +51,15 @@ public final class SqlRunner {
     /** A column of the current row, with NULL as empty text. */
     public static String text(ResultSet result, int position) throws SQLException {
         return Objects.requireNonNullElse(result.getString(position), "");
+    }
+
+    /** The {@link #text} of consecutive columns. */
+    public static List<String> texts(ResultSet result, int first, int count) throws SQLException {
+        List<String> texts = new ArrayList<>(count);
+        for (int i = 0; i < count; i++) {
+            texts.add(text(result, first + i));
+        }
+        return texts;
     }
 
     public Connection connection() {
@@ -105,6 +115,19 @@ public final class SqlRunner {
             return statement instanceof PreparedStatement prepared
                     ? prepared.executeUpdate()
                     : statement.executeUpdate(sql.text());
+        }
+    }
+
+    /** Runs a statement. Returns false if it fails in the expected way. */
+    public boolean tryUpdate(Sql sql, Predicate<SQLException> expected) throws SQLException {
+        try {
+            update(sql);
+            return true;
+        } catch (SQLException e) {
+            if (!expected.test(e)) {
+                throw e;
+            }
+            return false;
         }
     }
 

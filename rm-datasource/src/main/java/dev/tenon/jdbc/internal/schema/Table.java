@@ -3,6 +3,7 @@ package dev.tenon.jdbc.internal.schema;
 import com.google.protobuf.ByteString;
 import dev.tenon.jdbc.internal.schema.Column.Trait;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
+import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -117,6 +118,10 @@ public final class Table {
         return quote.apply(column(position).name());
     }
 
+    public boolean hasTriggers() {
+        return !definition.triggers().isEmpty();
+    }
+
     public boolean hasKey() {
         return key != null;
     }
@@ -175,6 +180,11 @@ public final class Table {
                 .map(Link::key)
                 .findFirst()
                 .orElseThrow(() -> new StaleTableMetadataException(this));
+    }
+
+    /** Refuses a write to this table, as {@link StatementRefusedException} words it. */
+    public StatementRefusedException writeRefused(String cause, String wayOut) {
+        return new StatementRefusedException("this write to " + this, cause, wayOut);
     }
 
     /** The name for people to read. */
