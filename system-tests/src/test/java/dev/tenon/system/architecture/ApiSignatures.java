@@ -53,12 +53,20 @@ final class ApiSignatures {
                 .filter(ApiSignatures::isHidden)
                 .flatMap(ApiSignatures::visibleMembers)
                 .filter(member -> member.getModifiers().contains(PUBLIC))
-                .filter(member -> !(member instanceof JavaCodeUnit unit && unit.isConstructor()));
+                .filter(member -> !(member instanceof JavaCodeUnit unit) || isInheritedBy(type, unit));
         return Stream.concat(type.getMembers().stream().filter(ApiSignatures::isVisible), inherited);
     }
 
     static boolean isInternal(JavaClass type) {
         return type.getPackageName().matches("dev\\.tenon\\..*\\binternal\\b.*");
+    }
+
+    private static boolean isInheritedBy(JavaClass type, JavaCodeUnit unit) {
+        return unit.isMethod()
+                && type.getMethods().stream()
+                        .filter(ApiSignatures::isVisible)
+                        .noneMatch(own -> own.getName().equals(unit.getName())
+                                && own.getRawParameterTypes().equals(unit.getRawParameterTypes()));
     }
 
     private static boolean isHidden(JavaClass type) {
