@@ -1,9 +1,10 @@
 package dev.tenon.tcc.internal;
 
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import dev.tenon.jdbccommon.internal.table.OwnTable;
 import dev.tenon.jdbccommon.internal.table.TableDialect;
 import java.sql.Connection;
-import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
@@ -24,18 +25,18 @@ final class Fence {
     /** Phase two is offered again, and so need not wait for a slow try to the end. */
     private static final int WAIT_SECONDS = 5;
 
-    private static final String KEY = " WHERE xid = ? AND branch_id = ?";
+    private static final String HELD = " FROM tenon_tcc_fence WHERE holder = ? AND xid = ? AND branch_id = ?";
 
     record Row(String action, String arguments) {}
 
-    private final Connection connection;
+    private final SqlRunner runner;
     private final BranchId branch;
 
     /** Written into the row, and looked for after the step: it is gone if the database rolled back in between. */
     private final long holder = ThreadLocalRandom.current().nextLong();
 
     Fence(Connection connection, BranchId branch) {
-        this.connection = connection;
+        runner = new SqlRunner(connection, statement -> statement.setQueryTimeout(WAIT_SECONDS));
         this.branch = branch;
     }
 
@@ -51,20 +52,14 @@ final class Fence {
     }
 
     void insert(Row row) throws SQLException {
-        try (PreparedStatement insert = prepare("INSERT INTO tenon_tcc_fence"
-                + " (holder, xid, branch_id, format, action_name, arguments) VALUES (?, ?, ?, ?, ?, ?)")) {
-            insert.setInt(4, FORMAT);
-            insert.setString(5, row.action());
-            insert.setString(6, row.arguments());
-            insert.executeUpdate();
-        }
+        Sql insert = keyed(
+                "INSERT INTO tenon_tcc_fence (holder, xid, branch_id, format, action_name, arguments) VALUES (?, ?, ?");
+        runner.update(insert.add(Sql.of(", ?, ?, ?)", FORMAT, row.action(), row.arguments())));
     }
 
     /** Locks the row; false if there is no committed one. */
     boolean lock() throws SQLException {
-        try (PreparedStatement update = prepare("UPDATE tenon_tcc_fence SET holder = ?" + KEY)) {
-            return update.executeUpdate() == 1;
-        }
+        return runner.update(keyed("UPDATE tenon_tcc_fence SET holder = ? WHERE xid = ? AND branch_id = ?")) == 1;
     }
 
     /** Waits for a try that is still open, and fails with a duplicate key if that one commits. */
@@ -75,32 +70,22 @@ final class Fence {
 
     /** The row that this transaction holds. */
     Row read() throws SQLException {
-        try (PreparedStatement select = prepare(held("SELECT format, action_name, arguments"));
-                ResultSet row = select.executeQuery()) {
+        return runner.query(keyed("SELECT format, action_name, arguments" + HELD), row -> {
             requireHeld(row.next());
             if (row.getInt(1) > FORMAT) {
                 throw new SQLException("The fence row was written by a newer release of Tenon. Upgrade this instance.");
             }
             return new Row(row.getString(2), row.getString(3));
-        }
+        });
     }
 
     /** For the end of a try. */
     void verify() throws SQLException {
-        try (PreparedStatement select = prepare(held("SELECT 1"));
-                ResultSet row = select.executeQuery()) {
-            requireHeld(row.next());
-        }
+        requireHeld(runner.query(keyed("SELECT 1" + HELD), ResultSet::next));
     }
 
     void remove() throws SQLException {
-        try (PreparedStatement delete = prepare(held("DELETE"))) {
-            requireHeld(delete.executeUpdate() == 1);
-        }
-    }
-
-    private static String held(String verb) {
-        return verb + " FROM tenon_tcc_fence WHERE holder = ? AND xid = ? AND branch_id = ?";
+        requireHeld(runner.update(keyed("DELETE" + HELD)) == 1);
     }
 
     private static void requireHeld(boolean held) throws SQLException {
@@ -110,12 +95,7 @@ final class Fence {
         }
     }
 
-    private PreparedStatement prepare(String sql) throws SQLException {
-        PreparedStatement statement = connection.prepareStatement(sql);
-        statement.setQueryTimeout(WAIT_SECONDS);
-        statement.setLong(1, holder);
-        statement.setString(2, branch.xid().toString());
-        statement.setLong(3, branch.id());
-        return statement;
+    private Sql keyed(String sql) {
+        return Sql.of(sql, holder, branch.xid().toString(), branch.id());
     }
 }

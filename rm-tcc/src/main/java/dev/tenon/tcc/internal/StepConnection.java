@@ -34,8 +34,8 @@ final class StepConnection extends ConnectionProxy {
 
     /** Tenon closes it after the step. */
     @Override
-    protected @Nullable Object close(DriverCall call) {
-        return null;
+    protected @Nullable Object close(boolean aborting, DriverCall call) throws SQLException {
+        return aborting ? call.make() : null;
     }
 
     private static SQLException refusal(String methodName) {

@@ -39,10 +39,8 @@ public class ConnectionProxy extends JdbcProxy<Connection> {
             case "setAutoCommit" -> setAutoCommit((Boolean) arguments[0], call);
             case "setReadOnly" -> setReadOnly((Boolean) arguments[0], call);
             case "setTransactionIsolation" -> setTransactionIsolation((Integer) arguments[0], call);
-            case "setCatalog" -> setCatalog(call);
-            case "setSchema" -> setSchema(call);
-            case "close" -> close(call);
-            case "abort" -> abort(call);
+            case "setCatalog", "setSchema" -> setNamespace(method, call);
+            case "close", "abort" -> close(arguments.length > 0, call);
             default -> wrap(other(method, call), null);
         };
     }
@@ -83,19 +81,12 @@ public class ConnectionProxy extends JdbcProxy<Connection> {
         return call.make();
     }
 
-    protected @Nullable Object setCatalog(DriverCall call) throws SQLException {
+    /** A call of setCatalog or setSchema. */
+    protected @Nullable Object setNamespace(Method setter, DriverCall call) throws SQLException {
         return call.make();
     }
 
-    protected @Nullable Object setSchema(DriverCall call) throws SQLException {
-        return call.make();
-    }
-
-    protected @Nullable Object close(DriverCall call) throws SQLException {
-        return call.make();
-    }
-
-    protected @Nullable Object abort(DriverCall call) throws SQLException {
+    protected @Nullable Object close(boolean aborting, DriverCall call) throws SQLException {
         return call.make();
     }
 

@@ -13,16 +13,12 @@ public interface Parameter {
     Object value();
 
     static Parameter of(Object value) {
-        return new Parameter() {
+        record Plain(@Override Object value) implements Parameter {
             @Override
             public void bind(PreparedStatement statement, int position) throws SQLException {
                 statement.setObject(position, value);
             }
-
-            @Override
-            public Object value() {
-                return value;
-            }
-        };
+        }
+        return new Plain(value);
     }
 }

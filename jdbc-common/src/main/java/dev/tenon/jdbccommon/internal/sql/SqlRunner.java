@@ -72,7 +72,6 @@ public final class SqlRunner {
 
     public <T> T query(Sql sql, int fetchSize, Reader<T> reader) throws SQLException {
         try (Statement statement = open(sql)) {
-            listener.beforeExecute(statement);
             if (fetchSize != 0) {
                 statement.setFetchSize(fetchSize);
             }
@@ -111,7 +110,6 @@ public final class SqlRunner {
 
     public int update(Sql sql) throws SQLException {
         try (Statement statement = open(sql)) {
-            listener.beforeExecute(statement);
             return statement instanceof PreparedStatement prepared
                     ? prepared.executeUpdate()
                     : statement.executeUpdate(sql.text());
@@ -134,7 +132,6 @@ public final class SqlRunner {
     /** Runs a statement with no result, and returns its warnings. */
     public @Nullable SQLWarning warningsOf(Sql sql) throws SQLException {
         try (Statement statement = open(sql)) {
-            listener.beforeExecute(statement);
             boolean unused = statement instanceof PreparedStatement prepared
                     ? prepared.execute()
                     : statement.execute(sql.text());
@@ -151,7 +148,7 @@ public final class SqlRunner {
         for (int next = 0; next < all.size(); ) {
             Sql first = all.get(next);
             String text = first.text();
-            try (Statement statement = first.hasParameters() ? connection.prepareStatement(text) : open(first)) {
+            try (Statement statement = create(first)) {
                 listener.beforeExecute(statement);
                 for (; next < all.size() && all.get(next).hasParameters() == first.hasParameters(); next++) {
                     if (!(statement instanceof PreparedStatement prepared)) {
@@ -172,17 +169,22 @@ public final class SqlRunner {
         listener.beforeExecute(statement);
     }
 
+    private Statement create(Sql sql) throws SQLException {
+        return sql.hasParameters() ? connection.prepareStatement(sql.text()) : connection.createStatement();
+    }
+
+    /** A statement that is ready to run. */
     private Statement open(Sql sql) throws SQLException {
-        if (!sql.hasParameters()) {
-            return connection.createStatement();
-        }
-        PreparedStatement statement = connection.prepareStatement(sql.text());
+        Statement statement = create(sql);
         try {
-            sql.bind(statement);
+            if (statement instanceof PreparedStatement prepared) {
+                sql.bind(prepared);
+            }
+            listener.beforeExecute(statement);
+            return statement;
         } catch (SQLException | RuntimeException e) {
             statement.close();
             throw e;
         }
-        return statement;
     }
 }

@@ -1,10 +1,10 @@
 package dev.tenon.jdbc.internal.pool;
 
+import dev.tenon.client.internal.ScopedLock;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransientConnectionException;
-import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -14,7 +14,6 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.Condition;
-import java.util.concurrent.locks.ReentrantLock;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -27,12 +26,12 @@ import org.slf4j.LoggerFactory;
 public final class PhaseTwoConnections implements AutoCloseable {
     /** Work on a connection that is outside auto-commit. It commits what it wants kept. */
     public interface Task<T> {
-        T run(Connection connection) throws SQLException;
+        T run(SqlRunner runner) throws SQLException;
     }
 
-    /** Readies a session for phase two, and returns the SQL that puts it back; empty if there is none. */
-    public interface Setup {
-        String prepareSession(SqlRunner runner) throws SQLException;
+    /** A task with no result. */
+    public interface Action {
+        void run(SqlRunner runner) throws SQLException;
     }
 
     private static final Logger LOG = LoggerFactory.getLogger(PhaseTwoConnections.class);
@@ -41,14 +40,15 @@ public final class PhaseTwoConnections implements AutoCloseable {
     private static final long KEEP_NANOS = TimeUnit.SECONDS.toNanos(5);
 
     private static final long PATIENCE_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
+    private static final long FIRST_WAIT_NANOS = TimeUnit.SECONDS.toNanos(1);
     private static final long MAX_WAIT_NANOS = TimeUnit.SECONDS.toNanos(30);
     private static final long PAUSE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private record Held(Connection connection, int isolation, boolean autoCommit, String resetSql, long since) {}
 
     private final DataSource pool;
-    private final Setup setup;
-    private final ReentrantLock lock = new ReentrantLock();
+    private final Task<String> setup;
+    private final ScopedLock lock = new ScopedLock();
     private final Condition available = lock.newCondition();
     private final Condition needed = lock.newCondition();
     private final Deque<Held> idle = new ArrayDeque<>();
@@ -57,32 +57,31 @@ public final class PhaseTwoConnections implements AutoCloseable {
     private int waitingForPool;
     private volatile boolean poolHasTwo;
     private boolean probeWanted;
+    private boolean hasWaited;
     private boolean closed;
     private @Nullable SQLException lastFailure;
     private final AtomicInteger borrowedByApplication;
-    private final Thread keeper;
 
     /**
      * Starts the thread that fetches connections.
      *
+     * @param setup readies a session for phase two, and returns the SQL that puts it back; empty if there is none
      * @param borrowedByApplication never more than the application holds of this pool
      */
-    public PhaseTwoConnections(String name, DataSource pool, Setup setup, AtomicInteger borrowedByApplication) {
+    public PhaseTwoConnections(String name, DataSource pool, Task<String> setup, AtomicInteger borrowedByApplication) {
         this.pool = pool;
         this.setup = setup;
         this.borrowedByApplication = borrowedByApplication;
-        keeper = new Thread(this::keep, "tenon-reserve-" + name);
+        Thread keeper = new Thread(this::keep, "tenon-reserve-" + name);
         keeper.setDaemon(true);
         keeper.start();
     }
 
     /**
      * Makes sure that a connection is kept, from a thread that holds one itself. None is kept until two have been out
-     * at once, because a pool of one would be left with nothing.
-     *
-     * @param patience how long to wait for it
+     * at once, because a pool of one would be left with nothing. Only the first call waits for it.
      */
-    public void keepOne(Duration patience) {
+    public void keepOne() {
         if (poolHasTwo) {
             return;
         }
@@ -91,7 +90,9 @@ public final class PhaseTwoConnections implements AutoCloseable {
             if (!poolHasTwo) {
                 probeWanted = true;
                 needed.signal();
-                for (long left = patience.toNanos(); !poolHasTwo && left > 0; ) {
+                long left = hasWaited ? 0 : FIRST_WAIT_NANOS;
+                hasWaited = true;
+                while (!poolHasTwo && left > 0) {
                     left = available.awaitNanos(left);
                 }
             }
@@ -109,11 +110,8 @@ public final class PhaseTwoConnections implements AutoCloseable {
 
     /** Whether a connection is kept and free. */
     public boolean hasIdleConnection() {
-        lock.lock();
-        try {
+        try (ScopedLock locked = lock.acquire()) {
             return poolHasTwo && idle.size() > waiting;
-        } finally {
-            lock.unlock();
         }
     }
 
@@ -121,12 +119,19 @@ public final class PhaseTwoConnections implements AutoCloseable {
         Held held = take();
         boolean sound = false;
         try {
-            T result = task.run(held.connection);
+            T result = task.run(new SqlRunner(held.connection));
             sound = true;
             return result;
         } finally {
             giveBack(held, sound);
         }
+    }
+
+    public void run(Action action) throws SQLException {
+        use(runner -> {
+            action.run(runner);
+            return true;
+        });
     }
 
     @Override
@@ -191,8 +196,7 @@ public final class PhaseTwoConnections implements AutoCloseable {
     /** Makes a change under the lock, then releases the idle connections that are neither awaited nor the one to keep. */
     private void changeAndTrim(Runnable change) {
         List<Held> surplus = new ArrayList<>();
-        lock.lock();
-        try {
+        try (ScopedLock locked = lock.acquire()) {
             change.run();
             while (idle.size() > (closed ? 0 : Math.max(waiting, poolHasTwo ? 1 : 0))) {
                 Held oldest = Collections.min(idle, Comparator.comparingLong(held -> held.since - System.nanoTime()));
@@ -200,8 +204,6 @@ public final class PhaseTwoConnections implements AutoCloseable {
                 surplus.add(oldest);
             }
             available.signalAll();
-        } finally {
-            lock.unlock();
         }
         surplus.forEach(PhaseTwoConnections::release);
     }
@@ -222,15 +224,12 @@ public final class PhaseTwoConnections implements AutoCloseable {
     }
 
     private boolean awaitNeed() throws InterruptedException {
-        lock.lock();
-        try {
+        try (ScopedLock locked = lock.acquire()) {
             while (!closed && !probeWanted && waitingForPool <= idle.size() && !needsExchange()) {
                 long unused = needed.awaitNanos(PAUSE_NANOS);
             }
             probeWanted = false;
             return !closed;
-        } finally {
-            lock.unlock();
         }
     }
 
@@ -246,14 +245,11 @@ public final class PhaseTwoConnections implements AutoCloseable {
     }
 
     private void pauseAfter(SQLException failure) throws InterruptedException {
-        lock.lock();
-        try {
+        try (ScopedLock locked = lock.acquire()) {
             lastFailure = failure;
             for (long left = PAUSE_NANOS; !closed && left > 0; ) {
                 left = needed.awaitNanos(left);
             }
-        } finally {
-            lock.unlock();
         }
     }
 
@@ -263,7 +259,7 @@ public final class PhaseTwoConnections implements AutoCloseable {
             boolean autoCommit = connection.getAutoCommit();
             connection.setAutoCommit(true);
             connection.setTransactionIsolation(Connection.TRANSACTION_READ_COMMITTED);
-            String leave = setup.prepareSession(new SqlRunner(connection));
+            String leave = setup.run(new SqlRunner(connection));
             connection.setAutoCommit(false);
             return new Held(connection, isolation, autoCommit, leave, System.nanoTime());
         } catch (SQLException | RuntimeException e) {

@@ -31,7 +31,7 @@ final class XaConnectionProxy extends ConnectionProxy {
     private final Set<Statement> statements =
             Collections.synchronizedSet(Collections.newSetFromMap(new IdentityHashMap<>()));
 
-    /** What puts the catalogue and the schema back, if the application has changed them. */
+    /** What puts the catalogue and the schema back, by the setter that changed them. */
     private final Map<String, Change> restorers = new HashMap<>();
 
     private volatile boolean closed;
@@ -107,31 +107,22 @@ final class XaConnectionProxy extends ConnectionProxy {
     }
 
     @Override
-    protected @Nullable Object setCatalog(DriverCall call) throws SQLException {
+    protected @Nullable Object setNamespace(Method setter, DriverCall call) throws SQLException {
         return whileOpen(() -> {
             session.markSchemaChanged();
-            if (!restorers.containsKey("catalog")) {
-                String before = target.getCatalog();
-                restorers.put("catalog", () -> target.setCatalog(before));
+            if (!restorers.containsKey(setter.getName())) {
+                Object[] before = {setter.getName().equals("setCatalog") ? target.getCatalog() : target.getSchema()};
+                restorers.put(setter.getName(), () -> forward(setter, before));
             }
             return call.make();
         });
     }
 
     @Override
-    protected @Nullable Object setSchema(DriverCall call) throws SQLException {
-        return whileOpen(() -> {
-            session.markSchemaChanged();
-            if (!restorers.containsKey("schema")) {
-                String before = target.getSchema();
-                restorers.put("schema", () -> target.setSchema(before));
-            }
-            return call.make();
-        });
-    }
-
-    @Override
-    protected @Nullable Object close(DriverCall call) throws SQLException {
+    protected @Nullable Object close(boolean aborting, DriverCall call) throws SQLException {
+        if (aborting) {
+            return closed ? null : call.make();
+        }
         return session.locked(() -> {
             if (!closed) {
                 closed = true;
@@ -143,11 +134,6 @@ final class XaConnectionProxy extends ConnectionProxy {
             }
             return null;
         });
-    }
-
-    @Override
-    protected @Nullable Object abort(DriverCall call) throws SQLException {
-        return closed ? null : call.make();
     }
 
     @Override

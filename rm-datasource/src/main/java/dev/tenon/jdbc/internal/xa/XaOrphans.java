@@ -11,11 +11,9 @@ import java.util.stream.Collectors;
 
 /** One resource's prepared branches, for an operator. The databases do not tell what a branch has written. */
 final class XaOrphans implements OrphanFinder {
-    private final XaDatabase database;
     private final XaPhaseTwo phaseTwo;
 
-    XaOrphans(XaDatabase database, XaPhaseTwo phaseTwo) {
-        this.database = database;
+    XaOrphans(XaPhaseTwo phaseTwo) {
         this.phaseTwo = phaseTwo;
     }
 
@@ -42,11 +40,11 @@ final class XaOrphans implements OrphanFinder {
             throw new SQLException("Its branches are no longer prepared. Someone else has finished them.");
         }
         for (XaId branch : branches) {
-            phaseTwo.finish(database.dialect(), branch, commit);
+            phaseTwo.finish(branch, commit);
         }
     }
 
     private Map<RawXid, List<XaId>> prepared() throws SQLException {
-        return phaseTwo.prepared(database).stream().collect(Collectors.groupingBy(XaId::xid));
+        return phaseTwo.prepared().stream().collect(Collectors.groupingBy(XaId::xid));
     }
 }

@@ -6,75 +6,68 @@ import dev.tenon.jdbc.internal.xa.dialect.XaDialect;
 import dev.tenon.jdbc.internal.xa.dialect.XaId;
 import dev.tenon.jdbccommon.internal.sql.AutoCommit;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransientException;
 import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicInteger;
-import javax.sql.DataSource;
 
 /** Commits and rolls back branches, whichever instance started them. Thread-safe. */
-final class XaPhaseTwo implements AutoCloseable {
+final class XaPhaseTwo {
     /** How long a session gets to give up its own branch before it is ended, and then to go. */
     private static final Duration GRACE = Duration.ofSeconds(2);
 
     private static final long MAX_POLL_MILLIS = 100;
     private static final int STATEMENT_SECONDS = 30;
 
-    private interface Task<T> {
-        T run(SqlRunner runner) throws SQLException;
-    }
-
+    private final XaDatabase database;
+    private final XaDialect dialect;
     private final PhaseTwoConnections connections;
     private final OpenBranches open;
 
-    XaPhaseTwo(String name, DataSource pool, AtomicInteger borrowed, OpenBranches open) {
-        connections = new PhaseTwoConnections(name, pool, runner -> "", borrowed);
+    XaPhaseTwo(XaDatabase database, PhaseTwoConnections connections, OpenBranches open) {
+        this.database = database;
+        this.connections = connections;
         this.open = open;
+        dialect = database.dialect();
     }
 
-    /** Those who wait for a prepared branch's rows may hold all the other connections. */
-    void secureConnection(Duration patience) {
-        connections.keepOne(patience);
-    }
-
-    void finish(XaDatabase database, PhaseTwoWork work) throws SQLException, InterruptedException {
+    void finish(PhaseTwoWork work) throws SQLException, InterruptedException {
         if (work.isCommit()) {
-            use(runner -> commit(database, runner, work));
+            use(runner -> commit(runner, work));
             return;
         }
         List<PhaseTwoWork.Item> items = work.items();
         open.of(items.get(0).xid()).forEach(XaBranch::abort);
         for (PhaseTwoWork.Item item : items) {
-            endOwningSession(database.dialect(), database.branch(item.xid(), item.branchId()));
-            finish(database.dialect(), database.branch(item.xid(), item.branchId()), false);
+            endOwningSession(database.branch(item.xid(), item.branchId()));
+            finish(database.branch(item.xid(), item.branchId()), false);
             item.done();
         }
     }
 
-    void finish(XaDialect dialect, XaId id, boolean commit) throws SQLException {
+    void finish(XaId id, boolean commit) throws SQLException {
         use(runner -> {
             dialect.finish(runner, id, commit);
             return true;
         });
     }
 
-    List<XaId> prepared(XaDatabase database) throws SQLException {
-        return use(database.dialect()::prepared).stream()
+    XaDatabase database() {
+        return database;
+    }
+
+    List<XaId> prepared() throws SQLException {
+        return use(dialect::prepared).stream()
                 .filter(id -> id.resource().equals(database.identity()))
                 .toList();
     }
 
-    @Override
-    public void close() {
-        connections.close();
-    }
-
     /** A commit is decided only after its branches are prepared, so one that is not there has been committed. */
-    private static boolean commit(XaDatabase database, SqlRunner runner, PhaseTwoWork work) throws SQLException {
+    private boolean commit(SqlRunner runner, PhaseTwoWork work) throws SQLException {
         for (PhaseTwoWork.Item item : work.items()) {
             try {
-                database.dialect().finish(runner, database.branch(item.xid(), item.branchId()), true);
+                dialect.finish(runner, database.branch(item.xid(), item.branchId()), true);
                 item.done();
             } catch (SQLException e) {
                 if (!runner.connection().isValid(STATEMENT_SECONDS)) {
@@ -87,20 +80,20 @@ final class XaPhaseTwo implements AutoCloseable {
     }
 
     /** Returns once nobody can prepare the branch any more. A stuck owner would keep its rows locked for good. */
-    private void endOwningSession(XaDialect dialect, XaId id) throws SQLException, InterruptedException {
-        for (long session : awaitNoOwner(dialect, id)) {
+    private void endOwningSession(XaId id) throws SQLException, InterruptedException {
+        for (long session : awaitNoOwner(id)) {
             use(runner -> {
                 dialect.endSession(runner, session);
                 return true;
             });
-            if (!awaitNoOwner(dialect, id).isEmpty()) {
+            if (!awaitNoOwner(id).isEmpty()) {
                 throw new SQLTransientException("Database session " + session + " still holds the branch.");
             }
         }
     }
 
     /** Returns who is left. */
-    private List<Long> awaitNoOwner(XaDialect dialect, XaId id) throws SQLException, InterruptedException {
+    private List<Long> awaitNoOwner(XaId id) throws SQLException, InterruptedException {
         long giveUp = System.nanoTime() + GRACE.toNanos();
         for (long pause = 2; ; pause = Math.min(2 * pause, MAX_POLL_MILLIS)) {
             List<Long> owners = use(runner -> dialect.owningSessions(runner, id));
@@ -112,8 +105,9 @@ final class XaPhaseTwo implements AutoCloseable {
     }
 
     /** The databases finish a prepared branch only outside a transaction. */
-    private <T> T use(Task<T> task) throws SQLException {
-        return connections.use(connection -> {
+    private <T> T use(PhaseTwoConnections.Task<T> task) throws SQLException {
+        return connections.use(plain -> {
+            Connection connection = plain.connection();
             try (AutoCommit restored = AutoCommit.set(connection, true)) {
                 return task.run(new SqlRunner(connection, statement -> statement.setQueryTimeout(STATEMENT_SECONDS)));
             }

@@ -27,17 +27,15 @@ final class XaRecovery implements AutoCloseable {
 
     private final Client client;
     private final String name;
-    private final XaPhaseTwo phaseTwo;
     private final OpenBranches open;
     private final ScheduledExecutorService timer;
     private final Set<XaId> reported = new HashSet<>();
     private @Nullable Set<XaId> seenLastTime;
     private boolean started;
 
-    XaRecovery(Client client, String name, XaPhaseTwo phaseTwo, OpenBranches open) {
+    XaRecovery(Client client, String name, OpenBranches open) {
         this.client = client;
         this.name = name;
-        this.phaseTwo = phaseTwo;
         this.open = open;
         timer = Executors.newSingleThreadScheduledExecutor(task -> {
             Thread thread = new Thread(task, "tenon-xa-recovery-" + name);
@@ -46,11 +44,11 @@ final class XaRecovery implements AutoCloseable {
         });
     }
 
-    synchronized void start(XaDatabase database) {
+    synchronized void start(XaPhaseTwo phaseTwo) {
         if (!started && !timer.isShutdown()) {
             started = true;
             Future<?> unused =
-                    timer.scheduleWithFixedDelay(() -> sweep(database), 0, INTERVAL_SECONDS, TimeUnit.SECONDS);
+                    timer.scheduleWithFixedDelay(() -> sweep(phaseTwo), 0, INTERVAL_SECONDS, TimeUnit.SECONDS);
         }
     }
 
@@ -59,20 +57,20 @@ final class XaRecovery implements AutoCloseable {
         timer.shutdownNow();
     }
 
-    private void sweep(XaDatabase database) {
+    private void sweep(XaPhaseTwo phaseTwo) {
         // A transaction that nobody ends must not keep a connection from the pool.
         open.all().stream()
                 .filter(branch -> branch.participant().timeLeft().isZero())
                 .forEach(XaBranch::abort);
         try {
-            List<XaId> prepared = phaseTwo.prepared(database);
+            List<XaId> prepared = phaseTwo.prepared();
             Set<XaId> earlier = seenLastTime;
             seenLastTime = Set.copyOf(prepared);
             reported.retainAll(seenLastTime);
             for (XaId id : prepared) {
                 // Most branches are only passing through, and each question goes through the coordinator's log.
                 if ((earlier == null || earlier.contains(id)) && !reported.contains(id)) {
-                    settle(database, id);
+                    settle(phaseTwo, id);
                 }
             }
         } catch (SQLException | RuntimeException e) {
@@ -80,35 +78,35 @@ final class XaRecovery implements AutoCloseable {
         }
     }
 
-    private void settle(XaDatabase database, XaId id) {
+    private void settle(XaPhaseTwo phaseTwo, XaId id) {
         Wire.Verdict verdict;
         try {
             verdict = client.status(id.xid());
         } catch (CoordinatorUnavailableException e) {
             throw e;
         } catch (TenonException e) {
-            report(database, id, String.valueOf(e.getMessage()));
+            report(phaseTwo, id, String.valueOf(e.getMessage()));
             return;
         }
         if (verdict.getDecision() == Wire.Decision.EXPIRED) {
-            report(database, id, "The outcome of its transaction has aged out.");
+            report(phaseTwo, id, "The outcome of its transaction has aged out.");
         } else if (verdict.getPhaseTwo() == Wire.PhaseTwo.DONE) {
             try {
-                phaseTwo.finish(database.dialect(), id, verdict.getDecision() == Wire.Decision.COMMITTED);
+                phaseTwo.finish(id, verdict.getDecision() == Wire.Decision.COMMITTED);
             } catch (SQLException e) {
                 LOG.warn("Resource '{}' could not finish the prepared branch {}, and will try again.", name, id, e);
             }
         }
     }
 
-    private void report(XaDatabase database, XaId id, String why) {
+    private void report(XaPhaseTwo phaseTwo, XaId id, String why) {
         reported.add(id);
         LOG.error(
                 "Resource '{}' has a prepared XA branch that Tenon cannot settle, and its rows stay locked. {} Find out"
                         + " what the transaction's other branches did, then use 'tenon orphans', or run either {} or {}",
                 name,
                 why,
-                database.dialect().finishStatement(id, true),
-                database.dialect().finishStatement(id, false));
+                phaseTwo.database().dialect().finishStatement(id, true),
+                phaseTwo.database().dialect().finishStatement(id, false));
     }
 }

@@ -9,14 +9,13 @@ import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.client.internal.ServedResource;
 import dev.tenon.jdbc.internal.pool.FirstBorrowerGate;
+import dev.tenon.jdbc.internal.pool.PhaseTwoConnections;
 import dev.tenon.jdbc.internal.xa.dialect.XaId;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
@@ -27,24 +26,23 @@ import org.slf4j.LoggerFactory;
 public final class XaResource implements OrphanFinder.Source, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(XaResource.class);
 
-    /** How long the first branch waits for a second connection to be set aside for phase two. */
-    private static final Duration KEEP_CONNECTION_WAIT = Duration.ofSeconds(1);
-
     private final Client client;
     private final String name;
     private final DataSource pool;
     private final OpenBranches openBranches = new OpenBranches();
     private final AtomicInteger borrowed = new AtomicInteger();
-    private final AtomicBoolean firstBranch = new AtomicBoolean(true);
     private final CountDownLatch mayConnect = new CountDownLatch(1);
     private final FirstBorrowerGate gate = new FirstBorrowerGate(() -> current() != null, () -> {
         keepPhaseTwoConnection();
         return true;
     });
     private final ServedResource served;
-    private final XaPhaseTwo phaseTwo;
+    private final PhaseTwoConnections phaseTwoConnections;
     private final XaRecovery recovery;
-    private volatile @Nullable XaDatabase database;
+
+    /** Null until the database is known. */
+    private volatile @Nullable XaPhaseTwo phaseTwo;
+
     private volatile boolean closed;
 
     /** @param ready nothing is done in the background before it completes, or a global transaction comes */
@@ -54,8 +52,8 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
         this.pool = pool;
         // First, as it may refuse the name. No work comes before identity() has returned.
         served = client.serve(this);
-        phaseTwo = new XaPhaseTwo(name, pool, borrowed, openBranches);
-        recovery = new XaRecovery(client, name, phaseTwo, openBranches);
+        phaseTwoConnections = new PhaseTwoConnections(name, pool, runner -> "", borrowed);
+        recovery = new XaRecovery(client, name, openBranches);
         ready.thenRun(mayConnect::countDown);
     }
 
@@ -79,7 +77,7 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
 
     @Override
     public String identity() throws SQLException, InterruptedException {
-        if (database == null) {
+        if (phaseTwo == null) {
             mayConnect.await();
             if (closed) {
                 throw new SQLException("The data source is closed.", "08003");
@@ -90,7 +88,7 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
 
     @Override
     public void finish(PhaseTwoWork work) throws SQLException, InterruptedException {
-        phaseTwo.finish(Objects.requireNonNull(database), work);
+        Objects.requireNonNull(phaseTwo).finish(work);
     }
 
     /** Each commit waits for the database's log, and only those on different connections share a sync. */
@@ -107,7 +105,7 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
 
     @Override
     public OrphanFinder orphans() {
-        return new XaOrphans(Objects.requireNonNull(database), phaseTwo);
+        return new XaOrphans(Objects.requireNonNull(phaseTwo));
     }
 
     @Override
@@ -117,7 +115,7 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
         mayConnect.countDown();
         recovery.close();
         openBranches.all().forEach(XaBranch::abort);
-        phaseTwo.close();
+        phaseTwoConnections.close();
     }
 
     @Nullable
@@ -152,9 +150,10 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
         return branch;
     }
 
+    /** Those who wait for a prepared branch's rows may hold all the other connections. */
     private void keepPhaseTwoConnection() {
         mayConnect.countDown();
-        phaseTwo.secureConnection(firstBranch.getAndSet(false) ? KEEP_CONNECTION_WAIT : Duration.ZERO);
+        phaseTwoConnections.keepOne();
     }
 
     private XaSession borrow() throws SQLException {
@@ -183,9 +182,9 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
     }
 
     private XaDatabase identifyOnOtherConnection() throws SQLException {
-        XaDatabase known = database;
+        XaPhaseTwo known = phaseTwo;
         if (known != null) {
-            return known;
+            return known.database();
         }
         try (Connection connection = pool.getConnection()) {
             return identify(connection);
@@ -194,12 +193,12 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
 
     /** Threads that race here read one row, since each connection has the pool's own schema. */
     private XaDatabase identify(Connection connection) throws SQLException {
-        XaDatabase known = database;
+        XaPhaseTwo known = phaseTwo;
         if (known == null) {
-            known = XaDatabase.open(connection, name);
-            database = known;
+            known = new XaPhaseTwo(XaDatabase.open(connection, name), phaseTwoConnections, openBranches);
+            phaseTwo = known;
             recovery.start(known);
         }
-        return known;
+        return known.database();
     }
 }

@@ -4,12 +4,12 @@ import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.LockConflictException;
 import dev.tenon.client.internal.LockRequest;
 import dev.tenon.client.internal.LockWait;
+import dev.tenon.client.internal.ScopedLock;
 import dev.tenon.proto.internal.Wire;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 
 /**
@@ -27,7 +27,7 @@ final class LockWaiters {
     private final PoolLoans loans;
     private final long lockWaitNanos;
     private final long stallNanos;
-    private final ReentrantLock lock = new ReentrantLock();
+    private final ScopedLock lock = new ScopedLock();
 
     /** Oldest first. */
     private final List<Waiter> waiters = new ArrayList<>();
@@ -106,16 +106,13 @@ final class LockWaiters {
     }
 
     private void locked(Runnable change) {
-        lock.lock();
-        try {
+        try (ScopedLock locked = lock.acquire()) {
             // The rows may be moving again among other instances, where this one sees no grant.
             if (!stalled.isEmpty() && System.nanoTime() - stalledUntil > 0) {
                 stalled = new LockRequest();
             }
             change.run();
             idle = waiters.isEmpty() && stalled.isEmpty();
-        } finally {
-            lock.unlock();
         }
     }
 

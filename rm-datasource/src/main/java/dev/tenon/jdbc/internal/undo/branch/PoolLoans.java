@@ -1,5 +1,6 @@
 package dev.tenon.jdbc.internal.undo.branch;
 
+import dev.tenon.client.internal.ScopedLock;
 import dev.tenon.jdbc.internal.pool.FirstBorrowerGate.Borrowing;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -10,7 +11,6 @@ import java.util.Deque;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.Condition;
-import java.util.concurrent.locks.ReentrantLock;
 
 /**
  * Counts the connections that the application borrows from one pool. Once lock waiters have kept a lock's holder from
@@ -69,7 +69,7 @@ public final class PoolLoans {
     private final AtomicInteger holdersAsking = new AtomicInteger();
     private volatile long headroomUntil = System.nanoTime();
 
-    private final ReentrantLock lock = new ReentrantLock();
+    private final ScopedLock lock = new ScopedLock();
     private final Deque<Condition> turns = new ArrayDeque<>();
     private int newcomers;
 
@@ -141,13 +141,10 @@ public final class PoolLoans {
     }
 
     private boolean takePlaceIfFree() {
-        lock.lock();
-        try {
+        try (ScopedLock locked = lock.acquire()) {
             boolean free = hasFreePlace();
             newcomers += free ? 1 : 0;
             return free;
-        } finally {
-            lock.unlock();
         }
     }
 
@@ -171,12 +168,9 @@ public final class PoolLoans {
     }
 
     private void givePlaceBack() {
-        lock.lock();
-        try {
+        try (ScopedLock locked = lock.acquire()) {
             newcomers--;
             wakeNext();
-        } finally {
-            lock.unlock();
         }
     }
 

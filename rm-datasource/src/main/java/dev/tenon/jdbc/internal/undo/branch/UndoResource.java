@@ -4,6 +4,7 @@ import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.OrphanFinder;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.PhaseTwoWork;
+import dev.tenon.client.internal.ScopedLock;
 import dev.tenon.client.internal.ServedResource;
 import dev.tenon.jdbc.internal.pool.FirstBorrowerGate;
 import dev.tenon.jdbc.internal.pool.PhaseTwoConnections;
@@ -21,9 +22,7 @@ import java.util.List;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Function;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
@@ -34,7 +33,6 @@ import org.slf4j.LoggerFactory;
 public final class UndoResource implements OrphanFinder.Source, CommittedReader, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(UndoResource.class);
     private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(1);
-    private static final Duration FIRST_CONNECTION_WAIT = Duration.ofSeconds(1);
 
     private final Client client;
     private final String name;
@@ -42,8 +40,7 @@ public final class UndoResource implements OrphanFinder.Source, CommittedReader,
     private final UndoSettings settings;
     private final HotRows hotRows = new HotRows();
     private final AtomicInteger borrowed = new AtomicInteger();
-    private final AtomicBoolean hasWaited = new AtomicBoolean();
-    private final ReentrantLock lifecycle = new ReentrantLock();
+    private final ScopedLock lifecycle = new ScopedLock();
     private final CountDownLatch started = new CountDownLatch(1);
     private final FirstBorrowerGate gate;
     private final PoolLoans loans;
@@ -82,11 +79,8 @@ public final class UndoResource implements OrphanFinder.Source, CommittedReader,
 
     @Override
     public void finish(PhaseTwoWork work) throws SQLException {
-        UndoPhaseTwo phaseTwo = new UndoPhaseTwo(database().model(), database().undoLog());
-        phaseTwoConnections().use(connection -> {
-            phaseTwo.finish(connection, work);
-            return true;
-        });
+        phaseTwoConnections()
+                .run(runner -> new UndoPhaseTwo(database().model(), database().undoLog(), runner).finish(work));
     }
 
     /** A commit only deletes the undo record. Nothing waits for that, and one DELETE takes many. */
@@ -113,15 +107,12 @@ public final class UndoResource implements OrphanFinder.Source, CommittedReader,
     @Override
     public void close() {
         served.close();
-        lifecycle.lock();
-        try {
+        try (ScopedLock locked = lifecycle.acquire()) {
             closed = true;
             started.countDown();
             if (phaseTwoConnections != null) {
                 phaseTwoConnections.close();
             }
-        } finally {
-            lifecycle.unlock();
         }
     }
 
@@ -168,8 +159,7 @@ public final class UndoResource implements OrphanFinder.Source, CommittedReader,
     /** Learns the database through a connection with no open transaction, unless that is done. */
     InitializedDatabase initialize(Connection connection) throws SQLException {
         started.countDown();
-        lifecycle.lock();
-        try {
+        try (ScopedLock locked = lifecycle.acquire()) {
             InitializedDatabase known = initialized;
             if (known == null) {
                 if (closed) {
@@ -180,8 +170,6 @@ public final class UndoResource implements OrphanFinder.Source, CommittedReader,
                 initialized = known;
             }
             return known;
-        } finally {
-            lifecycle.unlock();
         }
     }
 
@@ -211,22 +199,18 @@ public final class UndoResource implements OrphanFinder.Source, CommittedReader,
 
     private boolean keepPhaseTwoConnectionIfInitialized() throws SQLException {
         // Another thread may be learning the database at this moment.
-        lifecycle.lock();
-        try {
+        try (ScopedLock locked = lifecycle.acquire()) {
             if (initialized == null || closed) {
                 return false;
             }
-        } finally {
-            lifecycle.unlock();
         }
         keepPhaseTwoConnection();
         return true;
     }
 
-    /** Sets a connection aside for phase two. Call it while holding another. Only the first call waits. */
+    /** Sets a connection aside for phase two. Call it while holding another. */
     void keepPhaseTwoConnection() throws SQLException {
-        phaseTwoConnections()
-                .keepOne(hasWaited.get() || hasWaited.getAndSet(true) ? Duration.ZERO : FIRST_CONNECTION_WAIT);
+        phaseTwoConnections().keepOne();
     }
 
     @Override
@@ -238,8 +222,8 @@ public final class UndoResource implements OrphanFinder.Source, CommittedReader,
     @Override
     public <T> List<T> readCommitted(Sql query, SqlRunner.Reader<T> rowReader) throws SQLException {
         return phaseTwoConnections().use(other -> {
-            List<T> rows = new SqlRunner(other).list(query, rowReader);
-            other.rollback();
+            List<T> rows = other.list(query, rowReader);
+            other.connection().rollback();
             return rows;
         });
     }
@@ -260,8 +244,7 @@ public final class UndoResource implements OrphanFinder.Source, CommittedReader,
             return running;
         }
         RestoreDialect dialect = database().model().dialect().restore();
-        lifecycle.lock();
-        try {
+        try (ScopedLock locked = lifecycle.acquire()) {
             if (closed) {
                 throw closedFailure();
             }
@@ -270,8 +253,6 @@ public final class UndoResource implements OrphanFinder.Source, CommittedReader,
                     : phaseTwoConnections;
             phaseTwoConnections = running;
             return running;
-        } finally {
-            lifecycle.unlock();
         }
     }
 }

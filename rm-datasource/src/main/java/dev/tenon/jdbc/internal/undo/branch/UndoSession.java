@@ -38,6 +38,10 @@ public final class UndoSession {
         view = known == null ? null : newView(known);
     }
 
+    public Connection connection() {
+        return connection;
+    }
+
     public LocalTransaction transaction() {
         return transaction;
     }

@@ -9,6 +9,7 @@ import dev.tenon.jdbccommon.internal.proxy.ConnectionProxy;
 import dev.tenon.jdbccommon.internal.proxy.DriverCall;
 import dev.tenon.jdbccommon.internal.proxy.StatementFactory;
 import dev.tenon.jdbccommon.internal.proxy.StatementProxy;
+import java.lang.reflect.Method;
 import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.util.Objects;
@@ -26,10 +27,6 @@ public final class UndoConnection extends ConnectionProxy {
     @Override
     protected StatementProxy newStatement(StatementFactory factory) throws SQLException {
         return new UndoStatement(this, factory, factory.create(PoolAdapter.original(target)));
-    }
-
-    void beforeCapture(String sql, boolean seenByPool) throws SQLException {
-        PoolAdapter.beforeCapture(target, sql, seenByPool);
     }
 
     @Override
@@ -77,24 +74,13 @@ public final class UndoConnection extends ConnectionProxy {
     }
 
     @Override
-    protected @Nullable Object setCatalog(DriverCall call) throws SQLException {
+    protected @Nullable Object setNamespace(Method setter, DriverCall call) throws SQLException {
         return session.setSchema(call);
     }
 
     @Override
-    protected @Nullable Object setSchema(DriverCall call) throws SQLException {
-        return session.setSchema(call);
-    }
-
-    @Override
-    protected @Nullable Object close(DriverCall call) throws SQLException {
-        session.close(false);
-        return call.make();
-    }
-
-    @Override
-    protected @Nullable Object abort(DriverCall call) throws SQLException {
-        session.close(true);
+    protected @Nullable Object close(boolean aborting, DriverCall call) throws SQLException {
+        session.close(aborting);
         return call.make();
     }
 

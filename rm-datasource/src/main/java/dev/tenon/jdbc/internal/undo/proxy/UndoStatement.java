@@ -1,5 +1,6 @@
 package dev.tenon.jdbc.internal.undo.proxy;
 
+import dev.tenon.jdbc.internal.pool.PoolAdapter;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.undo.branch.BatchRunner;
@@ -234,7 +235,7 @@ final class UndoStatement extends StatementProxy {
 
     private void beforeCapture(String sql, boolean seenByPool) throws SQLException {
         requireOpen();
-        connection.beforeCapture(sql, seenByPool);
+        PoolAdapter.beforeCapture(connection.session.connection(), sql, seenByPool);
         closeDriverRows();
     }
 

@@ -1,5 +1,7 @@
 package dev.tenon.jdbc.internal.undo.restore;
 
+import static dev.tenon.jdbc.internal.undo.restore.UndoConflictException.difference;
+
 import com.google.protobuf.ByteString;
 import dev.tenon.jdbc.internal.schema.ForeignKey;
 import dev.tenon.jdbc.internal.schema.RowChange;
@@ -12,9 +14,10 @@ import dev.tenon.jdbc.internal.undo.capture.BranchLimits;
 import dev.tenon.jdbc.internal.undo.capture.DatabaseModel;
 import dev.tenon.jdbc.internal.undo.capture.ImageReader;
 import dev.tenon.jdbc.internal.undo.capture.SqlSavepoint;
+import dev.tenon.jdbc.internal.undo.capture.UndoDialect;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import dev.tenon.proto.internal.Undo;
-import dev.tenon.proto.internal.Wire;
+import dev.tenon.proto.internal.Wire.Parking.Difference;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -38,6 +41,7 @@ final class BranchRestorer {
 
     private final SqlRunner runner;
     private final DatabaseModel database;
+    private final UndoDialect dialect;
     private final boolean force;
     private final ImageReader images;
     private final RestoreStatements statements;
@@ -53,9 +57,10 @@ final class BranchRestorer {
         this.runner = runner;
         this.database = database;
         this.force = force;
+        dialect = database.dialect();
         BranchLimits none = new BranchLimits(Integer.MAX_VALUE - 1, Long.MAX_VALUE, 0, 0);
-        images = new ImageReader(runner, database.dialect().format(), none, null);
-        statements = new RestoreStatements(runner, database.dialect());
+        images = new ImageReader(runner, dialect.format(), none, null);
+        statements = new RestoreStatements(runner, dialect);
     }
 
     /** Undoes by fresh descriptions if {@code describeAgain}, as after a try that ended in {@link StaleTableMetadataException}. */
@@ -120,23 +125,20 @@ final class BranchRestorer {
             Map<List<@Nullable ByteString>, RowImage> rows,
             Set<List<@Nullable ByteString>> reused)
             throws SQLException {
-        List<Wire.Parking.Difference> differences = new ArrayList<>();
+        List<Difference> differences = new ArrayList<>();
         for (RowChange change : changes) {
             RowImage expected = change.after();
             RowImage found = expected == null && reused.contains(lastKey(change)) ? null : rows.get(lastKey(change));
             if (expected != null && found != null) {
                 for (int column : outsideWrites(mapping, expected, found)) {
-                    differences.add(UndoConflictException.difference(change, column, found));
+                    differences.add(difference(change, column, found));
                 }
             } else if (expected != null || found != null) {
-                differences.add(UndoConflictException.difference(change, -1, found));
+                differences.add(difference(change, -1, found));
             }
         }
-        if (!differences.isEmpty()) {
-            throw new UndoConflictException(
-                    "A row of " + mapping.table() + " was changed outside Tenon after this branch wrote it.",
-                    differences);
-        }
+        requireNone(
+                differences, "A row of " + mapping.table() + " was changed outside Tenon after this branch wrote it.");
     }
 
     /**
@@ -149,8 +151,7 @@ final class BranchRestorer {
         List<Integer> differing = mapping.differing(expected, found);
         if (differing.isEmpty() || table.definition().triggers().isEmpty()) {
             return differing.stream()
-                    .filter(column -> !database.dialect()
-                            .restore()
+                    .filter(column -> !dialect.restore()
                             .isSameValue(table.column(column), expected.value(column), found.value(column)))
                     .toList();
         }
@@ -171,48 +172,46 @@ final class BranchRestorer {
         // A foreign key that was added a moment ago could cascade to an outsider's rows.
         if (changes.stream().anyMatch(BranchRestorer::takesAwayKey)
                 && childrenChecked.add(table.name())
-                && !database.dialect()
-                        .catalogue()
+                && !dialect.catalogue()
                         .children(runner, table.name())
                         .equals(table.definition().children())) {
             throw new StaleTableMetadataException(table);
         }
         for (Table.Link link : table.children()) {
+            ForeignKey key = link.foreignKey();
             List<Integer> referenced = link.key().columns();
             List<List<@Nullable ByteString>> leaving = changes.stream()
                     .filter(change ->
                             change.after() != null && referenced.stream().anyMatch(change::changed))
-                    .filter(change -> (change.isUpdate()
-                                    ? link.foreignKey().onUpdate()
-                                    : link.foreignKey().onDelete())
-                            != ForeignKey.Action.NONE)
+                    .filter(change -> (change.isUpdate() ? key.onUpdate() : key.onDelete()) != ForeignKey.Action.NONE)
                     .map(change -> Objects.requireNonNull(change.after()).values(referenced))
                     .toList();
             if (leaving.isEmpty()) {
                 continue;
             }
-            Table child = table(link.foreignKey().child());
-            TableKey referring = child.referringKey(link.foreignKey());
+            Table child = table(key.child());
+            TableKey referring = child.referringKey(key);
 
+            QualifiedName root = child.definition().root();
             Set<List<@Nullable ByteString>> own = step.values().stream()
                     .flatMap(List::stream)
-                    .filter(change -> change.table()
-                            .definition()
-                            .root()
-                            .equals(child.definition().root()))
+                    .filter(change -> root.equals(change.table().definition().root()))
                     .map(BranchRestorer::lastKey)
                     .collect(Collectors.toSet());
-            List<Wire.Parking.Difference> differences =
-                    images.lookUpUnlocked(child, referring.columns(), leaving).stream()
-                            .filter(row -> !own.contains(child.keyOf(row)))
-                            .map(row -> UndoConflictException.difference(new RowChange(child, null, null), -1, row))
-                            .toList();
-            if (!differences.isEmpty()) {
-                throw new UndoConflictException(
-                        "A row of " + child + ", written outside Tenon, refers to a row of " + table
-                                + " that the undo would take away.",
-                        differences);
-            }
+            List<Difference> differences = images.lookUpUnlocked(child, referring.columns(), leaving).stream()
+                    .filter(row -> !own.contains(child.keyOf(row)))
+                    .map(row -> difference(new RowChange(child, null, null), -1, row))
+                    .toList();
+            requireNone(
+                    differences,
+                    "A row of " + child + ", written outside Tenon, refers to a row of " + table
+                            + " that the undo would take away.");
+        }
+    }
+
+    private static void requireNone(List<Difference> differences, String reason) throws UndoConflictException {
+        if (!differences.isEmpty()) {
+            throw new UndoConflictException(reason, differences);
         }
     }
 
@@ -229,26 +228,22 @@ final class BranchRestorer {
                 changes.stream().map(RowChange::before).filter(Objects::nonNull).toList();
         Map<List<@Nullable ByteString>, RowImage> rows =
                 images.byKey(table, wanted.stream().map(table::keyOf).toList());
-        List<Wire.Parking.Difference> differences = new ArrayList<>();
+        List<Difference> differences = new ArrayList<>();
         List<RowChange> retouched = new ArrayList<>();
         for (RowImage before : wanted) {
             RowImage found = rows.get(table.keyOf(before));
             RowChange asItShouldBe = new RowChange(table, before, before);
             if (found == null) {
-                differences.add(UndoConflictException.difference(asItShouldBe, -1, null));
+                differences.add(difference(asItShouldBe, -1, null));
             } else if (table.definition().triggers().isEmpty()) {
                 outsideWrites(mapping, before, found)
-                        .forEach(column ->
-                                differences.add(UndoConflictException.difference(asItShouldBe, column, found)));
+                        .forEach(column -> differences.add(difference(asItShouldBe, column, found)));
             } else if (!mapping.differing(before, found).isEmpty()) {
                 retouched.add(new RowChange(table, before, found));
             }
         }
         differences.addAll(statements.unstorable(mapping, retouched));
-        if (!differences.isEmpty()) {
-            throw new UndoConflictException(
-                    "The table " + table + " no longer stores a restored value as it was.", differences);
-        }
+        requireNone(differences, "The table " + table + " no longer stores a restored value as it was.");
         requireNoneSkipped(mapping, changes, rows);
         // Write what a trigger changed once more: it may set a column only on insert, or only if the statement does
         // not.
@@ -275,7 +270,7 @@ final class BranchRestorer {
                 throw new UndoConflictException(
                         "A trigger of " + mapping.table() + " keeps the undo from updating a row.",
                         mapping.differing(before, found).stream()
-                                .map(column -> UndoConflictException.difference(change, column, found))
+                                .map(column -> difference(change, column, found))
                                 .toList());
             }
         }
@@ -295,13 +290,10 @@ final class BranchRestorer {
                 .filter(Objects::nonNull)
                 .map(table::keyOf)
                 .forEach(inserts::remove);
-        List<Wire.Parking.Difference> left = images.byKey(table, List.copyOf(inserts.keySet())).values().stream()
-                .map(row -> UndoConflictException.difference(new RowChange(table, null, null), -1, row))
+        List<Difference> left = images.byKey(table, List.copyOf(inserts.keySet())).values().stream()
+                .map(row -> difference(new RowChange(table, null, null), -1, row))
                 .toList();
-        if (!left.isEmpty()) {
-            throw new UndoConflictException(
-                    "A trigger of " + table + " keeps the undo from deleting an inserted row.", left);
-        }
+        requireNone(left, "A trigger of " + table + " keeps the undo from deleting an inserted row.");
     }
 
     /** The changes that lead from the before-images to whatever is there now. */

@@ -6,6 +6,7 @@ import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Undo;
 import dev.tenon.proto.internal.Wire;
+import dev.tenon.proto.internal.Wire.Parking.Difference;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Objects;
@@ -70,7 +71,7 @@ final class OrphanSummary {
         List<@Nullable ByteString> before = change.hasBefore() ? UndoRecords.values(change.getBefore()) : null;
         List<@Nullable ByteString> after = change.hasAfter() ? UndoRecords.values(change.getAfter()) : null;
         List<@Nullable ByteString> named = Objects.requireNonNull(after != null ? after : before);
-        Wire.Parking.Difference row = Wire.Parking.Difference.newBuilder()
+        Difference row = Difference.newBuilder()
                 .setTable(label)
                 .setKey(table.getKeyList().stream()
                         .map(column -> String.valueOf(show(table, column, named)))
@@ -90,7 +91,7 @@ final class OrphanSummary {
         }
     }
 
-    private void add(Wire.Parking.Difference.Builder change, @Nullable String before, @Nullable String after) {
+    private void add(Difference.Builder change, @Nullable String before, @Nullable String after) {
         Optional.ofNullable(before).ifPresent(change::setBefore);
         Optional.ofNullable(after).ifPresent(change::setExpected);
         room -= change.build().getSerializedSize() + Integer.BYTES;

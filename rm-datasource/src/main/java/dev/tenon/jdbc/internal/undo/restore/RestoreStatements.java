@@ -1,5 +1,7 @@
 package dev.tenon.jdbc.internal.undo.restore;
 
+import static dev.tenon.jdbc.internal.undo.restore.UndoConflictException.difference;
+
 import com.google.protobuf.ByteString;
 import dev.tenon.jdbc.internal.schema.Column.Trait;
 import dev.tenon.jdbc.internal.schema.RowChange;
@@ -11,7 +13,7 @@ import dev.tenon.jdbc.internal.undo.capture.RowFormat;
 import dev.tenon.jdbc.internal.undo.capture.UndoDialect;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
-import dev.tenon.proto.internal.Wire;
+import dev.tenon.proto.internal.Wire.Parking.Difference;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -52,14 +54,13 @@ final class RestoreStatements {
     }
 
     /** Where the two images of a change differ, and the column would not store the earlier value as it was. */
-    List<Wire.Parking.Difference> unstorable(UndoColumnMapping mapping, List<RowChange> changes) throws SQLException {
-        List<Wire.Parking.Difference> differences = new ArrayList<>();
+    List<Difference> unstorable(UndoColumnMapping mapping, List<RowChange> changes) throws SQLException {
+        List<Difference> differences = new ArrayList<>();
         dialect.restore().withExactLiterals(runner, changes, false, part -> findUnstorable(mapping, part, differences));
         return differences;
     }
 
-    private void findUnstorable(
-            UndoColumnMapping mapping, List<RowChange> changes, List<Wire.Parking.Difference> differences)
+    private void findUnstorable(UndoColumnMapping mapping, List<RowChange> changes, List<Difference> differences)
             throws SQLException {
         record Cell(RowChange change, RowImage before, int column) {}
         Table table = mapping.table();
@@ -80,7 +81,7 @@ final class RestoreStatements {
                     Cell cell = chunk.get(i);
                     ByteString stored = format.value(table.column(cell.column), result, i + 1);
                     if (!Objects.equals(stored, cell.before.value(cell.column))) {
-                        differences.add(UndoConflictException.difference(
+                        differences.add(difference(
                                 new RowChange(table, cell.before, cell.before), cell.column, cell.change.after()));
                     }
                 }

@@ -7,6 +7,7 @@ import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.Wire;
+import dev.tenon.proto.internal.Wire.Parking.Difference;
 import java.sql.SQLException;
 import java.util.HexFormat;
 import java.util.List;
@@ -21,9 +22,9 @@ final class UndoConflictException extends SQLException {
     private static final int MAX_DIFFERENCES = 200;
     private static final int MAX_SHOWN_BYTES = 2000;
 
-    private final transient List<Wire.Parking.Difference> differences;
+    private final transient List<Difference> differences;
 
-    UndoConflictException(String reason, List<Wire.Parking.Difference> differences) {
+    UndoConflictException(String reason, List<Difference> differences) {
         super(reason);
         this.differences = List.copyOf(differences.subList(0, Math.min(MAX_DIFFERENCES, differences.size())));
     }
@@ -41,7 +42,7 @@ final class UndoConflictException extends SQLException {
                 + differences.stream().map(UndoConflictException::inWords).collect(Collectors.joining()));
     }
 
-    private static String inWords(Wire.Parking.Difference difference) {
+    private static String inWords(Difference difference) {
         boolean wholeRow = difference.getColumn().isEmpty();
         String absent = wholeRow ? "no row" : "NULL";
         return " Key " + difference.getKey() + " of " + difference.getTable()
@@ -51,11 +52,11 @@ final class UndoConflictException extends SQLException {
     }
 
     /** The difference in one column or, if {@code column} is negative, in whether the row is there. */
-    static Wire.Parking.Difference difference(RowChange change, int column, @Nullable RowImage found) {
+    static Difference difference(RowChange change, int column, @Nullable RowImage found) {
         Table table = change.table();
         RowImage any = Objects.requireNonNull(
                 change.after() != null ? change.after() : change.before() != null ? change.before() : found);
-        Wire.Parking.Difference.Builder difference = Wire.Parking.Difference.newBuilder()
+        Difference.Builder difference = Difference.newBuilder()
                 .setTable(table.label())
                 .setKey(table.keyColumns().stream()
                         .map(key -> String.valueOf(show(table, key, any)))

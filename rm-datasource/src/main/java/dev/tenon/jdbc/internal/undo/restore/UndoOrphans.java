@@ -8,7 +8,6 @@ import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Undo;
 import dev.tenon.proto.internal.Wire;
-import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.util.ArrayList;
@@ -34,8 +33,7 @@ public final class UndoOrphans implements OrphanFinder {
 
     @Override
     public Page scan(String after) throws SQLException {
-        List<String> xids =
-                inTransaction(connection -> undoLog.xidsAfter(new SqlRunner(connection), after, XIDS_PER_PAGE));
+        List<String> xids = inTransaction(runner -> undoLog.xidsAfter(runner, after, XIDS_PER_PAGE));
         return new Page(
                 xids.stream().flatMap(UndoOrphans::parse).toList(),
                 xids.size() < XIDS_PER_PAGE ? "" : xids.get(xids.size() - 1));
@@ -43,8 +41,7 @@ public final class UndoOrphans implements OrphanFinder {
 
     @Override
     public List<Wire.Orphan> describe(List<RawXid> xids, int bytesEach) throws SQLException {
-        return inTransaction(connection -> {
-            SqlRunner runner = new SqlRunner(connection);
+        return inTransaction(runner -> {
             List<Wire.Orphan> orphans = new ArrayList<>();
             for (Map.Entry<RawXid, List<Long>> transaction :
                     undoLog.branchesOf(runner, xids).entrySet()) {
@@ -61,8 +58,7 @@ public final class UndoOrphans implements OrphanFinder {
     /** All of the transaction's records go in one local transaction, or none does. */
     @Override
     public void settle(RawXid xid, boolean commit) throws SQLException {
-        inTransaction(connection -> {
-            SqlRunner runner = new SqlRunner(connection);
+        inTransaction(runner -> {
             database.dialect().restore().prepareTransaction(runner);
             List<Long> branchIds = undoLog.branchesOf(runner, List.of(xid)).getOrDefault(xid, List.of());
             if (branchIds.isEmpty() || !undoLog.lock(runner, branchIds)) {
@@ -125,9 +121,9 @@ public final class UndoOrphans implements OrphanFinder {
     }
 
     private <T> T inTransaction(PhaseTwoConnections.Task<T> task) throws SQLException {
-        return connections.use((Connection connection) -> {
-            T result = task.run(connection);
-            connection.commit();
+        return connections.use(runner -> {
+            T result = task.run(runner);
+            runner.connection().commit();
             return result;
         });
     }

@@ -2,44 +2,45 @@ package dev.tenon.jdbc.internal.undo.restore;
 
 import com.google.protobuf.ByteString;
 import dev.tenon.client.internal.PhaseTwoWork;
+import dev.tenon.client.internal.PhaseTwoWork.Item;
 import dev.tenon.jdbc.internal.schema.StaleTableMetadataException;
 import dev.tenon.jdbc.internal.undo.capture.DatabaseModel;
 import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
-import dev.tenon.proto.internal.Wire;
+import dev.tenon.proto.internal.Wire.Resolution.Action;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 
-/** Finishes branches: drops their undo records, or applies them. Thread-safe. */
+/** Finishes branches: drops their undo records, or applies them. */
 public final class UndoPhaseTwo {
     /** SQLSTATE classes that trying again will not cure: bad data, constraints, missing objects, triggers. */
     private static final Set<String> PERMANENT_STATES = Set.of("21", "22", "23", "27", "3F", "42", "44", "45");
 
     private final DatabaseModel database;
     private final UndoLog undoLog;
-
-    public UndoPhaseTwo(DatabaseModel database, UndoLog undoLog) {
-        this.database = database;
-        this.undoLog = undoLog;
-    }
+    private final SqlRunner runner;
 
     /** The connection must be in READ COMMITTED, outside auto-commit, and set up by {@link RestoreDialect#prepareSession}. */
-    public void finish(Connection connection, PhaseTwoWork work) throws SQLException {
-        SqlRunner runner = new SqlRunner(connection);
+    public UndoPhaseTwo(DatabaseModel database, UndoLog undoLog, SqlRunner runner) {
+        this.database = database;
+        this.undoLog = undoLog;
+        this.runner = runner;
+    }
+
+    public void finish(PhaseTwoWork work) throws SQLException {
+        Connection connection = runner.connection();
         if (work.isCommit()) {
-            undoLog.remove(
-                    runner,
-                    work.items().stream().map(PhaseTwoWork.Item::branchId).toList());
+            undoLog.remove(runner, work.items().stream().map(Item::branchId).toList());
             connection.commit();
-            work.items().forEach(PhaseTwoWork.Item::done);
+            work.items().forEach(Item::done);
             return;
         }
-        for (PhaseTwoWork.Item item : work.items()) {
+        for (Item item : work.items()) {
             try {
-                restoreBranch(runner, item);
+                restoreBranch(item);
                 item.done();
             } catch (UndoConflictException conflict) {
                 connection.rollback();
@@ -49,14 +50,14 @@ public final class UndoPhaseTwo {
         }
     }
 
-    private void restoreBranch(SqlRunner runner, PhaseTwoWork.Item item) throws SQLException {
+    private void restoreBranch(Item item) throws SQLException {
         for (boolean again = false; ; again = true) {
             database.dialect().restore().prepareTransaction(runner);
             ByteString stored = undoLog.lockAndRead(runner, item.branchId());
-            Wire.Resolution.Action resolution = item.resolution().getAction();
+            Action resolution = item.resolution().getAction();
             try {
-                if (resolution != Wire.Resolution.Action.KEEP_CURRENT) {
-                    new BranchRestorer(runner, database, resolution == Wire.Resolution.Action.FORCE_RESTORE)
+                if (resolution != Action.KEEP_CURRENT) {
+                    new BranchRestorer(runner, database, resolution == Action.FORCE_RESTORE)
                             .restore(UndoRecords.decode(stored), again);
                 }
                 undoLog.remove(runner, List.of(item.branchId()));

@@ -1,0 +1,17 @@
+package dev.tenon.client.internal;
+
+import java.util.concurrent.locks.ReentrantLock;
+
+/** A lock for try-with-resources. Unlike {@code synchronized}, it does not pin a virtual thread that waits in it. */
+public final class ScopedLock extends ReentrantLock implements AutoCloseable {
+    @SuppressWarnings("LockNotBeforeTry") // The caller's try closes it.
+    public ScopedLock acquire() {
+        lock();
+        return this;
+    }
+
+    @Override
+    public void close() {
+        unlock();
+    }
+}
