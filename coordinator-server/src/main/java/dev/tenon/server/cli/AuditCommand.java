@@ -1,5 +1,7 @@
 package dev.tenon.server.cli;
 
+import static dev.tenon.server.cli.TerminalPrinter.row;
+
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.server.internal.admin.view.AuditView;
 import org.jspecify.annotations.Nullable;
@@ -30,7 +32,7 @@ final class AuditCommand extends AdminCommand {
             printer.table(
                     "TIME  OPERATOR  FROM  ACTION  ON  XID  NOTE",
                     all.actions().stream()
-                            .map(one -> TerminalPrinter.row(
+                            .map(one -> row(
                                     one.at(),
                                     one.operator(),
                                     one.origin(),

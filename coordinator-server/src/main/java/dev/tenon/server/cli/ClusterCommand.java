@@ -1,5 +1,8 @@
 package dev.tenon.server.cli;
 
+import static dev.tenon.server.cli.TerminalPrinter.duration;
+import static dev.tenon.server.cli.TerminalPrinter.row;
+
 import dev.tenon.proto.internal.Address;
 import dev.tenon.server.internal.admin.view.ClusterView;
 import java.util.Objects;
@@ -36,13 +39,11 @@ class ClusterCommand extends AdminCommand {
             printer.table(
                     "MEMBER  ROLE  COMMITTED  SILENT  ADMIN",
                     view.members().stream()
-                            .map(member -> TerminalPrinter.row(
+                            .map(member -> row(
                                     member.address(),
                                     member.leader() ? "leader" : "follower",
                                     member.commitIndex(),
-                                    member.silentMillis() == null
-                                            ? null
-                                            : TerminalPrinter.duration(member.silentMillis()),
+                                    member.silentMillis() == null ? null : duration(member.silentMillis()),
                                     member.adminUrl())),
                     "It knows of no member.");
             if (hasLeader(view) && !view.leading()) {

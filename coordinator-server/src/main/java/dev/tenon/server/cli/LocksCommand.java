@@ -1,5 +1,8 @@
 package dev.tenon.server.cli;
 
+import static dev.tenon.server.cli.TerminalPrinter.duration;
+import static dev.tenon.server.cli.TerminalPrinter.row;
+
 import dev.tenon.server.internal.admin.view.LockView;
 import java.util.List;
 import java.util.stream.Stream;
@@ -55,14 +58,14 @@ final class LocksCommand extends AdminCommand {
                 "RESOURCE  TABLE  KEY  MODE  ROLE  XID  STATE  NAME",
                 locks.stream()
                         .flatMap(lock -> Stream.concat(lock.holders().stream(), lock.waiters().stream())
-                                .map(party -> TerminalPrinter.row(
+                                .map(party -> row(
                                         lock.resource(),
                                         lock.table(),
                                         lock.key(),
                                         party.mode(),
                                         party.waitedMillis() == null
                                                 ? "holds"
-                                                : "waits " + TerminalPrinter.duration(party.waitedMillis()),
+                                                : "waits " + duration(party.waitedMillis()),
                                         party.xid(),
                                         party.state(),
                                         party.name()))),

@@ -1,5 +1,8 @@
 package dev.tenon.server.cli;
 
+import static dev.tenon.server.cli.TerminalPrinter.duration;
+import static dev.tenon.server.cli.TerminalPrinter.row;
+
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.server.internal.admin.AdminJson;
 import dev.tenon.server.internal.admin.view.OrphanView;
@@ -50,7 +53,7 @@ final class OrphansCommand extends AdminCommand {
                 (printer, all) -> printer.table(
                         "XID  RESOURCE  KIND  AGE  DECISION  BRANCHES  ROWS  TABLES",
                         all.orphans().stream()
-                                .map(one -> TerminalPrinter.row(
+                                .map(one -> row(
                                         one.xid(),
                                         one.resource(),
                                         one.kind(),
@@ -67,7 +70,7 @@ final class OrphansCommand extends AdminCommand {
     }
 
     private static String age(OrphanView orphan) {
-        return TerminalPrinter.duration(orphan.ageMillis()) + (orphan.writtenAt() == null ? " past deadline" : "");
+        return duration(orphan.ageMillis()) + (orphan.writtenAt() == null ? " past deadline" : "");
     }
 
     /** A command about one transaction's orphans. */
@@ -108,7 +111,7 @@ final class OrphansCommand extends AdminCommand {
                 printer.table(
                         "TABLE  KEY  COLUMN  BEFORE  AFTER",
                         orphan.changes().stream()
-                                .map(one -> TerminalPrinter.row(
+                                .map(one -> row(
                                         one.table(),
                                         one.key(),
                                         one.column().isEmpty() ? "(row)" : one.column(),

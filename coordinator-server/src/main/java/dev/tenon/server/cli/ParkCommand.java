@@ -1,11 +1,12 @@
 package dev.tenon.server.cli;
 
-import dev.tenon.server.internal.admin.AdminJson;
 import dev.tenon.server.internal.admin.view.BranchView;
 import dev.tenon.server.internal.admin.view.Remedy;
+import dev.tenon.server.internal.admin.view.TransactionDetail;
 import dev.tenon.server.internal.admin.view.TransactionState;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
 
@@ -23,17 +24,13 @@ final class ParkCommand extends SingleTransactionCommand.PhaseTwoCommand {
                     + " has no stuck message. If it waits behind another's, 'tenon tx show' names that one.");
         }
         for (BranchView branch : stuck) {
-            client().call(
-                            path() + "/branches/" + branch.id() + "/resolve",
-                            audit.onBranch(branch, Remedy.PARK, null),
-                            AdminJson.Done.class);
+            post("/branches/" + branch.id() + "/resolve", audit.onBranch(branch, Remedy.PARK, null));
         }
         Set<String> ids = stuck.stream().map(BranchView::id).collect(Collectors.toSet());
-        watch(
-                "Stuck messages to park: " + stuck.size() + ".",
-                detail -> detail.branches().stream()
-                        .noneMatch(
-                                branch -> ids.contains(branch.id()) && branch.state() == TransactionState.COMMITTING),
-                true);
+        Predicate<BranchView> stillTried =
+                branch -> ids.contains(branch.id()) && branch.state() == TransactionState.COMMITTING;
+        Predicate<TransactionDetail> isAtRest =
+                detail -> detail.branches().stream().noneMatch(stillTried);
+        watch("Stuck messages to park: " + stuck.size() + ".", isAtRest, true);
     }
 }

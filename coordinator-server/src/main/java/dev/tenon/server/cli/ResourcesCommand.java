@@ -1,5 +1,8 @@
 package dev.tenon.server.cli;
 
+import static dev.tenon.server.cli.TerminalPrinter.duration;
+import static dev.tenon.server.cli.TerminalPrinter.row;
+
 import dev.tenon.server.internal.admin.view.ResourceView;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -20,13 +23,13 @@ final class ResourcesCommand extends AdminCommand {
                 (printer, all) -> printer.table(
                         "RESOURCE  KIND  PENDING  OLDEST  PARKED  SERVED BY  TROUBLE",
                         all.resources().stream()
-                                .map(resource -> TerminalPrinter.row(
+                                .map(resource -> row(
                                         resource.name(),
                                         resource.kind(),
                                         resource.pendingBranches(),
                                         resource.oldestPendingMillis() == 0
                                                 ? null
-                                                : TerminalPrinter.duration(resource.oldestPendingMillis()),
+                                                : duration(resource.oldestPendingMillis()),
                                         resource.parkedBranches(),
                                         resource.servers() == null
                                                 ? "(ask the leader)"

@@ -1,5 +1,8 @@
 package dev.tenon.server.cli;
 
+import static dev.tenon.server.cli.TerminalPrinter.duration;
+import static dev.tenon.server.cli.TerminalPrinter.row;
+
 import dev.tenon.proto.internal.Address;
 import dev.tenon.server.internal.CoordinatorNode;
 import dev.tenon.server.internal.config.AdminSettings;
@@ -179,24 +182,20 @@ final class ServerCommand implements Callable<Integer> {
 
     private void print(ServerSettings settings, @Nullable AdminSettings admin) {
         List<List<?>> rows = new ArrayList<>(List.of(
-                TerminalPrinter.row("data", data),
-                TerminalPrinter.row("listen", listen),
-                TerminalPrinter.row("admin-listen", admin == null ? "off" : admin.listen()),
-                TerminalPrinter.row("peers", settings.peers()),
-                TerminalPrinter.row("advertise", settings.advertise()),
-                TerminalPrinter.row("client token", settings.clientToken() == null ? null : "set"),
-                TerminalPrinter.row("operator token", admin == null || admin.operatorToken() == null ? null : "set"),
-                TerminalPrinter.row("tls-cert", tlsCertificate),
-                TerminalPrinter.row("tls-peer-ca", tlsPeerAuthority),
-                TerminalPrinter.row("insecure", insecure),
-                TerminalPrinter.row(
-                        "outcome-retention",
-                        TerminalPrinter.duration(settings.limits().rules().getOutcomeRetention())),
-                TerminalPrinter.row(
-                        "max-timeout",
-                        TerminalPrinter.duration(settings.limits().maxTimeout().toMillis()))));
+                row("data", data),
+                row("listen", listen),
+                row("admin-listen", admin == null ? "off" : admin.listen()),
+                row("peers", settings.peers()),
+                row("advertise", settings.advertise()),
+                row("client token", settings.clientToken() == null ? null : "set"),
+                row("operator token", admin == null || admin.operatorToken() == null ? null : "set"),
+                row("tls-cert", tlsCertificate),
+                row("tls-peer-ca", tlsPeerAuthority),
+                row("insecure", insecure),
+                row("outcome-retention", duration(settings.limits().rules().getOutcomeRetention())),
+                row("max-timeout", duration(settings.limits().maxTimeout().toMillis()))));
         for (ServerLimits.Limit limit : ServerLimits.Limit.values()) {
-            rows.add(TerminalPrinter.row(limit, settings.limits().get(limit)));
+            rows.add(row(limit, settings.limits().get(limit)));
         }
         new TerminalPrinter(spec.commandLine().getOut()).table("SETTING  VALUE", rows.stream(), "");
     }

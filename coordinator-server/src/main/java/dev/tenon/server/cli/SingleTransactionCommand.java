@@ -69,9 +69,13 @@ abstract class SingleTransactionCommand extends AdminCommand {
                 description = "How long to wait for phase two; 0 for not at all. Default: 10s")
         Duration wait = Duration.ofSeconds(10);
 
+        /** Returns the coordinator's message. */
+        final String post(String route, AdminActionBody body) {
+            return client().call(path() + route, body, AdminJson.Done.class).message();
+        }
+
         final void actAndWait(String route, AdminActionBody body) {
-            AdminJson.Done done = client().call(path() + route, body, AdminJson.Done.class);
-            watch(done.message(), PhaseTwoCommand::isAtRest, false);
+            watch(post(route, body), PhaseTwoCommand::isAtRest, false);
         }
 
         /** @param restSuffices whether it is a success to come to rest with the transaction unfinished */

@@ -1,5 +1,8 @@
 package dev.tenon.server.cli;
 
+import static dev.tenon.server.cli.TerminalPrinter.duration;
+import static dev.tenon.server.cli.TerminalPrinter.row;
+
 import dev.tenon.server.internal.admin.AdminJson;
 import dev.tenon.server.internal.admin.view.BranchView;
 import dev.tenon.server.internal.admin.view.TransactionDetail;
@@ -84,10 +87,10 @@ final class TransactionCommands {
                 printer.table(
                         "XID  STATE  AGE  NAME  KEY  RESOURCES",
                         found.stream()
-                                .map(one -> TerminalPrinter.row(
+                                .map(one -> row(
                                         one.xid(),
                                         one.state(),
-                                        TerminalPrinter.duration(one.ageMillis()),
+                                        duration(one.ageMillis()),
                                         one.name(),
                                         one.businessKey(),
                                         one.resources())),

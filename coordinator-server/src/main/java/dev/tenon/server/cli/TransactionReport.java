@@ -1,5 +1,8 @@
 package dev.tenon.server.cli;
 
+import static dev.tenon.server.cli.TerminalPrinter.duration;
+import static dev.tenon.server.cli.TerminalPrinter.row;
+
 import dev.tenon.server.internal.admin.view.BranchView;
 import dev.tenon.server.internal.admin.view.Remedy;
 import dev.tenon.server.internal.admin.view.TransactionDetail;
@@ -25,17 +28,15 @@ final class TransactionReport {
                                 ? " (decision: " + transaction.decision() + ")"
                                 : ""));
         printer.fact("Reason", transaction.cause() == null ? null : transaction.cause() + ": " + transaction.reason());
-        printer.fact("Age", TerminalPrinter.duration(transaction.ageMillis()));
-        printer.fact(
-                "Times out in",
-                detail.timesOutInMillis() == null ? null : TerminalPrinter.duration(detail.timesOutInMillis()));
+        printer.fact("Age", duration(transaction.ageMillis()));
+        printer.fact("Times out in", detail.timesOutInMillis() == null ? null : duration(detail.timesOutInMillis()));
         detail.waitingFor().forEach(wait -> printer.fact("Waiting for", wait));
 
         printer.heading("Branches");
         printer.table(
                 "BRANCH  RESOURCE  KIND  STATE  OPERATOR'S CHOICE  FAILURES",
                 detail.branches().stream()
-                        .map(branch -> TerminalPrinter.row(
+                        .map(branch -> row(
                                 branch.id(),
                                 branch.resource(),
                                 branch.kind(),
@@ -55,7 +56,7 @@ final class TransactionReport {
         printer.heading("Timeline");
         printer.table(
                 "TIME  EVENT",
-                detail.timeline().stream().map(moment -> TerminalPrinter.row(moment.at(), moment.what())),
+                detail.timeline().stream().map(moment -> row(moment.at(), moment.what())),
                 "Nothing yet.");
     }
 
@@ -70,7 +71,7 @@ final class TransactionReport {
             printer.table(
                     "TABLE  KEY  COLUMN  BEFORE  EXPECTED  FOUND",
                     parking.differences().stream()
-                            .map(one -> TerminalPrinter.row(
+                            .map(one -> row(
                                     one.table(),
                                     one.key(),
                                     one.column().isEmpty() ? "(row)" : one.column(),

@@ -82,32 +82,32 @@ class BankAuditTest {
     }
 
     @Test
-    void aLostUpdate() {
+    void reportsALostUpdate() {
         evidence.balances().merge(first.to(), -first.amount(), Long::sum);
         assertBroken(Invariant.MONEY_CONSERVED, Invariant.BALANCES_MATCH_ENTRIES);
     }
 
     @Test
-    void aSecondCredit() {
+    void reportsASecondCredit() {
         post(first.credit());
         assertBroken(Invariant.MONEY_CONSERVED, Invariant.ALL_OR_NOTHING);
     }
 
     @Test
-    void aDebitAlone() {
+    void reportsADebitAlone() {
         evidence.entries().remove(first.credit());
         evidence.balances().merge(first.to(), -first.amount(), Long::sum);
         assertBroken(Invariant.MONEY_CONSERVED, Invariant.ALL_OR_NOTHING);
     }
 
     @Test
-    void aLostCommit() {
+    void reportsALostCommit() {
         journal(other, Event.BEGUN, Event.COMMIT_ASKED, Event.COMMITTED);
         assertBroken(Invariant.ACKNOWLEDGED_COMMIT_PRESENT);
     }
 
     @Test
-    void aCommitThatNobodyAskedFor() {
+    void reportsACommitThatNobodyAskedFor() {
         journal(other, Event.BEGUN);
         takeEffect(other);
         answer(other, Answer.COMMITTED);
@@ -115,7 +115,7 @@ class BankAuditTest {
     }
 
     @Test
-    void aCommitReportedAsARollback() {
+    void reportsACommitReportedAsARollback() {
         journal(other, Event.BEGUN, Event.COMMIT_ASKED, Event.ROLLED_BACK);
         takeEffect(other);
         answer(other, Answer.COMMITTED);
@@ -123,25 +123,25 @@ class BankAuditTest {
     }
 
     @Test
-    void aDecisionThatChanged() {
+    void reportsADecisionThatChanged() {
         answer(first, Answer.COMMITTED, Answer.ROLLED_BACK);
         assertBroken(Invariant.COORDINATOR_AGREES, Invariant.DECISION_NEVER_CHANGES, Invariant.DECISION_AS_TOLD);
     }
 
     @Test
-    void aDecisionThatWasGoneForAWhile() {
+    void reportsADecisionThatWasGoneForAWhile() {
         answer(first, Answer.COMMITTED, Answer.UNDECIDED, Answer.COMMITTED);
         assertBroken(Invariant.DECISION_NEVER_CHANGES);
     }
 
     @Test
-    void undecidedAfterTheCommitHadReturned() {
+    void reportsATransferThatIsUndecidedAfterItsCommitReturned() {
         evidence.cluster().readings().get(first.id()).add(1, new Reading(Instant.EPOCH, "a", Answer.UNDECIDED, true));
         assertBroken(Invariant.DECISION_AS_TOLD);
     }
 
     @Test
-    void aCommitOfWhichNoRowRemains() {
+    void reportsACommitOfWhichNoRowRemains() {
         journal(other, Event.BEGUN, Event.NAMED, Event.COMMIT_ASKED, Event.OUTCOME_UNKNOWN);
         answer(other, Answer.COMMITTED);
         assertBroken(Invariant.COORDINATOR_AGREES);
@@ -149,19 +149,19 @@ class BankAuditTest {
 
     @ParameterizedTest
     @EnumSource(names = {"UNDECIDED", "EXPIRED", "FOREIGN"})
-    void anAnswerThatIsNoDecision(Answer answer) {
+    void reportsAnAnswerThatIsNoDecision(Answer answer) {
         answer(first, answer);
         assertBroken(Invariant.DECISION_KEPT);
     }
 
     @Test
-    void noAnswerForAnXid() {
+    void reportsAnXidWithNoAnswer() {
         journal(other, Event.BEGUN, Event.NAMED, Event.ROLLED_BACK);
         assertBroken(Invariant.DECISION_KEPT);
     }
 
     @Test
-    void rowsOfATransferThatTheCoordinatorDoesNotKnow() {
+    void reportsRowsOfATransferThatTheCoordinatorDoesNotKnow() {
         journal(other, Event.BEGUN, Event.COMMIT_ASKED);
         takeEffect(other);
         assertBroken(Invariant.DECISION_KEPT);
@@ -177,7 +177,7 @@ class BankAuditTest {
 
     @ParameterizedTest
     @CsvSource({"a, one, 3", "a, one, 2", "b, one, 2", "a, two, 4"})
-    void aSecondLeaderInATermAnOldOneOrAnotherCluster(String coordinator, String clusterId, long term) {
+    void reportsASecondLeaderInATermAnOldOneOrAnotherCluster(String coordinator, String clusterId, long term) {
         serve("a", "one", 2);
         serve("b", "one", 3);
         assertBroken();
@@ -186,13 +186,13 @@ class BankAuditTest {
     }
 
     @Test
-    void aLockingReadOfAWriteThatRolledBack() {
+    void reportsALockingReadOfAWriteThatRolledBack() {
         journal(other, Event.BEGUN, Event.READ, Event.ROLLED_BACK);
         assertBroken(Invariant.NO_DIRTY_READ);
     }
 
     @Test
-    void anOverwrittenDeposit() {
+    void reportsAnOverwrittenDeposit() {
         evidence.deposits().put(first.from(), 2 * Depositor.AMOUNT);
         evidence.balances().merge(first.from(), 2 * Depositor.AMOUNT, Long::sum);
         assertBroken();
@@ -202,34 +202,34 @@ class BankAuditTest {
 
     @ParameterizedTest
     @EnumSource
-    void aLostMessage(TransferFeed feed) {
+    void reportsALostMessage(TransferFeed feed) {
         on(feed).remove(0);
         assertBroken(Invariant.COMMITTED_MESSAGE_DELIVERED);
     }
 
     @ParameterizedTest
     @EnumSource
-    void aMessageOfNoCommittedTransfer(TransferFeed feed) {
+    void reportsAMessageOfNoCommittedTransfer(TransferFeed feed) {
         deliver(other, feed);
         assertBroken(Invariant.NO_OTHER_MESSAGE);
     }
 
     @ParameterizedTest
     @EnumSource
-    void aCopyUnderANewId(TransferFeed feed) {
+    void reportsACopyUnderANewId(TransferFeed feed) {
         on(feed).add(new Delivery(on(feed).get(0).notice(), "new"));
         assertBroken(feed == TransferFeed.KAFKA ? Invariant.NO_KAFKA_DUPLICATE : Invariant.STABLE_MESSAGE_ID);
     }
 
     @ParameterizedTest
     @EnumSource
-    void messagesOutOfOrder(TransferFeed feed) {
+    void reportsMessagesOutOfOrder(TransferFeed feed) {
         Collections.reverse(on(feed));
         assertBroken(Invariant.MESSAGES_IN_ORDER);
     }
 
     @Test
-    void aLockLeftBehind() {
+    void reportsALockLeftBehind() {
         evidence.leftovers().put("locks", 1L);
         assertBroken(Invariant.NOTHING_LEFT_BEHIND);
     }

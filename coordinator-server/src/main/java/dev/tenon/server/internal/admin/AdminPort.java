@@ -40,7 +40,7 @@ public final class AdminPort implements AutoCloseable {
     private static final int WORKERS = 4;
     private static final int MAX_QUEUED = 64;
 
-    final AdminRouter router;
+    private final AdminRouter router;
 
     @SuppressWarnings("deprecation") // An embedded coordinator may find Netty 4.1, which lacks the successor.
     private final EventLoopGroup loop =

@@ -55,25 +55,16 @@ final class AdminRouter {
         TransactionRoutes transactions = new TransactionRoutes(backend, queries);
         ClusterRoutes cluster = new ClusterRoutes(backend);
         OrphanRoutes orphans = new OrphanRoutes(backend);
-        get("/health/live", Access.OPEN, monitoring::live);
+        // A node that meets a fault closes this port, so an answer is all there is to check.
+        get("/health/live", Access.OPEN, request -> AdminReply.done("Live."));
         get("/health/ready", Access.OPEN, monitoring::ready);
         get("/metrics", Access.NODE, monitoring::metrics);
         get(API + "/overview", Access.NODE, monitoring::overview);
-        get(API + "/cluster", Access.NODE, monitoring::cluster);
-        get(
-                API + "/transactions",
-                Access.LEADER,
-                queries::transactions,
-                "state",
-                "olderThan",
-                "name",
-                "businessKey",
-                "resource",
-                "limit",
-                "cursor",
-                LOCAL);
-        get(TRANSACTION, Access.LEADER, queries::transaction, LOCAL);
-        get(BRANCH, Access.LEADER, queries::branch, LOCAL);
+        get(API + "/cluster", Access.NODE, request -> AdminReply.json(backend.cluster()));
+        String[] search = {"state", "olderThan", "name", "businessKey", "resource", "limit", "cursor", LOCAL};
+        get(API + "/transactions", Access.LEADER, queries::transactions, search);
+        get(TRANSACTION, Access.LEADER, request -> AdminReply.json(queries.detail(request.xid())), LOCAL);
+        get(BRANCH, Access.LEADER, request -> AdminReply.json(queries.branch(request)), LOCAL);
         get(API + "/locks", Access.LEADER, queries::locks, "resource", "table", "key", "waiting", "limit", LOCAL);
         get(API + "/resources", Access.LEADER, queries::resources, LOCAL);
         get(API + "/orphans", Access.LEADER, orphans::list, "xid", "resource", "goneCluster", "limit", "cursor");

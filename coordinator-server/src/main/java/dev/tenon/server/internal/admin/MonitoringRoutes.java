@@ -36,11 +36,6 @@ final class MonitoringRoutes implements AutoCloseable {
         history.sample(census());
     }
 
-    /** A node that meets a fault closes this port, so an answer is all there is to check. */
-    AdminReply live(AdminRequest unused) {
-        return AdminReply.done("Live.");
-    }
-
     AdminReply ready(AdminRequest unused) {
         String obstacle = backend.whyNotReady();
         return obstacle == null
@@ -50,10 +45,6 @@ final class MonitoringRoutes implements AutoCloseable {
 
     AdminReply overview(AdminRequest unused) {
         return AdminReply.json(history.overview(census()));
-    }
-
-    AdminReply cluster(AdminRequest unused) {
-        return AdminReply.json(backend.cluster());
     }
 
     synchronized AdminReply metrics(AdminRequest unused) {

@@ -41,14 +41,6 @@ final class QueryRoutes {
                 .page(request.parameter("cursor", RawXid::parse)));
     }
 
-    AdminReply transaction(AdminRequest request) {
-        return AdminReply.json(detail(request.xid()));
-    }
-
-    AdminReply branch(AdminRequest request) {
-        return AdminReply.json(branch(request.xid(), request.branchId()));
-    }
-
     AdminReply locks(AdminRequest request) {
         String resource = request.parameter("resource");
         String table = request.parameter("table");
@@ -89,14 +81,17 @@ final class QueryRoutes {
         return detail;
     }
 
-    BranchView branch(RawXid xid, long id) {
+    BranchView branch(AdminRequest request) {
+        RawXid xid = request.xid();
+        long id = request.branchId();
         BranchView live = backend.<@Nullable BranchView>inspect(inspector -> inspector.branch(xid, id));
-        return live != null
-                ? live
-                : detail(xid).branches().stream()
-                        .filter(branch -> branch.id().equals(ViewMapper.branchId(id)))
-                        .findFirst()
-                        .orElseThrow(() -> AdminException.notFound(
-                                "Transaction " + xid + " has no branch " + ViewMapper.branchId(id) + "."));
+        if (live != null) {
+            return live;
+        }
+        String shownId = ViewMapper.branchId(id);
+        return detail(xid).branches().stream()
+                .filter(branch -> branch.id().equals(shownId))
+                .findFirst()
+                .orElseThrow(() -> AdminException.notFound("Transaction " + xid + " has no branch " + shownId + "."));
     }
 }

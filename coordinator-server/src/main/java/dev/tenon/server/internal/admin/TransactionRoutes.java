@@ -82,7 +82,7 @@ final class TransactionRoutes {
             resolution.setTarget(AdminActionBody.required("topic", body.topic()));
             // Only the resource knows what a target may be. It parks the message again if this is none.
             String target = resolution.getTarget();
-            if (target.length() > Formats.MAX_NAME_CHARS || target.chars().anyMatch(Character::isISOControl)) {
+            if (target.chars().anyMatch(Character::isISOControl)) {
                 throw AdminException.badRequest(
                         "A topic is one line of up to " + Formats.MAX_NAME_CHARS + " characters.");
             }
@@ -141,7 +141,7 @@ final class TransactionRoutes {
     }
 
     private BranchView parked(AdminRequest request) {
-        BranchView branch = queries.branch(request.xid(), request.branchId());
+        BranchView branch = queries.branch(request);
         if (branch.state() != TransactionState.PARKED) {
             throw AdminException.conflict(
                     "Branch " + branch.id() + " is " + EnumNames.of(branch.state()) + ", not parked.");
@@ -150,7 +150,7 @@ final class TransactionRoutes {
     }
 
     private BranchView stuck(AdminRequest request) {
-        BranchView branch = queries.branch(request.xid(), request.branchId());
+        BranchView branch = queries.branch(request);
         if (!branch.actions().contains(Remedy.PARK)) {
             throw AdminException.conflict("Branch " + branch.id() + " is " + EnumNames.of(branch.state())
                     + ". Only a message that is stuck, and is the first of its queue or partition, can be parked.");

@@ -25,7 +25,7 @@ final class FailedTasks {
         Set<PhaseTwoTask> failed = new HashSet<>();
         for (LiveBranch branch : leased) {
             if (hasFailed(branch) && failed.add(branch.task())) {
-                branch.task().noteSetback(clientId, true);
+                branch.task().noteFailure(clientId);
                 noteTrouble(branch.task(), trouble);
             } else if (branch.task().isFinished()) {
                 troubled.remove(branch.task());
@@ -35,7 +35,7 @@ final class FailedTasks {
     }
 
     void noteDelay(PhaseTwoTask task, long clientId, String reason) {
-        task.noteSetback(clientId, false);
+        task.noteDelay(clientId);
         if (!reason.isEmpty()) {
             noteTrouble(task, Formats.clip(reason));
         }

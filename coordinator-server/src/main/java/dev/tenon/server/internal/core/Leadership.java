@@ -24,7 +24,15 @@ public final class Leadership {
     private static final long MAX_PAUSE = 100;
 
     /** A request whose response is owed by {@code until} at the latest. */
-    private record PendingResponse(long number, Submission submission, long until, long sequence) {}
+    private record PendingResponse(long number, Submission submission, long until, long sequence) {
+        Wire.Request request() {
+            return submission.request();
+        }
+
+        Caller caller() {
+            return submission.caller();
+        }
+    }
 
     private final CoordinatorState state;
     private final LeaseDispatcher dispatcher;
@@ -55,9 +63,9 @@ public final class Leadership {
         for (CoreEvent event : events) {
             if (event instanceof CoreEvent.Answered answered) {
                 answered(submissions.get(answered.command()), answered.response(), now);
-            } else if (event instanceof CoreEvent.Waiting held) {
-                defer(submissions.get(held.command()), Long.MAX_VALUE);
-                parkedWaits.noteWaiting(submissions.get(held.command()).request());
+            } else if (event instanceof CoreEvent.Waiting waiting) {
+                defer(submissions.get(waiting.command()), Long.MAX_VALUE);
+                parkedWaits.noteWaiting(submissions.get(waiting.command()).request());
             } else if (event instanceof CoreEvent.WaitEnded ended) {
                 waitEnded(ended, again);
             } else if (event instanceof CoreEvent.Changed changed) {
@@ -74,11 +82,11 @@ public final class Leadership {
         dispatcher.dispatch(now);
         while (!rollbacksByTime.isEmpty() && rollbacksByTime.first().until() <= now) {
             PendingResponse overdue = rollbacksByTime.first();
-            RawXid xid = RawXid.from(overdue.submission().request().getXid());
+            RawXid xid = RawXid.from(overdue.request().getXid());
             takePending(xid, overdue::equals).forEach(submission -> respondWithVerdict(submission, xid, null));
         }
         drains.removeIf(drain -> {
-            String resource = drain.submission().request().getDrain().getResource();
+            String resource = drain.request().getDrain().getResource();
             boolean over = drain.until() <= now || !dispatcher.hasWorkDue(resource, drain.sequence());
             if (over) {
                 pendingBytes -= drain.submission().heapBytes();
@@ -115,8 +123,7 @@ public final class Leadership {
 
     /** Drops the waiting requests of callers that have gone. It looks at every one. */
     void forgetAbsentCallers() {
-        Predicate<PendingResponse> absent =
-                pending -> !pending.submission().caller().isPresent();
+        Predicate<PendingResponse> absent = pending -> !pending.caller().isPresent();
         List.copyOf(pendingByXid.keySet()).forEach(xid -> takePending(xid, absent));
     }
 
@@ -124,9 +131,8 @@ public final class Leadership {
         dispatcher.close();
         pendingByXid
                 .values()
-                .forEach(all ->
-                        all.forEach(pending -> pending.submission().caller().dismiss()));
-        drains.forEach(pending -> pending.submission().caller().dismiss());
+                .forEach(all -> all.forEach(pending -> pending.caller().dismiss()));
+        drains.forEach(pending -> pending.caller().dismiss());
     }
 
     private void answered(Submission submission, Wire.Response response, long now) {
@@ -167,7 +173,7 @@ public final class Leadership {
 
     private void waitEnded(CoreEvent.WaitEnded ended, List<Submission> again) {
         Predicate<PendingResponse> waitsForIt = pending -> {
-            Wire.Enlist enlist = pending.submission().request().getEnlist();
+            Wire.Enlist enlist = pending.request().getEnlist();
             return enlist.hasClaim() && enlist.getClaim().getId() == ended.claimId();
         };
         for (Submission submission : takePending(ended.xid(), waitsForIt)) {
@@ -184,7 +190,7 @@ public final class Leadership {
 
     private void changed(RawXid xid) {
         Predicate<PendingResponse> isDue = pending -> {
-            Wire.Request request = pending.submission().request();
+            Wire.Request request = pending.request();
             return request.hasCommit() || (request.hasRollback() && !isUndoing(xid));
         };
         takePending(xid, isDue).forEach(submission -> respondWithVerdict(submission, xid, null));
@@ -206,7 +212,7 @@ public final class Leadership {
         return pending;
     }
 
-    /** Removes the matching requests, which the caller must then answer. */
+    /** Removes the matching requests, and returns them. */
     private List<Submission> takePending(RawXid xid, Predicate<PendingResponse> which) {
         List<PendingResponse> all = pendingByXid.get(xid);
         if (all == null) {

@@ -153,16 +153,33 @@ public final class LiveTransaction {
     }
 
     void addBranch(RegisteredResource resource, long sequence, Stored.Branch stored, ByteString payload) {
-        store.add(restoreBranch(resource, sequence, stored), payload);
+        LiveBranch branch = new LiveBranch(this, resource, sequence, stored, store);
+        branches.put(stored.getId(), branch);
+        resource.countUse(stored.getDone() ? 0 : 1);
+        branchBytes += HeapCost.branch(resource.name(), stored.getLane());
+        if (stored.getSequenced()) {
+            // Without an operator's resolution, which comes after the last branch is admitted.
+            sequencedBytes += LiveBranch.leasedBytes(stored.getPayloadSize(), stored.getLane());
+            sequencedFrameBytes +=
+                    LiveBranch.frameBytes(stored.getMessage(), stored.getPayloadSize(), stored.getLane());
+        }
+        recharge();
+        store.add(branch, payload);
     }
 
     void setJoin(long joinId, boolean open) {
-        restoreJoin(joinId, open);
+        boolean wasOpen = Boolean.TRUE.equals(joins.put(joinId, open));
+        openJoins += (open ? 1 : 0) - (wasOpen ? 1 : 0);
         store.saveJoin(this, joinId, open);
+        recharge();
     }
 
     void addClaim(LockClaim claim) {
-        restoreClaim(claim);
+        claims.put(claim.id(), claim);
+        if (!claim.isGranted()) {
+            waitingClaims.add(claim);
+        }
+        count(claim, 1);
         store.add(claim);
     }
 
@@ -200,36 +217,6 @@ public final class LiveTransaction {
         chargeHeap.accept(-chargedBytes);
         chargedBytes = 0;
         store.delete(this);
-    }
-
-    /** Like the next two, it takes in a part without writing it to the store. */
-    LiveBranch restoreBranch(RegisteredResource resource, long sequence, Stored.Branch stored) {
-        LiveBranch branch = new LiveBranch(this, resource, sequence, stored, store);
-        branches.put(stored.getId(), branch);
-        resource.countUse(stored.getDone() ? 0 : 1);
-        branchBytes += HeapCost.branch(resource.name(), stored.getLane());
-        if (stored.getSequenced()) {
-            // Without an operator's resolution, which comes after the last branch is admitted.
-            sequencedBytes += LiveBranch.leasedBytes(stored.getPayloadSize(), stored.getLane());
-            sequencedFrameBytes +=
-                    LiveBranch.frameBytes(stored.getMessage(), stored.getPayloadSize(), stored.getLane());
-        }
-        recharge();
-        return branch;
-    }
-
-    void restoreJoin(long joinId, boolean open) {
-        boolean wasOpen = Boolean.TRUE.equals(joins.put(joinId, open));
-        openJoins += (open ? 1 : 0) - (wasOpen ? 1 : 0);
-        recharge();
-    }
-
-    void restoreClaim(LockClaim claim) {
-        claims.put(claim.id(), claim);
-        if (!claim.isGranted()) {
-            waitingClaims.add(claim);
-        }
-        count(claim, 1);
     }
 
     @Override

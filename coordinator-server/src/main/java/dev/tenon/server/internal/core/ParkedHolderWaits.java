@@ -35,7 +35,7 @@ final class ParkedHolderWaits implements Caller {
         this.locking = locking;
     }
 
-    /** Notes a request that the core has held back. */
+    /** Notes a request that waits for a lock or for open joins. */
     void noteWaiting(Wire.Request request) {
         LiveTransaction transaction = state.transaction(RawXid.from(request.getXid()));
         if (transaction != null) {

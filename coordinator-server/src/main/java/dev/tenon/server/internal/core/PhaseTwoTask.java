@@ -133,9 +133,13 @@ public final class PhaseTwoTask implements Comparable<PhaseTwoTask> {
         heldWhole = held;
     }
 
-    void noteSetback(long clientId, boolean failed) {
+    void noteFailure(long clientId) {
+        failures++;
         lastClientId = clientId;
-        failures += failed ? 1 : 0;
+    }
+
+    void noteDelay(long clientId) {
+        lastClientId = clientId;
     }
 
     void setTrouble(String trouble) {

@@ -48,6 +48,8 @@ final class StateStore {
     /** Oldest first. Only their payloads and parkings are in the storage. */
     private final Set<LiveTransaction> unstored = new LinkedHashSet<>();
 
+    private boolean loading;
+
     StateStore(KeyValueStorage storage) {
         this.storage = storage;
     }
@@ -76,7 +78,7 @@ final class StateStore {
     }
 
     void add(LiveBranch branch, ByteString payload) {
-        if (isStored(branch.transaction())) {
+        if (writesThrough(branch.transaction())) {
             storage.add(key(LIVE, branch), branch.stored().toByteString());
         }
         if (!payload.isEmpty()) {
@@ -85,7 +87,7 @@ final class StateStore {
     }
 
     void add(LockClaim claim) {
-        if (isStored(claim.transaction())) {
+        if (writesThrough(claim.transaction())) {
             storage.add(
                     key(claim.transaction(), CLAIM, claim.sequence()),
                     claim.toStored().toByteString());
@@ -93,19 +95,19 @@ final class StateStore {
     }
 
     void save(LiveTransaction transaction) {
-        if (isStored(transaction)) {
+        if (writesThrough(transaction)) {
             storage.put(key(transaction, HEADER, 0), transaction.header().toByteString());
         }
     }
 
     void save(LiveBranch branch) {
-        if (isStored(branch.transaction())) {
+        if (writesThrough(branch.transaction())) {
             storage.put(key(LIVE, branch), branch.stored().toByteString());
         }
     }
 
     void saveJoin(LiveTransaction transaction, long joinId, boolean open) {
-        if (isStored(transaction)) {
+        if (writesThrough(transaction)) {
             storage.put(
                     key(transaction, JOIN, joinId),
                     Stored.Join.newBuilder().setOpen(open).build().toByteString());
@@ -113,7 +115,7 @@ final class StateStore {
     }
 
     void delete(LockClaim claim) {
-        if (isStored(claim.transaction())) {
+        if (writesThrough(claim.transaction())) {
             storage.delete(key(claim.transaction(), CLAIM, claim.sequence()));
         }
     }
@@ -158,8 +160,9 @@ final class StateStore {
         storage.delete(key(PARKING, branch));
     }
 
-    /** Fills an empty state with the resources and the live transactions. */
+    /** Fills an empty state with the resources and the live transactions, without writing them back. */
     void readInto(CoordinatorState state) {
+        loading = true;
         storage.scan(
                 prefix(RESOURCE),
                 prefix(RESOURCE + 1),
@@ -174,6 +177,7 @@ final class StateStore {
                 readPart(state, state.requireTransaction(xid), part, rest.getLong(), value);
             }
         });
+        loading = false;
     }
 
     private static void readPart(
@@ -181,7 +185,7 @@ final class StateStore {
         switch (part) {
             case BRANCH -> {
                 Stored.Branch branch = parse(value, Stored.Branch.parser());
-                owner.restoreBranch(state.requireResource(branch.getResource()), number, branch);
+                owner.addBranch(state.requireResource(branch.getResource()), number, branch, ByteString.EMPTY);
             }
             case CLAIM -> {
                 Stored.Claim stored = parse(value, Stored.Claim.parser());
@@ -191,16 +195,16 @@ final class StateStore {
                 if (stored.getGranted()) {
                     claim.markGranted();
                 }
-                owner.restoreClaim(claim);
+                owner.addClaim(claim);
             }
             case JOIN ->
-                owner.restoreJoin(number, parse(value, Stored.Join.parser()).getOpen());
+                owner.setJoin(number, parse(value, Stored.Join.parser()).getOpen());
             default -> throw new IllegalStateException("The store holds an unknown record of " + owner.xid() + ".");
         }
     }
 
-    private boolean isStored(LiveTransaction transaction) {
-        return !unstored.contains(transaction);
+    private boolean writesThrough(LiveTransaction transaction) {
+        return !loading && !unstored.contains(transaction);
     }
 
     private void store(LiveTransaction transaction) {

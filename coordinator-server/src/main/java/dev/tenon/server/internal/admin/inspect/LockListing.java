@@ -59,9 +59,7 @@ final class LockListing {
     private static boolean isContended(LockKey key, Parties parties) {
         List<LockClaim> all = new ArrayList<>(parties.holders());
         all.addAll(parties.waiters());
-        return all.stream()
-                        .anyMatch(
-                                claim -> !claim.transaction().equals(all.get(0).transaction()))
+        return all.stream().map(LockClaim::transaction).distinct().count() > 1
                 && all.stream().anyMatch(claim -> claim.mode(key) == Wire.LockMode.EXCLUSIVE);
     }
 

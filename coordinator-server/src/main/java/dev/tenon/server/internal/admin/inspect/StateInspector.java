@@ -22,11 +22,11 @@ import dev.tenon.server.internal.text.EnumNames;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the core for operators, and changes nothing. Use it only while you have the core to yourself. */
@@ -107,13 +107,9 @@ public final class StateInspector {
 
     /** Those that are not retired, by name. */
     public List<ResourceView> resources() {
-        Map<RegisteredResource, List<PhaseTwoTask>> tasks = new HashMap<>();
-        for (LiveTransaction transaction : state.transactions()) {
-            transaction
-                    .tasks()
-                    .forEach(task -> tasks.computeIfAbsent(task.resource(), unused -> new ArrayList<>())
-                            .add(task));
-        }
+        Map<RegisteredResource, List<PhaseTwoTask>> tasks = state.transactions().stream()
+                .flatMap(transaction -> transaction.tasks().stream())
+                .collect(Collectors.groupingBy(PhaseTwoTask::resource));
         return state.resources().stream()
                 .filter(resource -> !resource.identity().isEmpty())
                 .map(resource -> view(resource, tasks.getOrDefault(resource, List.of())))

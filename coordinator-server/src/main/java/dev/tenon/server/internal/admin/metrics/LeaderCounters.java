@@ -73,9 +73,12 @@ public final class LeaderCounters implements WritePathObserver {
                 }
             } else if (event instanceof CoreEvent.Finished finished) {
                 phaseTwo.record((double) (finished.at() - finished.header().getDecidedAt()));
-            } else if (event instanceof CoreEvent.Waiting held) {
-                Wire.Enlist enlist =
-                        submissions.get(held.command()).command().getRequest().getEnlist();
+            } else if (event instanceof CoreEvent.Waiting waiting) {
+                Wire.Enlist enlist = submissions
+                        .get(waiting.command())
+                        .command()
+                        .getRequest()
+                        .getEnlist();
                 if (enlist.hasClaim()) {
                     waitingSince.putIfAbsent(enlist.getClaim().getId(), System.nanoTime());
                 }
