@@ -18,52 +18,52 @@ enum OutputSettings {
     MONEY("lc_monetary", "C", "money"),
     NAMES("search_path", "pg_catalog", "reg[a-z]+");
 
-    private final String setting;
+    private final String parameter;
     private final String fixed;
     private final Pattern types;
 
-    OutputSettings(String setting, String fixed, String types) {
-        this.setting = setting;
+    OutputSettings(String parameter, String fixed, String types) {
+        this.parameter = parameter;
         this.fixed = fixed;
         this.types = Pattern.compile(types);
     }
 
     /** Those that bear on these types. */
     static Set<OutputSettings> of(Set<String> typeNames) {
-        Set<OutputSettings> spellings = EnumSet.allOf(OutputSettings.class);
-        spellings.removeIf(outputSettings -> typeNames.stream().noneMatch(outputSettings.types.asMatchPredicate()));
-        return spellings;
+        Set<OutputSettings> settings = EnumSet.allOf(OutputSettings.class);
+        settings.removeIf(setting -> typeNames.stream().noneMatch(setting.types.asMatchPredicate()));
+        return settings;
     }
 
     /** Those that an expression from {@link #print} fixes. */
     static Set<OutputSettings> fixedBy(String printing) {
-        Set<OutputSettings> spellings = EnumSet.allOf(OutputSettings.class);
-        spellings.removeIf(outputSettings -> !printing.contains(outputSettings.set("'" + outputSettings.fixed + "'")));
-        return spellings;
+        Set<OutputSettings> settings = EnumSet.allOf(OutputSettings.class);
+        settings.removeIf(setting -> !printing.contains(setting.set("'" + setting.fixed + "'")));
+        return settings;
     }
 
     /**
      * An expression for the text of a row of these fields. It computes them under the session's own settings, and puts
      * those back once it has printed them.
      */
-    static String print(String fields, Set<OutputSettings> spellings) {
-        if (spellings.isEmpty()) {
+    static String print(String fields, Set<OutputSettings> settings) {
+        if (settings.isEmpty()) {
             return "ROW(" + fields + ")::text";
         }
         List<String> steps = new ArrayList<>(List.of("tenon_value::text"));
         StringBuilder saved = new StringBuilder();
-        for (OutputSettings outputSettings : spellings) {
-            String usual = "tenon_usual_" + outputSettings.setting;
-            saved.append(", current_setting('" + outputSettings.setting + "') AS " + usual);
-            steps.add(0, outputSettings.set("'" + outputSettings.fixed + "'"));
-            steps.add(outputSettings.set(usual));
+        for (OutputSettings setting : settings) {
+            String usual = "tenon_usual_" + setting.parameter;
+            saved.append(", current_setting('" + setting.parameter + "') AS " + usual);
+            steps.add(0, setting.set("'" + setting.fixed + "'"));
+            steps.add(setting.set(usual));
         }
         // OFFSET keeps the planner from merging the two levels, and so from changing the order of these steps.
-        return "(SELECT (ARRAY[%s])[%d] FROM (SELECT ROW(%s) AS tenon_value%s OFFSET 0) tenon_fields)"
-                .formatted(String.join(", ", steps), spellings.size() + 1, fields, saved);
+        return "(SELECT (ARRAY[%s])[%s] FROM (SELECT ROW(%s) AS tenon_value%s OFFSET 0) tenon_fields)"
+                .formatted(String.join(", ", steps), settings.size() + 1, fields, saved);
     }
 
     private String set(String value) {
-        return "set_config('" + setting + "', " + value + ", true)";
+        return "set_config('" + parameter + "', " + value + ", true)";
     }
 }
