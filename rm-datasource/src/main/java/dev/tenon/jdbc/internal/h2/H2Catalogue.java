@@ -4,6 +4,8 @@ import dev.tenon.jdbc.internal.schema.Column;
 import dev.tenon.jdbc.internal.schema.Column.Trait;
 import dev.tenon.jdbc.internal.schema.ForeignKey;
 import dev.tenon.jdbc.internal.schema.TableDefinition;
+import dev.tenon.jdbc.internal.schema.TableDefinition.Index;
+import dev.tenon.jdbc.internal.schema.TableDefinition.Part;
 import dev.tenon.jdbc.internal.sql.Lexer;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.sql.ReferencedNames;
@@ -28,17 +30,9 @@ import java.util.Map;
 import java.util.Set;
 
 /** Reads H2's information schema. */
-final class H2Catalogue implements Catalogue {
+record H2Catalogue(RowFormat format, Syntax syntax) implements Catalogue {
     /** Built-in functions that write files or run SQL given as text. */
     private static final Set<String> WRITING_FUNCTIONS = Set.of("CSVWRITE", "FILE_WRITE", "LINK_SCHEMA");
-
-    private final RowFormat format;
-    private final Syntax syntax;
-
-    H2Catalogue(RowFormat format, Syntax syntax) {
-        this.format = format;
-        this.syntax = syntax;
-    }
 
     @Override
     public SessionSettings session(SqlRunner runner) throws SQLException {
@@ -58,11 +52,8 @@ final class H2Catalogue implements Catalogue {
         if (!name.name().equalsIgnoreCase(written.name())) {
             return TableDefinition.unusable(written, "it is a synonym");
         }
-        String kind = String.join(
-                "",
-                runner.list(
-                        about(name, "SELECT CONCAT(TABLE_TYPE, ' ', STORAGE_TYPE) FROM INFORMATION_SCHEMA.TABLES", ""),
-                        result -> result.getString(1)));
+        Sql entry = about(name, "SELECT CONCAT(TABLE_TYPE, ' ', STORAGE_TYPE) FROM INFORMATION_SCHEMA.TABLES", "");
+        String kind = String.join("", runner.list(entry, result -> result.getString(1)));
         if (kind.startsWith("VIEW")) {
             return TableDefinition.view(name);
         } else if (kind.contains("TEMPORARY")) {
@@ -104,12 +95,9 @@ final class H2Catalogue implements Catalogue {
 
     @Override
     public List<Routine> views(SqlRunner runner, QualifiedName name) throws SQLException {
-        return runner.list(
-                Sql.of(
-                        "SELECT VIEW_DEFINITION FROM INFORMATION_SCHEMA.VIEWS WHERE UPPER(TABLE_NAME) = UPPER(?)"
-                                + " AND UPPER(TABLE_SCHEMA) <> 'INFORMATION_SCHEMA'",
-                        name.name()),
-                result -> new Routine("", result.getString(1), false));
+        String query = "SELECT VIEW_DEFINITION FROM INFORMATION_SCHEMA.VIEWS WHERE UPPER(TABLE_NAME) = UPPER(?)"
+                + " AND UPPER(TABLE_SCHEMA) <> 'INFORMATION_SCHEMA'";
+        return runner.list(Sql.of(query, name.name()), result -> new Routine("", result.getString(1), false));
     }
 
     private List<Column> columns(
@@ -122,20 +110,19 @@ final class H2Catalogue implements Catalogue {
                 FROM INFORMATION_SCHEMA.COLUMNS""";
         return runner.list(about(table, select, "ORDER BY ORDINAL_POSITION"), result -> {
             String name = result.getString(1);
+            String dataType = result.getString(2);
             String type = result.getString(3);
+            String defaultValue = SqlRunner.text(result, 6);
+            String onUpdate = SqlRunner.text(result, 7);
+            String generation = SqlRunner.text(result, 8);
+            String identity = SqlRunner.text(result, 10);
             Set<Trait> traits = Trait.where(Map.of(
-                    Trait.SELF_UPDATING,
-                    result.getString(7) != null,
-                    Trait.GENERATED,
-                    result.getString(8) != null,
-                    Trait.NULLABLE,
-                    result.getBoolean(9),
-                    Trait.AUTO_INCREMENT,
-                    result.getString(10) != null,
-                    Trait.ALWAYS_IDENTITY,
-                    "ALWAYS".equals(result.getString(10)),
-                    Trait.INVISIBLE,
-                    !result.getBoolean(11)));
+                    Trait.SELF_UPDATING, !onUpdate.isEmpty(),
+                    Trait.GENERATED, !generation.isEmpty(),
+                    Trait.NULLABLE, result.getBoolean(9),
+                    Trait.AUTO_INCREMENT, !identity.isEmpty(),
+                    Trait.ALWAYS_IDENTITY, identity.equals("ALWAYS"),
+                    Trait.INVISIBLE, !result.getBoolean(11)));
             if (result.getBoolean(12) && traits.contains(Trait.NULLABLE)) {
                 obstacles.add("its column `" + name + "` is DEFAULT ON NULL without NOT NULL, so a NULL in it could"
                         + " not be put back");
@@ -143,21 +130,11 @@ final class H2Catalogue implements Catalogue {
             if (type.startsWith("ROW(")) {
                 obstacles.add("its column `" + name + "` is a ROW, whose values H2 does not read back reliably");
             }
-            for (int expression = 6; expression <= 8; expression++) {
-                expressions.add(SqlRunner.text(result, expression));
-            }
-            return new Column(
-                    name,
-                    H2RowFormat.kindOf(result.getString(2)),
-                    type,
-                    "",
-                    "CAST(" + Sql.HOLE + " AS " + type + ")",
-                    H2LockForms.of(
-                            type.startsWith("VARCHAR_IGNORECASE") ? "VARCHAR_IGNORECASE" : result.getString(2),
-                            result.getInt(4),
-                            result.getBoolean(5)),
-                    SqlRunner.text(result, 6),
-                    traits);
+            Collections.addAll(expressions, defaultValue, onUpdate, generation);
+            String cast = "CAST(" + Sql.HOLE + " AS " + type + ")";
+            String comparedAs = type.startsWith("VARCHAR_IGNORECASE") ? "VARCHAR_IGNORECASE" : dataType;
+            String lockForm = H2LockForms.of(comparedAs, result.getInt(4), result.getBoolean(5));
+            return new Column(name, H2RowFormat.kindOf(dataType), type, "", cast, lockForm, defaultValue, traits);
         });
     }
 
@@ -168,31 +145,25 @@ final class H2Catalogue implements Catalogue {
         return runner.list(about(table, select + owners, ")"), result -> result.getString(1));
     }
 
-    private static List<TableDefinition.Index> indexes(SqlRunner runner, QualifiedName table, List<Column> columns)
+    private static List<Index> indexes(SqlRunner runner, QualifiedName table, List<Column> columns)
             throws SQLException {
-        Map<String, List<TableDefinition.Part>> parts = new HashMap<>();
+        Map<String, List<Part>> parts = new HashMap<>();
+        String selectParts = "SELECT INDEX_NAME, COLUMN_NAME FROM INFORMATION_SCHEMA.INDEX_COLUMNS";
         runner.list(
-                about(
-                        table,
-                        "SELECT INDEX_NAME, COLUMN_NAME FROM INFORMATION_SCHEMA.INDEX_COLUMNS",
-                        "AND IS_UNIQUE ORDER BY ORDINAL_POSITION"),
+                about(table, selectParts, "AND IS_UNIQUE ORDER BY ORDINAL_POSITION"),
                 result -> parts.computeIfAbsent(result.getString(1), unused -> new ArrayList<>())
-                        .add(new TableDefinition.Part(result.getString(2), "")));
+                        .add(new Part(result.getString(2), "")));
         // An array with a NULL in it equals nothing, so it cannot find its row.
-        List<TableDefinition.Part> arrays = columns.stream()
+        List<Part> arrays = columns.stream()
                 .filter(column -> column.kind() == Column.Kind.LITERAL)
-                .map(column -> new TableDefinition.Part(column.name(), ""))
+                .map(column -> new Part(column.name(), ""))
                 .toList();
-        List<TableDefinition.Index> indexes = runner.list(
-                about(
-                        table,
-                        "SELECT INDEX_NAME, NULLS_DISTINCT <> 'YES' FROM INFORMATION_SCHEMA.INDEXES",
-                        "ORDER BY INDEX_TYPE_NAME <> 'PRIMARY KEY', INDEX_NAME"),
-                result -> new TableDefinition.Index(
-                        result.getString(1),
-                        parts.getOrDefault(result.getString(1), List.of()),
-                        Collections.disjoint(arrays, parts.getOrDefault(result.getString(1), List.of())),
-                        result.getBoolean(2)));
+        String select = "SELECT INDEX_NAME, NULLS_DISTINCT <> 'YES' FROM INFORMATION_SCHEMA.INDEXES";
+        Sql query = about(table, select, "ORDER BY INDEX_TYPE_NAME <> 'PRIMARY KEY', INDEX_NAME");
+        List<Index> indexes = runner.list(query, result -> {
+            List<Part> own = parts.getOrDefault(result.getString(1), List.of());
+            return new Index(result.getString(1), own, Collections.disjoint(arrays, own), result.getBoolean(2));
+        });
         return indexes.stream().filter(index -> !index.parts().isEmpty()).toList();
     }
 
@@ -227,13 +198,9 @@ final class H2Catalogue implements Catalogue {
     }
 
     private static List<String> triggers(SqlRunner runner, QualifiedName table) throws SQLException {
-        return runner.list(
-                Sql.of(
-                        "SELECT DISTINCT TRIGGER_NAME FROM INFORMATION_SCHEMA.TRIGGERS"
-                                + " WHERE EVENT_OBJECT_SCHEMA = ? AND EVENT_OBJECT_TABLE = ? ORDER BY 1",
-                        table.schema(),
-                        table.name()),
-                result -> result.getString(1));
+        String query = "SELECT DISTINCT TRIGGER_NAME FROM INFORMATION_SCHEMA.TRIGGERS"
+                + " WHERE EVENT_OBJECT_SCHEMA = ? AND EVENT_OBJECT_TABLE = ? ORDER BY 1";
+        return runner.list(Sql.of(query, table.schema(), table.name()), result -> result.getString(1));
     }
 
     private static Sql about(QualifiedName table, String select, String rest) {

@@ -10,7 +10,6 @@ import dev.tenon.jdbc.internal.sql.Lexer;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
-import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
 import dev.tenon.jdbc.internal.sql.Volatility;
 import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
@@ -60,8 +59,7 @@ final class H2Insert {
         String bound = ReturnedInserts.limitRows(attempt, plan, table);
         boolean overwrites = plan.mode() != Mode.INSERT;
         if (overwrites && attempt.transaction().hasUnrecordedWrites()) {
-            throw new StatementRefusedException(
-                    "this write to " + table,
+            throw table.writeRefused(
                     "its local transaction began before the global one, so the rows that it overwrites are not known",
                     "Commit the local transaction first.");
         } else if (overwrites) {
@@ -94,25 +92,24 @@ final class H2Insert {
     }
 
     private Written upsert() throws SQLException {
-        UpsertedKeyTracker duplicates = new UpsertedKeyTracker(attempt, table);
-        Written inserted = write(duplicates.noting(plan));
+        UpsertedKeyTracker tracker = new UpsertedKeyTracker(attempt, table);
+        Written inserted = write(tracker.trackingStatement(plan));
         Set<List<@Nullable ByteString>> keys = new LinkedHashSet<>(inserted.keys);
-        Set<List<@Nullable ByteString>> updated = new LinkedHashSet<>(duplicates.keys());
-        if (mayChangeKeys()
-                && !(Collections.disjoint(keys, updated)
-                        && attempt.images()
-                                .byKey(table, List.copyOf(updated))
-                                .keySet()
-                                .equals(updated))) {
+        Set<List<@Nullable ByteString>> updated = new LinkedHashSet<>(tracker.keys());
+        if (mayChangeKeys() && !(Collections.disjoint(keys, updated) && allStillExist(updated))) {
             throw ChangeCollector.unforeseenKeyChange(table, table.keyColumns().get(0));
         }
         keys.addAll(updated);
         return new Written(inserted.result, List.copyOf(keys));
     }
 
+    private boolean allStillExist(Set<List<@Nullable ByteString>> keys) throws SQLException {
+        return attempt.images().byKey(table, List.copyOf(keys)).keySet().equals(keys);
+    }
+
     /** The keys of its rows come back behind the generated keys that the application asked for. */
     private Written write(Sql sql) throws SQLException {
-        List<String> columns = new ArrayList<>(usersKeys());
+        List<String> columns = new ArrayList<>(requestedKeys());
         int first = columns.size() + 1;
         table.keyColumns().forEach(column -> columns.add(table.column(column).name()));
         StatementResult sent = attempt.writer().write(sql, new StatementRequest.Keys(true, columns, List.of()));
@@ -128,7 +125,7 @@ final class H2Insert {
         return new Written(sent.withResults(sent.count(), null, asked), List.copyOf(keys));
     }
 
-    private List<String> usersKeys() throws SQLException {
+    private List<String> requestedKeys() throws SQLException {
         StatementRequest.Keys asked = attempt.request().keys();
         List<String> names = new ArrayList<>(asked.names());
         for (int position : asked.positions()) {
@@ -155,7 +152,7 @@ final class H2Insert {
         return column.is(Trait.GENERATED)
                 || Volatility.usesClock(value)
                 || Volatility.isRandom(value)
-                || value.hasAnyWord(Set.of("CURRENT_USER", "USER", "SESSION_USER"));
+                || value.hasAnyWord("CURRENT_USER", "USER", "SESSION_USER");
     }
 
     private boolean mayChangeKeys() {
@@ -172,8 +169,9 @@ final class H2Insert {
     /** The keys that the overwritten rows have now. Afterwards, a row whose key changed would look like a new one. */
     private List<List<@Nullable ByteString>> rehearse(Sql write) throws SQLException {
         SqlRunner runner = attempt.runner();
+        Sql columns = Sql.join(", ", RowConditions.names(table, "", table.keyColumns()));
         Sql query = Sql.of("SELECT ")
-                .add(Sql.join(", ", RowConditions.names(table, "", table.keyColumns())))
+                .add(columns)
                 .add(" FROM OLD TABLE (")
                 .add(write)
                 .add(")");

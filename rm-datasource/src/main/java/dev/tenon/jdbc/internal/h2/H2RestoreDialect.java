@@ -15,13 +15,7 @@ final class H2RestoreDialect implements RestoreDialect {
     @Override
     public void insertUnlessPresent(SqlRunner runner, String into, List<Sql> rows) throws SQLException {
         for (Sql row : rows) {
-            try {
-                runner.update(Sql.of(into).add(row));
-            } catch (SQLException e) {
-                if (e.getErrorCode() != DUPLICATE_KEY) {
-                    throw e;
-                }
-            }
+            runner.tryUpdate(Sql.of(into).add(row), e -> e.getErrorCode() == DUPLICATE_KEY);
         }
     }
 

@@ -45,14 +45,13 @@ final class H2RowFormat extends StarRowFormat {
 
     @Override
     public Sql literal(Column column, ByteString value) {
-        return typed(
-                column,
-                switch (column.kind()) {
-                    case BYTES -> Sql.of("?", (Object) value.toByteArray());
-                    case NUMBER -> Sql.of("?", new BigDecimal(decode(value)));
-                    case LITERAL -> Sql.of(decode(value));
-                    default -> Sql.of("?", decode(value));
-                });
+        Sql literal = switch (column.kind()) {
+            case BYTES -> Sql.of("?", (Object) value.toByteArray());
+            case NUMBER -> Sql.of("?", new BigDecimal(decode(value)));
+            case LITERAL -> Sql.of(decode(value));
+            default -> Sql.of("?", decode(value));
+        };
+        return typed(column, literal);
     }
 
     /** H2 searches a list of constants as a set, but walks a list of parameters for each row. */
@@ -85,7 +84,7 @@ final class H2RowFormat extends StarRowFormat {
         return 0;
     }
 
-    static String quoted(String text) {
+    private static String quoted(String text) {
         return "'" + text.replace("'", "''") + "'";
     }
 
@@ -93,14 +92,12 @@ final class H2RowFormat extends StarRowFormat {
         if (value == null) {
             return Sql.of("NULL");
         }
-        return typed(
-                column,
-                Sql.of(
-                        switch (column.kind()) {
-                            case BYTES -> hex(value.toByteArray());
-                            case NUMBER, LITERAL -> decode(value);
-                            default -> quoted(decode(value));
-                        }));
+        String constant = switch (column.kind()) {
+            case BYTES -> hex(value.toByteArray());
+            case NUMBER, LITERAL -> decode(value);
+            default -> quoted(decode(value));
+        };
+        return typed(column, Sql.of(constant));
     }
 
     /** Numbers and strings stay as they are: a parent's value must not be cut to fit a narrower child column. */

@@ -4,7 +4,6 @@ import com.google.protobuf.ByteString;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Assignment;
 import dev.tenon.jdbc.internal.sql.Plan;
-import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
 import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
 import dev.tenon.jdbccommon.internal.sql.Sql;
@@ -19,32 +18,22 @@ import org.jspecify.annotations.Nullable;
  * Learns which rows an ON DUPLICATE KEY UPDATE updates, since H2 leaves them out of its generated keys. One of the
  * assignments appends each row's key to session variables.
  */
-final class UpsertedKeyTracker {
-    private final CaptureAttempt attempt;
-    private final Table table;
-
-    UpsertedKeyTracker(CaptureAttempt attempt, Table table) {
-        this.attempt = attempt;
-        this.table = table;
-    }
-
+record UpsertedKeyTracker(CaptureAttempt attempt, Table table) {
     /** Empties the variables, and returns the statement that fills them. */
-    Sql noting(Plan.Insert plan) throws SQLException {
+    Sql trackingStatement(Plan.Insert plan) throws SQLException {
         Assignment carrier = plan.assignments().stream()
                 .filter(assignment -> !assignment.value().isEmpty()
-                        && !assignment.value().is(assignment.value().from(), "DEFAULT")
+                        && !assignment.value().startsWith("DEFAULT")
                         && table.position(assignment.lastName()) >= 0)
                 .findFirst()
-                .orElseThrow(() -> new StatementRefusedException(
-                        "this write to " + table,
+                .orElseThrow(() -> table.writeRefused(
                         "its ON DUPLICATE KEY UPDATE sets no column to a value, so H2 hides the rows that it updates",
                         "Spell out one of the values."));
         StringJoiner notes = new StringJoiner(" + ", " CASE WHEN ", " > 0 THEN ");
         for (int column : table.keyColumns()) {
             String variable = variable(column);
-            attempt.runner()
-                    .update("SET " + variable + " = CAST(ARRAY[] AS "
-                            + table.column(column).type() + " ARRAY)");
+            String type = table.column(column).type();
+            attempt.runner().update("SET " + variable + " = CAST(ARRAY[] AS " + type + " ARRAY)");
             notes.add("CARDINALITY(SET(%1$s, ARRAY_APPEND(%1$s, %2$s)))".formatted(variable, table.columnSql(column)));
         }
         // In brackets, VALUES(column) would be read as a query.

@@ -18,21 +18,9 @@ import org.jspecify.annotations.Nullable;
  * Finds the new rows that only their AUTO_INCREMENT number identifies. None is below the statement's first number, but
  * other sessions' rows may lie between them.
  */
-final class AutoIncrementRows {
+record AutoIncrementRows(MappedInsert insertion, KeyCollisions collisions) {
     /** Room for the rows that other sessions have added meanwhile. */
     private static final int SLACK = 100_000;
-
-    private final MappedInsert insertion;
-    private final CaptureAttempt attempt;
-    private final Table table;
-    private final KeyCollisions collisions;
-
-    AutoIncrementRows(MappedInsert insertion, KeyCollisions collisions) {
-        this.insertion = insertion;
-        this.collisions = collisions;
-        attempt = insertion.attempt();
-        table = insertion.table();
-    }
 
     /**
      * Completes the rows that were found by their keys and unique values.
@@ -54,14 +42,17 @@ final class AutoIncrementRows {
         boolean countsRows = insertion.plan().mode() == Mode.INSERT;
         long missing = countsRows
                 ? count - inserted.size()
-                : candidates.stream().filter(this::hasNoKey).count();
+                : candidates.stream()
+                        .filter(row -> collisions.keyValues(row).isEmpty())
+                        .count();
         boolean unsure = candidates.size() > 1
                 && uniquesMove
                 && candidates.stream().anyMatch(row -> row.value(numbered) == null);
         if (missing <= 0 && !unsure) {
             return;
         }
-        attempt.limits().check(table, missing, 0);
+        Table table = insertion.table();
+        insertion.attempt().limits().check(table, missing, 0);
         // A statement that numbered no row leaves the number of an earlier one behind.
         if (countsRows && !candidates.isEmpty() && candidates.stream().allMatch(row -> row.value(numbered) != null)) {
             throw new UnimagedRowsException(table);
@@ -69,22 +60,19 @@ final class AutoIncrementRows {
         Map<List<@Nullable ByteString>, RowImage> found = read(numbered, count == 1 && missing == 1 && !unsure);
         found.keySet().removeAll(old);
         found.keySet().removeAll(inserted.keySet());
-        if (!found.isEmpty()
-                && (unsure
-                        || found.size() != missing
-                        || (!countsRows && insertion.plan().ignore()))) {
+        boolean mayIncludeOthers = unsure
+                || found.size() != missing
+                || (!countsRows && insertion.plan().ignore());
+        if (!found.isEmpty() && mayIncludeOthers) {
             found.keySet().removeAll(collisions.notInsertedNow(List.copyOf(found.keySet())));
         }
         inserted.putAll(found);
     }
 
-    private boolean hasNoKey(RowImage candidate) {
-        return insertion.keys().stream()
-                .allMatch(key -> candidate.values(key.columns()).contains(null));
-    }
-
     /** A longer transaction must not start its snapshot here, so it locks; others' open rows are passed over. */
     private Map<List<@Nullable ByteString>, RowImage> read(int numbered, boolean one) throws SQLException {
+        CaptureAttempt attempt = insertion.attempt();
+        Table table = insertion.table();
         long most = attempt.limits().rowsLeft() + SLACK;
         String lock = attempt.transaction().isImplicit() ? "" : " FOR UPDATE SKIP LOCKED";
         Sql condition = Sql.of(ImageReader.ALIAS + "." + table.columnSql(numbered) + (one ? " = " : " >= ")

@@ -19,13 +19,11 @@ final class JsonNumbers {
     }
 
     private static String byValue(ByteString document) {
-        return STRING_OR_FRACTION
-                .matcher(document.toStringUtf8())
-                .replaceAll(match -> Matcher.quoteReplacement(
-                        match.group(1) == null
-                                ? match.group()
-                                : new BigDecimal(match.group(1))
-                                        .stripTrailingZeros()
-                                        .toString()));
+        return STRING_OR_FRACTION.matcher(document.toStringUtf8()).replaceAll(match -> {
+            String number = match.group(1);
+            return number == null
+                    ? Matcher.quoteReplacement(match.group())
+                    : new BigDecimal(number).stripTrailingZeros().toString();
+        });
     }
 }

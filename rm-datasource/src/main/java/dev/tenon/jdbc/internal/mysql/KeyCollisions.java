@@ -13,6 +13,7 @@ import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -31,7 +32,6 @@ final class KeyCollisions {
     private final MappedInsert insertion;
     private final CaptureAttempt attempt;
     private final Table table;
-    private final List<TableKey> uniqueKeys;
     private final List<RowImage> candidates;
     private final RowFormat format;
     private final List<Sql> byKey = new ArrayList<>();
@@ -41,15 +41,10 @@ final class KeyCollisions {
         this.insertion = insertion;
         attempt = insertion.attempt();
         table = insertion.table();
-        uniqueKeys = insertion.keys();
         this.candidates = candidates;
         format = attempt.format();
         for (TableKey key : insertion.keys()) {
-            List<List<@Nullable ByteString>> tuples = candidates.stream()
-                    .map(row -> row.values(key.columns()))
-                    .filter(tuple -> !tuple.contains(null))
-                    .distinct()
-                    .toList();
+            List<List<@Nullable ByteString>> tuples = List.copyOf(offered(key));
             for (List<List<@Nullable ByteString>> chunk : RowConditions.chunks(tuples, ImageReader.KEYS_PER_QUERY)) {
                 (key.equals(table.key()) ? byKey : byUnique).add(condition(key, chunk));
             }
@@ -136,12 +131,9 @@ final class KeyCollisions {
                 .map(RowChange::after)
                 .filter(Objects::nonNull)
                 .toList();
-        for (TableKey key : own.isEmpty() ? List.<TableKey>of() : uniqueKeys) {
+        for (TableKey key : own.isEmpty() ? List.<TableKey>of() : insertion.keys()) {
             List<Integer> columns = key.columns();
-            Set<List<@Nullable ByteString>> offered = candidates.stream()
-                    .map(row -> row.values(columns))
-                    .filter(values -> !values.contains(null))
-                    .collect(Collectors.toSet());
+            Set<List<@Nullable ByteString>> offered = offered(key);
             if (own.stream().anyMatch(row -> offered.contains(row.values(columns)))) {
                 return true;
             }
@@ -149,9 +141,17 @@ final class KeyCollisions {
         return false;
     }
 
+    /** The candidates' values in this key, except those with a NULL. */
+    private Set<List<@Nullable ByteString>> offered(TableKey key) {
+        return candidates.stream()
+                .map(row -> row.values(key.columns()))
+                .filter(tuple -> !tuple.contains(null))
+                .collect(Collectors.toCollection(LinkedHashSet::new));
+    }
+
     /** Each key in which the row has no NULL, with its values. */
-    private List<List<Object>> keyValues(RowImage row) {
-        return uniqueKeys.stream()
+    List<List<Object>> keyValues(RowImage row) {
+        return insertion.keys().stream()
                 .filter(key -> !row.values(key.columns()).contains(null))
                 .map(key -> List.<Object>of(key, row.values(key.columns())))
                 .toList();
@@ -184,15 +184,13 @@ final class KeyCollisions {
     }
 
     private Sql keysWhere(Sql condition) {
-        List<Sql> items = table.keyColumns().stream()
-                .map(column -> format.selectItem(
-                        table.column(column), Sql.of(ImageReader.ALIAS + "." + table.columnSql(column))))
-                .toList();
-        return Sql.of("SELECT ")
-                .add(Sql.join(", ", items))
-                .add(" ")
-                .add(ImageReader.fromWhere(table, condition))
-                .add(format.noLimit());
+        List<Sql> items = new ArrayList<>();
+        for (int column : table.keyColumns()) {
+            items.add(
+                    format.selectItem(table.column(column), Sql.of(ImageReader.ALIAS + "." + table.columnSql(column))));
+        }
+        Sql from = ImageReader.fromWhere(table, condition);
+        return Sql.of("SELECT ").add(Sql.join(", ", items)).add(" ").add(from).add(format.noLimit());
     }
 
     private Sql condition(TableKey key, List<List<@Nullable ByteString>> tuples) {
@@ -201,16 +199,10 @@ final class KeyCollisions {
             return format.matchesAny(table, ImageReader.ALIAS, key.columns(), tuples);
         }
         List<Sql> names = RowConditions.names(table, ImageReader.ALIAS, key.columns());
-        List<Sql> alternatives = new ArrayList<>();
-        for (List<@Nullable ByteString> tuple : tuples) {
-            List<Sql> terms = new ArrayList<>();
-            for (int i = 0; i < names.size(); i++) {
-                Sql value = format.literalOrNull(table.column(key.columns().get(i)), tuple.get(i));
-                terms.add(Sql.fill(prefixes.get(i), names.get(i)).add(" = ").add(Sql.fill(prefixes.get(i), value)));
-            }
-            alternatives.add(Sql.join(" AND ", terms));
-        }
-        return Sql.of("(").add(Sql.join(" OR ", alternatives)).add(")");
+        return MySqlRowFormat.anyTuple(tuples, names.size(), (i, image) -> {
+            Sql value = format.literalOrNull(table.column(key.columns().get(i)), image);
+            return Sql.fill(prefixes.get(i), names.get(i)).add(" = ").add(Sql.fill(prefixes.get(i), value));
+        });
     }
 
     /** A template for as much of a value as the index compares. */

@@ -12,15 +12,7 @@ import org.jspecify.annotations.Nullable;
  * Adds a locking clause to each subquery. MySQL's writes read the newest rows in their subqueries, but its SELECT ...
  * FOR UPDATE reads them from the transaction's snapshot.
  */
-final class LockedSubqueries {
-    private final List<@Nullable Parameter> parameters;
-    private final RowFormat format;
-
-    LockedSubqueries(List<@Nullable Parameter> parameters, RowFormat format) {
-        this.parameters = parameters;
-        this.format = format;
-    }
-
+record LockedSubqueries(List<@Nullable Parameter> parameters, RowFormat format) {
     Sql within(TokenSpan span) throws SQLException {
         Sql sql = new Sql();
         int copied = span.from();
@@ -47,7 +39,7 @@ final class LockedSubqueries {
                     .add(fromAt < query.to() && !locks ? format.lockOver(tables, MySqlRowFormat.SHARE_LOCK) : "");
         }
         // Only a part in brackets may have its own lock, and a recursive part may not be in brackets.
-        if (query.is(query.from(), "WITH") || query.source().all().is(1, "RECURSIVE")) {
+        if (query.startsWith("WITH") || query.source().all().is(1, "RECURSIVE")) {
             return within(query);
         }
         Sql sql = new Sql();

@@ -1,6 +1,5 @@
 package dev.tenon.jdbc.internal.mysql;
 
-import com.google.protobuf.ByteString;
 import dev.tenon.jdbc.internal.schema.Column;
 import dev.tenon.jdbc.internal.schema.Column.Trait;
 import dev.tenon.jdbc.internal.schema.RowImage;
@@ -13,16 +12,10 @@ import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
 import dev.tenon.jdbc.internal.sql.Volatility;
 import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
-import dev.tenon.jdbc.internal.undo.capture.RowConditions;
 import dev.tenon.jdbccommon.internal.sql.Sql;
-import java.sql.ResultSet;
-import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
-import java.util.Set;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -55,8 +48,7 @@ record MappedInsert(CaptureAttempt attempt, Plan.Insert plan, Table table, List<
         keys.removeIf(key -> plan.mode() == Mode.INSERT && !key.equals(table.key()) && isComputed(table, key));
         for (TableKey key : keys) {
             if (isComputed(table, key)) {
-                throw new StatementRefusedException(
-                        "this write to " + table,
+                throw table.writeRefused(
                         "the unique key " + key.lockName()
                                 + " is computed, so the rows that it meets cannot be foreseen",
                         "Send an UPDATE, and an INSERT if it finds no row.");
@@ -95,7 +87,7 @@ record MappedInsert(CaptureAttempt attempt, Plan.Insert plan, Table table, List<
     boolean hasComputedDefault(int position) {
         TokenSpan value =
                 Lexer.read(defaultOf(position), MySqlSyntax.DEFAULT, false).all();
-        return Volatility.usesClock(value) || Volatility.isRandom(value) || value.hasAnyWord(Set.of("("));
+        return Volatility.usesClock(value) || Volatility.isRandom(value) || value.hasAnyWord("(");
     }
 
     /** A select item that images a value as the column will store it. It is NULL where the server picks a number. */
@@ -108,30 +100,12 @@ record MappedInsert(CaptureAttempt attempt, Plan.Insert plan, Table table, List<
         return attempt.format().selectItem(column, cast);
     }
 
-    /** Reads the {@link #stored} items of one row, of which only the {@link #keyColumns} columns are filled. */
-    RowImage candidate(List<Integer> needed, ResultSet result, int first) throws SQLException {
-        List<@Nullable ByteString> values =
-                Arrays.asList(new ByteString[table.columns().size()]);
-        for (int i = 0; i < needed.size(); i++) {
-            values.set(needed.get(i), attempt.format().value(table.column(needed.get(i)), result, first + i));
-        }
-        return new RowImage(values, List.of());
-    }
-
     /** Whether a key is offered a NULL that it cannot hold. IGNORE or a lenient session stores another value. */
     boolean offersRefusedNull(RowImage candidate) {
         return keyColumns().stream()
                 .anyMatch(position -> candidate.value(position) == null
                         && !table.column(position).is(Trait.NULLABLE)
                         && !table.column(position).is(Trait.AUTO_INCREMENT));
-    }
-
-    /** The statement up to its rows, with these columns after its own. */
-    Sql head(List<Integer> added, boolean asInsert) throws SQLException {
-        TokenSpan head = plan.head();
-        Sql sql = asInsert ? Sql.of("INSERT ").add(attempt.sql(head.after(head.from() + 1))) : attempt.sql(head);
-        List<Integer> all = Stream.concat(columns.stream(), added.stream()).toList();
-        return sql.add(" ").add(Sql.list(RowConditions.names(table, "", all))).add(" ");
     }
 
     private static boolean isComputed(Table table, TableKey key) {

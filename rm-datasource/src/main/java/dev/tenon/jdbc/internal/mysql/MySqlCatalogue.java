@@ -2,6 +2,8 @@ package dev.tenon.jdbc.internal.mysql;
 
 import dev.tenon.jdbc.internal.schema.ForeignKey;
 import dev.tenon.jdbc.internal.schema.TableDefinition;
+import dev.tenon.jdbc.internal.schema.TableDefinition.Index;
+import dev.tenon.jdbc.internal.schema.TableDefinition.Part;
 import dev.tenon.jdbc.internal.sql.Lexer;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.sql.ReferencedNames;
@@ -25,22 +27,14 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the information schema. Each query names one table by constants, or MariaDB would open them all. */
-final class MySqlCatalogue implements Catalogue {
-    private record IndexPart(String index, TableDefinition.Part part) {}
+record MySqlCatalogue(ServerTraits server, MySqlRowFormat format) implements Catalogue {
+    private record IndexPart(String index, Part part) {}
 
     private static final Pattern VECTOR_COLUMN = Pattern.compile("(?m)^  ([`\"].*[`\"]|\\S+) vector\\(");
 
     /** One column of a foreign key. */
     private record Reference(
             QualifiedName child, String constraint, String childColumn, QualifiedName parent, String parentColumn) {}
-
-    private final ServerTraits server;
-    private final MySqlRowFormat format;
-
-    MySqlCatalogue(ServerTraits server, MySqlRowFormat format) {
-        this.server = server;
-        this.format = format;
-    }
 
     @Override
     public SessionSettings session(SqlRunner runner) throws SQLException {
@@ -72,9 +66,8 @@ final class MySqlCatalogue implements Catalogue {
         }
         String shape = StarRowFormat.shapeOf(runner, quoted);
         QualifiedName asked = resolve(runner, written);
-        List<List<String>> found = runner.catalogue(
-                about(asked, "TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, ENGINE", "TABLES", ""), result -> texts(result, 4));
-        List<String> entry = found.stream()
+        Sql entries = about(asked, "TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, ENGINE", "TABLES", "");
+        List<String> entry = runner.catalogue(entries, result -> SqlRunner.texts(result, 1, 4)).stream()
                 .min(Comparator.comparing(row -> !row.get(1).equals(asked.name())))
                 .orElse(null);
         if (entry == null) {
@@ -111,25 +104,19 @@ final class MySqlCatalogue implements Catalogue {
     @Override
     public List<Routine> functions(SqlRunner runner, QualifiedName name) throws SQLException {
         QualifiedName routine = resolve(runner, name);
-        List<Routine> listed = runner.catalogue(
-                Sql.of(
-                        "SELECT ROUTINE_SCHEMA, ROUTINE_DEFINITION FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = ?"
-                                + " AND ROUTINE_NAME = ? AND ROUTINE_TYPE = 'FUNCTION'" + format.noLimit(),
-                        routine.schema(),
-                        routine.name()),
-                MySqlCatalogue::routine);
+        String query = "SELECT ROUTINE_SCHEMA, ROUTINE_DEFINITION FROM information_schema.ROUTINES"
+                + " WHERE ROUTINE_SCHEMA = ? AND ROUTINE_NAME = ? AND ROUTINE_TYPE = 'FUNCTION'";
+        List<Routine> listed = runner.catalogue(about(routine, query), MySqlCatalogue::routine);
         if (listed.isEmpty() || listed.get(0).body() == null) {
             return listed;
         }
         // The listed body has lost the escapes in its strings, so it does not show where they end.
         String schema = listed.get(0).schema();
-        return runner.catalogue(
-                Sql.of("SHOW CREATE FUNCTION " + format.quote(schema) + "." + format.quote(routine.name())),
-                result -> new Routine(
-                        schema,
-                        withoutKeywordsOfDdl(SqlRunner.text(result, 3)),
-                        false,
-                        MySqlSyntax.of(SqlRunner.text(result, 2))));
+        Sql show = Sql.of("SHOW CREATE FUNCTION " + format.quote(schema) + "." + format.quote(routine.name()));
+        return runner.catalogue(show, result -> {
+            String body = withoutKeywordsOfDdl(SqlRunner.text(result, 3));
+            return new Routine(schema, body, false, MySqlSyntax.of(SqlRunner.text(result, 2)));
+        });
     }
 
     /** Null for a text that is hidden. */
@@ -168,19 +155,16 @@ final class MySqlCatalogue implements Catalogue {
         return engine.equalsIgnoreCase("InnoDB") ? "" : "its engine " + engine + " is not transactional InnoDB";
     }
 
-    private List<TableDefinition.Index> indexes(SqlRunner runner, QualifiedName table, List<MySqlColumn> columns)
-            throws SQLException {
-        Sql query = about(
-                table,
-                "INDEX_NAME, COLUMN_NAME, SUB_PART, " + (server.mariaDb() ? "NULL" : "EXPRESSION"),
-                "STATISTICS",
-                " AND NON_UNIQUE = 0 ORDER BY INDEX_NAME <> 'PRIMARY', INDEX_NAME, SEQ_IN_INDEX");
-        Map<String, List<TableDefinition.Part>> parts = new LinkedHashMap<>();
+    private List<Index> indexes(SqlRunner runner, QualifiedName table, List<MySqlColumn> columns) throws SQLException {
+        String fields = "INDEX_NAME, COLUMN_NAME, SUB_PART, " + (server.mariaDb() ? "NULL" : "EXPRESSION");
+        String rest = " AND NON_UNIQUE = 0 ORDER BY INDEX_NAME <> 'PRIMARY', INDEX_NAME, SEQ_IN_INDEX";
+        Sql query = about(table, fields, "STATISTICS", rest);
+        Map<String, List<Part>> parts = new LinkedHashMap<>();
         for (IndexPart found : runner.catalogue(query, result -> indexPart(result, columns))) {
             parts.computeIfAbsent(found.index, unused -> new ArrayList<>()).add(found.part);
         }
         return parts.entrySet().stream()
-                .map(index -> new TableDefinition.Index(index.getKey(), index.getValue(), true, false))
+                .map(index -> new Index(index.getKey(), index.getValue(), true, false))
                 .toList();
     }
 
@@ -193,7 +177,7 @@ final class MySqlCatalogue implements Catalogue {
                 form = candidate.prefixForm(format.quote(column), prefix);
             }
         }
-        return new IndexPart(SqlRunner.text(result, 1), new TableDefinition.Part(column, form));
+        return new IndexPart(SqlRunner.text(result, 1), new Part(column, form));
     }
 
     /** The server prints an index's expression with each column, and nothing else, in backticks. */
@@ -212,19 +196,14 @@ final class MySqlCatalogue implements Catalogue {
 
     /** The table's own foreign keys or, with the prefix for it, those that refer to it. */
     private List<ForeignKey> foreignKeys(SqlRunner runner, QualifiedName table, String side) throws SQLException {
-        Sql query = Sql.of(
-                "SELECT TABLE_SCHEMA, TABLE_NAME, CONSTRAINT_NAME, COLUMN_NAME, REFERENCED_TABLE_SCHEMA,"
-                        + " REFERENCED_TABLE_NAME, REFERENCED_COLUMN_NAME FROM information_schema.KEY_COLUMN_USAGE WHERE "
-                        + side + "TABLE_SCHEMA = ? AND " + side
-                        + "TABLE_NAME = ? AND REFERENCED_COLUMN_NAME IS NOT NULL"
-                        + " ORDER BY 1, 2, 3, ORDINAL_POSITION" + format.noLimit(),
-                table.schema(),
-                table.name());
+        String query = "SELECT TABLE_SCHEMA, TABLE_NAME, CONSTRAINT_NAME, COLUMN_NAME, REFERENCED_TABLE_SCHEMA,"
+                + " REFERENCED_TABLE_NAME, REFERENCED_COLUMN_NAME FROM information_schema.KEY_COLUMN_USAGE"
+                + " WHERE " + side + "TABLE_SCHEMA = ? AND " + side + "TABLE_NAME = ?"
+                + " AND REFERENCED_COLUMN_NAME IS NOT NULL ORDER BY 1, 2, 3, ORDINAL_POSITION";
         Map<List<Object>, List<Reference>> constraints = new LinkedHashMap<>();
-        for (Reference reference : runner.catalogue(query, MySqlCatalogue::reference)) {
-            constraints
-                    .computeIfAbsent(List.of(reference.child, reference.constraint), unused -> new ArrayList<>())
-                    .add(reference);
+        for (Reference reference : runner.catalogue(about(table, query), MySqlCatalogue::reference)) {
+            List<Object> constraint = List.of(reference.child, reference.constraint);
+            constraints.computeIfAbsent(constraint, unused -> new ArrayList<>()).add(reference);
         }
         List<ForeignKey> keys = new ArrayList<>();
         for (List<Reference> references : constraints.values()) {
@@ -238,21 +217,17 @@ final class MySqlCatalogue implements Catalogue {
     }
 
     private static Reference reference(ResultSet result) throws SQLException {
-        List<String> row = texts(result, 7);
+        List<String> row = SqlRunner.texts(result, 1, 7);
         QualifiedName parent = new QualifiedName(row.get(4), row.get(5));
         return new Reference(new QualifiedName(row.get(0), row.get(1)), row.get(2), row.get(3), parent, row.get(6));
     }
 
     private ForeignKey foreignKey(SqlRunner runner, List<Reference> references) throws SQLException {
         Reference first = references.get(0);
-        List<List<String>> listed = runner.catalogue(
-                Sql.of(
-                        "SELECT DELETE_RULE, UPDATE_RULE FROM information_schema.REFERENTIAL_CONSTRAINTS"
-                                + " WHERE CONSTRAINT_SCHEMA = ? AND TABLE_NAME = ? AND CONSTRAINT_NAME = ? LIMIT 1",
-                        first.child.schema(),
-                        first.child.name(),
-                        first.constraint),
-                result -> texts(result, 2));
+        String select = "SELECT DELETE_RULE, UPDATE_RULE FROM information_schema.REFERENTIAL_CONSTRAINTS"
+                + " WHERE CONSTRAINT_SCHEMA = ? AND TABLE_NAME = ? AND CONSTRAINT_NAME = ? LIMIT 1";
+        Sql query = Sql.of(select, first.child.schema(), first.child.name(), first.constraint);
+        List<List<String>> listed = runner.catalogue(query, result -> SqlRunner.texts(result, 1, 2));
         List<String> rules = listed.isEmpty() ? rulesInSource(runner, first) : listed.get(0);
         return new ForeignKey(
                 first.constraint,
@@ -267,10 +242,9 @@ final class MySqlCatalogue implements Catalogue {
 
     /** MariaDB lists the rules only to a user who may write to the whole schema. */
     private List<String> rulesInSource(SqlRunner runner, Reference key) throws SQLException {
-        String child = format.quote(key.child);
         Matcher clause = Pattern.compile("(?m)^  CONSTRAINT [`\"]?" + Pattern.quote(key.constraint)
                         + "[`\"]? FOREIGN KEY .*\\)(?: ON DELETE ([A-Z ]+?))?(?: ON UPDATE ([A-Z ]+))?,?$")
-                .matcher(source(runner, child));
+                .matcher(source(runner, format.quote(key.child)));
         if (!clause.find()) {
             throw new StatementRefusedException(
                     "a write to " + key.parent,
@@ -281,13 +255,9 @@ final class MySqlCatalogue implements Catalogue {
     }
 
     private List<String> triggers(SqlRunner runner, QualifiedName table) throws SQLException {
-        return runner.catalogue(
-                Sql.of(
-                        "SELECT TRIGGER_NAME FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = ?"
-                                + " AND EVENT_OBJECT_TABLE = ? ORDER BY 1" + format.noLimit(),
-                        table.schema(),
-                        table.name()),
-                result -> SqlRunner.text(result, 1));
+        String query = "SELECT TRIGGER_NAME FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = ?"
+                + " AND EVENT_OBJECT_TABLE = ? ORDER BY 1";
+        return runner.catalogue(about(table, query), result -> SqlRunner.text(result, 1));
     }
 
     private QualifiedName resolve(SqlRunner runner, QualifiedName name) throws SQLException {
@@ -295,19 +265,13 @@ final class MySqlCatalogue implements Catalogue {
     }
 
     private Sql about(QualifiedName table, String fields, String view, String rest) {
-        return Sql.of(
-                "SELECT " + fields + " FROM information_schema." + view + " WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?"
-                        + rest + format.noLimit(),
-                table.schema(),
-                table.name());
+        String filter = " WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?";
+        return about(table, "SELECT " + fields + " FROM information_schema." + view + filter + rest);
     }
 
-    private static List<String> texts(ResultSet result, int count) throws SQLException {
-        List<String> texts = new ArrayList<>();
-        while (texts.size() < count) {
-            texts.add(SqlRunner.text(result, texts.size() + 1));
-        }
-        return texts;
+    /** A query whose two parameters are this schema and name. */
+    private Sql about(QualifiedName name, String query) {
+        return Sql.of(query + format.noLimit(), name.schema(), name.name());
     }
 
     private static String source(SqlRunner runner, String table) throws SQLException {

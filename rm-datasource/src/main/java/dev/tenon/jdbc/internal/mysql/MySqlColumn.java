@@ -66,8 +66,8 @@ record MySqlColumn(
     Column describe() {
         if (INTEGER_BITS.containsKey(dataType)) {
             // Drivers take TINYINT(1) for a boolean.
-            String read = dataType.equals("tinyint") || columnType.contains("zerofill") ? bytes(IT + " + 0") : "";
-            return column(Kind.NUMBER, INTEGER, read, clamped());
+            String image = dataType.equals("tinyint") || columnType.contains("zerofill") ? bytes(IT + " + 0") : "";
+            return column(Kind.NUMBER, INTEGER, image, clamped());
         }
         String dateTime = "CAST(" + IT + " AS DATETIME(" + fraction + "))";
         return switch (dataType) {
@@ -91,8 +91,8 @@ record MySqlColumn(
             }
             case "json" -> column(Kind.JSON, dataType, jsonImage(), "CAST(" + IT + " AS JSON)");
             case "uuid", "inet4", "inet6" -> {
-                String read = bytes("CAST(" + IT + " AS CHAR CHARACTER SET latin1)");
-                yield column(Kind.TEXT, ASCII, read, "CAST(" + IT + " AS " + dataType + ")");
+                String image = bytes("CAST(" + IT + " AS CHAR CHARACTER SET latin1)");
+                yield column(Kind.TEXT, ASCII, image, "CAST(" + IT + " AS " + dataType + ")");
             }
             case "binary" -> column(Kind.BYTES, dataType, "", "CAST(" + IT + " AS BINARY(" + length + "))");
             case "varbinary", "tinyblob", "blob", "mediumblob", "longblob" ->
@@ -112,12 +112,8 @@ record MySqlColumn(
         String value = dataType.equals("char") ? "RTRIM(" + IT + ")" : IT;
         String cast = "LEFT(CONVERT(" + IT + " USING " + charset + "), " + length + ") COLLATE " + collation;
         boolean labelled = dataType.equals("enum") || dataType.equals("set");
-        return column(
-                Kind.TEXT,
-                charset,
-                bytes(value),
-                dataType.equals("char") ? "RTRIM(" + cast + ")" : cast,
-                labelled ? "" : weights(value));
+        String stored = dataType.equals("char") ? "RTRIM(" + cast + ")" : cast;
+        return column(Kind.TEXT, charset, bytes(value), stored, labelled ? "" : weights(value));
     }
 
     private String weights(String value) {
@@ -152,11 +148,11 @@ record MySqlColumn(
         return spelled ? defaultText : "_utf8mb4 " + MySqlRowFormat.hex(ByteString.copyFromUtf8(defaultText));
     }
 
-    private Column column(Kind kind, String type, String read, String cast) {
-        return column(kind, type, read, cast, "");
+    private Column column(Kind kind, String type, String image, String cast) {
+        return column(kind, type, image, cast, "");
     }
 
-    private Column column(Kind kind, String type, String read, String cast, String lockForm) {
+    private Column column(Kind kind, String type, String image, String cast, String lockForm) {
         Set<Trait> traits = Trait.where(Map.of(
                 Trait.NULLABLE, nullable,
                 Trait.GENERATED, extra.contains(" GENERATED"),
@@ -164,7 +160,7 @@ record MySqlColumn(
                 Trait.SELF_UPDATING, extra.contains("ON UPDATE"),
                 Trait.INVISIBLE, extra.contains("INVISIBLE"),
                 Trait.OWN_CHARSET, kind == Kind.TEXT && !charset.isEmpty()));
-        return new Column(name, kind, type, read, cast, lockForm, defaultValue, traits);
+        return new Column(name, kind, type, image, cast, lockForm, defaultValue, traits);
     }
 
     private static String bytes(String expression) {

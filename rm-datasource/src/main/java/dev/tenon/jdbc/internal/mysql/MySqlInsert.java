@@ -6,7 +6,6 @@ import dev.tenon.jdbc.internal.schema.StaleTableMetadataException;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
-import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
 import dev.tenon.jdbc.internal.undo.capture.CapturedWrite;
 import dev.tenon.jdbc.internal.undo.capture.ChangeCollector;
@@ -71,17 +70,15 @@ final class MySqlInsert {
         ValuesRowSource source = new ValuesRowSource(attempt, insertion);
         source.compute();
         // A trigger may change a key, and the row with the given key would then be taken for the new one.
-        boolean keysAreAsGiven = insertion.table().definition().triggers().isEmpty();
-        List<List<Sql>> keys = keysAreAsGiven ? source.insertedKeys() : null;
+        List<List<Sql>> keys = insertion.table().hasTriggers() ? null : source.insertedKeys();
         if (keys != null && insertion.isPlain()) {
             if (keys.size() > 1 || !source.isConstant()) {
                 attempt.writer().makeRevertible();
             } else if (SingleRowScript.suits(server, plan, attempt.request()) && !attempt.missedRowsBefore()) {
-                // A script that finds no row cannot see that the table has changed, so the next attempt goes step by
-                // step.
-                return new SingleRowScript(attempt, insertion.table(), changes).insert(source.statement(), keys.get(0));
+                // A script that finds no row cannot see that the table has changed, so a retry does without one.
+                return new SingleRowScript(attempt, insertion.table()).insert(source.statement(), keys.get(0));
             }
-            return imageInserted(write(source.statement(), source), insertion, source, keys);
+            return imageInserted(write(source.statement(), source), source, keys);
         }
         attempt.writer().makeRevertible();
         List<RowImage> candidates = source.candidates();
@@ -89,10 +86,10 @@ final class MySqlInsert {
         if (keys != null && plan.mode() != Mode.INSERT) {
             StatementResult inserted = tryAsPlainInsert(source, collisions);
             if (inserted != null) {
-                return imageInserted(inserted, insertion, source, keys);
+                return imageInserted(inserted, source, keys);
             }
         }
-        return writeAndCompare(insertion, source, candidates, collisions);
+        return writeAndCompare(source, candidates, collisions);
     }
 
     private CapturedWrite insertQuery(MappedInsert insertion) throws SQLException {
@@ -103,15 +100,13 @@ final class MySqlInsert {
             List<RowImage> candidates = allNumbered ? List.of() : source.candidates();
             attempt.writer().makeRevertible();
             try {
-                return writeAndCompare(insertion, source, candidates, new KeyCollisions(insertion, candidates));
+                return writeAndCompare(source, candidates, new KeyCollisions(insertion, candidates));
             } catch (SQLException e) {
-                if (e.getErrorCode() != RowSource.UNKNOWN_COLUMN
-                        || !source.isCopied()
-                        || plan.assignments().isEmpty()) {
+                boolean hidesTables = source.isCopied() && !plan.assignments().isEmpty();
+                if (e.getErrorCode() != RowSource.UNKNOWN_COLUMN || !hidesTables) {
                     throw e;
                 }
-                throw new StatementRefusedException(
-                        "this write to " + insertion.table(),
+                throw source.table.writeRefused(
                         "its query is not deterministic, and ON DUPLICATE KEY UPDATE reads that query's tables",
                         "Refer to the new row as VALUES(column).");
             }
@@ -140,12 +135,11 @@ final class MySqlInsert {
         }
     }
 
-    private CapturedWrite imageInserted(
-            StatementResult result, MappedInsert insertion, ValuesRowSource source, List<List<Sql>> keys)
+    private CapturedWrite imageInserted(StatementResult result, ValuesRowSource source, List<List<Sql>> keys)
             throws SQLException {
-        attempt.tables().imageAfterWrite(Objects.requireNonNull(plan.table().name()), insertion.table(), table -> {
+        attempt.tables().imageAfterWrite(Objects.requireNonNull(plan.table().name()), source.table, table -> {
             List<List<Sql>> current = keys;
-            if (!table.definition().equals(insertion.table().definition())) {
+            if (!table.definition().equals(source.table.definition())) {
                 MappedInsert again = source.isConstant() ? MappedInsert.of(attempt, plan, table) : null;
                 ValuesRowSource rows = again == null ? null : new ValuesRowSource(attempt, again);
                 current = rows == null || !rows.isConstant() ? null : rows.insertedKeys();
@@ -160,14 +154,13 @@ final class MySqlInsert {
     }
 
     /** Compares the rows that match the candidates before and after the statement. */
-    private CapturedWrite writeAndCompare(
-            MappedInsert insertion, RowSource source, List<RowImage> candidates, KeyCollisions collisions)
+    private CapturedWrite writeAndCompare(RowSource source, List<RowImage> candidates, KeyCollisions collisions)
             throws SQLException {
+        MappedInsert insertion = source.insertion;
         Table table = insertion.table();
         boolean single = candidates.size() == 1;
-        boolean hasTriggers = !table.definition().triggers().isEmpty();
         // The count of such a statement tells whether the rows that are found afterwards are new.
-        boolean countSuffices = plan.mode() == Mode.INSERT && !hasTriggers && (single || !plan.ignore());
+        boolean countSuffices = plan.mode() == Mode.INSERT && !table.hasTriggers() && (single || !plan.ignore());
         Map<List<@Nullable ByteString>, RowImage> existing = countSuffices ? new LinkedHashMap<>() : collisions.lock();
         Set<List<@Nullable ByteString>> old = new HashSet<>(existing.keySet());
         UpsertKeyChanges upsert = new UpsertKeyChanges(insertion);

@@ -7,6 +7,7 @@ import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
 import dev.tenon.jdbc.internal.undo.capture.CapturedBatch;
 import dev.tenon.jdbc.internal.undo.capture.ChangeCollector;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
+import dev.tenon.jdbc.internal.undo.capture.StatementRequest.Keys;
 import dev.tenon.jdbc.internal.undo.capture.StatementResult;
 import dev.tenon.jdbc.internal.undo.capture.UnimagedRowsException;
 import dev.tenon.jdbccommon.internal.sql.Sql;
@@ -28,9 +29,7 @@ final class MySqlInsertBatch {
         Table table = attempt.tables().writable(plan.table().name(), "INSERT");
         MappedInsert insertion =
                 plan.query().isEmpty() && !plan.returnsRows() ? MappedInsert.of(attempt, plan, table) : null;
-        if (insertion == null
-                || !insertion.isPlain()
-                || !table.definition().triggers().isEmpty()) {
+        if (insertion == null || !insertion.isPlain() || table.hasTriggers()) {
             return null;
         }
         attempt.limits().check(table, (long) entries.size() * plan.rows().size(), 0);
@@ -49,20 +48,12 @@ final class MySqlInsertBatch {
             return null;
         }
         attempt.writer().makeRevertible();
-        boolean keysWanted = attempt.request().keys().wanted();
-        PreparedStatement batch = attempt.writer()
-                .prepareBatch(
-                        entries,
-                        numbered > 0 && !keysWanted
-                                ? StatementRequest.Keys.DRIVERS_CHOICE
-                                : attempt.request().keys());
+        Keys asked = attempt.request().keys();
+        Keys needed = numbered > 0 && !asked.wanted() ? Keys.DRIVERS_CHOICE : asked;
+        PreparedStatement batch = attempt.writer().prepareBatch(entries, needed);
         long[] counts = IntStream.of(batch.executeBatch()).asLongStream().toArray();
-        StatementResult result = new StatementResult(
-                batch,
-                -1,
-                null,
-                keysWanted ? new StatementResult.Rows(batch.getGeneratedKeys(), 0) : null,
-                batch.getWarnings());
+        StatementResult.Rows shown = asked.wanted() ? new StatementResult.Rows(batch.getGeneratedKeys(), 0) : null;
+        StatementResult result = new StatementResult(batch, -1, null, shown, batch.getWarnings());
         List<RowImage> rows =
                 ValuesRowSource.find(attempt, table, numbered > 0 ? generated(batch.getGeneratedKeys()) : keys);
         if (rows.size() != keys.size()) {

@@ -9,7 +9,6 @@ import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -18,8 +17,8 @@ final class MySqlRestoreDialect implements RestoreDialect {
     /** Lenient, since a table may hold values that strict mode forbids. Each restored row is read back and compared. */
     private static final String SQL_MODE = "NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES";
 
-    private static final String SET = "SET SESSION sql_mode = '%s', innodb_lock_wait_timeout = %d,"
-            + " lock_wait_timeout = %d, sql_safe_updates = %d, sql_select_limit = %s";
+    private static final String SET = "SET SESSION sql_mode = '%s', innodb_lock_wait_timeout = %s,"
+            + " lock_wait_timeout = %s, sql_safe_updates = %s, sql_select_limit = %s";
     private static final int LOCK_WAIT_SECONDS = 3;
     /** No partition for a row, a trigger's SIGNAL, a geometry in the wrong reference system, and MySQL's CHECK. */
     private static final Set<Integer> PERMANENT_CODES = Set.of(1526, 1644, 3643, 3819);
@@ -40,21 +39,15 @@ final class MySqlRestoreDialect implements RestoreDialect {
 
     @Override
     public String prepareSession(SqlRunner runner) throws SQLException {
+        Sql usual = Sql.of("SELECT @@sql_mode, @@innodb_lock_wait_timeout, @@lock_wait_timeout,"
+                + " @@sql_safe_updates + 0, @@sql_select_limit LIMIT 1");
         String leave = runner.one(
-                Sql.of("SELECT @@sql_mode, @@innodb_lock_wait_timeout, @@lock_wait_timeout,"
-                        + " @@sql_safe_updates + 0, @@sql_select_limit LIMIT 1"),
-                result -> String.format(
-                        Locale.ROOT,
-                        SET,
-                        SqlRunner.text(result, 1),
-                        result.getLong(2),
-                        result.getLong(3),
-                        result.getInt(4),
-                        SqlRunner.text(result, 5)));
+                usual,
+                row -> SET.formatted(
+                        SqlRunner.text(row, 1), row.getLong(2), row.getLong(3), row.getInt(4), SqlRunner.text(row, 5)));
         // The driver escapes parameters by the mode that it saw when it connected.
         String mode = SQL_MODE + (leave.contains("NO_BACKSLASH_ESCAPES") ? ",NO_BACKSLASH_ESCAPES" : "");
-        runner.update(String.format(
-                Locale.ROOT, SET, mode, LOCK_WAIT_SECONDS, LOCK_WAIT_SECONDS, 0, MySqlRowFormat.ALL_ROWS));
+        runner.update(SET.formatted(mode, LOCK_WAIT_SECONDS, LOCK_WAIT_SECONDS, 0, MySqlRowFormat.ALL_ROWS));
         return leave;
     }
 

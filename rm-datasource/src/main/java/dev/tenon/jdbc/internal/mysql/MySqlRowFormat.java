@@ -20,7 +20,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
-import java.util.Set;
+import java.util.function.BiFunction;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -80,17 +80,24 @@ final class MySqlRowFormat extends StarRowFormat {
                 || columns.stream().noneMatch(column -> table.column(column).kind() == Kind.INSTANT)) {
             return super.matchesAny(table, qualifier, columns, tuples);
         }
+        List<Sql> names = RowConditions.names(table, qualifier, columns);
+        return anyTuple(tuples, columns.size(), (i, value) -> {
+            Column column = table.column(columns.get(i));
+            String name = names.get(i).text();
+            return value != null && column.kind() == Kind.INSTANT
+                    ? Sql.of(TimestampImages.isAt(name, value))
+                    : Sql.of(name + " = ").add(literalOrNull(column, value));
+        });
+    }
+
+    /** A condition that one of the tuples matches in every position. {@code term} compares a position with a value. */
+    static Sql anyTuple(
+            List<List<@Nullable ByteString>> tuples, int width, BiFunction<Integer, @Nullable ByteString, Sql> term) {
         List<Sql> choices = new ArrayList<>();
         for (List<@Nullable ByteString> tuple : tuples) {
-            List<Sql> names = RowConditions.names(table, qualifier, columns);
             List<Sql> terms = new ArrayList<>();
-            for (int i = 0; i < columns.size(); i++) {
-                Column column = table.column(columns.get(i));
-                ByteString value = tuple.get(i);
-                terms.add(
-                        value != null && column.kind() == Kind.INSTANT
-                                ? Sql.of(TimestampImages.isAt(names.get(i).text(), value))
-                                : names.get(i).add(" = ").add(literalOrNull(column, value)));
+            for (int i = 0; i < width; i++) {
+                terms.add(term.apply(i, tuple.get(i)));
             }
             choices.add(Sql.join(" AND ", terms));
         }
@@ -106,16 +113,14 @@ final class MySqlRowFormat extends StarRowFormat {
         }
         // Hexadecimal takes two characters for a byte.
         if (2 * before.bytes() + STATEMENT_OVERHEAD_BYTES > server.maxPacketBytes() && change.differs()) {
-            throw new StatementRefusedException(
-                    "this write to " + table,
+            throw table.writeRefused(
                     "a row of " + before.bytes() + " bytes would not fit in the statement that restores it",
                     "Raise the server's max_allowed_packet to twice that and restart the application.");
         }
         for (int column = 0; column < table.columns().size(); column++) {
             ByteString value = table.column(column).kind() == Kind.JSON ? before.value(column) : null;
             if (value != null && value.byteAt(0) == LOSSY_JSON && change.changed(column)) {
-                throw new StatementRefusedException(
-                        "this write to " + table,
+                throw table.writeRefused(
                         "a document in `" + table.column(column).name() + "` holds a date, bytes or a long decimal,"
                                 + " which JSON text cannot give back",
                         "Store such values as JSON strings.");
@@ -154,7 +159,7 @@ final class MySqlRowFormat extends StarRowFormat {
     /** MySQL takes a JSON_TABLE for locked already, and rejects a clause that would cover it. */
     @Override
     public String lockOver(TokenSpan tables, String clause) {
-        if (server.mariaDb() || !tables.hasAnyWord(Set.of("JSON_TABLE"))) {
+        if (server.mariaDb() || !tables.hasAnyWord("JSON_TABLE")) {
             return clause;
         }
         List<String> named = TableRef.namedIn(tables);

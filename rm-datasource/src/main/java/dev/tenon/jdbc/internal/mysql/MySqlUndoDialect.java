@@ -6,7 +6,6 @@ import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
 import dev.tenon.jdbc.internal.undo.capture.CapturedBatch;
 import dev.tenon.jdbc.internal.undo.capture.CapturedWrite;
 import dev.tenon.jdbc.internal.undo.capture.Catalogue;
-import dev.tenon.jdbc.internal.undo.capture.ChangeCollector;
 import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
 import dev.tenon.jdbc.internal.undo.capture.RowFormat;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
@@ -47,7 +46,7 @@ public record MySqlUndoDialect(ServerTraits server, Catalogue catalogue, RowForm
     public @Nullable CapturedWrite modifyByKey(CaptureAttempt attempt, Plan.Modify plan, Table table)
             throws SQLException {
         return SingleRowScript.suits(server, plan, attempt.request())
-                ? new SingleRowScript(attempt, table, new ChangeCollector(attempt)).modify(plan)
+                ? new SingleRowScript(attempt, table).modify(plan)
                 : null;
     }
 
@@ -86,15 +85,7 @@ public record MySqlUndoDialect(ServerTraits server, Catalogue catalogue, RowForm
             return isOn(runner, "@@in_transaction");
         }
         runner.update("SAVEPOINT tenon_probe");
-        try {
-            runner.update("RELEASE SAVEPOINT tenon_probe");
-            return true;
-        } catch (SQLException e) {
-            if (e.getErrorCode() != NO_SUCH_SAVEPOINT) {
-                throw e;
-            }
-            return false;
-        }
+        return runner.tryUpdate(Sql.of("RELEASE SAVEPOINT tenon_probe"), e -> e.getErrorCode() == NO_SUCH_SAVEPOINT);
     }
 
     @Override

@@ -55,11 +55,9 @@ public final class MySqlXaDialect implements XaDialect {
         try {
             List<XaId> unused = prepared(runner);
         } catch (SQLException e) {
-            throw new SQLException(
-                    "XA mode must be able to list prepared branches. GRANT XA_RECOVER_ADMIN ON *.* to this account: "
-                            + e.getMessage(),
-                    e.getSQLState(),
-                    e);
+            String advice =
+                    "XA mode must be able to list prepared branches. GRANT XA_RECOVER_ADMIN ON *.* to this account: ";
+            throw new SQLException(advice + e.getMessage(), e.getSQLState(), e);
         }
     }
 
@@ -92,14 +90,10 @@ public final class MySqlXaDialect implements XaDialect {
 
     @Override
     public void abandon(SqlRunner runner, XaId id) throws SQLException {
-        try {
-            runner.update("XA END " + name(id));
-        } catch (SQLException e) {
-            // After a deadlock the branch has ended by itself, and takes nothing but the rollback.
-            if (!String.valueOf(e.getSQLState()).startsWith("XA")) {
-                throw e;
-            }
-        }
+        // After a deadlock the branch has ended by itself, and takes nothing but the rollback.
+        runner.tryUpdate(
+                Sql.of("XA END " + name(id)),
+                e -> String.valueOf(e.getSQLState()).startsWith("XA"));
         run(runner, List.of(finishStatement(id, false), "DO RELEASE_LOCK(" + lock(id) + ")"));
     }
 
@@ -111,13 +105,7 @@ public final class MySqlXaDialect implements XaDialect {
 
     @Override
     public void endSession(SqlRunner runner, long session) throws SQLException {
-        try {
-            runner.update("KILL CONNECTION " + session);
-        } catch (SQLException e) {
-            if (e.getErrorCode() != NO_SUCH_THREAD) {
-                throw e;
-            }
-        }
+        runner.tryUpdate(Sql.of("KILL CONNECTION " + session), e -> e.getErrorCode() == NO_SUCH_THREAD);
     }
 
     @Override
@@ -141,11 +129,9 @@ public final class MySqlXaDialect implements XaDialect {
 
     @Override
     public List<XaId> prepared(SqlRunner runner) throws SQLException {
-        return runner
-                .list(Sql.of("XA RECOVER"), row -> XaId.parse(new String(row.getBytes(4), StandardCharsets.US_ASCII)))
-                .stream()
-                .flatMap(Optional::stream)
-                .toList();
+        List<String> names =
+                runner.list(Sql.of("XA RECOVER"), row -> new String(row.getBytes(4), StandardCharsets.US_ASCII));
+        return names.stream().map(XaId::parse).flatMap(Optional::stream).toList();
     }
 
     private static String name(XaId id) {

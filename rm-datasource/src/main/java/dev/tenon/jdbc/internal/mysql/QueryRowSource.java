@@ -2,7 +2,6 @@ package dev.tenon.jdbc.internal.mysql;
 
 import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
-import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
 import dev.tenon.jdbc.internal.sql.Volatility;
 import dev.tenon.jdbccommon.internal.sql.Sql;
@@ -30,7 +29,7 @@ final class QueryRowSource extends RowSource implements AutoCloseable {
     QueryRowSource(MappedInsert insertion, boolean locksGaps) {
         super(insertion.attempt(), insertion);
         this.locksGaps = locksGaps;
-        copy = attempt.format().quote(insertion.table().name().schema()) + ".tenon_rows";
+        copy = attempt.format().quote(table.name().schema()) + ".tenon_rows";
     }
 
     @Override
@@ -45,10 +44,7 @@ final class QueryRowSource extends RowSource implements AutoCloseable {
     @Override
     Sql statement() throws SQLException {
         return copied
-                ? insertion
-                        .head(addedColumns, false)
-                        .add("SELECT * FROM " + copy + " ")
-                        .add(attempt.sql(plan.tail()))
+                ? head(false).add("SELECT * FROM " + copy + " ").add(attempt.sql(plan.tail()))
                 : attempt.sql(plan.all());
     }
 
@@ -79,14 +75,13 @@ final class QueryRowSource extends RowSource implements AutoCloseable {
         if (attempt.missedRowsBefore() || Volatility.isRandom(query) || clockDecidesKeys(query)) {
             return true;
         }
-        String target = insertion.table().name().name();
+        String target = table.name().name();
         boolean readsTarget = plan.referencedNames().relations().stream()
                 .anyMatch(name -> name.name().equalsIgnoreCase(target));
         // The parts of such a union take no lock, so they would be read from an older snapshot than the write's.
-        boolean readsSnapshot =
-                query.hasAnyWord(Set.of("WITH")) && query.hasAnyWord(Set.of("UNION", "INTERSECT", "EXCEPT"));
+        boolean readsSnapshot = query.hasAnyWord("WITH") && query.hasAnyWord("UNION", "INTERSECT", "EXCEPT");
         return plan.mode() != Mode.INSERT
-                && (query.hasAnyWord(Set.of("LIMIT", "FETCH"))
+                && (query.hasAnyWord("LIMIT", "FETCH")
                         || (!locksGaps && readsTarget)
                         || readsSnapshot
                         || attempt.tables().reachesStoredCode(query));
@@ -95,7 +90,7 @@ final class QueryRowSource extends RowSource implements AutoCloseable {
     private boolean clockDecidesKeys(TokenSpan query) {
         int fromAt = query.find(query.from(), "FROM");
         List<TokenSpan> items = query.part(query.from() + 1, fromAt).split(",");
-        if (!query.is(query.from(), "SELECT")
+        if (!query.startsWith("SELECT")
                 || items.size() != insertion.columns().size()
                 || query.find(query.from(), "UNION") < query.to()) {
             return Volatility.usesClock(query);
@@ -118,8 +113,7 @@ final class QueryRowSource extends RowSource implements AutoCloseable {
             if (!ACCESS_DENIED.contains(e.getErrorCode())) {
                 throw e;
             }
-            throw new StatementRefusedException(
-                    "this write to " + insertion.table(),
+            throw table.writeRefused(
                     "its query is not deterministic, and its rows could not be set aside (" + e.getMessage() + ")",
                     "Grant this user CREATE TEMPORARY TABLES.");
         }
@@ -137,15 +131,15 @@ final class QueryRowSource extends RowSource implements AutoCloseable {
                 .add(" FROM " + (copied ? copy : "tenon_source"))
                 .add(attempt.format().limit(attempt.limits().rowsLeft() + 1))
                 .add(MySqlRowFormat.SHARE_LOCK);
-        List<RowImage> rows = attempt.runner().list(query, result -> insertion.candidate(keyColumns, result, 1));
-        attempt.limits().check(insertion.table(), rows.size(), 0);
+        List<RowImage> rows = attempt.runner().list(query, result -> candidate(result, 1));
+        attempt.limits().check(table, rows.size(), 0);
         return rows;
     }
 
     /** The query, with a name for each of its columns. */
     private Sql named() throws SQLException {
         TokenSpan query = plan.query();
-        Sql body = query.is(query.from(), "TABLE")
+        Sql body = query.startsWith("TABLE")
                 ? Sql.of("SELECT * FROM ")
                         .add(attempt.sql(query.after(query.from() + 1)))
                         .add(MySqlRowFormat.SHARE_LOCK)

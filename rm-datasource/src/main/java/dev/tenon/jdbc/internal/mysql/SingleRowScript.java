@@ -25,21 +25,11 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Sends a write of one row together with the queries for its images, where the driver takes several statements at once. */
-final class SingleRowScript {
+record SingleRowScript(CaptureAttempt attempt, Table table) {
     private static final String START = "START TRANSACTION";
 
     /** Follows the write, since the next image would clear its warnings. */
     private static final String SHOW_WARNINGS = "SHOW WARNINGS";
-
-    private final CaptureAttempt attempt;
-    private final Table table;
-    private final ChangeCollector changes;
-
-    SingleRowScript(CaptureAttempt attempt, Table table, ChangeCollector changes) {
-        this.attempt = attempt;
-        this.table = table;
-        this.changes = changes;
-    }
 
     /** Whether the application would see the same as from the write alone. */
     static boolean suits(ServerTraits server, Plan.Write plan, StatementRequest request) {
@@ -54,10 +44,9 @@ final class SingleRowScript {
     CapturedWrite insert(Sql insert, List<Sql> key) throws SQLException {
         Sql condition = RowConditions.matchesAny(table, ImageReader.ALIAS, table.keyColumns(), List.of(key));
         ImageReader.Query image = attempt.images().queryWhere(table, condition, true, false);
-        Statement results = attempt.writer()
-                .writeScript(
-                        START,
-                        List.of(insert, Sql.of(SHOW_WARNINGS), attempt.images().sql(table, image)));
+        List<Sql> script =
+                List.of(insert, Sql.of(SHOW_WARNINGS), attempt.images().sql(table, image));
+        Statement results = attempt.writer().writeScript(START, script);
         StatementResult result = resultOfWrite(results);
         results.getMoreResults();
         List<RowImage> rows = new ArrayList<>();
@@ -65,7 +54,7 @@ final class SingleRowScript {
         if (rows.size() != 1) {
             throw new UnimagedRowsException(table);
         }
-        return changes.addInserted(table, rows).toWrite(result);
+        return new ChangeCollector(attempt).addInserted(table, rows).toWrite(result);
     }
 
     /** Images the row, writes it and, unless it is deleted, images it again. */
@@ -88,11 +77,13 @@ final class SingleRowScript {
             results.getMoreResults();
             after = rowsByKey(image, results);
         }
-        if (plan.delete()
-                ? count != before.size() - after.size()
-                : !before.keySet().equals(after.keySet())) {
+        boolean accounted = plan.delete()
+                ? count == before.size() - after.size()
+                : before.keySet().equals(after.keySet());
+        if (!accounted) {
             throw new UnimagedRowsException(table);
         }
+        ChangeCollector changes = new ChangeCollector(attempt);
         for (Map.Entry<List<@Nullable ByteString>, RowImage> row : before.entrySet()) {
             changes.add(table, row.getValue(), after.get(row.getKey()));
         }

@@ -26,13 +26,13 @@ final class UpsertKeyChanges {
     UpsertKeyChanges(MappedInsert insertion) throws StatementRefusedException {
         table = insertion.table();
         TokenSpan tail = insertion.plan().tail();
-        String alias = tail.is(tail.from(), "AS") ? tail.name(tail.from() + 1) : "";
+        String alias = tail.startsWith("AS") ? tail.name(tail.from() + 1) : "";
         for (Assignment assignment : insertion.plan().assignments()) {
             int column = table.position(assignment.lastName());
             TokenSpan value = assignment.value();
             String function =
                     value.size() > 3 && value.after(value.from() + 1).isBracketed() ? value.word(value.from()) : "";
-            List<String> path = pathOf(function.isEmpty() ? value : value.inside(value.from() + 1));
+            List<String> path = (function.isEmpty() ? value : value.inside(value.from() + 1)).asPath();
             boolean sameColumn = !path.isEmpty() && table.position(path.get(path.size() - 1)) == column;
             String qualifier = path.size() > 1 ? path.get(path.size() - 2) : "";
             if (sameColumn
@@ -74,10 +74,5 @@ final class UpsertKeyChanges {
         return table.uniques().stream()
                 .flatMap(key -> key.columns().stream())
                 .anyMatch(column -> computed.contains(column) || (several && offered.contains(column)));
-    }
-
-    private static List<String> pathOf(TokenSpan value) {
-        List<String> path = value.token(value.from()).isName() ? value.path(value.from()) : List.of();
-        return value.size() == 2 * path.size() - 1 ? path : List.of();
     }
 }

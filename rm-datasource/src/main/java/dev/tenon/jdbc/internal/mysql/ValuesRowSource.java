@@ -5,7 +5,6 @@ import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
 import dev.tenon.jdbc.internal.sql.SqlToken;
-import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
 import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
 import dev.tenon.jdbc.internal.undo.capture.ImageReader;
@@ -28,15 +27,13 @@ final class ValuesRowSource extends RowSource {
     ValuesRowSource(CaptureAttempt attempt, MappedInsert insertion) throws SQLException {
         super(attempt, insertion);
         // Values that pass a variable on to each other must keep their order.
-        boolean counts = plan.all().hasAnyWord(Set.of(":="));
+        boolean assignsVariables = plan.all().hasAnyWord(":=");
         for (List<TokenSpan> row : plan.rows()) {
             List<Sql> values = new ArrayList<>();
             for (int i = 0; i < row.size(); i++) {
                 int column = insertion.columns().get(i);
-                values.add(
-                        counts || keyColumns.contains(column)
-                                ? evaluatedOnce(column, row.get(i))
-                                : attempt.sql(row.get(i)));
+                boolean early = assignsVariables || keyColumns.contains(column);
+                values.add(early ? evaluatedOnce(column, row.get(i)) : attempt.sql(row.get(i)));
             }
             addedColumns.forEach(column -> values.add(variable(Sql.of(insertion.defaultOf(column)))));
             rows.add(values);
@@ -71,10 +68,8 @@ final class ValuesRowSource extends RowSource {
             if (e.getErrorCode() != UNKNOWN_COLUMN) {
                 throw e;
             }
-            throw new StatementRefusedException(
-                    "this write to " + insertion.table(),
-                    "a key is computed from another column (" + e.getMessage() + ")",
-                    "Give the key as a value.");
+            throw table.writeRefused(
+                    "a key is computed from another column (" + e.getMessage() + ")", "Give the key as a value.");
         }
     }
 
@@ -89,8 +84,8 @@ final class ValuesRowSource extends RowSource {
         List<List<Sql>> keys = new ArrayList<>();
         for (int row = 0; row < rows.size(); row++) {
             List<Sql> key = new ArrayList<>();
-            for (int position : insertion.table().keyColumns()) {
-                Column column = insertion.table().column(position);
+            for (int position : table.keyColumns()) {
+                Column column = table.column(position);
                 Object given = given(row, position);
                 boolean whole = column.type().equals(MySqlColumn.INTEGER) && isWholeNumber(given);
                 if (position == numbered && given == null) {
@@ -101,11 +96,10 @@ final class ValuesRowSource extends RowSource {
                 } else if (position == numbered
                         && (!whole || String.valueOf(given).matches("0+"))) {
                     return null;
+                } else if (whole) {
+                    key.add(Sql.of(String.valueOf(given)));
                 } else {
-                    key.add(
-                            whole
-                                    ? Sql.of(String.valueOf(given))
-                                    : Sql.fill(column.castTemplate(), value(row, position)));
+                    key.add(Sql.fill(column.castTemplate(), value(row, position)));
                 }
             }
             keys.add(key);
@@ -122,7 +116,7 @@ final class ValuesRowSource extends RowSource {
             chunk.forEach(row -> keyColumns.forEach(column -> items.add(insertion.stored(column, value(row, column)))));
             attempt.runner().one(Sql.of("SELECT ").add(Sql.join(", ", items)).add(" LIMIT 1"), result -> {
                 for (int i = 0; i < chunk.size(); i++) {
-                    candidates.add(insertion.candidate(keyColumns, result, 1 + i * keyColumns.size()));
+                    candidates.add(candidate(result, 1 + i * keyColumns.size()));
                 }
                 return true;
             });
@@ -144,7 +138,7 @@ final class ValuesRowSource extends RowSource {
         TokenSpan tail = plan.tail();
         int start = tail.find(tail.from(), "UPDATE") + 1;
         String key = plan.table().qualifier() + "."
-                + insertion.table().columnSql(insertion.table().keyColumns().get(0));
+                + table.columnSql(table.keyColumns().get(0));
         return values(false)
                 .add(" ")
                 .add(attempt.sql(tail.before(start)))
@@ -153,8 +147,7 @@ final class ValuesRowSource extends RowSource {
     }
 
     private Sql values(boolean asInsert) throws SQLException {
-        return insertion
-                .head(addedColumns, asInsert)
+        return head(asInsert)
                 .add("VALUES ")
                 .add(Sql.join(", ", rows.stream().map(Sql::list).toList()));
     }
@@ -188,7 +181,7 @@ final class ValuesRowSource extends RowSource {
     private @Nullable Object given(int row, int column) throws SQLException {
         int index = insertion.columns().indexOf(column);
         TokenSpan value = index < 0 ? null : plan.rows().get(row).get(index);
-        if (value == null || isDefault(value) || (value.size() == 1 && value.is(value.from(), "NULL"))) {
+        if (value == null || isDefault(value) || (value.size() == 1 && value.startsWith("NULL"))) {
             return null;
         }
         SqlToken token = value.token(value.from());
@@ -206,7 +199,7 @@ final class ValuesRowSource extends RowSource {
     }
 
     private static boolean isDefault(TokenSpan value) {
-        return value.size() == 1 && value.is(value.from(), "DEFAULT");
+        return value.size() == 1 && value.startsWith("DEFAULT");
     }
 
     /** Also such as x'00', DATE '2020-01-01', 0x10 and TRUE. */

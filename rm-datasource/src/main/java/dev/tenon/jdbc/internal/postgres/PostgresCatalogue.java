@@ -78,12 +78,10 @@ final class PostgresCatalogue implements Catalogue {
         return runner.list(Sql.of(FUNCTIONS, name.name(), name.schema()), result -> {
             String body = result.getString(2);
             // The server holds a stable function to reading, but not the functions that it calls.
-            return new Routine(
-                    "",
-                    body,
-                    result.getBoolean(1)
-                            && body != null
-                            && !DYNAMIC_SQL.matcher(body).find());
+            boolean readOnly = result.getBoolean(1)
+                    && body != null
+                    && !DYNAMIC_SQL.matcher(body).find();
+            return new Routine("", body, readOnly);
         });
     }
 

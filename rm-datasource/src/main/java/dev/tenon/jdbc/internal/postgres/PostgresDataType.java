@@ -42,12 +42,11 @@ record PostgresDataType(String name, String sql, Set<String> parts) {
         if (oids.isEmpty()) {
             return types;
         }
-        List<Entry> entries = runner.list(
-                Sql.of(QUERY, oids.stream().map(String::valueOf).collect(Collectors.joining(",", "{", "}"))),
-                result -> new Entry(
-                        result.getLong(1), result.getString(2), result.getString(3), result.getBoolean(4), List.of((Long
-                                        [])
-                                result.getArray(5).getArray())));
+        String array = oids.stream().map(String::valueOf).collect(Collectors.joining(",", "{", "}"));
+        List<Entry> entries = runner.list(Sql.of(QUERY, array), row -> {
+            List<Long> madeOf = List.of((Long[]) row.getArray(5).getArray());
+            return new Entry(row.getLong(1), row.getString(2), row.getString(3), row.getBoolean(4), madeOf);
+        });
         Map<Long, PostgresDataType> inner = read(
                 runner, entries.stream().flatMap(entry -> entry.inner.stream()).collect(Collectors.toSet()));
         for (Entry entry : entries) {

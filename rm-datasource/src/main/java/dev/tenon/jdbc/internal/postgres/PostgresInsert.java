@@ -25,6 +25,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -60,9 +61,7 @@ final class PostgresInsert {
 
     CapturedWrite run() throws SQLException {
         Sql write = statement();
-        boolean mayMove = plan.assignments().stream()
-                .map(assignment -> table.position(assignment.path().get(0)))
-                .anyMatch(column -> column >= 0 && ChangeCollector.movesRows(table, column));
+        boolean mayMove = assignedColumns().anyMatch(column -> column >= 0 && ChangeCollector.movesRows(table, column));
         if (mayMove) {
             attempt.writer().makeRevertible();
             attempt.runner().update(REHEARSAL.set());
@@ -106,8 +105,7 @@ final class PostgresInsert {
 
     /** Its changes are those that RETURNING shows, not yet checked and without cascades. */
     private CapturedWrite write(Sql write) throws SQLException {
-        boolean hasTriggers = !table.definition().triggers().isEmpty();
-        if (upsert && hasTriggers) {
+        if (upsert && table.hasTriggers()) {
             // A trigger can cancel an update, whose image is then left behind.
             attempt.runner().query(Sql.of("SELECT " + FORGET), result -> true);
         }
@@ -126,8 +124,8 @@ final class PostgresInsert {
                 RowImage after = format.row(current, row.get(0), forms);
                 RowImage before = upsert && !row.get(1).isEmpty() ? format.row(current, row.get(1), forms) : null;
                 boolean leftBehind = before != null
-                        && hasTriggers
-                        && !assignsKey()
+                        && table.hasTriggers()
+                        && assignedColumns().noneMatch(table.keyColumns()::contains)
                         && !current.keyOf(before).equals(current.keyOf(after));
                 changes.add(new RowChange(current, leftBehind ? null : before, after));
             }
@@ -143,9 +141,8 @@ final class PostgresInsert {
         if (changes.stream().anyMatch(RowChange::isUpdate)) {
             throw new StaleTableMetadataException(current);
         }
-        List<List<@Nullable ByteString>> keys = changes.stream()
-                .map(change -> current.keyOf(Objects.requireNonNull(change.after())))
-                .toList();
+        List<List<@Nullable ByteString>> keys =
+                changes.stream().map(RowChange::lastImage).map(current::keyOf).toList();
         changes.clear();
         ReturnedInserts.reread(attempt, current, keys).forEach(row -> changes.add(new RowChange(current, null, row)));
     }
@@ -179,19 +176,17 @@ final class PostgresInsert {
         return written.result();
     }
 
-    private boolean assignsKey() {
+    private IntStream assignedColumns() {
         return plan.assignments().stream()
-                .anyMatch(assignment -> table.keyColumns()
-                        .contains(table.position(assignment.path().get(0))));
+                .mapToInt(assignment -> table.position(assignment.path().get(0)));
     }
 
     private static Map<Integer, @Nullable ByteString> moves(RowChange change) {
         Map<Integer, @Nullable ByteString> moves = new HashMap<>();
-        for (int column = 0;
-                change.isUpdate() && column < change.table().columns().size();
-                column++) {
+        int columns = change.isUpdate() ? change.table().columns().size() : 0;
+        for (int column = 0; column < columns; column++) {
             if (change.changed(column) && ChangeCollector.movesRows(change.table(), column)) {
-                moves.put(column, Objects.requireNonNull(change.after()).value(column));
+                moves.put(column, change.lastImage().value(column));
             }
         }
         return moves;

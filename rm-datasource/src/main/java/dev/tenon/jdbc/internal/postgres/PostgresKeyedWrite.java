@@ -1,5 +1,6 @@
 package dev.tenon.jdbc.internal.postgres;
 
+import dev.tenon.jdbc.internal.schema.Column;
 import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan;
@@ -21,7 +22,7 @@ final class PostgresKeyedWrite {
             throws SQLException {
         if (!plan.with().isEmpty()
                 || !plan.orderAndLimit().isEmpty()
-                || !table.definition().triggers().isEmpty()
+                || table.hasTriggers()
                 || attempt.limits().rowsLeft() < 1
                 || attempt.request().maxRows() > 0
                 || hasKeyNamesake(table)) {
@@ -63,11 +64,9 @@ final class PostgresKeyedWrite {
     /** Filters are matched to the key without regard to case, so such a column's filter may find many rows. */
     private static boolean hasKeyNamesake(Table table) {
         for (int key : table.keyColumns()) {
-            for (int other = 0; other < table.columns().size(); other++) {
-                if (other != key
-                        && table.column(other)
-                                .name()
-                                .equalsIgnoreCase(table.column(key).name())) {
+            String name = table.column(key).name();
+            for (Column other : table.columns()) {
+                if (other.name().equalsIgnoreCase(name) && !other.name().equals(name)) {
                     return true;
                 }
             }

@@ -36,11 +36,11 @@ public final class PostgresSyntax {
         try {
             TokenSpan all = Lexer.read(sql, of(true), false).all();
             // A routine's BEGIN ATOMIC ... END has semicolons outside quotes.
-            boolean hasBody = all.hasAnyWord(Set.of("ATOMIC"));
+            boolean hasBody = all.hasAnyWord("ATOMIC");
             return all.split(";").stream().anyMatch(statement -> switch (statement.word(statement.from())) {
                 case "COMMIT", "ABORT" -> true;
                 case "END" -> !hasBody;
-                case "ROLLBACK" -> !statement.hasAnyWord(Set.of("TO"));
+                case "ROLLBACK" -> !statement.hasAnyWord("TO");
                 case "PREPARE" -> statement.is(statement.from() + 1, "TRANSACTION");
                 default -> false;
             });

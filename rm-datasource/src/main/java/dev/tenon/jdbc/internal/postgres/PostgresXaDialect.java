@@ -89,13 +89,7 @@ public final class PostgresXaDialect implements XaDialect {
 
     @Override
     public void finish(SqlRunner runner, XaId id, boolean commit) throws SQLException {
-        try {
-            runner.update(finishStatement(id, commit));
-        } catch (SQLException e) {
-            if (!UNDEFINED_OBJECT.equals(e.getSQLState())) {
-                throw e;
-            }
-        }
+        runner.tryUpdate(Sql.of(finishStatement(id, commit)), e -> UNDEFINED_OBJECT.equals(e.getSQLState()));
     }
 
     @Override
@@ -105,13 +99,9 @@ public final class PostgresXaDialect implements XaDialect {
 
     @Override
     public List<XaId> prepared(SqlRunner runner) throws SQLException {
-        return runner
-                .list(
-                        Sql.of("SELECT gid FROM pg_prepared_xacts WHERE database = current_database()"),
-                        row -> XaId.parse(row.getString(1)))
-                .stream()
-                .flatMap(Optional::stream)
-                .toList();
+        Sql query = Sql.of("SELECT gid FROM pg_prepared_xacts WHERE database = current_database()");
+        List<String> names = runner.list(query, row -> row.getString(1));
+        return names.stream().map(XaId::parse).flatMap(Optional::stream).toList();
     }
 
     private static void run(SqlRunner runner, String sql) throws SQLException {

@@ -17,13 +17,14 @@ import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** Describes one table. What is declared on its partitions, or on the tables that it is a partition of, counts too. */
 final class RelationReader {
@@ -121,14 +122,8 @@ final class RelationReader {
             String shape,
             Syntax syntax) {}
 
-    private record Attribute(
-            String name,
-            long type,
-            String stored,
-            String defaultValue,
-            boolean loose,
-            boolean padded,
-            Set<Trait> traits) {}
+    /** A column, which is complete once its type has been read. */
+    private record Attribute(long type, Function<PostgresDataType, Column> withType) {}
 
     /**
      * One part of an index.
@@ -181,14 +176,15 @@ final class RelationReader {
         List<Attribute> attributes = runner.list(Sql.of(COLUMNS, header.oid), RelationReader::attribute);
         List<IndexPart> parts =
                 runner.list(Sql.of(INDEXES, header.oid, header.below, header.oid), RelationReader::indexPart);
-        Map<Long, PostgresDataType> types = PostgresDataType.read(
-                runner,
-                Stream.concat(
-                                attributes.stream().map(Attribute::type),
-                                parts.stream().map(IndexPart::type))
-                        .collect(Collectors.toSet()));
+        Set<Long> typeIds = new HashSet<>();
+        attributes.forEach(attribute -> typeIds.add(attribute.type));
+        parts.forEach(part -> typeIds.add(part.type));
+        Map<Long, PostgresDataType> types = PostgresDataType.read(runner, typeIds);
+        List<Column> columns = attributes.stream()
+                .map(attribute -> attribute.withType.apply(Objects.requireNonNull(types.get(attribute.type))))
+                .toList();
         List<String> expressions = runner.list(Sql.of(CHECKS, header.below, header.oid), result -> result.getString(1));
-        attributes.forEach(attribute -> expressions.add(attribute.defaultValue));
+        columns.forEach(column -> expressions.add(column.defaultValue()));
         Map<String, List<IndexPart>> indexes = parts.stream()
                 .collect(Collectors.groupingBy(IndexPart::index, LinkedHashMap::new, Collectors.toList()));
         List<Index> uniques = new ArrayList<>();
@@ -198,9 +194,7 @@ final class RelationReader {
         return new TableDefinition(
                 header.name,
                 header.root,
-                attributes.stream()
-                        .map(attribute -> column(attribute, Objects.requireNonNull(types.get(attribute.type))))
-                        .toList(),
+                columns,
                 uniques,
                 foreignKeys("conrelid"),
                 foreignKeys("confrelid"),
@@ -215,28 +209,16 @@ final class RelationReader {
                 Trait.NULLABLE, result.getBoolean(7),
                 Trait.GENERATED, result.getBoolean(8),
                 Trait.ALWAYS_IDENTITY, result.getBoolean(9)));
-        return new Attribute(
-                result.getString(1),
-                result.getLong(2),
-                result.getString(3),
-                SqlRunner.text(result, 4),
-                result.getBoolean(5),
-                result.getBoolean(6),
-                traits);
-    }
-
-    private static Column column(Attribute attribute, PostgresDataType type) {
-        // A string that refers to a CHAR column is compared as one, without its trailing spaces.
-        PostgresDataType compared = attribute.padded ? PostgresDataType.PADDED : type;
-        return new Column(
-                attribute.name,
-                Kind.TEXT,
-                type.sql(),
-                type.imageTemplate(),
-                "CAST(" + Sql.HOLE + " AS " + attribute.stored + ")",
-                compared.lockForm(attribute.loose),
-                attribute.defaultValue,
-                attribute.traits);
+        String name = result.getString(1);
+        String cast = "CAST(" + Sql.HOLE + " AS " + result.getString(3) + ")";
+        String defaultValue = SqlRunner.text(result, 4);
+        boolean looseCollation = result.getBoolean(5);
+        boolean refersToChar = result.getBoolean(6);
+        return new Attribute(result.getLong(2), type -> {
+            // A string that refers to a CHAR column is compared as one, without its trailing spaces.
+            String lockForm = (refersToChar ? PostgresDataType.PADDED : type).lockForm(looseCollation);
+            return new Column(name, Kind.TEXT, type.sql(), type.imageTemplate(), cast, lockForm, defaultValue, traits);
+        });
     }
 
     private static IndexPart indexPart(ResultSet result) throws SQLException {

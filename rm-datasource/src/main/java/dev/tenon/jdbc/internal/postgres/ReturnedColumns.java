@@ -49,11 +49,7 @@ record ReturnedColumns(StatementResult result, List<List<String>> rows) {
         int first = result.getMetaData().getColumnCount() - own.size() + 1;
         List<List<String>> rows = new ArrayList<>();
         while (result.next()) {
-            List<String> row = new ArrayList<>(own.size());
-            while (row.size() < own.size()) {
-                row.add(SqlRunner.text(result, first + row.size()));
-            }
-            rows.add(row);
+            rows.add(SqlRunner.texts(result, first, own.size()));
         }
         attempt.limits().check(table, rows.size(), 0);
         result.beforeFirst();

@@ -2,6 +2,7 @@ package dev.tenon.jdbc.internal.schema;
 
 import com.google.protobuf.ByteString;
 import dev.tenon.jdbc.internal.schema.Column.Trait;
+import dev.tenon.jdbc.internal.schema.TableDefinition.Part;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbccommon.internal.sql.Sql;
@@ -10,13 +11,14 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A table's definition, arranged for imaging and locking its rows. Immutable. */
@@ -34,7 +36,7 @@ public final class Table {
     private final List<TableKey> uniques = new ArrayList<>();
     private final List<Link> parents = new ArrayList<>();
     private final List<Link> children = new ArrayList<>();
-    private final List<TableKey> exclusiveKeys = new ArrayList<>();
+    private final List<TableKey> exclusiveKeys;
     private final @Nullable TableKey key;
     private final List<Integer> keyColumns;
 
@@ -47,8 +49,7 @@ public final class Table {
         this.definition = definition;
         this.quote = quote;
         this.resourceSchema = resourceSchema;
-        sql = quote.apply(definition.name().schema()) + "."
-                + quote.apply(definition.name().name());
+        sql = quote.apply(name().schema()) + "." + quote.apply(name().name());
         List<Column> columns = definition.columns();
         for (int i = 0; i < columns.size(); i++) {
             positions.putIfAbsent(columns.get(i).name().toLowerCase(Locale.ROOT), i);
@@ -58,7 +59,7 @@ public final class Table {
         }
         TableKey identity = null;
         for (TableDefinition.Index index : definition.indexes()) {
-            List<TableDefinition.Part> parts = index.parts().stream()
+            List<Part> parts = index.parts().stream()
                     .sorted(Comparator.comparing(part -> part.column().toLowerCase(Locale.ROOT)))
                     .toList();
             if (identity == null && identifiesRows(index)) {
@@ -74,13 +75,10 @@ public final class Table {
         keyColumns = identity == null ? List.of() : identity.columns();
         definition.parents().forEach(foreignKey -> parents.add(link(foreignKey, foreignKey.childColumns())));
         definition.children().forEach(foreignKey -> children.add(link(foreignKey, foreignKey.parentColumns())));
-        Stream.of(
-                        Stream.ofNullable(identity),
-                        uniques.stream(),
-                        children.stream().map(Link::key))
-                .flatMap(keys -> keys)
-                .distinct()
-                .forEach(exclusiveKeys::add);
+        Set<TableKey> exclusive = new LinkedHashSet<>(identity == null ? List.of() : List.of(identity));
+        exclusive.addAll(uniques);
+        children.forEach(link -> exclusive.add(link.key));
+        exclusiveKeys = List.copyOf(exclusive);
     }
 
     public TableDefinition definition() {
@@ -210,19 +208,17 @@ public final class Table {
                 .boxed()
                 .sorted(Comparator.comparing(i -> referenced.get(i).toLowerCase(Locale.ROOT)))
                 .toList();
-        String name = lockName(
-                foreignKey.parentRoot(), order.stream().map(referenced::get).toList());
-        List<TableDefinition.Part> parts = order.stream()
-                .map(i -> new TableDefinition.Part(ownColumns.get(i), ""))
-                .toList();
-        return new Link(foreignKey, newKey(name, parts, false));
+        List<String> names = order.stream().map(referenced::get).toList();
+        List<Part> parts =
+                order.stream().map(i -> new Part(ownColumns.get(i), "")).toList();
+        return new Link(foreignKey, newKey(lockName(foreignKey.parentRoot(), names), parts, false));
     }
 
-    private TableKey newKey(String lockName, List<TableDefinition.Part> parts, boolean nullsEqual) {
+    private TableKey newKey(String lockName, List<Part> parts, boolean nullsEqual) {
         return new TableKey(lockName, parts.stream().map(this::newPart).toList(), nullsEqual);
     }
 
-    private TableKey.Part newPart(TableDefinition.Part part) {
+    private TableKey.Part newPart(Part part) {
         int position = part.column().isEmpty() ? -1 : position(part.column());
         String form = part.lockForm();
         if (form.isEmpty()) {

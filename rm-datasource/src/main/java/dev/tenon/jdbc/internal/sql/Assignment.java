@@ -18,14 +18,13 @@ public record Assignment(List<String> path, TokenSpan value) {
                 throw new UnreadableSqlException("an assignment was expected " + item.near(item.from()));
             }
             TokenSpan nothing = item.after(item.to());
-            if (item.is(item.from(), "(")) {
+            if (item.startsWith("(")) {
                 for (TokenSpan target : item.inside(item.from()).split(",")) {
                     assignments.add(new Assignment(target.path(target.from()), nothing));
                 }
             } else {
-                List<String> path = item.path(item.from());
-                boolean whole = item.from() + 2 * path.size() - 1 == sign;
-                assignments.add(new Assignment(path, whole ? item.after(sign + 1) : nothing));
+                boolean whole = !item.before(sign).asPath().isEmpty();
+                assignments.add(new Assignment(item.path(item.from()), whole ? item.after(sign + 1) : nothing));
             }
         }
         return assignments;

@@ -41,7 +41,7 @@ final class InsertParser {
         int returningAt = all.find(at, "RETURNING");
         int tailAt;
         if (mode == Mode.MERGE_BY_KEY && all.find(at, "WHEN") < all.to() && all.find(at, "USING") <= at + 1) {
-            if (all.hasAnyWord(Set.of("DELETE"))) {
+            if (all.hasAnyWord("DELETE")) {
                 return new Plan.Refused(
                         "MERGE", "the rows that its DELETE removes cannot be imaged", "Send the DELETE on its own.");
             }
@@ -138,7 +138,7 @@ final class InsertParser {
 
     private boolean valueRows(TokenSpan list) {
         for (TokenSpan item : list.split(",")) {
-            TokenSpan row = item.is(item.from(), "ROW") ? item.after(item.from() + 1) : item;
+            TokenSpan row = item.startsWith("ROW") ? item.after(item.from() + 1) : item;
             if (!row.isBracketed()) {
                 return false;
             }

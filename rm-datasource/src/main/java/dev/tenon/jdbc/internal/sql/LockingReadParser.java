@@ -7,27 +7,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds the rows that a query locks, if it locks any. */
 final class LockingReadParser {
-    private static final Set<String> AGGREGATES = Set.of(
-            "COUNT",
-            "SUM",
-            "MIN",
-            "MAX",
-            "AVG",
-            "GROUP_CONCAT",
-            "JSON_ARRAYAGG",
-            "JSON_OBJECTAGG",
-            "BIT_AND",
-            "BIT_OR",
-            "BIT_XOR",
-            "STD",
-            "STDDEV",
-            "STDDEV_POP",
-            "STDDEV_SAMP",
-            "VARIANCE",
-            "VAR_POP",
-            "VAR_SAMP",
-            "DISTINCT",
-            "DISTINCTROW");
+    private static final Set<String> AGGREGATES = SqlToken.words("""
+            COUNT SUM MIN MAX AVG GROUP_CONCAT JSON_ARRAYAGG JSON_OBJECTAGG BIT_AND BIT_OR BIT_XOR STD STDDEV
+            STDDEV_POP STDDEV_SAMP VARIANCE VAR_POP VAR_SAMP DISTINCT DISTINCTROW""");
 
     private LockingReadParser() {}
 
@@ -71,26 +53,21 @@ final class LockingReadParser {
      * pick its own rows that way, as a queue does, since it locks those that it writes.
      */
     static Plan unlessItLocksOthers(TokenSpan all, Plan plan) {
-        QualifiedName own =
-                plan instanceof Plan.Modify modify && !modify.tables().isEmpty()
-                        ? modify.tables().get(0).name()
-                        : null;
-        return plan instanceof Plan.Refused || !locksOthers(all, own)
-                ? plan
-                : refuse("it locks rows inside a write or a SET");
+        List<TableRef> modified = plan instanceof Plan.Modify modify ? modify.tables() : List.of();
+        QualifiedName own = modified.isEmpty() ? null : modified.get(0).name();
+        boolean refused = !(plan instanceof Plan.Refused) && locksOthers(all, own);
+        return refused ? refuse("it locks rows inside a write or a SET") : plan;
     }
 
     private static boolean locksOthers(TokenSpan span, @Nullable QualifiedName own) {
         int fromAt = span.find(span.from(), "FROM");
-        if (span.find(fromAt, "FOR", "LOCK") < span.to()) {
-            TokenSpan list = span.part(
-                    fromAt + 1,
-                    span.find(fromAt, "WHERE", "GROUP", "ORDER", "LIMIT", "OFFSET", "FETCH", "FOR", "LOCK"));
-            TokenSpan lock = span.after(span.find(fromAt, "FOR", "LOCK"));
-            for (TableRef table : TableRef.parse(list, span.before(span.from()))) {
+        int lockAt = span.find(fromAt, "FOR", "LOCK");
+        if (lockAt < span.to()) {
+            int listEnd = span.find(fromAt, "WHERE", "GROUP", "ORDER", "LIMIT", "OFFSET", "FETCH", "FOR", "LOCK");
+            for (TableRef table : TableRef.parse(span.part(fromAt + 1, listEnd))) {
                 QualifiedName name = table.name();
-                if (isLocked(table, lock)
-                        && (own == null || name == null || !name.name().equals(own.name()))) {
+                boolean isOwn = own != null && name != null && name.name().equals(own.name());
+                if (isLocked(table, span.after(lockAt)) && !isOwn) {
                     return true;
                 }
             }

@@ -19,10 +19,10 @@ final class ModifyParser {
         int filterEnd = all.find(headEnd, "ORDER", "LIMIT", "FETCH", "RETURNING");
         int returningAt = all.find(filterEnd, "RETURNING");
         TokenSpan filter = all.part(headEnd + 1, filterEnd);
-        if (all.is(headEnd, "WHERE") && (filter.isEmpty() || filter.is(filter.from(), "CURRENT", "OF"))) {
+        if (all.is(headEnd, "WHERE") && (filter.isEmpty() || filter.startsWith("CURRENT", "OF"))) {
             throw new UnreadableSqlException("its WHERE is empty or names a cursor");
         }
-        if (filter.hasAnyWord(Set.of(":="))) {
+        if (filter.hasAnyWord(":=")) {
             return new Plan.Refused(
                     all.word(verbAt),
                     "its WHERE assigns a variable, so a query may find other rows than the write would",
@@ -38,24 +38,24 @@ final class ModifyParser {
         } else {
             assignments = readAssignments(body, sources);
         }
-        if (sources.stream().anyMatch(TokenSpan::isEmpty) || body.hasAnyWord(Set.of("PORTION")) || isTop(body)) {
+        if (sources.stream().anyMatch(TokenSpan::isEmpty) || body.hasAnyWord("PORTION") || isTop(body)) {
             throw new UnreadableSqlException("a table was expected " + all.near(start));
         }
         TokenSpan with = all.before(verbAt);
-        // A target is a table even when a common table expression has its name.
-        List<TableRef> tables = new ArrayList<>(TableRef.parse(sources.get(0), with));
+        List<TableRef> tables = TableRef.parse(sources.get(0), with);
         if (tables.size() == 1) {
-            tables = new ArrayList<>(TableRef.parse(sources.get(0), with.before(with.from())));
+            // A target is a table even when a common table expression has its name.
+            tables = TableRef.parse(sources.get(0));
         }
         if (sources.size() > 1) {
             tables.addAll(TableRef.parse(sources.get(1), with));
         }
-        TokenSpan choice = all.part(filterEnd, returningAt);
+        TokenSpan orderAndLimit = all.part(filterEnd, returningAt);
         return new Plan.Modify(
                 ReferencedNames.of(all),
                 all,
                 delete,
-                all.part(verbAt, start).hasAnyWord(Set.of("IGNORE")),
+                all.part(verbAt, start).hasAnyWord("IGNORE"),
                 with,
                 sources,
                 tables,
@@ -64,13 +64,13 @@ final class ModifyParser {
                 all.before(headEnd),
                 WhereClause.parse(filter),
                 all.after(filterEnd),
-                choice,
-                choice.find(filterEnd, "LIMIT", "FETCH") < returningAt,
+                orderAndLimit,
+                orderAndLimit.find(filterEnd, "LIMIT", "FETCH") < returningAt,
                 returningAt < all.to());
     }
 
     private static boolean isTop(TokenSpan body) {
-        return body.is(body.from(), "TOP") && !body.token(body.from() + 1).isName();
+        return body.startsWith("TOP") && !body.token(body.from() + 1).isName();
     }
 
     private static List<Assignment> readAssignments(TokenSpan body, List<TokenSpan> sources) {

@@ -14,50 +14,10 @@ public record ReferencedNames(Set<QualifiedName> calls, Set<QualifiedName> relat
     public static final ReferencedNames NONE = new ReferencedNames(Set.of(), Set.of());
 
     /** Words before a bracket that no user can define. */
-    private static final Set<String> RESERVED = Set.of(
-            "VALUES",
-            "IN",
-            "AND",
-            "OR",
-            "NOT",
-            "EXISTS",
-            "ON",
-            "AS",
-            "FROM",
-            "JOIN",
-            "WHERE",
-            "SELECT",
-            "SET",
-            "USING",
-            "WHEN",
-            "THEN",
-            "ELSE",
-            "CASE",
-            "BY",
-            "ALL",
-            "ANY",
-            "UNION",
-            "OVER",
-            "CAST",
-            "COALESCE",
-            "NULLIF",
-            "ROW",
-            "COUNT",
-            "SUM",
-            "MIN",
-            "MAX",
-            "AVG",
-            "BETWEEN",
-            "LIKE",
-            "DISTINCT",
-            "HAVING",
-            "KEY",
-            "INDEX",
-            "PARTITION",
-            "CONFLICT",
-            "RETURNING",
-            "LATERAL",
-            "ARRAY");
+    private static final Set<String> RESERVED = SqlToken.words("""
+            VALUES IN AND OR NOT EXISTS ON AS FROM JOIN WHERE SELECT SET USING WHEN THEN ELSE CASE BY ALL ANY UNION
+            OVER CAST COALESCE NULLIF ROW COUNT SUM MIN MAX AVG BETWEEN LIKE DISTINCT HAVING KEY INDEX PARTITION
+            CONFLICT RETURNING LATERAL ARRAY""");
 
     /** MySQL's own words for asking about the last statement, which a look in the catalogue would then be. */
     private static final Set<String> ABOUT_LAST_STATEMENT = Set.of("FOUND_ROWS", "ROW_COUNT", "DUAL");
@@ -78,7 +38,7 @@ public record ReferencedNames(Set<QualifiedName> calls, Set<QualifiedName> relat
 
     public static ReferencedNames of(TokenSpan span) {
         ReferencedNames names = new ReferencedNames(new HashSet<>(), new HashSet<>());
-        names.collect(span, span.is(span.from(), "UPDATE"));
+        names.collect(span, span.startsWith("UPDATE"));
         return names.isEmpty() ? NONE : names;
     }
 

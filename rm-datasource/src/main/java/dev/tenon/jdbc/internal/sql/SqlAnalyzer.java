@@ -16,6 +16,15 @@ public final class SqlAnalyzer {
     private static final Pattern AUTO_COMMIT = Pattern.compile(
             "(?is)SET\\s+(?:SESSION\\s+|LOCAL\\s+)?(?:@@(?:\\w+\\.)?)?`?AUTOCOMMIT`?\\s*(?::?=|TO)?\\s*'?(\\w+)'?");
 
+    private static final Plan NESTED_WRITE = new Plan.Refused(
+            "a write inside a WITH clause or a subquery",
+            "its rows cannot be imaged apart from the outer statement",
+            "Send the INSERT, UPDATE or DELETE as a statement of its own.");
+    private static final Plan PROCEDURE_CALL = new Plan.Refused(
+            "a procedure CALL",
+            "a stored procedure may write rows unseen",
+            "Send its statements from the application, or call it outside the global transaction.");
+
     private SqlAnalyzer() {}
 
     public static Plan analyze(String sql, Syntax syntax, boolean prepared) {
@@ -81,7 +90,7 @@ public final class SqlAnalyzer {
     }
 
     private static Plan statement(TokenSpan all) {
-        int verbAt = all.is(all.from(), "WITH")
+        int verbAt = all.startsWith("WITH")
                 ? all.find(all.from(), "SELECT", "INSERT", "UPDATE", "DELETE", "MERGE", "VALUES", "TABLE")
                 : all.from();
         String verb = verbAt == all.to() ? "SELECT" : all.word(verbAt);
@@ -95,8 +104,8 @@ public final class SqlAnalyzer {
             case "SET", "USE", "RESET" -> setting(all);
             case "BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "SAVEPOINT", "RELEASE" -> control(all);
             case "LOCK" -> all.is(all.to() - 1, "MODE") || all.is(all.to() - 2, "MODE") ? read(all) : unknown(all);
-            case "CALL" -> all.is(verbAt + 1, "NEXT", "VALUE", "FOR") ? read(all) : procedure();
-            case "{" -> procedure();
+            case "CALL" -> all.is(verbAt + 1, "NEXT", "VALUE", "FOR") ? read(all) : PROCEDURE_CALL;
+            case "{" -> PROCEDURE_CALL;
             default -> unknown(all);
         };
     }
@@ -107,7 +116,7 @@ public final class SqlAnalyzer {
 
     private static Plan query(TokenSpan all, int verbAt) {
         if (hasNestedWrite(all, verbAt)) {
-            return nestedWrite();
+            return NESTED_WRITE;
         }
         for (int i = all.from(); i < all.to(); i++) {
             if (all.is(i, "INTO") && all.token(i + 1).kind() != SqlToken.Kind.VARIABLE) {
@@ -126,7 +135,7 @@ public final class SqlAnalyzer {
             return executableComment(all.word(verbAt));
         }
         if (hasNestedWrite(all, verbAt)) {
-            return nestedWrite();
+            return NESTED_WRITE;
         }
         Plan plan = all.is(verbAt, "UPDATE") || all.is(verbAt, "DELETE")
                 ? ModifyParser.parse(all, verbAt)
@@ -159,18 +168,11 @@ public final class SqlAnalyzer {
                 "Write that part as plain SQL.");
     }
 
-    private static Plan nestedWrite() {
-        return new Plan.Refused(
-                "a write inside a WITH clause or a subquery",
-                "its rows cannot be imaged apart from the outer statement",
-                "Send the INSERT, UPDATE or DELETE as a statement of its own.");
-    }
-
     private static Plan explain(TokenSpan all) {
-        if (!all.hasAnyWord(Set.of("ANALYZE", "ANALYSE"))) {
+        if (!all.hasAnyWord("ANALYZE", "ANALYSE")) {
             return new Plan.Read(ReferencedNames.NONE);
         }
-        return bodyMayWrite(all) || all.hasAnyWord(Set.of("INTO"))
+        return bodyMayWrite(all) || all.hasAnyWord("INTO")
                 ? new Plan.Refused("EXPLAIN ANALYZE", "it runs the write that it explains", "Leave out ANALYZE.")
                 : read(all);
     }
@@ -194,7 +196,7 @@ public final class SqlAnalyzer {
                 return new Plan.Refused("this SET", "it outlives the session", StatementRefusedException.RUN_OUTSIDE);
             }
         }
-        boolean resetsServer = all.is(all.from(), "RESET") && all.syntax().has(Syntax.Feature.VARIABLES);
+        boolean resetsServer = all.startsWith("RESET") && all.syntax().has(Syntax.Feature.VARIABLES);
         if (resetsServer || all.is(all.from() + 1, "STATEMENT") || hasNestedWrite(all, -1)) {
             return unknown(all);
         }
@@ -204,8 +206,8 @@ public final class SqlAnalyzer {
     }
 
     private static Plan control(TokenSpan all) {
-        if (all.hasAnyWord(Set.of("PREPARED", "ATOMIC"))
-                || (all.is(all.from(), "START") && !all.is(all.from() + 1, "TRANSACTION"))) {
+        if (all.hasAnyWord("PREPARED", "ATOMIC")
+                || (all.startsWith("START") && !all.is(all.from() + 1, "TRANSACTION"))) {
             return unknown(all);
         }
         Command command = switch (all.word(all.from())) {
@@ -213,17 +215,10 @@ public final class SqlAnalyzer {
             case "COMMIT", "END" -> Command.COMMIT;
             case "SAVEPOINT" -> Command.SAVEPOINT;
             case "RELEASE" -> Command.RELEASE;
-            default -> all.hasAnyWord(Set.of("TO")) ? Command.ROLLBACK_TO : Command.ROLLBACK;
+            default -> all.hasAnyWord("TO") ? Command.ROLLBACK_TO : Command.ROLLBACK;
         };
         boolean named = command == Command.SAVEPOINT || command == Command.RELEASE || command == Command.ROLLBACK_TO;
         return new Plan.Control(command, named ? all.name(all.to() - 1) : "", all.is(all.to() - 2, "AND", "CHAIN"));
-    }
-
-    private static Plan procedure() {
-        return new Plan.Refused(
-                "a procedure CALL",
-                "a stored procedure may write rows unseen",
-                "Send its statements from the application, or call it outside the global transaction.");
     }
 
     private static Plan unknown(TokenSpan all) {

@@ -3,6 +3,7 @@ package dev.tenon.jdbc.internal.sql;
 import dev.tenon.jdbccommon.internal.sql.Parameter;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,6 +26,11 @@ public record SqlToken(Kind kind, int start, int end, String word, int link) {
         SYMBOL,
         OPEN,
         CLOSE
+    }
+
+    /** The keywords in a text, which white space separates. */
+    static Set<String> words(String text) {
+        return Set.of(text.split("\\s+"));
     }
 
     public boolean isName() {

@@ -13,24 +13,9 @@ import org.jspecify.annotations.Nullable;
  * @param qualifier the text that qualifies its columns
  */
 public record TableRef(@Nullable QualifiedName name, String label, String qualifier) {
-    private static final Set<String> NO_ALIAS = Set.of(
-            "ON",
-            "USING",
-            "JOIN",
-            "INNER",
-            "LEFT",
-            "RIGHT",
-            "FULL",
-            "CROSS",
-            "NATURAL",
-            "STRAIGHT_JOIN",
-            "USE",
-            "FORCE",
-            "IGNORE",
-            "PARTITION",
-            "TABLESAMPLE",
-            "FOR",
-            "WITH");
+    private static final Set<String> NO_ALIAS = SqlToken.words("""
+            ON USING JOIN INNER LEFT RIGHT FULL CROSS NATURAL STRAIGHT_JOIN USE FORCE IGNORE PARTITION TABLESAMPLE
+            FOR WITH""");
 
     public boolean answersTo(QualifiedName written) {
         return label.equalsIgnoreCase(written.name())
@@ -42,10 +27,14 @@ public record TableRef(@Nullable QualifiedName name, String label, String qualif
 
     /** The qualifiers of the tables that a list of tables and joins has by name. */
     public static List<String> namedIn(TokenSpan list) {
-        return parse(list, list.before(list.from())).stream()
+        return parse(list).stream()
                 .filter(table -> table.name != null)
                 .map(TableRef::qualifier)
                 .toList();
+    }
+
+    static List<TableRef> parse(TokenSpan list) {
+        return parse(list, list.before(list.from()));
     }
 
     /** Reads a list of tables and joins. The names that {@code with} defines are no tables. */

@@ -44,6 +44,10 @@ public record TokenSpan(TokenizedSql source, int from, int to) {
         return true;
     }
 
+    public boolean startsWith(String... words) {
+        return is(from, words);
+    }
+
     /** The index after this token, or after its brackets. */
     public int next(int index) {
         SqlToken token = token(index);
@@ -63,6 +67,10 @@ public record TokenSpan(TokenizedSql source, int from, int to) {
     }
 
     /** Whether one of these words is here, at any depth. */
+    public boolean hasAnyWord(String... words) {
+        return hasAnyWord(Set.of(words));
+    }
+
     public boolean hasAnyWord(Set<String> words) {
         return IntStream.range(from, to).anyMatch(i -> words.contains(word(i)));
     }
@@ -97,7 +105,7 @@ public record TokenSpan(TokenizedSql source, int from, int to) {
     }
 
     public boolean hasSubquery() {
-        return hasAnyWord(Set.of("SELECT", "TABLE"));
+        return hasAnyWord("SELECT", "TABLE");
     }
 
     public List<TokenSpan> split(String separator) {
@@ -139,6 +147,12 @@ public record TokenSpan(TokenizedSql source, int from, int to) {
             path.add(name(i + 1));
         }
         return path;
+    }
+
+    /** The {@link #path} that is all of this span; empty if it is anything else. */
+    public List<String> asPath() {
+        List<String> path = token(from).isName() ? path(from) : List.of();
+        return size() == 2 * path.size() - 1 ? path : List.of();
     }
 
     /** Whether this is one parameter, number or string. */

@@ -5,46 +5,14 @@ import java.util.stream.IntStream;
 
 /** Tells which expressions may give another value when they are evaluated again. */
 public final class Volatility {
-    private static final Set<String> CLOCK_FUNCTIONS = Set.of(
-            "NOW",
-            "SYSDATE",
-            "CURDATE",
-            "CURTIME",
-            "UNIX_TIMESTAMP",
-            "CLOCK_TIMESTAMP",
-            "STATEMENT_TIMESTAMP",
-            "TIMEOFDAY");
-    private static final Set<String> CLOCK_WORDS = Set.of(
-            "CURRENT_TIMESTAMP",
-            "CURRENT_DATE",
-            "CURRENT_TIME",
-            "LOCALTIME",
-            "LOCALTIMESTAMP",
-            "UTC_DATE",
-            "UTC_TIME",
-            "UTC_TIMESTAMP");
-    private static final Set<String> RANDOM_FUNCTIONS = Set.of(
-            "RAND",
-            "RANDOM",
-            "RANDOM_BYTES",
-            "RANDOM_NORMAL",
-            "RANDOM_UUID",
-            "SECURE_RAND",
-            "UUID",
-            "UUID_SHORT",
-            "UUID_V4",
-            "UUID_V7",
-            "UUIDV4",
-            "UUIDV7",
-            "SYS_GUID",
-            "GEN_RANDOM_UUID",
-            "UUID_GENERATE_V4",
-            "NEXTVAL",
-            "LASTVAL",
-            "LAST_INSERT_ID",
-            "ROW_COUNT",
-            "FOUND_ROWS",
-            "ROWNUM");
+    private static final Set<String> CLOCK_FUNCTIONS =
+            SqlToken.words("NOW SYSDATE CURDATE CURTIME UNIX_TIMESTAMP CLOCK_TIMESTAMP STATEMENT_TIMESTAMP TIMEOFDAY");
+    private static final Set<String> CLOCK_WORDS = SqlToken.words(
+            "CURRENT_TIMESTAMP CURRENT_DATE CURRENT_TIME LOCALTIME LOCALTIMESTAMP UTC_DATE UTC_TIME UTC_TIMESTAMP");
+    private static final Set<String> RANDOM_FUNCTIONS = SqlToken.words("""
+            RAND RANDOM RANDOM_BYTES RANDOM_NORMAL RANDOM_UUID SECURE_RAND UUID UUID_SHORT UUID_V4 UUID_V7 UUIDV4
+            UUIDV7 SYS_GUID GEN_RANDOM_UUID UUID_GENERATE_V4 NEXTVAL LASTVAL LAST_INSERT_ID ROW_COUNT FOUND_ROWS
+            ROWNUM""");
 
     private Volatility() {}
 
@@ -55,7 +23,7 @@ public final class Volatility {
     /** Whether it draws on chance, a sequence or a counter. */
     public static boolean isRandom(TokenSpan span) {
         return calls(span, RANDOM_FUNCTIONS)
-                || span.hasAnyWord(Set.of(":=", "TABLESAMPLE"))
+                || span.hasAnyWord(":=", "TABLESAMPLE")
                 || IntStream.range(span.from(), span.to()).anyMatch(i -> span.is(i, "NEXT", "VALUE", "FOR"));
     }
 

@@ -25,11 +25,11 @@ public record WhereClause(
             noteEquality(term.before(sign), term.after(sign + 1), equalities);
             noteEquality(term.after(sign + 1), term.before(sign), equalities);
         }
-        boolean plain = !span.hasSubquery()
+        boolean selfContained = !span.hasSubquery()
                 && !Volatility.usesClock(span)
                 && !Volatility.isRandom(span)
                 && ReferencedNames.of(span).calls().stream().allMatch(ReferencedNames::isImplicit);
-        return new WhereClause(span, terms, equalities, plain);
+        return new WhereClause(span, terms, equalities, selfContained);
     }
 
     public @Nullable TokenSpan constantFor(String column) {
@@ -74,11 +74,9 @@ public record WhereClause(
     }
 
     private static void noteEquality(TokenSpan column, TokenSpan value, Map<String, TokenSpan> equalities) {
-        if (value.isConstant() && column.token(column.from()).isName()) {
-            List<String> path = column.path(column.from());
-            if (column.size() == 2 * path.size() - 1) {
-                equalities.put(path.get(path.size() - 1).toLowerCase(Locale.ROOT), value);
-            }
+        List<String> path = value.isConstant() ? column.asPath() : List.of();
+        if (!path.isEmpty()) {
+            equalities.put(QualifiedName.of(path).name().toLowerCase(Locale.ROOT), value);
         }
     }
 }
