@@ -15,8 +15,8 @@ import dev.tenon.testkit.Engine;
 import dev.tenon.testkit.InProcessCoordinator;
 import dev.tenon.testkit.Relay;
 import java.io.IOException;
-import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -248,7 +248,9 @@ class FenceTest {
 
     /** As a deadlock does in MySQL, whose exception the step then swallows. */
     private static void loseTransaction(TccBranch branch) throws SQLException {
-        branch.connection().unwrap(Connection.class).rollback();
+        try (Statement statement = branch.connection().createStatement()) {
+            statement.execute("ROLLBACK");
+        }
     }
 
     private static TccAction.Builder<Payment> define(

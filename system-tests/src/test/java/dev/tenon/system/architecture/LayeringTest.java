@@ -10,17 +10,28 @@ import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static dev.tenon.system.architecture.Product.CLASSES;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.base.DescribedPredicate;
 import com.tngtech.archunit.core.domain.JavaAccess;
 import com.tngtech.archunit.core.domain.JavaClass;
+import dev.tenon.jdbc.internal.Dialects;
+import dev.tenon.jdbccommon.internal.DatabaseType;
+import java.io.IOException;
 import java.io.ObjectInputStream;
 import java.io.ObjectOutputStream;
+import java.nio.file.Files;
+import java.sql.DatabaseMetaData;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Set;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
 class LayeringTest {
     private static final String CORE = "dev.tenon.server.internal.core..";
@@ -28,6 +39,8 @@ class LayeringTest {
             "generated from a .proto file",
             type -> outermost(type).getFields().stream()
                     .anyMatch(field -> field.getRawType().getName().endsWith("Descriptors$FileDescriptor")));
+    private static final DescribedPredicate<JavaClass> CHOOSERS =
+            JavaClass.Predicates.belongToAnyOf(DatabaseType.class, Dialects.class);
 
     @Test
     void modulesDependOnlyDownwards() {
@@ -69,10 +82,10 @@ class LayeringTest {
                 .check(CLASSES);
     }
 
-    @ParameterizedTest
-    @ValueSource(strings = {"dev.tenon.server.internal.(*)..", "dev.tenon.jdbc.internal.(*)..", "dev.tenon.mq.(*).."})
-    void packagesFormNoCycle(String packages) {
-        slices().matching(packages).should().beFreeOfCycles().check(CLASSES);
+    /** A package and its sub-packages count separately. */
+    @Test
+    void packagesFormNoCycle() {
+        slices().matching("dev.tenon.(**)").should().beFreeOfCycles().check(CLASSES);
     }
 
     @Test
@@ -136,6 +149,7 @@ class LayeringTest {
         "org.springframework.amqp.., dev.tenon.spring.internal.messaging.rabbitmq",
         "org.springframework.kafka.., dev.tenon.spring.internal.messaging.kafka",
         "org.springframework.., dev.tenon.spring..",
+        "com.alibaba.druid.., dev.tenon.jdbc.internal.pool",
         "org.postgresql.., dev.tenon.jdbc.internal.postgres",
         "org.h2.., dev.tenon.jdbc.internal.h2",
         "org.mariadb.., dev.tenon.jdbc.internal.mysql",
@@ -163,33 +177,59 @@ class LayeringTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"mysql", "postgres", "h2"})
-    void aDialectIsKnownOnlyToTheClassThatChoosesIt(String dialect) {
-        String home = "dev.tenon.jdbc.internal." + dialect + "..";
+    @EnumSource(DatabaseType.class)
+    void aDatabasesPackagesAreKnownOnlyToTheTwoClassesThatChooseThem(DatabaseType type) {
+        String own = packagesOf(type);
         classes()
                 .that()
-                .resideInAPackage(home)
+                .resideInAPackage(own)
                 .should()
-                .onlyHaveDependentClassesThat(
-                        resideInAPackage(home).or(JavaClass.Predicates.simpleNameEndingWith("Dialects")))
+                .onlyHaveDependentClassesThat(resideInAPackage(own).or(CHOOSERS))
                 .check(CLASSES);
     }
 
     @Test
     void sharedCodeDoesNotAskWhichDatabaseItIsOn() {
+        Set<String> questions = Set.of(
+                "getDatabaseProductName",
+                "getDatabaseProductVersion",
+                "getDatabaseMajorVersion",
+                "getDriverName",
+                "getDriverVersion",
+                "getURL");
+        Set<String> opaqueUses = Set.of("of", "tables");
         noClasses()
-                .that()
-                .resideInAPackage("dev.tenon.jdbc..")
+                .that(not(CHOOSERS))
                 .and()
-                .resideOutsideOfPackages("..mysql..", "..postgres..", "..h2..")
-                .and()
-                .haveSimpleNameNotEndingWith("Dialects")
+                .resideOutsideOfPackages(databasePackages())
                 .should()
                 .accessTargetWhere(describe(
-                        "it names the database or the driver",
-                        access -> Set.of("getDatabaseProductName", "getDriverName")
-                                .contains(access.getName())))
+                        "it tells one database or driver from another",
+                        access -> access.getTargetOwner().isEquivalentTo(DatabaseType.class)
+                                ? !opaqueUses.contains(access.getName())
+                                : access.getTargetOwner().isEquivalentTo(DatabaseMetaData.class)
+                                        && questions.contains(access.getName())))
                 .check(CLASSES);
+    }
+
+    /** ArchUnit does not see strings. The package {@code sql} reads every database's grammar, and sends nothing. */
+    @Test
+    void sharedCodeHoldsNoVendorsSql() throws IOException {
+        Pattern vendorText = Pattern.compile(
+                "\"[^\"\\n]*((?i:mysql|mariadb|postgres|innodb)|\\b(H2|pg_|XA (START|END|RECOVER)|ON CONFLICT|ON DUPLICATE|SHARE MODE|BYTEA|MEDIUM|ENGINE)|@@)[^\"\\n]*\"");
+        List<String> found = new ArrayList<>();
+        for (JavaClass type : CLASSES.that(not(CHOOSERS.or(resideInAPackage("dev.tenon.proto.."))
+                .or(resideInAnyPackage(databasePackages()))
+                .or(resideInAPackage("dev.tenon.jdbc.internal.sql"))))) {
+            if (type.isTopLevelClass()) {
+                vendorText
+                        .matcher(Files.readString(Product.sourceOf(type)).replaceAll("(?m)^\\s*(/?\\*|//).*", ""))
+                        .results()
+                        .map(MatchResult::group)
+                        .forEach(text -> found.add(type.getSimpleName() + ": " + text));
+            }
+        }
+        assertThat(found).isEmpty();
     }
 
     @Test
@@ -210,6 +250,16 @@ class LayeringTest {
                 .dependOnClassesThat()
                 .belongToAnyOf(ObjectInputStream.class, ObjectOutputStream.class)
                 .check(CLASSES);
+    }
+
+    /** A database's packages have the same last name in every module. */
+    private static String packagesOf(DatabaseType type) {
+        String name = type.tables().getClass().getPackageName();
+        return "dev.tenon.*.internal" + name.substring(name.lastIndexOf('.')) + "..";
+    }
+
+    private static String[] databasePackages() {
+        return Stream.of(DatabaseType.values()).map(LayeringTest::packagesOf).toArray(String[]::new);
     }
 
     private static JavaClass outermost(JavaClass type) {

@@ -4,6 +4,7 @@ import com.google.protobuf.ByteString;
 import dev.tenon.jdbc.internal.undo.capture.ImageReader;
 import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
 import dev.tenon.jdbc.internal.undo.capture.RowConditions;
+import dev.tenon.jdbc.internal.undo.capture.RowFormat;
 import dev.tenon.jdbc.internal.undo.capture.TableCache;
 import dev.tenon.jdbc.internal.undo.capture.UndoDialect;
 import dev.tenon.jdbccommon.internal.sql.Sql;
@@ -25,14 +26,16 @@ public final class UndoLog {
     private static final int PART_BYTES = 512 * 1024;
 
     private final RestoreDialect dialect;
+    private final RowFormat format;
     private final String schema;
     private final String table;
     private final String insertInto;
 
     public UndoLog(UndoDialect dialect, String schema) {
         this.dialect = dialect.restore();
+        format = dialect.format();
         this.schema = schema;
-        table = dialect.format().quote(schema) + "." + TableCache.UNDO_TABLE;
+        table = format.quote(schema) + "." + TableCache.UNDO_TABLE;
         insertInto = "INSERT INTO " + table + " (branch_id, part, xid, record) VALUES ";
     }
 
@@ -93,7 +96,9 @@ public final class UndoLog {
     /** In the database's order. */
     List<String> xidsAfter(SqlRunner runner, String after, int limit) throws SQLException {
         return runner.list(
-                Sql.of("SELECT DISTINCT xid FROM " + table + " WHERE xid > ? ORDER BY xid LIMIT " + limit, after),
+                Sql.of(
+                        "SELECT DISTINCT xid FROM " + table + " WHERE xid > ? ORDER BY xid" + format.limit(limit),
+                        after),
                 row -> row.getString(1));
     }
 
