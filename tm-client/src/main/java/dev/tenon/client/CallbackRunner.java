@@ -22,6 +22,9 @@ final class CallbackRunner {
     private static final long FIRST_PAUSE_MILLIS = 20;
     private static final long LONGEST_PAUSE_MILLIS = 1000;
 
+    /** @param partFailed a part that failed took no effect, even if the transaction commits without it */
+    private record Waiting(RawXid xid, List<PendingCallbacks.Callback> callbacks, boolean partFailed) {}
+
     private final Client client;
     private final Duration rollbackWait;
     private final ScheduledThreadPoolExecutor background = new ScheduledThreadPoolExecutor(
@@ -37,11 +40,10 @@ final class CallbackRunner {
         if (callbacks.isEmpty()) {
             return;
         }
-        RawXid xid = participant.xid();
+        Waiting waiting = new Waiting(participant.xid(), callbacks, outcome == LocalOutcome.FAILED);
         switch (outcome) {
-            case COMMITTED, ROLLED_BACK -> run(xid, callbacks, outcome == LocalOutcome.COMMITTED);
-            case COMPLETED, FAILED, UNKNOWN ->
-                new DecisionPoll(xid, callbacks, outcome == LocalOutcome.FAILED).schedule();
+            case COMMITTED, ROLLED_BACK -> run(waiting, outcome == LocalOutcome.COMMITTED);
+            case COMPLETED, FAILED, UNKNOWN -> pollAfter(FIRST_PAUSE_MILLIS, waiting, 0);
         }
     }
 
@@ -52,65 +54,45 @@ final class CallbackRunner {
         }
     }
 
-    private void run(RawXid xid, List<PendingCallbacks.Callback> callbacks, boolean committed) {
-        for (PendingCallbacks.Callback callback : callbacks) {
+    private void run(Waiting waiting, boolean committed) {
+        for (PendingCallbacks.Callback callback : waiting.callbacks()) {
             if (callback.onCommit() == committed) {
                 // After REQUIRES_NEW the thread is back in the outer transaction, which is not the callback's.
                 try (ThreadContext.Scope outside = client.context().enter(null)) {
                     callback.action().run();
                 } catch (Throwable e) {
-                    LOG.error("A callback of global transaction {} failed. The outcome stands.", xid, e);
+                    LOG.error("A callback of global transaction {} failed. The outcome stands.", waiting.xid(), e);
                 }
             }
         }
     }
 
-    private final class DecisionPoll implements Runnable {
-        private final RawXid xid;
-        private final List<PendingCallbacks.Callback> callbacks;
+    private void pollAfter(long pauseMillis, Waiting waiting, long undoAwaitedMillis) {
+        long nextPauseMillis = Math.min(2 * pauseMillis, LONGEST_PAUSE_MILLIS);
+        Future<?> unused = background.schedule(
+                () -> poll(waiting, nextPauseMillis, undoAwaitedMillis), pauseMillis, TimeUnit.MILLISECONDS);
+    }
 
-        /** A part that failed took no effect, even if the transaction commits without it. */
-        private final boolean partFailed;
-
-        private long pauseMillis = FIRST_PAUSE_MILLIS;
-        private long undoAwaitedMillis;
-
-        DecisionPoll(RawXid xid, List<PendingCallbacks.Callback> callbacks, boolean partFailed) {
-            this.xid = xid;
-            this.callbacks = callbacks;
-            this.partFailed = partFailed;
+    private void poll(Waiting waiting, long pauseMillis, long undoAwaitedMillis) {
+        Status status;
+        try {
+            status = new Status(client.status(waiting.xid()));
+        } catch (TenonException noAnswer) {
+            pollAfter(pauseMillis, waiting, undoAwaitedMillis);
+            return;
         }
-
-        void schedule() {
-            Future<?> unused = background.schedule(this, pauseMillis, TimeUnit.MILLISECONDS);
-        }
-
-        @Override
-        public void run() {
-            pauseMillis = Math.min(2 * pauseMillis, LONGEST_PAUSE_MILLIS);
-            Status status;
-            try {
-                status = new Status(client.status(xid));
-            } catch (TenonException noAnswer) {
-                schedule();
-                return;
+        switch (status.decision()) {
+            case UNDECIDED -> pollAfter(pauseMillis, waiting, undoAwaitedMillis);
+            case COMMITTED -> run(waiting, !waiting.partFailed());
+            case ROLLED_BACK -> {
+                // Gives the undo as long as an initiator's rollback would.
+                if (status.phaseTwo() == Status.PhaseTwo.PENDING && undoAwaitedMillis < rollbackWait.toMillis()) {
+                    pollAfter(pauseMillis, waiting, undoAwaitedMillis + pauseMillis);
+                } else {
+                    run(waiting, false);
+                }
             }
-            switch (status.decision()) {
-                case UNDECIDED -> schedule();
-                case COMMITTED -> CallbackRunner.this.run(xid, callbacks, !partFailed);
-                case ROLLED_BACK -> runAfterUndo(status);
-                case EXPIRED -> LOG.warn("The outcome of {} has aged out. Its callbacks will not run.", xid);
-            }
-        }
-
-        /** Gives the undo as long as an initiator's rollback would. */
-        private void runAfterUndo(Status status) {
-            if (status.phaseTwo() == Status.PhaseTwo.PENDING && undoAwaitedMillis < rollbackWait.toMillis()) {
-                undoAwaitedMillis += pauseMillis;
-                schedule();
-            } else {
-                CallbackRunner.this.run(xid, callbacks, false);
-            }
+            case EXPIRED -> LOG.warn("The outcome of {} has aged out. Its callbacks will not run.", waiting.xid());
         }
     }
 }

@@ -70,17 +70,13 @@ public final class GlobalTransaction implements AutoCloseable {
     /** Runs the work and ends the transaction as the rollback rules say. */
     <T extends @Nullable Object, E extends Throwable> T runAndEnd(TransactionOptions options, Computation<T, E> work)
             throws E {
-        T result;
-        try {
-            result = scope.run(work);
-        } catch (Throwable failure) {
+        T result = scope.run(work, failure -> {
             if (options.rollsBackOn(failure)) {
                 rollBackAfter(failure);
             } else {
                 commitDespite(failure);
             }
-            throw failure;
-        }
+        });
         commit();
         return result;
     }

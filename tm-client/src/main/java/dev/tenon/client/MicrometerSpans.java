@@ -9,17 +9,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Reports transactions as Micrometer observations. Only loaded when the application asks for them. */
-final class MicrometerSpans implements Spans {
-    private final Supplier<ObservationRegistry> registry;
-
-    private MicrometerSpans(Supplier<ObservationRegistry> registry) {
-        this.registry = registry;
-    }
-
-    static Spans of(Supplier<ObservationRegistry> registry) {
-        return new MicrometerSpans(registry);
-    }
-
+record MicrometerSpans(Supplier<ObservationRegistry> registry) implements Spans {
     @Override
     public Span transaction(RawXid xid, Wire.Label label) {
         String name = label.getName().isEmpty() ? "unnamed" : label.getName();

@@ -58,13 +58,7 @@ public final class Participation implements AutoCloseable {
     }
 
     <T extends @Nullable Object, E extends Throwable> T runAndEnd(Computation<T, E> work) throws E {
-        T result;
-        try {
-            result = scope.run(work);
-        } catch (Throwable failure) {
-            fail(failure);
-            throw failure;
-        }
+        T result = scope.run(work, this::fail);
         complete();
         return result;
     }

@@ -326,7 +326,7 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
          * timers and spans. The registry is asked for at each use, so it may be made after this {@code Tenon}.
          */
         public Builder observations(Supplier<ObservationRegistry> registry) {
-            spans = MicrometerSpans.of(registry);
+            spans = new MicrometerSpans(registry);
             return this;
         }
 

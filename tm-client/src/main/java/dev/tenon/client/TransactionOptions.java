@@ -39,17 +39,14 @@ public final class TransactionOptions {
 
     /** What operators see it as, such as {@code "place-order"}. */
     public TransactionOptions withName(String name) {
-        return new TransactionOptions(
-                label.toBuilder().setName(bounded("name", name)).build(), timeout, propagation, rollbackRules);
+        Wire.Label named = label.toBuilder().setName(bounded("name", name)).build();
+        return new TransactionOptions(named, timeout, propagation, rollbackRules);
     }
 
     /** Your own id for this piece of business, such as an order number. */
     public TransactionOptions withBusinessKey(String key) {
-        return new TransactionOptions(
-                label.toBuilder().setBusinessKey(bounded("business key", key)).build(),
-                timeout,
-                propagation,
-                rollbackRules);
+        Wire.Label.Builder keyed = label.toBuilder().setBusinessKey(bounded("business key", key));
+        return new TransactionOptions(keyed.build(), timeout, propagation, rollbackRules);
     }
 
     /** The coordinator rolls the transaction back if it is still undecided after this long. */

@@ -3,6 +3,7 @@ package dev.tenon.client;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.ThreadContext;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
@@ -39,10 +40,16 @@ final class TransactionScope {
         return callbacks != null;
     }
 
-    /** Runs work after which the caller is sure to exit. */
-    <T extends @Nullable Object, E extends Throwable> T run(Computation<T, E> work) throws E {
+    /** Runs work after which the caller is sure to exit. What it throws goes to {@code onFailure}, then to the caller. */
+    <T extends @Nullable Object, E extends Throwable> T run(Computation<T, E> work, Consumer<Throwable> onFailure)
+            throws E {
         binding.sureToClose(true);
-        return span.around(work);
+        try {
+            return span.around(work);
+        } catch (Throwable failure) {
+            onFailure.accept(failure);
+            throw failure;
+        }
     }
 
     /** Takes the thread out of the transaction, for a commit or a completion. False if it has exited before. */

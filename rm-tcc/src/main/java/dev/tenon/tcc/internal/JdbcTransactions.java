@@ -7,13 +7,7 @@ import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
 /** Local transactions by JDBC alone. */
-public final class JdbcTransactions implements LocalTransactions {
-    private final DataSource dataSource;
-
-    public JdbcTransactions(DataSource dataSource) {
-        this.dataSource = dataSource;
-    }
-
+public record JdbcTransactions(DataSource dataSource) implements LocalTransactions {
     @Override
     public <T extends @Nullable Object, E extends Throwable> T run(Body<T, E> body) throws SQLException, E {
         try (Connection connection = dataSource.getConnection();

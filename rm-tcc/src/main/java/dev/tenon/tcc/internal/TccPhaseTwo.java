@@ -10,7 +10,6 @@ import dev.tenon.jdbccommon.internal.table.OwnTable;
 import dev.tenon.jdbccommon.internal.table.ResourceIdentity;
 import dev.tenon.jdbccommon.internal.table.TableDialect;
 import dev.tenon.proto.internal.Formats;
-import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import java.io.IOException;
 import java.sql.Connection;
@@ -18,10 +17,10 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
@@ -126,10 +125,9 @@ final class TccPhaseTwo implements ResourceManager {
 
     /** Shuffled, so that steps that keep failing slowly cannot use up every batch's time ahead of the rest. */
     private static List<List<PhaseTwoWork.Item>> byTransaction(List<PhaseTwoWork.Item> items) {
-        Map<RawXid, List<PhaseTwoWork.Item>> groups = new HashMap<>();
-        items.forEach(item ->
-                groups.computeIfAbsent(item.xid(), xid -> new ArrayList<>()).add(item));
-        List<List<PhaseTwoWork.Item>> shuffled = new ArrayList<>(groups.values());
+        List<List<PhaseTwoWork.Item>> shuffled = new ArrayList<>(items.stream()
+                .collect(Collectors.groupingBy(PhaseTwoWork.Item::xid))
+                .values());
         Collections.shuffle(shuffled);
         return shuffled;
     }

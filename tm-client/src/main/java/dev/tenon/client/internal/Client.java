@@ -79,9 +79,9 @@ public final class Client {
 
     /** Goes through the coordinator's log, so the answer is never stale. */
     public Wire.Verdict status(RawXid xid) {
+        Wire.Request.Builder request = Wire.Request.newBuilder().setQuery(Wire.Query.getDefaultInstance());
         return connection
-                .sendAndRequireSuccess(
-                        Wire.Request.newBuilder().setXid(xid.toByteString()).setQuery(Wire.Query.getDefaultInstance()))
+                .sendAndRequireSuccess(request.setXid(xid.toByteString()))
                 .getVerdict();
     }
 
@@ -95,10 +95,9 @@ public final class Client {
 
     /** The number of the resource's sealed and unsettled batch, or zero. It goes through the log. */
     public long sealedBatch(String resource) {
-        return connection
-                .sendAndRequireSuccess(Wire.Request.newBuilder()
-                        .setQueryBatch(Wire.QueryBatch.newBuilder().setResource(resource)))
-                .getBatch();
+        Wire.QueryBatch.Builder query = Wire.QueryBatch.newBuilder().setResource(resource);
+        Wire.Request.Builder request = Wire.Request.newBuilder().setQueryBatch(query);
+        return connection.sendAndRequireSuccess(request).getBatch();
     }
 
     /** The cluster's id. It waits for a connection as {@code begin} does. */
@@ -113,9 +112,8 @@ public final class Client {
 
     /** Counts what the coordinator holds, for all its clients. */
     public Wire.Census census() {
-        return connection
-                .sendAndRequireSuccess(Wire.Request.newBuilder().setCount(Wire.Count.getDefaultInstance()))
-                .getCensus();
+        Wire.Request.Builder request = Wire.Request.newBuilder().setCount(Wire.Count.getDefaultInstance());
+        return connection.sendAndRequireSuccess(request).getCensus();
     }
 
     /** The listener gets each send, on the sending thread, and may later {@link PhaseOneOperation#withdraw} it. */

@@ -6,7 +6,6 @@ import dev.tenon.proto.internal.Wire;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.EventLoop;
-import io.netty.channel.EventLoopGroup;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.time.Duration;
 import java.util.LinkedHashMap;
@@ -20,13 +19,12 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Carries requests to whichever coordinator leads, and repeats the unanswered ones after a reconnection. */
-final class CoordinatorConnection implements LeaderDialer.Listener {
+final class CoordinatorConnection {
     private static final Logger LOG = LoggerFactory.getLogger(CoordinatorConnection.class);
 
     /** How long a coordinator that still sends heartbeats may take over a request, beyond the request's own wait. */
@@ -38,24 +36,13 @@ final class CoordinatorConnection implements LeaderDialer.Listener {
     /** Requests that nobody waits for are dropped beyond this many, as timeouts and new leases make up for them. */
     private static final int MAX_BACKGROUND_REQUESTS = 10_000;
 
-    /** Called on the event loop. */
-    interface Listener {
-        void connected();
-
-        void leased(Wire.Lease lease);
-
-        /** The reply may be given on any thread. */
-        void askedAboutOrphans(Wire.OrphanRequest request, Consumer<Wire.OrphanReply> replies);
-    }
-
     /** A blocking request has a thread waiting for it, so it fails in an outage that the others sit out. */
     private record Pending(
             Wire.ClientFrame frame, long giveUpNanos, boolean blocking, CompletableFuture<Wire.Response> answer) {}
 
     final ExceptionFactory exceptions;
     private final ClientSettings settings;
-    private final EventLoopGroup group = newEventLoopGroup();
-    private final EventLoop loop = group.next();
+    private final EventLoop loop = newEventLoop();
     private final AtomicLong lastRequestId = new AtomicLong();
 
     /** Incomplete while calls should wait for a connection; failed while they should not. */
@@ -63,7 +50,7 @@ final class CoordinatorConnection implements LeaderDialer.Listener {
 
     // The rest belongs to the event loop.
     private final Map<Long, Pending> pending = new LinkedHashMap<>();
-    private @Nullable Listener listener;
+    private @Nullable ResourceRegistry resources;
     private @Nullable Channel channel;
     private long lostAtNanos = System.nanoTime();
     private boolean everConnected;
@@ -75,9 +62,9 @@ final class CoordinatorConnection implements LeaderDialer.Listener {
         this.exceptions = exceptions;
     }
 
-    void start(Listener listener) {
+    void start(ResourceRegistry resources) {
         loop.execute(() -> {
-            this.listener = listener;
+            this.resources = resources;
             lostAtNanos = System.nanoTime();
             new LeaderDialer(settings, loop, this).startRound();
         });
@@ -149,11 +136,11 @@ final class CoordinatorConnection implements LeaderDialer.Listener {
             failCallsUntilReconnected();
             failOverdueRequests();
         });
-        group.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly(2, TimeUnit.SECONDS);
+        loop.parent().shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly(2, TimeUnit.SECONDS);
     }
 
-    @Override
-    public void connected(Address address, Channel channel, Wire.Welcome welcome) {
+    /** The dialer calls this and the next three methods, on the event loop. */
+    void connected(Address address, Channel channel, Wire.Welcome welcome) {
         if (closed) {
             return;
         }
@@ -165,24 +152,23 @@ final class CoordinatorConnection implements LeaderDialer.Listener {
         if (!cluster.complete(opened)) {
             cluster = CompletableFuture.completedFuture(opened);
         }
-        if (listener != null) {
-            listener.connected();
+        if (resources != null) {
+            resources.connected();
         }
     }
 
-    @Override
-    public void received(Wire.ServerFrame frame) {
+    void received(Wire.ServerFrame frame) {
         if (frame.hasResponse()) {
             Pending request = pending.remove(frame.getResponse().getId());
             if (request != null) {
                 request.answer().complete(frame.getResponse());
             }
-        } else if (frame.hasLease() && listener != null) {
-            listener.leased(frame.getLease());
-        } else if (frame.hasOrphanRequest() && listener != null && channel != null) {
+        } else if (frame.hasLease() && resources != null) {
+            resources.leased(frame.getLease());
+        } else if (frame.hasOrphanRequest() && resources != null && channel != null) {
             // The request's id means something only on the connection that it came by.
             Channel asker = channel;
-            listener.askedAboutOrphans(frame.getOrphanRequest(), reply -> {
+            resources.askedAboutOrphans(frame.getOrphanRequest(), reply -> {
                 ChannelFuture unused = asker.writeAndFlush(
                         Wire.ClientFrame.newBuilder().setOrphanReply(reply).build());
             });
@@ -191,8 +177,7 @@ final class CoordinatorConnection implements LeaderDialer.Listener {
         }
     }
 
-    @Override
-    public void disconnected(String why) {
+    void disconnected(String why) {
         if (!closed) {
             LOG.warn("Lost the coordinator at {}. Reconnecting.", why);
             channel = null;
@@ -202,8 +187,8 @@ final class CoordinatorConnection implements LeaderDialer.Listener {
         }
     }
 
-    @Override
-    public void unreachable(String why, boolean electing) {
+    /** Every address has been tried. If {@code electing}, a member answered that it is not the leader. */
+    void unreachable(String why, boolean electing) {
         trouble = why;
         // With no coordinator seen so far there is no failover to ride through.
         if (cluster.isCompletedExceptionally() || (!everConnected && !electing)) {
@@ -226,11 +211,10 @@ final class CoordinatorConnection implements LeaderDialer.Listener {
         }
         long giveUp = System.nanoTime()
                 + wait.plus(ANSWER_TIME).plus(settings.reconnectWait()).toNanos();
-        Pending waiting = new Pending(frame, giveUp, blocking, answer);
-        if (!onLoop(() -> enqueue(waiting))) {
-            waiting.answer().completeExceptionally(exceptions.coordinatorUnavailable("This Tenon is closed."));
+        if (!onLoop(() -> enqueue(new Pending(frame, giveUp, blocking, answer)))) {
+            answer.completeExceptionally(exceptions.coordinatorUnavailable("This Tenon is closed."));
         }
-        return waiting.answer();
+        return answer;
     }
 
     private void enqueue(Pending request) {
@@ -323,7 +307,7 @@ final class CoordinatorConnection implements LeaderDialer.Listener {
     }
 
     @SuppressWarnings("deprecation") // Its replacement is not in Netty 4.1, which applications may bring.
-    private static EventLoopGroup newEventLoopGroup() {
-        return new io.netty.channel.nio.NioEventLoopGroup(1, new DefaultThreadFactory("tenon-connection", true));
+    private static EventLoop newEventLoop() {
+        return new io.netty.channel.nio.NioEventLoopGroup(1, new DefaultThreadFactory("tenon-connection", true)).next();
     }
 }

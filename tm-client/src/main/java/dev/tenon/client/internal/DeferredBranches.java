@@ -71,10 +71,11 @@ final class DeferredBranches {
     /** Only for branches that can never commit. */
     void rollBack() {
         Map<ServedResource, List<Wire.Branch>> byResource = new LinkedHashMap<>();
-        waiting.values()
-                .forEach(deferred -> byResource
-                        .computeIfAbsent(deferred.resource(), unused -> new ArrayList<>())
-                        .add(0, deferred.branch()));
+        for (Deferred deferred : waiting.values()) {
+            List<Wire.Branch> newestFirst =
+                    byResource.computeIfAbsent(deferred.resource(), unused -> new ArrayList<>());
+            newestFirst.add(0, deferred.branch());
+        }
         byResource.forEach((resource, branches) -> resource.rollBackUnregistered(xid, branches));
         forget();
     }

@@ -17,8 +17,7 @@ import io.netty.channel.socket.nio.NioSocketChannel;
 import io.netty.handler.flush.FlushConsolidationHandler;
 import io.netty.handler.timeout.IdleStateEvent;
 import io.netty.handler.timeout.IdleStateHandler;
-import java.util.ArrayDeque;
-import java.util.Deque;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -35,25 +34,10 @@ final class LeaderDialer {
     private static final int QUICK_ROUNDS = 40;
     private static final String CLOSED = "it closed the connection";
 
-    interface Listener {
-        void connected(Address address, Channel channel, Wire.Welcome welcome);
-
-        void received(Wire.ServerFrame frame);
-
-        void disconnected(String why);
-
-        /**
-         * Every address has been tried.
-         *
-         * @param electing whether a member answered that it is not the leader
-         */
-        void unreachable(String why, boolean electing);
-    }
-
     private final ClientSettings settings;
     private final EventLoop loop;
-    private final Listener listener;
-    private final Deque<Address> untried = new ArrayDeque<>();
+    private final CoordinatorConnection connection;
+    private final List<Address> untried = new ArrayList<>();
     private final Set<Address> tried = new HashSet<>();
     private List<Address> members = List.of();
     private long clusterId;
@@ -61,10 +45,10 @@ final class LeaderDialer {
     private boolean electing;
     private @Nullable String refusal;
 
-    LeaderDialer(ClientSettings settings, EventLoop loop, Listener listener) {
+    LeaderDialer(ClientSettings settings, EventLoop loop, CoordinatorConnection connection) {
         this.settings = settings;
         this.loop = loop;
-        this.listener = listener;
+        this.connection = connection;
     }
 
     void startRound() {
@@ -82,13 +66,13 @@ final class LeaderDialer {
             return;
         }
         while (!untried.isEmpty()) {
-            Address address = untried.remove();
+            Address address = untried.remove(0);
             if (tried.add(address)) {
                 dial(address);
                 return;
             }
         }
-        listener.unreachable(refusal == null ? lastTrouble : refusal, electing);
+        connection.unreachable(refusal == null ? lastTrouble : refusal, electing);
         int pause = failedRounds++ < QUICK_ROUNDS ? 100 : 500;
         Future<?> unused = loop.schedule(
                 this::startRound, ThreadLocalRandom.current().nextInt(pause / 2, pause), TimeUnit.MILLISECONDS);
@@ -149,7 +133,7 @@ final class LeaderDialer {
                 if (frame.getHeartbeat().getMembersCount() > 0) {
                     members = parse(frame.getHeartbeat().getMembersList());
                 }
-                listener.received(frame);
+                connection.received(frame);
             } else if (frame.hasWelcome()) {
                 members = parse(frame.getWelcome().getMembersList());
                 welcomed = true;
@@ -160,7 +144,7 @@ final class LeaderDialer {
                         HEARTBEAT_MILLIS,
                         HEARTBEAT_MILLIS,
                         TimeUnit.MILLISECONDS);
-                listener.connected(address, context.channel(), frame.getWelcome());
+                connection.connected(address, context.channel(), frame.getWelcome());
             } else {
                 hangUp(context, "it is not a Tenon coordinator");
             }
@@ -188,7 +172,7 @@ final class LeaderDialer {
                         + (trouble.equals(CLOSED) ? " at once; if it uses TLS, so must this client" : ""));
                 return;
             }
-            listener.disconnected(address + ": " + trouble);
+            connection.disconnected(address + ": " + trouble);
             // A member that has just gone silent would only use up the time in which calls wait.
             untried.clear();
             untried.addAll(members);
@@ -204,10 +188,7 @@ final class LeaderDialer {
                 return;
             }
             electing = true;
-            List<Address> suggested = parse(rejection.getMembersList());
-            for (int i = suggested.size() - 1; i >= 0; i--) {
-                untried.addFirst(suggested.get(i));
-            }
+            untried.addAll(0, parse(rejection.getMembersList()));
         }
 
         private void hangUp(ChannelHandlerContext context, String why) {

@@ -74,13 +74,11 @@ public final class LockRequest {
                     sets.clear();
                     room = CHARS_PER_CLAIM;
                 }
-                sets.computeIfAbsent(
-                                lock.getValue(),
-                                mode -> claims.get(claims.size() - 1)
-                                        .addLocksBuilder()
-                                        .setTable(table.getKey())
-                                        .setMode(mode))
-                        .addKeys(lock.getKey());
+                Wire.Claim.Builder claim = claims.get(claims.size() - 1);
+                Wire.LockSet.Builder set = sets.computeIfAbsent(
+                        lock.getValue(),
+                        mode -> claim.addLocksBuilder().setTable(table.getKey()).setMode(mode));
+                set.addKeys(lock.getKey());
                 room -= lock.getKey().length() + 2;
             }
             room -= table.getKey().length();

@@ -9,7 +9,6 @@ import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.concurrent.locks.Condition;
-import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,7 +37,7 @@ public final class Participant implements LockOwner {
     private volatile boolean mayHaveRegistered;
 
     // The lock guards changes to the rest.
-    private final ReentrantLock lock = new ReentrantLock();
+    private final ScopedLock lock = new ScopedLock();
     private final Condition phaseOneChanged = lock.newCondition();
     private final Set<PhaseOneOperation> openOperations = new LinkedHashSet<>();
     private final DeferredBranches deferred;
@@ -67,16 +66,14 @@ public final class Participant implements LockOwner {
 
     /** The xid, for a caller who may pass it on. Deferred messages that have an order to keep are registered first. */
     public RawXid shareXid() {
-        lock.lock();
-        try {
-            if (!xidShared && state == State.ACTIVE && deferred.hasLanes()) {
+        try (ScopedLock locked = lock.acquire()) {
+            boolean mustRegister = !xidShared && state == State.ACTIVE && deferred.hasLanes();
+            xidShared = true;
+            if (mustRegister) {
                 registerDeferred();
             }
         } catch (RuntimeException e) {
             // This participant is now rollback-only, which its commit reports.
-        } finally {
-            xidShared = true;
-            lock.unlock();
         }
         return xid;
     }
@@ -273,13 +270,10 @@ public final class Participant implements LockOwner {
     private Wire.Closing endPhaseOne() {
         awaitTasks();
         Wire.Closing closing;
-        lock.lock();
-        try {
+        try (ScopedLock locked = lock.acquire()) {
             awaitOperations();
             end();
             closing = deferred.closing();
-        } finally {
-            lock.unlock();
         }
         if (state == State.ROLLED_BACK) {
             throw rollBackAndExplain(rollbackOnlyReason, rollbackOnlyCause);
@@ -331,15 +325,12 @@ public final class Participant implements LockOwner {
     /** Ends this participant ahead of its rollback request, and returns how long that may wait for the undo. */
     private Duration abortLocalWork(String reason, @Nullable Throwable cause) {
         boolean awaitUndo;
-        lock.lock();
-        try {
+        try (ScopedLock locked = lock.acquire()) {
             becomeRollbackOnly(reason, cause);
             end();
             deferred.rollBack();
             // A local transaction that this thread has left open may hold rows that the undo needs.
             awaitUndo = initiator && openOperations.stream().noneMatch(PhaseOneOperation::blocksCurrentThread);
-        } finally {
-            lock.unlock();
         }
         preparables.forEach(Preparable::abort);
         return awaitUndo ? client.settings.rollbackWait() : Duration.ZERO;
@@ -402,11 +393,8 @@ public final class Participant implements LockOwner {
     }
 
     private void locked(Runnable change) {
-        lock.lock();
-        try {
+        try (ScopedLock locked = lock.acquire()) {
             change.run();
-        } finally {
-            lock.unlock();
         }
     }
 }

@@ -4,23 +4,19 @@ import java.time.Duration;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.concurrent.locks.Condition;
-import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /** The tasks that a participant has handed to other threads, and that have not ended. Thread-safe. */
 public final class PendingTasks {
-    private final ReentrantLock lock = new ReentrantLock();
+    private final ScopedLock lock = new ScopedLock();
     private final Condition taskEnded = lock.newCondition();
     private final Set<Task> tasks = new HashSet<>();
 
     /** A task counts from its submission, so that a commit cannot leave out one that is still queued. */
     public Task add() {
         Task task = new Task();
-        lock.lock();
-        try {
+        try (ScopedLock locked = lock.acquire()) {
             tasks.add(task);
-        } finally {
-            lock.unlock();
         }
         return task;
     }
@@ -28,8 +24,7 @@ public final class PendingTasks {
     /** Does not wait for a task on this thread: one may itself commit, as the last stage of a chain of futures does. */
     boolean allEndWithin(Duration wait) throws InterruptedException {
         Thread current = Thread.currentThread();
-        lock.lock();
-        try {
+        try (ScopedLock locked = lock.acquire()) {
             long left = wait.toNanos();
             while (!tasks.isEmpty() && !tasks.stream().allMatch(task -> current.equals(task.runner))) {
                 if (left <= 0) {
@@ -38,8 +33,6 @@ public final class PendingTasks {
                 left = taskEnded.awaitNanos(left);
             }
             return true;
-        } finally {
-            lock.unlock();
         }
     }
 
@@ -51,12 +44,9 @@ public final class PendingTasks {
         }
 
         public void end() {
-            lock.lock();
-            try {
+            try (ScopedLock locked = lock.acquire()) {
                 tasks.remove(this);
                 taskEnded.signalAll();
-            } finally {
-                lock.unlock();
             }
         }
     }

@@ -9,9 +9,10 @@ import java.util.concurrent.Executors;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The resources that one client serves. Hands each lease to the manager of its resource. */
-final class ResourceRegistry implements CoordinatorConnection.Listener {
+final class ResourceRegistry {
     private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._-]{0,99}");
 
     private final CoordinatorConnection connection;
@@ -48,7 +49,7 @@ final class ResourceRegistry implements CoordinatorConnection.Listener {
     /** Passes the name to another manager here, or else asks for no more of its work. */
     void remove(ServedResource resource) {
         served.remove(resource);
-        if (named(resource.name()).noneMatch(ServedResource::isAccepted)) {
+        if (accepted(resource.name()) == null) {
             Wire.Serve.Builder stop = Wire.Serve.newBuilder()
                     .setResource(Wire.Resource.newBuilder().setName(resource.name()));
             connection.sendAndForget(Wire.Request.newBuilder().setServe(stop));
@@ -57,36 +58,38 @@ final class ResourceRegistry implements CoordinatorConnection.Listener {
         named(resource.name()).forEach(ServedResource::announce);
     }
 
-    @Override
-    public void connected() {
+    /** The connection calls this and the next two methods, on its event loop. */
+    void connected() {
         served.forEach(ServedResource::announce);
     }
 
-    @Override
-    public void leased(Wire.Lease lease) {
-        for (ServedResource resource : served) {
-            if (resource.name().equals(lease.getResource()) && resource.isAccepted()) {
-                resource.run(lease);
-                return;
-            }
+    void leased(Wire.Lease lease) {
+        ServedResource resource = accepted(lease.getResource());
+        if (resource == null) {
+            connection.sendAndForget(Wire.Request.newBuilder().setReport(new PhaseTwoWork(lease).report()));
+        } else {
+            resource.run(lease);
         }
-        connection.sendAndForget(Wire.Request.newBuilder().setReport(new PhaseTwoWork(lease).report()));
     }
 
-    @Override
-    public void askedAboutOrphans(Wire.OrphanRequest request, Consumer<Wire.OrphanReply> replies) {
-        named(request.getResource())
-                .filter(ServedResource::isAccepted)
-                .findFirst()
-                .ifPresentOrElse(
-                        resource -> resource.answer(request, replies),
-                        () -> replies.accept(OrphanResponder.answer(null, request)));
+    /** The reply may be given on any thread. */
+    void askedAboutOrphans(Wire.OrphanRequest request, Consumer<Wire.OrphanReply> replies) {
+        ServedResource resource = accepted(request.getResource());
+        if (resource == null) {
+            replies.accept(OrphanResponder.answer(null, request));
+        } else {
+            resource.inBackground(() -> replies.accept(OrphanResponder.answer(resource.manager, request)));
+        }
     }
 
     void close() {
         long giveUp = System.nanoTime() + ServedResource.DRAIN_TIME.toNanos();
         served.forEach(resource -> resource.close(giveUp));
         workers.shutdownNow();
+    }
+
+    private @Nullable ServedResource accepted(String name) {
+        return named(name).filter(ServedResource::isAccepted).findFirst().orElse(null);
     }
 
     private Stream<ServedResource> named(String name) {

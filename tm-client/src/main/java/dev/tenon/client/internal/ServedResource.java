@@ -18,7 +18,6 @@ import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -149,10 +148,6 @@ public final class ServedResource implements AutoCloseable {
         });
     }
 
-    void answer(Wire.OrphanRequest request, Consumer<Wire.OrphanReply> replies) {
-        inBackground(() -> replies.accept(OrphanResponder.answer(manager, request)));
-    }
-
     /** Rolls back branches that the coordinator never had. Nothing depends on it, so it is skipped under load. */
     void rollBackUnregistered(RawXid xid, List<Wire.Branch> branches) {
         Wire.Lease.Builder lease = Wire.Lease.newBuilder().setResource(name());
@@ -244,7 +239,7 @@ public final class ServedResource implements AutoCloseable {
         return work;
     }
 
-    private void inBackground(Runnable task) {
+    void inBackground(Runnable task) {
         try {
             workers.execute(task);
         } catch (RejectedExecutionException closed) {

@@ -18,7 +18,7 @@ public final class ThreadContext {
 
     /** Like {@link #enter(Participant)}, but takes nothing over from what the thread was doing. */
     public Scope enter(@Nullable Participant participant, boolean lockScope) {
-        Scope scope = new Scope(top(), participant, lockScope, MDC.get(MDC_KEY));
+        Scope scope = new Scope(top(), participant, lockScope);
         innermost.set(scope);
         setMdc(participant == null ? null : participant.xid().toString());
         return scope;
@@ -67,18 +67,13 @@ public final class ThreadContext {
 
         // These belong to the scope's own thread.
         private @Nullable Scope outer;
-        private @Nullable String previousMdc;
+        private @Nullable String previousMdc = MDC.get(MDC_KEY);
         private boolean sureToClose = true;
 
-        private Scope(
-                @Nullable Scope outer,
-                @Nullable Participant participant,
-                boolean lockScope,
-                @Nullable String previousMdc) {
+        private Scope(@Nullable Scope outer, @Nullable Participant participant, boolean lockScope) {
             this.outer = outer;
             this.participant = participant;
             this.lockScope = lockScope;
-            this.previousMdc = previousMdc;
         }
 
         /** False if closing it is up to the application, which may forget. */

@@ -11,21 +11,9 @@ import java.util.List;
  * Builds and sends the requests that one participant, or one lock scope, makes in the name of its xid. It keeps no
  * state. {@link #commit}, {@link #leave} and {@link #rollBack} return a refusal, and throw only if no answer comes.
  */
-final class TransactionRequests {
+record TransactionRequests(Client client, RawXid xid, Wire.Label label, long joinId) {
     /** The join id of whoever made the xid. */
     static final long INITIATOR = 0;
-
-    private final Client client;
-    private final RawXid xid;
-    private final Wire.Label label;
-    private final long joinId;
-
-    TransactionRequests(Client client, RawXid xid, Wire.Label label, long joinId) {
-        this.client = client;
-        this.xid = xid;
-        this.label = label;
-        this.joinId = joinId;
-    }
 
     /** Takes the locks and, with the last of them, registers the branches. A failure leaves none held. */
     LockOwner.Grant lock(ServedResource resource, LockRequest locks, LockWait wait, List<Wire.Branch> branches) {
