@@ -30,8 +30,8 @@ class NamingTest {
     @ParameterizedTest
     @ValueSource(strings = {"docs/architecture.md", "docs/coordinator.md"})
     void theClassesAndMethodsThatAPageNamesExist(String page) throws IOException {
-        Set<String> known =
-                new HashSet<>(Set.of("LayeringTest", "ServerProgram", "Engine", "Target", "Sandbox", "Snapshot"));
+        Set<String> known = new HashSet<>(Set.of(
+                "LayeringTest", "ServerProgram", "Engine", "Target", "Sandbox", "Snapshot", "XaFixture", "Database"));
         for (JavaClass type : CLASSES) {
             known.add(type.getSimpleName());
             type.getAllMethods().forEach(method -> known.add(type.getSimpleName() + "." + method.getName()));

@@ -4,6 +4,7 @@ import dev.tenon.client.TenonException;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.jdbc.internal.Dialects;
+import dev.tenon.jdbc.internal.sql.SqlSavepoint;
 import dev.tenon.jdbccommon.internal.proxy.DriverCall;
 import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
@@ -15,9 +16,7 @@ import org.jspecify.annotations.Nullable;
  * in the session's branch; outside, the driver's own. Callers hold the session's lock.
  */
 final class XaLocalTransactions {
-    private static final String BEGIN = "SAVEPOINT tenon_local";
-    private static final String KEEP = "RELEASE SAVEPOINT tenon_local";
-    private static final String UNDO = "ROLLBACK TO SAVEPOINT tenon_local";
+    private static final SqlSavepoint SAVEPOINT = SqlSavepoint.named("tenon_local");
     private static final String INVALID_TRANSACTION_STATE = "25000";
 
     private record OpenTransaction(XaBranch branch, PhaseOneOperation operation, boolean hasSavepoint) {}
@@ -92,7 +91,7 @@ final class XaLocalTransactions {
         try {
             requireAlive(ending.branch);
             if (ending.hasSavepoint) {
-                session.runner().update(KEEP);
+                session.runner().update(SAVEPOINT.release());
             }
             ending.operation.succeed();
         } catch (SQLException | RuntimeException e) {
@@ -113,8 +112,8 @@ final class XaLocalTransactions {
         try {
             requireAlive(ending.branch);
             if (ending.hasSavepoint) {
-                session.runner().update(UNDO);
-                session.runner().update(KEEP);
+                session.runner().update(SAVEPOINT.rollback());
+                session.runner().update(SAVEPOINT.release());
             }
             ending.operation.abandon();
         } catch (SQLException | RuntimeException e) {
@@ -172,7 +171,7 @@ final class XaLocalTransactions {
             operation = resource.openOperation(participant);
             boolean needsSavepoint = !autoCommit || branch.dialect().failureAborts();
             if (needsSavepoint) {
-                session.runner().update(BEGIN);
+                session.runner().update(SAVEPOINT.set());
             }
             open = new OpenTransaction(branch, operation, needsSavepoint);
         } catch (TenonException e) {

@@ -1,10 +1,10 @@
 package dev.tenon.jdbc.internal.undo.branch;
 
 import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.sql.SqlSavepoint;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.undo.capture.ExecutionResult;
 import dev.tenon.jdbc.internal.undo.capture.SessionView;
-import dev.tenon.jdbc.internal.undo.capture.SqlSavepoint;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
 import dev.tenon.jdbc.internal.undo.capture.StatementResult;
 import dev.tenon.jdbc.internal.undo.capture.UndoDialect;

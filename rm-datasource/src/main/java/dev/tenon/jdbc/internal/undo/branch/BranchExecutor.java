@@ -72,7 +72,7 @@ public final class BranchExecutor {
             transaction.statementEnded();
             return result;
         } catch (SQLException failure) {
-            transaction.unrecorded().addOtherLocks();
+            transaction.unrecorded().noteRowLocks();
             transaction.statementFailed(failure, view.database().dialect());
             transaction.statementEnded();
             throw failure;

@@ -77,7 +77,7 @@ public final class LocalTransaction implements TransactionOpener {
     }
 
     public void savepointSet(@Nullable Savepoint handle, String name) {
-        unrecorded.add();
+        unrecorded.noteWork();
         savepoints.add(handle, name, branch == null ? 0 : branch.journal().size());
     }
 
@@ -101,15 +101,15 @@ public final class LocalTransaction implements TransactionOpener {
 
     @Override
     public void open() throws SQLException {
-        if (state == LocalTransactionState.IMPLICIT_CLOSED) {
+        if (state == LocalTransactionState.IMPLICIT_NOT_OPEN) {
             move(Event.OPEN_BY_DRIVER);
             connection.setAutoCommit(false);
         }
     }
 
     @Override
-    public boolean leaveOpeningToCaller() {
-        boolean closed = state == LocalTransactionState.IMPLICIT_CLOSED;
+    public boolean mustOpenInSql() {
+        boolean closed = state == LocalTransactionState.IMPLICIT_NOT_OPEN;
         if (closed) {
             move(Event.OPEN_BY_SQL);
         }
@@ -139,19 +139,19 @@ public final class LocalTransaction implements TransactionOpener {
 
     void beganInSql() {
         move(Event.BEGIN);
-        unrecorded.add();
+        unrecorded.noteWork();
     }
 
     /** Auto-commit is about to be switched off. What ran under it is no part of the transaction to come. */
     void leavingAutoCommit() throws SQLException {
-        if (unrecorded.wasSeen() && !unrecorded.mayHaveMovedBoundary() && !isOpen()) {
+        if (unrecorded.wasSeen() && !unrecorded.mayHaveBegunOrEnded() && !isOpen()) {
             end();
         }
     }
 
     /** Makes the calling thread's next statement part of a branch, which it returns. */
     UndoBranch join(UndoResource resource, UndoDialect dialect) throws SQLException {
-        if (!state.hasBranch() && !state.isLost() && (state.isAfterBegin() || unrecorded.mayHaveMovedBoundary())) {
+        if (!state.hasBranch() && !state.isLost() && (state.isAfterBegin() || unrecorded.mayHaveBegunOrEnded())) {
             askServerForState(dialect);
         }
         boolean explicit = isOpen();
@@ -177,10 +177,10 @@ public final class LocalTransaction implements TransactionOpener {
 
     /** A captured statement in an explicit transaction is over. */
     void statementEnded() {
-        unrecorded.add();
+        unrecorded.noteWork();
         if (branch != null && branch.journal().isEmpty()) {
             branch.abandon();
-            move(Event.LEAVE);
+            move(Event.DROP_BRANCH);
         }
     }
 
@@ -205,7 +205,7 @@ public final class LocalTransaction implements TransactionOpener {
 
     /** Rolls back a transaction that is implicit or holds no earlier work. It keeps its branch, and can start over. */
     void reset(SQLException cause) {
-        if (state != LocalTransactionState.IMPLICIT_CLOSED) {
+        if (state != LocalTransactionState.IMPLICIT_NOT_OPEN) {
             sendRollback(cause);
         }
         if (state == LocalTransactionState.IMPLICIT_BY_DRIVER) {
@@ -236,7 +236,7 @@ public final class LocalTransaction implements TransactionOpener {
         }
         savepoints.clear();
         lossCause = cause;
-        move(unrecorded.exists() ? Event.LOSE : Event.LEAVE);
+        move(unrecorded.exists() ? Event.LOSE : Event.DROP_BRANCH);
     }
 
     void end() {
@@ -280,7 +280,7 @@ public final class LocalTransaction implements TransactionOpener {
                 end();
             }
         }
-        unrecorded.boundaryChecked();
+        unrecorded.serverWasAsked();
     }
 
     private void abandon() {

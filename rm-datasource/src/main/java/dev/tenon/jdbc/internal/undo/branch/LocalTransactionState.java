@@ -23,7 +23,7 @@ enum LocalTransactionState {
     LOST_AFTER_BEGIN,
 
     /** A statement in auto-commit has a branch, but no transaction is open for it at this moment. */
-    IMPLICIT_CLOSED,
+    IMPLICIT_NOT_OPEN,
     /** Tenon has switched the driver's auto-commit off. */
     IMPLICIT_BY_DRIVER,
     /** Tenon has sent START TRANSACTION in the same round trip as the write. */
@@ -37,7 +37,7 @@ enum LocalTransactionState {
         /** A statement to capture arrives in auto-commit. */
         JOIN_IMPLICIT,
         /** The branch is dropped, and nothing that the application has been told of goes with it. */
-        LEAVE,
+        DROP_BRANCH,
         /** Tenon rolls back an explicit transaction that held earlier work. */
         LOSE,
         OPEN_BY_DRIVER,
@@ -53,12 +53,12 @@ enum LocalTransactionState {
             case BEGIN -> hasBranch() ? null : isLost() ? LOST_AFTER_BEGIN : PLAIN_AFTER_BEGIN;
             case JOIN_EXPLICIT -> isLost() ? null : explicit(RECORDING, RECORDING_AFTER_BEGIN);
             // From RECORDING only if auto-commit was switched on through the driver's own connection.
-            case JOIN_IMPLICIT -> this == PLAIN || this == RECORDING ? IMPLICIT_CLOSED : null;
-            case LEAVE -> explicit(PLAIN, PLAIN_AFTER_BEGIN);
+            case JOIN_IMPLICIT -> this == PLAIN || this == RECORDING ? IMPLICIT_NOT_OPEN : null;
+            case DROP_BRANCH -> explicit(PLAIN, PLAIN_AFTER_BEGIN);
             case LOSE -> explicit(LOST, LOST_AFTER_BEGIN);
-            case OPEN_BY_DRIVER -> this == IMPLICIT_CLOSED ? IMPLICIT_BY_DRIVER : null;
-            case OPEN_BY_SQL -> this == IMPLICIT_CLOSED ? IMPLICIT_BY_SQL : null;
-            case CLOSE_IMPLICIT -> isImplicit() ? IMPLICIT_CLOSED : null;
+            case OPEN_BY_DRIVER -> this == IMPLICIT_NOT_OPEN ? IMPLICIT_BY_DRIVER : null;
+            case OPEN_BY_SQL -> this == IMPLICIT_NOT_OPEN ? IMPLICIT_BY_SQL : null;
+            case CLOSE_IMPLICIT -> isImplicit() ? IMPLICIT_NOT_OPEN : null;
             case END -> PLAIN;
         };
         if (next == null) {
@@ -80,7 +80,7 @@ enum LocalTransactionState {
     }
 
     boolean isImplicit() {
-        return this == IMPLICIT_CLOSED || this == IMPLICIT_BY_DRIVER || this == IMPLICIT_BY_SQL;
+        return this == IMPLICIT_NOT_OPEN || this == IMPLICIT_BY_DRIVER || this == IMPLICIT_BY_SQL;
     }
 
     /** The one of a pair that keeps how this explicit transaction began; null for an implicit one. */

@@ -67,7 +67,7 @@ final class StatementRecorder {
             CapturedBatch batch = dialect.insertBatch(attempt, plan, entries);
             if (batch == null) {
                 // As after any attempt that changed no row.
-                unrecorded.addOtherLocks();
+                unrecorded.noteRowLocks();
                 return Optional.empty();
             }
             StatementResult result = keep(attempt, batch.write(), null);
@@ -77,7 +77,7 @@ final class StatementRecorder {
 
     ExecutionResult read(Plan.LockingRead plan, StatementRequest request) throws SQLException {
         ExecutionResult read = withRetries(request, attempt -> new LockingReadCapture(attempt, plan).run());
-        unrecorded.addOtherLocks();
+        unrecorded.noteRowLocks();
         return read;
     }
 
@@ -107,14 +107,14 @@ final class StatementRecorder {
         String namedKey = capture.namedKey();
         // The lock's holder may be waiting in the database for a row that is held here. Nobody could see that cycle
         // unless the row is locked globally too. A batch in auto-commit can instead let go of its rows and run again.
-        if (namedKey != null && (explicit ? !unrecorded.mayHoldOtherLocks() : hasNothingToLose())) {
+        if (namedKey != null && (explicit ? !unrecorded.mayHoldRowLocks() : hasNothingToLose())) {
             branch.lockEarlyIfHot(namedKey);
         }
         CapturedWrite write = capture.run();
         StatementResult result = keep(attempt, write, namedKey);
         if (namedKey == null) {
             // A scan may lock rows that it does not change.
-            unrecorded.addOtherLocks();
+            unrecorded.noteRowLocks();
         }
         return result;
     }
@@ -124,7 +124,7 @@ final class StatementRecorder {
         List<RowChange> changes = write.changes();
         branch.journal().add(new ChangeJournal.Entry(changes, attempt.finish(changes), namedKey));
         if (changes.isEmpty() || RowLocks.mayHaveLockedParents(changes)) {
-            unrecorded.addOtherLocks();
+            unrecorded.noteRowLocks();
         }
         return write.result();
     }

@@ -91,7 +91,7 @@ public final class UndoSession {
             }
             view().settingsChanged();
         }
-        transaction.unrecorded().add();
+        transaction.unrecorded().noteWork();
         try {
             return call.make();
         } catch (SQLException failure) {
@@ -125,7 +125,7 @@ public final class UndoSession {
 
     public @Nullable Object setSchema(DriverCall call) throws SQLException {
         // PostgreSQL's driver sends a SET, which a rollback would take back.
-        transaction.unrecorded().add();
+        transaction.unrecorded().noteWork();
         settingsChanged();
         return call.make();
     }
@@ -192,7 +192,7 @@ public final class UndoSession {
     }
 
     private void ranUnplanned(String sql, LeadingKeyword keyword) {
-        transaction.unrecorded().addUnplanned(sql, keyword);
+        transaction.unrecorded().noteUnplanned(sql, keyword);
         if (view != null && keyword == LeadingKeyword.DEFINITION) {
             view.database().forgetSchema();
         }

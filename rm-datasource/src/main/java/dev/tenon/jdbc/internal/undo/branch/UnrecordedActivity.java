@@ -6,8 +6,8 @@ import dev.tenon.jdbc.internal.sql.LeadingKeyword;
 final class UnrecordedActivity {
     private boolean seen;
     private boolean writes;
-    private boolean otherLocks;
-    private boolean movedBoundary;
+    private boolean rowLocks;
+    private boolean begunOrEnded;
 
     /** Whether the application has one of the driver's own objects, through which it can work unseen at any time. */
     private boolean unwrapped;
@@ -27,42 +27,42 @@ final class UnrecordedActivity {
     }
 
     /** Whether rows may be locked that are not among the recorded changes. */
-    boolean mayHoldOtherLocks() {
-        return otherLocks || unwrapped;
+    boolean mayHoldRowLocks() {
+        return rowLocks || unwrapped;
     }
 
     /** Whether a statement may have begun or ended a transaction, or switched auto-commit, unknown to Tenon. */
-    boolean mayHaveMovedBoundary() {
-        return movedBoundary;
+    boolean mayHaveBegunOrEnded() {
+        return begunOrEnded;
     }
 
-    void add() {
+    void noteWork() {
         seen = true;
     }
 
-    void addOtherLocks() {
-        otherLocks = true;
+    void noteRowLocks() {
+        rowLocks = true;
     }
 
-    void addUnplanned(String sql, LeadingKeyword keyword) {
+    void noteUnplanned(String sql, LeadingKeyword keyword) {
         seen = true;
         writes |= keyword != LeadingKeyword.QUERY;
-        otherLocks = true;
-        movedBoundary |= keyword.mayControl(sql);
+        rowLocks = true;
+        begunOrEnded |= keyword.mayControl(sql);
     }
 
     void unwrapped() {
         unwrapped = true;
     }
 
-    void boundaryChecked() {
-        movedBoundary = false;
+    void serverWasAsked() {
+        begunOrEnded = false;
     }
 
     /** Forgets what ends with a transaction. */
     void clear() {
         seen = false;
         writes = false;
-        otherLocks = false;
+        rowLocks = false;
     }
 }

@@ -140,7 +140,7 @@ public final class ModifyCapture {
         List<Integer> moving = target.movingColumns();
         List<Sql> newValues = new ArrayList<>();
         for (int column : moving) {
-            newValues.add(format.selectItemAsStored(table.column(column), foreseeable(target, column)));
+            newValues.add(format.selectItemAsStored(table.column(column), predictedValue(target, column)));
         }
         Sql rest = Sql.of("FROM ");
         TokenSpan first = plan.sources().get(0);
@@ -187,7 +187,7 @@ public final class ModifyCapture {
     }
 
     /** The value for a column, if a query gives the same as the UPDATE will. */
-    private Sql foreseeable(WriteTarget target, int column) throws SQLException {
+    private Sql predictedValue(WriteTarget target, int column) throws SQLException {
         TokenSpan value = Objects.requireNonNull(target.assigned().get(column));
         if (value.isEmpty()
                 || value.is(value.from(), "DEFAULT")

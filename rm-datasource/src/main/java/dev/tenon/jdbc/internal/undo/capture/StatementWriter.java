@@ -1,5 +1,6 @@
 package dev.tenon.jdbc.internal.undo.capture;
 
+import dev.tenon.jdbc.internal.sql.SqlSavepoint;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.Connection;
@@ -80,7 +81,7 @@ public final class StatementWriter {
      */
     public Statement writeScript(String start, List<Sql> parts) throws SQLException {
         hasSavepoint = !transaction.hasNothingToLose();
-        boolean opens = opener.leaveOpeningToCaller();
+        boolean opens = opener.mustOpenInSql();
         // From here the transaction counts as open, whether or not the script runs. Only a rollback settles that.
         needsRevert |= opens;
         Sql script = new Sql();

@@ -8,5 +8,5 @@ public interface TransactionOpener {
     void open() throws SQLException;
 
     /** Returns false if it is open. Otherwise it counts as open from now on, and the caller's next SQL must open it. */
-    boolean leaveOpeningToCaller();
+    boolean mustOpenInSql();
 }

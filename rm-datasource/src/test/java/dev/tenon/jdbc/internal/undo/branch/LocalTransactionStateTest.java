@@ -13,7 +13,7 @@ class LocalTransactionStateTest {
     @ParameterizedTest
     @EnumSource(names = ".*_AFTER_BEGIN", mode = EnumSource.Mode.MATCH_ALL)
     void onlyTheEndForgetsABeginThatTheDriverMayHaveMissed(LocalTransactionState state) {
-        assertThat(state.after(Event.LEAVE)).isEqualTo(LocalTransactionState.PLAIN_AFTER_BEGIN);
+        assertThat(state.after(Event.DROP_BRANCH)).isEqualTo(LocalTransactionState.PLAIN_AFTER_BEGIN);
         assertThat(state.after(Event.LOSE)).isEqualTo(LocalTransactionState.LOST_AFTER_BEGIN);
         assertThat(state.after(Event.END)).isEqualTo(LocalTransactionState.PLAIN);
     }
