@@ -176,6 +176,13 @@
         <groupId>org.apache.commons</groupId>
         <artifactId>commons-dbcp2</artifactId>
         <version>2.14.0</version>
+        <!-- Only its JTA pools use this, and it would displace the newer one that Hibernate needs. -->
+        <exclusions>
+          <exclusion>
+            <groupId>jakarta.transaction</groupId>
+            <artifactId>jakarta.transaction-api</artifactId>
+          </exclusion>
+        </exclusions>
       </dependency>
       <dependency>
         <groupId>org.mybatis</groupId>

@@ -6,6 +6,7 @@ import dev.tenon.proto.internal.Wire;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.EventLoop;
+import io.netty.channel.EventLoopGroup;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.time.Duration;
 import java.util.LinkedHashMap;
@@ -308,6 +309,9 @@ final class CoordinatorConnection {
 
     @SuppressWarnings("deprecation") // Its replacement is not in Netty 4.1, which applications may bring.
     private static EventLoop newEventLoop() {
-        return new io.netty.channel.nio.NioEventLoopGroup(1, new DefaultThreadFactory("tenon-connection", true)).next();
+        // Called on the interface, because the class's own next() has another return type in Netty 4.2 than in 4.1.
+        EventLoopGroup group =
+                new io.netty.channel.nio.NioEventLoopGroup(1, new DefaultThreadFactory("tenon-connection", true));
+        return group.next();
     }
 }

@@ -32,7 +32,7 @@ class LocalTransactionStateTest {
             RECORDING,          BEGIN
             RECORDING,          CLOSE_IMPLICIT
             IMPLICIT_BY_DRIVER, OPEN_BY_SQL
-            IMPLICIT_BY_SQL,    LEAVE
+            IMPLICIT_BY_SQL,    DROP_BRANCH
             """)
     void refusesAStepThatCouldCommitOrDropWritesUnseen(LocalTransactionState state, Event event) {
         assertThatIllegalStateException().isThrownBy(() -> state.after(event));
