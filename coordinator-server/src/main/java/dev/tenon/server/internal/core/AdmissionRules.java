@@ -7,6 +7,7 @@ import dev.tenon.proto.internal.Wire;
 import dev.tenon.proto.internal.Wire.Failure.Code;
 import dev.tenon.server.internal.core.ServerLimits.Limit;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** What the coordinator takes on: resources by their identity, and work within the limits. Each returns why not, or null. */
@@ -44,36 +45,34 @@ final class AdmissionRules {
                 : null;
     }
 
-    /** For a transaction that has just been opened. */
-    Wire.@Nullable Failure checkTransactionCount(LiveTransaction transaction) {
-        int max = state.rules().getMaxLiveTransactions();
-        return transaction.isBlank() && state.transactions().size() > max
-                ? WireFailures.limit(Limit.MAX_LIVE_TRANSACTIONS, max, "too many transactions are unfinished.")
-                : null;
-    }
-
-    Wire.@Nullable Failure checkJoin(LiveTransaction transaction, long joinId) {
+    /** For a transaction that may have just been opened. Branches that it has already are repeats, and pass. */
+    Wire.@Nullable Failure checkWork(LiveTransaction transaction, long joinId, List<Wire.Branch> branches) {
+        int maxLive = state.rules().getMaxLiveTransactions();
+        if (transaction.isBlank() && state.transactions().size() > maxLive) {
+            return WireFailures.limit(Limit.MAX_LIVE_TRANSACTIONS, maxLive, "too many transactions are unfinished.");
+        }
+        Map<Long, Boolean> joins = transaction.joins();
         int max = state.rules().getMaxBranchesPerTransaction();
-        return joinId != 0
-                        && !transaction.joins().containsKey(joinId)
-                        && transaction.joins().size() >= max
-                ? WireFailures.limit(
-                        Limit.MAX_BRANCHES_PER_TRANSACTION, max, transaction + " has as many participants.")
-                : null;
+        if (joinId != 0 && !joins.containsKey(joinId) && joins.size() >= max) {
+            String why = transaction + " has as many participants.";
+            return WireFailures.limit(Limit.MAX_BRANCHES_PER_TRANSACTION, max, why);
+        }
+        List<Wire.Branch> fresh = branches.stream()
+                .filter(branch -> transaction.branch(branch.getId()) == null)
+                .toList();
+        return fresh.isEmpty() ? null : checkBranches(transaction, fresh);
     }
 
-    /** For branches that the transaction does not have yet. */
-    Wire.@Nullable Failure checkBranches(LiveTransaction transaction, List<Wire.Branch> branches) {
-        Log.Rules rules = state.rules();
+    private Wire.@Nullable Failure checkBranches(LiveTransaction transaction, List<Wire.Branch> branches) {
         if (state.isDiskLow()) {
             return WireFailures.lowDisk();
         }
-        if (transaction.branches().size() + branches.size() > rules.getMaxBranchesPerTransaction()) {
-            return WireFailures.limit(
-                    Limit.MAX_BRANCHES_PER_TRANSACTION,
-                    rules.getMaxBranchesPerTransaction(),
-                    transaction + " has too many local commits and messages. Split the work.");
+        int max = state.rules().getMaxBranchesPerTransaction();
+        if (transaction.branches().size() + branches.size() > max) {
+            String why = transaction + " has too many local commits and messages. Split the work.";
+            return WireFailures.limit(Limit.MAX_BRANCHES_PER_TRANSACTION, max, why);
         }
+        int maxBacklog = state.rules().getMaxBacklogPerResource();
         long sequencedBytes = transaction.sequencedBytes();
         long frameBytes = transaction.sequencedFrameBytes();
         for (Wire.Branch branch : branches) {
@@ -81,18 +80,15 @@ final class AdmissionRules {
             if (conflict != null) {
                 return conflict;
             }
-            RegisteredResource resource =
-                    state.requireResource(branch.getResource().getName());
-            if (resource.backlogSize() >= rules.getMaxBacklogPerResource()) {
-                return WireFailures.limit(
-                        Limit.MAX_BACKLOG_PER_RESOURCE,
-                        rules.getMaxBacklogPerResource(),
-                        "resource '" + resource.name() + "' has that many branches waiting for phase two.");
+            String name = branch.getResource().getName();
+            if (state.requireResource(name).backlogSize() >= maxBacklog) {
+                String why = "resource '" + name + "' has that many branches waiting for phase two.";
+                return WireFailures.limit(Limit.MAX_BACKLOG_PER_RESOURCE, maxBacklog, why);
             }
             if (branch.getSequenced()) {
-                sequencedBytes += LiveBranch.leasedBytes(branch.getPayload().size(), branch.getLane());
-                frameBytes += LiveBranch.frameBytes(
-                        branch.getMessage(), branch.getPayload().size(), branch.getLane());
+                int size = branch.getPayload().size();
+                sequencedBytes += LiveBranch.leasedBytes(size, branch.getLane());
+                frameBytes += LiveBranch.frameBytes(branch.getMessage(), size, branch.getLane());
             }
         }
         if (frameBytes > LeaseFrames.MAX_LEASE_BYTES) {
@@ -108,14 +104,10 @@ final class AdmissionRules {
 
     Wire.@Nullable Failure checkClaim(LiveTransaction transaction, Wire.Claim claim) {
         Log.Rules rules = state.rules();
-        long count = claim.getLocksList().stream()
-                .mapToLong(Wire.LockSet::getKeysCount)
-                .sum();
+        long count = LockClaim.countKeys(claim);
         if (transaction.lockCount() + count > rules.getMaxLocksPerTransaction()) {
-            return WireFailures.limit(
-                    Limit.MAX_LOCKS_PER_TRANSACTION,
-                    rules.getMaxLocksPerTransaction(),
-                    transaction + " locks too many rows. Split the work.");
+            String why = transaction + " locks too many rows. Split the work.";
+            return WireFailures.limit(Limit.MAX_LOCKS_PER_TRANSACTION, rules.getMaxLocksPerTransaction(), why);
         }
         if (locking.lockCount() + count > rules.getMaxLocks()) {
             return WireFailures.limit(Limit.MAX_LOCKS, rules.getMaxLocks(), "too many rows are locked.");
@@ -149,27 +141,23 @@ final class AdmissionRules {
         if (resource.identity().isEmpty()) {
             resource.bindTo(named.getIdentity());
         }
-        return resource.identity().equals(named.getIdentity())
-                ? null
-                : WireFailures.of(
-                        Code.RESOURCE_CONFLICT,
-                        "The resource name '" + resource.name() + "' belongs to " + resource.identity()
-                                + ", but this is "
-                                + named.getIdentity() + ". Give each database and producer its own name; or, if the"
-                                + " first is gone for good, retire the name.");
+        if (resource.identity().equals(named.getIdentity())) {
+            return null;
+        }
+        return WireFailures.of(
+                Code.RESOURCE_CONFLICT,
+                "The resource name '" + resource.name() + "' belongs to " + resource.identity() + ", but this is "
+                        + named.getIdentity() + ". Give each database and producer its own name; or, if the"
+                        + " first is gone for good, retire the name.");
     }
 
     Wire.@Nullable Failure retire(String name) {
         RegisteredResource resource = state.resource(name);
-        if (resource == null) {
+        if (resource == null || resource.retire()) {
             return null;
         }
-        if (resource.isInUse()) {
-            return WireFailures.of(
-                    Code.RESOURCE_CONFLICT,
-                    "Cannot retire resource '" + name + "': it has unfinished branches or locks. Let them finish.");
-        }
-        resource.retire();
-        return null;
+        return WireFailures.of(
+                Code.RESOURCE_CONFLICT,
+                "Cannot retire resource '" + name + "': it has unfinished branches or locks. Let them finish.");
     }
 }

@@ -40,7 +40,7 @@ public final class AuditTrail {
         if (!action.getXid().isEmpty()) {
             storage.put(key(action.getXid(), number), ByteString.EMPTY);
         }
-        Action oldest = number > KEPT ? read(key(number - KEPT)) : null;
+        Action oldest = number > KEPT ? read(number - KEPT) : null;
         if (oldest != null) {
             storage.delete(key(oldest.getNumber()));
             storage.delete(key(oldest.getXid(), oldest.getNumber()));
@@ -53,18 +53,16 @@ public final class AuditTrail {
         ByteString from = xid == null ? key(0) : key(xid.toByteString(), 0);
         ByteString to = xid == null ? key(before) : key(xid.toByteString(), before);
         storage.scanBack(from, to, (key, unused) -> {
-            long number = key.substring(key.size() - Long.BYTES)
-                    .asReadOnlyByteBuffer()
-                    .getLong();
-            actions.add(Objects.requireNonNull(read(key(number))));
+            ByteString number = key.substring(key.size() - Long.BYTES);
+            actions.add(
+                    Objects.requireNonNull(read(number.asReadOnlyByteBuffer().getLong())));
             return actions.size() < limit;
         });
         return actions;
     }
 
-    private @Nullable Action read(ByteString key) {
-        ByteString value = storage.get(key);
-        return value == null ? null : StateStore.parse(value, Action.parser());
+    private @Nullable Action read(long number) {
+        return StateStore.read(storage, key(number), Action.parser());
     }
 
     private static ByteString key(long number) {

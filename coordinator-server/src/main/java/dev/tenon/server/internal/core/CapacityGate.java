@@ -17,13 +17,10 @@ public final class CapacityGate {
     /** No request adds more to the state than this multiple of its own size on the heap. */
     private static final int MAX_GROWTH_FACTOR = 12;
 
-    private record RefusedRequest(Submission submission, Wire.Response response) {}
-
     private final CoordinatorState state;
     private final Leadership leadership;
     private final Runnable onLimit;
-    private final List<RefusedRequest> refusals = new ArrayList<>();
-    private boolean callersLeft;
+    private final List<Runnable> refusals = new ArrayList<>();
 
     /** @param onLimit hears of each request that is refused at a limit */
     public CapacityGate(CoordinatorCore core, Leadership leadership, Runnable onLimit) {
@@ -41,18 +38,10 @@ public final class CapacityGate {
         if (!headroom.isDiskLow() && used() + atMost <= headroom.bytesForNewTransactions()) {
             return arrivals;
         }
-        if (callersLeft) {
-            callersLeft = false;
-            leadership.forgetAbsentCallers();
-        }
+        leadership.forgetAbsentCallers();
         Screening screening = new Screening(headroom);
         arrivals.forEach(screening::screen);
         return screening.admitted;
-    }
-
-    /** What a caller that has gone was waiting for is dropped when room is short. */
-    public void callerGone() {
-        callersLeft = true;
     }
 
     public boolean hasRefusals() {
@@ -64,7 +53,7 @@ public final class CapacityGate {
      * refuses may be the repeat of a request that its successor has accepted.
      */
     public void sendRefusals() {
-        refusals.forEach(refused -> refused.submission().caller().respond(refused.submission(), refused.response()));
+        refusals.forEach(Runnable::run);
         refusals.clear();
     }
 
@@ -217,8 +206,8 @@ public final class CapacityGate {
         Wire.Response response =
                 Wire.Response.newBuilder().setId(id).setFailure(failure).build();
         // It waits for the next entry, so only its id is kept.
-        refusals.add(
-                new RefusedRequest(submission.with(Wire.Request.newBuilder().setId(id)), response));
+        Submission bare = submission.with(Wire.Request.newBuilder().setId(id));
+        refusals.add(() -> bare.caller().respond(bare, response));
     }
 
     /** A participant's rollback is another matter: without it, the initiator could still commit. */

@@ -71,9 +71,9 @@ final class CommandValidation {
                 }
             }
             case REPORT -> {
-                request.getReport().getItemsList().forEach(item -> checkXid(item.getXid()));
-                request.getReport()
-                        .getDelaysList()
+                Wire.Report report = request.getReport();
+                report.getItemsList().forEach(item -> checkXid(item.getXid()));
+                report.getDelaysList()
                         .forEach(delay -> checkXid(delay.getBranch().getXid()));
             }
             case DRAIN -> checkWait(request.getDrain().getWait());
@@ -120,10 +120,9 @@ final class CommandValidation {
             checkResource(branch.getResource());
             checkLength("lane", branch.getLane());
             require(!branch.getMessage() || !branch.getHiddenUntilCommitted(), "A message would wait for itself.");
-            if (branch.getPayload().size() > Formats.MAX_PAYLOAD_BYTES) {
-                throw new IllegalArgumentException(
-                        "A message is above the limit of " + Formats.MAX_PAYLOAD_BYTES + " bytes.");
-            }
+            require(
+                    branch.getPayload().size() <= Formats.MAX_PAYLOAD_BYTES,
+                    "A message is above the limit of " + Formats.MAX_PAYLOAD_BYTES + " bytes.");
         }
     }
 

@@ -118,15 +118,13 @@ public final class CoordinatorCore {
             case QUERY_BATCH -> {
                 RegisteredResource resource =
                         state.resource(request.getQueryBatch().getResource());
-                yield Wire.Response.newBuilder()
-                        .setBatch(resource == null ? 0 : resource.sealedBatchNumber())
-                        .build();
+                long number = resource == null ? 0 : resource.sealedBatchNumber();
+                yield Wire.Response.newBuilder().setBatch(number).build();
             }
             case QUERY_BRANCHES -> {
                 Wire.Response.Builder response = Wire.Response.newBuilder();
-                request.getQueryBranches()
-                        .getBranchesList()
-                        .forEach(name -> response.addProgress(phaseTwo.progress(name)));
+                List<Wire.BranchName> names = request.getQueryBranches().getBranchesList();
+                names.forEach(name -> response.addProgress(phaseTwo.progress(name)));
                 yield response.build();
             }
             default -> phaseOne.handle(request);

@@ -15,17 +15,15 @@ final class DecisionRules {
     private final PhaseTwoRules phaseTwo;
 
     /** Commits that wait for open joins. */
-    private final NavigableSet<LiveTransaction> committing = new TreeSet<>(Comparator.<LiveTransaction>comparingLong(
-                    transaction -> transaction.header().getCommitBy())
-            .thenComparing(transaction -> transaction.xid()));
+    private final NavigableSet<LiveTransaction> committing =
+            new TreeSet<>(Comparator.comparingLong(LiveTransaction::commitBy).thenComparing(LiveTransaction::xid));
 
     DecisionRules(CoordinatorState state, LockRules locking, PhaseTwoRules phaseTwo) {
         this.state = state;
         this.locking = locking;
         this.phaseTwo = phaseTwo;
         state.transactions().stream()
-                .filter(transaction ->
-                        !transaction.isDecided() && transaction.header().getCommitBy() != 0)
+                .filter(transaction -> !transaction.isDecided() && transaction.commitBy() != 0)
                 .forEach(committing::add);
     }
 
@@ -37,14 +35,14 @@ final class DecisionRules {
     void commit(LiveTransaction transaction, long joinWait) {
         if (transaction.openJoins() == 0) {
             decide(transaction, Wire.Decision.COMMITTED, Wire.Cause.REQUESTED, "");
-        } else if (transaction.header().getCommitBy() == 0) {
-            transaction.commitBy(state.now() + Math.max(1, joinWait));
+        } else if (transaction.commitBy() == 0) {
+            transaction.setCommitBy(state.now() + Math.max(1, joinWait));
             committing.add(transaction);
         }
     }
 
     void joinClosed(LiveTransaction transaction) {
-        if (transaction.header().getCommitBy() != 0) {
+        if (transaction.commitBy() != 0) {
             commit(transaction, 0);
         }
     }
@@ -59,10 +57,8 @@ final class DecisionRules {
             rollBack(state.nextToTimeOut(), Wire.Cause.TIMED_OUT, CoordinatorState.TIMEOUT_REASON);
         }
         while (nextCommitBy() <= state.now()) {
-            rollBack(
-                    committing.first(),
-                    Wire.Cause.JOIN_LEFT_OPEN,
-                    "a participant had registered work but had not finished when the commit stopped waiting.");
+            String why = "a participant had registered work but had not finished when the commit stopped waiting.";
+            rollBack(committing.first(), Wire.Cause.JOIN_LEFT_OPEN, why);
         }
         do {
             settleLocks();
@@ -71,15 +67,9 @@ final class DecisionRules {
 
     /** Runs after each command: passes freed locks on, and breaks any cycle of waits. */
     void settleLocks() {
-        locking.examineWaiters();
-        for (LiveTransaction victim = locking.findDeadlockVictim();
-                victim != null;
-                victim = locking.findDeadlockVictim()) {
-            rollBack(
-                    victim,
-                    Wire.Cause.DEADLOCKED,
-                    "it was the youngest in a deadlock, waiting for " + locking.describeWait(victim) + ".");
-            locking.examineWaiters();
+        for (LiveTransaction victim = locking.settle(); victim != null; victim = locking.settle()) {
+            String wait = locking.describeWait(victim.waitingClaims().get(0));
+            rollBack(victim, Wire.Cause.DEADLOCKED, "it was the youngest in a deadlock, waiting for " + wait + ".");
         }
     }
 
@@ -87,12 +77,10 @@ final class DecisionRules {
         committing.remove(transaction);
         state.decide(transaction, decision, cause, reason);
         for (LockClaim wait : List.copyOf(transaction.waitingClaims())) {
-            locking.drop(
-                    wait,
-                    cause == Wire.Cause.DEADLOCKED
-                            ? WireFailures.of(Code.DEADLOCK, "Deadlock: " + transaction + " rolled back, as " + reason)
-                            : WireFailures.of(
-                                    Code.ALREADY_DECIDED, "A lock wait ended: " + transaction + " is decided."));
+            Wire.Failure why = cause == Wire.Cause.DEADLOCKED
+                    ? WireFailures.of(Code.DEADLOCK, "Deadlock: " + transaction + " rolled back, as " + reason)
+                    : WireFailures.of(Code.ALREADY_DECIDED, "A lock wait ended: " + transaction + " is decided.");
+            locking.drop(wait, why);
         }
         phaseTwo.begin(transaction);
         if (transaction.isRolledBack()) {
@@ -101,8 +89,6 @@ final class DecisionRules {
     }
 
     private long nextCommitBy() {
-        return committing.isEmpty()
-                ? Long.MAX_VALUE
-                : committing.first().header().getCommitBy();
+        return committing.isEmpty() ? Long.MAX_VALUE : committing.first().commitBy();
     }
 }

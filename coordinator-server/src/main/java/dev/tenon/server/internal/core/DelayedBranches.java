@@ -26,7 +26,7 @@ final class DelayedBranches {
         return Math.min(MAX_BACKOFF, FIRST_BACKOFF << Math.min(failures - 1, 16));
     }
 
-    void restore(LiveBranch branch) {
+    void track(LiveBranch branch) {
         if (branch.isDelayed()) {
             waiting.add(branch);
         }
@@ -62,8 +62,6 @@ final class DelayedBranches {
     private void set(LiveBranch branch, int count, long until) {
         waiting.remove(branch);
         branch.setDelay(count, until);
-        if (until != 0) {
-            waiting.add(branch);
-        }
+        track(branch);
     }
 }

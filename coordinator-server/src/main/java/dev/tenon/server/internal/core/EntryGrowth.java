@@ -6,7 +6,6 @@ import dev.tenon.proto.internal.Wire;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /** What the requests chosen for the next entry will add to the state. A repeat adds nothing, also within the entry. */
 final class EntryGrowth {
@@ -58,7 +57,11 @@ final class EntryGrowth {
 
     /** The bytes of the request's branches, claim and join that are new, and of its transaction if that is. */
     long bytesAddedBy(RawXid xid, Wire.Request request) {
-        if (isWaiting(xid, request)) {
+        Wire.Claim claim = request.getEnlist().getClaim();
+        LiveTransaction transaction = request.getEnlist().hasClaim() ? state.transaction(xid) : null;
+        LockClaim earlier = transaction == null ? null : transaction.claim(claim.getId());
+        if (earlier != null && !earlier.isGranted()) {
+            // The repeat of a request that waits for its locks only waits too.
             return 0;
         }
         long growth = 0;
@@ -68,7 +71,6 @@ final class EntryGrowth {
                         + bytesAddedBy(branch.getResource());
             }
         }
-        Wire.Claim claim = request.getEnlist().getClaim();
         // A claim that only checks leaves no trace, so its repeat is known by its branches.
         boolean repeatedCheck = growth == 0
                 && !branches(request).isEmpty()
@@ -76,9 +78,7 @@ final class EntryGrowth {
         if (request.getEnlist().hasClaim() && !hasClaim(xid, request) && !repeatedCheck) {
             growth += HeapCost.claim(claim) + bytesAddedBy(claim.getResource());
             if (claim.getManner() != Wire.Claim.Manner.NO_WAIT) {
-                growth += HeapCost.waiting(claim.getLocksList().stream()
-                        .mapToLong(Wire.LockSet::getKeysCount)
-                        .sum());
+                growth += HeapCost.waiting(LockClaim.countKeys(claim));
             }
         }
         boolean joins = request.hasLeave()
@@ -95,20 +95,11 @@ final class EntryGrowth {
         return state.resource(resource.getName()) != null ? 0 : HeapCost.resource(resource.getName());
     }
 
-    /** The repeat of a request that waits for its locks only waits too. */
-    private boolean isWaiting(RawXid xid, Wire.Request request) {
-        LiveTransaction transaction = request.getEnlist().hasClaim() ? state.transaction(xid) : null;
-        LockClaim claim = transaction == null
-                ? null
-                : transaction.claim(request.getEnlist().getClaim().getId());
-        return claim != null && !claim.isGranted();
-    }
-
     private boolean has(RawXid xid, Kind kind, long id) {
-        return parts.contains(new Part(xid, kind, id)) || has(state.transaction(xid), kind, id);
-    }
-
-    private static boolean has(@Nullable LiveTransaction transaction, Kind kind, long id) {
+        if (parts.contains(new Part(xid, kind, id))) {
+            return true;
+        }
+        LiveTransaction transaction = state.transaction(xid);
         return transaction != null
                 && switch (kind) {
                     case TRANSACTION -> true;

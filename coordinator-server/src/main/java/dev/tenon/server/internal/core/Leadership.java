@@ -43,6 +43,7 @@ public final class Leadership {
             new TreeSet<>(Comparator.comparingLong(PendingResponse::until).thenComparingLong(PendingResponse::number));
     private long lastNumber;
     private long pendingBytes;
+    private boolean callersLeft;
 
     /** @param seed differs from that of every other term */
     public Leadership(CoordinatorCore core, long seed) {
@@ -113,6 +114,7 @@ public final class Leadership {
     }
 
     public void callerGone(Caller caller, long now) {
+        callersLeft = true;
         dispatcher.callerGone(caller, now);
     }
 
@@ -121,10 +123,13 @@ public final class Leadership {
         return pendingBytes + dispatcher.heapBytes();
     }
 
-    /** Drops the waiting requests of callers that have gone. It looks at every one. */
+    /** Drops the waiting requests of callers that have gone. It looks at every one, so it is for when room is short. */
     void forgetAbsentCallers() {
-        Predicate<PendingResponse> absent = pending -> !pending.caller().isPresent();
-        List.copyOf(pendingByXid.keySet()).forEach(xid -> takePending(xid, absent));
+        if (callersLeft) {
+            callersLeft = false;
+            Predicate<PendingResponse> absent = pending -> !pending.caller().isPresent();
+            List.copyOf(pendingByXid.keySet()).forEach(xid -> takePending(xid, absent));
+        }
     }
 
     public void close() {
@@ -189,10 +194,8 @@ public final class Leadership {
     }
 
     private void changed(RawXid xid) {
-        Predicate<PendingResponse> isDue = pending -> {
-            Wire.Request request = pending.request();
-            return request.hasCommit() || (request.hasRollback() && !isUndoing(xid));
-        };
+        Predicate<PendingResponse> isDue =
+                pending -> pending.request().hasCommit() || (pending.request().hasRollback() && !isUndoing(xid));
         takePending(xid, isDue).forEach(submission -> respondWithVerdict(submission, xid, null));
     }
 
@@ -229,30 +232,19 @@ public final class Leadership {
     }
 
     private void respondWithVerdict(Submission submission, RawXid xid, Wire.@Nullable Failure failure) {
-        respond(
-                submission,
-                WireFailures.response(failure).toBuilder()
-                        .setVerdict(state.verdict(xid))
-                        .build());
+        respond(submission, WireFailures.response(failure, state.verdict(xid)));
     }
 
     private void respond(Submission submission, Wire.Response response) {
         Wire.Request request = submission.request();
         Wire.Response.Builder addressed = response.toBuilder().setId(request.getId());
-        addPauses(EntryGrowth.branches(request), addressed);
-        submission.caller().respond(submission, addressed.build());
-    }
-
-    private void addPauses(List<Wire.Branch> branches, Wire.Response.Builder response) {
-        for (Wire.Branch branch : branches) {
+        for (Wire.Branch branch : EntryGrowth.branches(request)) {
             RegisteredResource resource = state.resource(branch.getResource().getName());
-            if (resource != null) {
-
-                long pause = Math.min(MAX_PAUSE, (resource.taskCount() - LAG_THRESHOLD) / LAG_PER_MILLISECOND);
-                if (pause > 0) {
-                    response.putPauses(resource.name(), pause);
-                }
+            long pause = resource == null ? 0 : (resource.taskCount() - LAG_THRESHOLD) / LAG_PER_MILLISECOND;
+            if (pause > 0) {
+                addressed.putPauses(branch.getResource().getName(), Math.min(MAX_PAUSE, pause));
             }
         }
+        submission.caller().respond(submission, addressed.build());
     }
 }

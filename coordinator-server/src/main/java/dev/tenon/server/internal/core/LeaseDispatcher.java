@@ -126,7 +126,7 @@ final class LeaseDispatcher {
             if (schedule.nextCommitsAt <= now) {
                 dispatch(schedule, Slot.COMMIT, now);
             }
-            if (schedule.nextCommitsAt > now && schedule.resource.commits().next() != null) {
+            if (schedule.nextCommitsAt > now && schedule.resource.next(Slot.COMMIT) != null) {
                 nextWake = Math.min(nextWake, schedule.nextCommitsAt);
             }
         }
@@ -144,8 +144,8 @@ final class LeaseDispatcher {
         }
         Schedule schedule = schedules.get(resourceName);
         List<@Nullable PhaseTwoTask> oldest = new ArrayList<>();
-        oldest.add(resource.commits().next());
-        oldest.add(resource.rollbacks().next());
+        oldest.add(resource.next(Slot.COMMIT));
+        oldest.add(resource.next(Slot.ROLLBACK));
         if (resource.sealedBatchNumber() != 0 && (schedule == null || schedule.batchFailures == 0)) {
             oldest.add(resource.sealedBatch().get(0).task());
         }
@@ -173,14 +173,13 @@ final class LeaseDispatcher {
     }
 
     private void dispatch(Schedule schedule, Slot slot, long now) {
-        PhaseTwoBacklog backlog = slot == Slot.ROLLBACK ? schedule.resource.rollbacks() : schedule.resource.commits();
         while (true) {
-            PhaseTwoTask next = slot == Slot.RETRY ? backlog.nextRetry() : backlog.next();
+            PhaseTwoTask next = schedule.resource.next(slot);
             Offer offer = next == null ? null : schedule.clients.choose(candidate -> candidate.canTake(slot), next);
             if (offer == null) {
                 return;
             }
-            List<LiveBranch> branches = slot == Slot.RETRY ? backlog.takeRetries() : backlog.take();
+            List<LiveBranch> branches = schedule.resource.take(slot);
             if (branches.isEmpty()) {
                 return;
             }
@@ -239,14 +238,13 @@ final class LeaseDispatcher {
             endBatch(lease, now);
             return;
         }
-        for (PhaseTwoTask task :
-                lease.branches().stream().map(LiveBranch::task).distinct().toList()) {
+        lease.branches().stream().map(LiveBranch::task).distinct().forEach(task -> {
             if (failed.contains(task)) {
                 failedTasks.backOff(task, now);
             } else {
                 task.giveBack();
             }
-        }
+        });
     }
 
     private static void endBatch(Lease lease, long now) {

@@ -74,7 +74,7 @@ public final class LiveBranch {
 
     /** The branch that this one's lane is waiting for, or null if this is the first. */
     public @Nullable LiveBranch firstAheadInLane() {
-        return task().backlog().firstAhead(this);
+        return resource.backlogFor(this).firstAhead(this);
     }
 
     /** Null unless it is parked. It is read from the store, and may hold megabytes. */

@@ -138,7 +138,12 @@ public final class LiveTransaction {
         update(header.toBuilder().setLabel(label));
     }
 
-    void commitBy(long time) {
+    /** When its commit stops waiting for open joins, or zero if no commit has had to wait. */
+    long commitBy() {
+        return header.getCommitBy();
+    }
+
+    void setCommitBy(long time) {
         update(header.toBuilder().setCommitBy(time));
     }
 

@@ -29,12 +29,17 @@ public final class LockClaim implements Comparable<LockClaim> {
         grantedBytes = HeapCost.claim(asked);
         for (Wire.LockSet set : asked.getLocksList()) {
             for (String key : set.getKeysList()) {
-                locks.merge(
-                        new LockKey(resource.name(), set.getTable(), key),
-                        set.getMode(),
-                        (a, b) -> a.getNumber() > b.getNumber() ? a : b);
+                LockKey lock = new LockKey(resource.name(), set.getTable(), key);
+                locks.merge(lock, set.getMode(), (a, b) -> a.getNumber() > b.getNumber() ? a : b);
             }
         }
+    }
+
+    /** A key that is asked for twice counts twice. */
+    static long countKeys(Wire.Claim asked) {
+        return asked.getLocksList().stream()
+                .mapToLong(Wire.LockSet::getKeysCount)
+                .sum();
     }
 
     public LiveTransaction transaction() {

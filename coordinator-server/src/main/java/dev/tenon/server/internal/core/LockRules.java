@@ -12,6 +12,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
+import java.util.Objects;
 import java.util.TreeSet;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -63,7 +64,7 @@ final class LockRules {
             return null;
         }
         if (!claim.mayWait()) {
-            return WireFailures.of(Code.LOCK_BUSY, "Cannot lock " + describe(obstacle) + ".");
+            return WireFailures.of(Code.LOCK_BUSY, "Cannot lock " + obstacle + ".");
         }
         Wire.Failure hopeless = refuseIfBlockingUndo(claim);
         if (hopeless == null) {
@@ -83,7 +84,6 @@ final class LockRules {
     }
 
     void drop(LockClaim claim) {
-        table.collectWaiters(claim, toExamine);
         detach(claim);
 
         state.forgetIfBlank(claim.transaction());
@@ -110,18 +110,16 @@ final class LockRules {
             return false;
         }
         LockClaim claim = byWaitUntil.first();
-        Obstacle obstacle = obstacle(claim);
-        String what = obstacle == null ? "a lock" : describe(obstacle);
+        String what = describeWait(claim);
         long waited = claim.waitUntil() - claim.askedAt();
         drop(claim, WireFailures.of(Code.LOCK_TIMEOUT, "Gave up after " + waited + " ms on " + what + "."));
         return true;
     }
 
     /** Grants or fails every waiter that the changes so far have affected. */
-    void examineWaiters() {
+    private void examineWaiters() {
         for (LockClaim claim = toExamine.pollFirst(); claim != null; claim = toExamine.pollFirst()) {
             if (obstacle(claim) == null) {
-                table.collectWaiters(claim, toExamine);
                 detach(claim);
 
                 grant(claim);
@@ -136,9 +134,10 @@ final class LockRules {
         }
     }
 
-    /** The youngest member of a cycle of waits, or null if there is none. Call it until there is none. */
+    /** Passes freed locks on, and returns the youngest member of a cycle of waits. Call it until it returns null. */
     @Nullable
-    LiveTransaction findDeadlockVictim() {
+    LiveTransaction settle() {
+        examineWaiters();
         while (!deadlockCandidates.isEmpty()) {
             List<LiveTransaction> cycle = cycleThrough(deadlockCandidates.element());
             if (!cycle.isEmpty()) {
@@ -150,10 +149,9 @@ final class LockRules {
         return null;
     }
 
-    /** What a waiting transaction waits for, in words. */
-    String describeWait(LiveTransaction transaction) {
-        Obstacle obstacle = obstacle(transaction.waitingClaims().get(0));
-        return obstacle == null ? "a lock" : describe(obstacle);
+    /** What a waiting claim waits for, in words. */
+    String describeWait(LockClaim claim) {
+        return Objects.toString(obstacle(claim), "a lock");
     }
 
     private List<LiveTransaction> cycleThrough(LiveTransaction start) {
@@ -195,11 +193,11 @@ final class LockRules {
         Obstacle undoing = claim.holdsRows()
                 ? table.findHolder(claim, holder -> holder.transaction().isRolledBack())
                 : null;
-        return undoing == null
-                ? null
-                : WireFailures.of(
-                        Code.HOLDER_ROLLING_BACK,
-                        "Cannot lock " + describe(undoing) + " and is rolling back. Run the work again.");
+        if (undoing == null) {
+            return null;
+        }
+        String why = "Cannot lock " + undoing + " and is rolling back. Run the work again.";
+        return WireFailures.of(Code.HOLDER_ROLLING_BACK, why);
     }
 
     private void grant(LockClaim claim) {
@@ -231,15 +229,11 @@ final class LockRules {
     }
 
     private void detach(LockClaim claim) {
+        alertWaiters(claim);
         claim.transaction().removeClaim(claim);
         table.remove(claim);
         lockCount -= claim.keys().size();
         byWaitUntil.remove(claim);
         toExamine.remove(claim);
-    }
-
-    private static String describe(Obstacle obstacle) {
-        return obstacle.key() + ": " + obstacle.claim().transaction()
-                + (obstacle.claim().isGranted() ? " holds it" : " is ahead in the queue");
     }
 }

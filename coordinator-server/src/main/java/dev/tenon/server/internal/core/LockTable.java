@@ -3,6 +3,7 @@ package dev.tenon.server.internal.core;
 import dev.tenon.proto.internal.Wire;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,22 +16,23 @@ import org.jspecify.annotations.Nullable;
 /** For each key, the claims that hold it and those that wait for it. */
 final class LockTable {
     /** Another transaction's claim, granted or ahead in the queue, that is in the way on this key. */
-    record Obstacle(LockKey key, LockClaim claim) {}
+    record Obstacle(LockKey key, LockClaim claim) {
+        @Override
+        public String toString() {
+            return key + ": " + claim.transaction() + (claim.isGranted() ? " holds it" : " is ahead in the queue");
+        }
+    }
 
     private static final class Lock {
         /** All of one transaction. */
         final List<LockClaim> exclusive = new ArrayList<>(1);
 
-        // Most locks never have either.
+        // Null when empty, as most locks never have either.
         @Nullable
         NavigableSet<LockClaim> shared;
 
         @Nullable
         NavigableSet<LockClaim> waiters;
-
-        boolean isHeld() {
-            return !exclusive.isEmpty() || (shared != null && !shared.isEmpty());
-        }
     }
 
     private final Map<LockKey, Lock> locks = new HashMap<>();
@@ -44,11 +46,7 @@ final class LockTable {
                 lock.shared = with(lock.shared, claim);
             } else {
                 // In the order of arrival, so that a member that has restarted names the same holder.
-                int place = lock.exclusive.size();
-                while (place > 0 && lock.exclusive.get(place - 1).sequence() > claim.sequence()) {
-                    place--;
-                }
-                lock.exclusive.add(place, claim);
+                lock.exclusive.add(-Collections.binarySearch(lock.exclusive, claim) - 1, claim);
             }
         }
     }
@@ -59,7 +57,7 @@ final class LockTable {
                 lock.exclusive.remove(claim);
                 lock.shared = without(lock.shared, claim);
                 lock.waiters = without(lock.waiters, claim);
-                return lock.isHeld() || lock.waiters != null ? lock : null;
+                return lock.exclusive.isEmpty() && lock.shared == null && lock.waiters == null ? null : lock;
             });
         }
     }

@@ -121,10 +121,7 @@ public final class OutcomeArchive {
     }
 
     private static ByteString key(byte kind, RawXid xid) {
-        return UnsafeByteOperations.unsafeWrap(ByteBuffer.allocate(1 + RawXid.BYTES)
-                .put(kind)
-                .put(xid.toByteArray())
-                .array());
+        return StateStore.prefix(kind).concat(xid.toByteString());
     }
 
     /** The language fixes {@link String#hashCode}, so it may be stored. */

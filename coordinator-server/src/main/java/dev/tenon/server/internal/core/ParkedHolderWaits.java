@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -62,12 +63,9 @@ final class ParkedHolderWaits implements Caller {
             RawXid xid = claim.transaction().xid();
             Wire.Failure failure = refusal(claim, Code.LOCK_TIMEOUT);
             if (failure != null && releasing.putIfAbsent(new ClaimId(xid, claim.id()), failure) == null) {
-                releases.add(Submission.of(
-                        this,
-                        Wire.Request.newBuilder()
-                                .setXid(xid.toByteString())
-                                .setRelease(Wire.Release.newBuilder().addClaimIds(claim.id()))
-                                .build()));
+                Wire.Request.Builder release = Wire.Request.newBuilder().setXid(xid.toByteString());
+                release.getReleaseBuilder().addClaimIds(claim.id());
+                releases.add(Submission.of(this, release.build()));
             }
         }
         toCheck.clear();
@@ -132,20 +130,12 @@ final class ParkedHolderWaits implements Caller {
     /** Whether one of the branches that {@link PhaseTwoRules} keeps this granted claim for is parked. */
     private static boolean needsOperator(LockClaim held) {
         String lane = held.keepForLane();
-        for (PhaseTwoTask task : held.transaction().tasks()) {
-            boolean sameResource = task.resource().equals(held.resource());
-            if (task.isParked()
-                    && (held.transaction().isRolledBack()
-                            ? sameResource || !lane.isEmpty()
-                            : sameResource && hasParkedIn(task, lane))) {
-                return true;
-            }
+        Stream<PhaseTwoTask> parked = held.transaction().tasks().stream().filter(PhaseTwoTask::isParked);
+        if (held.transaction().isRolledBack()) {
+            return parked.anyMatch(task -> task.resource().equals(held.resource()) || !lane.isEmpty());
         }
-        return false;
-    }
-
-    private static boolean hasParkedIn(PhaseTwoTask task, String lane) {
-        return task.branches().stream()
+        return parked.filter(task -> task.resource().equals(held.resource()))
+                .flatMap(task -> task.branches().stream())
                 .anyMatch(branch -> branch.isParked() && branch.lane().equals(lane));
     }
 }

@@ -49,21 +49,19 @@ final class PhaseOneRules {
     }
 
     private Wire.Response answerWithoutChange(Wire.Verdict verdict, RawXid xid, Wire.Request request) {
-        Wire.Response.Builder response = Wire.Response.newBuilder().setVerdict(verdict);
         boolean wasCounted = request.hasLeave()
                 && verdict.getDecision() == Wire.Decision.COMMITTED
                 && hasClosedJoin(xid, request.getLeave().getJoinId());
-        if (request.hasEnlist() || (request.hasLeave() && !wasCounted)) {
-            response.setFailure(WireFailures.of(
-                    Code.ALREADY_DECIDED,
-                    "Global transaction " + xid + " takes no more work: it "
-                            + switch (verdict.getDecision()) {
-                                case COMMITTED -> "has committed without it.";
-                                case ROLLED_BACK -> "has rolled back.";
-                                default -> "ended so long ago that its outcome has aged out.";
-                            }));
+        if (!request.hasEnlist() && (!request.hasLeave() || wasCounted)) {
+            return WireFailures.response(null, verdict);
         }
-        return response.build();
+        String ending = switch (verdict.getDecision()) {
+            case COMMITTED -> "has committed without it.";
+            case ROLLED_BACK -> "has rolled back.";
+            default -> "ended so long ago that its outcome has aged out.";
+        };
+        String why = "Global transaction " + xid + " takes no more work: it " + ending;
+        return WireFailures.response(WireFailures.of(Code.ALREADY_DECIDED, why), verdict);
     }
 
     private boolean hasClosedJoin(RawXid xid, long joinId) {
@@ -81,7 +79,7 @@ final class PhaseOneRules {
             return WireFailures.response(
                     WireFailures.invalid("This participant's part in " + transaction + " has ended."));
         }
-        Wire.Failure failure = admit(transaction, joinId, enlist.getBranchesList());
+        Wire.Failure failure = admission.checkWork(transaction, joinId, enlist.getBranchesList());
         if (failure == null && enlist.hasClaim()) {
             long claimId = enlist.getClaim().getId();
             failure = transaction.claim(claimId) != null ? null : claim(transaction, enlist.getClaim());
@@ -123,7 +121,7 @@ final class PhaseOneRules {
         if (!transaction.hasClosedJoin(leave.getJoinId())) {
             Wire.Failure refusal = applyClosing(transaction, leave.getJoinId(), leave.getClosing());
             if (refusal != null) {
-                return verdictOf(transaction).toBuilder().setFailure(refusal).build();
+                return WireFailures.response(refusal, state.verdict(transaction.xid()));
             }
             transaction.setJoin(leave.getJoinId(), false);
             decisions.joinClosed(transaction);
@@ -135,17 +133,17 @@ final class PhaseOneRules {
         if (applyClosing(transaction, 0, commit.getClosing()) == null) {
             decisions.commit(transaction, commit.getJoinWait());
         }
-        return transaction.isDecided() ? verdictOf(transaction) : null;
+        return transaction.isDecided() ? WireFailures.response(null, state.verdict(transaction.xid())) : null;
     }
 
     private Wire.Response rollBack(LiveTransaction transaction, Wire.Rollback rollback) {
         decisions.rollBack(transaction, rollback.getCause(), rollback.getReason());
-        return verdictOf(transaction);
+        return WireFailures.response(null, state.verdict(transaction.xid()));
     }
 
     /** Registers the last branches. Their sends have already returned to the application, so a refusal rolls back. */
     private Wire.@Nullable Failure applyClosing(LiveTransaction transaction, long joinId, Wire.Closing closing) {
-        Wire.Failure refusal = admit(transaction, joinId, closing.getBranchesList());
+        Wire.Failure refusal = admission.checkWork(transaction, joinId, closing.getBranchesList());
         if (refusal != null) {
             decisions.rollBack(transaction, Wire.Cause.BRANCH_REFUSED, refusal.getMessage());
             return refusal;
@@ -158,20 +156,6 @@ final class PhaseOneRules {
             }
         }
         return null;
-    }
-
-    private Wire.@Nullable Failure admit(LiveTransaction transaction, long joinId, List<Wire.Branch> branches) {
-        Wire.Failure refusal = admission.checkTransactionCount(transaction);
-        if (refusal == null) {
-            refusal = admission.checkJoin(transaction, joinId);
-        }
-        if (refusal != null) {
-            return refusal;
-        }
-        List<Wire.Branch> fresh = branches.stream()
-                .filter(branch -> transaction.branch(branch.getId()) == null)
-                .toList();
-        return fresh.isEmpty() ? null : admission.checkBranches(transaction, fresh);
     }
 
     private void register(LiveTransaction transaction, List<Wire.Branch> branches) {
@@ -194,11 +178,5 @@ final class PhaseOneRules {
                     .build();
             transaction.addBranch(resource, state.nextSequence(), stored, asked.getPayload());
         }
-    }
-
-    private Wire.Response verdictOf(LiveTransaction transaction) {
-        return Wire.Response.newBuilder()
-                .setVerdict(state.verdict(transaction.xid()))
-                .build();
     }
 }

@@ -1,5 +1,6 @@
 package dev.tenon.server.internal.core;
 
+import dev.tenon.server.internal.core.ServingClients.Slot;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -40,16 +41,10 @@ final class PhaseTwoBacklog {
         return taskCount;
     }
 
-    /** The oldest task that may have something to do. */
+    /** The oldest task that may have something to do in this kind of lease. */
     @Nullable
-    PhaseTwoTask next() {
-        return awake.isEmpty() ? null : awake.first();
-    }
-
-    /** Like {@link #next}, among those that were delayed. */
-    @Nullable
-    PhaseTwoTask nextRetry() {
-        return awakeRetries.isEmpty() ? null : awakeRetries.first();
+    PhaseTwoTask next(Slot slot) {
+        return queueFor(slot).isEmpty() ? null : queueFor(slot).first();
     }
 
     /** The branch that this one's lane is waiting for, or null if it is the first. */
@@ -103,47 +98,40 @@ final class PhaseTwoBacklog {
      * many transactions' for a commit. A sequenced transaction is not split for size, so that its messages appear
      * together.
      */
-    List<LiveBranch> take() {
-        return take(awake);
-    }
-
-    List<LiveBranch> takeRetries() {
-        return take(awakeRetries);
-    }
-
-    private NavigableSet<PhaseTwoTask> queueOf(PhaseTwoTask task) {
-        return kind == Kind.COMMIT && task.wasDelayed() ? awakeRetries : awake;
-    }
-
-    private List<LiveBranch> take(NavigableSet<PhaseTwoTask> queue) {
+    List<LiveBranch> take(Slot slot) {
+        NavigableSet<PhaseTwoTask> queue = queueFor(slot);
         Set<LiveBranch> chosen = new LinkedHashSet<>();
         long bytes = 0;
         while (!queue.isEmpty()) {
             PhaseTwoTask task = queue.first();
             List<LiveBranch> eligible = kind == Kind.ROLLBACK ? newestFirst(task) : inLaneOrder(task, chosen);
             int count = kind == Kind.SEQUENCED ? eligible.size() : countThatFit(eligible);
-            long size = eligible.stream()
-                    .limit(count)
-                    .mapToLong(LiveBranch::leasedBytes)
-                    .sum();
             if (count == 0) {
                 queue.remove(task);
                 continue;
             }
+            List<LiveBranch> fitting = eligible.subList(0, count);
+            long size = fitting.stream().mapToLong(LiveBranch::leasedBytes).sum();
             if (!chosen.isEmpty() && (chosen.size() + count > MAX_ITEMS || bytes + size > MAX_BYTES)) {
                 break;
             }
             task.take();
             bytes += size;
-            for (LiveBranch branch : eligible.subList(0, count)) {
-                chosen.add(branch);
-                wakeFollower(branch);
-            }
+            chosen.addAll(fitting);
+            fitting.forEach(this::wakeFollower);
             if (kind == Kind.ROLLBACK) {
                 break;
             }
         }
         return List.copyOf(chosen);
+    }
+
+    private NavigableSet<PhaseTwoTask> queueFor(Slot slot) {
+        return slot == Slot.RETRY ? awakeRetries : awake;
+    }
+
+    private NavigableSet<PhaseTwoTask> queueOf(PhaseTwoTask task) {
+        return kind == Kind.COMMIT && task.wasDelayed() ? awakeRetries : awake;
     }
 
     private static List<LiveBranch> newestFirst(PhaseTwoTask task) {
@@ -197,10 +185,10 @@ final class PhaseTwoBacklog {
         for (LiveBranch branch : task.branches()) {
             if (!branch.isDone()) {
                 LiveBranch ahead = ahead(branch);
-                held |= branch.awaitsHiddenWork()
-                        || (ahead != null
-                                && !ahead.task().equals(task)
-                                && ahead.task().isHeldWhole());
+                boolean behindHeld = ahead != null
+                        && !ahead.task().equals(task)
+                        && ahead.task().isHeldWhole();
+                held |= branch.awaitsHiddenWork() || behindHeld;
             }
         }
         if (held != task.isHeldWhole()) {

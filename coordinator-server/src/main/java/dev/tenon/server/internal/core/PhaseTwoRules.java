@@ -1,5 +1,6 @@
 package dev.tenon.server.internal.core;
 
+import com.google.protobuf.ByteString;
 import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
@@ -58,7 +59,7 @@ final class PhaseTwoRules {
         for (PhaseTwoTask task : transaction.tasks()) {
             unfinishedBranches += task.branches().size();
             parkedBranches += task.parkedBranches();
-            task.branches().forEach(delays::restore);
+            task.branches().forEach(delays::track);
             sealable.add(task.resource());
         }
     }
@@ -71,7 +72,7 @@ final class PhaseTwoRules {
         boolean settles = report.getSettledBatch() != 0 && report.getSettledBatch() == resource.sealedBatchNumber();
         Set<LiveTransaction> moved = new LinkedHashSet<>();
         for (Wire.Report.Item item : report.getItemsList()) {
-            LiveBranch branch = find(RawXid.from(item.getXid()), item.getBranchId());
+            LiveBranch branch = find(item.getXid(), item.getBranchId());
             if (branch == null || !acceptsReport(branch, resource, settles)) {
                 continue;
             }
@@ -79,12 +80,15 @@ final class PhaseTwoRules {
                 finish(branch);
             } else if (!branch.isParked()
                     && item.getRevision() == branch.stored().getRevision()) {
-                park(branch, item.getParking());
+                delays.forget(branch);
+                branch.park(item.getParking());
+                parkedBranches++;
             }
             moved.add(branch.transaction());
         }
         for (Wire.Report.Delay delay : report.getDelaysList()) {
-            LiveBranch branch = find(delay.getBranch());
+            LiveBranch branch =
+                    find(delay.getBranch().getXid(), delay.getBranch().getId());
             if (branch != null
                     && acceptsReport(branch, resource, settles)
                     && branch.commits()
@@ -131,7 +135,7 @@ final class PhaseTwoRules {
 
     /** To park a delayed branch is left to its resource too, which alone knows that no try is under way. */
     Wire.@Nullable Failure resolve(Log.Resolve resolve) {
-        LiveBranch branch = find(RawXid.from(resolve.getXid()), resolve.getBranchId());
+        LiveBranch branch = find(resolve.getXid(), resolve.getBranchId());
         boolean parks = resolve.getResolution().getAction() == Wire.Resolution.Action.PARK;
         if (branch == null
                 || !(parks ? branch.stored().getDelays() > 0 : branch.isParked())
@@ -153,11 +157,10 @@ final class PhaseTwoRules {
     }
 
     Wire.BranchProgress progress(Wire.BranchName name) {
-        RawXid xid = RawXid.from(name.getXid());
-        if (state.verdict(xid).getDecision() == Wire.Decision.UNDECIDED) {
+        if (state.verdict(RawXid.from(name.getXid())).getDecision() == Wire.Decision.UNDECIDED) {
             return Wire.BranchProgress.AWAITS_DECISION;
         }
-        LiveBranch branch = find(name);
+        LiveBranch branch = find(name.getXid(), name.getId());
         if (branch == null || !branch.commits() || branch.isDone()) {
             return Wire.BranchProgress.OVER;
         }
@@ -170,12 +173,8 @@ final class PhaseTwoRules {
         sealable.clear();
     }
 
-    private @Nullable LiveBranch find(Wire.BranchName name) {
-        return find(RawXid.from(name.getXid()), name.getId());
-    }
-
-    private @Nullable LiveBranch find(RawXid xid, long branchId) {
-        LiveBranch branch = state.branch(xid, branchId);
+    private @Nullable LiveBranch find(ByteString xid, long branchId) {
+        LiveBranch branch = state.branch(RawXid.from(xid), branchId);
         return branch == null || !branch.transaction().isDecided() ? null : branch;
     }
 
@@ -195,12 +194,6 @@ final class PhaseTwoRules {
                 sealable.add(task.resource());
             }
         }
-    }
-
-    private void park(LiveBranch branch, Wire.Parking parking) {
-        delays.forget(branch);
-        branch.park(parking);
-        parkedBranches++;
     }
 
     private void unpark(LiveBranch branch) {

@@ -62,10 +62,6 @@ public final class PhaseTwoTask implements Comparable<PhaseTwoTask> {
         return trouble;
     }
 
-    PhaseTwoBacklog backlog() {
-        return backlog;
-    }
-
     boolean isFinished() {
         return unfinishedBranches == 0;
     }

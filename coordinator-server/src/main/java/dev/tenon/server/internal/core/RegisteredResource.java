@@ -2,9 +2,11 @@ package dev.tenon.server.internal.core;
 
 import dev.tenon.proto.internal.Stored;
 import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.core.ServingClients.Slot;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** A named database or producer, and the phase-two work that waits for it. It stores its changes. */
 public final class RegisteredResource {
@@ -53,16 +55,14 @@ public final class RegisteredResource {
         return commits.taskCount() + rollbacks.taskCount() + sequenced.taskCount();
     }
 
-    boolean isInUse() {
-        return uses > 0;
+    /** The oldest task that may have something for this kind of lease. Sequenced work goes in sealed batches instead. */
+    @Nullable
+    PhaseTwoTask next(Slot slot) {
+        return (slot == Slot.ROLLBACK ? rollbacks : commits).next(slot);
     }
 
-    PhaseTwoBacklog commits() {
-        return commits;
-    }
-
-    PhaseTwoBacklog rollbacks() {
-        return rollbacks;
+    List<LiveBranch> take(Slot slot) {
+        return (slot == Slot.ROLLBACK ? rollbacks : commits).take(slot);
     }
 
     PhaseTwoBacklog backlogFor(LiveBranch branch) {
@@ -87,14 +87,20 @@ public final class RegisteredResource {
         update(stored.toBuilder().setRemedies(remedies));
     }
 
-    /** The batch number stays: a publisher's marker would swallow one that was used again. */
-    void retire() {
+    /** False if it is in use. The batch number stays: a publisher's marker would swallow one that was used again. */
+    boolean retire() {
+        if (uses > 0) {
+            return false;
+        }
         update(stored.toBuilder().clearIdentity().clearRemedies());
+        return true;
     }
 
     /** Seals the next batch, if there is sequenced work and no batch is out. */
     void sealBatch() {
-        if (sealedBatch.isEmpty() && sequenced.next() != null && sealedBatch.addAll(sequenced.take())) {
+        if (sealedBatch.isEmpty()
+                && sequenced.next(Slot.COMMIT) != null
+                && sealedBatch.addAll(sequenced.take(Slot.COMMIT))) {
             update(stored.toBuilder().setBatch(stored.getBatch() + 1));
             sealedBatch.forEach(branch -> branch.setBatch(stored.getBatch()));
         }

@@ -3,12 +3,16 @@ package dev.tenon.server.internal.core;
 import dev.tenon.proto.internal.Log;
 import java.time.Duration;
 import java.util.Arrays;
-import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
 
-/** Every limit that an operator can set. The sizes that the wire format fixes are in {@code Formats}. */
-public final class ServerLimits {
+/**
+ * Every limit that an operator can set. The sizes that the wire format fixes are in {@code Formats}.
+ *
+ * @param changed the counts and sizes that do not have their default
+ */
+public record ServerLimits(Map<Limit, Integer> changed, Duration maxTimeout, Duration outcomeRetention) {
     public enum Limit {
         MAX_LIVE_TRANSACTIONS(200_000),
         MAX_BRANCHES_PER_TRANSACTION(10_000),
@@ -46,44 +50,37 @@ public final class ServerLimits {
         }
     }
 
-    public static final ServerLimits DEFAULTS = new ServerLimits(Map.of(), Duration.ofHours(1), Duration.ofHours(1));
-
     private static final Duration LONGEST = Duration.ofDays(3650);
 
-    private final Map<Limit, Integer> changed;
-    private final Duration maxTimeout;
-    private final Duration outcomeRetention;
+    public static final ServerLimits DEFAULTS = new ServerLimits(Map.of(), Duration.ofHours(1), Duration.ofHours(1));
 
-    private ServerLimits(Map<Limit, Integer> changed, Duration maxTimeout, Duration outcomeRetention) {
-        this.changed = changed;
-        this.maxTimeout = maxTimeout;
-        this.outcomeRetention = outcomeRetention;
+    public ServerLimits {
+        changed = Map.copyOf(changed);
+        changed.forEach((limit, value) -> {
+            if (value < 1) {
+                throw new IllegalArgumentException("The limit " + limit + " must be at least 1, but is " + value + ".");
+            }
+        });
+        requireInRange("max-timeout", maxTimeout);
+        requireInRange("outcome-retention", outcomeRetention);
     }
 
     public int get(Limit limit) {
         return changed.getOrDefault(limit, limit.defaultValue);
     }
 
-    public Duration maxTimeout() {
-        return maxTimeout;
-    }
-
     public ServerLimits with(Limit limit, int value) {
-        if (value < 1) {
-            throw new IllegalArgumentException("The limit " + limit + " must be at least 1, but is " + value + ".");
-        }
-        Map<Limit, Integer> copy = new EnumMap<>(Limit.class);
-        copy.putAll(changed);
+        Map<Limit, Integer> copy = new HashMap<>(changed);
         copy.put(limit, value);
         return new ServerLimits(copy, maxTimeout, outcomeRetention);
     }
 
     public ServerLimits withMaxTimeout(Duration timeout) {
-        return new ServerLimits(changed, inRange("max-timeout", timeout), outcomeRetention);
+        return new ServerLimits(changed, timeout, outcomeRetention);
     }
 
     public ServerLimits withOutcomeRetention(Duration retention) {
-        return new ServerLimits(changed, maxTimeout, inRange("outcome-retention", retention));
+        return new ServerLimits(changed, maxTimeout, retention);
     }
 
     /** The part that the replicated core applies. */
@@ -100,10 +97,9 @@ public final class ServerLimits {
                 .build();
     }
 
-    private static Duration inRange(String name, Duration value) {
+    private static void requireInRange(String name, Duration value) {
         if (value.compareTo(Duration.ofMillis(1)) < 0 || value.compareTo(LONGEST) > 0) {
             throw new IllegalArgumentException(name + " must be between 1 ms and 3650 days, but is " + value + ".");
         }
-        return value;
     }
 }

@@ -55,7 +55,7 @@ final class StateStore {
     }
 
     Stored.@Nullable Meta meta() {
-        return read(prefix(META), Stored.Meta.parser());
+        return read(storage, prefix(META), Stored.Meta.parser());
     }
 
     void save(Stored.Meta meta) {
@@ -88,9 +88,8 @@ final class StateStore {
 
     void add(LockClaim claim) {
         if (writesThrough(claim.transaction())) {
-            storage.add(
-                    key(claim.transaction(), CLAIM, claim.sequence()),
-                    claim.toStored().toByteString());
+            ByteString value = claim.toStored().toByteString();
+            storage.add(key(claim.transaction(), CLAIM, claim.sequence()), value);
         }
     }
 
@@ -108,9 +107,8 @@ final class StateStore {
 
     void saveJoin(LiveTransaction transaction, long joinId, boolean open) {
         if (writesThrough(transaction)) {
-            storage.put(
-                    key(transaction, JOIN, joinId),
-                    Stored.Join.newBuilder().setOpen(open).build().toByteString());
+            Stored.Join join = Stored.Join.newBuilder().setOpen(open).build();
+            storage.put(key(transaction, JOIN, joinId), join.toByteString());
         }
     }
 
@@ -153,7 +151,7 @@ final class StateStore {
     }
 
     Wire.@Nullable Parking parking(LiveBranch branch) {
-        return read(key(PARKING, branch), Wire.Parking.parser());
+        return read(storage, key(PARKING, branch), Wire.Parking.parser());
     }
 
     void deleteParking(LiveBranch branch) {
@@ -215,7 +213,7 @@ final class StateStore {
         transaction.joins().forEach((joinId, open) -> saveJoin(transaction, joinId, open));
     }
 
-    private <T> @Nullable T read(ByteString key, Parser<T> parser) {
+    static <T> @Nullable T read(KeyValueStorage storage, ByteString key, Parser<T> parser) {
         ByteString value = storage.get(key);
         return value == null ? null : parse(value, parser);
     }

@@ -32,4 +32,8 @@ public final class WireFailures {
                 ? Wire.Response.getDefaultInstance()
                 : Wire.Response.newBuilder().setFailure(failure).build();
     }
+
+    static Wire.Response response(Wire.@Nullable Failure failure, Wire.Verdict verdict) {
+        return response(failure).toBuilder().setVerdict(verdict).build();
+    }
 }

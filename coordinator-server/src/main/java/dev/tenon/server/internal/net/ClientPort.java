@@ -12,6 +12,7 @@ import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
+import io.netty.channel.ChannelPipeline;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.handler.flush.FlushConsolidationHandler;
@@ -27,6 +28,9 @@ import org.jspecify.annotations.Nullable;
 public final class ClientPort implements AutoCloseable {
     /** A client sends heartbeats twice a second. After this long without a byte, its work goes to another. */
     private static final int SILENCE_SECONDS = 10;
+
+    /** What all the connections to the port have in common. */
+    record Shared(ServerSettings settings, Consensus consensus, AtomicInteger connections, SendBudget sending) {}
 
     private final EventLoopGroup loops;
     private final Address address;
@@ -48,11 +52,10 @@ public final class ClientPort implements AutoCloseable {
                 .awaitUninterruptibly();
         if (!bound.isSuccess()) {
             close();
+            String why = "Cannot listen on " + settings.listen() + ": "
+                    + bound.cause().getMessage();
             throw new StartupException(
-                    "Cannot listen on " + settings.listen() + ": "
-                            + bound.cause().getMessage()
-                            + ". Stop what uses the port, or choose another with --listen.",
-                    bound.cause());
+                    why + ". Stop what uses the port, or choose another with --listen.", bound.cause());
         }
         address = new Address(
                 settings.listen().host(), ((InetSocketAddress) bound.channel().localAddress()).getPort());
@@ -70,22 +73,19 @@ public final class ClientPort implements AutoCloseable {
 
     private static ChannelInitializer<Channel> pipeline(
             ServerSettings settings, Consensus consensus, @Nullable SslContext tls) {
-        AtomicInteger connections = new AtomicInteger();
         MemoryBudget memory = MemoryBudget.ofThisJvm();
         ReceiveBudget receiving = new ReceiveBudget(memory.receiveBytes());
-        SendBudget sending = new SendBudget(memory.sendBytes());
+        Shared shared = new Shared(settings, consensus, new AtomicInteger(), new SendBudget(memory.sendBytes()));
         return new ChannelInitializer<>() {
             @Override
             protected void initChannel(Channel channel) {
-                channel.pipeline().addLast(new IdleStateHandler(SILENCE_SECONDS, 0, 0));
+                ChannelPipeline pipeline = channel.pipeline().addLast(new IdleStateHandler(SILENCE_SECONDS, 0, 0));
                 if (tls != null) {
-                    channel.pipeline().addLast(tls.newHandler(channel.alloc()));
+                    pipeline.addLast(tls.newHandler(channel.alloc()));
                 }
                 FrameReceiver receiver = new FrameReceiver(channel, receiving);
-                channel.pipeline()
-                        .addLast(new FlushConsolidationHandler(256, true))
-                        .addLast(receiver, new FrameEncoder())
-                        .addLast(new HandshakeHandler(settings, consensus, connections, receiver, sending));
+                pipeline.addLast(new FlushConsolidationHandler(256, true), receiver, new FrameEncoder());
+                pipeline.addLast(new HandshakeHandler(shared, receiver));
             }
         };
     }

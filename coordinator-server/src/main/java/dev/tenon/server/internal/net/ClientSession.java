@@ -38,8 +38,8 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
     private final SendBudget.Account unsent;
     private final LeaderTerm term;
     private final String name;
-    private final Runnable flush;
-    private final PendingOrphanRequests orphanCalls;
+    private final Runnable flush = this::flush;
+    private final PendingOrphanRequests orphanRequests;
     private final AtomicInteger unanswered = new AtomicInteger();
     private volatile boolean present = true;
     private volatile boolean queueFull;
@@ -56,8 +56,7 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
         this.name = Formats.clip(name);
         this.channel = channel;
         this.term = term;
-        flush = this::flush;
-        orphanCalls = new PendingOrphanRequests(channel);
+        orphanRequests = new PendingOrphanRequests(channel);
     }
 
     void open(Wire.Welcome welcome, Supplier<List<String>> members) {
@@ -81,7 +80,7 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
     @Override
     protected void channelRead0(ChannelHandlerContext context, FrameReceiver.Received received) {
         if (received.frame().hasOrphanReply()) {
-            orphanCalls.replied(received.frame().getOrphanReply());
+            orphanRequests.replied(received.frame().getOrphanReply());
         }
         if (!received.frame().hasRequest() || !present) {
             return;
@@ -92,10 +91,7 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
         } else if (request.getRollback().getCause() == Wire.Cause.OPERATOR) {
             refuse(request, "Only an operator can roll back in an operator's name, with 'tenon tx rollback'.");
         } else if (unanswered.incrementAndGet() > MAX_UNANSWERED) {
-            LOG.warn(
-                    "Closing the connection from {}: it has {} requests open.",
-                    channel.remoteAddress(),
-                    MAX_UNANSWERED);
+            warnOfClosing("it has " + MAX_UNANSWERED + " requests open.");
             dismiss();
         } else {
             term.submit(Submission.of(this, request, received.heapBytes()));
@@ -113,7 +109,7 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
         if (present && !(cause instanceof IOException)) {
-            LOG.warn("Closing the connection from {}: {}", channel.remoteAddress(), cause.toString());
+            warnOfClosing(cause.toString());
         }
         dismiss();
     }
@@ -122,9 +118,7 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
     public void respond(Submission submission, Wire.Response response) {
         unanswered.decrementAndGet();
         if (present && unsent.isOverdrawn()) {
-            LOG.warn(
-                    "Closing the connection from {}: its unread answers take too much memory.",
-                    channel.remoteAddress());
+            warnOfClosing("its unread answers take too much memory.");
             dismiss();
         }
         sendWithOthers(Wire.ServerFrame.newBuilder().setResponse(response));
@@ -142,7 +136,7 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
 
     @Override
     public void askAboutOrphans(Wire.OrphanRequest request, Consumer<Wire.OrphanReply> replies) {
-        orphanCalls.ask(request, replies);
+        orphanRequests.ask(request, replies);
     }
 
     @Override
@@ -162,6 +156,10 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
     @Override
     public String toString() {
         return String.valueOf(channel.remoteAddress()).replaceFirst("^.*/", "") + " (" + name + ")";
+    }
+
+    private void warnOfClosing(String why) {
+        LOG.warn("Closing the connection from {}: {}", channel.remoteAddress(), why);
     }
 
     /** The core would apply an operator's request whoever sent it, and only the admin port adds the audit record. */

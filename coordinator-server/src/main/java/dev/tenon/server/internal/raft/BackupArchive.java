@@ -28,10 +28,11 @@ public final class BackupArchive {
 
     /** Writes this node's state as it is between two log entries. The stream stays open. */
     public static void write(Consensus consensus, OutputStream out) throws IOException {
-        Path scratch = Files.createTempDirectory(consensus.scratchDirectory(), "backup");
+        RaftMember member = consensus.requireMember();
+        Path scratch = Files.createTempDirectory(member.directory.scratch(), "backup");
         try {
             Path checkpoint = scratch.resolve("checkpoint");
-            consensus.checkpoint(checkpoint);
+            member.replica.checkpoint(checkpoint);
             String damage = CheckpointCheck.findDamage(checkpoint);
             if (damage != null) {
                 throw new IOException("No backup was made, because this node's store is damaged: " + damage
@@ -73,10 +74,7 @@ public final class BackupArchive {
                     Stored.Position position = storage.position();
                     new CoordinatorCore(storage).leaveCluster();
                     storage.commit(position.getTerm(), position.getIndex());
-                    startLogAt(
-                            TermIndex.valueOf(position.getTerm(), position.getIndex()),
-                            storage,
-                            identity.groupDirectory(directory));
+                    startLogAt(position, storage, identity.groupDirectory(directory));
                 }
                 identity.write(directory);
             } finally {
@@ -99,7 +97,7 @@ public final class BackupArchive {
         throw new IOException("This is not a whole Tenon backup of a format that this release reads.");
     }
 
-    private static void startLogAt(TermIndex position, RocksStorage storage, Path home) throws IOException {
+    private static void startLogAt(Stored.Position position, RocksStorage storage, Path home) throws IOException {
         FileUtils.deleteFully(home.resolve("..").normalize());
         try (RaftStorage raft = RaftStorage.newBuilder()
                 .setDirectory(home.toFile())
@@ -110,7 +108,7 @@ public final class BackupArchive {
             raft.getMetadataFile().persist(RaftStorageMetadata.valueOf(position.getTerm(), null));
             SnapshotStore snapshots = new SnapshotStore();
             snapshots.init(raft);
-            snapshots.take(storage, position);
+            snapshots.take(storage, TermIndex.valueOf(position.getTerm(), position.getIndex()));
         }
     }
 }

@@ -102,10 +102,7 @@ final class ClusterBootstrap {
         if (!peers.get(0).equals(settings.advertise())) {
             return null;
         }
-        return new RaftIdentity(
-                self.getId(),
-                RaftGroup.valueOf(
-                        RaftGroupId.randomId(),
-                        peers.stream().map(RaftIdentity::peerAt).toList()));
+        List<RaftPeer> founders = peers.stream().map(RaftIdentity::peerAt).toList();
+        return new RaftIdentity(self.getId(), RaftGroup.valueOf(RaftGroupId.randomId(), founders));
     }
 }

@@ -8,7 +8,6 @@ import dev.tenon.server.internal.store.DataDirectory;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
@@ -74,7 +73,7 @@ public final class Consensus implements AutoCloseable {
     /** Null until the node has found its cluster. */
     public @Nullable Membership membership() {
         RaftMember current = member;
-        return current == null ? null : new Membership(current, settings);
+        return current == null ? null : new Membership(current);
     }
 
     /** The addresses that clients may try, the leader's first. None for a single node, whose clients know theirs. */
@@ -90,15 +89,6 @@ public final class Consensus implements AutoCloseable {
     /** Reads this member's copy of the state, which may be behind. The write path waits meanwhile, so be brief. */
     public <T extends @Nullable Object> T read(Function<CoordinatorCore, T> reader) {
         return requireMember().replica.withCore(reader);
-    }
-
-    /** Writes this member's copy of the state to a new directory. */
-    void checkpoint(Path target) throws IOException {
-        requireMember().replica.checkpoint(target);
-    }
-
-    Path scratchDirectory() throws IOException {
-        return directory.scratch();
     }
 
     @Override
@@ -120,27 +110,24 @@ public final class Consensus implements AutoCloseable {
     }
 
     private void run() {
-        DiskReclaimer reclaimer = null;
         try {
             RaftMember running = join(findIdentityAndStart());
-            reclaimer = new DiskReclaimer(running, directory, settings.limits().get(Limit.MIN_FREE_DISK_MB));
-            while (!closing) {
-                if (running.hasShutDown()) {
-                    throw new IOException("Its Raft server has shut down, as it does when removed from the cluster.");
-                }
-                if (running.division.getInfo().isLeaderReady()) {
-                    lead(running);
-                }
-                if (roleChanged.tryAcquire(ROLE_CHECK_MILLIS, TimeUnit.MILLISECONDS)) {
-                    roleChanged.drainPermits();
+            try (DiskReclaimer reclaimer = new DiskReclaimer(running)) {
+                while (!closing) {
+                    if (running.hasShutDown()) {
+                        throw new IOException(
+                                "Its Raft server has shut down, as it does when removed from the cluster.");
+                    }
+                    if (running.division.getInfo().isLeaderReady()) {
+                        lead(running);
+                    }
+                    if (roleChanged.tryAcquire(ROLE_CHECK_MILLIS, TimeUnit.MILLISECONDS)) {
+                        roleChanged.drainPermits();
+                    }
                 }
             }
         } catch (InterruptedException | IOException | RuntimeException | Error e) {
             onFailure.accept(e);
-        } finally {
-            if (reclaimer != null) {
-                reclaimer.close();
-            }
         }
     }
 
@@ -165,7 +152,7 @@ public final class Consensus implements AutoCloseable {
         MemberReplacement replacement = new MemberReplacement(settings, joining.identity());
         while (!joining.identity().isInGroup() && !closing) {
             if (joining.isVoter()) {
-                joining.recordAdmission(directory);
+                joining.recordAdmission();
                 LOG.info("This node has caught up, and is a member.");
                 break;
             }
@@ -184,12 +171,10 @@ public final class Consensus implements AutoCloseable {
     }
 
     private RaftMember startMember(RaftIdentity identity) throws IOException {
-        RaftMember running = RaftMember.start(
-                settings,
-                directory,
-                identity,
-                new CoreStateMachine(
-                        directory.state(), settings.limits().get(Limit.MAX_STATE_MB), roleChanged::release, onFailure));
+        int stateMegabytes = settings.limits().get(Limit.MAX_STATE_MB);
+        CoreStateMachine replica =
+                new CoreStateMachine(directory.state(), stateMegabytes, roleChanged::release, onFailure);
+        RaftMember running = new RaftMember(settings, directory, identity, replica);
         member = running;
         if (!settings.isSingle()) {
             ready.complete(null);
@@ -199,7 +184,7 @@ public final class Consensus implements AutoCloseable {
 
     private void lead(RaftMember running) throws InterruptedException {
         try {
-            new Proposer(running, settings, directory, observer).lead(opened -> {
+            new Proposer(running, observer).lead(opened -> {
                 term = opened;
                 ready.complete(null);
                 if (!settings.isSingle()) {
@@ -226,7 +211,7 @@ public final class Consensus implements AutoCloseable {
         }
     }
 
-    private RaftMember requireMember() {
+    RaftMember requireMember() {
         RaftMember current = member;
         if (current == null) {
             throw new IllegalStateException("This node has not found its cluster yet.");

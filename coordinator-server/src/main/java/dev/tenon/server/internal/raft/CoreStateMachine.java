@@ -34,7 +34,7 @@ import org.apache.ratis.thirdparty.com.google.protobuf.UnsafeByteOperations;
 import org.apache.ratis.util.LifeCycle;
 import org.jspecify.annotations.Nullable;
 
-/** This member's copy of the core and its store, as Ratis's state machine. Its lock guards both. */
+/** This member's copy of the core and its store, as Ratis's state machine. Its monitor guards both. */
 final class CoreStateMachine extends BaseStateMachine {
     private static final long SNAPSHOT_BYTES = 64 << 20;
 
@@ -73,7 +73,6 @@ final class CoreStateMachine extends BaseStateMachine {
     private final Runnable onRoleChange;
     private final Consumer<Throwable> onFailure;
     private final SnapshotStore snapshots = new SnapshotStore();
-    private final Object lock = new Object();
 
     private volatile @Nullable LogDurability durability;
     private @Nullable RocksStorage storage;
@@ -88,37 +87,29 @@ final class CoreStateMachine extends BaseStateMachine {
     }
 
     /** Runs with the core to itself. A snapshot from the leader replaces the core by a new object. */
-    <T extends @Nullable Object> T withCore(Function<CoordinatorCore, T> use) {
-        synchronized (lock) {
-            if (core == null) {
-                throw new IllegalStateException("This coordinator is not running.");
-            }
-            return use.apply(core);
+    synchronized <T extends @Nullable Object> T withCore(Function<CoordinatorCore, T> use) {
+        if (core == null) {
+            throw new IllegalStateException("This coordinator is not running.");
         }
+        return use.apply(core);
     }
 
     /** Runs with the core to itself, unless that core has been replaced or closed. Returns whether it ran. */
-    boolean ifCurrent(CoordinatorCore expected, Runnable use) {
-        synchronized (lock) {
-            boolean current = expected.equals(core);
-            if (current) {
-                use.run();
-            }
-            return current;
+    synchronized boolean ifCurrent(CoordinatorCore expected, Runnable use) {
+        boolean current = expected.equals(core);
+        if (current) {
+            use.run();
         }
+        return current;
     }
 
     /** Copies the state as it is between two entries. */
-    void checkpoint(Path directory) throws IOException {
-        synchronized (lock) {
-            flushedStorage().checkpoint(directory);
-        }
+    synchronized void checkpoint(Path directory) throws IOException {
+        flushedStorage().checkpoint(directory);
     }
 
-    Compactor compactor() throws IOException {
-        synchronized (lock) {
-            return storage().compactor();
-        }
+    synchronized Compactor compactor() throws IOException {
+        return storage().compactor();
     }
 
     @Override
@@ -173,7 +164,7 @@ final class CoreStateMachine extends BaseStateMachine {
         long committedAt = System.nanoTime();
         RaftProtos.LogEntryProto entry = context.getLogEntry();
         ByteString data = entry.getStateMachineLogEntry().getLogData();
-        synchronized (lock) {
+        synchronized (this) {
             try {
                 RaftClientRequest request = context.getClientRequest();
                 Log.Entry commands = request != null && request.getMessage() instanceof Proposal own
@@ -193,20 +184,18 @@ final class CoreStateMachine extends BaseStateMachine {
     }
 
     @Override
-    public long takeSnapshot() throws IOException {
-        synchronized (lock) {
-            TermIndex position = getLastAppliedTermIndex();
-            try {
-                if (position.getIndex() >= 0) {
-                    snapshots.take(flushedStorage(), position);
-                }
-            } catch (UncheckedIOException e) {
-                // After any other exception, a Ratis that is stopping tries its last snapshot again for ever.
-                throw new IOException(e.getMessage(), e);
+    public synchronized long takeSnapshot() throws IOException {
+        TermIndex position = getLastAppliedTermIndex();
+        try {
+            if (position.getIndex() >= 0) {
+                snapshots.take(flushedStorage(), position);
             }
-            bytesSinceSnapshot = 0;
-            return position.getIndex();
+        } catch (UncheckedIOException e) {
+            // After any other exception, a Ratis that is stopping tries its last snapshot again for ever.
+            throw new IOException(e.getMessage(), e);
         }
+        bytesSinceSnapshot = 0;
+        return position.getIndex();
     }
 
     /** The one question that a leader asks. */
@@ -256,28 +245,24 @@ final class CoreStateMachine extends BaseStateMachine {
         }
     }
 
-    private void load() throws IOException {
-        synchronized (lock) {
-            unload();
-            SnapshotInfo snapshot = snapshots.getLatestSnapshot();
-            storage = RocksStorage.open(workingDirectory, snapshots.latestFiles());
-            core = new CoordinatorCore(storage, new HeapGuard(stateMegabytes));
-            if (snapshot != null) {
-                if (storage.position().getIndex() > snapshot.getIndex()) {
-                    throw new IOException("The snapshot " + snapshot + " holds later entries than its name says.");
-                }
-                setLastAppliedTermIndex(snapshot.getTermIndex());
+    private synchronized void load() throws IOException {
+        unload();
+        SnapshotInfo snapshot = snapshots.getLatestSnapshot();
+        storage = RocksStorage.open(workingDirectory, snapshots.latestFiles());
+        core = new CoordinatorCore(storage, new HeapGuard(stateMegabytes));
+        if (snapshot != null) {
+            if (storage.position().getIndex() > snapshot.getIndex()) {
+                throw new IOException("The snapshot " + snapshot + " holds later entries than its name says.");
             }
+            setLastAppliedTermIndex(snapshot.getTermIndex());
         }
     }
 
-    private void unload() {
-        synchronized (lock) {
-            core = null;
-            if (storage != null) {
-                storage.close();
-                storage = null;
-            }
+    private synchronized void unload() {
+        core = null;
+        if (storage != null) {
+            storage.close();
+            storage = null;
         }
     }
 

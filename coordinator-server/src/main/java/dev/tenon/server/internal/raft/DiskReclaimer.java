@@ -1,5 +1,6 @@
 package dev.tenon.server.internal.raft;
 
+import dev.tenon.server.internal.core.ServerLimits.Limit;
 import dev.tenon.server.internal.store.Compactor;
 import dev.tenon.server.internal.store.DataDirectory;
 import java.io.IOException;
@@ -34,16 +35,16 @@ final class DiskReclaimer implements AutoCloseable {
     private final DataDirectory directory;
     private final long minFreeBytes;
     private final CountDownLatch closing = new CountDownLatch(1);
-    private final Thread thread = new Thread(this::run, "tenon-reclaimer");
     private long mostFreeSinceRound = Long.MAX_VALUE;
     private long nextRoundNanos = System.nanoTime();
     private long urgentUntilNanos = System.nanoTime();
     private int snapshotsOwed;
 
-    DiskReclaimer(RaftMember member, DataDirectory directory, int minFreeMegabytes) {
+    DiskReclaimer(RaftMember member) {
         this.member = member;
-        this.directory = directory;
-        minFreeBytes = (long) minFreeMegabytes << 20;
+        directory = member.directory;
+        minFreeBytes = (long) member.settings.limits().get(Limit.MIN_FREE_DISK_MB) << 20;
+        Thread thread = new Thread(this::run, "tenon-reclaimer");
         thread.setDaemon(true);
         thread.start();
     }

@@ -43,10 +43,9 @@ record LogSegmentFile(Path path, long first, @Nullable Long last) {
         for (Path file : Directories.list(directory)) {
             Matcher name = NAME.matcher(file.getFileName().toString());
             if (name.matches()) {
-                segments.add(
-                        name.group(1) != null
-                                ? new LogSegmentFile(file, Long.parseLong(name.group(1)), null)
-                                : new LogSegmentFile(file, Long.parseLong(name.group(2)), Long.valueOf(name.group(3))));
+                boolean open = name.group(1) != null;
+                long first = Long.parseLong(name.group(open ? 1 : 2));
+                segments.add(new LogSegmentFile(file, first, open ? null : Long.valueOf(name.group(3))));
             }
         }
         segments.sort(Comparator.comparingLong(LogSegmentFile::first));

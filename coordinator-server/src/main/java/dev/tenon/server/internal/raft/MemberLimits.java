@@ -1,15 +1,14 @@
 package dev.tenon.server.internal.raft;
 
 import dev.tenon.proto.internal.Log;
-import dev.tenon.server.internal.config.ServerSettings;
 import dev.tenon.server.internal.core.ServerLimits.Limit;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
@@ -31,23 +30,19 @@ final class MemberLimits implements AutoCloseable {
     private static final long FIRST_ANSWER_MILLIS = 1500;
 
     private final RaftMember member;
-    private final ServerSettings settings;
     private final Map<String, Integer> reported = new ConcurrentHashMap<>();
 
     /** What stops each thread that asks. Every other member has its own, so that one that hangs delays no news of the rest. */
     private final Map<RaftPeer, CountDownLatch> pollers = new HashMap<>();
 
-    MemberLimits(RaftMember member, ServerSettings settings, List<Log.MemberLimit> logged) {
+    MemberLimits(RaftMember member, List<Log.MemberLimit> logged) {
         this.member = member;
-        this.settings = settings;
         logged.forEach(limit -> reported.put(limit.getAddress(), limit.getMaxStateMb()));
     }
 
     /** What a node answers when it is asked. */
     static Message answer(int stateMegabytes) {
-        Log.MemberLimit limit =
-                Log.MemberLimit.newBuilder().setMaxStateMb(stateMegabytes).build();
-        return Message.valueOf(ByteString.copyFrom(limit.toByteArray()));
+        return Message.valueOf(ByteString.copyFrom(limit("", stateMegabytes).toByteArray()));
     }
 
     /** The member with the least room. One that has never said counts as no smaller than the rest. */
@@ -74,15 +69,13 @@ final class MemberLimits implements AutoCloseable {
     /** The limits of today's members, by address. */
     List<Log.MemberLimit> current() {
         followMembership();
-        List<Log.MemberLimit> limits = new ArrayList<>();
-        limits.add(limit(settings.advertise().toString(), settings.limits().get(Limit.MAX_STATE_MB)));
-        pollers.keySet().stream()
-                .map(this::address)
-                .filter(address -> !address.equals(settings.advertise().toString()))
-                .distinct()
-                .forEach(address -> limits.add(limit(address, reported.getOrDefault(address, 0))));
-        limits.sort(Comparator.comparing(Log.MemberLimit::getAddress));
-        return limits;
+        Map<String, Integer> limits = new TreeMap<>();
+        pollers.keySet().forEach(peer -> limits.put(address(peer), reported.getOrDefault(address(peer), 0)));
+        limits.put(
+                member.settings.advertise().toString(), member.settings.limits().get(Limit.MAX_STATE_MB));
+        return limits.entrySet().stream()
+                .map(entry -> limit(entry.getKey(), entry.getValue()))
+                .toList();
     }
 
     @Override
@@ -94,13 +87,12 @@ final class MemberLimits implements AutoCloseable {
         List<RaftPeer> others = member.division.getRaftConf().getAllPeers().stream()
                 .filter(peer -> !peer.getId().equals(member.id()))
                 .toList();
-        pollers.entrySet().removeIf(poller -> {
-            boolean gone = !others.contains(poller.getKey());
-            if (gone) {
-                poller.getValue().countDown();
+        pollers.forEach((peer, stop) -> {
+            if (!others.contains(peer)) {
+                stop.countDown();
             }
-            return gone;
         });
+        pollers.keySet().retainAll(others);
         for (RaftPeer peer : others) {
             pollers.computeIfAbsent(peer, unused -> {
                 CountDownLatch stop = new CountDownLatch(1);
@@ -116,7 +108,7 @@ final class MemberLimits implements AutoCloseable {
         try {
             do {
                 // A new client after each failure, as an old one backs off for minutes before it connects again.
-                try (RaftClient client = PeerProbe.connect(member.groupId(), peer, settings)) {
+                try (RaftClient client = PeerProbe.connect(member.groupId(), peer, member.settings)) {
                     do {
                         recordAnswer(peer, ask(client, peer));
                     } while (!stop.await(POLL_MILLIS, TimeUnit.MILLISECONDS));
@@ -144,7 +136,7 @@ final class MemberLimits implements AutoCloseable {
     }
 
     private String address(RaftPeer peer) {
-        return RaftIdentity.addressOf(peer, settings.advertise()).toString();
+        return member.addressOf(peer).toString();
     }
 
     private static Log.MemberLimit limit(String address, int stateMegabytes) {

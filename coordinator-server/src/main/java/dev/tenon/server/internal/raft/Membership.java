@@ -1,13 +1,13 @@
 package dev.tenon.server.internal.raft;
 
 import dev.tenon.proto.internal.Address;
-import dev.tenon.server.internal.config.ServerSettings;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Collectors;
 import org.apache.ratis.proto.RaftProtos;
@@ -31,11 +31,9 @@ public final class Membership {
             @Nullable Long silentMillis) {}
 
     private final RaftMember member;
-    private final ServerSettings settings;
 
-    Membership(RaftMember member, ServerSettings settings) {
+    Membership(RaftMember member) {
         this.member = member;
-        this.settings = settings;
     }
 
     /** The leader first, if one is known. */
@@ -54,7 +52,7 @@ public final class Membership {
                                 Math::min));
         return current().stream()
                 .map(peer -> new Peer(
-                        address(peer),
+                        member.addressOf(peer),
                         peer.getId().equals(leader),
                         commits.getOrDefault(peer.getId(), -1L),
                         silences.get(peer.getId())))
@@ -78,10 +76,10 @@ public final class Membership {
 
     /** Adds a node that is running with an empty data directory and these peers. Returns once it has caught up. */
     public void add(Address address) throws IOException {
-        if (settings.isSingle()) {
+        if (member.settings.isSingle()) {
             throw new IOException("This node has no peer port. Restart it with --peers and its own address first.");
         }
-        if (find(address) == null) {
+        if (find(address).isEmpty()) {
             List<RaftPeer> before = current();
             List<RaftPeer> after = new ArrayList<>(before);
             after.add(RaftIdentity.peerAt(newcomerAt(address), address));
@@ -95,7 +93,7 @@ public final class Membership {
         String trouble;
         do {
             try {
-                PeerProbe.Answer theirs = PeerProbe.ask(address, settings);
+                PeerProbe.Answer theirs = PeerProbe.ask(address, member.settings);
                 if (theirs != null) {
                     if (theirs.group().getGroupId().equals(member.groupId())) {
                         return theirs.id();
@@ -125,24 +123,19 @@ public final class Membership {
 
     /** Hands leadership to this member or, with none, to whichever is most up to date. */
     public void transferLeadership(@Nullable Address address) throws IOException {
-        RaftPeerId successor = address == null ? null : require(address).getId();
-        check(
-                member.server.transferLeadership(new TransferLeadershipRequest(
-                        member.clientId,
-                        member.id(),
-                        member.groupId(),
-                        member.nextCallId(),
-                        successor == null ? freshestFollower() : successor,
-                        HANDOVER_MILLIS)),
-                "Cannot hand over leadership.");
+        RaftPeerId successor =
+                require(address == null ? freshestFollower() : address).getId();
+        TransferLeadershipRequest request = new TransferLeadershipRequest(
+                member.clientId, member.id(), member.groupId(), member.nextCallId(), successor, HANDOVER_MILLIS);
+        check(member.server.transferLeadership(request), "Cannot hand over leadership.");
     }
 
-    private RaftPeerId freshestFollower() throws IOException {
-        Peer freshest = peers().stream()
+    private Address freshestFollower() throws IOException {
+        return peers().stream()
                 .filter(peer -> !peer.leader())
                 .max(Comparator.comparingLong(Peer::commitIndex))
+                .map(Peer::address)
                 .orElseThrow(() -> new IOException("Cannot hand over leadership: there is no other member."));
-        return require(freshest.address()).getId();
     }
 
     /** It fails if the members are no longer those, as when a wiped node has just taken its predecessor's place. */
@@ -168,39 +161,27 @@ public final class Membership {
 
     private static void check(RaftClientReply reply, String failure) throws IOException {
         if (!reply.isSuccess()) {
-            throw new IOException(
-                    failure + " "
-                            + (reply.getNotLeaderException() == null
-                                    ? String.valueOf(reply.getException())
-                                    : "This node is not the leader."),
-                    reply.getException());
+            Object why = reply.getNotLeaderException() == null ? reply.getException() : "This node is not the leader.";
+            throw new IOException(failure + " " + why, reply.getException());
         }
     }
 
     /** With an address for the node that began alone, so that the members it gains can reach it. */
     private List<RaftPeer> current() {
         return member.division.getRaftConf().getCurrentPeers().stream()
-                .map(peer -> RaftIdentity.peerAt(peer.getId(), address(peer)))
+                .map(peer -> RaftIdentity.peerAt(peer.getId(), member.addressOf(peer)))
                 .toList();
     }
 
-    private Address address(RaftPeer peer) {
-        return RaftIdentity.addressOf(peer, settings.advertise());
-    }
-
-    private @Nullable RaftPeer find(Address address) {
+    private Optional<RaftPeer> find(Address address) {
         return current().stream()
-                .filter(peer -> address(peer).equals(address))
-                .findFirst()
-                .orElse(null);
+                .filter(peer -> member.addressOf(peer).equals(address))
+                .findFirst();
     }
 
     private RaftPeer require(Address address) throws IOException {
-        RaftPeer peer = find(address);
-        if (peer == null) {
-            throw new IOException(address + " is not a member. The members are "
-                    + peers().stream().map(Peer::address).toList() + ".");
-        }
-        return peer;
+        return find(address)
+                .orElseThrow(() -> new IOException(address + " is not a member. The members are "
+                        + peers().stream().map(Peer::address).toList() + "."));
     }
 }

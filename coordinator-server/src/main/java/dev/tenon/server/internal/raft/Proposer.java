@@ -1,7 +1,6 @@
 package dev.tenon.server.internal.raft;
 
 import dev.tenon.proto.internal.Log;
-import dev.tenon.server.internal.config.ServerSettings;
 import dev.tenon.server.internal.core.CapacityGate;
 import dev.tenon.server.internal.core.CoordinatorCore;
 import dev.tenon.server.internal.core.CoordinatorState;
@@ -10,7 +9,6 @@ import dev.tenon.server.internal.core.Headroom;
 import dev.tenon.server.internal.core.Leadership;
 import dev.tenon.server.internal.core.ServerLimits;
 import dev.tenon.server.internal.core.Submission;
-import dev.tenon.server.internal.store.DataDirectory;
 import java.io.IOException;
 import java.security.SecureRandom;
 import java.util.ArrayList;
@@ -44,8 +42,6 @@ final class Proposer {
     private static final long REFUSAL_MILLIS = 50;
 
     private final RaftMember member;
-    private final ServerSettings settings;
-    private final DataDirectory directory;
     private final WritePathObserver observer;
     private final SecureRandom random = new SecureRandom();
     private final long raftTerm;
@@ -54,12 +50,12 @@ final class Proposer {
     private @Nullable Headroom headroom;
     private long measuredAt;
     private long bytesSinceMeasured;
+    private long nextEntryAt;
+    private long nextTickAt;
 
-    Proposer(RaftMember member, ServerSettings settings, DataDirectory directory, WritePathObserver observer) {
+    Proposer(RaftMember member, WritePathObserver observer) {
         this.observer = observer;
         this.member = member;
-        this.settings = settings;
-        this.directory = directory;
         raftTerm = member.division.getInfo().getCurrentTerm();
         core = member.replica.withCore(current -> current);
     }
@@ -67,36 +63,31 @@ final class Proposer {
     /** Leads until leadership is lost or the thread is interrupted. */
     void lead(Consumer<LeaderTerm> open) throws InterruptedException {
         Log.Rules logged = read(CoordinatorState::rules);
-        try (MemberLimits members = new MemberLimits(member, settings, logged.getMemberLimitsList())) {
-            lead(open, members);
-        }
-    }
-
-    private void lead(Consumer<LeaderTerm> open, MemberLimits members) throws InterruptedException {
-        Log.Command lead = leadCommand(members.awaitFirstAnswers());
-        long start = read(state -> state.clusterId() == 0 ? System.currentTimeMillis() : state.now());
-        if (append(start, List.of(lead)) == null) {
-            return;
-        }
-        LeaderTerm term = read(state -> new LeaderTerm(state.clusterId(), state.now()));
-        Leadership leadership = new Leadership(core, random.nextLong());
-        try {
-            observer.leading(leadership);
-            open.accept(term);
-            serve(term, leadership, members);
-        } finally {
-            term.end();
-            observer.leading(null);
-            member.replica.ifCurrent(core, leadership::close);
+        try (MemberLimits members = new MemberLimits(member, logged.getMemberLimitsList())) {
+            Log.Command lead = leadCommand(members.awaitFirstAnswers());
+            long start = read(state -> state.clusterId() == 0 ? System.currentTimeMillis() : state.now());
+            if (append(start, List.of(lead)) == null) {
+                return;
+            }
+            LeaderTerm term = read(state -> new LeaderTerm(state.clusterId(), state.now()));
+            Leadership leadership = new Leadership(core, random.nextLong());
+            try {
+                observer.leading(leadership);
+                open.accept(term);
+                serve(term, leadership, members);
+            } finally {
+                term.end();
+                observer.leading(null);
+                member.replica.ifCurrent(core, leadership::close);
+            }
         }
     }
 
     private void serve(LeaderTerm term, Leadership leadership, MemberLimits members) throws InterruptedException {
-        Timers timers = new Timers();
         GroupCommitDelay groupCommit = new GroupCommitDelay(term::awaitSize);
         CapacityGate gate = new CapacityGate(core, leadership, observer::refusedAtLimit);
         while (isLeading()) {
-            long wait = Math.min(ROLE_CHECK_MILLIS, Math.min(timers.entry, timers.tick) - term.now());
+            long wait = Math.min(ROLE_CHECK_MILLIS, Math.min(nextEntryAt, nextTickAt) - term.now());
             LeaderTerm.Arrivals arrivals = term.take(wait);
             Headroom room = measure(term, members, arrivals.submissions());
             List<Submission> submissions = new ArrayList<>();
@@ -104,49 +95,37 @@ final class Proposer {
                 return;
             }
             long started = System.nanoTime();
-            boolean due = !submissions.isEmpty() || timers.entry <= term.now();
-            CoreStateMachine.Applied applied = due
-                    ? append(
-                            term.now(),
-                            submissions.stream().map(Submission::command).toList())
-                    : null;
-            boolean current = (applied != null || !due)
-                    && member.replica.ifCurrent(core, () -> {
-                        long now = term.now();
-                        if (applied != null) {
-                            observer.applied(submissions, applied.events(), System.nanoTime() - started);
-                            leadership
-                                    .applied(submissions, applied.events(), now)
-                                    .forEach(term::submit);
-                            gate.sendRefusals();
-                        }
-                        arrivals.departed().forEach(caller -> {
-                            leadership.callerGone(caller, now);
-                            gate.callerGone();
-                        });
-                        leadership.tick(now);
-                        timers.entry = Math.min(
-                                core.nextTimer(),
-                                core.state().now() + (gate.hasRefusals() ? REFUSAL_MILLIS : TICK_MILLIS));
-                        timers.tick = leadership.nextTimer();
-                    });
+            boolean due = !submissions.isEmpty() || nextEntryAt <= term.now();
+            List<Log.Command> commands =
+                    submissions.stream().map(Submission::command).toList();
+            CoreStateMachine.Applied applied = due ? append(term.now(), commands) : null;
+            Runnable answer = () -> {
+                long now = term.now();
+                if (applied != null) {
+                    observer.applied(submissions, applied.events(), System.nanoTime() - started);
+                    leadership.applied(submissions, applied.events(), now).forEach(term::submit);
+                    gate.sendRefusals();
+                }
+                arrivals.departed().forEach(caller -> leadership.callerGone(caller, now));
+                leadership.tick(now);
+                long idleMillis = gate.hasRefusals() ? REFUSAL_MILLIS : TICK_MILLIS;
+                nextEntryAt = Math.min(core.nextTimer(), core.state().now() + idleMillis);
+                nextTickAt = leadership.nextTimer();
+            };
+            boolean current = (applied != null || !due) && member.replica.ifCurrent(core, answer);
             int waiting = term.queued();
             term.flushAnswers();
             if (!current) {
                 return;
             }
             if (applied != null) {
-                groupCommit.awaitReturningCallers(
-                        callersAmong(submissions), waiting, applied.committedAtNanos() - started);
+                // No thread waits for the answer to a report, to send something else.
+                int callers = (int) commands.stream()
+                        .filter(command -> !command.getRequest().hasReport())
+                        .count();
+                groupCommit.awaitReturningCallers(callers, waiting, applied.committedAtNanos() - started);
             }
         }
-    }
-
-    /** No thread waits for the answer to a report, to send something else. */
-    private static int callersAmong(List<Submission> submissions) {
-        return (int) submissions.stream()
-                .filter(submission -> !submission.command().getRequest().hasReport())
-                .count();
     }
 
     /** Returns null if this term is over. The entry may still be committed by the next leader. */
@@ -200,7 +179,7 @@ final class Proposer {
         return Log.Command.newBuilder()
                 .setLead(Log.Lead.newBuilder()
                         .setClusterId(random.nextLong() | 1)
-                        .setRules(settings.limits().rules().toBuilder().addAllMemberLimits(memberLimits)))
+                        .setRules(member.settings.limits().rules().toBuilder().addAllMemberLimits(memberLimits)))
                 .build();
     }
 
@@ -219,23 +198,14 @@ final class Proposer {
         Log.MemberLimit smallest = MemberLimits.smallest(limits);
         Headroom measured = new Headroom(
                 smallest.getMaxStateMb(),
-                settings.isSingle() ? "the coordinator" : "the member " + smallest.getAddress(),
-                settings.limits().get(ServerLimits.Limit.MIN_FREE_DISK_MB),
-                directory.freeBytes());
+                member.settings.isSingle() ? "the coordinator" : "the member " + smallest.getAddress(),
+                member.settings.limits().get(ServerLimits.Limit.MIN_FREE_DISK_MB),
+                member.directory.freeBytes());
         if (measured.isDiskLow() != (headroom != null && headroom.isDiskLow())) {
-            LOG.warn(
-                    measured.isDiskLow()
-                            ? "The disk of {} is nearly full. Refusing new work."
-                            : "The disk of {} has room again.",
-                    directory.root());
+            String news = measured.isDiskLow() ? "is nearly full. Refusing new work." : "has room again.";
+            LOG.warn("The disk of {} {}", member.directory.root(), news);
         }
         headroom = measured;
         return measured;
-    }
-
-    /** When an entry is next due, and when the leadership next has something to do. */
-    private static final class Timers {
-        long entry;
-        long tick;
     }
 }

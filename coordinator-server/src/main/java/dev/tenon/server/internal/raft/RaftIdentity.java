@@ -30,18 +30,14 @@ record RaftIdentity(RaftPeerId id, RaftGroup group) {
     static final RaftPeerId FIRST = RaftPeerId.valueOf("first");
 
     static RaftIdentity alone() {
-        return new RaftIdentity(
-                FIRST,
-                RaftGroup.valueOf(
-                        RaftGroupId.randomId(),
-                        RaftPeer.newBuilder().setId(FIRST).build()));
+        RaftPeer self = RaftPeer.newBuilder().setId(FIRST).build();
+        return new RaftIdentity(FIRST, RaftGroup.valueOf(RaftGroupId.randomId(), self));
     }
 
     /** An identity that counts only once the cluster has voted it in. */
     static RaftIdentity newcomer(Address address, RaftGroup group) {
-        return new RaftIdentity(
-                RaftPeerId.valueOf(idAt(address) + "-" + HexFormat.of().toHexDigits(new SecureRandom().nextLong())),
-                group);
+        String digits = HexFormat.of().toHexDigits(new SecureRandom().nextLong());
+        return new RaftIdentity(RaftPeerId.valueOf(idAt(address) + "-" + digits), group);
     }
 
     static @Nullable RaftIdentity read(DataDirectory directory) {
@@ -77,9 +73,7 @@ record RaftIdentity(RaftPeerId id, RaftGroup group) {
     }
 
     boolean isAt(Address address) {
-        return id.toString()
-                .replaceFirst("-\\p{XDigit}{16}$", "")
-                .equals(idAt(address).toString());
+        return id.toString().replaceFirst("-\\p{XDigit}{16}$", "").equals(idAt(address));
     }
 
     /** Where Ratis keeps this group's log and snapshots. */
@@ -88,12 +82,12 @@ record RaftIdentity(RaftPeerId id, RaftGroup group) {
     }
 
     static RaftPeer peerAt(Address address) {
-        return peerAt(idAt(address), address);
+        return peerAt(RaftPeerId.valueOf(idAt(address)), address);
     }
 
     /** Ratis puts the id in a JMX name, which cannot hold a colon. */
-    private static RaftPeerId idAt(Address address) {
-        return RaftPeerId.valueOf(address.toString().replace(':', '_'));
+    private static String idAt(Address address) {
+        return address.toString().replace(':', '_');
     }
 
     static RaftPeer peerAt(RaftPeerId id, Address address) {

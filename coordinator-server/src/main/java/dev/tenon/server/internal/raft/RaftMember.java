@@ -20,6 +20,7 @@ import org.apache.ratis.protocol.RaftClientReply;
 import org.apache.ratis.protocol.RaftClientRequest;
 import org.apache.ratis.protocol.RaftGroup;
 import org.apache.ratis.protocol.RaftGroupId;
+import org.apache.ratis.protocol.RaftPeer;
 import org.apache.ratis.protocol.RaftPeerId;
 import org.apache.ratis.server.RaftConfiguration;
 import org.apache.ratis.server.RaftServer;
@@ -31,6 +32,8 @@ final class RaftMember {
     /** Tells a log that is missing from one that was never made. */
     private static final String STARTED = "started";
 
+    final ServerSettings settings;
+    final DataDirectory directory;
     final RaftServer server;
     final RaftServer.Division division;
     final CoreStateMachine replica;
@@ -38,17 +41,13 @@ final class RaftMember {
     private final AtomicLong lastCallId = new AtomicLong();
     private volatile RaftIdentity identity;
 
-    private RaftMember(
-            RaftServer server, RaftServer.Division division, CoreStateMachine replica, RaftIdentity identity) {
-        this.identity = identity;
-        this.server = server;
-        this.division = division;
-        this.replica = replica;
-    }
-
-    static RaftMember start(
-            ServerSettings settings, DataDirectory directory, RaftIdentity identity, CoreStateMachine replica)
+    /** Starts the server. */
+    RaftMember(ServerSettings settings, DataDirectory directory, RaftIdentity identity, CoreStateMachine replica)
             throws IOException {
+        this.settings = settings;
+        this.directory = directory;
+        this.identity = identity;
+        this.replica = replica;
         Address address = settings.advertise();
         if (!identity.id().equals(RaftIdentity.FIRST) && (settings.isSingle() || !identity.isAt(address))) {
             throw new StartupException("The data directory " + directory.root() + " belongs to the cluster member "
@@ -65,17 +64,15 @@ final class RaftMember {
         GrpcConfigKeys.Server.setServicesCustomizer(
                 parameters,
                 (port, services) -> port.intercept(new PeerCallGuard(identity.id(), replica::syncMetadata)));
-        RaftServer server = RaftServer.newBuilder()
+        RaftGroupId groupId = identity.group().getGroupId();
+        server = RaftServer.newBuilder()
                 .setServerId(identity.id())
-                .setGroup(
-                        identity.isInGroup()
-                                ? identity.group()
-                                : RaftGroup.valueOf(identity.group().getGroupId()))
+                .setGroup(identity.isInGroup() ? identity.group() : RaftGroup.valueOf(groupId))
                 .setOption(fresh ? RaftStorage.StartupOption.FORMAT : RaftStorage.StartupOption.RECOVER)
                 .setProperties(RaftTuning.properties(settings, directory.raft()))
                 .setParameters(parameters)
                 .setStateMachineRegistry(group -> {
-                    if (!group.equals(identity.group().getGroupId())) {
+                    if (!group.equals(groupId)) {
                         throw new IllegalStateException("This node belongs to another cluster.");
                     }
                     return replica;
@@ -88,17 +85,13 @@ final class RaftMember {
             if (directory.get(STARTED) == null) {
                 directory.record(Map.of(STARTED, "true"));
             }
-            RaftMember member =
-                    new RaftMember(server, server.getDivision(identity.group().getGroupId()), replica, identity);
-            if (settings.isSingle()
-                    && member.division.getRaftConf().getAllPeers().size() > 1) {
+            division = server.getDivision(groupId);
+            if (settings.isSingle() && division.getRaftConf().getAllPeers().size() > 1) {
                 throw new StartupException("The data directory " + directory.root()
                         + " belongs to a member of a cluster. Start it with --peers.");
             }
-            return member;
         } catch (IOException | RuntimeException e) {
-            server.close();
-            replica.close();
+            close();
             throw e;
         }
     }
@@ -117,11 +110,9 @@ final class RaftMember {
     }
 
     /** Records that a newcomer has become a voter. From then on, a cluster that leaves it out has removed it. */
-    void recordAdmission(DataDirectory directory) throws IOException {
-        RaftIdentity admitted = new RaftIdentity(
-                identity.id(),
-                RaftGroup.valueOf(
-                        identity.group().getGroupId(), division.getRaftConf().getCurrentPeers()));
+    void recordAdmission() throws IOException {
+        RaftGroup group = RaftGroup.valueOf(groupId(), division.getRaftConf().getCurrentPeers());
+        RaftIdentity admitted = new RaftIdentity(identity.id(), group);
         admitted.write(directory);
         identity = admitted;
     }
@@ -141,6 +132,11 @@ final class RaftMember {
 
     RaftGroupId groupId() {
         return division.getMemberId().getGroupId();
+    }
+
+    /** Where clients reach this peer. */
+    Address addressOf(RaftPeer peer) {
+        return RaftIdentity.addressOf(peer, settings.advertise());
     }
 
     long nextCallId() {

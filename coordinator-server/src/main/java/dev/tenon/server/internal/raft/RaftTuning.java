@@ -85,16 +85,15 @@ final class RaftTuning {
         Parameters parameters = new Parameters();
         TlsFiles tls = settings.tls();
         if (tls != null && tls.peerAuthority() != null) {
-            GrpcConfigKeys.TLS.setConf(
-                    parameters,
-                    GrpcTlsConfig.newBuilder()
-                            .setKeyCertificates(new TlsConf.CertificatesConf(
-                                    tls.certificate().toFile()))
-                            .setPrivateKey(new TlsConf.PrivateKeyConf(tls.key().toFile()))
-                            .setTrustCertificates(new TlsConf.CertificatesConf(
-                                    tls.peerAuthority().toFile()))
-                            .setMutualTls(true)
-                            .build());
+            GrpcTlsConfig mutual = GrpcTlsConfig.newBuilder()
+                    .setKeyCertificates(
+                            new TlsConf.CertificatesConf(tls.certificate().toFile()))
+                    .setPrivateKey(new TlsConf.PrivateKeyConf(tls.key().toFile()))
+                    .setTrustCertificates(
+                            new TlsConf.CertificatesConf(tls.peerAuthority().toFile()))
+                    .setMutualTls(true)
+                    .build();
+            GrpcConfigKeys.TLS.setConf(parameters, mutual);
         }
         return parameters;
     }

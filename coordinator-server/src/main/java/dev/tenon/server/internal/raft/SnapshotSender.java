@@ -1,6 +1,7 @@
 package dev.tenon.server.internal.raft;
 
-import java.util.Iterator;
+import java.util.ArrayDeque;
+import java.util.Queue;
 import org.apache.ratis.grpc.server.GrpcLogAppender;
 import org.apache.ratis.proto.RaftProtos.FileChunkProto;
 import org.apache.ratis.proto.RaftProtos.InstallSnapshotRequestProto;
@@ -8,6 +9,7 @@ import org.apache.ratis.server.RaftServer;
 import org.apache.ratis.server.leader.FollowerInfo;
 import org.apache.ratis.server.leader.LeaderState;
 import org.apache.ratis.statemachine.SnapshotInfo;
+import org.apache.ratis.thirdparty.com.google.common.collect.Iterators;
 import org.apache.ratis.thirdparty.com.google.protobuf.UnsafeByteOperations;
 
 /**
@@ -28,36 +30,20 @@ final class SnapshotSender extends GrpcLogAppender {
     @Override
     public Iterable<InstallSnapshotRequestProto> newInstallSnapshotRequests(String id, SnapshotInfo snapshot) {
         Iterable<InstallSnapshotRequestProto> requests = super.newInstallSnapshotRequests(id, snapshot);
-        return () -> new SharedBuffers(requests.iterator());
+        return () -> {
+            Queue<byte[]> buffers = new ArrayDeque<>();
+            return Iterators.transform(requests.iterator(), request -> inSharedBuffer(request.toBuilder(), buffers));
+        };
     }
 
-    private static final class SharedBuffers implements Iterator<InstallSnapshotRequestProto> {
-        private final Iterator<InstallSnapshotRequestProto> requests;
-        private final byte[][] buffers = new byte[BUFFERS][];
-        private int turn;
-
-        SharedBuffers(Iterator<InstallSnapshotRequestProto> requests) {
-            this.requests = requests;
-        }
-
-        @Override
-        public boolean hasNext() {
-            return requests.hasNext();
-        }
-
-        @Override
-        public InstallSnapshotRequestProto next() {
-            InstallSnapshotRequestProto.Builder request = requests.next().toBuilder();
-            // Each request has one chunk.
-            FileChunkProto.Builder chunk = request.getSnapshotChunkBuilder().getFileChunksBuilder(0);
-            turn = (turn + 1) % BUFFERS;
-            if (buffers[turn] == null) {
-                buffers[turn] = new byte[CHUNK_BYTES];
-            }
-            chunk.getData().copyTo(buffers[turn], 0);
-            chunk.setData(UnsafeByteOperations.unsafeWrap(
-                    buffers[turn], 0, chunk.getData().size()));
-            return request.build();
-        }
+    private static InstallSnapshotRequestProto inSharedBuffer(
+            InstallSnapshotRequestProto.Builder request, Queue<byte[]> buffers) {
+        byte[] buffer = buffers.size() < BUFFERS ? new byte[CHUNK_BYTES] : buffers.remove();
+        buffers.add(buffer);
+        // Each request has one chunk.
+        FileChunkProto.Builder chunk = request.getSnapshotChunkBuilder().getFileChunksBuilder(0);
+        chunk.getData().copyTo(buffer, 0);
+        chunk.setData(UnsafeByteOperations.unsafeWrap(buffer, 0, chunk.getData().size()));
+        return request.build();
     }
 }

@@ -42,24 +42,16 @@ final class SnapshotStore implements StateMachineStorage {
     private volatile @Nullable SnapshotInfo latest;
     private volatile boolean installing;
 
-    static String name(TermIndex position) {
-        return String.format(Locale.ROOT, "snapshot-%019d-%d", position.getIndex(), position.getTerm());
-    }
-
     @Override
     public void init(RaftStorage storage) throws IOException {
         directory = storage.getStorageDir().getStateMachineDir().toPath();
         // What is left of an installation that did not finish.
         FileUtils.deleteFully(getTmpDir());
         FileUtils.deleteFully(getSnapshotDir());
-        refresh();
-        List<Path> all = all();
-        if (!all.isEmpty()) {
-            Path snapshot = all.get(all.size() - 1);
-            String damage = CheckpointCheck.findDamage(snapshot);
-            if (damage != null) {
-                throw new DamagedDataException("The snapshot " + snapshot + " is damaged: " + damage + ".");
-            }
+        Path snapshot = refresh();
+        String damage = snapshot == null ? null : CheckpointCheck.findDamage(snapshot);
+        if (damage != null) {
+            throw new DamagedDataException("The snapshot " + snapshot + " is damaged: " + damage + ".");
         }
     }
 
@@ -104,7 +96,8 @@ final class SnapshotStore implements StateMachineStorage {
     }
 
     void take(RocksStorage storage, TermIndex position) throws IOException {
-        Path snapshot = directory().resolve(name(position));
+        String name = String.format(Locale.ROOT, "snapshot-%019d-%d", position.getIndex(), position.getTerm());
+        Path snapshot = directory().resolve(name);
         if (!Files.exists(snapshot)) {
             Path draft = directory().resolve("draft");
             FileUtils.deleteFully(draft);
@@ -144,11 +137,12 @@ final class SnapshotStore implements StateMachineStorage {
     @Override
     public void format() {}
 
-    private synchronized void refresh() throws IOException {
+    /** Returns the directory of the latest snapshot, if there is one. */
+    private synchronized @Nullable Path refresh() throws IOException {
         List<Path> all = all();
         if (all.isEmpty()) {
             latest = null;
-            return;
+            return null;
         }
         Path snapshot = all.get(all.size() - 1);
         List<FileInfo> files = new ArrayList<>();
@@ -162,6 +156,7 @@ final class SnapshotStore implements StateMachineStorage {
         if (name.matches()) {
             latest = new FileListSnapshotInfo(files, Long.parseLong(name.group(2)), Long.parseLong(name.group(1)));
         }
+        return snapshot;
     }
 
     private List<Path> all() throws IOException {

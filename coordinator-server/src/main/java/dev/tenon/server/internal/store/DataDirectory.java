@@ -17,7 +17,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import java.util.Set;
-import java.util.stream.Stream;
 import org.apache.ratis.util.FileUtils;
 import org.jspecify.annotations.Nullable;
 
@@ -137,14 +136,13 @@ public final class DataDirectory implements AutoCloseable {
 
     /** Tenon deletes things in its directory, so it does not move into one that holds something else. */
     private static void refuseOthersFiles(Path root) throws IOException {
-        try (Stream<Path> entries = Files.list(root)) {
-            List<String> names = entries.map(entry -> entry.getFileName().toString())
-                    .filter(name -> !FOUND_WHEN_EMPTY.contains(name) && !name.startsWith("."))
-                    .toList();
-            if (!names.isEmpty() && !names.contains(NODE)) {
-                throw new StartupException("The data directory " + root + " holds other files (" + names.get(0)
-                        + ") and no " + NODE + ". Choose an empty directory with --data.");
-            }
+        List<String> names = Directories.list(root).stream()
+                .map(entry -> entry.getFileName().toString())
+                .filter(name -> !FOUND_WHEN_EMPTY.contains(name) && !name.startsWith("."))
+                .toList();
+        if (!names.isEmpty() && !names.contains(NODE)) {
+            throw new StartupException("The data directory " + root + " holds other files (" + names.get(0)
+                    + ") and no " + NODE + ". Choose an empty directory with --data.");
         }
     }
 }

@@ -1,8 +1,9 @@
 package dev.tenon.server.internal.store;
 
+import static com.google.protobuf.UnsafeByteOperations.unsafeWrap;
+
 import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
-import com.google.protobuf.UnsafeByteOperations;
 import dev.tenon.proto.internal.Stored;
 import dev.tenon.server.internal.core.KeyValueStorage;
 import java.io.IOException;
@@ -14,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.BiConsumer;
 import java.util.function.BiPredicate;
+import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import org.apache.ratis.util.FileUtils;
 import org.jspecify.annotations.Nullable;
@@ -125,13 +127,9 @@ public final class RocksStorage implements KeyValueStorage, AutoCloseable {
 
     /** Ends an entry, and notes its position. */
     public void commit(long term, long index) {
-        put(
-                POSITION,
-                Stored.Position.newBuilder()
-                        .setTerm(term)
-                        .setIndex(index)
-                        .build()
-                        .toByteString());
+        Stored.Position position =
+                Stored.Position.newBuilder().setTerm(term).setIndex(index).build();
+        put(POSITION, position.toByteString());
         holdAtMost(1);
     }
 
@@ -160,7 +158,7 @@ public final class RocksStorage implements KeyValueStorage, AutoCloseable {
         }
         try {
             byte[] value = db.get(key.toByteArray());
-            return value == null ? null : UnsafeByteOperations.unsafeWrap(value);
+            return value == null ? null : unsafeWrap(value);
         } catch (RocksDBException e) {
             throw failed(e);
         }
@@ -199,36 +197,21 @@ public final class RocksStorage implements KeyValueStorage, AutoCloseable {
 
     @Override
     public void scan(ByteString from, ByteString to, BiConsumer<ByteString, ByteString> visitor) {
-        writeChanges();
-        try (Slice end = new Slice(to.toByteArray());
-                ReadOptions read = new ReadOptions().setIterateUpperBound(end).setFillCache(false);
-                RocksIterator cursor = db.newIterator(read)) {
+        iterate(from, to, cursor -> {
             for (cursor.seek(from.toByteArray()); cursor.isValid(); cursor.next()) {
-                visitor.accept(
-                        UnsafeByteOperations.unsafeWrap(cursor.key()), UnsafeByteOperations.unsafeWrap(cursor.value()));
+                visitor.accept(unsafeWrap(cursor.key()), unsafeWrap(cursor.value()));
             }
-            cursor.status();
-        } catch (RocksDBException e) {
-            throw failed(e);
-        }
+        });
     }
 
     @Override
     public void scanBack(ByteString from, ByteString to, BiPredicate<ByteString, ByteString> visitor) {
-        writeChanges();
-        try (Slice start = new Slice(from.toByteArray());
-                Slice end = new Slice(to.toByteArray());
-                ReadOptions read = new ReadOptions().setIterateLowerBound(start).setIterateUpperBound(end);
-                RocksIterator cursor = db.newIterator(read.setFillCache(false))) {
+        iterate(from, to, cursor -> {
             cursor.seekToLast();
-            while (cursor.isValid()
-                    && visitor.test(ByteString.copyFrom(cursor.key()), ByteString.copyFrom(cursor.value()))) {
+            while (cursor.isValid() && visitor.test(unsafeWrap(cursor.key()), unsafeWrap(cursor.value()))) {
                 cursor.prev();
             }
-            cursor.status();
-        } catch (RocksDBException e) {
-            throw failed(e);
-        }
+        });
     }
 
     @Override
@@ -239,6 +222,19 @@ public final class RocksStorage implements KeyValueStorage, AutoCloseable {
         options.close();
         filter.close();
         cache.close();
+    }
+
+    private void iterate(ByteString from, ByteString to, Consumer<RocksIterator> walk) {
+        writeChanges();
+        try (Slice start = new Slice(from.toByteArray());
+                Slice end = new Slice(to.toByteArray());
+                ReadOptions read = new ReadOptions().setIterateLowerBound(start).setIterateUpperBound(end);
+                RocksIterator cursor = db.newIterator(read.setFillCache(false))) {
+            walk.accept(cursor);
+            cursor.status();
+        } catch (RocksDBException e) {
+            throw failed(e);
+        }
     }
 
     private void change(ByteString key, UnaryOperator<@Nullable Change> next) {

@@ -167,7 +167,7 @@ class CapacityGateTest extends CoreDriver {
         assertThat(calls.get(19).present).isFalse();
 
         calls.forEach(RecordingCaller::dismiss);
-        gate.callerGone();
+        calls.forEach(call -> leadership.callerGone(call, now));
         RecordingCaller last = offer(waiting);
         offer(leave(xid, 7));
         assertThat(last.decision()).isEqualTo(Decision.COMMITTED);
