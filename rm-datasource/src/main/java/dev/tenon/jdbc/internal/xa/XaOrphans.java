@@ -10,13 +10,7 @@ import java.util.Map;
 import java.util.stream.Collectors;
 
 /** One resource's prepared branches, for an operator. The databases do not tell what a branch has written. */
-final class XaOrphans implements OrphanFinder {
-    private final XaPhaseTwo phaseTwo;
-
-    XaOrphans(XaPhaseTwo phaseTwo) {
-        this.phaseTwo = phaseTwo;
-    }
-
+record XaOrphans(XaPhaseTwo phaseTwo) implements OrphanFinder {
     @Override
     public Page scan(String after) throws SQLException {
         return new Page(List.copyOf(prepared().keySet()), "");

@@ -21,11 +21,7 @@ final class ChangeJournal {
             List<UndoStep> steps,
             @Nullable String namedKey) {
         long bytes() {
-            long bytes = 0;
-            for (RowChange change : changes) {
-                bytes += change.bytes();
-            }
-            return bytes;
+            return changes.stream().mapToLong(RowChange::bytes).sum();
         }
     }
 

@@ -102,11 +102,8 @@ final class UndoBranch {
             if (!mayWait || conflict.code() == Wire.Failure.Code.DEADLOCK) {
                 throw conflict;
             }
-            storeAndRegister(
-                    runner,
-                    steps,
-                    locks,
-                    LockWait.holdingRows(resource.settings().lockWait()));
+            LockWait wait = LockWait.holdingRows(resource.settings().lockWait());
+            storeAndRegister(runner, steps, locks, wait);
         }
     }
 

@@ -20,8 +20,7 @@ public record BranchLimits(int maxRows, long maxBytes, long usedRows, long usedB
     }
 
     private static StatementRefusedException refusal(Table table, String excess, String setting) {
-        return new StatementRefusedException(
-                "this write to " + table,
+        return table.writeRefused(
                 "its local transaction would " + excess + ", which is the limit",
                 "Split the work into several local transactions, or raise " + setting + ".");
     }

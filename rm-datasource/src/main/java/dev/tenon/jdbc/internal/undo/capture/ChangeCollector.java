@@ -105,12 +105,8 @@ public final class ChangeCollector {
     public void readAfterImages() throws SQLException {
         for (Map.Entry<Table, List<Watched>> group : byTable(watched.values()).entrySet()) {
             Table table = group.getKey();
-            Map<List<@Nullable ByteString>, RowImage> now = attempt.images()
-                    .byKey(
-                            table,
-                            group.getValue().stream()
-                                    .map(row -> table.keyOf(row.expected()))
-                                    .toList());
+            var keys = group.getValue().stream().map(row -> table.keyOf(row.expected()));
+            var now = attempt.images().byKey(table, keys.toList());
             for (Watched row : group.getValue()) {
                 RowImage after = now.get(table.keyOf(row.expected()));
                 if (!row.mayBeRemoved) {
@@ -215,11 +211,8 @@ public final class ChangeCollector {
                 watchRemoval(child, row);
             } else {
                 Watched parent = action == Action.CASCADE ? parents.get(referring.lockValue(row)) : null;
-                followUpdate(
-                        child,
-                        row,
-                        referring.columns(),
-                        parent == null ? null : parent.expected().values(referenced));
+                var newValues = parent == null ? null : parent.expected().values(referenced);
+                followUpdate(child, row, referring.columns(), newValues);
             }
         }
     }
@@ -266,8 +259,7 @@ public final class ChangeCollector {
     }
 
     public static StatementRefusedException unforeseenKeyChange(Table table, int column) {
-        return new StatementRefusedException(
-                "this write to " + table,
+        return table.writeRefused(
                 "it changes the key column `" + table.column(column).name() + "` in a way that cannot be foreseen",
                 "Change keys with a plain UPDATE that sets them to given values, or delete the row and insert it.");
     }

@@ -126,10 +126,8 @@ public final class ImageReader {
     /** The rows that meet a condition on {@link #ALIAS}. It adds no lock and no limit, but either may follow it. */
     public List<RowImage> matching(Table table, Sql condition) throws SQLException {
         List<RowImage> rows = new ArrayList<>();
-        read(
-                table,
-                new Query(new Sql(), List.of(), ALIAS, fromWhere(table, condition), true),
-                (row, result) -> rows.add(row));
+        Query query = new Query(new Sql(), List.of(), ALIAS, fromWhere(table, condition), true);
+        read(table, query, (row, result) -> rows.add(row));
         return rows;
     }
 

@@ -49,12 +49,9 @@ public final class LockingReadCapture {
             return ExecutionResult.ofStatement(plain, rowsRead);
         }
         TokenSpan all = plan.all();
-        StatementResult withKeys = attempt.writer()
-                .query(attempt.sql(all.before(plan.columnsEnd()))
-                        .add(", ")
-                        .add(Sql.join(", ", items))
-                        .add(" ")
-                        .add(attempt.sql(all.after(plan.columnsEnd()))));
+        Sql query = attempt.sql(all.before(plan.columnsEnd())).add(", ").add(Sql.join(", ", items));
+        StatementResult withKeys =
+                attempt.writer().query(query.add(" ").add(attempt.sql(all.after(plan.columnsEnd()))));
         ResultSet result = withKeys.resultSet();
         if (readKeys(result, result.getMetaData().getColumnCount() - items.size() + 1)) {
             result.beforeFirst();

@@ -50,11 +50,10 @@ public final class ModifyCapture {
 
     public CapturedWrite run() throws SQLException {
         Table first = targets.get(0).table();
-        CapturedWrite byKey = namedKey != null
-                        && !cascades(first)
-                        && targets.get(0).movingColumns().isEmpty()
-                ? attempt.dialect().modifyByKey(attempt, plan, first)
-                : null;
+        boolean simple = namedKey != null
+                && !cascades(first)
+                && targets.get(0).movingColumns().isEmpty();
+        CapturedWrite byKey = simple ? attempt.dialect().modifyByKey(attempt, plan, first) : null;
         return byKey != null ? byKey : readWriteRead(first);
     }
 
@@ -79,11 +78,9 @@ public final class ModifyCapture {
         if (moves || changes.watchedRows() > 1) {
             attempt.writer().makeRevertible();
         }
-        StatementResult result = attempt.writer()
-                .write(
-                        oneRow || deletesSelfReferringRows(first, found)
-                                ? attempt.sql(plan.all())
-                                : confinedStatement(conditions));
+        boolean asWritten = oneRow || deletesSelfReferringRows(first, found);
+        Sql statement = asWritten ? attempt.sql(plan.all()) : confinedStatement(conditions);
+        StatementResult result = attempt.writer().write(statement);
         if (result.count() > changes.watchedRows()) {
             throw new UnimagedRowsException(first);
         }

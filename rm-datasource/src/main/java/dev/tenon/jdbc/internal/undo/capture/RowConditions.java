@@ -4,7 +4,6 @@ import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.IntStream;
 
 /** Builds the conditions that find rows by value. */
 public final class RowConditions {
@@ -17,12 +16,10 @@ public final class RowConditions {
         }
         List<Sql> names = names(table, qualifier, columns);
         if (tuples.size() == 1) {
-            return Sql.join(
-                    " AND ",
-                    IntStream.range(0, names.size())
-                            .mapToObj(i ->
-                                    names.get(i).add(" = ").add(tuples.get(0).get(i)))
-                            .toList());
+            for (int i = 0; i < names.size(); i++) {
+                names.get(i).add(" = ").add(tuples.get(0).get(i));
+            }
+            return Sql.join(" AND ", names);
         }
         return tuple(names)
                 .add(" IN ")

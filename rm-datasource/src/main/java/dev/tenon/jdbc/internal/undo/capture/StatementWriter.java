@@ -1,6 +1,7 @@
 package dev.tenon.jdbc.internal.undo.capture;
 
 import dev.tenon.jdbc.internal.sql.SqlSavepoint;
+import dev.tenon.jdbc.internal.undo.capture.StatementRequest.Keys;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.Connection;
@@ -57,7 +58,7 @@ public final class StatementWriter {
         return write(sql, request.keys());
     }
 
-    public StatementResult write(Sql sql, StatementRequest.Keys keys) throws SQLException {
+    public StatementResult write(Sql sql, Keys keys) throws SQLException {
         return execute(create(sql, keys, false, request.maxRows()), sql, keys, false);
     }
 
@@ -70,7 +71,7 @@ public final class StatementWriter {
     /** Runs a write whose rows can be read by Tenon, and then again by the application. */
     public StatementResult writeReturning(Sql sql) throws SQLException {
         int maxRows = (int) Math.min(Integer.MAX_VALUE, transaction.limits().rowsLeft() + 1);
-        return execute(create(sql, StatementRequest.Keys.NONE, true, maxRows), sql, StatementRequest.Keys.NONE, false);
+        return execute(create(sql, Keys.NONE, true, maxRows), sql, Keys.NONE, false);
     }
 
     /**
@@ -112,8 +113,7 @@ public final class StatementWriter {
     }
 
     /** Queues a prepared batch for the caller to execute. It may fail half way, so call {@link #makeRevertible}. */
-    public PreparedStatement prepareBatch(List<StatementRequest> entries, StatementRequest.Keys keys)
-            throws SQLException {
+    public PreparedStatement prepareBatch(List<StatementRequest> entries, Keys keys) throws SQLException {
         PreparedStatement statement = track(keys.prepare(connection, request.sql()));
         for (StatementRequest entry : entries) {
             entry.bind(statement);
@@ -148,8 +148,8 @@ public final class StatementWriter {
 
     /** Runs a locking read whose rows can be read by Tenon, and then again by the application. */
     StatementResult query(Sql sql) throws SQLException {
-        Statement statement = create(sql, StatementRequest.Keys.NONE, true, request.maxRows());
-        return resultOf(statement, send(statement, sql, StatementRequest.Keys.NONE, false), false);
+        Statement statement = create(sql, Keys.NONE, true, request.maxRows());
+        return resultOf(statement, send(statement, sql, Keys.NONE, false), false);
     }
 
     void releaseSavepoint() throws SQLException {
@@ -159,7 +159,7 @@ public final class StatementWriter {
         }
     }
 
-    private Statement create(Sql sql, StatementRequest.Keys keys, boolean scrollable, int maxRows) throws SQLException {
+    private Statement create(Sql sql, Keys keys, boolean scrollable, int maxRows) throws SQLException {
         int type = scrollable ? ResultSet.TYPE_SCROLL_INSENSITIVE : ResultSet.TYPE_FORWARD_ONLY;
         Statement statement;
         if (!sql.hasParameters() && !request.prepared()) {
@@ -182,8 +182,7 @@ public final class StatementWriter {
         return statement;
     }
 
-    private StatementResult execute(Statement statement, Sql sql, StatementRequest.Keys keys, boolean asUpdate)
-            throws SQLException {
+    private StatementResult execute(Statement statement, Sql sql, Keys keys, boolean asUpdate) throws SQLException {
         boolean hasRows;
         try {
             hasRows = send(statement, sql, keys, asUpdate);
@@ -197,8 +196,7 @@ public final class StatementWriter {
     }
 
     /** Returns whether the result has rows. */
-    private static boolean send(Statement statement, Sql sql, StatementRequest.Keys keys, boolean asUpdate)
-            throws SQLException {
+    private static boolean send(Statement statement, Sql sql, Keys keys, boolean asUpdate) throws SQLException {
         if (!(statement instanceof PreparedStatement prepared)) {
             return keys.execute(statement, sql.text());
         }

@@ -101,10 +101,11 @@ final class UndoOrder {
         }
         UndoOrder order = new UndoOrder(middle, checksAtStatementEnd);
         if (!order.sort().isEmpty()) {
-            throw new StatementRefusedException(
-                    "this write to " + cycle.get(0).table(),
-                    "its rows depend on each other in a circle, through foreign keys or unique values",
-                    "Split it into statements that break the circle first.");
+            throw cycle.get(0)
+                    .table()
+                    .writeRefused(
+                            "its rows depend on each other in a circle, through foreign keys or unique values",
+                            "Split it into statements that break the circle first.");
         }
         return List.of(unordered(first), new UndoStep(order.groups), unordered(last));
     }

@@ -34,13 +34,10 @@ record WriteTarget(TableRef ref, Table table, Map<Integer, TokenSpan> assigned) 
             QualifiedName qualifier = assignment.qualifier();
             // PostgreSQL reads "a.b" as field b of column a.
             boolean whole = qualifier == null || target.ref.answersTo(qualifier);
-            int column = target.table.position(
-                    whole ? assignment.lastName() : assignment.path().get(0));
+            String name = whole ? assignment.lastName() : assignment.path().get(0);
+            int column = target.table.position(name);
             if (column < 0) {
-                throw missing(
-                        attempt,
-                        target.table,
-                        whole ? assignment.lastName() : assignment.path().get(0));
+                throw missing(attempt, target.table, name);
             }
             TokenSpan value = assignment.value();
             target.assigned.put(

@@ -12,23 +12,23 @@ import org.jspecify.annotations.Nullable;
 
 /** The results of an execution that Tenon ran in the application's place, as its statement reports them. */
 final class CapturedResults {
-    private final List<StatementResult> outcomes;
+    private final List<StatementResult> results;
     private final @Nullable ResultSet keys;
     private @Nullable ResultSet rows;
     private @Nullable SQLWarning warnings;
     private long count;
 
-    CapturedResults(UndoConnection connection, Statement statement, List<StatementResult> outcomes) {
-        this.outcomes = outcomes;
+    CapturedResults(UndoConnection connection, Statement statement, List<StatementResult> results) {
+        this.results = results;
         List<StatementResult.Rows> keyParts = new ArrayList<>();
         count = -1;
-        for (StatementResult outcome : outcomes) {
-            if (outcome.keys() != null) {
-                keyParts.add(outcome.keys());
+        for (StatementResult result : results) {
+            if (result.keys() != null) {
+                keyParts.add(result.keys());
             }
-            count = outcome.count();
-            warnings = outcome.warnings();
-            rows = outcome.rows() == null ? null : CapturedRows.of(connection, statement, List.of(outcome.rows()));
+            count = result.count();
+            warnings = result.warnings();
+            rows = result.rows() == null ? null : CapturedRows.of(connection, statement, List.of(result.rows()));
         }
         keys = keyParts.isEmpty() ? null : CapturedRows.of(connection, statement, keyParts);
     }
@@ -45,14 +45,11 @@ final class CapturedResults {
     /** The keys. If none were asked for, what the driver makes of that. */
     @Nullable
     ResultSet keys(UndoConnection connection, Statement statement) throws SQLException {
-        if (keys != null || outcomes.isEmpty()) {
+        if (keys != null || results.isEmpty()) {
             return keys;
         }
-        return new ResultSetProxy(
-                        connection,
-                        statement,
-                        outcomes.get(outcomes.size() - 1).statement().getGeneratedKeys())
-                .proxy();
+        Statement last = results.get(results.size() - 1).statement();
+        return new ResultSetProxy(connection, statement, last.getGeneratedKeys()).proxy();
     }
 
     @Nullable
@@ -74,8 +71,8 @@ final class CapturedResults {
     }
 
     void close() throws SQLException {
-        for (StatementResult outcome : outcomes) {
-            outcome.close();
+        for (StatementResult result : results) {
+            result.close();
         }
     }
 }

@@ -20,7 +20,6 @@ final class RecordedParameter implements Parameter {
     private byte @Nullable [] bytes;
     private @Nullable String characters;
 
-    /** Keeps the call as it is. */
     RecordedParameter(Method method, Object[] arguments) {
         this.method = method;
         this.arguments = arguments;

@@ -8,6 +8,7 @@ import dev.tenon.jdbc.internal.undo.branch.BranchExecutor;
 import dev.tenon.jdbc.internal.undo.branch.UndoSession;
 import dev.tenon.jdbc.internal.undo.capture.ExecutionResult;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
+import dev.tenon.jdbc.internal.undo.capture.StatementRequest.Keys;
 import dev.tenon.jdbccommon.internal.proxy.DriverCall;
 import dev.tenon.jdbccommon.internal.proxy.StatementFactory;
 import dev.tenon.jdbccommon.internal.proxy.StatementProxy;
@@ -45,7 +46,7 @@ final class UndoStatement extends StatementProxy {
 
     private final UndoConnection connection;
     private final UndoSession session;
-    private final StatementRequest.Keys preparedKeys;
+    private final Keys preparedKeys;
     private final List<@Nullable Parameter> parameters = new ArrayList<>();
     private List<Queued> batch = new ArrayList<>();
     private @Nullable CapturedResults results;
@@ -57,7 +58,7 @@ final class UndoStatement extends StatementProxy {
         super(connection, factory, target);
         this.connection = connection;
         session = connection.session;
-        preparedKeys = preparedSql == null ? StatementRequest.Keys.NONE : keys(factory.arguments());
+        preparedKeys = preparedSql == null ? Keys.NONE : keys(factory.arguments());
     }
 
     @Override
@@ -211,11 +212,7 @@ final class UndoStatement extends StatementProxy {
     }
 
     private StatementRequest request(
-            String sql,
-            boolean prepared,
-            List<@Nullable Parameter> values,
-            StatementRequest.Keys keys,
-            boolean asUpdate)
+            String sql, boolean prepared, List<@Nullable Parameter> values, Keys keys, boolean asUpdate)
             throws StatementRefusedException {
         for (Parameter value : values) {
             if (value instanceof RecordedParameter setter && setter.isSpent()) {
@@ -270,16 +267,13 @@ final class UndoStatement extends StatementProxy {
     }
 
     /** Reads the argument that follows the SQL, if it is the last. */
-    private static StatementRequest.Keys keys(Object[] arguments) {
+    private static Keys keys(Object[] arguments) {
         Object wanted = arguments.length == 2 ? arguments[1] : null;
         if (wanted instanceof String[] names && names.length > 0) {
-            return new StatementRequest.Keys(true, List.of(names), List.of());
+            return new Keys(true, List.of(names), List.of());
         } else if (wanted instanceof int[] positions && positions.length > 0) {
-            return new StatementRequest.Keys(
-                    true, List.of(), IntStream.of(positions).boxed().toList());
+            return new Keys(true, List.of(), IntStream.of(positions).boxed().toList());
         }
-        return Objects.equals(wanted, Statement.RETURN_GENERATED_KEYS)
-                ? StatementRequest.Keys.DRIVERS_CHOICE
-                : StatementRequest.Keys.NONE;
+        return Objects.equals(wanted, Statement.RETURN_GENERATED_KEYS) ? Keys.DRIVERS_CHOICE : Keys.NONE;
     }
 }

@@ -71,7 +71,7 @@ final class BranchRestorer {
             // A restored value may differ because a trigger sets it, or because its column has been narrowed since.
             if (describeAgain
                     || !UndoColumnMapping.isExact(recorded, table(name))
-                    || !table(name).definition().triggers().isEmpty()) {
+                    || table(name).hasTriggers()) {
                 database.tables().forget("", name);
                 tables.remove(name);
             }
@@ -92,22 +92,18 @@ final class BranchRestorer {
         groups.forEach(group -> byTable.computeIfAbsent(group.mapping, unused -> new ArrayList<>())
                 .addAll(group.changes));
         Map<UndoColumnMapping, Map<List<@Nullable ByteString>, RowImage>> current = new HashMap<>();
-        for (Map.Entry<UndoColumnMapping, List<RowChange>> table : byTable.entrySet()) {
+        for (Map.Entry<UndoColumnMapping, List<RowChange>> entry : byTable.entrySet()) {
+            Table table = entry.getKey().table();
+            List<RowChange> changes = entry.getValue();
             // The stronger lock waits for anyone who is attaching a child.
-            Map<List<@Nullable ByteString>, RowImage> rows = images.byKey(
-                    table.getKey().table(),
-                    table.getValue().stream().map(BranchRestorer::lastKey).toList(),
-                    table.getValue().stream().anyMatch(BranchRestorer::takesAwayKey));
-            // A deleted row's key may since have gone to another row of the same statement.
-            Set<List<@Nullable ByteString>> reused = table.getValue().stream()
-                    .filter(change -> change.after() != null)
-                    .map(BranchRestorer::lastKey)
-                    .collect(Collectors.toSet());
+            boolean removing = changes.stream().anyMatch(BranchRestorer::takesAwayKey);
+            var rows = images.byKey(
+                    table, changes.stream().map(BranchRestorer::lastKey).toList(), removing);
             if (!force) {
-                requireUntouched(table.getKey(), table.getValue(), rows, reused);
-                requireNoNewChildren(table.getKey().table(), table.getValue(), byTable);
+                requireUntouched(entry.getKey(), changes, rows);
+                requireNoNewChildren(table, changes, byTable);
             }
-            current.put(table.getKey(), rows);
+            current.put(entry.getKey(), rows);
         }
         for (Group group : groups) {
             Map<List<@Nullable ByteString>, RowImage> rows = Objects.requireNonNull(current.get(group.mapping));
@@ -120,11 +116,13 @@ final class BranchRestorer {
     }
 
     private void requireUntouched(
-            UndoColumnMapping mapping,
-            List<RowChange> changes,
-            Map<List<@Nullable ByteString>, RowImage> rows,
-            Set<List<@Nullable ByteString>> reused)
+            UndoColumnMapping mapping, List<RowChange> changes, Map<List<@Nullable ByteString>, RowImage> rows)
             throws SQLException {
+        // A deleted row's key may since have gone to another row of the same statement.
+        Set<List<@Nullable ByteString>> reused = changes.stream()
+                .filter(change -> change.after() != null)
+                .map(BranchRestorer::lastKey)
+                .collect(Collectors.toSet());
         List<Difference> differences = new ArrayList<>();
         for (RowChange change : changes) {
             RowImage expected = change.after();
@@ -149,7 +147,7 @@ final class BranchRestorer {
             throws SQLException {
         Table table = mapping.table();
         List<Integer> differing = mapping.differing(expected, found);
-        if (differing.isEmpty() || table.definition().triggers().isEmpty()) {
+        if (differing.isEmpty() || !table.hasTriggers()) {
             return differing.stream()
                     .filter(column -> !dialect.restore()
                             .isSameValue(table.column(column), expected.value(column), found.value(column)))
@@ -235,7 +233,7 @@ final class BranchRestorer {
             RowChange asItShouldBe = new RowChange(table, before, before);
             if (found == null) {
                 differences.add(difference(asItShouldBe, -1, null));
-            } else if (table.definition().triggers().isEmpty()) {
+            } else if (!table.hasTriggers()) {
                 outsideWrites(mapping, before, found)
                         .forEach(column -> differences.add(difference(asItShouldBe, column, found)));
             } else if (!mapping.differing(before, found).isEmpty()) {
@@ -254,7 +252,7 @@ final class BranchRestorer {
     private void requireNoneSkipped(
             UndoColumnMapping mapping, List<RowChange> changes, Map<List<@Nullable ByteString>, RowImage> rows)
             throws SQLException {
-        if (mapping.table().definition().triggers().isEmpty()) {
+        if (!mapping.table().hasTriggers()) {
             return;
         }
         for (RowChange change : changes) {
@@ -278,7 +276,7 @@ final class BranchRestorer {
 
     /** A trigger may turn a DELETE into something else. */
     private void requireRemoved(Table table, List<RowChange> changes) throws SQLException {
-        if (table.definition().triggers().isEmpty()) {
+        if (!table.hasTriggers()) {
             return;
         }
         Map<List<@Nullable ByteString>, RowChange> inserts = new LinkedHashMap<>();

@@ -160,10 +160,8 @@ final class RestoreStatements {
             }
             assignments.add(choice.add(" ELSE " + table.columnSql(column) + " END"));
         }
-        runner.update(updateOf(
-                table,
-                assignments,
-                changes.stream().map(RestoreStatements::keyNow).toList()));
+        var keys = changes.stream().map(RestoreStatements::keyNow).toList();
+        runner.update(updateOf(table, assignments, keys));
     }
 
     private void insert(UndoColumnMapping mapping, List<RowImage> rows, boolean together) throws SQLException {

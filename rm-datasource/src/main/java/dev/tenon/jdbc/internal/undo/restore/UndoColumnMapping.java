@@ -17,7 +17,6 @@ import org.jspecify.annotations.Nullable;
 /** Lays the images of an undo record over the table as it is now. Columns that were added since are left alone. */
 final class UndoColumnMapping {
     private final Table table;
-    private final Undo.Table recorded;
 
     /** For each recorded column its position now, or -1. */
     private final List<Integer> positions = new ArrayList<>();
@@ -31,7 +30,6 @@ final class UndoColumnMapping {
      */
     UndoColumnMapping(Undo.Table recorded, Table table, boolean lenient) throws UndoConflictException {
         this.table = table;
-        this.recorded = recorded;
         for (Undo.Table.Column column : recorded.getColumnsList()) {
             int position = table.position(column.getName());
             boolean fits = position >= 0 && table.column(position).encoding().equals(column.getEncoding());
@@ -88,7 +86,7 @@ final class UndoColumnMapping {
         List<@Nullable ByteString> stored = UndoRecords.values(image);
         List<@Nullable ByteString> values =
                 Arrays.asList(new ByteString[table.columns().size()]);
-        for (int i = 0; i < recorded.getColumnsCount(); i++) {
+        for (int i = 0; i < positions.size(); i++) {
             if (positions.get(i) >= 0) {
                 values.set(positions.get(i), stored.get(i));
             }

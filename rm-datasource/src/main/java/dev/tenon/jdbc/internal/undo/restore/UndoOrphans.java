@@ -18,18 +18,9 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /** One database's undo records, for an operator. */
-public final class UndoOrphans implements OrphanFinder {
+public record UndoOrphans(DatabaseModel database, UndoLog undoLog, PhaseTwoConnections connections)
+        implements OrphanFinder {
     private static final int XIDS_PER_PAGE = 2_000;
-
-    private final DatabaseModel database;
-    private final UndoLog undoLog;
-    private final PhaseTwoConnections connections;
-
-    public UndoOrphans(DatabaseModel database, UndoLog undoLog, PhaseTwoConnections connections) {
-        this.database = database;
-        this.undoLog = undoLog;
-        this.connections = connections;
-    }
 
     @Override
     public Page scan(String after) throws SQLException {

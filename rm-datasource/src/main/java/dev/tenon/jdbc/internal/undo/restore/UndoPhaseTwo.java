@@ -14,21 +14,13 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 
-/** Finishes branches: drops their undo records, or applies them. */
-public final class UndoPhaseTwo {
+/**
+ * Finishes branches: drops their undo records, or applies them. The connection must be in READ COMMITTED, outside
+ * auto-commit, and set up by {@link RestoreDialect#prepareSession}.
+ */
+public record UndoPhaseTwo(DatabaseModel database, UndoLog undoLog, SqlRunner runner) {
     /** SQLSTATE classes that trying again will not cure: bad data, constraints, missing objects, triggers. */
     private static final Set<String> PERMANENT_STATES = Set.of("21", "22", "23", "27", "3F", "42", "44", "45");
-
-    private final DatabaseModel database;
-    private final UndoLog undoLog;
-    private final SqlRunner runner;
-
-    /** The connection must be in READ COMMITTED, outside auto-commit, and set up by {@link RestoreDialect#prepareSession}. */
-    public UndoPhaseTwo(DatabaseModel database, UndoLog undoLog, SqlRunner runner) {
-        this.database = database;
-        this.undoLog = undoLog;
-        this.runner = runner;
-    }
 
     public void finish(PhaseTwoWork work) throws SQLException {
         Connection connection = runner.connection();

@@ -80,20 +80,17 @@ public final class UndoRecords {
     }
 
     private static boolean isWhole(Undo.Record record) {
+        List<Undo.Table> tables = record.getTablesList();
+        Predicate<Undo.Group> fits = group -> areBelow(List.of(group.getTable()), tables.size())
+                && group.getChangesList().stream().allMatch(change -> fits(change, tables.get(group.getTable())));
         return record.getStepsCount() > 0
-                && record.getTablesList().stream()
-                        .allMatch(table -> areBelow(table.getKeyList(), table.getColumnsCount()))
+                && tables.stream().allMatch(table -> areBelow(table.getKeyList(), table.getColumnsCount()))
                 && record.getStepsList().stream()
-                        .flatMap(step -> step.getGroupsList().stream())
-                        .allMatch(group -> areBelow(List.of(group.getTable()), record.getTablesCount())
-                                && group.getChangesList().stream()
-                                        .allMatch(change -> fits(
-                                                change,
-                                                record.getTables(group.getTable())
-                                                        .getColumnsCount())));
+                        .allMatch(step -> step.getGroupsList().stream().allMatch(fits));
     }
 
-    private static boolean fits(Undo.Change change, int columns) {
+    private static boolean fits(Undo.Change change, Undo.Table table) {
+        int columns = table.getColumnsCount();
         Predicate<Undo.Image> fits =
                 image -> image.getValuesCount() == columns && areBelow(image.getNullsList(), columns);
         return (change.hasBefore() || change.hasAfter())
