@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.tenon.client.internal.Client;
 import dev.tenon.spring.StreamApplication.Output;
 import dev.tenon.testkit.ChildJvm;
 import dev.tenon.testkit.ChildProcess;
@@ -36,6 +37,8 @@ class StreamSetupTest {
             app.tenon().run(() -> {
                 assertThat(bridge.send("events", "committed")).isTrue();
                 assertThat(broker.receive(0, "events")).isNull();
+                // A shared xid would cost each later ordered send a round trip.
+                assertThat(Client.of(app.tenon()).current()).hasFieldOrPropertyWithValue("xidShared", false);
             });
             bridge.send("events", "outside");
 

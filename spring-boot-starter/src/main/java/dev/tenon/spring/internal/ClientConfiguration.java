@@ -12,6 +12,7 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Import;
 import org.springframework.context.annotation.Lazy;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.function.SingletonSupplier;
@@ -19,12 +20,8 @@ import org.springframework.util.function.SingletonSupplier;
 /** Builds the {@code Tenon}, unless the application has its own. */
 @Configuration(proxyBeanMethods = false)
 @EnableConfigurationProperties(TenonProperties.class)
+@Import(SpringCreatedBeans.class)
 class ClientConfiguration {
-    @Bean
-    static SpringCreatedBeans tenonSpringCreatedBeans() {
-        return new SpringCreatedBeans();
-    }
-
     @Bean
     @ConditionalOnBooleanProperty("tenon.embedded.enabled")
     EmbeddedCoordinator tenonEmbeddedCoordinator(TenonProperties properties) throws IOException {

@@ -1,5 +1,6 @@
 package dev.tenon.spring.internal.http;
 
+import dev.tenon.client.internal.ScopedLock;
 import jakarta.servlet.ServletOutputStream;
 import jakarta.servlet.WriteListener;
 import jakarta.servlet.http.HttpServletResponse;
@@ -10,16 +11,15 @@ import java.io.Writer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps whatever would send a response until {@link #release}. After that it passes all through, so streams work. */
 final class HeldResponse extends HttpServletResponseWrapper {
     private interface HeldWrite {
-        void take() throws IOException;
+        void send() throws IOException;
     }
 
-    private final ReentrantLock lock = new ReentrantLock();
+    private final ScopedLock lock = new ScopedLock();
     private final List<HeldWrite> held = new ArrayList<>();
     private boolean released;
     private @Nullable ServletOutputStream stream;
@@ -33,8 +33,8 @@ final class HeldResponse extends HttpServletResponseWrapper {
         lock.lock();
         try {
             released = true;
-            for (HeldWrite step : held) {
-                step.take();
+            for (HeldWrite write : held) {
+                write.send();
             }
         } finally {
             held.clear();
@@ -100,24 +100,18 @@ final class HeldResponse extends HttpServletResponseWrapper {
     }
 
     private void forget() {
-        lock.lock();
-        try {
+        try (ScopedLock locked = lock.acquire()) {
             held.clear();
-        } finally {
-            lock.unlock();
         }
     }
 
-    private void hold(HeldWrite step) throws IOException {
-        lock.lock();
-        try {
+    private void hold(HeldWrite write) throws IOException {
+        try (ScopedLock locked = lock.acquire()) {
             if (released) {
-                step.take();
+                write.send();
             } else {
-                held.add(step);
+                held.add(write);
             }
-        } finally {
-            lock.unlock();
         }
     }
 

@@ -2,13 +2,12 @@ package dev.tenon.spring.internal.http;
 
 import dev.tenon.client.Tenon;
 import dev.tenon.spring.internal.IncomingXids;
-import dev.tenon.spring.internal.StarterContext;
 import feign.RequestInterceptor;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
-import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Import;
 
 /** The servlet filter, and the header on each HTTP client that is present. */
 @Configuration(proxyBeanMethods = false)
@@ -25,21 +24,13 @@ class HttpConfiguration {
     @Configuration(proxyBeanMethods = false)
     @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
     @ConditionalOnClass(name = "org.springframework.web.servlet.DispatcherServlet")
-    static class Mvc {
-        @Bean
-        MvcHooks tenonMvcHooks() {
-            return new MvcHooks();
-        }
-    }
+    @Import(MvcHooks.class)
+    static class Mvc {}
 
     @Configuration(proxyBeanMethods = false)
     @ConditionalOnClass(name = "org.springframework.web.client.RestClient")
-    static class ClientBeans {
-        @Bean
-        static XidHeaderPostProcessor tenonXidHeader(ConfigurableApplicationContext context) {
-            return new XidHeaderPostProcessor(new StarterContext(context));
-        }
-    }
+    @Import(XidHeaderPostProcessor.class)
+    static class ClientBeans {}
 
     @Configuration(proxyBeanMethods = false)
     @ConditionalOnClass(

@@ -4,6 +4,7 @@ import dev.tenon.client.Tenon;
 import dev.tenon.spring.internal.StarterContext;
 import java.util.List;
 import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.http.client.ClientHttpRequestInitializer;
 import org.springframework.web.client.RestClient;
 import org.springframework.web.client.RestTemplate;
@@ -13,7 +14,8 @@ final class XidHeaderPostProcessor implements BeanPostProcessor {
     /** Not an interceptor, which would make the client buffer request bodies. */
     private final ClientHttpRequestInitializer initializer;
 
-    XidHeaderPostProcessor(StarterContext starter) {
+    XidHeaderPostProcessor(ConfigurableApplicationContext context) {
+        StarterContext starter = new StarterContext(context);
         initializer = request ->
                 starter.tenon().current().ifPresent(xid -> request.getHeaders().set(Tenon.XID_HEADER, xid.toString()));
     }

@@ -4,8 +4,8 @@ import dev.tenon.client.internal.Client;
 import dev.tenon.jdbc.TenonDataSource;
 import dev.tenon.jdbc.TenonXADataSource;
 import dev.tenon.spring.internal.BeanProxies;
-import dev.tenon.spring.internal.PostProcessedBeans;
 import dev.tenon.spring.internal.SetupException;
+import dev.tenon.spring.internal.SpringCreatedBeans;
 import dev.tenon.spring.internal.StarterContext;
 import dev.tenon.spring.internal.TenonProperties.Mode;
 import java.sql.SQLException;
@@ -26,6 +26,7 @@ import org.springframework.aop.scope.ScopedObject;
 import org.springframework.aop.scope.ScopedProxyUtils;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.beans.factory.config.DestructionAwareBeanPostProcessor;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.core.Ordered;
 import org.springframework.util.ClassUtils;
 
@@ -34,7 +35,6 @@ final class DataSourcePostProcessor implements DestructionAwareBeanPostProcessor
     private static final Logger LOG = LoggerFactory.getLogger(DataSourcePostProcessor.class);
     private static final boolean HAS_SPRING_JDBC = ClassUtils.isPresent(
             "org.springframework.jdbc.datasource.DelegatingDataSource", DataSourcePostProcessor.class.getClassLoader());
-    private static final List<Class<?>> TENONS_OWN = List.of(TenonDataSource.class, TenonXADataSource.class);
 
     /** These spread one data source over several databases, by means that Tenon cannot see into. */
     private static final List<String> FOREIGN_ROUTERS =
@@ -51,12 +51,11 @@ final class DataSourcePostProcessor implements DestructionAwareBeanPostProcessor
     private final Map<DataSource, DataSource> standIns = Collections.synchronizedMap(new IdentityHashMap<>());
 
     private final Map<String, List<WrappedPool>> openedByBean = new ConcurrentHashMap<>();
-    private final PostProcessedBeans seen;
+    private final Set<String> seen = ConcurrentHashMap.newKeySet();
     private final Set<String> names = new ConcurrentSkipListSet<>();
 
-    DataSourcePostProcessor(StarterContext starter) {
-        this.starter = starter;
-        seen = new PostProcessedBeans(starter);
+    DataSourcePostProcessor(ConfigurableApplicationContext context) {
+        starter = new StarterContext(context);
     }
 
     /** Before the decorators that log or trace SQL, so that they see only the application's statements. */
@@ -104,10 +103,13 @@ final class DataSourcePostProcessor implements DestructionAwareBeanPostProcessor
 
     @Override
     public void afterSingletonsInstantiated() {
+        SpringCreatedBeans created = starter.beans().getBean(SpringCreatedBeans.class);
         // Even a lazy data source may have phase-two work waiting from before a restart.
         starter.beans().getBeansOfType(DataSource.class, false, true).forEach((name, source) -> {
-            if (new DataSourceSettings(starter, name).mode() != Mode.OFF && !isAccountedFor(source)) {
-                seen.require(name, "tenon.data-sources." + name + ".mode=off");
+            if (new DataSourceSettings(starter, name).mode() != Mode.OFF
+                    && !isAccountedFor(source)
+                    && !seen.contains(name)) {
+                created.requireReadyMade(name, "tenon.data-sources." + name + ".mode=off");
             }
         });
         Set<String> known = new TreeSet<>(names);
@@ -166,12 +168,7 @@ final class DataSourcePostProcessor implements DestructionAwareBeanPostProcessor
 
     private static boolean isUnderTenon(DataSource source) {
         try {
-            for (Class<?> type : TENONS_OWN) {
-                if (source.isWrapperFor(type)) {
-                    return true;
-                }
-            }
-            return false;
+            return source.isWrapperFor(TenonDataSource.class) || source.isWrapperFor(TenonXADataSource.class);
         } catch (SQLException | UnsupportedOperationException cannotTell) {
             return false;
         }

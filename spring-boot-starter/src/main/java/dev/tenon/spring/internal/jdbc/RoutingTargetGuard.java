@@ -10,30 +10,20 @@ import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.support.AopUtils;
+import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
 import org.springframework.util.ReflectionUtils;
 
 /** A router may gain targets after start-up. This keeps a global transaction from writing through one unrecorded. */
-final class RoutingTargetGuard implements MethodInterceptor {
-    private final DataSource router;
-    private final String name;
-    private final Predicate<DataSource> accountedFor;
-    private final Client client;
-    private final Method currentTarget;
-
-    RoutingTargetGuard(DataSource router, String name, Predicate<DataSource> accountedFor, Client client) {
-        this.router = router;
-        this.name = name;
-        this.accountedFor = accountedFor;
-        this.client = client;
-        currentTarget =
-                Objects.requireNonNull(ReflectionUtils.findMethod(router.getClass(), "determineTargetDataSource"));
-    }
+record RoutingTargetGuard(DataSource router, String name, Predicate<DataSource> accountedFor, Client client)
+        implements MethodInterceptor {
+    private static final Method CURRENT_TARGET = Objects.requireNonNull(
+            ReflectionUtils.findMethod(AbstractRoutingDataSource.class, "determineTargetDataSource"));
 
     @Override
     public @Nullable Object invoke(MethodInvocation call) throws Throwable {
         if (call.getMethod().getName().equals("getConnection")
                 && (client.current() != null || client.inLockScope())
-                && AopUtils.invokeJoinpointUsingReflection(router, currentTarget, new Object[0])
+                && AopUtils.invokeJoinpointUsingReflection(router, CURRENT_TARGET, new Object[0])
                         instanceof DataSource target
                 && !accountedFor.test(target)) {
             throw new SQLException("The routing data source '" + name + "' leads to a pool that is not under Tenon, so"

@@ -1,10 +1,12 @@
 package dev.tenon.spring.internal.messaging;
 
-import dev.tenon.spring.internal.PostProcessedBeans;
 import dev.tenon.spring.internal.SetupException;
+import dev.tenon.spring.internal.SpringCreatedBeans;
 import dev.tenon.spring.internal.StarterContext;
 import dev.tenon.spring.internal.TenonProperties;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -12,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanNameAware;
 import org.springframework.beans.factory.DisposableBean;
 import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.SmartLifecycle;
 
 /**
@@ -24,7 +27,7 @@ public abstract class BrokerPostProcessor implements BeanPostProcessor, BeanName
      * that Spring built, with its metrics and its own transactions.
      */
     public interface SendRouter {
-        void open();
+        void open() throws Exception;
 
         void close();
     }
@@ -34,17 +37,16 @@ public abstract class BrokerPostProcessor implements BeanPostProcessor, BeanName
     private final Function<TenonProperties, @Nullable String> resourceSetting;
     private final List<String> standardBeans;
     private final List<SendRouter> routers = new CopyOnWriteArrayList<>();
-    private final PostProcessedBeans seen;
+    private final Set<String> seen = ConcurrentHashMap.newKeySet();
     private String ownName = "";
     private volatile boolean running;
 
     protected BrokerPostProcessor(
-            StarterContext starter,
+            ConfigurableApplicationContext context,
             String brokerName,
             Function<TenonProperties, @Nullable String> resourceSetting,
             String... standardBeans) {
-        this.starter = starter;
-        seen = new PostProcessedBeans(starter);
+        starter = new StarterContext(context);
         this.brokerName = brokerName;
         this.resourceSetting = resourceSetting;
         this.standardBeans = List.of(standardBeans);
@@ -64,9 +66,10 @@ public abstract class BrokerPostProcessor implements BeanPostProcessor, BeanName
 
     /** Creates the lazy beans of the type, and stops the start-up at an uncovered one that was made too early. */
     protected final <T> void requireProcessed(Class<T> type, Predicate<T> isCovered) {
+        SpringCreatedBeans created = starter.beans().getBean(SpringCreatedBeans.class);
         starter.beans().getBeansOfType(type, false, true).forEach((name, bean) -> {
-            if (!isCovered.test(bean)) {
-                seen.require(name, "tenon." + brokerName + ".enabled=false");
+            if (!isCovered.test(bean) && !seen.contains(name)) {
+                created.requireReadyMade(name, "tenon." + brokerName + ".enabled=false");
             }
         });
     }
@@ -127,7 +130,7 @@ public abstract class BrokerPostProcessor implements BeanPostProcessor, BeanName
     private void open(SendRouter router) {
         try {
             router.open();
-        } catch (RuntimeException e) {
+        } catch (Exception e) {
             throw new SetupException(
                     "Cannot make a " + brokerName + " producer follow global transactions: " + e.getMessage(),
                     "Correct the producer's settings or tenon." + brokerName

@@ -17,8 +17,14 @@ import org.springframework.util.ClassUtils;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
-/** Runs a check before each send of a library's object, and of the sessions, producers and builders that it returns. */
-public final class SendGuard implements MethodInterceptor {
+/**
+ * Runs a check before each send of a library's object, and of the sessions, producers and builders that it returns.
+ *
+ * @param sends names of methods
+ * @param leadsToSends which results to guard in their turn
+ */
+public record SendGuard(Runnable check, Set<String> sends, Predicate<Object> leadsToSends)
+        implements MethodInterceptor {
     /** Without the marker, Spring would return the proxy in place of the wrapped object. */
     public interface Unwrappable extends InfrastructureProxy, RawTargetAccess {
         @Override
@@ -37,20 +43,6 @@ public final class SendGuard implements MethodInterceptor {
                     && Arrays.stream(type.getMethods()).noneMatch(SendGuard::isFinalInstanceMethod);
         }
     };
-
-    private final Runnable check;
-    private final Set<String> sends;
-    private final Predicate<Object> leadsToSends;
-
-    /**
-     * @param sends names of methods
-     * @param leadsToSends which results to guard in their turn
-     */
-    public SendGuard(Runnable check, Set<String> sends, Predicate<Object> leadsToSends) {
-        this.check = check;
-        this.sends = sends;
-        this.leadsToSends = leadsToSends;
-    }
 
     /** Keeps the target's class where it can. To Spring's transaction managers, the result is the same resource. */
     public Object guard(Object target) {

@@ -1,32 +1,34 @@
 package dev.tenon.spring.internal.messaging;
 
+import dev.tenon.spring.internal.EarlyPostProcessor;
 import dev.tenon.spring.internal.StarterContext;
 import dev.tenon.spring.internal.TenonProperties.UnprotectedSend;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
-import org.springframework.beans.factory.config.BeanPostProcessor;
-import org.springframework.core.PriorityOrdered;
+import org.springframework.context.ApplicationContext;
+import org.springframework.context.ApplicationContextAware;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.util.ClassUtils;
 
 /** Puts a {@link SendGuard} on the beans of a library whose sends Tenon cannot cover. */
-public abstract class SendGuardPostProcessor implements BeanPostProcessor, PriorityOrdered {
-    protected final StarterContext starter;
+public abstract class SendGuardPostProcessor implements EarlyPostProcessor, ApplicationContextAware {
+    @SuppressWarnings("NullAway.Init") // Spring calls setApplicationContext first.
+    protected StarterContext starter;
+
     private final UnprotectedSend kind;
     private final String reason;
 
     /** @param reason whole sentences, for the refusal */
-    protected SendGuardPostProcessor(StarterContext starter, UnprotectedSend kind, String reason) {
-        this.starter = starter;
+    protected SendGuardPostProcessor(UnprotectedSend kind, String reason) {
         this.kind = kind;
         this.reason = reason;
     }
 
-    /** Early, so that it sees the beans that other post-processors ask for. */
     @Override
-    public final int getOrder() {
-        return LOWEST_PRECEDENCE;
+    public final void setApplicationContext(ApplicationContext context) {
+        starter = new StarterContext((ConfigurableApplicationContext) context);
     }
 
     /** Returns the target itself if the application allows this kind of send. */

@@ -10,6 +10,7 @@ import java.util.concurrent.Flow;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.core.KotlinDetector;
 import org.springframework.core.ReactiveAdapterRegistry;
+import org.springframework.core.env.Environment;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
@@ -18,8 +19,8 @@ final class AnnotationValidator implements BeanPostProcessor {
     private final TransactionAnnotations annotations;
     private final Set<Class<?>> checked = ConcurrentHashMap.newKeySet();
 
-    AnnotationValidator(TransactionAnnotations annotations) {
-        this.annotations = annotations;
+    AnnotationValidator(Environment environment) {
+        annotations = new TransactionAnnotations(environment);
     }
 
     @Override

@@ -12,13 +12,21 @@ import org.springframework.aop.framework.Advised;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.aop.support.DefaultPointcutAdvisor;
 import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.scheduling.annotation.AsyncAnnotationAdvisor;
 
 /**
  * Rolls back when a void {@code @Async} method throws. Spring only logs that, so a wrapped executor sees the task
  * succeed. With no order of its own, this runs after the processor that makes such methods asynchronous.
  */
-record AsyncFailureReporter(StarterContext starter, TransactionAnnotations annotations) implements BeanPostProcessor {
+final class AsyncFailureReporter implements BeanPostProcessor {
+    private final StarterContext starter;
+    private final TransactionAnnotations annotations;
+
+    AsyncFailureReporter(ConfigurableApplicationContext context) {
+        starter = new StarterContext(context);
+        annotations = new TransactionAnnotations(context.getEnvironment());
+    }
 
     @Override
     public Object postProcessAfterInitialization(Object bean, String name) {

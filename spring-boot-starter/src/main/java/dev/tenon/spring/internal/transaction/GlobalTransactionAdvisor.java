@@ -14,6 +14,9 @@ import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.aop.support.StaticMethodMatcherPointcutAdvisor;
+import org.springframework.beans.factory.config.BeanDefinition;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.annotation.Role;
 import org.springframework.context.expression.MethodBasedEvaluationContext;
 import org.springframework.core.DefaultParameterNameDiscoverer;
 import org.springframework.core.ParameterNameDiscoverer;
@@ -22,6 +25,7 @@ import org.springframework.transaction.IllegalTransactionStateException;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /** Runs annotated methods through the {@code Tenon}. */
+@Role(BeanDefinition.ROLE_INFRASTRUCTURE)
 final class GlobalTransactionAdvisor extends StaticMethodMatcherPointcutAdvisor
         implements FirstFailureGuard.GuardedAdvisor {
     /** Inside Spring Security's checks, and around {@code @Transactional}, which must commit first. */
@@ -31,9 +35,9 @@ final class GlobalTransactionAdvisor extends StaticMethodMatcherPointcutAdvisor
     private final TransactionAnnotations annotations;
     private final ParameterNameDiscoverer parameterNames = new DefaultParameterNameDiscoverer();
 
-    GlobalTransactionAdvisor(StarterContext starter, TransactionAnnotations annotations) {
-        this.starter = starter;
-        this.annotations = annotations;
+    GlobalTransactionAdvisor(ConfigurableApplicationContext context) {
+        starter = new StarterContext(context);
+        annotations = new TransactionAnnotations(context.getEnvironment());
         setOrder(ORDER);
         setClassFilter(TransactionAnnotations::mayOccurIn);
         setAdvice((MethodInterceptor) this::invoke);

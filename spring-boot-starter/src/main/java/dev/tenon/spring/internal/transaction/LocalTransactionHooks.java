@@ -3,10 +3,9 @@ package dev.tenon.spring.internal.transaction;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.PhaseOneOperation;
+import dev.tenon.spring.internal.EarlyPostProcessor;
 import java.util.ArrayList;
 import java.util.List;
-import org.springframework.beans.factory.config.BeanPostProcessor;
-import org.springframework.core.PriorityOrdered;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
@@ -14,7 +13,7 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
  * Tells the {@code Tenon} of Spring's local transactions. A message is withdrawn when the one that it was sent in, or its
  * savepoint, rolls back.
  */
-final class LocalTransactionHooks implements BeanPostProcessor, PriorityOrdered {
+final class LocalTransactionHooks implements EarlyPostProcessor {
     @Override
     public Object postProcessAfterInitialization(Object bean, String beanName) {
         if (bean instanceof Tenon tenon) {
@@ -22,12 +21,6 @@ final class LocalTransactionHooks implements BeanPostProcessor, PriorityOrdered 
             Client.of(tenon).beforeEntry(LocalTransactionCheck::refuseInsideLocalTransaction);
         }
         return bean;
-    }
-
-    /** Early, so that it sees a {@code Tenon} that another post-processor asks for. */
-    @Override
-    public int getOrder() {
-        return LOWEST_PRECEDENCE;
     }
 
     private static void withdrawOnLocalRollback(PhaseOneOperation send) {

@@ -1,6 +1,5 @@
 package dev.tenon.spring.internal.messaging.jms;
 
-import dev.tenon.spring.internal.StarterContext;
 import dev.tenon.spring.internal.TenonProperties.UnprotectedSend;
 import dev.tenon.spring.internal.messaging.SendGuardPostProcessor;
 import jakarta.jms.Connection;
@@ -11,6 +10,7 @@ import jakarta.jms.MessageProducer;
 import jakarta.jms.Session;
 import java.util.Set;
 import org.springframework.beans.DirectFieldAccessor;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.jms.config.AbstractJmsListenerContainerFactory;
 import org.springframework.jms.connection.JmsTransactionManager;
 import org.springframework.jms.core.JmsMessagingTemplate;
@@ -20,12 +20,13 @@ import org.springframework.jms.support.JmsAccessor;
  * Refuses JMS sends in a global transaction. It guards connection factories and not templates, because templates are
  * often made on the spot, and share the session of a listener or of a local transaction.
  */
+@ConditionalOnClass(name = {"org.springframework.jms.core.JmsTemplate", "jakarta.jms.ConnectionFactory"})
 final class JmsGuards extends SendGuardPostProcessor {
     private static final Set<String> SENDS = Set.of("send", "publish");
     private static final String JMS_CLIENT = "org.springframework.jms.core.DefaultJmsClient";
 
-    JmsGuards(StarterContext starter) {
-        super(starter, UnprotectedSend.JMS, "Tenon does not cover JMS.");
+    JmsGuards() {
+        super(UnprotectedSend.JMS, "Tenon does not cover JMS.");
     }
 
     @Override

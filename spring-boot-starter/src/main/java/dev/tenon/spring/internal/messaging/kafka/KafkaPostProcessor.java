@@ -1,22 +1,24 @@
 package dev.tenon.spring.internal.messaging.kafka;
 
 import dev.tenon.spring.internal.BeanProxies;
-import dev.tenon.spring.internal.StarterContext;
 import dev.tenon.spring.internal.messaging.BrokerPostProcessor;
 import java.util.List;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.kafka.core.KafkaTemplate;
 import org.springframework.kafka.core.ProducerFactory;
 import org.springframework.kafka.core.ProducerPostProcessor;
 import org.springframework.kafka.core.RoutingKafkaTemplate;
 
 /** Covers {@code ProducerFactory} beans, their copies, and the factories of {@code KafkaTemplate} beans. */
+@ConditionalOnBooleanProperty(name = "tenon.kafka.enabled", matchIfMissing = true)
 final class KafkaPostProcessor extends BrokerPostProcessor {
-    KafkaPostProcessor(StarterContext starter) {
-        super(starter, "kafka", all -> all.kafka().resource(), "kafkaProducerFactory", "kafkaTemplate");
+    KafkaPostProcessor(ConfigurableApplicationContext context) {
+        super(context, "kafka", all -> all.kafka().resource(), "kafkaProducerFactory", "kafkaTemplate");
     }
 
     @Override
@@ -43,7 +45,7 @@ final class KafkaPostProcessor extends BrokerPostProcessor {
             return factory;
         }
         cover(factory, resource);
-        return BeanProxies.of(factory, new CopyInterceptor(resource));
+        return BeanProxies.of(factory, new CopyInterceptor(this, resource));
     }
 
     private <K, V> void cover(ProducerFactory<K, V> factory, String resource) {
@@ -68,19 +70,13 @@ final class KafkaPostProcessor extends BrokerPostProcessor {
         }
     }
 
-    private final class CopyInterceptor implements MethodInterceptor {
-        private final String resource;
-
-        CopyInterceptor(String resource) {
-            this.resource = resource;
-        }
-
+    private record CopyInterceptor(KafkaPostProcessor owner, String resource) implements MethodInterceptor {
         @Override
         public @Nullable Object invoke(MethodInvocation call) throws Throwable {
             Object result = call.proceed();
             return result instanceof ProducerFactory<?, ?> copy
                             && call.getMethod().getName().equals("copyWithConfigurationOverride")
-                    ? coverWithCopies(copy, resource)
+                    ? owner.coverWithCopies(copy, resource)
                     : result;
         }
     }

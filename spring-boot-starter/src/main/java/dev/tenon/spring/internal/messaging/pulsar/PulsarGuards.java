@@ -1,12 +1,13 @@
 package dev.tenon.spring.internal.messaging.pulsar;
 
-import dev.tenon.spring.internal.StarterContext;
 import dev.tenon.spring.internal.TenonProperties.UnprotectedSend;
 import dev.tenon.spring.internal.messaging.SendGuardPostProcessor;
 import java.util.Set;
 import java.util.function.Predicate;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 
 /** Refuses the sends of Spring's Pulsar templates in a global transaction. */
+@ConditionalOnClass(name = "org.springframework.pulsar.core.PulsarTemplate")
 final class PulsarGuards extends SendGuardPostProcessor {
     /** A template asks its factory at each send, so guarding the factories reaches templates that are not beans. */
     private static final Set<String> SENDS =
@@ -20,8 +21,8 @@ final class PulsarGuards extends SendGuardPostProcessor {
             "org.springframework.pulsar.reactive.core.ReactivePulsarOperations$SendMessageBuilder",
             "org.springframework.pulsar.reactive.core.ReactivePulsarSenderFactory");
 
-    PulsarGuards(StarterContext starter) {
-        super(starter, UnprotectedSend.PULSAR, "Tenon does not cover Pulsar.");
+    PulsarGuards() {
+        super(UnprotectedSend.PULSAR, "Tenon does not cover Pulsar.");
     }
 
     @Override

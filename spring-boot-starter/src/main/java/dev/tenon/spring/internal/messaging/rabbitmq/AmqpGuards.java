@@ -2,7 +2,6 @@ package dev.tenon.spring.internal.messaging.rabbitmq;
 
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.Participant;
-import dev.tenon.spring.internal.StarterContext;
 import dev.tenon.spring.internal.TenonProperties.UnprotectedSend;
 import dev.tenon.spring.internal.messaging.SendGuard;
 import dev.tenon.spring.internal.messaging.SendGuardPostProcessor;
@@ -10,8 +9,10 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.function.Predicate;
 import org.springframework.beans.DirectFieldAccessor;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
 
 /** Refuses, in a global transaction, the sends of Spring AMQP that do not go straight to an AMQP 0-9-1 channel. */
+@ConditionalOnBooleanProperty(name = "tenon.rabbitmq.enabled", matchIfMissing = true)
 final class AmqpGuards extends SendGuardPostProcessor {
     private static final String INSTEAD = " Use a plain RabbitTemplate.";
 
@@ -38,8 +39,8 @@ final class AmqpGuards extends SendGuardPostProcessor {
             "org.springframework.amqp.client.AmqpClient$SendSpec$MessageSendSpec",
             "org.springframework.amqp.client.AmqpClient$SendSpec$ConvertAndSendSpec");
 
-    AmqpGuards(StarterContext starter) {
-        super(starter, UnprotectedSend.AMQP, "Tenon does not cover RabbitMQ's stream protocol or AMQP 1.0." + INSTEAD);
+    AmqpGuards() {
+        super(UnprotectedSend.AMQP, "Tenon does not cover RabbitMQ's stream protocol or AMQP 1.0." + INSTEAD);
     }
 
     @Override

@@ -16,11 +16,14 @@ import org.springframework.amqp.rabbit.connection.Connection;
 import org.springframework.amqp.rabbit.connection.ConnectionFactory;
 import org.springframework.amqp.rabbit.core.RabbitTemplate;
 import org.springframework.beans.DirectFieldAccessor;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
+import org.springframework.context.ConfigurableApplicationContext;
 
 /** Covers Spring AMQP's {@code ConnectionFactory} beans, and the factories of {@code RabbitTemplate} beans. */
+@ConditionalOnBooleanProperty(name = "tenon.rabbitmq.enabled", matchIfMissing = true)
 final class RabbitMqPostProcessor extends BrokerPostProcessor {
-    RabbitMqPostProcessor(StarterContext starter) {
-        super(starter, "rabbitmq", all -> all.rabbitmq().resource(), "rabbitConnectionFactory", "rabbitTemplate");
+    RabbitMqPostProcessor(ConfigurableApplicationContext context) {
+        super(context, "rabbitmq", all -> all.rabbitmq().resource(), "rabbitConnectionFactory", "rabbitTemplate");
     }
 
     @Override

@@ -18,7 +18,6 @@ import org.springframework.util.ReflectionUtils;
  * {@code createConnection} is final, and so no stand-in of the same class could intercept it.
  */
 final class SpringAmqpInternals {
-    private static final String CLIENT_FACTORY = "rabbitConnectionFactory";
     private static final String LISTENERS = "connectionListener";
 
     private final AbstractConnectionFactory factory;
@@ -39,7 +38,7 @@ final class SpringAmqpInternals {
 
     void replace(ConnectionFactory clientFactory, CompositeConnectionListener listeners) {
         DirectFieldAccessor fields = new DirectFieldAccessor(factory);
-        fields.setPropertyValue(CLIENT_FACTORY, clientFactory);
+        fields.setPropertyValue("rabbitConnectionFactory", clientFactory);
         fields.setPropertyValue(LISTENERS, listeners);
     }
 

@@ -123,7 +123,7 @@ record RocketMqBinderSupport(BrokerPostProcessor broker) implements BinderSuppor
         }
 
         @Override
-        public void open() {
+        public void open() throws MQClientException {
             router.open();
         }
 

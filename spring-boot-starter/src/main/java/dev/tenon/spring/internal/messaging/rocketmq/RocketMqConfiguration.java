@@ -1,24 +1,17 @@
 package dev.tenon.spring.internal.messaging.rocketmq;
 
-import dev.tenon.spring.internal.StarterContext;
 import dev.tenon.spring.internal.messaging.stream.BinderSupport;
 import java.util.Optional;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
-import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Import;
 
 /** Covers RocketMQ's producers and its Stream binder. */
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnClass(name = "org.apache.rocketmq.client.producer.DefaultMQProducer")
+@Import(RocketMqPostProcessor.class)
 class RocketMqConfiguration {
-    @Bean
-    @ConditionalOnBooleanProperty(name = "tenon.rocketmq.enabled", matchIfMissing = true)
-    static RocketMqPostProcessor tenonRocketMqPostProcessor(ConfigurableApplicationContext context) {
-        return new RocketMqPostProcessor(new StarterContext(context));
-    }
-
     @Bean
     @ConditionalOnClass(name = "com.alibaba.cloud.stream.binder.rocketmq.RocketMQMessageChannelBinder")
     BinderSupport.ForType tenonRocketMqBinderSupport(Optional<RocketMqPostProcessor> broker) {

@@ -2,20 +2,22 @@ package dev.tenon.spring.internal.messaging.rocketmq;
 
 import dev.tenon.mq.rocketmq.TenonRocketMQProducer;
 import dev.tenon.spring.internal.BeanProxies;
-import dev.tenon.spring.internal.StarterContext;
 import dev.tenon.spring.internal.messaging.BrokerPostProcessor;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.spring.core.RocketMQTemplate;
 import org.jspecify.annotations.Nullable;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.util.ClassUtils;
 
 /** Covers {@code DefaultMQProducer} beans and the producers of {@code RocketMQTemplate} beans. */
+@ConditionalOnBooleanProperty(name = "tenon.rocketmq.enabled", matchIfMissing = true)
 final class RocketMqPostProcessor extends BrokerPostProcessor {
     private static final boolean HAS_TEMPLATES = ClassUtils.isPresent(
             "org.apache.rocketmq.spring.core.RocketMQTemplate", RocketMqPostProcessor.class.getClassLoader());
 
-    RocketMqPostProcessor(StarterContext starter) {
-        super(starter, "rocketmq", all -> all.rocketmq().resource(), "defaultMQProducer", "rocketMQTemplate");
+    RocketMqPostProcessor(ConfigurableApplicationContext context) {
+        super(context, "rocketmq", all -> all.rocketmq().resource(), "defaultMQProducer", "rocketMQTemplate");
     }
 
     @Override

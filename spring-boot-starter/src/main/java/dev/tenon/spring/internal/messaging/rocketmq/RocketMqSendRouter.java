@@ -4,13 +4,13 @@ import dev.tenon.client.Computation;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.Participant;
+import dev.tenon.client.internal.ScopedLock;
 import dev.tenon.mq.rocketmq.TenonRocketMQProducer;
 import dev.tenon.spring.internal.StarterContext;
 import dev.tenon.spring.internal.messaging.BrokerPostProcessor;
 import java.lang.reflect.Method;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.locks.ReentrantLock;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.apache.rocketmq.client.exception.MQClientException;
@@ -43,7 +43,7 @@ final class RocketMqSendRouter implements BrokerPostProcessor.SendRouter, Method
     private final DefaultMQProducer stock;
     private final RocketMqSendHooks hooks;
     private final boolean prepareOnBroker;
-    private final ReentrantLock opening = new ReentrantLock();
+    private final ScopedLock opening = new ScopedLock();
     private volatile @Nullable TenonRocketMQProducer tenonProducer;
 
     RocketMqSendRouter(StarterContext starter, String resource, DefaultMQProducer stock) {
@@ -73,12 +73,8 @@ final class RocketMqSendRouter implements BrokerPostProcessor.SendRouter, Method
     }
 
     @Override
-    public void open() {
-        try {
-            start();
-        } catch (MQClientException e) {
-            throw new IllegalStateException(e.getMessage(), e);
-        }
+    public void open() throws MQClientException {
+        start();
     }
 
     @Override
@@ -137,8 +133,7 @@ final class RocketMqSendRouter implements BrokerPostProcessor.SendRouter, Method
     /** Null until the application's producer runs, as only then are its settings final. */
     @SuppressWarnings("deprecation") // The producer shows its state and its hook nowhere else.
     private @Nullable DefaultMQProducer start() throws MQClientException {
-        opening.lock();
-        try {
+        try (ScopedLock locked = opening.acquire()) {
             DefaultMQProducerImpl inner = stock.getDefaultMQProducerImpl();
             if (tenonProducer == null && inner.getServiceState() == ServiceState.RUNNING) {
                 RPCHook hook = (RPCHook) new DirectFieldAccessor(inner).getPropertyValue("rpcHook");
@@ -151,8 +146,6 @@ final class RocketMqSendRouter implements BrokerPostProcessor.SendRouter, Method
                 tenonProducer = copy;
             }
             return tenonProducer;
-        } finally {
-            opening.unlock();
         }
     }
 

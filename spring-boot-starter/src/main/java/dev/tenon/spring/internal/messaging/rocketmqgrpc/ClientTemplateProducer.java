@@ -2,6 +2,7 @@ package dev.tenon.spring.internal.messaging.rocketmqgrpc;
 
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.Participant;
+import dev.tenon.client.internal.ScopedLock;
 import dev.tenon.mq.rocketmqgrpc.TenonRocketMQGrpcProducer;
 import dev.tenon.spring.internal.BeanProxies;
 import dev.tenon.spring.internal.SetupException;
@@ -11,7 +12,6 @@ import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.ReentrantLock;
 import org.apache.rocketmq.client.apis.ClientException;
 import org.apache.rocketmq.client.apis.producer.Producer;
 import org.apache.rocketmq.client.core.RocketMQClientTemplate;
@@ -35,7 +35,7 @@ final class ClientTemplateProducer implements BrokerPostProcessor.SendRouter, In
     private final String beanName;
     private final RocketMqGrpcPostProcessor owner;
     private final Producer standIn;
-    private final ReentrantLock building = new ReentrantLock();
+    private final ScopedLock building = new ScopedLock();
     private volatile @Nullable Producer built;
     private volatile boolean closed;
 
@@ -55,7 +55,6 @@ final class ClientTemplateProducer implements BrokerPostProcessor.SendRouter, In
             return false;
         }
         // The getter would build one.
-
         Producer given =
                 (Producer) new DirectFieldAccessor(BeanProxies.targetOf(template)).getPropertyValue("producer");
         if (given == null) {
@@ -122,14 +121,11 @@ final class ClientTemplateProducer implements BrokerPostProcessor.SendRouter, In
 
     @Override
     public void close() {
-        building.lock();
-        try {
+        try (ScopedLock locked = building.acquire()) {
             closed = true;
             if (built != null) {
                 RocketMqGrpcPostProcessor.close(built);
             }
-        } finally {
-            building.unlock();
         }
     }
 
@@ -144,8 +140,7 @@ final class ClientTemplateProducer implements BrokerPostProcessor.SendRouter, In
         if (ready != null) {
             return ready;
         }
-        building.lock();
-        try {
+        try (ScopedLock locked = building.acquire()) {
             if (built == null) {
                 if (closed || template.getProducerBuilder() == null) {
                     throw new IllegalStateException("The template '" + beanName + "' is closed or has no producer.");
@@ -159,8 +154,6 @@ final class ClientTemplateProducer implements BrokerPostProcessor.SendRouter, In
                 }
             }
             return built;
-        } finally {
-            building.unlock();
         }
     }
 }

@@ -7,6 +7,7 @@ import org.springframework.messaging.Message;
 import org.springframework.messaging.MessageChannel;
 import org.springframework.messaging.support.ChannelInterceptor;
 import org.springframework.messaging.support.InterceptableChannel;
+import org.springframework.util.CollectionUtils;
 
 /** Refuses sends to a Spring Cloud Stream output in a global transaction, until its binding is known to take part. */
 final class OutputGuard implements ChannelInterceptor {
@@ -19,11 +20,7 @@ final class OutputGuard implements ChannelInterceptor {
     }
 
     static @Nullable OutputGuard of(InterceptableChannel channel) {
-        return channel.getInterceptors().stream()
-                .filter(OutputGuard.class::isInstance)
-                .map(OutputGuard.class::cast)
-                .findFirst()
-                .orElse(null);
+        return CollectionUtils.findValueOfType(channel.getInterceptors(), OutputGuard.class);
     }
 
     void allow() {

@@ -1,32 +1,26 @@
 package dev.tenon.spring.internal.messaging.stream;
 
 import dev.tenon.client.Tenon;
+import dev.tenon.client.internal.Client;
 import dev.tenon.spring.internal.BeanProxies;
+import dev.tenon.spring.internal.EarlyPostProcessor;
 import dev.tenon.spring.internal.StarterContext;
 import dev.tenon.spring.internal.TenonProperties.UnprotectedSend;
 import dev.tenon.spring.internal.messaging.SendRefusal;
 import java.util.Objects;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
-import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.cloud.stream.binder.AbstractMessageChannelBinder;
 import org.springframework.cloud.stream.binder.Binder;
 import org.springframework.cloud.stream.binding.BindingService;
 import org.springframework.cloud.stream.config.ProducerMessageHandlerCustomizer;
-import org.springframework.core.PriorityOrdered;
 import org.springframework.integration.handler.BridgeHandler;
 import org.springframework.messaging.MessageChannel;
 import org.springframework.messaging.support.InterceptableChannel;
 
 /** Gives each output channel of Spring Cloud Stream an {@link OutputGuard} before it is bound, whatever its binder. */
-final class StreamOutputs implements BeanPostProcessor, PriorityOrdered {
+record StreamOutputs(StarterContext starter) implements EarlyPostProcessor {
     private static final String TEST_BINDER = "org.springframework.cloud.stream.binder.test.TestChannelBinder";
-
-    private final StarterContext starter;
-
-    StreamOutputs(StarterContext starter) {
-        this.starter = starter;
-    }
 
     @Override
     public Object postProcessAfterInitialization(Object bean, String beanName) {
@@ -35,12 +29,6 @@ final class StreamOutputs implements BeanPostProcessor, PriorityOrdered {
             ((AbstractMessageChannelBinder<?, ?, ?>) bean).setProducerMessageHandlerCustomizer(hold);
         }
         return bean instanceof BindingService ? BeanProxies.of(bean, this::guardOutput) : bean;
-    }
-
-    /** Early, so that it sees the beans that other post-processors ask for. */
-    @Override
-    public int getOrder() {
-        return LOWEST_PRECEDENCE;
     }
 
     private @Nullable Object guardOutput(MethodInvocation call) throws Throwable {
@@ -63,7 +51,7 @@ final class StreamOutputs implements BeanPostProcessor, PriorityOrdered {
         MessageChannel destination = Objects.requireNonNull(handler.getOutputChannel());
         Tenon tenon = starter.tenon();
         handler.setOutputChannel((message, timeout) -> {
-            if (tenon.current().isEmpty()) {
+            if (Client.of(tenon).current() == null) {
                 return destination.send(message, timeout);
             }
             tenon.afterCommit(() -> destination.send(message, timeout));
