@@ -118,7 +118,7 @@ public final class AtLeastOnceConfirmer<M> implements MessageConfirmer {
         try {
             M stored = publisher.read(item);
             try {
-                Optional<M> outgoing = OperatorResolutions.apply(publisher, item, stored);
+                Optional<M> outgoing = publisher.applyResolution(item, stored);
                 if (outgoing.isEmpty()) {
                     item.done();
                 }
@@ -225,7 +225,7 @@ public final class AtLeastOnceConfirmer<M> implements MessageConfirmer {
     }
 
     private void park(PhaseTwoWork.Item item, M stored, MessageRefusedException refusal) {
-        item.park(OperatorResolutions.parking(publisher, item, stored, String.valueOf(refusal.getMessage())));
+        item.park(publisher.parking(item, stored, String.valueOf(refusal.getMessage())));
     }
 
     private static void holdLane(PhaseTwoWork.Item item, Set<String> heldLanes) {

@@ -41,6 +41,12 @@ public final class KnownDestinations<K, V> implements AutoCloseable {
         CachedAnswer(V description) {
             this.description = description;
         }
+
+        synchronized void keepThroughOutage() {
+            outOfReach = true;
+            askAgainAtNanos = System.nanoTime() + REFRESH_WAIT_NANOS;
+            refresh = null;
+        }
     }
 
     private final Lookup<K, V> lookup;
@@ -112,7 +118,7 @@ public final class KnownDestinations<K, V> implements AutoCloseable {
                     refresh.complete(reload(destination));
                 } catch (Exception e) {
                     if (isOutage.test(e)) {
-                        keepThroughOutage(last);
+                        last.keepThroughOutage();
                         refresh.complete(last.description);
                     } else {
                         refresh.completeExceptionally(e);
@@ -122,14 +128,6 @@ public final class KnownDestinations<K, V> implements AutoCloseable {
             return refresh;
         } catch (RejectedExecutionException closed) {
             return null;
-        }
-    }
-
-    private void keepThroughOutage(CachedAnswer last) {
-        synchronized (last) {
-            last.outOfReach = true;
-            last.askAgainAtNanos = System.nanoTime() + REFRESH_WAIT_NANOS;
-            last.refresh = null;
         }
     }
 }

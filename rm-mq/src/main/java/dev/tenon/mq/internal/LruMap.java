@@ -10,8 +10,6 @@ public final class LruMap {
 
     public static <K, V> Map<K, V> withMaxSize(int maxSize) {
         return Collections.synchronizedMap(new LinkedHashMap<>(16, 0.75f, true) {
-            private static final long serialVersionUID = 1L;
-
             @Override
             protected boolean removeEldestEntry(Map.Entry<K, V> eldest) {
                 return size() > maxSize;

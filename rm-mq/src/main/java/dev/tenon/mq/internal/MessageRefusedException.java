@@ -2,8 +2,6 @@ package dev.tenon.mq.internal;
 
 /** A committed message cannot be published as it is, however often that is tried. It parks, with this reason. */
 public final class MessageRefusedException extends Exception {
-    private static final long serialVersionUID = 1L;
-
     public MessageRefusedException(String reason) {
         super(reason);
     }

@@ -8,7 +8,9 @@ import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.client.internal.ResourceManager;
 import dev.tenon.client.internal.ServedResource;
 import dev.tenon.proto.internal.Wire;
+import dev.tenon.proto.internal.Wire.Resolution.Action;
 import java.time.Duration;
+import java.util.List;
 
 /** A producer as a Tenon resource: prepares its messages, and serves their phase two until closed. Thread-safe. */
 public final class MessageResource implements AutoCloseable {
@@ -89,7 +91,10 @@ public final class MessageResource implements AutoCloseable {
 
         @Override
         public Wire.Remedies remedies() {
-            return OperatorResolutions.OFFERED;
+            return Wire.Remedies.newBuilder()
+                    .addAllAfterCommit(List.of(Action.RETRY, Action.REDIRECT, Action.DISCARD, Action.PARK))
+                    .addAllAfterRollback(List.of(Action.RETRY, Action.DISCARD))
+                    .build();
         }
 
         /** Two, so that a batch that waits for a silent broker does not block those for other brokers. */
@@ -118,7 +123,7 @@ public final class MessageResource implements AutoCloseable {
 
         private void cancel(PhaseTwoWork work) throws Exception {
             for (PhaseTwoWork.Item item : work.items()) {
-                if (item.resolution().getAction() != Wire.Resolution.Action.DISCARD) {
+                if (item.resolution().getAction() != Action.DISCARD) {
                     confirmer.cancel(item);
                 }
                 item.done();

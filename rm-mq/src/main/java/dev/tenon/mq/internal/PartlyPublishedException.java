@@ -8,8 +8,6 @@ import org.jspecify.annotations.Nullable;
  * acknowledged, unless it failed or follows one in its lane that did.
  */
 public final class PartlyPublishedException extends Exception {
-    private static final long serialVersionUID = 1L;
-
     private final transient Map<Integer, Exception> failures;
 
     /** @param failures by position; a {@link MessageRefusedException} parks its message, and any other delays it */

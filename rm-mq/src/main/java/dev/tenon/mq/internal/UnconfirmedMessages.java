@@ -4,6 +4,7 @@ import com.google.protobuf.ByteString;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.PhaseTwoWork;
+import dev.tenon.client.internal.ScopedLock;
 import dev.tenon.proto.internal.Wire;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -17,7 +18,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Condition;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
 
 /**
@@ -46,7 +46,7 @@ final class UnconfirmedMessages {
     }
 
     private final Client client;
-    private final ReentrantLock lock = new ReentrantLock();
+    private final ScopedLock lock = new ScopedLock();
     private final Condition changed = lock.newCondition();
 
     /** By branch id; the one checked longest ago is first. */
@@ -67,8 +67,7 @@ final class UnconfirmedMessages {
 
     void add(Participant sender, long branchId, String lane, ByteString key) {
         Entry entry = new Entry(sender, branchId, lane, key);
-        lock.lock();
-        try {
+        try (ScopedLock held = lock.acquire()) {
             entries.put(branchId, entry);
             byLaneAndKey
                     .computeIfAbsent(lane, unused -> new HashMap<>())
@@ -77,8 +76,6 @@ final class UnconfirmedMessages {
             empty = false;
             addedSinceSweep++;
             sweepIfDue();
-        } finally {
-            lock.unlock();
         }
     }
 
@@ -86,12 +83,9 @@ final class UnconfirmedMessages {
         if (empty) {
             return;
         }
-        lock.lock();
-        try {
+        try (ScopedLock held = lock.acquire()) {
             items.stream().filter(PhaseTwoWork.Item::isDone).forEach(item -> forget(item.branchId()));
             changed.signalAll();
-        } finally {
-            lock.unlock();
         }
     }
 
@@ -101,15 +95,12 @@ final class UnconfirmedMessages {
             return;
         }
         long deadline = System.nanoTime() + TimeUnit.NANOSECONDS.convert(timeout);
-        lock.lock();
-        try {
+        try (ScopedLock held = lock.acquire()) {
             sweepIfDue();
             List<Entry> earlier = possiblyCommitted(lane, key);
             for (int from = 0; from < earlier.size(); from += MAX_ASKED) {
                 await(new ArrayList<>(earlier.subList(from, Math.min(earlier.size(), from + MAX_ASKED))), deadline);
             }
-        } finally {
-            lock.unlock();
         }
     }
 
@@ -192,16 +183,13 @@ final class UnconfirmedMessages {
                         .build())
                 .toList());
         Future<?> unused = answer.whenComplete((progress, failure) -> {
-            lock.lock();
-            try {
+            try (ScopedLock held = lock.acquire()) {
                 for (int i = 0; failure == null && i < asked.size(); i++) {
                     if (progress.get(i) == Wire.BranchProgress.OVER) {
                         forget(asked.get(i).branchId);
                     }
                 }
                 changed.signalAll();
-            } finally {
-                lock.unlock();
             }
         });
         return answer;

@@ -19,7 +19,7 @@ import org.apache.kafka.common.errors.TimeoutException;
 record ConsumerGroupAdmin(KafkaClusterAdmin cluster) {
     /** The group's offsets, once no Kafka transaction is about to change them. Partitions with none are left out. */
     Map<TopicPartition, OffsetAndMetadata> committed(String group, Collection<TopicPartition> partitions) {
-        return committedUnlessHeld(group, partitions, cluster.timeout())
+        return committedUnlessHeld(group, partitions, cluster.settings().adminTimeout())
                 .orElseThrow(() -> new TimeoutException("Cannot read the offsets of group '" + group + "' for "
                         + partitions + ": a Kafka transaction holds them open."));
     }

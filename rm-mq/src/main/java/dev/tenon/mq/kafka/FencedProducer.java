@@ -50,15 +50,11 @@ final class FencedProducer implements AutoCloseable {
     private BatchMarker marker = BatchMarker.MISSING;
     private boolean hasCommitted;
 
-    FencedProducer(
-            Producer<byte[], byte[]> producer,
-            KafkaClusterAdmin cluster,
-            KafkaResourceNames names,
-            TransactionalId id) {
+    FencedProducer(Producer<byte[], byte[]> producer, TransactionalId id) {
         this.producer = producer;
-        this.cluster = cluster;
-        this.names = names;
         this.id = id;
+        cluster = id.cluster();
+        names = id.names();
     }
 
     /** Returns false if a Kafka transaction still holds the marker after the wait. */

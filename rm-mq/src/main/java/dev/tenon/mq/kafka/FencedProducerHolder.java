@@ -20,7 +20,6 @@ final class FencedProducerHolder implements AutoCloseable {
 
     private final Client client;
     private final String resource;
-    private final KafkaClientSettings settings;
     private final KafkaClusterAdmin cluster;
     private final Function<Map<String, Object>, Producer<byte[], byte[]>> factory;
     private boolean longTimeouts;
@@ -31,12 +30,10 @@ final class FencedProducerHolder implements AutoCloseable {
     FencedProducerHolder(
             Client client,
             String resource,
-            KafkaClientSettings settings,
             KafkaClusterAdmin cluster,
             Function<Map<String, Object>, Producer<byte[], byte[]>> factory) {
         this.client = client;
         this.resource = resource;
-        this.settings = settings;
         this.cluster = cluster;
         this.factory = factory;
     }
@@ -54,7 +51,7 @@ final class FencedProducerHolder implements AutoCloseable {
         FencedProducer held = current;
         if (held == null) {
             held = create();
-            if (!held.initialize(settings.adminTimeout())) {
+            if (!held.initialize(cluster.settings().adminTimeout())) {
                 // Another instance may have fenced this one during the wait, so fence again and go on without waiting.
                 release();
                 held = create();
@@ -101,10 +98,9 @@ final class FencedProducerHolder implements AutoCloseable {
 
     private FencedProducer create() {
         requireOpen();
-        KafkaResourceNames names = names();
-        TransactionalId id = TransactionalId.firstFree(cluster, names);
-        FencedProducer made =
-                new FencedProducer(factory.apply(settings.forPublisher(id.name(), longTimeouts)), cluster, names, id);
+        TransactionalId id = TransactionalId.firstFree(cluster, names());
+        Map<String, Object> config = cluster.settings().forPublisher(id.name(), longTimeouts);
+        FencedProducer made = new FencedProducer(factory.apply(config), id);
         current = made;
         requireOpen();
         return made;

@@ -19,10 +19,8 @@ record InterceptorChain<K, V>(List<ProducerInterceptor<K, V>> chain) {
             try {
                 intercepted = interceptor.onSend(intercepted);
             } catch (RuntimeException e) {
-                LOG.warn(
-                        "The interceptor {} failed in onSend.",
-                        interceptor.getClass().getName(),
-                        e);
+                String name = interceptor.getClass().getName();
+                LOG.warn("The interceptor {} failed in onSend.", name, e);
             }
         }
         return intercepted;
@@ -31,16 +29,14 @@ record InterceptorChain<K, V>(List<ProducerInterceptor<K, V>> chain) {
     void onAcknowledgement(RecordMetadata metadata, @Nullable Exception failure, Headers headers) {
         for (ProducerInterceptor<K, V> interceptor : chain) {
             try {
-                if (KafkaClientVersion.AT_LEAST_4_1) {
+                if (ProducerPlugins.CLIENT_AT_LEAST_4_1) {
                     interceptor.onAcknowledgement(metadata, failure, headers);
                 } else {
                     interceptor.onAcknowledgement(metadata, failure);
                 }
             } catch (RuntimeException e) {
-                LOG.warn(
-                        "The interceptor {} failed in onAcknowledgement.",
-                        interceptor.getClass().getName(),
-                        e);
+                String name = interceptor.getClass().getName();
+                LOG.warn("The interceptor {} failed in onAcknowledgement.", name, e);
             }
         }
     }

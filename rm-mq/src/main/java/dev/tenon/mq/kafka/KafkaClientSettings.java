@@ -39,6 +39,7 @@ final class KafkaClientSettings {
     private final Duration markerRefresh;
     private final Duration maxBlock;
     private final boolean ignoresKeys;
+    private final long maxRecordBytes;
 
     KafkaClientSettings(Map<String, ?> config, @Nullable Serializer<?> keys, @Nullable Serializer<?> values) {
         original = new HashMap<>(config);
@@ -58,6 +59,9 @@ final class KafkaClientSettings {
         parsed = new ProducerConfig(original);
         maxBlock = Duration.ofMillis(Math.max(MIN_BLOCK_MILLIS, parsed.getLong(ProducerConfig.MAX_BLOCK_MS_CONFIG)));
         ignoresKeys = parsed.getBoolean(ProducerConfig.PARTITIONER_IGNORE_KEYS_CONFIG);
+        maxRecordBytes = Math.min(
+                parsed.getInt(ProducerConfig.MAX_REQUEST_SIZE_CONFIG),
+                parsed.getLong(ProducerConfig.BUFFER_MEMORY_CONFIG));
     }
 
     ProducerConfig parsed() {
@@ -143,9 +147,7 @@ final class KafkaClientSettings {
     }
 
     long maxRecordBytes() {
-        return Math.min(
-                parsed.getInt(ProducerConfig.MAX_REQUEST_SIZE_CONFIG),
-                parsed.getLong(ProducerConfig.BUFFER_MEMORY_CONFIG));
+        return maxRecordBytes;
     }
 
     Duration markerRefresh() {

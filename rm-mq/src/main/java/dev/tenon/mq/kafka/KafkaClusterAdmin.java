@@ -35,13 +35,13 @@ import org.jspecify.annotations.Nullable;
 final class KafkaClusterAdmin implements AutoCloseable {
 
     private final Admin client;
-    private final Duration timeout;
+    private final KafkaClientSettings settings;
     private volatile @Nullable String clusterId;
     private volatile boolean closed;
 
     KafkaClusterAdmin(KafkaClientSettings settings) {
+        this.settings = settings;
         client = Admin.create(settings.forAdmin());
-        timeout = settings.adminTimeout();
     }
 
     TopicAdmin topics() {
@@ -52,8 +52,8 @@ final class KafkaClusterAdmin implements AutoCloseable {
         return new ConsumerGroupAdmin(this);
     }
 
-    Duration timeout() {
-        return timeout;
+    KafkaClientSettings settings() {
+        return settings;
     }
 
     String clusterId() {
@@ -67,15 +67,12 @@ final class KafkaClusterAdmin implements AutoCloseable {
 
     /** A setting of any one broker; empty if this client may not read it. */
     Optional<String> setting(String key) {
-        return ifPermitted(() -> retrying(admin -> {
-                    Node broker =
-                            await(admin.describeCluster().nodes()).iterator().next();
-                    ConfigResource resource = new ConfigResource(ConfigResource.Type.BROKER, broker.idString());
-                    return await(admin.describeConfigs(List.of(resource)).all())
-                            .getOrDefault(resource, new Config(List.of()));
-                }))
-                .map(config -> config.get(key))
-                .map(ConfigEntry::value);
+        Optional<Config> config = ifPermitted(() -> retrying(admin -> {
+            Node broker = await(admin.describeCluster().nodes()).iterator().next();
+            ConfigResource resource = new ConfigResource(ConfigResource.Type.BROKER, broker.idString());
+            return await(admin.describeConfigs(List.of(resource)).all()).getOrDefault(resource, new Config(List.of()));
+        }));
+        return config.map(entries -> entries.get(key)).map(ConfigEntry::value);
     }
 
     /** The id's latest transaction. Empty if it has not been used lately, or cannot be used. */
@@ -124,7 +121,7 @@ final class KafkaClusterAdmin implements AutoCloseable {
     }
 
     <T> T retrying(Function<Admin, T> call) {
-        return retrying(timeout, call);
+        return retrying(settings.adminTimeout(), call);
     }
 
     /** A call that was sent to a dead broker stays there until it times out. Its retry picks a broker afresh. */

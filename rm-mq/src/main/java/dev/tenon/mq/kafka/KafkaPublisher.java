@@ -5,8 +5,6 @@ import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.mq.internal.MessageConfirmer;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Function;
-import org.apache.kafka.clients.producer.Producer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -28,17 +26,12 @@ final class KafkaPublisher implements MessageConfirmer {
     private long warnedAtNanos = System.nanoTime() - WARNING_INTERVAL_NANOS;
     private volatile BatchMarker seen = BatchMarker.MISSING;
 
-    KafkaPublisher(
-            Client client,
-            String resource,
-            KafkaClientSettings settings,
-            KafkaClusterAdmin cluster,
-            Function<Map<String, Object>, Producer<byte[], byte[]>> factory) {
+    KafkaPublisher(Client client, String resource, KafkaClusterAdmin cluster, FencedProducerHolder producer) {
         this.client = client;
         this.resource = resource;
-        this.settings = settings;
         this.cluster = cluster;
-        producer = new FencedProducerHolder(client, resource, settings, cluster, factory);
+        this.producer = producer;
+        settings = cluster.settings();
     }
 
     /** Another Kafka cluster under the same name would have another marker, and would get others' records. */
@@ -131,8 +124,8 @@ final class KafkaPublisher implements MessageConfirmer {
     private void publish(PhaseTwoWork work, SealedBatch batch, BatchSender sender, FencedProducer held) {
 
         // Before the marker is read, so that the last transaction has time to end.
-        Map<String, TopicMetadata> topics = cluster.topics().describe(batch.topicNames());
-        StuckDestinations stuck = new StuckDestinations(topics, held.rereadMarker());
+        batch.setTopics(cluster.topics().describe(batch.topicNames()));
+        StuckDestinations stuck = new StuckDestinations(batch, held.rereadMarker());
         BatchMarker previous = held.marker();
         if (batch.isRecordedBy(previous)) {
             batch.report(previous, Map.of(), Map.of());
@@ -143,7 +136,6 @@ final class KafkaPublisher implements MessageConfirmer {
             work.explain("Another instance has settled batch " + work.batch() + ".");
             return;
         }
-        batch.setTopics(topics);
         SealedBatch.Plan plan;
         do {
             plan = batch.plan(previous, stuck, settings.maxRecordBytes());

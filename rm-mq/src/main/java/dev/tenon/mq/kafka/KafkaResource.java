@@ -5,6 +5,7 @@ import dev.tenon.client.internal.Client;
 import dev.tenon.mq.internal.MessageResource;
 import dev.tenon.proto.internal.KafkaBranch;
 import io.netty.util.concurrent.DefaultThreadFactory;
+import java.time.Duration;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -15,25 +16,17 @@ import org.slf4j.LoggerFactory;
 final class KafkaResource implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(KafkaResource.class);
 
-    private final KafkaClusterAdmin cluster;
     private final KafkaPublisher publisher;
     private final MessageResource messages;
     private final ScheduledExecutorService refresher;
 
     @SuppressWarnings("FutureReturnValueIgnored") // The task catches its own failures and ends with the executor.
-    KafkaResource(
-            Client client,
-            String name,
-            KafkaClientSettings settings,
-            KafkaClusterAdmin cluster,
-            KafkaPublisher publisher) {
-        this.cluster = cluster;
+    KafkaResource(Client client, String name, Duration refreshInterval, KafkaPublisher publisher) {
         this.publisher = publisher;
         messages = new MessageResource(client, name, publisher);
         refresher = Executors.newSingleThreadScheduledExecutor(
                 new DefaultThreadFactory("tenon-kafka-marker-" + name, true));
-        refresher.scheduleWithFixedDelay(
-                () -> refresh(name), 0, settings.markerRefresh().toMillis(), TimeUnit.MILLISECONDS);
+        refresher.scheduleWithFixedDelay(() -> refresh(name), 0, refreshInterval.toMillis(), TimeUnit.MILLISECONDS);
     }
 
     MessageResource messages() {
@@ -42,10 +35,6 @@ final class KafkaResource implements AutoCloseable {
 
     KafkaResourceNames names() {
         return publisher.names();
-    }
-
-    String kafkaClusterId() {
-        return cluster.clusterId();
     }
 
     ByteString payload(KafkaBranch.Builder branch) {

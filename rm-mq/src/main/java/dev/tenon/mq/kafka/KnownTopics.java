@@ -1,7 +1,6 @@
 package dev.tenon.mq.kafka;
 
 import dev.tenon.mq.internal.KnownDestinations;
-import java.time.Duration;
 import java.util.function.Consumer;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.RetriableException;
@@ -14,25 +13,19 @@ final class KnownTopics implements AutoCloseable {
     private final KnownDestinations<String, TopicMetadata> known;
 
     /** @param createOnDemand asks for a topic's metadata as a producer does, which has the brokers create it */
-    KnownTopics(
-            String resource,
-            TopicAdmin admin,
-            Duration lookupTimeout,
-            KafkaPublisher publisher,
-            Consumer<String> createOnDemand) {
+    KnownTopics(String resource, TopicAdmin admin, KafkaPublisher publisher, Consumer<String> createOnDemand) {
         this.admin = admin;
         this.createOnDemand = createOnDemand;
-        known = new KnownDestinations<>(
-                resource,
-                name -> {
-                    TopicMetadata topic = admin.describeForSend(name, lookupTimeout);
-                    topic.requireUsable();
-                    // Both are cached from here on, so that later sends need no broker.
-                    publisher.identity();
-                    publisher.seenMarkerId();
-                    return topic;
-                },
-                KnownTopics::isOutage);
+        known = new KnownDestinations<>(resource, name -> lookUp(name, publisher), KnownTopics::isOutage);
+    }
+
+    private TopicMetadata lookUp(String name, KafkaPublisher publisher) {
+        TopicMetadata topic = admin.describeForSend(name);
+        topic.requireUsable();
+        // Both are cached from here on, so that later sends need no broker.
+        publisher.identity();
+        publisher.seenMarkerId();
+        return topic;
     }
 
     static boolean isOutage(Exception failure) {

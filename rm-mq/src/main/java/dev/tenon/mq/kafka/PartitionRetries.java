@@ -56,20 +56,12 @@ final class PartitionRetries {
         }
         Retry before = retryAt(first);
         long pause = Math.min(MAX_PAUSE_MILLIS, FIRST_PAUSE_MILLIS << Math.min(before.rollbacks(), 10));
-        LOG.warn(
-                "Cannot handle {} at offset {}; trying again in {} ms.",
-                partition,
-                first.offset(),
-                pause,
-                failure.cause());
-        retries.put(
-                partition,
-                new Retry(
-                        first.offset(),
-                        before.rollbacks() + 1,
-                        before.handlerFailures() + (failure.causedByRecords() ? 1 : 0),
-                        System.nanoTime() + Duration.ofMillis(pause).toNanos()));
-        consumer.seek(partition, first.offset());
+        long offset = first.offset();
+        LOG.warn("Cannot handle {} at offset {}; trying again in {} ms.", partition, offset, pause, failure.cause());
+        int handlerFailures = before.handlerFailures() + (failure.causedByRecords() ? 1 : 0);
+        long resumeAt = System.nanoTime() + Duration.ofMillis(pause).toNanos();
+        retries.put(partition, new Retry(offset, before.rollbacks() + 1, handlerFailures, resumeAt));
+        consumer.seek(partition, offset);
         consumer.pause(Set.of(partition));
     }
 

@@ -10,7 +10,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import org.apache.kafka.clients.producer.ProducerRecord;
-import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.InterruptException;
 import org.apache.kafka.common.errors.TimeoutException;
 import org.apache.kafka.common.header.internals.RecordHeaders;
@@ -50,7 +49,7 @@ final class PlainSendOrder<K, V> {
             return new OrderKey(wholeTopic(original), partitioningKey(original).orElse(ByteString.EMPTY));
         }
         return new OrderKey(
-                partition(KafkaRecordCodec.partitionOf(stored)),
+                partition(stored.getTopic(), stored.getPartition()),
                 stored.getPartitionedByKey() ? stored.getKey() : ByteString.EMPTY);
     }
 
@@ -62,21 +61,19 @@ final class PlainSendOrder<K, V> {
         }
         long start = System.nanoTime();
         Optional<ByteString> key = partitioningKey(plain);
-        await(new OrderKey(wholeTopic(plain), key.orElse(ByteString.EMPTY)), start);
+        await(wholeTopic(plain), key.orElse(ByteString.EMPTY), start);
         if (plain.partition() != null) {
-            await(
-                    new OrderKey(partition(new TopicPartition(plain.topic(), plain.partition())), ByteString.EMPTY),
-                    start);
+            await(partition(plain.topic(), plain.partition()), ByteString.EMPTY, start);
         } else if (key.isPresent() && !settings.ignoresKeys()) {
             int hashed = TopicMetadata.partitionOf(key.get().toByteArray(), count);
-            await(new OrderKey(partition(new TopicPartition(plain.topic(), hashed)), key.get()), start);
+            await(partition(plain.topic(), hashed), key.get(), start);
         }
     }
 
-    private void await(OrderKey orderKey, long startNanos) {
+    private void await(String lane, ByteString key, long startNanos) {
         Duration left = settings.maxBlock().minusNanos(System.nanoTime() - startNanos);
         try {
-            messages.awaitConfirmed(orderKey.lane(), orderKey.key(), left);
+            messages.awaitConfirmed(lane, key, left);
         } catch (EarlierMessagePendingException e) {
             throw new TimeoutException(e.getMessage());
         } catch (InterruptedException e) {
@@ -102,7 +99,7 @@ final class PlainSendOrder<K, V> {
         return "topic " + record.topic();
     }
 
-    private static String partition(TopicPartition partition) {
-        return "partition " + partition.partition() + " of topic " + partition.topic();
+    private static String partition(String topic, int partition) {
+        return "partition " + partition + " of topic " + topic;
     }
 }

@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import org.apache.kafka.clients.producer.Partitioner;
+import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.clients.producer.ProducerInterceptor;
 import org.apache.kafka.common.ClusterResource;
@@ -21,6 +22,10 @@ import org.jspecify.annotations.Nullable;
  * takes no ready-made partitioner or interceptors, so sends in global transactions have instances of their own.
  */
 final class ProducerPlugins<K, V> implements AutoCloseable {
+    /** From {@code kafka-clients} 4.1, plug-ins can have metrics, and interceptors see an acknowledgement's headers. */
+    static final boolean CLIENT_AT_LEAST_4_1 =
+            Producer.class.getResource("/org/apache/kafka/common/metrics/Monitorable.class") != null;
+
     final Serializer<K> keySerializer;
     final Serializer<V> valueSerializer;
     final @Nullable Partitioner partitioner;
@@ -62,7 +67,7 @@ final class ProducerPlugins<K, V> implements AutoCloseable {
     }
 
     private void own(AutoCloseable plugin, String setting) {
-        owned.add(KafkaClientVersion.AT_LEAST_4_1 ? Plugin.wrapInstance(plugin, metrics, setting) : plugin);
+        owned.add(CLIENT_AT_LEAST_4_1 ? Plugin.wrapInstance(plugin, metrics, setting) : plugin);
     }
 
     /** Tells the interceptors that ask for it which cluster they serve, once, before the first record is prepared. */

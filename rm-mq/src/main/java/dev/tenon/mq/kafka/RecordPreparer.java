@@ -11,6 +11,7 @@ import java.util.concurrent.Future;
 import org.apache.kafka.clients.producer.Callback;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.common.Cluster;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.errors.SerializationException;
@@ -25,7 +26,7 @@ record RecordPreparer<K, V>(
         ProducerPlugins<K, V> plugins,
         KnownTopics topics,
         PlainSendOrder<K, V> order,
-        KafkaClientSettings settings) {
+        KafkaClusterAdmin cluster) {
     private static final Logger LOG = LoggerFactory.getLogger(RecordPreparer.class);
     private static final int UNKNOWN = -1;
 
@@ -54,7 +55,7 @@ record RecordPreparer<K, V>(
     private RecordMetadata prepare(
             PhaseOneOperation operation, ProducerRecord<K, V> original, ProducerRecord<K, V> record) {
         TopicMetadata topic = topics.get(record.topic());
-        plugins.announceCluster(resource.kafkaClusterId());
+        plugins.announceCluster(cluster.clusterId());
         byte[] key = serialize(plugins.keySerializer, record, record.key(), "key");
         byte[] value = serialize(plugins.valueSerializer, record, record.value(), "value");
         long now = System.currentTimeMillis();
@@ -73,18 +74,14 @@ record RecordPreparer<K, V>(
         if (record.partition() != null) {
             builder.setPartition(record.partition());
         } else if (plugins.partitioner != null) {
-            int partition = plugins.partitioner.partition(
-                    record.topic(),
-                    record.key(),
-                    key,
-                    record.value(),
-                    value,
-                    topic.asCluster(resource.kafkaClusterId()));
+            Cluster shown = topic.asCluster(cluster.clusterId());
+            int partition =
+                    plugins.partitioner.partition(record.topic(), record.key(), key, record.value(), value, shown);
             if (partition < 0) {
                 throw new IllegalArgumentException("The partitioner chose the negative partition " + partition + ".");
             }
             builder.setPartition(partition);
-        } else if (key != null && !settings.ignoresKeys()) {
+        } else if (key != null && !cluster.settings().ignoresKeys()) {
             builder.setPartition(TopicMetadata.partitionOf(key, topic.partitionCount()))
                     .setPartitionedByKey(true);
         } else {
@@ -101,13 +98,9 @@ record RecordPreparer<K, V>(
         PlainSendOrder.OrderKey orderKey = order.orderKeyOf(original, record, stored, topic);
         resource.messages()
                 .prepare(operation, payload, chosen ? destination.toString() : "", orderKey.lane(), orderKey.key());
-        return new RecordMetadata(
-                destination,
-                UNKNOWN,
-                0,
-                stored.getTimestamp(),
-                key == null ? UNKNOWN : key.length,
-                value == null ? UNKNOWN : value.length);
+        int keySize = key == null ? UNKNOWN : key.length;
+        int valueSize = value == null ? UNKNOWN : value.length;
+        return new RecordMetadata(destination, UNKNOWN, 0, stored.getTimestamp(), keySize, valueSize);
     }
 
     /** The cached description may predate a new partition or a raised limit, so a refusal reloads it. */
@@ -126,7 +119,7 @@ record RecordPreparer<K, V>(
     }
 
     private void requireAccepted(TopicMetadata topic, KafkaRecord record, long now) {
-        topic.requireAccepts(record, settings.maxRecordBytes());
+        topic.requireAccepts(record, cluster.settings().maxRecordBytes());
         topic.requireTimely(record.getTimestamp() - now);
     }
 

@@ -3,8 +3,8 @@ package dev.tenon.mq.kafka;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tenon.mq.internal.TracePropagation;
-import java.util.Arrays;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -22,13 +22,9 @@ final class RecordTraceHeaders {
             return record;
         }
         // A copy, because the headers of a record that was sent before are read-only.
+        List<Header> headers = List.of(record.headers().toArray());
         ProducerRecord<K, V> traced = new ProducerRecord<>(
-                record.topic(),
-                record.partition(),
-                record.timestamp(),
-                record.key(),
-                record.value(),
-                Arrays.asList(record.headers().toArray()));
+                record.topic(), record.partition(), record.timestamp(), record.key(), record.value(), headers);
         TRACES.currentFields()
                 .forEach((name, value) -> traced.headers().remove(name).add(name, value.getBytes(UTF_8)));
         return traced;

@@ -2,7 +2,6 @@ package dev.tenon.mq.kafka;
 
 import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.mq.internal.MessageRefusedException;
-import dev.tenon.mq.internal.OperatorResolutions;
 import dev.tenon.proto.internal.KafkaBranch;
 import dev.tenon.proto.internal.KafkaOffsets;
 import dev.tenon.proto.internal.KafkaRecord;
@@ -101,11 +100,10 @@ final class SealedBatch {
         Set<String> heldLanes = new HashSet<>();
         for (int index = 0; index < branches.size(); index++) {
             String lane = work.items().get(index).lane();
+            long seenMarker = branches.get(index).getSeenMarker();
             if (action(index) == Wire.Resolution.Action.DISCARD) {
                 done.set(index);
-            } else if (isFromBackup(index)
-                    || !previous.provesUnpublished(
-                            work.batch(), branches.get(index).getSeenMarker())) {
+            } else if (isFromBackup(index) || !previous.provesUnpublished(work.batch(), seenMarker)) {
                 inDoubt.set(index);
             } else if (index <= cutOff && !heldLanes.contains(lane)) {
                 try {
@@ -165,7 +163,7 @@ final class SealedBatch {
     }
 
     private void park(PhaseTwoWork.Item item, KafkaBranch branch, String reason) {
-        Wire.Parking parking = OperatorResolutions.parking(format, item, branch, reason);
+        Wire.Parking parking = format.parking(item, branch, reason);
         item.park(
                 isDamaged(branch) ? parking.toBuilder().setBody(item.payload()).build() : parking);
     }
@@ -175,14 +173,14 @@ final class SealedBatch {
         if (brokerRefusals.containsKey(index)) {
             throw new ApiException(brokerRefusals.get(index));
         }
-        if (isDamaged(branches.get(index))) {
+        KafkaBranch stored = branches.get(index);
+        if (isDamaged(stored)) {
             throw new ApiException("The stored branch cannot be read. Export it and discard it.");
         }
         PhaseTwoWork.Item item = work.items().get(index);
         KafkaBranch branch = KafkaFailures.unchecked(() -> {
             try {
-                return OperatorResolutions.apply(format, item, branches.get(index))
-                        .orElseThrow();
+                return format.applyResolution(item, stored).orElseThrow();
             } catch (MessageRefusedException refusal) {
                 throw new ApiException(refusal.getMessage());
             }
@@ -195,11 +193,11 @@ final class SealedBatch {
         }
         KafkaRecord record = branch.getRecord();
         topic(record.getTopic()).requireAccepts(record, maxRecordBytes);
-        return item.lane().isEmpty()
-                ? branch.toBuilder()
-                        .setRecord(stuck.moveIfStuck(record, item.xid().low()))
-                        .build()
-                : branch;
+        if (!item.lane().isEmpty()) {
+            return branch;
+        }
+        KafkaRecord placed = stuck.moveIfStuck(record, item.xid().low());
+        return branch.toBuilder().setRecord(placed).build();
     }
 
     TopicMetadata topic(String name) {

@@ -7,7 +7,6 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -16,12 +15,12 @@ import org.apache.kafka.common.TopicPartition;
 
 /** The partitions and consumer groups that one Kafka transaction must leave out, because it could not end there. */
 final class StuckDestinations {
-    private final Map<String, TopicMetadata> topics;
+    private final SealedBatch batch;
     private final Set<TopicPartition> holdingEarlierTransactions;
     private final Set<String> silent = new HashSet<>();
 
-    StuckDestinations(Map<String, TopicMetadata> topics, Set<TopicPartition> holdingEarlierTransactions) {
-        this.topics = topics;
+    StuckDestinations(SealedBatch batch, Set<TopicPartition> holdingEarlierTransactions) {
+        this.batch = batch;
         this.holdingEarlierTransactions = holdingEarlierTransactions;
     }
 
@@ -44,11 +43,11 @@ final class StuckDestinations {
         if (whyStuck(KafkaRecordCodec.partitionOf(record)).isEmpty()) {
             return record;
         }
-        return topic(record.getTopic())
+        String topic = record.getTopic();
+        return batch.topic(topic)
                 .anyPartition(
                         seed,
-                        other -> whyStuck(new TopicPartition(record.getTopic(), other))
-                                .isEmpty())
+                        other -> whyStuck(new TopicPartition(topic, other)).isEmpty())
                 .map(other -> record.toBuilder().setPartition(other).build())
                 .orElse(record);
     }
@@ -58,16 +57,16 @@ final class StuckDestinations {
         Map<String, Set<TopicPartition>> byLeader = new HashMap<>();
         Map<String, Supplier<CompletableFuture<Boolean>>> questions = new HashMap<>();
         for (SealedBatch.Entry entry : entries) {
-            if (entry.branch().hasOffsets()) {
-                KafkaOffsets offsets = entry.branch().getOffsets();
+            KafkaBranch branch = entry.branch();
+            if (branch.hasOffsets()) {
+                KafkaOffsets offsets = branch.getOffsets();
                 questions.put(
                         coordinatorOf(offsets),
                         () -> cluster.probeGroup(
                                 offsets.getGroup(),
                                 KafkaRecordCodec.toKafka(offsets).keySet()));
             } else {
-                TopicPartition partition =
-                        KafkaRecordCodec.partitionOf(entry.branch().getRecord());
+                TopicPartition partition = KafkaRecordCodec.partitionOf(branch.getRecord());
                 byLeader.computeIfAbsent(leaderOf(partition), unused -> new HashSet<>())
                         .add(partition);
             }
@@ -77,7 +76,7 @@ final class StuckDestinations {
     }
 
     private Optional<String> whyStuck(TopicPartition partition) {
-        Optional<String> described = topic(partition.topic()).whyStuck(partition.partition());
+        Optional<String> described = batch.topic(partition.topic()).whyStuck(partition.partition());
         if (described.isPresent()) {
             return described;
         }
@@ -90,14 +89,10 @@ final class StuckDestinations {
     }
 
     private String leaderOf(TopicPartition partition) {
-        return "broker " + topic(partition.topic()).leaderId(partition.partition());
+        return "broker " + batch.topic(partition.topic()).leaderId(partition.partition());
     }
 
     private static String coordinatorOf(KafkaOffsets offsets) {
         return "the coordinator of group " + offsets.getGroup();
-    }
-
-    private TopicMetadata topic(String name) {
-        return Objects.requireNonNull(topics.get(name));
     }
 }

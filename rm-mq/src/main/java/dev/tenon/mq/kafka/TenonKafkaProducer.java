@@ -112,17 +112,17 @@ public final class TenonKafkaProducer<K, V> implements Producer<K, V> {
             parts.push(stock);
             KafkaClusterAdmin cluster = new KafkaClusterAdmin(settings);
             parts.push(cluster);
-            KafkaPublisher publisher = new KafkaPublisher(client, name, settings, cluster, publishers);
-            KafkaResource resource = new KafkaResource(client, name, settings, cluster, publisher);
+            FencedProducerHolder fenced = new FencedProducerHolder(client, name, cluster, publishers);
+            KafkaPublisher publisher = new KafkaPublisher(client, name, cluster, fenced);
+            KafkaResource resource = new KafkaResource(client, name, settings.markerRefresh(), publisher);
             parts.push(resource);
-            KnownTopics topics =
-                    new KnownTopics(name, cluster.topics(), settings.lookupTimeout(), publisher, stock::partitionsFor);
+            KnownTopics topics = new KnownTopics(name, cluster.topics(), publisher, stock::partitionsFor);
             parts.push(topics);
             order = new PlainSendOrder<>(resource.messages(), plugins, settings);
-            preparer = new RecordPreparer<>(resource, plugins, topics, order, settings);
+            preparer = new RecordPreparer<>(resource, plugins, topics, order, cluster);
             fence = new OffsetFence(resource, cluster, topics);
         } catch (RuntimeException e) {
-            closeAll(parts);
+            closeParts();
             throw e;
         }
     }
@@ -290,7 +290,7 @@ public final class TenonKafkaProducer<K, V> implements Producer<K, V> {
             try {
                 stock.close(timeout);
             } finally {
-                closeAll(parts);
+                closeParts();
             }
         }
     }
@@ -323,7 +323,7 @@ public final class TenonKafkaProducer<K, V> implements Producer<K, V> {
         }
     }
 
-    private static void closeAll(Deque<AutoCloseable> parts) {
+    private void closeParts() {
         parts.forEach(part -> Utils.closeQuietly(part, "a part of the producer"));
     }
 }

@@ -41,7 +41,8 @@ record TopicAdmin(KafkaClusterAdmin cluster) {
     }
 
     /** Has its own timeout and does not ask again for a missing topic, since business code waits. */
-    TopicMetadata describeForSend(String name, Duration timeout) {
+    TopicMetadata describeForSend(String name) {
+        Duration timeout = cluster.settings().lookupTimeout();
         try {
             return Objects.requireNonNull(cluster.retrying(timeout, admin -> describeOnce(admin, Set.of(name)))
                     .get(name));
@@ -85,32 +86,29 @@ record TopicAdmin(KafkaClusterAdmin cluster) {
         Map<String, KafkaFuture<TopicDescription>> descriptions = admin.describeTopics(
                         names, new DescribeTopicsOptions().includeAuthorizedOperations(true))
                 .topicNameValues();
-        Map<String, KafkaFuture<Config>> configs = new HashMap<>();
-        admin.describeConfigs(names.stream()
-                        .map(name -> new ConfigResource(ConfigResource.Type.TOPIC, name))
-                        .toList())
-                .values()
-                .forEach((resource, config) -> configs.put(resource.name(), config));
+        List<ConfigResource> resources = names.stream()
+                .map(name -> new ConfigResource(ConfigResource.Type.TOPIC, name))
+                .toList();
         Map<String, TopicMetadata> topics = new HashMap<>();
-        configs.forEach((name, config) -> {
-            try {
-                TopicDescription description = await(Objects.requireNonNull(descriptions.get(name)));
-                topics.put(
-                        name, TopicMetadata.described(description, KafkaClusterAdmin.ifPermitted(() -> await(config))));
-            } catch (UnknownTopicOrPartitionException e) {
-                topics.put(
-                        name,
-                        TopicMetadata.unusable(
-                                name,
-                                new UnknownTopicOrPartitionException(
-                                        "The topic '" + name + "' does not exist. Create it, or check its name.")));
-            } catch (InvalidTopicException e) {
-                // Not a multi-catch: the class file would name a common superclass that older clients do not have.
-                topics.put(name, TopicMetadata.unusable(name, e));
-            } catch (TopicAuthorizationException e) {
-                topics.put(name, TopicMetadata.unusable(name, e));
-            }
+        admin.describeConfigs(resources).values().forEach((resource, config) -> {
+            String name = resource.name();
+            topics.put(name, awaitMetadata(name, Objects.requireNonNull(descriptions.get(name)), config));
         });
         return topics;
+    }
+
+    private static TopicMetadata awaitMetadata(
+            String name, KafkaFuture<TopicDescription> topic, KafkaFuture<Config> config) {
+        try {
+            return TopicMetadata.described(await(topic), KafkaClusterAdmin.ifPermitted(() -> await(config)));
+        } catch (UnknownTopicOrPartitionException e) {
+            String advice = "The topic '" + name + "' does not exist. Create it, or check its name.";
+            return TopicMetadata.unusable(name, new UnknownTopicOrPartitionException(advice));
+        } catch (InvalidTopicException e) {
+            // Not a multi-catch: the class file would name a common superclass that older clients do not have.
+            return TopicMetadata.unusable(name, e);
+        } catch (TopicAuthorizationException e) {
+            return TopicMetadata.unusable(name, e);
+        }
     }
 }

@@ -29,39 +29,23 @@ import org.apache.kafka.common.utils.Utils;
 import org.jspecify.annotations.Nullable;
 
 /** A topic as the brokers described it, and the checks that they will apply to a record sent to it. */
-final class TopicMetadata {
-    private final String name;
-    private final @Nullable ApiException problem;
-    private final List<PartitionInfo> partitions;
-    private final boolean writable;
-    private final Optional<Config> config;
-    private final int minInSyncReplicas;
-
-    private TopicMetadata(
-            String name,
-            @Nullable ApiException problem,
-            List<PartitionInfo> partitions,
-            boolean writable,
-            Optional<Config> config) {
-        this.name = name;
-        this.problem = problem;
-        this.partitions = partitions;
-        this.writable = writable;
-        this.config = config;
-        minInSyncReplicas = setting(TopicConfig.MIN_IN_SYNC_REPLICAS_CONFIG)
-                .map(Integer::parseInt)
-                .orElse(1);
-    }
+record TopicMetadata(
+        String name,
+        @Nullable ApiException problem,
+        List<PartitionInfo> partitions,
+        boolean writable,
+        Optional<Config> config,
+        int minInSyncReplicas) {
 
     static TopicMetadata described(TopicDescription description, Optional<Config> config) {
+        String name = description.name();
         if (description.isInternal()) {
-            String name = description.name();
             return unusable(name, new InvalidTopicException("The topic '" + name + "' is internal to Kafka."));
         }
         List<PartitionInfo> partitions = description.partitions().stream()
                 .sorted(Comparator.comparingInt(TopicPartitionInfo::partition))
                 .map(partition -> new PartitionInfo(
-                        description.name(),
+                        name,
                         partition.partition(),
                         partition.leader() == null || partition.leader().isEmpty() ? null : partition.leader(),
                         partition.replicas().toArray(Node[]::new),
@@ -69,11 +53,15 @@ final class TopicMetadata {
                 .toList();
         Set<AclOperation> allowed = description.authorizedOperations();
         boolean writable = allowed == null || allowed.isEmpty() || allowed.contains(AclOperation.WRITE);
-        return new TopicMetadata(description.name(), null, partitions, writable, config);
+        int minInSyncReplicas = config.map(entries -> entries.get(TopicConfig.MIN_IN_SYNC_REPLICAS_CONFIG))
+                .map(ConfigEntry::value)
+                .map(Integer::parseInt)
+                .orElse(1);
+        return new TopicMetadata(name, null, partitions, writable, config, minInSyncReplicas);
     }
 
     static TopicMetadata unusable(String name, ApiException problem) {
-        return new TopicMetadata(name, problem, List.of(), false, Optional.empty());
+        return new TopicMetadata(name, problem, List.of(), false, Optional.empty(), 1);
     }
 
     boolean isUnknown() {

@@ -18,22 +18,12 @@ import org.apache.kafka.common.errors.TimeoutException;
  * but cannot end, because one of its partitions takes no writes. Kafka lets nobody use or take such an id.
  *
  * <p>Ids do not fence each other, so a spare may commit only while all ids before it are stuck. See {@link FencedProducer}.
+ *
+ * @param earlier the stuck transaction of each id before this one
  */
-final class TransactionalId {
+record TransactionalId(KafkaClusterAdmin cluster, KafkaResourceNames names, List<TransactionDescription> earlier) {
     private static final int COUNT = 4;
     private static final Duration STUCK_AFTER = Duration.ofSeconds(2);
-
-    private final KafkaClusterAdmin cluster;
-    private final KafkaResourceNames names;
-
-    /** The stuck transaction of each id before this one. */
-    private final List<TransactionDescription> earlier;
-
-    private TransactionalId(KafkaClusterAdmin cluster, KafkaResourceNames names, List<TransactionDescription> earlier) {
-        this.cluster = cluster;
-        this.names = names;
-        this.earlier = earlier;
-    }
 
     /** Aborts the open transactions that it meets, since only then does it show whether they can end. */
     static TransactionalId firstFree(KafkaClusterAdmin cluster, KafkaResourceNames names) {

@@ -51,12 +51,8 @@ public final class TenonRabbitMQConnection {
     /** Takes the place of {@link ConnectionFactory#newConnection(AddressResolver)}. */
     public static Connection open(Tenon tenon, String resource, ConnectionFactory factory, AddressResolver addresses)
             throws IOException, TimeoutException {
-        return open(
-                tenon,
-                resource,
-                factory,
-                factory.newConnection(addresses),
-                (own, name) -> own.newConnection(null, addresses, name));
+        Connection stock = factory.newConnection(addresses);
+        return open(tenon, resource, factory, stock, (own, name) -> own.newConnection(null, addresses, name));
     }
 
     private static Connection open(

@@ -55,25 +55,25 @@ final class AsyncSends implements AutoCloseable {
         callbackPool = DaemonPool.named("tenon-" + resource + "-callback");
     }
 
-    /** Ends the send's attempt and calls its callback, unless it throws. */
-    void submit(Participant transaction, String laneName, Send send, long timeoutMillis)
+    /** Ends the send's operation and calls its callback, unless it throws. */
+    void submit(String laneName, Send send, long timeoutMillis)
             throws RemotingTooMuchRequestException, InterruptedException {
         if (!freeKib.tryAcquire(send.weight(), timeoutMillis, TimeUnit.MILLISECONDS)) {
             throw new RemotingTooMuchRequestException("Asynchronous sends of " + (MAX_WAITING_KIB >> 10)
                     + " MiB are already waiting. Send more slowly, or raise the timeout.");
         }
         if (laneName.isEmpty()) {
-            start(transaction, send, true, new CompletableFuture<>());
+            start(send, true, new CompletableFuture<>());
             return;
         }
-        Lane lane = new Lane(transaction, laneName);
+        Lane lane = new Lane(send.operation().participant(), laneName);
         CompletableFuture<Boolean> stored = new CompletableFuture<>();
         CompletableFuture<Boolean> earlier = lastInLane.put(lane, stored);
         Future<?> unused = stored.thenRun(() -> lastInLane.remove(lane, stored));
         if (earlier == null) {
-            start(transaction, send, true, stored);
+            start(send, true, stored);
         } else {
-            unused = earlier.thenAccept(earlierStored -> start(transaction, send, earlierStored, stored));
+            unused = earlier.thenAccept(earlierStored -> start(send, earlierStored, stored));
         }
     }
 
@@ -96,11 +96,11 @@ final class AsyncSends implements AutoCloseable {
         callbackPool.shutdown();
     }
 
-    private void start(Participant transaction, Send send, boolean earlierStored, CompletableFuture<Boolean> stored) {
+    private void start(Send send, boolean earlierStored, CompletableFuture<Boolean> stored) {
         Runnable task = () -> {
             boolean succeeded = false;
             try (PhaseOneOperation operation = send.operation()) {
-                succeeded = run(transaction, send, earlierStored);
+                succeeded = run(send, earlierStored);
             } finally {
                 freeKib.release(send.weight());
                 stored.complete(succeeded);
@@ -114,10 +114,10 @@ final class AsyncSends implements AutoCloseable {
         }
     }
 
-    private boolean run(Participant transaction, Send send, boolean earlierStored) {
+    private boolean run(Send send, boolean earlierStored) {
         SendCallback callback = send.callback();
         try {
-            if (!earlierStored || transaction.timeLeft().isZero()) {
+            if (!earlierStored || send.operation().participant().timeLeft().isZero()) {
                 throw new MQClientException(
                         "Not sent: the global transaction has timed out, or an earlier send in it has failed.", null);
             }

@@ -2,6 +2,7 @@ package dev.tenon.mq.rocketmq;
 
 import dev.tenon.client.Tenon;
 import dev.tenon.proto.internal.RocketMqBranch;
+import java.lang.reflect.Method;
 import java.net.UnknownHostException;
 import java.util.HexFormat;
 import org.apache.rocketmq.client.exception.MQBrokerException;
@@ -62,15 +63,10 @@ final class HalfMessages implements AutoCloseable {
     /** Throws if this client lacks the internals that {@link #cancel} calls. */
     static void checkClient() throws MQClientException {
         try {
-            DefaultMQProducer.class
-                    .getMethod("getDefaultMQProducerImpl")
-                    .getReturnType()
-                    .getMethod(
-                            "endTransaction",
-                            Message.class,
-                            SendResult.class,
-                            LocalTransactionState.class,
-                            Throwable.class);
+            Method accessor = DefaultMQProducer.class.getMethod("getDefaultMQProducerImpl");
+            Class<?> internals = accessor.getReturnType();
+            internals.getMethod(
+                    "endTransaction", Message.class, SendResult.class, LocalTransactionState.class, Throwable.class);
         } catch (NoSuchMethodException e) {
             throw new MQClientException(
                     "Cannot prepare on the broker: this rocketmq-client has no " + e.getMessage()
@@ -124,13 +120,10 @@ final class HalfMessages implements AutoCloseable {
                 new SendResult(SendStatus.SEND_OK, id, position, RocketMqPayloads.queue(stored), half.getQueueOffset());
         sent.setTransactionId(id);
         try {
+            Message empty = new Message(stored.getTopic(), new byte[0]);
             halfProducer
                     .getDefaultMQProducerImpl()
-                    .endTransaction(
-                            new Message(stored.getTopic(), new byte[0]),
-                            sent,
-                            LocalTransactionState.ROLLBACK_MESSAGE,
-                            null);
+                    .endTransaction(empty, sent, LocalTransactionState.ROLLBACK_MESSAGE, null);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         } catch (MQBrokerException | UnknownHostException | RuntimeException e) {

@@ -196,16 +196,14 @@ final class RocketMqPayloads {
     }
 
     private static void checkPropertySize(RocketMqBranch stored) throws MQClientException {
+        Map<String, String> properties = stored.getPropertiesMap();
         long chars = 0;
-        for (Map.Entry<String, String> property : stored.getPropertiesMap().entrySet()) {
+        for (Map.Entry<String, String> property : properties.entrySet()) {
             chars += property.getKey().length() + property.getValue().length() + 2;
         }
         // A char takes three bytes at most.
         if (3 * chars > Short.MAX_VALUE
-                && MessageDecoder.messageProperties2String(stored.getPropertiesMap())
-                                .getBytes(UTF_8)
-                                .length
-                        > Short.MAX_VALUE) {
+                && MessageDecoder.messageProperties2String(properties).getBytes(UTF_8).length > Short.MAX_VALUE) {
             throw new MQClientException(
                     ResponseCode.MESSAGE_ILLEGAL, "The message's properties are above RocketMQ's limit of 32 KiB.");
         }

@@ -23,7 +23,14 @@ import org.apache.rocketmq.remoting.protocol.ResponseCode;
 import org.jspecify.annotations.Nullable;
 
 /** Publishes committed messages by plain sends, whether or not they were prepared on the broker. */
-final class RocketMqPublisher implements MessagePublisher<RocketMqPublisher.Outgoing> {
+record RocketMqPublisher(
+        @Override String identity,
+        DefaultMQProducer settings,
+        StockSends stock,
+        TopicRoutes routes,
+        BrokerHealth health,
+        @Nullable HalfMessages halfMessages)
+        implements MessagePublisher<RocketMqPublisher.Outgoing> {
     private static final int MAX_BATCH_BYTES = 512 << 10;
 
     /** More than the broker adds to each message of a batch. */
@@ -32,32 +39,10 @@ final class RocketMqPublisher implements MessagePublisher<RocketMqPublisher.Outg
     /** @param inLane whether it must go to its stored queue, rather than to any of the topic */
     record Outgoing(RocketMqBranch stored, boolean inLane) {}
 
-    private final DefaultMQProducer settings;
-    private final StockSends stock;
-    private final TopicRoutes routes;
-    private final BrokerHealth health;
-    private final @Nullable HalfMessages halfMessages;
-    private final String identity;
-
-    RocketMqPublisher(
-            DefaultMQProducer settings,
-            StockSends stock,
-            TopicRoutes routes,
-            BrokerHealth health,
-            @Nullable HalfMessages halfMessages) {
-        this.settings = settings;
-        this.stock = stock;
-        this.routes = routes;
-        this.health = health;
-        this.halfMessages = halfMessages;
+    static String identityOf(DefaultMQProducer settings) {
         // This kind of namespace travels with each request, so an instance in another one would deliver to its own.
         String namespace = RocketMqClientVersion.namespaceV2(settings);
-        identity = namespace.isEmpty() ? "rocketmq" : "rocketmq:" + namespace;
-    }
-
-    @Override
-    public String identity() {
-        return identity;
+        return namespace.isEmpty() ? "rocketmq" : "rocketmq:" + namespace;
     }
 
     @Override

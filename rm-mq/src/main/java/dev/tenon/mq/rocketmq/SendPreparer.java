@@ -74,7 +74,7 @@ record SendPreparer(
             CopiedSend copied = copy(transaction, call, timeoutMillis);
             AsyncSends.Send send = new AsyncSends.Send(
                     operation, copied.bytes(), () -> prepare(copied, operation, timeoutMillis), callback);
-            background.submit(transaction, copied.lane(), send, timeoutMillis);
+            background.submit(copied.lane(), send, timeoutMillis);
             operation.detach();
         } catch (InterruptedException e) {
             operation.fail(e);
@@ -105,13 +105,11 @@ record SendPreparer(
             }
             copies.add(RocketMqPayloads.copyOf(message, settings.withNamespace(message.getTopic()), xid));
         }
-        MessageQueue queue = call.selector() == null
-                ? call.queue()
-                : stock.select(
-                        RocketMqPayloads.toMessage(copies.get(0)),
-                        call.selector(),
-                        call.selectorArgument(),
-                        timeoutMillis);
+        MessageQueue queue = call.queue();
+        if (call.selector() != null) {
+            Message first = RocketMqPayloads.toMessage(copies.get(0));
+            queue = stock.select(first, call.selector(), call.selectorArgument(), timeoutMillis);
+        }
         if (queue != null) {
             MessageQueue chosen = new MessageQueue(
                     settings.withNamespace(queue.getTopic()), queue.getBrokerName(), queue.getQueueId());

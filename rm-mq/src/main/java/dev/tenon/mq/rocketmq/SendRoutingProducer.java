@@ -109,9 +109,7 @@ abstract class SendRoutingProducer extends TransactionMQProducer {
     @Override
     public void send(Message message, SendCallback callback)
             throws MQClientException, RemotingException, InterruptedException {
-        if (isInGlobalTransaction()) {
-            prepareAsync(SendCall.of(message), getSendMsgTimeout(), callback);
-        } else {
+        if (!interceptAsync(SendCall.of(message), getSendMsgTimeout(), callback)) {
             super.send(message, callback);
         }
     }
@@ -119,9 +117,7 @@ abstract class SendRoutingProducer extends TransactionMQProducer {
     @Override
     public void send(Message message, SendCallback callback, long timeout)
             throws MQClientException, RemotingException, InterruptedException {
-        if (isInGlobalTransaction()) {
-            prepareAsync(SendCall.of(message), timeout, callback);
-        } else {
+        if (!interceptAsync(SendCall.of(message), timeout, callback)) {
             super.send(message, callback, timeout);
         }
     }
@@ -154,9 +150,7 @@ abstract class SendRoutingProducer extends TransactionMQProducer {
     @Override
     public void send(Message message, MessageQueue queue, SendCallback callback)
             throws MQClientException, RemotingException, InterruptedException {
-        if (isInGlobalTransaction()) {
-            prepareAsync(SendCall.of(message).to(queue), getSendMsgTimeout(), callback);
-        } else if (awaitOrReport(queue, getSendMsgTimeout(), callback)) {
+        if (!interceptAsync(SendCall.of(message).to(queue), getSendMsgTimeout(), callback)) {
             super.send(message, queue, callback);
         }
     }
@@ -164,9 +158,7 @@ abstract class SendRoutingProducer extends TransactionMQProducer {
     @Override
     public void send(Message message, MessageQueue queue, SendCallback callback, long timeout)
             throws MQClientException, RemotingException, InterruptedException {
-        if (isInGlobalTransaction()) {
-            prepareAsync(SendCall.of(message).to(queue), timeout, callback);
-        } else if (awaitOrReport(queue, timeout, callback)) {
+        if (!interceptAsync(SendCall.of(message).to(queue), timeout, callback)) {
             super.send(message, queue, callback, timeout);
         }
     }
@@ -201,13 +193,9 @@ abstract class SendRoutingProducer extends TransactionMQProducer {
     @Override
     public void send(Message message, MessageQueueSelector selector, Object argument, SendCallback callback)
             throws MQClientException, RemotingException, InterruptedException {
-        if (isInGlobalTransaction()) {
-            prepareAsync(SendCall.of(message).to(selector, argument), getSendMsgTimeout(), callback);
-        } else {
-            MessageQueueSelector decided = awaitOrReport(message, selector, argument, getSendMsgTimeout(), callback);
-            if (decided != null) {
-                super.send(message, decided, argument, callback);
-            }
+        MessageQueueSelector decided = interceptAsync(message, selector, argument, getSendMsgTimeout(), callback);
+        if (decided != null) {
+            super.send(message, decided, argument, callback);
         }
     }
 
@@ -215,13 +203,9 @@ abstract class SendRoutingProducer extends TransactionMQProducer {
     public void send(
             Message message, MessageQueueSelector selector, Object argument, SendCallback callback, long timeout)
             throws MQClientException, RemotingException, InterruptedException {
-        if (isInGlobalTransaction()) {
-            prepareAsync(SendCall.of(message).to(selector, argument), timeout, callback);
-        } else {
-            MessageQueueSelector decided = awaitOrReport(message, selector, argument, timeout, callback);
-            if (decided != null) {
-                super.send(message, decided, argument, callback, timeout);
-            }
+        MessageQueueSelector decided = interceptAsync(message, selector, argument, timeout, callback);
+        if (decided != null) {
+            super.send(message, decided, argument, callback, timeout);
         }
     }
 
@@ -251,9 +235,7 @@ abstract class SendRoutingProducer extends TransactionMQProducer {
     @Override
     public void send(Collection<Message> messages, SendCallback callback)
             throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        if (isInGlobalTransaction()) {
-            prepareAsync(SendCall.of(messages), getSendMsgTimeout(), callback);
-        } else {
+        if (!interceptAsync(SendCall.of(messages), getSendMsgTimeout(), callback)) {
             super.send(messages, callback);
         }
     }
@@ -261,9 +243,7 @@ abstract class SendRoutingProducer extends TransactionMQProducer {
     @Override
     public void send(Collection<Message> messages, SendCallback callback, long timeout)
             throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        if (isInGlobalTransaction()) {
-            prepareAsync(SendCall.of(messages), timeout, callback);
-        } else {
+        if (!interceptAsync(SendCall.of(messages), timeout, callback)) {
             super.send(messages, callback, timeout);
         }
     }
@@ -287,9 +267,7 @@ abstract class SendRoutingProducer extends TransactionMQProducer {
     @Override
     public void send(Collection<Message> messages, MessageQueue queue, SendCallback callback)
             throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        if (isInGlobalTransaction()) {
-            prepareAsync(SendCall.of(messages).to(queue), getSendMsgTimeout(), callback);
-        } else if (awaitOrReport(queue, getSendMsgTimeout(), callback)) {
+        if (!interceptAsync(SendCall.of(messages).to(queue), getSendMsgTimeout(), callback)) {
             super.send(messages, queue, callback);
         }
     }
@@ -297,9 +275,7 @@ abstract class SendRoutingProducer extends TransactionMQProducer {
     @Override
     public void send(Collection<Message> messages, MessageQueue queue, SendCallback callback, long timeout)
             throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
-        if (isInGlobalTransaction()) {
-            prepareAsync(SendCall.of(messages).to(queue), timeout, callback);
-        } else if (awaitOrReport(queue, timeout, callback)) {
+        if (!interceptAsync(SendCall.of(messages).to(queue), timeout, callback)) {
             super.send(messages, queue, callback, timeout);
         }
     }
@@ -337,12 +313,45 @@ abstract class SendRoutingProducer extends TransactionMQProducer {
         return queue;
     }
 
+    /** Returns whether the send is dealt with: it is being prepared, or its callback has been told of a failure. */
+    private boolean interceptAsync(SendCall call, long timeout, SendCallback callback)
+            throws MQClientException, RemotingException, InterruptedException {
+        if (isInGlobalTransaction()) {
+            prepareAsync(call, timeout, callback);
+            return true;
+        }
+        return !awaitOrReport(call.queue(), timeout, callback);
+    }
+
+    /** Returns the selector for the plain send, or null if the send is dealt with. */
+    private @Nullable MessageQueueSelector interceptAsync(
+            Message message,
+            MessageQueueSelector selector,
+            Object argument,
+            long timeout,
+            @Nullable SendCallback callback)
+            throws MQClientException, RemotingException, InterruptedException {
+        if (isInGlobalTransaction()) {
+            prepareAsync(SendCall.of(message).to(selector, argument), timeout, callback);
+            return null;
+        }
+        try {
+            return awaitCommittedMessages(message, selector, argument, timeout);
+        } catch (MQClientException | RemotingException e) {
+            if (callback == null) {
+                throw e;
+            }
+            callback.onException(e);
+            return null;
+        }
+    }
+
     private SendResult prepare(SendCall call, long timeout)
             throws MQClientException, RemotingException, MQBrokerException, InterruptedException {
         return preparer().send(transaction(), call, timeout);
     }
 
-    private void prepareAsync(SendCall call, long timeout, SendCallback callback)
+    private void prepareAsync(SendCall call, long timeout, @Nullable SendCallback callback)
             throws MQClientException, InterruptedException {
         preparer().sendAsync(transaction(), call, timeout, callback);
     }
@@ -382,24 +391,6 @@ abstract class SendRoutingProducer extends TransactionMQProducer {
             }
             callback.onException(e);
             return false;
-        }
-    }
-
-    private @Nullable MessageQueueSelector awaitOrReport(
-            Message message,
-            MessageQueueSelector selector,
-            Object argument,
-            long timeout,
-            @Nullable SendCallback callback)
-            throws MQClientException, RemotingException, InterruptedException {
-        try {
-            return awaitCommittedMessages(message, selector, argument, timeout);
-        } catch (MQClientException | RemotingException e) {
-            if (callback == null) {
-                throw e;
-            }
-            callback.onException(e);
-            return null;
         }
     }
 }

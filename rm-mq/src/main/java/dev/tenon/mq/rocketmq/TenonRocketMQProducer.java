@@ -43,7 +43,7 @@ public class TenonRocketMQProducer extends RefusingProducer {
     private volatile boolean everStarted;
 
     /** @param stops in the order to run them */
-    private record Running(SendPreparer preparer, MessageResource resource, Deque<Runnable> stops) {}
+    private record Running(SendPreparer preparer, Deque<Runnable> stops) {}
 
     public TenonRocketMQProducer(Tenon tenon, String resourceName, String producerGroup) {
         this(tenon, resourceName, producerGroup, null);
@@ -105,13 +105,14 @@ public class TenonRocketMQProducer extends RefusingProducer {
         if (halfMessages != null) {
             stops.push(halfMessages::close);
         }
-        RocketMqPublisher publisher = new RocketMqPublisher(this, stock, routes, health, halfMessages);
+        String identity = RocketMqPublisher.identityOf(this);
+        RocketMqPublisher publisher = new RocketMqPublisher(identity, this, stock, routes, health, halfMessages);
         MessageResource resource =
                 new MessageResource(client, resourceName, new AtLeastOnceConfirmer<>(resourceName, publisher));
         stops.push(resource::close);
         AsyncSends background = new AsyncSends(resourceName, () -> callbackExecutor);
         stops.push(background::close);
-        return new Running(new SendPreparer(this, stock, routes, halfMessages, resource, background), resource, stops);
+        return new Running(new SendPreparer(this, stock, routes, halfMessages, resource, background), stops);
     }
 
     /** First delivers what is due, for a few seconds at most. The rest waits for another producer of the resource. */
@@ -129,7 +130,7 @@ public class TenonRocketMQProducer extends RefusingProducer {
     @Nullable
     MessageResource resource() {
         Running parts = running;
-        return parts == null ? null : parts.resource();
+        return parts == null ? null : parts.preparer().resource();
     }
 
     @Override

@@ -8,7 +8,6 @@ import dev.tenon.mq.internal.AtLeastOnceConfirmer;
 import dev.tenon.mq.internal.EarlierMessagePendingException;
 import dev.tenon.mq.internal.MessageResource;
 import dev.tenon.proto.internal.RocketMqGrpcBranch;
-import java.io.IOException;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
@@ -56,7 +55,9 @@ final class GrpcCallRouter implements InvocationHandler {
             };
         }
         if (method.getName().equals("close")) {
-            close();
+            resource.close();
+            topics.close();
+            stock.close();
             return null;
         }
         try {
@@ -128,12 +129,6 @@ final class GrpcCallRouter implements InvocationHandler {
                 throw asClientException(e);
             }
         }
-    }
-
-    private void close() throws IOException {
-        resource.close();
-        topics.close();
-        stock.close();
     }
 
     private static ClientException asClientException(Exception failure) {

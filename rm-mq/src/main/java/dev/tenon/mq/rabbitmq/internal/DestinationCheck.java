@@ -77,14 +77,11 @@ final class DestinationCheck implements AutoCloseable {
             }
             // The other refusals are for another connection's exclusive queue, or for a user who may not look.
             if (refusal.get().getReplyCode() == AMQP.NOT_FOUND) {
-                throw notFound(refusal.get().getReplyText());
+                String text = refusal.get().getReplyText();
+                // RabbitMQ gives the same code for a queue that exists, but whose node is down.
+                throw text.startsWith("NOT_FOUND - no ") ? new NotFoundException(text) : new IOException(text);
             }
         }
         return open.getFrameMax();
-    }
-
-    /** RabbitMQ gives the same code for a queue that exists, but whose node is down. */
-    private static IOException notFound(String text) {
-        return text.startsWith("NOT_FOUND - no ") ? new NotFoundException(text) : new IOException(text);
     }
 }

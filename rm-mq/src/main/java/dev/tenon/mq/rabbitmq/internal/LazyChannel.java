@@ -2,12 +2,13 @@ package dev.tenon.mq.rabbitmq.internal;
 
 import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.Connection;
+import dev.tenon.client.internal.ScopedLock;
 import java.io.IOException;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.locks.ReentrantLock;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,7 +22,7 @@ final class LazyChannel {
     }
 
     private final Connection connection;
-    private final ReentrantLock lock = new ReentrantLock();
+    private final ScopedLock lock = new ScopedLock();
     private final List<Setting> deferredSettings = new ArrayList<>();
     private volatile @Nullable Channel channel;
 
@@ -40,6 +41,11 @@ final class LazyChannel {
         }
     }
 
+    static Channel createOn(Connection connection) throws IOException {
+        return Optional.ofNullable(connection.createChannel())
+                .orElseThrow(() -> new IOException("The connection has as many channels as RabbitMQ allows."));
+    }
+
     /** Null while it is deferred. */
     @Nullable
     Channel ifOpened() {
@@ -52,14 +58,11 @@ final class LazyChannel {
     }
 
     void apply(Setting setting) throws IOException {
-        lock.lock();
-        try {
+        try (ScopedLock held = lock.acquire()) {
             if (channel == null) {
                 deferredSettings.add(setting);
                 return;
             }
-        } finally {
-            lock.unlock();
         }
         setting.applyTo(get());
     }
@@ -69,8 +72,7 @@ final class LazyChannel {
         if (opened != null) {
             return opened;
         }
-        lock.lock();
-        try {
+        try (ScopedLock held = lock.acquire()) {
             opened = channel;
             if (opened == null) {
                 opened = open();
@@ -78,16 +80,11 @@ final class LazyChannel {
                 channel = opened;
             }
             return opened;
-        } finally {
-            lock.unlock();
         }
     }
 
     private Channel open() throws IOException {
-        Channel opened = connection.createChannel();
-        if (opened == null) {
-            throw new IOException("The connection has as many channels as RabbitMQ allows.");
-        }
+        Channel opened = createOn(connection);
         try {
             for (Setting setting : deferredSettings) {
                 setting.applyTo(opened);

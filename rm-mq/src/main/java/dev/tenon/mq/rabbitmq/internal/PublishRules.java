@@ -81,10 +81,8 @@ final class PublishRules {
             }
         }
         // The plugin makes the delay negative in a message that it has delivered.
-        Object delay = headers.get("x-delay");
-        if (delay != null
-                && !delay.toString().startsWith("-")
-                && !delay.toString().equals("0")) {
+        String delay = Objects.toString(headers.get("x-delay"), "0");
+        if (!delay.startsWith("-") && !delay.equals("0")) {
             throw new UnsupportedOperationException("A message with the header x-delay cannot be part of a global"
                     + " transaction, because the delayed-message exchange reports every such message as unroutable."
                     + " Delay it in a queue with a time to live and a dead-letter exchange.");

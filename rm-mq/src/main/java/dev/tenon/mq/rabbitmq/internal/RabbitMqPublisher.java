@@ -1,7 +1,6 @@
 package dev.tenon.mq.rabbitmq.internal;
 
 import com.rabbitmq.client.AMQP.BasicProperties;
-import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.Connection;
 import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.mq.internal.DaemonPool;
@@ -195,19 +194,8 @@ final class RabbitMqPublisher implements MessagePublisher<RabbitMqPublisher.Comm
         try {
             SingleFlightChannel channel = takeChannel(open);
             Future<?> unused = answer.whenComplete((safe, failure) -> release(channel, answer.isCancelled()));
-            try {
-                channel.publish(
-                        message.key().route(),
-                        message.properties(),
-                        message.stored().body().toByteArray(),
-                        answer);
-            } catch (IllegalArgumentException unfit) {
-                channel.discard();
-                answer.completeExceptionally(new MessageRefusedException(String.valueOf(unfit.getMessage())));
-            } catch (IOException | RuntimeException e) {
-                channel.discard();
-                throw e;
-            }
+            byte[] body = message.stored().body().toByteArray();
+            channel.publish(message.key().route(), message.properties(), body, answer);
         } catch (IOException | RuntimeException e) {
             answer.completeExceptionally(e);
         } finally {
@@ -221,11 +209,7 @@ final class RabbitMqPublisher implements MessagePublisher<RabbitMqPublisher.Comm
                 return channel;
             }
         }
-        Channel channel = open.createChannel();
-        if (channel == null) {
-            throw new IOException("The connection has as many channels as RabbitMQ allows.");
-        }
-        return new SingleFlightChannel(channel);
+        return new SingleFlightChannel(LazyChannel.createOn(open));
     }
 
     private void release(SingleFlightChannel channel, boolean unanswered) {

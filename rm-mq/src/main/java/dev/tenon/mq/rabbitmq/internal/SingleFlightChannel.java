@@ -29,20 +29,21 @@ final class SingleFlightChannel {
      *
      * @param answer completes once the message is safe, or else with the reason why not
      */
-    void publish(PublishRoute route, AMQP.BasicProperties properties, byte[] body, CompletableFuture<Boolean> answer)
-            throws IOException {
+    void publish(PublishRoute route, AMQP.BasicProperties properties, byte[] body, CompletableFuture<Boolean> answer) {
         returned = null;
         this.answer = answer;
-        channel.basicPublish(route.exchange(), route.routingKey(), true, properties, body);
+        try {
+            channel.basicPublish(route.exchange(), route.routingKey(), true, properties, body);
+        } catch (IOException | RuntimeException e) {
+            // From here on, the client and the broker may count differently.
+            discarded = true;
+            boolean unfit = e instanceof IllegalArgumentException;
+            answer.completeExceptionally(unfit ? new MessageRefusedException(String.valueOf(e.getMessage())) : e);
+        }
     }
 
     boolean isOpen() {
         return channel.isOpen();
-    }
-
-    /** After a publish that threw, the client and the broker may count differently. */
-    void discard() {
-        discarded = true;
     }
 
     boolean isUsable() {
