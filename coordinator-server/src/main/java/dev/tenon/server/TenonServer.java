@@ -15,7 +15,6 @@ public final class TenonServer implements AutoCloseable {
     private final CoordinatorNode node;
 
     private TenonServer(CoordinatorNode node) {
-
         this.node = node;
     }
 

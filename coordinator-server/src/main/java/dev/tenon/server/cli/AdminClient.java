@@ -13,6 +13,7 @@ import java.net.ConnectException;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpConnectTimeoutException;
+import java.net.http.HttpHeaders;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.nio.charset.StandardCharsets;
@@ -85,16 +86,17 @@ final class AdminClient {
                 return response.body();
             }
             String problem = problem(response);
+            HttpHeaders headers = response.headers();
             redirected = response.statusCode() == 307
-                    ? response.headers().firstValue("Location").orElse(null)
+                    ? headers.firstValue("Location").orElse(null)
                     : null;
             if (redirected != null && !redirected.startsWith(response.uri().getScheme() + "://")) {
                 throw ExitException.unreachable(
                         "Refusing a redirect to " + redirected + ", which changes the protocol.");
             }
-            if (attempt >= MAX_ATTEMPTS
-                    || (redirected == null
-                            && response.headers().firstValue("Retry-After").isEmpty())) {
+            boolean mayRetry =
+                    redirected != null || headers.firstValue("Retry-After").isPresent();
+            if (!mayRetry || attempt >= MAX_ATTEMPTS) {
                 throw refused(response.statusCode(), problem);
             }
             if (redirected == null) {

@@ -12,6 +12,7 @@ import java.io.InputStreamReader;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
+import java.util.Objects;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
@@ -52,23 +53,21 @@ abstract class AdminCommand implements Runnable {
     /** For the commands that are audited. */
     static final class AuditFlags {
         @Option(names = "--note", order = 80, paramLabel = "TEXT", description = "Why, for the audit trail.")
-        @Nullable
-        String note;
+        private @Nullable String note;
 
         @Option(
                 names = "--operator",
                 order = 81,
                 paramLabel = "NAME",
                 description = "Who, for the audit trail. Default: your login")
-        String operator = System.getProperty("user.name");
+        private String operator = System.getProperty("user.name");
 
         AdminActionBody body() {
             return new AdminActionBody(operator, note, null, null, null, null, null);
         }
 
         AdminActionBody onMember(@Nullable Address member) {
-            return new AdminActionBody(
-                    operator, note, null, null, null, member == null ? null : member.toString(), null);
+            return new AdminActionBody(operator, note, null, null, null, Objects.toString(member, null), null);
         }
 
         AdminActionBody onResource(String resource) {
@@ -88,36 +87,34 @@ abstract class AdminCommand implements Runnable {
     CommandSpec spec;
 
     @Option(names = "--json", order = 91, description = "Print JSON, as the admin API gives it.")
-    boolean json;
+    private boolean json;
 
     @Option(
             names = "--admin",
             order = 92,
             paramLabel = "URL,...",
             description = "Any member's admin port. Default: 127.0.0.1:7422")
-    String admin = "127.0.0.1";
+    private String admin = "127.0.0.1";
 
     @Option(
             names = "--operator-token-file",
             order = 93,
             paramLabel = "FILE",
             description = "TENON_OPERATOR_TOKEN may hold the token instead.")
-    @Nullable
-    Path tokenFile;
+    private @Nullable Path tokenFile;
 
     @Option(
             names = "--tls-ca",
             order = 94,
             paramLabel = "FILE",
             description = "The authority that signed the coordinators' certificates.")
-    @Nullable
-    Path authority;
+    private @Nullable Path authority;
 
     private @Nullable AdminClient client;
 
     final AdminClient client() {
         if (client == null) {
-            // Such flags would be dropped in silence, and the command might then act on another cluster.
+            // Flags before the subcommand would be dropped in silence, and it might then act on another cluster.
             CommandLine.ParseResult above = spec.parent().commandLine().getParseResult();
             for (OptionSpec option : above.matchedOptions()) {
                 if (!option.longestName().equals(FlagDefaults.CONFIG_FLAG)) {
@@ -133,9 +130,14 @@ abstract class AdminCommand implements Runnable {
         return client().call(path.text(), null, type);
     }
 
+    /** Posts an action and returns the coordinator's message. */
+    final String post(String path, AdminActionBody body) {
+        return client().call(path, body, AdminJson.Done.class).message();
+    }
+
     /** Posts an action and prints the answer. */
     final void act(String path, AdminActionBody body) {
-        show(client().call(path, body, AdminJson.Done.class), (printer, done) -> printer.line(done.message()));
+        show(new AdminJson.Done(post(path, body)), (printer, done) -> printer.line(done.message()));
     }
 
     /** Prints a view as JSON or for people. */

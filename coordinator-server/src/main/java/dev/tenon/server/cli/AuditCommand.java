@@ -4,6 +4,7 @@ import static dev.tenon.server.cli.TerminalPrinter.row;
 
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.server.internal.admin.view.AuditView;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -12,14 +13,13 @@ import picocli.CommandLine.Option;
 @Command(name = "audit", description = "List what operators have done, newest first.")
 final class AuditCommand extends AdminCommand {
     @Option(names = "--xid", paramLabel = "XID", description = "Only on this transaction.")
-    @Nullable
-    RawXid xid;
+    private @Nullable RawXid xid;
 
     @Mixin
-    PagingFlags paging = new PagingFlags();
+    private PagingFlags paging = new PagingFlags();
 
     @Mixin
-    LocalFlag localFlag = new LocalFlag();
+    private LocalFlag localFlag = new LocalFlag();
 
     @Override
     public void run() {
@@ -28,22 +28,19 @@ final class AuditCommand extends AdminCommand {
                 .with("limit", paging.limit)
                 .with("cursor", paging.cursor)
                 .with("local", localFlag.parameter());
-        show(get(AuditView.Page.class, path), (printer, all) -> {
+        show(get(AuditView.Page.class, path), (printer, page) -> {
             printer.table(
                     "TIME  OPERATOR  FROM  ACTION  ON  XID  NOTE",
-                    all.actions().stream()
-                            .map(one -> row(
-                                    one.at(),
-                                    one.operator(),
-                                    one.origin(),
-                                    one.action(),
-                                    one.subject(),
-                                    one.xid(),
-                                    one.note())),
+                    page.actions(),
+                    AuditCommand::cells,
                     "No action is recorded.");
-            if (all.next() != null) {
-                errorPrinter().line("There are more: --cursor " + all.next());
+            if (page.next() != null) {
+                errorPrinter().line("There are more: --cursor " + page.next());
             }
         });
+    }
+
+    private static List<?> cells(AuditView one) {
+        return row(one.at(), one.operator(), one.origin(), one.action(), one.subject(), one.xid(), one.note());
     }
 }

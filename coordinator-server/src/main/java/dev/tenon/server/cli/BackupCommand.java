@@ -12,13 +12,13 @@ final class BackupCommand extends AdminCommand {
     record Saved(String file, long bytes) {}
 
     @Parameters(paramLabel = "FILE", description = "It will hold undelivered messages, so keep it private.")
-    Path file;
+    private Path file;
 
     @Mixin
-    AuditFlags audit = new AuditFlags();
+    private AuditFlags audit = new AuditFlags();
 
     @Mixin
-    LocalFlag localFlag = new LocalFlag();
+    private LocalFlag localFlag = new LocalFlag();
 
     @Override
     public void run() {

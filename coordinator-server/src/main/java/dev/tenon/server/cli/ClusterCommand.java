@@ -38,13 +38,13 @@ class ClusterCommand extends AdminCommand {
                     + ", as " + view.node() + " sees it.");
             printer.table(
                     "MEMBER  ROLE  COMMITTED  SILENT  ADMIN",
-                    view.members().stream()
-                            .map(member -> row(
-                                    member.address(),
-                                    member.leader() ? "leader" : "follower",
-                                    member.commitIndex(),
-                                    member.silentMillis() == null ? null : duration(member.silentMillis()),
-                                    member.adminUrl())),
+                    view.members(),
+                    member -> row(
+                            member.address(),
+                            member.leader() ? "leader" : "follower",
+                            member.commitIndex(),
+                            member.silentMillis() == null ? null : duration(member.silentMillis()),
+                            member.adminUrl()),
                     "It knows of no member.");
             if (hasLeader(view) && !view.leading()) {
                 printer.line("Only the leader knows how long each member has been silent. Ask it with --admin.");
@@ -70,10 +70,10 @@ class ClusterCommand extends AdminCommand {
     @SuppressWarnings("NullAway.Init") // picocli sets the fields.
     private abstract static class OnMember extends AdminCommand {
         @Parameters(paramLabel = "HOST:PORT", description = "The node's client address.")
-        Address member;
+        private Address member;
 
         @Mixin
-        AuditFlags audit = new AuditFlags();
+        private AuditFlags audit = new AuditFlags();
 
         @Override
         public void run() {
@@ -93,11 +93,10 @@ class ClusterCommand extends AdminCommand {
                 arity = "0..1",
                 paramLabel = "HOST:PORT",
                 description = "Its client address. Default: the most up to date")
-        @Nullable
-        Address member;
+        private @Nullable Address member;
 
         @Mixin
-        AuditFlags audit = new AuditFlags();
+        private AuditFlags audit = new AuditFlags();
 
         @Override
         public void run() {

@@ -22,7 +22,7 @@ final class FlagConverters {
                 .registerConverter(boolean.class, converter(FlagConverters::parseBoolean));
     }
 
-    static <T> CommandLine.ITypeConverter<T> converter(Function<String, T> parser) {
+    private static <T> CommandLine.ITypeConverter<T> converter(Function<String, T> parser) {
         return text -> {
             try {
                 return parser.apply(text);

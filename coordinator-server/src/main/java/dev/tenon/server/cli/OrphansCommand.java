@@ -21,52 +21,48 @@ import picocli.CommandLine.Parameters;
         description = "List undo records and prepared XA branches that no coordinator will finish, as after a restore.",
         subcommands = {OrphansCommand.Show.class, OrphansCommand.Settle.class})
 final class OrphansCommand extends AdminCommand {
+    private static final String HEADINGS = "XID  RESOURCE  KIND  AGE  DECISION  BRANCHES  ROWS  TABLES";
+
     static final class ScopeFlags {
         @Option(names = "--resource", paramLabel = "NAME", description = "Only in this resource.")
-        @Nullable
-        String resource;
+        private @Nullable String resource;
 
         @Option(
                 names = "--gone-cluster",
                 paramLabel = "ID",
                 description = "Also the transactions of this other cluster, which must be gone for good.")
-        @Nullable
-        String goneCluster;
+        private @Nullable String goneCluster;
+
+        ApiPath path(@Nullable RawXid xid) {
+            return new ApiPath("/orphans")
+                    .with("xid", xid)
+                    .with("resource", resource)
+                    .with("goneCluster", goneCluster);
+        }
     }
 
     @Mixin
     ScopeFlags scope = new ScopeFlags();
 
     @Mixin
-    PagingFlags paging = new PagingFlags();
+    private PagingFlags paging = new PagingFlags();
 
     @Override
     public void run() {
-        ApiPath path = new ApiPath("/orphans")
-                .with("resource", scope.resource)
-                .with("goneCluster", scope.goneCluster)
-                .with("limit", paging.limit)
-                .with("cursor", paging.cursor);
+        ApiPath path = scope.path(null).with("limit", paging.limit).with("cursor", paging.cursor);
         OrphanView.Page found = get(OrphanView.Page.class, path);
-        show(
-                found,
-                (printer, all) -> printer.table(
-                        "XID  RESOURCE  KIND  AGE  DECISION  BRANCHES  ROWS  TABLES",
-                        all.orphans().stream()
-                                .map(one -> row(
-                                        one.xid(),
-                                        one.resource(),
-                                        one.kind(),
-                                        age(one),
-                                        one.decision(),
-                                        one.branches(),
-                                        one.rows() == 0 ? null : one.rows(),
-                                        one.tables())),
-                        all.notes().isEmpty() && all.next() == null ? "There is no orphan." : "No orphan is listed."));
+        String ifEmpty =
+                found.notes().isEmpty() && found.next() == null ? "There is no orphan." : "No orphan is listed.";
+        show(found, (printer, all) -> printer.table(HEADINGS, all.orphans(), OrphansCommand::cells, ifEmpty));
         found.notes().forEach(errorPrinter()::line);
         if (found.next() != null) {
             errorPrinter().line("There are more: --cursor " + found.next());
         }
+    }
+
+    private static List<?> cells(OrphanView one) {
+        Long rows = one.rows() == 0 ? null : one.rows();
+        return row(one.xid(), one.resource(), one.kind(), age(one), one.decision(), one.branches(), rows, one.tables());
     }
 
     private static String age(OrphanView orphan) {
@@ -83,11 +79,7 @@ final class OrphansCommand extends AdminCommand {
         ScopeFlags scope = new ScopeFlags();
 
         final OrphanView.Page find() {
-            ApiPath path = new ApiPath("/orphans")
-                    .with("xid", xid)
-                    .with("resource", scope.resource)
-                    .with("goneCluster", scope.goneCluster);
-            OrphanView.Page found = get(OrphanView.Page.class, path);
+            OrphanView.Page found = get(OrphanView.Page.class, scope.path(xid));
             found.notes().forEach(errorPrinter()::line);
             if (found.orphans().isEmpty()) {
                 throw new ExitException(
@@ -110,13 +102,9 @@ final class OrphansCommand extends AdminCommand {
                 printer.fact("Trouble", orphan.trouble());
                 printer.table(
                         "TABLE  KEY  COLUMN  BEFORE  AFTER",
-                        orphan.changes().stream()
-                                .map(one -> row(
-                                        one.table(),
-                                        one.key(),
-                                        one.column().isEmpty() ? "(row)" : one.column(),
-                                        TransactionReport.value(one.column(), one.before()),
-                                        TransactionReport.value(one.column(), one.after()))),
+                        orphan.changes(),
+                        one -> TransactionReport.change(
+                                one.table(), one.key(), one.column(), one.before(), one.after()),
                         orphan.kind().equals("xa")
                                 ? "It is prepared and keeps its rows locked. The database does not tell which."
                                 : "No changed value is shown.");
@@ -150,15 +138,15 @@ final class OrphansCommand extends AdminCommand {
         }
 
         @ArgGroup(multiplicity = "1", heading = "Choose one:%n")
-        Choice choice = new Choice();
+        private Choice choice = new Choice();
 
         @Option(
                 names = {"-y", "--yes"},
                 description = "Do not ask.")
-        boolean yes;
+        private boolean yes;
 
         @Mixin
-        AuditFlags audit = new AuditFlags();
+        private AuditFlags audit = new AuditFlags();
 
         @Override
         public void run() {
@@ -182,9 +170,7 @@ final class OrphansCommand extends AdminCommand {
                 // Only an undo can meet a later write, so the XA branches are still open to choice if one does.
                 found.orphans().stream()
                         .sorted(Comparator.comparing(orphan -> orphan.kind().equals("xa")))
-                        .map(orphan -> audit.onOrphan(orphan.resource(), action))
-                        .forEach(body -> done.add(
-                                client().call(path, body, AdminJson.Done.class).message()));
+                        .forEach(orphan -> done.add(post(path, audit.onOrphan(orphan.resource(), action))));
             } catch (ExitException failed) {
                 done.forEach(errorPrinter()::line);
                 throw failed;

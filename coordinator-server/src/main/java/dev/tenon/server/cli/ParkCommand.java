@@ -24,7 +24,7 @@ final class ParkCommand extends SingleTransactionCommand.PhaseTwoCommand {
                     + " has no stuck message. If it waits behind another's, 'tenon tx show' names that one.");
         }
         for (BranchView branch : stuck) {
-            post("/branches/" + branch.id() + "/resolve", audit.onBranch(branch, Remedy.PARK, null));
+            post(path() + "/branches/" + branch.id() + "/resolve", audit.onBranch(branch, Remedy.PARK, null));
         }
         Set<String> ids = stuck.stream().map(BranchView::id).collect(Collectors.toSet());
         Predicate<BranchView> stillTried =

@@ -22,8 +22,7 @@ final class ResolveCommand extends SingleTransactionCommand.PhaseTwoCommand {
                 names = "--redirect",
                 paramLabel = "TOPIC",
                 description = "Deliver the message to another topic or exchange.")
-        @Nullable
-        String topic;
+        private @Nullable String topic;
 
         @Option(names = "--discard", description = "Drop the message or action for good.")
         boolean discard;
@@ -40,20 +39,18 @@ final class ResolveCommand extends SingleTransactionCommand.PhaseTwoCommand {
     }
 
     @ArgGroup(multiplicity = "1", heading = "Choose one:%n")
-    Choice choice = new Choice();
+    private Choice choice = new Choice();
 
     @Option(names = "--branch", paramLabel = "ID", description = "Needed if several are parked, and with --revision.")
-    @Nullable
-    String branch;
+    private @Nullable String branch;
 
     @Option(names = "--revision", paramLabel = "N", description = "Act only if the branch still has this revision.")
-    @Nullable
-    Integer revision;
+    private @Nullable Integer revision;
 
     @Option(
             names = {"-y", "--yes"},
             description = "Do not ask.")
-    boolean yes;
+    private boolean yes;
 
     @Override
     public void run() {
@@ -70,22 +67,19 @@ final class ResolveCommand extends SingleTransactionCommand.PhaseTwoCommand {
         }
         // A choice that the branch does not take is left to the coordinator to refuse.
         if (!yes && remedy != Remedy.RETRY && parked.actions().contains(remedy)) {
-            confirm(remedy);
+            confirm(warning(remedy));
         }
         actAndWait("/branches/" + parked.id() + "/resolve", audit.onBranch(parked, remedy, choice.topic));
     }
 
-    private void confirm(Remedy remedy) {
-        confirm(
-                switch (remedy) {
-                    case KEEP_CURRENT ->
-                        "Nothing that this branch wrote will be undone, in the rows above or in any other.";
-                    case FORCE_RESTORE ->
-                        "Every row that this branch wrote will be put back, over whatever it holds by then.";
-                    case REDIRECT ->
-                        "The message will go to " + choice.topic + " instead of its own topic."
-                                + " If it parks again, redirect it again: a retry goes to its own topic.";
-                    case DISCARD, RETRY, PARK -> "It will be dropped for good. 'tenon tx export' saves a copy first.";
-                });
+    private String warning(Remedy remedy) {
+        return switch (remedy) {
+            case KEEP_CURRENT -> "Nothing that this branch wrote will be undone, in the rows above or in any other.";
+            case FORCE_RESTORE -> "Every row that this branch wrote will be put back, over whatever it holds by then.";
+            case REDIRECT ->
+                "The message will go to " + choice.topic + " instead of its own topic."
+                        + " If it parks again, redirect it again: a retry goes to its own topic.";
+            case DISCARD, RETRY, PARK -> "It will be dropped for good. 'tenon tx export' saves a copy first.";
+        };
     }
 }

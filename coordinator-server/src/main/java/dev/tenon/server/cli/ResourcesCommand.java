@@ -4,6 +4,7 @@ import static dev.tenon.server.cli.TerminalPrinter.duration;
 import static dev.tenon.server.cli.TerminalPrinter.row;
 
 import dev.tenon.server.internal.admin.view.ResourceView;
+import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
@@ -13,29 +14,25 @@ import picocli.CommandLine.Parameters;
         description = "List resources, their backlog and who serves them.",
         subcommands = ResourcesCommand.Retire.class)
 final class ResourcesCommand extends AdminCommand {
+    private static final String HEADINGS = "RESOURCE  KIND  PENDING  OLDEST  PARKED  SERVED BY  TROUBLE";
+
     @Mixin
-    LocalFlag localFlag = new LocalFlag();
+    private LocalFlag localFlag = new LocalFlag();
 
     @Override
     public void run() {
+        ApiPath path = new ApiPath("/resources").with("local", localFlag.parameter());
+        String ifEmpty = "No application has announced a resource.";
         show(
-                get(ResourceView.Page.class, new ApiPath("/resources").with("local", localFlag.parameter())),
-                (printer, all) -> printer.table(
-                        "RESOURCE  KIND  PENDING  OLDEST  PARKED  SERVED BY  TROUBLE",
-                        all.resources().stream()
-                                .map(resource -> row(
-                                        resource.name(),
-                                        resource.kind(),
-                                        resource.pendingBranches(),
-                                        resource.oldestPendingMillis() == 0
-                                                ? null
-                                                : duration(resource.oldestPendingMillis()),
-                                        resource.parkedBranches(),
-                                        resource.servers() == null
-                                                ? "(ask the leader)"
-                                                : resource.servers().isEmpty() ? "nobody" : resource.servers(),
-                                        resource.trouble())),
-                        "No application has announced a resource."));
+                get(ResourceView.Page.class, path),
+                (printer, all) -> printer.table(HEADINGS, all.resources(), ResourcesCommand::cells, ifEmpty));
+    }
+
+    private static List<?> cells(ResourceView one) {
+        String oldest = one.oldestPendingMillis() == 0 ? null : duration(one.oldestPendingMillis());
+        Object servers =
+                one.servers() == null ? "(ask the leader)" : one.servers().isEmpty() ? "nobody" : one.servers();
+        return row(one.name(), one.kind(), one.pendingBranches(), oldest, one.parkedBranches(), servers, one.trouble());
     }
 
     @Command(
@@ -43,10 +40,10 @@ final class ResourcesCommand extends AdminCommand {
             description = "Free the name of a resource that is gone for good, so that another may take it.")
     static final class Retire extends AdminCommand {
         @Parameters(paramLabel = "NAME", description = "It must have no unfinished work and no client.")
-        String name = "";
+        private String name = "";
 
         @Mixin
-        AuditFlags audit = new AuditFlags();
+        private AuditFlags audit = new AuditFlags();
 
         @Override
         public void run() {

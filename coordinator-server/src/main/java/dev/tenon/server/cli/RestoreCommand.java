@@ -20,10 +20,10 @@ final class RestoreCommand implements Runnable {
     CommandSpec spec;
 
     @Parameters(paramLabel = "FILE", description = "Written by 'tenon backup'.")
-    Path file;
+    private Path file;
 
     @Option(names = "--data", paramLabel = "DIR", description = "The directory to fill. Default: tenon-data")
-    Path data = Path.of("tenon-data");
+    private Path data = Path.of("tenon-data");
 
     @Override
     public void run() {

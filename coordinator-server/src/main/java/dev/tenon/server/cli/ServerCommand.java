@@ -42,60 +42,52 @@ final class ServerCommand implements Callable<Integer> {
     CommandSpec spec;
 
     @Option(names = "--data", paramLabel = "DIR", description = "Where its data lives. Default: tenon-data")
-    Path data = Path.of("tenon-data");
+    private Path data = Path.of("tenon-data");
 
     @Option(names = "--listen", paramLabel = "HOST:PORT", description = "For clients. Default: 127.0.0.1:7420")
-    Address listen = new Address("127.0.0.1", Address.DEFAULT_PORT);
+    private Address listen = new Address("127.0.0.1", Address.DEFAULT_PORT);
 
     @Option(
             names = "--admin-listen",
             paramLabel = "HOST:PORT",
             description = "For the console, the admin API and metrics, or 'off'. Default: two ports above --listen")
-    @Nullable
-    String adminListen;
+    private @Nullable String adminListen;
 
     @Option(
             names = "--peers",
             paramLabel = "HOST:PORT,...",
             description = "Every member's client address, this one's included. Members also use the next port up.")
-    @Nullable
-    String peers;
+    private @Nullable String peers;
 
     @Option(
             names = "--advertise",
             paramLabel = "HOST:PORT",
             description = "Which of --peers this is. Default: --listen")
-    @Nullable
-    Address advertise;
+    private @Nullable Address advertise;
 
     @Option(
             names = "--client-token-file",
             paramLabel = "FILE",
             description = "The token that clients must present. TENON_CLIENT_TOKEN may hold it instead.")
-    @Nullable
-    Path clientTokenFile;
+    private @Nullable Path clientTokenFile;
 
     @Option(
             names = "--operator-token-file",
             paramLabel = "FILE",
             description = "The token for the admin port. TENON_OPERATOR_TOKEN may hold it instead.")
-    @Nullable
-    Path operatorTokenFile;
+    private @Nullable Path operatorTokenFile;
 
     @Option(names = "--tls-cert", paramLabel = "FILE", description = "This node's certificate chain, in PEM form.")
-    @Nullable
-    Path tlsCertificate;
+    private @Nullable Path tlsCertificate;
 
     @Option(names = "--tls-key", paramLabel = "FILE", description = "Its key, in PEM form (PKCS #8).")
-    @Nullable
-    Path tlsKey;
+    private @Nullable Path tlsKey;
 
     @Option(
             names = "--tls-peer-ca",
             paramLabel = "FILE",
             description = "The authority that signs members' certificates. Turns on mutual TLS between them.")
-    @Nullable
-    Path tlsPeerAuthority;
+    private @Nullable Path tlsPeerAuthority;
 
     // A plain switch would turn off what a variable or the file had turned on.
     @Option(
@@ -104,24 +96,22 @@ final class ServerCommand implements Callable<Integer> {
             fallbackValue = "true",
             paramLabel = "BOOLEAN",
             description = "Allow listening beyond loopback without authentication.")
-    boolean insecure;
+    private boolean insecure;
 
     @Option(
             names = "--outcome-retention",
             paramLabel = "TIME",
             description = "How long past its deadline a transaction's outcome is kept. Default: 1h")
-    @Nullable
-    Duration outcomeRetention;
+    private @Nullable Duration outcomeRetention;
 
     @Option(names = "--max-timeout", paramLabel = "TIME", description = "The longest timeout allowed. Default: 1h")
-    @Nullable
-    Duration maxTimeout;
+    private @Nullable Duration maxTimeout;
 
     @Option(names = "--limit", paramLabel = "NAME=N", split = ",", description = "Change a limit; see docs/cluster.md.")
-    Map<ServerLimits.Limit, Integer> limits = new LinkedHashMap<>();
+    private Map<ServerLimits.Limit, Integer> limits = new LinkedHashMap<>();
 
     @Option(names = "--check", description = "Check the settings, print them and exit.")
-    boolean check;
+    private boolean check;
 
     @Override
     public Integer call() {
@@ -197,7 +187,7 @@ final class ServerCommand implements Callable<Integer> {
         for (ServerLimits.Limit limit : ServerLimits.Limit.values()) {
             rows.add(row(limit, settings.limits().get(limit)));
         }
-        new TerminalPrinter(spec.commandLine().getOut()).table("SETTING  VALUE", rows.stream(), "");
+        new TerminalPrinter(spec.commandLine().getOut()).table("SETTING  VALUE", rows, row -> row, "");
     }
 
     private ServerLimits limits() {

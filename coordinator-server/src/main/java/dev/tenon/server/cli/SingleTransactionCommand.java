@@ -2,7 +2,6 @@ package dev.tenon.server.cli;
 
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.server.internal.admin.AdminActionBody;
-import dev.tenon.server.internal.admin.AdminJson;
 import dev.tenon.server.internal.admin.view.BranchView;
 import dev.tenon.server.internal.admin.view.TransactionDetail;
 import dev.tenon.server.internal.admin.view.TransactionState;
@@ -35,10 +34,8 @@ abstract class SingleTransactionCommand extends AdminCommand {
     /** The branch with this id or, with none, the only one that is parked. */
     final BranchView parked(@Nullable String id) {
         TransactionDetail detail = detail();
-        List<String> parked = detail.branches().stream()
-                .filter(branch -> branch.state() == TransactionState.PARKED)
-                .map(BranchView::id)
-                .toList();
+        List<String> parked =
+                detail.parkedBranches().stream().map(BranchView::id).toList();
         if (parked.isEmpty()) {
             throw ExitException.refused("Transaction " + xid + " is "
                     + EnumNames.of(detail.transaction().state()) + " and has no parked branch.");
@@ -67,15 +64,10 @@ abstract class SingleTransactionCommand extends AdminCommand {
                 order = 70,
                 paramLabel = "TIME",
                 description = "How long to wait for phase two; 0 for not at all. Default: 10s")
-        Duration wait = Duration.ofSeconds(10);
-
-        /** Returns the coordinator's message. */
-        final String post(String route, AdminActionBody body) {
-            return client().call(path() + route, body, AdminJson.Done.class).message();
-        }
+        private Duration wait = Duration.ofSeconds(10);
 
         final void actAndWait(String route, AdminActionBody body) {
-            watch(post(route, body), PhaseTwoCommand::isAtRest, false);
+            watch(post(path() + route, body), PhaseTwoCommand::isAtRest, false);
         }
 
         /** @param restSuffices whether it is a success to come to rest with the transaction unfinished */
@@ -101,10 +93,8 @@ abstract class SingleTransactionCommand extends AdminCommand {
 
         /** Finished, or with nothing left but resources that have a parked branch and were not just set going. */
         private static boolean isAtRest(TransactionDetail detail) {
-            Set<String> parked = detail.branches().stream()
-                    .filter(branch -> branch.state() == TransactionState.PARKED)
-                    .map(BranchView::resource)
-                    .collect(Collectors.toSet());
+            Set<String> parked =
+                    detail.parkedBranches().stream().map(BranchView::resource).collect(Collectors.toSet());
             return detail.branches().stream()
                     .filter(branch -> !branch.state().isFinished() && branch.state() != TransactionState.PARKED)
                     .allMatch(branch -> branch.resolution() == null && parked.contains(branch.resource()));

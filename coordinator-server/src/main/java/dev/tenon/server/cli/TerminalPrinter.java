@@ -7,9 +7,9 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Writes lines and tables for people. Whatever applications named or stored is printed as plain text. */
@@ -39,24 +39,23 @@ final class TerminalPrinter {
     }
 
     /** @param headings separated by two spaces; {@code ifEmpty} stands in for a table with no rows */
-    void table(String headings, Stream<List<?>> rows, String ifEmpty) {
-        List<List<String>> cells = new ArrayList<>();
-        cells.add(List.of(headings.split(GAP, -1)));
-        rows.forEach(row -> cells.add(row.stream().map(TerminalPrinter::cell).toList()));
-        if (cells.size() == 1) {
+    <T> void table(String headings, List<T> items, Function<T, List<?>> toRow, String ifEmpty) {
+        if (items.isEmpty()) {
             line(ifEmpty);
             return;
         }
-        int[] widths = IntStream.range(0, cells.get(0).size())
-                .map(column -> cells.stream()
-                        .mapToInt(row -> row.get(column).length())
-                        .max()
-                        .orElse(0))
-                .toArray();
-        for (List<String> row : cells) {
+        List<List<?>> rows = new ArrayList<>();
+        rows.add(List.of(headings.split(GAP, -1)));
+        items.forEach(item -> rows.add(toRow.apply(item)));
+        int[] widths = new int[rows.get(0).size()];
+        for (List<?> row : rows) {
+            Arrays.setAll(
+                    widths,
+                    column -> Math.max(widths[column], cell(row.get(column)).length()));
+        }
+        for (List<?> row : rows) {
             line(IntStream.range(0, widths.length)
-                    .mapToObj(column -> row.get(column)
-                            + " ".repeat(widths[column] - row.get(column).length()))
+                    .mapToObj(column -> String.format("%-" + widths[column] + "s", cell(row.get(column))))
                     .collect(Collectors.joining(GAP)));
         }
     }

@@ -39,30 +39,25 @@ final class TransactionCommands {
                 paramLabel = "STATE,...",
                 description =
                         "active, committing, rolling-back, parked, committed, rolled-back; or live, finished, all. Default: live; with --key, all")
-        @Nullable
-        String state;
+        private @Nullable String state;
 
         @Option(names = "--older-than", paramLabel = "TIME", description = "Begun at least this long ago, as in 5m.")
-        @Nullable
-        String olderThan;
+        private @Nullable String olderThan;
 
         @Option(names = "--name", paramLabel = "TEXT", description = "Any part of the name.")
-        @Nullable
-        String name;
+        private @Nullable String name;
 
         @Option(names = "--key", paramLabel = "KEY", description = "The application's business key.")
-        @Nullable
-        String key;
+        private @Nullable String key;
 
         @Option(names = "--resource", paramLabel = "NAME", description = "With a branch on this resource.")
-        @Nullable
-        String resource;
+        private @Nullable String resource;
 
         @Mixin
-        PagingFlags paging = new PagingFlags();
+        private PagingFlags paging = new PagingFlags();
 
         @Mixin
-        LocalFlag localFlag = new LocalFlag();
+        private LocalFlag localFlag = new LocalFlag();
 
         @Override
         public void run() {
@@ -84,36 +79,31 @@ final class TransactionCommands {
                 next = page.next();
             } while (next != null && found.size() < paging.limit);
             show(new TransactionSummary.Page(found, next), (printer, all) -> {
-                printer.table(
-                        "XID  STATE  AGE  NAME  KEY  RESOURCES",
-                        found.stream()
-                                .map(one -> row(
-                                        one.xid(),
-                                        one.state(),
-                                        duration(one.ageMillis()),
-                                        one.name(),
-                                        one.businessKey(),
-                                        one.resources())),
-                        states.equals("live")
-                                ? "No live transaction matches. --state all includes the finished ones."
-                                : "No transaction matches.");
+                String ifEmpty = states.equals("live")
+                        ? "No live transaction matches. --state all includes the finished ones."
+                        : "No transaction matches.";
+                printer.table("XID  STATE  AGE  NAME  KEY  RESOURCES", found, Search::cells, ifEmpty);
                 if (all.next() != null) {
                     errorPrinter().line("There may be more: --cursor " + all.next());
                 }
             });
+        }
+
+        private static List<?> cells(TransactionSummary one) {
+            return row(
+                    one.xid(), one.state(), duration(one.ageMillis()), one.name(), one.businessKey(), one.resources());
         }
     }
 
     @Command(name = "show", description = "Show a transaction's branches, locks and timeline, and what it waits for.")
     static final class Show extends SingleTransactionCommand {
         @Mixin
-        LocalFlag localFlag = new LocalFlag();
+        private LocalFlag localFlag = new LocalFlag();
 
         @Override
         public void run() {
-            show(
-                    get(TransactionDetail.class, new ApiPath(path()).with("local", localFlag.parameter())),
-                    TransactionReport::write);
+            ApiPath path = new ApiPath(path()).with("local", localFlag.parameter());
+            show(get(TransactionDetail.class, path), TransactionReport::write);
         }
     }
 
@@ -136,22 +126,18 @@ final class TransactionCommands {
     @Command(name = "export", description = "Print a parked message as JSON, with its body in Base64. It stays parked.")
     static final class Export extends SingleTransactionCommand {
         @Option(names = "--branch", paramLabel = "ID", description = "Needed if several are parked.")
-        @Nullable
-        String branch;
+        private @Nullable String branch;
 
         @Option(names = "--body", paramLabel = "FILE", description = "Also write the body, as it is, to this new file.")
-        @Nullable
-        Path body;
+        private @Nullable Path body;
 
         @Mixin
-        AuditFlags audit = new AuditFlags();
+        private AuditFlags audit = new AuditFlags();
 
         @Override
         public void run() {
-            BranchView.Export message = client().call(
-                            path() + "/branches/" + parked(branch).id() + "/export",
-                            audit.body(),
-                            BranchView.Export.class);
+            String route = path() + "/branches/" + parked(branch).id() + "/export";
+            BranchView.Export message = client().call(route, audit.body(), BranchView.Export.class);
             if (body != null) {
                 AtomicNewFile.write(body, out -> out.write(Base64.getDecoder().decode(message.bodyBase64())));
             }

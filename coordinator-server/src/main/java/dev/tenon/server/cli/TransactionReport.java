@@ -9,6 +9,9 @@ import dev.tenon.server.internal.admin.view.TransactionDetail;
 import dev.tenon.server.internal.admin.view.TransactionState;
 import dev.tenon.server.internal.admin.view.TransactionSummary;
 import dev.tenon.server.internal.text.EnumNames;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -21,12 +24,9 @@ final class TransactionReport {
         printer.fact("Transaction", transaction.xid());
         printer.fact("Name", transaction.name());
         printer.fact("Business key", transaction.businessKey());
-        printer.fact(
-                "State",
-                EnumNames.of(transaction.state())
-                        + (transaction.state() == TransactionState.PARKED
-                                ? " (decision: " + transaction.decision() + ")"
-                                : ""));
+        boolean parked = transaction.state() == TransactionState.PARKED;
+        String decision = parked ? " (decision: " + transaction.decision() + ")" : "";
+        printer.fact("State", EnumNames.of(transaction.state()) + decision);
         printer.fact("Reason", transaction.cause() == null ? null : transaction.cause() + ": " + transaction.reason());
         printer.fact("Age", duration(transaction.ageMillis()));
         printer.fact("Times out in", detail.timesOutInMillis() == null ? null : duration(detail.timesOutInMillis()));
@@ -35,14 +35,8 @@ final class TransactionReport {
         printer.heading("Branches");
         printer.table(
                 "BRANCH  RESOURCE  KIND  STATE  OPERATOR'S CHOICE  FAILURES",
-                detail.branches().stream()
-                        .map(branch -> row(
-                                branch.id(),
-                                branch.resource(),
-                                branch.kind(),
-                                branch.state(),
-                                branch.resolution(),
-                                branch.failures())),
+                detail.branches(),
+                one -> row(one.id(), one.resource(), one.kind(), one.state(), one.resolution(), one.failures()),
                 "None.");
         detail.branches().forEach(branch -> parking(printer, branch));
         if (detail.branches().stream().anyMatch(branch -> branch.actions().contains(Remedy.PARK))) {
@@ -54,10 +48,7 @@ final class TransactionReport {
             LocksCommand.table(printer, detail.locks());
         }
         printer.heading("Timeline");
-        printer.table(
-                "TIME  EVENT",
-                detail.timeline().stream().map(moment -> row(moment.at(), moment.what())),
-                "Nothing yet.");
+        printer.table("TIME  EVENT", detail.timeline(), moment -> row(moment.at(), moment.what()), "Nothing yet.");
     }
 
     static void parking(TerminalPrinter printer, BranchView branch) {
@@ -70,14 +61,8 @@ final class TransactionReport {
         if (!parking.differences().isEmpty()) {
             printer.table(
                     "TABLE  KEY  COLUMN  BEFORE  EXPECTED  FOUND",
-                    parking.differences().stream()
-                            .map(one -> row(
-                                    one.table(),
-                                    one.key(),
-                                    one.column().isEmpty() ? "(row)" : one.column(),
-                                    value(one.column(), one.before()),
-                                    value(one.column(), one.expected()),
-                                    value(one.column(), one.found()))),
+                    parking.differences(),
+                    one -> change(one.table(), one.key(), one.column(), one.before(), one.expected(), one.found()),
                     "");
         }
         parking.details().forEach(printer::fact);
@@ -89,8 +74,15 @@ final class TransactionReport {
                         .collect(Collectors.joining(", ")));
     }
 
+    /** A table row with the values that a column has had or, if it has no name, that a whole row has had. */
+    static List<?> change(String table, String key, String column, @Nullable String... values) {
+        List<String> cells = new ArrayList<>(List.of(table, key, column.isEmpty() ? "(row)" : column));
+        Arrays.stream(values).forEach(value -> cells.add(value(column, value)));
+        return cells;
+    }
+
     /** Quoted wherever a value could be mistaken for another, or for none. */
-    static String value(String column, @Nullable String value) {
+    private static String value(String column, @Nullable String value) {
         if (value == null) {
             return column.isEmpty() ? "(no row)" : "NULL";
         }

@@ -35,7 +35,7 @@ final class AdminAuthenticator {
                 throw new AdminException(AdminException.UNAUTHENTICATED, "The operator token is missing or wrong.");
             }
         }
-        // No form can send this type, and a script of another site must first ask for a leave that is never given.
+        // No form can send this type, and a script of another site needs a CORS preflight, which never succeeds.
         String type = request.headers.get("Content-Type", "").toLowerCase(Locale.ROOT);
         if (request.method.equals("POST") && !type.matches("application/json\\s*(;.*)?")) {
             throw new AdminException(

@@ -80,28 +80,25 @@ final class AdminBackend implements TransactionSearch.StateAccess {
     /** Null if no other node is known to lead. */
     @Nullable
     String leaderUrl() {
-        Peer leader = leader();
-        return leader == null || isSelf(leader.address()) ? null : adminUrl(leader.address());
+        Peer leader = otherLeader();
+        return leader == null ? null : adminUrl(leader.address());
     }
 
-    /** Null if this node leads, or follows a leader closely. */
-    @Nullable
-    String whyNotReady() {
+    /** Refuses the request unless this node leads, or follows a leader closely. */
+    void requireReady() {
         if (isLeading()) {
-            return null;
+            return;
         }
-        Peer leader = leader();
-        if (leader == null || isSelf(leader.address())) {
-            return "The cluster has no leader.";
+        Peer leader = otherLeader();
+        if (leader == null) {
+            throw AdminException.unavailable("The cluster has no leader.");
         }
         long applied = membership().appliedIndex();
+        long committed = leader.commitIndex();
         // Ratis does not count the vote of a member whose log is empty.
-        return !membership().isVoter()
-                        || applied < 0
-                        || leader.commitIndex() < 0
-                        || leader.commitIndex() - applied > READY_LAG
-                ? "This node is catching up."
-                : null;
+        if (!membership().isVoter() || applied < 0 || committed < 0 || committed - applied > READY_LAG) {
+            throw AdminException.unavailable("This node is catching up.");
+        }
     }
 
     ClusterView cluster() {
@@ -110,25 +107,13 @@ final class AdminBackend implements TransactionSearch.StateAccess {
             return new ClusterView(self.toString(), false, null, 0, 0, List.of());
         }
         long clusterId = read(CoordinatorState::clusterId);
-        List<ClusterView.Member> members = membership.peers().stream()
-                .map(peer -> {
-                    // A node that was told to take any free port is still known to its group by port 0.
-                    Address address = peer.address().port() == 0 ? self : peer.address();
-                    return new ClusterView.Member(
-                            address.toString(),
-                            adminUrl(address),
-                            peer.leader(),
-                            peer.commitIndex() < 0 ? null : peer.commitIndex(),
-                            peer.silentMillis());
-                })
-                .toList();
         return new ClusterView(
                 self.toString(),
                 isLeading(),
                 clusterId == 0 ? null : HexFormat.of().toHexDigits(clusterId),
                 membership.term(),
                 membership.appliedIndex(),
-                members);
+                membership.peers().stream().map(this::member).toList());
     }
 
     /** Adds as many of the differences that the operator saw as the audit trail keeps. */
@@ -178,11 +163,21 @@ final class AdminBackend implements TransactionSearch.StateAccess {
         return response;
     }
 
-    private @Nullable Peer leader() {
+    private @Nullable Peer otherLeader() {
         Membership membership = consensus.membership();
-        return membership == null
-                ? null
-                : membership.peers().stream().filter(Peer::leader).findFirst().orElse(null);
+        List<Peer> peers = membership == null ? List.of() : membership.peers();
+        return peers.stream()
+                .filter(peer -> peer.leader() && !isSelf(peer.address()))
+                .findFirst()
+                .orElse(null);
+    }
+
+    private ClusterView.Member member(Peer peer) {
+        // A node that was told to take any free port is still known to its group by port 0.
+        Address address = peer.address().port() == 0 ? self : peer.address();
+        Long committed = peer.commitIndex() < 0 ? null : peer.commitIndex();
+        return new ClusterView.Member(
+                address.toString(), adminUrl(address), peer.leader(), committed, peer.silentMillis());
     }
 
     private String adminUrl(Address member) {

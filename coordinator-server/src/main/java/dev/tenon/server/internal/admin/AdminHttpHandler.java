@@ -21,7 +21,6 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
-import java.nio.charset.StandardCharsets;
 import java.util.Map;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
@@ -39,18 +38,16 @@ final class AdminHttpHandler extends SimpleChannelInboundHandler<FullHttpRequest
     private static final int CHUNK_BYTES = 256 << 10;
 
     /** The console loads and sends nothing elsewhere, and no other page may frame or embed any reply. */
-    private static final Map<String, String> HEADERS = Map.of(
-            "Content-Security-Policy",
+    private static final String POLICY =
             "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self';"
-                    + " base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
-            "Cross-Origin-Resource-Policy",
-            "same-origin",
-            "X-Content-Type-Options",
-            "nosniff",
-            "Cache-Control",
-            "no-store",
-            "Connection",
-            "close");
+                    + " base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
+
+    private static final Map<String, String> HEADERS = Map.of(
+            "Content-Security-Policy", POLICY,
+            "Cross-Origin-Resource-Policy", "same-origin",
+            "X-Content-Type-Options", "nosniff",
+            "Cache-Control", "no-store",
+            "Connection", "close");
 
     private final Channel channel;
     private final AdminRouter router;
@@ -74,15 +71,7 @@ final class AdminHttpHandler extends SimpleChannelInboundHandler<FullHttpRequest
         received = true;
         requestDeadline.cancel(false);
         guarded(() -> {
-            if (http.decoderResult().isFailure()) {
-                throw AdminException.badRequest("This is not an HTTP request that the admin port can read.");
-            }
-            AdminRequest request = new AdminRequest(
-                    http.method().name(),
-                    http.uri(),
-                    http.headers(),
-                    http.content().toString(StandardCharsets.UTF_8),
-                    ((InetSocketAddress) channel.remoteAddress()).getAddress().getHostAddress());
+            AdminRequest request = new AdminRequest(http, (InetSocketAddress) channel.remoteAddress());
             AdminRouter.Route route = router.route(request);
             // Health checks stay clear of the workers, which slow requests may fill.
             Executor executor = route.access() == AdminRouter.Access.OPEN ? Runnable::run : workers;

@@ -110,12 +110,7 @@ public final class AdminPort implements AutoCloseable {
                 .group(loop)
                 .channel(NioServerSocketChannel.class)
                 .option(ChannelOption.AUTO_READ, false)
-                .childHandler(new ChannelInitializer<>() {
-                    @Override
-                    protected void initChannel(Channel channel) {
-                        accept(channel);
-                    }
-                })
+                .childHandler(new Acceptor())
                 .bind(address.resolve())
                 .awaitUninterruptibly();
         if (!bound.isSuccess()) {
@@ -129,18 +124,21 @@ public final class AdminPort implements AutoCloseable {
         return bound.channel();
     }
 
-    private void accept(Channel channel) {
-        channel.closeFuture().addListener(closed -> connections.decrementAndGet());
-        if (connections.incrementAndGet() > MAX_CONNECTIONS) {
-            ChannelFuture unused = channel.close();
-            return;
+    private final class Acceptor extends ChannelInitializer<Channel> {
+        @Override
+        protected void initChannel(Channel channel) {
+            channel.closeFuture().addListener(closed -> connections.decrementAndGet());
+            if (connections.incrementAndGet() > MAX_CONNECTIONS) {
+                ChannelFuture unused = channel.close();
+                return;
+            }
+            if (tls != null) {
+                channel.pipeline().addLast(tls.newHandler(channel.alloc()));
+            }
+            channel.pipeline()
+                    .addLast(new HttpServerCodec(MAX_URL_BYTES, MAX_HEADER_BYTES, MAX_BODY_BYTES))
+                    .addLast(new HttpObjectAggregator(MAX_BODY_BYTES, true))
+                    .addLast(new AdminHttpHandler(channel, router, workers));
         }
-        if (tls != null) {
-            channel.pipeline().addLast(tls.newHandler(channel.alloc()));
-        }
-        channel.pipeline()
-                .addLast(new HttpServerCodec(MAX_URL_BYTES, MAX_HEADER_BYTES, MAX_BODY_BYTES))
-                .addLast(new HttpObjectAggregator(MAX_BODY_BYTES, true))
-                .addLast(new AdminHttpHandler(channel, router, workers));
     }
 }

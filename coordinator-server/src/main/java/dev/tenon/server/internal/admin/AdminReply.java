@@ -7,7 +7,7 @@ import java.util.Map;
 
 /** An HTTP response. */
 record AdminReply(int status, String contentType, Map<String, String> headers, Body body) {
-    /** Runs on a worker thread. Until it has written something, it may still fail with a {@link AdminException}. */
+    /** Runs on a worker thread. Until it has written something, it may still fail with an {@link AdminException}. */
     interface Body {
         void writeTo(OutputStream out) throws IOException;
     }

@@ -5,8 +5,10 @@ import com.google.gson.JsonObject;
 import com.google.gson.JsonParseException;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.server.internal.text.DisplayText;
+import io.netty.handler.codec.http.FullHttpRequest;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.QueryStringDecoder;
+import java.net.InetSocketAddress;
 import java.nio.charset.StandardCharsets;
 import java.util.HexFormat;
 import java.util.List;
@@ -15,7 +17,7 @@ import java.util.Objects;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** An HTTP request, and the reading of its parts. A part that cannot be read is a {@link AdminException}. */
+/** An HTTP request, and the reading of its parts. A part that cannot be read is an {@link AdminException}. */
 final class AdminRequest {
     private static final int DEFAULT_LIMIT = 50;
     private static final int MAX_LIMIT = 1000;
@@ -31,12 +33,15 @@ final class AdminRequest {
     private final Map<String, List<String>> query;
     private final String body;
 
-    AdminRequest(String method, String uri, HttpHeaders headers, String body, String origin) {
-        QueryStringDecoder decoder = new QueryStringDecoder(uri, StandardCharsets.UTF_8, true, 64, true);
-        this.method = method;
-        this.headers = headers;
-        this.body = body;
-        this.origin = origin;
+    AdminRequest(FullHttpRequest http, InetSocketAddress caller) {
+        if (http.decoderResult().isFailure()) {
+            throw AdminException.badRequest("This is not an HTTP request that the admin port can read.");
+        }
+        QueryStringDecoder decoder = new QueryStringDecoder(http.uri(), StandardCharsets.UTF_8, true, 64, true);
+        method = http.method().name();
+        headers = http.headers();
+        body = http.content().toString(StandardCharsets.UTF_8);
+        origin = caller.getAddress().getHostAddress();
         path = decoder.rawPath();
         rawQuery = decoder.rawQuery();
         query = AdminException.parsing(decoder::parameters);
@@ -97,9 +102,12 @@ final class AdminRequest {
 
     /** The branch of {@code /api/v1/transactions/{xid}/branches/{branch}}. */
     long branchId() {
-        String digits = path.split("/", -1)[6];
+        return hexId("branch", path.split("/", -1)[6]);
+    }
+
+    static long hexId(String owner, String digits) {
         if (!digits.matches("\\p{XDigit}{16}")) {
-            throw AdminException.badRequest("A branch's id is 16 hexadecimal digits.");
+            throw AdminException.badRequest("A " + owner + "'s id is 16 hexadecimal digits.");
         }
         return HexFormat.fromHexDigitsToLong(digits);
     }

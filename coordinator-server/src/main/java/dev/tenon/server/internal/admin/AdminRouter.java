@@ -104,13 +104,11 @@ final class AdminRouter {
         }
         String leader = backend.leaderUrl();
         if (leader == null) {
-            return AdminReply.problem(
-                    AdminException.UNAVAILABLE,
-                    "The cluster has no leader, so nothing was done. Is a majority of its members running?"
-                            + (route.parameters().contains(LOCAL)
-                                    ? " With --local (local=true), this node uses its own copy, which may be behind."
-                                    : ""),
-                    Map.of("Retry-After", "1"));
+            String hint = route.parameters().contains(LOCAL)
+                    ? " With --local (local=true), this node uses its own copy, which may be behind."
+                    : "";
+            String message = "The cluster has no leader, so nothing was done. Is a majority of its members running?";
+            return AdminReply.problem(AdminException.UNAVAILABLE, message + hint, Map.of("Retry-After", "1"));
         }
         String location = leader + request.path + (request.rawQuery.isEmpty() ? "" : "?" + request.rawQuery);
         return AdminReply.problem(307, "This node does not lead. Ask " + leader + ".", Map.of("Location", location));

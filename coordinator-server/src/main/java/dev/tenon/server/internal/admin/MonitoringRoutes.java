@@ -12,7 +12,6 @@ import dev.tenon.server.internal.core.CoordinatorState;
 import dev.tenon.server.internal.core.ServerLimits;
 import dev.tenon.server.internal.store.DataDirectory;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** The routes that speak of this node alone: health, metrics and the console's charts. */
@@ -37,10 +36,8 @@ final class MonitoringRoutes implements AutoCloseable {
     }
 
     AdminReply ready(AdminRequest unused) {
-        String obstacle = backend.whyNotReady();
-        return obstacle == null
-                ? AdminReply.done("Ready.")
-                : AdminReply.problem(AdminException.UNAVAILABLE, obstacle, Map.of());
+        backend.requireReady();
+        return AdminReply.done("Ready.");
     }
 
     AdminReply overview(AdminRequest unused) {

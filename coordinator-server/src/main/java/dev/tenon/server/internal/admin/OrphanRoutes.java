@@ -5,9 +5,7 @@ import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.server.internal.admin.view.OrphanView;
-import java.util.HexFormat;
 import java.util.List;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** The routes that list and settle orphans. The applications do the work, outside the log. */
@@ -38,23 +36,12 @@ final class OrphanRoutes {
                 .setXid(xid.toByteString())
                 .setSubject(resource);
         OrphanSearch search = search(request, resource);
-        OrphanView orphan = search.require(xid);
-        if (!orphan.actions().contains(choice)) {
-            throw AdminException.conflict(
-                    "Transaction " + xid + " has " + orphan.decision() + ", and no action reverses a decision.");
-        }
+        Wire.Orphan orphan = search.require(xid, choice);
         // First, because settling deletes the only other copy of the changes.
-        backend.audit(AdminBackend.withDifferences(
-                action.clone(),
-                orphan.changes().stream().map(OrphanRoutes::audited).toList()));
+        backend.audit(AdminBackend.withDifferences(action.clone(), orphan.getChangesList()));
         boolean commit = choice.equals(OrphanView.COMMIT);
         try {
-            OrphanSearch.ask(
-                    search.source(),
-                    Wire.OrphanRequest.newBuilder()
-                            .setSettle(Wire.OrphanRequest.Settle.newBuilder()
-                                    .setXid(xid.toByteString())
-                                    .setCommit(commit)));
+            search.settle(xid, commit);
         } catch (AdminException refusal) {
             backend.audit(action.setName(choice + "-orphan-failed")
                     .setNote(Formats.clip(String.valueOf(refusal.getMessage()))));
@@ -64,23 +51,7 @@ final class OrphanRoutes {
     }
 
     private OrphanSearch search(AdminRequest request, @Nullable String resource) {
-        return new OrphanSearch(backend, resource, request.parameter("goneCluster", OrphanRoutes::clusterId));
-    }
-
-    private static Long clusterId(String digits) {
-        if (!digits.matches("\\p{XDigit}{16}")) {
-            throw new IllegalArgumentException("A cluster's id is 16 hexadecimal digits.");
-        }
-        return HexFormat.fromHexDigitsToLong(digits);
-    }
-
-    private static Wire.Parking.Difference audited(OrphanView.Change change) {
-        Wire.Parking.Difference.Builder difference = Wire.Parking.Difference.newBuilder()
-                .setTable(change.table())
-                .setKey(change.key())
-                .setColumn(change.column());
-        Optional.ofNullable(change.before()).ifPresent(difference::setBefore);
-        Optional.ofNullable(change.after()).ifPresent(difference::setExpected);
-        return difference.build();
+        Long goneCluster = request.parameter("goneCluster", digits -> AdminRequest.hexId("cluster", digits));
+        return new OrphanSearch(backend, resource, goneCluster);
     }
 }

@@ -4,24 +4,32 @@ import com.google.protobuf.ByteString;
 import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
+import dev.tenon.proto.internal.Wire.OrphanRequest;
+import dev.tenon.proto.internal.Wire.OrphanRequest.Describe;
+import dev.tenon.proto.internal.Wire.OrphanRequest.Scan;
+import dev.tenon.proto.internal.Wire.OrphanRequest.Settle;
 import dev.tenon.server.internal.admin.inspect.OrphanClassifier;
 import dev.tenon.server.internal.admin.inspect.OrphanClassifier.Classification;
 import dev.tenon.server.internal.admin.inspect.OrphanClassifier.OrphanSource;
+import dev.tenon.server.internal.admin.inspect.StateInspector;
 import dev.tenon.server.internal.admin.view.OrphanView;
 import dev.tenon.server.internal.text.EnumNames;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,7 +51,7 @@ final class OrphanSearch {
     OrphanSearch(AdminBackend backend, @Nullable String resource, @Nullable Long goneCluster) {
         this.backend = backend;
         this.goneCluster = goneCluster;
-        sources = backend.inspect(inspector -> inspector.orphans().sources()).stream()
+        sources = backend.inspect(StateInspector::orphanSources).stream()
                 .filter(source -> resource == null || source.resource().equals(resource))
                 .toList();
         if (resource != null && sources.isEmpty()) {
@@ -52,7 +60,7 @@ final class OrphanSearch {
     }
 
     /** Asks one of the resource's applications. Another try may meet another, in case this one is stuck. */
-    static Wire.OrphanReply ask(OrphanSource source, Wire.OrphanRequest.Builder request) {
+    private static Wire.OrphanReply ask(OrphanSource source, OrphanRequest.Builder request) {
         if (source.finders().isEmpty()) {
             throw AdminException.conflict(
                     source.served()
@@ -76,7 +84,7 @@ final class OrphanSearch {
     }
 
     /** Why a transaction that is not an orphan is left alone, as the end of a sentence. */
-    static String whyNoOrphan(RawXid xid, Classification classification) {
+    private static String whyNoOrphan(RawXid xid, Classification classification) {
         String cluster = HexFormat.of().toHexDigits(xid.clusterId());
         return switch (classification) {
             case OTHER_CLUSTER ->
@@ -90,75 +98,75 @@ final class OrphanSearch {
 
     /** The earliest deadline first. A transaction's resources are never split between pages. */
     OrphanView.Page page(@Nullable RawXid only, @Nullable RawXid after, int limit) {
+        Predicate<RawXid> wanted =
+                xid -> (only == null || only.equals(xid)) && (after == null || xid.compareTo(after) > 0);
         for (OrphanSource source : sources) {
-            runOrMarkUnsearched(source, () -> {
-                String next = "";
-                do {
-                    Wire.OrphanReply reply = ask(
-                            source,
-                            Wire.OrphanRequest.newBuilder()
-                                    .setScan(
-                                            Wire.OrphanRequest.Scan.newBuilder().setAfter(next)));
-                    consider(
-                            source,
-                            reply.getXidsList().stream()
-                                    .map(OrphanSearch::xid)
-                                    .filter(xid -> (only == null || only.equals(xid))
-                                            && (after == null || xid.compareTo(after) > 0))
-                                    .toList(),
-                            limit + 1);
-                    next = reply.getNext();
-                } while (!next.isEmpty());
-            });
+            runOrMarkUnsearched(source, () -> scan(source, wanted, limit + 1));
         }
         boolean more = candidates.size() > limit && candidates.pollLastEntry() != null;
         List<OrphanView> orphans = new ArrayList<>();
-        sources.forEach(source -> runOrMarkUnsearched(source, () -> orphans.addAll(describe(source))));
+        for (OrphanSource source : sources) {
+            runOrMarkUnsearched(source, () -> orphans.addAll(views(source)));
+        }
         orphans.sort(Comparator.comparing(orphan -> RawXid.parse(orphan.xid())));
         List<String> notes = new ArrayList<>();
         unsearched.forEach((resource, why) -> notes.add("Resource '" + resource + "' was not searched. " + why));
         leftOut.forEach((why, count) ->
                 notes.add("Left out: " + count + (count == 1 ? " transaction " : " transactions ") + why));
-        return new OrphanView.Page(
-                orphans,
-                List.copyOf(unsearched.keySet()),
-                notes,
-                more ? candidates.lastKey().toString() : null);
+        String next = more ? candidates.lastKey().toString() : null;
+        return new OrphanView.Page(orphans, List.copyOf(unsearched.keySet()), notes, next);
     }
 
-    /** The one resource that this search was made for. */
-    OrphanSource source() {
-        return sources.get(0);
-    }
-
-    /** The transaction's branches in {@link #source}, if they are orphans. Anything else is refused. */
-    OrphanView require(RawXid xid) {
-        Classification classification =
-                backend.inspect(inspector -> inspector.orphans().classify(xid, goneCluster));
+    /** The transaction's branches in this search's one resource. Refuses all but orphans that take the action. */
+    Wire.Orphan require(RawXid xid, String action) {
+        OrphanSource source = sources.get(0);
+        Classification classification = backend.read(state -> OrphanClassifier.classify(state, xid, goneCluster));
         if (!classification.isOrphan()) {
             throw AdminException.conflict(
                     "Transaction " + xid + " is no orphan. It is " + whyNoOrphan(xid, classification));
         }
-        candidates.put(xid, new Candidate(classification, List.of(source())));
-        return describe(source()).stream()
-                .findFirst()
-                .orElseThrow(() -> AdminException.notFound(
-                        "Resource '" + source().resource() + "' has no branch of " + xid + "."));
+        List<Wire.Orphan> stored = describe(source, Set.of(xid.toByteString()));
+        if (stored.isEmpty()) {
+            throw AdminException.notFound("Resource '" + source.resource() + "' has no branch of " + xid + ".");
+        }
+        if (!actions(source, classification).contains(action)) {
+            throw AdminException.conflict("Transaction " + xid + " has " + EnumNames.of(classification)
+                    + ", and no action reverses a decision.");
+        }
+        return stored.get(0);
     }
 
-    private void consider(OrphanSource source, Collection<RawXid> xids, int kept) {
-        Map<RawXid, Classification> standings = backend.inspect(inspector -> {
-            OrphanClassifier rules = inspector.orphans();
+    /** Has an application finish the branches that {@link #require} returned. */
+    void settle(RawXid xid, boolean commit) {
+        Settle.Builder settle = Settle.newBuilder().setXid(xid.toByteString()).setCommit(commit);
+        ask(sources.get(0), OrphanRequest.newBuilder().setSettle(settle));
+    }
+
+    private void scan(OrphanSource source, Predicate<RawXid> wanted, int kept) {
+        String next = "";
+        do {
+            Wire.OrphanReply reply = ask(
+                    source, OrphanRequest.newBuilder().setScan(Scan.newBuilder().setAfter(next)));
+            List<RawXid> xids = reply.getXidsList().stream()
+                    .map(OrphanSearch::xid)
+                    .filter(wanted)
+                    .toList();
+            consider(source, xids, kept);
+            next = reply.getNext();
+        } while (!next.isEmpty());
+    }
+
+    private void consider(OrphanSource source, List<RawXid> xids, int kept) {
+        Map<RawXid, Classification> classified = backend.read(state -> {
             Map<RawXid, Classification> all = new HashMap<>();
-            xids.forEach(xid -> all.put(xid, rules.classify(xid, goneCluster)));
+            xids.forEach(xid -> all.put(xid, OrphanClassifier.classify(state, xid, goneCluster)));
             return all;
         });
-        standings.forEach((xid, classification) -> {
+        classified.forEach((xid, classification) -> {
             if (classification.isOrphan()) {
-                candidates
-                        .computeIfAbsent(xid, unused -> new Candidate(classification, new ArrayList<>()))
-                        .sources()
-                        .add(source);
+                Candidate candidate =
+                        candidates.computeIfAbsent(xid, unused -> new Candidate(classification, new ArrayList<>()));
+                candidate.sources().add(source);
                 if (candidates.size() > kept) {
                     candidates.pollLastEntry();
                 }
@@ -168,25 +176,29 @@ final class OrphanSearch {
         });
     }
 
-    private List<OrphanView> describe(OrphanSource source) {
+    private List<OrphanView> views(OrphanSource source) {
         Map<ByteString, Classification> wanted = new HashMap<>();
         candidates.forEach((xid, candidate) -> {
             if (candidate.sources().contains(source)) {
                 wanted.put(xid.toByteString(), candidate.classification());
             }
         });
-        List<OrphanView> views = new ArrayList<>();
-        if (!wanted.isEmpty()) {
-            Wire.OrphanRequest.Builder request = Wire.OrphanRequest.newBuilder()
-                    .setDescribe(Wire.OrphanRequest.Describe.newBuilder().addAllXids(wanted.keySet()));
-            for (Wire.Orphan orphan : ask(source, request).getOrphansList()) {
-                Classification classification = wanted.remove(orphan.getXid());
-                if (classification != null) {
-                    views.add(view(source, orphan, classification));
-                }
-            }
+        return describe(source, wanted.keySet()).stream()
+                .map(orphan -> view(source, orphan, Objects.requireNonNull(wanted.get(orphan.getXid()))))
+                .toList();
+    }
+
+    /** Keeps only what was asked for, and each transaction once. */
+    private static List<Wire.Orphan> describe(OrphanSource source, Set<ByteString> xids) {
+        if (xids.isEmpty()) {
+            return List.of();
         }
-        return views;
+        Set<ByteString> unseen = new HashSet<>(xids);
+        Describe.Builder describe = Describe.newBuilder().addAllXids(xids);
+        Wire.OrphanReply reply = ask(source, OrphanRequest.newBuilder().setDescribe(describe));
+        return reply.getOrphansList().stream()
+                .filter(orphan -> unseen.remove(orphan.getXid()))
+                .toList();
     }
 
     /** One resource that is out of reach does not hide the others' orphans. */

@@ -59,24 +59,19 @@ final class QueryRoutes {
         long before = request.number("cursor", Long.MAX_VALUE, Long.MAX_VALUE);
         int limit = request.limit();
         List<AuditView> actions = backend.inspect(inspector -> inspector.audit(xid, before, limit + 1));
-        return AdminReply.json(
-                actions.size() > limit
-                        ? new AuditView.Page(
-                                actions.subList(0, limit),
-                                Long.toString(actions.get(limit - 1).number()))
-                        : new AuditView.Page(actions, null));
+        String next =
+                actions.size() > limit ? Long.toString(actions.get(limit - 1).number()) : null;
+        return AdminReply.json(new AuditView.Page(actions.stream().limit(limit).toList(), next));
     }
 
     TransactionDetail detail(RawXid xid) {
         TransactionDetail detail =
                 backend.<@Nullable TransactionDetail>inspect(inspector -> inspector.transaction(xid));
         if (detail == null) {
-            boolean foreign = xid.clusterId() != backend.read(CoordinatorState::clusterId);
-            throw AdminException.notFound(
-                    "There is no record of transaction " + xid + ". "
-                            + (foreign
-                                    ? "It was begun on another cluster, or before a restore."
-                                    : "It has registered no branch or lock, or its outcome is older than --outcome-retention."));
+            String why = xid.clusterId() != backend.read(CoordinatorState::clusterId)
+                    ? "It was begun on another cluster, or before a restore."
+                    : "It has registered no branch or lock, or its outcome is older than --outcome-retention.";
+            throw AdminException.notFound("There is no record of transaction " + xid + ". " + why);
         }
         return detail;
     }

@@ -58,9 +58,7 @@ final class TransactionRoutes {
             throw AdminException.conflict(
                     "Transaction " + xid + " is " + EnumNames.of(state) + ", so it has no phase two to retry.");
         }
-        List<BranchView> parked = detail.branches().stream()
-                .filter(branch -> branch.state() == TransactionState.PARKED)
-                .toList();
+        List<BranchView> parked = detail.parkedBranches();
         for (BranchView branch : parked) {
             resolve(xid, branch, Wire.Resolution.getDefaultInstance(), action("retry", request, body));
         }
@@ -81,8 +79,7 @@ final class TransactionRoutes {
         if (remedy == Remedy.REDIRECT) {
             resolution.setTarget(AdminActionBody.required("topic", body.topic()));
             // Only the resource knows what a target may be. It parks the message again if this is none.
-            String target = resolution.getTarget();
-            if (target.chars().anyMatch(Character::isISOControl)) {
+            if (resolution.getTarget().chars().anyMatch(Character::isISOControl)) {
                 throw AdminException.badRequest(
                         "A topic is one line of up to " + Formats.MAX_NAME_CHARS + " characters.");
             }
@@ -124,11 +121,8 @@ final class TransactionRoutes {
 
     private void resolve(RawXid xid, BranchView branch, Wire.Resolution resolution, AuditProto.Action.Builder action) {
         long id = HexFormat.fromHexDigitsToLong(branch.id());
-        action.setBranchId(id)
-                .setSubject(
-                        resolution.getTarget().isEmpty()
-                                ? branch.resource()
-                                : branch.resource() + " to " + resolution.getTarget());
+        String target = resolution.getTarget();
+        action.setBranchId(id).setSubject(branch.resource() + (target.isEmpty() ? "" : " to " + target));
         if (branch.state() == TransactionState.PARKED) {
             AdminBackend.withDifferences(action, parking(xid, id).getDifferencesList());
         }

@@ -1,12 +1,10 @@
 package dev.tenon.server.internal.admin.inspect;
 
 import dev.tenon.proto.internal.RawXid;
-import dev.tenon.proto.internal.Wire;
 import dev.tenon.server.internal.core.Caller;
 import dev.tenon.server.internal.core.CoordinatorState;
 import dev.tenon.server.internal.core.Leadership;
 import dev.tenon.server.internal.core.RegisteredResource;
-import java.time.Instant;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -38,37 +36,24 @@ public final class OrphanClassifier {
     /** A resource, and the clients that can be asked about its orphans. */
     public record OrphanSource(String resource, String kind, boolean served, List<Caller> finders) {}
 
-    private final CoordinatorState state;
-    private final @Nullable Leadership leadership;
-    private final Instant now;
-
-    OrphanClassifier(CoordinatorState state, @Nullable Leadership leadership, Instant now) {
-        this.state = state;
-        this.leadership = leadership;
-        this.now = now;
-    }
+    private OrphanClassifier() {}
 
     /** The resources that may have orphans, by name. */
-    public List<OrphanSource> sources() {
+    static List<OrphanSource> sources(CoordinatorState state, @Nullable Leadership leadership) {
         return state.resources().stream()
-                .map(resource -> new OrphanSource(
-                        resource.name(),
-                        resource.kind(),
-                        !servers(resource, false).isEmpty(),
-                        servers(resource, true)))
+                .map(resource -> source(resource, leadership))
                 .filter(source -> !source.finders().isEmpty() || STORING_KINDS.contains(source.kind()))
                 .toList();
     }
 
     /** {@code goneCluster} is another cluster that the operator says is gone for good. */
-    public Classification classify(RawXid xid, @Nullable Long goneCluster) {
+    public static Classification classify(CoordinatorState state, RawXid xid, @Nullable Long goneCluster) {
         if (state.transaction(xid) != null) {
             return Classification.LIVE;
         }
         long cluster = xid.clusterId();
         if (cluster == state.clusterId() || state.outcomes().find(xid) != null) {
-            Wire.Decision decision = state.verdict(xid).getDecision();
-            return switch (decision) {
+            return switch (state.verdict(xid).getDecision()) {
                 case UNDECIDED -> Classification.LIVE;
                 case COMMITTED -> Classification.COMMITTED;
                 case ROLLED_BACK -> Classification.ROLLED_BACK;
@@ -79,14 +64,17 @@ public final class OrphanClassifier {
             return Classification.OTHER_CLUSTER;
         }
         // Every cluster's time starts at the wall clock, and falls behind it while the cluster is down.
-        return xid.deadline() > Math.max(state.now(), now.toEpochMilli())
+        return xid.deadline() > Math.max(state.now(), System.currentTimeMillis())
                 ? Classification.BEFORE_DEADLINE
                 : Classification.UNKNOWN;
     }
 
-    private List<Caller> servers(RegisteredResource resource, boolean findersOnly) {
-        return leadership == null
-                ? List.of()
-                : leadership.servers(resource, offer -> offer.getFindsOrphans() || !findersOnly);
+    private static OrphanSource source(RegisteredResource resource, @Nullable Leadership leadership) {
+        if (leadership == null) {
+            return new OrphanSource(resource.name(), resource.kind(), false, List.of());
+        }
+        boolean served = !leadership.servers(resource, offer -> true).isEmpty();
+        List<Caller> finders = leadership.servers(resource, offer -> offer.getFindsOrphans());
+        return new OrphanSource(resource.name(), resource.kind(), served, finders);
     }
 }

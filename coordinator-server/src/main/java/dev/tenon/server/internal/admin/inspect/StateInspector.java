@@ -61,11 +61,11 @@ public final class StateInspector {
         long parkingBytes = 0;
         for (LiveBranch branch : transaction.branches()) {
             parked += branch.isParked() ? 1 : 0;
-            Wire.Parking parking =
-                    parked <= PARKINGS_SHOWN && parkingBytes < PARKING_BYTES_SHOWN ? branch.parking() : null;
-            parkingBytes += parking == null
-                    ? 0
-                    : parking.getSerializedSize() - parking.getBody().size();
+            boolean shown = parked <= PARKINGS_SHOWN && parkingBytes < PARKING_BYTES_SHOWN;
+            Wire.Parking parking = shown ? branch.parking() : null;
+            if (parking != null) {
+                parkingBytes += parking.getSerializedSize() - parking.getBody().size();
+            }
             branches.add(view(branch, parking));
         }
         TransactionSummary summary = ViewMapper.summary(transaction, now);
@@ -116,8 +116,8 @@ public final class StateInspector {
                 .toList();
     }
 
-    public OrphanClassifier orphans() {
-        return new OrphanClassifier(state, leadership, now);
+    public List<OrphanClassifier.OrphanSource> orphanSources() {
+        return OrphanClassifier.sources(state, leadership);
     }
 
     /** The actions numbered below {@code before}, newest first. */
@@ -138,11 +138,8 @@ public final class StateInspector {
     }
 
     private BranchView view(LiveBranch branch, Wire.@Nullable Parking parking) {
-        return view(
-                branch.transaction().header(),
-                branch.stored(),
-                branch.transaction().isDecided() && branch.isPending() ? branch.task() : null,
-                parking);
+        PhaseTwoTask task = branch.transaction().isDecided() && branch.isPending() ? branch.task() : null;
+        return view(branch.transaction().header(), branch.stored(), task, parking);
     }
 
     private BranchView view(
@@ -211,14 +208,12 @@ public final class StateInspector {
                     .filter(waiter -> waiter.xid().equals(xid))
                     .map(LockView.Party::mode)
                     .toList();
-            if (!wanted.isEmpty()) {
-                lock.holders().stream()
-                        .filter(holder -> !holder.xid().equals(xid))
-                        .filter(holder ->
-                                wanted.contains(exclusive) || holder.mode().equals(exclusive))
-                        .forEach(holder -> waits.add(
-                                "The lock on " + new LockKey(lock.resource(), lock.table(), lock.key()) + ", which "
-                                        + holder.xid() + " (" + EnumNames.of(holder.state()) + ") holds."));
+            for (LockView.Party holder : lock.holders()) {
+                boolean conflicts = wanted.contains(exclusive) || holder.mode().equals(exclusive);
+                if (!wanted.isEmpty() && conflicts && !holder.xid().equals(xid)) {
+                    waits.add("The lock on " + new LockKey(lock.resource(), lock.table(), lock.key()) + ", which "
+                            + holder.xid() + " (" + EnumNames.of(holder.state()) + ") holds.");
+                }
             }
         }
         if (waits.isEmpty() && !transaction.waitingClaims().isEmpty()) {
@@ -270,17 +265,12 @@ public final class StateInspector {
         branches.forEach(branch -> moments.add(new Moment(branch.registeredAt(), describe(branch) + " registered")));
         for (int i = audit.size() - 1; i >= 0; i--) {
             AuditView action = audit.get(i);
-            moments.add(new Moment(
-                    action.at(),
-                    "Operator " + action.operator() + " chose " + action.action()
-                            + (action.note().isEmpty() ? "" : ": " + action.note())));
+            String note = action.note().isEmpty() ? "" : ": " + action.note();
+            moments.add(new Moment(action.at(), "Operator " + action.operator() + " chose " + action.action() + note));
         }
         if (transaction.decidedAt() != null) {
-            moments.add(new Moment(
-                    transaction.decidedAt(),
-                    transaction.cause() == null
-                            ? "Decided to commit"
-                            : "Decided to roll back (" + transaction.cause() + ")"));
+            String decision = transaction.cause() == null ? "commit" : "roll back (" + transaction.cause() + ")";
+            moments.add(new Moment(transaction.decidedAt(), "Decided to " + decision));
         }
         for (BranchView branch : branches) {
             if (branch.doneAt() != null) {

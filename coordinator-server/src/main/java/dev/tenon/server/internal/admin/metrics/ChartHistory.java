@@ -23,12 +23,12 @@ public final class ChartHistory {
 
     public ChartHistory(LeaderCounters counters) {
         this.counters = counters;
-        last = read(counters);
+        last = read();
     }
 
     /** Call it every {@link #INTERVAL}. */
     public synchronized void sample(Wire.Census census) {
-        Reading reading = read(counters);
+        Reading reading = read();
         double seconds = Math.max(1, reading.nanos() - last.nanos()) / 1e9;
         samples.add(new Overview.Sample(
                 Instant.ofEpochMilli(System.currentTimeMillis()),
@@ -54,7 +54,7 @@ public final class ChartHistory {
                 List.copyOf(samples));
     }
 
-    private static Reading read(LeaderCounters counters) {
+    private Reading read() {
         return new Reading(
                 System.nanoTime(), counters.committed.get(), counters.rolledBack(), counters.untilDecision.counts());
     }

@@ -57,11 +57,8 @@ public final class LeaderCounters implements WritePathObserver {
                 if (answered.response().hasFailure()) {
                     count(refusedByCode, answered.response().getFailure().getCode());
                 } else {
-                    logParkings(submissions
-                            .get(answered.command())
-                            .command()
-                            .getRequest()
-                            .getReport());
+                    Submission submission = submissions.get(answered.command());
+                    logParkings(submission.command().getRequest().getReport());
                 }
             } else if (event instanceof CoreEvent.Decided decided) {
                 Stored.Transaction header = decided.header();
@@ -74,11 +71,8 @@ public final class LeaderCounters implements WritePathObserver {
             } else if (event instanceof CoreEvent.Finished finished) {
                 phaseTwo.record((double) (finished.at() - finished.header().getDecidedAt()));
             } else if (event instanceof CoreEvent.Waiting waiting) {
-                Wire.Enlist enlist = submissions
-                        .get(waiting.command())
-                        .command()
-                        .getRequest()
-                        .getEnlist();
+                Submission submission = submissions.get(waiting.command());
+                Wire.Enlist enlist = submission.command().getRequest().getEnlist();
                 if (enlist.hasClaim()) {
                     waitingSince.putIfAbsent(enlist.getClaim().getId(), System.nanoTime());
                 }

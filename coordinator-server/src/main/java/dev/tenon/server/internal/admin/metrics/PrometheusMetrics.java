@@ -97,11 +97,8 @@ public final class PrometheusMetrics implements AutoCloseable {
         counter("transactions", decided, Tags.of("outcome", "committed", "cause", "requested"), counters.committed);
         counters.rolledBackByCause.forEach((cause, count) -> {
             if (cause != Wire.Cause.UNRECOGNIZED) {
-                counter(
-                        "transactions",
-                        decided,
-                        Tags.of("outcome", "rolled-back", "cause", EnumNames.of(cause)),
-                        count);
+                Tags tags = Tags.of("outcome", "rolled-back", "cause", EnumNames.of(cause));
+                counter("transactions", decided, tags, count);
             }
         });
         counters.refusedByCode.forEach((code, count) -> {
@@ -110,11 +107,10 @@ public final class PrometheusMetrics implements AutoCloseable {
             }
         });
         counter("raft.commands", "Commands put through the log", Tags.empty(), counters.commands);
-        histogram(
-                "tenon_decision_seconds", "From a transaction's first branch to its decision", counters.untilDecision);
-        histogram("tenon_phase_two_seconds", "From the decision to the end of phase two", counters.phaseTwo);
-        histogram("tenon_lock_wait_seconds", "Lock waits that have ended", counters.lockWait);
-        histogram("tenon_raft_entry_seconds", "Making one log entry durable and applying it", counters.entry);
+        histogram("decision_seconds", "From a transaction's first branch to its decision", counters.untilDecision);
+        histogram("phase_two_seconds", "From the decision to the end of phase two", counters.phaseTwo);
+        histogram("lock_wait_seconds", "Lock waits that have ended", counters.lockWait);
+        histogram("raft_entry_seconds", "Making one log entry durable and applying it", counters.entry);
     }
 
     private void counter(String name, String help, Tags tags, AtomicLong count) {
@@ -128,7 +124,7 @@ public final class PrometheusMetrics implements AutoCloseable {
     private void histogram(String name, String help, LatencyHistogram histogram) {
         registry.getPrometheusRegistry()
                 .register(() -> HistogramSnapshot.builder()
-                        .name(name)
+                        .name("tenon_" + name)
                         .help(help)
                         .dataPoint(HistogramSnapshot.HistogramDataPointSnapshot.builder()
                                 .classicHistogramBuckets(ClassicHistogramBuckets.of(
@@ -153,12 +149,9 @@ public final class PrometheusMetrics implements AutoCloseable {
     }
 
     private void perResource(String name, String help, ToDoubleFunction<ResourceView> value) {
-        onLeader(
-                name,
-                help,
-                reading -> reading.resources().stream()
-                        .map(resource -> MultiGauge.Row.of(
-                                Tags.of("resource", resource.name()), value.applyAsDouble(resource))));
+        Function<ResourceView, MultiGauge.Row<?>> row =
+                one -> MultiGauge.Row.of(Tags.of("resource", one.name()), value.applyAsDouble(one));
+        onLeader(name, help, reading -> reading.resources().stream().map(row));
     }
 
     /** A follower leaves these out, so that an alert fires once and not for every member. */

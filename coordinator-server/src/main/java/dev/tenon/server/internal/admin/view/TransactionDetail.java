@@ -21,4 +21,10 @@ public record TransactionDetail(
         List<AuditView> audit) {
 
     public record Moment(Instant at, String what) {}
+
+    public List<BranchView> parkedBranches() {
+        return branches.stream()
+                .filter(branch -> branch.state() == TransactionState.PARKED)
+                .toList();
+    }
 }
