@@ -13,14 +13,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Writes lines and tables for people. Whatever applications named or stored is printed as plain text. */
-final class TerminalPrinter {
+record TerminalPrinter(PrintWriter out) {
     private static final String GAP = "  ";
-
-    private final PrintWriter out;
-
-    TerminalPrinter(PrintWriter out) {
-        this.out = out;
-    }
 
     void line(String text) {
         out.println(DisplayText.printable(text).stripTrailing());

@@ -11,15 +11,13 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** The databases that Tenon supports. Each has a package here, and one in rm-datasource. */
+@SuppressWarnings("ImmutableEnumChecker") // A table dialect has no state, and the list cannot be changed.
 public enum DatabaseType {
     H2(new H2TableDialect(), "H2"),
     MYSQL(new MySqlTableDialect(), "MySQL", "MariaDB"),
     POSTGRESQL(new PostgresTableDialect(), "PostgreSQL");
 
-    @SuppressWarnings("ImmutableEnumChecker") // A table dialect has no state.
     private final TableDialect tables;
-
-    @SuppressWarnings("ImmutableEnumChecker") // It comes from List.of.
     private final List<String> productNames;
 
     DatabaseType(TableDialect tables, String... productNames) {

@@ -1,4 +1,4 @@
-/** The formats that clients and coordinators share. Not public API. */
+/** What clients and coordinators share, above all the formats. Not public API. */
 @NullMarked
 package dev.tenon.proto.internal;
 

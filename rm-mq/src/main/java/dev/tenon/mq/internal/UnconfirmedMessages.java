@@ -4,7 +4,7 @@ import com.google.protobuf.ByteString;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.PhaseTwoWork;
-import dev.tenon.client.internal.ScopedLock;
+import dev.tenon.proto.internal.ScopedLock;
 import dev.tenon.proto.internal.Wire;
 import java.time.Duration;
 import java.util.ArrayList;

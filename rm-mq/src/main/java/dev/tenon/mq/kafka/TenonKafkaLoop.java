@@ -3,6 +3,7 @@ package dev.tenon.mq.kafka;
 import dev.tenon.client.CoordinatorUnavailableException;
 import dev.tenon.client.OutcomeUnknownException;
 import dev.tenon.client.TransactionOptions;
+import dev.tenon.client.internal.Client;
 import dev.tenon.mq.kafka.PartitionRetries.Failure;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -148,7 +149,7 @@ public final class TenonKafkaLoop<K, V> implements Runnable, AutoCloseable {
      */
     @Override
     public void run() {
-        if (producer.tenon().current().isPresent()) {
+        if (Client.of(producer.tenon()).current() != null) {
             throw new IllegalStateException("The loop begins its own global transactions. Run it outside any.");
         }
         if (!running.tryLock()) {

@@ -1,6 +1,7 @@
 package dev.tenon.client.internal;
 
 import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.ScopedLock;
 import dev.tenon.proto.internal.Wire;
 import java.time.Duration;
 import java.util.LinkedHashSet;

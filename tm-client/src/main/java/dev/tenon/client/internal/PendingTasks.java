@@ -1,5 +1,6 @@
 package dev.tenon.client.internal;
 
+import dev.tenon.proto.internal.ScopedLock;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.Set;

@@ -26,29 +26,19 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The node as the admin port sees it: its copy of the state, its cluster, and the way into the log. */
-final class AdminBackend implements TransactionSearch.StateAccess {
+/**
+ * The node as the admin port sees it: its copy of the state, its cluster, and the way into the log.
+ *
+ * @param portOffset how far every member's admin port is taken to be from its client port
+ */
+record AdminBackend(Consensus consensus, LeaderCounters counters, Address self, String scheme, int portOffset)
+        implements TransactionSearch.StateAccess {
     private static final Logger LOG = LoggerFactory.getLogger(AdminBackend.class);
     private static final int COMMAND_SECONDS = 10;
     private static final int AUDITED_BYTES = 64 << 10;
 
     /** A follower that is further behind would hold up the cluster if the next member were stopped. */
     private static final int READY_LAG = 1000;
-
-    final Consensus consensus;
-    private final LeaderCounters counters;
-    private final Address self;
-    private final String scheme;
-    private final int portOffset;
-
-    /** Every member is taken to have its admin port as far from its client port as this one has. */
-    AdminBackend(Consensus consensus, LeaderCounters counters, Address self, String scheme, int portOffset) {
-        this.consensus = consensus;
-        this.counters = counters;
-        this.self = self;
-        this.scheme = scheme;
-        this.portOffset = portOffset;
-    }
 
     @Override
     public <T extends @Nullable Object> T read(Function<CoordinatorState, T> reader) {

@@ -93,7 +93,7 @@ final class ClusterRoutes {
                 if (!local || backend.isLeading()) {
                     backend.audit(action);
                 }
-                BackupArchive.write(backend.consensus, out);
+                BackupArchive.write(backend.consensus(), out);
             } finally {
                 backups.release();
             }

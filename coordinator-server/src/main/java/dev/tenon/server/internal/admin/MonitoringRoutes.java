@@ -49,7 +49,7 @@ final class MonitoringRoutes implements AutoCloseable {
             prometheus = new PrometheusMetrics(counters, limits);
         }
         List<ResourceView> resources = backend.isLeading() ? backend.inspect(StateInspector::resources) : List.of();
-        boolean inCluster = backend.consensus.membership() != null;
+        boolean inCluster = backend.consensus().membership() != null;
         long stateBytes = inCluster ? backend.read(CoordinatorState::heapBytes) : 0;
         List<Log.MemberLimit> members =
                 inCluster ? backend.read(CoordinatorState::rules).getMemberLimitsList() : List.of();
@@ -71,8 +71,8 @@ final class MonitoringRoutes implements AutoCloseable {
     }
 
     private Wire.Census census() {
-        return backend.consensus.membership() == null
+        return backend.consensus().membership() == null
                 ? Wire.Census.getDefaultInstance()
-                : backend.consensus.read(CoordinatorCore::census);
+                : backend.consensus().read(CoordinatorCore::census);
     }
 }

@@ -9,13 +9,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The routes that list and settle orphans. The applications do the work, outside the log. */
-final class OrphanRoutes {
-    private final AdminBackend backend;
-
-    OrphanRoutes(AdminBackend backend) {
-        this.backend = backend;
-    }
-
+record OrphanRoutes(AdminBackend backend) {
     AdminReply list(AdminRequest request) {
         RawXid xid = request.parameter("xid", RawXid::parse);
         RawXid after = request.parameter("cursor", RawXid::parse);

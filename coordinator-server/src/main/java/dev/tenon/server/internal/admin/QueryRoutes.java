@@ -19,15 +19,9 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The routes that read the coordinator's state. */
-final class QueryRoutes {
+record QueryRoutes(AdminBackend backend) {
     /** About half a second of reading finished transactions. */
     private static final int RECORDS_PER_PAGE = 200_000;
-
-    private final AdminBackend backend;
-
-    QueryRoutes(AdminBackend backend) {
-        this.backend = backend;
-    }
 
     AdminReply transactions(AdminRequest request) {
         TransactionSearch.Filter filter = new TransactionSearch.Filter(

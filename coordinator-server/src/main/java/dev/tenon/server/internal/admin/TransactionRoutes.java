@@ -18,15 +18,7 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The routes that act on a transaction. None can change a decision: the core has no command that does. */
-final class TransactionRoutes {
-    private final AdminBackend backend;
-    private final QueryRoutes queries;
-
-    TransactionRoutes(AdminBackend backend, QueryRoutes queries) {
-        this.backend = backend;
-        this.queries = queries;
-    }
-
+record TransactionRoutes(AdminBackend backend, QueryRoutes queries) {
     AdminReply rollBack(AdminRequest request) {
         RawXid xid = request.xid();
         AuditProto.Action.Builder action = action("rollback", request, request.actionBody());

@@ -11,20 +11,12 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** What the coordinator takes on: resources by their identity, and work within the limits. Each returns why not, or null. */
-final class AdmissionRules {
+record AdmissionRules(CoordinatorState state, LockRules locking) {
     /** A transaction's sequenced branches travel in one lease, which the client holds in memory. */
     private static final int MAX_SEQUENCED_BYTES = 72 << 20;
 
     /** A client's estimate of the time may run ahead of a new leader's. */
     private static final long CLOCK_SLACK = 60_000;
-
-    private final CoordinatorState state;
-    private final LockRules locking;
-
-    AdmissionRules(CoordinatorState state, LockRules locking) {
-        this.state = state;
-        this.locking = locking;
-    }
 
     /** A restored backup holds transactions of the cluster that it was taken from. */
     Wire.@Nullable Failure checkCluster(RawXid xid) {

@@ -8,19 +8,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The requests that name a transaction. Each may be a repeat, but the transaction's state is looked at first. */
-final class PhaseOneRules {
-    private final CoordinatorState state;
-    private final LockRules locking;
-    private final AdmissionRules admission;
-    private final DecisionRules decisions;
-
-    PhaseOneRules(CoordinatorState state, LockRules locking, AdmissionRules admission, DecisionRules decisions) {
-        this.state = state;
-        this.locking = locking;
-        this.admission = admission;
-        this.decisions = decisions;
-    }
-
+record PhaseOneRules(CoordinatorState state, LockRules locking, AdmissionRules admission, DecisionRules decisions) {
     /** Returns null if the request has to wait. */
     Wire.@Nullable Response handle(Wire.Request request) {
         RawXid xid = RawXid.from(request.getXid());

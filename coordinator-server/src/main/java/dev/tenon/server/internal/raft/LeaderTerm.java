@@ -1,5 +1,6 @@
 package dev.tenon.server.internal.raft;
 
+import dev.tenon.proto.internal.ScopedLock;
 import dev.tenon.server.internal.core.Caller;
 import dev.tenon.server.internal.core.Submission;
 import java.util.ArrayDeque;
@@ -11,7 +12,6 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.Condition;
-import java.util.concurrent.locks.ReentrantLock;
 
 /** One unbroken stretch of leading, as callers see it: a clock, and the queue of commands for the next entry. */
 public final class LeaderTerm {
@@ -28,7 +28,7 @@ public final class LeaderTerm {
     /** The proposer's alone. */
     private final Set<Runnable> flushes = new HashSet<>();
 
-    private final ReentrantLock lock = new ReentrantLock();
+    private final ScopedLock lock = new ScopedLock();
     private final Condition arrived = lock.newCondition();
     private final Deque<Submission> queue = new ArrayDeque<>();
     private final Set<Caller> callers = new HashSet<>();
@@ -54,23 +54,17 @@ public final class LeaderTerm {
 
     /** Has the caller dismissed when the term ends. Returns false if it already has. */
     public boolean admit(Caller caller) {
-        lock.lock();
-        try {
+        try (ScopedLock locked = lock.acquire()) {
             return !ended && callers.add(caller);
-        } finally {
-            lock.unlock();
         }
     }
 
     public void depart(Caller caller) {
-        lock.lock();
-        try {
+        try (ScopedLock locked = lock.acquire()) {
             if (callers.remove(caller)) {
                 departed.add(caller);
                 arrived.signal();
             }
-        } finally {
-            lock.unlock();
         }
     }
 
@@ -81,8 +75,7 @@ public final class LeaderTerm {
 
     /** Queues a command of an admitted caller. */
     public void submit(Submission submission) {
-        lock.lock();
-        try {
+        try (ScopedLock locked = lock.acquire()) {
             if (!ended) {
                 queue.add(submission);
                 queuedBytes.addAndGet(submission.heapBytes());
@@ -90,19 +83,14 @@ public final class LeaderTerm {
                     arrived.signal();
                 }
             }
-        } finally {
-            lock.unlock();
         }
     }
 
     /** Runs a quick task once the queue has room. */
     public void whenQueueHasRoom(Runnable resume) {
-        lock.lock();
-        try {
+        try (ScopedLock locked = lock.acquire()) {
             awaitingRoom.add(resume);
             resumeIfQueueHasRoom();
-        } finally {
-            lock.unlock();
         }
     }
 
@@ -132,18 +120,14 @@ public final class LeaderTerm {
     }
 
     int queued() {
-        lock.lock();
-        try {
+        try (ScopedLock locked = lock.acquire()) {
             return queue.size();
-        } finally {
-            lock.unlock();
         }
     }
 
     /** Waits until something arrives or the time is up, and takes as much as one entry holds. */
     Arrivals take(long waitMillis) throws InterruptedException {
-        lock.lock();
-        try {
+        try (ScopedLock locked = lock.acquire()) {
             long nanos = TimeUnit.MILLISECONDS.toNanos(waitMillis);
             while (nanos > 0 && queue.isEmpty() && departed.isEmpty() && !ended) {
                 nanos = arrived.awaitNanos(nanos);
@@ -161,22 +145,17 @@ public final class LeaderTerm {
             Arrivals arrivals = new Arrivals(taken, List.copyOf(departed));
             departed.clear();
             return arrivals;
-        } finally {
-            lock.unlock();
         }
     }
 
     void end() {
         List<Caller> present;
-        lock.lock();
-        try {
+        try (ScopedLock locked = lock.acquire()) {
             ended = true;
             queue.clear();
             present = List.copyOf(callers);
             callers.clear();
             arrived.signal();
-        } finally {
-            lock.unlock();
         }
         present.forEach(Caller::dismiss);
     }

@@ -19,15 +19,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Ratis stores a vote by renaming a file, and does not sync the directory. That is done before the vote leaves.
  */
-final class PeerCallGuard implements ServerInterceptor {
-    private final RaftPeerId self;
-    private final Runnable syncVote;
-
-    PeerCallGuard(RaftPeerId self, Runnable syncVote) {
-        this.self = self;
-        this.syncVote = syncVote;
-    }
-
+record PeerCallGuard(RaftPeerId self, Runnable syncVote) implements ServerInterceptor {
     @Override
     public <Q, A> ServerCall.Listener<Q> interceptCall(
             ServerCall<Q, A> call, Metadata headers, ServerCallHandler<Q, A> next) {

@@ -18,7 +18,7 @@ public abstract class JdbcProxy<T> implements InvocationHandler {
         this.target = target;
     }
 
-    protected static <P> P proxy(Class<P> type, JdbcProxy<?> handler) {
+    public static <P> P proxy(Class<P> type, JdbcProxy<?> handler) {
         return type.cast(Proxy.newProxyInstance(JdbcProxy.class.getClassLoader(), new Class<?>[] {type}, handler));
     }
 

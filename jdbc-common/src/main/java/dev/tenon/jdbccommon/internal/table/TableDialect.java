@@ -51,14 +51,7 @@ public interface TableDialect {
 
     /** Runs the INSERT of one row, or returns false if its key is taken. It waits for a transaction that holds the key. */
     default boolean insertIfAbsent(SqlRunner runner, Sql insert) throws SQLException {
-        try {
-            return runner.update(insert) == 1;
-        } catch (SQLException e) {
-            if (isDuplicateKey(e)) {
-                return false;
-            }
-            throw e;
-        }
+        return runner.tryUpdate(insert, this::isDuplicateKey);
     }
 
     default boolean isDuplicateKey(SQLException failure) {

@@ -79,11 +79,6 @@ final class H2RowFormat extends StarRowFormat {
         return "CONCAT(CURRENT_SCHEMA, ' ', CURRENT_PATH)";
     }
 
-    @Override
-    public int streamingFetchSize() {
-        return 0;
-    }
-
     private static String quoted(String text) {
         return "'" + text.replace("'", "''") + "'";
     }

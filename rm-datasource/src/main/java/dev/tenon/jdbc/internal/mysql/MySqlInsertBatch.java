@@ -4,7 +4,7 @@ import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
-import dev.tenon.jdbc.internal.undo.capture.CapturedBatch;
+import dev.tenon.jdbc.internal.undo.capture.CapturedWrite;
 import dev.tenon.jdbc.internal.undo.capture.ChangeCollector;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest.Keys;
@@ -24,7 +24,7 @@ final class MySqlInsertBatch {
     private MySqlInsertBatch() {}
 
     /** Returns null, having written nothing, if a key is neither a constant nor left to AUTO_INCREMENT alone. */
-    static @Nullable CapturedBatch run(CaptureAttempt attempt, Plan.Insert plan, List<StatementRequest> entries)
+    static CapturedWrite.@Nullable Batch run(CaptureAttempt attempt, Plan.Insert plan, List<StatementRequest> entries)
             throws SQLException {
         Table table = attempt.tables().writable(plan.table().name(), "INSERT");
         MappedInsert insertion =
@@ -59,7 +59,7 @@ final class MySqlInsertBatch {
         if (rows.size() != keys.size()) {
             throw new UnimagedRowsException(table);
         }
-        return new CapturedBatch(
+        return new CapturedWrite.Batch(
                 new ChangeCollector(attempt).addInserted(table, rows).toWrite(result), counts);
     }
 

@@ -25,10 +25,7 @@ final class MySqlRestoreDialect implements RestoreDialect {
 
     @Override
     public void insertUnlessPresent(SqlRunner runner, String into, List<Sql> rows) throws SQLException {
-        int list = into.lastIndexOf('(');
-        String column = into.substring(list + 1, into.indexOf(',', list));
-        runner.update(
-                Sql.of(into).add(Sql.join(", ", rows)).add(" ON DUPLICATE KEY UPDATE " + column + " = " + column));
+        runner.update(Sql.of(into).add(Sql.join(", ", rows)).add(" ON DUPLICATE KEY UPDATE branch_id = branch_id"));
     }
 
     /** The optimiser would scan a small table, and wait for every local transaction that has a row in it. */

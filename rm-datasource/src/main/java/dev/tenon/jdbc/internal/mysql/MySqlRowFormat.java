@@ -172,12 +172,6 @@ final class MySqlRowFormat extends StarRowFormat {
         return "DATABASE()";
     }
 
-    /** Connector/J streams only at a magic size that MariaDB's driver refuses, and a LIMIT bounds the result anyway. */
-    @Override
-    public int streamingFetchSize() {
-        return 0;
-    }
-
     private static String number(ByteString value, boolean approximate) {
         String text = value.toStringUtf8();
         if (!NUMBER.matcher(text).matches()) {

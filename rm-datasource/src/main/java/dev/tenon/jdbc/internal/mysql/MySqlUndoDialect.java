@@ -3,7 +3,6 @@ package dev.tenon.jdbc.internal.mysql;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
-import dev.tenon.jdbc.internal.undo.capture.CapturedBatch;
 import dev.tenon.jdbc.internal.undo.capture.CapturedWrite;
 import dev.tenon.jdbc.internal.undo.capture.Catalogue;
 import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
@@ -37,8 +36,8 @@ public record MySqlUndoDialect(ServerTraits server, Catalogue catalogue, RowForm
     }
 
     @Override
-    public @Nullable CapturedBatch insertBatch(CaptureAttempt attempt, Plan.Insert plan, List<StatementRequest> entries)
-            throws SQLException {
+    public CapturedWrite.@Nullable Batch insertBatch(
+            CaptureAttempt attempt, Plan.Insert plan, List<StatementRequest> entries) throws SQLException {
         return MySqlInsertBatch.run(attempt, plan, entries);
     }
 

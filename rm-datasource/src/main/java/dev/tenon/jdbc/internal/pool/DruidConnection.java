@@ -10,7 +10,6 @@ import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbccommon.internal.proxy.JdbcProxy;
 import dev.tenon.jdbccommon.internal.proxy.StatementFactory;
 import java.lang.reflect.Method;
-import java.lang.reflect.Proxy;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
@@ -30,18 +29,6 @@ final class DruidConnection extends JdbcProxy<Connection> {
 
     DruidConnection(Connection borrowed) {
         super(borrowed);
-    }
-
-    static DruidConnection of(Connection adapted) {
-        return (DruidConnection) Proxy.getInvocationHandler(adapted);
-    }
-
-    Connection proxy() {
-        return proxy(Connection.class, this);
-    }
-
-    Connection borrowed() {
-        return target;
     }
 
     void beforeCapture(String sql, boolean seenByPool) throws SQLException {

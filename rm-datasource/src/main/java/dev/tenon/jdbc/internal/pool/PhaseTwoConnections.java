@@ -1,7 +1,7 @@
 package dev.tenon.jdbc.internal.pool;
 
-import dev.tenon.client.internal.ScopedLock;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import dev.tenon.proto.internal.ScopedLock;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransientConnectionException;
@@ -27,11 +27,6 @@ public final class PhaseTwoConnections implements AutoCloseable {
     /** Work on a connection that is outside auto-commit. It commits what it wants kept. */
     public interface Task<T> {
         T run(SqlRunner runner) throws SQLException;
-    }
-
-    /** A task with no result. */
-    public interface Action {
-        void run(SqlRunner runner) throws SQLException;
     }
 
     private static final Logger LOG = LoggerFactory.getLogger(PhaseTwoConnections.class);
@@ -125,13 +120,6 @@ public final class PhaseTwoConnections implements AutoCloseable {
         } finally {
             giveBack(held, sound);
         }
-    }
-
-    public void run(Action action) throws SQLException {
-        use(runner -> {
-            action.run(runner);
-            return true;
-        });
     }
 
     @Override

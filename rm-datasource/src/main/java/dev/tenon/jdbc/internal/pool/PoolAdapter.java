@@ -1,8 +1,11 @@
 package dev.tenon.jdbc.internal.pool;
 
+import dev.tenon.jdbccommon.internal.proxy.JdbcProxy;
 import dev.tenon.jdbccommon.internal.proxy.PoolWrapper;
+import java.lang.reflect.Proxy;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Objects;
 import javax.sql.DataSource;
 
 /** Makes up for what a pool does differently. Only Druid needs it; any other pool's connections stay as they are. */
@@ -24,23 +27,23 @@ public final class PoolAdapter extends PoolWrapper {
 
     /** The pool's own connection behind an adapted one. The application's statements are made on this. */
     public static Connection original(Connection adapted) {
-        return HAS_DRUID ? DruidConnection.of(adapted).borrowed() : adapted;
+        return HAS_DRUID ? (Connection) Objects.requireNonNull(JdbcProxy.unproxied(adapted)) : adapted;
     }
 
     /** Lets the pool refuse an application's SQL, which Tenon is about to run in statements of its own. */
     public static void beforeCapture(Connection adapted, String sql, boolean seenByPool) throws SQLException {
         if (HAS_DRUID) {
-            DruidConnection.of(adapted).beforeCapture(sql, seenByPool);
+            ((DruidConnection) Proxy.getInvocationHandler(adapted)).beforeCapture(sql, seenByPool);
         }
     }
 
     @Override
     public Connection getConnection() throws SQLException {
-        return new DruidConnection(pool.getConnection()).proxy();
+        return JdbcProxy.proxy(Connection.class, new DruidConnection(pool.getConnection()));
     }
 
     @Override
     public Connection getConnection(String user, String password) throws SQLException {
-        return new DruidConnection(pool.getConnection(user, password)).proxy();
+        return JdbcProxy.proxy(Connection.class, new DruidConnection(pool.getConnection(user, password)));
     }
 }

@@ -138,6 +138,11 @@ final class PostgresRowFormat implements RowFormat {
     }
 
     @Override
+    public int streamingFetchSize() {
+        return 1000;
+    }
+
+    @Override
     public String namespaceProbe() {
         return "";
     }

@@ -10,14 +10,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class RequestedSettings {
     private static final class Setting<T> {
-        @Nullable
-        T original;
-
-        @Nullable
-        T applied;
-
-        @Nullable
-        T wanted;
+        private @Nullable T original;
+        private @Nullable T applied;
+        private @Nullable T wanted;
 
         void want(T value, Getter<T> read) throws SQLException {
             if (original == null) {

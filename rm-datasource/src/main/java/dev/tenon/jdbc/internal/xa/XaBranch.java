@@ -5,45 +5,17 @@ import dev.tenon.client.internal.Preparable;
 import dev.tenon.jdbc.internal.xa.dialect.XaDialect;
 import dev.tenon.jdbc.internal.xa.dialect.XaId;
 import java.sql.SQLException;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
  * An XA branch, open on one session from a participant's first statement to its end. The participant's local
  * transactions follow each other inside it, so each sees what the earlier ones wrote and does not wait for their locks.
  */
-final class XaBranch implements Preparable {
-    private final String resource;
-    private final XaId id;
-    private final XaDialect dialect;
-    private final Participant participant;
-    private final XaSession session;
-    private volatile boolean aborted;
-
-    XaBranch(String resource, XaId id, XaDialect dialect, Participant participant, XaSession session) {
-        this.resource = resource;
-        this.id = id;
-        this.dialect = dialect;
-        this.participant = participant;
-        this.session = session;
-    }
-
-    XaId id() {
-        return id;
-    }
-
-    XaDialect dialect() {
-        return dialect;
-    }
-
-    Participant participant() {
-        return participant;
-    }
-
-    XaSession session() {
-        return session;
-    }
-
+record XaBranch(
+        String resource, XaId id, XaDialect dialect, Participant participant, XaSession session, AtomicBoolean aborted)
+        implements Preparable {
     boolean isAborted() {
-        return aborted;
+        return aborted.get();
     }
 
     @Override
@@ -54,7 +26,7 @@ final class XaBranch implements Preparable {
     /** Does not wait for a statement that is running: its thread rolls the branch back when it returns. */
     @Override
     public void abort() {
-        aborted = true;
+        aborted.set(true);
         session.dropAbortedBranch();
     }
 

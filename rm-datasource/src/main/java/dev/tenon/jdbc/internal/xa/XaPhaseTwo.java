@@ -2,7 +2,6 @@ package dev.tenon.jdbc.internal.xa;
 
 import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.jdbc.internal.pool.PhaseTwoConnections;
-import dev.tenon.jdbc.internal.xa.dialect.XaDialect;
 import dev.tenon.jdbc.internal.xa.dialect.XaId;
 import dev.tenon.jdbccommon.internal.sql.AutoCommit;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
@@ -13,24 +12,12 @@ import java.time.Duration;
 import java.util.List;
 
 /** Commits and rolls back branches, whichever instance started them. Thread-safe. */
-final class XaPhaseTwo {
+record XaPhaseTwo(XaDatabase database, PhaseTwoConnections connections, OpenBranches open) {
     /** How long a session gets to give up its own branch before it is ended, and then to go. */
     private static final Duration GRACE = Duration.ofSeconds(2);
 
     private static final long MAX_POLL_MILLIS = 100;
     private static final int STATEMENT_SECONDS = 30;
-
-    private final XaDatabase database;
-    private final XaDialect dialect;
-    private final PhaseTwoConnections connections;
-    private final OpenBranches open;
-
-    XaPhaseTwo(XaDatabase database, PhaseTwoConnections connections, OpenBranches open) {
-        this.database = database;
-        this.connections = connections;
-        this.open = open;
-        dialect = database.dialect();
-    }
 
     void finish(PhaseTwoWork work) throws SQLException, InterruptedException {
         if (work.isCommit()) {
@@ -48,17 +35,13 @@ final class XaPhaseTwo {
 
     void finish(XaId id, boolean commit) throws SQLException {
         use(runner -> {
-            dialect.finish(runner, id, commit);
+            database.dialect().finish(runner, id, commit);
             return true;
         });
     }
 
-    XaDatabase database() {
-        return database;
-    }
-
     List<XaId> prepared() throws SQLException {
-        return use(dialect::prepared).stream()
+        return use(database.dialect()::prepared).stream()
                 .filter(id -> id.resource().equals(database.identity()))
                 .toList();
     }
@@ -67,7 +50,7 @@ final class XaPhaseTwo {
     private boolean commit(SqlRunner runner, PhaseTwoWork work) throws SQLException {
         for (PhaseTwoWork.Item item : work.items()) {
             try {
-                dialect.finish(runner, database.branch(item.xid(), item.branchId()), true);
+                database.dialect().finish(runner, database.branch(item.xid(), item.branchId()), true);
                 item.done();
             } catch (SQLException e) {
                 if (!runner.connection().isValid(STATEMENT_SECONDS)) {
@@ -83,7 +66,7 @@ final class XaPhaseTwo {
     private void endOwningSession(XaId id) throws SQLException, InterruptedException {
         for (long session : awaitNoOwner(id)) {
             use(runner -> {
-                dialect.endSession(runner, session);
+                database.dialect().endSession(runner, session);
                 return true;
             });
             if (!awaitNoOwner(id).isEmpty()) {
@@ -96,7 +79,7 @@ final class XaPhaseTwo {
     private List<Long> awaitNoOwner(XaId id) throws SQLException, InterruptedException {
         long giveUp = System.nanoTime() + GRACE.toNanos();
         for (long pause = 2; ; pause = Math.min(2 * pause, MAX_POLL_MILLIS)) {
-            List<Long> owners = use(runner -> dialect.owningSessions(runner, id));
+            List<Long> owners = use(runner -> database.dialect().owningSessions(runner, id));
             if (owners.isEmpty() || System.nanoTime() - giveUp > 0) {
                 return owners;
             }

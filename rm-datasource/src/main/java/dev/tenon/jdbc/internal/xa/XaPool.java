@@ -17,7 +17,7 @@ public record XaPool(DataSource connections, Runnable closer) {
     public static XaPool open(String name, XADataSource source, int size) {
         HikariDataSource pool = new HikariDataSource();
         pool.setPoolName("tenon-xa-" + name);
-        pool.setDataSource(new Source(source).asDataSource());
+        pool.setDataSource(JdbcProxy.proxy(DataSource.class, new Source(source)));
         pool.setMaximumPoolSize(size);
         return new XaPool(pool, pool::close);
     }
@@ -25,10 +25,6 @@ public record XaPool(DataSource connections, Runnable closer) {
     private static final class Source extends JdbcProxy<XADataSource> {
         Source(XADataSource source) {
             super(source);
-        }
-
-        DataSource asDataSource() {
-            return proxy(DataSource.class, this);
         }
 
         @Override

@@ -5,6 +5,7 @@ import dev.tenon.client.TenonException;
 import dev.tenon.client.internal.Client;
 import dev.tenon.jdbc.internal.xa.dialect.XaId;
 import dev.tenon.proto.internal.Wire;
+import io.netty.util.concurrent.DefaultThreadFactory;
 import java.sql.SQLException;
 import java.util.HashSet;
 import java.util.List;
@@ -37,11 +38,7 @@ final class XaRecovery implements AutoCloseable {
         this.client = client;
         this.name = name;
         this.open = open;
-        timer = Executors.newSingleThreadScheduledExecutor(task -> {
-            Thread thread = new Thread(task, "tenon-xa-recovery-" + name);
-            thread.setDaemon(true);
-            return thread;
-        });
+        timer = Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("tenon-xa-recovery-" + name, true));
     }
 
     synchronized void start(XaPhaseTwo phaseTwo) {

@@ -16,6 +16,7 @@ import java.sql.SQLException;
 import java.util.Objects;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
@@ -135,7 +136,7 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
         XaDatabase known = session.isAsThePoolGaveIt() ? identify(session.connection()) : identifyOnOtherConnection();
         keepPhaseTwoConnection();
         XaId id = known.branch(participant.xid(), client.newId());
-        XaBranch branch = new XaBranch(name, id, known.dialect(), participant, session);
+        XaBranch branch = new XaBranch(name, id, known.dialect(), participant, session, new AtomicBoolean());
         PhaseOneOperation operation = openOperation(participant);
         try {
             session.start(branch);

@@ -2,7 +2,7 @@ package dev.tenon.mq.rabbitmq.internal;
 
 import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.Connection;
-import dev.tenon.client.internal.ScopedLock;
+import dev.tenon.proto.internal.ScopedLock;
 import java.io.IOException;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;

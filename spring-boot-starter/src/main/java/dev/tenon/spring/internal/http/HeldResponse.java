@@ -1,6 +1,6 @@
 package dev.tenon.spring.internal.http;
 
-import dev.tenon.client.internal.ScopedLock;
+import dev.tenon.proto.internal.ScopedLock;
 import jakarta.servlet.ServletOutputStream;
 import jakarta.servlet.WriteListener;
 import jakarta.servlet.http.HttpServletResponse;

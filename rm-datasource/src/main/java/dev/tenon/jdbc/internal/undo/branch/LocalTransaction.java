@@ -2,7 +2,7 @@ package dev.tenon.jdbc.internal.undo.branch;
 
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.undo.branch.LocalTransactionState.Event;
-import dev.tenon.jdbc.internal.undo.capture.TransactionOpener;
+import dev.tenon.jdbc.internal.undo.capture.StatementWriter;
 import dev.tenon.jdbc.internal.undo.capture.UndoDialect;
 import dev.tenon.jdbccommon.internal.proxy.DriverCall;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * Follows the local transactions of one borrowed connection, one after another, so that none with recorded writes
  * commits except as a branch. Only this class moves the {@link LocalTransactionState}. Not thread-safe.
  */
-public final class LocalTransaction implements TransactionOpener {
+public final class LocalTransaction implements StatementWriter.TransactionOpener {
     private static final String END_IT_FIRST = "Commit or roll back the local transaction first.";
 
     private final Connection connection;

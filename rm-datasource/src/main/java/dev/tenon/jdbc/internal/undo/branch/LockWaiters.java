@@ -4,7 +4,7 @@ import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.LockConflictException;
 import dev.tenon.client.internal.LockRequest;
 import dev.tenon.client.internal.LockWait;
-import dev.tenon.client.internal.ScopedLock;
+import dev.tenon.proto.internal.ScopedLock;
 import dev.tenon.proto.internal.Wire;
 import java.time.Duration;
 import java.util.ArrayList;

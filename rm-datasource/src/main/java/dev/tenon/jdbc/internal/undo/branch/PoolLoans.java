@@ -1,7 +1,7 @@
 package dev.tenon.jdbc.internal.undo.branch;
 
-import dev.tenon.client.internal.ScopedLock;
 import dev.tenon.jdbc.internal.pool.FirstBorrowerGate.Borrowing;
+import dev.tenon.proto.internal.ScopedLock;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransientConnectionException;

@@ -4,7 +4,6 @@ import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.schema.StaleTableMetadataException;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
-import dev.tenon.jdbc.internal.undo.capture.CapturedBatch;
 import dev.tenon.jdbc.internal.undo.capture.CapturedWrite;
 import dev.tenon.jdbc.internal.undo.capture.ExecutionResult;
 import dev.tenon.jdbc.internal.undo.capture.LockingReadCapture;
@@ -64,7 +63,7 @@ final class StatementRecorder {
             return Optional.empty();
         }
         return withRetries(entries.get(0), attempt -> {
-            CapturedBatch batch = dialect.insertBatch(attempt, plan, entries);
+            CapturedWrite.Batch batch = dialect.insertBatch(attempt, plan, entries);
             if (batch == null) {
                 // As after any attempt that changed no row.
                 unrecorded.noteRowLocks();

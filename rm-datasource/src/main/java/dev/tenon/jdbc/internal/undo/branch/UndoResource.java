@@ -4,16 +4,16 @@ import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.OrphanFinder;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.PhaseTwoWork;
-import dev.tenon.client.internal.ScopedLock;
 import dev.tenon.client.internal.ServedResource;
 import dev.tenon.jdbc.internal.pool.FirstBorrowerGate;
 import dev.tenon.jdbc.internal.pool.PhaseTwoConnections;
-import dev.tenon.jdbc.internal.undo.capture.CommittedReader;
 import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
+import dev.tenon.jdbc.internal.undo.capture.SessionView;
 import dev.tenon.jdbc.internal.undo.restore.UndoOrphans;
 import dev.tenon.jdbc.internal.undo.restore.UndoPhaseTwo;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import dev.tenon.proto.internal.ScopedLock;
 import dev.tenon.proto.internal.Wire;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -30,7 +30,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One database as a resource in undo-log mode: what all its connections share, and its phase two. Thread-safe. */
-public final class UndoResource implements OrphanFinder.Source, CommittedReader, AutoCloseable {
+public final class UndoResource implements OrphanFinder.Source, SessionView.CommittedReader, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(UndoResource.class);
     private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(1);
 
@@ -79,8 +79,10 @@ public final class UndoResource implements OrphanFinder.Source, CommittedReader,
 
     @Override
     public void finish(PhaseTwoWork work) throws SQLException {
-        phaseTwoConnections()
-                .run(runner -> new UndoPhaseTwo(database().model(), database().undoLog(), runner).finish(work));
+        phaseTwoConnections().use(runner -> {
+            new UndoPhaseTwo(database().model(), database().undoLog(), runner).finish(work);
+            return true;
+        });
     }
 
     /** A commit only deletes the undo record. Nothing waits for that, and one DELETE takes many. */

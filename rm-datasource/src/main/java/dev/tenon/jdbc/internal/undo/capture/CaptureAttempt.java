@@ -25,7 +25,7 @@ public record CaptureAttempt(
     public static CaptureAttempt start(
             SessionView session,
             TransactionFacts transaction,
-            TransactionOpener opener,
+            StatementWriter.TransactionOpener opener,
             StatementRequest request,
             boolean missedRowsBefore)
             throws SQLException {

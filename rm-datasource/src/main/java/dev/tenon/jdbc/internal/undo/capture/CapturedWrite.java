@@ -8,4 +8,8 @@ import java.util.List;
  *
  * @param changes every row that it wrote, also those that it left as they were
  */
-public record CapturedWrite(StatementResult result, List<RowChange> changes) {}
+public record CapturedWrite(StatementResult result, List<RowChange> changes) {
+    /** A batch that has run as one write, with the update count of each entry. */
+    @SuppressWarnings("ArrayRecordComponent") // JDBC hands counts over as an array, and batches are never compared.
+    public record Batch(CapturedWrite write, long[] counts) {}
+}

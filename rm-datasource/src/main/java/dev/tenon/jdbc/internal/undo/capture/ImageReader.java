@@ -42,11 +42,7 @@ public final class ImageReader {
     private final @Nullable String namespace;
     private boolean checksShapes = true;
 
-    /**
-     * Reads through these statements.
-     *
-     * @param namespace the one in which the application's names were resolved; null if no query depends on it
-     */
+    /** The namespace is that in which the application's names were resolved, or null if no query depends on it. */
     public ImageReader(SqlRunner runner, RowFormat format, BranchLimits limits, @Nullable String namespace) {
         this.runner = runner;
         this.format = format;

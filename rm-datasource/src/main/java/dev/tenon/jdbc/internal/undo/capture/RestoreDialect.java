@@ -16,7 +16,7 @@ public interface RestoreDialect {
         void send(List<RowChange> changes) throws SQLException;
     }
 
-    /** Runs an INSERT that waits for any open transaction with the same key, and passes over rows that exist. */
+    /** Runs an INSERT into the undo log that waits for any open transaction with the same key, and passes over rows that exist. */
     void insertUnlessPresent(SqlRunner runner, String into, List<Sql> rows) throws SQLException;
 
     /** The start of a DELETE that visits only the rows that its filter names by primary key. */

@@ -117,9 +117,12 @@ public interface RowFormat {
     /** An expression for {@link SessionSettings#namespace}; empty if {@link #hasShapeOf} tells tables apart. */
     String namespaceProbe();
 
-    /** The fetch size at which the driver does not hold a whole result in memory. */
+    /**
+     * The fetch size at which the driver does not hold a whole result in memory. Zero will do where drivers disagree on
+     * it, as MySQL's do, since a LIMIT bounds the result anyway.
+     */
     default int streamingFetchSize() {
-        return 1000;
+        return 0;
     }
 
     /** Refuses a change whose before-image could not be written back. */

@@ -3,13 +3,23 @@ package dev.tenon.jdbc.internal.undo.capture;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.ReferencedNames;
 import dev.tenon.jdbc.internal.sql.Syntax;
+import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** One borrowed connection's view of its database: the session's settings, and what statements mean under them. */
 public final class SessionView {
+    /** Reads rows as other sessions see them, on another connection. */
+    public interface CommittedReader {
+        /** Whether {@link #readCommitted} would get its connection at once. */
+        boolean hasFreeConnection() throws SQLException;
+
+        <T> List<T> readCommitted(Sql query, SqlRunner.Reader<T> rowReader) throws SQLException;
+    }
+
     private final DatabaseModel database;
     private final SqlRunner runner;
     private final CommittedReader otherSessions;

@@ -16,6 +16,15 @@ import org.jspecify.annotations.Nullable;
 
 /** Sends the application's statement, or what stands in for it, and can take it back. It serves one attempt. */
 public final class StatementWriter {
+    /** Opens the local transaction of a statement in auto-commit. That is put off, as a script can save the round trip. */
+    public interface TransactionOpener {
+        /** Opens it, unless it is open. */
+        void open() throws SQLException;
+
+        /** Returns false if it is open. Otherwise it counts as open from now on, and the caller's next SQL must open it. */
+        boolean mustOpenInSql();
+    }
+
     private static final SqlSavepoint SAVEPOINT = SqlSavepoint.named("tenon_statement");
 
     private final SqlRunner runner;

@@ -23,7 +23,7 @@ public interface UndoDialect {
      *
      * @return null if it has none, and wrote nothing
      */
-    default @Nullable CapturedBatch insertBatch(
+    default CapturedWrite.@Nullable Batch insertBatch(
             CaptureAttempt attempt, Plan.Insert plan, List<StatementRequest> entries) throws SQLException {
         return null;
     }

@@ -1,6 +1,7 @@
 package dev.tenon.jdbc.internal.undo.proxy;
 
 import dev.tenon.jdbc.internal.undo.capture.StatementResult;
+import dev.tenon.jdbccommon.internal.proxy.DriverCall;
 import dev.tenon.jdbccommon.internal.proxy.ResultSetProxy;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -12,6 +13,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The results of an execution that Tenon ran in the application's place, as its statement reports them. */
 final class CapturedResults {
+    private final UndoConnection connection;
+    private final Statement statement;
     private final List<StatementResult> results;
     private final @Nullable ResultSet keys;
     private @Nullable ResultSet rows;
@@ -19,6 +22,8 @@ final class CapturedResults {
     private long count;
 
     CapturedResults(UndoConnection connection, Statement statement, List<StatementResult> results) {
+        this.connection = connection;
+        this.statement = statement;
         this.results = results;
         List<StatementResult.Rows> keyParts = new ArrayList<>();
         count = -1;
@@ -33,18 +38,34 @@ final class CapturedResults {
         keys = keyParts.isEmpty() ? null : CapturedRows.of(connection, statement, keyParts);
     }
 
+    /** What the application's call of execute, or of one of its relatives, returns. */
     @Nullable
-    ResultSet rows() {
-        return rows;
+    Object returnValueOf(String methodName) {
+        return switch (methodName) {
+            case "execute" -> rows != null;
+            case "executeQuery" -> rows;
+            case "executeUpdate" -> (int) Math.max(0, count);
+            default -> Math.max(0, count);
+        };
     }
 
-    long count() {
-        return count;
+    /** Answers a call about the results of an open statement. Any other goes on. */
+    @Nullable
+    Object answer(String methodName, Object[] arguments, DriverCall otherwise) throws SQLException {
+        return switch (methodName) {
+            case "getResultSet" -> rows;
+            case "getGeneratedKeys" -> keys();
+            case "getUpdateCount" -> (int) count;
+            case "getLargeUpdateCount" -> count;
+            case "getWarnings" -> warnings;
+            case "getMoreResults" ->
+                advance(arguments.length > 0 && arguments[0].equals(Statement.KEEP_CURRENT_RESULT));
+            default -> otherwise.make();
+        };
     }
 
     /** The keys. If none were asked for, what the driver makes of that. */
-    @Nullable
-    ResultSet keys(UndoConnection connection, Statement statement) throws SQLException {
+    private @Nullable ResultSet keys() throws SQLException {
         if (keys != null || results.isEmpty()) {
             return keys;
         }
@@ -52,22 +73,18 @@ final class CapturedResults {
         return new ResultSetProxy(connection, statement, last.getGeneratedKeys()).proxy();
     }
 
-    @Nullable
-    SQLWarning warnings() {
-        return warnings;
-    }
-
     void clearWarnings() {
         warnings = null;
     }
 
-    /** Moves past the one result. */
-    void advance(boolean keepOpen) throws SQLException {
+    /** Moves past the one result, after which there is no other. */
+    private boolean advance(boolean keepOpen) throws SQLException {
         if (rows != null && !keepOpen) {
             rows.close();
         }
         rows = null;
         count = -1;
+        return false;
     }
 
     void close() throws SQLException {

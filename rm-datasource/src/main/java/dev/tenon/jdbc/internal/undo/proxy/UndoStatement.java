@@ -23,7 +23,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
@@ -35,14 +34,6 @@ import org.jspecify.annotations.Nullable;
 final class UndoStatement extends StatementProxy {
     /** One entry of a batch. */
     private record Queued(String sql, List<@Nullable Parameter> parameters) {}
-
-    private static final Set<String> RESULT_GETTERS = Set.of(
-            "getResultSet",
-            "getGeneratedKeys",
-            "getUpdateCount",
-            "getLargeUpdateCount",
-            "getMoreResults",
-            "getWarnings");
 
     private final UndoConnection connection;
     private final UndoSession session;
@@ -71,16 +62,15 @@ final class UndoStatement extends StatementProxy {
 
     @Override
     protected @Nullable Object other(String name, Object[] arguments, DriverCall call) throws SQLException {
-        if (results != null && RESULT_GETTERS.contains(name)) {
-            return report(results, name, arguments);
-        }
-        Object result = call.make();
-        note(name, arguments);
-        return result;
+        // A statement that was closed with its connection is left to say so itself.
+        return results != null && name.startsWith("get") && !target.isClosed()
+                ? results.answer(name, arguments, call)
+                : callAndNote(name, arguments, call);
     }
 
-    /** Follows a call that the driver has accepted. */
-    private void note(String name, Object[] arguments) throws SQLException {
+    /** Follows a call once the driver has accepted it. */
+    private @Nullable Object callAndNote(String name, Object[] arguments, DriverCall call) throws SQLException {
+        Object result = call.make();
         switch (name) {
             case "clearBatch" -> batch.clear();
             case "clearParameters" -> parameters.clear();
@@ -97,6 +87,7 @@ final class UndoStatement extends StatementProxy {
             }
             default -> {}
         }
+        return result;
     }
 
     @Override
@@ -145,15 +136,8 @@ final class UndoStatement extends StatementProxy {
                 prepared ? parameters : List.of(),
                 prepared ? preparedKeys : keys(arguments),
                 name.endsWith("Update"));
-        CapturedResults result =
-                new CapturedResults(connection, proxy(), List.of(BranchExecutor.execute(session, captured, request)));
-        results = result;
-        return switch (name) {
-            case "execute" -> result.rows() != null;
-            case "executeQuery" -> result.rows();
-            case "executeUpdate" -> (int) Math.max(0, result.count());
-            default -> Math.max(0, result.count());
-        };
+        results = new CapturedResults(connection, proxy(), List.of(BranchExecutor.execute(session, captured, request)));
+        return results.returnValueOf(name);
     }
 
     @Override
@@ -231,30 +215,11 @@ final class UndoStatement extends StatementProxy {
     }
 
     private void beforeCapture(String sql, boolean seenByPool) throws SQLException {
-        requireOpen();
-        PoolAdapter.beforeCapture(connection.session.connection(), sql, seenByPool);
-        closeDriverRows();
-    }
-
-    private @Nullable Object report(CapturedResults result, String name, Object[] arguments) throws SQLException {
-        requireOpen();
-        return switch (name) {
-            case "getResultSet" -> result.rows();
-            case "getGeneratedKeys" -> result.keys(connection, proxy());
-            case "getUpdateCount" -> (int) result.count();
-            case "getLargeUpdateCount" -> result.count();
-            case "getWarnings" -> result.warnings();
-            default -> {
-                result.advance(arguments.length > 0 && arguments[0].equals(Statement.KEEP_CURRENT_RESULT));
-                yield false;
-            }
-        };
-    }
-
-    private void requireOpen() throws SQLException {
         if (target.isClosed()) {
             throw new SQLException("The statement is closed.", "55000");
         }
+        PoolAdapter.beforeCapture(connection.session.connection(), sql, seenByPool);
+        closeDriverRows();
     }
 
     private void closeResults() throws SQLException {

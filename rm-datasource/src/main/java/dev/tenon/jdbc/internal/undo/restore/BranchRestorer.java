@@ -48,11 +48,7 @@ final class BranchRestorer {
     private final Map<QualifiedName, Table> tables = new HashMap<>();
     private final Set<QualifiedName> childrenChecked = new HashSet<>();
 
-    /**
-     * Prepares one try.
-     *
-     * @param force whether an operator chose to overwrite what others wrote
-     */
+    /** For one try. With {@code force}, an operator has chosen to overwrite what others wrote. */
     BranchRestorer(SqlRunner runner, DatabaseModel database, boolean force) {
         this.runner = runner;
         this.database = database;
@@ -60,7 +56,7 @@ final class BranchRestorer {
         dialect = database.dialect();
         BranchLimits none = new BranchLimits(Integer.MAX_VALUE - 1, Long.MAX_VALUE, 0, 0);
         images = new ImageReader(runner, dialect.format(), none, null);
-        statements = new RestoreStatements(runner, dialect);
+        statements = new RestoreStatements(runner, dialect.restore(), dialect.format());
     }
 
     /** Undoes by fresh descriptions if {@code describeAgain}, as after a try that ended in {@link StaleTableMetadataException}. */

@@ -8,9 +8,9 @@ import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.undo.capture.ImageReader;
+import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
 import dev.tenon.jdbc.internal.undo.capture.RowConditions;
 import dev.tenon.jdbc.internal.undo.capture.RowFormat;
-import dev.tenon.jdbc.internal.undo.capture.UndoDialect;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import dev.tenon.proto.internal.Wire.Parking.Difference;
@@ -21,20 +21,10 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Writes the statements that take rows from their after-image back to their before-image. */
-final class RestoreStatements {
+record RestoreStatements(SqlRunner runner, RestoreDialect dialect, RowFormat format) {
     private static final int VALUES_PER_STATEMENT = 5000;
     private static final long BYTES_PER_STATEMENT = 500_000;
     private static final int UPDATES_PER_BATCH = 200;
-
-    private final SqlRunner runner;
-    private final UndoDialect dialect;
-    private final RowFormat format;
-
-    RestoreStatements(SqlRunner runner, UndoDialect dialect) {
-        this.runner = runner;
-        this.dialect = dialect;
-        format = dialect.format();
-    }
 
     /**
      * Reverts changes that do not depend on each other.
@@ -42,13 +32,13 @@ final class RestoreStatements {
      * @param together whether they do, so that each kind must go in one statement
      */
     void revert(UndoColumnMapping mapping, List<RowChange> changes, boolean together) throws SQLException {
-        dialect.restore().withExactLiterals(runner, changes, together, part -> write(mapping, part, together));
+        dialect.withExactLiterals(runner, changes, together, part -> write(mapping, part, together));
     }
 
     /** Whether a trigger skips the row when this update is reverted. Finding out may revert it. */
     boolean isSkipped(UndoColumnMapping mapping, RowChange change) throws SQLException {
         List<Sql> assignments = assignments(mapping, change);
-        return dialect.restore().triggersCanSkipRows()
+        return dialect.triggersCanSkipRows()
                 && !assignments.isEmpty()
                 && runner.update(updateOf(mapping.table(), assignments, List.of(keyNow(change)))) == 0;
     }
@@ -56,7 +46,7 @@ final class RestoreStatements {
     /** Where the two images of a change differ, and the column would not store the earlier value as it was. */
     List<Difference> unstorable(UndoColumnMapping mapping, List<RowChange> changes) throws SQLException {
         List<Difference> differences = new ArrayList<>();
-        dialect.restore().withExactLiterals(runner, changes, false, part -> findUnstorable(mapping, part, differences));
+        dialect.withExactLiterals(runner, changes, false, part -> findUnstorable(mapping, part, differences));
         return differences;
     }
 
@@ -180,7 +170,7 @@ final class RestoreStatements {
                                     || tuples.size() * mapping.writable().size() >= VALUES_PER_STATEMENT))) {
                 runner.update(Sql.of("INSERT INTO " + table.sql() + " ")
                         .add(Sql.list(RowConditions.names(table, "", mapping.writable())))
-                        .add(dialect.restore().overridingClause() + " VALUES ")
+                        .add(dialect.overridingClause() + " VALUES ")
                         .add(Sql.join(", ", tuples)));
                 tuples.clear();
                 bytes = 0;

@@ -23,11 +23,7 @@ final class UndoColumnMapping {
 
     private final List<Integer> writable;
 
-    /**
-     * Matches the columns by name.
-     *
-     * @param lenient whether to pass over columns that no longer fit
-     */
+    /** Matches the columns by name. If {@code lenient}, it passes over those that no longer fit. */
     UndoColumnMapping(Undo.Table recorded, Table table, boolean lenient) throws UndoConflictException {
         this.table = table;
         for (Undo.Table.Column column : recorded.getColumnsList()) {

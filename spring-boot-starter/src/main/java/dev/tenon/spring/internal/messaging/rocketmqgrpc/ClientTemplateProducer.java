@@ -2,8 +2,8 @@ package dev.tenon.spring.internal.messaging.rocketmqgrpc;
 
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.Participant;
-import dev.tenon.client.internal.ScopedLock;
 import dev.tenon.mq.rocketmqgrpc.TenonRocketMQGrpcProducer;
+import dev.tenon.proto.internal.ScopedLock;
 import dev.tenon.spring.internal.BeanProxies;
 import dev.tenon.spring.internal.SetupException;
 import dev.tenon.spring.internal.messaging.BrokerPostProcessor;

@@ -1,4 +1,4 @@
-package dev.tenon.client.internal;
+package dev.tenon.proto.internal;
 
 import java.util.concurrent.locks.ReentrantLock;
 
