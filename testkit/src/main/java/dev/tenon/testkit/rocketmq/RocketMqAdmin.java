@@ -116,19 +116,22 @@ public final class RocketMqAdmin {
             int queues = queueCount(topic);
             List<MessageExt> messages = new ArrayList<>();
             for (int queueId = 0; queueId < queues; queueId++) {
-                readQueue(topic, queueId, messages);
+                readQueue(topic, queueId, true, messages);
             }
             messages.sort(Comparator.comparingLong(MessageExt::getCommitLogOffset));
             return messages;
         });
     }
 
-    /** Like {@link #delivered}, for one queue. It also reads the broker's own topics, which have no route. */
+    /**
+     * Like {@link #delivered}, for one queue. It also reads the broker's own topics, which have no route. Compressed
+     * bodies stay so, as those topics hold many copies of other tests' largest messages.
+     */
     public List<MessageExt> read(String topic, int queueId) {
         return unchecked(() -> {
             awaitDispatch();
             List<MessageExt> messages = new ArrayList<>();
-            readQueue(topic, queueId, messages);
+            readQueue(topic, queueId, false, messages);
             return messages;
         });
     }
@@ -141,7 +144,7 @@ public final class RocketMqAdmin {
         await("the broker's queues", () -> api().getMaxOffset(broker, queue, TIMEOUT_MILLIS) > offset);
     }
 
-    private void readQueue(String topic, int queueId, List<MessageExt> messages) throws Exception {
+    private void readQueue(String topic, int queueId, boolean inflate, List<MessageExt> messages) throws Exception {
         PullMessageRequestHeader request = new PullMessageRequestHeader();
         request.setConsumerGroup(MixAll.TOOLS_CONSUMER_GROUP);
         request.setTopic(topic);
@@ -153,13 +156,17 @@ public final class RocketMqAdmin {
         request.setSuspendTimeoutMillis(0L);
         request.setSubscription("*");
         request.setSubVersion(0L);
+        // The broker stores a half message anew at each check-back, so the end of its queue may keep moving.
+        long end = Long.MAX_VALUE;
         while (true) {
             var pulled =
                     (PullResultExt) api().pullMessage(broker, request, TIMEOUT_MILLIS, CommunicationMode.SYNC, null);
             if (pulled.getMessageBinary() != null) {
-                messages.addAll(MessageDecoder.decodes(ByteBuffer.wrap(pulled.getMessageBinary())));
+                messages.addAll(
+                        MessageDecoder.decodesBatch(ByteBuffer.wrap(pulled.getMessageBinary()), true, inflate, true));
             }
-            if (pulled.getNextBeginOffset() >= pulled.getMaxOffset()) {
+            end = Math.min(end, pulled.getMaxOffset());
+            if (pulled.getNextBeginOffset() >= end) {
                 return;
             }
             request.setQueueOffset(pulled.getNextBeginOffset());
