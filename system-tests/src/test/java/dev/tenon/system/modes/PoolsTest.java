@@ -95,6 +95,28 @@ class PoolsTest extends PoolSuite {
         assertThat(balances()).containsExactly("103", "103");
     }
 
+    /** Once the table is known, the write can be the only statement in Tenon's own transaction. */
+    @Test
+    void aWriteThatIsRefusedAfterItRanIsTakenBack() throws Exception {
+        DataSource source = closeLater(
+                TenonDataSource.builder(tenon, name, pool).maxRowsPerBranch(1).build());
+
+        rollBack(() -> {
+            try (Connection connection = source.getConnection();
+                    Statement statement = connection.createStatement()) {
+                statement.executeUpdate("INSERT INTO account SELECT id + 10, balance FROM account WHERE id = 1");
+            }
+            try (Connection connection = source.getConnection();
+                    Statement statement = connection.createStatement()) {
+                assertThatThrownBy(() ->
+                                statement.executeUpdate("INSERT INTO account SELECT id + 20, balance FROM account"))
+                        .hasMessageContaining("Nothing was changed");
+            }
+        });
+
+        assertThat(balances()).containsExactly("100", "100");
+    }
+
     @Test
     void tccConfirmsAndCancels() throws Exception {
         TccAction<Integer> pay = closeLater(TenonTcc.open(tenon, name, pool))

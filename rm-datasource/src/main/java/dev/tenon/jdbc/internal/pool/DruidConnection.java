@@ -52,6 +52,12 @@ final class DruidConnection extends JdbcProxy<Connection> {
 
     @Override
     protected @Nullable Object handle(Method method, Object[] arguments) throws SQLException {
+        boolean rollsBack =
+                method.getName().equals("rollback") || method.getName().equals("close");
+        if (rollsBack && druid != null && !druid.isClosed() && druid.getTransactionInfo() == null) {
+            // Druid skips a rollback unless it has seen a statement, or has handed its connection out in this way.
+            Connection unused = druid.getConnection();
+        }
         DruidPooledConnection pooled = Statement.class.isAssignableFrom(method.getReturnType()) ? druid() : null;
         // A write that is sent as the application wrote it goes through the filters, so that they count it.
         if (pooled == null || (arguments.length > 0 && applicationSql.equals(arguments[0]))) {
@@ -61,10 +67,6 @@ final class DruidConnection extends JdbcProxy<Connection> {
         if (driver == null) {
             throw new SQLFeatureNotSupportedException(
                     "Druid's wall filter hides the driver's connection, on which Tenon runs its own SQL. Leave wrapAllow on.");
-        }
-        if (pooled.getTransactionInfo() == null) {
-            // Druid skips a rollback unless it knows of a statement, or has handed its connection out in this way.
-            Connection unused = pooled.getConnection();
         }
         Statement statement = new StatementFactory(method, arguments).create(driver);
         DruidAbstractDataSource pool = pooled.getConnectionHolder().getDataSource();
