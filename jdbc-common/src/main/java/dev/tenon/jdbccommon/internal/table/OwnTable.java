@@ -65,10 +65,8 @@ public record OwnTable(
                 return false;
             }
             boolean rightOrColumnIsMissing = String.valueOf(e.getSQLState()).startsWith("42");
-            throw rightOrColumnIsMissing
-                    ? explained(
-                            "read", e, "Tenon must be allowed to read and write it, and needs it as made by", dialect)
-                    : e;
+            String wayOut = "Tenon must be allowed to read and write it, and needs it as made by";
+            throw rightOrColumnIsMissing ? explained("read", e, wayOut, dialect) : e;
         }
     }
 

@@ -2,7 +2,6 @@ package dev.tenon.jdbccommon.internal.table;
 
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
-import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.UUID;
@@ -44,12 +43,13 @@ public record ResourceIdentity(String name, String id) {
 
     private static ResourceIdentity findOrInsert(
             SqlRunner runner, TableDialect dialect, Sql find, String into, String name) throws SQLException {
-        if (!runner.query(find, ResultSet::next)) {
+        SqlRunner.Reader<ResourceIdentity> reader = row -> new ResourceIdentity(row.getString(1), row.getString(2));
+        List<ResourceIdentity> stored = runner.list(find, reader);
+        if (stored.isEmpty()) {
             // Another instance may come first.
-            dialect.insertIfAbsent(
-                    runner,
-                    Sql.of("INSERT INTO " + into, name, UUID.randomUUID().toString()));
+            String id = UUID.randomUUID().toString();
+            dialect.insertIfAbsent(runner, Sql.of("INSERT INTO " + into, name, id));
         }
-        return runner.one(find, row -> new ResourceIdentity(row.getString(1), row.getString(2)));
+        return stored.isEmpty() ? runner.one(find, reader) : stored.get(0);
     }
 }
