@@ -1,5 +1,6 @@
 package dev.tenon.client;
 
+import dev.tenon.proto.internal.Wire;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,7 +30,8 @@ public final class GlobalTransaction implements AutoCloseable {
     /**
      * Commits, and returns once the decision is durable. Messages are delivered after that.
      *
-     * @throws RolledBackException if it timed out, or one of its local commits, sends, tasks or participants failed
+     * @throws RolledBackException if it timed out, if one of its local commits, sends, tasks or participants failed,
+     *     or with a {@link ReadConflictException} as its cause
      * @throws OutcomeUnknownException if the coordinator's answer did not arrive
      */
     public void commit() {
@@ -57,13 +59,13 @@ public final class GlobalTransaction implements AutoCloseable {
      */
     public Status rollback() {
         scope.failFromAnyThread();
-        return rollBackBecause("the application asked for it.", null);
+        return new Status(rollBackBecause("the application asked for it.", null, false));
     }
 
     @Override
     public void close() {
         if (scope.exitToFail()) {
-            rollBackBecause("it was closed without a commit.", null);
+            rollBackBecause("it was closed without a commit.", null, false);
         }
     }
 
@@ -72,7 +74,7 @@ public final class GlobalTransaction implements AutoCloseable {
             throws E {
         T result = scope.run(work, failure -> {
             if (options.rollsBackOn(failure)) {
-                rollBackAfter(failure);
+                rollBackAfter(failure, options.retries() > 0);
             } else {
                 commitDespite(failure);
             }
@@ -91,28 +93,51 @@ public final class GlobalTransaction implements AutoCloseable {
         }
     }
 
-    /** Rolls back because of {@code failure}, and attaches to it any trouble in doing so. */
-    private void rollBackAfter(Throwable failure) {
+    /**
+     * Rolls back because of {@code failure}, and attaches to it any trouble in doing so. If a read conflict came first,
+     * that takes its place: the failure may be only its echo, from a driver or another service.
+     */
+    private void rollBackAfter(Throwable failure, boolean blameReads) {
         scope.exitToFail();
+        Wire.Verdict verdict;
         try {
-            Status status = rollBackBecause(failure.toString(), failure);
-            if (scope.isOutermost() && status.phaseTwo() != Status.PhaseTwo.DONE) {
-                failure.addSuppressed(new TenonException("The undo of global transaction " + scope.participant.xid()
-                        + (status.phaseTwo() == Status.PhaseTwo.PARKED
-                                ? " is parked and needs an operator."
-                                : " has not finished; the coordinator keeps trying.")));
-            }
+            verdict = rollBackBecause(failure.toString(), failure, blameReads);
         } catch (RuntimeException trouble) {
             failure.addSuppressed(trouble);
+            return;
+        }
+        if (!scope.isOutermost()) {
+            return;
+        }
+        Xid xid = new Xid(scope.participant.xid());
+        if (verdict.getPhaseTwo() != Wire.PhaseTwo.DONE) {
+            failure.addSuppressed(new TenonException("The undo of global transaction " + xid
+                    + (verdict.getPhaseTwo() == Wire.PhaseTwo.PARKED
+                            ? " is parked and needs an operator."
+                            : " has not finished; the coordinator keeps trying.")));
+        }
+        if (verdict.hasConflict() && !(failure instanceof Error)) {
+            RolledBackException lost =
+                    new RolledBackException(xid, verdict.getReason(), new ReadConflictException(verdict));
+            lost.addSuppressed(failure);
+            throw lost;
         }
     }
 
-    private Status rollBackBecause(String reason, @Nullable Throwable cause) {
+    /** Whether this is that transaction's read conflict, and not one that the work met in a transaction of its own. */
+    boolean lostReadConflict(RolledBackException failure) {
+        return scope.isOutermost()
+                && failure.getCause() instanceof ReadConflictException
+                && failure.xid().raw().equals(scope.participant.xid());
+    }
+
+    private Wire.Verdict rollBackBecause(String reason, @Nullable Throwable cause, boolean blameReads) {
         if (scope.isSucceeding() && !scope.isOutermost()) {
             throw new IllegalStateException("This part of global transaction " + scope.participant.xid()
                     + " has been committed; only the outer part can still roll back.");
         }
         // Only the initiator can commit, so unless it asked to, the outcome is certain even with no answer.
-        return scope.rollBack(reason, cause, scope.isSucceeding() ? LocalOutcome.UNKNOWN : LocalOutcome.ROLLED_BACK);
+        return scope.rollBack(
+                reason, cause, scope.isSucceeding() ? LocalOutcome.UNKNOWN : LocalOutcome.ROLLED_BACK, blameReads);
     }
 }

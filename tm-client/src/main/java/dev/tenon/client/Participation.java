@@ -40,7 +40,7 @@ public final class Participation implements AutoCloseable {
     @Override
     public void close() {
         if (scope.exitToFail()) {
-            scope.rollBack("a participant ended without completing.", null, LocalOutcome.FAILED);
+            scope.rollBack("a participant ended without completing.", null, LocalOutcome.FAILED, false);
         }
     }
 
@@ -51,7 +51,7 @@ public final class Participation implements AutoCloseable {
     public void fail(Throwable failure) {
         scope.exitToFail();
         try {
-            scope.rollBack("a participant failed with " + failure, failure, LocalOutcome.FAILED);
+            scope.rollBack("a participant failed with " + failure, failure, LocalOutcome.FAILED, false);
         } catch (RuntimeException trouble) {
             failure.addSuppressed(trouble);
         }

@@ -1,6 +1,7 @@
 package dev.tenon.client;
 
 import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.LockScopeReads;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.PendingTasks;
 import dev.tenon.client.internal.ThreadContext;
@@ -16,14 +17,14 @@ final class PropagatingTask implements Runnable {
     private final ThreadContext context;
     private final @Nullable Participant participant;
     private final PendingTasks.@Nullable Task task;
-    private final boolean inLockScope;
+    private final @Nullable LockScopeReads lockScope;
 
     PropagatingTask(Client client, Runnable work) {
         this.work = work;
         context = client.context();
         participant = client.current();
         task = participant == null ? null : participant.tasks().add();
-        inLockScope = client.inLockScope();
+        lockScope = context.lockScope();
     }
 
     void submitTo(Executor executor) {
@@ -40,7 +41,7 @@ final class PropagatingTask implements Runnable {
         if (task != null) {
             task.start();
         }
-        try (ThreadContext.Scope scope = context.enter(participant, inLockScope)) {
+        try (ThreadContext.Scope scope = context.enter(participant, lockScope)) {
             boolean neverStarts = work instanceof Future<?> future && future.isCancelled();
             work.run();
             if (!neverStarts) {

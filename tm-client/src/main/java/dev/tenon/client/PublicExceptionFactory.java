@@ -2,6 +2,7 @@ package dev.tenon.client;
 
 import dev.tenon.client.internal.ExceptionFactory;
 import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Wire;
 import org.jspecify.annotations.Nullable;
 
 final class PublicExceptionFactory implements ExceptionFactory {
@@ -18,6 +19,11 @@ final class PublicExceptionFactory implements ExceptionFactory {
     @Override
     public TenonException rolledBack(RawXid xid, String reason, @Nullable Throwable cause) {
         return new RolledBackException(new Xid(xid), reason, cause);
+    }
+
+    @Override
+    public TenonException rolledBack(RawXid xid, Wire.Verdict verdict) {
+        return rolledBack(xid, verdict.getReason(), verdict.hasConflict() ? new ReadConflictException(verdict) : null);
     }
 
     @Override

@@ -4,6 +4,7 @@ import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.ClientCredentials;
 import dev.tenon.client.internal.ClientHolder;
 import dev.tenon.client.internal.ClientSettings;
+import dev.tenon.client.internal.LockScopeReads;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.ThreadContext;
 import dev.tenon.proto.internal.Address;
@@ -15,6 +16,9 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -100,7 +104,8 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
 
     /**
      * Runs the work in a global transaction: commits if it returns, and rolls back if it throws. Trouble in rolling
-     * back is attached to the work's exception as suppressed.
+     * back is attached to the work's exception as suppressed. If a read conflict had already rolled the transaction back,
+     * it throws {@link RolledBackException}, to which the work's exception is attached.
      *
      * @see GlobalTransaction#commit()
      */
@@ -108,7 +113,7 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
             throws E {
         Participant outer = client.current();
         return switch (options.propagation()) {
-            case REQUIRED, REQUIRES_NEW, MANDATORY -> begin(options).runAndEnd(options, work);
+            case REQUIRED, REQUIRES_NEW, MANDATORY -> callWithRetries(options, work);
             case SUPPORTS ->
                 outer == null ? callOutside(work) : new GlobalTransaction(nestIn(outer)).runAndEnd(options, work);
             case NOT_SUPPORTED -> callOutside(work);
@@ -159,13 +164,25 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
 
     /**
      * Runs local work, outside any global transaction, that respects global row locks: it does not commit a write to a
-     * row that an unfinished global transaction has written, or read one with {@code FOR UPDATE}. Inside a global
-     * transaction it only runs the work.
+     * row that an unfinished global transaction has written, or read one with {@code FOR UPDATE}. Nor does it commit
+     * a write, or return, after reading a write that rolls back. Inside a global transaction it only runs the work.
+     *
+     * @throws RolledBackException after such a read; the local commits before that read stand
      */
     public <T extends @Nullable Object, E extends Throwable> T callWithGlobalLock(Computation<T, E> work) throws E {
-        try (ThreadContext.Scope scope = context.enter(client.current(), true)) {
+        if (client.inLockScope()) {
             return work.call();
         }
+        LockScopeReads reads = client.newLockScopeReads();
+        T result;
+        try (ThreadContext.Scope scope = context.enter(client.current(), reads)) {
+            result = work.call();
+        } catch (Exception failure) {
+            reads.endAfter(failure);
+            throw failure;
+        }
+        reads.end();
+        return result;
     }
 
     /** The global transaction that this thread works in. It has the side effect of {@link GlobalTransaction#xid}. */
@@ -228,9 +245,29 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
     }
 
     private GlobalTransaction initiate(TransactionOptions options) {
-        Participant participant = client.initiate(options.label(), options.timeoutOr(defaultTimeout));
+        Participant participant =
+                client.initiate(options.label(), options.timeoutOr(defaultTimeout), options.dirtyReads());
         Spans.Span span = spans.transaction(participant.xid(), options.label());
         return new GlobalTransaction(new TransactionScope(context, participant, span, callbacks));
+    }
+
+    private <T extends @Nullable Object, E extends Throwable> T callWithRetries(
+            TransactionOptions options, Computation<T, E> work) throws E {
+        for (int retried = 0; ; retried++) {
+            GlobalTransaction transaction = begin(options);
+            try {
+                return transaction.runAndEnd(options, work);
+            } catch (RolledBackException e) {
+                if (retried == options.retries()
+                        || !transaction.lostReadConflict(e)
+                        || Thread.currentThread().isInterrupted()) {
+                    throw e;
+                }
+            }
+            // Up to 4 ms at first and 256 at last, so that rivals do not meet again in step.
+            long longest = TimeUnit.MILLISECONDS.toNanos(4L << Math.min(retried, 6));
+            LockSupport.parkNanos(ThreadLocalRandom.current().nextLong(longest));
+        }
     }
 
     private TransactionScope nestIn(Participant outer) {
@@ -265,6 +302,7 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
         private Duration reconnectWait = Duration.ofSeconds(5);
         private Duration rollbackWait = Duration.ofSeconds(10);
         private Duration joinWait = Duration.ofSeconds(5);
+        private Duration readWait = Duration.ofSeconds(10);
         private ClientCredentials credentials = ClientCredentials.NONE;
         private Spans spans = Spans.NONE;
 
@@ -303,6 +341,12 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
             return this;
         }
 
+        /** How long a commit waits for transactions whose writes it may have read, before it rolls back. By default 10 s. */
+        public Builder readWait(Duration wait) {
+            readWait = TransactionOptions.positive("readWait", wait);
+            return this;
+        }
+
         /** The coordinators' client token. White space around it is ignored, so a file's text will do. */
         public Builder token(String token) {
             credentials = credentials.withToken(token);
@@ -331,7 +375,8 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
         }
 
         public Tenon build() {
-            ClientSettings settings = new ClientSettings(addresses, reconnectWait, rollbackWait, joinWait, credentials);
+            ClientSettings settings =
+                    new ClientSettings(addresses, reconnectWait, rollbackWait, joinWait, readWait, credentials);
             return new Tenon(new Client(settings, new PublicExceptionFactory()), this);
         }
     }

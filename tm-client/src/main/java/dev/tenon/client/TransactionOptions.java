@@ -11,22 +11,28 @@ import org.jspecify.annotations.Nullable;
 /** How to run one global transaction. Immutable: each method returns a changed copy. */
 public final class TransactionOptions {
     private static final TransactionOptions DEFAULTS =
-            new TransactionOptions(Wire.Label.getDefaultInstance(), null, Propagation.REQUIRED, Map.of());
+            new TransactionOptions(Wire.Label.getDefaultInstance(), null, Propagation.REQUIRED, Map.of(), false, 0);
 
     private final Wire.Label label;
     private final @Nullable Duration timeout;
     private final Propagation propagation;
     private final Map<Class<?>, Boolean> rollbackRules;
+    private final boolean dirtyReads;
+    private final int retries;
 
     private TransactionOptions(
             Wire.Label label,
             @Nullable Duration timeout,
             Propagation propagation,
-            Map<Class<?>, Boolean> rollbackRules) {
+            Map<Class<?>, Boolean> rollbackRules,
+            boolean dirtyReads,
+            int retries) {
         this.label = label;
         this.timeout = timeout;
         this.propagation = propagation;
         this.rollbackRules = rollbackRules;
+        this.dirtyReads = dirtyReads;
+        this.retries = retries;
     }
 
     /**
@@ -40,22 +46,24 @@ public final class TransactionOptions {
     /** What operators see it as, such as {@code "place-order"}. */
     public TransactionOptions withName(String name) {
         Wire.Label named = label.toBuilder().setName(bounded("name", name)).build();
-        return new TransactionOptions(named, timeout, propagation, rollbackRules);
+        return new TransactionOptions(named, timeout, propagation, rollbackRules, dirtyReads, retries);
     }
 
     /** Your own id for this piece of business, such as an order number. */
     public TransactionOptions withBusinessKey(String key) {
         Wire.Label.Builder keyed = label.toBuilder().setBusinessKey(bounded("business key", key));
-        return new TransactionOptions(keyed.build(), timeout, propagation, rollbackRules);
+        return new TransactionOptions(keyed.build(), timeout, propagation, rollbackRules, dirtyReads, retries);
     }
 
     /** The coordinator rolls the transaction back if it is still undecided after this long. */
     public TransactionOptions withTimeout(Duration timeout) {
-        return new TransactionOptions(label, positive("timeout", timeout), propagation, rollbackRules);
+        return new TransactionOptions(
+                label, positive("timeout", timeout), propagation, rollbackRules, dirtyReads, retries);
     }
 
     public TransactionOptions withPropagation(Propagation propagation) {
-        return new TransactionOptions(label, timeout, Objects.requireNonNull(propagation), rollbackRules);
+        return new TransactionOptions(
+                label, timeout, Objects.requireNonNull(propagation), rollbackRules, dirtyReads, retries);
     }
 
     /**
@@ -69,6 +77,34 @@ public final class TransactionOptions {
     /** Makes an exception to a wider {@link #withNoRollbackFor}. */
     public TransactionOptions withRollbackFor(Class<? extends Throwable> type) {
         return withRule(type, true);
+    }
+
+    /**
+     * No read of this transaction is validated, in any service. It never waits or fails because of what it read, and
+     * may commit on data that is rolled back. For reports. Inside another transaction, that one's choice stays.
+     */
+    public TransactionOptions withDirtyReads() {
+        return new TransactionOptions(label, timeout, propagation, rollbackRules, true, retries);
+    }
+
+    /**
+     * Has {@code run} and {@code call} run the work again, in a new transaction, after a {@link ReadConflictException
+     * read conflict}: at most this many times. The work must be safe to repeat, apart from what Tenon rolls back. Inside
+     * another transaction it runs once, and only the outermost is repeated.
+     */
+    public TransactionOptions withRetries(int retries) {
+        if (retries < 0) {
+            throw new IllegalArgumentException("The number of retries cannot be negative, but is " + retries + ".");
+        }
+        return new TransactionOptions(label, timeout, propagation, rollbackRules, dirtyReads, retries);
+    }
+
+    boolean dirtyReads() {
+        return dirtyReads;
+    }
+
+    int retries() {
+        return retries;
     }
 
     Wire.Label label() {
@@ -106,7 +142,7 @@ public final class TransactionOptions {
             throw new IllegalArgumentException(
                     type.getName() + " is listed both to roll back and not to. Remove one of the two rules.");
         }
-        return new TransactionOptions(label, timeout, propagation, Map.copyOf(rules));
+        return new TransactionOptions(label, timeout, propagation, Map.copyOf(rules), dirtyReads, retries);
     }
 
     private static String bounded(String what, String text) {

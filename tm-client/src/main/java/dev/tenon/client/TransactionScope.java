@@ -2,6 +2,7 @@ package dev.tenon.client;
 
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.ThreadContext;
+import dev.tenon.proto.internal.Wire;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -73,12 +74,11 @@ final class TransactionScope {
     }
 
     /** A nested scope leaves it to the outermost to end the participant and report. */
-    Status rollBack(String reason, @Nullable Throwable cause, LocalOutcome outcome) {
+    Wire.Verdict rollBack(String reason, @Nullable Throwable cause, LocalOutcome outcome, boolean blameReads) {
         try {
-            return new Status(
-                    isOutermost()
-                            ? participant.rollBackAndEnd(reason, cause)
-                            : participant.rollBackWithoutEnding(reason, cause));
+            return isOutermost()
+                    ? participant.rollBackAndEnd(reason, cause, blameReads)
+                    : participant.rollBackWithoutEnding(reason, cause);
         } finally {
             report(outcome, cause);
         }

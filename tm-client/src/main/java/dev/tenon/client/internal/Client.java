@@ -41,7 +41,32 @@ public final class Client {
 
     /** Whether this thread is inside {@code withGlobalLock}. A {@link #current} transaction takes precedence. */
     public boolean inLockScope() {
-        return context.inLockScope();
+        return context.lockScope() != null;
+    }
+
+    /** Where this thread's reads go, or null if they need no validation. */
+    public @Nullable ReadSink reads() {
+        Participant participant = context.participant();
+        return participant != null ? participant.reads() : context.lockScope();
+    }
+
+    /** A point in the coordinator's history that has passed, for {@code Wire.Read.since}. It never waits. */
+    public long history() {
+        return connection.history();
+    }
+
+    /** For a new lock scope. A client that has only just started waits to connect, or every read would count as ancient. */
+    public LockScopeReads newLockScopeReads() {
+        connection.awaitFirstAttempt();
+        return new LockScopeReads(this);
+    }
+
+    public void addUndoListener(UndoListener listener) {
+        resources.undoListeners.add(listener);
+    }
+
+    public void removeUndoListener(UndoListener listener) {
+        resources.undoListeners.remove(listener);
     }
 
     public ThreadContext context() {
@@ -55,10 +80,7 @@ public final class Client {
      * @param lifetime after this long the coordinator drops its waits and reservations; cut to the longest timeout
      */
     public LockScope newLockScope(Duration lifetime) {
-        ConnectedCluster cluster = connection.awaitCluster();
-        RawXid xid = newXid(cluster, lifetime.compareTo(cluster.maxTimeout()) < 0 ? lifetime : cluster.maxTimeout());
-        return new LockScope(
-                new TransactionRequests(this, xid, Wire.Label.getDefaultInstance(), TransactionRequests.INITIATOR));
+        return new LockScope(newRequests(Wire.Label.getDefaultInstance(), lifetime));
     }
 
     /**
@@ -126,14 +148,15 @@ public final class Client {
         entryChecks.add(check);
     }
 
-    public Participant initiate(Wire.Label label, Duration timeout) {
+    public Participant initiate(Wire.Label label, Duration timeout, boolean dirtyReads) {
         entryChecks.forEach(Runnable::run);
         ConnectedCluster cluster = connection.awaitCluster();
         if (timeout.compareTo(cluster.maxTimeout()) > 0) {
             throw exceptions.failed("A timeout of " + timeout + " is above the coordinator's limit max-timeout, "
                     + cluster.maxTimeout() + ".");
         }
-        return new Participant(this, newXid(cluster, timeout), label, TransactionRequests.INITIATOR, timeout);
+        return new Participant(
+                this, newXid(cluster, timeout), label, TransactionRequests.INITIATOR, timeout, dirtyReads);
     }
 
     public Participant join(RawXid xid) {
@@ -145,12 +168,19 @@ public final class Client {
         }
         long timeLeft =
                 Math.min(xid.deadline() - cluster.now(), cluster.maxTimeout().toMillis());
-        return new Participant(this, xid, Wire.Label.getDefaultInstance(), newId(), Duration.ofMillis(timeLeft));
+        return new Participant(this, xid, Wire.Label.getDefaultInstance(), newId(), Duration.ofMillis(timeLeft), false);
     }
 
     public void close() {
         resources.close();
         connection.close();
+    }
+
+    /** Requests under a new xid, for work outside any global transaction. */
+    TransactionRequests newRequests(Wire.Label label, Duration lifetime) {
+        ConnectedCluster cluster = connection.awaitCluster();
+        RawXid xid = newXid(cluster, lifetime.compareTo(cluster.maxTimeout()) < 0 ? lifetime : cluster.maxTimeout());
+        return new TransactionRequests(this, xid, label, TransactionRequests.INITIATOR);
     }
 
     private RawXid newXid(ConnectedCluster cluster, Duration timeout) {

@@ -10,4 +10,5 @@ public record ClientSettings(
         Duration reconnectWait,
         Duration rollbackWait,
         Duration joinWait,
+        Duration readWait,
         ClientCredentials credentials) {}

@@ -3,15 +3,18 @@ package dev.tenon.client.internal;
 import dev.tenon.proto.internal.Wire;
 import java.time.Duration;
 
-/** What the client knows from one accepted connection: the cluster and its time. */
+/** What the client knows from one accepted connection: the cluster, its time and its history. */
 final class ConnectedCluster {
     private final Wire.Welcome welcome;
 
     /** Coordinator time less this JVM's monotonic time. The wall clock plays no part. */
     private volatile long clockOffset;
 
+    private volatile long history;
+
     ConnectedCluster(Wire.Welcome welcome) {
         this.welcome = welcome;
+        history = welcome.getHistory();
         clockOffset = welcome.getNow() - monotonicMillis();
     }
 
@@ -20,6 +23,15 @@ final class ConnectedCluster {
         long current = clockOffset;
         // Slipping back by a millisecond a reading follows a coordinator whose clock runs slower than ours.
         clockOffset = Math.max(current - 1, coordinatorTime - monotonicMillis());
+    }
+
+    /** Only the event loop calls it. */
+    void reached(long point) {
+        history = Math.max(history, point);
+    }
+
+    long history() {
+        return history;
     }
 
     long now() {

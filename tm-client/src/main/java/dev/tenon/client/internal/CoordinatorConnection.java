@@ -12,7 +12,10 @@ import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
@@ -42,12 +45,19 @@ final class CoordinatorConnection {
             Wire.ClientFrame frame, long giveUpNanos, boolean blocking, CompletableFuture<Wire.Response> answer) {}
 
     final ExceptionFactory exceptions;
+
+    /** The participants that have unsent reads. */
+    final Set<PendingReads> unsentReads = ConcurrentHashMap.newKeySet();
+
     private final ClientSettings settings;
     private final EventLoop loop = newEventLoop();
     private final AtomicLong lastRequestId = new AtomicLong();
 
     /** Incomplete while calls should wait for a connection; failed while they should not. */
     private volatile CompletableFuture<ConnectedCluster> cluster = new CompletableFuture<>();
+
+    /** That of the last connection, even while there is none. */
+    private volatile @Nullable ConnectedCluster lastCluster;
 
     // The rest belongs to the event loop.
     private final Map<Long, Pending> pending = new LinkedHashMap<>();
@@ -75,6 +85,19 @@ final class CoordinatorConnection {
     /** The cluster, once it is connected. Throws if none comes within the reconnect wait. */
     ConnectedCluster awaitCluster() {
         return await(cluster);
+    }
+
+    /** Waits until the first connection is made or has failed. */
+    void awaitFirstAttempt() {
+        if (lastCluster == null) {
+            cluster.handle((connected, failure) -> true).join();
+        }
+    }
+
+    /** The latest point that a coordinator has named; zero before the first. */
+    long history() {
+        ConnectedCluster last = lastCluster;
+        return last == null ? 0 : last.history();
     }
 
     boolean isConnected() {
@@ -148,8 +171,9 @@ final class CoordinatorConnection {
         LOG.info("Connected to the coordinator at {}.", address);
         this.channel = channel;
         everConnected = true;
-        pending.values().forEach(request -> write(channel, request));
+        pending.values().forEach(request -> write(channel, request.frame()));
         ConnectedCluster opened = new ConnectedCluster(welcome);
+        lastCluster = opened;
         if (!cluster.complete(opened)) {
             cluster = CompletableFuture.completedFuture(opened);
         }
@@ -159,7 +183,9 @@ final class CoordinatorConnection {
     }
 
     void received(Wire.ServerFrame frame) {
+        ConnectedCluster current = Objects.requireNonNull(lastCluster);
         if (frame.hasResponse()) {
+            current.reached(frame.getResponse().getHistory());
             Pending request = pending.remove(frame.getResponse().getId());
             if (request != null) {
                 request.answer().complete(frame.getResponse());
@@ -169,12 +195,26 @@ final class CoordinatorConnection {
         } else if (frame.hasOrphanRequest() && resources != null && channel != null) {
             // The request's id means something only on the connection that it came by.
             Channel asker = channel;
-            resources.askedAboutOrphans(frame.getOrphanRequest(), reply -> {
-                ChannelFuture unused = asker.writeAndFlush(
-                        Wire.ClientFrame.newBuilder().setOrphanReply(reply).build());
-            });
-        } else if (frame.hasHeartbeat() && isConnected()) {
-            cluster.join().adjustClock(frame.getHeartbeat().getNow());
+            resources.askedAboutOrphans(
+                    frame.getOrphanRequest(),
+                    reply -> write(
+                            asker,
+                            Wire.ClientFrame.newBuilder().setOrphanReply(reply).build()));
+        } else if (frame.hasUndoNotice() && resources != null && channel != null) {
+            Channel teller = channel;
+            Wire.UndoNotice notice = frame.getUndoNotice();
+            current.reached(notice.getHistory());
+            Wire.UndoReceipt.Builder receipt = Wire.UndoReceipt.newBuilder().setHistory(notice.getHistory());
+            resources.undoListeners.tell(
+                    notice.getTablesList(),
+                    () -> write(
+                            teller,
+                            Wire.ClientFrame.newBuilder()
+                                    .setUndoReceipt(receipt)
+                                    .build()));
+        } else if (frame.hasHeartbeat()) {
+            current.adjustClock(frame.getHeartbeat().getNow());
+            current.reached(frame.getHeartbeat().getHistory());
         }
     }
 
@@ -227,7 +267,7 @@ final class CoordinatorConnection {
         }
         pending.put(request.frame().getRequest().getId(), request);
         if (channel != null) {
-            write(channel, request);
+            write(channel, request.frame());
         }
     }
 
@@ -237,6 +277,9 @@ final class CoordinatorConnection {
             failCallsUntilReconnected();
         }
         failOverdueRequests();
+        if (channel != null) {
+            unsentReads.forEach(PendingReads::sendIfOld);
+        }
     }
 
     private void failCallsUntilReconnected() {
@@ -277,8 +320,8 @@ final class CoordinatorConnection {
         }
     }
 
-    private static void write(Channel channel, Pending request) {
-        ChannelFuture unused = channel.writeAndFlush(request.frame(), channel.voidPromise());
+    private static void write(Channel channel, Wire.ClientFrame frame) {
+        ChannelFuture unused = channel.writeAndFlush(frame, channel.voidPromise());
     }
 
     /** A failure or an interrupt is left for {@link #await} to throw. */

@@ -46,11 +46,8 @@ final class DeferredBranches {
         return waiting.values().stream().map(Deferred::branch).toList();
     }
 
-    Wire.Closing closing() {
-        return Wire.Closing.newBuilder()
-                .addAllBranches(branches())
-                .addAllWithdrawn(withdrawn)
-                .build();
+    Wire.Closing.Builder closing() {
+        return Wire.Closing.newBuilder().addAllBranches(branches()).addAllWithdrawn(withdrawn);
     }
 
     /** Forgets the branches, which the coordinator has now taken. */

@@ -1,6 +1,7 @@
 package dev.tenon.client.internal;
 
 import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.Wire;
 import org.jspecify.annotations.Nullable;
 
 /** Makes the exceptions of the public package, which depends on this one and so cannot be named here. */
@@ -15,6 +16,9 @@ public interface ExceptionFactory {
     RuntimeException coordinatorUnavailable(String message);
 
     RuntimeException rolledBack(RawXid xid, String reason, @Nullable Throwable cause);
+
+    /** For a rollback that the coordinator decided. */
+    RuntimeException rolledBack(RawXid xid, Wire.Verdict verdict);
 
     RuntimeException outcomeUnknown(RawXid xid, String reason, @Nullable Throwable cause);
 }

@@ -14,7 +14,7 @@ public final class LockScope implements LockOwner, AutoCloseable {
 
     @Override
     public Grant lock(ServedResource resource, LockRequest locks, LockWait wait) {
-        Grant grant = requests.lock(resource, locks, wait, List.of());
+        Grant grant = requests.lock(resource, locks, wait, List.of(), List.of());
         grants.add(grant);
         return grant;
     }

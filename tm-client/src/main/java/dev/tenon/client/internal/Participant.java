@@ -33,6 +33,8 @@ public final class Participant implements LockOwner {
     private final TransactionRequests requests;
     private final PendingTasks tasks = new PendingTasks();
     private final PendingCallbacks callbacks;
+    private final PendingReads reads;
+    private final boolean dirtyReads;
     private final List<Preparable> preparables = new CopyOnWriteArrayList<>();
     private final Set<String> lockedResources = new CopyOnWriteArraySet<>();
     private volatile boolean mayHaveRegistered;
@@ -49,13 +51,15 @@ public final class Participant implements LockOwner {
     /** Once others can know the xid, their sends may come between ours, so ours register as they happen. */
     private boolean xidShared;
 
-    Participant(Client client, RawXid xid, Wire.Label label, long joinId, Duration timeLeft) {
+    Participant(Client client, RawXid xid, Wire.Label label, long joinId, Duration timeLeft, boolean dirtyReads) {
         this.client = client;
         this.xid = xid;
         initiator = joinId == TransactionRequests.INITIATOR;
         deadlineNanos = System.nanoTime() + timeLeft.toNanos();
         requests = new TransactionRequests(client, xid, label, joinId);
         callbacks = new PendingCallbacks(xid);
+        reads = new PendingReads(requests, client.connection.unsentReads);
+        this.dirtyReads = dirtyReads;
         deferred = new DeferredBranches(xid);
         xidShared = !initiator;
     }
@@ -68,13 +72,16 @@ public final class Participant implements LockOwner {
     /** The xid, for a caller who may pass it on. Deferred messages that have an order to keep are registered first. */
     public RawXid shareXid() {
         try (ScopedLock locked = lock.acquire()) {
-            boolean mustRegister = !xidShared && state == State.ACTIVE && deferred.hasLanes();
+            boolean first = !xidShared && state == State.ACTIVE;
             xidShared = true;
-            if (mustRegister) {
+            if (first && deferred.hasLanes()) {
                 registerDeferred();
             }
+            if (first && dirtyReads) {
+                requests.declareDirtyReads();
+            }
         } catch (RuntimeException e) {
-            // This participant is now rollback-only, which its commit reports.
+            // Either this participant is now rollback-only, which its commit reports, or others' reads get validated.
         }
         return xid;
     }
@@ -87,6 +94,16 @@ public final class Participant implements LockOwner {
     /** An estimate of the time until the transaction times out; zero once it has. */
     public Duration timeLeft() {
         return Duration.ofNanos(Math.max(0, deadlineNanos - System.nanoTime()));
+    }
+
+    /** Null if its reads need no validation. */
+    public @Nullable ReadSink reads() {
+        return dirtyReads ? null : reads;
+    }
+
+    /** Its thread turns to other work, whose writes must not count as read by what came before. */
+    void suspended() {
+        reads.sendInBackground();
     }
 
     public PendingTasks tasks() {
@@ -125,7 +142,7 @@ public final class Participant implements LockOwner {
     @Override
     public Grant lock(ServedResource resource, LockRequest locks, LockWait wait) {
         locked(this::requireActive);
-        return requests.lock(resource, locks, wait, List.of());
+        return reads.sendWith(unsent -> requests.lock(resource, locks, wait, List.of(), unsent));
     }
 
     /** Whether this participant has registered a branch with locks in the resource. */
@@ -154,7 +171,8 @@ public final class Participant implements LockOwner {
     /** Waits for phase one and closes the join as a success. */
     public void leave() {
         Wire.Closing closing = endPhaseOne();
-        if (!mayHaveRegistered && closing.getBranchesCount() == 0) {
+        boolean onlyRead = !mayHaveRegistered && closing.getBranchesCount() == 0;
+        if (onlyRead && closing.getReadsCount() == 0) {
             return;
         }
         Wire.Response response;
@@ -168,21 +186,31 @@ public final class Participant implements LockOwner {
         } else if (response.getVerdict().getDecision() == Wire.Decision.ROLLED_BACK) {
             locked(deferred::rollBack);
             throw requests.exceptionFor(response);
-        } else {
+        } else if (!onlyRead || response.getVerdict().getDecision() != Wire.Decision.COMMITTED) {
             throw leaveFailed(requests.exceptionFor(response));
         }
     }
 
-    /** Ends this participant and rolls the transaction back. The initiator waits, bounded, for the undo. */
-    public Wire.Verdict rollBackAndEnd(String reason, @Nullable Throwable cause) {
+    /**
+     * Ends this participant and rolls the transaction back. The initiator waits, bounded, for the undo.
+     *
+     * @param blameReads whether the verdict is to name a read conflict that nobody had noticed yet
+     */
+    public Wire.Verdict rollBackAndEnd(String reason, @Nullable Throwable cause, boolean blameReads) {
+        List<Wire.Read> unsent = reads.end();
         Duration undoWait = abortLocalWork(reason, cause);
-        return requests.requireSuccess(requests.rollBack(reason, undoWait)).getVerdict();
+        Wire.Verdict verdict = requests.requireSuccess(
+                        requests.rollBack(reason, undoWait, blameReads ? unsent : List.of()))
+                .getVerdict();
+        requests.awaitWritersUndo(verdict, undoWait);
+        return verdict;
     }
 
     /** Rolls the transaction back from a nested scope. The outermost one still ends this participant. */
     public Wire.Verdict rollBackWithoutEnding(String reason, @Nullable Throwable cause) {
         locked(() -> becomeRollbackOnly(reason, cause));
-        return requests.requireSuccess(requests.rollBack(reason, Duration.ZERO)).getVerdict();
+        return requests.requireSuccess(requests.rollBack(reason, Duration.ZERO, List.of()))
+                .getVerdict();
     }
 
     /** Like {@link #rollBackWithoutEnding}, but never throws: it holds even if no coordinator hears of it now. */
@@ -210,7 +238,7 @@ public final class Participant implements LockOwner {
         if (locks.isEmpty()) {
             resource.notePause(requests.register(List.of(branch)));
         } else {
-            requests.lock(resource, locks, wait, List.of(branch));
+            reads.sendWith(unsent -> requests.lock(resource, locks, wait, List.of(branch), unsent));
             lockedResources.add(resource.name());
         }
     }
@@ -274,7 +302,7 @@ public final class Participant implements LockOwner {
         try (ScopedLock locked = lock.acquire()) {
             awaitOperations();
             end();
-            closing = deferred.closing();
+            closing = deferred.closing().addAllReads(reads.end()).build();
         }
         if (state == State.ROLLED_BACK) {
             throw rollBackAndExplain(rollbackOnlyReason, rollbackOnlyCause);
@@ -343,12 +371,16 @@ public final class Participant implements LockOwner {
         Duration undoWait = abortLocalWork(reason, cause);
         Wire.Response response;
         try {
-            response = requests.rollBack(reason, undoWait);
+            response = requests.rollBack(reason, undoWait, List.of());
         } catch (RuntimeException noAnswer) {
             rolledBack.addSuppressed(noAnswer);
             return rolledBack;
         }
-        if (requests.requireSuccess(response).getVerdict().getDecision() == Wire.Decision.ROLLED_BACK || initiator) {
+        Wire.Verdict verdict = requests.requireSuccess(response).getVerdict();
+        if (verdict.hasConflict()) {
+            requests.awaitWritersUndo(verdict, undoWait);
+            return client.exceptions.rolledBack(xid, verdict);
+        } else if (verdict.getDecision() == Wire.Decision.ROLLED_BACK || initiator) {
             return rolledBack;
         }
         String message = "This part in global transaction " + xid

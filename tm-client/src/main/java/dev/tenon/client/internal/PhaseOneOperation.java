@@ -32,10 +32,16 @@ public final class PhaseOneOperation implements AutoCloseable {
      * or does not answer, the operation fails with a {@code TenonException}.
      *
      * @param branchId fresh from {@link Client#newId}, also for a second try
+     * @param changes what others can read of it before the decision
      * @throws LockConflictException if the locks were not granted; the operation is still open and may try again
      */
+    public void register(long branchId, LockRequest locks, LockWait wait, List<Wire.TableChanges> changes) {
+        register(newLocalCommit(branchId).addAllChanges(changes).build(), locks, wait);
+    }
+
+    /** The same, for a branch of which others can read nothing that a rollback takes back. */
     public void register(long branchId, LockRequest locks, LockWait wait) {
-        register(newLocalCommit(branchId).build(), locks, wait);
+        register(branchId, locks, wait, List.of());
     }
 
     /** Registers a branch with no locks, which commits only after the earlier ones in its lane. */

@@ -24,6 +24,14 @@ public interface ResourceManager {
      */
     void finish(PhaseTwoWork work) throws Exception;
 
+    /**
+     * The schema that the application reads through this resource, as a {@code Wire.TableName} has it; empty for none.
+     * It is called in the background, after {@link #identity}.
+     */
+    default String schema() throws Exception {
+        return "";
+    }
+
     /** What an operator may choose for a branch that does not finish. {@link #finish} must understand each. */
     default Wire.Remedies remedies() {
         return Wire.Remedies.newBuilder()

@@ -22,6 +22,8 @@ final class ResourceRegistry {
     private final ExecutorService workers =
             Executors.newCachedThreadPool(new DefaultThreadFactory("tenon-phase-two", true));
 
+    final UndoListeners undoListeners = new UndoListeners(workers);
+
     ResourceRegistry(CoordinatorConnection connection) {
         this.connection = connection;
     }

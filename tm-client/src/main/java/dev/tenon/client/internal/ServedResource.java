@@ -196,6 +196,7 @@ public final class ServedResource implements AutoCloseable {
                     .setResource(toWire())
                     .setFindsOrphans(manager instanceof OrphanFinder.Source)
                     .setFetchesPayloads(true)
+                    .setSchema(manager.schema())
                     .setRemedies(manager.remedies())
                     .setCommitSlots(manager.commitSlots())
                     .setCommitInterval(Math.toIntExact(manager.commitInterval().toMillis()))
@@ -205,15 +206,22 @@ public final class ServedResource implements AutoCloseable {
             Future<Boolean> noted = answer.thenApply(response -> accepted = !response.hasFailure());
             connection.sendAndComplete(Wire.Request.newBuilder().setServe(serve), answer);
             if (noted.get()) {
+                if (!serve.getSchema().isEmpty()) {
+                    // Until now, undos went by unannounced.
+                    Wire.TableName all = Wire.TableName.newBuilder()
+                            .setSchema(serve.getSchema())
+                            .build();
+                    registry.undoListeners.tell(List.of(all), () -> {});
+                }
                 return true;
             }
             warn(answer.get().getFailure().getMessage());
-        } catch (RuntimeException e) {
-            warn(String.valueOf(e.getMessage()));
         } catch (ExecutionException e) {
             LOG.debug("Could not announce resource '{}'.", name(), e);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
+        } catch (Exception e) {
+            warn(String.valueOf(e.getMessage()));
         }
         return false;
     }

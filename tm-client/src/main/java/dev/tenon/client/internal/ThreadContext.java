@@ -1,5 +1,8 @@
 package dev.tenon.client.internal;
 
+import dev.tenon.proto.internal.RawXid;
+import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.MDC;
 
@@ -13,12 +16,16 @@ public final class ThreadContext {
 
     /** Makes the participant current; null leaves the thread outside any global transaction. */
     public Scope enter(@Nullable Participant participant) {
-        return enter(participant, inLockScope());
+        return enter(participant, lockScope());
     }
 
     /** Like {@link #enter(Participant)}, but takes nothing over from what the thread was doing. */
-    public Scope enter(@Nullable Participant participant, boolean lockScope) {
-        Scope scope = new Scope(top(), participant, lockScope);
+    public Scope enter(@Nullable Participant participant, @Nullable LockScopeReads lockScope) {
+        Scope outer = top();
+        if (outer != null && outer.participant != null && !outer.participant.equals(participant)) {
+            outer.participant.suspended();
+        }
+        Scope scope = new Scope(outer, participant, lockScope);
         innermost.set(scope);
         setMdc(participant == null ? null : participant.xid().toString());
         return scope;
@@ -30,9 +37,21 @@ public final class ThreadContext {
         return scope == null ? null : scope.participant;
     }
 
-    boolean inLockScope() {
+    /** The reads of the lock scope that this thread is in, or null outside one. */
+    public @Nullable LockScopeReads lockScope() {
         Scope scope = top();
-        return scope != null && scope.lockScope;
+        return scope == null ? null : scope.lockScope;
+    }
+
+    /** The transactions that this thread has open, and so keeps from being decided. */
+    List<RawXid> openTransactions() {
+        List<RawXid> open = new ArrayList<>();
+        for (Scope scope = top(); scope != null; scope = scope.outer) {
+            if (scope.participant != null && !scope.participant.hasEnded()) {
+                open.add(scope.participant.xid());
+            }
+        }
+        return open;
     }
 
     /** The innermost open scope. Drops the closed ones, wherever in the stack they are. */
@@ -62,7 +81,7 @@ public final class ThreadContext {
 
     public final class Scope implements AutoCloseable {
         private final @Nullable Participant participant;
-        private final boolean lockScope;
+        private final @Nullable LockScopeReads lockScope;
         private volatile boolean closed;
 
         // These belong to the scope's own thread.
@@ -70,7 +89,7 @@ public final class ThreadContext {
         private @Nullable String previousMdc = MDC.get(MDC_KEY);
         private boolean sureToClose = true;
 
-        private Scope(@Nullable Scope outer, @Nullable Participant participant, boolean lockScope) {
+        private Scope(@Nullable Scope outer, @Nullable Participant participant, @Nullable LockScopeReads lockScope) {
             this.outer = outer;
             this.participant = participant;
             this.lockScope = lockScope;

@@ -6,6 +6,7 @@ import dev.tenon.proto.internal.Wire;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 
 /**
  * Builds and sends the requests that one participant, or one lock scope, makes in the name of its xid. It keeps no
@@ -15,8 +16,13 @@ record TransactionRequests(Client client, RawXid xid, Wire.Label label, long joi
     /** The join id of whoever made the xid. */
     static final long INITIATOR = 0;
 
-    /** Takes the locks and, with the last of them, registers the branches. A failure leaves none held. */
-    LockOwner.Grant lock(ServedResource resource, LockRequest locks, LockWait wait, List<Wire.Branch> branches) {
+    /** Takes the locks and, with the last of them, registers the branches. The reads go first. A failure leaves none held. */
+    LockOwner.Grant lock(
+            ServedResource resource,
+            LockRequest locks,
+            LockWait wait,
+            List<Wire.Branch> branches,
+            List<Wire.Read> reads) {
         List<Wire.Claim.Builder> claims = locks.toClaims();
         List<Long> held = new ArrayList<>();
         long giveUp = System.nanoTime() + wait.limit().toNanos();
@@ -29,7 +35,8 @@ record TransactionRequests(Client client, RawXid xid, Wire.Label label, long joi
                         .setManner(wait.manner())
                         .setWait(left.toMillis())
                         .build();
-                Wire.Enlist.Builder enlist = newEnlist(i == claims.size() - 1 ? branches : List.of());
+                Wire.Enlist.Builder enlist = newEnlist(i == claims.size() - 1 ? branches : List.of())
+                        .addAllReads(i == 0 ? reads : List.of());
                 held.add(claim.getId());
                 Wire.Request.Builder request = newRequest().setEnlist(enlist.setClaim(claim));
                 Wire.Response response = client.connection.sendAndWaitUnless(request, left, wait.mustStop());
@@ -60,10 +67,34 @@ record TransactionRequests(Client client, RawXid xid, Wire.Label label, long joi
                 client.connection.sendAndWait(newRequest().setEnlist(newEnlist(branches)), Duration.ZERO));
     }
 
+    CompletableFuture<Wire.Response> validateInBackground(List<Wire.Read> reads) {
+        return client.connection.sendAsync(
+                newRequest().setEnlist(Wire.Enlist.newBuilder().addAllReads(reads)), Duration.ZERO);
+    }
+
+    void declareDirtyReads() {
+        requireSuccess(client.connection.sendAndWait(
+                newRequest().setEnlist(Wire.Enlist.newBuilder().setDirtyReads(true)), Duration.ZERO));
+    }
+
     Wire.Response commit(Wire.Closing closing) {
-        Duration wait = client.settings.joinWait();
-        Wire.Commit.Builder commit = Wire.Commit.newBuilder().setClosing(closing);
-        return client.connection.sendAndWait(newRequest().setCommit(commit.setJoinWait(wait.toMillis())), wait);
+        return commit(Wire.Commit.newBuilder().setClosing(closing));
+    }
+
+    /** The verdict stays undecided if the reads have met no write at all. */
+    Wire.Response commitReads(List<Wire.Read> reads) {
+        return commit(Wire.Commit.newBuilder()
+                .setReadsOnly(true)
+                .setClosing(Wire.Closing.newBuilder().addAllReads(reads)));
+    }
+
+    private Wire.Response commit(Wire.Commit.Builder commit) {
+        ClientSettings settings = client.settings;
+        commit.setJoinWait(settings.joinWait().toMillis())
+                .setReadWait(settings.readWait().toMillis());
+        client.context().openTransactions().forEach(open -> commit.addSuspended(open.toByteString()));
+        return client.connection.sendAndWait(
+                newRequest().setCommit(commit), settings.joinWait().plus(settings.readWait()));
     }
 
     Wire.Response leave(Wire.Closing closing) {
@@ -71,14 +102,31 @@ record TransactionRequests(Client client, RawXid xid, Wire.Label label, long joi
         return client.connection.sendAndWait(newRequest().setLeave(leave), Duration.ZERO);
     }
 
-    Wire.Response rollBack(String reason, Duration undoWait) {
+    Wire.Response rollBack(String reason, Duration undoWait, List<Wire.Read> reads) {
         Wire.Request.Builder request = newRollbackRequest(reason, undoWait);
+        request.getRollbackBuilder().addAllReads(reads);
         try {
             return client.connection.sendAndWait(request, undoWait);
         } catch (RuntimeException noAnswer) {
             // The timeout would do it too, but this frees the locks as soon as a coordinator is back.
             client.connection.sendAndForget(request);
             throw noAnswer;
+        }
+    }
+
+    /** If the verdict blames a writer that has rolled back, waits for its undo. Work that ran again would only fail again. */
+    void awaitWritersUndo(Wire.Verdict verdict, Duration wait) {
+        Wire.ReadConflict conflict = verdict.getConflict();
+        if (conflict.getWriterRolledBack() && !conflict.getWriter().isEmpty() && !wait.isZero()) {
+            // To a transaction that has rolled back, this request is only a wait.
+            Wire.Request.Builder request = Wire.Request.newBuilder()
+                    .setXid(conflict.getWriter())
+                    .setRollback(Wire.Rollback.newBuilder().setWait(wait.toMillis()));
+            try {
+                client.connection.sendAndWait(request, wait);
+            } catch (RuntimeException noAnswer) {
+                // The caller's own outcome is known, and matters more.
+            }
         }
     }
 
@@ -100,7 +148,7 @@ record TransactionRequests(Client client, RawXid xid, Wire.Label label, long joi
                 new LockConflictException(failure.getCode(), failure.getMessage());
             default ->
                 refusal.getVerdict().getDecision() == Wire.Decision.ROLLED_BACK
-                        ? client.exceptions.rolledBack(xid, refusal.getVerdict().getReason(), null)
+                        ? client.exceptions.rolledBack(xid, refusal.getVerdict())
                         : client.exceptions.failed(failure.getMessage());
         };
     }

@@ -146,7 +146,7 @@ public final class CapacityGate {
                 text = 0;
             }
             boolean mayWait = request.getEnlist().getClaim().getManner() != Wire.Claim.Manner.NO_WAIT
-                    || (request.hasCommit() && transaction != null && transaction.openJoins() > 0);
+                    || (request.hasCommit() && commitMayWait(transaction));
             admit(fitted, bytes + text, mayWait);
         }
 
@@ -178,7 +178,9 @@ public final class CapacityGate {
 
         private long freedByCommit(RawXid xid) {
             LiveTransaction transaction = state.transaction(xid);
-            return transaction == null || transaction.openJoins() > 0
+            return transaction == null
+                            || transaction.openJoins() > 0
+                            || !transaction.writers().isEmpty()
                     ? 0
                     : transaction.claims().stream()
                             .filter(claim -> claim.keepForLane().isEmpty())
@@ -208,6 +210,12 @@ public final class CapacityGate {
         // It waits for the next entry, so only its id is kept.
         Submission bare = submission.with(Wire.Request.newBuilder().setId(id));
         refusals.add(() -> bare.caller().respond(bare, response));
+    }
+
+    /** One that only the reads in this request hold up is not foreseen, as a dismissal would keep it from ever getting through. */
+    private static boolean commitMayWait(@Nullable LiveTransaction transaction) {
+        return transaction != null
+                && (transaction.openJoins() > 0 || !transaction.writers().isEmpty());
     }
 
     /** A participant's rollback is another matter: without it, the initiator could still commit. */

@@ -43,6 +43,7 @@ final class CommandValidation {
             checkXid(request.getXid());
             checkLength("transaction's name", request.getLabel().getName());
             checkLength("business key", request.getLabel().getBusinessKey());
+            EntryGrowth.reads(request).forEach(read -> checkTable(read.getTable()));
         }
         switch (request.getOperationCase()) {
             case ENLIST -> {
@@ -57,15 +58,21 @@ final class CommandValidation {
             }
             case COMMIT -> {
                 checkWait(request.getCommit().getJoinWait());
+                checkWait(request.getCommit().getReadWait());
+                request.getCommit().getSuspendedList().forEach(CommandValidation::checkXid);
                 checkBranches(request.getCommit().getClosing().getBranchesList());
             }
             case ROLLBACK -> {
                 checkWait(request.getRollback().getWait());
                 require(request.getRollback().getCause() != Wire.Cause.UNRECOGNIZED, "The cause is unknown.");
+                require(
+                        request.getRollback().getCause() != Wire.Cause.READ_CONFLICT,
+                        "Only the coordinator finds read conflicts.");
             }
             case SERVE -> {
                 if (!stopsServing(request.getServe())) {
                     checkResource(request.getServe().getResource());
+                    checkLength("schema", request.getServe().getSchema());
                     checkRemedies(request.getServe().getRemedies().getAfterCommitList());
                     checkRemedies(request.getServe().getRemedies().getAfterRollbackList());
                 }
@@ -121,9 +128,32 @@ final class CommandValidation {
             checkLength("lane", branch.getLane());
             require(!branch.getMessage() || !branch.getHiddenUntilCommitted(), "A message would wait for itself.");
             require(
+                    !branch.getSequenced() || branch.getChangesCount() == 0,
+                    "A sequenced branch has no undo, and so no changes.");
+            branch.getChangesList().forEach(CommandValidation::checkChanges);
+            require(
                     branch.getPayload().size() <= Formats.MAX_PAYLOAD_BYTES,
                     "A message is above the limit of " + Formats.MAX_PAYLOAD_BYTES + " bytes.");
         }
+    }
+
+    private static void checkChanges(Wire.TableChanges changes) {
+        checkTable(changes.getTable());
+        require(!changes.getTable().getTable().isEmpty(), "A branch's changes name no table.");
+        int columns = changes.getColumnsCount();
+        for (Wire.TableChanges.Row row : changes.getRowsList()) {
+            int before = row.getBeforeCount();
+            int after = row.getAfterCount();
+            require(
+                    before + after > 0 && (before == 0 || before == columns) && (after == 0 || after == columns),
+                    "A changed row needs an image, with one value for each column.");
+        }
+    }
+
+    private static void checkTable(Wire.TableName table) {
+        checkLength("database's identity", table.getDatabase());
+        checkLength("schema", table.getSchema());
+        checkLength("table", table.getTable());
     }
 
     private static void checkResource(Wire.Resource resource) {

@@ -29,10 +29,11 @@ public final class CoordinatorCore {
     public CoordinatorCore(KeyValueStorage storage, LongConsumer onGrowth) {
         state = new CoordinatorState(storage, onGrowth);
         locking = new LockRules(state);
-        phaseTwo = new PhaseTwoRules(state, locking);
-        decisions = new DecisionRules(state, locking, phaseTwo);
+        ReadRules reading = new ReadRules(state);
+        phaseTwo = new PhaseTwoRules(state, locking, reading);
+        decisions = new DecisionRules(state, locking, reading, phaseTwo);
         admission = new AdmissionRules(state, locking);
-        phaseOne = new PhaseOneRules(state, locking, admission, decisions);
+        phaseOne = new PhaseOneRules(state, locking, reading, admission, decisions);
     }
 
     /** Applies one log entry: first its time, then its commands in order. */

@@ -19,7 +19,7 @@ import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the members replicate: the time, the live transactions, the outcomes of finished ones, the resources and the audit
+ * What the members replicate: the time, the live transactions, the outcomes of finished ones, undone writes, the resources and the audit
  * trail. Here and in all that it returns, public methods only read; only the rules in this package can change it.
  */
 public final class CoordinatorState {
@@ -30,6 +30,7 @@ public final class CoordinatorState {
     private final Stored.Meta.Builder meta;
     private final OutcomeArchive outcomes;
     private final AuditTrail auditTrail;
+    private final UndoneWrites undoneWrites;
     private final Map<RawXid, LiveTransaction> live = new HashMap<>();
     private final Map<String, RegisteredResource> resources = new TreeMap<>();
 
@@ -56,6 +57,7 @@ public final class CoordinatorState {
         }
         outcomes = new OutcomeArchive(storage, meta);
         auditTrail = new AuditTrail(storage);
+        undoneWrites = new UndoneWrites(storage, meta);
         store.readInto(this);
     }
 
@@ -141,12 +143,16 @@ public final class CoordinatorState {
     }
 
     private static Wire.Verdict verdict(Stored.Transaction header, Wire.PhaseTwo phaseTwo) {
-        return Wire.Verdict.newBuilder()
+        Wire.Verdict.Builder verdict = Wire.Verdict.newBuilder()
                 .setDecision(header.getDecision())
                 .setPhaseTwo(phaseTwo)
                 .setCause(header.getCause())
-                .setReason(header.getReason())
-                .build();
+                .setReason(header.getReason());
+        return (header.hasConflict() ? verdict.setConflict(header.getConflict()) : verdict).build();
+    }
+
+    UndoneWrites undoneWrites() {
+        return undoneWrites;
     }
 
     long wallClock() {
@@ -174,7 +180,8 @@ public final class CoordinatorState {
         return requireTransaction(undecided.first());
     }
 
-    long lastSequence() {
+    /** Clients know it as a point in the history. */
+    public long lastSequence() {
         return meta.getSequence();
     }
 

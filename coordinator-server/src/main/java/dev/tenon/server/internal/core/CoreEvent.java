@@ -10,11 +10,14 @@ public sealed interface CoreEvent {
     /** The command at this place in the entry has its response. */
     record Answered(int command, Wire.Response response) implements CoreEvent {}
 
-    /** The command at this place in the entry waits for a lock or for open joins. */
+    /** The command at this place in the entry waits for a lock, for open joins or for the writers that it may have read. */
     record Waiting(int command) implements CoreEvent {}
 
     /** A claim has been granted or, with a failure, has not. */
     record WaitEnded(RawXid xid, long claimId, Wire.@Nullable Failure failure) implements CoreEvent {}
+
+    /** A branch's changes to this table have been undone. */
+    record Undone(String resource, Wire.TableName table) implements CoreEvent {}
 
     /** For metrics: a transaction has its decision. */
     record Decided(Stored.Transaction header) implements CoreEvent {}

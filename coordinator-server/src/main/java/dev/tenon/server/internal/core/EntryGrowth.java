@@ -68,6 +68,7 @@ final class EntryGrowth {
         for (Wire.Branch branch : branches(request)) {
             if (!has(xid, Kind.BRANCH, branch.getId())) {
                 growth += HeapCost.branch(branch.getResource().getName(), branch.getLane())
+                        + HeapCost.changes(branch.getChangesList())
                         + bytesAddedBy(branch.getResource());
             }
         }
@@ -86,7 +87,7 @@ final class EntryGrowth {
         if (joins && !has(xid, Kind.JOIN, joinId(request))) {
             growth += HeapCost.JOIN;
         }
-        return growth == 0 || hasBegun(xid)
+        return (growth == 0 && !request.getEnlist().getDirtyReads()) || hasBegun(xid)
                 ? growth
                 : growth + HeapCost.transaction(Stored.Transaction.getDefaultInstance());
     }
@@ -113,6 +114,15 @@ final class EntryGrowth {
         return request.hasLeave()
                 ? request.getLeave().getJoinId()
                 : request.getEnlist().getJoinId();
+    }
+
+    static List<Wire.Read> reads(Wire.Request request) {
+        return switch (request.getOperationCase()) {
+            case LEAVE -> request.getLeave().getClosing().getReadsList();
+            case COMMIT -> request.getCommit().getClosing().getReadsList();
+            case ROLLBACK -> request.getRollback().getReadsList();
+            default -> request.getEnlist().getReadsList();
+        };
     }
 
     static List<Wire.Branch> branches(Wire.Request request) {

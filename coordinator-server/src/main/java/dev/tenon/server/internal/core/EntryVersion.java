@@ -20,9 +20,15 @@ public final class EntryVersion {
         return command.getResolve().getResolution().getAction() == Wire.Resolution.Action.PARK
                 || request.hasQueryBranches()
                 || request.hasFetchPayloads()
+                || !EntryGrowth.reads(request).isEmpty()
+                || request.getEnlist().getDirtyReads()
+                || request.getCommit().getReadWait() > 0
+                || request.getCommit().getReadsOnly()
                 || request.getServe().hasRemedies()
                 || request.getReport().getDelaysCount() > 0
                 || EntryGrowth.branches(request).stream()
-                        .anyMatch(branch -> branch.getMessage() || branch.getHiddenUntilCommitted());
+                        .anyMatch(branch -> branch.getMessage()
+                                || branch.getHiddenUntilCommitted()
+                                || branch.getChangesCount() > 0);
     }
 }

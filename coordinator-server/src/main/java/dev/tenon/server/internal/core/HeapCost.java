@@ -3,6 +3,7 @@ package dev.tenon.server.internal.core;
 import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.Stored;
 import dev.tenon.proto.internal.Wire;
+import java.util.List;
 
 /**
  * Upper estimates of the heap that each part of the state takes, in bytes, with 4-byte references. Each includes what
@@ -14,9 +15,16 @@ final class HeapCost {
 
     static final int JOIN = 64;
 
-    private static final int TRANSACTION = 700;
+    /** An entry in a sorted map at either end, and the maps if it is their first. */
+    private static final int DEPENDENCY = 200;
+
+    private static final int TABLE_NAME = 40;
+    private static final int TABLE_CHANGES = 560;
+    private static final int CHANGED_ROW = 64;
+    private static final int NUMBERS = 88;
+    private static final int TRANSACTION = 720;
     private static final int REASON = 300;
-    private static final int BRANCH = 400;
+    private static final int BRANCH = 410;
     private static final int LANE = 160;
     private static final int CLAIM = 430;
     private static final int LOCK_SET = 140;
@@ -34,7 +42,10 @@ final class HeapCost {
     private HeapCost() {}
 
     static long transaction(Stored.Transaction header) {
-        return TRANSACTION + label(header.getLabel()) + Math.max(REASON, text(header.getReason()));
+        return TRANSACTION
+                + label(header.getLabel())
+                + Math.max(REASON, text(header.getReason()))
+                + (header.hasConflict() ? dependency(header.getConflict().getTable()) : 0);
     }
 
     static long label(Wire.Label label) {
@@ -44,6 +55,34 @@ final class HeapCost {
     /** Its payload is in the store, off the heap. */
     static long branch(String resource, String lane) {
         return BRANCH + text(resource) + (lane.isEmpty() ? 0 : LANE + text(lane));
+    }
+
+    /** With their places in {@link VisibleWrites}. */
+    static long changes(List<Wire.TableChanges> tables) {
+        long bytes = 0;
+        for (Wire.TableChanges changes : tables) {
+            bytes += TABLE_CHANGES + tableName(changes.getTable()) + numbers(changes.getColumnsCount());
+            for (Wire.TableChanges.Row row : changes.getRowsList()) {
+                bytes += CHANGED_ROW
+                        + numbers(row.getBeforeCount())
+                        + numbers(row.getAfterCount())
+                        + numbers(row.getChangedCount());
+            }
+        }
+        return bytes;
+    }
+
+    static long dependency(Wire.TableName table) {
+        return DEPENDENCY + tableName(table);
+    }
+
+    private static long tableName(Wire.TableName table) {
+        return TABLE_NAME + text(table.getDatabase()) + text(table.getSchema()) + text(table.getTable());
+    }
+
+    /** A parsed list grows by half. */
+    private static long numbers(int count) {
+        return count == 0 ? 0 : NUMBERS + 6L * count;
     }
 
     /** Once it is granted. */

@@ -37,6 +37,7 @@ public final class Leadership {
     private final CoordinatorState state;
     private final LeaseDispatcher dispatcher;
     private final ParkedHolderWaits parkedWaits;
+    private final UndoAnnouncer undos;
     private final Map<RawXid, List<PendingResponse>> pendingByXid = new HashMap<>();
     private final List<PendingResponse> drains = new ArrayList<>();
     private final NavigableSet<PendingResponse> rollbacksByTime =
@@ -50,6 +51,7 @@ public final class Leadership {
         state = core.state();
         dispatcher = new LeaseDispatcher(state, seed);
         parkedWaits = new ParkedHolderWaits(state, core.locking());
+        undos = new UndoAnnouncer(state, dispatcher);
     }
 
     /**
@@ -61,6 +63,7 @@ public final class Leadership {
      */
     public List<Submission> applied(List<Submission> submissions, List<CoreEvent> events, long now) {
         List<Submission> again = new ArrayList<>();
+        undos.announce(events);
         for (CoreEvent event : events) {
             if (event instanceof CoreEvent.Answered answered) {
                 answered(submissions.get(answered.command()), answered.response(), now);
@@ -237,7 +240,8 @@ public final class Leadership {
 
     private void respond(Submission submission, Wire.Response response) {
         Wire.Request request = submission.request();
-        Wire.Response.Builder addressed = response.toBuilder().setId(request.getId());
+        Wire.Response.Builder addressed =
+                response.toBuilder().setId(request.getId()).setHistory(state.lastSequence());
         for (Wire.Branch branch : EntryGrowth.branches(request)) {
             RegisteredResource resource = state.resource(branch.getResource().getName());
             long pause = resource == null ? 0 : (resource.taskCount() - LAG_THRESHOLD) / LAG_PER_MILLISECOND;
@@ -245,6 +249,10 @@ public final class Leadership {
                 addressed.putPauses(branch.getResource().getName(), Math.min(MAX_PAUSE, pause));
             }
         }
-        submission.caller().respond(submission, addressed.build());
+        if (request.getRollback().getWait() > 0 && !undos.received().isDone()) {
+            submission.caller().respondAfter(undos.received(), submission, addressed.build());
+        } else {
+            submission.caller().respond(submission, addressed.build());
+        }
     }
 }

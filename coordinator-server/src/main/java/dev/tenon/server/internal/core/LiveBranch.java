@@ -4,6 +4,7 @@ import com.google.protobuf.ByteString;
 import dev.tenon.proto.internal.Stored;
 import dev.tenon.proto.internal.Wire;
 import java.util.Comparator;
+import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +23,7 @@ public final class LiveBranch {
     private final long sequence;
     private final StateStore store;
     private Stored.Branch stored;
+    private List<Wire.TableChanges> changes = List.of();
     private @Nullable PhaseTwoTask task;
 
     LiveBranch(
@@ -80,6 +82,19 @@ public final class LiveBranch {
     /** Null unless it is parked. It is read from the store, and may hold megabytes. */
     public Wire.@Nullable Parking parking() {
         return stored.getParked() ? store.parking(this) : null;
+    }
+
+    /** What others may read of it, until it commits or is undone. */
+    List<Wire.TableChanges> changes() {
+        return changes;
+    }
+
+    void setChanges(List<Wire.TableChanges> tables) {
+        if (!changes.isEmpty() || !tables.isEmpty()) {
+            transaction.countChangeBytes(HeapCost.changes(tables) - HeapCost.changes(changes));
+            changes = tables;
+            store.saveChanges(this);
+        }
     }
 
     ByteString payload() {

@@ -7,15 +7,22 @@ import dev.tenon.proto.internal.Wire;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** A transaction that is undecided, or whose phase two is unfinished. It stores its changes and charges their heap. */
 public final class LiveTransaction {
+    static final Comparator<LiveTransaction> BY_AGE =
+            Comparator.comparingLong(transaction -> transaction.header.getSequence());
+
     private final RawXid xid;
     private final StateStore store;
     private final LongConsumer chargeHeap;
@@ -25,11 +32,15 @@ public final class LiveTransaction {
     /** By id: whether it is open. */
     private final Map<Long, Boolean> joins = new TreeMap<>();
 
+    /** The undecided transactions whose writes it may have read, each with a table. Most have none, and no map. */
+    private Map<LiveTransaction, Wire.TableName> writers = Map.of();
+
     private Stored.Transaction header;
 
     // The rest is derived from the above.
     private final List<LockClaim> waitingClaims = new ArrayList<>();
     private final List<PhaseTwoTask> tasks = new ArrayList<>();
+    private Set<LiveTransaction> readers = Set.of();
     private int openJoins;
     private int lockCount;
     private int hiddenBranches;
@@ -101,6 +112,21 @@ public final class LiveTransaction {
         return openJoins;
     }
 
+    /** Whether its commit has been asked for, and waits. */
+    public boolean isCommitting() {
+        return !isDecided() && commitBy() != 0;
+    }
+
+    /** The undecided transactions whose writes it may have read, oldest first, each with a table. */
+    public Map<LiveTransaction, Wire.TableName> writers() {
+        return Collections.unmodifiableMap(writers);
+    }
+
+    /** Those that have it among their {@link #writers}, oldest first. */
+    public Set<LiveTransaction> readers() {
+        return Collections.unmodifiableSet(readers);
+    }
+
     /** By id: whether it is open. */
     Map<Long, Boolean> joins() {
         return Collections.unmodifiableMap(joins);
@@ -121,7 +147,13 @@ public final class LiveTransaction {
 
     /** Such a transaction is no different from one that no command has named yet. */
     boolean isBlank() {
-        return !isDecided() && branches.isEmpty() && claims.isEmpty() && joins.isEmpty();
+        return !isDecided()
+                && branches.isEmpty()
+                && claims.isEmpty()
+                && joins.isEmpty()
+                && writers.isEmpty()
+                && commitBy() == 0
+                && !header.getDirtyReads();
     }
 
     /** What its sequenced branches take in a lease. */
@@ -138,13 +170,42 @@ public final class LiveTransaction {
         update(header.toBuilder().setLabel(label));
     }
 
-    /** When its commit stops waiting for open joins, or zero if no commit has had to wait. */
+    /** When its commit stops waiting, or zero if no commit has had to wait. */
     long commitBy() {
         return header.getCommitBy();
     }
 
-    void setCommitBy(long time) {
-        update(header.toBuilder().setCommitBy(time));
+    /** @param readWait the wait for writers that is still to come, or zero */
+    void setCommitBy(long time, long readWait) {
+        update(header.toBuilder().setCommitBy(time).setReadWait(readWait));
+    }
+
+    void allowDirtyReads() {
+        update(header.toBuilder().setDirtyReads(true));
+    }
+
+    void setConflict(Wire.ReadConflict conflict) {
+        update(header.toBuilder().setConflict(conflict));
+    }
+
+    void dependOn(LiveTransaction writer, Wire.TableName table) {
+        writers = writers.isEmpty() ? new TreeMap<>(BY_AGE) : writers;
+        writers.put(writer, table);
+        writer.readers = writer.readers.isEmpty() ? new TreeSet<>(BY_AGE) : writer.readers;
+        writer.readers.add(this);
+        store.saveDependency(this, writer, table);
+        chargeHeap.accept(HeapCost.dependency(table));
+    }
+
+    /** Returns the table. */
+    Wire.TableName stopDependingOn(LiveTransaction writer) {
+        Wire.TableName table = Objects.requireNonNull(writers.remove(writer));
+        writers = writers.isEmpty() ? Map.of() : writers;
+        writer.readers.remove(this);
+        writer.readers = writer.readers.isEmpty() ? Set.of() : writer.readers;
+        store.deleteDependency(this, writer);
+        chargeHeap.accept(-HeapCost.dependency(table));
+        return table;
     }
 
     /** For {@link CoordinatorState#decide} alone, which keeps the index of undecided transactions. */
@@ -157,7 +218,7 @@ public final class LiveTransaction {
                 .setReason(reason));
     }
 
-    void addBranch(RegisteredResource resource, long sequence, Stored.Branch stored, ByteString payload) {
+    LiveBranch addBranch(RegisteredResource resource, long sequence, Stored.Branch stored, ByteString payload) {
         LiveBranch branch = new LiveBranch(this, resource, sequence, stored, store);
         branches.put(stored.getId(), branch);
         resource.countUse(stored.getDone() ? 0 : 1);
@@ -170,6 +231,12 @@ public final class LiveTransaction {
         }
         recharge();
         store.add(branch, payload);
+        return branch;
+    }
+
+    void countChangeBytes(long change) {
+        branchBytes += change;
+        recharge();
     }
 
     void setJoin(long joinId, boolean open) {
@@ -242,7 +309,7 @@ public final class LiveTransaction {
         chargeHeap.accept(sign * claim.heapBytes());
     }
 
-    /** Claims are charged apart. */
+    /** Claims and dependencies are charged apart. */
     private void recharge() {
         long before = chargedBytes;
         chargedBytes = HeapCost.transaction(header) + branchBytes + (long) joins.size() * HeapCost.JOIN;

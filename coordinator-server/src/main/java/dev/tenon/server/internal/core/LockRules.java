@@ -6,13 +6,16 @@ import dev.tenon.server.internal.core.LockTable.Obstacle;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Objects;
+import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -25,6 +28,14 @@ import org.jspecify.annotations.Nullable;
  * that holds locks need not, and so every cycle of waits runs through holders alone.
  */
 final class LockRules {
+    /**
+     * The member of a cycle of waits that has to roll back: the youngest whose commit waits for a writer, which would
+     * follow that writer's rollback anyway, or else the youngest.
+     *
+     * @param awaitedWriter null if it waits for a lock
+     */
+    record Deadlock(LiveTransaction victim, @Nullable LiveTransaction awaitedWriter) {}
+
     private final CoordinatorState state;
     private final LockTable table = new LockTable();
     private final NavigableSet<LockClaim> byWaitUntil =
@@ -134,19 +145,35 @@ final class LockRules {
         }
     }
 
-    /** Passes freed locks on, and returns the youngest member of a cycle of waits. Call it until it returns null. */
+    /** Passes freed locks on, and returns a cycle of waits. Call it until it returns null. */
     @Nullable
-    LiveTransaction settle() {
+    Deadlock settle() {
         examineWaiters();
         while (!deadlockCandidates.isEmpty()) {
-            List<LiveTransaction> cycle = cycleThrough(deadlockCandidates.element());
-            if (!cycle.isEmpty()) {
-                cycle.sort(Comparator.comparingLong(member -> member.header().getSequence()));
-                return cycle.get(cycle.size() - 1);
+            Deadlock deadlock = deadlockThrough(deadlockCandidates.element());
+            if (deadlock != null) {
+                return deadlock;
             }
             deadlockCandidates.remove();
         }
         return null;
+    }
+
+    /** This commit waits for writers. If that closes a cycle, one of them, or of those that they wait for, waits for a lock. */
+    void checkForDeadlockBehind(LiveTransaction committing) {
+        if (committing.lockCount() == 0 && committing.readers().isEmpty()) {
+            return;
+        }
+        Set<LiveTransaction> seen = new HashSet<>();
+        Deque<LiveTransaction> frontier = new ArrayDeque<>(List.of(committing));
+        while (!frontier.isEmpty()) {
+            for (LiveTransaction writer : awaitedWriters(frontier.remove())) {
+                if (seen.add(writer)) {
+                    frontier.add(writer);
+                    deadlockCandidates.add(writer);
+                }
+            }
+        }
     }
 
     /** What a waiting claim waits for, in words. */
@@ -154,28 +181,56 @@ final class LockRules {
         return Objects.toString(obstacle(claim), "a lock");
     }
 
-    private List<LiveTransaction> cycleThrough(LiveTransaction start) {
+    /** The cycle must leave {@code start} by a lock: commits that wait only for each other will commit together. */
+    private @Nullable Deadlock deadlockThrough(LiveTransaction start) {
         Map<LiveTransaction, LiveTransaction> reachedFrom = new HashMap<>();
         Deque<LiveTransaction> frontier = new ArrayDeque<>(List.of(start));
         while (!frontier.isEmpty()) {
             LiveTransaction waiter = frontier.remove();
-            for (LockClaim wait : waiter.waitingClaims()) {
-                for (LockClaim holder : table.holders(wait)) {
-                    if (!blocks(holder, wait) || reachedFrom.putIfAbsent(holder.transaction(), waiter) != null) {
-                        continue;
-                    }
-                    if (holder.transaction().equals(start)) {
-                        List<LiveTransaction> cycle = new ArrayList<>(List.of(start));
-                        for (LiveTransaction at = waiter; at != null && !at.equals(start); at = reachedFrom.get(at)) {
-                            cycle.add(at);
-                        }
-                        return cycle;
-                    }
-                    frontier.add(holder.transaction());
+            List<LiveTransaction> awaited = awaitedHolders(waiter);
+            if (!waiter.equals(start)) {
+                awaited.addAll(awaitedWriters(waiter));
+            }
+            for (LiveTransaction next : awaited) {
+                if (reachedFrom.putIfAbsent(next, waiter) != null) {
+                    continue;
+                } else if (next.equals(start)) {
+                    return chooseVictim(start, reachedFrom);
                 }
+                frontier.add(next);
             }
         }
-        return List.of();
+        return null;
+    }
+
+    private static Deadlock chooseVictim(LiveTransaction start, Map<LiveTransaction, LiveTransaction> reachedFrom) {
+        List<Deadlock> members = new ArrayList<>();
+        LiveTransaction awaited = start;
+        do {
+            LiveTransaction waiter = Objects.requireNonNull(reachedFrom.get(awaited));
+            members.add(new Deadlock(waiter, awaitedWriters(waiter).contains(awaited) ? awaited : null));
+            awaited = waiter;
+        } while (!awaited.equals(start));
+        return Collections.max(
+                members,
+                Comparator.<Deadlock, Boolean>comparing(member -> member.awaitedWriter != null)
+                        .thenComparing(Deadlock::victim, LiveTransaction.BY_AGE));
+    }
+
+    private List<LiveTransaction> awaitedHolders(LiveTransaction waiter) {
+        List<LiveTransaction> holders = new ArrayList<>();
+        for (LockClaim wait : waiter.waitingClaims()) {
+            table.holders(wait).stream()
+                    .filter(holder -> blocks(holder, wait))
+                    .forEach(holder -> holders.add(holder.transaction()));
+        }
+        return holders;
+    }
+
+    private static Set<LiveTransaction> awaitedWriters(LiveTransaction transaction) {
+        return transaction.isCommitting() && transaction.openJoins() == 0
+                ? transaction.writers().keySet()
+                : Set.of();
     }
 
     private @Nullable Obstacle obstacle(LockClaim claim) {

@@ -8,7 +8,12 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The requests that name a transaction. Each may be a repeat, but the transaction's state is looked at first. */
-record PhaseOneRules(CoordinatorState state, LockRules locking, AdmissionRules admission, DecisionRules decisions) {
+record PhaseOneRules(
+        CoordinatorState state,
+        LockRules locking,
+        ReadRules reading,
+        AdmissionRules admission,
+        DecisionRules decisions) {
     /** Returns null if the request has to wait. */
     Wire.@Nullable Response handle(Wire.Request request) {
         RawXid xid = RawXid.from(request.getXid());
@@ -43,6 +48,10 @@ record PhaseOneRules(CoordinatorState state, LockRules locking, AdmissionRules a
         if (!request.hasEnlist() && (!request.hasLeave() || wasCounted)) {
             return WireFailures.response(null, verdict);
         }
+        return takesNoMoreWork(xid, verdict);
+    }
+
+    private static Wire.Response takesNoMoreWork(RawXid xid, Wire.Verdict verdict) {
         String ending = switch (verdict.getDecision()) {
             case COMMITTED -> "has committed without it.";
             case ROLLED_BACK -> "has rolled back.";
@@ -66,6 +75,17 @@ record PhaseOneRules(CoordinatorState state, LockRules locking, AdmissionRules a
         if (transaction.hasClosedJoin(joinId)) {
             return WireFailures.response(
                     WireFailures.invalid("This participant's part in " + transaction + " has ended."));
+        }
+        if (enlist.getDirtyReads()) {
+            transaction.allowDirtyReads();
+        }
+        if (enlist.getReadsCount() > 0) {
+            if (decisions.validate(transaction, enlist.getReadsList())) {
+                decisions.reconsider(transaction);
+            }
+            if (transaction.isDecided()) {
+                return takesNoMoreWork(transaction.xid(), state.verdict(transaction.xid()));
+            }
         }
         Wire.Failure failure = admission.checkWork(transaction, joinId, enlist.getBranchesList());
         if (failure == null && enlist.hasClaim()) {
@@ -107,25 +127,34 @@ record PhaseOneRules(CoordinatorState state, LockRules locking, AdmissionRules a
 
     private Wire.Response leave(LiveTransaction transaction, Wire.Leave leave) {
         if (!transaction.hasClosedJoin(leave.getJoinId())) {
+            if (!decisions.validate(transaction, leave.getClosing().getReadsList())) {
+                return takesNoMoreWork(transaction.xid(), state.verdict(transaction.xid()));
+            }
             Wire.Failure refusal = applyClosing(transaction, leave.getJoinId(), leave.getClosing());
             if (refusal != null) {
                 return WireFailures.response(refusal, state.verdict(transaction.xid()));
             }
             transaction.setJoin(leave.getJoinId(), false);
-            decisions.joinClosed(transaction);
+            decisions.reconsider(transaction);
         }
         return Wire.Response.getDefaultInstance();
     }
 
     private Wire.@Nullable Response commit(LiveTransaction transaction, Wire.Commit commit) {
-        if (applyClosing(transaction, 0, commit.getClosing()) == null) {
-            decisions.commit(transaction, commit.getJoinWait());
+        if (decisions.validate(transaction, commit.getClosing().getReadsList())) {
+            if (commit.getReadsOnly() && transaction.isBlank()) {
+                return Wire.Response.getDefaultInstance();
+            } else if (applyClosing(transaction, 0, commit.getClosing()) == null) {
+                decisions.commit(transaction, commit);
+            }
         }
         return transaction.isDecided() ? WireFailures.response(null, state.verdict(transaction.xid())) : null;
     }
 
     private Wire.Response rollBack(LiveTransaction transaction, Wire.Rollback rollback) {
-        decisions.rollBack(transaction, rollback.getCause(), rollback.getReason());
+        if (decisions.validate(transaction, rollback.getReadsList())) {
+            decisions.rollBack(transaction, rollback.getCause(), rollback.getReason());
+        }
         return WireFailures.response(null, state.verdict(transaction.xid()));
     }
 
@@ -139,7 +168,8 @@ record PhaseOneRules(CoordinatorState state, LockRules locking, AdmissionRules a
         register(transaction, closing.getBranchesList());
         for (long branchId : closing.getWithdrawnList()) {
             LiveBranch branch = transaction.branch(branchId);
-            if (branch != null) {
+            // Others may have read its changes, and trust the decision.
+            if (branch != null && branch.changes().isEmpty()) {
                 branch.withdraw();
             }
         }
@@ -164,7 +194,9 @@ record PhaseOneRules(CoordinatorState state, LockRules locking, AdmissionRules a
                     .setPayloadSize(asked.getPayload().size())
                     .setRegisteredAt(state.wallClock())
                     .build();
-            transaction.addBranch(resource, state.nextSequence(), stored, asked.getPayload());
+            LiveBranch branch = transaction.addBranch(resource, state.nextSequence(), stored, asked.getPayload());
+            branch.setChanges(asked.getChangesList());
+            reading.registered(branch);
         }
     }
 }

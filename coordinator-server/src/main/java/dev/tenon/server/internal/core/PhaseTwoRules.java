@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
 final class PhaseTwoRules {
     private final CoordinatorState state;
     private final LockRules locking;
+    private final ReadRules reading;
     private final DelayedBranches delays;
 
     /** Resources that may have a batch to seal. Empty between entries. */
@@ -24,9 +25,10 @@ final class PhaseTwoRules {
     private long unfinishedBranches;
     private long parkedBranches;
 
-    PhaseTwoRules(CoordinatorState state, LockRules locking) {
+    PhaseTwoRules(CoordinatorState state, LockRules locking, ReadRules reading) {
         this.state = state;
         this.locking = locking;
+        this.reading = reading;
         delays = new DelayedBranches(state);
         // In the order of the decisions, which is that of the branches in a sealed batch.
         state.transactions().stream()
@@ -184,6 +186,7 @@ final class PhaseTwoRules {
         }
         delays.forget(branch);
         branch.markDone(state.wallClock());
+        reading.finished(branch);
         unfinishedBranches--;
         if (branch.stored().getCompensating() && !branch.commits()) {
             branch.transaction().tasks().forEach(PhaseTwoTask::wake);

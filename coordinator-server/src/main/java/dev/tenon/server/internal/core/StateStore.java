@@ -10,6 +10,7 @@ import dev.tenon.proto.internal.Wire;
 import java.nio.ByteBuffer;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -24,21 +25,24 @@ final class StateStore {
     // Each of these is followed by an xid.
     private static final byte LIVE = 'T';
     private static final byte PAYLOAD = 'P';
+    private static final byte DEPENDENCY = 'D';
     private static final byte PARKING = 'K';
 
-    // Laid out by OutcomeArchive and AuditTrail.
+    // Laid out by OutcomeArchive, AuditTrail and UndoneWrites.
     static final byte OUTCOME = 'O';
     static final byte LATE_OUTCOME = 'L';
     static final byte BUSINESS_KEY = 'B';
     static final byte AUDIT_COUNT = 'N';
     static final byte AUDIT = 'U';
     static final byte AUDIT_BY_XID = 'V';
+    static final byte UNDONE = 'W';
 
     // The parts of a live transaction, in the order in which they are read back.
     private static final byte HEADER = 0;
     private static final byte BRANCH = 1;
     private static final byte CLAIM = 2;
     private static final byte JOIN = 3;
+    private static final byte CHANGES = 4;
 
     /** Keeps {@link #storeAll} brief. */
     static final int MAX_UNSTORED = 2048;
@@ -112,13 +116,47 @@ final class StateStore {
         }
     }
 
+    /** Deletes the record if the branch has no changes left. */
+    void saveChanges(LiveBranch branch) {
+        if (!writesThrough(branch.transaction())) {
+            return;
+        }
+        ByteString key = key(branch.transaction(), CHANGES, branch.sequence());
+        if (branch.changes().isEmpty()) {
+            storage.delete(key);
+        } else {
+            storage.add(
+                    key,
+                    Stored.Changes.newBuilder()
+                            .setBranchId(branch.stored().getId())
+                            .addAllTables(branch.changes())
+                            .build()
+                            .toByteString());
+        }
+    }
+
+    void saveDependency(LiveTransaction reader, LiveTransaction writer, Wire.TableName table) {
+        if (writesThrough(reader)) {
+            Stored.Dependency.Builder dependency = Stored.Dependency.newBuilder()
+                    .setWriter(writer.xid().toByteString())
+                    .setTable(table);
+            storage.add(dependencyKey(reader, writer), dependency.build().toByteString());
+        }
+    }
+
+    void deleteDependency(LiveTransaction reader, LiveTransaction writer) {
+        if (writesThrough(reader)) {
+            storage.delete(dependencyKey(reader, writer));
+        }
+    }
+
     void delete(LockClaim claim) {
         if (writesThrough(claim.transaction())) {
             storage.delete(key(claim.transaction(), CLAIM, claim.sequence()));
         }
     }
 
-    /** Its claims, payloads and parkings are already gone. */
+    /** Its claims, changes, dependencies, payloads and parkings are already gone. */
     void delete(LiveTransaction transaction) {
         if (unstored.remove(transaction)) {
             return;
@@ -175,6 +213,11 @@ final class StateStore {
                 readPart(state, state.requireTransaction(xid), part, rest.getLong(), value);
             }
         });
+        storage.scan(prefix(DEPENDENCY), prefix(DEPENDENCY + 1), (key, value) -> {
+            Stored.Dependency dependency = parse(value, Stored.Dependency.parser());
+            state.requireTransaction(RawXid.read(key.substring(1).asReadOnlyByteBuffer()))
+                    .dependOn(state.requireTransaction(RawXid.from(dependency.getWriter())), dependency.getTable());
+        });
         loading = false;
     }
 
@@ -197,6 +240,10 @@ final class StateStore {
             }
             case JOIN ->
                 owner.setJoin(number, parse(value, Stored.Join.parser()).getOpen());
+            case CHANGES -> {
+                Stored.Changes changes = parse(value, Stored.Changes.parser());
+                Objects.requireNonNull(owner.branch(changes.getBranchId())).setChanges(changes.getTablesList());
+            }
             default -> throw new IllegalStateException("The store holds an unknown record of " + owner.xid() + ".");
         }
     }
@@ -209,6 +256,10 @@ final class StateStore {
         unstored.remove(transaction);
         storage.add(key(transaction, HEADER, 0), transaction.header().toByteString());
         transaction.branches().forEach(branch -> add(branch, ByteString.EMPTY));
+        transaction.branches().stream()
+                .filter(branch -> !branch.changes().isEmpty())
+                .forEach(this::saveChanges);
+        transaction.writers().forEach((writer, table) -> saveDependency(transaction, writer, table));
         transaction.claims().forEach(this::add);
         transaction.joins().forEach((joinId, open) -> saveJoin(transaction, joinId, open));
     }
@@ -232,6 +283,10 @@ final class StateStore {
 
     private static ByteString key(LiveTransaction transaction, byte part, long number) {
         return key(LIVE, transaction.xid(), part, number);
+    }
+
+    private static ByteString dependencyKey(LiveTransaction reader, LiveTransaction writer) {
+        return key(DEPENDENCY, reader.xid(), HEADER, writer.header().getSequence());
     }
 
     private static ByteString key(byte kind, LiveBranch branch) {

@@ -14,6 +14,7 @@ import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.handler.timeout.IdleStateEvent;
 import java.io.IOException;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -40,6 +41,7 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
     private final String name;
     private final Runnable flush = this::flush;
     private final PendingOrphanRequests orphanRequests;
+    private final UndoReceipts undoReceipts = new UndoReceipts();
     private final AtomicInteger unanswered = new AtomicInteger();
     private volatile boolean present = true;
     private volatile boolean queueFull;
@@ -73,6 +75,7 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
         channel.closeFuture().addListener(closed -> {
             present = false;
             heartbeats.cancel(false);
+            undoReceipts.close();
             term.depart(this);
         });
     }
@@ -81,6 +84,8 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
     protected void channelRead0(ChannelHandlerContext context, FrameReceiver.Received received) {
         if (received.frame().hasOrphanReply()) {
             orphanRequests.replied(received.frame().getOrphanReply());
+        } else if (received.frame().hasUndoReceipt()) {
+            undoReceipts.received(received.frame().getUndoReceipt().getHistory());
         }
         if (!received.frame().hasRequest() || !present) {
             return;
@@ -117,11 +122,22 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
     @Override
     public void respond(Submission submission, Wire.Response response) {
         unanswered.decrementAndGet();
-        if (present && unsent.isOverdrawn()) {
-            warnOfClosing("its unread answers take too much memory.");
-            dismiss();
-        }
-        sendWithOthers(Wire.ServerFrame.newBuilder().setResponse(response));
+        sendUnlessOverdrawn(Wire.ServerFrame.newBuilder().setResponse(response));
+    }
+
+    @Override
+    public void respondAfter(CompletableFuture<?> ready, Submission submission, Wire.Response response) {
+        Object unused = ready.thenRun(() -> {
+            unanswered.decrementAndGet();
+            send(Wire.ServerFrame.newBuilder().setResponse(response));
+        });
+    }
+
+    @Override
+    public CompletableFuture<?> tellOfUndo(Wire.UndoNotice notice) {
+        CompletableFuture<?> receipt = undoReceipts.expect(notice.getHistory());
+        sendUnlessOverdrawn(Wire.ServerFrame.newBuilder().setUndoNotice(notice));
+        return receipt;
     }
 
     @Override
@@ -169,7 +185,8 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
     }
 
     private void heartbeat(List<String> members) {
-        Wire.Heartbeat.Builder heartbeat = Wire.Heartbeat.newBuilder().setNow(term.now());
+        Wire.Heartbeat.Builder heartbeat =
+                Wire.Heartbeat.newBuilder().setNow(term.now()).setHistory(term.history());
         if (!members.equals(knownMembers)) {
             knownMembers = members;
             heartbeat.addAllMembers(members);
@@ -188,6 +205,14 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
             return false;
         }
         return !behind && !queueFull;
+    }
+
+    private void sendUnlessOverdrawn(Wire.ServerFrame.Builder frame) {
+        if (present && unsent.isOverdrawn()) {
+            warnOfClosing("its unread answers take too much memory.");
+            dismiss();
+        }
+        sendWithOthers(frame);
     }
 
     /** Waking the event loop for each frame would split one entry's responses over many packets. */

@@ -75,6 +75,7 @@ final class HandshakeHandler extends SimpleChannelInboundHandler<FrameReceiver.R
                     .setVersion(Math.min(hello.getNewestVersion(), Formats.WIRE_VERSION))
                     .setClusterId(term.clusterId())
                     .setNow(term.now())
+                    .setHistory(term.history())
                     .setMaxTimeout(settings.limits().maxTimeout().toMillis())
                     .addAllMembers(port.consensus().clientAddresses())
                     .build();

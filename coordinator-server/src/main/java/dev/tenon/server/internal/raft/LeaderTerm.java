@@ -25,6 +25,8 @@ public final class LeaderTerm {
     private final long startTime;
     private final long startNanos = System.nanoTime();
 
+    private volatile long history;
+
     /** The proposer's alone. */
     private final Set<Runnable> flushes = new HashSet<>();
 
@@ -50,6 +52,15 @@ public final class LeaderTerm {
     /** Coordinator time: where the log stood, plus this process's monotonic clock. No wall clock can move it. */
     public long now() {
         return startTime + TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNanos);
+    }
+
+    /** The point in the history that the last entry reached. */
+    public long history() {
+        return history;
+    }
+
+    void reached(long point) {
+        history = point;
     }
 
     /** Has the caller dismissed when the term ends. Returns false if it already has. */

@@ -70,6 +70,7 @@ final class Proposer {
                 return;
             }
             LeaderTerm term = read(state -> new LeaderTerm(state.clusterId(), state.now()));
+            term.reached(read(CoordinatorState::lastSequence));
             Leadership leadership = new Leadership(core, random.nextLong());
             try {
                 observer.leading(leadership);
@@ -102,6 +103,7 @@ final class Proposer {
             Runnable answer = () -> {
                 long now = term.now();
                 if (applied != null) {
+                    term.reached(core.state().lastSequence());
                     observer.applied(submissions, applied.events(), System.nanoTime() - started);
                     leadership.applied(submissions, applied.events(), now).forEach(term::submit);
                     gate.sendRefusals();
