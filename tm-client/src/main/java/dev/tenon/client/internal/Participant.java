@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CopyOnWriteArraySet;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.Condition;
 import org.jspecify.annotations.Nullable;
 
@@ -37,6 +38,7 @@ public final class Participant implements LockOwner {
     private final boolean dirtyReads;
     private final List<Preparable> preparables = new CopyOnWriteArrayList<>();
     private final Set<String> lockedResources = new CopyOnWriteArraySet<>();
+    private final AtomicLong describedBytes = new AtomicLong();
     private volatile boolean mayHaveRegistered;
 
     // The lock guards changes to the rest.
@@ -150,6 +152,11 @@ public final class Participant implements LockOwner {
         return lockedResources.contains(resource);
     }
 
+    /** The size of the changes that its branches have registered so far. */
+    public long describedBytes() {
+        return describedBytes.get();
+    }
+
     /** Waits for phase one and commits, as the initiator. */
     public void commit() {
         Wire.Closing closing = endPhaseOne();
@@ -241,6 +248,7 @@ public final class Participant implements LockOwner {
             reads.sendWith(unsent -> requests.lock(resource, locks, wait, List.of(branch), unsent));
             lockedResources.add(resource.name());
         }
+        branch.getChangesList().forEach(changes -> describedBytes.addAndGet(changes.getSerializedSize()));
     }
 
     void addMessage(ServedResource resource, Wire.Branch branch) {

@@ -12,6 +12,11 @@ public interface Parameter {
     @Nullable
     Object value();
 
+    /** False if the driver may convert, round or cut the {@link #value}. */
+    default boolean isSentAsGiven() {
+        return true;
+    }
+
     static Parameter of(Object value) {
         record Plain(@Override Object value) implements Parameter {
             @Override

@@ -6,6 +6,7 @@ import dev.tenon.jdbc.internal.schema.ForeignKey;
 import dev.tenon.jdbc.internal.schema.TableDefinition;
 import dev.tenon.jdbc.internal.schema.TableDefinition.Index;
 import dev.tenon.jdbc.internal.schema.TableDefinition.Part;
+import dev.tenon.jdbc.internal.schema.ValueHasher;
 import dev.tenon.jdbc.internal.sql.Lexer;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.sql.ReferencedNames;
@@ -39,6 +40,11 @@ record H2Catalogue(RowFormat format, Syntax syntax) implements Catalogue {
         return runner.one(
                 Sql.of("SELECT CURRENT_SCHEMA, " + format.namespaceProbe()),
                 result -> new SessionSettings(result.getString(1), result.getString(2), syntax, ""));
+    }
+
+    @Override
+    public String schemaPrefix(SqlRunner runner) throws SQLException {
+        return runner.one(Sql.of("SELECT CURRENT_CATALOG"), result -> result.getString(1)) + ".";
     }
 
     @Override
@@ -134,7 +140,9 @@ record H2Catalogue(RowFormat format, Syntax syntax) implements Catalogue {
             String cast = "CAST(" + Sql.HOLE + " AS " + type + ")";
             String comparedAs = type.startsWith("VARCHAR_IGNORECASE") ? "VARCHAR_IGNORECASE" : dataType;
             String lockForm = H2LockForms.of(comparedAs, result.getInt(4), result.getBoolean(5));
-            return new Column(name, H2RowFormat.kindOf(dataType), type, "", cast, lockForm, defaultValue, traits);
+            ValueHasher hasher = H2RowFormat.hasherOf(comparedAs, result.getInt(4), result.getBoolean(5));
+            return new Column(
+                    name, H2RowFormat.kindOf(dataType), type, "", cast, lockForm, defaultValue, traits, hasher);
         });
     }
 

@@ -3,8 +3,12 @@ package dev.tenon.jdbc.internal.h2;
 import com.google.protobuf.ByteString;
 import dev.tenon.jdbc.internal.schema.Column;
 import dev.tenon.jdbc.internal.schema.Column.Kind;
+import dev.tenon.jdbc.internal.schema.NumberHasher;
 import dev.tenon.jdbc.internal.schema.RowImage;
+import dev.tenon.jdbc.internal.schema.SimpleHasher;
 import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.schema.TextHasher;
+import dev.tenon.jdbc.internal.schema.ValueHasher;
 import dev.tenon.jdbc.internal.undo.capture.RowConditions;
 import dev.tenon.jdbc.internal.undo.capture.StarRowFormat;
 import dev.tenon.jdbccommon.internal.sql.Sql;
@@ -31,6 +35,21 @@ final class H2RowFormat extends StarRowFormat {
             case "BINARY", "BINARY VARYING", "BINARY LARGE OBJECT", "JAVA_OBJECT", "GEOMETRY", "JSON" -> Kind.BYTES;
             case "ARRAY" -> Kind.LITERAL;
             default -> Kind.TEXT;
+        };
+    }
+
+    /** @param collated whether the database compares strings by a collation */
+    static ValueHasher hasherOf(String dataType, int scale, boolean collated) {
+        return switch (dataType.toUpperCase(Locale.ROOT)) {
+            case "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "NUMERIC" -> new NumberHasher(scale);
+            case "CHARACTER", "CHARACTER VARYING" -> collated ? SimpleHasher.NONE : TextHasher.EXACT;
+            case "VARCHAR_IGNORECASE" -> collated ? SimpleHasher.NONE : TextHasher.FOLDED;
+            case "ENUM" -> new TextHasher(TextHasher.Alphabet.FOLDED, true);
+            case "BINARY", "BINARY VARYING" -> SimpleHasher.BYTES;
+            case "BOOLEAN" -> SimpleHasher.BOOLEAN;
+            case "UUID" -> SimpleHasher.UUID;
+            case "DATE" -> SimpleHasher.DATE;
+            default -> SimpleHasher.NONE;
         };
     }
 

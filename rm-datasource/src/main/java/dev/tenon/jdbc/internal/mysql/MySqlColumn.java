@@ -4,6 +4,9 @@ import com.google.protobuf.ByteString;
 import dev.tenon.jdbc.internal.schema.Column;
 import dev.tenon.jdbc.internal.schema.Column.Kind;
 import dev.tenon.jdbc.internal.schema.Column.Trait;
+import dev.tenon.jdbc.internal.schema.NumberHasher;
+import dev.tenon.jdbc.internal.schema.SimpleHasher;
+import dev.tenon.jdbc.internal.schema.ValueHasher;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.math.BigInteger;
@@ -160,7 +163,20 @@ record MySqlColumn(
                 Trait.SELF_UPDATING, extra.contains("ON UPDATE"),
                 Trait.INVISIBLE, extra.contains("INVISIBLE"),
                 Trait.OWN_CHARSET, kind == Kind.TEXT && !charset.isEmpty()));
-        return new Column(name, kind, type, image, cast, lockForm, defaultValue, traits);
+        return new Column(name, kind, type, image, cast, lockForm, defaultValue, traits, hasher());
+    }
+
+    private ValueHasher hasher() {
+        return switch (dataType) {
+            case "tinyint", "smallint", "mediumint", "int", "bigint", "decimal" -> new NumberHasher(scale);
+            case "bit" -> precision == 1 ? SimpleHasher.BOOLEAN : SimpleHasher.NONE;
+            case "date" -> SimpleHasher.DATE;
+            case "uuid" -> SimpleHasher.UUID;
+            case "binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob" -> SimpleHasher.BYTES;
+            case "char", "varchar", "tinytext", "text", "mediumtext", "longtext", "enum" ->
+                MySqlCollations.hasher(collation, dataType.equals("enum"));
+            default -> SimpleHasher.NONE;
+        };
     }
 
     private static String bytes(String expression) {

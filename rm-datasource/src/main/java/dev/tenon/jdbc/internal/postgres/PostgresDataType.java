@@ -1,5 +1,9 @@
 package dev.tenon.jdbc.internal.postgres;
 
+import dev.tenon.jdbc.internal.schema.NumberHasher;
+import dev.tenon.jdbc.internal.schema.SimpleHasher;
+import dev.tenon.jdbc.internal.schema.TextHasher;
+import dev.tenon.jdbc.internal.schema.ValueHasher;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.SQLException;
@@ -18,8 +22,8 @@ import java.util.stream.Collectors;
  * @param sql its qualified name, which implies no length or precision
  * @param parts the names of all the types that it is made of, its own included
  */
-record PostgresDataType(String name, String sql, Set<String> parts) {
-    static final PostgresDataType PADDED = new PostgresDataType("bpchar", "pg_catalog.bpchar", Set.of("bpchar"));
+record PostgresDataType(String name, String sql, Set<String> parts, boolean isEnum) {
+    static final PostgresDataType PADDED = new PostgresDataType("bpchar", "pg_catalog.bpchar", Set.of("bpchar"), false);
 
     /** Types in which equal values can be printed differently. */
     private static final Set<String> LOOSE =
@@ -30,11 +34,12 @@ record PostgresDataType(String name, String sql, Set<String> parts) {
               ARRAY(SELECT t.typbasetype::int8 WHERE t.typtype = 'd'
                 UNION ALL SELECT t.typelem WHERE t.typcategory = 'A' AND t.typtype <> 'd'
                 UNION ALL SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped
-                UNION ALL SELECT rngsubtype FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid))
+                UNION ALL SELECT rngsubtype FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid)),
+              t.typtype = 'e'
             FROM pg_type t JOIN pg_namespace n ON n.oid = t.typnamespace
             WHERE t.oid = ANY (CAST(? AS oid[]))""";
 
-    private record Entry(long oid, String name, String sql, boolean domain, List<Long> inner) {}
+    private record Entry(long oid, String name, String sql, boolean domain, List<Long> inner, boolean isEnum) {}
 
     /** Describes these types, by their object ids. */
     static Map<Long, PostgresDataType> read(SqlRunner runner, Set<Long> oids) throws SQLException {
@@ -45,7 +50,8 @@ record PostgresDataType(String name, String sql, Set<String> parts) {
         String array = oids.stream().map(String::valueOf).collect(Collectors.joining(",", "{", "}"));
         List<Entry> entries = runner.list(Sql.of(QUERY, array), row -> {
             List<Long> madeOf = List.of((Long[]) row.getArray(5).getArray());
-            return new Entry(row.getLong(1), row.getString(2), row.getString(3), row.getBoolean(4), madeOf);
+            return new Entry(
+                    row.getLong(1), row.getString(2), row.getString(3), row.getBoolean(4), madeOf, row.getBoolean(6));
         });
         Map<Long, PostgresDataType> inner = read(
                 runner, entries.stream().flatMap(entry -> entry.inner.stream()).collect(Collectors.toSet()));
@@ -55,9 +61,32 @@ record PostgresDataType(String name, String sql, Set<String> parts) {
                     .toList();
             Set<String> parts = new HashSet<>(Set.of(entry.name));
             within.forEach(type -> parts.addAll(type.parts));
-            types.put(entry.oid, entry.domain ? within.get(0) : new PostgresDataType(entry.name, entry.sql, parts));
+            types.put(
+                    entry.oid,
+                    entry.domain ? within.get(0) : new PostgresDataType(entry.name, entry.sql, parts, entry.isEnum));
         }
         return types;
+    }
+
+    /** @param looseCollation whether different strings can be equal */
+    ValueHasher hasher(boolean looseCollation) {
+        if (looseCollation) {
+            return SimpleHasher.NONE;
+        } else if (isEnum) {
+            return TextHasher.EXACT;
+        } else if (name.equals("citext")) {
+            return TextHasher.FOLDED;
+        }
+        return switch (sql.startsWith("pg_catalog.") ? name : "") {
+            case "int2", "int4", "int8" -> NumberHasher.INTEGER;
+            case "numeric" -> new NumberHasher(Integer.MAX_VALUE);
+            case "text", "varchar", "bpchar" -> TextHasher.EXACT;
+            case "bool" -> SimpleHasher.BOOLEAN;
+            case "uuid" -> SimpleHasher.UUID;
+            case "date" -> SimpleHasher.DATE;
+            case "bytea" -> new ByteaHasher();
+            default -> SimpleHasher.NONE;
+        };
     }
 
     /** The template for a one-field row that holds the image of a value. */

@@ -217,7 +217,16 @@ final class RelationReader {
         return new Attribute(result.getLong(2), type -> {
             // A string that refers to a CHAR column is compared as one, without its trailing spaces.
             String lockForm = (refersToChar ? PostgresDataType.PADDED : type).lockForm(looseCollation);
-            return new Column(name, Kind.TEXT, type.sql(), type.imageTemplate(), cast, lockForm, defaultValue, traits);
+            return new Column(
+                    name,
+                    Kind.TEXT,
+                    type.sql(),
+                    type.imageTemplate(),
+                    cast,
+                    lockForm,
+                    defaultValue,
+                    traits,
+                    type.hasher(looseCollation));
         });
     }
 

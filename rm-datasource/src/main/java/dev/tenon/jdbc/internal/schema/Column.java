@@ -1,6 +1,7 @@
 package dev.tenon.jdbc.internal.schema;
 
 import java.util.EnumSet;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 
@@ -21,7 +22,8 @@ public record Column(
         String castTemplate,
         String lockForm,
         String defaultValue,
-        Set<Trait> traits) {
+        Set<Trait> traits,
+        ValueHasher hasher) {
 
     /** How an image spells a value. Undo records store these names. */
     public enum Kind {
@@ -56,6 +58,15 @@ public record Column(
             traits.removeIf(trait -> !present.getOrDefault(trait, false));
             return traits;
         }
+    }
+
+    /** How the coordinator knows a column. Letter case does not count. */
+    public static int hashOfName(String name) {
+        return StableHash.of(name.toUpperCase(Locale.ROOT).toLowerCase(Locale.ROOT));
+    }
+
+    public int nameHash() {
+        return hashOfName(name);
     }
 
     public boolean is(Trait trait) {

@@ -39,6 +39,7 @@ public final class Table {
     private final List<TableKey> exclusiveKeys;
     private final @Nullable TableKey key;
     private final List<Integer> keyColumns;
+    private final List<Integer> columnHashes;
 
     /**
      * Arranges a definition.
@@ -51,6 +52,7 @@ public final class Table {
         this.resourceSchema = resourceSchema;
         sql = quote.apply(name().schema()) + "." + quote.apply(name().name());
         List<Column> columns = definition.columns();
+        columnHashes = columns.stream().map(Column::nameHash).toList();
         for (int i = 0; i < columns.size(); i++) {
             positions.putIfAbsent(columns.get(i).name().toLowerCase(Locale.ROOT), i);
         }
@@ -100,6 +102,11 @@ public final class Table {
 
     public List<Column> columns() {
         return definition.columns();
+    }
+
+    /** Each column's {@link Column#nameHash}. */
+    public List<Integer> columnHashes() {
+        return columnHashes;
     }
 
     public Column column(int position) {

@@ -1,6 +1,7 @@
 package dev.tenon.jdbc.internal.undo.branch;
 
 import dev.tenon.jdbc.internal.Dialects;
+import dev.tenon.jdbc.internal.schema.TableNames;
 import dev.tenon.jdbc.internal.undo.capture.AcceptedSideEffects;
 import dev.tenon.jdbc.internal.undo.capture.DatabaseModel;
 import dev.tenon.jdbc.internal.undo.capture.SessionSettings;
@@ -16,7 +17,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 
 /** What a resource learns from its first connection: the kind of database, and where Tenon's own tables are. */
-public record InitializedDatabase(DatabaseModel model, UndoLog undoLog, String identity) {
+public record InitializedDatabase(DatabaseModel model, UndoLog undoLog, TableNames names) {
     /** Creates Tenon's tables and the identity if they are missing. The connection must have no transaction open. */
     static InitializedDatabase open(Connection connection, String name, AcceptedSideEffects accepted)
             throws SQLException {
@@ -31,8 +32,12 @@ public record InitializedDatabase(DatabaseModel model, UndoLog undoLog, String i
                                 + " call TenonDataSource.resetIdentity on it.",
                         "55000");
             }
+            TableNames names = new TableNames(
+                    "jdbc:" + stored.id(),
+                    setup.dialect.catalogue().schemaPrefix(setup.runner),
+                    setup.session.schema());
             return new InitializedDatabase(
-                    new DatabaseModel(setup.dialect, setup.session, accepted), setup.undoLog, "jdbc:" + stored.id());
+                    new DatabaseModel(setup.dialect, setup.session, accepted), setup.undoLog, names);
         }
     }
 

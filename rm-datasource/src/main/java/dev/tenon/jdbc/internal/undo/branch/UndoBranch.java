@@ -7,6 +7,7 @@ import dev.tenon.client.internal.LockScope;
 import dev.tenon.client.internal.LockWait;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.PhaseOneOperation;
+import dev.tenon.jdbc.internal.schema.ChangeDescription;
 import dev.tenon.jdbc.internal.schema.UndoStep;
 import dev.tenon.jdbc.internal.undo.capture.BranchLimits;
 import dev.tenon.jdbc.internal.undo.restore.UndoLog;
@@ -150,7 +151,9 @@ final class UndoBranch {
         }
         recordId = id;
         PhaseOneOperation registering = operation;
-        resource.waiters().request(locks, wait, allowed -> registering.register(id, locks, allowed));
+        List<Wire.TableChanges> changes =
+                ChangeDescription.of(journal.changes(), resource.database().names(), participant.describedBytes());
+        resource.waiters().request(locks, wait, allowed -> registering.register(id, locks, allowed, changes));
     }
 
     private LockOwner owner() {

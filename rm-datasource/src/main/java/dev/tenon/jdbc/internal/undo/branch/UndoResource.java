@@ -74,7 +74,12 @@ public final class UndoResource implements OrphanFinder.Source, SessionView.Comm
         if (closed && initialized == null) {
             throw closedFailure();
         }
-        return database().identity();
+        return database().names().identity();
+    }
+
+    @Override
+    public String schema() throws SQLException {
+        return database().names().schema();
     }
 
     @Override

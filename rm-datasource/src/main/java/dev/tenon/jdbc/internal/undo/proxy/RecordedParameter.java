@@ -2,6 +2,7 @@ package dev.tenon.jdbc.internal.undo.proxy;
 
 import dev.tenon.jdbccommon.internal.proxy.JdbcProxy;
 import dev.tenon.jdbccommon.internal.sql.Parameter;
+import dev.tenon.jdbccommon.internal.sql.ParameterSetters;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -77,6 +78,11 @@ final class RecordedParameter implements Parameter {
             return null;
         }
         return bytes != null ? bytes : characters != null ? characters : arguments[1];
+    }
+
+    @Override
+    public boolean isSentAsGiven() {
+        return ParameterSetters.keepsValue(method.getName(), arguments);
     }
 
     /** Drivers' own value classes, such as PGobject, are not on Tenon's class path, but have a public clone. */
