@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class PendingReads implements ReadSink {
     private static final long MAX_AGE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+    private static final long MAX_PAUSE_SECONDS = 2;
 
     private final TransactionRequests requests;
     private final Set<PendingReads> waiting;
@@ -31,10 +32,13 @@ final class PendingReads implements ReadSink {
     }
 
     @Override
-    public synchronized void add(Wire.Read read) {
-        keep(read);
-        if (unsent.fillsRequest()) {
-            sendInBackground();
+    public void add(Wire.Read read) {
+        CompletableFuture<?> lagging = keepAndSendIfMany(read);
+        if (lagging != null) {
+            // A pause lets the coordinator catch up. Otherwise the reads would be widened, and meet more writes.
+            lagging.handle((response, failure) -> true)
+                    .completeOnTimeout(false, MAX_PAUSE_SECONDS, TimeUnit.SECONDS)
+                    .join();
         }
     }
 
@@ -72,6 +76,16 @@ final class PendingReads implements ReadSink {
         sent = List.of();
         ended = true;
         return take();
+    }
+
+    /** Returns the request that is under way, if this read makes too many wait behind it. */
+    private synchronized @Nullable CompletableFuture<?> keepAndSendIfMany(Wire.Read read) {
+        boolean hadRoom = !unsent.isHalfFull();
+        keep(read);
+        if (unsent.fillsRequest()) {
+            sendInBackground();
+        }
+        return hadRoom && unsent.isHalfFull() ? answer : null;
     }
 
     /** Returns false while the last background request is unanswered. */

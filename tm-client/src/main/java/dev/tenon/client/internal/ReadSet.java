@@ -22,9 +22,9 @@ final class ReadSet {
         put(read);
         if (bytes > MAX_BYTES) {
             take().forEach(old -> put(whole(old, old.getTable())));
-        }
-        if (bytes > MAX_BYTES) {
-            take().forEach(old -> put(whole(old, Wire.TableName.getDefaultInstance())));
+            if (isHalfFull()) {
+                take().forEach(old -> put(whole(old, Wire.TableName.getDefaultInstance())));
+            }
         }
     }
 
@@ -34,6 +34,10 @@ final class ReadSet {
 
     boolean fillsRequest() {
         return bytes >= BATCH_BYTES;
+    }
+
+    boolean isHalfFull() {
+        return bytes >= MAX_BYTES / 2;
     }
 
     /** Returns the reads and forgets them. */

@@ -4,6 +4,7 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.MessageLite;
 import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.Tenon;
+import dev.tenon.client.Xid;
 import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
@@ -18,6 +19,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntFunction;
+import java.util.function.Supplier;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipOutputStream;
 import org.apache.ratis.util.FileUtils;
@@ -29,6 +31,7 @@ import org.apache.ratis.util.FileUtils;
  */
 final class FormatSamples {
     static final String XIDS = "xids.txt";
+    static final String READS = "reads.txt";
     static final String NODE = "node";
 
     private FormatSamples() {}
@@ -46,12 +49,14 @@ final class FormatSamples {
     private static void fill(Path sample) throws IOException {
         String address = CoordinatorLauncher.freeAddress();
         List<String> xids = new ArrayList<>();
+        List<String> reads = new ArrayList<>();
         try (ChildProcess server =
                         CoordinatorLauncher.start(CoordinatorLauncher.command(sample.resolve(NODE), address));
                 Tenon tenon = CoordinatorLauncher.patientClient(address)) {
             RecordingResourceManager notes = new RecordingResourceManager(tenon, "notes");
             RecordingResourceManager waiting = new RecordingResourceManager(tenon, "waiting");
             RecordingResourceManager parked = new RecordingResourceManager(tenon, "parked");
+            RecordingResourceManager read = new RecordingResourceManager(tenon, "read");
             waiting.broken = true;
             parked.parking = true;
             for (String place : List.of("snapshot", "log")) {
@@ -61,11 +66,16 @@ final class FormatSamples {
                     parked.write(place);
                     xids.add(rolledBack.xid() + " ROLLED_BACK PARKED");
                 }
-                CompletableFuture.runAsync(() -> {
-                            xids.add(tenon.begin().xid() + " UNDECIDED PENDING");
-                            notes.write(place);
-                        })
-                        .join();
+                xids.add(undecided(tenon, () -> notes.write(place)) + " UNDECIDED PENDING");
+                try (GlobalTransaction rolledBack = tenon.begin()) {
+                    read.writeVisibly("undone in " + place);
+                }
+                Xid writer = undecided(tenon, () -> read.writeVisibly("visible in " + place));
+                Xid reader = undecided(tenon, () -> {
+                    read.read("visible in " + place);
+                    read.write(place);
+                });
+                reads.add(place + " " + writer + " " + reader);
                 if (place.equals("snapshot")) {
                     server.terminate();
                     server.restart();
@@ -74,6 +84,17 @@ final class FormatSamples {
             server.kill();
         }
         Files.write(sample.resolve(XIDS), xids);
+        Files.write(sample.resolve(READS), reads);
+    }
+
+    private static Xid undecided(Tenon tenon, Runnable work) {
+        Supplier<Xid> leftOpen = () -> {
+            Xid xid = tenon.begin().xid();
+            work.run();
+            return xid;
+        };
+        return CompletableFuture.supplyAsync(leftOpen, task -> new Thread(task).start())
+                .join();
     }
 
     private static List<String> converse(Path data) throws IOException {
@@ -122,7 +143,25 @@ final class FormatSamples {
                         .setLane("queue")
                         .setMessage(true)
                         .setPayload(ByteString.copyFromUtf8("body")));
+        Wire.TableName table = Wire.TableName.newBuilder()
+                .setDatabase("sample")
+                .setSchema("s")
+                .setTable("t")
+                .build();
+        Wire.TableChanges.Builder changes =
+                Wire.TableChanges.newBuilder().setTable(table).addColumns(1);
+        changes.addRowsBuilder().addBefore(5).addAfter(6).addChanged(1);
+        Wire.Read.Builder read = Wire.Read.newBuilder().setTable(table);
+        read.addEqualitiesBuilder().setColumn(1).addValues(5);
+        Wire.Resource unserved = resource.toBuilder().setName("unserved").build();
         return List.of(
+                in.apply(3)
+                        .setEnlist(Wire.Enlist.newBuilder()
+                                .addBranches(
+                                        branch.toBuilder().setResource(unserved).addChanges(changes))),
+                in.apply(4).setEnlist(Wire.Enlist.newBuilder().addReads(read)),
+                in.apply(3).setRollback(Wire.Rollback.getDefaultInstance()),
+                in.apply(4).setCommit(Wire.Commit.newBuilder().setReadWait(1000)),
                 in.apply(1)
                         .setEnlist(Wire.Enlist.newBuilder()
                                 .setJoinId(7)

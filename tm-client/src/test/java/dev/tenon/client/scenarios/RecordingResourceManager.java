@@ -13,6 +13,7 @@ import dev.tenon.proto.internal.Wire;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -52,6 +53,44 @@ final class RecordingResourceManager implements ResourceManager {
             operation.register(id, new LockRequest().add("notes", row, Wire.LockMode.EXCLUSIVE), wait);
             operation.succeed();
         }
+    }
+
+    /** A local commit that others can read before the decision. */
+    void writeVisibly(String row) {
+        Wire.TableChanges.Builder changes =
+                Wire.TableChanges.newBuilder().setTable(table()).addColumns(1);
+        changes.addRowsBuilder().addAfter(row.hashCode());
+        try (PhaseOneOperation operation = open()) {
+            operation.register(
+                    client.newId(),
+                    new LockRequest().add("notes", row, Wire.LockMode.EXCLUSIVE),
+                    LockWait.none(),
+                    List.of(changes.build()));
+            operation.succeed();
+        }
+    }
+
+    void read(String row) {
+        readSince(row, client.history());
+    }
+
+    void readSince(String row, long history) {
+        Wire.Read.Builder read = Wire.Read.newBuilder().setTable(table()).setSince(history);
+        read.addEqualitiesBuilder().setColumn(1).addValues(row.hashCode());
+        Optional.ofNullable(client.reads()).ifPresent(reads -> reads.add(read.build()));
+    }
+
+    private Wire.TableName table() {
+        return Wire.TableName.newBuilder()
+                .setDatabase(identity())
+                .setSchema(schema())
+                .setTable("notes")
+                .build();
+    }
+
+    @Override
+    public String schema() {
+        return name;
     }
 
     /** A message, which any instance can finish. */

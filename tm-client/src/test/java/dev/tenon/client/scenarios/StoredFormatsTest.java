@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.tenon.client.ReadConflictException;
 import dev.tenon.client.Status;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.Xid;
@@ -68,6 +69,30 @@ class StoredFormatsTest {
         }
     }
 
+    @Test
+    void storedChangesDependenciesAndUndoneWritesStillCount() throws IOException {
+        unpack(2);
+        try (TenonServer server = start(sample.resolve(FormatSamples.NODE));
+                Tenon tenon = CoordinatorLauncher.patientClient(server.address())) {
+            RecordingResourceManager read = new RecordingResourceManager(tenon, "read");
+            assertThat(Files.readAllLines(sample.resolve(FormatSamples.READS)))
+                    .hasSize(2)
+                    .allSatisfy(line -> {
+                        String[] parts = line.split(" ", -1);
+                        Xid writer = Xid.parse(parts[1]);
+                        Xid reader = Xid.parse(parts[2]);
+                        assertThatThrownBy(() -> tenon.run(() -> read.readSince("undone in " + parts[0], 0)))
+                                .hasCauseInstanceOf(ReadConflictException.class);
+                        assertThatThrownBy(() -> tenon.run(() -> {
+                                    read.read("visible in " + parts[0]);
+                                    tenon.attach(writer).close();
+                                }))
+                                .hasMessageContaining(writer.toString());
+                        assertThat(tenon.status(reader).reason()).contains(writer.toString());
+                    });
+        }
+    }
+
     /** A restore sets the clock to the present, so only unfinished phase two is left of the sample. */
     @Test
     void aStoredBackupRestoresItsUnfinishedWork(@TempDir Path restored) throws IOException {
@@ -118,15 +143,18 @@ class StoredFormatsTest {
         }
     }
 
-    /** Without the time, the random lease id and the words for people. */
+    /** Without the time, the history, the random lease id and the words for people. */
     private static Wire.ServerFrame essence(Wire.ServerFrame frame) {
         Wire.ServerFrame.Builder kept = frame.toBuilder();
         if (frame.hasWelcome()) {
-            kept.getWelcomeBuilder().clearNow();
+            kept.getWelcomeBuilder().clearNow().clearHistory();
         } else if (frame.hasLease()) {
             kept.getLeaseBuilder().clearId();
         } else if (frame.getResponse().hasFailure()) {
             kept.getResponseBuilder().getFailureBuilder().clearMessage();
+        }
+        if (frame.hasResponse()) {
+            kept.getResponseBuilder().clearHistory();
         }
         return kept.build();
     }

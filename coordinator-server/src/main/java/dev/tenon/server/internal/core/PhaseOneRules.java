@@ -168,8 +168,11 @@ record PhaseOneRules(
         register(transaction, closing.getBranchesList());
         for (long branchId : closing.getWithdrawnList()) {
             LiveBranch branch = transaction.branch(branchId);
-            // Others may have read its changes, and trust the decision.
-            if (branch != null && branch.changes().isEmpty()) {
+            if (branch != null && !branch.changes().isEmpty()) {
+                String why = "A branch with changes cannot be withdrawn: its readers rely on the decision.";
+                decisions.rollBack(transaction, Wire.Cause.BRANCH_REFUSED, why);
+                return WireFailures.invalid(why);
+            } else if (branch != null) {
                 branch.withdraw();
             }
         }

@@ -79,7 +79,7 @@ class ArbitraryCommandsTest {
     private <B extends Message.Builder> B fill(B message) {
         for (FieldDescriptor field : message.getDescriptorForType().getFields()) {
             if (field.isRepeated()) {
-                for (int i = field.isMapField() ? 0 : random.nextInt(3); i > 0; i--) {
+                for (int i = count(field); i > 0; i--) {
                     message.addRepeatedField(field, value(message, field));
                 }
             } else if (field.getRealContainingOneof() == null && random.nextInt(20) > 0) {
@@ -92,6 +92,15 @@ class ArbitraryCommandsTest {
             message.setField(field, value(message, field));
         });
         return message;
+    }
+
+    private int count(FieldDescriptor repeated) {
+        return switch (repeated.getName()) {
+            // Few commands would be valid otherwise.
+            case "columns", "before", "after" -> random.nextInt(60) == 0 ? random.nextInt(3) : 2;
+            case "changes", "reads", "equalities" -> random.nextInt(3) / 2;
+            default -> repeated.isMapField() ? 0 : random.nextInt(3);
+        };
     }
 
     private Object value(Message.Builder owner, FieldDescriptor field) {

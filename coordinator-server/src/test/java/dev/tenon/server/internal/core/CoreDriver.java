@@ -6,8 +6,10 @@ import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 
 /** Drives a core one command at a time. The follower restarts before every entry, so each step also tests recovery. */
 class CoreDriver {
@@ -25,6 +27,7 @@ class CoreDriver {
     /** A request's sender, and a resource's server. */
     static final class RecordingCaller implements Caller {
         final Deque<Wire.Lease> leases = new ArrayDeque<>();
+        final List<Wire.UndoNotice> notices = new ArrayList<>();
         Wire.Response response;
         boolean present = true;
 
@@ -37,6 +40,12 @@ class CoreDriver {
         @Override
         public void lease(Wire.Lease lease) {
             leases.add(lease);
+        }
+
+        @Override
+        public CompletableFuture<?> tellOfUndo(Wire.UndoNotice notice) {
+            notices.add(notice);
+            return CompletableFuture.completedFuture(true);
         }
 
         @Override

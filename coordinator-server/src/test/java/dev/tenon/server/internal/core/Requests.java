@@ -30,6 +30,54 @@ final class Requests {
                 .build();
     }
 
+    static final int ID = 1;
+    static final int OWNER = 2;
+    static final int BALANCE = 3;
+
+    static Wire.TableName table(String database, String name) {
+        return Wire.TableName.newBuilder()
+                .setDatabase(database)
+                .setSchema("shop")
+                .setTable(name)
+                .build();
+    }
+
+    /** Rows of the columns {@link #ID}, {@link #OWNER} and {@link #BALANCE}. */
+    static Wire.TableChanges changes(Wire.TableName table, Wire.TableChanges.Row... rows) {
+        return Wire.TableChanges.newBuilder()
+                .setTable(table)
+                .addAllColumns(List.of(ID, OWNER, BALANCE))
+                .addAllRows(List.of(rows))
+                .build();
+    }
+
+    static Wire.TableChanges.Row row(List<Integer> before, List<Integer> after, Integer... changed) {
+        return Wire.TableChanges.Row.newBuilder()
+                .addAllBefore(before)
+                .addAllAfter(after)
+                .addAllChanged(List.of(changed))
+                .build();
+    }
+
+    static Wire.TableChanges.Row deposit(int id) {
+        return row(List.of(id, 50 + id, 100), List.of(id, 50 + id, 600), BALANCE);
+    }
+
+    static Wire.Read.Equality.Builder equal(int column, Integer... values) {
+        return Wire.Read.Equality.newBuilder().setColumn(column).addAllValues(List.of(values));
+    }
+
+    /** Adds reads to an enlistment, a leave, a commit or a rollback. */
+    static Wire.Request.Builder withReads(Wire.Request.Builder request, List<Wire.Read> reads) {
+        switch (request.getOperationCase()) {
+            case LEAVE -> request.getLeaveBuilder().getClosingBuilder().addAllReads(reads);
+            case COMMIT -> request.getCommitBuilder().getClosingBuilder().addAllReads(reads);
+            case ROLLBACK -> request.getRollbackBuilder().addAllReads(reads);
+            default -> request.getEnlistBuilder().addAllReads(reads);
+        }
+        return request;
+    }
+
     /** As an XA or TCC branch is. */
     static Wire.Branch hidden(long id, String resource) {
         return branch(id, resource).toBuilder().setHiddenUntilCommitted(true).build();

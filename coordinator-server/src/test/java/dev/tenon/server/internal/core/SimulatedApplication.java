@@ -38,6 +38,7 @@ final class SimulatedApplication {
     private SimulatedCluster.Link link;
     private long lastRequest;
     private int life;
+    private long history;
 
     SimulatedApplication(SimulatedCluster cluster, SimulatedWorld world, SimulatedResources resources) {
         this.cluster = cluster;
@@ -66,7 +67,8 @@ final class SimulatedApplication {
         Part part = new Part(xid, 0);
         Runnable end = () -> {
             boolean commits = !part.failed && random.nextInt(6) > 0;
-            call(commits ? commit(xid, part.closing()) : rollback(xid, 200), response -> {});
+            world.seen.addAll(part.seen);
+            call(commits ? part.withReads(commit(xid, part.closing())) : rollback(xid, 200), response -> {});
         };
         part.work(random.nextInt(3), () -> {
             if (random.nextBoolean()) {
@@ -91,7 +93,13 @@ final class SimulatedApplication {
         cluster.after(800, resumeOnce);
         part.work(
                 1 + random.nextInt(2),
-                () -> call(part.failed ? rollback(xid, 0) : leave(xid, part.joinId), response -> resumeOnce.run()));
+                () -> call(part.failed ? rollback(xid, 0) : part.withReads(leave(xid, part.joinId)), response -> {
+                    // A participant that came too late has had no effect, and its caller has not had its answer.
+                    if (!part.failed && !response.hasFailure()) {
+                        world.seen.addAll(part.seen);
+                    }
+                    resumeOnce.run();
+                }));
     }
 
     /** One participant's work. */
@@ -99,6 +107,8 @@ final class SimulatedApplication {
         final RawXid xid;
         final long joinId;
         final List<Wire.Branch> deferred = new ArrayList<>();
+        final List<Wire.Read> unsentReads = new ArrayList<>();
+        final List<SimulatedWorld.Seen> seen = new ArrayList<>();
         boolean failed;
 
         Part(RawXid xid, long joinId) {
@@ -113,6 +123,8 @@ final class SimulatedApplication {
         void work(int steps, Runnable then) {
             if (steps == 0 || failed) {
                 then.run();
+            } else if (random.nextInt(4) == 0) {
+                read(() -> work(steps, then));
             } else if (random.nextInt(5) < 3) {
                 write(
                         world.rows.get(random.nextInt(world.rows.size())),
@@ -121,6 +133,34 @@ final class SimulatedApplication {
             } else {
                 send(() -> work(steps - 1, then));
             }
+        }
+
+        Wire.Request.Builder withReads(Wire.Request.Builder request) {
+            Requests.withReads(request, world.validatesReads ? unsentReads : List.of());
+            unsentReads.clear();
+            return request;
+        }
+
+        /** One row, or now and then the table, from a snapshot that may be old by the time that the read is noted. */
+        private void read(Runnable then) {
+            Row chosen = world.rows.get(random.nextInt(world.rows.size()));
+            boolean wholeTable = random.nextInt(4) == 0;
+            Wire.Read.Builder read =
+                    Wire.Read.newBuilder().setTable(table(chosen)).setSince(history);
+            if (!wholeTable) {
+                read.addEqualities(Requests.equal(Requests.ID, id(chosen)));
+            }
+            world.rows.stream()
+                    .filter(row -> wholeTable ? row.database.equals(chosen.database) : row.equals(chosen))
+                    .flatMap(row -> row.writes.stream())
+                    .filter(write ->
+                            write.xid() != null && !write.xid().equals(xid) && !world.keptByOperator.contains(write))
+                    .filter(write -> world.decision(write.xid()) != Wire.Decision.COMMITTED)
+                    .forEach(write -> seen.add(new SimulatedWorld.Seen(xid, write)));
+            later(() -> {
+                unsentReads.add(read.build());
+                then.run();
+            });
         }
 
         private void send(Runnable then) {
@@ -162,29 +202,46 @@ final class SimulatedApplication {
             Wire.Branch branch = row.database.equals(SimulatedWorld.HIDING)
                     ? Requests.hidden(write.id(), row.database)
                     : branch(write.id(), row.database);
-            call(enlist(xid, joinId, claim, branch), response -> {
-                if (!response.hasFailure()) {
-                    world.registeredOnly.put(write.id(), write);
-                    later(() -> {
-                        openWrites.remove(write);
-                        world.commitLocally(write);
-                        world.registeredOnly.remove(write.id());
-                        then.run();
+            Wire.TableChanges changes = Requests.changes(table(row), Requests.deposit(id(row)));
+            call(
+                    withReads(enlist(
+                            xid,
+                            joinId,
+                            claim,
+                            branch.toBuilder().addChanges(changes).build())),
+                    response -> {
+                        if (!response.hasFailure()) {
+                            world.registeredOnly.put(write.id(), write);
+                            later(() -> {
+                                openWrites.remove(write);
+                                world.commitLocally(write);
+                                world.registeredOnly.remove(write.id());
+                                then.run();
+                            });
+                            return;
+                        }
+                        rollBackLocally(write);
+                        if (response.getFailure().getCode() != Wire.Failure.Code.LOCK_BUSY) {
+                            failed = true;
+                            then.run();
+                            return;
+                        }
+                        call(
+                                enlist(xid, 0, claim(random.nextLong(), row.database, RESERVE, EXCLUSIVE, row.key)),
+                                reserved -> {
+                                    failed |= reserved.hasFailure();
+                                    later(failed ? then : () -> write(row, true, then));
+                                });
                     });
-                    return;
-                }
-                rollBackLocally(write);
-                if (response.getFailure().getCode() != Wire.Failure.Code.LOCK_BUSY) {
-                    failed = true;
-                    then.run();
-                    return;
-                }
-                call(enlist(xid, 0, claim(random.nextLong(), row.database, RESERVE, EXCLUSIVE, row.key)), reserved -> {
-                    failed |= reserved.hasFailure();
-                    later(failed ? then : () -> write(row, true, then));
-                });
-            });
         }
+    }
+
+    private static Wire.TableName table(Row row) {
+        return Requests.table(row.database, "account");
+    }
+
+    private static int id(Row row) {
+        return Integer.parseInt(row.key) + 1;
     }
 
     private void rollBackLocally(Write write) {
@@ -229,6 +286,7 @@ final class SimulatedApplication {
     }
 
     private void received(Wire.Response response) {
+        history = Math.max(history, response.getHistory());
         Pending request = pending.remove(response.getId());
         if (request != null) {
             if (response.hasVerdict()) {

@@ -29,6 +29,9 @@ final class SimulatedWorld {
     /** A write by a branch or, with no xid, by an outsider. */
     record Write(RawXid xid, long id, Row row) {}
 
+    /** A transaction has been told what a read found, and that included this write of another. */
+    record Seen(RawXid reader, Write write) {}
+
     record Sent(RawXid xid, String resource, String lane, String body, int position) {}
 
     /** Its value is the list of the writes that it holds. */
@@ -56,6 +59,11 @@ final class SimulatedWorld {
 
     final List<String> delivered = new ArrayList<>();
     final Set<Write> keptByOperator = new HashSet<>();
+    final List<Seen> seen = new ArrayList<>();
+
+    /** Whether applications tell the coordinator of their reads. */
+    boolean validatesReads = true;
+
     final Set<RawXid> begun = new HashSet<>();
 
     /** Writes that have their branch and have not committed locally. */
@@ -114,7 +122,7 @@ final class SimulatedWorld {
 
     void audit() {
         assertThat(cluster.replicas.leader.census()).as("what is left").isEqualTo(Wire.Census.getDefaultInstance());
-        assertThat(cluster.replicas.storage.count("TPK")).as("live records").isZero();
+        assertThat(cluster.replicas.storage.count("TPKD")).as("live records").isZero();
         assertThat(undoRecords).as("undo records").isEmpty();
         heard.forEach((xid, decision) -> assertThat(decision(xid)).as("P1").isEqualTo(decision));
         registeredOnly
@@ -127,6 +135,10 @@ final class SimulatedWorld {
                     .as("P2, P6: %s", write)
                     .isEqualTo(stays);
         }
+        assertThat(seen)
+                .as("P8: committed reads of writes that rolled back")
+                .noneMatch(read -> decision(read.reader()) == COMMITTED
+                        && decision(read.write().xid()) != COMMITTED);
         List<Sent> owed = sent.values().stream()
                 .filter(message -> decision(message.xid()) == COMMITTED)
                 .sorted(Comparator.<Sent, Integer>comparing(message -> cluster.decisionOrder.get(message.xid()))

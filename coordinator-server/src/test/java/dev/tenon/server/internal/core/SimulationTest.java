@@ -24,6 +24,9 @@ class SimulationTest {
     private int failovers;
     private int parkings;
     private int delays;
+    private int committedOnUndecided;
+    private int readConflicts;
+    private boolean validatesReads = true;
 
     @Test
     void thePromisesHold() {
@@ -38,9 +41,10 @@ class SimulationTest {
             }
         }
         System.out.printf(
-                "%d seeds: %d committed, %d rolled back, %d failovers, %d parkings, %d delays%n",
-                count, committed, rolledBack, failovers, parkings, delays);
-        assertThat(List.of(committed, rolledBack, failovers, parkings, delays)).doesNotContain(0);
+                "%d seeds: %d committed, %d rolled back, %d failovers, %d parkings, %d delays, %d read conflicts, %d committed reads of undecided writes%n",
+                count, committed, rolledBack, failovers, parkings, delays, readConflicts, committedOnUndecided);
+        assertThat(List.of(committed, rolledBack, failovers, parkings, delays, readConflicts, committedOnUndecided))
+                .doesNotContain(0);
     }
 
     @Test
@@ -58,9 +62,16 @@ class SimulationTest {
         assertThatThrownBy(wrongOrder::audit).hasMessageContaining("P3: order");
     }
 
+    @Test
+    void theAuditNoticesACommittedReadOfAnUndoneWriteWhenReadsAreNotValidated() {
+        validatesReads = false;
+        assertThatThrownBy(run(1)::audit).hasMessageContaining("P8");
+    }
+
     private SimulatedWorld run(long seed) {
         SimulatedCluster cluster = new SimulatedCluster(seed);
         SimulatedWorld world = new SimulatedWorld(cluster);
+        world.validatesReads = validatesReads;
         SimulatedResources resources = new SimulatedResources(cluster, world);
         List<SimulatedApplication> applications = IntStream.range(0, 3)
                 .mapToObj(i -> new SimulatedApplication(cluster, world, resources))
@@ -87,7 +98,9 @@ class SimulationTest {
         world.begun.forEach(xid -> {
             committed += world.decision(xid) == COMMITTED ? 1 : 0;
             rolledBack += world.decision(xid) == ROLLED_BACK ? 1 : 0;
+            readConflicts += cluster.replicas.leader.state().verdict(xid).hasConflict() ? 1 : 0;
         });
+        world.seen.forEach(read -> committedOnUndecided += world.decision(read.reader()) == COMMITTED ? 1 : 0);
         failovers += cluster.failovers;
         parkings += resources.parkings;
         delays += resources.delays;

@@ -36,6 +36,7 @@ public final class StateInspector {
 
     private static final int PARKING_BYTES_SHOWN = 2 << 20;
     private static final int LOCKS_SHOWN = 100;
+    private static final int WRITERS_SHOWN = 20;
     private static final int ACTIONS_SHOWN = 100;
 
     private final CoordinatorState state;
@@ -222,7 +223,11 @@ public final class StateInspector {
         if (transaction.openJoins() > 0) {
             waits.add("Participants that have joined and not finished: " + transaction.openJoins() + ".");
         }
-        if (transaction.header().getCommitBy() == 0) {
+        transaction.writers().entrySet().stream()
+                .limit(WRITERS_SHOWN)
+                .forEach(read -> waits.add("The decision of " + read.getKey() + ", whose write to "
+                        + read.getValue().getSchema() + "." + read.getValue().getTable() + " it may have read."));
+        if (!transaction.isCommitting()) {
             waits.add("The application, which has not asked to commit or roll back.");
         }
         return waits;

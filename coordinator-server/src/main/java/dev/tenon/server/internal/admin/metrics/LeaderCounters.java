@@ -30,10 +30,14 @@ public final class LeaderCounters implements WritePathObserver {
     final LatencyHistogram untilDecision = new LatencyHistogram();
     final LatencyHistogram phaseTwo = new LatencyHistogram();
     final LatencyHistogram lockWait = new LatencyHistogram();
+    final LatencyHistogram commitWait = new LatencyHistogram();
     final LatencyHistogram entry = new LatencyHistogram();
 
     /** By claim id, in nanoseconds. Only the write path touches it. */
     private final Map<Long, Long> waitingSince = new HashMap<>();
+
+    /** The same for commits, by xid. */
+    private final Map<RawXid, Long> committingSince = new HashMap<>();
 
     private volatile @Nullable Leadership leadership;
 
@@ -46,6 +50,7 @@ public final class LeaderCounters implements WritePathObserver {
     public void leading(@Nullable Leadership current) {
         leadership = current;
         waitingSince.clear();
+        committingSince.clear();
     }
 
     @Override
@@ -71,16 +76,17 @@ public final class LeaderCounters implements WritePathObserver {
             } else if (event instanceof CoreEvent.Finished finished) {
                 phaseTwo.record((double) (finished.at() - finished.header().getDecidedAt()));
             } else if (event instanceof CoreEvent.Waiting waiting) {
-                Submission submission = submissions.get(waiting.command());
-                Wire.Enlist enlist = submission.command().getRequest().getEnlist();
-                if (enlist.hasClaim()) {
-                    waitingSince.putIfAbsent(enlist.getClaim().getId(), System.nanoTime());
+                Wire.Request request =
+                        submissions.get(waiting.command()).command().getRequest();
+                if (request.getEnlist().hasClaim()) {
+                    waitingSince.putIfAbsent(request.getEnlist().getClaim().getId(), System.nanoTime());
+                } else if (request.hasCommit()) {
+                    committingSince.putIfAbsent(RawXid.from(request.getXid()), System.nanoTime());
                 }
+            } else if (event instanceof CoreEvent.Changed changed) {
+                endWait(committingSince.remove(changed.xid()), commitWait);
             } else if (event instanceof CoreEvent.WaitEnded ended) {
-                Long since = waitingSince.remove(ended.claimId());
-                if (since != null) {
-                    lockWait.record((System.nanoTime() - since) / 1e6);
-                }
+                endWait(waitingSince.remove(ended.claimId()), lockWait);
                 if (ended.failure() != null) {
                     count(refusedByCode, ended.failure().getCode());
                 }
@@ -95,6 +101,12 @@ public final class LeaderCounters implements WritePathObserver {
 
     long rolledBack() {
         return rolledBackByCause.values().stream().mapToLong(AtomicLong::get).sum();
+    }
+
+    private static void endWait(@Nullable Long sinceNanos, LatencyHistogram waits) {
+        if (sinceNanos != null) {
+            waits.record((System.nanoTime() - sinceNanos) / 1e6);
+        }
     }
 
     /** Every key is there from the start, so other threads may read the map. */

@@ -110,6 +110,10 @@ public final class PrometheusMetrics implements AutoCloseable {
         histogram("decision_seconds", "From a transaction's first branch to its decision", counters.untilDecision);
         histogram("phase_two_seconds", "From the decision to the end of phase two", counters.phaseTwo);
         histogram("lock_wait_seconds", "Lock waits that have ended", counters.lockWait);
+        histogram(
+                "commit_wait_seconds",
+                "Commits that waited for participants, or for writers that they had read",
+                counters.commitWait);
         histogram("raft_entry_seconds", "Making one log entry durable and applying it", counters.entry);
     }
 

@@ -376,7 +376,7 @@ components:
         businessKey: {type: string}
         state: {$ref: "#/components/schemas/State"}
         decision: {type: string, enum: [undecided, committed, rolled-back]}
-        cause: {type: [string, "null"], enum: [requested, timed-out, participant-failed, join-left-open, deadlocked, branch-refused, operator, null]}
+        cause: {type: [string, "null"], enum: [requested, timed-out, participant-failed, join-left-open, deadlocked, branch-refused, operator, read-conflict, null]}
         reason: {type: [string, "null"]}
         startedAt: {type: string, format: date-time, description: At its first branch or lock.}
         decidedAt: {type: [string, "null"], format: date-time}

@@ -1,7 +1,7 @@
 // One transaction: what it waits for, its conflicts with their actions, and its branches on a time line.
 
 import {actionButton, read} from './api.js';
-import {badge, card, code, duration, facts, field, h, muted, number, table, time} from './dom.js';
+import {badge, card, code, duration, facts, field, h, muted, number, table, time, xidLink} from './dom.js';
 import {auditTable, lockTable} from './lists.js';
 
 const BRANCHES_SHOWN = 200;
@@ -96,6 +96,9 @@ function mainAction(path, state) {
     && actionButton({title: 'Retry now', warning: 'Phase two is tried again without waiting for its back-off.', path: `${path}/retry`}, 'push');
 }
 
+// Reasons and waits name other transactions.
+const withLinks = text => text.split(/\b([0-9a-f]{64})\b/).map((part, i) => i % 2 ? xidLink(part) : part);
+
 export const transaction = xid => ({
   async draw() {
     const path = `transactions/${encodeURIComponent(xid)}`;
@@ -108,9 +111,9 @@ export const transaction = xid => ({
         ['Business key', one.businessKey],
         ['Started', time(one.startedAt)],
         ['Decision', one.decision.replace('-', ' ')],
-        ['Reason', one.cause && [`${one.cause.replaceAll('-', ' ')}: `, one.reason]],
+        ['Reason', one.cause && [`${one.cause.replaceAll('-', ' ')}: `, withLinks(one.reason)]],
         ['Times out in', one.state === 'active' && duration(detail.timesOutInMillis)],
-        ['Waiting for', detail.waitingFor.length && detail.waitingFor.map(wait => h('div', {}, wait))]])),
+        ['Waiting for', detail.waitingFor.length && detail.waitingFor.map(wait => h('div', {}, withLinks(wait)))]])),
       detail.branches.filter(branch => branch.parking).map(branch => conflict(path, branch)),
       card(`Branches${detail.branches.length > BRANCHES_SHOWN ? `: the first ${BRANCHES_SHOWN} of ${number(detail.branches.length)}` : ''}`,
         timeline(path, one, detail.branches)),
