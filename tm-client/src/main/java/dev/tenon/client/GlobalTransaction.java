@@ -1,5 +1,6 @@
 package dev.tenon.client;
 
+import dev.tenon.client.internal.ScopeObserver;
 import dev.tenon.proto.internal.Wire;
 import org.jspecify.annotations.Nullable;
 
@@ -69,6 +70,11 @@ public final class GlobalTransaction implements AutoCloseable {
         }
     }
 
+    GlobalTransaction observedBy(ScopeObserver observer) {
+        scope.startVisit(observer, failure -> rollBackAfter(failure, false));
+        return this;
+    }
+
     /** Runs the work and ends the transaction as the rollback rules say. */
     <T extends @Nullable Object, E extends Throwable> T runAndEnd(TransactionOptions options, Computation<T, E> work)
             throws E {
@@ -129,6 +135,10 @@ public final class GlobalTransaction implements AutoCloseable {
         return scope.isOutermost()
                 && failure.getCause() instanceof ReadConflictException
                 && failure.xid().raw().equals(scope.participant.xid());
+    }
+
+    boolean isRepeatable() {
+        return scope.isRepeatable();
     }
 
     private Wire.Verdict rollBackBecause(String reason, @Nullable Throwable cause, boolean blameReads) {

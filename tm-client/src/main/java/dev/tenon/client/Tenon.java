@@ -6,6 +6,7 @@ import dev.tenon.client.internal.ClientHolder;
 import dev.tenon.client.internal.ClientSettings;
 import dev.tenon.client.internal.LockScopeReads;
 import dev.tenon.client.internal.Participant;
+import dev.tenon.client.internal.ScopeObserver;
 import dev.tenon.client.internal.ThreadContext;
 import dev.tenon.proto.internal.Address;
 import io.micrometer.observation.ObservationRegistry;
@@ -80,8 +81,8 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
     public GlobalTransaction begin(TransactionOptions options) {
         Participant outer = client.current();
         return switch (options.propagation()) {
-            case REQUIRED -> outer == null ? initiate(options) : new GlobalTransaction(nestIn(outer));
-            case REQUIRES_NEW -> initiate(options);
+            case REQUIRED -> outer == null ? checkAndInitiate(options) : new GlobalTransaction(nestIn(outer));
+            case REQUIRES_NEW -> checkAndInitiate(options);
             case MANDATORY -> new GlobalTransaction(nestIn(requireCurrent("Propagation MANDATORY")));
             case SUPPORTS, NOT_SUPPORTED, NEVER ->
                 throw new IllegalArgumentException("With propagation " + options.propagation()
@@ -153,8 +154,12 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
         if (outer != null && outer.xid().equals(xid.raw())) {
             return new Participation(nestIn(outer));
         }
+        client.checkEntry();
         Participant participant = client.join(xid.raw());
-        return new Participation(new TransactionScope(context, participant, spans.participation(xid.raw()), callbacks));
+        TransactionScope scope = new TransactionScope(context, participant, spans.participation(xid.raw()), callbacks);
+        Participation participation = new Participation(scope);
+        scope.startVisit(client.scopeObserver(), participation::fail);
+        return participation;
     }
 
     /** Like {@link #callWithGlobalLock}, for work with no result. */
@@ -174,15 +179,26 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
             return work.call();
         }
         LockScopeReads reads = client.newLockScopeReads();
-        T result;
-        try (ThreadContext.Scope scope = context.enter(client.current(), reads)) {
-            result = work.call();
-        } catch (Exception failure) {
-            reads.endAfter(failure);
-            throw failure;
+        ScopeObserver.Visit visit = ScopeObserver.Visit.NONE;
+        ScopeObserver.Ending ending = ScopeObserver.Ending.UNDECIDED;
+        try {
+            T result;
+            try (ThreadContext.Scope scope = context.enter(client.current(), reads)) {
+                if (client.current() == null) {
+                    visit = client.scopeObserver().entered();
+                }
+                visit.start();
+                result = work.call();
+            } catch (Exception failure) {
+                reads.endAfter(failure);
+                throw failure;
+            }
+            reads.end();
+            ending = ScopeObserver.Ending.COMMITTED;
+            return result;
+        } finally {
+            visit.end(reads.hasLost() ? ScopeObserver.Ending.ROLLED_BACK : ending);
         }
-        reads.end();
-        return result;
     }
 
     /** The global transaction that this thread works in. It has the side effect of {@link GlobalTransaction#xid}. */
@@ -244,22 +260,29 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
         client.close();
     }
 
+    private GlobalTransaction checkAndInitiate(TransactionOptions options) {
+        client.checkEntry();
+        return initiate(options);
+    }
+
     private GlobalTransaction initiate(TransactionOptions options) {
         Participant participant =
                 client.initiate(options.label(), options.timeoutOr(defaultTimeout), options.dirtyReads());
         Spans.Span span = spans.transaction(participant.xid(), options.label());
-        return new GlobalTransaction(new TransactionScope(context, participant, span, callbacks));
+        return new GlobalTransaction(new TransactionScope(context, participant, span, callbacks))
+                .observedBy(client.scopeObserver());
     }
 
     private <T extends @Nullable Object, E extends Throwable> T callWithRetries(
             TransactionOptions options, Computation<T, E> work) throws E {
         for (int retried = 0; ; retried++) {
-            GlobalTransaction transaction = begin(options);
+            GlobalTransaction transaction = retried == 0 ? begin(options) : initiate(options);
             try {
                 return transaction.runAndEnd(options, work);
             } catch (RolledBackException e) {
                 if (retried == options.retries()
                         || !transaction.lostReadConflict(e)
+                        || !transaction.isRepeatable()
                         || Thread.currentThread().isInterrupted()) {
                     throw e;
                 }
@@ -275,8 +298,13 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
     }
 
     private <T extends @Nullable Object, E extends Throwable> T callOutside(Computation<T, E> work) throws E {
+        ScopeObserver.Visit visit = ScopeObserver.Visit.NONE;
         try (ThreadContext.Scope scope = context.enter(null)) {
+            visit = client.scopeObserver().entered();
+            visit.start();
             return work.call();
+        } finally {
+            visit.end(ScopeObserver.Ending.UNDECIDED);
         }
     }
 

@@ -1,6 +1,7 @@
 package dev.tenon.client;
 
 import dev.tenon.client.internal.Participant;
+import dev.tenon.client.internal.ScopeObserver;
 import dev.tenon.client.internal.ThreadContext;
 import dev.tenon.proto.internal.Wire;
 import java.util.concurrent.atomic.AtomicReference;
@@ -26,6 +27,11 @@ final class TransactionScope {
     private final @Nullable CallbackRunner callbacks;
     private final Thread owner = Thread.currentThread();
     private final AtomicReference<State> state = new AtomicReference<>(State.OPEN);
+    private volatile @Nullable LocalOutcome reported;
+
+    // These belong to the owner.
+    private ScopeObserver.Visit visit = ScopeObserver.Visit.NONE;
+    private boolean visitEnded;
 
     /** @param callbacks null for a nested scope */
     TransactionScope(
@@ -39,6 +45,21 @@ final class TransactionScope {
 
     boolean isOutermost() {
         return callbacks != null;
+    }
+
+    /** Shows the scope to the observer. What that throws goes to {@code onFailure}, then to the caller. */
+    void startVisit(ScopeObserver observer, Consumer<Throwable> onFailure) {
+        try {
+            visit = observer.entered();
+            visit.start();
+        } catch (RuntimeException | Error failure) {
+            onFailure.accept(failure);
+            throw failure;
+        }
+    }
+
+    boolean isRepeatable() {
+        return visit.isRepeatable();
     }
 
     /** Runs work after which the caller is sure to exit. What it throws goes to {@code onFailure}, then to the caller. */
@@ -55,14 +76,12 @@ final class TransactionScope {
 
     /** Takes the thread out of the transaction, for a commit or a completion. False if it has exited before. */
     boolean exitToSucceed() {
-        binding.close();
-        return state.compareAndSet(State.OPEN, State.SUCCEEDING);
+        return exit(State.SUCCEEDING);
     }
 
     /** Like {@link #exitToSucceed}, for a rollback. */
     boolean exitToFail() {
-        binding.close();
-        return state.compareAndSet(State.OPEN, State.FAILING);
+        return exit(State.FAILING);
     }
 
     /** Like {@link #exitToFail}, but from another thread the owner stays inside, so its further work is refused. */
@@ -91,6 +110,8 @@ final class TransactionScope {
     /** Tells observers and callbacks, once. It never throws, or a caller would take a commit for a failure. */
     void report(LocalOutcome outcome, @Nullable Throwable failure) {
         if (callbacks != null && state.getAndSet(State.REPORTED) != State.REPORTED) {
+            reported = outcome;
+            endVisit();
             try {
                 span.end(outcome, failure);
             } catch (Throwable e) {
@@ -98,6 +119,29 @@ final class TransactionScope {
                         .error("An observation handler failed. The outcome stands.", e);
             }
             callbacks.runWhenDecided(participant, outcome);
+        }
+    }
+
+    private boolean exit(State next) {
+        binding.close();
+        if (state.compareAndSet(State.OPEN, next)) {
+            return true;
+        }
+        // Another thread may have ended the transaction.
+        endVisit();
+        return false;
+    }
+
+    private void endVisit() {
+        if (Thread.currentThread().equals(owner) && !visitEnded) {
+            visitEnded = true;
+            LocalOutcome outcome = reported;
+            visit.end(
+                    outcome == LocalOutcome.COMMITTED
+                            ? ScopeObserver.Ending.COMMITTED
+                            : outcome == LocalOutcome.COMPLETED
+                                    ? ScopeObserver.Ending.UNDECIDED
+                                    : ScopeObserver.Ending.ROLLED_BACK);
         }
     }
 }

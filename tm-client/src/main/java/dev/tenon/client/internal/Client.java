@@ -20,6 +20,7 @@ public final class Client {
     private final SecureRandom random = new SecureRandom();
     private final List<Runnable> entryChecks = new CopyOnWriteArrayList<>();
     private final ResourceRegistry resources;
+    private volatile ScopeObserver scopeObserver = () -> ScopeObserver.Visit.NONE;
 
     public Client(ClientSettings settings, ExceptionFactory exceptions) {
         this.settings = settings;
@@ -148,8 +149,25 @@ public final class Client {
         entryChecks.add(check);
     }
 
-    public Participant initiate(Wire.Label label, Duration timeout, boolean dirtyReads) {
+    public void checkEntry() {
         entryChecks.forEach(Runnable::run);
+    }
+
+    public void setScopeObserver(ScopeObserver observer) {
+        scopeObserver = observer;
+    }
+
+    public ScopeObserver scopeObserver() {
+        return scopeObserver;
+    }
+
+    /** Whether this thread has set a transaction aside, which cannot end before the present work does. */
+    public boolean hasSuspendedTransaction() {
+        Participant current = current();
+        return context.openTransactions().stream().anyMatch(xid -> current == null || !xid.equals(current.xid()));
+    }
+
+    public Participant initiate(Wire.Label label, Duration timeout, boolean dirtyReads) {
         ConnectedCluster cluster = connection.awaitCluster();
         if (timeout.compareTo(cluster.maxTimeout()) > 0) {
             throw exceptions.failed("A timeout of " + timeout + " is above the coordinator's limit max-timeout, "
@@ -160,7 +178,6 @@ public final class Client {
     }
 
     public Participant join(RawXid xid) {
-        entryChecks.forEach(Runnable::run);
         ConnectedCluster cluster = connection.awaitCluster();
         if (xid.clusterId() != cluster.clusterId()) {
             throw exceptions.failed("Cannot join global transaction " + xid + ": it belongs to another Tenon cluster."

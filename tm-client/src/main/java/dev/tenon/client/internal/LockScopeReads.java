@@ -43,6 +43,10 @@ public final class LockScopeReads implements ReadSink {
         }
     }
 
+    public boolean hasLost() {
+        return loss != null;
+    }
+
     /** For a scope whose work has returned. */
     public void end() {
         validate();

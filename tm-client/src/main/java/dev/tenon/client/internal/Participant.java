@@ -141,6 +141,11 @@ public final class Participant implements LockOwner {
         });
     }
 
+    /** Whether it has work, such as XA's, that others see only after a commit, and whose rollback is no undo. */
+    public boolean hasHiddenWork() {
+        return !preparables.isEmpty();
+    }
+
     @Override
     public Grant lock(ServedResource resource, LockRequest locks, LockWait wait) {
         locked(this::requireActive);
