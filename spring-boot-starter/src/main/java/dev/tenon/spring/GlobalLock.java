@@ -8,7 +8,8 @@ import java.lang.annotation.RetentionPolicy;
 import java.lang.annotation.Target;
 
 /**
- * Makes a method's local work respect global row locks, without a global transaction.
+ * Makes a method's local work respect global row locks, without a global transaction. If it has read a write that
+ * rolls back, it commits nothing more, and throws {@code RolledBackException}.
  *
  * @see dev.tenon.client.Tenon#callWithGlobalLock
  */

@@ -36,4 +36,19 @@ public @interface GlobalTransactional {
 
     /** Exceptions to a wider {@link #noRollbackFor}. */
     Class<? extends Throwable>[] rollbackFor() default {};
+
+    /**
+     * How many times to run the method again, in a new transaction, after a read conflict. Its {@code @Transactional}
+     * begins anew too. Inside another transaction it runs once, and only the outermost is repeated.
+     *
+     * @see dev.tenon.client.TransactionOptions#withRetries
+     */
+    int retries() default 0;
+
+    /**
+     * Whether the transaction may commit on data that is rolled back, as a report may.
+     *
+     * @see dev.tenon.client.TransactionOptions#withDirtyReads
+     */
+    boolean dirtyReads() default false;
 }

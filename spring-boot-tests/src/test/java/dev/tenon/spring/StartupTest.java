@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.tenon.client.CoordinatorUnavailableException;
+import dev.tenon.client.Propagation;
 import dev.tenon.testkit.Ports;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
@@ -36,6 +37,16 @@ class StartupTest {
 
     static class BadTimeout {
         @GlobalTransactional(timeout = "soon")
+        public void place() {}
+    }
+
+    static class BadRetries {
+        @GlobalTransactional(retries = -1)
+        public void place() {}
+    }
+
+    static class IdleRetries {
+        @GlobalTransactional(retries = 1, propagation = Propagation.MANDATORY)
         public void place() {}
     }
 
@@ -84,6 +95,9 @@ class StartupTest {
         "None, tenon.data-sources.orders.mode=off, Use one of [dataSource]",
         "FinalMethod, unused=1, cannot intercept a final method",
         "BadTimeout, unused=1, BadTimeout.place is not valid",
+        "BadRetries, unused=1, retries cannot be negative",
+        "IdleRetries, unused=1, never begins a transaction",
+        "None, tenon.read-wait=0, Correct tenon.read-wait",
         "Reactive, unused=1, the method is reactive"
     })
     @Tag("slow")

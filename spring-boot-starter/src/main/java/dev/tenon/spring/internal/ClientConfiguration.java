@@ -59,6 +59,7 @@ class ClientConfiguration {
         apply("tenon.reconnect-wait", properties.reconnectWait(), builder::reconnectWait);
         apply("tenon.rollback-wait", properties.rollbackWait(), builder::rollbackWait);
         apply("tenon.join-wait", properties.joinWait(), builder::joinWait);
+        apply("tenon.read-wait", properties.readWait(), builder::readWait);
         // The registry's handlers may need a data source, which needs this bean.
         builder.observations(SingletonSupplier.of(() -> observations.getIfUnique(() -> ObservationRegistry.NOOP)));
         return builder.build();

@@ -19,6 +19,7 @@ import org.springframework.util.unit.DataSize;
  * @param reconnectWait How long calls wait for a lost coordinator or its successor before they fail at once.
  * @param rollbackWait How long a rollback waits for the undo before it returns.
  * @param joinWait How long a commit waits for participants and tasks still at work before it rolls back.
+ * @param readWait How long a commit waits for transactions whose writes it may have read, before it rolls back.
  * @param acceptXid Whether incoming HTTP, gRPC and Dubbo calls may join a transaction. Turn it off in a service that
  *     the public can reach.
  * @param allowUnprotectedSends Sends that Tenon cannot cover, and that may be made in a global transaction all the same.
@@ -34,6 +35,7 @@ public record TenonProperties(
         @DefaultValue("5s") Duration reconnectWait,
         @DefaultValue("10s") Duration rollbackWait,
         @DefaultValue("5s") Duration joinWait,
+        @DefaultValue("10s") Duration readWait,
         @DefaultValue("true") boolean acceptXid,
         @DefaultValue Set<UnprotectedSend> allowUnprotectedSends,
         @DefaultValue Embedded embedded,

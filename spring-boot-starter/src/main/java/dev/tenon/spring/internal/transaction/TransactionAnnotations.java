@@ -96,7 +96,17 @@ final class TransactionAnnotations {
     private TransactionOptions options(GlobalTransactional global, String where) {
         TransactionOptions options = TransactionOptions.defaults()
                 .withName(global.name().isBlank() ? where : environment.resolveRequiredPlaceholders(global.name()))
-                .withPropagation(global.propagation());
+                .withPropagation(global.propagation())
+                .withRetries(global.retries());
+        boolean begins =
+                global.propagation() == Propagation.REQUIRED || global.propagation() == Propagation.REQUIRES_NEW;
+        if (!begins && (global.retries() > 0 || global.dirtyReads())) {
+            throw new IllegalArgumentException("With propagation " + global.propagation()
+                    + " it never begins a transaction, so retries and dirtyReads would have no effect.");
+        }
+        if (global.dirtyReads()) {
+            options = options.withDirtyReads();
+        }
         String timeout =
                 environment.resolveRequiredPlaceholders(global.timeout()).strip();
         if (!timeout.isEmpty()) {
