@@ -15,6 +15,7 @@ import java.util.stream.Stream;
  * branches with a row lock each; its commit adds a message.
  */
 final class SyntheticLoad {
+    private static final int COLUMNS = 10;
     private static final int MESSAGE_BYTES = 300;
     private static final Wire.Resource RESOURCE = Wire.Resource.newBuilder()
             .setName("synthetic")
@@ -94,7 +95,11 @@ final class SyntheticLoad {
                 .addKeys(Long.toString(xid.low()));
         Wire.Claim.Builder claim =
                 Wire.Claim.newBuilder().setId(id).setResource(RESOURCE).addLocks(row);
-        return about(xid).setEnlist(Wire.Enlist.newBuilder().setClaim(claim).addBranches(branch(id)));
+        List<Integer> hashes = ThreadLocalRandom.current().ints(COLUMNS).boxed().toList();
+        Wire.TableChanges.Builder changes = Wire.TableChanges.newBuilder().addAllColumns(hashes);
+        changes.getTableBuilder().setDatabase(RESOURCE.getIdentity()).setSchema("shop").setTable(table);
+        changes.addRowsBuilder().addAllBefore(hashes).addAllAfter(hashes).addChanged(hashes.get(0));
+        return about(xid).setEnlist(Wire.Enlist.newBuilder().setClaim(claim).addBranches(branch(id).addChanges(changes)));
     }
 
     private static Wire.Request.Builder about(RawXid xid) {

@@ -149,6 +149,9 @@ public final class Participant implements LockOwner {
     @Override
     public Grant lock(ServedResource resource, LockRequest locks, LockWait wait) {
         locked(this::requireActive);
+        if (locks.isEmpty()) {
+            return () -> {};
+        }
         return reads.sendWith(unsent -> requests.lock(resource, locks, wait, List.of(), unsent));
     }
 
@@ -189,7 +192,8 @@ public final class Participant implements LockOwner {
         }
         Wire.Response response;
         try {
-            response = requests.leave(closing);
+            // A join would count against the transaction's limit, and leave a record.
+            response = onlyRead ? requests.validate(closing.getReadsList()) : requests.leave(closing);
         } catch (RuntimeException noAnswer) {
             throw leaveFailed(noAnswer);
         }

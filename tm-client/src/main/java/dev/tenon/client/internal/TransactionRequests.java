@@ -10,7 +10,7 @@ import java.util.concurrent.CompletableFuture;
 
 /**
  * Builds and sends the requests that one participant, or one lock scope, makes in the name of its xid. It keeps no
- * state. {@link #commit}, {@link #leave} and {@link #rollBack} return a refusal, and throw only if no answer comes.
+ * state. {@link #commit}, {@link #leave}, {@link #validate} and {@link #rollBack} return a refusal, and throw only if no answer comes.
  */
 record TransactionRequests(Client client, RawXid xid, Wire.Label label, long joinId) {
     /** The join id of whoever made the xid. */
@@ -67,9 +67,12 @@ record TransactionRequests(Client client, RawXid xid, Wire.Label label, long joi
                 client.connection.sendAndWait(newRequest().setEnlist(newEnlist(branches)), Duration.ZERO));
     }
 
+    Wire.Response validate(List<Wire.Read> reads) {
+        return client.connection.sendAndWait(newValidation(reads), Duration.ZERO);
+    }
+
     CompletableFuture<Wire.Response> validateInBackground(List<Wire.Read> reads) {
-        return client.connection.sendAsync(
-                newRequest().setEnlist(Wire.Enlist.newBuilder().addAllReads(reads)), Duration.ZERO);
+        return client.connection.sendAsync(newValidation(reads), Duration.ZERO);
     }
 
     void declareDirtyReads() {
@@ -163,6 +166,10 @@ record TransactionRequests(Client client, RawXid xid, Wire.Label label, long joi
     private Wire.Enlist.Builder newEnlist(List<Wire.Branch> branches) {
         Wire.Enlist.Builder enlist = Wire.Enlist.newBuilder();
         return branches.isEmpty() ? enlist : enlist.setJoinId(joinId).addAllBranches(branches);
+    }
+
+    private Wire.Request.Builder newValidation(List<Wire.Read> reads) {
+        return newRequest().setEnlist(Wire.Enlist.newBuilder().addAllReads(reads));
     }
 
     private Wire.Request.Builder newRollbackRequest(String reason, Duration undoWait) {

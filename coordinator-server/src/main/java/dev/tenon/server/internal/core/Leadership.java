@@ -191,7 +191,10 @@ public final class Leadership {
             } else if (submission.request().getEnlist().getBranchesCount() == 0) {
                 respond(submission, Wire.Response.getDefaultInstance());
             } else if (submission.caller().isPresent()) {
-                again.add(submission);
+                // Its reads are validated, and would now meet the writes that came during the wait.
+                Wire.Request.Builder registration = submission.request().toBuilder();
+                registration.getEnlistBuilder().clearReads();
+                again.add(new Submission(submission.caller(), submission.with(registration).command(), submission.heapBytes()));
             }
         }
     }
