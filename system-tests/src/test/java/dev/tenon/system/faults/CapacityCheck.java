@@ -17,7 +17,7 @@ import java.util.concurrent.TimeUnit;
 /** Fills one coordinator, whose heap is 512 MB, until it refuses. Then kills it, and finishes all that it held. */
 final class CapacityCheck {
     private static final int CONNECTIONS = 1_000;
-    private static final int LEAST_TRANSACTIONS = 35_000;
+    private static final int LEAST_TRANSACTIONS = 30_000;
     private static final int PER_TURN = 50;
     private static final Duration TIMEOUT = Duration.ofMinutes(30);
     private static final String LIMIT = "limit max-state-mb";

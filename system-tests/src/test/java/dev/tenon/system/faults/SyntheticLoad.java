@@ -97,9 +97,15 @@ final class SyntheticLoad {
                 Wire.Claim.newBuilder().setId(id).setResource(RESOURCE).addLocks(row);
         List<Integer> hashes = ThreadLocalRandom.current().ints(COLUMNS).boxed().toList();
         Wire.TableChanges.Builder changes = Wire.TableChanges.newBuilder().addAllColumns(hashes);
-        changes.getTableBuilder().setDatabase(RESOURCE.getIdentity()).setSchema("shop").setTable(table);
+        changes.getTableBuilder()
+                .setDatabase(RESOURCE.getIdentity())
+                .setSchema("shop")
+                .setTable(table);
         changes.addRowsBuilder().addAllBefore(hashes).addAllAfter(hashes).addChanged(hashes.get(0));
-        return about(xid).setEnlist(Wire.Enlist.newBuilder().setClaim(claim).addBranches(branch(id).addChanges(changes)));
+        return about(xid)
+                .setEnlist(Wire.Enlist.newBuilder()
+                        .setClaim(claim)
+                        .addBranches(branch(id).addChanges(changes)));
     }
 
     private static Wire.Request.Builder about(RawXid xid) {

@@ -194,7 +194,8 @@ public final class Leadership {
                 // Its reads are validated, and would now meet the writes that came during the wait.
                 Wire.Request.Builder registration = submission.request().toBuilder();
                 registration.getEnlistBuilder().clearReads();
-                again.add(new Submission(submission.caller(), submission.with(registration).command(), submission.heapBytes()));
+                again.add(new Submission(
+                        submission.caller(), submission.with(registration).command(), submission.heapBytes()));
             }
         }
     }
