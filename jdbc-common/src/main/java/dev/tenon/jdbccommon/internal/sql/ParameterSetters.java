@@ -28,7 +28,8 @@ public final class ParameterSetters {
     private static boolean fits(Object value, int type) {
         return switch (type) {
             case Types.CHAR, Types.VARCHAR, Types.LONGVARCHAR, Types.NCHAR, Types.NVARCHAR -> value instanceof String;
-            case Types.OTHER -> value instanceof String || value instanceof UUID;
+            // A driver may serialise it, and a server take that for zero. Text with a letter is never hashed as a number.
+            case Types.OTHER -> value instanceof UUID || (value instanceof String text && text.chars().anyMatch(Character::isLetter));
             case Types.TINYINT -> value instanceof Byte;
             case Types.SMALLINT -> value instanceof Short || fits(value, Types.TINYINT);
             case Types.INTEGER -> value instanceof Integer || fits(value, Types.SMALLINT);

@@ -38,7 +38,7 @@ final class H2RowFormat extends StarRowFormat {
         };
     }
 
-    /** @param collated whether the database compares strings by a collation */
+    /** A database's collation is one of Java's, which may ignore any character. */
     static ValueHasher hasherOf(String dataType, int scale, boolean collated) {
         return switch (dataType.toUpperCase(Locale.ROOT)) {
             case "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "NUMERIC" -> new NumberHasher(scale);

@@ -68,7 +68,7 @@ record PostgresDataType(String name, String sql, Set<String> parts, boolean isEn
         return types;
     }
 
-    /** @param looseCollation whether different strings can be equal */
+    /** Under a loose collation, different strings can be equal. */
     ValueHasher hasher(boolean looseCollation) {
         if (looseCollation) {
             return SimpleHasher.NONE;

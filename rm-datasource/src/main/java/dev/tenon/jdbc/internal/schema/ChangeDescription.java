@@ -31,7 +31,7 @@ public final class ChangeDescription {
 
     private ChangeDescription() {}
 
-    /** @param describedBytes what the participant's earlier branches have taken */
+    /** Describes them, given in {@code describedBytes} what the participant's earlier branches have taken. */
     public static List<Wire.TableChanges> of(List<RowChange> changes, TableNames names, long describedBytes) {
         Map<Kind, List<RowChange>> kinds = new LinkedHashMap<>();
         for (RowChange change : changes) {

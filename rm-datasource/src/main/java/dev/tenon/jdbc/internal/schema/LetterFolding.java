@@ -15,12 +15,14 @@ final class LetterFolding {
     private static final String RANGES = "\u0000>@~" // ASCII
             + "··ÀňŊžƠơƯưǍǜȘțẠỹ" // Latin
             + "ΆΆΈΊΌΌΎΡΣώЀџҐґ" // Greek, Cyrillic
-            + "אתابتغفويي" // Hebrew, Arabic
+            + "\u05d0\u05ea\u0627\u0628\u062a\u063a\u0641\u0648\u064a\u064a" // Hebrew, Arabic
             + "\u3000。〈】ぁゔァヶ・ー！＞＠～"; // Kana, and the punctuation of East Asia
 
     /** What Unicode does not decompose: each character, followed by its spelling. */
     private static final String SPELLINGS =
-            "ßS ÆAE ŒOE ØO ÐD ĐD ĦH ŁL ŦT ĸQ ҐГ ·" + " ァア ィイ ゥウ ェエ ォオ ッツ ャヤ ュユ ョヨ ヮワ ヵカ ヶケ";
+            "ßS ÆAE ŒOE ØO ÐD ĐD ĦH ŁL ŦT ĸQ ҐГ ·"
+ + " \u05da\u05db \u05dd\u05de \u05df\u05e0 \u05e3\u05e4 \u05e5\u05e6" // Hebrew's final forms
+ + " ァア ィイ ゥウ ェエ ォオ ッツ ャヤ ュユ ョヨ ヮワ ヵカ ヶケ";
 
     private static final int[] FOLDED = new int[Character.MAX_VALUE + 1];
 
