@@ -17,6 +17,8 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableSet;
+import java.util.TreeSet;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -37,18 +39,23 @@ class CollationHashTest extends DatabaseSuite {
     void theWeightsDecideTheHash() throws SQLException {
         assumeTrue(target.speaksMySql());
         sandbox.reset(List.of(), List.of("CREATE TABLE letter (id INT PRIMARY KEY, c VARCHAR(1) COLLATE utf8mb4_bin)"));
-        sandbox.execute("INSERT INTO letter (id) VALUES "
-                + String.join(", ", IntStream.rangeClosed(0, Character.MAX_CODE_POINT)
-                        .filter(point -> TextHasher.FOLDED.ofValue(Character.toString(point)) != UNKNOWN)
-                        .mapToObj(point -> "(" + point + ")")
-                        .toList()),
+        sandbox.execute(
+                "INSERT INTO letter (id) VALUES "
+                        + String.join(
+                                ", ",
+                                IntStream.rangeClosed(0, Character.MAX_CODE_POINT)
+                                        .filter(point ->
+                                                TextHasher.FOLDED.ofValue(Character.toString(point)) != UNKNOWN)
+                                        .mapToObj(point -> "(" + point + ")")
+                                        .toList()),
                 "UPDATE letter SET c = CHAR(id USING utf32)");
         String name = target.engine == Engine.MARIADB ? "FULL_COLLATION_NAME" : "COLLATION_NAME";
-        List<String> accepted = sandbox
-                .rows("SELECT " + name + " FROM information_schema.COLLATION_CHARACTER_SET_APPLICABILITY")
-                .stream()
-                .filter(collation -> MySqlCollations.hasher(collation, false) instanceof TextHasher)
-                .toList();
+        List<String> accepted =
+                sandbox
+                        .rows("SELECT " + name + " FROM information_schema.COLLATION_CHARACTER_SET_APPLICABILITY")
+                        .stream()
+                        .filter(collation -> MySqlCollations.hasher(collation, false) instanceof TextHasher)
+                        .toList();
         assertThat(accepted).contains("utf8mb4_general_ci", "utf8mb4_unicode_ci", "latin1_swedish_ci");
 
         List<String> faults = new ArrayList<>();
@@ -62,15 +69,16 @@ class CollationHashTest extends DatabaseSuite {
 
     private void check(SqlRunner runner, String collation, List<String> faults) throws SQLException {
         ValueHasher hasher = MySqlCollations.hasher(collation, false);
-        String weights = "WEIGHT_STRING(CONVERT(%s USING " + collation.replaceFirst("_.*", "") + ") COLLATE " + collation
-                + (collation.contains("uca1400") ? " LEVEL 1)" : ")");
+        String weights = "WEIGHT_STRING(CONVERT(%s USING " + collation.replaceFirst("_.*", "") + ") COLLATE "
+                + collation + (collation.contains("uca1400") ? " LEVEL 1)" : ")");
         List<Weighed> letters = new ArrayList<>(runner.list(
                 Sql.of("SELECT id, HEX(" + weights.formatted("c") + ") FROM letter"),
                 row -> new Weighed(Character.toString(row.getInt(1)), primary(collation, row.getString(2)))));
         // Neighbours that have weights of their own. Finer collations share those of the coarsest, and Han has none.
         if (collation.matches("utf8mb4_(unicode|unicode_520|0900_ai|uca1400_ai)_ci")) {
             String pair = weights.formatted("CONCAT(a.c, b.c)");
-            String few = "(SELECT id, c, " + weights.formatted("c") + " AS w FROM letter WHERE id < 0x3400 OR id > 0xd7ff LIMIT 9999)";
+            String few = "(SELECT id, c, " + weights.formatted("c")
+                    + " AS w FROM letter WHERE id < 0x3400 OR id > 0xd7ff LIMIT 9999)";
             letters.addAll(runner.list(
                     Sql.of("SELECT CONCAT(a.c, b.c), HEX(" + pair + ") FROM " + few + " a, " + few + " b WHERE " + pair
                             + " <> CONCAT(a.w, b.w)"),
@@ -79,17 +87,25 @@ class CollationHashTest extends DatabaseSuite {
         letters.removeIf(letter -> hasher.ofValue(letter.text) == UNKNOWN);
         letters.sort(Comparator.comparingInt(letter -> letter.weights.length()));
 
-        // No key of this map starts with another, so a string's weights can be spelled in only one way.
         Map<String, String> spellings = new HashMap<>();
         for (Weighed letter : letters) {
-            String spelled = spell(letter.weights, spellings);
+            String spelled = spellings.getOrDefault(letter.weights, spell(letter.weights, spellings));
             if (spelled == null) {
-                if (IntStream.range(1, letter.weights.length()).anyMatch(end -> spellings.containsKey(letter.weights.substring(0, end)))) {
-                    faults.add(collation + ": " + letter + " starts like another");
-                }
                 spellings.put(letter.weights, letter.text);
             } else if (hasher.ofValue(spelled) != hasher.ofValue(letter.text)) {
                 faults.add(collation + ": " + letter + " equals " + spelled);
+            }
+        }
+
+        // Weights can be spelled in only one way, if no letter starts with what is left when one starts like another.
+        NavigableSet<String> keys = new TreeSet<>(spellings.keySet());
+        for (String key : keys) {
+            for (int end = 2; end < key.length(); end += 2) {
+                String rest = key.substring(end, Math.min(key.length(), end + 4));
+                if (keys.contains(key.substring(0, end))
+                        && String.valueOf(keys.ceiling(rest)).startsWith(rest)) {
+                    faults.add(collation + ": " + spellings.get(key) + " starts like another");
+                }
             }
         }
     }

@@ -86,15 +86,21 @@ class ValueHashTest extends DatabaseSuite {
         for (String number : "5.40 5.404 5.00 5E+1 -0.0 5.00000000000000000001 0.5".split(" ", -1)) {
             values.add(new BigDecimal(number));
         }
-        values.addAll(List.of(("|0|1|2|5|05|5x| 5|5.0|5.4|5e0|9007199254740993|true|ann|ANN|ann  |ann\t|a\u0001nn|ａｎｎ|José"
-                        + "|Jose|Jose\u0301|Straße|Strasse|Strase|ü|y|张三|??|😀|😁|?|\ud83d|o'k|a\\b|㎏|kg|2024-02-29"
-                        + "|2024-2-29|20240229|2024-02-29 00:00:00")
-                .split("\\|", -1)));
-        values.addAll(List.of(ID.toString(), ID.toString().toUpperCase(Locale.ROOT), ID.toString().replace("-", "")));
+        values.addAll(
+                List.of(("|0|1|2|5|05|5x| 5|5.0|5.4|5e0|9007199254740993|true|ann|ANN|ann  |ann\t|a\u0001nn|ａｎｎ|José"
+                                + "|Jose|Jose\u0301|Straße|Strasse|Strase|ü|y|张三|??|😀|😁|?|\ud83d|o'k|a\\b|㎏|kg|2024-02-29"
+                                + "|2024-2-29|20240229|2024-02-29 00:00:00")
+                        .split("\\|", -1)));
+        values.addAll(List.of(
+                ID.toString(),
+                ID.toString().toUpperCase(Locale.ROOT),
+                ID.toString().replace("-", "")));
         values.addAll(List.of("x".repeat(199) + "æb", "X".repeat(199) + "aeb", "ann" + " ".repeat(290)));
         Random random = new Random(17);
         for (int i = 0; i < 20; i++) {
-            values.add(random.ints(2, 0, 10).mapToObj(at -> "" + "sSßšeÉıİiI".charAt(at)).reduce("", String::concat));
+            values.add(random.ints(2, 0, 10)
+                    .mapToObj(at -> "" + "sSßšeÉıİiI".charAt(at))
+                    .reduce("", String::concat));
         }
         return values;
     }
@@ -129,7 +135,13 @@ class ValueHashTest extends DatabaseSuite {
         Map<String, Object> some = Map.of("BIGINT", 5, "DECIMAL(10, 2)", 5, "BOOLEAN", true);
         List<String> text = List.of("VARCHAR(30)", "CHAR(8)");
         List<String> settings = switch (target) {
-            case H2 -> List.of("IGNORECASE=TRUE", "COLLATION=ENGLISH STRENGTH PRIMARY", "MODE=MySQL", "MODE=Oracle", "MODE=PostgreSQL");
+            case H2 ->
+                List.of(
+                        "IGNORECASE=TRUE",
+                        "COLLATION=ENGLISH STRENGTH PRIMARY",
+                        "MODE=MySQL",
+                        "MODE=Oracle",
+                        "MODE=PostgreSQL");
             case MYSQL -> List.of("useServerPrepStmts=true", "characterEncoding=ISO-8859-1");
             case MARIADB -> List.of("useServerPrepStmts=true");
             default -> List.of();
@@ -142,7 +154,9 @@ class ValueHashTest extends DatabaseSuite {
 
     private void check(List<String> settings, Map<String, Object> known, List<String> others) throws SQLException {
         List<String> faults = new ArrayList<>();
-        try (Connection connection = sandbox.database().with(target == Target.H2 ? List.of() : settings).connect()) {
+        try (Connection connection = sandbox.database()
+                .with(target == Target.H2 ? List.of() : settings)
+                .connect()) {
             SqlRunner runner = new SqlRunner(connection);
             List<ColumnProbe> columns = new ArrayList<>();
             List<String> types = new ArrayList<>(known.keySet());
@@ -158,7 +172,9 @@ class ValueHashTest extends DatabaseSuite {
                             .isNotEqualTo(UNKNOWN)
                             .isIn(column.images.values());
                 }
-                columns.stream().filter(other -> other.hasher.equals(column.hasher)).forEach(column::compareWith);
+                columns.stream()
+                        .filter(other -> other.hasher.equals(column.hasher))
+                        .forEach(column::compareWith);
             }
         }
         assertThat(faults).as("%s", settings).isEmpty();
@@ -194,7 +210,9 @@ class ValueHashTest extends DatabaseSuite {
             Table table = new Table(dialect.catalogue().describe(runner, written), dialect.format()::quote, "");
             hasher = table.column(1).hasher();
             runner.list(Sql.of("SELECT id, c, " + dialect.format().image(table, "t") + " FROM " + name + " t"), row -> {
-                images.put(row.getInt(1), hasher.ofImage(dialect.format().row(table, row, 3).value(1)));
+                images.put(
+                        row.getInt(1),
+                        hasher.ofImage(dialect.format().row(table, row, 3).value(1)));
                 if (!type.startsWith("DATE")) {
                     require(row.getInt(1), hasher.ofObject(row.getObject(2)), "its own value");
                 }
@@ -208,10 +226,15 @@ class ValueHashTest extends DatabaseSuite {
                 for (int type : List.of(Types.VARCHAR, Types.OTHER, Types.INTEGER, Types.DECIMAL, Types.BOOLEAN)) {
                     parameters.add(new Typed(value, type));
                 }
-                parameters.forEach(parameter -> find(new Sql().add(parameter), hasher.ofParameter(parameter), parameter));
+                parameters.forEach(
+                        parameter -> find(new Sql().add(parameter), hasher.ofParameter(parameter), parameter));
                 for (String literal : value instanceof String ? List.of(quoted(value)) : List.of(value.toString())) {
                     if (value instanceof String || value instanceof Number || value instanceof Boolean) {
-                        find(Sql.of(literal), hasher.ofLiteral(Lexer.read(literal, syntax, false).all()), literal);
+                        find(
+                                Sql.of(literal),
+                                hasher.ofLiteral(
+                                        Lexer.read(literal, syntax, false).all()),
+                                literal);
                     }
                 }
             }
@@ -240,7 +263,9 @@ class ValueHashTest extends DatabaseSuite {
 
         private boolean require(int id, int hash, Object shown) {
             int image = images.get(id);
-            return hash == UNKNOWN || image == UNKNOWN || image == hash
+            return hash == UNKNOWN
+                    || image == UNKNOWN
+                    || image == hash
                     || faults.add(type + " holding " + VALUES.get(id) + " equals " + shown);
         }
 

@@ -7,16 +7,25 @@ import dev.tenon.proto.internal.Wire;
  * for resource managers: one that gives up passes the message on to the application in a {@code TenonException}.
  */
 public final class LockConflictException extends RuntimeException {
-    private final Wire.Failure.Code code;
+    private final Wire.Failure failure;
+    private final LockRequest busy = new LockRequest();
 
-    LockConflictException(Wire.Failure.Code code, String message) {
-        super(message);
-        this.code = code;
+    LockConflictException(Wire.Failure failure) {
+        super(failure.getMessage());
+        this.failure = failure;
+        failure.getBusyList()
+                .forEach(set -> set.getKeysList().forEach(key -> busy.add(set.getTable(), key, Wire.LockMode.CHECK)));
     }
 
     /** The same conflict, with one more sentence in its message. */
     public LockConflictException adding(String sentence) {
-        return new LockConflictException(code, getMessage() + " " + sentence);
+        return new LockConflictException(
+                failure.toBuilder().setMessage(getMessage() + " " + sentence).build());
+    }
+
+    /** Whether another transaction holds this key. It is known only for a request that checks and does not wait. */
+    public boolean isBusy(String table, String key) {
+        return busy.overlaps(new LockRequest().add(table, key, Wire.LockMode.CHECK));
     }
 
     /**
@@ -24,6 +33,6 @@ public final class LockConflictException extends RuntimeException {
      * coordinator has rolled the transaction back; after the others it may go on.
      */
     public Wire.Failure.Code code() {
-        return code;
+        return failure.getCode();
     }
 }

@@ -147,8 +147,7 @@ record TransactionRequests(Client client, RawXid xid, Wire.Label label, long joi
     RuntimeException exceptionFor(Wire.Response refusal) {
         Wire.Failure failure = refusal.getFailure();
         return switch (failure.getCode()) {
-            case LOCK_BUSY, LOCK_TIMEOUT, HOLDER_ROLLING_BACK, DEADLOCK ->
-                new LockConflictException(failure.getCode(), failure.getMessage());
+            case LOCK_BUSY, LOCK_TIMEOUT, HOLDER_ROLLING_BACK, DEADLOCK -> new LockConflictException(failure);
             default ->
                 refusal.getVerdict().getDecision() == Wire.Decision.ROLLED_BACK
                         ? client.exceptions.rolledBack(xid, refusal.getVerdict())

@@ -75,7 +75,9 @@ final class LockRules {
             return null;
         }
         if (!claim.mayWait()) {
-            return WireFailures.of(Code.LOCK_BUSY, "Cannot lock " + obstacle + ".");
+            return WireFailures.of(Code.LOCK_BUSY, "Cannot lock " + obstacle + ".").toBuilder()
+                    .addAllBusy(table.busyKeys(claim))
+                    .build();
         }
         Wire.Failure hopeless = refuseIfBlockingUndo(claim);
         if (hopeless == null) {

@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
@@ -76,10 +77,32 @@ final class LockTable {
     @Nullable
     Obstacle findHolder(LockClaim claim, Predicate<LockClaim> test) {
         for (LockKey key : claim.keys()) {
-            Lock lock = locks.get(key);
-            if (lock == null) {
-                continue;
+            Obstacle holder = findHolder(claim, key, test);
+            if (holder != null) {
+                return holder;
             }
+        }
+        return null;
+    }
+
+    /** For a claim that only checks, the keys that another transaction holds; for any other, none. */
+    List<Wire.LockSet> busyKeys(LockClaim claim) {
+        Map<String, Wire.LockSet.Builder> tables = new LinkedHashMap<>();
+        for (LockKey key : claim.keys()) {
+            if (claim.mode(key) != Wire.LockMode.CHECK) {
+                return List.of();
+            } else if (findHolder(claim, key, holder -> true) != null) {
+                tables.computeIfAbsent(
+                                key.table(), name -> Wire.LockSet.newBuilder().setTable(name))
+                        .addKeys(key.key());
+            }
+        }
+        return tables.values().stream().map(Wire.LockSet.Builder::build).toList();
+    }
+
+    private @Nullable Obstacle findHolder(LockClaim claim, LockKey key, Predicate<LockClaim> test) {
+        Lock lock = locks.get(key);
+        if (lock != null) {
             Wire.LockMode wanted = claim.mode(key);
             if (!lock.exclusive.isEmpty()
                     && !lock.exclusive.get(0).transaction().equals(claim.transaction())) {

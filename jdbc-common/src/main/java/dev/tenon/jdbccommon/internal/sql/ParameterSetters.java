@@ -28,8 +28,8 @@ public final class ParameterSetters {
     private static boolean fits(Object value, int type) {
         return switch (type) {
             case Types.CHAR, Types.VARCHAR, Types.LONGVARCHAR, Types.NCHAR, Types.NVARCHAR -> value instanceof String;
-            // A driver may serialise it, and a server take that for zero. Text with a letter is never hashed as a number.
-            case Types.OTHER -> value instanceof UUID || (value instanceof String text && text.chars().anyMatch(Character::isLetter));
+            // A driver may serialise a string that is given this type.
+            case Types.OTHER -> value instanceof UUID;
             case Types.TINYINT -> value instanceof Byte;
             case Types.SMALLINT -> value instanceof Short || fits(value, Types.TINYINT);
             case Types.INTEGER -> value instanceof Integer || fits(value, Types.SMALLINT);

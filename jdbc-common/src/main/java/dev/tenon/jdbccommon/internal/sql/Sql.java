@@ -69,6 +69,10 @@ public final class Sql {
         return !parameters.isEmpty();
     }
 
+    public List<Parameter> parameters() {
+        return List.copyOf(parameters);
+    }
+
     public void bind(PreparedStatement statement) throws SQLException {
         for (int i = 0; i < parameters.size(); i++) {
             parameters.get(i).bind(statement, i + 1);

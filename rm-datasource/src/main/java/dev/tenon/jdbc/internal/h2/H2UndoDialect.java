@@ -12,10 +12,12 @@ import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
+import java.sql.SQLTimeoutException;
 
 /** H2 2.2 and later, in any compatibility mode. */
 public record H2UndoDialect(Catalogue catalogue, RowFormat format, RestoreDialect restore) implements UndoDialect {
     private static final int DEADLOCK = 40001;
+    private static final int LOCK_TIMEOUT = 50200;
 
     public static H2UndoDialect of(SqlRunner runner) throws SQLException {
         DatabaseMetaData server = runner.connection().getMetaData();
@@ -41,6 +43,11 @@ public record H2UndoDialect(Catalogue catalogue, RowFormat format, RestoreDialec
     @Override
     public boolean endedTransaction(SQLException failure) {
         return failure.getErrorCode() == DEADLOCK;
+    }
+
+    @Override
+    public SQLException lockNotAvailable(String message) {
+        return new SQLTimeoutException(message, "HYT00", LOCK_TIMEOUT);
     }
 
     @Override

@@ -12,6 +12,7 @@ import dev.tenon.jdbc.internal.undo.capture.UndoDialect;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.SQLException;
+import java.sql.SQLTransactionRollbackException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -23,6 +24,7 @@ public record MySqlUndoDialect(ServerTraits server, Catalogue catalogue, RowForm
     private static final int DEADLOCK = 1213;
     private static final int CHANGED_SINCE_SNAPSHOT = 1020;
     private static final int NO_SUCH_SAVEPOINT = 1305;
+    private static final int LOCK_NOWAIT = 3572;
 
     public static MySqlUndoDialect of(SqlRunner runner) throws SQLException {
         ServerTraits server = ServerTraits.of(runner);
@@ -94,6 +96,13 @@ public record MySqlUndoDialect(ServerTraits server, Catalogue catalogue, RowForm
             case LOCK_WAIT_TIMEOUT -> server.rollsBackOnTimeout();
             default -> false;
         };
+    }
+
+    @Override
+    public SQLException lockNotAvailable(String message) {
+        return server.mariaDb() && server.connectorJ()
+                ? new SQLTransactionRollbackException(message, "40001", LOCK_WAIT_TIMEOUT)
+                : new SQLException(message, "HY000", server.mariaDb() ? LOCK_WAIT_TIMEOUT : LOCK_NOWAIT);
     }
 
     @Override

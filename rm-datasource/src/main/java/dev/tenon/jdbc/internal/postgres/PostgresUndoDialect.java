@@ -56,6 +56,11 @@ public record PostgresUndoDialect(Catalogue catalogue, PostgresRowFormat format,
     }
 
     @Override
+    public SQLException lockNotAvailable(String message) {
+        return new SQLException(message, "55P03");
+    }
+
+    @Override
     public boolean survivesFailure() {
         return false;
     }

@@ -19,10 +19,9 @@ final class LetterFolding {
             + "\u3000。〈】ぁゔァヶ・ー！＞＠～"; // Kana, and the punctuation of East Asia
 
     /** What Unicode does not decompose: each character, followed by its spelling. */
-    private static final String SPELLINGS =
-            "ßS ÆAE ŒOE ØO ÐD ĐD ĦH ŁL ŦT ĸQ ҐГ ·"
- + " \u05da\u05db \u05dd\u05de \u05df\u05e0 \u05e3\u05e4 \u05e5\u05e6" // Hebrew's final forms
- + " ァア ィイ ゥウ ェエ ォオ ッツ ャヤ ュユ ョヨ ヮワ ヵカ ヶケ";
+    private static final String SPELLINGS = "ßS ÆAE ŒOE ØO ÐD ĐD ĦH ŁL ŦT ĸQ ҐГ ·"
+            + " \u05da\u05db \u05dd\u05de \u05df\u05e0 \u05e3\u05e4 \u05e5\u05e6" // Hebrew's final forms
+            + " ァア ィイ ゥウ ェエ ォオ ッツ ャヤ ュユ ョヨ ヮワ ヵカ ヶケ";
 
     private static final int[] FOLDED = new int[Character.MAX_VALUE + 1];
 

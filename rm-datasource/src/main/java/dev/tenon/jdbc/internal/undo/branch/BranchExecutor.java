@@ -3,6 +3,7 @@ package dev.tenon.jdbc.internal.undo.branch;
 import dev.tenon.client.internal.LockConflictException;
 import dev.tenon.client.internal.LockWait;
 import dev.tenon.jdbc.internal.schema.RowChange;
+import dev.tenon.jdbc.internal.sql.LockWaitClause;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.undo.capture.ExecutionResult;
 import dev.tenon.jdbc.internal.undo.capture.SessionView;
@@ -44,9 +45,17 @@ public final class BranchExecutor {
             throws SQLException {
         BranchExecutor executor = new BranchExecutor(session);
         StatementRecorder recorder = executor.recorder;
+        LockWaitClause clause = LockWaitClause.of(plan);
+        if (clause != null) {
+            LockWaitRunner runner =
+                    new LockWaitRunner(executor.view, executor.transaction, executor.branch, clause, plan, request);
+            return executor.run(plan instanceof Plan.Write, () -> runner.run(executor.lockWait))
+                    .results()
+                    .get(0);
+        }
         ExecutionResult done = plan instanceof Plan.Write write
                 ? executor.run(true, () -> ExecutionResult.ofStatement(recorder.write(write, request), Map.of()))
-                : executor.run(false, () -> recorder.read((Plan.LockingRead) plan, request));
+                : executor.run(false, () -> recorder.read((Plan.LockingRead) plan, request, null));
         return done.results().get(0);
     }
 

@@ -6,6 +6,7 @@ import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
 import dev.tenon.jdbc.internal.undo.capture.CapturedWrite;
 import dev.tenon.jdbc.internal.undo.capture.ExecutionResult;
+import dev.tenon.jdbc.internal.undo.capture.LockedRow;
 import dev.tenon.jdbc.internal.undo.capture.LockingReadCapture;
 import dev.tenon.jdbc.internal.undo.capture.ModifyCapture;
 import dev.tenon.jdbc.internal.undo.capture.SessionView;
@@ -74,8 +75,10 @@ final class StatementRecorder {
         });
     }
 
-    ExecutionResult read(Plan.LockingRead plan, StatementRequest request) throws SQLException {
-        ExecutionResult read = withRetries(request, attempt -> new LockingReadCapture(attempt, plan).run());
+    /** Adds the rows that it locks to the list, if there is one. */
+    ExecutionResult read(Plan.LockingRead plan, StatementRequest request, @Nullable List<LockedRow> rows)
+            throws SQLException {
+        ExecutionResult read = withRetries(request, attempt -> new LockingReadCapture(attempt, plan, rows).run());
         unrecorded.noteRowLocks();
         return read;
     }

@@ -25,18 +25,21 @@ import org.jspecify.annotations.Nullable;
 public final class LockingReadCapture {
     private final CaptureAttempt attempt;
     private final Plan.LockingRead plan;
-    private final List<Table> tables = new ArrayList<>();
+    private final @Nullable List<LockedRow> rows;
+    private final Map<TableRef, Table> tables = new LinkedHashMap<>();
     private final List<Sql> items = new ArrayList<>();
     private final Map<String, Set<String>> rowsRead = new LinkedHashMap<>();
 
-    public LockingReadCapture(CaptureAttempt attempt, Plan.LockingRead plan) {
+    /** If there is a list, the rows go there too, with the images of their keys. */
+    public LockingReadCapture(CaptureAttempt attempt, Plan.LockingRead plan, @Nullable List<LockedRow> rows) {
+        this.rows = rows;
         this.attempt = attempt;
         this.plan = plan;
     }
 
     public ExecutionResult run() throws SQLException {
         for (TableRef ref : plan.tables()) {
-            select(Objects.requireNonNull(ref.name()), ref.qualifier());
+            select(ref);
         }
         if (items.isEmpty() || plan.grouped()) {
             StatementResult plain = attempt.writer().query(attempt.sql(plan.all()));
@@ -60,7 +63,8 @@ public final class LockingReadCapture {
                 withKeys.withResults(-1, new StatementResult.Rows(result, items.size()), null), rowsRead);
     }
 
-    private void select(QualifiedName name, String qualifier) throws SQLException {
+    private void select(TableRef ref) throws SQLException {
+        QualifiedName name = Objects.requireNonNull(ref.name());
         Table table = attempt.tables().get(name);
         if (table.definition().isView() || attempt.tables().belongsToOtherResource(name)) {
             throw new StatementRefusedException(
@@ -72,31 +76,47 @@ public final class LockingReadCapture {
         if (!table.hasKey()) {
             return;
         }
-        tables.add(table);
+        tables.put(ref, table);
         for (TableKey.Part part : table.key().parts()) {
-            Sql column = Sql.of(qualifier + "." + table.columnSql(part.column()));
-            Sql item = part.lockForm() < 0
-                    ? attempt.format().selectItem(table.column(part.column()), column)
-                    : Sql.of(table.lockForms().get(part.lockForm()).replace(Sql.HOLE, qualifier));
-            items.add(item.add(" AS tenon_key_" + items.size()));
+            if (readsImage(part)) {
+                Sql column = Sql.of(ref.qualifier() + "." + table.columnSql(part.column()));
+                addItem(attempt.format().selectItem(table.column(part.column()), column));
+            }
+            if (part.lockForm() >= 0) {
+                addItem(Sql.of(table.lockForms().get(part.lockForm()).replace(Sql.HOLE, ref.qualifier())));
+            }
         }
+    }
+
+    private boolean readsImage(TableKey.Part part) {
+        return part.lockForm() < 0 || rows != null;
+    }
+
+    private void addItem(Sql item) {
+        items.add(item.add(" AS tenon_key_" + items.size()));
     }
 
     private boolean readKeys(ResultSet result, int first) throws SQLException {
         while (result.next()) {
             int position = first;
-            for (Table table : tables) {
+            for (Map.Entry<TableRef, Table> locked : tables.entrySet()) {
+                Table table = locked.getValue();
+                List<@Nullable ByteString> images = new ArrayList<>();
                 List<@Nullable ByteString> values = new ArrayList<>();
                 for (TableKey.Part part : table.key().parts()) {
-                    values.add(
-                            part.lockForm() < 0
-                                    ? attempt.format().value(table.column(part.column()), result, position++)
-                                    : RowImage.utf8(result.getString(position++)));
+                    ByteString image = readsImage(part)
+                            ? attempt.format().value(table.column(part.column()), result, position++)
+                            : null;
+                    images.add(image);
+                    values.add(part.lockForm() < 0 ? image : RowImage.utf8(result.getString(position++)));
                 }
                 String key = table.key().lockValueOfParts(values);
                 if (key != null) {
                     rowsRead.computeIfAbsent(table.key().lockName(), unused -> new LinkedHashSet<>())
                             .add(key);
+                    if (rows != null) {
+                        rows.add(new LockedRow(locked.getKey(), table, images, key));
+                    }
                 }
             }
         }

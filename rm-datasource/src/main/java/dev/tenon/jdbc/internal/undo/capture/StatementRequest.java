@@ -1,11 +1,13 @@
 package dev.tenon.jdbc.internal.undo.capture;
 
 import dev.tenon.jdbccommon.internal.sql.Parameter;
+import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -35,6 +37,19 @@ public record StatementRequest(
                 parameter.bind(statement, i + 1);
             }
         }
+    }
+
+    /** This execution, with other SQL. */
+    public StatementRequest rewritten(Sql other, int otherMaxRows) {
+        return new StatementRequest(
+                other.text(),
+                prepared || other.hasParameters(),
+                new ArrayList<>(other.parameters()),
+                keys,
+                otherMaxRows,
+                isTimed,
+                viaExecuteUpdate,
+                listener);
     }
 
     /** Which generated keys are wanted: those named, those numbered from 1, or else the driver's choice. */

@@ -68,6 +68,9 @@ public interface UndoDialect {
     /** Whether the server rolled back the whole local transaction when it raised this error. */
     boolean endedTransaction(SQLException failure);
 
+    /** The error that the server and its driver raise when NOWAIT meets a locked row. */
+    SQLException lockNotAvailable(String message);
+
     /** Whether a local transaction, and so a batch, can go on after a statement has failed. */
     boolean survivesFailure();
 
