@@ -29,6 +29,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** Reads H2's information schema. */
 record H2Catalogue(RowFormat format, Syntax syntax) implements Catalogue {
@@ -38,8 +39,14 @@ record H2Catalogue(RowFormat format, Syntax syntax) implements Catalogue {
     @Override
     public SessionSettings session(SqlRunner runner) throws SQLException {
         return runner.one(
-                Sql.of("SELECT CURRENT_SCHEMA, " + format.namespaceProbe()),
-                result -> new SessionSettings(result.getString(1), result.getString(2), syntax, ""));
+                Sql.of("SELECT CURRENT_SCHEMA, " + format.namespaceProbe()
+                        + ", ISOLATION_LEVEL FROM INFORMATION_SCHEMA.SESSIONS WHERE SESSION_ID = SESSION_ID()"),
+                result -> new SessionSettings(
+                        result.getString(1),
+                        result.getString(2),
+                        syntax,
+                        "",
+                        result.getString(3).contains("UNCOMMITTED")));
     }
 
     @Override
@@ -104,6 +111,35 @@ record H2Catalogue(RowFormat format, Syntax syntax) implements Catalogue {
         String query = "SELECT VIEW_DEFINITION FROM INFORMATION_SCHEMA.VIEWS WHERE UPPER(TABLE_NAME) = UPPER(?)"
                 + " AND UPPER(TABLE_SCHEMA) <> 'INFORMATION_SCHEMA'";
         return runner.list(Sql.of(query, name.name()), result -> new Routine("", result.getString(1), false));
+    }
+
+    /** It looks in every schema, as it does not follow the search path. */
+    @Override
+    public List<Relation> relations(SqlRunner runner, QualifiedName name, boolean inAnySchema) throws SQLException {
+        String query = """
+                SELECT CASE WHEN UPPER(S) = 'INFORMATION_SCHEMA' THEN 'DERIVED' ELSE KIND END, S, N,
+                  CASE WHEN UPPER(S) <> 'INFORMATION_SCHEMA' THEN DEFINITION END
+                FROM (SELECT CASE WHEN TABLE_TYPE LIKE '%TEMPORARY' THEN 'UNDESCRIBED_TABLE'
+                        WHEN STORAGE_TYPE IN ('CACHED', 'MEMORY') THEN 'TABLE' ELSE 'OPAQUE' END KIND,
+                      TABLE_SCHEMA S, TABLE_NAME N, CAST(NULL AS VARCHAR) DEFINITION
+                    FROM INFORMATION_SCHEMA.TABLES WHERE TABLE_TYPE <> 'VIEW'
+                  UNION ALL SELECT 'DERIVED', TABLE_SCHEMA, TABLE_NAME, VIEW_DEFINITION FROM INFORMATION_SCHEMA.VIEWS
+                  UNION ALL SELECT 'DERIVED', SYNONYM_SCHEMA, SYNONYM_NAME,
+                      CONCAT('TABLE ', QUOTE_IDENT(SYNONYM_FOR_SCHEMA), '.', QUOTE_IDENT(SYNONYM_FOR))
+                    FROM INFORMATION_SCHEMA.SYNONYMS) RELATIONS
+                WHERE UPPER(N) = UPPER(?) AND UPPER(CAST(? AS VARCHAR)) IN ('', UPPER(S))""";
+        return runner.list(
+                Sql.of(query, name.name(), name.schema()),
+                result -> new Relation(
+                        Relation.Kind.valueOf(result.getString(1)),
+                        new QualifiedName(result.getString(2), result.getString(3)),
+                        Stream.ofNullable(result.getString(4)).toList()));
+    }
+
+    /** A trigger is Java code. */
+    @Override
+    public List<Routine> triggerCode(SqlRunner runner, QualifiedName table) {
+        return List.of(new Routine("", null, false));
     }
 
     private List<Column> columns(

@@ -12,7 +12,7 @@ import java.util.Set;
 /** How H2 reads SQL. */
 public final class H2Syntax {
     public static final SettingWords SETTING_WORDS = new SettingWords(
-            List.of("SCHEMA", "SEARCH_PATH", "USE"),
+            List.of("SCHEMA", "SEARCH_PATH", "USE", "ISOLATION"),
             List.of(),
             // The empty word stands for a variable.
             Set.of("LOCK_TIMEOUT", "QUERY_TIMEOUT", "SCHEMA", "SCHEMA_SEARCH_PATH", "SEARCH_PATH", "TIME", ""));
@@ -28,6 +28,7 @@ public final class H2Syntax {
                 Feature.DOLLAR_QUOTES,
                 Feature.VARIABLES,
                 Feature.LOCKS_LIST_COLUMNS,
+                Feature.TABLES_HIDE_EXPRESSIONS,
                 Feature.COMMITTING_SETTINGS);
         if (server.storesUpperCaseIdentifiers()) {
             features.add(Feature.FOLDS_UP);

@@ -1,6 +1,7 @@
 package dev.tenon.jdbc.internal.mysql;
 
 import dev.tenon.jdbc.internal.schema.ForeignKey;
+import dev.tenon.jdbc.internal.schema.StaleTableMetadataException;
 import dev.tenon.jdbc.internal.schema.TableDefinition;
 import dev.tenon.jdbc.internal.schema.TableDefinition.Index;
 import dev.tenon.jdbc.internal.schema.TableDefinition.Part;
@@ -20,8 +21,10 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -32,25 +35,38 @@ record MySqlCatalogue(ServerTraits server, MySqlRowFormat format) implements Cat
 
     private static final Pattern VECTOR_COLUMN = Pattern.compile("(?m)^  ([`\"].*[`\"]|\\S+) vector\\(");
 
+    private static final Set<String> SYSTEM_SCHEMAS =
+            Set.of("information_schema", "performance_schema", "mysql", "sys");
+    private static final Set<String> REMOTE_ENGINES = Set.of("FEDERATED", "CONNECT", "SPIDER");
+
     /** One column of a foreign key. */
     private record Reference(
             QualifiedName child, String constraint, String childColumn, QualifiedName parent, String parentColumn) {}
 
     @Override
     public SessionSettings session(SqlRunner runner) throws SQLException {
-        return runner.one(Sql.of("SELECT DATABASE(), @@sql_mode, @@foreign_key_checks + 0 LIMIT 1"), result -> {
-            String schema = SqlRunner.text(result, 1);
-            String mode = SqlRunner.text(result, 2);
-            String obstacle = "";
-            if (result.getInt(3) == 0 && server.checksForeignKeys()) {
-                obstacle = "this session has foreign_key_checks off, and its undo would have them on";
-            } else if (mode.contains("ORACLE") || mode.contains("MSSQL")) {
-                obstacle = "this session's sql_mode imitates another database";
-            } else if (mode.contains("PAD_CHAR_TO_FULL_LENGTH") && !server.mariaDb()) {
-                obstacle = "this session's sql_mode has PAD_CHAR_TO_FULL_LENGTH, under which a CHAR key is not found";
-            }
-            return new SessionSettings(schema, schema, MySqlSyntax.of(mode), obstacle);
-        });
+        String isolation = server.mariaDb() ? "@@tx_isolation" : "@@transaction_isolation";
+        return runner.one(
+                Sql.of("SELECT DATABASE(), @@sql_mode, @@foreign_key_checks + 0, " + isolation + " LIMIT 1"),
+                result -> {
+                    String schema = SqlRunner.text(result, 1);
+                    String mode = SqlRunner.text(result, 2);
+                    String obstacle = "";
+                    if (result.getInt(3) == 0 && server.checksForeignKeys()) {
+                        obstacle = "this session has foreign_key_checks off, and its undo would have them on";
+                    } else if (mode.contains("ORACLE") || mode.contains("MSSQL")) {
+                        obstacle = "this session's sql_mode imitates another database";
+                    } else if (mode.contains("PAD_CHAR_TO_FULL_LENGTH") && !server.mariaDb()) {
+                        obstacle =
+                                "this session's sql_mode has PAD_CHAR_TO_FULL_LENGTH, under which a CHAR key is not found";
+                    }
+                    return new SessionSettings(
+                            schema,
+                            schema,
+                            MySqlSyntax.of(mode),
+                            obstacle,
+                            SqlRunner.text(result, 4).contains("UNCOMMITTED"));
+                });
     }
 
     @Override
@@ -66,10 +82,7 @@ record MySqlCatalogue(ServerTraits server, MySqlRowFormat format) implements Cat
         }
         String shape = StarRowFormat.shapeOf(runner, quoted);
         QualifiedName asked = resolve(runner, written);
-        Sql entries = about(asked, "TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, ENGINE", "TABLES", "");
-        List<String> entry = runner.catalogue(entries, result -> SqlRunner.texts(result, 1, 4)).stream()
-                .min(Comparator.comparing(row -> !row.get(1).equals(asked.name())))
-                .orElse(null);
+        List<String> entry = entry(runner, asked);
         if (entry == null) {
             return TableDefinition.temporary(asked);
         }
@@ -129,8 +142,7 @@ record MySqlCatalogue(ServerTraits server, MySqlRowFormat format) implements Cat
     @Override
     public List<Routine> views(SqlRunner runner, QualifiedName name) throws SQLException {
         QualifiedName view = resolve(runner, name);
-        List<Routine> views =
-                runner.catalogue(about(view, "TABLE_SCHEMA, VIEW_DEFINITION", "VIEWS", ""), MySqlCatalogue::routine);
+        List<Routine> views = definitions(runner, view);
         if (views.stream().allMatch(found -> found.body() != null)) {
             return views;
         }
@@ -141,6 +153,67 @@ record MySqlCatalogue(ServerTraits server, MySqlRowFormat format) implements Cat
         return runner.catalogue(anyFunction, result -> true).isEmpty()
                 ? List.of(new Routine(view.schema(), "", true))
                 : views;
+    }
+
+    @Override
+    public List<Relation> relations(SqlRunner runner, QualifiedName written, boolean inAnySchema) throws SQLException {
+        QualifiedName asked = resolve(runner, written);
+        if (SYSTEM_SCHEMAS.contains(asked.schema().toLowerCase(Locale.ROOT))) {
+            return List.of(new Relation(Relation.Kind.DERIVED, asked, List.of()));
+        }
+        List<String> entry = entry(runner, asked);
+        if (entry == null) {
+            return List.of();
+        }
+        QualifiedName name = new QualifiedName(entry.get(0), entry.get(1));
+        if (entry.get(2).contains("VIEW")) {
+            List<String> queries = definitions(runner, name).stream()
+                    .map(Routine::body)
+                    .filter(Objects::nonNull)
+                    .toList();
+            return List.of(
+                    new Relation(queries.isEmpty() ? Relation.Kind.OPAQUE : Relation.Kind.DERIVED, name, queries));
+        }
+        Relation.Kind kind = REMOTE_ENGINES.contains(entry.get(3).toUpperCase(Locale.ROOT))
+                ? Relation.Kind.OPAQUE
+                : entry.get(2).equals("BASE TABLE") ? Relation.Kind.TABLE : Relation.Kind.DERIVED;
+        return List.of(new Relation(kind, name, List.of()));
+    }
+
+    /** The listed statement has lost the escapes in its strings, as a function's body has. */
+    @Override
+    public List<Routine> triggerCode(SqlRunner runner, QualifiedName table) throws SQLException {
+        List<Routine> code = new ArrayList<>();
+        for (String trigger : triggers(runner, table)) {
+            Sql show = Sql.of("SHOW CREATE TRIGGER " + format.quote(new QualifiedName(table.schema(), trigger)));
+            try {
+                code.addAll(runner.catalogue(
+                        show,
+                        result -> new Routine(
+                                table.schema(),
+                                SqlRunner.text(result, 3),
+                                false,
+                                MySqlSyntax.of(SqlRunner.text(result, 2)))));
+            } catch (SQLException e) {
+                if (!StaleTableMetadataException.mayExplain(e)) {
+                    throw e;
+                }
+                code.add(new Routine(table.schema(), null, false));
+            }
+        }
+        return code;
+    }
+
+    /** The schema, name, type and engine of a table or a view; null if none is listed. */
+    private @Nullable List<String> entry(SqlRunner runner, QualifiedName name) throws SQLException {
+        Sql entries = about(name, "TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, ENGINE", "TABLES", "");
+        return runner.catalogue(entries, result -> SqlRunner.texts(result, 1, 4)).stream()
+                .min(Comparator.comparing(row -> !row.get(1).equals(name.name())))
+                .orElse(null);
+    }
+
+    private List<Routine> definitions(SqlRunner runner, QualifiedName view) throws SQLException {
+        return runner.catalogue(about(view, "TABLE_SCHEMA, VIEW_DEFINITION", "VIEWS", ""), MySqlCatalogue::routine);
     }
 
     private static Routine routine(ResultSet result) throws SQLException {

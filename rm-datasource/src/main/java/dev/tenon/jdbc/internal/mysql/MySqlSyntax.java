@@ -9,8 +9,10 @@ import java.util.Set;
 
 /** How MySQL and MariaDB read SQL. */
 public final class MySqlSyntax {
-    public static final SettingWords SETTING_WORDS =
-            new SettingWords(List.of("sql_mode", "USE", "foreign_key_checks"), List.of(), Set.of());
+    public static final SettingWords SETTING_WORDS = new SettingWords(
+            List.of("sql_mode", "USE", "foreign_key_checks", "ISOLATION", "transaction_isolation", "tx_isolation"),
+            List.of(),
+            Set.of());
 
     /** The rules by which the catalogue prints expressions. */
     static final Syntax DEFAULT = of("");
@@ -26,6 +28,7 @@ public final class MySqlSyntax {
                 Feature.ONLY_LINE_FEEDS,
                 Feature.DIGIT_FIRST_NAMES,
                 Feature.MULTI_TABLE_WRITES,
+                Feature.PIPES_AS_OR,
                 Feature.VARIABLES);
         if (!sqlMode.contains("NO_BACKSLASH_ESCAPES")) {
             features.add(Feature.BACKSLASH_ESCAPES);

@@ -13,6 +13,7 @@ import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
+import java.sql.SQLWarning;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -24,6 +25,8 @@ public record MySqlUndoDialect(ServerTraits server, Catalogue catalogue, RowForm
     private static final int DEADLOCK = 1213;
     private static final int CHANGED_SINCE_SNAPSHOT = 1020;
     private static final int NO_SUCH_SAVEPOINT = 1305;
+    private static final int DUPLICATE_ENTRY = 1062;
+    private static final int DEPRECATED_SYNTAX = 1287;
     private static final int LOCK_NOWAIT = 3572;
 
     public static MySqlUndoDialect of(SqlRunner runner) throws SQLException {
@@ -113,6 +116,17 @@ public record MySqlUndoDialect(ServerTraits server, Catalogue catalogue, RowForm
     @Override
     public boolean checksAtStatementEnd() {
         return false;
+    }
+
+    /** IGNORE cuts a value to fit. */
+    @Override
+    public boolean keptValues(@Nullable SQLWarning warnings) {
+        for (SQLWarning warning = warnings; warning != null; warning = warning.getNextWarning()) {
+            if (warning.getErrorCode() != DUPLICATE_ENTRY && warning.getErrorCode() != DEPRECATED_SYNTAX) {
+                return false;
+            }
+        }
+        return true;
     }
 
     private static boolean isOn(SqlRunner runner, String variable) throws SQLException {

@@ -61,6 +61,11 @@ public record PostgresUndoDialect(Catalogue catalogue, PostgresRowFormat format,
     }
 
     @Override
+    public boolean hasReadUncommitted() {
+        return false;
+    }
+
+    @Override
     public boolean survivesFailure() {
         return false;
     }

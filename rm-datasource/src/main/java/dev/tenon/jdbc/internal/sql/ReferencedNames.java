@@ -42,6 +42,26 @@ public record ReferencedNames(Set<QualifiedName> calls, Set<QualifiedName> relat
         return names.isEmpty() ? NONE : names;
     }
 
+    /** Like {@link #of}, with the targets of the writes in a routine's body. */
+    public static ReferencedNames ofBody(TokenSpan body) {
+        ReferencedNames names = new ReferencedNames(new HashSet<>(), new HashSet<>());
+        names.collect(body, false);
+        for (int i = body.from(); i < body.to(); i++) {
+            boolean isTarget = body.is(i, "INTO")
+                    && Set.of("INSERT", "IGNORE", "REPLACE", "MERGE").contains(body.word(i - 1));
+            if (isTarget && body.token(i + 1).isName()) {
+                names.relations.add(QualifiedName.of(body.path(i + 1)));
+            } else if (body.is(i, "UPDATE")
+                    && !body.is(i - 1, "FOR")
+                    && !body.is(i - 1, "KEY")
+                    && !body.is(i + 1, "ON")) {
+                int start = body.is(i + 1, "IGNORE") ? i + 2 : i + 1;
+                names.collect(body.part(start, body.find(start, "SET", ";")), true);
+            }
+        }
+        return names;
+    }
+
     public boolean isEmpty() {
         return calls.isEmpty() && relations.isEmpty();
     }
@@ -64,7 +84,7 @@ public record ReferencedNames(Set<QualifiedName> calls, Set<QualifiedName> relat
                 tableIsDue = false;
             } else if (word.equals(",")) {
                 tableIsDue = inTables;
-            } else if (span.token(i).isName() && !word.equals("ONLY") && !word.equals("UPDATE")) {
+            } else if (span.token(i).isName() && !word.equals("OJ") && !word.equals("ONLY") && !word.equals("UPDATE")) {
                 List<String> path = span.path(i);
                 boolean isTarget = span.is(i - 1, "INTO");
                 i += 2 * path.size() - 2;

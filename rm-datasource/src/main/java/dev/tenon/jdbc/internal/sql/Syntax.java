@@ -36,7 +36,11 @@ public record Syntax(Set<Feature> features, SettingWords settingWords) {
         /** FOR UPDATE OF lists columns, and locks every table. */
         LOCKS_LIST_COLUMNS,
         /** An operator, or a field after a dot, may call a stored function. */
-        IMPLICIT_CALLS
+        IMPLICIT_CALLS,
+        /** Two pipes may mean OR. */
+        PIPES_AS_OR,
+        /** A table wins over a common table expression of the same name. */
+        TABLES_HIDE_EXPRESSIONS
     }
 
     public boolean has(Feature feature) {

@@ -26,8 +26,12 @@ public record TokenSpan(TokenizedSql source, int from, int to) {
         return to - from;
     }
 
+    public boolean contains(int index) {
+        return index >= from && index < to;
+    }
+
     public SqlToken token(int index) {
-        return index >= from && index < to ? source.tokens().get(index) : OUTSIDE;
+        return contains(index) ? source.tokens().get(index) : OUTSIDE;
     }
 
     public String word(int index) {

@@ -14,6 +14,10 @@ public final class Volatility {
             UUIDV7 SYS_GUID GEN_RANDOM_UUID UUID_GENERATE_V4 NEXTVAL LASTVAL LAST_INSERT_ID ROW_COUNT FOUND_ROWS
             ROWNUM""");
 
+    private static final Set<String> FRESH_FUNCTIONS = SqlToken.words("""
+            RANDOM_UUID UUID UUID_SHORT UUID_V4 UUID_V7 UUIDV4 UUIDV7 SYS_GUID GEN_RANDOM_UUID UUID_GENERATE_V4
+            NEXTVAL""");
+
     private Volatility() {}
 
     public static boolean usesClock(TokenSpan span) {
@@ -22,9 +26,21 @@ public final class Volatility {
 
     /** Whether it draws on chance, a sequence or a counter. */
     public static boolean isRandom(TokenSpan span) {
-        return calls(span, RANDOM_FUNCTIONS)
-                || span.hasAnyWord(":=", "TABLESAMPLE")
+        return calls(span, RANDOM_FUNCTIONS) || span.hasAnyWord(":=", "TABLESAMPLE") || isFresh(span);
+    }
+
+    /** Whether it draws a value that has not been drawn before. */
+    public static boolean isFresh(TokenSpan span) {
+        return calls(span, FRESH_FUNCTIONS)
                 || IntStream.range(span.from(), span.to()).anyMatch(i -> span.is(i, "NEXT", "VALUE", "FOR"));
+    }
+
+    public static boolean isFresh(String expression, Syntax syntax) {
+        try {
+            return isFresh(Lexer.read(expression, syntax, false).all());
+        } catch (UnreadableSqlException e) {
+            return false;
+        }
     }
 
     private static boolean calls(TokenSpan span, Set<String> functions) {

@@ -17,8 +17,7 @@ import org.jspecify.annotations.Nullable;
 public record WhereClause(
         TokenSpan span, List<TokenSpan> terms, Map<String, TokenSpan> equalities, boolean isSelfContained) {
     static WhereClause parse(TokenSpan span) {
-        List<TokenSpan> terms = new ArrayList<>();
-        collectTerms(span, terms);
+        List<TokenSpan> terms = terms(span);
         Map<String, TokenSpan> equalities = new HashMap<>();
         for (TokenSpan term : terms) {
             int sign = term.find(term.from(), "=");
@@ -34,6 +33,13 @@ public record WhereClause(
 
     public @Nullable TokenSpan constantFor(String column) {
         return equalities.get(column.toLowerCase(Locale.ROOT));
+    }
+
+    /** The conditions that AND joins at the top. */
+    static List<TokenSpan> terms(TokenSpan span) {
+        List<TokenSpan> terms = new ArrayList<>();
+        collectTerms(span, terms);
+        return terms;
     }
 
     private static void collectTerms(TokenSpan span, List<TokenSpan> terms) {
@@ -53,7 +59,8 @@ public record WhereClause(
     }
 
     private static List<TokenSpan> splitAtAnd(TokenSpan span) {
-        if (span.find(span.from(), "OR", "XOR", "||", ":=", "CASE") < span.to()) {
+        String pipes = span.syntax().has(Syntax.Feature.PIPES_AS_OR) ? "||" : "OR";
+        if (span.find(span.from(), "OR", "XOR", pipes, ":=", "CASE") < span.to()) {
             return List.of(span);
         }
         List<TokenSpan> parts = new ArrayList<>();

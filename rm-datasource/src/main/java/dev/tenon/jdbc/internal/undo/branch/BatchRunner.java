@@ -1,5 +1,6 @@
 package dev.tenon.jdbc.internal.undo.branch;
 
+import dev.tenon.jdbc.internal.read.StatementReads;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.SqlSavepoint;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
@@ -26,7 +27,7 @@ public final class BatchRunner {
     private static final SqlSavepoint SAVEPOINT = SqlSavepoint.named("tenon_batch");
 
     /** A write, or a setting between writes. */
-    public record Entry(Plan plan, StatementRequest request) {}
+    public record Entry(Plan plan, StatementRequest request, StatementReads reads) {}
 
     private final StatementRecorder recorder;
     private final SessionView view;
@@ -62,8 +63,7 @@ public final class BatchRunner {
     private Optional<ExecutionResult> runAtOnce(List<Entry> entries) throws SQLException {
         return entries.get(0).plan instanceof Plan.Insert plan
                         && entries.stream().allMatch(entry -> entry.request.prepared())
-                ? recorder.insertBatch(
-                        plan, entries.stream().map(Entry::request).toList())
+                ? recorder.insertBatch(plan, entries)
                 : Optional.empty();
     }
 
@@ -121,7 +121,7 @@ public final class BatchRunner {
         if (!(entry.plan instanceof Plan.Write plan)) {
             return runUncaptured(entry);
         }
-        StatementResult result = recorder.write(plan, entry.request);
+        StatementResult result = recorder.write(plan, entry.request, entry.reads);
         if (!kept.isEmpty() && kept.get(kept.size() - 1).keys() == null) {
             kept.remove(kept.size() - 1).close();
         }
@@ -143,7 +143,12 @@ public final class BatchRunner {
             } else {
                 statement.addBatch(request.sql());
             }
-            return statement.executeBatch()[0];
+            long count = statement.executeBatch()[0];
+            entry.reads.ran();
+            return count;
+        } catch (SQLException failure) {
+            entry.reads.failed(failure);
+            throw failure;
         }
     }
 

@@ -2,6 +2,7 @@ package dev.tenon.jdbc.internal.undo.branch;
 
 import dev.tenon.client.internal.LockConflictException;
 import dev.tenon.client.internal.LockWait;
+import dev.tenon.jdbc.internal.read.StatementReads;
 import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.sql.LockWaitClause;
 import dev.tenon.jdbc.internal.sql.Plan;
@@ -32,36 +33,42 @@ public final class BranchExecutor {
     private final boolean explicit;
     private final StatementRecorder recorder;
 
-    private BranchExecutor(UndoSession session) throws SQLException {
+    /** One for each statement. */
+    private final List<StatementReads> reads;
+
+    private BranchExecutor(UndoSession session, List<StatementReads> reads) throws SQLException {
+        this.reads = reads;
         view = session.view();
         transaction = session.transaction();
         lockWait = session.resource().settings().lockWait();
-        branch = transaction.join(session.resource(), view.database().dialect());
+        branch = transaction.join(session.resource(), view.database().dialect(), session.branchReads());
         explicit = !transaction.state().isImplicit();
         recorder = new StatementRecorder(view, transaction, branch);
     }
 
-    public static StatementResult execute(UndoSession session, Plan.Captured plan, StatementRequest request)
+    public static StatementResult execute(
+            UndoSession session, Plan.Captured plan, StatementRequest request, StatementReads reads)
             throws SQLException {
-        BranchExecutor executor = new BranchExecutor(session);
+        BranchExecutor executor = new BranchExecutor(session, List.of(reads));
         StatementRecorder recorder = executor.recorder;
         LockWaitClause clause = LockWaitClause.of(plan);
         if (clause != null) {
-            LockWaitRunner runner =
-                    new LockWaitRunner(executor.view, executor.transaction, executor.branch, clause, plan, request);
+            LockWaitRunner runner = new LockWaitRunner(
+                    executor.view, executor.transaction, executor.branch, clause, plan, request, reads);
             return executor.run(plan instanceof Plan.Write, () -> runner.run(executor.lockWait))
                     .results()
                     .get(0);
         }
         ExecutionResult done = plan instanceof Plan.Write write
-                ? executor.run(true, () -> ExecutionResult.ofStatement(recorder.write(write, request), Map.of()))
-                : executor.run(false, () -> recorder.read((Plan.LockingRead) plan, request, null));
+                ? executor.run(true, () -> ExecutionResult.ofStatement(recorder.write(write, request, reads), Map.of()))
+                : executor.run(false, () -> recorder.read((Plan.LockingRead) plan, request, reads, null));
         return done.results().get(0);
     }
 
     public static ExecutionResult executeBatch(UndoSession session, List<BatchRunner.Entry> entries)
             throws SQLException {
-        BranchExecutor executor = new BranchExecutor(session);
+        BranchExecutor executor = new BranchExecutor(
+                session, entries.stream().map(BatchRunner.Entry::reads).toList());
         return executor.run(
                 true, () -> new BatchRunner(executor.recorder, executor.view, executor.branch.journal()).run(entries));
     }
@@ -77,7 +84,8 @@ public final class BranchExecutor {
                 branch.beforeWrite();
             }
             ExecutionResult result =
-                    !writes && recorder.hasNothingToLose() ? repeatUntilLocked(work) : lockHoldingRows(work.run());
+                    !writes && recorder.hasNothingToLose() ? repeatUntilLocked(work) : lockHoldingRows(attempt(work));
+            publishReads();
             transaction.statementEnded();
             return result;
         } catch (SQLException failure) {
@@ -99,6 +107,8 @@ public final class BranchExecutor {
             }
             return commit(repeatUntilLocked(work));
         } catch (SQLException failure) {
+            // A batch or its commit may have failed because of its earlier entries.
+            transaction.readChanges(0);
             transaction.reset(failure);
             branch.abandon();
             throw failure;
@@ -110,6 +120,21 @@ public final class BranchExecutor {
         } finally {
             transaction.end();
         }
+    }
+
+    /** Its reads are held back, because one that is run again after a lock conflict has shown the application nothing. */
+    private ExecutionResult attempt(Work work) throws SQLException {
+        reads.forEach(statement -> statement.attempt(transaction.snapshot().since()));
+        try {
+            return work.run();
+        } catch (SQLException failure) {
+            publishReads();
+            throw failure;
+        }
+    }
+
+    private void publishReads() {
+        reads.forEach(StatementReads::publish);
     }
 
     private ExecutionResult lockHoldingRows(ExecutionResult result) throws SQLException {
@@ -125,14 +150,17 @@ public final class BranchExecutor {
     private ExecutionResult repeatUntilLocked(Work work) throws SQLException {
         long deadline = System.nanoTime() + lockWait.toNanos();
         while (true) {
-            ExecutionResult result = work.run();
+            ExecutionResult result = attempt(work);
             try {
                 branch.lock(RowLocks.of(List.of(), result.rowsRead()), LockWait.none());
                 branch.beforeCommit(new SqlRunner(view.connection()), false);
+                publishReads();
+                transaction.beforeLocalCommit();
                 return result;
             } catch (LockConflictException conflict) {
                 result.close();
                 awaitLocksHoldingNoRows(result, conflict, Duration.ofNanos(deadline - System.nanoTime()));
+                transaction.snapshot().restart();
             } catch (SQLException | RuntimeException e) {
                 result.close();
                 branch.fail(e);

@@ -1,5 +1,6 @@
 package dev.tenon.jdbc.internal.undo.branch;
 
+import dev.tenon.client.ReadConflictException;
 import dev.tenon.client.TenonException;
 import dev.tenon.client.internal.LockConflictException;
 import dev.tenon.jdbc.internal.schema.RowChange;
@@ -19,6 +20,11 @@ final class CommitFailures {
         } else if (failure instanceof LockConflictException) {
             return new SQLTransactionRollbackException(
                     RowLocks.explain(message, changes), "40001", new TenonException(message));
+        }
+        for (Throwable cause = failure; cause instanceof TenonException; cause = cause.getCause()) {
+            if (cause instanceof ReadConflictException) {
+                return new SQLTransactionRollbackException(message, "40001", failure);
+            }
         }
         return new SQLTransactionRollbackException(
                 failure instanceof TenonException ? message : failure.toString(), "40000", failure);

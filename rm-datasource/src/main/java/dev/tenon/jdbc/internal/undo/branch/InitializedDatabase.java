@@ -1,6 +1,7 @@
 package dev.tenon.jdbc.internal.undo.branch;
 
 import dev.tenon.jdbc.internal.Dialects;
+import dev.tenon.jdbc.internal.read.ReadPlanner;
 import dev.tenon.jdbc.internal.schema.TableNames;
 import dev.tenon.jdbc.internal.undo.capture.AcceptedSideEffects;
 import dev.tenon.jdbc.internal.undo.capture.DatabaseModel;
@@ -17,7 +18,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 
 /** What a resource learns from its first connection: the kind of database, and where Tenon's own tables are. */
-public record InitializedDatabase(DatabaseModel model, UndoLog undoLog, TableNames names) {
+public record InitializedDatabase(DatabaseModel model, UndoLog undoLog, TableNames names, ReadPlanner reads) {
     /** Creates Tenon's tables and the identity if they are missing. The connection must have no transaction open. */
     static InitializedDatabase open(Connection connection, String name, AcceptedSideEffects accepted)
             throws SQLException {
@@ -36,8 +37,8 @@ public record InitializedDatabase(DatabaseModel model, UndoLog undoLog, TableNam
                     "jdbc:" + stored.id(),
                     setup.dialect.catalogue().schemaPrefix(setup.runner),
                     setup.session.schema());
-            return new InitializedDatabase(
-                    new DatabaseModel(setup.dialect, setup.session, accepted), setup.undoLog, names);
+            DatabaseModel model = new DatabaseModel(setup.dialect, setup.session, accepted);
+            return new InitializedDatabase(model, setup.undoLog, names, new ReadPlanner(model, names));
         }
     }
 

@@ -10,6 +10,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
 import java.sql.Savepoint;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,7 +24,12 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
     private final ApplicationSavepoints savepoints;
     private final UnrecordedActivity unrecorded = new UnrecordedActivity();
 
+    private final SnapshotStart snapshot;
+
     private LocalTransactionState state = LocalTransactionState.PLAIN;
+
+    /** That of the transaction or lock scope that the branch belongs to. */
+    private BranchReads reads = BranchReads.NONE;
 
     /** Set in the states that have a branch. */
     private @Nullable UndoBranch branch;
@@ -31,7 +37,8 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
     /** Set in the lost states. */
     private @Nullable SQLException lossCause;
 
-    LocalTransaction(Connection connection, ApplicationSavepoints savepoints) {
+    LocalTransaction(Connection connection, ApplicationSavepoints savepoints, SnapshotStart snapshot) {
+        this.snapshot = snapshot;
         this.connection = connection;
         this.savepoints = savepoints;
     }
@@ -49,6 +56,7 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
         try {
             if (committing != null) {
                 committing.beforeCommit(new SqlRunner(connection), true);
+                beforeLocalCommit();
             }
             Object result = call.make();
             if (committing != null) {
@@ -63,6 +71,7 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
             SQLException failure =
                     CommitFailures.translate(e, committing.journal().changes());
             sendRollback(failure);
+            readChanges(0);
             committing.fail(failure);
             end();
             throw failure;
@@ -89,6 +98,7 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
     public void savepointRestored(@Nullable Savepoint handle, String name) throws SQLException {
         int journalSize = savepoints.restore(handle, name);
         if (branch != null && journalSize >= 0) {
+            readChanges(journalSize);
             branch.journal().truncate(journalSize);
         } else if (branch != null) {
             SQLException failure = new SQLTransactionRollbackException(
@@ -118,6 +128,35 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
 
     LocalTransactionState state() {
         return state;
+    }
+
+    SnapshotStart snapshot() {
+        return snapshot;
+    }
+
+    /** Call it before any SQL is sent for a statement. */
+    void beforeStatement() throws SQLException {
+        snapshot.beforeStatement(unrecorded.mayHaveBegunOrEnded() || isOpen(), unrecorded.isUnwrapped());
+    }
+
+    /** The branch has its locks. A lock scope validates its reads now. */
+    void beforeLocalCommit() {
+        if (branch != null && !branch.journal().isEmpty()) {
+            reads.beforeLocalCommit();
+        }
+    }
+
+    /** The application has learnt something from the journal's entries from this one on, which no lock will vouch for. */
+    void readChanges(int firstEntry) {
+        if (branch != null && firstEntry < branch.journal().size()) {
+            List<ChangeJournal.Entry> entries = branch.journal().entries();
+            reads.dropped(
+                    entries.stream()
+                            .skip(firstEntry)
+                            .flatMap(entry -> entry.changes().stream())
+                            .toList(),
+                    snapshot.since());
+        }
     }
 
     UnrecordedActivity unrecorded() {
@@ -150,7 +189,7 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
     }
 
     /** Makes the calling thread's next statement part of a branch, which it returns. */
-    UndoBranch join(UndoResource resource, UndoDialect dialect) throws SQLException {
+    UndoBranch join(UndoResource resource, UndoDialect dialect, BranchReads branchReads) throws SQLException {
         if (!state.hasBranch() && !state.isLost() && (state.isAfterBegin() || unrecorded.mayHaveBegunOrEnded())) {
             askServerForState(dialect);
         }
@@ -172,6 +211,7 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
                 : new UndoBranch(resource, resource.client().current());
         move(explicit ? Event.JOIN_EXPLICIT : Event.JOIN_IMPLICIT);
         branch = joined;
+        reads = branchReads;
         return joined;
     }
 
@@ -231,6 +271,7 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
         } else {
             sendRollback(cause);
         }
+        readChanges(0);
         if (branch != null) {
             branch.fail(cause);
         }
@@ -241,6 +282,7 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
 
     void end() {
         move(Event.END);
+        snapshot.transactionEnded();
         unrecorded.clear();
         savepoints.clear();
     }
@@ -251,6 +293,10 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
         if (open != null) {
             if (!aborting) {
                 sendRollback(new SQLException("The connection was closed."));
+            }
+            // Another thread may be running the statement of an implicit one.
+            if (!state.isImplicit()) {
+                readChanges(0);
             }
             open.abandon();
         }
@@ -284,6 +330,7 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
     }
 
     private void abandon() {
+        readChanges(0);
         if (branch != null) {
             branch.abandon();
         }

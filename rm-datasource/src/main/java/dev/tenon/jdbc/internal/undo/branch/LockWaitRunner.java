@@ -3,6 +3,7 @@ package dev.tenon.jdbc.internal.undo.branch;
 import dev.tenon.client.internal.LockConflictException;
 import dev.tenon.client.internal.LockRequest;
 import dev.tenon.client.internal.LockWait;
+import dev.tenon.jdbc.internal.read.StatementReads;
 import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.schema.Table;
@@ -48,6 +49,7 @@ final class LockWaitRunner {
     private final LockWaitClause clause;
     private final Plan.Captured plan;
     private final StatementRequest request;
+    private final StatementReads reads;
     private final SkippedRows skipped;
     private final boolean nothingToLose;
     private final int earlierEntries;
@@ -58,7 +60,9 @@ final class LockWaitRunner {
             UndoBranch branch,
             LockWaitClause clause,
             Plan.Captured plan,
-            StatementRequest request) {
+            StatementRequest request,
+            StatementReads reads) {
+        this.reads = reads;
         this.transaction = transaction;
         this.branch = branch;
         this.clause = clause;
@@ -80,6 +84,7 @@ final class LockWaitRunner {
             runner.update(SAVEPOINT.set());
         }
         while (true) {
+            reads.attempt(transaction.snapshot().since());
             List<LockedRow> rows = new ArrayList<>();
             StatementResult result = skipped.size() == 0
                     ? run(plan, request, rows)
@@ -105,6 +110,9 @@ final class LockWaitRunner {
             } else {
                 // A write may change other rows than its query picks, and those cannot be skipped.
                 await(rows, conflict, left);
+                if (nothingToLose) {
+                    transaction.snapshot().restart();
+                }
             }
         }
     }
@@ -119,12 +127,12 @@ final class LockWaitRunner {
     private StatementResult run(Plan.Captured statement, StatementRequest execution, List<LockedRow> rows)
             throws SQLException {
         if (!(statement instanceof Plan.Write write)) {
-            return recorder.read((Plan.LockingRead) statement, execution, rows)
+            return recorder.read((Plan.LockingRead) statement, execution, reads, rows)
                     .results()
                     .get(0);
         }
         int earlierChanges = branch.journal().changes().size();
-        StatementResult result = recorder.write(write, execution);
+        StatementResult result = recorder.write(write, execution, reads);
         List<RowChange> changes = branch.journal().changes();
         for (RowChange change : changes.subList(earlierChanges, changes.size())) {
             Table table = change.table();
@@ -195,6 +203,7 @@ final class LockWaitRunner {
 
     /** InnoDB keeps its row locks when it returns to a savepoint. */
     private void takeBack() throws SQLException {
+        reads.discard();
         if (nothingToLose) {
             transaction.reset(new SQLException("Another global transaction holds a row."));
         } else {

@@ -1,5 +1,6 @@
 package dev.tenon.jdbc.internal.undo.branch;
 
+import dev.tenon.jdbc.internal.read.StatementReads;
 import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.schema.StaleTableMetadataException;
 import dev.tenon.jdbc.internal.sql.Plan;
@@ -49,37 +50,49 @@ final class StatementRecorder {
         explicit = !transaction.state().isImplicit();
     }
 
-    StatementResult write(Plan.Write plan, StatementRequest request) throws SQLException {
-        return withRetries(
+    StatementResult write(Plan.Write plan, StatementRequest request, StatementReads reads) throws SQLException {
+        CapturedWrite write = withRetries(
                 request,
+                List.of(reads),
                 attempt -> plan instanceof Plan.Insert insert
                         ? keep(attempt, dialect.insert(attempt, insert), null)
-                        : modify(attempt, (Plan.Modify) plan));
+                        : modify(attempt, (Plan.Modify) plan, reads));
+        reads.wrote(write.changes(), dialect.keptValues(write.result().warnings()));
+        return write.result();
     }
 
     /** Returns nothing, having written nothing, if the entries must run one by one. */
-    Optional<ExecutionResult> insertBatch(Plan.Insert plan, List<StatementRequest> entries) throws SQLException {
+    Optional<ExecutionResult> insertBatch(Plan.Insert plan, List<BatchRunner.Entry> entries) throws SQLException {
         // After a BEGIN in SQL, the entries that a driver has sent ahead would each commit behind a deadlock.
         if (explicit && view.connection().getAutoCommit()) {
             return Optional.empty();
         }
-        return withRetries(entries.get(0), attempt -> {
-            CapturedWrite.Batch batch = dialect.insertBatch(attempt, plan, entries);
+        List<StatementRequest> requests =
+                entries.stream().map(BatchRunner.Entry::request).toList();
+        List<StatementReads> reads =
+                entries.stream().map(BatchRunner.Entry::reads).toList();
+        return withRetries(requests.get(0), reads, attempt -> {
+            CapturedWrite.Batch batch = dialect.insertBatch(attempt, plan, requests);
             if (batch == null) {
                 // As after any attempt that changed no row.
                 unrecorded.noteRowLocks();
                 return Optional.empty();
             }
-            StatementResult result = keep(attempt, batch.write(), null);
+            StatementResult result = keep(attempt, batch.write(), null).result();
+            // Only plain inserts go at once, whose reads do not depend on their changes.
+            reads.forEach(entry -> entry.wrote(List.of(), true));
             return Optional.of(ExecutionResult.ofBatch(List.of(result), batch.counts(), null));
         });
     }
 
     /** Adds the rows that it locks to the list, if there is one. */
-    ExecutionResult read(Plan.LockingRead plan, StatementRequest request, @Nullable List<LockedRow> rows)
+    ExecutionResult read(
+            Plan.LockingRead plan, StatementRequest request, StatementReads reads, @Nullable List<LockedRow> rows)
             throws SQLException {
-        ExecutionResult read = withRetries(request, attempt -> new LockingReadCapture(attempt, plan, rows).run());
+        ExecutionResult read =
+                withRetries(request, List.of(reads), attempt -> new LockingReadCapture(attempt, plan, rows).run());
         unrecorded.noteRowLocks();
+        reads.locked(!read.rowsRead().isEmpty());
         return read;
     }
 
@@ -104,34 +117,48 @@ final class StatementRecorder {
         }
     }
 
-    private StatementResult modify(CaptureAttempt attempt, Plan.Modify plan) throws SQLException {
+    private CapturedWrite modify(CaptureAttempt attempt, Plan.Modify plan, StatementReads reads) throws SQLException {
         ModifyCapture capture = new ModifyCapture(attempt, plan);
         String namedKey = capture.namedKey();
         // The lock's holder may be waiting in the database for a row that is held here. Nobody could see that cycle
         // unless the row is locked globally too. A batch in auto-commit can instead let go of its rows and run again.
         if (namedKey != null && (explicit ? !unrecorded.mayHoldRowLocks() : hasNothingToLose())) {
             branch.lockEarlyIfHot(namedKey);
+            if (transaction.state() == LocalTransactionState.IMPLICIT_NOT_OPEN) {
+                // An undo that it has waited for came before its snapshot.
+                transaction.snapshot().restart();
+                reads.attempt(transaction.snapshot().since());
+            }
         }
-        CapturedWrite write = capture.run();
-        StatementResult result = keep(attempt, write, namedKey);
+        CapturedWrite write = keep(attempt, capture.run(), namedKey);
         if (namedKey == null) {
             // A scan may lock rows that it does not change.
             unrecorded.noteRowLocks();
         }
-        return result;
+        return write;
     }
 
-    private StatementResult keep(CaptureAttempt attempt, CapturedWrite write, @Nullable String namedKey)
+    private CapturedWrite keep(CaptureAttempt attempt, CapturedWrite write, @Nullable String namedKey)
             throws SQLException {
         List<RowChange> changes = write.changes();
         branch.journal().add(new ChangeJournal.Entry(changes, attempt.finish(changes), namedKey));
         if (changes.isEmpty() || RowLocks.mayHaveLockedParents(changes)) {
             unrecorded.noteRowLocks();
         }
-        return write.result();
+        return write;
     }
 
-    private <T> T withRetries(StatementRequest request, Capture<T> capture) throws SQLException {
+    private <T> T withRetries(StatementRequest request, List<StatementReads> reads, Capture<T> capture)
+            throws SQLException {
+        try {
+            return tryUntilSettled(request, capture);
+        } catch (SQLException failure) {
+            reads.forEach(statement -> statement.failed(failure));
+            throw failure;
+        }
+    }
+
+    private <T> T tryUntilSettled(StatementRequest request, Capture<T> capture) throws SQLException {
         TransactionFacts facts = new TransactionFacts(
                 !explicit,
                 hasNothingToLose(),

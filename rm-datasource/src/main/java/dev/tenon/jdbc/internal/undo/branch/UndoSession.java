@@ -1,16 +1,20 @@
 package dev.tenon.jdbc.internal.undo.branch;
 
+import dev.tenon.client.internal.ReadSink;
 import dev.tenon.jdbc.internal.Dialects;
+import dev.tenon.jdbc.internal.read.StatementReads;
 import dev.tenon.jdbc.internal.sql.LeadingKeyword;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.Plan.Control.Command;
 import dev.tenon.jdbc.internal.undo.capture.SessionView;
 import dev.tenon.jdbccommon.internal.proxy.DriverCall;
+import dev.tenon.jdbccommon.internal.sql.Parameter;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,7 +37,8 @@ public final class UndoSession {
         this.resource = resource;
         this.loan = loan;
         connection = loan.connection();
-        transaction = new LocalTransaction(connection, new ApplicationSavepoints(this::isSameSavepoint));
+        transaction = new LocalTransaction(
+                connection, new ApplicationSavepoints(this::isSameSavepoint), new SnapshotStart(resource.client()));
         InitializedDatabase known = resource.tryInitialize(connection);
         view = known == null ? null : newView(known);
     }
@@ -52,16 +57,51 @@ public final class UndoSession {
     }
 
     public Plan plan(String sql, boolean prepared) throws SQLException {
-        return view().plan(sql, prepared);
+        transaction.beforeStatement();
+        Plan plan = view().plan(sql, prepared);
+        if (plan instanceof Plan.Setting) {
+            noteIsolation(sql);
+        }
+        return plan;
+    }
+
+    /** For a statement that has its plan and is about to run. */
+    public StatementReads reads(String sql, boolean prepared, List<@Nullable Parameter> parameters)
+            throws SQLException {
+        ReadSink sink = resource.client().reads();
+        if (sink == null) {
+            return StatementReads.none();
+        }
+        try {
+            return resource.database()
+                    .reads()
+                    .prepare(
+                            view(),
+                            sql,
+                            prepared,
+                            parameters,
+                            transaction.snapshot().since(),
+                            sink);
+        } catch (SQLException failure) {
+            transaction.statementFailed(failure, view().database().dialect());
+            throw failure;
+        }
+    }
+
+    /** The driver may answer the application's next call with queries of its own. */
+    public void driverMayQuery() throws SQLException {
+        transaction.beforeStatement();
     }
 
     /** Runs a statement that need not be planned. Only one that may change the session or the schema is read at all. */
     public @Nullable Object runUnplanned(String sql, boolean prepared, DriverCall call) throws SQLException {
+        transaction.beforeStatement();
         LeadingKeyword keyword = LeadingKeyword.of(sql, Dialects.SETTING_WORDS);
         if (view != null && keyword == LeadingKeyword.OTHER) {
             Plan plan = view.planByKnownSyntax(sql, prepared);
             if (plan instanceof Plan.Control || plan instanceof Plan.Setting) {
-                return runUncaptured(plan, call);
+                noteIsolation(sql);
+                return runUncaptured(plan, StatementReads.none(), call);
             }
         }
         try {
@@ -73,15 +113,18 @@ public final class UndoSession {
 
     /** Like {@link #runUnplanned}, for a batch of these texts. */
     public @Nullable Object runUnplannedBatch(List<String> texts, DriverCall call) throws SQLException {
+        transaction.beforeStatement();
         try {
             return call.make();
         } finally {
-            texts.forEach(sql -> ranUnplanned(sql, LeadingKeyword.of(sql, Dialects.SETTING_WORDS)));
+            for (String sql : texts) {
+                ranUnplanned(sql, LeadingKeyword.of(sql, Dialects.SETTING_WORDS));
+            }
         }
     }
 
     /** Runs a statement whose plan shows that it neither writes nor locks rows. */
-    public @Nullable Object runUncaptured(Plan plan, DriverCall call) throws SQLException {
+    public @Nullable Object runUncaptured(Plan plan, StatementReads reads, DriverCall call) throws SQLException {
         if (plan instanceof Plan.Control control) {
             return runControl(control, call);
         }
@@ -93,8 +136,15 @@ public final class UndoSession {
         }
         transaction.unrecorded().noteWork();
         try {
-            return call.make();
+            Object result = call.make();
+            reads.ranWatched();
+            return result;
         } catch (SQLException failure) {
+            reads.failed(failure);
+            // SET CONSTRAINTS checks earlier writes.
+            if (String.valueOf(failure.getSQLState()).startsWith("23")) {
+                transaction.readChanges(0);
+            }
             transaction.statementFailed(failure, view().database().dialect());
             throw failure;
         }
@@ -105,9 +155,17 @@ public final class UndoSession {
         return view().database().dialect().takesSqlWhenPrepared();
     }
 
+    public @Nullable Object commit(DriverCall call) throws SQLException {
+        return ended(transaction.commit(call));
+    }
+
+    public @Nullable Object rollback(DriverCall call) throws SQLException {
+        return ended(transaction.rollback(call));
+    }
+
     public @Nullable Object setAutoCommit(boolean on, DriverCall call) throws SQLException {
         if (on && !connection.getAutoCommit()) {
-            return transaction.commit(call);
+            return commit(call);
         }
         if (!on && view != null) {
             transaction.leavingAutoCommit();
@@ -116,10 +174,11 @@ public final class UndoSession {
     }
 
     /** Some databases answer this call with a commit. */
-    public @Nullable Object setIsolation(DriverCall call) throws SQLException {
+    public @Nullable Object setIsolation(int level, DriverCall call) throws SQLException {
         if (view != null && view.settingsCommit()) {
             transaction.requireNoWrites("a change of the isolation level");
         }
+        isolationChosen(level == Connection.TRANSACTION_READ_UNCOMMITTED);
         return call.make();
     }
 
@@ -146,6 +205,13 @@ public final class UndoSession {
 
     UndoResource resource() {
         return resource;
+    }
+
+    BranchReads branchReads() throws SQLException {
+        ReadSink sink = resource.client().reads();
+        return sink == null
+                ? BranchReads.NONE
+                : BranchReads.of(resource.database().reads(), view(), sink);
     }
 
     SessionView view() throws SQLException {
@@ -180,6 +246,8 @@ public final class UndoSession {
             case BEGIN, COMMIT, ROLLBACK -> {
                 if (command == Command.BEGIN || control.chain()) {
                     transaction.beganInSql();
+                } else {
+                    ended(result);
                 }
             }
             case SAVEPOINT -> transaction.savepointSet(null, control.savepoint());
@@ -191,14 +259,37 @@ public final class UndoSession {
         return result;
     }
 
-    private void ranUnplanned(String sql, LeadingKeyword keyword) {
+    private void ranUnplanned(String sql, LeadingKeyword keyword) throws SQLException {
         transaction.unrecorded().noteUnplanned(sql, keyword);
         if (view != null && keyword == LeadingKeyword.DEFINITION) {
             view.database().forgetSchema();
         }
         if (keyword.mayChangeSession(sql, Dialects.SETTING_WORDS)) {
+            noteIsolation(sql);
             settingsChanged();
         }
+    }
+
+    private void noteIsolation(String sql) throws SQLException {
+        String text = sql.toUpperCase(Locale.ROOT);
+        if (text.contains("ISOLATION")) {
+            isolationChosen(text.contains("UNCOMMITTED"));
+        }
+    }
+
+    private void isolationChosen(boolean uncommitted) throws SQLException {
+        if (view == null) {
+            changedBeforeView = true;
+        } else {
+            view.isolationChosen(uncommitted, transaction.unrecorded().wasSeen() && transaction.isOpen());
+        }
+    }
+
+    private @Nullable Object ended(@Nullable Object result) {
+        if (view != null) {
+            view.transactionEnded();
+        }
+        return result;
     }
 
     private void settingsChanged() {

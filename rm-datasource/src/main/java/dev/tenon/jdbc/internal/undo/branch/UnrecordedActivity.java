@@ -22,6 +22,10 @@ final class UnrecordedActivity {
         return seen;
     }
 
+    boolean isUnwrapped() {
+        return unwrapped;
+    }
+
     boolean mayHaveWritten() {
         return writes || unwrapped;
     }

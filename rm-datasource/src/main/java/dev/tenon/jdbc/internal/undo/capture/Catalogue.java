@@ -2,11 +2,15 @@ package dev.tenon.jdbc.internal.undo.capture;
 
 import dev.tenon.jdbc.internal.schema.ForeignKey;
 import dev.tenon.jdbc.internal.schema.TableDefinition;
+import dev.tenon.jdbc.internal.sql.Lexer;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.sql.Syntax;
+import dev.tenon.jdbc.internal.sql.TokenSpan;
+import dev.tenon.jdbc.internal.sql.UnreadableSqlException;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Asks a database about its tables, its routines and the session. */
@@ -26,6 +30,40 @@ public interface Catalogue {
         /** One whose body is read by the session's rules. */
         public Routine(String schema, @Nullable String body, boolean readOnly) {
             this(schema, body, readOnly, null);
+        }
+
+        /** Null if the body cannot be read. */
+        public @Nullable TokenSpan tokens(Syntax sessionSyntax) {
+            try {
+                return body == null
+                        ? null
+                        : Lexer.read(body, Objects.requireNonNullElse(syntax, sessionSyntax), false)
+                                .all();
+            } catch (UnreadableSqlException e) {
+                return null;
+            }
+        }
+    }
+
+    /**
+     * Something that a FROM clause can name.
+     *
+     * @param root as {@link TableDefinition#root} has it
+     * @param queries what else is read with it: a view's definition, policies, the tables that inherit from it
+     */
+    record Relation(Kind kind, QualifiedName root, List<String> queries) {
+        public enum Kind {
+            TABLE,
+            /** A table that {@link Catalogue#describe} would fail on, or has no use for. */
+            UNDESCRIBED_TABLE,
+            /** It has no rows of its own that a global transaction could write. */
+            DERIVED,
+            /** It may show any table of any database. */
+            OPAQUE
+        }
+
+        public Relation undescribed() {
+            return new Relation(Kind.UNDESCRIBED_TABLE, root, queries);
         }
     }
 
@@ -48,4 +86,14 @@ public interface Catalogue {
     List<Routine> functions(SqlRunner runner, QualifiedName name) throws SQLException;
 
     List<Routine> views(SqlRunner runner, QualifiedName name) throws SQLException;
+
+    /**
+     * What this name may mean. It fails for no name, and starts no snapshot that the session's next query would not.
+     *
+     * @param inAnySchema whether an unqualified name is to be looked for beyond the session's own search
+     */
+    List<Relation> relations(SqlRunner runner, QualifiedName name, boolean inAnySchema) throws SQLException;
+
+    /** What the triggers of a described table run. */
+    List<Routine> triggerCode(SqlRunner runner, QualifiedName table) throws SQLException;
 }

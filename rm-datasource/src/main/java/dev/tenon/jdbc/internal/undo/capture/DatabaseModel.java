@@ -5,6 +5,7 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.SqlAnalyzer;
 import dev.tenon.jdbc.internal.sql.Syntax;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** All that is known of one resource's database and of the SQL sent to it. Thread-safe. */
 public final class DatabaseModel {
@@ -24,6 +25,7 @@ public final class DatabaseModel {
             .<Text, Plan>weigher((text, plan) -> text.sql.length())
             .executor(Runnable::run)
             .build();
+    private final AtomicInteger schemaVersion = new AtomicInteger();
     private volatile boolean sessionsVary;
 
     public DatabaseModel(UndoDialect dialect, SessionSettings poolSettings, AcceptedSideEffects accepted) {
@@ -50,6 +52,12 @@ public final class DatabaseModel {
     public void forgetSchema() {
         tables.forgetAll();
         routines.forgetAll();
+        schemaVersion.incrementAndGet();
+    }
+
+    /** It changes with each {@link #forgetSchema}. */
+    public int schemaVersion() {
+        return schemaVersion.get();
     }
 
     /** From now on each connection is asked for its state, because the pool may hand out a changed one. */

@@ -9,4 +9,5 @@ import dev.tenon.jdbc.internal.sql.Syntax;
  * @param namespace equal for sessions in which each name means the same table
  * @param obstacle why this session's writes cannot be imaged; empty if they can
  */
-public record SessionSettings(String schema, String namespace, Syntax syntax, String obstacle) {}
+public record SessionSettings(
+        String schema, String namespace, Syntax syntax, String obstacle, boolean readsUncommitted) {}

@@ -27,6 +27,9 @@ public final class SessionView {
     private @Nullable SessionSettings settings;
     private boolean hasChangedSettings;
 
+    /** A level that was set for one transaction, or is still in force for the open one, does not show in the settings. */
+    private boolean choseUncommitted;
+
     public SessionView(
             DatabaseModel database,
             Connection connection,
@@ -66,7 +69,16 @@ public final class SessionView {
 
     /** The plan under the settings that were last known. It sends no SQL and refuses nothing. */
     public Plan planByKnownSyntax(String sql, boolean prepared) {
-        return database.plan(sql, prepared, (settings == null ? database.poolSettings() : settings).syntax());
+        return database.plan(sql, prepared, lastKnownSettings().syntax());
+    }
+
+    public SessionSettings lastKnownSettings() {
+        return settings == null ? database.poolSettings() : settings;
+    }
+
+    /** For queries of the catalogue. */
+    public SqlRunner runner() {
+        return runner;
     }
 
     /** The application may have changed the schema in use, or how text is read. */
@@ -91,7 +103,31 @@ public final class SessionView {
         return !database.poolSettings().syntax().fold("aA").equals("aA");
     }
 
-    SessionSettings settings() throws SQLException {
+    public boolean mayReadUncommitted() throws SQLException {
+        return choseUncommitted || settings().readsUncommitted();
+    }
+
+    /**
+     * The application is setting an isolation level.
+     *
+     * @param mayHaveBegun whether a transaction may be open, which keeps its level
+     */
+    public void isolationChosen(boolean uncommitted, boolean mayHaveBegun) {
+        if (database.dialect().hasReadUncommitted()) {
+            boolean wasUncommitted = choseUncommitted || lastKnownSettings().readsUncommitted();
+            choseUncommitted = uncommitted || (wasUncommitted && mayHaveBegun);
+            if (uncommitted || wasUncommitted) {
+                settingsChanged();
+            }
+        }
+    }
+
+    /** The application has committed or rolled back. */
+    public void transactionEnded() {
+        choseUncommitted = false;
+    }
+
+    public SessionSettings settings() throws SQLException {
         if (settings == null) {
             settings =
                     database.sessionsVary() ? database.dialect().catalogue().session(runner) : database.poolSettings();

@@ -9,6 +9,7 @@ import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
@@ -18,7 +19,7 @@ public final class TableCache {
     public static final String RESOURCE_TABLE = "tenon_resource";
 
     /** A changed column shows in the next image. A new trigger, index or foreign key may go unseen for this long. */
-    static final Duration LIFETIME = Duration.ofSeconds(30);
+    private static final Duration LIFETIME = Duration.ofSeconds(30);
 
     private static final Duration RECENT = Duration.ofSeconds(1);
     /** A slow catalogue is read less often than each second, so that reading it takes at most 5% of the time. */
@@ -39,16 +40,32 @@ public final class TableCache {
     private final UndoDialect dialect;
     private final AcceptedSideEffects accepted;
     private final String resourceSchema;
-    private final Cache<Lookup, Entry> cache = Caffeine.newBuilder()
-            .maximumSize(MAX_TABLES)
-            .expireAfterWrite(LIFETIME)
-            .executor(Runnable::run)
-            .build();
+    private final Cache<Lookup, Entry> cache = newCache(MAX_TABLES);
 
     TableCache(UndoDialect dialect, AcceptedSideEffects accepted, String resourceSchema) {
         this.dialect = dialect;
         this.accepted = accepted;
         this.resourceSchema = resourceSchema;
+    }
+
+    /** For other answers of the catalogue, which are kept as long. */
+    public static <K, V> Cache<K, V> newCache(int maxSize) {
+        return Caffeine.newBuilder()
+                .maximumSize(maxSize)
+                .expireAfterWrite(LIFETIME)
+                .executor(Runnable::run)
+                .build();
+    }
+
+    /** Sends no query. The name has its schema, though the table may have been asked for without. */
+    public @Nullable Table getIfKnown(String namespace, QualifiedName name) {
+        for (QualifiedName asked : List.of(name, new QualifiedName("", name.name()))) {
+            Entry entry = cache.getIfPresent(lookup(namespace, asked));
+            if (entry != null && entry.table.name().equals(name)) {
+                return entry.table;
+            }
+        }
+        return null;
     }
 
     public Table get(SqlRunner runner, String namespace, QualifiedName name) throws SQLException {

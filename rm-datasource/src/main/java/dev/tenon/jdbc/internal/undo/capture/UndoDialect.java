@@ -4,6 +4,7 @@ import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.SQLException;
+import java.sql.SQLWarning;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -76,4 +77,14 @@ public interface UndoDialect {
 
     /** Whether one statement may break a constraint between its rows, if it holds when the statement ends. */
     boolean checksAtStatementEnd();
+
+    /** Whether READ UNCOMMITTED does what it says. */
+    default boolean hasReadUncommitted() {
+        return true;
+    }
+
+    /** Whether a write that gave these warnings stored and compared its values as they were given. */
+    default boolean keptValues(@Nullable SQLWarning warnings) {
+        return true;
+    }
 }

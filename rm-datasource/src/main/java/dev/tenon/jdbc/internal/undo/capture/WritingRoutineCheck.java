@@ -1,21 +1,16 @@
 package dev.tenon.jdbc.internal.undo.capture;
 
 import com.github.benmanes.caffeine.cache.Cache;
-import com.github.benmanes.caffeine.cache.Caffeine;
-import dev.tenon.jdbc.internal.sql.Lexer;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.sql.ReferencedNames;
 import dev.tenon.jdbc.internal.sql.SqlAnalyzer;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
-import dev.tenon.jdbc.internal.sql.Syntax;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
-import dev.tenon.jdbc.internal.sql.UnreadableSqlException;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.UnaryOperator;
@@ -34,9 +29,9 @@ final class WritingRoutineCheck {
     private final AcceptedSideEffects accepted;
 
     /** The function that makes a name unsafe, if there is one. */
-    private final Cache<Lookup, Optional<QualifiedName>> culprits = newCache();
+    private final Cache<Lookup, Optional<QualifiedName>> culprits = TableCache.newCache(MAX_NAMES);
 
-    private final Cache<Lookup, Boolean> stored = newCache();
+    private final Cache<Lookup, Boolean> stored = TableCache.newCache(MAX_NAMES);
 
     WritingRoutineCheck(Catalogue catalogue, AcceptedSideEffects accepted) {
         this.catalogue = catalogue;
@@ -88,7 +83,10 @@ final class WritingRoutineCheck {
             return null;
         }
         for (Catalogue.Routine routine : find(runner, lookup)) {
-            TokenSpan body = tokens(routine.body(), Objects.requireNonNullElse(routine.syntax(), session.syntax()));
+            if (routine.body() == null && routine.readOnly()) {
+                continue;
+            }
+            TokenSpan body = routine.tokens(session.syntax());
             if (body == null || (!routine.readOnly() && SqlAnalyzer.bodyMayWrite(body))) {
                 return lookup.name;
             }
@@ -104,22 +102,6 @@ final class WritingRoutineCheck {
 
     private List<Catalogue.Routine> find(SqlRunner runner, Lookup lookup) throws SQLException {
         return lookup.isCall ? catalogue.functions(runner, lookup.name) : catalogue.views(runner, lookup.name);
-    }
-
-    private static <V> Cache<Lookup, V> newCache() {
-        return Caffeine.newBuilder()
-                .maximumSize(MAX_NAMES)
-                .expireAfterWrite(TableCache.LIFETIME)
-                .executor(Runnable::run)
-                .build();
-    }
-
-    private static @Nullable TokenSpan tokens(@Nullable String body, Syntax syntax) {
-        try {
-            return body == null ? null : Lexer.read(body, syntax, false).all();
-        } catch (UnreadableSqlException e) {
-            return null;
-        }
     }
 
     private static List<Lookup> lookups(SessionSettings session, ReferencedNames names, String schema) {

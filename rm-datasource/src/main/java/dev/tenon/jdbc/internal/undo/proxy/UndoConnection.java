@@ -13,10 +13,14 @@ import java.lang.reflect.Method;
 import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.util.Objects;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** A borrowed connection. It tells the {@link UndoSession} of every call that begins, marks or ends one. */
 public final class UndoConnection extends ConnectionProxy {
+    /** The calls by which a driver may start a snapshot. */
+    private static final Set<String> MAY_QUERY = Set.of("getMetaData", "getSchema", "createArrayOf");
+
     final UndoSession session;
 
     public UndoConnection(UndoResource resource, PoolLoans.Loan loan) {
@@ -31,12 +35,12 @@ public final class UndoConnection extends ConnectionProxy {
 
     @Override
     protected @Nullable Object commit(DriverCall call) throws SQLException {
-        return session.transaction().commit(call);
+        return session.commit(call);
     }
 
     @Override
     protected @Nullable Object rollback(DriverCall call) throws SQLException {
-        return session.transaction().rollback(call);
+        return session.rollback(call);
     }
 
     @Override
@@ -70,7 +74,7 @@ public final class UndoConnection extends ConnectionProxy {
 
     @Override
     protected @Nullable Object setTransactionIsolation(int level, DriverCall call) throws SQLException {
-        return session.setIsolation(call);
+        return session.setIsolation(level, call);
     }
 
     @Override
@@ -93,6 +97,14 @@ public final class UndoConnection extends ConnectionProxy {
                     "Send an INSERT, UPDATE or DELETE.");
         }
         return session.runUnplanned("UPDATE", false, call);
+    }
+
+    @Override
+    protected @Nullable Object other(Method method, DriverCall call) throws SQLException {
+        if (MAY_QUERY.contains(method.getName())) {
+            session.driverMayQuery();
+        }
+        return call.make();
     }
 
     @Override

@@ -1,6 +1,7 @@
 package dev.tenon.jdbc.internal.undo.proxy;
 
 import dev.tenon.jdbc.internal.pool.PoolAdapter;
+import dev.tenon.jdbc.internal.read.StatementReads;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.undo.branch.BatchRunner;
@@ -41,6 +42,7 @@ final class UndoStatement extends StatementProxy {
     private final List<@Nullable Parameter> parameters = new ArrayList<>();
     private List<Queued> batch = new ArrayList<>();
     private @Nullable CapturedResults results;
+    private StatementReads reads = StatementReads.none();
     private int maxRows;
     private int timeoutSeconds;
     private volatile @Nullable Statement running;
@@ -63,9 +65,10 @@ final class UndoStatement extends StatementProxy {
     @Override
     protected @Nullable Object other(String name, Object[] arguments, DriverCall call) throws SQLException {
         // A statement that was closed with its connection is left to say so itself.
-        return results != null && name.startsWith("get") && !target.isClosed()
+        Object result = results != null && name.startsWith("get") && !target.isClosed()
                 ? results.answer(name, arguments, call)
                 : callAndNote(name, arguments, call);
+        return name.equals("getResultSet") ? reads.watch(result) : result;
     }
 
     /** Follows a call once the driver has accepted it. */
@@ -122,7 +125,8 @@ final class UndoStatement extends StatementProxy {
         }
         Plan plan = session.plan(sql, prepared);
         if (!(plan instanceof Plan.Captured captured)) {
-            return session.runUncaptured(plan, call);
+            reads = session.reads(sql, prepared, parameters);
+            return reads.watch(session.runUncaptured(plan, reads, call));
         }
         if (name.equals("executeQuery")
                 ? !captured.returnsRows()
@@ -136,8 +140,10 @@ final class UndoStatement extends StatementProxy {
                 prepared ? parameters : List.of(),
                 prepared ? preparedKeys : keys(arguments),
                 name.endsWith("Update"));
-        results = new CapturedResults(connection, proxy(), List.of(BranchExecutor.execute(session, captured, request)));
-        return results.returnValueOf(name);
+        reads = session.reads(sql, prepared, parameters);
+        results = new CapturedResults(
+                connection, proxy(), List.of(BranchExecutor.execute(session, captured, request, reads)));
+        return reads.watch(results.returnValueOf(name));
     }
 
     @Override
@@ -189,8 +195,10 @@ final class UndoStatement extends StatementProxy {
                 throw new StatementRefusedException(
                         "this batch", "an entry may commit, or locks rows", "Send that entry on its own.");
             }
-            entries.add(
-                    new BatchRunner.Entry(plan, request(entry.sql, prepared, entry.parameters, preparedKeys, false)));
+            entries.add(new BatchRunner.Entry(
+                    plan,
+                    request(entry.sql, prepared, entry.parameters, preparedKeys, false),
+                    session.reads(entry.sql, prepared, entry.parameters)));
         }
         return entries;
     }
@@ -223,6 +231,7 @@ final class UndoStatement extends StatementProxy {
     }
 
     private void closeResults() throws SQLException {
+        reads = StatementReads.none();
         CapturedResults old = results;
         if (old != null) {
             results = null;

@@ -1,0 +1,97 @@
+package dev.tenon.jdbc.internal.read;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.tenon.client.internal.ReadSink;
+import dev.tenon.jdbc.internal.schema.RowChange;
+import dev.tenon.jdbc.internal.schema.TableNames;
+import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.sql.ReadShape;
+import dev.tenon.jdbc.internal.sql.StatementRefusedException;
+import dev.tenon.jdbc.internal.sql.Syntax;
+import dev.tenon.jdbc.internal.undo.capture.DatabaseModel;
+import dev.tenon.jdbc.internal.undo.capture.SessionSettings;
+import dev.tenon.jdbc.internal.undo.capture.SessionView;
+import dev.tenon.jdbccommon.internal.sql.Parameter;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Knows what the statements that are sent to one database read. Thread-safe. */
+public final class ReadPlanner {
+    private static final long MAX_CHARS = 2_000_000;
+    private static final int MAX_CACHED_SQL_CHARS = 50_000;
+
+    /** A plan is soon made again from the cached catalogue, so that it adds little to that cache's age. */
+    private static final long LIFETIME_NANOS = Duration.ofSeconds(1).toNanos();
+
+    private record Text(String sql, boolean prepared, String namespace) {}
+
+    private record Entry(Syntax syntax, ReadShape shape, ReadPlan plan, int schemaVersion, long madeAt) {}
+
+    private final RelationResolver relations;
+    private final Cache<Text, Entry> plans = Caffeine.newBuilder()
+            .maximumWeight(MAX_CHARS)
+            .<Text, Entry>weigher((text, entry) -> text.sql.length())
+            .executor(Runnable::run)
+            .build();
+
+    public ReadPlanner(DatabaseModel database, TableNames names) {
+        relations = new RelationResolver(database, names);
+    }
+
+    /**
+     * Call it before the statement runs, whatever its kind. It may query the catalogue, which a name that is unknown or
+     * forbidden does not make fail.
+     *
+     * @param parameters by number from 0; they must not change until the outcome has been reported
+     * @param since from before the statement's snapshot began, and so from before this call
+     * @throws StatementRefusedException if the session would read uncommitted rows
+     */
+    public StatementReads prepare(
+            SessionView view,
+            String sql,
+            boolean prepared,
+            List<@Nullable Parameter> parameters,
+            long since,
+            ReadSink sink)
+            throws SQLException {
+        ReadPlan plan = plan(view, sql, prepared);
+        if (plan.hasUnlockedReads() && view.mayReadUncommitted()) {
+            throw new StatementRefusedException(
+                    "this read at READ UNCOMMITTED",
+                    "it could see writes that are rolled back before Tenon hears of them",
+                    "Set the isolation level to READ COMMITTED or higher, or ask for dirty reads with"
+                            + " TransactionOptions.withDirtyReads.");
+        }
+        return new StatementReads(plan, parameters, since, sink);
+    }
+
+    /** Reports what the application has learnt from writes that are taken back before their global locks are granted. */
+    public void dropped(SessionView view, List<RowChange> changes, long since, ReadSink sink) {
+        new ConstraintReads(
+                        relations.known(view),
+                        read -> sink.add(read.setSince(since).build()))
+                .ofChanges(changes);
+    }
+
+    private ReadPlan plan(SessionView view, String sql, boolean prepared) throws SQLException {
+        SessionSettings settings = view.settings();
+        Text text = new Text(sql, prepared, settings.namespace());
+        int schemaVersion = view.database().schemaVersion();
+        long now = System.nanoTime();
+        Entry known = plans.getIfPresent(text);
+        Entry same = known != null && known.syntax.equals(settings.syntax()) ? known : null;
+        if (same != null && same.schemaVersion == schemaVersion && now - same.madeAt < LIFETIME_NANOS) {
+            return same.plan;
+        }
+        Plan statement = view.planByKnownSyntax(sql, prepared);
+        ReadShape shape = same != null ? same.shape : ReadShape.of(sql, settings.syntax(), prepared, statement);
+        ReadPlan plan = new ReadPlanBuilder(relations.in(view), shape, statement).build();
+        if (sql.length() <= MAX_CACHED_SQL_CHARS) {
+            plans.put(text, new Entry(settings.syntax(), shape, plan, schemaVersion, now));
+        }
+        return plan;
+    }
+}

@@ -1,0 +1,42 @@
+package dev.tenon.jdbc.internal.undo.branch;
+
+import dev.tenon.client.internal.Client;
+
+/** A point in the coordinator's history from before the snapshot that a connection's next statement may read. */
+final class SnapshotStart {
+    private final Client client;
+    private long since;
+    private boolean mayHaveSnapshot;
+
+    SnapshotStart(Client client) {
+        this.client = client;
+        since = client.history();
+    }
+
+    long since() {
+        return since;
+    }
+
+    /**
+     * Call it before any SQL is sent for a statement, Tenon's own too.
+     *
+     * @param inTransaction whether the statement may continue a transaction
+     * @param mayHaveRunUnseen whether statements may have gone past Tenon
+     */
+    void beforeStatement(boolean inTransaction, boolean mayHaveRunUnseen) {
+        if (!inTransaction || !(mayHaveSnapshot || mayHaveRunUnseen)) {
+            since = client.history();
+        }
+        mayHaveSnapshot = true;
+    }
+
+    /** No transaction is open at this moment, though the current statement may run again. */
+    void restart() {
+        since = client.history();
+    }
+
+    void transactionEnded() {
+        restart();
+        mayHaveSnapshot = false;
+    }
+}
