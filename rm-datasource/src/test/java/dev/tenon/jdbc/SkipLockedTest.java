@@ -150,6 +150,18 @@ class SkipLockedTest extends AccountSuite {
     }
 
     @Test
+    void aClaimOnAQueueCommitsWhileAnEarlierOneIsUndecided() throws Exception {
+        String next = "SELECT id FROM account WHERE balance = 10 ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED";
+        String claim = "UPDATE account SET balance = 0 WHERE id IN ("
+                + (target.speaksMySql() ? "SELECT id FROM (" + next + ") picked" : next) + ")";
+        Actor first = holding(claim);
+
+        holding(claim).commit();
+        first.rollBack();
+        assertThat(balances()).containsExactly(10, 0, 10);
+    }
+
+    @Test
     @Tag("slow")
     void concurrentWorkersDoEachJobOnceAndNoneFails() throws Exception {
         given(

@@ -183,7 +183,7 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
         ScopeObserver.Ending ending = ScopeObserver.Ending.UNDECIDED;
         try {
             T result;
-            try (ThreadContext.Scope scope = context.enter(client.current(), reads)) {
+            try (ThreadContext.Scope scope = context.enterLockScope(reads)) {
                 if (client.current() == null) {
                     visit = client.scopeObserver().entered();
                 }

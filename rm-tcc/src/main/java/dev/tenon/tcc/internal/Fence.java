@@ -25,6 +25,8 @@ final class Fence {
     /** Phase two is offered again, and so need not wait for a slow try to the end. */
     private static final int WAIT_SECONDS = 5;
 
+    static final String TABLE = "tenon_tcc_fence";
+
     private static final String HELD = " FROM tenon_tcc_fence WHERE holder = ? AND xid = ? AND branch_id = ?";
 
     record Row(String action, String arguments) {}
@@ -48,7 +50,7 @@ final class Fence {
                 "format SMALLINT",
                 "action_name VARCHAR(" + ActionDefinition.MAX_NAME_CHARS + ")",
                 "arguments " + dialect.largeTextType());
-        return new OwnTable("tenon_tcc_fence", columns, "xid, branch_id", OwnTable.Trait.ASCII);
+        return new OwnTable(TABLE, columns, "xid, branch_id", OwnTable.Trait.ASCII);
     }
 
     void insert(Row row) throws SQLException {

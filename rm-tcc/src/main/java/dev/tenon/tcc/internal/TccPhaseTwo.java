@@ -9,6 +9,7 @@ import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import dev.tenon.jdbccommon.internal.table.OwnTable;
 import dev.tenon.jdbccommon.internal.table.ResourceIdentity;
 import dev.tenon.jdbccommon.internal.table.TableDialect;
+import dev.tenon.jdbccommon.internal.table.UndoLogPresence;
 import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.Wire;
 import java.io.IOException;
@@ -19,6 +20,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
 import javax.sql.DataSource;
@@ -35,6 +37,7 @@ final class TccPhaseTwo implements ResourceManager {
     private final ArgumentCodec codec;
     private final Map<String, ActionDefinition> actions = new ConcurrentHashMap<>();
     private volatile @Nullable String identity;
+    private volatile @Nullable UndoLogPresence undoLog;
 
     TccPhaseTwo(String name, DataSource dataSource, LocalTransactions transactions, ArgumentCodec codec) {
         this.name = name;
@@ -63,6 +66,17 @@ final class TccPhaseTwo implements ResourceManager {
             identity = known;
         }
         return known;
+    }
+
+    @Override
+    public String schema() throws SQLException {
+        return undoLog().schema();
+    }
+
+    /** The first call creates the tables. */
+    UndoLogPresence undoLog() throws SQLException {
+        identity();
+        return Objects.requireNonNull(undoLog);
     }
 
     @Override
@@ -119,7 +133,10 @@ final class TccPhaseTwo implements ResourceManager {
             TableDialect dialect = DatabaseType.of(connection).tables();
             SqlRunner runner = new SqlRunner(connection);
             Fence.table(dialect).createIfMissing(runner, dialect);
-            return ResourceIdentity.claimName(runner, dialect, "tenon_tcc_resource", name, OwnTable.Trait.ASCII);
+            ResourceIdentity claimed =
+                    ResourceIdentity.claimName(runner, dialect, ResourceIdentity.TCC_TABLE, name, OwnTable.Trait.ASCII);
+            undoLog = new UndoLogPresence(runner, dialect);
+            return claimed;
         }
     }
 

@@ -4,8 +4,10 @@ import dev.tenon.client.TenonException;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.PhaseOneOperation;
+import dev.tenon.client.internal.ReadSink;
 import dev.tenon.client.internal.ServedResource;
 import dev.tenon.client.internal.ThreadContext;
+import dev.tenon.jdbccommon.internal.table.UndoLogPresence;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -46,11 +48,13 @@ public final class TccResource implements AutoCloseable {
                     + " transaction, where nothing would confirm or cancel it. Begin or join one first. The steps of"
                     + " an action are outside it too, so actions do not nest.");
         }
+        ReadSink sink = participant.reads();
+        TryReads reads = sink == null ? null : new TryReads(sink, client.history());
         PhaseOneOperation operation = participant.openLocalTransaction(served);
         // Outside the global transaction, or a proxied data source would undo what the cancel is to undo.
-        try (ThreadContext.Scope outside = client.context().enter(null)) {
+        try (ThreadContext.Scope outside = client.context().enterStep(reads)) {
             Fence.Row row = new Fence.Row(action.name(), codec.write(action, arguments));
-            phaseTwo.identity();
+            UndoLogPresence undoLog = setUp();
             BranchId branch = new BranchId(participant.xid(), client.newId());
             if (action.external()) {
                 // Committed first, so that the cancel runs whatever becomes of the try.
@@ -64,6 +68,9 @@ public final class TccResource implements AutoCloseable {
                 fence.verify();
                 return value;
             });
+            if (reads != null) {
+                reads.finish(undoLog, transactions);
+            }
             operation.succeed();
             return result;
         } catch (Throwable failure) {
@@ -75,6 +82,13 @@ public final class TccResource implements AutoCloseable {
     @Override
     public void close() {
         served.close();
+    }
+
+    /** The SQL that creates the tables is none of the try's reads. */
+    private UndoLogPresence setUp() throws SQLException {
+        try (ThreadContext.Scope unread = client.context().enterStep(null)) {
+            return phaseTwo.undoLog();
+        }
     }
 
     private static Fence enlist(

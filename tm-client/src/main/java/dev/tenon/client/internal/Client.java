@@ -48,7 +48,11 @@ public final class Client {
     /** Where this thread's reads go, or null if they need no validation. */
     public @Nullable ReadSink reads() {
         Participant participant = context.participant();
-        return participant != null ? participant.reads() : context.lockScope();
+        if (participant != null) {
+            return participant.reads();
+        }
+        ReadSink step = context.stepReads();
+        return step != null ? step : context.lockScope();
     }
 
     /** A point in the coordinator's history that has passed, for {@code Wire.Read.since}. It never waits. */

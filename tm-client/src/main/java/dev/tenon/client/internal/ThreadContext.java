@@ -25,9 +25,28 @@ public final class ThreadContext {
         if (outer != null && outer.participant != null && !outer.participant.equals(participant)) {
             outer.participant.suspended();
         }
-        Scope scope = new Scope(outer, participant, lockScope);
+        return push(new Scope(outer, participant, lockScope, null));
+    }
+
+    /** Adds a lock scope to what the thread is doing. */
+    public Scope enterLockScope(LockScopeReads lockScope) {
+        return push(new Scope(top(), participant(), lockScope, stepReads()));
+    }
+
+    /** Leaves the global transaction for a step that is undone by its own code, but whose reads still count. */
+    public Scope enterStep(@Nullable ReadSink reads) {
+        return push(new Scope(top(), null, lockScope(), reads));
+    }
+
+    /** Where the reads of this thread's step go; null outside one, or if they need no validation. */
+    public @Nullable ReadSink stepReads() {
+        Scope scope = top();
+        return scope == null ? null : scope.stepReads;
+    }
+
+    private Scope push(Scope scope) {
         innermost.set(scope);
-        setMdc(participant == null ? null : participant.xid().toString());
+        setMdc(scope.participant == null ? null : scope.participant.xid().toString());
         return scope;
     }
 
@@ -82,6 +101,7 @@ public final class ThreadContext {
     public final class Scope implements AutoCloseable {
         private final @Nullable Participant participant;
         private final @Nullable LockScopeReads lockScope;
+        private final @Nullable ReadSink stepReads;
         private volatile boolean closed;
 
         // These belong to the scope's own thread.
@@ -89,8 +109,13 @@ public final class ThreadContext {
         private @Nullable String previousMdc = MDC.get(MDC_KEY);
         private boolean sureToClose = true;
 
-        private Scope(@Nullable Scope outer, @Nullable Participant participant, @Nullable LockScopeReads lockScope) {
+        private Scope(
+                @Nullable Scope outer,
+                @Nullable Participant participant,
+                @Nullable LockScopeReads lockScope,
+                @Nullable ReadSink stepReads) {
             this.outer = outer;
+            this.stepReads = stepReads;
             this.participant = participant;
             this.lockScope = lockScope;
         }

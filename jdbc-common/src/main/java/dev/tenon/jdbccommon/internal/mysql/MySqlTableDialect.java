@@ -1,5 +1,6 @@
 package dev.tenon.jdbccommon.internal.mysql;
 
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import dev.tenon.jdbccommon.internal.table.OwnTable;
 import dev.tenon.jdbccommon.internal.table.TableDialect;
 import java.sql.SQLException;
@@ -43,6 +44,16 @@ public final class MySqlTableDialect implements TableDialect {
                 "CREATE TABLE IF NOT EXISTS " + table.name() + " (" + table.columnsAndKey() + keys + ") ENGINE=InnoDB"
                         + (table.traits().contains(OwnTable.Trait.ASCII) ? " CHARSET=ascii" : "")
                         + (table.traits().contains(OwnTable.Trait.LONG_KEY) ? " ROW_FORMAT=DYNAMIC" : ""));
+    }
+
+    @Override
+    public String currentSchema() {
+        return "DATABASE()";
+    }
+
+    @Override
+    public String schemaPrefix(SqlRunner runner) {
+        return "";
     }
 
     @Override

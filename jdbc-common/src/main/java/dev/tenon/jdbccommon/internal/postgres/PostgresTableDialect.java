@@ -19,6 +19,13 @@ public final class PostgresTableDialect implements TableDialect {
         return "BYTEA";
     }
 
+    /** The information schema would hide a table on which the account has no right. */
+    @Override
+    public boolean hasTable(SqlRunner runner, String name) throws SQLException {
+        Sql query = Sql.of("SELECT to_regclass(concat(quote_ident(current_schema()), '.', CAST(? AS text)))", name);
+        return runner.one(query, row -> row.getString(1) != null);
+    }
+
     @Override
     public boolean isMissingTable(SQLException failure) {
         return UNDEFINED_TABLE.equals(failure.getSQLState());

@@ -13,11 +13,21 @@ import java.util.UUID;
  * <p>The first caller creates the table and the id. Its connection must be in auto-commit.
  */
 public record ResourceIdentity(String name, String id) {
+    public static final String UNDO_TABLE = "tenon_resource";
+    public static final String XA_TABLE = "tenon_xa_resource";
+    public static final String TCC_TABLE = "tenon_tcc_resource";
+
+    /** Starts the identity under which the coordinator knows an undo-log resource. */
+    public static final String UNDO_KIND = "jdbc:";
+
     /** For a database that can be only one resource. Returns the first claim, which may have another name. */
     public static ResourceIdentity claimDatabase(SqlRunner runner, TableDialect dialect, String table, String name)
             throws SQLException {
         soleResourceTable(table).createIfMissing(runner, dialect);
         Sql find = Sql.of("SELECT resource_name, resource_id FROM " + table + " WHERE id = 1");
+        if (runner.list(find, row -> true).isEmpty()) {
+            UndoLogPresence.outwaitLeases(runner, dialect);
+        }
         return findOrInsert(runner, dialect, find, table + " (id, resource_name, resource_id) VALUES (1, ?, ?)", name);
     }
 

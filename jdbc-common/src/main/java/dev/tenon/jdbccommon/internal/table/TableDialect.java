@@ -5,6 +5,7 @@ import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 
 /** One database's SQL for Tenon's own tables. The defaults are standard SQL, or else the commonest form. */
 public interface TableDialect {
@@ -44,6 +45,24 @@ public interface TableDialect {
                 .forEach((name, column) -> statements.add(
                         "CREATE INDEX IF NOT EXISTS " + name + " ON " + table.name() + " (" + column + ")"));
         return statements;
+    }
+
+    /** An expression for the schema in which an unqualified table is created. */
+    default String currentSchema() {
+        return "CURRENT_SCHEMA";
+    }
+
+    /** What sets this database's schemas apart from those of the server's other databases. */
+    default String schemaPrefix(SqlRunner runner) throws SQLException {
+        return runner.one(Sql.of("SELECT CURRENT_CATALOG"), row -> row.getString(1)) + ".";
+    }
+
+    /** Whether the current schema has one of Tenon's tables. Asking for a missing one logs no error. */
+    default boolean hasTable(SqlRunner runner, String name) throws SQLException {
+        String query = "SELECT TABLE_NAME FROM INFORMATION_SCHEMA.TABLES WHERE TABLE_SCHEMA = " + currentSchema()
+                + " AND TABLE_NAME IN (?, ?)";
+        return !runner.list(Sql.of(query, name, name.toUpperCase(Locale.ROOT)), row -> true)
+                .isEmpty();
     }
 
     /** Whether a query failed because its table does not exist, and not for want of a right or a connection. */

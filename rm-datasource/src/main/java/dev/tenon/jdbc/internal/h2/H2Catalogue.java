@@ -50,11 +50,6 @@ record H2Catalogue(RowFormat format, Syntax syntax) implements Catalogue {
     }
 
     @Override
-    public String schemaPrefix(SqlRunner runner) throws SQLException {
-        return runner.one(Sql.of("SELECT CURRENT_CATALOG"), result -> result.getString(1)) + ".";
-    }
-
-    @Override
     public TableDefinition describe(SqlRunner runner, QualifiedName written) throws SQLException {
         QualifiedName name = runner.query(Sql.of("SELECT * FROM " + format.quote(written) + " WHERE 1 = 0"), result -> {
             ResultSetMetaData first = result.getMetaData();

@@ -1,5 +1,6 @@
 package dev.tenon.jdbc.internal.pool;
 
+import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import dev.tenon.proto.internal.ScopedLock;
 import java.sql.Connection;
@@ -120,6 +121,21 @@ public final class PhaseTwoConnections implements AutoCloseable {
         } finally {
             giveBack(held, sound);
         }
+    }
+
+    /** Reads rows as other sessions see them. */
+    public <T> List<T> read(Sql query, SqlRunner.Reader<T> rowReader) throws SQLException {
+        return use(other -> {
+            List<T> rows = other.list(query, rowReader);
+            other.connection().rollback();
+            return rows;
+        });
+    }
+
+    /** Like {@link #read}, from a thread that holds a connection. Returns null if the pool may have no second one. */
+    public <T> @Nullable List<T> readIfKept(Sql query, SqlRunner.Reader<T> rowReader) throws SQLException {
+        keepOne();
+        return keepsOne() ? read(query, rowReader) : null;
     }
 
     @Override

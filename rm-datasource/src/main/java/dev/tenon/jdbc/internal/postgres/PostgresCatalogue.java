@@ -90,11 +90,6 @@ final class PostgresCatalogue implements Catalogue {
     }
 
     @Override
-    public String schemaPrefix(SqlRunner runner) throws SQLException {
-        return runner.one(Sql.of("SELECT current_database()"), result -> result.getString(1)) + ".";
-    }
-
-    @Override
     public TableDefinition describe(SqlRunner runner, QualifiedName name) throws SQLException {
         return new RelationReader(runner, format.quote(name)).definition();
     }

@@ -1,15 +1,16 @@
 package dev.tenon.jdbc.internal.xa;
 
 import dev.tenon.jdbc.internal.pool.PoolAdapter;
+import dev.tenon.jdbc.internal.read.StatementReads;
 import dev.tenon.jdbccommon.internal.proxy.ConnectionProxy;
 import dev.tenon.jdbccommon.internal.proxy.DriverCall;
 import dev.tenon.jdbccommon.internal.proxy.StatementFactory;
 import dev.tenon.jdbccommon.internal.proxy.StatementProxy;
 import java.lang.reflect.Method;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.sql.Statement;
-import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
@@ -17,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The connection that the application holds. Its session may outlive it, so it cleans up as a pool would. */
@@ -45,8 +47,9 @@ final class XaConnectionProxy extends ConnectionProxy {
 
     /** Runs something that may read or write rows. */
     @Nullable
-    Object execute(Collection<String> controls, DriverCall call) throws SQLException {
-        return whileOpen(() -> transactions.execute(controls, call));
+    Object execute(List<XaExecution> executions, Consumer<StatementReads> watcher, DriverCall call)
+            throws SQLException {
+        return whileOpen(() -> transactions.execute(executions, watcher, call));
     }
 
     void forget(Statement statement) {
@@ -103,7 +106,10 @@ final class XaConnectionProxy extends ConnectionProxy {
 
     @Override
     protected @Nullable Object setTransactionIsolation(int level, DriverCall call) throws SQLException {
-        return change(() -> settings.wantIsolation(level));
+        return change(() -> {
+            settings.wantIsolation(level);
+            session.reads().isolationChosen(level == Connection.TRANSACTION_READ_UNCOMMITTED);
+        });
     }
 
     @Override
@@ -138,7 +144,8 @@ final class XaConnectionProxy extends ConnectionProxy {
 
     @Override
     protected @Nullable Object writeRow(String methodName, DriverCall call) throws SQLException {
-        return execute(List.of(), call);
+        // The driver's own SQL is not known, so this stands for a write that may read anything.
+        return execute(List.of(XaExecution.of("UPDATE")), reads -> {}, call);
     }
 
     @Override
@@ -149,6 +156,12 @@ final class XaConnectionProxy extends ConnectionProxy {
             case "getAutoCommit" -> whileOpen(settings::autoCommit);
             case "isReadOnly" -> whileOpen(settings::readOnly);
             case "getTransactionIsolation" -> whileOpen(settings::isolation);
+            // A driver may answer these with queries, which start a snapshot.
+            case "getMetaData", "getSchema", "createArrayOf" ->
+                whileOpen(() -> {
+                    session.reads().beforeStatement();
+                    return call.make();
+                });
             default -> whileOpen(call);
         };
     }

@@ -7,6 +7,7 @@ import dev.tenon.jdbccommon.internal.DatabaseType;
 import dev.tenon.jdbccommon.internal.sql.AutoCommit;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import dev.tenon.jdbccommon.internal.table.ResourceIdentity;
+import dev.tenon.jdbccommon.internal.table.UndoLogPresence;
 import dev.tenon.proto.internal.RawXid;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -16,7 +17,7 @@ import java.util.UUID;
  * A database that is fit for XA mode, and its {@link ResourceIdentity} under one name. Two names for one database do
  * no harm here, as the locks are the database's own.
  */
-record XaDatabase(XaDialect dialect, UUID identity) {
+record XaDatabase(XaDialect dialect, UUID identity, XaReadPlanner reads) {
     /** The connection must have no transaction open. */
     static XaDatabase open(Connection connection, String name) throws SQLException {
         DatabaseType type = DatabaseType.of(connection);
@@ -28,8 +29,9 @@ record XaDatabase(XaDialect dialect, UUID identity) {
                 SqlRunner runner = new SqlRunner(connection);
                 dialect.requireSupport(runner);
                 ResourceIdentity identity =
-                        ResourceIdentity.claimName(runner, type.tables(), "tenon_xa_resource", name);
-                return new XaDatabase(dialect, UUID.fromString(identity.id()));
+                        ResourceIdentity.claimName(runner, type.tables(), ResourceIdentity.XA_TABLE, name);
+                XaReadPlanner reads = new XaReadPlanner(new UndoLogPresence(runner, type.tables()));
+                return new XaDatabase(dialect, UUID.fromString(identity.id()), reads);
             } finally {
                 connection.setReadOnly(readOnly);
             }

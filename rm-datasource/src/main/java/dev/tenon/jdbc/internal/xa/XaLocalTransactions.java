@@ -4,11 +4,13 @@ import dev.tenon.client.TenonException;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.jdbc.internal.Dialects;
+import dev.tenon.jdbc.internal.read.StatementReads;
 import dev.tenon.jdbc.internal.sql.SqlSavepoint;
 import dev.tenon.jdbccommon.internal.proxy.DriverCall;
 import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
-import java.util.Collection;
+import java.util.List;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,20 +33,24 @@ final class XaLocalTransactions {
         this.session = session;
     }
 
-    /** @param controls those of the call's texts that may control transactions or the session */
+    /** @param watcher gets the reads that the result must be watched by */
     @Nullable
-    Object execute(Collection<String> controls, DriverCall call) throws SQLException {
+    Object execute(List<XaExecution> executions, Consumer<StatementReads> watcher, DriverCall call)
+            throws SQLException {
         return execute(() -> {
-            for (String sql : controls) {
-                noteControlSql(sql);
+            for (XaExecution next : executions) {
+                if (next.mayControl()) {
+                    noteControlSql(next.sql());
+                }
             }
-            return call.make();
+            return session.reads().run(executions, watcher, call);
         });
     }
 
     /** Runs something that may read or write rows. */
     @Nullable
     Object execute(DriverCall call) throws SQLException {
+        session.reads().beforeStatement();
         Participant current = resource.current();
         boolean autoCommit = session.settings().autoCommit();
         if (open != null) {
@@ -128,6 +134,8 @@ final class XaLocalTransactions {
     void commitIfOpen() throws SQLException {
         if (open != null) {
             commit();
+        } else if (openOutside) {
+            validateOrRollBack();
         }
         openOutside = false;
     }
@@ -190,11 +198,24 @@ final class XaLocalTransactions {
         }
         openOutside = false;
         if (commit) {
+            validateOrRollBack();
             session.connection().commit();
         } else {
             session.connection().rollback();
         }
         session.mayHoldWork(false);
+        session.reads().transactionEnded();
+    }
+
+    private void validateOrRollBack() throws SQLException {
+        try {
+            session.reads().validateBeforeCommit();
+        } catch (SQLException conflict) {
+            if (!session.settings().autoCommit()) {
+                endOutside(false);
+            }
+            throw conflict;
+        }
     }
 
     private void requireAlive(XaBranch branch) throws SQLException {

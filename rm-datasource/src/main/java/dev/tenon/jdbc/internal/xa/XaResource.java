@@ -10,9 +10,14 @@ import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.client.internal.ServedResource;
 import dev.tenon.jdbc.internal.pool.FirstBorrowerGate;
 import dev.tenon.jdbc.internal.pool.PhaseTwoConnections;
+import dev.tenon.jdbc.internal.undo.capture.DatabaseModel;
+import dev.tenon.jdbc.internal.undo.capture.SessionView;
 import dev.tenon.jdbc.internal.xa.dialect.XaId;
+import dev.tenon.jdbccommon.internal.sql.Sql;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.CountDownLatch;
@@ -24,7 +29,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One database in XA mode: lends its connections, starts its branches and takes their phase two. Thread-safe. */
-public final class XaResource implements OrphanFinder.Source, AutoCloseable {
+public final class XaResource implements OrphanFinder.Source, SessionView.CommittedReader, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(XaResource.class);
 
     private final Client client;
@@ -44,6 +49,7 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
     /** Null until the database is known. */
     private volatile @Nullable XaPhaseTwo phaseTwo;
 
+    private volatile boolean sessionsVary;
     private volatile boolean closed;
 
     /** @param ready nothing is done in the background before it completes, or a global transaction comes */
@@ -88,6 +94,11 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
     }
 
     @Override
+    public String schema() throws SQLException {
+        return identifyOnOtherConnection().reads().undoLog().schema();
+    }
+
+    @Override
     public void finish(PhaseTwoWork work) throws SQLException, InterruptedException {
         Objects.requireNonNull(phaseTwo).finish(work);
     }
@@ -117,6 +128,39 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
         recovery.close();
         openBranches.all().forEach(XaBranch::abort);
         phaseTwoConnections.close();
+    }
+
+    @Override
+    public boolean hasFreeConnection() {
+        return phaseTwoConnections.hasIdleConnection();
+    }
+
+    @Override
+    public <T> List<T> readCommitted(Sql query, SqlRunner.Reader<T> rowReader) throws SQLException {
+        return phaseTwoConnections.read(query, rowReader);
+    }
+
+    Client client() {
+        return client;
+    }
+
+    /** Null until the database is known. */
+    @Nullable
+    XaReadPlanner readPlanner() {
+        XaPhaseTwo known = phaseTwo;
+        return known == null ? null : known.database().reads();
+    }
+
+    SessionView newView(DatabaseModel model, Connection connection) {
+        if (sessionsVary) {
+            model.expectVariedSessions();
+        }
+        return new SessionView(model, connection, this, phaseTwoConnections::readIfKept);
+    }
+
+    /** The application has changed a session's settings, which its pool may not put back. */
+    void expectVariedSessions() {
+        sessionsVary = true;
     }
 
     @Nullable
@@ -167,16 +211,16 @@ public final class XaResource implements OrphanFinder.Source, AutoCloseable {
             }
         }
         Connection connection = pool.getConnection();
-        if (participant != null) {
+        if (participant != null || client.reads() != null) {
             identifyEarly(connection);
         }
-        return new XaSession(connection, openBranches, borrowed);
+        return new XaSession(this, connection, openBranches, borrowed);
     }
 
     /** Before the application can change the connection, since a crowd may leave no other. */
     private void identifyEarly(Connection connection) {
         try {
-            identify(connection);
+            identify(connection).reads().refresh(connection);
         } catch (SQLException | RuntimeException e) {
             LOG.debug("The first statement on '{}' will try again to identify the database.", name, e);
         }

@@ -22,6 +22,7 @@ final class XaSession {
     private final Connection connection;
     private final SqlRunner runner;
     private final RequestedSettings settings;
+    private final XaSessionReads reads;
     private final OpenBranches open;
     private final AtomicInteger borrowed;
     private final ReentrantLock lock = new ReentrantLock();
@@ -33,12 +34,13 @@ final class XaSession {
     private volatile boolean unwrapped;
     private boolean schemaChanged;
 
-    XaSession(Connection connection, OpenBranches open, AtomicInteger borrowed) {
+    XaSession(XaResource resource, Connection connection, OpenBranches open, AtomicInteger borrowed) {
         this.connection = connection;
         this.open = open;
         this.borrowed = borrowed;
         runner = new SqlRunner(connection);
         settings = new RequestedSettings(connection);
+        reads = new XaSessionReads(resource, this);
         borrowed.incrementAndGet();
     }
 
@@ -69,6 +71,10 @@ final class XaSession {
         return settings;
     }
 
+    XaSessionReads reads() {
+        return reads;
+    }
+
     @Nullable
     XaBranch branch() {
         return branch;
@@ -87,6 +93,16 @@ final class XaSession {
     /** The application may have changed the schema. The caller holds the lock. */
     void markSchemaChanged() {
         schemaChanged = true;
+        reads.settingsChanged();
+    }
+
+    boolean isUnwrapped() {
+        return unwrapped;
+    }
+
+    /** Whether the next statement may be part of a longer transaction. The caller holds the lock. */
+    boolean mayBeInTransaction() throws SQLException {
+        return branch != null || mayHoldWork || !settings.autoCommit();
     }
 
     /** Whether it is fit to learn the database through. The caller holds the lock. */
@@ -204,6 +220,7 @@ final class XaSession {
     private void end(XaBranch ended, boolean sound) {
         branch = null;
         open.remove(ended);
+        reads.transactionEnded();
         if (!sound || !tryRestoreSettings()) {
             disconnect();
         }

@@ -1,57 +1,73 @@
 package dev.tenon.jdbc.internal.xa;
 
-import dev.tenon.jdbc.internal.Dialects;
-import dev.tenon.jdbc.internal.sql.LeadingKeyword;
+import dev.tenon.jdbc.internal.read.StatementReads;
 import dev.tenon.jdbccommon.internal.proxy.DriverCall;
+import dev.tenon.jdbccommon.internal.proxy.RecordedParameter;
 import dev.tenon.jdbccommon.internal.proxy.StatementFactory;
 import dev.tenon.jdbccommon.internal.proxy.StatementProxy;
+import dev.tenon.jdbccommon.internal.sql.Parameter;
+import java.lang.reflect.Method;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Runs its SQL in the right local transaction, and names the texts that may control transactions or the session. */
+/** Runs its SQL in the right local transaction, and tells the session what it runs with which parameters. */
 final class XaStatementProxy extends StatementProxy {
     private final XaConnectionProxy connection;
-    private final List<String> preparedControls;
-    private final List<String> batchedControls = new ArrayList<>();
+    private final @Nullable XaExecution prepared;
+    private final List<@Nullable Parameter> parameters = new ArrayList<>();
+    private final List<XaExecution> batch = new ArrayList<>();
+    private StatementReads reads = StatementReads.none();
 
     XaStatementProxy(XaConnectionProxy connection, StatementFactory factory, Statement target) {
         super(connection, factory, target);
         this.connection = connection;
-        preparedControls = controls(preparedSql);
+        prepared = preparedSql == null ? null : XaExecution.of(preparedSql);
+    }
+
+    @Override
+    protected void setParameter(Method setter, Object[] arguments) throws SQLException {
+        super.setParameter(setter, arguments);
+        new RecordedParameter(setter, arguments).putIn(parameters);
     }
 
     @Override
     protected @Nullable Object execute(String methodName, Object[] arguments, DriverCall call) throws SQLException {
-        return connection.execute(arguments.length > 0 ? controls((String) arguments[0]) : preparedControls, call);
+        String sql = arguments.length > 0 ? (String) arguments[0] : null;
+        reads = StatementReads.none();
+        List<XaExecution> executions = sql == null && prepared == null ? List.of() : List.of(execution(sql));
+        Object result = connection.execute(executions, own -> reads = own, call);
+        return reads.watch(result);
     }
 
     @Override
     protected @Nullable Object executeBatch(boolean large, DriverCall call) throws SQLException {
-        return connection.execute(preparedControls.isEmpty() ? batchedControls : preparedControls, () -> {
-            batchedControls.clear();
+        reads = StatementReads.none();
+        return connection.execute(List.copyOf(batch), entry -> {}, () -> {
+            batch.clear();
             return call.make();
         });
     }
 
     @Override
     protected void onAddBatch(@Nullable String sql) {
-        batchedControls.addAll(controls(sql));
+        batch.add(execution(sql));
     }
 
     @Override
     protected @Nullable Object other(String methodName, Object[] arguments, DriverCall call) throws SQLException {
         switch (methodName) {
-            case "clearBatch" -> batchedControls.clear();
+            case "clearBatch" -> batch.clear();
             case "close" -> connection.forget(target);
             default -> {}
         }
-        return call.make();
+        return methodName.equals("getResultSet") ? reads.watch(call.make()) : call.make();
     }
 
-    private static List<String> controls(@Nullable String sql) {
-        return sql != null && LeadingKeyword.of(sql, Dialects.SETTING_WORDS).mayControl(sql) ? List.of(sql) : List.of();
+    private XaExecution execution(@Nullable String sql) {
+        return sql == null ? Objects.requireNonNull(prepared).with(parameters) : XaExecution.of(sql);
     }
 }

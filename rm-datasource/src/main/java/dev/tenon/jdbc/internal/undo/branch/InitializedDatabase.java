@@ -34,8 +34,8 @@ public record InitializedDatabase(DatabaseModel model, UndoLog undoLog, TableNam
                         "55000");
             }
             TableNames names = new TableNames(
-                    "jdbc:" + stored.id(),
-                    setup.dialect.catalogue().schemaPrefix(setup.runner),
+                    ResourceIdentity.UNDO_KIND + stored.id(),
+                    setup.tables.schemaPrefix(setup.runner),
                     setup.session.schema());
             DatabaseModel model = new DatabaseModel(setup.dialect, setup.session, accepted);
             return new InitializedDatabase(model, setup.undoLog, names, new ReadPlanner(model, names));

@@ -1,5 +1,6 @@
 package dev.tenon.jdbc.internal.undo.branch;
 
+import dev.tenon.jdbc.internal.read.SnapshotStart;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.undo.branch.LocalTransactionState.Event;
 import dev.tenon.jdbc.internal.undo.capture.StatementWriter;

@@ -153,7 +153,9 @@ public final class UndoResource implements OrphanFinder.Source, SessionView.Comm
     @Nullable
     InitializedDatabase tryInitialize(Connection connection) {
         if (initialized == null
-                && (isCallerInScope() || (started.getCount() == 0 && System.nanoTime() - nextTryNanos >= 0))) {
+                && (isCallerInScope()
+                        || client.reads() != null
+                        || (started.getCount() == 0 && System.nanoTime() - nextTryNanos >= 0))) {
             try {
                 return initialize(connection);
             } catch (SQLException e) {
@@ -228,17 +230,7 @@ public final class UndoResource implements OrphanFinder.Source, SessionView.Comm
     /** Reads on a connection of phase two. */
     @Override
     public <T> List<T> readCommitted(Sql query, SqlRunner.Reader<T> rowReader) throws SQLException {
-        return phaseTwoConnections().use(other -> {
-            List<T> rows = other.list(query, rowReader);
-            other.connection().rollback();
-            return rows;
-        });
-    }
-
-    /** Like {@link #readCommitted}, but null if the pool may have no second connection. */
-    <T> @Nullable List<T> readCommittedIfKept(Sql query, SqlRunner.Reader<T> rowReader) throws SQLException {
-        keepPhaseTwoConnection();
-        return phaseTwoConnections().keepsOne() ? readCommitted(query, rowReader) : null;
+        return phaseTwoConnections().read(query, rowReader);
     }
 
     private SQLException closedFailure() {

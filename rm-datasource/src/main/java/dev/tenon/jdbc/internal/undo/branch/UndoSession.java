@@ -2,6 +2,7 @@ package dev.tenon.jdbc.internal.undo.branch;
 
 import dev.tenon.client.internal.ReadSink;
 import dev.tenon.jdbc.internal.Dialects;
+import dev.tenon.jdbc.internal.read.SnapshotStart;
 import dev.tenon.jdbc.internal.read.StatementReads;
 import dev.tenon.jdbc.internal.sql.LeadingKeyword;
 import dev.tenon.jdbc.internal.sql.Plan;
@@ -86,6 +87,16 @@ public final class UndoSession {
             transaction.statementFailed(failure, view().database().dialect());
             throw failure;
         }
+    }
+
+    /** Like {@link #reads}, for a statement that is not planned. It has any only in a TCC try or a saga step. */
+    public StatementReads stepReads(String sql, boolean prepared, List<@Nullable Parameter> parameters)
+            throws SQLException {
+        if (resource.client().context().stepReads() == null) {
+            return StatementReads.none();
+        }
+        transaction.beforeStatement();
+        return reads(sql, prepared, parameters);
     }
 
     /** The driver may answer the application's next call with queries of its own. */
@@ -302,7 +313,7 @@ public final class UndoSession {
 
     /** Keeps a catalogue query from starting an open transaction's snapshot before the application has taken its locks. */
     private <T> @Nullable List<T> readCatalogueElsewhere(Sql query, SqlRunner.Reader<T> rowReader) throws SQLException {
-        return transaction.isOpen() ? resource.readCommittedIfKept(query, rowReader) : null;
+        return transaction.isOpen() ? resource.phaseTwoConnections().readIfKept(query, rowReader) : null;
     }
 
     private boolean isSameSavepoint(String name, String other) {

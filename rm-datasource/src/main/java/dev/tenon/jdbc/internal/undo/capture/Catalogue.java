@@ -69,11 +69,6 @@ public interface Catalogue {
 
     SessionSettings session(SqlRunner runner) throws SQLException;
 
-    /** What sets this database's schemas apart from those of the server's other databases. */
-    default String schemaPrefix(SqlRunner runner) throws SQLException {
-        return "";
-    }
-
     /** Describes the table that this name means in this session, or fails as the database does for an unknown one. */
     TableDefinition describe(SqlRunner runner, QualifiedName name) throws SQLException;
 

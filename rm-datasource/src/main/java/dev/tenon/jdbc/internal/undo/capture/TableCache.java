@@ -7,6 +7,7 @@ import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import dev.tenon.jdbccommon.internal.table.ResourceIdentity;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
@@ -16,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 /** The descriptions of one resource's tables, kept for a while. Thread-safe. */
 public final class TableCache {
     public static final String UNDO_TABLE = "tenon_undo";
-    public static final String RESOURCE_TABLE = "tenon_resource";
+    public static final String RESOURCE_TABLE = ResourceIdentity.UNDO_TABLE;
 
     /** A changed column shows in the next image. A new trigger, index or foreign key may go unseen for this long. */
     private static final Duration LIFETIME = Duration.ofSeconds(30);

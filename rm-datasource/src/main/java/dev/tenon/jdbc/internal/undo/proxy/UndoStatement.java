@@ -2,6 +2,7 @@ package dev.tenon.jdbc.internal.undo.proxy;
 
 import dev.tenon.jdbc.internal.pool.PoolAdapter;
 import dev.tenon.jdbc.internal.read.StatementReads;
+import dev.tenon.jdbc.internal.read.UnguardedReads;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.undo.branch.BatchRunner;
@@ -11,6 +12,7 @@ import dev.tenon.jdbc.internal.undo.capture.ExecutionResult;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest.Keys;
 import dev.tenon.jdbccommon.internal.proxy.DriverCall;
+import dev.tenon.jdbccommon.internal.proxy.RecordedParameter;
 import dev.tenon.jdbccommon.internal.proxy.StatementFactory;
 import dev.tenon.jdbccommon.internal.proxy.StatementProxy;
 import dev.tenon.jdbccommon.internal.sql.Parameter;
@@ -105,10 +107,7 @@ final class UndoStatement extends StatementProxy {
             }
             setter.bind((PreparedStatement) target, position);
         }
-        while (parameters.size() < position) {
-            parameters.add(null);
-        }
-        parameters.set(position - 1, setter);
+        setter.putIn(parameters);
     }
 
     @Override
@@ -119,7 +118,8 @@ final class UndoStatement extends StatementProxy {
         if (sql == null) {
             return call.make();
         } else if (!session.mustPlan()) {
-            return session.runUnplanned(sql, prepared, call);
+            reads = session.stepReads(sql, prepared, parameters);
+            return reads.watch(session.runUnplanned(sql, prepared, () -> UnguardedReads.run(List.of(reads), call)));
         } else if (!prepared && preparedSql != null && !session.takesSqlWhenPrepared()) {
             throw new SQLException("A PreparedStatement runs only the SQL that it was prepared with.", "42809");
         }
@@ -154,8 +154,12 @@ final class UndoStatement extends StatementProxy {
         if (queued.isEmpty()) {
             return call.make();
         } else if (!session.mustPlan()) {
+            List<StatementReads> entryReads = new ArrayList<>();
+            for (Queued entry : queued) {
+                entryReads.add(session.stepReads(entry.sql, entry.sql.equals(preparedSql), entry.parameters));
+            }
             return session.runUnplannedBatch(
-                    queued.stream().map(Queued::sql).distinct().toList(), call);
+                    queued.stream().map(Queued::sql).distinct().toList(), () -> UnguardedReads.run(entryReads, call));
         }
         long[] counts = new long[queued.size()];
         Arrays.fill(counts, Statement.EXECUTE_FAILED);

@@ -1,19 +1,19 @@
-package dev.tenon.jdbc.internal.undo.branch;
+package dev.tenon.jdbc.internal.read;
 
 import dev.tenon.client.internal.Client;
 
 /** A point in the coordinator's history from before the snapshot that a connection's next statement may read. */
-final class SnapshotStart {
+public final class SnapshotStart {
     private final Client client;
     private long since;
     private boolean mayHaveSnapshot;
 
-    SnapshotStart(Client client) {
+    public SnapshotStart(Client client) {
         this.client = client;
         since = client.history();
     }
 
-    long since() {
+    public long since() {
         return since;
     }
 
@@ -23,7 +23,7 @@ final class SnapshotStart {
      * @param inTransaction whether the statement may continue a transaction
      * @param mayHaveRunUnseen whether statements may have gone past Tenon
      */
-    void beforeStatement(boolean inTransaction, boolean mayHaveRunUnseen) {
+    public void beforeStatement(boolean inTransaction, boolean mayHaveRunUnseen) {
         if (!inTransaction || !(mayHaveSnapshot || mayHaveRunUnseen)) {
             since = client.history();
         }
@@ -31,11 +31,11 @@ final class SnapshotStart {
     }
 
     /** No transaction is open at this moment, though the current statement may run again. */
-    void restart() {
+    public void restart() {
         since = client.history();
     }
 
-    void transactionEnded() {
+    public void transactionEnded() {
         restart();
         mayHaveSnapshot = false;
     }

@@ -1,6 +1,5 @@
-package dev.tenon.jdbc.internal.undo.proxy;
+package dev.tenon.jdbccommon.internal.proxy;
 
-import dev.tenon.jdbccommon.internal.proxy.JdbcProxy;
 import dev.tenon.jdbccommon.internal.sql.Parameter;
 import dev.tenon.jdbccommon.internal.sql.ParameterSetters;
 import java.io.ByteArrayInputStream;
@@ -12,22 +11,32 @@ import java.lang.reflect.Method;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.Arrays;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** One call that set a parameter, kept so that it can be made again on Tenon's statements. */
-final class RecordedParameter implements Parameter {
+public final class RecordedParameter implements Parameter {
     private final Method method;
     private final Object[] arguments;
     private byte @Nullable [] bytes;
     private @Nullable String characters;
 
-    RecordedParameter(Method method, Object[] arguments) {
+    public RecordedParameter(Method method, Object[] arguments) {
         this.method = method;
         this.arguments = arguments;
     }
 
+    /** Puts it in its place in a statement's parameters, which are listed by number from 0. */
+    public void putIn(List<@Nullable Parameter> parameters) {
+        int position = (Integer) arguments[0];
+        while (parameters.size() < position) {
+            parameters.add(null);
+        }
+        parameters.set(position - 1, this);
+    }
+
     /** Takes a copy of a value that can be read only once, or that the caller may change. */
-    void detach() throws SQLException {
+    public void detach() throws SQLException {
         Object value = arguments[1];
         long length =
                 !method.getName().equals("setObject") && arguments.length > 2 && arguments[2] instanceof Number given
@@ -54,7 +63,7 @@ final class RecordedParameter implements Parameter {
     }
 
     /** Whether the driver was given a stream of which there is no copy. */
-    boolean isSpent() {
+    public boolean isSpent() {
         return bytes == null
                 && characters == null
                 && (arguments[1] instanceof InputStream || arguments[1] instanceof java.io.Reader);
