@@ -85,11 +85,13 @@ final class ColumnUsage {
         int end = at + 2 * path.size() - 1;
         boolean isStar = scope.is(end, ".", "*");
         String last = path.get(path.size() - 1);
-        if (path.size() == 1 && !isStar) {
+        if (scope.is(end, "(")) {
+            return;
+        } else if (path.size() == 1 && !isStar) {
             boolean isColumn = table.position(last) >= 0;
             if (!isColumn && (isOwnLabel(last) || SYSTEM_COLUMNS.contains(last.toUpperCase(Locale.ROOT)))) {
                 mentions.add(new Mention(at, ALL));
-            } else if (isColumn || (!KEYWORDS.contains(scope.word(at)) && !scope.is(end, "("))) {
+            } else if (isColumn || !KEYWORDS.contains(scope.word(at))) {
                 mentions.add(new Mention(at, last));
             }
             return;
@@ -132,7 +134,7 @@ final class ColumnUsage {
             if (hasAlias
                     && (item.token(last).isName()
                             ? words.contains(item.name(last).toLowerCase(Locale.ROOT))
-                            : !order.isEmpty())) {
+                            : item.token(last).kind() == SqlToken.Kind.STRING)) {
                 List.copyOf(mentions).stream()
                         .filter(mention -> item.contains(mention.at))
                         .forEach(mention -> mentions.add(new Mention(rest.from(), mention.column)));
