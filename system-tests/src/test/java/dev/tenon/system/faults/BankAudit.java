@@ -45,6 +45,7 @@ final class BankAudit {
     static List<Violation> of(Evidence evidence) {
         BankAudit audit = new BankAudit(evidence);
         audit.checkMoney();
+        audit.checkPlainReads();
         audit.violations.addAll(ClusterAudit.of(evidence.cluster(), evidence.journal()));
         Set<Long> ids = new TreeSet<>(audit.events.keySet());
         ids.addAll(audit.entries.keySet());
@@ -78,10 +79,26 @@ final class BankAudit {
         require(gained == 0, Invariant.MONEY_CONSERVED, "the total changed by " + gained);
     }
 
+    private void checkPlainReads() {
+        for (Journal.Line line : evidence.journal()) {
+            if (line.event() == Event.SAW && isCommitted(line.transfer())) {
+                require(
+                        isCommitted(Long.parseLong(line.detail())),
+                        Invariant.NO_UNDONE_READ,
+                        "transfer " + line.transfer() + " committed after it read the write of " + line.detail());
+            }
+        }
+    }
+
+    private boolean isCommitted(long id) {
+        return entries.getOrDefault(id, List.of())
+                .contains(Transfer.of(evidence.seed(), id).debit());
+    }
+
     private void check(Transfer transfer) {
         List<AccountEntry> found = entries.getOrDefault(transfer.id(), List.of());
         Set<Event> told = events.getOrDefault(transfer.id(), Set.of());
-        boolean committed = found.contains(transfer.debit());
+        boolean committed = isCommitted(transfer.id());
         require(
                 found.isEmpty() || (found.size() == 2 && found.containsAll(transfer.entries())),
                 Invariant.ALL_OR_NOTHING,

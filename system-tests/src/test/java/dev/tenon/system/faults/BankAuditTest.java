@@ -192,6 +192,16 @@ class BankAuditTest {
     }
 
     @Test
+    void reportsACommitAfterAPlainReadOfAWriteThatRolledBack() {
+        journal(other, Event.BEGUN, Event.ROLLED_BACK);
+        saw(first, transfers.get(1));
+        saw(other, other);
+        assertBroken();
+        saw(first, other);
+        assertBroken(Invariant.NO_UNDONE_READ);
+    }
+
+    @Test
     void reportsAnOverwrittenDeposit() {
         evidence.deposits().put(first.from(), 2 * Depositor.AMOUNT);
         evidence.balances().merge(first.from(), 2 * Depositor.AMOUNT, Long::sum);
@@ -242,6 +252,10 @@ class BankAuditTest {
         for (Event event : events) {
             evidence.journal().add(new Journal.Line(Instant.EPOCH, transfer.id(), event, ""));
         }
+    }
+
+    private void saw(Transfer reader, Transfer writer) {
+        evidence.journal().add(new Journal.Line(Instant.EPOCH, reader.id(), Event.SAW, Long.toString(writer.id())));
     }
 
     /** Replaces what the coordinators have said of the transfer. */

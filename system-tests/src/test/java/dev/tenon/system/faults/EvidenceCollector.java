@@ -34,6 +34,7 @@ import org.apache.rocketmq.common.message.MessageClientIDSetter;
 final class EvidenceCollector {
     private final Deployment deployment;
     private final ClusterWatch watch;
+    private volatile List<Map.Entry<String, Long>> awaited = List.of();
 
     EvidenceCollector(Deployment deployment, ClusterWatch watch) {
         this.deployment = deployment;
@@ -46,7 +47,7 @@ final class EvidenceCollector {
         while (true) {
             if (isClear(leftovers()) || !Instant.now().isBefore(end)) {
                 Evidence evidence = read();
-                if (isSettled(evidence) || !Instant.now().isBefore(end)) {
+                if (isClear(unsettled(evidence)) || !Instant.now().isBefore(end)) {
                     return evidence;
                 }
             }
@@ -54,13 +55,23 @@ final class EvidenceCollector {
         }
     }
 
-    private static boolean isSettled(Evidence evidence) {
+    /** What the latest look found to be unfinished. */
+    String awaited() {
+        return awaited.isEmpty() ? "the bank to rest, or the evidence to be read" : awaited.toString();
+    }
+
+    private static Map<String, Long> unsettled(Evidence evidence) {
         Set<AccountEntry> entries = Set.copyOf(evidence.entries());
-        return isClear(evidence.leftovers())
-                // One that never reached the coordinator reads as undecided until its deadline.
-                && evidence.cluster().readings().values().stream()
-                        .noneMatch(readings -> readings.get(readings.size() - 1).answer() == Answer.UNDECIDED)
-                && Stream.concat(
+        Map<String, Long> counts = new TreeMap<>(evidence.leftovers());
+        // One that never reached the coordinator reads as undecided until its deadline.
+        counts.put(
+                "undecided transfers",
+                evidence.cluster().readings().values().stream()
+                        .filter(readings -> readings.get(readings.size() - 1).answer() == Answer.UNDECIDED)
+                        .count());
+        counts.put(
+                "credits that consumers owe",
+                Stream.concat(
                                 owed(
                                         evidence,
                                         evidence.deliveries().get(TransferFeed.ROCKETMQ),
@@ -69,7 +80,9 @@ final class EvidenceCollector {
                                         evidence,
                                         evidence.deliveries().get(TransferFeed.KAFKA),
                                         Transfer.Route.KAFKA_LOOP))
-                        .allMatch(entries::contains);
+                        .filter(credit -> !entries.contains(credit))
+                        .count());
+        return counts;
     }
 
     private static Stream<AccountEntry> owed(Evidence evidence, List<Delivery> deliveries, Transfer.Route route) {
@@ -79,8 +92,11 @@ final class EvidenceCollector {
                 .map(Transfer::credit);
     }
 
-    private static boolean isClear(Map<String, Long> leftovers) {
-        return leftovers.values().stream().allMatch(count -> count == 0);
+    private boolean isClear(Map<String, Long> counts) {
+        awaited = counts.entrySet().stream()
+                .filter(count -> count.getValue() != 0)
+                .toList();
+        return awaited.isEmpty();
     }
 
     /** The reads are not one snapshot. A consumer that is still at work shows as a leftover or an unpaid credit. */

@@ -55,6 +55,7 @@ class FaultRunTest {
         assertThat(honest.tally().wipes()).isPositive();
         assertThat(honest.tally().membershipChanges()).isGreaterThanOrEqualTo(2);
         assertThat(honest.count(Event.READ)).isPositive();
+        assertThat(honest.count(Event.SAW)).isPositive();
         assertThat(honest.evidence().deliveries().values()).noneMatch(List::isEmpty);
     }
 
@@ -77,6 +78,7 @@ class FaultRunTest {
                         Invariant.NO_OTHER_MESSAGE,
                         Invariant.NO_KAFKA_DUPLICATE,
                         Invariant.NO_DIRTY_READ,
+                        Invariant.NO_UNDONE_READ,
                         Invariant.OUTSIDE_WRITE_KEPT);
     }
 
@@ -102,7 +104,13 @@ class FaultRunTest {
                         .anyMatch(one -> one.abandoned() && one.feeds().contains(TransferFeed.ROCKETMQ))
                 && finished.stream()
                         .anyMatch(one -> !one.abandoned() && one.feeds().contains(TransferFeed.KAFKA))
-                && transfers(deployment, Event.READ, since).stream().anyMatch(Transfer::abandoned);
+                && transfers(deployment, Event.READ, since).stream().anyMatch(Transfer::abandoned)
+                && deployment.journals().stream()
+                        .filter(line -> line.event() == Event.SAW && line.time().isAfter(since))
+                        .filter(line ->
+                                Transfer.of(SEED, Long.parseLong(line.detail())).abandoned())
+                        .map(line -> Transfer.of(SEED, line.transfer()))
+                        .anyMatch(reader -> !reader.abandoned() && finished.contains(reader));
     }
 
     private static List<Transfer> transfers(Deployment deployment, Event event, Instant since) {

@@ -43,6 +43,7 @@ final class FaultTrial {
     private final ParkedBranchOperator branchOperator;
     private final ClusterWatch watch;
     private final FaultScheduler nemesis;
+    private final UnfinishedWork unfinished;
     private final List<Violation> stalls = new ArrayList<>();
     private @Nullable RepeatingStep settling;
     private @Nullable RepeatingStep depositing;
@@ -55,6 +56,7 @@ final class FaultTrial {
         watch = new ClusterWatch(deployment);
         deployment.own(new RepeatingStep(ClusterWatch.INTERVAL, watch::look));
         nemesis = new FaultScheduler(deployment, clusterOperator, timeline);
+        unfinished = new UnfinishedWork(deployment.coordinators, timeline);
         timeline.note("Seed " + deployment.seed + ". Journals and logs are in " + deployment.directory);
     }
 
@@ -94,11 +96,14 @@ final class FaultTrial {
         Instant start = Instant.now();
         for (TenonProcess instance : deployment.instances) {
             Set<Route> missing;
-            do {
-                missing = routesWithNoCommit(instance, start);
-            } while (!missing.isEmpty()
-                    && instance.process().isAlive()
-                    && FaultScheduler.pause(300, start.plus(PATIENCE)));
+            try (RepeatingStep reports = unfinished.reportWhileWaitingFor(
+                    () -> instance.name() + " to commit by " + routesWithNoCommit(instance, start))) {
+                do {
+                    missing = routesWithNoCommit(instance, start);
+                } while (!missing.isEmpty()
+                        && instance.process().isAlive()
+                        && FaultScheduler.pause(300, start.plus(PATIENCE)));
+            }
             if (!missing.isEmpty()) {
                 stalls.add(
                         new Violation(Invariant.SERVICE_RESUMES, instance.name() + " commits nothing by " + missing));
@@ -116,12 +121,16 @@ final class FaultTrial {
     Result audit() {
         List<Violation> violations = new ArrayList<>(nemesis.failures());
         violations.addAll(stalls);
-        if (depositing != null) {
-            depositing.close();
+        EvidenceCollector collector = new EvidenceCollector(deployment, watch);
+        Evidence evidence;
+        try (RepeatingStep reports = unfinished.reportWhileWaitingFor(collector::awaited)) {
+            if (depositing != null) {
+                depositing.close();
+            }
+            deployment.order(BankApplication.REST);
+            timeline.note("Waiting for phase two and the consumers");
+            evidence = collector.collect(PATIENCE);
         }
-        deployment.order(BankApplication.REST);
-        timeline.note("Waiting for phase two and the consumers");
-        Evidence evidence = new EvidenceCollector(deployment, watch).collect(PATIENCE);
         violations.addAll(BankAudit.of(evidence));
         nemesis.failures().stream().filter(crash -> !violations.contains(crash)).forEach(violations::add);
         Result result = new Result(evidence, nemesis.faults(), clusterOperator.tally(), violations);
@@ -160,6 +169,12 @@ final class FaultTrial {
                                 .mapToLong(sum -> sum / Depositor.AMOUNT)
                                 .sum(),
                         parkedBranches()));
+        timeline.note("Plain reads returned %d writes. %d transfers lost a read conflict"
+                .formatted(
+                        result.count(Event.SAW),
+                        evidence.journal().stream()
+                                .filter(line -> line.detail().contains("it may have read"))
+                                .count()));
         ClusterOperator.Tally tally = result.tally();
         timeline.note("Coordinators: %d wiped, %d added, %d removed, %d handed the lead; %d leaders gave %d decisions"
                 .formatted(

@@ -65,10 +65,11 @@ public final class BankApplication {
 
     private void open() throws Exception {
         BankResources resources = new BankResources(settings);
-        Credits credits = new Credits(resources, bugs);
-        CreditEndpoint creditEndpoint = new CreditEndpoint(settings, resources.tenon, credits);
+        PlainReads plainReads = new PlainReads(resources, journal);
+        Credits credits = new Credits(resources, plainReads, bugs);
+        CreditEndpoint creditEndpoint = new CreditEndpoint(settings, resources.tenon, credits, plainReads);
         creditEndpoint.open();
-        Teller teller = new Teller(resources, credits, creditEndpoint, journal, bugs);
+        Teller teller = new Teller(resources, credits, plainReads, creditEndpoint, journal, bugs);
         for (int i = 0; i < TELLERS; i++) {
             new Thread(() -> keepWorking(teller), "teller-" + i).start();
         }

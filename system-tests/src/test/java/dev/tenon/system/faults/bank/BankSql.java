@@ -67,19 +67,22 @@ public final class BankSql {
     }
 
     static void post(Connection connection, long entryId, AccountEntry entry) throws SQLException {
-        int account = entry.account().id();
         execute(
                 connection,
                 "UPDATE account SET balance = balance + ?, turn = turn + 1, last_transfer = ? WHERE id = ?",
                 entry.amount(),
                 entry.transfer(),
-                account);
+                entry.account().id());
+        enter(connection, entryId, entry);
+    }
+
+    static void enter(Connection connection, long entryId, AccountEntry entry) throws SQLException {
         execute(
                 connection,
                 "INSERT INTO entry (id, transfer, account, amount) VALUES (?, ?, ?, ?)",
                 entryId,
                 entry.transfer(),
-                account,
+                entry.account().id(),
                 entry.amount());
     }
 

@@ -17,7 +17,7 @@ import java.util.concurrent.Executors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Where each instance has the other make a credit, over HTTP, as a participant in its transaction. */
+/** Where each instance has the other make a credit or only read, over HTTP, as a participant in its transaction. */
 final class CreditEndpoint {
     private static final Logger LOG = LoggerFactory.getLogger(CreditEndpoint.class);
     private static final String XID = "Tenon-Xid";
@@ -27,15 +27,17 @@ final class CreditEndpoint {
     private final InstanceSettings settings;
     private final Tenon tenon;
     private final Credits credits;
+    private final PlainReads plainReads;
     private final HttpClient client = HttpClient.newBuilder()
             .version(HttpClient.Version.HTTP_1_1)
             .proxy(HttpClient.Builder.NO_PROXY)
             .build();
 
-    CreditEndpoint(InstanceSettings settings, Tenon tenon, Credits credits) {
+    CreditEndpoint(InstanceSettings settings, Tenon tenon, Credits credits, PlainReads plainReads) {
         this.settings = settings;
         this.tenon = tenon;
         this.credits = credits;
+        this.plainReads = plainReads;
     }
 
     void open() throws IOException {
@@ -55,7 +57,7 @@ final class CreditEndpoint {
                 .POST(HttpRequest.BodyPublishers.noBody())
                 .build();
         if (client.send(request, HttpResponse.BodyHandlers.discarding()).statusCode() != DONE) {
-            throw new IOException("The other instance did not make the credit.");
+            throw new IOException("The other instance did not do its part.");
         }
     }
 
@@ -65,9 +67,15 @@ final class CreditEndpoint {
                 Long.parseLong(exchange.getRequestURI().getPath().substring(1)));
         int status = DONE;
         try {
-            tenon.join(Xid.parse(exchange.getRequestHeaders().getFirst(XID)), () -> credits.make(transfer));
+            tenon.join(Xid.parse(exchange.getRequestHeaders().getFirst(XID)), () -> {
+                if (transfer.consults()) {
+                    plainReads.consult(transfer);
+                } else {
+                    credits.make(transfer);
+                }
+            });
         } catch (SQLException | RuntimeException e) {
-            LOG.info("Did not credit transfer {}: {}", transfer.id(), e.toString());
+            LOG.info("Did not take part in transfer {}: {}", transfer.id(), e.toString());
             status = FAILED;
         }
         try (exchange) {

@@ -18,10 +18,12 @@ final class Credits {
     private record Modes(DataSource xa, TccAction<AccountEntry> tcc, TccAction<Posting> saga) {}
 
     private final BankResources resources;
+    private final PlainReads plainReads;
     private final Set<PlantedBug> bugs;
     private final List<Modes> databases = new ArrayList<>();
 
-    Credits(BankResources resources, Set<PlantedBug> bugs) {
+    Credits(BankResources resources, PlainReads plainReads, Set<PlantedBug> bugs) {
+        this.plainReads = plainReads;
         this.resources = resources;
         this.bugs = bugs;
         for (int database = 0; database < Account.DATABASES; database++) {
@@ -57,6 +59,8 @@ final class Credits {
                         .run(
                                 new Posting(ThreadLocalRandom.current().nextLong(), credit),
                                 (branch, posting) -> BankSql.post(branch.connection(), posting.entryId(), credit));
+            case VERSIONED -> plainReads.postVersioned(credit, transfer.explicit());
+            case UNVERSIONED -> plainReads.postUnversioned(credit, transfer.explicit());
             case ROCKETMQ_INBOX, KAFKA_LOOP -> {}
         }
     }

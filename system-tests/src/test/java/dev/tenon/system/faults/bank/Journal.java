@@ -30,7 +30,9 @@ public final class Journal {
         ROLLED_BACK,
         OUTCOME_UNKNOWN,
         /** A locking read returned this transfer's write. The detail is the account. */
-        READ
+        READ,
+        /** A plain read by this transfer returned a write. The detail is the transfer that made it. */
+        SAW
     }
 
     public record Line(Instant time, long transfer, Event event, String detail) {}

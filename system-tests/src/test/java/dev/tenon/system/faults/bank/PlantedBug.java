@@ -12,6 +12,8 @@ public enum PlantedBug {
     FALSE_COMMIT,
     /** A locking read takes no notice of global locks. */
     DIRTY_READ,
+    /** A transfer commits whatever becomes of the writes that it has read. */
+    UNVALIDATED_READS,
     /** A rollback goes over a write from outside. */
     BLIND_UNDO,
     /** A coordinator that has lost its data serves a cluster of its own for a while. */

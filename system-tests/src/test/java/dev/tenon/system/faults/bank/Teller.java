@@ -7,16 +7,22 @@ import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.OutcomeUnknownException;
 import dev.tenon.client.TransactionOptions;
 import dev.tenon.system.faults.bank.Journal.Event;
+import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.locks.LockSupport;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.common.message.Message;
 
 /** Carries out transfers, and journals what Tenon says of each. */
 final class Teller {
+    /** Gives other transfers the time to read a write that is about to be undone. */
+    private static final Duration HESITATION = Duration.ofMillis(150);
+
     private final BankResources resources;
     private final Credits credits;
+    private final PlainReads plainReads;
     private final CreditEndpoint creditEndpoint;
     private final Journal journal;
     private final Set<PlantedBug> bugs;
@@ -24,11 +30,13 @@ final class Teller {
     Teller(
             BankResources resources,
             Credits credits,
+            PlainReads plainReads,
             CreditEndpoint creditEndpoint,
             Journal journal,
             Set<PlantedBug> bugs) {
         this.resources = resources;
         this.credits = credits;
+        this.plainReads = plainReads;
         this.creditEndpoint = creditEndpoint;
         this.journal = journal;
         this.bugs = bugs;
@@ -42,6 +50,9 @@ final class Teller {
                 .withName("transfer")
                 .withBusinessKey(Long.toString(id))
                 .withTimeout(transfer.timeout());
+        if (bugs.contains(PlantedBug.UNVALIDATED_READS)) {
+            options = options.withDirtyReads();
+        }
         GlobalTransaction begun = null;
         Event outcome;
         Exception failure = null;
@@ -66,6 +77,9 @@ final class Teller {
 
     private Event end(Transfer transfer, GlobalTransaction transaction) {
         if (transfer.abandoned()) {
+            if (transfer.route().readsThenWrites()) {
+                LockSupport.parkNanos(HESITATION.toNanos());
+            }
             transaction.rollback();
             return bugs.contains(PlantedBug.FALSE_COMMIT) ? Event.COMMITTED : Event.ROLLED_BACK;
         }
@@ -75,7 +89,9 @@ final class Teller {
     }
 
     private void work(Transfer transfer, GlobalTransaction transaction) throws Exception {
-        long turn = BankSql.post(resources.proxied(transfer.from()), transfer.debit(), transfer.explicit());
+        long turn = transfer.route() == Transfer.Route.VERSIONED
+                ? plainReads.postVersioned(transfer.debit(), transfer.explicit())
+                : BankSql.post(resources.proxied(transfer.from()), transfer.debit(), transfer.explicit());
         TransferMessage notice = new TransferMessage(transfer.id(), turn);
         if (transfer.feeds().contains(TransferFeed.ROCKETMQ)) {
             sendToRocketMq(resources.rocketMq, InstanceSettings.TOPIC, transfer, notice);
@@ -90,9 +106,10 @@ final class Teller {
                             MessageProperties.PERSISTENT_BASIC,
                             notice.text().getBytes(UTF_8));
         }
-        if (transfer.remote()) {
+        if (transfer.remote() || transfer.consults()) {
             creditEndpoint.askOtherInstance(transfer, transaction.xid());
-        } else {
+        }
+        if (!transfer.remote()) {
             credits.make(transfer);
         }
         if (transfer.feeds().contains(TransferFeed.HALF_MESSAGES)) {

@@ -11,6 +11,7 @@ import java.util.SplittableRandom;
  * trusting the application.
  *
  * @param remote whether the other instance makes the credit
+ * @param consults whether the other instance joins only to read
  * @param explicit whether each leg is one local transaction, or else auto-commit statements
  * @param ordered whether a RocketMQ message goes to the queue of the paying account
  * @param showsXid whether the application reads the xid at the start; one that nobody has seen takes shorter paths in the client
@@ -23,6 +24,7 @@ public record Transfer(
         long amount,
         Route route,
         boolean remote,
+        boolean consults,
         boolean explicit,
         Set<TransferFeed> feeds,
         boolean ordered,
@@ -32,6 +34,9 @@ public record Transfer(
     /** Shorter than the longer faults, so that transactions time out with their owners frozen or cut off. */
     static final Duration USUAL_TIMEOUT = Duration.ofSeconds(4);
 
+    /** So few that transfers often read each other's undecided writes. */
+    private static final int VERSIONED_ACCOUNTS = 2;
+
     /** How the money reaches the receiving account. */
     public enum Route {
         UNDO_LOG,
@@ -39,10 +44,18 @@ public record Transfer(
         TCC,
         SAGA,
         ROCKETMQ_INBOX,
-        KAFKA_LOOP;
+        KAFKA_LOOP,
+        /** Both legs read the balance, and write a new one if the version is still the same. */
+        VERSIONED,
+        /** The credit reads the balance and writes a new one, with no check. */
+        UNVERSIONED;
 
         boolean isByConsumer() {
             return this == ROCKETMQ_INBOX || this == KAFKA_LOOP;
+        }
+
+        boolean readsThenWrites() {
+            return this == VERSIONED || this == UNVERSIONED;
         }
     }
 
@@ -51,18 +64,28 @@ public record Transfer(
         // More go by undo log, as only those contend for rows with the debits.
         Route route = random.nextInt(4) == 0 ? Route.UNDO_LOG : Route.values()[random.nextInt(Route.values().length)];
         int payer = random.nextInt(Account.DATABASES);
+        boolean remote = random.nextBoolean() && !route.isByConsumer();
+        int payee = switch (route) {
+            case VERSIONED -> random.nextInt(VERSIONED_ACCOUNTS);
+            // The number of the instance that makes the credit.
+            case UNVERSIONED -> Math.floorMod(id + (remote ? 1 : 0), InstanceSettings.INSTANCES);
+            default -> random.nextInt(Account.PER_ROUTE);
+        };
         return new Transfer(
                 id,
-                Account.paying(payer, random.nextInt(Account.PER_ROUTE)),
-                Account.of(1 - payer, route, random.nextInt(Account.PER_ROUTE)),
+                route == Route.VERSIONED
+                        ? Account.of(payer, route, random.nextInt(VERSIONED_ACCOUNTS))
+                        : Account.paying(payer, random.nextInt(Account.PER_ROUTE)),
+                Account.of(1 - payer, route, payee),
                 random.nextInt(1, 1000),
                 route,
-                /* remote= */ random.nextBoolean() && !route.isByConsumer(),
+                remote,
+                /* consults= */ !remote && random.nextInt(4) == 0,
                 /* explicit= */ random.nextBoolean(),
                 feeds(random, route),
                 /* ordered= */ random.nextBoolean(),
                 /* showsXid= */ random.nextBoolean(),
-                /* abandoned= */ random.nextInt(8) == 0,
+                /* abandoned= */ random.nextInt(route.readsThenWrites() ? 3 : 8) == 0,
                 // Some time out at about the moment they commit.
                 random.nextInt(16) == 0 ? Duration.ofMillis(random.nextInt(5, 150)) : USUAL_TIMEOUT);
     }
