@@ -84,7 +84,7 @@
     <dependency>
       <groupId>org.hibernate.orm</groupId>
       <artifactId>hibernate-core</artifactId>
-      <version>7.4.17.Final</version>
+      <version>${hibernate.version}</version>
       <scope>test</scope>
     </dependency>
   </dependencies>

@@ -3,10 +3,13 @@ package dev.tenon.bench;
 import dev.tenon.testkit.Engine;
 import java.io.IOException;
 import java.net.NetworkInterface;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -24,6 +27,7 @@ public final class Bench implements Callable<Integer> {
         CLUSTER,
         TRANSFER,
         HOT,
+        ORM,
         MESSAGE,
         PASSTHROUGH,
         CROWD,
@@ -49,6 +53,20 @@ public final class Bench implements Callable<Integer> {
     private int seconds = 5;
 
     @Option(
+            names = "--warm-up",
+            paramLabel = "TURNS",
+            description = "The most turns at each number of threads. Default: 60, and 10 for ORM.",
+            showDefaultValue = CommandLine.Help.Visibility.NEVER)
+    private @Nullable Integer warmingTurns;
+
+    @Option(
+            names = "--baseline",
+            paramLabel = "DIR",
+            description = "For ORM: a built source tree of another version of Tenon, which then takes part too.",
+            showDefaultValue = CommandLine.Help.Visibility.NEVER)
+    private @Nullable Path baseline;
+
+    @Option(
             names = "-D",
             paramLabel = "NAME=VALUE",
             description = "A system property for the applications, such as a Seata setting.")
@@ -68,6 +86,9 @@ public final class Bench implements Callable<Integer> {
         if (rounds < 1 || seconds < 1 || engine == Engine.H2) {
             return refuse("--rounds and --seconds must be positive, and --database cannot be H2.");
         }
+        if (baseline != null && workload != Workload.ORM) {
+            return refuse("--baseline is only for the ORM workload.");
+        }
         if (NetworkInterface.networkInterfaces()
                 .anyMatch(link -> !link.getName().equals("lo"))) {
             return refuse("Seata listens on every interface. Use scripts/bench, which leaves it only loopback.");
@@ -81,7 +102,7 @@ public final class Bench implements Callable<Integer> {
         }
         try (Stage stage = new Stage()) {
             Contest contest = new Contest(lineup(new Lineups(stage, engine, distant ? 3 : 1, properties)));
-            contest.warmUp();
+            contest.warmUp(Objects.requireNonNullElse(warmingTurns, workload == Workload.ORM ? 10 : 60));
             contest.measure(rounds, Duration.ofSeconds(seconds));
             return contest.report() ? 0 : 1;
         }
@@ -93,6 +114,7 @@ public final class Bench implements Callable<Integer> {
             case CLUSTER -> lineups.cluster();
             case TRANSFER -> lineups.transfer();
             case HOT -> lineups.hot();
+            case ORM -> lineups.orm(baseline == null ? null : TenonVersion.builtIn(baseline));
             case MESSAGE -> lineups.message();
             case PASSTHROUGH -> lineups.passthrough();
             case CROWD -> lineups.crowd();

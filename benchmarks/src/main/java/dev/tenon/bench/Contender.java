@@ -24,14 +24,17 @@ final class Contender implements AutoCloseable {
             String name,
             @Nullable Coordinators coordinators,
             Map<Setting, ?> settings,
+            TenonVersion version,
             Path home,
             Map<String, String> properties) {
         this.name = name;
         this.coordinators = coordinators == null ? List.of() : coordinators.processes();
         ChildJvm jvm = ChildJvm.plain(LoadProcess.class.getName())
+                .classPath(version.classPath())
                 .options(Stage.JVM_OPTIONS)
                 .property("user.home", home)
                 .property("org.slf4j.simpleLogger.defaultLogLevel", "off")
+                .property("org.jboss.logging.provider", "slf4j")
                 .property("rocketmq.log.level", "ERROR");
         settings.forEach((setting, value) -> jvm.property(setting.property(), value));
         properties.forEach(jvm::property);
@@ -61,6 +64,10 @@ final class Contender implements AutoCloseable {
     /** {@link LoadProcess#SOUND}, or what is wrong. */
     String audit() {
         return ask("audit");
+    }
+
+    String findings() {
+        return ask("findings");
     }
 
     private String ask(String command) {

@@ -21,7 +21,6 @@ final class Contest {
     private static final int WARMING_THREADS = 4;
 
     private static final Duration WARMING_TURN = Duration.ofSeconds(4);
-    private static final int MOST_WARMING_TURNS = 60;
     private static final int STEADY_TURNS = 2;
     private static final double STEADY_GAIN = 1.03;
     private static final Duration STEADY_COMPILING = WARMING_TURN.dividedBy(5);
@@ -40,20 +39,20 @@ final class Contest {
         }
     }
 
-    void warmUp() {
+    void warmUp(int mostTurns) {
         for (Contender contender : lineup.contenders()) {
             System.out.print("Warming " + contender.name() + ":");
-            runUntilSteady(contender, WARMING_THREADS);
+            runUntilSteady(contender, WARMING_THREADS, mostTurns);
             System.out.print(" /");
-            runUntilSteady(contender, MANY);
+            runUntilSteady(contender, MANY, mostTurns);
             System.out.println();
         }
     }
 
-    private static void runUntilSteady(Contender contender, int threads) {
+    private static void runUntilSteady(Contender contender, int threads, int mostTurns) {
         double best = 0;
         int steady = 0;
-        for (int turns = 0; steady < STEADY_TURNS && turns < MOST_WARMING_TURNS; turns++) {
+        for (int turns = 0; steady < STEADY_TURNS && turns < mostTurns; turns++) {
             Duration compiled = Compilers.used();
             double rate = contender.run(threads, WARMING_TURN).perSecond();
             boolean compiling = Compilers.used().minus(compiled).compareTo(STEADY_COMPILING) > 0;
@@ -98,9 +97,22 @@ final class Contest {
         }
         boolean sound = true;
         for (Contender contender : lineup.contenders()) {
-            String finding = contender.audit();
-            System.out.println("Audit of " + contender.name() + ": " + finding);
-            sound &= finding.equals(LoadProcess.SOUND);
+            String verdict = contender.audit();
+            System.out.println("Audit of " + contender.name() + ": " + verdict);
+            sound &= verdict.equals(LoadProcess.SOUND);
+            String findings = contender.findings();
+            if (!findings.isBlank()) {
+                System.out.println("  " + findings);
+            }
+        }
+        Contender first = lineup.contenders().get(0);
+        for (Contender other : lineup.others()) {
+            System.out.printf(
+                    Locale.ROOT,
+                    "%s over %s, round by round: %.2f%n",
+                    first.name(),
+                    other.name(),
+                    score(first, MANY).ratioTo(score(other, MANY)));
         }
         double ratio = lineup.matches().stream()
                 .mapToDouble(match -> score(match.tenon(), MANY).perSecond()

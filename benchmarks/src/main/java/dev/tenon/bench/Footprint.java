@@ -23,7 +23,9 @@ final class Footprint {
         List<Sample> seata = new ArrayList<>();
         for (int round = 0; round < rounds; round++) {
             try (Stage stage = new Stage()) {
-                tenon.add(sample(TenonServers.node(stage, TenonServers.freeAddress()), TenonServers.READY));
+                tenon.add(sample(
+                        TenonServers.node(stage, TenonServers.freeAddress(), TenonVersion.CURRENT),
+                        TenonServers.READY));
                 seata.add(sample(SeataServers.jvm(stage, SeataServers.Node.free()), SeataServers.READY));
             }
         }

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 final class Lineups {
     private static final int ACCOUNTS = 10_000;
     private static final int HOT_ACCOUNTS = 10;
-    private static final int HOT_ROLLED_BACK_PERCENT = 10;
+    private static final int ROLLED_BACK_PERCENT = 10;
     private static final int BYSTANDERS = 100_000;
     private static final int PARTITIONS = 4;
     private static final Map<Setting, Object> BRANCHES = Map.of(Setting.KIND, Kind.BRANCHES);
@@ -89,6 +89,21 @@ final class Lineups {
                 List.of());
     }
 
+    Lineup orm(@Nullable TenonVersion baseline) throws IOException {
+        DatabaseServer server = databaseServer();
+        Coordinators tenon = TenonServers.start(stage, nodes);
+        Lineup.Match match = new Lineup.Match(
+                enter("Tenon", tenon, ormTransfers(server, Setting.READS_VALIDATED)),
+                enter("Seata", seata(), ormTransfers(server)));
+        List<Contender> others = new ArrayList<>();
+        others.add(enter("Tenon, dirty reads", tenon, ormTransfers(server, Setting.DIRTY_READS)));
+        if (baseline != null) {
+            others.add(enter(
+                    "Tenon, baseline", TenonServers.start(stage, nodes, baseline), ormTransfers(server), baseline));
+        }
+        return new Lineup(List.of(match), others);
+    }
+
     Lineup message() {
         DatabaseServer server = databaseServer();
         Coordinators tenon = TenonServers.start(stage, nodes);
@@ -125,8 +140,18 @@ final class Lineups {
     }
 
     private Contender enter(String name, @Nullable Coordinators coordinators, Map<Setting, Object> settings) {
+        return enter(name, coordinators, settings, TenonVersion.CURRENT);
+    }
+
+    private Contender enter(
+            String name, @Nullable Coordinators coordinators, Map<Setting, Object> settings, TenonVersion version) {
         return stage.own(new Contender(
-                name, coordinators, settings, stage.own(new Scratch("load")).path(), properties));
+                name,
+                coordinators,
+                settings,
+                version,
+                stage.own(new Scratch("load")).path(),
+                properties));
     }
 
     private Coordinators seata() throws IOException {
@@ -157,10 +182,18 @@ final class Lineups {
     private Map<Setting, Object> hotTransfers(DatabaseServer server, boolean explicit) {
         Map<Setting, Object> settings = new EnumMap<>(transfers(server, pipelining()));
         settings.put(Setting.ACCOUNTS, HOT_ACCOUNTS);
-        settings.put(Setting.ROLLED_BACK_PERCENT, HOT_ROLLED_BACK_PERCENT);
+        settings.put(Setting.ROLLED_BACK_PERCENT, ROLLED_BACK_PERCENT);
         if (explicit) {
             settings.put(Setting.EXPLICIT_LOCAL_TRANSACTIONS, true);
         }
+        return settings;
+    }
+
+    private Map<Setting, Object> ormTransfers(DatabaseServer server, Setting... switchedOn) {
+        Map<Setting, Object> settings = new EnumMap<>(transfers(server, pipelining()));
+        settings.put(Setting.KIND, Kind.ORM_TRANSFERS);
+        settings.put(Setting.ROLLED_BACK_PERCENT, ROLLED_BACK_PERCENT);
+        List.of(switchedOn).forEach(setting -> settings.put(setting, true));
         return settings;
     }
 

@@ -9,6 +9,7 @@ import java.util.Locale;
 import java.util.function.Function;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
 
 /** One contender's rounds at one number of threads. Rates and latencies are the medians of the rounds. */
 final class Score {
@@ -34,6 +35,13 @@ final class Score {
 
     double perSecond() {
         return median(each(Turn::perSecond));
+    }
+
+    /** The median of the rounds' ratios, which the machine's drift disturbs less than it does the rates. */
+    double ratioTo(Score other) {
+        return median(IntStream.range(0, rounds.size())
+                .mapToDouble(round -> rounds.get(round).turn().perSecond()
+                        / other.rounds.get(round).turn().perSecond()));
     }
 
     String row(String name, int threads) {

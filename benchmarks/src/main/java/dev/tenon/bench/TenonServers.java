@@ -16,12 +16,16 @@ final class TenonServers {
     private TenonServers() {}
 
     static Coordinators start(Stage stage, int nodes) {
+        return start(stage, nodes, TenonVersion.CURRENT);
+    }
+
+    static Coordinators start(Stage stage, int nodes, TenonVersion version) {
         List<String> addresses =
                 Stream.generate(TenonServers::freeAddress).limit(nodes).toList();
         String all = String.join(",", addresses);
         List<ChildProcess> processes = new ArrayList<>();
         for (String address : addresses) {
-            ChildJvm node = node(stage, address).options(Stage.JVM_OPTIONS);
+            ChildJvm node = node(stage, address, version).options(Stage.JVM_OPTIONS);
             processes.add(stage.own((nodes == 1 ? node : node.arguments("--peers", all)).start("tenon")));
         }
         processes.forEach(process -> process.awaitLine(READY));
@@ -32,9 +36,9 @@ final class TenonServers {
         return Ports.HOST + ":" + Ports.freeRange(3);
     }
 
-    static ChildJvm node(Stage stage, String address) {
+    static ChildJvm node(Stage stage, String address, TenonVersion version) {
         return ChildJvm.plain("dev.tenon.server.cli.Main")
-                .classPath(System.getProperty("tenon.jar"))
+                .classPath(version.serverJar())
                 .arguments(
                         "server",
                         "--data",

@@ -13,6 +13,11 @@ interface Application {
     /** What is wrong with the data, once nothing is unfinished. */
     Optional<String> audit() throws Exception;
 
+    /** What it has counted that the scores do not show, over all its turns. Empty if nothing. */
+    default String findings() {
+        return "";
+    }
+
     /** Whether it records latencies itself, because a transaction ends later than {@link #transact} returns. */
     default boolean timesItself() {
         return false;

@@ -2,6 +2,7 @@ package dev.tenon.bench.load;
 
 import dev.tenon.client.Action;
 import java.sql.SQLException;
+import java.util.concurrent.ThreadLocalRandom;
 import javax.sql.DataSource;
 
 /** What makes writes to several databases one transaction. */
@@ -11,11 +12,28 @@ interface Coordination {
     /** Commits the work, or rolls it back if it throws. */
     void run(Action<Exception> work) throws Exception;
 
+    /** Like {@link #run}, but so many in a hundred roll back after their work. Returns whether this one committed. */
+    default boolean runOrChangeMind(int percent, Action<Exception> work) throws Exception {
+        try {
+            run(() -> {
+                work.run();
+                if (ThreadLocalRandom.current().nextInt(100) < percent) {
+                    throw new ChangeOfMindException();
+                }
+            });
+            return true;
+        } catch (ChangeOfMindException rolledBack) {
+            return false;
+        }
+    }
+
     /** See {@link Application#unfinished}. */
     long unfinished() throws SQLException;
 
     /** How many undo records the databases hold. */
     long undoRecords() throws SQLException;
+
+    final class ChangeOfMindException extends Exception {}
 
     /** The ceiling: each write commits by itself. */
     final class None implements Coordination {

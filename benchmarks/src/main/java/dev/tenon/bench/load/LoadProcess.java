@@ -7,7 +7,7 @@ import java.io.InputStreamReader;
 import java.time.Duration;
 import org.HdrHistogram.Recorder;
 
-/** Obeys lines of {@code TAG run THREADS MILLISECONDS} and {@code TAG audit}, and answers each after its tag. */
+/** Obeys lines of {@code TAG run THREADS MILLISECONDS}, {@code TAG audit} and {@code TAG findings}, and answers each after its tag. */
 public final class LoadProcess {
     public static final String READY = "The application is ready.";
     public static final String SOUND = "passed";
@@ -32,10 +32,13 @@ public final class LoadProcess {
         BufferedReader commands = new BufferedReader(new InputStreamReader(System.in, UTF_8));
         for (String line = commands.readLine(); line != null; line = commands.readLine()) {
             String[] words = line.split(" ", -1);
-            String answer = words[1].equals("audit")
-                    ? application.audit().orElse(SOUND)
-                    : driver.run(Integer.parseInt(words[2]), Duration.ofMillis(Long.parseLong(words[3])))
+            String answer = switch (words[1]) {
+                case "audit" -> application.audit().orElse(SOUND);
+                case "findings" -> application.findings();
+                default ->
+                    driver.run(Integer.parseInt(words[2]), Duration.ofMillis(Long.parseLong(words[3])))
                             .toLine();
+            };
             System.out.println(words[0] + " " + answer);
         }
     }
@@ -44,6 +47,7 @@ public final class LoadProcess {
         return switch (Setting.Kind.valueOf(Setting.KIND.text())) {
             case BRANCHES -> Setting.TENON_ADDRESS.isSet() ? new TenonBranches() : new SeataBranches();
             case TRANSFERS -> new Transfers(coordination());
+            case ORM_TRANSFERS -> new OrmTransfers(coordination());
             case STATEMENTS -> new Statements(coordination());
             case TENON_ROCKETMQ -> new Orders(latencies, TenonShop::onRocketMq, Consumers::ofRocketMq);
             case TENON_KAFKA -> new Orders(latencies, TenonShop::onKafka, Consumers::ofKafka);

@@ -14,6 +14,9 @@ public enum Setting {
     ACCOUNTS,
     ROLLED_BACK_PERCENT,
     EXPLICIT_LOCAL_TRANSACTIONS,
+    DIRTY_READS,
+    /** Set if money that is lost or invented through a plain read fails the audit. */
+    READS_VALIDATED,
     /** How many other transactions stay open meanwhile. */
     BYSTANDERS,
     BROKER,
@@ -22,6 +25,7 @@ public enum Setting {
     public enum Kind {
         BRANCHES,
         TRANSFERS,
+        ORM_TRANSFERS,
         STATEMENTS,
         TENON_ROCKETMQ,
         TENON_KAFKA,

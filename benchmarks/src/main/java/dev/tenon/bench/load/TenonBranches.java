@@ -59,7 +59,8 @@ final class TenonBranches implements Application {
     }
 
     TenonBranches() throws InterruptedException, ExecutionException {
-        Runnable bystander = () -> register(client.initiate(Wire.Label.getDefaultInstance(), BYSTANDER_TIMEOUT));
+        Runnable bystander = () ->
+                register(client.initiate(Wire.Label.getDefaultInstance(), BYSTANDER_TIMEOUT, /* dirtyReads= */ false));
         ExecutorService threads = Executors.newFixedThreadPool(BYSTANDER_THREADS);
         for (Future<Object> opened :
                 threads.invokeAll(Collections.nCopies(bystanders, Executors.callable(bystander)))) {

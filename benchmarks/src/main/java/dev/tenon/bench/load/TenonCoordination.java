@@ -2,6 +2,7 @@ package dev.tenon.bench.load;
 
 import dev.tenon.client.Action;
 import dev.tenon.client.Tenon;
+import dev.tenon.client.TransactionOptions;
 import dev.tenon.client.internal.Client;
 import dev.tenon.jdbc.TenonDataSource;
 import java.sql.SQLException;
@@ -11,6 +12,9 @@ import javax.sql.DataSource;
 
 final class TenonCoordination implements Coordination {
     private final Tenon tenon = Tenon.connect(Setting.TENON_ADDRESS.text());
+    private final TransactionOptions options = Setting.DIRTY_READS.isSet()
+            ? TransactionOptions.defaults().withDirtyReads()
+            : TransactionOptions.defaults();
     private final List<DataSource> pools = new ArrayList<>();
 
     Tenon tenon() {
@@ -30,7 +34,7 @@ final class TenonCoordination implements Coordination {
 
     @Override
     public void run(Action<Exception> work) throws Exception {
-        tenon.run(work);
+        tenon.run(options, work);
     }
 
     @Override

@@ -2,7 +2,6 @@ package dev.tenon.bench.load;
 
 import java.sql.SQLException;
 import java.util.Optional;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.Stream;
 
@@ -15,8 +14,6 @@ final class Transfers implements Application {
     private final Accounts payers;
     private final Accounts payees;
 
-    private static final class ChangeOfMind extends Exception {}
-
     Transfers(Coordination coordination) throws SQLException {
         this.coordination = coordination;
         payers = new Accounts(coordination, "payers", Setting.FIRST_DATABASE);
@@ -25,17 +22,11 @@ final class Transfers implements Application {
 
     @Override
     public void transact() throws Exception {
-        try {
-            coordination.run(() -> {
-                add(payers, -1);
-                add(payees, 1);
-                if (ThreadLocalRandom.current().nextInt(100) < rolledBackPercent) {
-                    throw new ChangeOfMind();
-                }
-            });
+        if (coordination.runOrChangeMind(rolledBackPercent, () -> {
+            add(payers, -1);
+            add(payees, 1);
+        })) {
             committed.increment();
-        } catch (ChangeOfMind rolledBack) {
-            // The audit shows whether it was undone.
         }
     }
 
