@@ -106,6 +106,27 @@ class CommandLineTest {
     }
 
     @Test
+    void aReaderIsShownWithTheWriterThatItWaitsForAndCountedWhenItLoses() throws Exception {
+        String conflicts = "tenon_transactions_total{cause=\"read-conflict\",outcome=\"rolled-back\"}";
+        double lost = metric(conflicts);
+        double waits = metric("tenon_commit_wait_seconds_count");
+        Xid reader;
+        String writerXid;
+        try (GlobalTransaction writer = SCENE.tenon.begin()) {
+            writerXid = writer.xid().toString();
+            SCENE.withdraw(account, 30);
+            reader = SCENE.readAndCommit(account);
+            assertThat(terminal.run("tx show", reader).text())
+                    .containsPattern("Waiting for.*The decision of global transaction " + writerXid + ".*ACCOUNT");
+        }
+
+        assertThat(terminal.run("tx show", reader).text())
+                .containsPattern("read-conflict: .*ACCOUNT by global transaction " + writerXid + ".*Run it again");
+        assertThat(metric(conflicts)).isEqualTo(lost + 1);
+        assertThat(metric("tenon_commit_wait_seconds_count")).isEqualTo(waits + 1);
+    }
+
+    @Test
     void aWaiterIsListedWithItsHolderAndCounted() throws Exception {
         double waits = metric("tenon_lock_wait_seconds_count");
         double commits = metric("tenon_transactions_total{cause=\"requested\",outcome=\"committed\"}");

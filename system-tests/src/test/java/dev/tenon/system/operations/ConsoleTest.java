@@ -109,6 +109,22 @@ class ConsoleTest {
     }
 
     @Test
+    void aReadConflictLeadsToItsWriter() throws Exception {
+        try (GlobalTransaction writer =
+                system.tenon.begin(TransactionOptions.defaults().withName("deposit"))) {
+            system.withdraw(account, 30);
+            browser.open(console + "#/transactions/" + system.readAndCommit(account));
+            browser.awaitText("main dl", "The decision of", "ACCOUNT");
+            writer.rollback();
+            browser.awaitText("main dl", "read conflict", "ACCOUNT", "Run it again");
+
+            browser.click("main dl a", writer.xid().toString().substring(52));
+
+            browser.awaitText("#title", "deposit");
+        }
+    }
+
+    @Test
     void theHolderOfALockIsFoundAndRolledBack() throws Exception {
         try (GlobalTransaction holder =
                 system.tenon.begin(TransactionOptions.defaults().withName("hung job"))) {

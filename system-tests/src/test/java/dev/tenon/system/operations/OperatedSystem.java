@@ -1,8 +1,10 @@
 package dev.tenon.system.operations;
 
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import com.zaxxer.hikari.HikariDataSource;
+import dev.tenon.client.Action;
 import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.Status;
 import dev.tenon.client.Tenon;
@@ -26,6 +28,7 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Duration;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.awaitility.core.ConditionFactory;
 
@@ -64,6 +67,7 @@ final class OperatedSystem implements AutoCloseable {
         return Tenon.builder()
                 .address(node.address().toString())
                 .defaultTimeout(Duration.ofMinutes(5))
+                .readWait(Duration.ofMinutes(5))
                 .reconnectWait(Duration.ofSeconds(30))
                 .build();
     }
@@ -85,6 +89,31 @@ final class OperatedSystem implements AutoCloseable {
                 Statement statement = connection.createStatement()) {
             statement.executeUpdate("UPDATE account SET balance = balance - " + amount + " WHERE id = " + account);
         }
+    }
+
+    /** Reads the account in a transaction on another thread, and returns its xid once it has asked to commit. */
+    Xid readAndCommit(int account) throws Exception {
+        CompletableFuture<Xid> reader = new CompletableFuture<>();
+        Action<SQLException> read = () -> {
+            try (Connection connection = accounts.getConnection();
+                    Statement statement = connection.createStatement()) {
+                statement.execute("SELECT balance FROM account WHERE id = " + account);
+            }
+            reader.complete(tenon.current().orElseThrow());
+        };
+        new Thread(() -> {
+                    try {
+                        tenon.run(read);
+                    } catch (SQLException | RuntimeException e) {
+                        reader.completeExceptionally(e);
+                    }
+                })
+                .start();
+        Xid xid = reader.get();
+        eventually()
+                .untilAsserted(() ->
+                        assertThat(terminal.run("tx show", xid).text()).doesNotContain("has not asked to commit"));
+        return xid;
     }
 
     /** Takes the account from 100 to 70, sets it to 555 outside Tenon, and rolls back. */
