@@ -14,6 +14,7 @@ import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
 import java.time.Duration;
 import java.util.List;
+import javax.sql.DataSource;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 
@@ -42,7 +43,12 @@ abstract class ShopSuite extends DatabaseSuite {
         "INSERT INTO product VALUES ('a', 1), ('b', 2), ('c', 3), ('z', 4)"
     };
 
+    static final String CREDIT_ANN = "UPDATE customer SET balance = 600 WHERE id = 1";
+    static final String CREDIT_BO = "UPDATE customer SET balance = 600 WHERE id = 2";
+    static final String ANNS_BALANCE = "SELECT balance FROM customer WHERE id = 1";
+
     Tenon tenon;
+    String name;
     HikariDataSource pool;
     TenonDataSource source;
 
@@ -56,11 +62,15 @@ abstract class ShopSuite extends DatabaseSuite {
                 .readWait(Duration.ofMillis(1))
                 .build();
         pool = sandbox.database().pool(4);
-        source = TenonDataSource.builder(tenon, Cluster.freshName(), pool)
-                .lockWait(Duration.ofMillis(1))
+        name = Cluster.freshName();
+        source = wrap(pool).lockWait(Duration.ofMillis(1)).build();
+    }
+
+    /** Another instance of the same service. */
+    TenonDataSource.Builder wrap(DataSource other) {
+        return TenonDataSource.builder(tenon, name, other)
                 .acceptTriggers("region")
-                .acceptFunctions("spend")
-                .build();
+                .acceptFunctions("spend");
     }
 
     @AfterEach
@@ -87,9 +97,9 @@ abstract class ShopSuite extends DatabaseSuite {
         }
     }
 
-    Actor writing(String write) throws Exception {
+    Actor writing(String... writes) throws Exception {
         Actor writer = new Actor(cluster, tenon, TransactionOptions.defaults());
-        writer.call(() -> AccountSuite.autoCommit(source, write));
+        writer.call(() -> AccountSuite.autoCommit(source, writes));
         return writer;
     }
 

@@ -4,6 +4,7 @@ import static dev.tenon.proto.internal.Wire.Request.OperationCase.COMMIT;
 import static dev.tenon.proto.internal.Wire.Request.OperationCase.ENLIST;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.tuple;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.zaxxer.hikari.HikariDataSource;
@@ -45,6 +46,35 @@ class WarmPathTest extends AccountSuite {
                 .filteredOn(request -> !request.hasServe() && !request.hasReport())
                 .extracting(Wire.Request::getOperationCase)
                 .containsExactly(ENLIST, ENLIST, COMMIT);
+    }
+
+    @Test
+    void readsAddNoRequestToTheCoordinatorOrTheDatabase() throws Exception {
+        source.close();
+        RequestTap tap = closeLater(new RequestTap(cluster.coordinator().port()));
+        Tenon tapped = closeLater(Cluster.connect(tap.address()));
+        DataSource accounts = closeLater(TenonDataSource.wrap(tapped, name, tripwire.over(pool)));
+        String read =
+                "SELECT a.id, b.id, b.balance FROM account a LEFT JOIN account b ON b.id = a.balance WHERE a.holder = 'ann'";
+
+        // Reads go by themselves if they grow old, so the quickest of some runs counts.
+        Cluster.eventually().untilAsserted(() -> {
+            tap.requests.clear();
+            List<String> sent = new ArrayList<>();
+            tapped.run(() -> {
+                try (Connection connection = accounts.getConnection()) {
+                    sent.addAll(tripwire.sentDuring(() -> query(connection, read)));
+                    update(connection, ADD_ONE);
+                }
+            });
+            assertThat(sent).containsExactly(read);
+            assertThat(tap.requests)
+                    .filteredOn(request -> !request.hasServe() && !request.hasReport())
+                    .extracting(
+                            Wire.Request::getOperationCase,
+                            request -> request.getEnlist().getReadsCount() > 0)
+                    .containsExactly(tuple(ENLIST, true), tuple(COMMIT, false));
+        });
     }
 
     @Test

@@ -30,6 +30,16 @@ public final class SnapshotStart {
         mayHaveSnapshot = true;
     }
 
+    public boolean mayExist() {
+        return mayHaveSnapshot;
+    }
+
+    /** An earlier borrower of the connection has left a transaction open. */
+    public void inherit(long earlierSince) {
+        since = earlierSince;
+        mayHaveSnapshot = true;
+    }
+
     /** No transaction is open at this moment, though the current statement may run again. */
     public void restart() {
         since = client.history();

@@ -124,7 +124,9 @@ final class StatementRecorder {
         // unless the row is locked globally too. A batch in auto-commit can instead let go of its rows and run again.
         if (namedKey != null && (explicit ? !unrecorded.mayHoldRowLocks() : hasNothingToLose())) {
             branch.lockEarlyIfHot(namedKey);
-            if (transaction.state() == LocalTransactionState.IMPLICIT_NOT_OPEN) {
+            if (explicit
+                    ? hasNothingToLose() && !view.hasQueried()
+                    : transaction.state() == LocalTransactionState.IMPLICIT_NOT_OPEN) {
                 // An undo that it has waited for came before its snapshot.
                 transaction.snapshot().restart();
                 reads.attempt(transaction.snapshot().since());

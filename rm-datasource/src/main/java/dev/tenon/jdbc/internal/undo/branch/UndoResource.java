@@ -6,6 +6,7 @@ import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.client.internal.ServedResource;
 import dev.tenon.jdbc.internal.pool.FirstBorrowerGate;
+import dev.tenon.jdbc.internal.pool.LeftOpenSnapshots;
 import dev.tenon.jdbc.internal.pool.PhaseTwoConnections;
 import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
 import dev.tenon.jdbc.internal.undo.capture.SessionView;
@@ -39,6 +40,7 @@ public final class UndoResource implements OrphanFinder.Source, SessionView.Comm
     private final DataSource pool;
     private final UndoSettings settings;
     private final HotRows hotRows = new HotRows();
+    private final LeftOpenSnapshots leftOpen = new LeftOpenSnapshots();
     private final AtomicInteger borrowed = new AtomicInteger();
     private final ScopedLock lifecycle = new ScopedLock();
     private final CountDownLatch started = new CountDownLatch(1);
@@ -143,6 +145,10 @@ public final class UndoResource implements OrphanFinder.Source, SessionView.Comm
 
     HotRows hotRows() {
         return hotRows;
+    }
+
+    LeftOpenSnapshots leftOpen() {
+        return leftOpen;
     }
 
     LockWaiters waiters() {

@@ -42,6 +42,10 @@ public final class UndoSession {
                 connection, new ApplicationSavepoints(this::isSameSavepoint), new SnapshotStart(resource.client()));
         InitializedDatabase known = resource.tryInitialize(connection);
         view = known == null ? null : newView(known);
+        resource.leftOpen().take(connection).ifPresent(since -> {
+            transaction.snapshot().inherit(since);
+            transaction.unrecorded().noteWork();
+        });
     }
 
     public Connection connection() {
@@ -102,6 +106,9 @@ public final class UndoSession {
     /** The driver may answer the application's next call with queries of its own. */
     public void driverMayQuery() throws SQLException {
         transaction.beforeStatement();
+        if (view != null) {
+            view.noteQuery();
+        }
     }
 
     /** Runs a statement that need not be planned. Only one that may change the session or the schema is read at all. */
@@ -209,6 +216,11 @@ public final class UndoSession {
     public void close(boolean aborting) {
         if (!closed) {
             closed = true;
+            if (!aborting
+                    && !transaction.state().hasBranch()
+                    && transaction.snapshot().mayExist()) {
+                resource.leftOpen().note(connection, transaction.snapshot().since());
+            }
             transaction.close(aborting);
             loan.end();
         }

@@ -32,6 +32,7 @@ public record CaptureAttempt(
         SqlRunner runner = new SqlRunner(
                 session.connection(),
                 statement -> {
+                    session.noteQuery();
                     opener.open();
                     request.listener().beforeExecute(statement);
                 },

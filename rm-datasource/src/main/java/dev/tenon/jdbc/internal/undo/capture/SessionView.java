@@ -30,6 +30,8 @@ public final class SessionView {
     /** A level that was set for one transaction, or is still in force for the open one, does not show in the settings. */
     private boolean choseUncommitted;
 
+    private boolean hasQueried;
+
     public SessionView(
             DatabaseModel database,
             Connection connection,
@@ -38,7 +40,7 @@ public final class SessionView {
         this.otherSessions = otherSessions;
         this.database = database;
         this.catalogueReader = database.dialect().catalogueStartsSnapshot() ? catalogueReader : null;
-        runner = new SqlRunner(connection, statement -> {}, this.catalogueReader);
+        runner = new SqlRunner(connection, statement -> noteQuery(), this.catalogueReader);
     }
 
     SqlRunner.@Nullable CatalogueReader catalogueReader() {
@@ -125,6 +127,17 @@ public final class SessionView {
     /** The application has committed or rolled back. */
     public void transactionEnded() {
         choseUncommitted = false;
+        hasQueried = false;
+    }
+
+    /** Tenon or the driver is sending SQL of its own, which may start a snapshot. */
+    public void noteQuery() {
+        hasQueried = true;
+    }
+
+    /** Whether that may have happened since the application last ended a transaction. */
+    public boolean hasQueried() {
+        return hasQueried;
     }
 
     public SessionSettings settings() throws SQLException {
