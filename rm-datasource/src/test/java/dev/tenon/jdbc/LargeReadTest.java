@@ -23,7 +23,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** However much is read, the client keeps little of it, and loses no conflict. */
 @Tag("slow")
 @ParameterizedClass(name = "{0}")
-@MethodSource("dev.tenon.jdbc.ReadCaseTest#oneTarget")
+@MethodSource("dev.tenon.jdbc.Target#one")
 class LargeReadTest extends AccountSuite {
     private RequestTap tap;
     private Tenon tapped;

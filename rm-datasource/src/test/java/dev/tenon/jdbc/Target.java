@@ -43,6 +43,11 @@ enum Target {
                 .toList();
     }
 
+    /** For tests that take long, and in which the database plays little part. */
+    static List<Target> one() {
+        return selected().subList(selected().size() - 1, selected().size());
+    }
+
     private static Target named(String name) {
         return Arrays.stream(values())
                 .filter(target -> target.name().equalsIgnoreCase(name.strip()))
