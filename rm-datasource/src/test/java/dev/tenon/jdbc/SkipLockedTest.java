@@ -91,7 +91,6 @@ class SkipLockedTest extends AccountSuite {
         assertThat(inLockScope(() -> read(source, FIRST_FREE))).containsExactly("2");
         assertCommitted(() -> {
             try (Connection connection = source.getConnection()) {
-                connection.setTransactionIsolation(Connection.TRANSACTION_READ_COMMITTED);
                 connection.setAutoCommit(false);
                 if (!target.speaksMySql()) {
                     update(connection, "UPDATE account SET balance = 30 WHERE id = 3");
@@ -103,6 +102,19 @@ class SkipLockedTest extends AccountSuite {
             }
         });
         assertThat(balances()).containsExactly(10, 20, target.speaksMySql() ? 10 : 30);
+    }
+
+    @Test
+    void findingOnlyHeldRowsLocksNone() throws Exception {
+        Actor holder = holding("UPDATE account SET balance = 0");
+        tenon.run(() -> {
+            try (Connection connection = source.getConnection()) {
+                connection.setAutoCommit(false);
+                assertThat(query(connection, FIRST_FREE)).isEmpty();
+                holder.rollBack();
+                connection.commit();
+            }
+        });
     }
 
     @Test

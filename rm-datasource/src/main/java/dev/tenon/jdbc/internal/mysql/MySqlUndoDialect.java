@@ -102,6 +102,11 @@ public record MySqlUndoDialect(ServerTraits server, Catalogue catalogue, RowForm
     }
 
     @Override
+    public boolean locksScannedRows() {
+        return true;
+    }
+
+    @Override
     public SQLException lockNotAvailable(String message) {
         return server.mariaDb() && server.connectorJ()
                 ? new SQLTransactionRollbackException(message, "40001", LOCK_WAIT_TIMEOUT)

@@ -41,6 +41,9 @@ final class LockWaitRunner {
     /** With this many rows skipped it looks ahead, so that a long run of held rows does not take a try each. */
     private static final int SKIPS_BEFORE_LOOKING_AHEAD = 4;
 
+    /** Another worker may take a chosen row while the transaction starts over. */
+    private static final int MAX_NARROWINGS = 3;
+
     private final LocalTransaction transaction;
     private final UndoBranch branch;
     private final StatementRecorder recorder;
@@ -83,12 +86,16 @@ final class LockWaitRunner {
         if (!nothingToLose) {
             runner.update(SAVEPOINT.set());
         }
-        while (true) {
+        List<LockedRow> chosen = null;
+        for (int narrowings = 0; ; ) {
             reads.attempt(transaction.snapshot().since());
             List<LockedRow> rows = new ArrayList<>();
             StatementResult result = skipped.size() == 0
                     ? run(plan, request, rows)
-                    : run(skipped.leftOutOf(plan.all()), request.maxRows(), rows);
+                    : run(
+                            chosen == null ? skipped.leftOutOf(plan.all()) : skipped.narrowedTo(chosen, plan.all()),
+                            request.maxRows(),
+                            rows);
             LockConflictException conflict;
             try {
                 conflict = check(rows, LockWait.none());
@@ -96,12 +103,19 @@ final class LockWaitRunner {
                 result.close();
                 throw e;
             }
-            if (conflict == null) {
+            boolean narrows =
+                    conflict == null && chosen == null && mayHoldSkippedRows() && narrowings++ < MAX_NARROWINGS;
+            boolean lostChosenRow = chosen != null && rows.size() < chosen.size();
+            if (conflict == null && !narrows && !lostChosenRow) {
                 releaseSavepoint();
                 return ExecutionResult.ofStatement(result, Map.of());
             }
             result.close();
             takeBack();
+            chosen = narrows ? rows : null;
+            if (conflict == null) {
+                continue;
+            }
             Duration left = Duration.ofNanos(deadline - System.nanoTime());
             if (clause.skips() && skip(rows, conflict) && !left.isNegative()) {
                 lookAhead();
@@ -115,6 +129,15 @@ final class LockWaitRunner {
                 }
             }
         }
+    }
+
+    /** Then it starts over and asks for the rows that it has found by their keys, so as not to block the holders' undos. */
+    private boolean mayHoldSkippedRows() {
+        return skipped.size() > 0
+                && dialect.locksScannedRows()
+                && nothingToLose
+                && !transaction.state().isImplicit()
+                && clause.query().tables().size() == 1;
     }
 
     private StatementResult run(Sql sql, int maxRows, List<LockedRow> rows) throws SQLException {

@@ -43,14 +43,28 @@ public final class SkippedRows {
 
     /** The query, or a statement around it, with these rows ruled out in the query's filter. */
     public Sql leftOutOf(TokenSpan statement) throws SQLException {
+        return restricted(
+                statement,
+                Sql.join(" AND ", keys.keySet().stream().map(this::isOtherRow).toList()));
+    }
+
+    /** The same, with all rows ruled out but the chosen ones. The query must lock one table. */
+    public Sql narrowedTo(List<LockedRow> chosen, TokenSpan statement) throws SQLException {
+        TableRef ref = query.tables().get(0);
+        Table table = Objects.requireNonNull(tables.get(ref));
+        List<List<@Nullable ByteString>> chosenKeys =
+                chosen.stream().map(LockedRow::key).toList();
+        return restricted(statement, format.matchesAny(table, ref.qualifier(), table.keyColumns(), chosenKeys));
+    }
+
+    private Sql restricted(TokenSpan statement, Sql condition) throws SQLException {
         TokenSpan source = query.source();
         int where = source.find(source.from(), "WHERE");
         Sql sql = statement.before(where).toSql(parameters).add(" WHERE ");
         if (where < source.to()) {
             sql.add("(").add(source.after(where + 1).toSql(parameters)).add(") AND ");
         }
-        sql.add(Sql.join(" AND ", keys.keySet().stream().map(this::isOtherRow).toList()));
-        return sql.add(" ").add(statement.after(source.to()).toSql(parameters));
+        return sql.add(condition).add(" ").add(statement.after(source.to()).toSql(parameters));
     }
 
     /** The query without these rows, and with another limit in place of its own. */

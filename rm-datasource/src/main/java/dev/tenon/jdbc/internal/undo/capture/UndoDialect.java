@@ -69,6 +69,11 @@ public interface UndoDialect {
     /** Whether the server rolled back the whole local transaction when it raised this error. */
     boolean endedTransaction(SQLException failure);
 
+    /** Whether a locking query may keep a lock on a row that it has only passed over. */
+    default boolean locksScannedRows() {
+        return false;
+    }
+
     /** The error that the server and its driver raise when NOWAIT meets a locked row. */
     SQLException lockNotAvailable(String message);
 
