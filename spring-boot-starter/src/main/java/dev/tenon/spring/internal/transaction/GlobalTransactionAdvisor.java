@@ -45,7 +45,6 @@ final class GlobalTransactionAdvisor extends StaticMethodMatcherPointcutAdvisor
     }
 
     @Override
-    @SuppressWarnings("NullAway") // It does not see that the lambda's type argument is nullable.
     public boolean matches(Method method, Class<?> targetClass) {
         return annotations.of(method, targetClass).isPresent();
     }
