@@ -17,6 +17,7 @@
     <spring-cloud.version>2026.0.0</spring-cloud.version>
     <opentelemetry.version>1.68.0</opentelemetry.version>
     <pulsar.version>4.1.3</pulsar.version>
+    <mybatis-starter.version>4.1.0</mybatis-starter.version>
   </properties>
 
   <dependencyManagement>

@@ -7,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 import dev.tenon.client.Action;
 import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.Propagation;
+import dev.tenon.client.ReadConflictException;
 import dev.tenon.client.RolledBackException;
 import dev.tenon.client.Status;
 import dev.tenon.client.Tenon;
@@ -19,6 +20,8 @@ import io.opentelemetry.sdk.testing.exporter.InMemorySpanExporter;
 import io.opentelemetry.sdk.trace.SdkTracerProvider;
 import io.opentelemetry.sdk.trace.data.SpanData;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -100,6 +103,17 @@ class AnnotationsTest {
 
         @Transactional(propagation = org.springframework.transaction.annotation.Propagation.NOT_SUPPORTED)
         public void suspending(Action<RuntimeException> body) {
+            body.run();
+        }
+
+        @GlobalTransactional(propagation = Propagation.REQUIRES_NEW, retries = 1)
+        @Transactional(propagation = org.springframework.transaction.annotation.Propagation.REQUIRES_NEW)
+        public void retrying(Action<Exception> body) throws Exception {
+            body.run();
+        }
+
+        @GlobalTransactional(dirtyReads = true)
+        public void report(Action<Exception> body) throws Exception {
             body.run();
         }
 
@@ -334,6 +348,59 @@ class AnnotationsTest {
     }
 
     @Test
+    void eachRetryHasALocalTransactionOfItsOwnEvenInsideASuspendedOne() throws Exception {
+        GlobalTransaction writer = app.leaveUndecided("insert into item values (7)");
+        List<Integer> endings = new ArrayList<>();
+
+        work.local(() -> work.retrying(() -> {
+            TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
+                @Override
+                public void afterCompletion(int status) {
+                    endings.add(status);
+                }
+            });
+            countThenUndo(writer);
+        }));
+
+        assertThat(endings).hasSize(2).endsWith(TransactionSynchronization.STATUS_COMMITTED);
+        assertThat(TestApplication.items(app.jdbc())).containsExactly(0);
+    }
+
+    @Test
+    void retriesAreBoundedAndOnlyForReadConflicts() {
+        AtomicInteger runs = new AtomicInteger();
+
+        assertThatThrownBy(() -> work.retrying(() ->
+                        countThenUndo(app.leaveUndecided("insert into item values (" + -runs.incrementAndGet() + ")"))))
+                .isInstanceOf(RolledBackException.class)
+                .hasCauseInstanceOf(ReadConflictException.class);
+        assertThatThrownBy(() -> work.retrying(() -> insertAndThrow(runs.incrementAndGet(), new IOException())))
+                .isInstanceOf(IOException.class);
+
+        assertThat(runs).hasValue(3);
+    }
+
+    @Test
+    void withDirtyReadsItCommitsOnWhatIsUndone() throws Exception {
+        GlobalTransaction writer = app.leaveUndecided("insert into item values (7)");
+
+        work.report(() -> countThenUndo(writer));
+
+        assertThat(TestApplication.items(app.jdbc())).containsExactly(1);
+    }
+
+    @Test
+    void aGlobalLockCommitsNothingAfterReadingWhatIsUndone() {
+        GlobalTransaction writer = app.leaveUndecided("insert into item values (7)");
+
+        assertThatThrownBy(() -> work.locking(() -> countThenUndo(writer)))
+                .isInstanceOf(RolledBackException.class)
+                .hasCauseInstanceOf(ReadConflictException.class);
+
+        assertThat(TestApplication.items(app.jdbc())).isEmpty();
+    }
+
+    @Test
     void aTransactionIsATimerAndAnOpenTelemetrySpanAroundItsWork() throws Exception {
         work.named(
                 7,
@@ -359,6 +426,13 @@ class AnnotationsTest {
                 .filter(span -> span.getName().equals(name))
                 .findFirst()
                 .orElseThrow();
+    }
+
+    /** Stores the number of items that it saw before the writer rolled back. */
+    private static void countThenUndo(GlobalTransaction writer) {
+        int count = TestApplication.items(app.jdbc()).size();
+        writer.rollback();
+        insert(count);
     }
 
     private static int insert(int id) {

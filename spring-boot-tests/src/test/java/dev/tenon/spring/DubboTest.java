@@ -27,11 +27,15 @@ class DubboTest {
     /** 127.0.0.1 as one number. Given the usual spelling, Dubbo listens on every interface. */
     private static final String LOOPBACK = "2130706433";
 
+    private static final ParticipantReads READS = new ParticipantReads();
+
     private static TestApplication app;
     private static Stock stock;
 
     public interface Stock {
         CompletableFuture<String> insert(String ending);
+
+        String count();
     }
 
     public static class StockService implements Stock {
@@ -39,6 +43,11 @@ class DubboTest {
 
         StockService(JdbcTemplate jdbc) {
             this.jdbc = jdbc;
+        }
+
+        @Override
+        public String count() {
+            return READS.count(jdbc);
         }
 
         @Override
@@ -106,6 +115,11 @@ class DubboTest {
 
         app.tenon().run(() -> stock.insert("answer").join());
         assertThat(TestApplication.items(app.jdbc())).containsExactly(1);
+    }
+
+    @Test
+    void aReadConflictInTheCalleeReachesTheCallerAndIsRetried() {
+        READS.assertConflictReachesCaller(app, app, stock::count);
     }
 
     @ParameterizedTest

@@ -46,6 +46,8 @@ class GrpcTest {
             .setFullMethodName("stock/insert")
             .build();
 
+    private static final ParticipantReads READS = new ParticipantReads();
+
     private static TestApplication app;
     private static Server server;
     private static ManagedChannel bare;
@@ -91,6 +93,11 @@ class GrpcTest {
         assertThat(TestApplication.items(app.jdbc())).containsExactly(1);
     }
 
+    @Test
+    void aReadConflictInTheCalleeReachesTheCallerAndIsRetried() {
+        READS.assertConflictReachesCaller(app, app, () -> call(channel, "count"));
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"throw", "error", "error from another thread", "answer, then fail"})
     void aFailedParticipantRollsBackThoughTheCallerCommits(String ending) {
@@ -117,6 +124,11 @@ class GrpcTest {
     }
 
     private static void insert(String ending, StreamObserver<String> answer) {
+        if (ending.equals("count")) {
+            answer.onNext(READS.count(app.jdbc()));
+            answer.onCompleted();
+            return;
+        }
         app.jdbc().update("insert into item values (1)");
         switch (ending) {
             case "throw" -> throw new IllegalStateException("no stock");

@@ -36,6 +36,7 @@ import org.springframework.web.client.RestTemplate;
 @SuppressWarnings({"removal", "deprecation"}) // RestTemplate, from Spring 7.1 on.
 class HttpTest {
     private static final HttpClient HTTP = HttpClient.newHttpClient();
+    private static final ParticipantReads READS = new ParticipantReads();
     private static TestApplication stock;
     private static TestApplication caller;
 
@@ -53,6 +54,11 @@ class HttpTest {
         String insert() {
             jdbc.update("insert into item values (1)");
             return "inserted";
+        }
+
+        @GetMapping("/count")
+        String count() {
+            return READS.count(jdbc);
         }
 
         @GetMapping("/xid")
@@ -112,6 +118,9 @@ class HttpTest {
     interface StockClient {
         @GetMapping("/insert")
         String insert();
+
+        @GetMapping("/count")
+        String count();
     }
 
     @EnableFeignClients(clients = StockClient.class)
@@ -142,6 +151,12 @@ class HttpTest {
     @BeforeEach
     void clear() {
         stock.jdbc().update("delete from item");
+    }
+
+    @Test
+    void aReadConflictInTheCalleeReachesTheCallerAndIsRetried() {
+        READS.assertConflictReachesCaller(
+                caller, stock, () -> caller.bean(StockClient.class).count());
     }
 
     @ParameterizedTest

@@ -18,6 +18,7 @@ public final class OptInLibraries
             "stream", Pattern.compile("\\.(cloud\\.stream|cloud\\.function|integration)\\."),
             "amqp-1.0", Pattern.compile("\\.boot\\.amqp\\."),
             "jms", Pattern.compile("\\.(jms|artemis)\\."),
+            "orm", Pattern.compile("^org.*\\.(jpa|hibernate|mybatis)\\."),
             "pulsar", Pattern.compile("\\.pulsar\\."));
 
     private String wanted = "";

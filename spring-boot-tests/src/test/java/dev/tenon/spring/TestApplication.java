@@ -8,6 +8,8 @@ import dev.tenon.testkit.Ports;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import javax.sql.DataSource;
 import org.assertj.core.api.Assertions;
 import org.springframework.boot.WebApplicationType;
@@ -102,6 +104,17 @@ public final class TestApplication implements AutoCloseable {
             work.run();
             Assertions.assertThat(transaction.rollback().phaseTwo()).isEqualTo(Status.PhaseTwo.DONE);
         }
+    }
+
+    /** Makes the writes in a global transaction on another thread, and leaves it open. */
+    public GlobalTransaction leaveUndecided(String... writes) {
+        Supplier<GlobalTransaction> work = () -> {
+            GlobalTransaction transaction = tenon().begin();
+            List.of(writes).forEach(jdbc()::update);
+            return transaction;
+        };
+        return CompletableFuture.supplyAsync(work, task -> new Thread(task).start())
+                .join();
     }
 
     @Override

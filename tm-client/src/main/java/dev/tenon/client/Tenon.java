@@ -298,9 +298,12 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
     }
 
     private <T extends @Nullable Object, E extends Throwable> T callOutside(Computation<T, E> work) throws E {
+        boolean suspends = client.current() != null;
         ScopeObserver.Visit visit = ScopeObserver.Visit.NONE;
         try (ThreadContext.Scope scope = context.enter(null)) {
-            visit = client.scopeObserver().entered();
+            if (suspends) {
+                visit = client.scopeObserver().entered();
+            }
             visit.start();
             return work.call();
         } finally {
