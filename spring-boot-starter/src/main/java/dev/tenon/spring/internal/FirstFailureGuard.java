@@ -51,12 +51,15 @@ public final class FirstFailureGuard implements Computation<@Nullable Object, Th
         this.call = call;
     }
 
-    /** Throws what the method threw, even if other advice has swallowed it. */
+    /** Throws what the method threw, even if other advice has swallowed it. Each call is a new try. */
     @Override
     @SuppressWarnings("NullAway") // It does not see that the type argument is nullable.
     public @Nullable Object call() throws Throwable {
-        ((ProxyMethodInvocation) call).setUserAttribute(ATTRIBUTE, this);
-        Object result = call.proceed();
+        thrown = null;
+        ProxyMethodInvocation invocation = (ProxyMethodInvocation) call;
+        invocation.setUserAttribute(ATTRIBUTE, this);
+        // An invocation goes down its chain only once.
+        Object result = invocation.invocableClone().proceed();
         throwAgain();
         return result;
     }

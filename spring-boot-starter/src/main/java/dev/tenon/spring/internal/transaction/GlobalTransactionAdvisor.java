@@ -12,7 +12,6 @@ import java.util.Objects;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
-import org.springframework.aop.ProxyMethodInvocation;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.aop.support.StaticMethodMatcherPointcutAdvisor;
 import org.springframework.beans.factory.config.BeanDefinition;
@@ -62,10 +61,7 @@ final class GlobalTransactionAdvisor extends StaticMethodMatcherPointcutAdvisor
             case SUPPORTS -> options != null && Client.of(tenon).current() != null;
             case NOT_SUPPORTED, NEVER -> false;
         };
-        // An invocation goes down its chain only once, so each try needs a copy.
-        Computation<@Nullable Object, Throwable> method = inGlobal
-                ? () -> new FirstFailureGuard(((ProxyMethodInvocation) call).invocableClone()).call()
-                : call::proceed;
+        Computation<@Nullable Object, Throwable> method = inGlobal ? new FirstFailureGuard(call) : call::proceed;
         Computation<@Nullable Object, Throwable> work =
                 annotated.locking() ? () -> tenon.callWithGlobalLock(method) : method;
         if (options == null) {
