@@ -1,7 +1,6 @@
 package dev.tenon.server.internal.core;
 
 import dev.tenon.proto.internal.Wire;
-import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
 /** Where a command came from: a client's connection, or an operator. No method blocks. */
@@ -9,15 +8,8 @@ public interface Caller {
     /** Answers a command. Each gets exactly one answer, unless the caller has gone or is dismissed. */
     void respond(Submission submission, Wire.Response response);
 
-    /** Like {@link #respond}, once {@code ready} is complete. */
-    default void respondAfter(CompletableFuture<?> ready, Submission submission, Wire.Response response) {
-        respond(submission, response);
-    }
-
-    /** Completes, on any thread, when the client has received the notice or has taken too long. */
-    default CompletableFuture<?> tellOfUndo(Wire.UndoNotice notice) {
-        return CompletableFuture.completedFuture(true);
-    }
+    /** Later answers to rollbacks, whoever their caller, wait briefly for this client's receipt. */
+    default void tellOfUndo(Wire.UndoNotice notice) {}
 
     /** Only for a client that has offered to serve a resource. */
     default void lease(Wire.Lease lease) {

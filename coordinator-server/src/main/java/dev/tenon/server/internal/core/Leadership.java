@@ -37,7 +37,6 @@ public final class Leadership {
     private final CoordinatorState state;
     private final LeaseDispatcher dispatcher;
     private final ParkedHolderWaits parkedWaits;
-    private final UndoAnnouncer undos;
     private final Map<RawXid, List<PendingResponse>> pendingByXid = new HashMap<>();
     private final List<PendingResponse> drains = new ArrayList<>();
     private final NavigableSet<PendingResponse> rollbacksByTime =
@@ -51,7 +50,6 @@ public final class Leadership {
         state = core.state();
         dispatcher = new LeaseDispatcher(state, seed);
         parkedWaits = new ParkedHolderWaits(state, core.locking());
-        undos = new UndoAnnouncer(state, dispatcher);
     }
 
     /**
@@ -63,7 +61,7 @@ public final class Leadership {
      */
     public List<Submission> applied(List<Submission> submissions, List<CoreEvent> events, long now) {
         List<Submission> again = new ArrayList<>();
-        undos.announce(events);
+        new UndoAnnouncer(state, dispatcher).announce(events);
         for (CoreEvent event : events) {
             if (event instanceof CoreEvent.Answered answered) {
                 answered(submissions.get(answered.command()), answered.response(), now);
@@ -253,10 +251,6 @@ public final class Leadership {
                 addressed.putPauses(branch.getResource().getName(), Math.min(MAX_PAUSE, pause));
             }
         }
-        if (request.getRollback().getWait() > 0 && !undos.received().isDone()) {
-            submission.caller().respondAfter(undos.received(), submission, addressed.build());
-        } else {
-            submission.caller().respond(submission, addressed.build());
-        }
+        submission.caller().respond(submission, addressed.build());
     }
 }

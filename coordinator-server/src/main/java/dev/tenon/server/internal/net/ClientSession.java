@@ -14,7 +14,6 @@ import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.handler.timeout.IdleStateEvent;
 import java.io.IOException;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -122,22 +121,20 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
     @Override
     public void respond(Submission submission, Wire.Response response) {
         unanswered.decrementAndGet();
-        sendUnlessOverdrawn(Wire.ServerFrame.newBuilder().setResponse(response));
+        Wire.ServerFrame.Builder frame = Wire.ServerFrame.newBuilder().setResponse(response);
+        if (submission.command().getRequest().getRollback().getWait() > 0
+                && !term.receipts().isDone()) {
+            // Once every client knows of the undo, this caller can run its work again anywhere.
+            Future<?> unused = term.receipts().thenRun(() -> send(frame));
+        } else {
+            sendUnlessOverdrawn(frame);
+        }
     }
 
     @Override
-    public void respondAfter(CompletableFuture<?> ready, Submission submission, Wire.Response response) {
-        Object unused = ready.thenRun(() -> {
-            unanswered.decrementAndGet();
-            send(Wire.ServerFrame.newBuilder().setResponse(response));
-        });
-    }
-
-    @Override
-    public CompletableFuture<?> tellOfUndo(Wire.UndoNotice notice) {
-        CompletableFuture<?> receipt = undoReceipts.expect(notice.getHistory());
+    public void tellOfUndo(Wire.UndoNotice notice) {
+        term.expectReceipt(undoReceipts.expect(notice.getHistory()));
         sendUnlessOverdrawn(Wire.ServerFrame.newBuilder().setUndoNotice(notice));
-        return receipt;
     }
 
     @Override

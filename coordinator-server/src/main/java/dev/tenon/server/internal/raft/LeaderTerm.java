@@ -9,6 +9,7 @@ import java.util.Deque;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.Condition;
@@ -27,8 +28,9 @@ public final class LeaderTerm {
 
     private volatile long history;
 
-    /** The proposer's alone. */
+    // The proposer's alone.
     private final Set<Runnable> flushes = new HashSet<>();
+    private CompletableFuture<?> receipts = CompletableFuture.completedFuture(true);
 
     private final ScopedLock lock = new ScopedLock();
     private final Condition arrived = lock.newCondition();
@@ -108,6 +110,16 @@ public final class LeaderTerm {
     /** Runs a quick task, once, when the answers that are being given are complete. Only for the thread that answers. */
     public void afterAnswers(Runnable flush) {
         flushes.add(flush);
+    }
+
+    /** Adds to the {@link #receipts}. Only for the thread that answers. */
+    public void expectReceipt(CompletableFuture<?> receipt) {
+        receipts = CompletableFuture.allOf(receipts, receipt);
+    }
+
+    /** Completes once every notice of an undo so far has been received, or is overdue. Only for the thread that answers. */
+    public CompletableFuture<?> receipts() {
+        return receipts;
     }
 
     void flushAnswers() {

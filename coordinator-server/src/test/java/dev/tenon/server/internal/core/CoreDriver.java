@@ -9,7 +9,6 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 
 /** Drives a core one command at a time. The follower restarts before every entry, so each step also tests recovery. */
 class CoreDriver {
@@ -43,9 +42,8 @@ class CoreDriver {
         }
 
         @Override
-        public CompletableFuture<?> tellOfUndo(Wire.UndoNotice notice) {
+        public void tellOfUndo(Wire.UndoNotice notice) {
             notices.add(notice);
-            return CompletableFuture.completedFuture(true);
         }
 
         @Override
