@@ -156,6 +156,26 @@ class SharedDatabaseReadsTest extends PoolSuite {
         assertLoses(() -> balance(xa, 1));
     }
 
+    @Tag("slow")
+    @ParameterizedTest
+    @EnumSource(names = {"MARIADB", "MYSQL"})
+    void theReadsOfAnAccountThatCannotSeeTheUndoLogCount(Engine engine) throws Exception {
+        open(PoolKind.HIKARI, engine);
+        startUndoLog();
+        TccAction<Integer> createsTables = action(pool);
+        commit(() -> createsTables.run(1, (branch, id) -> {}));
+        String login = database.name() + "_tcc";
+        String user = "'" + login + "'@'127.0.0.1'";
+        database.execute("CREATE USER " + user);
+        for (String table : List.of("account", "tenon_tcc_fence", "tenon_tcc_resource")) {
+            database.execute("GRANT SELECT, INSERT, UPDATE, DELETE ON " + table + " TO " + user);
+        }
+        Database limited = database.at(database.url().replace("user=root", "user=" + login));
+        TccAction<Integer> action = action(closeLater(limited.pool(2)));
+
+        assertLoses(() -> action.run(1, (branch, id) -> balance(branch.connection(), id)));
+    }
+
     /** Both servers' schemas have one name, which is all that the coordinator could go by. */
     @Tag("slow")
     @Test

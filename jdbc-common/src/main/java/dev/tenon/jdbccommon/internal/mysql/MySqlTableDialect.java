@@ -1,5 +1,6 @@
 package dev.tenon.jdbccommon.internal.mysql;
 
+import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import dev.tenon.jdbccommon.internal.table.OwnTable;
 import dev.tenon.jdbccommon.internal.table.TableDialect;
@@ -9,6 +10,7 @@ import java.util.List;
 /** Tenon's own tables on MySQL and MariaDB. */
 public final class MySqlTableDialect implements TableDialect {
     private static final int DUPLICATE_KEY = 1062;
+    private static final int ACCESS_DENIED = 1142;
     private static final int NO_SUCH_TABLE = 1146;
 
     @Override
@@ -54,6 +56,19 @@ public final class MySqlTableDialect implements TableDialect {
     @Override
     public String schemaPrefix(SqlRunner runner) {
         return "";
+    }
+
+    @Override
+    public boolean hidesTable(SqlRunner runner, String name) throws SQLException {
+        try {
+            runner.list(Sql.of("SELECT 1 FROM " + name + " LIMIT 0"), row -> true);
+            return false;
+        } catch (SQLException failure) {
+            if (failure.getErrorCode() != ACCESS_DENIED && !isMissingTable(failure)) {
+                throw failure;
+            }
+            return failure.getErrorCode() == ACCESS_DENIED;
+        }
     }
 
     @Override

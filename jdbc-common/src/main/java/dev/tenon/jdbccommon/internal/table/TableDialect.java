@@ -57,6 +57,11 @@ public interface TableDialect {
         return runner.one(Sql.of("SELECT CURRENT_CATALOG"), row -> row.getString(1)) + ".";
     }
 
+    /** Whether this account's rights keep it from learning if the table exists. */
+    default boolean hidesTable(SqlRunner runner, String name) throws SQLException {
+        return false;
+    }
+
     /** Whether the current schema has one of Tenon's tables. Asking for a missing one logs no error. */
     default boolean hasTable(SqlRunner runner, String name) throws SQLException {
         String query = "SELECT TABLE_NAME FROM INFORMATION_SCHEMA.TABLES WHERE TABLE_SCHEMA = " + currentSchema()

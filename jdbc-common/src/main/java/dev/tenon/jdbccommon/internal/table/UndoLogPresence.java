@@ -27,6 +27,10 @@ public final class UndoLogPresence {
         schema = dialect.schemaPrefix(runner)
                 + runner.one(Sql.of("SELECT " + dialect.currentSchema()), row -> row.getString(1));
         look(runner);
+        if (!isFound() && dialect.hidesTable(runner, ResourceIdentity.UNDO_TABLE)) {
+            identity = "";
+            settled = true;
+        }
     }
 
     /** Call it between the creation of the undo-log resource's table and the first row in it. */
@@ -47,7 +51,7 @@ public final class UndoLogPresence {
         return schema;
     }
 
-    /** Whether an undo-log resource has been seen. */
+    /** Whether an undo-log resource has been seen, or could not be. */
     public boolean isFound() {
         return identity != null;
     }
