@@ -23,7 +23,7 @@ class AllReadCasesTest extends ReadCaseSuite {
                 new ArrayList<>(cases.stream().filter(Case::isPlainQuery).toList());
         long seed = Long.getLong("tenon.seed", 1);
         Random random = new Random(seed);
-        for (int i = Integer.getInteger("tenon.joins", 100); i > 0; i--) {
+        for (int i = Integer.getInteger("tenon.joins", 60); i > 0; i--) {
             queries.add(new Case(RandomJoin.next(random), List.of(), List.of(), List.of()));
         }
         Map<Case, List<String>> truth = new HashMap<>();

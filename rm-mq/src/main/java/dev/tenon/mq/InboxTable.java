@@ -22,7 +22,7 @@ final class InboxTable {
     static final int MAX_ID_BYTES = 1024;
     static final int PURGE_ROWS = 1000;
 
-    private static final String NAME = "tenon_inbox";
+    private static final String NAME = OwnTable.INBOX;
     private static final String BY_KEY = " WHERE consumer_group = ? AND message_id = ?";
 
     /** Beyond any retention. Only a row whose work is still running expires so late, and it is not committed. */

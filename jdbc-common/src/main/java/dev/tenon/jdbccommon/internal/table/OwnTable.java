@@ -15,6 +15,9 @@ import java.util.Set;
  */
 public record OwnTable(
         String name, List<String> columns, String primaryKey, Map<String, String> indexes, Set<Trait> traits) {
+    /** The one that is written through the application's own data source, inside global transactions. */
+    public static final String INBOX = "tenon_inbox";
+
     /** What some databases must be told about a table. */
     public enum Trait {
         /** All its text is ASCII. */

@@ -21,6 +21,10 @@ final class PostgresCatalogue implements Catalogue {
             "lo_(creat|create|from_bytea|import|export|put|truncate|truncate64|unlink)|lowrite|query_to_xml.*"
                     + "|ts_stat|ts_rewrite|pg_notify|pg_logical_emit_message");
 
+    /** Compiled functions, built in or of the extension tablefunc, that read tables named in their arguments. */
+    private static final Pattern READING_FUNCTIONS =
+            Pattern.compile("(table|schema|database)_to_xml.*|crosstab[234]?|connectby");
+
     /**
      * Functions of a name in any schema, as a function may bring its own search path. Compiled code is trusted unless it
      * is volatile, or if its extension is known to be volatile only through chance.
@@ -100,6 +104,8 @@ final class PostgresCatalogue implements Catalogue {
             return List.of(new Routine("", implicitCalls.behind(runner, name), true));
         } else if (WRITING_FUNCTIONS.matcher(name.name()).matches()) {
             return List.of(new Routine("", null, false));
+        } else if (READING_FUNCTIONS.matcher(name.name()).matches()) {
+            return List.of(new Routine("", null, true));
         }
         return runner.list(Sql.of(FUNCTIONS, name.name(), name.schema()), result -> {
             String body = result.getString(2);

@@ -13,6 +13,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -36,6 +37,7 @@ final class ColumnUsage {
     private final QueryBlock block;
     private final QueryBlock.Source source;
     private final Table table;
+    private final Set<String> labels = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
     private final List<Mention> mentions = new ArrayList<>();
     private final Wire.Read.@Nullable Columns all;
     private final Wire.Read.@Nullable Columns inConditions;
@@ -45,6 +47,7 @@ final class ColumnUsage {
         this.block = block;
         this.source = source;
         this.table = table;
+        shape.blocks().forEach(any -> any.sources().forEach(other -> labels.add(other.label())));
         if (!isPlain || block.is(QueryBlock.Trait.NATURAL)) {
             mentions.add(new Mention(source.at(), ALL));
         }
@@ -100,7 +103,7 @@ final class ColumnUsage {
         if (isOwnLabel(qualifier)) {
             // What is no column may be a function of the whole row.
             mentions.add(new Mention(at, isStar || table.position(last) < 0 ? ALL : last));
-        } else if (!isAnyLabel(qualifier)) {
+        } else if (!labels.contains(qualifier)) {
             path.forEach(name -> mentions.add(new Mention(at, isStar ? ALL : name)));
         }
     }
@@ -163,11 +166,5 @@ final class ColumnUsage {
 
     private boolean isOwnLabel(String name) {
         return source.label().equalsIgnoreCase(name);
-    }
-
-    private boolean isAnyLabel(String name) {
-        return shape.blocks().stream()
-                .flatMap(any -> any.sources().stream())
-                .anyMatch(other -> other.label().equalsIgnoreCase(name));
     }
 }

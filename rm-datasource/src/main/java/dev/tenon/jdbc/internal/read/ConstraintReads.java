@@ -10,6 +10,7 @@ import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.schema.TableDefinition;
 import dev.tenon.jdbc.internal.schema.ValueHasher;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
+import dev.tenon.jdbccommon.internal.table.OwnTable;
 import dev.tenon.proto.internal.Wire;
 import java.util.HashSet;
 import java.util.List;
@@ -77,6 +78,10 @@ final class ConstraintReads {
      * @param wholeRows whether their other columns matter too
      */
     void collisions(Table table, Row row, IntPredicate written, boolean wholeRows) {
+        // The inbox does not act on a duplicate: it locks that row, and inserts again if an undo has taken it away.
+        if (table.name().name().equalsIgnoreCase(OwnTable.INBOX)) {
+            return;
+        }
         for (TableDefinition.Index index : table.definition().indexes()) {
             Wire.Read.Builder read = read(table);
             boolean isWritten = false;

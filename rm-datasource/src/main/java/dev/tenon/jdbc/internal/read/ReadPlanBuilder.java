@@ -4,6 +4,7 @@ import dev.tenon.jdbc.internal.read.TableUse.Field;
 import dev.tenon.jdbc.internal.schema.SimpleHasher;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.schema.ValueHasher;
+import dev.tenon.jdbc.internal.sql.LockWaitClause;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.sql.QueryBlock;
@@ -142,31 +143,43 @@ final class ReadPlanBuilder {
     }
 
     private void markLocked(List<TableUse> main) {
+        LockWaitClause clause = statement instanceof Plan.Captured captured ? LockWaitClause.of(captured) : null;
+        boolean skips = clause != null && clause.skips();
         if (statement instanceof Plan.LockingRead read) {
             for (TableUse use : main) {
-                use.isLocked =
-                        read.tables().stream().anyMatch(table -> table.label().equals(use.source.label()));
-                use.skipsRows = use.isLocked && use.block.is(Trait.SKIP_LOCKED);
+                // A window may look at more rows than are returned, and only those are checked for locks.
+                use.isLocked = (read.grouped() || use.block.is(Trait.UNGROUPED))
+                        && read.tables().stream()
+                                .anyMatch(table -> table.label().equals(use.source.label()));
+                use.skipsRows = use.isLocked && skips;
             }
-        } else if (statement instanceof Plan.Modify modify && main.size() == 1 && uses.size() == 2) {
-            boolean claims = uses.stream().anyMatch(use -> claimsFromQueue(modify, main.get(0), use));
+        } else if (skips
+                && statement instanceof Plan.Modify modify
+                && main.size() == 1
+                && uses.size() == 2
+                && claimsFromQueue(modify, main.get(0), uses.get(1 - uses.indexOf(main.get(0))))) {
             for (TableUse use : uses) {
-                use.isLocked |= claims;
-                use.skipsRows = claims;
+                use.isLocked = true;
+                use.skipsRows = true;
             }
         }
     }
 
-    /** Whether a write's only condition is that its key is among those that a SKIP LOCKED query of its own table gives. */
+    /** Whether a write's only condition is that its key is among those that a query of its own table gives. */
     private static boolean claimsFromQueue(Plan.Modify modify, TableUse target, TableUse picker) {
         List<TokenSpan> terms = modify.filter().terms();
-        if (!picker.block.is(Trait.SKIP_LOCKED) || !picker.name.equals(target.name) || terms.size() != 1) {
+        if (!picker.name.equals(target.name)
+                || terms.size() != 1
+                || picker.block.outputs().isEmpty()) {
             return false;
         }
         TokenSpan term = terms.get(0);
-        List<String> compared = term.before(term.find(term.from(), "=", "IN")).asPath();
         return term.find(term.from(), "OR", "NOT") == term.to()
-                && isKey(target.table, compared)
+                && RequiredEquality.of(term).isEmpty()
+                && target.block.outputs().stream().noneMatch(output -> output.contains(picker.source.at()))
+                && isKey(
+                        target.table,
+                        term.before(term.find(term.from(), "=", "IN")).asPath())
                 && isKey(target.table, picker.block.outputs().get(0).asPath());
     }
 

@@ -21,6 +21,9 @@ import org.jspecify.annotations.Nullable;
 /** Knows what the statements that are sent to one database read. Thread-safe. */
 public final class ReadPlanner {
     private static final long MAX_CHARS = 2_000_000;
+    /** What an entry weighs beyond its text, which counts where each statement has its own literals. */
+    private static final int ENTRY_CHARS = 400;
+
     private static final int MAX_CACHED_SQL_CHARS = 50_000;
 
     /** A plan is soon made again from the cached catalogue, so that it adds little to that cache's age. */
@@ -33,7 +36,7 @@ public final class ReadPlanner {
     private final RelationResolver relations;
     private final Cache<Text, Entry> plans = Caffeine.newBuilder()
             .maximumWeight(MAX_CHARS)
-            .<Text, Entry>weigher((text, entry) -> text.sql.length())
+            .<Text, Entry>weigher((text, entry) -> text.sql.length() + ENTRY_CHARS)
             .executor(Runnable::run)
             .build();
 

@@ -92,7 +92,7 @@ final class RelationResolver {
                 Table table = tryDescribe(name);
                 if (table != null) {
                     for (Relation relation : found) {
-                        addQueries(relation.queries());
+                        addQueries(relation);
                     }
                     return table;
                 }
@@ -167,18 +167,20 @@ final class RelationResolver {
                     case OPAQUE -> wholeTables.add(Wire.TableName.getDefaultInstance());
                     case DERIVED -> {}
                 }
-                addQueries(relation.queries());
+                addQueries(relation);
             }
         }
 
-        private void addQueries(List<String> queries) throws SQLException {
-            for (String query : queries) {
+        private void addQueries(Relation relation) throws SQLException {
+            for (String query : relation.queries()) {
                 ReadShape shape = ReadShape.of(query, session.syntax(), false, null);
                 if (!shape.isComplete()) {
                     addUnknown();
                     addNames(shape.names(), "");
                 }
+                // One database prints a function's name for the session, and another for the view's own schema.
                 addCalls(shape.names().calls(), "");
+                addCalls(shape.names().calls(), relation.root().schema());
                 for (QueryBlock block : shape.blocks()) {
                     for (QueryBlock.Source source : block.sources()) {
                         QualifiedName name = source.name();

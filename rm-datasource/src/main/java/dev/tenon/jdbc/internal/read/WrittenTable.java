@@ -83,7 +83,9 @@ record WrittenTable(
                 .filter(change -> change.table().name().equals(table.name()))
                 .filter(change -> change.after() != null && (updates || change.before() == null))
                 .count();
-        return canSkip && (insert.rows().isEmpty() || written < insert.rows().size());
+        return insert.rows().isEmpty()
+                ? canSkip
+                : (canSkip || updates) && written < insert.rows().size();
     }
 
     /**

@@ -37,8 +37,7 @@ public record QueryBlock(
         NATURAL,
         /** USING or NATURAL makes one column of two. */
         MERGES_COLUMNS,
-        OFFSET,
-        SKIP_LOCKED
+        OFFSET
     }
 
     /**

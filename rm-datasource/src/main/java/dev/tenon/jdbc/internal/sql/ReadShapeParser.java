@@ -196,7 +196,7 @@ final class ReadShapeParser {
         int limitAt = rest.find(tablesEnd, "LIMIT");
         int lockAt = tail.find(filterEnd, "FOR", "LOCK");
         declarations.set(lockAt, tail.find(lockAt, "LIMIT", "OFFSET", "FETCH", "INTO"));
-        mark(block, Trait.SKIP_LOCKED, tail.after(lockAt).hasAnyWord("SKIP"));
+
         mark(
                 block,
                 Trait.OFFSET,

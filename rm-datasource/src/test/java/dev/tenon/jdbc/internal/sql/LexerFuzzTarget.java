@@ -37,6 +37,9 @@ public final class LexerFuzzTarget {
 
     static void check(String sql, Syntax syntax, boolean prepared) {
         Plan plan = SqlAnalyzer.analyze(sql, syntax, prepared);
+        for (QueryBlock block : ReadShape.of(sql, syntax, prepared, plan).blocks()) {
+            block.filters().forEach(filter -> filter.terms().forEach(RequiredEquality::of));
+        }
         List<SqlToken> tokens;
         try {
             tokens = Lexer.read(sql, syntax, prepared).tokens();

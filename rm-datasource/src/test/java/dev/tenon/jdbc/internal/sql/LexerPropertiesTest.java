@@ -20,7 +20,7 @@ class LexerPropertiesTest {
     };
     private static final String[] CLAUSES = ("SELECT|INSERT INTO t|REPLACE|MERGE INTO t|UPDATE t|DELETE|WITH w AS|SET"
                     + "|FROM|t|s.t|a|a = ?|a = 1|(a, b)|(?, DEFAULT)|(SELECT 1)|()|VALUES|WHERE|AND|IN|ORDER BY|LIMIT|AS"
-                    + "|JOIN|USING|ON|FOR UPDATE|OF|ON CONFLICT|DO UPDATE|ON DUPLICATE KEY UPDATE|RETURNING|KEY|,|=|;|.")
+                    + "|JOIN|USING|ON|FOR UPDATE|OF|ON CONFLICT|DO UPDATE|ON DUPLICATE KEY UPDATE|RETURNING|KEY|LEFT JOIN|UNION|OR|,|=|;|.")
             .split("\\|", -1);
 
     @Property(seed = "1")

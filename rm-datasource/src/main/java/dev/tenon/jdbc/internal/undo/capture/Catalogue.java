@@ -20,7 +20,7 @@ public interface Catalogue {
      *
      * @param schema where the unqualified names in its body are looked for; empty for the session's own search
      * @param body null if it cannot be read
-     * @param readOnly whether the server stops the body's own statements from writing
+     * @param readOnly whether the server stops the body's own statements from writing; with no body, it is trusted
      */
     record Routine(
             String schema,
