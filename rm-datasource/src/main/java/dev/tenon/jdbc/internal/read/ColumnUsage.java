@@ -137,7 +137,7 @@ final class ColumnUsage {
             if (hasAlias
                     && (item.token(last).isName()
                             ? words.contains(item.name(last).toLowerCase(Locale.ROOT))
-                            : item.token(last).kind() == SqlToken.Kind.STRING)) {
+                            : item.after(last).isConstant() && !order.isEmpty())) {
                 List.copyOf(mentions).stream()
                         .filter(mention -> item.contains(mention.at))
                         .forEach(mention -> mentions.add(new Mention(rest.from(), mention.column)));

@@ -3,6 +3,7 @@ package dev.tenon.jdbc.internal.read;
 import dev.tenon.jdbc.internal.schema.Column;
 import dev.tenon.jdbc.internal.schema.NumberHasher;
 import dev.tenon.jdbc.internal.schema.ValueHasher;
+import dev.tenon.jdbc.internal.sql.MaskedSql;
 import dev.tenon.jdbc.internal.sql.RequiredEquality;
 import dev.tenon.jdbc.internal.sql.SqlToken;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
@@ -26,7 +27,7 @@ record ColumnValues(List<RequiredEquality.Value> values) {
     List<Integer> hashes(ValueHasher hasher, List<@Nullable Parameter> parameters) {
         List<Integer> hashes = new ArrayList<>(values.size());
         for (RequiredEquality.Value value : values) {
-            TokenSpan span = value.span();
+            TokenSpan span = unmasked(value.span(), parameters);
             Parameter parameter = parameter(span, parameters);
             if (value.isArray()) {
                 addElements(parameter == null ? null : parameter.value(), hasher, hashes);
@@ -43,13 +44,17 @@ record ColumnValues(List<RequiredEquality.Value> values) {
         if (hashes(column.hasher(), parameters) != null) {
             return true;
         }
-        TokenSpan span = values.get(0).span();
+        TokenSpan span = unmasked(values.get(0).span(), parameters);
         Parameter parameter = parameter(span, parameters);
         Object value = parameter == null ? null : parameter.value();
         boolean isNumber = parameter == null
                 ? span.token(span.from()).kind() != SqlToken.Kind.STRING
                 : value instanceof Number || value instanceof Boolean || !parameter.isSentAsGiven();
         return !isNumber && !(column.hasher() instanceof NumberHasher);
+    }
+
+    private static TokenSpan unmasked(TokenSpan span, List<@Nullable Parameter> parameters) {
+        return parameter(span, parameters) instanceof MaskedSql.Literal literal ? literal.span() : span;
     }
 
     private static @Nullable Parameter parameter(TokenSpan span, List<@Nullable Parameter> parameters) {

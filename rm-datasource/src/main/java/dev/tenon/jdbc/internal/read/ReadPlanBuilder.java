@@ -42,8 +42,7 @@ final class ReadPlanBuilder {
             search.addUnknown();
             search.addNames(shape.names(), "");
         }
-        // The plan lists none for a statement that runs no query, where a lookup could come too early.
-        search.addCalls((statement instanceof Plan.Refused ? shape.names() : statement.referencedNames()).calls(), "");
+        search.addCalls(shape.names().calls(), "");
         for (QueryBlock block : shape.blocks()) {
             describeSources(block);
         }

@@ -5,6 +5,7 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.tenon.client.internal.ReadSink;
 import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.schema.TableNames;
+import dev.tenon.jdbc.internal.sql.MaskedSql;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.ReadShape;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
@@ -25,6 +26,9 @@ public final class ReadPlanner {
     private static final int ENTRY_CHARS = 400;
 
     private static final int MAX_CACHED_SQL_CHARS = 50_000;
+
+    /** Masking reads the text at each execution, which would cost too much for a long one that is repeated. */
+    private static final int MAX_MASKED_CHARS = 500;
 
     /** A plan is soon made again from the cached catalogue, so that it adds little to that cache's age. */
     private static final long LIFETIME_NANOS = Duration.ofSeconds(1).toNanos();
@@ -60,7 +64,10 @@ public final class ReadPlanner {
             long since,
             ReadSink sink)
             throws SQLException {
-        ReadPlan plan = plan(view, sql, prepared);
+        MaskedSql masked = sql.length() <= MAX_MASKED_CHARS
+                ? MaskedSql.of(sql, view.settings().syntax())
+                : null;
+        ReadPlan plan = masked == null ? plan(view, sql, prepared) : plan(view, masked.text(), true);
         if (plan.hasUnlockedReads() && view.mayReadUncommitted()) {
             throw new StatementRefusedException(
                     "this read at READ UNCOMMITTED",
@@ -68,7 +75,7 @@ public final class ReadPlanner {
                     "Set the isolation level to READ COMMITTED or higher, or ask for dirty reads with"
                             + " TransactionOptions.withDirtyReads.");
         }
-        return new StatementReads(plan, parameters, since, sink);
+        return new StatementReads(plan, masked == null ? parameters : masked.literals(), since, sink);
     }
 
     /** Reports what the application has learnt from writes that are taken back before their global locks are granted. */

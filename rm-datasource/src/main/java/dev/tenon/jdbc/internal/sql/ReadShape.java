@@ -18,7 +18,10 @@ public record ReadShape(List<QueryBlock> blocks, BitSet declarations, Referenced
             TokenizedSql source = plan instanceof Plan.Captured captured
                     ? captured.all().source()
                     : Lexer.read(sql, syntax, prepared);
-            names = ReferencedNames.of(source.all());
+            // A plan lists none for a statement that runs no query, before which a lookup could come too early.
+            names = plan == null || plan instanceof Plan.Refused
+                    ? ReferencedNames.of(source.all())
+                    : plan.referencedNames();
             return new ReadShapeParser().parse(source, plan, names);
         } catch (UnreadableSqlException e) {
             return new ReadShape(List.of(), new BitSet(), names, false);

@@ -7,12 +7,13 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** A run of tokens. Every index here counts from the start of the whole statement. */
 public record TokenSpan(TokenizedSql source, int from, int to) {
     private static final SqlToken OUTSIDE = new SqlToken(Kind.SYMBOL, 0, 0, "", -1);
+
+    private static final Set<String> QUERY_VERBS = Set.of("SELECT", "WITH", "VALUES", "TABLE");
 
     public Syntax syntax() {
         return source.syntax();
@@ -61,8 +62,9 @@ public record TokenSpan(TokenizedSql source, int from, int to) {
     /** The first of these words outside brackets, or {@link #to}. */
     public int find(int start, String... words) {
         for (int i = start; i < to; i = next(i)) {
+            String here = word(i);
             for (String word : words) {
-                if (is(i, word) && !isInsideExpression(i)) {
+                if (here.equals(word) && !isInsideExpression(i)) {
                     return i;
                 }
             }
@@ -76,7 +78,12 @@ public record TokenSpan(TokenizedSql source, int from, int to) {
     }
 
     public boolean hasAnyWord(Set<String> words) {
-        return IntStream.range(from, to).anyMatch(i -> words.contains(word(i)));
+        for (int i = from; i < to; i++) {
+            if (words.contains(word(i))) {
+                return true;
+            }
+        }
+        return false;
     }
 
     public TokenSpan part(int start, int end) {
@@ -105,7 +112,7 @@ public record TokenSpan(TokenizedSql source, int from, int to) {
         while (query.is(query.from, "(")) {
             query = query.inside(query.from);
         }
-        return Set.of("SELECT", "WITH", "VALUES", "TABLE").contains(query.word(query.from));
+        return QUERY_VERBS.contains(query.word(query.from));
     }
 
     public boolean hasSubquery() {
