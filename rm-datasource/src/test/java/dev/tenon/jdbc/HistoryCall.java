@@ -20,6 +20,11 @@ sealed interface HistoryCall {
     /** Returns all that the application learns from it. */
     String runOn(Connection connection) throws SQLException;
 
+    /** Whether a write with this result has written. */
+    static boolean changedRows(String result) {
+        return !result.startsWith(CONSTRAINT_ERROR) && !result.equals("0") && !result.equals("[]");
+    }
+
     record Isolation(int level) implements HistoryCall {
         @Override
         public String runOn(Connection connection) throws SQLException {

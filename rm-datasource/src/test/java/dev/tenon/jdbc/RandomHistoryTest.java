@@ -30,10 +30,10 @@ import org.junit.jupiter.params.provider.MethodSource;
 @ParameterizedClass(name = "{0}")
 @MethodSource("dev.tenon.jdbc.Target#onePerEngine")
 class RandomHistoryTest extends AccountSuite {
-    private static final int TRANSACTIONS = 200;
+    private static final int TRANSACTIONS = 60;
     private static final int AT_ONCE = 4;
-    private static final int CONNECTIONS = 12;
-    private static final int SPARE_SEEDS = 10;
+    private static final int CONNECTIONS = 16;
+    private static final int SPARE_SEEDS = 20;
 
     private record Outcome(List<RandomTransaction> transactions, Optional<String> violation) {}
 
@@ -68,22 +68,26 @@ class RandomHistoryTest extends AccountSuite {
             Outcome outcome = play(seed, TransactionOptions.defaults());
             if (outcome.violation.isPresent()) {
                 violations.add(target + " seed " + seed + ": " + outcome.violation.get());
-                System.out.println("VIOLATION " + violations.get(violations.size() - 1));
             }
             outcome.transactions.stream().filter(one -> !one.rollsBack).forEach(willing::add);
         }
-        long commits = willing.stream().filter(one -> one.committed).count();
+        List<RandomTransaction> blind =
+                willing.stream().filter(one -> one.aimed == null).toList();
+        long commits = blind.stream().filter(one -> one.committed).count();
         System.out.printf(
-                "%s: %d of %d committed, %d of them after reading an undecided write%n",
+                "%s: %d of %d committed; %d more were aimed; %d committed after reading an undecided write%n",
                 target,
                 commits,
-                willing.size(),
+                blind.size(),
+                willing.size() - blind.size(),
                 willing.stream()
                         .filter(RandomTransaction::committedOnUndecidedWrite)
                         .count());
 
-        assertThat(violations).isEmpty();
-        assertThat(commits).isGreaterThan(willing.size() / 2);
+        assertThat(violations)
+                .withFailMessage(() -> String.join("\n\n", violations))
+                .isEmpty();
+        assertThat(commits).isGreaterThan(blind.size() / 2);
         willing.stream().filter(one -> one.readOnly && !one.committed).forEach(this::assertLostToARollback);
     }
 
@@ -118,7 +122,14 @@ class RandomHistoryTest extends AccountSuite {
         History history = new History();
         sandbox.execute(grammar.all("rows"));
         List<RandomTransaction> transactions = interleave(
-                new RandomTransaction.Stage(target, grammar, services, options, history, ConcurrentHashMap.newKeySet()),
+                new RandomTransaction.Stage(
+                        target,
+                        grammar,
+                        services,
+                        options,
+                        history,
+                        new AffectedStatements(grammar, bare),
+                        ConcurrentHashMap.newKeySet()),
                 random);
         Cluster.eventually().until(() -> sandbox.rows("SELECT xid FROM tenon_undo"), List::isEmpty);
         List<String> left = contents();
@@ -137,14 +148,21 @@ class RandomHistoryTest extends AccountSuite {
         List<Future<RandomTransaction>> started = new ArrayList<>();
         ExecutorService threads = Executors.newCachedThreadPool();
         try {
-            while (started.size() < TRANSACTIONS || turns.waiting() > 0) {
-                if (started.size() < TRANSACTIONS && turns.waiting() < AT_ONCE) {
-                    RandomTransaction transaction =
-                            new RandomTransaction(started.size(), stage, turns, new Random(random.nextLong()));
-                    started.add(threads.submit(transaction));
-                    turns.awaitRequest(transaction.player);
-                } else {
+            for (int left = TRANSACTIONS; left > 0 || turns.waiting() > 0; ) {
+                AffectedStatements.Candidate aimed =
+                        turns.waiting() < 2 * AT_ONCE ? stage.affected().next() : null;
+                if (aimed == null && (left == 0 || turns.waiting() >= AT_ONCE)) {
                     turns.grantOne();
+                    continue;
+                }
+                RandomTransaction transaction =
+                        new RandomTransaction(started.size(), stage, turns, new Random(random.nextLong()), aimed);
+                started.add(threads.submit(transaction));
+                turns.awaitRequest(transaction.player);
+                if (aimed == null) {
+                    left--;
+                } else if (random.nextInt(4) > 0) {
+                    turns.grantAll(transaction.player);
                 }
             }
             List<RandomTransaction> ended = new ArrayList<>();

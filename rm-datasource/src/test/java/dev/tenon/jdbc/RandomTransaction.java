@@ -5,6 +5,7 @@ import dev.tenon.client.Tenon;
 import dev.tenon.client.TenonException;
 import dev.tenon.client.TransactionOptions;
 import dev.tenon.client.Xid;
+import dev.tenon.jdbc.AffectedStatements.Candidate;
 import dev.tenon.jdbc.HistoryCall.Boundary;
 import dev.tenon.jdbc.HistoryCall.Sql;
 import dev.tenon.jdbc.Turns.Request;
@@ -15,6 +16,7 @@ import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
@@ -25,7 +27,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class RandomTransaction implements Callable<RandomTransaction> {
     private static final AtomicInteger CONNECTIONS = new AtomicInteger();
-    private static final String QUERIES = System.getProperty("tenon.queries", "query");
     private static final Pattern STAMP = Pattern.compile("T\\d+");
 
     record Service(Tenon tenon, DataSource source) {}
@@ -37,6 +38,7 @@ final class RandomTransaction implements Callable<RandomTransaction> {
             List<Service> services,
             TransactionOptions options,
             History history,
+            AffectedStatements affected,
             Set<String> undecided) {}
 
     /** The transaction ends in a rollback that it has chosen, or that a lock has forced on it. */
@@ -55,19 +57,24 @@ final class RandomTransaction implements Callable<RandomTransaction> {
     @Nullable
     RuntimeException failure;
 
+    /** Its only statement, if it is to meet an undecided write. */
+    final @Nullable Candidate aimed;
+
     private final Stage stage;
     private final Random random;
     private final boolean lockScope;
+    private int statements;
     private boolean begun;
     private boolean sawUndecidedWrite;
 
-    RandomTransaction(int number, Stage stage, Turns turns, Random random) {
+    RandomTransaction(int number, Stage stage, Turns turns, Random random, @Nullable Candidate aimed) {
+        this.aimed = aimed;
         this.stage = stage;
         this.random = random;
         name = "T" + number;
         lockScope = oneIn(8) && stage.options == TransactionOptions.defaults();
-        readOnly = !oneIn(6);
-        rollsBack = !readOnly && !lockScope && oneIn(2);
+        readOnly = aimed != null ? aimed.rule().equals(SqlGrammar.QUERY) : !oneIn(3);
+        rollsBack = aimed == null && !readOnly && !lockScope && oneIn(2);
         player = turns.newPlayer(lockScope);
     }
 
@@ -102,9 +109,9 @@ final class RandomTransaction implements Callable<RandomTransaction> {
     }
 
     private void work(Session first, Tenon tenon, @Nullable Service other) throws Exception {
-        boolean joined = other != null && oneIn(3);
+        boolean joined = other != null && oneIn(3) && (aimed == null || !first.explicit);
         try (first) {
-            if (!joined || first.explicit || oneIn(3)) {
+            if (!joined || first.explicit || (aimed == null && oneIn(3))) {
                 first.work();
             }
         }
@@ -121,6 +128,11 @@ final class RandomTransaction implements Callable<RandomTransaction> {
         if (rollsBack) {
             throw new GivenUpException(null);
         }
+    }
+
+    private Candidate anyStatement() {
+        String rule = readOnly || oneIn(5) ? SqlGrammar.QUERY : oneIn(7) ? SqlGrammar.LOCKING_READ : SqlGrammar.WRITE;
+        return new Candidate(rule, Sql.inAnyManner(stage.grammar.any(rule, random, name + "." + ++statements), random));
     }
 
     private boolean oneIn(int times) {
@@ -149,7 +161,7 @@ final class RandomTransaction implements Callable<RandomTransaction> {
         /** Starts a local transaction before the global one. */
         void takeSnapshot() throws InterruptedException {
             begin();
-            send(Sql.plain("SELECT COUNT(*) FROM customer, purchase"), false);
+            send("SELECT COUNT(*) FROM customer, purchase");
         }
 
         void work() throws InterruptedException {
@@ -162,7 +174,7 @@ final class RandomTransaction implements Callable<RandomTransaction> {
                 } else {
                     statement();
                 }
-            } while (oneIn(5));
+            } while (aimed == null && oneIn(5));
         }
 
         private void begin() {
@@ -174,7 +186,7 @@ final class RandomTransaction implements Callable<RandomTransaction> {
             boolean usable;
             do {
                 usable = oneIn(5) ? statementAfterSavepoint() : statement();
-            } while (usable && oneIn(2));
+            } while (usable && aimed == null && oneIn(2));
             boolean commits = player.await(Request.READ) && usable && !oneIn(6);
             perform(commits ? Boundary.COMMIT : Boundary.ROLLBACK);
             explicit = false;
@@ -184,30 +196,36 @@ final class RandomTransaction implements Callable<RandomTransaction> {
 
         private boolean statementAfterSavepoint() throws InterruptedException {
             boolean changedBefore = changed;
-            if (send(Sql.plain("SAVEPOINT mark"), false) == null) {
+            if (!send("SAVEPOINT mark")) {
                 return false;
             }
             if (!statement() || oneIn(2)) {
                 changed = changedBefore;
-                return send(Sql.plain("ROLLBACK TO SAVEPOINT mark"), false) != null;
+                return send("ROLLBACK TO SAVEPOINT mark");
             }
             return true;
         }
 
         /** Returns whether the local transaction can go on. */
         private boolean statement() throws InterruptedException {
-            String rule = readOnly || oneIn(5) ? QUERIES : oneIn(7) ? "lockingRead" : "write";
-            Sql sql = Sql.inAnyManner(stage.grammar.any(rule, random, name), random);
-            String result = send(sql, !rule.equals(QUERIES));
-            if (result == null) {
+            Candidate next = aimed != null ? aimed : anyStatement();
+            boolean writes = next.rule().equals(SqlGrammar.WRITE);
+            if (!awaitTurn(!next.rule().equals(SqlGrammar.QUERY))) {
                 return false;
             }
-            boolean failed = result.startsWith(HistoryCall.CONSTRAINT_ERROR);
-            changed |= rule.equals("write") && !failed && !result.equals("0") && !result.equals("[]");
+            boolean drawsAim = writes && !explicit && !lockScope && aimed == null && (rollsBack || oneIn(3));
+            String result = drawsAim
+                    ? stage.affected.around(next.sql(), () -> perform(next.sql()), random)
+                    : perform(next.sql());
+            sawUndecidedWrite |= STAMP.matcher(result)
+                    .results()
+                    .map(MatchResult::group)
+                    .anyMatch(writer -> !writer.equals(name) && stage.undecided.contains(writer));
+            changed |= writes && HistoryCall.changedRows(result);
             if (!explicit) {
                 afterLocalEnd(true);
             }
-            return !failed || stage.target != Target.POSTGRESQL;
+            return !result.startsWith(HistoryCall.CONSTRAINT_ERROR) || stage.target != Target.POSTGRESQL;
         }
 
         /** What a lock scope has committed stands, whatever becomes of the scope. */
@@ -218,22 +236,23 @@ final class RandomTransaction implements Callable<RandomTransaction> {
             changed = false;
         }
 
-        /** Returns null if the transaction has been told to end instead. */
-        private @Nullable String send(Sql sql, boolean writesOrLocks) throws InterruptedException {
+        /** Returns false if the transaction has been told to end instead. */
+        private boolean send(String sql) throws InterruptedException {
+            boolean hasTurn = awaitTurn(false);
+            if (hasTurn) {
+                perform(Sql.plain(sql));
+            }
+            return hasTurn;
+        }
+
+        private boolean awaitTurn(boolean writesOrLocks) throws InterruptedException {
             boolean locks = writesOrLocks
                     || (explicit && stage.target.speaksMySql() && isolation == Connection.TRANSACTION_SERIALIZABLE);
-            if (!player.await(locks ? Request.LOCK : Request.READ)) {
-                return null;
-            }
-            if (locks && explicit) {
+            boolean hasTurn = player.await(locks ? Request.LOCK : Request.READ);
+            if (hasTurn && locks && explicit) {
                 player.holdLocks();
             }
-            String result = perform(sql);
-            sawUndecidedWrite |= STAMP.matcher(result)
-                    .results()
-                    .map(stamp -> stamp.group())
-                    .anyMatch(writer -> begun && !writer.equals(name) && stage.undecided.contains(writer));
-            return result;
+            return hasTurn;
         }
 
         private String perform(HistoryCall call) {

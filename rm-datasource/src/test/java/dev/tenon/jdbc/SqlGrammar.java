@@ -18,6 +18,10 @@ import java.util.regex.Pattern;
  * with databases and a colon is only for them.
  */
 final class SqlGrammar {
+    static final String QUERY = System.getProperty("tenon.queries", "query");
+    static final String LOCKING_READ = "lockingRead";
+    static final String WRITE = "write";
+
     private static final Pattern ONLY_FOR = Pattern.compile("([a-z2 ]+): (.*)");
     private static final Pattern REFERENCE = Pattern.compile("\\$(\\w+)");
 

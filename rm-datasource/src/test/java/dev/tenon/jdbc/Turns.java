@@ -21,14 +21,18 @@ final class Turns {
     private static final int POLL_MILLIS = 10;
 
     /** Writers put off their ends by this factor, so that others meet their writes. */
-    private static final int LINGERING = 12;
+    private static final int LINGERING = 6;
 
     enum Request {
         READ,
         LOCK,
         COMMIT,
         ROLLBACK,
-        NONE
+        NONE;
+
+        boolean ends() {
+            return this == COMMIT || this == ROLLBACK;
+        }
     }
 
     /** One transaction's side. */
@@ -89,17 +93,30 @@ final class Turns {
     /** Lets one of the waiting transactions go on. */
     void grantOne() throws InterruptedException {
         Player player = waiting.get(random.nextInt(waiting.size()));
-        Player holder = lockHolder;
-        boolean ends = player.request == Request.COMMIT || player.request == Request.ROLLBACK;
-        if ((player.request == Request.LOCK && holder != null && holder != player)
-                || (ends && player.hasLocked && random.nextInt(LINGERING) > 0)) {
-            return;
+        if (mayGo(player) && (!player.request.ends() || !player.hasLocked || random.nextInt(LINGERING) == 0)) {
+            grant(player);
         }
+    }
+
+    /** Lets one transaction go on for as long as it can. */
+    void grantAll(Player player) throws InterruptedException {
+        while (waiting.contains(player) && mayGo(player)) {
+            grant(player);
+        }
+    }
+
+    private boolean mayGo(Player player) {
+        Player holder = lockHolder;
+        return player.request != Request.LOCK || holder == null || holder == player;
+    }
+
+    private void grant(Player player) throws InterruptedException {
+        boolean undoIsFree = lockHolder == null;
         waiting.remove(player);
         player.hasLocked |= player.request == Request.LOCK;
         player.grants.add(true);
         // A commit may wait for others. An undo that is not waited for races with the next calls.
-        if (!ends || (player.request == Request.ROLLBACK && holder == null && random.nextInt(4) > 0)) {
+        if (!player.request.ends() || (player.request == Request.ROLLBACK && undoIsFree && random.nextInt(4) > 0)) {
             awaitRequest(player);
         }
     }
