@@ -1,6 +1,7 @@
 package dev.tenon.jdbc;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.zaxxer.hikari.HikariDataSource;
@@ -104,6 +105,18 @@ class HiddenReadTest extends ShopSuite {
                 () -> outcome("SELECT * FROM early WHERE id = 1"));
         assertDependsOnlyOn(
                 "INSERT INTO early VALUES (1, 1)", PRICE_A, () -> outcome("SELECT * FROM day WHERE id = 1"));
+        sandbox.execute("ALTER TABLE early ADD FOREIGN KEY (total) REFERENCES region");
+        during(
+                "INSERT INTO day VALUES (1, 3)",
+                () -> assertThat(commits(() -> {
+                            // This instance has never described the partition.
+                            try (TenonDataSource other = wrap(pool).build()) {
+                                assertThatThrownBy(
+                                                () -> AccountSuite.autoCommit(other, "DELETE FROM region WHERE id = 3"))
+                                        .hasMessageContaining("foreign key");
+                            }
+                        }))
+                        .isFalse());
         assertDependsOnlyOn("INSERT INTO car VALUES (1)", PRICE_A, () -> outcome("SELECT * FROM vehicle"));
         assertDependsOnlyOn(CREDIT_ANN, PRICE_A, () -> outcome("INSERT INTO audit DEFAULT VALUES"));
     }

@@ -210,9 +210,12 @@ record H2Catalogue(RowFormat format, Syntax syntax) implements Catalogue {
         Map<QualifiedName, ForeignKey> keys = new LinkedHashMap<>();
         try (columns) {
             while (columns.next()) {
+                QualifiedName child =
+                        new QualifiedName(columns.getString("FKTABLE_SCHEM"), columns.getString("FKTABLE_NAME"));
                 ForeignKey bare = new ForeignKey(
                         columns.getString("FK_NAME"),
-                        new QualifiedName(columns.getString("FKTABLE_SCHEM"), columns.getString("FKTABLE_NAME")),
+                        child,
+                        child,
                         new ArrayList<>(),
                         new QualifiedName(columns.getString("PKTABLE_SCHEM"), columns.getString("PKTABLE_NAME")),
                         new ArrayList<>(),

@@ -305,6 +305,7 @@ record MySqlCatalogue(ServerTraits server, MySqlRowFormat format) implements Cat
         return new ForeignKey(
                 first.constraint,
                 first.child,
+                first.child,
                 references.stream().map(Reference::childColumn).toList(),
                 first.parent,
                 references.stream().map(Reference::parentColumn).toList(),

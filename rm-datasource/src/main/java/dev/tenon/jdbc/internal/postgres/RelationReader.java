@@ -90,10 +90,11 @@ final class RelationReader {
                 ORDER BY array_position(k.conkey, attnum)),
               ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = k.confrelid AND attnum = ANY (k.confkey)
                 ORDER BY array_position(k.confkey, attnum)),
-              k.confdeltype, k.confupdtype, k.condeferrable AND 'r' NOT IN (k.confdeltype, k.confupdtype)
+              k.confdeltype, k.confupdtype, k.condeferrable AND 'r' NOT IN (k.confdeltype, k.confupdtype), rn.nspname, r.relname
             FROM pg_constraint k JOIN pg_class c ON c.oid = k.conrelid JOIN pg_namespace cn ON cn.oid = c.relnamespace
               JOIN pg_class p ON p.oid = coalesce(pg_partition_root(k.confrelid), k.confrelid)
               JOIN pg_namespace pn ON pn.oid = p.relnamespace
+            JOIN pg_class r ON r.oid = coalesce(pg_partition_root(c.oid), c.oid) JOIN pg_namespace rn ON rn.oid = r.relnamespace
             WHERE k.contype = 'f' AND k.conparentid = 0 AND k.%s = ANY (CAST(? AS oid[])) ORDER BY k.oid""";
 
     private static final String TRIGGERS = "SELECT DISTINCT tgname FROM pg_trigger"
@@ -288,6 +289,7 @@ final class RelationReader {
                 result -> new ForeignKey(
                         result.getString(1),
                         new QualifiedName(result.getString(2), result.getString(3)),
+                        new QualifiedName(result.getString(11), result.getString(12)),
                         List.of((String[]) result.getArray(6).getArray()),
                         new QualifiedName(result.getString(4), result.getString(5)),
                         List.of((String[]) result.getArray(7).getArray()),

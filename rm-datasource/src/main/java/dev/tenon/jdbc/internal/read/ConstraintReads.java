@@ -120,7 +120,7 @@ final class ConstraintReads {
                 continue;
             }
             ForeignKey.Action action = deletes ? key.onDelete() : key.onUpdate();
-            related(table, row, key.parentColumns(), key.child(), key.childColumns())
+            related(table, row, key.parentColumns(), key.childRoot(), key.childColumns())
                     .ifPresent(reads);
             if (action != ForeignKey.Action.NONE && cascaded.add(key.child())) {
                 cascade(key, deletes && action == ForeignKey.Action.CASCADE);

@@ -6,11 +6,13 @@ import java.util.List;
 /**
  * A foreign key.
  *
+ * @param childRoot as {@link TableDefinition#root} has it
  * @param parentRoot the table under whose name the parent's rows are locked
  */
 public record ForeignKey(
         String name,
         QualifiedName child,
+        QualifiedName childRoot,
         List<String> childColumns,
         QualifiedName parentRoot,
         List<String> parentColumns,
