@@ -122,9 +122,9 @@ record H2Catalogue(RowFormat format, Syntax syntax) implements Catalogue {
                   UNION ALL SELECT 'DERIVED', SYNONYM_SCHEMA, SYNONYM_NAME,
                       CONCAT('TABLE ', QUOTE_IDENT(SYNONYM_FOR_SCHEMA), '.', QUOTE_IDENT(SYNONYM_FOR))
                     FROM INFORMATION_SCHEMA.SYNONYMS) RELATIONS
-                WHERE UPPER(N) = UPPER(?) AND UPPER(CAST(? AS VARCHAR)) IN ('', UPPER(S))""";
+                WHERE UPPER(N) = UPPER(?) AND (CAST(? AS BOOLEAN) OR UPPER(S) = UPPER(?))""";
         return runner.list(
-                Sql.of(query, name.name(), name.schema()),
+                Sql.of(query, name.name(), name.schema().isEmpty(), name.schema()),
                 result -> new Relation(
                         Relation.Kind.valueOf(result.getString(1)),
                         new QualifiedName(result.getString(2), result.getString(3)),

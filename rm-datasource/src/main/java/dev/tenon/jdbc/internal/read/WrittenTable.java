@@ -56,7 +56,7 @@ record WrittenTable(
                 Map<Integer, TokenSpan> assigned = assigned(use.table, assignmentsTo(use, modify));
                 boolean isDeleted = modify.deleted().isEmpty()
                         ? isFirst(use)
-                        : modify.deleted().stream().anyMatch(name -> name.name().equals(use.source.label()));
+                        : modify.deleted().stream().anyMatch(name -> answersTo(use, name));
                 if (modify.delete() ? isDeleted : !assigned.isEmpty()) {
                     written.add(new WrittenTable(search.known(), modify, use.table, use, assigned));
                 }
@@ -174,6 +174,15 @@ record WrittenTable(
         return use.block.sources().get(0).equals(use.source);
     }
 
+    /** Whether letter case counts depends on the server, so an exact match wins. */
+    private static boolean answersTo(TableUse use, QualifiedName name) {
+        boolean hasExactMatch =
+                use.block.sources().stream().anyMatch(source -> source.label().equals(name.name()));
+        return hasExactMatch
+                ? use.source.label().equals(name.name())
+                : use.source.label().equalsIgnoreCase(name.name());
+    }
+
     /** Only joins that stand before SET can have more than one table written to. */
     private static List<Assignment> assignmentsTo(TableUse use, Plan.Modify modify) {
         if (!modify.joined() || modify.sources().size() > 1) {
@@ -182,7 +191,7 @@ record WrittenTable(
         return modify.assignments().stream()
                 .filter(assignment -> {
                     QualifiedName qualifier = assignment.qualifier();
-                    return qualifier == null || qualifier.name().equals(use.source.label());
+                    return qualifier == null || answersTo(use, qualifier);
                 })
                 .toList();
     }
