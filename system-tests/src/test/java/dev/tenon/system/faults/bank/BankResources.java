@@ -50,7 +50,11 @@ final class BankResources {
     }
 
     DataSource proxied(Account account) {
-        return proxies.get(account.database());
+        return proxied(account.database());
+    }
+
+    DataSource proxied(int database) {
+        return proxies.get(database);
     }
 
     DataSource bare(int database) {

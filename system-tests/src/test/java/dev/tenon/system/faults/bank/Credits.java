@@ -28,7 +28,7 @@ final class Credits {
         this.bugs = bugs;
         for (int database = 0; database < Account.DATABASES; database++) {
             DataSource pool = resources.bare(database);
-            TenonTcc actions = TenonTcc.open(resources.tenon, "tcc-" + database, pool);
+            TenonTcc actions = TenonTcc.open(resources.tenon, "tcc-" + database, resources.proxied(database));
             databases.add(new Modes(
                     TenonXADataSource.wrap(resources.tenon, "xa-" + database, pool),
                     actions.action("credit", AccountEntry.class)
