@@ -55,7 +55,7 @@ public final class Bench implements Callable<Integer> {
     @Option(
             names = "--warm-up",
             paramLabel = "TURNS",
-            description = "The most turns at each number of threads. Default: 60, and 10 for ORM.",
+            description = "The most turns at each number of threads. Default: 60, and 8 for ORM.",
             showDefaultValue = CommandLine.Help.Visibility.NEVER)
     private @Nullable Integer warmingTurns;
 
@@ -102,7 +102,7 @@ public final class Bench implements Callable<Integer> {
         }
         try (Stage stage = new Stage()) {
             Contest contest = new Contest(lineup(new Lineups(stage, engine, distant ? 3 : 1, properties)));
-            contest.warmUp(Objects.requireNonNullElse(warmingTurns, workload == Workload.ORM ? 10 : 60));
+            contest.warmUp(Objects.requireNonNullElse(warmingTurns, workload == Workload.ORM ? 8 : 60));
             contest.measure(rounds, Duration.ofSeconds(seconds));
             return contest.report() ? 0 : 1;
         }
