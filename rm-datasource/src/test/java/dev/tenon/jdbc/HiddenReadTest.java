@@ -122,6 +122,55 @@ class HiddenReadTest extends ShopSuite {
     }
 
     @Test
+    void aRowThatMovesBetweenPartitionsIsReadInBoth() throws Exception {
+        assumeTrue(target != Target.H2);
+        String table = "CREATE TABLE job (id INT, done INT, PRIMARY KEY (id, done)) PARTITION BY LIST (done)";
+        List<String> queries;
+        if (target.speaksMySql()) {
+            sandbox.execute(table + " (PARTITION todo VALUES IN (0), PARTITION past VALUES IN (1))");
+            queries = List.of("SELECT id FROM job PARTITION (todo)", "SELECT id FROM job PARTITION (past)");
+        } else {
+            sandbox.execute(
+                    table,
+                    "CREATE TABLE todo PARTITION OF job FOR VALUES IN (0)",
+                    "CREATE TABLE past PARTITION OF job FOR VALUES IN (1)");
+            queries = List.of("SELECT id FROM todo", "SELECT id FROM past", "SELECT tableoid FROM job");
+        }
+        sandbox.execute("INSERT INTO job VALUES (1, 0)");
+        for (String sql : queries) {
+            assertDependsOnlyOn("UPDATE job SET done = 1 WHERE id = 1", PRICE_A, () -> outcome(sql));
+        }
+    }
+
+    @Test
+    void aParametersDefaultAndANameThatTheServerCutsAreRead() throws Exception {
+        assumeTrue(target == Target.POSTGRESQL);
+        String column = "é".repeat(35);
+        sandbox.execute(
+                "CREATE FUNCTION anns() RETURNS int LANGUAGE sql AS '" + ANNS_BALANCE + "'",
+                "CREATE FUNCTION same(x int DEFAULT anns()) RETURNS int LANGUAGE sql AS 'SELECT x'",
+                "CREATE TABLE wordy (id int PRIMARY KEY, " + column + " int)",
+                "INSERT INTO wordy VALUES (1, 1)");
+
+        assertDependsOnlyOn(CREDIT_ANN, PRICE_A, () -> outcome("SELECT same()"));
+        assertDependsOnlyOn(
+                "UPDATE wordy SET " + column + " = 2", PRICE_A, () -> outcome("SELECT \"" + column + "\" FROM wordy"));
+    }
+
+    @Test
+    void aRelevanceScoreReadsTheOtherRows() throws Exception {
+        assumeTrue(target.speaksMySql());
+        sandbox.execute(
+                "CREATE TABLE page (id INT PRIMARY KEY, body TEXT, FULLTEXT (body))",
+                "INSERT INTO page VALUES (1, 'tenon'), (2, 'mortise')");
+
+        assertDependsOnlyOn(
+                "UPDATE page SET body = 'tenon' WHERE id = 2",
+                PRICE_A,
+                () -> outcome("SELECT MATCH (body) AGAINST ('tenon') FROM page WHERE id = 1"));
+    }
+
+    @Test
     void aSynonymAndATableThatHidesAnExpressionAreRead() throws Exception {
         assumeTrue(target == Target.H2);
         sandbox.execute("CREATE SYNONYM client FOR customer");

@@ -25,6 +25,7 @@ import java.sql.SQLTransactionRollbackException;
 import java.sql.Savepoint;
 import java.sql.Statement;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Future;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -264,6 +265,74 @@ class ReadSessionTest extends ShopSuite {
             statement.executeBatch();
         } catch (BatchUpdateException e) {
             assertThat(e.getSQLState()).startsWith("23");
+        }
+    }
+
+    @Test
+    void aReadFollowsTheSearchPathWhenATransactionTakesItBack() throws Exception {
+        assumeTrue(target == Target.POSTGRESQL);
+        sandbox.execute("CREATE SCHEMA reverted", "CREATE TABLE reverted.customer (LIKE customer INCLUDING ALL)");
+        Map<String, Step> endings = Map.of(
+                "SET LOCAL", Connection::commit,
+                "SET", Connection::rollback,
+                "SET SESSION", connection -> execute(connection, "ROLLBACK TO SAVEPOINT before"));
+        for (Map.Entry<String, Step> ending : endings.entrySet()) {
+            assertDependsOnlyOn(CREDIT_ANN, CREDIT_BO, () -> {
+                try (Connection connection = source.getConnection()) {
+                    connection.setAutoCommit(false);
+                    execute(connection, "SAVEPOINT before");
+                    execute(connection, ending.getKey() + " search_path = reverted");
+                    assertThat(query(connection, ANNS_BALANCE)).isEmpty();
+                    ending.getValue().take(connection);
+                    assertThat(query(connection, ANNS_BALANCE)).hasSize(1);
+                    connection.commit();
+                }
+            });
+        }
+    }
+
+    @Test
+    void aReadFollowsASwitchOfTheSchemaInItsOwnStringOrInAnEarlierQuery() throws Exception {
+        assumeTrue(target == Target.POSTGRESQL);
+        sandbox.execute("CREATE SCHEMA switched", "CREATE TABLE switched.customer (LIKE customer INCLUDING ALL)");
+        String insert = "INSERT INTO switched.customer (id, balance) VALUES (1, 600)";
+        try (Connection connection = source.getConnection()) {
+            query(connection, "SELECT set_config('search_path', 'switched', false)");
+            assertDependsOnlyOn(insert, CREDIT_ANN, () -> query(connection, ANNS_BALANCE));
+            execute(connection, "RESET search_path");
+
+            String script = "SET search_path = switched; " + ANNS_BALANCE + "; RESET search_path";
+            during(
+                    insert,
+                    () -> assertThat(commits(() -> execute(connection, script))).isFalse());
+        }
+    }
+
+    @Test
+    void anOptionalFilterThatIsLeftOutReadsEveryRow() throws Exception {
+        String sql = "SELECT balance FROM customer WHERE ? IS NULL OR name = ?";
+        during(
+                CREDIT_BO,
+                () -> assertThat(commits(() -> {
+                            try (Connection connection = source.getConnection();
+                                    PreparedStatement statement = connection.prepareStatement(sql)) {
+                                statement.setString(1, null);
+                                statement.setString(2, null);
+                                statement.execute();
+                            }
+                        }))
+                        .isFalse());
+    }
+
+    @Test
+    void aRefreshedRowIsReadAgain() throws Exception {
+        try (Connection connection = source.getConnection();
+                Statement statement =
+                        connection.createStatement(ResultSet.TYPE_SCROLL_INSENSITIVE, ResultSet.CONCUR_UPDATABLE);
+                ResultSet rows = statement.executeQuery("SELECT id, balance FROM customer WHERE id = 1")) {
+            rows.next();
+            during(CREDIT_ANN, () -> assertThat(commits(rows::refreshRow)).isFalse());
+            assertThat(rows.getInt(2)).isEqualTo(600);
         }
     }
 

@@ -155,6 +155,11 @@ public final class Client {
 
     public void checkEntry() {
         entryChecks.forEach(Runnable::run);
+        LockScopeReads scope = context.lockScope();
+        if (scope != null) {
+            // The transaction may act on what the scope has read.
+            scope.beforeLocalCommit();
+        }
     }
 
     public void setScopeObserver(ScopeObserver observer) {

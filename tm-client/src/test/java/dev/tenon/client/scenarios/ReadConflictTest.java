@@ -216,6 +216,19 @@ class ReadConflictTest {
     }
 
     @Test
+    void noTransactionBeginsOnWhatALockScopeHasReadOfAnUndoneWrite() {
+        GlobalTransaction writer = write("a");
+
+        assertThatThrownBy(() -> here.withGlobalLock(() -> {
+                    readThenLose("a", writer);
+                    here.run(runs::incrementAndGet);
+                }))
+                .hasCauseInstanceOf(ReadConflictException.class);
+
+        assertThat(runs).hasValue(0);
+    }
+
+    @Test
     void aRollbackReturnsAfterTheListenersOfOtherInstancesOrWithoutAStuckOne() {
         awaitBothServing();
         List<String> heard = new CopyOnWriteArrayList<>();

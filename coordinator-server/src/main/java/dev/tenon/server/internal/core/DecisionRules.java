@@ -53,7 +53,7 @@ final class DecisionRules {
                 giveUpOn(
                         transaction,
                         outer,
-                        "cannot be decided until this one has ended. Read it in that transaction, or ask for dirty reads");
+                        "cannot be decided until this one has ended. Read it in that transaction, or ask for dirty reads.");
                 return;
             }
         }
@@ -80,7 +80,10 @@ final class DecisionRules {
     boolean validate(LiveTransaction transaction, List<Wire.Read> reads) {
         Wire.ReadConflict conflict = reading.validate(transaction, reads);
         if (conflict != null) {
-            lose(transaction, conflict, "is undecided, while too many transactions wait for others already");
+            lose(
+                    transaction,
+                    conflict,
+                    "is undecided, while too many transactions wait for others already. Run it again.");
             settleReaders();
         }
         return conflict == null;
@@ -105,7 +108,7 @@ final class DecisionRules {
                 giveUpOn(
                         overdue,
                         overdue.writers().keySet().iterator().next(),
-                        "was still undecided when the commit stopped waiting (readWait)");
+                        "was still undecided when the commit stopped waiting (readWait). Run it again.");
             }
         }
         do {
@@ -119,7 +122,7 @@ final class DecisionRules {
             LiveTransaction victim = cycle.victim();
             LiveTransaction writer = cycle.awaitedWriter();
             if (writer != null) {
-                giveUpOn(victim, writer, "could not go on until this one had given up its locks");
+                giveUpOn(victim, writer, "could not go on until this one had given up its locks. Run it again.");
             } else {
                 String wait = locking.describeWait(victim.waitingClaims().get(0));
                 rollBack(victim, Wire.Cause.DEADLOCKED, "it was the youngest in a deadlock, waiting for " + wait + ".");

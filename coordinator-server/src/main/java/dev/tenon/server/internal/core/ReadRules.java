@@ -109,7 +109,7 @@ final class ReadRules {
                 .build();
     }
 
-    /** The reason for a rollback. {@code fate} says what became of an undecided writer. */
+    /** The reason for a rollback. {@code fate} says what became of an undecided writer, and what to do. */
     String explain(Wire.ReadConflict conflict, String fate) {
         if (conflict.getWriter().isEmpty()) {
             return "its snapshot is so old that the coordinator has forgotten which tables were rolled back since. Run it again.";
@@ -119,7 +119,7 @@ final class ReadRules {
         Wire.TableName table = conflict.getTable();
         String ending = writer != null && writer.isParked()
                 ? "has rolled back, and whose undo is parked. Run it again once an operator has resolved that."
-                : (conflict.getWriterRolledBack() ? "has rolled back" : fate) + ". Run it again.";
+                : conflict.getWriterRolledBack() ? "has rolled back. Run it again." : fate;
         return "it may have read a write to " + table.getSchema() + "." + table.getTable() + " by global transaction "
                 + xid + ", which " + ending;
     }

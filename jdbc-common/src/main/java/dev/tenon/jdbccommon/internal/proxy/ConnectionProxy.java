@@ -95,6 +95,11 @@ public class ConnectionProxy extends JdbcProxy<Connection> {
         return call.make();
     }
 
+    /** A result's refreshRow, which the driver turns into a query of its own. */
+    protected @Nullable Object refreshRow(DriverCall call) throws SQLException {
+        return call.make();
+    }
+
     /** A call that has no hook of its own. */
     protected @Nullable Object other(Method method, DriverCall call) throws SQLException {
         return call.make();

@@ -6,7 +6,7 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import org.jspecify.annotations.Nullable;
 
-/** A result of a {@link ConnectionProxy}, which is told of every row that is written through it. */
+/** A result of a {@link ConnectionProxy}, which is told of every row that is written or read again through it. */
 public class ResultSetProxy extends JdbcProxy<ResultSet> {
     private final ConnectionProxy connection;
     private final @Nullable Statement statement;
@@ -35,6 +35,7 @@ public class ResultSetProxy extends JdbcProxy<ResultSet> {
                 connection.wrapColumn(call(current(), method, arguments), arguments, statement);
             case "updateRow", "insertRow", "deleteRow" ->
                 connection.writeRow(method.getName(), () -> call(current(), method, arguments));
+            case "refreshRow" -> connection.refreshRow(() -> call(current(), method, arguments));
             default -> call(current(), method, arguments);
         };
     }

@@ -27,7 +27,7 @@ final class PostgresCatalogue implements Catalogue {
 
     /**
      * Functions of a name in any schema, as a function may bring its own search path. Compiled code is trusted unless it
-     * is volatile, or if its extension is known to be volatile only through chance.
+     * is volatile, or if its extension is known to be volatile only through chance. Its parameters' defaults count as its body.
      */
     private static final String FUNCTIONS = """
             SELECT DISTINCT p.provolatile <> 'v',
@@ -35,6 +35,7 @@ final class PostgresCatalogue implements Catalogue {
                   FROM pg_aggregate WHERE aggfnoid = p.oid)
                 WHEN l.lanname IN ('sql', 'plpgsql') THEN coalesce(pg_get_function_sqlbody(p.oid), p.prosrc)
                 WHEN p.provolatile <> 'v' AND l.lanname IN ('c', 'internal') THEN '' END
+                || coalesce(E'\\n; SELECT ' || pg_get_expr(p.proargdefaults, 0), '')
             FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace JOIN pg_language l ON l.oid = p.prolang
             WHERE p.proname = CAST(? AS name) AND CAST(? AS text) IN ('', n.nspname) AND p.prokind <> 'p'
               AND n.nspname NOT IN ('pg_catalog', 'information_schema')

@@ -24,6 +24,7 @@ public final class PostgresSyntax {
                 Feature.ESCAPE_STRINGS,
                 Feature.QUESTION_OPERATORS,
                 Feature.IMPLICIT_CALLS,
+                Feature.SHORT_NAMES,
                 Feature.FOLDS_DOWN);
         if (!standardStrings) {
             features.add(Feature.BACKSLASH_ESCAPES);

@@ -22,9 +22,9 @@ final class ColumnUsage {
     /** Stands for all columns. */
     private static final String ALL = "*";
 
-    /** They tell of a row's version, which any update changes. */
+    /** They tell of a row's version or place, which any update may change. */
     private static final Set<String> SYSTEM_COLUMNS =
-            Set.of("XMIN", "XMAX", "CMIN", "CMAX", "CTID", "_ROWID", "_ROWID_");
+            Set.of("XMIN", "XMAX", "CMIN", "CMAX", "CTID", "TABLEOID", "_ROWID", "_ROWID_");
 
     /** Any other word may be a column that is newer than the table's description. */
     private static final Set<String> KEYWORDS = Set.of(
@@ -48,7 +48,9 @@ final class ColumnUsage {
         this.source = source;
         this.table = table;
         shape.blocks().forEach(any -> any.sources().forEach(other -> labels.add(other.label())));
-        if (!isPlain || block.is(QueryBlock.Trait.NATURAL)) {
+        // An update of any column may be the one that moves a row to another partition.
+        boolean isPartition = !table.definition().root().equals(table.name());
+        if (!isPlain || isPartition || block.is(QueryBlock.Trait.NATURAL)) {
             mentions.add(new Mention(source.at(), ALL));
         }
         TokenSpan scope = block.scope();

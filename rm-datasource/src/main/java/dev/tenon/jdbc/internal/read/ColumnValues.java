@@ -5,6 +5,7 @@ import dev.tenon.jdbc.internal.schema.NumberHasher;
 import dev.tenon.jdbc.internal.schema.ValueHasher;
 import dev.tenon.jdbc.internal.sql.MaskedSql;
 import dev.tenon.jdbc.internal.sql.RequiredEquality;
+import dev.tenon.jdbc.internal.sql.RequiredEquality.Value.Role;
 import dev.tenon.jdbc.internal.sql.SqlToken;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
 import dev.tenon.jdbccommon.internal.sql.Parameter;
@@ -19,7 +20,7 @@ record ColumnValues(List<RequiredEquality.Value> values) {
     private static final int MAX_VALUES = 4096;
 
     boolean isOne() {
-        return values.size() == 1 && !values.get(0).isArray();
+        return values.size() == 1 && values.get(0).role() == Role.ONE;
     }
 
     /** Null if one of them may equal anything. NULLs are left out, since they equal nothing. */
@@ -29,7 +30,12 @@ record ColumnValues(List<RequiredEquality.Value> values) {
         for (RequiredEquality.Value value : values) {
             TokenSpan span = unmasked(value.span(), parameters);
             Parameter parameter = parameter(span, parameters);
-            if (value.isArray()) {
+            if (value.role() == Role.SWITCH) {
+                // Some SQL modes take an empty string for NULL.
+                if (parameter == null || parameter.value() == null || "".equals(parameter.value())) {
+                    return null;
+                }
+            } else if (value.role() == Role.ARRAY) {
                 addElements(parameter == null ? null : parameter.value(), hasher, hashes);
             } else if (!span.startsWith("NULL")) {
                 hashes.add(parameter == null ? hasher.ofLiteral(span) : hasher.ofParameter(parameter));

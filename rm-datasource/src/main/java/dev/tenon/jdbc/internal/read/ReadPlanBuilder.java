@@ -38,6 +38,9 @@ final class ReadPlanBuilder {
     }
 
     ReadPlan build() throws SQLException {
+        if (shape.switchesSchema()) {
+            search.addEverything();
+        }
         if (!shape.isComplete()) {
             search.addUnknown();
             search.addNames(shape.names(), "");

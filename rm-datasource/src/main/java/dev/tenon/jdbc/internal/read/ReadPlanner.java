@@ -70,10 +70,8 @@ public final class ReadPlanner {
         ReadPlan plan = masked == null ? plan(view, sql, prepared) : plan(view, masked.text(), true);
         if (plan.hasUnlockedReads() && view.mayReadUncommitted()) {
             throw new StatementRefusedException(
-                    "this read at READ UNCOMMITTED",
-                    "it could see writes that are rolled back before Tenon hears of them",
-                    "Set the isolation level to READ COMMITTED or higher, or ask for dirty reads with"
-                            + " TransactionOptions.withDirtyReads.");
+                    "Cannot validate a read at READ UNCOMMITTED: it could see writes that are rolled back before Tenon hears of them."
+                            + " Set the isolation level to READ COMMITTED or higher, or ask for dirty reads with TransactionOptions.withDirtyReads.");
         }
         return new StatementReads(plan, masked == null ? parameters : masked.literals(), since, sink);
     }

@@ -114,6 +114,11 @@ final class RelationResolver {
             wholeTables.add(names.read(new QualifiedName(session.schema(), "")));
         }
 
+        /** For something that may read any table of any resource. */
+        void addEverything() {
+            wholeTables.add(Wire.TableName.getDefaultInstance());
+        }
+
         void addCalls(Set<QualifiedName> calls, String schema) throws SQLException {
             for (QualifiedName call : calls) {
                 addCode(lookup(Question.FUNCTION, qualify(call, schema)));
@@ -164,7 +169,7 @@ final class RelationResolver {
             for (Relation relation : found) {
                 switch (relation.kind()) {
                     case TABLE, UNDESCRIBED_TABLE -> wholeTables.add(names.read(relation.root()));
-                    case OPAQUE -> wholeTables.add(Wire.TableName.getDefaultInstance());
+                    case OPAQUE -> addEverything();
                     case DERIVED -> {}
                 }
                 addQueries(relation);

@@ -40,7 +40,7 @@ public enum LeadingKeyword {
     /** Whether the text may change what later statements mean. It is quick on a single query or write. */
     public boolean mayChangeSession(String sql, SettingWords settings) {
         int from = this == OTHER ? 0 : sql.indexOf(';');
-        return from >= 0 && settings.isNamedIn(sql, from);
+        return (from >= 0 && settings.isNamedIn(sql, from)) || settings.isCalledIn(sql);
     }
 
     private static int after(String sql, String end, int from) {

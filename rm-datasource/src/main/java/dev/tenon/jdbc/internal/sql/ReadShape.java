@@ -9,8 +9,14 @@ import org.jspecify.annotations.Nullable;
  *
  * @param declarations the tokens that name a table or give it an alias, and so name no column
  * @param isComplete false if it may also read in a way that was not understood
+ * @param switchesSchema whether one of its statements may change what the names in a later one mean
  */
-public record ReadShape(List<QueryBlock> blocks, BitSet declarations, ReferencedNames names, boolean isComplete) {
+public record ReadShape(
+        List<QueryBlock> blocks,
+        BitSet declarations,
+        ReferencedNames names,
+        boolean isComplete,
+        boolean switchesSchema) {
     /** For any text at all, with the plan that {@link SqlAnalyzer} gives it. */
     public static ReadShape of(String sql, Syntax syntax, boolean prepared, @Nullable Plan plan) {
         ReferencedNames names = ReferencedNames.NONE;
@@ -24,7 +30,7 @@ public record ReadShape(List<QueryBlock> blocks, BitSet declarations, Referenced
                     : plan.referencedNames();
             return new ReadShapeParser().parse(source, plan, names);
         } catch (UnreadableSqlException e) {
-            return new ReadShape(List.of(), new BitSet(), names, false);
+            return new ReadShape(List.of(), new BitSet(), names, false, false);
         }
     }
 }

@@ -7,7 +7,9 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Set;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the query blocks of a statement. It throws {@link UnreadableSqlException} rather than overlook one. */
@@ -39,16 +41,31 @@ final class ReadShapeParser {
         if (source.hasExecutableComment()) {
             throw new UnreadableSqlException("the server may skip a part of it");
         }
+        TokenSpan all = source.all();
+        // A name with Unicode escapes may be any.
+        require(IntStream.range(0, all.to())
+                .noneMatch(i -> all.is(i, "U", "&") && all.token(i + 2).kind() == SqlToken.Kind.QUOTED_NAME));
+        List<TokenSpan> statements = all.split(";");
         Context top = new Context(null, Set.of());
         if (plan instanceof Plan.Modify modify) {
             modify(modify, with(modify.with(), top));
         } else if (plan instanceof Plan.Insert insert) {
             insert(insert, top);
         } else {
-            List<TokenSpan> statements = source.all().split(";");
             statements.forEach(statement -> statement(statement, top, statements.size() == 1));
         }
-        return new ReadShape(blocks, declarations, names, true);
+        boolean switches = !blocks.isEmpty()
+                && statements.stream().limit(statements.size() - 1L).anyMatch(ReadShapeParser::maySwitchSchema);
+        return new ReadShape(blocks, declarations, names, true, switches);
+    }
+
+    private static boolean maySwitchSchema(TokenSpan statement) {
+        SettingWords words = statement.syntax().settingWords();
+        String text = statement.text().toLowerCase(Locale.ROOT);
+        return words.isCalledIn(text)
+                || (statement.startsWith("SET")
+                        ? words.isNamedIn(text, 0)
+                        : statement.startsWith("USE") || statement.startsWith("RESET"));
     }
 
     private void statement(TokenSpan all, Context top, boolean alone) {
@@ -184,7 +201,8 @@ final class ReadShapeParser {
         tables(span.part(fromAt + 1, tablesEnd), block, context);
         // QUALIFY is a name on most databases. Where it is a clause, its terms come too late to restrict anything.
         boolean qualifies = span.find(fromAt, "QUALIFY") < span.to();
-        if (qualifies) {
+        // A full-text score depends on how often a word occurs in the other rows.
+        if (qualifies || span.hasAnyWord("AGAINST")) {
             block.filters().clear();
         } else {
             where(span.part(tablesEnd + 1, filterEnd), block);

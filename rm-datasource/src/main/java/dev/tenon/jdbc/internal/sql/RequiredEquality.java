@@ -24,10 +24,16 @@ public record RequiredEquality(List<String> column, List<Value> values) {
 
     /**
      * A parameter or a literal.
-     *
-     * @param isArray whether each of its elements counts
      */
-    public record Value(TokenSpan span, boolean isArray) {
+    public record Value(TokenSpan span, Role role) {
+        public enum Role {
+            ONE,
+            /** Each of its elements counts. */
+            ARRAY,
+            /** If it is NULL, the column may hold anything, as in {@code ? IS NULL OR name = ?}. */
+            SWITCH
+        }
+
         /** Null if the expression is anything else. */
         public static @Nullable Value of(TokenSpan span) {
             int last = span.to() - 1;
@@ -37,7 +43,7 @@ public record RequiredEquality(List<String> column, List<Value> values) {
                 return of(span.part(last - 3, last - 2));
             }
             boolean isWord = span.size() == 1 && span.hasAnyWord("TRUE", "FALSE", "NULL");
-            return isWord || span.isConstant() ? new Value(span, false) : null;
+            return isWord || span.isConstant() ? new Value(span, Role.ONE) : null;
         }
     }
 
@@ -74,7 +80,18 @@ public record RequiredEquality(List<String> column, List<Value> values) {
         return isKeyword ? List.of() : span.asPath();
     }
 
-    private static List<RequiredEquality> commonTo(List<TokenSpan> alternatives) {
+    private static List<RequiredEquality> commonTo(List<TokenSpan> all) {
+        List<Value> switches = new ArrayList<>();
+        List<TokenSpan> alternatives = new ArrayList<>();
+        for (TokenSpan one : all) {
+            if (one.size() == 3
+                    && one.token(one.from()).kind() == SqlToken.Kind.PARAMETER
+                    && one.is(one.from() + 1, "IS", "NULL")) {
+                switches.add(new Value(one.before(one.from() + 1), Value.Role.SWITCH));
+            } else {
+                alternatives.add(one);
+            }
+        }
         Map<List<String>, List<Value>> common = new LinkedHashMap<>();
         for (int i = 0; i < alternatives.size(); i++) {
             Map<List<String>, List<Value>> own = new LinkedHashMap<>();
@@ -82,7 +99,7 @@ public record RequiredEquality(List<String> column, List<Value> values) {
                 of(term).forEach(equality -> own.put(equality.column, equality.values));
             }
             if (i == 0) {
-                own.keySet().forEach(column -> common.put(column, new ArrayList<>()));
+                own.keySet().forEach(column -> common.put(column, new ArrayList<>(switches)));
             }
             common.keySet().retainAll(own.keySet());
             common.forEach((column, values) -> values.addAll(own.getOrDefault(column, List.of())));
@@ -99,7 +116,7 @@ public record RequiredEquality(List<String> column, List<Value> values) {
         }
         boolean isParameter = array.size() == 1 && array.token(first).kind() == SqlToken.Kind.PARAMETER;
         return isParameter && !column(left).isEmpty()
-                ? List.of(new RequiredEquality(column(left), List.of(new Value(array, true))))
+                ? List.of(new RequiredEquality(column(left), List.of(new Value(array, Value.Role.ARRAY))))
                 : List.of();
     }
 

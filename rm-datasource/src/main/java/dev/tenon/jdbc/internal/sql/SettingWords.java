@@ -1,6 +1,7 @@
 package dev.tenon.jdbc.internal.sql;
 
 import java.util.List;
+import java.util.Locale;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -21,7 +22,10 @@ public final class SettingWords {
      */
     public SettingWords(List<String> names, List<String> functions, Set<String> neverCommitting) {
         this.names = names;
-        this.functions = functions;
+        this.functions = functions.stream()
+                .flatMap(name -> Stream.of(name, name.toUpperCase(Locale.ROOT)))
+                .distinct()
+                .toList();
         this.neverCommitting = neverCommitting;
         anyName = Pattern.compile("(?i)\\b(" + String.join("|", names) + ")\\b");
     }

@@ -1,10 +1,15 @@
 package dev.tenon.jdbc.internal.sql;
 
+import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
+import java.nio.charset.StandardCharsets;
 import java.util.Locale;
 import java.util.Set;
 
 /** How one session's SQL is read. The parsers know the grammars of all databases, and these switches choose. */
 public record Syntax(Set<Feature> features, SettingWords settingWords) {
+    private static final int SHORT_NAME_BYTES = 63;
+
     public enum Feature {
         BACKSLASH_ESCAPES,
         DOUBLE_QUOTED_STRINGS,
@@ -24,6 +29,8 @@ public record Syntax(Set<Feature> features, SettingWords settingWords) {
         VARIABLES,
         FOLDS_UP,
         FOLDS_DOWN,
+        /** A name is cut to 63 bytes. */
+        SHORT_NAMES,
         /** A SET commits the open transaction, unless {@link SettingWords#neverCommits}. */
         COMMITTING_SETTINGS,
         /** A carriage return does not end a line comment. */
@@ -45,6 +52,16 @@ public record Syntax(Set<Feature> features, SettingWords settingWords) {
 
     public boolean has(Feature feature) {
         return features.contains(feature);
+    }
+
+    /** A name without the end that the server would drop. */
+    String cut(String name) {
+        if (!has(Feature.SHORT_NAMES) || name.length() <= SHORT_NAME_BYTES / 3) {
+            return name;
+        }
+        CharBuffer letters = CharBuffer.wrap(name);
+        StandardCharsets.UTF_8.newEncoder().encode(letters, ByteBuffer.allocate(SHORT_NAME_BYTES), true);
+        return name.substring(0, letters.position());
     }
 
     /** An unquoted name as the catalogue stores it. */

@@ -143,12 +143,12 @@ public record TokenSpan(TokenizedSql source, int from, int to) {
         }
         String written = part(index, index + 1).text();
         if (token(index).kind() != Kind.QUOTED_NAME) {
-            return source.syntax().fold(written);
+            return syntax().cut(syntax().fold(written));
         }
         String quote = written.substring(0, 1);
         String name = written.substring(1, written.length() - 1).replace(quote + quote, quote);
         // H2 folds a name in backticks as if it had no quotes.
-        return quote.equals("`") ? source.syntax().fold(name) : name;
+        return quote.equals("`") ? source.syntax().fold(name) : syntax().cut(name);
     }
 
     /** The names that dots join, from this index. They take {@code 2 * size - 1} tokens. */

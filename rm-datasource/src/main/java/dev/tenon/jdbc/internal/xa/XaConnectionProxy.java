@@ -81,7 +81,10 @@ final class XaConnectionProxy extends ConnectionProxy {
 
     @Override
     protected @Nullable Object rollbackTo(Savepoint savepoint, DriverCall call) throws SQLException {
-        return savepoint(call);
+        return savepoint(() -> {
+            session.reads().settingsMayRevert();
+            return call.make();
+        });
     }
 
     @Override
@@ -146,6 +149,11 @@ final class XaConnectionProxy extends ConnectionProxy {
     protected @Nullable Object writeRow(String methodName, DriverCall call) throws SQLException {
         // The driver's own SQL is not known, so this stands for a write that may read anything.
         return execute(List.of(XaExecution.of("UPDATE")), reads -> {}, call);
+    }
+
+    @Override
+    protected @Nullable Object refreshRow(DriverCall call) throws SQLException {
+        return writeRow("refreshRow", call);
     }
 
     @Override

@@ -44,7 +44,11 @@ final class XaSessionReads {
 
     void transactionEnded() {
         snapshot.transactionEnded();
-        // A setting may have lasted only for the transaction.
+        settingsMayRevert();
+    }
+
+    /** A setting may last only until a commit, a rollback or a rollback to a savepoint. */
+    void settingsMayRevert() {
         view = null;
     }
 
@@ -170,12 +174,14 @@ final class XaSessionReads {
             if (planner != null) {
                 planner.forgetSchema();
             }
-        } else if (done.mayControl() && done.keyword().mayChangeSession(done.sql(), Dialects.SETTING_WORDS)) {
+        } else if (done.keyword().mayChangeSession(done.sql(), Dialects.SETTING_WORDS)) {
             String text = done.sql().toUpperCase(Locale.ROOT);
             if (text.contains("ISOLATION")) {
                 isolationChosen(text.contains("UNCOMMITTED"));
             }
             settingsChanged();
+        } else if (done.mayControl()) {
+            settingsMayRevert();
         }
     }
 }

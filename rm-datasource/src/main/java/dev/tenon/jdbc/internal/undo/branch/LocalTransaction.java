@@ -32,6 +32,8 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
     /** That of the transaction or lock scope that the branch belongs to. */
     private BranchReads reads = BranchReads.NONE;
 
+    private int endings;
+
     /** Set in the states that have a branch. */
     private @Nullable UndoBranch branch;
 
@@ -46,6 +48,7 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
 
     /** Commits by the application's own call, having registered the branch if there is one. */
     public @Nullable Object commit(DriverCall call) throws SQLException {
+        endings++;
         SQLException cause = lossCause;
         if (cause != null) {
             sendRollback(cause);
@@ -81,6 +84,7 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
 
     /** Rolls back by the application's own call. */
     public @Nullable Object rollback(DriverCall call) throws SQLException {
+        endings++;
         Object result = call.make();
         abandon();
         return result;
@@ -97,6 +101,7 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
 
     /** The application has rolled back to this savepoint. */
     public void savepointRestored(@Nullable Savepoint handle, String name) throws SQLException {
+        endings++;
         int journalSize = savepoints.restore(handle, name);
         if (branch != null && journalSize >= 0) {
             readChanges(journalSize);
@@ -129,6 +134,11 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
 
     LocalTransactionState state() {
         return state;
+    }
+
+    /** Counts the commits and rollbacks, also those to a savepoint. Each may take back a setting. */
+    int endings() {
+        return endings;
     }
 
     SnapshotStart snapshot() {
@@ -265,6 +275,7 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
 
     /** Rolls an explicit transaction back behind the application's back, which it must not be able to overlook. */
     void lose(SQLException cause) {
+        endings++;
         if (state.isAfterBegin()) {
             // Later statements must not find themselves in auto-commit.
             runOrAbort(cause, () -> new SqlRunner(connection).update("ROLLBACK"));
@@ -339,6 +350,7 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
     }
 
     private void sendRollback(SQLException cause) {
+        endings++;
         runOrAbort(cause, () -> {
             if (connection.getAutoCommit()) {
                 return new SqlRunner(connection).update("ROLLBACK");

@@ -4,6 +4,7 @@ import dev.tenon.client.internal.ReadSink;
 import dev.tenon.jdbc.internal.Dialects;
 import dev.tenon.jdbc.internal.read.SnapshotStart;
 import dev.tenon.jdbc.internal.read.StatementReads;
+import dev.tenon.jdbc.internal.read.UnguardedReads;
 import dev.tenon.jdbc.internal.sql.LeadingKeyword;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.Plan.Control.Command;
@@ -32,6 +33,10 @@ public final class UndoSession {
     private @Nullable SessionView view;
 
     private boolean changedBeforeView;
+
+    /** The transaction's {@code endings} when the view last forgot its settings; -1 if none has been changed. */
+    private int endingsAtChange = -1;
+
     private boolean closed;
 
     public UndoSession(UndoResource resource, PoolLoans.Loan loan) {
@@ -103,6 +108,12 @@ public final class UndoSession {
         return reads(sql, prepared, parameters);
     }
 
+    /** Runs a query that the driver makes. Its SQL is not known, so it counts as reading every table. */
+    public @Nullable Object runDriversQuery(DriverCall call) throws SQLException {
+        driverMayQuery();
+        return UnguardedReads.run(List.of(reads("UNKNOWN", false, List.of())), call);
+    }
+
     /** The driver may answer the application's next call with queries of its own. */
     public void driverMayQuery() throws SQLException {
         transaction.beforeStatement();
@@ -150,7 +161,8 @@ public final class UndoSession {
             if (setting.mayCommit()) {
                 transaction.requireNoWrites("this SET");
             }
-            view().settingsChanged();
+            view();
+            settingsChanged();
         }
         transaction.unrecorded().noteWork();
         try {
@@ -246,6 +258,9 @@ public final class UndoSession {
                 view.settingsChanged();
             }
         }
+        if (endingsAtChange >= 0 && endingsAtChange != transaction.endings()) {
+            settingsChanged();
+        }
         return view;
     }
 
@@ -290,6 +305,8 @@ public final class UndoSession {
         if (keyword.mayChangeSession(sql, Dialects.SETTING_WORDS)) {
             noteIsolation(sql);
             settingsChanged();
+        } else if (endingsAtChange >= 0 && keyword.mayControl(sql)) {
+            settingsChanged();
         }
     }
 
@@ -316,6 +333,7 @@ public final class UndoSession {
     }
 
     private void settingsChanged() {
+        endingsAtChange = transaction.endings();
         if (view == null) {
             changedBeforeView = true;
         } else {

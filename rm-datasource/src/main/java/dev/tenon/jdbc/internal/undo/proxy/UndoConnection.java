@@ -108,6 +108,11 @@ public final class UndoConnection extends ConnectionProxy {
     }
 
     @Override
+    protected @Nullable Object refreshRow(DriverCall call) throws SQLException {
+        return session.runDriversQuery(call);
+    }
+
+    @Override
     protected void onUnwrap() {
         session.unwrapped();
     }
