@@ -20,7 +20,10 @@ final class HeapCost {
 
     private static final int TABLE_NAME = 40;
     private static final int TABLE_CHANGES = 560;
-    private static final int CHANGED_ROW = 64;
+
+    /** With its entries in the indexes of {@link TableWriters}. */
+    private static final int CHANGED_ROW = 300;
+
     private static final int NUMBERS = 88;
     private static final int TRANSACTION = 720;
     private static final int REASON = 300;

@@ -1,5 +1,6 @@
 package dev.tenon.server.internal.core;
 
+import java.util.function.IntConsumer;
 import dev.tenon.proto.internal.Wire;
 import java.util.Arrays;
 import java.util.Collection;
@@ -46,6 +47,27 @@ final class ReadMatcher {
         }
         T one = byTableName.get(name);
         return one == null ? List.of() : List.of(one);
+    }
+
+    List<Wire.Read.Equality> equalities() {
+        return read.getEqualitiesList();
+    }
+
+    /** Gives each value that the column has in these changes, and zero if it may have any. */
+    static void forEachValue(Wire.TableChanges changes, int column, IntConsumer visitor) {
+        int position = position(changes, column);
+        if (position < 0 || changes.getRowsCount() == 0) {
+            visitor.accept(0);
+            return;
+        }
+        for (Wire.TableChanges.Row row : changes.getRowsList()) {
+            if (row.getBeforeCount() > 0) {
+                visitor.accept(row.getBefore(position));
+            }
+            if (row.getAfterCount() > 0) {
+                visitor.accept(row.getAfter(position));
+            }
+        }
     }
 
     long since() {

@@ -10,30 +10,25 @@ import java.util.TreeMap;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** An index of the changes that are neither committed nor undone yet, by table and transaction. */
+/** The changes that are neither committed nor undone yet. */
 final class VisibleWrites {
     /** A transaction's change that a read may have seen. */
     record Met(LiveTransaction writer, Wire.TableName table) {}
 
-    /** Sorted at each level, so that every member finds the same change first. */
-    private final Map<String, Map<LiveTransaction, Set<LiveBranch>>> byTableName = new TreeMap<>();
+    /** Sorted, so that every member finds the same change first. */
+    private final Map<String, TableWriters> byTableName = new TreeMap<>();
 
-    /** Branches must be added in the order of their registration. */
+    /** A transaction's branches must be added in the order of their registration. */
     void add(LiveBranch branch) {
         for (Wire.TableChanges changes : branch.changes()) {
-            byTableName
-                    .computeIfAbsent(changes.getTable().getTable(), unused -> new TreeMap<>(LiveTransaction.BY_AGE))
-                    .computeIfAbsent(branch.transaction(), unused -> new LinkedHashSet<>(2))
-                    .add(branch);
+            byTableName.computeIfAbsent(changes.getTable().getTable(), TableWriters::new).add(branch);
         }
     }
 
     void remove(LiveBranch branch) {
         for (Wire.TableChanges changes : branch.changes()) {
             byTableName.computeIfPresent(changes.getTable().getTable(), (name, writers) -> {
-                writers.computeIfPresent(
-                        branch.transaction(),
-                        (writer, branches) -> branches.remove(branch) && branches.isEmpty() ? null : branches);
+                writers.remove(branch);
                 return writers.isEmpty() ? null : writers;
             });
         }
@@ -42,13 +37,14 @@ final class VisibleWrites {
     /** One change for each writer that passes the test and that the read meets. */
     List<Met> find(ReadMatcher read, Predicate<LiveTransaction> matters) {
         List<Met> found = new ArrayList<>();
-        for (Map<LiveTransaction, Set<LiveBranch>> writers : read.candidates(byTableName)) {
-            writers.forEach((writer, branches) -> {
+        for (TableWriters writers : read.candidates(byTableName)) {
+            for (Set<LiveBranch> branches : writers.candidates(read.equalities())) {
+                LiveTransaction writer = branches.iterator().next().transaction();
                 Wire.TableName table = matters.test(writer) ? firstMet(read, branches) : null;
                 if (table != null) {
                     found.add(new Met(writer, table));
                 }
-            });
+            }
         }
         return found;
     }

@@ -1,5 +1,11 @@
 package dev.tenon.server.internal.core;
 
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.Set;
+import java.util.Random;
 import static dev.tenon.proto.internal.Wire.Claim.Manner.QUEUE;
 import static dev.tenon.proto.internal.Wire.Decision.COMMITTED;
 import static dev.tenon.proto.internal.Wire.Decision.ROLLED_BACK;
@@ -218,6 +224,59 @@ class ReadValidationTest extends CoreDriver {
         replicas.apply(now, commands);
 
         assertThat(chain).allMatch(xid -> replicas.leader.state().verdict(xid).getDecision() == ROLLED_BACK);
+    }
+
+    @Test
+    void amongManyWritersAReadDependsOnExactlyThoseThatItMeets() {
+        Random random = new Random(5);
+        Map<RawXid, Wire.TableChanges> undecided = new HashMap<>();
+        for (int round = 0; round < 30; round++) {
+            List<Log.Command> commands = new ArrayList<>();
+            for (RawXid xid : undecided.keySet().stream().sorted().toList()) {
+                if (random.nextInt(round == 15 ? 1 : 6) == 0) {
+                    undecided.remove(xid);
+                    commands.add(command(commit(xid)));
+                }
+            }
+            for (int i = 0; i < 40; i++) {
+                // Few owners, many ids, and now and then a value that is not known.
+                Supplier<List<Integer>> image = () -> List.of(random.nextInt(100), 1 + random.nextInt(2), random.nextInt(30));
+                Wire.TableChanges changes = random.nextInt(50) == 0
+                        ? changes(ACCOUNT)
+                        : changes(ACCOUNT, row(image.get(), image.get(), ID), row(List.of(), image.get()));
+                RawXid xid = begin();
+                undecided.put(xid, changes);
+                commands.add(command(writing(xid, changes)));
+            }
+            replicas.apply(now, commands);
+
+            Wire.Read read = read(ACCOUNT)
+                    .addEqualities(equal(OWNER, 1))
+                    .addEqualities(equal(random.nextBoolean() ? ID : BALANCE, 1 + random.nextInt(20), 25))
+                    .build();
+            RawXid reader = begin();
+            // The follower restarts here, and so answers from a new index.
+            report(reader, read.toBuilder());
+
+            ReadMatcher matcher = new ReadMatcher(read, new ReadMatcher.Budget());
+            Set<RawXid> met = undecided.keySet().stream().filter(xid -> matcher.meets(undecided.get(xid))).collect(Collectors.toSet());
+            assertThat(replicas.leader.state().requireTransaction(reader).writers().keySet())
+                    .extracting(LiveTransaction::xid)
+                    .containsExactlyInAnyOrderElementsOf(met);
+        }
+        assertThat(undecided).hasSizeGreaterThan(2 * TableWriters.FEW);
+    }
+
+    @Test
+    void manyReadsStayExactAmongManyWriters() {
+        List<Log.Command> writes = IntStream.rangeClosed(1, 2000)
+                .mapToObj(i -> command(writing(begin(), changes(ACCOUNT, deposit(i)))))
+                .toList();
+        replicas.apply(now, writes);
+
+        Wire.Read.Builder[] reads = IntStream.range(5000, 7000).mapToObj(this::account).toArray(Wire.Read.Builder[]::new);
+
+        assertThat(commitHavingRead(begin(), reads).decision()).isEqualTo(COMMITTED);
     }
 
     @Test
