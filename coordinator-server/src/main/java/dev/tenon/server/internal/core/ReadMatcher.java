@@ -1,11 +1,11 @@
 package dev.tenon.server.internal.core;
 
-import java.util.function.IntConsumer;
 import dev.tenon.proto.internal.Wire;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.function.IntConsumer;
 import java.util.function.IntUnaryOperator;
 
 /** Tells which changes may have altered one read's result. When in doubt, they may. */

@@ -1,19 +1,20 @@
 package dev.tenon.server.internal.core;
 
+import dev.tenon.proto.internal.Wire;
 import java.util.Collection;
 import java.util.Comparator;
-import java.util.function.IntConsumer;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import dev.tenon.proto.internal.Wire;
+import java.util.function.IntConsumer;
+import org.jspecify.annotations.Nullable;
+
 /**
  * The transactions that have visible changes in the tables of one name. Where they are many, a read finds those that may
  * concern it by a column's value, so that it does not pay for the others.
@@ -43,7 +44,8 @@ final class TableWriters {
     }
 
     void add(LiveBranch branch) {
-        if (branches.computeIfAbsent(writerOf(branch), unused -> new LinkedHashSet<>(2)).add(branch)) {
+        if (branches.computeIfAbsent(writerOf(branch), unused -> new LinkedHashSet<>(2))
+                .add(branch)) {
             indexes.forEach((column, index) -> count(index, column, branch, 1));
         }
     }
@@ -73,7 +75,9 @@ final class TableWriters {
             for (Wire.Read.Equality equality : tried) {
                 Set<Long> writers = writersWith(equality, most);
                 if (writers != null) {
-                    return writers.stream().map(writer -> Objects.requireNonNull(branches.get(writer))).toList();
+                    return writers.stream()
+                            .map(writer -> Objects.requireNonNull(branches.get(writer)))
+                            .toList();
                 }
             }
         }
@@ -86,7 +90,8 @@ final class TableWriters {
         Set<Long> writers = new TreeSet<>();
         for (int i = -1; i < equality.getValuesCount(); i++) {
             int value = i < 0 ? 0 : equality.getValues(i);
-            for (Key key : index.subMap(new Key(value, 0), new Key(value, Long.MAX_VALUE)).keySet()) {
+            for (Key key : index.subMap(new Key(value, 0), new Key(value, Long.MAX_VALUE))
+                    .keySet()) {
                 if (writers.add(key.writerSequence) && writers.size() > most) {
                     return null;
                 }
@@ -109,7 +114,8 @@ final class TableWriters {
     }
 
     private void count(Map<Key, Integer> index, int column, LiveBranch branch, int change) {
-        IntConsumer count = value -> index.merge(new Key(value, writerOf(branch)), change, (a, b) -> a + b == 0 ? null : a + b);
+        IntConsumer count =
+                value -> index.merge(new Key(value, writerOf(branch)), change, (a, b) -> a + b == 0 ? null : a + b);
         for (Wire.TableChanges changes : branch.changes()) {
             if (changes.getTable().getTable().equals(tableName)) {
                 ReadMatcher.forEachValue(changes, column, count);

@@ -2,7 +2,6 @@ package dev.tenon.server.internal.core;
 
 import dev.tenon.proto.internal.Wire;
 import java.util.ArrayList;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -21,7 +20,9 @@ final class VisibleWrites {
     /** A transaction's branches must be added in the order of their registration. */
     void add(LiveBranch branch) {
         for (Wire.TableChanges changes : branch.changes()) {
-            byTableName.computeIfAbsent(changes.getTable().getTable(), TableWriters::new).add(branch);
+            byTableName
+                    .computeIfAbsent(changes.getTable().getTable(), TableWriters::new)
+                    .add(branch);
         }
     }
 

@@ -1,11 +1,5 @@
 package dev.tenon.server.internal.core;
 
-import java.util.HashMap;
-import java.util.Map;
-import java.util.function.Supplier;
-import java.util.stream.Collectors;
-import java.util.Set;
-import java.util.Random;
 import static dev.tenon.proto.internal.Wire.Claim.Manner.QUEUE;
 import static dev.tenon.proto.internal.Wire.Decision.COMMITTED;
 import static dev.tenon.proto.internal.Wire.Decision.ROLLED_BACK;
@@ -30,7 +24,13 @@ import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -240,7 +240,8 @@ class ReadValidationTest extends CoreDriver {
             }
             for (int i = 0; i < 40; i++) {
                 // Few owners, many ids, and now and then a value that is not known.
-                Supplier<List<Integer>> image = () -> List.of(random.nextInt(100), 1 + random.nextInt(2), random.nextInt(30));
+                Supplier<List<Integer>> image =
+                        () -> List.of(random.nextInt(100), 1 + random.nextInt(2), random.nextInt(30));
                 Wire.TableChanges changes = random.nextInt(50) == 0
                         ? changes(ACCOUNT)
                         : changes(ACCOUNT, row(image.get(), image.get(), ID), row(List.of(), image.get()));
@@ -259,8 +260,14 @@ class ReadValidationTest extends CoreDriver {
             report(reader, read.toBuilder());
 
             ReadMatcher matcher = new ReadMatcher(read, new ReadMatcher.Budget());
-            Set<RawXid> met = undecided.keySet().stream().filter(xid -> matcher.meets(undecided.get(xid))).collect(Collectors.toSet());
-            assertThat(replicas.leader.state().requireTransaction(reader).writers().keySet())
+            Set<RawXid> met = undecided.keySet().stream()
+                    .filter(xid -> matcher.meets(undecided.get(xid)))
+                    .collect(Collectors.toSet());
+            assertThat(replicas.leader
+                            .state()
+                            .requireTransaction(reader)
+                            .writers()
+                            .keySet())
                     .extracting(LiveTransaction::xid)
                     .containsExactlyInAnyOrderElementsOf(met);
         }
@@ -274,7 +281,8 @@ class ReadValidationTest extends CoreDriver {
                 .toList();
         replicas.apply(now, writes);
 
-        Wire.Read.Builder[] reads = IntStream.range(5000, 7000).mapToObj(this::account).toArray(Wire.Read.Builder[]::new);
+        Wire.Read.Builder[] reads =
+                IntStream.range(5000, 7000).mapToObj(this::account).toArray(Wire.Read.Builder[]::new);
 
         assertThat(commitHavingRead(begin(), reads).decision()).isEqualTo(COMMITTED);
     }

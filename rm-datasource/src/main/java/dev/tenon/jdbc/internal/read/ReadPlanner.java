@@ -71,7 +71,8 @@ public final class ReadPlanner {
         if (plan.hasUnlockedReads() && view.mayReadUncommitted()) {
             throw new StatementRefusedException(
                     "Cannot validate a read at READ UNCOMMITTED: it could see writes that are rolled back before Tenon hears of them."
-                            + " Set the isolation level to READ COMMITTED or higher, or ask for dirty reads with TransactionOptions.withDirtyReads.");
+                            + " Nothing was changed. Set the isolation level to READ COMMITTED or higher, or ask for dirty reads with"
+                            + " TransactionOptions.withDirtyReads.");
         }
         return new StatementReads(plan, masked == null ? parameters : masked.literals(), since, sink);
     }
