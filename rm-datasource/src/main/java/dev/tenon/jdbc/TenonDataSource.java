@@ -29,11 +29,14 @@ import javax.sql.DataSource;
 public final class TenonDataSource extends PoolWrapper implements AutoCloseable {
     private final DataSource adapted;
     private final UndoResource resource;
+    private final Runnable unregister;
 
-    private TenonDataSource(DataSource pool, DataSource adapted, UndoResource resource) {
+    private TenonDataSource(Client client, DataSource pool, DataSource adapted, UndoResource resource) {
         super(pool);
         this.adapted = adapted;
         this.resource = resource;
+        client.wrappers().putIfAbsent(pool, this);
+        unregister = () -> client.wrappers().remove(pool, this);
     }
 
     /**
@@ -74,6 +77,7 @@ public final class TenonDataSource extends PoolWrapper implements AutoCloseable 
     /** Finishes the phase-two work that is due, for a few seconds at most. It leaves the pool open. */
     @Override
     public void close() {
+        unregister.run();
         resource.close();
     }
 
@@ -160,7 +164,10 @@ public final class TenonDataSource extends PoolWrapper implements AutoCloseable 
             UndoSettings settings = new UndoSettings(policy, maxRows, maxBytes, lockWait);
             DataSource adapted = PoolAdapter.adapt(pool);
             return new TenonDataSource(
-                    pool, adapted, new UndoResource(Client.of(tenon), name, adapted, settings, ready));
+                    Client.of(tenon),
+                    pool,
+                    adapted,
+                    new UndoResource(Client.of(tenon), name, adapted, settings, ready));
         }
 
         private static String normalised(String name) {

@@ -36,7 +36,8 @@ public final class TenonTcc implements AutoCloseable {
      * @throws IllegalArgumentException if this name is already open on {@code tenon}
      */
     public static TenonTcc open(Tenon tenon, String name, DataSource dataSource) {
-        return new TenonTcc(new TccResource(Client.of(tenon), name, dataSource, new JdbcTransactions(dataSource)));
+        Client client = Client.of(tenon);
+        return new TenonTcc(new TccResource(client, name, dataSource, new JdbcTransactions(client, dataSource)));
     }
 
     /**

@@ -127,7 +127,8 @@ class SharedDatabaseReadsTest extends PoolSuite {
     void theReadsOfATryCountOn(Engine engine) throws Exception {
         open(PoolKind.HIKARI, engine);
         startUndoLog();
-        for (DataSource analysed : engine == Engine.H2 ? List.of(undoLog) : List.of(undoLog, xa())) {
+        for (DataSource analysed :
+                engine == Engine.H2 ? List.<DataSource>of(undoLog, pool) : List.of(undoLog, pool, xa())) {
             TccAction<Integer> action = action(analysed);
             assertLoses(() -> action.run(1, (branch, id) -> balance(branch.connection(), id)));
             assertLoses(() ->

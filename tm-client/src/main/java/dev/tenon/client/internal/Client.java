@@ -4,7 +4,10 @@ import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import java.security.SecureRandom;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
@@ -19,6 +22,7 @@ public final class Client {
     private final ThreadContext context = new ThreadContext();
     private final SecureRandom random = new SecureRandom();
     private final List<Runnable> entryChecks = new CopyOnWriteArrayList<>();
+    private final Map<Object, Object> wrappers = Collections.synchronizedMap(new IdentityHashMap<>());
     private final ResourceRegistry resources;
     private volatile ScopeObserver scopeObserver = () -> ScopeObserver.Visit.NONE;
 
@@ -64,6 +68,11 @@ public final class Client {
     public LockScopeReads newLockScopeReads() {
         connection.awaitFirstAttempt();
         return new LockScopeReads(this);
+    }
+
+    /** By the application's pool, the open data source that wraps it. Other modules find it here without depending on its own. */
+    public Map<Object, Object> wrappers() {
+        return wrappers;
     }
 
     public void addUndoListener(UndoListener listener) {

@@ -61,7 +61,7 @@ public final class MySqlTableDialect implements TableDialect {
     @Override
     public boolean hidesTable(SqlRunner runner, String name) throws SQLException {
         try {
-            runner.list(Sql.of("SELECT 1 FROM " + name + " LIMIT 0"), row -> true);
+            runner.list(Sql.of("SELECT 1 FROM " + name + " LIMIT 1"), row -> true);
             return false;
         } catch (SQLException failure) {
             if (failure.getErrorCode() != ACCESS_DENIED && !isMissingTable(failure)) {
