@@ -1,0 +1,37 @@
+package dev.tenon.client.internal;
+
+import dev.tenon.proto.internal.Wire;
+import java.util.List;
+
+/**
+ * A local transaction that the application has committed, but that is still open in its database, so that its commit can
+ * be the global decision. It ends by one of {@link #commitAsBranch}, {@link #commit} and {@link #rollBack}, on any
+ * thread. Each of them ends its {@link PhaseOneOperation}.
+ */
+public interface HeldCommit {
+    /** The row that it has stored in its database, and the global locks that its writes need. */
+    record Stored(long branchId, LockRequest locks) {}
+
+    /** Whether it has no images. Then it can only decide, and is never asked to be a branch. */
+    boolean isSpanning();
+
+    /** What others will see once it commits; nothing if it is spanning. */
+    List<Wire.TableChanges> changes();
+
+    /** Whether it keeps a connection that someone else is waiting for. */
+    boolean keepsPoolShort();
+
+    /** Stores a marker under a fresh id, in place of whatever it has stored before. */
+    Stored storeMarker() throws Exception;
+
+    /** Stores its undo record under a fresh id, in place of whatever it has stored before. */
+    Stored storeUndoRecord() throws Exception;
+
+    /** Commits what it has stored. After a failure, only the database knows whether it has. */
+    void commit() throws Exception;
+
+    /** Registers and commits, as if it had not been held. A failure goes to its operation. */
+    void commitAsBranch();
+
+    void rollBack();
+}
