@@ -84,8 +84,10 @@ public final class CapacityGate {
                 } else {
                     admit(submission, bytes, true);
                 }
-            } else if (!CommandValidation.hasXid(request) || request.hasQuery()) {
+            } else if (!CommandValidation.hasXid(request) || request.hasMarkerCommitted()) {
                 admit(submission, 0, request.hasDrain());
+            } else if (request.hasQuery()) {
+                admit(submission, 0, state.isDelegated(RawXid.from(request.getXid())));
             } else {
                 screen(submission, RawXid.from(request.getXid()));
             }
@@ -95,6 +97,12 @@ public final class CapacityGate {
             Wire.Request request = submission.request();
             if (state.verdict(xid).getDecision() != Wire.Decision.UNDECIDED) {
                 admit(withoutWork(submission), 0, false);
+                return;
+            }
+            if (state.isDelegated(xid)) {
+                boolean awaitsDecision =
+                        request.hasCommit() && !DelegationRules.isDelegatedBy(state.requireTransaction(xid), request);
+                admit(withoutWork(submission), 0, awaitsDecision);
                 return;
             }
             if (headroom.isDiskExhausted() && !growth.hasBegun(xid) && endsTransactionAsInitiator(request)) {
@@ -224,7 +232,7 @@ public final class CapacityGate {
                 || (request.hasRollback() && request.getRollback().getCause() == Wire.Cause.REQUESTED);
     }
 
-    /** A decided transaction answers the same whatever work a request brings, so that work need not be logged. */
+    /** A decided or delegated transaction answers the same whatever work a request brings, so that work need not be logged. */
     private static Submission withoutWork(Submission submission) {
         Wire.Request.Builder request = submission.request().toBuilder();
         switch (request.getOperationCase()) {

@@ -5,7 +5,9 @@ import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Checks the form of a command, so that the rules never meet one that could make them throw. */
@@ -20,6 +22,10 @@ final class CommandValidation {
                 case REQUEST -> checkRequest(command.getRequest());
                 case RESOLVE -> checkResolve(command.getResolve());
                 case RETRY -> checkXid(command.getRetry().getXid());
+                case OVERRULE -> {
+                    checkXid(command.getOverrule().getXid());
+                    require(command.hasAudit(), "An overrule needs an audit record.");
+                }
                 case LEAD, NOTE -> {}
                 case BODY_NOT_SET -> throw new IllegalArgumentException("The command is unknown to this release.");
             }
@@ -32,7 +38,7 @@ final class CommandValidation {
     /** Whether the request names a transaction. */
     static boolean hasXid(Wire.Request request) {
         return switch (request.getOperationCase()) {
-            case ENLIST, RELEASE, LEAVE, COMMIT, ROLLBACK, QUERY -> true;
+            case ENLIST, RELEASE, LEAVE, COMMIT, ROLLBACK, QUERY, MARKER_COMMITTED -> true;
             case SERVE, REPORT, DRAIN, RETIRE, COUNT, QUERY_BATCH, QUERY_BRANCHES, FETCH_PAYLOADS, OPERATION_NOT_SET ->
                 false;
         };
@@ -61,6 +67,9 @@ final class CommandValidation {
                 checkWait(request.getCommit().getReadWait());
                 request.getCommit().getSuspendedList().forEach(CommandValidation::checkXid);
                 checkBranches(request.getCommit().getClosing().getBranchesList());
+                if (request.getCommit().hasDecider()) {
+                    checkDecider(request.getCommit());
+                }
             }
             case ROLLBACK -> {
                 checkWait(request.getRollback().getWait());
@@ -68,6 +77,9 @@ final class CommandValidation {
                 require(
                         request.getRollback().getCause() != Wire.Cause.READ_CONFLICT,
                         "Only the coordinator finds read conflicts.");
+                require(
+                        request.getRollback().getCause() != Wire.Cause.MARKER_MISSING,
+                        "Only a look finds that a marker is missing.");
             }
             case SERVE -> {
                 if (!stopsServing(request.getServe())) {
@@ -80,6 +92,7 @@ final class CommandValidation {
             case REPORT -> {
                 Wire.Report report = request.getReport();
                 report.getItemsList().forEach(item -> checkXid(item.getXid()));
+                report.getLooksList().forEach(look -> checkXid(look.getMarker().getXid()));
                 report.getDelaysList()
                         .forEach(delay -> checkXid(delay.getBranch().getXid()));
             }
@@ -87,7 +100,7 @@ final class CommandValidation {
             case RETIRE -> checkLength("resource's name", request.getRetire().getResource());
             case QUERY_BRANCHES ->
                 request.getQueryBranches().getBranchesList().forEach(name -> checkXid(name.getXid()));
-            case RELEASE, QUERY, COUNT, QUERY_BATCH, FETCH_PAYLOADS -> {}
+            case RELEASE, QUERY, MARKER_COMMITTED, COUNT, QUERY_BATCH, FETCH_PAYLOADS -> {}
             case OPERATION_NOT_SET ->
                 throw new IllegalArgumentException("The request is unknown to this coordinator. Upgrade it.");
         }
@@ -95,6 +108,27 @@ final class CommandValidation {
 
     static boolean stopsServing(Wire.Serve serve) {
         return serve.getCommitSlots() == 0 && serve.getRollbackSlots() == 0;
+    }
+
+    private static void checkDecider(Wire.Commit commit) {
+        Wire.Decider decider = commit.getDecider();
+        long marker = decider.getMarker();
+        checkResource(decider.getResource());
+        require(
+                marker != 0 && !commit.getClosing().getWithdrawnList().contains(marker),
+                "A marker needs an id of its own.");
+        for (Wire.Branch branch : commit.getClosing().getBranchesList()) {
+            require(branch.getId() != marker, "A marker needs an id of its own.");
+        }
+        require(!commit.getReadsOnly(), "A commit that only validates reads has no decider.");
+        List<Wire.Claim> claims = EntryGrowth.claims(decider);
+        require(claims.isEmpty() || decider.getMayRefuse(), "A commit that takes locks must set may_refuse.");
+        Set<Long> ids = new HashSet<>();
+        for (Wire.Claim claim : claims) {
+            checkClaim(claim);
+            require(ids.add(claim.getId()), "Each claim of a commit needs an id of its own.");
+            require(claim.getManner() != Wire.Claim.Manner.RESERVE, "A commit cannot reserve rows.");
+        }
     }
 
     private static void checkResolve(Log.Resolve resolve) {

@@ -18,6 +18,7 @@ public final class CoordinatorCore {
     private final PhaseTwoRules phaseTwo;
     private final DecisionRules decisions;
     private final AdmissionRules admission;
+    private final DelegationRules delegation;
     private final PhaseOneRules phaseOne;
 
     /** Carries on from whatever the storage holds. */
@@ -33,7 +34,9 @@ public final class CoordinatorCore {
         phaseTwo = new PhaseTwoRules(state, locking, reading);
         decisions = new DecisionRules(state, locking, reading, phaseTwo);
         admission = new AdmissionRules(state, locking);
-        phaseOne = new PhaseOneRules(state, locking, reading, admission, decisions);
+        RegistrationRules registration = new RegistrationRules(state, locking, reading, admission, decisions);
+        delegation = new DelegationRules(state, locking, registration, decisions);
+        phaseOne = new PhaseOneRules(state, locking, admission, registration, decisions, delegation);
     }
 
     /** Applies one log entry: first its time, then its commands in order. */
@@ -99,6 +102,7 @@ public final class CoordinatorCore {
                 case LEAD -> state.follow(command.getLead());
                 case RETRY -> phaseTwo.endDelays(RawXid.from(command.getRetry().getXid()));
                 case RESOLVE -> failure = phaseTwo.resolve(command.getResolve());
+                case OVERRULE -> failure = delegation.overrule(command.getOverrule());
                 case NOTE, BODY_NOT_SET -> {}
             }
         }
@@ -109,6 +113,7 @@ public final class CoordinatorCore {
         return switch (request.getOperationCase()) {
             case SERVE -> WireFailures.response(admission.serve(request.getServe()));
             case REPORT -> {
+                delegation.looked(request.getReport());
                 phaseTwo.report(request.getReport());
                 yield Wire.Response.getDefaultInstance();
             }

@@ -34,8 +34,8 @@ public final class CoordinatorState {
     private final Map<RawXid, LiveTransaction> live = new HashMap<>();
     private final Map<String, RegisteredResource> resources = new TreeMap<>();
 
-    /** In the order of their deadlines. */
-    private final NavigableSet<RawXid> undecided = new TreeSet<>();
+    /** Those that are neither decided nor delegated, in the order of their deadlines. */
+    private final NavigableSet<RawXid> mayTimeOut = new TreeSet<>();
 
     private final LongConsumer onGrowth;
     private final LongConsumer chargeHeap = this::charge;
@@ -92,6 +92,11 @@ public final class CoordinatorState {
     /** Null unless it is live. */
     public @Nullable LiveTransaction transaction(RawXid xid) {
         return live.get(xid);
+    }
+
+    public boolean isDelegated(RawXid xid) {
+        LiveTransaction transaction = live.get(xid);
+        return transaction != null && transaction.isDelegated();
     }
 
     /** Null unless the transaction is live and has this branch. */
@@ -171,13 +176,13 @@ public final class CoordinatorState {
         return Objects.requireNonNull(resources.get(name));
     }
 
-    /** The earliest of any undecided transaction. */
+    /** The earliest of any transaction that can still time out. */
     long nextDeadline() {
-        return undecided.isEmpty() ? Long.MAX_VALUE : undecided.first().deadline();
+        return mayTimeOut.isEmpty() ? Long.MAX_VALUE : mayTimeOut.first().deadline();
     }
 
     LiveTransaction nextToTimeOut() {
-        return requireTransaction(undecided.first());
+        return requireTransaction(mayTimeOut.first());
     }
 
     /** Clients know it as a point in the history. */
@@ -260,8 +265,8 @@ public final class CoordinatorState {
     LiveTransaction restore(RawXid xid, Stored.Transaction header) {
         LiveTransaction transaction = new LiveTransaction(xid, header, store, chargeHeap);
         live.put(xid, transaction);
-        if (!transaction.isDecided()) {
-            undecided.add(xid);
+        if (!transaction.isDecided() && !transaction.isDelegated()) {
+            mayTimeOut.add(xid);
         }
         return transaction;
     }
@@ -275,9 +280,15 @@ public final class CoordinatorState {
     }
 
     void decide(LiveTransaction transaction, Wire.Decision decision, Wire.Cause cause, String reason) {
-        undecided.remove(transaction.xid());
+        mayTimeOut.remove(transaction.xid());
         transaction.decide(decision, cause, reason, nextSequence(), wallClock);
         emit(new CoreEvent.Decided(transaction.header()));
+    }
+
+    void delegate(LiveTransaction transaction, long marker) {
+        mayTimeOut.remove(transaction.xid());
+        transaction.delegate(marker, nextSequence(), now(), wallClock);
+        emit(new CoreEvent.Delegated(transaction.xid()));
     }
 
     void forgetIfBlank(LiveTransaction transaction) {
@@ -295,7 +306,7 @@ public final class CoordinatorState {
 
     private void remove(LiveTransaction transaction) {
         live.remove(transaction.xid());
-        undecided.remove(transaction.xid());
+        mayTimeOut.remove(transaction.xid());
         transaction.discard();
     }
 

@@ -19,6 +19,12 @@ public sealed interface CoreEvent {
     /** A branch's changes to this table have been undone. */
     record Undone(String resource, Wire.TableName table) implements CoreEvent {}
 
+    /** A transaction's decision now lies with its marker. */
+    record Delegated(RawXid xid) implements CoreEvent {}
+
+    /** A transaction has rolled back, and yet its deciding local transaction has committed. */
+    record Contradicted(RawXid xid, Wire.Verdict verdict) implements CoreEvent {}
+
     /** For metrics: a transaction has its decision. */
     record Decided(Stored.Transaction header) implements CoreEvent {}
 

@@ -15,7 +15,10 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
 
-/** Makes each transaction's one decision: when asked, at a timeout, after a read conflict, or to break a deadlock. */
+/**
+ * Makes each transaction's one decision, or delegates it: when asked, at a timeout, after a read conflict, or to break a
+ * deadlock. A delegated transaction has no deadline, lock wait or writer left, so none of the last three can reach it.
+ */
 final class DecisionRules {
     private record Loser(LiveTransaction reader, Wire.ReadConflict conflict) {}
 
@@ -94,6 +97,27 @@ final class DecisionRules {
         settleReaders();
     }
 
+    /** For a transaction that waits for no join and no writer, and has the marker's branch. */
+    void delegate(LiveTransaction transaction, long marker) {
+        committing.remove(transaction);
+        state.delegate(transaction, marker);
+        for (LockClaim claim : List.copyOf(transaction.claims())) {
+            if (!claim.isGranted()) {
+                locking.drop(
+                        claim,
+                        WireFailures.of(Code.ALREADY_DECIDED, "A lock wait ended: " + transaction + " is committing."));
+            } else if (claim.isReservation()) {
+                locking.drop(claim);
+            }
+        }
+        phaseTwo.enterLanes(transaction);
+    }
+
+    void commitDelegated(LiveTransaction transaction) {
+        decide(transaction, Wire.Decision.COMMITTED, Wire.Cause.REQUESTED, "");
+        settleReaders();
+    }
+
     /** Runs before an entry's commands, so that none of them finds an undecided transaction past its deadline. */
     void expire() {
         while (state.nextDeadline() <= state.now()) {
@@ -134,14 +158,38 @@ final class DecisionRules {
         if (transaction.openJoins() > 0) {
             return;
         }
-        List<LiveTransaction> group = reading.committableWith(transaction);
+        boolean hasDecider = transaction.header().hasDelegation();
+        if (hasDecider && transaction.writers().isEmpty()) {
+            delegate(transaction, transaction.header().getDelegation().getMarker());
+            return;
+        }
+        List<LiveTransaction> group = hasDecider ? List.of() : reading.committableWith(transaction);
         group.forEach(member -> decide(member, Wire.Decision.COMMITTED, Wire.Cause.REQUESTED, ""));
-        if (group.isEmpty()) {
+        if (group.isEmpty() && !rollBackDeciderInCycle(transaction)) {
             if (transaction.header().getReadWait() > 0) {
                 waitUntil(transaction, state.now() + transaction.header().getReadWait(), 0);
             }
             locking.checkForDeadlockBehind(transaction);
         }
+    }
+
+    /** A decider waits for its writers' decisions, and they for its own. The rest of the cycle follows its rollback. */
+    private boolean rollBackDeciderInCycle(LiveTransaction transaction) {
+        Set<LiveTransaction> cycle = ReadRules.cycleThrough(transaction);
+        for (LiveTransaction member : cycle) {
+            if (member.header().hasDelegation()) {
+                LiveTransaction writer = member.writers().keySet().stream()
+                        .filter(cycle::contains)
+                        .findFirst()
+                        .orElseThrow();
+                loseTo(
+                        member,
+                        writer,
+                        "has read this one's writes in turn, so neither could commit first. Run it again.");
+                return true;
+            }
+        }
+        return false;
     }
 
     private void waitUntil(LiveTransaction transaction, long time, long readWait) {
@@ -151,12 +199,16 @@ final class DecisionRules {
     }
 
     private void giveUpOn(LiveTransaction reader, LiveTransaction writer, String fate) {
+        loseTo(reader, writer, fate);
+        settleReaders();
+    }
+
+    private void loseTo(LiveTransaction reader, LiveTransaction writer, String fate) {
         lose(
                 reader,
                 ReadRules.conflict(
                         writer, Objects.requireNonNull(reader.writers().get(writer))),
                 fate);
-        settleReaders();
     }
 
     private void lose(LiveTransaction reader, Wire.ReadConflict conflict, String fate) {
@@ -170,13 +222,14 @@ final class DecisionRules {
 
     /** A reader follows its writer's rollback at once, which frees its locks and keeps its own writes from being read. */
     private void settleReaders() {
-        while (!losers.isEmpty()) {
-            Loser loser = losers.remove();
-            if (!loser.reader.isDecided()) {
-                lose(loser.reader, loser.conflict, "");
+        while (!losers.isEmpty() || !released.isEmpty()) {
+            Loser loser = losers.poll();
+            if (loser != null) {
+                if (!loser.reader.isDecided()) {
+                    lose(loser.reader, loser.conflict, "");
+                }
+                continue;
             }
-        }
-        while (!released.isEmpty()) {
             LiveTransaction reader = released.iterator().next();
             released.remove(reader);
             if (reader.isCommitting()) {

@@ -3,6 +3,7 @@ package dev.tenon.server.internal.core;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Stored;
 import dev.tenon.proto.internal.Wire;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -114,6 +115,22 @@ final class EntryGrowth {
         return request.hasLeave()
                 ? request.getLeave().getJoinId()
                 : request.getEnlist().getJoinId();
+    }
+
+    /** In the order in which they are taken. */
+    static List<Wire.Claim> claims(Wire.Request request) {
+        return request.getEnlist().hasClaim()
+                ? List.of(request.getEnlist().getClaim())
+                : claims(request.getCommit().getDecider());
+    }
+
+    static List<Wire.Claim> claims(Wire.Decider decider) {
+        if (!decider.hasOwnRows()) {
+            return decider.getClaimsList();
+        }
+        List<Wire.Claim> claims = new ArrayList<>(decider.getClaimsList());
+        claims.add(decider.getOwnRows());
+        return claims;
     }
 
     static List<Wire.Read> reads(Wire.Request request) {

@@ -18,6 +18,10 @@ public final class EntryVersion {
     private static boolean needsSecond(Log.Command command) {
         Wire.Request request = command.getRequest();
         return command.getResolve().getResolution().getAction() == Wire.Resolution.Action.PARK
+                || command.hasOverrule()
+                || request.getCommit().hasDecider()
+                || request.hasMarkerCommitted()
+                || request.getReport().getLooksCount() > 0
                 || request.hasQueryBranches()
                 || request.hasFetchPayloads()
                 || !EntryGrowth.reads(request).isEmpty()

@@ -23,6 +23,9 @@ public final class Leadership {
     private static final int LAG_PER_MILLISECOND = 50;
     private static final long MAX_PAUSE = 100;
 
+    /** How long a query, or a commit that did not delegate it, waits for the decision of a delegated transaction. */
+    static final long DECISION_WAIT = 2_000;
+
     /** A request whose response is owed by {@code until} at the latest. */
     private record PendingResponse(long number, Submission submission, long until, long sequence) {
         Wire.Request request() {
@@ -36,10 +39,11 @@ public final class Leadership {
 
     private final CoordinatorState state;
     private final LeaseDispatcher dispatcher;
+    private final LookDispatcher looks;
     private final ParkedHolderWaits parkedWaits;
     private final Map<RawXid, List<PendingResponse>> pendingByXid = new HashMap<>();
     private final List<PendingResponse> drains = new ArrayList<>();
-    private final NavigableSet<PendingResponse> rollbacksByTime =
+    private final NavigableSet<PendingResponse> pendingByTime =
             new TreeSet<>(Comparator.comparingLong(PendingResponse::until).thenComparingLong(PendingResponse::number));
     private long lastNumber;
     private long pendingBytes;
@@ -49,6 +53,7 @@ public final class Leadership {
     public Leadership(CoordinatorCore core, long seed) {
         state = core.state();
         dispatcher = new LeaseDispatcher(state, seed);
+        looks = new LookDispatcher(state, dispatcher);
         parkedWaits = new ParkedHolderWaits(state, core.locking());
     }
 
@@ -70,7 +75,10 @@ public final class Leadership {
                 parkedWaits.noteWaiting(submissions.get(waiting.command()).request());
             } else if (event instanceof CoreEvent.WaitEnded ended) {
                 waitEnded(ended, again);
+            } else if (event instanceof CoreEvent.Delegated delegated) {
+                delegated(delegated.xid(), now);
             } else if (event instanceof CoreEvent.Changed changed) {
+                looks.decided(changed.xid());
                 changed(changed.xid());
                 parkedWaits.noteChanged(changed.xid());
             }
@@ -82,14 +90,17 @@ public final class Leadership {
     /** Hands out work, and answers the requests whose wait is over. Call it after every other method. */
     public void tick(long now) {
         dispatcher.dispatch(now);
-        while (!rollbacksByTime.isEmpty() && rollbacksByTime.first().until() <= now) {
-            PendingResponse overdue = rollbacksByTime.first();
+        looks.dispatch(now);
+        while (!pendingByTime.isEmpty() && pendingByTime.first().until() <= now) {
+            PendingResponse overdue = pendingByTime.first();
             RawXid xid = RawXid.from(overdue.request().getXid());
             takePending(xid, overdue::equals).forEach(submission -> respondWithVerdict(submission, xid, null));
         }
         drains.removeIf(drain -> {
             String resource = drain.request().getDrain().getResource();
-            boolean over = drain.until() <= now || !dispatcher.hasWorkDue(resource, drain.sequence());
+            boolean over = drain.until() <= now
+                    || !(dispatcher.hasWorkDue(resource, drain.sequence())
+                            || looks.hasDecisionDue(resource, drain.sequence()));
             if (over) {
                 pendingBytes -= drain.submission().heapBytes();
                 respond(drain.submission(), Wire.Response.getDefaultInstance());
@@ -100,13 +111,13 @@ public final class Leadership {
 
     /** When {@link #tick} next has something to do. */
     public long nextTimer() {
-        long next = dispatcher.nextTimer();
+        long next = Math.min(dispatcher.nextTimer(), looks.nextTimer());
         for (PendingResponse drain : drains) {
             next = Math.min(next, drain.until());
         }
-        return rollbacksByTime.isEmpty()
+        return pendingByTime.isEmpty()
                 ? next
-                : Math.min(next, rollbacksByTime.first().until());
+                : Math.min(next, pendingByTime.first().until());
     }
 
     /** The clients that take the resource's work, on terms that pass the test. */
@@ -117,6 +128,7 @@ public final class Leadership {
     public void callerGone(Caller caller, long now) {
         callersLeft = true;
         dispatcher.callerGone(caller, now);
+        looks.callerGone(caller, now);
     }
 
     /** About what the requests that wait for an answer, and the offers to serve, take on the heap. */
@@ -135,6 +147,7 @@ public final class Leadership {
 
     public void close() {
         dispatcher.close();
+        looks.close();
         pendingByXid
                 .values()
                 .forEach(all -> all.forEach(pending -> pending.caller().dismiss()));
@@ -151,6 +164,7 @@ public final class Leadership {
                     RawXid.from(submission.command().getRetry().getXid()));
             if (transaction != null) {
                 dispatcher.retryNow(transaction);
+                looks.lookNow(transaction.xid());
             }
             respond(submission, response);
         } else if (request.hasFetchPayloads()) {
@@ -159,39 +173,85 @@ public final class Leadership {
             long until = now + request.getDrain().getWait();
             pendingBytes += submission.heapBytes();
             drains.add(new PendingResponse(++lastNumber, submission, until, state.lastSequence()));
-        } else if (request.getRollback().getWait() > 0) {
-            RawXid xid = RawXid.from(request.getXid());
-            if (isUndoing(xid)) {
-                rollbacksByTime.add(
-                        defer(submission, now + request.getRollback().getWait()));
-            } else {
-                respondWithVerdict(submission, xid, null);
-            }
+        } else if (response.getDelegated()) {
+            respondDelegated(submission, RawXid.from(request.getXid()));
+        } else if (request.hasRollback()) {
+            answerRollback(submission, response, now);
+        } else if (awaitsDecision(request, response)) {
+            pendingByTime.add(defer(submission, now + DECISION_WAIT));
         } else {
             respond(submission, response);
             if (request.hasServe()) {
                 dispatcher.serve(submission.caller(), request.getServe());
             } else if (request.hasReport()) {
                 dispatcher.reported(request.getReport(), now);
+                looks.reported(request.getReport(), now);
             }
         }
     }
 
+    private void answerRollback(Submission submission, Wire.Response response, long now) {
+        RawXid xid = RawXid.from(submission.request().getXid());
+        long wait = submission.request().getRollback().getWait();
+        looks.lookNow(xid);
+        if (wait == 0) {
+            respond(submission, response);
+        } else if (state.isDelegated(xid) || isUndoing(xid)) {
+            pendingByTime.add(defer(submission, now + wait));
+        } else {
+            respondWithVerdict(submission, xid, null);
+        }
+    }
+
+    /** The initiator's commit returns before its notice is logged, so whoever asks next should not hear "undecided". */
+    private boolean awaitsDecision(Wire.Request request, Wire.Response response) {
+        if (!(request.hasQuery() || request.hasCommit())
+                || response.getVerdict().getDecision() != Wire.Decision.UNDECIDED) {
+            return false;
+        }
+        // If this entry has decided it since, that event is still to come.
+        return looks.isUndecided(RawXid.from(request.getXid()));
+    }
+
+    private void delegated(RawXid xid, long now) {
+        LiveTransaction transaction = state.transaction(xid);
+        if (transaction == null || !transaction.isDelegated()) {
+            return;
+        }
+        looks.delegated(transaction);
+        for (Submission submission :
+                takePending(xid, pending -> pending.request().hasCommit())) {
+            if (DelegationRules.isDelegatedBy(transaction, submission.request())) {
+                respondDelegated(submission, xid);
+            } else {
+                pendingByTime.add(defer(submission, now + DECISION_WAIT));
+            }
+        }
+    }
+
+    private void respondDelegated(Submission submission, RawXid xid) {
+        looks.expectNotice(xid, submission.caller());
+        respond(submission, DelegationRules.DELEGATED);
+    }
+
     private void waitEnded(CoreEvent.WaitEnded ended, List<Submission> again) {
-        Predicate<PendingResponse> waitsForIt = pending -> {
-            Wire.Enlist enlist = pending.request().getEnlist();
-            return enlist.hasClaim() && enlist.getClaim().getId() == ended.claimId();
-        };
+        Predicate<PendingResponse> waitsForIt = pending ->
+                EntryGrowth.claims(pending.request()).stream().anyMatch(claim -> claim.getId() == ended.claimId());
         for (Submission submission : takePending(ended.xid(), waitsForIt)) {
             Wire.Failure failure = parkedWaits.amend(submission.request(), ended.failure());
             if (failure != null) {
                 respondWithVerdict(submission, ended.xid(), failure);
-            } else if (submission.request().getEnlist().getBranchesCount() == 0) {
+            } else if (submission.request().hasEnlist()
+                    && submission.request().getEnlist().getBranchesCount() == 0) {
                 respond(submission, Wire.Response.getDefaultInstance());
             } else if (submission.caller().isPresent()) {
                 // Its reads are validated, and would now meet the writes that came during the wait.
                 Wire.Request.Builder registration = submission.request().toBuilder();
-                registration.getEnlistBuilder().clearReads();
+                if (registration.hasCommit()) {
+                    registration.getCommitBuilder().getClosingBuilder().clearReads();
+                } else {
+                    registration.getEnlistBuilder().clearReads();
+                }
                 again.add(new Submission(
                         submission.caller(), submission.with(registration).command(), submission.heapBytes()));
             }
@@ -199,8 +259,9 @@ public final class Leadership {
     }
 
     private void changed(RawXid xid) {
-        Predicate<PendingResponse> isDue =
-                pending -> pending.request().hasCommit() || (pending.request().hasRollback() && !isUndoing(xid));
+        Predicate<PendingResponse> isDue = pending -> pending.request().hasCommit()
+                || pending.request().hasQuery()
+                || (pending.request().hasRollback() && !isUndoing(xid));
         takePending(xid, isDue).forEach(submission -> respondWithVerdict(submission, xid, null));
     }
 
@@ -231,7 +292,7 @@ public final class Leadership {
         if (all.isEmpty()) {
             pendingByXid.remove(xid);
         }
-        taken.forEach(rollbacksByTime::remove);
+        taken.forEach(pendingByTime::remove);
         taken.forEach(pending -> pendingBytes -= pending.submission().heapBytes());
         return taken.stream().map(PendingResponse::submission).toList();
     }

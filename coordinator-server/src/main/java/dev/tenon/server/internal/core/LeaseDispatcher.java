@@ -76,6 +76,17 @@ final class LeaseDispatcher {
         return schedule == null ? List.of() : schedule.clients.callers(which);
     }
 
+    /** A client that has a free slot for a look in this resource. */
+    @Nullable
+    Offer chooseLooker(RegisteredResource resource, long lastClientId) {
+        Schedule schedule = schedules.get(resource.name());
+        return schedule == null ? null : schedule.clients.choose(offer -> offer.canTake(Slot.LOOK), lastClientId);
+    }
+
+    long nextLeaseId() {
+        return ++lastId;
+    }
+
     long heapBytes() {
         return offerBytes;
     }
@@ -152,7 +163,7 @@ final class LeaseDispatcher {
         leases.values().stream()
                 .filter(lease -> lease.schedule().resource.equals(resource))
                 .forEach(lease -> oldest.add(lease.branches().get(0).task()));
-        return oldest.stream().anyMatch(task -> task != null && task.decisionSequence() <= sequence);
+        return oldest.stream().anyMatch(task -> task != null && task.order() <= sequence);
     }
 
     /** Ends the back-off of the transaction's work. */
@@ -175,7 +186,9 @@ final class LeaseDispatcher {
     private void dispatch(Schedule schedule, Slot slot, long now) {
         while (true) {
             PhaseTwoTask next = schedule.resource.next(slot);
-            Offer offer = next == null ? null : schedule.clients.choose(candidate -> candidate.canTake(slot), next);
+            Offer offer = next == null
+                    ? null
+                    : schedule.clients.choose(candidate -> candidate.canTake(slot), next.lastClientId());
             if (offer == null) {
                 return;
             }
@@ -209,7 +222,7 @@ final class LeaseDispatcher {
                 && (candidate.terms().getFetchesPayloads() || !LeaseFrames.exceedsFrame(batch));
         Offer offer = schedule.publisher;
         if (offer == null || !able.test(offer)) {
-            offer = schedule.clients.choose(able, batch.get(0).task());
+            offer = schedule.clients.choose(able, batch.get(0).task().lastClientId());
         }
         if (offer != null && offer.caller().hasRoomForLease()) {
             schedule.publisher = offer;

@@ -44,6 +44,17 @@ final class LeaseFrames {
         return lease.build();
     }
 
+    static Wire.Lease look(long id, LiveBranch marker) {
+        return Wire.Lease.newBuilder()
+                .setId(id)
+                .setResource(marker.resource().name())
+                .setLook(true)
+                .addItems(Wire.Lease.Item.newBuilder()
+                        .setXid(marker.transaction().xid().toByteString())
+                        .setBranchId(marker.stored().getId()))
+                .build();
+    }
+
     /** The first branch's payload, and as many of the next as one answer takes. */
     static Wire.Response payloads(List<LiveBranch> branches) {
         Wire.Response.Builder response = Wire.Response.newBuilder();

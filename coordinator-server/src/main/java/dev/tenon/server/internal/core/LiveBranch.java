@@ -10,9 +10,9 @@ import org.jspecify.annotations.Nullable;
 
 /** One local transaction or message of a live transaction. It stores its changes, and keeps the counts that include it. */
 public final class LiveBranch {
-    /** For decided transactions: the order of the decisions, then of registration. */
+    /** For decided or delegated transactions: their order, then that of registration. */
     static final Comparator<LiveBranch> COMMIT_ORDER = Comparator.<LiveBranch>comparingLong(
-                    branch -> branch.transaction.header().getDecisionSequence())
+                    branch -> branch.transaction.phaseTwoOrder())
             .thenComparingLong(LiveBranch::sequence);
 
     /** Covers an item's ids and framing in a lease. */
@@ -141,6 +141,13 @@ public final class LiveBranch {
         countInBacklog(1);
         if (stored.getBatch() != 0) {
             resource.restoreToBatch(this);
+        }
+    }
+
+    /** Has its backlog look at it again. Before the decision there is nothing to look at. */
+    void wake() {
+        if (task != null) {
+            task.wake();
         }
     }
 

@@ -49,6 +49,9 @@ public final class LiveTransaction {
     private long branchBytes;
     private long chargedBytes;
 
+    /** Known to the leader alone. */
+    private String lookTrouble = "";
+
     LiveTransaction(RawXid xid, Stored.Transaction header, StateStore store, LongConsumer chargeHeap) {
         this.xid = xid;
         this.header = header;
@@ -117,6 +120,43 @@ public final class LiveTransaction {
         return !isDecided() && commitBy() != 0;
     }
 
+    /** Whether its decision lies with a marker, and is not known yet. */
+    public boolean isDelegated() {
+        return !isDecided() && wasDelegated();
+    }
+
+    /** The branch that stands for its marker, in the decider's resource. Null unless its commit has named a decider. */
+    public @Nullable LiveBranch markerBranch() {
+        return header.hasDelegation() ? branches.get(header.getDelegation().getMarker()) : null;
+    }
+
+    /** The wall clock at the delegation, or zero. */
+    public long delegatedAt() {
+        return header.getDelegation().getDelegatedAt();
+    }
+
+    /** Why the last look for its marker gave no answer, or empty. Only the leader knows. */
+    public String lookTrouble() {
+        return lookTrouble;
+    }
+
+    void setLookTrouble(String trouble) {
+        lookTrouble = trouble;
+    }
+
+    boolean wasDelegated() {
+        return header.getDelegation().getSequence() != 0;
+    }
+
+    boolean isDelegatedTo(long marker) {
+        return isDelegated() && header.getDelegation().getMarker() == marker;
+    }
+
+    /** Its place in the lanes: that of its delegation, since notices can overtake each other, or else of its decision. */
+    long phaseTwoOrder() {
+        return wasDelegated() ? header.getDelegation().getSequence() : header.getDecisionSequence();
+    }
+
     /** The undecided transactions whose writes it may have read, oldest first, each with a table. */
     public Map<LiveTransaction, Wire.TableName> writers() {
         return Collections.unmodifiableMap(writers);
@@ -136,6 +176,11 @@ public final class LiveTransaction {
         return Boolean.FALSE.equals(joins.get(joinId));
     }
 
+    boolean awaitsClaim(long id) {
+        LockClaim claim = claims.get(id);
+        return claim != null && !claim.isGranted();
+    }
+
     boolean holdsLocks() {
         return claims.size() > waitingClaims.size();
     }
@@ -153,6 +198,7 @@ public final class LiveTransaction {
                 && joins.isEmpty()
                 && writers.isEmpty()
                 && commitBy() == 0
+                && !header.hasAttempt()
                 && !header.getDirtyReads();
     }
 
@@ -178,6 +224,43 @@ public final class LiveTransaction {
     /** @param readWait the wait for writers that is still to come, or zero */
     void setCommitBy(long time, long readWait) {
         update(header.toBuilder().setCommitBy(time).setReadWait(readWait));
+    }
+
+    void nameDecider(long marker) {
+        update(header.toBuilder().setDelegation(Stored.Delegation.newBuilder().setMarker(marker)));
+    }
+
+    /** For {@link CoordinatorState#delegate} alone, which keeps the index of deadlines. */
+    void delegate(long marker, long sequence, long now, long wallClock) {
+        Stored.Delegation.Builder delegation = Stored.Delegation.newBuilder()
+                .setMarker(marker)
+                .setSequence(sequence)
+                .setSince(now)
+                .setDelegatedAt(wallClock);
+        update(header.toBuilder()
+                .setDelegation(delegation)
+                .clearAttempt()
+                .clearCommitBy()
+                .clearReadWait());
+    }
+
+    void markOverruled() {
+        update(header.toBuilder()
+                .setDelegation(header.getDelegation().toBuilder().setOverruled(true)));
+    }
+
+    /** Remembers the first commit that may be refused. No later one is accepted. */
+    void noteAttempt(long marker) {
+        if (!header.hasAttempt()) {
+            update(header.toBuilder().setAttempt(Stored.Attempt.newBuilder().setMarker(marker)));
+        }
+    }
+
+    /** Its caller will go on without the marker, so a late copy of the request must not succeed. */
+    void refuseAttempt() {
+        if (header.hasAttempt() && !header.getAttempt().getRefused()) {
+            update(header.toBuilder().setAttempt(header.getAttempt().toBuilder().setRefused(true)));
+        }
     }
 
     void allowDirtyReads() {

@@ -88,10 +88,17 @@ final class LockRules {
         return hopeless;
     }
 
-    /** Drops a claim. If it was waiting, its caller hears {@code why}. */
+    boolean isFree(LockClaim claim) {
+        return obstacle(claim) == null;
+    }
+
+    /** Drops a claim that failed or was given up. If it was waiting, its caller hears {@code why}. */
     void drop(LockClaim claim, Wire.Failure why) {
         if (!claim.isGranted()) {
             state.emit(new CoreEvent.WaitEnded(claim.transaction().xid(), claim.id(), why));
+        }
+        if (!claim.isReservation()) {
+            claim.transaction().refuseAttempt();
         }
         drop(claim);
     }

@@ -4,16 +4,16 @@ import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Stored;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.proto.internal.Wire.Failure.Code;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The requests that name a transaction. Each may be a repeat, but the transaction's state is looked at first. */
 record PhaseOneRules(
         CoordinatorState state,
         LockRules locking,
-        ReadRules reading,
         AdmissionRules admission,
-        DecisionRules decisions) {
+        RegistrationRules registration,
+        DecisionRules decisions,
+        DelegationRules delegation) {
     /** Returns null if the request has to wait. */
     Wire.@Nullable Response handle(Wire.Request request) {
         RawXid xid = RawXid.from(request.getXid());
@@ -21,11 +21,21 @@ record PhaseOneRules(
         if (foreign != null) {
             return WireFailures.response(foreign);
         }
+        if (request.hasMarkerCommitted()) {
+            delegation.noticed(xid, request.getMarkerCommitted().getMarker());
+            return Wire.Response.getDefaultInstance();
+        }
+        LiveTransaction live = state.transaction(xid);
+        if (live != null && DelegationRules.isDelegatedBy(live, request)) {
+            return DelegationRules.DELEGATED;
+        }
         Wire.Verdict verdict = state.verdict(xid);
-        if (request.hasQuery() || verdict.getDecision() != Wire.Decision.UNDECIDED) {
+        if (request.hasQuery()
+                || verdict.getDecision() != Wire.Decision.UNDECIDED
+                || (live != null && live.isDelegated())) {
             return answerWithoutChange(verdict, xid, request);
         }
-        Wire.Failure tooLong = state.transaction(xid) != null ? null : admission.checkDeadline(xid);
+        Wire.Failure tooLong = live != null ? null : admission.checkDeadline(xid);
         if (tooLong != null) {
             return WireFailures.response(tooLong);
         }
@@ -43,7 +53,7 @@ record PhaseOneRules(
 
     private Wire.Response answerWithoutChange(Wire.Verdict verdict, RawXid xid, Wire.Request request) {
         boolean wasCounted = request.hasLeave()
-                && verdict.getDecision() == Wire.Decision.COMMITTED
+                && (verdict.getDecision() == Wire.Decision.COMMITTED || state.isDelegated(xid))
                 && hasClosedJoin(xid, request.getLeave().getJoinId());
         if (!request.hasEnlist() && (!request.hasLeave() || wasCounted)) {
             return WireFailures.response(null, verdict);
@@ -55,6 +65,7 @@ record PhaseOneRules(
         String ending = switch (verdict.getDecision()) {
             case COMMITTED -> "has committed without it.";
             case ROLLED_BACK -> "has rolled back.";
+            case UNDECIDED -> "is committing without it.";
             default -> "ended so long ago that its outcome has aged out.";
         };
         String why = "Global transaction " + xid + " takes no more work: it " + ending;
@@ -89,30 +100,18 @@ record PhaseOneRules(
         }
         Wire.Failure failure = admission.checkWork(transaction, joinId, enlist.getBranchesList());
         if (failure == null && enlist.hasClaim()) {
-            long claimId = enlist.getClaim().getId();
-            failure = transaction.claim(claimId) != null ? null : claim(transaction, enlist.getClaim());
-            LockClaim claim = transaction.claim(claimId);
-            if (claim != null && !claim.isGranted()) {
+            failure = registration.claim(transaction, enlist.getClaim());
+            if (transaction.awaitsClaim(enlist.getClaim().getId())) {
                 return null;
             }
         }
         if (failure == null && enlist.getBranchesCount() > 0) {
-            register(transaction, enlist.getBranchesList());
+            registration.register(transaction, enlist.getBranchesList());
             if (joinId != 0 && !transaction.joins().containsKey(joinId)) {
                 transaction.setJoin(joinId, true);
             }
         }
         return WireFailures.response(failure);
-    }
-
-    private Wire.@Nullable Failure claim(LiveTransaction transaction, Wire.Claim asked) {
-        Wire.Failure refusal = admission.checkClaim(transaction, asked);
-        if (refusal != null) {
-            return refusal;
-        }
-        RegisteredResource resource = state.requireResource(asked.getResource().getName());
-        return locking.request(
-                new LockClaim(transaction, resource, state.nextSequence(), asked, state.now() + asked.getWait()));
     }
 
     private Wire.Response release(LiveTransaction transaction, Wire.Release release) {
@@ -130,7 +129,7 @@ record PhaseOneRules(
             if (!decisions.validate(transaction, leave.getClosing().getReadsList())) {
                 return takesNoMoreWork(transaction.xid(), state.verdict(transaction.xid()));
             }
-            Wire.Failure refusal = applyClosing(transaction, leave.getJoinId(), leave.getClosing());
+            Wire.Failure refusal = registration.applyClosing(transaction, leave.getJoinId(), leave.getClosing());
             if (refusal != null) {
                 return WireFailures.response(refusal, state.verdict(transaction.xid()));
             }
@@ -141,10 +140,15 @@ record PhaseOneRules(
     }
 
     private Wire.@Nullable Response commit(LiveTransaction transaction, Wire.Commit commit) {
-        if (decisions.validate(transaction, commit.getClosing().getReadsList())) {
+        if (transaction.header().hasDelegation()) {
+            // A commit with a decider is waiting. This is its repeat, or comes too late to change it.
+            return null;
+        } else if (commit.hasDecider()) {
+            return delegation.commit(transaction, commit);
+        } else if (decisions.validate(transaction, commit.getClosing().getReadsList())) {
             if (commit.getReadsOnly() && transaction.isBlank()) {
                 return Wire.Response.getDefaultInstance();
-            } else if (applyClosing(transaction, 0, commit.getClosing()) == null) {
+            } else if (registration.applyClosing(transaction, 0, commit.getClosing()) == null) {
                 decisions.commit(transaction, commit);
             }
         }
@@ -156,50 +160,5 @@ record PhaseOneRules(
             decisions.rollBack(transaction, rollback.getCause(), rollback.getReason());
         }
         return WireFailures.response(null, state.verdict(transaction.xid()));
-    }
-
-    /** Registers the last branches. Their sends have already returned to the application, so a refusal rolls back. */
-    private Wire.@Nullable Failure applyClosing(LiveTransaction transaction, long joinId, Wire.Closing closing) {
-        Wire.Failure refusal = admission.checkWork(transaction, joinId, closing.getBranchesList());
-        if (refusal != null) {
-            decisions.rollBack(transaction, Wire.Cause.BRANCH_REFUSED, refusal.getMessage());
-            return refusal;
-        }
-        register(transaction, closing.getBranchesList());
-        for (long branchId : closing.getWithdrawnList()) {
-            LiveBranch branch = transaction.branch(branchId);
-            if (branch != null && !branch.changes().isEmpty()) {
-                String why = "A branch with changes cannot be withdrawn: its readers rely on the decision.";
-                decisions.rollBack(transaction, Wire.Cause.BRANCH_REFUSED, why);
-                return WireFailures.invalid(why);
-            } else if (branch != null) {
-                branch.withdraw();
-            }
-        }
-        return null;
-    }
-
-    private void register(LiveTransaction transaction, List<Wire.Branch> branches) {
-        for (Wire.Branch asked : branches) {
-            if (transaction.branch(asked.getId()) != null) {
-                continue;
-            }
-            RegisteredResource resource =
-                    state.requireResource(asked.getResource().getName());
-            Stored.Branch stored = Stored.Branch.newBuilder()
-                    .setId(asked.getId())
-                    .setResource(resource.name())
-                    .setLane(asked.getLane())
-                    .setSequenced(asked.getSequenced())
-                    .setCompensating(asked.getCompensating())
-                    .setMessage(asked.getMessage())
-                    .setHiddenUntilCommitted(asked.getHiddenUntilCommitted())
-                    .setPayloadSize(asked.getPayload().size())
-                    .setRegisteredAt(state.wallClock())
-                    .build();
-            LiveBranch branch = transaction.addBranch(resource, state.nextSequence(), stored, asked.getPayload());
-            branch.setChanges(asked.getChangesList());
-            reading.registered(branch);
-        }
     }
 }

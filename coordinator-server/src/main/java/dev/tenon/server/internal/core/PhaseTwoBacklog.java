@@ -57,25 +57,30 @@ final class PhaseTwoBacklog {
     void add(PhaseTwoTask task) {
         taskCount++;
         for (LiveBranch branch : task.branches()) {
-            if (kind != Kind.ROLLBACK && !branch.lane().isEmpty()) {
-                lanes.computeIfAbsent(branch.lane(), unused -> new TreeSet<>(LiveBranch.COMMIT_ORDER))
-                        .add(branch);
-            }
+            enterLane(branch);
         }
         task.wake();
     }
 
+    /** A delegated transaction's branch enters before it has a task, and holds back those that come later. */
+    void enterLane(LiveBranch branch) {
+        if (kind != Kind.ROLLBACK && !branch.lane().isEmpty()) {
+            lanes.computeIfAbsent(branch.lane(), unused -> new TreeSet<>(LiveBranch.COMMIT_ORDER))
+                    .add(branch);
+        }
+    }
+
+    /** A branch that entered its lane at the delegation now has its decision. */
+    void decidedInLane(LiveBranch branch) {
+        wakeFollower(branch);
+        if (!branch.commits()) {
+            leaveLane(branch);
+        }
+    }
+
     /** Call it once the branch is no longer counted in its task. */
     void remove(LiveBranch branch) {
-        NavigableSet<LiveBranch> lane = lanes.get(branch.lane());
-        if (lane != null) {
-            lane.remove(branch);
-            if (lane.isEmpty()) {
-                lanes.remove(branch.lane());
-            } else {
-                lane.first().task().wake();
-            }
-        }
+        leaveLane(branch);
         if (branch.task().isFinished()) {
             taskCount--;
             dequeue(branch.task());
@@ -124,6 +129,18 @@ final class PhaseTwoBacklog {
             }
         }
         return List.copyOf(chosen);
+    }
+
+    private void leaveLane(LiveBranch branch) {
+        NavigableSet<LiveBranch> lane = lanes.get(branch.lane());
+        if (lane != null) {
+            lane.remove(branch);
+            if (lane.isEmpty()) {
+                lanes.remove(branch.lane());
+            } else {
+                lane.first().wake();
+            }
+        }
     }
 
     private NavigableSet<PhaseTwoTask> queueFor(Slot slot) {
@@ -179,15 +196,15 @@ final class PhaseTwoBacklog {
         return List.copyOf(eligible);
     }
 
-    /** Waiting for hidden work is routine, so it must not split this transaction or one behind it in a lane. */
+    /** Waiting for hidden work or for a notice is routine, so it must not split this transaction or one behind it in a lane. */
     private boolean holdsWhole(PhaseTwoTask task) {
         boolean held = false;
         for (LiveBranch branch : task.branches()) {
             if (!branch.isDone()) {
                 LiveBranch ahead = ahead(branch);
                 boolean behindHeld = ahead != null
-                        && !ahead.task().equals(task)
-                        && ahead.task().isHeldWhole();
+                        && (ahead.transaction().isDelegated()
+                                || (!ahead.task().equals(task) && ahead.task().isHeldWhole()));
                 held |= branch.awaitsHiddenWork() || behindHeld;
             }
         }
@@ -207,7 +224,7 @@ final class PhaseTwoBacklog {
         NavigableSet<LiveBranch> lane = lanes.get(branch.lane());
         LiveBranch follower = lane == null ? null : lane.higher(branch);
         if (follower != null) {
-            follower.task().wake();
+            follower.wake();
         }
     }
 

@@ -30,11 +30,11 @@ final class PhaseTwoRules {
         this.locking = locking;
         this.reading = reading;
         delays = new DelayedBranches(state);
-        // In the order of the decisions, which is that of the branches in a sealed batch.
+        state.transactions().stream().filter(LiveTransaction::isDelegated).forEach(this::enterLanes);
+        // This is the order of the branches in a sealed batch.
         state.transactions().stream()
                 .filter(LiveTransaction::isDecided)
-                .sorted(Comparator.comparingLong(
-                        transaction -> transaction.header().getDecisionSequence()))
+                .sorted(Comparator.comparingLong(LiveTransaction::phaseTwoOrder))
                 .forEach(this::queue);
     }
 
@@ -46,11 +46,35 @@ final class PhaseTwoRules {
         return parkedBranches;
     }
 
+    /** Gives a transaction that has just been delegated its place in the lanes. */
+    void enterLanes(LiveTransaction transaction) {
+        for (LiveBranch branch : transaction.branches()) {
+            if (takesPlaceInLane(branch)) {
+                branch.resource().commitBacklogFor(branch).enterLane(branch);
+            }
+        }
+    }
+
+    private static boolean takesPlaceInLane(LiveBranch branch) {
+        return !branch.lane().isEmpty() && !branch.stored().getWithdrawn();
+    }
+
     void begin(LiveTransaction transaction) {
         for (LiveBranch branch : transaction.branches()) {
+            if (transaction.wasDelegated() && takesPlaceInLane(branch)) {
+                branch.resource().commitBacklogFor(branch).decidedInLane(branch);
+                sealable.add(branch.resource());
+            }
             if (branch.stored().getSequenced() && !branch.commits()) {
                 branch.markDone(state.wallClock());
             }
+        }
+        LiveBranch marker = transaction.markerBranch();
+        if (marker != null
+                && (transaction.isRolledBack()
+                        || transaction.header().getDelegation().getOverruled())) {
+            // There is no row to delete, or no database.
+            marker.markDone(state.wallClock());
         }
         queue(transaction);
         advance(transaction);
@@ -159,10 +183,12 @@ final class PhaseTwoRules {
     }
 
     Wire.BranchProgress progress(Wire.BranchName name) {
-        if (state.verdict(RawXid.from(name.getXid())).getDecision() == Wire.Decision.UNDECIDED) {
+        RawXid xid = RawXid.from(name.getXid());
+        // A delegated transaction may have committed, and its caller may know.
+        if (!state.isDelegated(xid) && state.verdict(xid).getDecision() == Wire.Decision.UNDECIDED) {
             return Wire.BranchProgress.AWAITS_DECISION;
         }
-        LiveBranch branch = find(name.getXid(), name.getId());
+        LiveBranch branch = state.branch(xid, name.getId());
         if (branch == null || !branch.commits() || branch.isDone()) {
             return Wire.BranchProgress.OVER;
         }

@@ -80,8 +80,8 @@ public final class PhaseTwoTask implements Comparable<PhaseTwoTask> {
         return lastClientId;
     }
 
-    long decisionSequence() {
-        return transaction.header().getDecisionSequence();
+    long order() {
+        return transaction.phaseTwoOrder();
     }
 
     /** Only before it is queued. A branch that was read from the store brings its progress along. */
@@ -144,6 +144,6 @@ public final class PhaseTwoTask implements Comparable<PhaseTwoTask> {
 
     @Override
     public int compareTo(PhaseTwoTask other) {
-        return Long.compare(decisionSequence(), other.decisionSequence());
+        return Long.compare(order(), other.order());
     }
 }

@@ -2,13 +2,17 @@ package dev.tenon.server.internal.core;
 
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Deque;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,11 +37,11 @@ final class ReadRules {
 
     /** Returns why the reader cannot commit, or null. */
     Wire.@Nullable ReadConflict validate(LiveTransaction reader, List<Wire.Read> reads) {
-        if (reader.header().getDirtyReads()) {
-            return null;
-        }
         ReadMatcher.Budget budget = new ReadMatcher.Budget();
         for (Wire.Read read : reads) {
+            if (reader.header().getDirtyReads() && !read.getWritten()) {
+                continue;
+            }
             ReadMatcher matcher = new ReadMatcher(read, budget);
             Wire.ReadConflict undone = state.undoneWrites().find(matcher);
             if (undone != null) {
@@ -83,14 +87,16 @@ final class ReadRules {
 
     /**
      * The transaction and all that it depends on, writers first, if all have asked to commit and wait for nothing else.
-     * Otherwise none. Transactions that have read each other's writes are safe to commit together.
+     * Otherwise none. Transactions that have read each other's writes are safe to commit together, unless one has a decider, which may yet fail.
      */
     List<LiveTransaction> committableWith(LiveTransaction transaction) {
         List<LiveTransaction> group = new ArrayList<>(List.of(transaction));
         Set<LiveTransaction> seen = new HashSet<>(group);
         for (int i = 0; i < group.size(); i++) {
             for (LiveTransaction writer : group.get(i).writers().keySet()) {
-                if (!writer.isCommitting() || writer.openJoins() > 0) {
+                if (!writer.isCommitting()
+                        || writer.openJoins() > 0
+                        || writer.header().hasDelegation()) {
                     return List.of();
                 } else if (seen.add(writer)) {
                     group.add(writer);
@@ -99,6 +105,30 @@ final class ReadRules {
         }
         Collections.reverse(group);
         return group;
+    }
+
+    /** The transactions on the cycles of dependencies that run through this one. */
+    static Set<LiveTransaction> cycleThrough(LiveTransaction transaction) {
+        if (transaction.writers().isEmpty() || transaction.readers().isEmpty()) {
+            return Set.of();
+        }
+        Set<LiveTransaction> cycle =
+                reach(transaction, member -> member.writers().keySet());
+        if (!cycle.contains(transaction)) {
+            return Set.of();
+        }
+        cycle.retainAll(reach(transaction, LiveTransaction::readers));
+        return cycle;
+    }
+
+    private static Set<LiveTransaction> reach(
+            LiveTransaction start, Function<LiveTransaction, Set<LiveTransaction>> next) {
+        Set<LiveTransaction> reached = new LinkedHashSet<>();
+        Deque<LiveTransaction> frontier = new ArrayDeque<>(List.of(start));
+        while (!frontier.isEmpty()) {
+            next.apply(frontier.remove()).stream().filter(reached::add).forEach(frontier::add);
+        }
+        return reached;
     }
 
     static Wire.ReadConflict conflict(LiveTransaction writer, Wire.TableName table) {

@@ -66,7 +66,11 @@ public final class RegisteredResource {
     }
 
     PhaseTwoBacklog backlogFor(LiveBranch branch) {
-        return !branch.commits() ? rollbacks : branch.stored().getSequenced() ? sequenced : commits;
+        return branch.commits() ? commitBacklogFor(branch) : rollbacks;
+    }
+
+    PhaseTwoBacklog commitBacklogFor(LiveBranch branch) {
+        return branch.stored().getSequenced() ? sequenced : commits;
     }
 
     /** In commit order, or empty. */

@@ -17,7 +17,8 @@ final class ServingClients {
     enum Slot {
         COMMIT,
         RETRY,
-        ROLLBACK
+        ROLLBACK,
+        LOOK
     }
 
     /** One connection's offer, and the leases that it is working on. */
@@ -46,7 +47,11 @@ final class ServingClients {
         }
 
         boolean canTake(Slot slot) {
-            int slots = slot == Slot.ROLLBACK ? terms.getRollbackSlots() : terms.getCommitSlots();
+            int slots = switch (slot) {
+                case COMMIT, RETRY -> terms.getCommitSlots();
+                case ROLLBACK -> terms.getRollbackSlots();
+                case LOOK -> terms.getLooksForMarkers() ? terms.getRollbackSlots() : 0;
+            };
             return caller.isPresent()
                     && hasCurrentIdentity()
                     && leases.getOrDefault(slot, 0) < Math.min(slots, slot == Slot.RETRY ? 1 : MAX_SLOTS);
@@ -102,13 +107,13 @@ final class ServingClients {
 
     /** Takes turns, but passes over the client that last failed at this work: another may be newer or healthier. */
     @Nullable
-    Offer choose(Predicate<Offer> able, PhaseTwoTask work) {
+    Offer choose(Predicate<Offer> able, long lastClientId) {
         Offer fallback = null;
         for (int i = 0; i < offers.size(); i++) {
             turn = (turn + 1) % offers.size();
             Offer offer = offers.get(turn);
             if (able.test(offer) && offer.caller.hasRoomForLease()) {
-                if (offer.id != work.lastClientId()) {
+                if (offer.id != lastClientId) {
                     return offer;
                 }
                 fallback = offer;

@@ -4,6 +4,7 @@ import dev.tenon.proto.internal.Log;
 import dev.tenon.server.internal.core.CapacityGate;
 import dev.tenon.server.internal.core.CoordinatorCore;
 import dev.tenon.server.internal.core.CoordinatorState;
+import dev.tenon.server.internal.core.CoreEvent;
 import dev.tenon.server.internal.core.EntryVersion;
 import dev.tenon.server.internal.core.Headroom;
 import dev.tenon.server.internal.core.Leadership;
@@ -107,6 +108,7 @@ final class Proposer {
                     observer.applied(submissions, applied.events(), System.nanoTime() - started);
                     leadership.applied(submissions, applied.events(), now).forEach(term::submit);
                     gate.sendRefusals();
+                    applied.events().forEach(Proposer::logContradiction);
                 }
                 arrivals.departed().forEach(caller -> leadership.callerGone(caller, now));
                 leadership.tick(now);
@@ -121,12 +123,24 @@ final class Proposer {
                 return;
             }
             if (applied != null) {
-                // No thread waits for the answer to a report, to send something else.
+                // No thread waits for the answer to a report or a notice, to send something else.
                 int callers = (int) commands.stream()
-                        .filter(command -> !command.getRequest().hasReport())
+                        .filter(command -> !command.getRequest().hasReport()
+                                && !command.getRequest().hasMarkerCommitted())
                         .count();
                 groupCommit.awaitReturningCallers(callers, waiting, applied.committedAtNanos() - started);
             }
+        }
+    }
+
+    private static void logContradiction(CoreEvent event) {
+        if (event instanceof CoreEvent.Contradicted contradicted) {
+            LOG.error(
+                    "Global transaction {} has rolled back ({}), but its deciding local transaction has committed. Its data"
+                            + " is inconsistent and needs repair by hand. See 'tenon tx show {}'.",
+                    contradicted.xid(),
+                    contradicted.verdict().getCause(),
+                    contradicted.xid());
         }
     }
 

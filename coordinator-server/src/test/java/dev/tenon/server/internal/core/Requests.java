@@ -1,6 +1,8 @@
 package dev.tenon.server.internal.core;
 
 import com.google.protobuf.ByteString;
+import dev.tenon.proto.internal.AuditProto;
+import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import java.util.List;
@@ -126,6 +128,57 @@ final class Requests {
                         .setClosing(Wire.Closing.newBuilder().addAllBranches(List.of(branches))));
     }
 
+    /** The decider is on "db". As a spanning one, it may wait. */
+    static Wire.Request.Builder spanning(RawXid xid, long marker, Wire.Branch... branches) {
+        Wire.Request.Builder request = commit(xid, branches);
+        request.getCommitBuilder()
+                .getDeciderBuilder()
+                .setResource(resource("db"))
+                .setMarker(marker);
+        return request;
+    }
+
+    /** The decider is on "db". As a held one, it may be refused. */
+    static Wire.Request.Builder held(
+            RawXid xid, long marker, Wire.Claim ownRows, List<Wire.Claim> claims, Wire.Branch... branches) {
+        Wire.Request.Builder request = spanning(xid, marker, branches);
+        Wire.Decider.Builder decider = request.getCommitBuilder()
+                .getDeciderBuilder()
+                .setMayRefuse(true)
+                .addAllClaims(claims);
+        if (ownRows != null) {
+            decider.setOwnRows(ownRows);
+        }
+        return request;
+    }
+
+    static Wire.Request.Builder notice(RawXid xid, long marker) {
+        return about(xid).setMarkerCommitted(Wire.MarkerCommitted.newBuilder().setMarker(marker));
+    }
+
+    static Wire.Request.Builder release(RawXid xid, Long... claimIds) {
+        return about(xid).setRelease(Wire.Release.newBuilder().addAllClaimIds(List.of(claimIds)));
+    }
+
+    static Wire.Report.Builder looked(Wire.Lease lease, boolean found) {
+        Wire.Lease.Item item = lease.getItems(0);
+        return report(lease)
+                .addLooks(Wire.Report.Look.newBuilder()
+                        .setMarker(Wire.BranchName.newBuilder()
+                                .setXid(item.getXid())
+                                .setId(item.getBranchId()))
+                        .setFound(found));
+    }
+
+    static Log.Command.Builder overrule(RawXid xid, boolean commit) {
+        return Log.Command.newBuilder()
+                .setOverrule(Log.Overrule.newBuilder()
+                        .setXid(xid.toByteString())
+                        .setCommit(commit)
+                        .setReason("its database is gone."))
+                .setAudit(AuditProto.Action.newBuilder().setName("overrule").setXid(xid.toByteString()));
+    }
+
     static Wire.Request.Builder rollback(RawXid xid, long wait) {
         return about(xid).setRollback(Wire.Rollback.newBuilder().setWait(wait));
     }
@@ -138,6 +191,7 @@ final class Requests {
         return Wire.Request.newBuilder()
                 .setServe(Wire.Serve.newBuilder()
                         .setResource(resource(resource))
+                        .setLooksForMarkers(true)
                         .setCommitSlots(2)
                         .setRollbackSlots(2));
     }

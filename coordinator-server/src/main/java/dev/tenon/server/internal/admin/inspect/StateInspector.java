@@ -255,7 +255,7 @@ public final class StateInspector {
                 return "Its own XA or TCC commits: only then are the messages on " + resource + " published.";
             }
             LiveBranch ahead = branch.isPending() ? branch.firstAheadInLane() : null;
-            if (ahead != null && !ahead.task().equals(task)) {
+            if (ahead != null && !ahead.transaction().equals(task.transaction())) {
                 return "An earlier branch for " + branch.lane() + " on " + resource + ", that of " + ahead.transaction()
                         + ".";
             }
