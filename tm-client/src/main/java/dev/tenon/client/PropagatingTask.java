@@ -23,7 +23,7 @@ final class PropagatingTask implements Runnable {
         this.work = work;
         context = client.context();
         participant = client.current();
-        task = participant == null ? null : participant.tasks().add();
+        task = participant == null ? null : participant.handOverTask();
         lockScope = context.lockScope();
     }
 

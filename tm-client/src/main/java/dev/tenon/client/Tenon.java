@@ -334,6 +334,7 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
         private Duration rollbackWait = Duration.ofSeconds(10);
         private Duration joinWait = Duration.ofSeconds(5);
         private Duration readWait = Duration.ofSeconds(10);
+        private Duration holdTime = Duration.ofMillis(5);
         private ClientCredentials credentials = ClientCredentials.NONE;
         private Spans spans = Spans.NONE;
 
@@ -378,6 +379,19 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
             return this;
         }
 
+        /**
+         * How long an initiator's local commit may be held back in its database, in the hope that it can be the global
+         * decision. By default 5 ms, and ten times as long while its thread writes to another database. With zero,
+         * every local commit takes effect before it returns.
+         */
+        public Builder holdTime(Duration time) {
+            if (time.isNegative() || time.compareTo(Duration.ofMinutes(1)) > 0) {
+                throw new IllegalArgumentException("holdTime must be from zero to a minute, not " + time + ".");
+            }
+            holdTime = time;
+            return this;
+        }
+
         /** The coordinators' client token. White space around it is ignored, so a file's text will do. */
         public Builder token(String token) {
             credentials = credentials.withToken(token);
@@ -406,8 +420,8 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
         }
 
         public Tenon build() {
-            ClientSettings settings =
-                    new ClientSettings(addresses, reconnectWait, rollbackWait, joinWait, readWait, credentials);
+            ClientSettings settings = new ClientSettings(
+                    addresses, reconnectWait, rollbackWait, joinWait, readWait, holdTime, credentials);
             return new Tenon(new Client(settings, new PublicExceptionFactory()), this);
         }
     }

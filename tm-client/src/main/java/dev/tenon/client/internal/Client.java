@@ -24,6 +24,7 @@ public final class Client {
     private final List<Runnable> entryChecks = new CopyOnWriteArrayList<>();
     private final Map<Object, Object> wrappers = Collections.synchronizedMap(new IdentityHashMap<>());
     private final ResourceRegistry resources;
+    private final HoldWatch holds;
     private volatile ScopeObserver scopeObserver = () -> ScopeObserver.Visit.NONE;
 
     public Client(ClientSettings settings, ExceptionFactory exceptions) {
@@ -31,6 +32,7 @@ public final class Client {
         this.exceptions = exceptions;
         connection = new CoordinatorConnection(settings, exceptions);
         resources = new ResourceRegistry(connection);
+        holds = new HoldWatch(settings.holdTime());
         connection.start(resources);
     }
 
@@ -81,6 +83,10 @@ public final class Client {
 
     public void removeUndoListener(UndoListener listener) {
         resources.undoListeners.remove(listener);
+    }
+
+    public HoldWatch holds() {
+        return holds;
     }
 
     public ThreadContext context() {

@@ -11,4 +11,5 @@ public record ClientSettings(
         Duration rollbackWait,
         Duration joinWait,
         Duration readWait,
+        Duration holdTime,
         ClientCredentials credentials) {}

@@ -4,13 +4,12 @@ import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.ScopedLock;
 import dev.tenon.proto.internal.Wire;
 import java.time.Duration;
-import java.util.LinkedHashSet;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.locks.Condition;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,15 +17,6 @@ import org.jspecify.annotations.Nullable;
  * overtakes phase one. Once it has ended, or can only roll back, new work gets a {@code TenonException}. Thread-safe.
  */
 public final class Participant implements LockOwner {
-    /** The only moves are from ACTIVE to ENDED, and from ACTIVE through ROLLBACK_ONLY to ROLLED_BACK. */
-    private enum State {
-        ACTIVE,
-        /** Phase one succeeded. The outcome depends on the other participants and the coordinator. */
-        ENDED,
-        ROLLBACK_ONLY,
-        ROLLED_BACK
-    }
-
     private final Client client;
     private final RawXid xid;
     private final boolean initiator;
@@ -39,16 +29,14 @@ public final class Participant implements LockOwner {
     private final List<Preparable> preparables = new CopyOnWriteArrayList<>();
     private final Set<String> lockedResources = new CopyOnWriteArraySet<>();
     private final AtomicLong describedBytes = new AtomicLong();
+    private final HeldCommits held;
     private volatile boolean mayHaveRegistered;
+    private volatile boolean needsNoJoin;
 
     // The lock guards changes to the rest.
     private final ScopedLock lock = new ScopedLock();
-    private final Condition phaseOneChanged = lock.newCondition();
-    private final Set<PhaseOneOperation> openOperations = new LinkedHashSet<>();
+    private final PhaseOneProgress progress = new PhaseOneProgress(lock);
     private final DeferredBranches deferred;
-    private volatile State state = State.ACTIVE;
-    private String rollbackOnlyReason = "";
-    private @Nullable Throwable rollbackOnlyCause;
 
     /** Once others can know the xid, their sends may come between ours, so ours register as they happen. */
     private boolean xidShared;
@@ -64,6 +52,10 @@ public final class Participant implements LockOwner {
         this.dirtyReads = dirtyReads;
         deferred = new DeferredBranches(xid);
         xidShared = !initiator;
+        held = new HeldCommits(client.holds(), progress);
+        if (initiator) {
+            held.allow();
+        }
     }
 
     /** Has no side effect, unlike {@link #shareXid}. */
@@ -71,10 +63,14 @@ public final class Participant implements LockOwner {
         return xid;
     }
 
-    /** The xid, for a caller who may pass it on. Deferred messages that have an order to keep are registered first. */
+    /**
+     * The xid, for a caller who may pass it on. Held commits, and deferred messages that have an order to keep, are
+     * registered first.
+     */
     public RawXid shareXid() {
+        held.stop();
         try (ScopedLock locked = lock.acquire()) {
-            boolean first = !xidShared && state == State.ACTIVE;
+            boolean first = !xidShared && progress.isActive();
             xidShared = true;
             if (first && deferred.hasLanes()) {
                 registerDeferred();
@@ -90,7 +86,7 @@ public final class Participant implements LockOwner {
 
     /** Whether it has begun to commit, leave or roll back. Until then, none of its branches can have committed. */
     public boolean hasEnded() {
-        return state == State.ENDED || state == State.ROLLED_BACK;
+        return progress.hasEnded();
     }
 
     /** An estimate of the time until the transaction times out; zero once it has. */
@@ -105,11 +101,28 @@ public final class Participant implements LockOwner {
 
     /** Its thread turns to other work, whose writes must not count as read by what came before. */
     void suspended() {
+        held.release();
         reads.sendInBackground();
     }
 
-    public PendingTasks tasks() {
-        return tasks;
+    /** Counts a task that another thread will run, and which may read all that this one writes. */
+    public PendingTasks.Task handOverTask() {
+        held.stop();
+        return tasks.add();
+    }
+
+    public HeldCommits held() {
+        return held;
+    }
+
+    /** Lets a join hold local commits. Only for one whose xid the application must ask for, if it wants to pass it on. */
+    public void allowHolding() {
+        held.allow();
+    }
+
+    /** Makes ordinary branches of its held commits, for work that might miss them. */
+    public void releaseHeld() {
+        held.release();
     }
 
     public PendingCallbacks callbacks() {
@@ -135,6 +148,7 @@ public final class Participant implements LockOwner {
 
     /** Has the work prepared or aborted when this participant ends. */
     public void prepareAtEnd(Preparable work) {
+        held.stop();
         locked(() -> {
             requireActive();
             preparables.add(work);
@@ -167,10 +181,15 @@ public final class Participant implements LockOwner {
 
     /** Waits for phase one and commits, as the initiator. */
     public void commit() {
-        Wire.Closing closing = endPhaseOne();
+        awaitTasks();
+        Ending ending = endPhaseOne();
+        if (!ending.held.isEmpty()) {
+            decideByHeldCommit(ending);
+            return;
+        }
         Wire.Response response;
         try {
-            response = requests.commit(closing);
+            response = requests.commit(ending.closing);
         } catch (RuntimeException noAnswer) {
             throw outcomeUnknown(String.valueOf(noAnswer.getMessage()), noAnswer);
         }
@@ -185,7 +204,9 @@ public final class Participant implements LockOwner {
 
     /** Waits for phase one and closes the join as a success. */
     public void leave() {
-        Wire.Closing closing = endPhaseOne();
+        awaitTasks();
+        releaseHeldToLeave();
+        Wire.Closing closing = endPhaseOne().closing;
         boolean onlyRead = !mayHaveRegistered && closing.getBranchesCount() == 0;
         if (onlyRead && closing.getReadsCount() == 0) {
             return;
@@ -224,7 +245,8 @@ public final class Participant implements LockOwner {
 
     /** Rolls the transaction back from a nested scope. The outermost one still ends this participant. */
     public Wire.Verdict rollBackWithoutEnding(String reason, @Nullable Throwable cause) {
-        locked(() -> becomeRollbackOnly(reason, cause));
+        progress.fail(reason, cause);
+        held.rollBack();
         return requests.requireSuccess(requests.rollBack(reason, Duration.ZERO, List.of()))
                 .getVerdict();
     }
@@ -250,11 +272,14 @@ public final class Participant implements LockOwner {
 
     void register(ServedResource resource, Wire.Branch branch, LockRequest locks, LockWait wait) {
         locked(this::requireActive);
-        mayHaveRegistered = true;
+        TransactionRequests sender = needsNoJoin ? requests.withoutJoin() : requests;
+        if (!needsNoJoin) {
+            mayHaveRegistered = true;
+        }
         if (locks.isEmpty()) {
-            resource.notePause(requests.register(List.of(branch)));
+            resource.notePause(sender.register(List.of(branch)));
         } else {
-            reads.sendWith(unsent -> requests.lock(resource, locks, wait, List.of(branch), unsent));
+            reads.sendWith(unsent -> sender.lock(resource, locks, wait, List.of(branch), unsent));
             lockedResources.add(resource.name());
         }
         branch.getChangesList().forEach(changes -> describedBytes.addAndGet(changes.getSerializedSize()));
@@ -263,7 +288,7 @@ public final class Participant implements LockOwner {
     void addMessage(ServedResource resource, Wire.Branch branch) {
         locked(() -> {
             deferred.add(resource, branch);
-            if (state != State.ACTIVE) {
+            if (!progress.isActive()) {
                 deferred.withdraw(branch.getId());
                 requireActive();
             }
@@ -282,12 +307,13 @@ public final class Participant implements LockOwner {
     }
 
     void operationEnded(PhaseOneOperation operation, @Nullable String failure, @Nullable Throwable cause) {
-        locked(() -> {
-            if (openOperations.remove(operation) && failure != null) {
-                becomeRollbackOnly(failure, cause);
-            }
-            phaseOneChanged.signalAll();
-        });
+        progress.ended(operation, failure == null ? null : new PhaseOneProgress.Failure(failure, cause));
+    }
+
+    boolean hold(HeldCommit commit, Runnable accepted) {
+        boolean isHeld = (initiator || !commit.isSpanning()) && held.add(commit, accepted);
+        progress.recount();
+        return isHeld;
     }
 
     private PhaseOneOperation open(ServedResource resource, String description) {
@@ -295,7 +321,7 @@ public final class Participant implements LockOwner {
         PhaseOneOperation operation = new PhaseOneOperation(client, this, resource, description);
         locked(() -> {
             requireActive();
-            openOperations.add(operation);
+            progress.opened(operation);
         });
         return operation;
     }
@@ -307,31 +333,98 @@ public final class Participant implements LockOwner {
             deferred.registered(requests.register(deferred.branches()));
         } catch (RuntimeException e) {
             // These may be other operations' messages too, so the failure is the whole participant's.
-            becomeRollbackOnly("a message could not be registered: " + e.getMessage(), e);
+            progress.fail("a message could not be registered: " + e.getMessage(), e);
             throw e;
         }
     }
 
+    /** What phase one leaves for the participant's last request. */
+    private record Ending(Wire.Closing closing, List<HeldCommit> held) {}
+
     /** Waits for phase one and ends this participant. If phase one failed, rolls back and throws. */
-    private Wire.Closing endPhaseOne() {
-        awaitTasks();
+    private Ending endPhaseOne() {
+        progress.awaitOperations(deadlineNanos);
+        List<HeldCommit> taken = progress.isActive() ? held.take() : List.of();
         Wire.Closing closing;
         try (ScopedLock locked = lock.acquire()) {
-            awaitOperations();
-            end();
+            progress.awaitOperations(deadlineNanos);
+            progress.end();
             closing = deferred.closing().addAllReads(reads.end()).build();
         }
-        if (state == State.ROLLED_BACK) {
-            throw rollBackAndExplain(rollbackOnlyReason, rollbackOnlyCause);
-        }
-        for (Preparable work : preparables) {
+        PhaseOneProgress.Failure failure = progress.failure();
+        for (Iterator<Preparable> works = preparables.iterator(); failure == null && works.hasNext(); ) {
+            Preparable work = works.next();
             try {
                 work.prepare();
             } catch (Exception e) {
-                throw rollBackAndExplain(work + " could not be prepared: " + e.getMessage(), e);
+                failure = new PhaseOneProgress.Failure(work + " could not be prepared: " + e.getMessage(), e);
             }
         }
-        return closing;
+        if (failure == null) {
+            return new Ending(closing, taken);
+        } else if (!taken.isEmpty()) {
+            taken.forEach(HeldCommit::rollBack);
+            held.ended();
+        }
+        throw rollBackAndExplain(failure.reason(), failure.cause());
+    }
+
+    private void decideByHeldCommit(Ending ending) {
+        DecidingCommit attempt = new DecidingCommit(requests, ending.held);
+        DecidingCommit.Result result = DecidingCommit.Result.FAILED;
+        try {
+            result = attempt.run(ending.closing);
+        } finally {
+            if (result != DecidingCommit.Result.REFUSED) {
+                held.ended();
+            }
+        }
+        PhaseOneProgress.Failure failure = attempt.failure();
+        switch (result) {
+            case COMMITTED -> ending.held.forEach(commit -> commit.resource().notePause(attempt.response()));
+            case REFUSED -> {
+                reads.reopen(ending.closing.getReadsList());
+                progress.reopen();
+                held.giveBack();
+                commit();
+                return;
+            }
+            case FAILED -> throw rollBackAndExplain(failure.reason(), failure.cause());
+            case IN_DOUBT -> awaitLook(failure);
+        }
+        locked(() -> deferred.registered(attempt.response()));
+    }
+
+    /** Returns if the marker is found. */
+    private void awaitLook(PhaseOneProgress.Failure failure) {
+        Wire.Decision decision;
+        try {
+            decision = requests.rollBack(failure.reason(), client.settings.rollbackWait(), List.of())
+                    .getVerdict()
+                    .getDecision();
+        } catch (RuntimeException noAnswer) {
+            decision = Wire.Decision.UNDECIDED;
+        }
+        if (decision == Wire.Decision.ROLLED_BACK) {
+            locked(deferred::forget);
+            throw client.exceptions.rolledBack(xid, failure.reason(), failure.cause());
+        } else if (decision != Wire.Decision.COMMITTED) {
+            throw outcomeUnknown("Its database has the decision, but " + failure.reason(), failure.cause());
+        }
+    }
+
+    /**
+     * A join keeps a commit from taking half of a participant's work. One local transaction is whole or absent by itself,
+     * so it registers without a join, and needs no second request to close that.
+     */
+    private void releaseHeldToLeave() {
+        try (ScopedLock locked = lock.acquire()) {
+            needsNoJoin = held.size() == 1
+                    && !mayHaveRegistered
+                    && !progress.isRunningAny()
+                    && deferred.branches().isEmpty();
+        }
+        held.stop();
     }
 
     private void awaitTasks() {
@@ -349,35 +442,17 @@ public final class Participant implements LockOwner {
         }
     }
 
-    private void awaitOperations() {
-        for (PhaseOneOperation operation : openOperations) {
-            if (operation.blocksCurrentThread()) {
-                becomeRollbackOnly(
-                        operation + " was still open. Commit it before the global transaction or the join ends.", null);
-            }
-        }
-        try {
-            while (state == State.ACTIVE && !openOperations.isEmpty()) {
-                if (phaseOneChanged.awaitNanos(deadlineNanos - System.nanoTime()) <= 0 && !openOperations.isEmpty()) {
-                    becomeRollbackOnly(openOperations.iterator().next() + " had not finished at the timeout.", null);
-                }
-            }
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            becomeRollbackOnly("the thread was interrupted while it waited for local commits and sends.", e);
-        }
-    }
-
     /** Ends this participant ahead of its rollback request, and returns how long that may wait for the undo. */
     private Duration abortLocalWork(String reason, @Nullable Throwable cause) {
         boolean awaitUndo;
         try (ScopedLock locked = lock.acquire()) {
-            becomeRollbackOnly(reason, cause);
-            end();
+            progress.fail(reason, cause);
+            progress.end();
             deferred.rollBack();
             // A local transaction that this thread has left open may hold rows that the undo needs.
-            awaitUndo = initiator && openOperations.stream().noneMatch(PhaseOneOperation::blocksCurrentThread);
+            awaitUndo = initiator && !progress.isBlockedByCurrentThread();
         }
+        held.rollBack();
         preparables.forEach(Preparable::abort);
         return awaitUndo ? client.settings.rollbackWait() : Duration.ZERO;
     }
@@ -417,28 +492,13 @@ public final class Participant implements LockOwner {
         return failure;
     }
 
-    private void becomeRollbackOnly(String reason, @Nullable Throwable cause) {
-        if (state == State.ACTIVE) {
-            rollbackOnlyReason = reason;
-            rollbackOnlyCause = cause;
-            state = State.ROLLBACK_ONLY;
-            phaseOneChanged.signalAll();
-        }
-    }
-
-    private void end() {
-        state = switch (state) {
-            case ACTIVE, ENDED -> State.ENDED;
-            case ROLLBACK_ONLY, ROLLED_BACK -> State.ROLLED_BACK;
-        };
-    }
-
     private void requireActive() {
-        if (state == State.ENDED) {
+        PhaseOneProgress.Failure failure = progress.failure();
+        if (failure != null) {
+            throw client.exceptions.rolledBack(xid, failure.reason(), failure.cause());
+        } else if (!progress.isActive()) {
             String ended = (initiator ? "it" : "this service's part in it") + " has ended.";
             throw client.exceptions.failed("Global transaction " + xid + " takes no more work: " + ended);
-        } else if (state != State.ACTIVE) {
-            throw client.exceptions.rolledBack(xid, rollbackOnlyReason, rollbackOnlyCause);
         }
     }
 

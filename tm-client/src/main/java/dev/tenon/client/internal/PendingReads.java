@@ -78,6 +78,12 @@ final class PendingReads implements ReadSink {
         return take();
     }
 
+    /** Takes back what {@link #end} returned, because the request that carried it was not the last after all. */
+    synchronized void reopen(List<Wire.Read> reads) {
+        ended = false;
+        giveBack(reads);
+    }
+
     /** Returns the request that is under way, if this read makes too many wait behind it. */
     private synchronized @Nullable CompletableFuture<?> keepAndSendIfMany(Wire.Read read) {
         boolean hadRoom = !unsent.isHalfFull();

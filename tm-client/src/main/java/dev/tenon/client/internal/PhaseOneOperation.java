@@ -19,6 +19,7 @@ public final class PhaseOneOperation implements AutoCloseable {
     private final List<Long> branchIds = new CopyOnWriteArrayList<>();
     private volatile @Nullable Thread owner = Thread.currentThread();
     private volatile boolean withdrawn;
+    private volatile boolean held;
 
     PhaseOneOperation(Client client, Participant participant, ServedResource resource, String description) {
         this.client = client;
@@ -109,6 +110,17 @@ public final class PhaseOneOperation implements AutoCloseable {
         owner = null;
     }
 
+    /**
+     * Leaves the commit of this local transaction to the participant, which may call it on another thread at once.
+     * Returns false if it must commit now. A spanning one is refused only if the transaction takes no more work.
+     */
+    public boolean hold(HeldCommit commit) {
+        return participant.hold(commit, () -> {
+            held = true;
+            detach();
+        });
+    }
+
     public Participant participant() {
         return participant;
     }
@@ -141,6 +153,10 @@ public final class PhaseOneOperation implements AutoCloseable {
     @Override
     public void close() {
         participant.operationEnded(this, description + " did not complete.", null);
+    }
+
+    boolean isHeld() {
+        return held;
     }
 
     boolean blocksCurrentThread() {

@@ -24,6 +24,7 @@ public final class PhaseTwoWork {
     private final List<Item> items;
     private volatile boolean settled;
     private volatile String trouble = "";
+    private volatile @Nullable Boolean markerFound;
 
     PhaseTwoWork(Wire.Lease lease) {
         this.lease = lease;
@@ -61,12 +62,30 @@ public final class PhaseTwoWork {
         this.trouble = Formats.clip(trouble);
     }
 
+    /** Whether its one item is a marker to look for. A resource manager is never given such work. */
+    boolean isLook() {
+        return lease.getLook();
+    }
+
+    void found(boolean marker) {
+        markerFound = marker;
+    }
+
     Wire.Report report() {
         Wire.Report.Builder report = Wire.Report.newBuilder()
                 .setLeaseId(lease.getId())
                 .setResource(lease.getResource())
                 .setSettledBatch(settled ? lease.getBatch() : 0)
                 .setTrouble(trouble);
+        Boolean found = markerFound;
+        if (found != null) {
+            Wire.Lease.Item marker = lease.getItems(0);
+            report.addLooksBuilder()
+                    .setFound(found)
+                    .getMarkerBuilder()
+                    .setXid(marker.getXid())
+                    .setId(marker.getBranchId());
+        }
         int room = PARKING_BYTES;
         for (Item item : items) {
             Wire.Report.Item mark = item.mark;

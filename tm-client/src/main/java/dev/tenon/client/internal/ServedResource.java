@@ -196,6 +196,7 @@ public final class ServedResource implements AutoCloseable {
                     .setResource(toWire())
                     .setFindsOrphans(manager instanceof OrphanFinder.Source)
                     .setFetchesPayloads(true)
+                    .setLooksForMarkers(manager instanceof MarkerFinder)
                     .setSchema(manager.schema())
                     .setRemedies(manager.remedies())
                     .setCommitSlots(manager.commitSlots())
@@ -229,7 +230,11 @@ public final class ServedResource implements AutoCloseable {
     private void finish(PhaseTwoWork work) {
         IN_PHASE_TWO.set(true);
         try {
-            manager.finish(work);
+            if (work.isLook() && manager instanceof MarkerFinder finder) {
+                work.found(finder.findsMarker(work.items().get(0).branchId()));
+            } else if (!work.isLook()) {
+                manager.finish(work);
+            }
         } catch (Exception e) {
             work.explain(e.toString());
             warn("Phase two failed and will be tried again: " + e);

@@ -35,6 +35,10 @@ public final class ThreadContext {
 
     /** Leaves the global transaction for a step that is undone by its own code, but whose reads still count. */
     public Scope enterStep(@Nullable ReadSink reads) {
+        Participant outer = participant();
+        if (outer != null) {
+            outer.releaseHeld();
+        }
         return push(new Scope(top(), null, lockScope(), reads));
     }
 

@@ -91,13 +91,24 @@ record TransactionRequests(Client client, RawXid xid, Wire.Label label, long joi
                 .setClosing(Wire.Closing.newBuilder().addAllReads(reads)));
     }
 
-    private Wire.Response commit(Wire.Commit.Builder commit) {
+    Wire.Response commit(Wire.Commit.Builder commit) {
         ClientSettings settings = client.settings;
         commit.setJoinWait(settings.joinWait().toMillis())
                 .setReadWait(settings.readWait().toMillis());
         client.context().openTransactions().forEach(open -> commit.addSuspended(open.toByteString()));
         return client.connection.sendAndWait(
                 newRequest().setCommit(commit), settings.joinWait().plus(settings.readWait()));
+    }
+
+    /** Nothing depends on this notice: without it, the coordinator has the marker looked for. */
+    void announceMarker(long marker) {
+        client.connection.sendAndForget(newRequest()
+                .setMarkerCommitted(Wire.MarkerCommitted.newBuilder().setMarker(marker)));
+    }
+
+    /** For a branch that is to open no join. */
+    TransactionRequests withoutJoin() {
+        return new TransactionRequests(client, xid, label, INITIATOR);
     }
 
     Wire.Response leave(Wire.Closing closing) {
@@ -155,7 +166,7 @@ record TransactionRequests(Client client, RawXid xid, Wire.Label label, long joi
         };
     }
 
-    private void release(List<Long> claimIds) {
+    void release(List<Long> claimIds) {
         if (!claimIds.isEmpty()) {
             client.connection.sendAndForget(
                     newRequest().setRelease(Wire.Release.newBuilder().addAllClaimIds(claimIds)));

@@ -1,6 +1,7 @@
 package dev.tenon.server.internal.core;
 
 import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.ReadMatcher;
 import dev.tenon.proto.internal.Wire;
 import java.util.ArrayDeque;
 import java.util.ArrayList;

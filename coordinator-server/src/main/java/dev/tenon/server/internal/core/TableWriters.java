@@ -1,5 +1,6 @@
 package dev.tenon.server.internal.core;
 
+import dev.tenon.proto.internal.ReadMatcher;
 import dev.tenon.proto.internal.Wire;
 import java.util.Collection;
 import java.util.Comparator;

@@ -2,6 +2,7 @@ package dev.tenon.server.internal.core;
 
 import com.google.protobuf.ByteString;
 import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.ReadMatcher;
 import dev.tenon.proto.internal.Stored;
 import dev.tenon.proto.internal.Wire;
 import java.nio.ByteBuffer;

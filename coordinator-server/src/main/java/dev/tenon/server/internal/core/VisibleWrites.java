@@ -1,5 +1,7 @@
 package dev.tenon.server.internal.core;
 
+
+import dev.tenon.proto.internal.ReadMatcher;
 import dev.tenon.proto.internal.Wire;
 import java.util.ArrayList;
 import java.util.List;

@@ -22,6 +22,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.RawXid;
+import dev.tenon.proto.internal.ReadMatcher;
 import dev.tenon.proto.internal.Wire;
 import java.util.ArrayList;
 import java.util.HashMap;

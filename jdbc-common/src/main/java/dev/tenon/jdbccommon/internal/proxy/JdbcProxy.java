@@ -53,7 +53,7 @@ public abstract class JdbcProxy<T> implements InvocationHandler {
         Object[] arguments = given == null ? NO_ARGUMENTS : given;
         Class<?> declarer = method.getDeclaringClass();
         if (declarer != Object.class && declarer != Wrapper.class) {
-            return handle(method, arguments);
+            return admit(method, arguments);
         }
         return switch (method.getName()) {
             case "equals" -> self == arguments[0];
@@ -72,6 +72,11 @@ public abstract class JdbcProxy<T> implements InvocationHandler {
     }
 
     protected abstract @Nullable Object handle(Method method, Object[] arguments) throws SQLException;
+
+    /** Sees each call before {@link #handle} does. */
+    protected @Nullable Object admit(Method method, Object[] arguments) throws SQLException {
+        return handle(method, arguments);
+    }
 
     /** Is told that the application has unwrapped the driver's own object. */
     protected void onUnwrap() {}

@@ -35,7 +35,11 @@ public final class ReadPlanner {
 
     private record Text(String sql, boolean prepared, String namespace) {}
 
-    private record Entry(Syntax syntax, ReadShape shape, ReadPlan plan, int schemaVersion, long madeAt) {}
+    private record Entry(Syntax syntax, ReadShape shape, ReadPlan plan, int schemaVersion, long madeAt) {
+        boolean isFresh(int currentVersion) {
+            return schemaVersion == currentVersion && System.nanoTime() - madeAt < LIFETIME_NANOS;
+        }
+    }
 
     private final RelationResolver relations;
     private final Cache<Text, Entry> plans = Caffeine.newBuilder()
@@ -64,9 +68,7 @@ public final class ReadPlanner {
             long since,
             ReadSink sink)
             throws SQLException {
-        MaskedSql masked = sql.length() <= MAX_MASKED_CHARS
-                ? MaskedSql.of(sql, view.settings().syntax())
-                : null;
+        MaskedSql masked = mask(sql, view.settings());
         ReadPlan plan = masked == null ? plan(view, sql, prepared) : plan(view, masked.text(), true);
         if (plan.hasUnlockedReads() && view.mayReadUncommitted()) {
             throw new StatementRefusedException(
@@ -77,12 +79,28 @@ public final class ReadPlanner {
         return new StatementReads(plan, masked == null ? parameters : masked.literals(), since, sink);
     }
 
+    /** Like {@link #prepare} under the pool's settings, for {@link StatementReads#expected} alone. Null if that needs SQL. */
+    public @Nullable StatementReads prepareIfPlanned(
+            DatabaseModel database, String sql, boolean prepared, List<@Nullable Parameter> parameters) {
+        SessionSettings settings = database.poolSettings();
+        MaskedSql masked = mask(sql, settings);
+        Entry known = plans.getIfPresent(
+                new Text(masked == null ? sql : masked.text(), prepared || masked != null, settings.namespace()));
+        return known != null && known.syntax.equals(settings.syntax()) && known.isFresh(database.schemaVersion())
+                ? new StatementReads(known.plan, masked == null ? parameters : masked.literals(), 0, read -> {})
+                : null;
+    }
+
     /** Reports what the application has learnt from writes that are taken back before their global locks are granted. */
     public void dropped(SessionView view, List<RowChange> changes, long since, ReadSink sink) {
         new ConstraintReads(
                         relations.known(view),
                         read -> sink.add(read.setSince(since).build()))
                 .ofChanges(changes);
+    }
+
+    private static @Nullable MaskedSql mask(String sql, SessionSettings settings) {
+        return sql.length() <= MAX_MASKED_CHARS ? MaskedSql.of(sql, settings.syntax()) : null;
     }
 
     private ReadPlan plan(SessionView view, String sql, boolean prepared) throws SQLException {
@@ -92,7 +110,7 @@ public final class ReadPlanner {
         long now = System.nanoTime();
         Entry known = plans.getIfPresent(text);
         Entry same = known != null && known.syntax.equals(settings.syntax()) ? known : null;
-        if (same != null && same.schemaVersion == schemaVersion && now - same.madeAt < LIFETIME_NANOS) {
+        if (same != null && same.isFresh(schemaVersion)) {
             return same.plan;
         }
         Plan statement = view.planByKnownSyntax(sql, prepared);

@@ -38,6 +38,43 @@ public final class StatementReads {
         return new StatementReads(ReadPlan.NOTHING, List.of(), 0, read -> {});
     }
 
+    /** Before it runs: the rows that it may look for, leaving out those that it would skip or would meet as duplicates. */
+    public List<Wire.Read> expected() {
+        List<Wire.Read> reads = new ArrayList<>();
+        for (TableUse use : plan.uses()) {
+            if (!use.skipsRows) {
+                reads.add((use.isLocked ? use.filter(parameters) : use.all(parameters)).build());
+            }
+        }
+        plan.wholeTables()
+                .forEach(table ->
+                        reads.add(Wire.Read.newBuilder().setTable(table).build()));
+        for (WrittenTable written : plan.written()) {
+            if (!written.table().parents().isEmpty()
+                    || !written.table().children().isEmpty()) {
+                String own = written.table().name().name();
+                written.readConstraints(parameters, true, read -> {
+                    if (!read.getTable().getTable().equalsIgnoreCase(own)) {
+                        reads.add(read.build());
+                    }
+                });
+            }
+        }
+        return reads;
+    }
+
+    /** Whether it is a write that looks at no row but the one that it names, or at none. */
+    public boolean namesItsRows() {
+        return !plan.written().isEmpty()
+                && plan.wholeTables().isEmpty()
+                && plan.uses().stream().allMatch(use -> use.isLocked && use.isSingle(parameters));
+    }
+
+    /** Whether the attempt under way has shown nothing that global locks will not guard. */
+    public boolean attemptReadNothing() {
+        return held != null && held.isEmpty();
+    }
+
     /** It has succeeded, and no global lock guards what it found or wrote. */
     public void ran() {
         addUses(List.of(), false, false);

@@ -2,6 +2,7 @@ package dev.tenon.jdbc.internal.undo.branch;
 
 import dev.tenon.client.internal.LockConflictException;
 import dev.tenon.client.internal.LockWait;
+import dev.tenon.client.internal.Participant;
 import dev.tenon.jdbc.internal.read.StatementReads;
 import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.sql.LockWaitClause;
@@ -13,9 +14,11 @@ import dev.tenon.jdbc.internal.undo.capture.StatementResult;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import dev.tenon.proto.internal.Wire;
 import java.sql.SQLException;
+import java.sql.SQLTransactionRollbackException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Runs one statement or batch as part of a branch, and settles its global locks. In auto-commit it also registers the
@@ -26,20 +29,41 @@ public final class BranchExecutor {
         ExecutionResult run() throws SQLException;
     }
 
+    private static final ExecutionResult NOTHING_TO_SHOW = ExecutionResult.ofBatch(List.of(), new long[0], null);
+
     private final SessionView view;
     private final LocalTransaction transaction;
     private final Duration lockWait;
     private final UndoBranch branch;
     private final boolean explicit;
     private final StatementRecorder recorder;
+    private final long startNanos = System.nanoTime();
+
+    /** Whether it is one write that shows the application only a count, and so can run again unnoticed. */
+    private final boolean isRepeatable;
+
+    /** Whether it runs while its transaction's earlier writes may have no global locks. */
+    private boolean followsHeld;
+
+    /** A statement that says how to wait for locks must learn their fate itself. */
+    private boolean mayBeHeld = true;
 
     /** One for each statement. */
     private final List<StatementReads> reads;
 
-    private BranchExecutor(UndoSession session, List<StatementReads> reads) throws SQLException {
+    private BranchExecutor(UndoSession session, List<StatementReads> reads, boolean isRepeatable) throws SQLException {
         this.reads = reads;
+        this.isRepeatable = isRepeatable;
         view = session.view();
         transaction = session.transaction();
+        Participant participant = session.resource().client().current();
+        // Only a write that can give way may take its rows before the earlier ones have their global locks.
+        if (isRepeatable && !transaction.mayBeOpen() && reads.get(0).namesItsRows()) {
+            HeldLocalCommit.releaseIfOn(participant, session.resource().name());
+        } else {
+            HeldLocalCommit.release(participant);
+        }
+        followsHeld = participant != null && !participant.held().isEmpty();
         lockWait = session.resource().settings().lockWait();
         branch = transaction.join(session.resource(), view.database().dialect(), session.branchReads());
         explicit = !transaction.state().isImplicit();
@@ -49,10 +73,17 @@ public final class BranchExecutor {
     public static StatementResult execute(
             UndoSession session, Plan.Captured plan, StatementRequest request, StatementReads reads)
             throws SQLException {
-        BranchExecutor executor = new BranchExecutor(session, List.of(reads));
+        BranchExecutor executor = new BranchExecutor(
+                session,
+                List.of(reads),
+                plan instanceof Plan.Write
+                        && !plan.returnsRows()
+                        && !request.keys().wanted()
+                        && LockWaitClause.of(plan) == null);
         StatementRecorder recorder = executor.recorder;
         LockWaitClause clause = LockWaitClause.of(plan);
         if (clause != null) {
+            executor.mayBeHeld = false;
             LockWaitRunner runner = new LockWaitRunner(
                     executor.view, executor.transaction, executor.branch, clause, plan, request, reads);
             return executor.run(plan instanceof Plan.Write, () -> runner.run(executor.lockWait))
@@ -68,7 +99,7 @@ public final class BranchExecutor {
     public static ExecutionResult executeBatch(UndoSession session, List<BatchRunner.Entry> entries)
             throws SQLException {
         BranchExecutor executor = new BranchExecutor(
-                session, entries.stream().map(BatchRunner.Entry::reads).toList());
+                session, entries.stream().map(BatchRunner.Entry::reads).toList(), false);
         return executor.run(
                 true, () -> new BatchRunner(executor.recorder, executor.view, executor.branch.journal()).run(entries));
     }
@@ -83,8 +114,9 @@ public final class BranchExecutor {
             if (writes) {
                 branch.beforeWrite();
             }
-            ExecutionResult result =
-                    !writes && recorder.hasNothingToLose() ? repeatUntilLocked(work) : lockHoldingRows(attempt(work));
+            ExecutionResult result = !writes && recorder.hasNothingToLose()
+                    ? repeatUntilLocked(attempt(work), work, () -> {})
+                    : lockHoldingRows(attempt(work));
             publishReads();
             transaction.statementEnded();
             return result;
@@ -101,11 +133,24 @@ public final class BranchExecutor {
     }
 
     private ExecutionResult runImplicit(boolean writes, Work work) throws SQLException {
+        boolean held = false;
         try {
             if (writes) {
                 branch.beforeWrite();
             }
-            return commit(repeatUntilLocked(work));
+            ExecutionResult result = followsHeld ? attemptBehindHeld(work) : attempt(work);
+            if (writes && mayBeHeld && transaction.mayHold()) {
+                publishReads();
+                held = transaction.holdImplicit(
+                        branch,
+                        isRepeatable ? repetition(work, result.results().get(0).count()) : null);
+            }
+            if (held) {
+                return result;
+            } else if (followsHeld) {
+                result = attemptAfterRelease(result, work);
+            }
+            return commit(repeatUntilLocked(result, work, () -> {}));
         } catch (SQLException failure) {
             // A batch or its commit may have failed because of its earlier entries.
             transaction.readChanges(0);
@@ -118,8 +163,62 @@ public final class BranchExecutor {
             branch.fail(failure);
             throw failure;
         } finally {
-            transaction.end();
+            if (!held) {
+                transaction.end();
+            }
         }
+    }
+
+    /**
+     * Earlier writes are held, and have no global locks yet. The application may be using those to keep others out, so it
+     * must learn nothing here but that this write found its row.
+     */
+    private ExecutionResult attemptBehindHeld(Work work) throws SQLException {
+        ExecutionResult result;
+        try {
+            result = attempt(work);
+        } catch (SQLException failure) {
+            if (!String.valueOf(failure.getSQLState()).startsWith("23")) {
+                throw failure;
+            }
+            return attemptAfterRelease(null, work);
+        }
+        boolean foundItsRow = !branch.journal().isEmpty() && reads.get(0).attemptReadNothing();
+        return foundItsRow ? result : attemptAfterRelease(result, work);
+    }
+
+    private ExecutionResult attemptAfterRelease(@Nullable ExecutionResult unseen, Work work) throws SQLException {
+        if (unseen != null) {
+            unseen.close();
+        }
+        transaction.reset(new SQLException("It has to wait for the transaction's earlier writes."));
+        branch.releaseLocks();
+        followsHeld = false;
+        HeldLocalCommit.release(branch.participant());
+        transaction.snapshot().restart();
+        return attempt(work);
+    }
+
+    /** The application has seen the count, so the statement may run again only to the same effect. */
+    private HeldLocalCommit.Repetition repetition(Work work, long count) {
+        Work unseen = () -> {
+            ExecutionResult again = work.run();
+            again.close();
+            long now = again.results().get(0).count();
+            if (now != count) {
+                throw new SQLTransactionRollbackException(
+                        "A write had to wait for another global transaction, and then changed " + now
+                                + " rows in place of " + count + ". Run the work again.",
+                        "40001");
+            }
+            return NOTHING_TO_SHOW;
+        };
+        return (hasRun, beforeWait) -> {
+            if (!hasRun) {
+                transaction.snapshot().restart();
+            }
+            repeatUntilLocked(hasRun ? NOTHING_TO_SHOW : attempt(unseen), unseen, beforeWait);
+        };
     }
 
     /** Its reads are held back, because one that is run again after a lock conflict has shown the application nothing. */
@@ -147,18 +246,19 @@ public final class BranchExecutor {
         }
     }
 
-    private ExecutionResult repeatUntilLocked(Work work) throws SQLException {
-        long deadline = System.nanoTime() + lockWait.toNanos();
-        while (true) {
-            ExecutionResult result = attempt(work);
+    private ExecutionResult repeatUntilLocked(ExecutionResult first, Work work, Runnable beforeWait)
+            throws SQLException {
+        long deadline = startNanos + lockWait.toNanos();
+        for (ExecutionResult result = first; ; result = attempt(work)) {
             try {
                 branch.lock(RowLocks.of(List.of(), result.rowsRead()), LockWait.none());
-                branch.beforeCommit(new SqlRunner(view.connection()), false);
+                branch.beforeCommit(new SqlRunner(view.connection()), null);
                 publishReads();
                 transaction.beforeLocalCommit();
                 return result;
             } catch (LockConflictException conflict) {
                 result.close();
+                beforeWait.run();
                 awaitLocksHoldingNoRows(result, conflict, Duration.ofNanos(deadline - System.nanoTime()));
                 transaction.snapshot().restart();
             } catch (SQLException | RuntimeException e) {

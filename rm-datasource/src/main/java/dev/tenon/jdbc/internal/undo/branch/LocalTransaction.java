@@ -40,6 +40,9 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
     /** Set in the lost states. */
     private @Nullable SQLException lossCause;
 
+    /** While it is set, the application's calls go to it first, and another thread may end the transaction. */
+    private volatile @Nullable HeldLocalCommit held;
+
     LocalTransaction(Connection connection, ApplicationSavepoints savepoints, SnapshotStart snapshot) {
         this.snapshot = snapshot;
         this.connection = connection;
@@ -59,7 +62,8 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
         UndoBranch committing = branch;
         try {
             if (committing != null) {
-                committing.beforeCommit(new SqlRunner(connection), true);
+                HeldLocalCommit.release(committing.participant());
+                committing.beforeCommit(new SqlRunner(connection), () -> {});
                 beforeLocalCommit();
             }
             Object result = call.make();
@@ -72,13 +76,20 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
             if (committing == null) {
                 throw e;
             }
-            SQLException failure =
-                    CommitFailures.translate(e, committing.journal().changes());
-            sendRollback(failure);
-            readChanges(0);
-            committing.fail(failure);
-            end();
-            throw failure;
+            throw fail(committing, e);
+        }
+    }
+
+    /** Null unless the application takes the last local transaction for committed, while it is still open. */
+    public @Nullable HeldLocalCommit held() {
+        return held;
+    }
+
+    /** Sees to it that this connection holds no commit. A failure is left for the global commit to report. */
+    public void releaseHeld() {
+        HeldLocalCommit open = held;
+        if (open != null) {
+            open.release();
         }
     }
 
@@ -132,6 +143,63 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
         return closed;
     }
 
+    /** Holds the commit that the application has asked for, if it may. */
+    boolean hold(boolean autoCommitAfter) throws SQLException {
+        UndoBranch committing = branch;
+        if (state != LocalTransactionState.RECORDING
+                || committing == null
+                || !mayHold()
+                || connection.getAutoCommit()) {
+            return false;
+        }
+        try {
+            HeldLocalCommit.release(committing.participant());
+        } catch (SQLException e) {
+            throw fail(committing, e);
+        }
+        return hold(new HeldLocalCommit(this, connection, committing, null, autoCommitAfter));
+    }
+
+    /** Holds the commit of a statement in auto-commit, if it may. After a true, leave this transaction alone. */
+    boolean holdImplicit(UndoBranch committing, HeldLocalCommit.@Nullable Repetition repetition) throws SQLException {
+        return hold(new HeldLocalCommit(this, connection, committing, repetition, true));
+    }
+
+    /** A global rollback would not undo writes that were never recorded, so a plain ROLLBACK must not either. */
+    boolean mayHold() {
+        return branch != null
+                && branch.mayHold()
+                && !unrecorded.isUnwrapped()
+                && (state.isImplicit() || !unrecorded.mayHaveWritten());
+    }
+
+    /** Commits a held transaction whose branch is registered. */
+    void commitHeld(boolean autoCommitAfter) throws SQLException {
+        endings++;
+        if (state.isImplicit()) {
+            commitImplicit();
+        } else if (autoCommitAfter) {
+            connection.setAutoCommit(true);
+        } else {
+            connection.commit();
+        }
+    }
+
+    /** Rolls back a transaction that has failed on its way to the commit, which dooms the global one. */
+    SQLException fail(UndoBranch committing, Throwable cause) {
+        SQLException failure =
+                CommitFailures.translate(cause, committing.journal().changes());
+        readChanges(0);
+        reset(failure);
+        committing.fail(failure);
+        end();
+        return failure;
+    }
+
+    void holdEnded() {
+        held = null;
+    }
+
     LocalTransactionState state() {
         return state;
     }
@@ -177,6 +245,11 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
     /** Whether a statement would run inside a transaction, as far as Tenon and the driver know. */
     boolean isOpen() throws SQLException {
         return state.isAfterBegin() || !connection.getAutoCommit();
+    }
+
+    /** Like {@link #isOpen}, also if only the server could tell. */
+    boolean mayBeOpen() throws SQLException {
+        return unrecorded.mayHaveBegunOrEnded() || isOpen();
     }
 
     /** Refuses what the server may answer with a commit, if there are recorded writes. */
@@ -269,7 +342,7 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
             move(Event.CLOSE_IMPLICIT);
         }
         if (branch != null) {
-            branch.journal().truncate(0);
+            branch.restart();
         }
     }
 
@@ -316,6 +389,15 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
         if (!state.isImplicit()) {
             end();
         }
+    }
+
+    private boolean hold(HeldLocalCommit commit) {
+        held = commit;
+        if (commit.offer()) {
+            return true;
+        }
+        held = null;
+        return false;
     }
 
     private void move(Event event) {

@@ -100,6 +100,11 @@ public final class PoolLoans {
         return ended.get();
     }
 
+    /** Whether someone is asking while more are out than ever, or as many. */
+    boolean isShort() {
+        return isAnyoneAsking() && borrowed.get() >= mostBorrowed.get();
+    }
+
     boolean isAnyoneAsking() {
         return asking.get() > 0;
     }

@@ -1,5 +1,6 @@
 package dev.tenon.jdbc.internal.undo.branch;
 
+import dev.tenon.client.internal.HeldCommit;
 import dev.tenon.client.internal.LockConflictException;
 import dev.tenon.client.internal.LockOwner;
 import dev.tenon.client.internal.LockRequest;
@@ -8,7 +9,6 @@ import dev.tenon.client.internal.LockWait;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.jdbc.internal.schema.ChangeDescription;
-import dev.tenon.jdbc.internal.schema.UndoStep;
 import dev.tenon.jdbc.internal.undo.capture.BranchLimits;
 import dev.tenon.jdbc.internal.undo.restore.UndoLog;
 import dev.tenon.jdbc.internal.undo.restore.UndoRecords;
@@ -19,6 +19,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -29,6 +30,8 @@ import org.jspecify.annotations.Nullable;
 final class UndoBranch {
     private static final Duration SCOPE_LIFETIME = Duration.ofMinutes(1);
 
+    private static final int MAX_HELD_ROWS = 100;
+
     private final UndoResource resource;
     private final @Nullable Participant participant;
     private final ChangeJournal journal = new ChangeJournal();
@@ -36,11 +39,24 @@ final class UndoBranch {
     private final Set<String> lockedEarly = new HashSet<>();
     private @Nullable PhaseOneOperation operation;
     private @Nullable LockScope scope;
-    private long recordId;
+
+    /** The row that the open local transaction has in the undo log, or zero. */
+    private long storedId;
+
+    private boolean storedMarker;
 
     UndoBranch(UndoResource resource, @Nullable Participant participant) {
         this.resource = resource;
         this.participant = participant;
+    }
+
+    UndoResource resource() {
+        return resource;
+    }
+
+    @Nullable
+    Participant participant() {
+        return participant;
     }
 
     ChangeJournal journal() {
@@ -87,25 +103,79 @@ final class UndoBranch {
         }
     }
 
+    /** Whether its commit could be held. A large one would gain nothing, and its locks might not fit in one request. */
+    boolean mayHold() {
+        return participant != null
+                && participant.equals(resource.client().current())
+                && participant.held().mayHold()
+                && journal.changes().size() <= MAX_HELD_ROWS
+                && !journal.steps().isEmpty();
+    }
+
+    boolean hold(HeldCommit commit) {
+        return operation != null && operation.hold(commit);
+    }
+
+    LockRequest locks() {
+        return RowLocks.of(journal.changes());
+    }
+
+    List<Wire.TableChanges> describe() throws SQLException {
+        long described = participant == null ? 0 : participant.describedBytes();
+        return ChangeDescription.of(journal.changes(), resource.database().names(), described);
+    }
+
     /**
      * Does all that must precede the local commit: stores the undo record, takes the locks, registers.
      *
+     * @param beforeWait null if it may not wait
      * @throws LockConflictException if it may not wait, or has waited in vain
      */
-    void beforeCommit(SqlRunner runner, boolean mayWait) throws SQLException {
-        LockRequest locks = RowLocks.of(journal.changes());
-        List<UndoStep> steps = participant == null ? List.of() : journal.steps();
-        recordId = 0;
+    void beforeCommit(SqlRunner runner, @Nullable Runnable beforeWait) throws SQLException {
+        LockRequest locks = locks();
         try {
-            storeAndRegister(runner, steps, locks, LockWait.none());
+            storeAndRegister(runner, locks, LockWait.none());
         } catch (LockConflictException conflict) {
             resource.hotRows().note(journal.entries());
-            if (!mayWait || conflict.code() == Wire.Failure.Code.DEADLOCK) {
+            if (beforeWait == null || conflict.code() == Wire.Failure.Code.DEADLOCK) {
                 throw conflict;
             }
-            LockWait wait = LockWait.holdingRows(resource.settings().lockWait());
-            storeAndRegister(runner, steps, locks, wait);
+            beforeWait.run();
+            storeAndRegister(
+                    runner, locks, LockWait.holdingRows(resource.settings().lockWait()));
         }
+    }
+
+    /**
+     * Stores the undo record, and returns its id. Each request gets a fresh one, because an earlier request that was
+     * refused may yet arrive a second time.
+     */
+    long storeRecord(SqlRunner runner) throws SQLException {
+        UndoLog undoLog = resource.database().undoLog();
+        long id = resource.client().newId();
+        if (storedId != 0 && !storedMarker) {
+            undoLog.renumber(runner, storedId, id);
+        } else {
+            deleteStored(runner);
+            undoLog.insert(runner, xid(), id, UndoRecords.encode(journal.steps()));
+        }
+        storedId = id;
+        storedMarker = false;
+        return id;
+    }
+
+    long storeMarker(SqlRunner runner) throws SQLException {
+        deleteStored(runner);
+        storedId = resource.client().newId();
+        storedMarker = true;
+        resource.database().undoLog().insertMarker(runner, xid(), storedId);
+        return storedId;
+    }
+
+    /** Its local transaction has been rolled back, and may start over. */
+    void restart() {
+        journal.truncate(0);
+        storedId = 0;
     }
 
     void committed() {
@@ -136,24 +206,25 @@ final class UndoBranch {
         }
     }
 
-    private void storeAndRegister(SqlRunner runner, List<UndoStep> steps, LockRequest locks, LockWait wait)
-            throws SQLException {
-        if (participant == null || operation == null || steps.isEmpty()) {
+    private void storeAndRegister(SqlRunner runner, LockRequest locks, LockWait wait) throws SQLException {
+        PhaseOneOperation registering = operation;
+        if (registering == null || journal.steps().isEmpty()) {
             lock(locks, wait);
             return;
         }
-        UndoLog undoLog = resource.database().undoLog();
-        long id = resource.client().newId();
-        if (recordId == 0) {
-            undoLog.insert(runner, participant.xid().toString(), id, UndoRecords.encode(steps));
-        } else {
-            undoLog.renumber(runner, recordId, id);
-        }
-        recordId = id;
-        PhaseOneOperation registering = operation;
-        List<Wire.TableChanges> changes =
-                ChangeDescription.of(journal.changes(), resource.database().names(), participant.describedBytes());
+        long id = storeRecord(runner);
+        List<Wire.TableChanges> changes = describe();
         resource.waiters().request(locks, wait, allowed -> registering.register(id, locks, allowed, changes));
+    }
+
+    private void deleteStored(SqlRunner runner) throws SQLException {
+        if (storedId != 0) {
+            resource.database().undoLog().delete(runner, storedId);
+        }
+    }
+
+    private String xid() {
+        return Objects.requireNonNull(participant).xid().toString();
     }
 
     private LockOwner owner() {
@@ -167,12 +238,14 @@ final class UndoBranch {
         return scope;
     }
 
-    private void releaseLocks() {
+    /** Gives up those that no registered write stands behind. */
+    void releaseLocks() {
         if (scope != null) {
             scope.close();
         } else {
             grants.forEach(LockOwner.Grant::release);
         }
         grants.clear();
+        lockedEarly.clear();
     }
 }

@@ -1,6 +1,7 @@
 package dev.tenon.jdbc.internal.undo.branch;
 
 import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.MarkerFinder;
 import dev.tenon.client.internal.OrphanFinder;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.PhaseTwoWork;
@@ -31,7 +32,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One database as a resource in undo-log mode: what all its connections share, and its phase two. Thread-safe. */
-public final class UndoResource implements OrphanFinder.Source, SessionView.CommittedReader, AutoCloseable {
+public final class UndoResource
+        implements OrphanFinder.Source, MarkerFinder, SessionView.CommittedReader, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(UndoResource.class);
     private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(1);
 
@@ -47,6 +49,7 @@ public final class UndoResource implements OrphanFinder.Source, SessionView.Comm
     private final FirstBorrowerGate gate;
     private final PoolLoans loans;
     private final LockWaiters waiters;
+    private final HeldRows heldRows;
     private final ServedResource served;
     private volatile @Nullable InitializedDatabase initialized;
     private volatile @Nullable PhaseTwoConnections phaseTwoConnections;
@@ -61,6 +64,7 @@ public final class UndoResource implements OrphanFinder.Source, SessionView.Comm
         gate = new FirstBorrowerGate(this::isCallerInScope, this::keepPhaseTwoConnectionIfInitialized);
         loans = new PoolLoans(borrowed, settings.lockWait());
         waiters = new LockWaiters(client, loans, settings.lockWait());
+        heldRows = new HeldRows(this, client.holds());
         ready.thenRun(started::countDown);
         served = client.serve(this);
     }
@@ -90,6 +94,11 @@ public final class UndoResource implements OrphanFinder.Source, SessionView.Comm
             new UndoPhaseTwo(database().model(), database().undoLog(), runner).finish(work);
             return true;
         });
+    }
+
+    @Override
+    public boolean findsMarker(long marker) throws SQLException {
+        return phaseTwoConnections().use(runner -> database().undoLog().findsMarker(runner, marker));
     }
 
     /** A commit only deletes the undo record. Nothing waits for that, and one DELETE takes many. */
@@ -128,6 +137,7 @@ public final class UndoResource implements OrphanFinder.Source, SessionView.Comm
     /** Borrows a connection from the pool for the application. */
     public Connection lend(FirstBorrowerGate.Borrowing fromPool, Function<PoolLoans.Loan, Connection> proxy)
             throws SQLException {
+        HeldLocalCommit.releaseIfOn(client.current(), name);
         return gate.admit(() -> proxy.apply(loans.take(borrower(), fromPool)));
     }
 
@@ -149,6 +159,14 @@ public final class UndoResource implements OrphanFinder.Source, SessionView.Comm
 
     LeftOpenSnapshots leftOpen() {
         return leftOpen;
+    }
+
+    HeldRows heldRows() {
+        return heldRows;
+    }
+
+    boolean isPoolShort() {
+        return loans.isShort();
     }
 
     LockWaiters waiters() {

@@ -80,10 +80,10 @@ public final class UndoSession {
             throws SQLException {
         ReadSink sink = resource.client().reads();
         if (sink == null) {
-            return StatementReads.none();
+            return unvalidated(sql, prepared, parameters);
         }
         try {
-            return resource.database()
+            StatementReads reads = resource.database()
                     .reads()
                     .prepare(
                             view(),
@@ -92,6 +92,8 @@ public final class UndoSession {
                             parameters,
                             transaction.snapshot().since(),
                             sink);
+            resource.heldRows().awaitFor(reads);
+            return reads;
         } catch (SQLException failure) {
             transaction.statementFailed(failure, view().database().dialect());
             throw failure;
@@ -102,14 +104,23 @@ public final class UndoSession {
     public StatementReads stepReads(String sql, boolean prepared, List<@Nullable Parameter> parameters)
             throws SQLException {
         if (resource.client().context().stepReads() == null) {
-            return StatementReads.none();
+            return unvalidated(sql, prepared, parameters);
         }
         transaction.beforeStatement();
         return reads(sql, prepared, parameters);
     }
 
+    /**
+     * Commits what this thread's transaction holds, before work that could miss it, or that could not be taken back if
+     * it turned out to have overtaken a global lock.
+     */
+    public void releaseHeld() throws SQLException {
+        HeldLocalCommit.release(resource.client().current());
+    }
+
     /** Runs a query that the driver makes. Its SQL is not known, so it counts as reading every table. */
     public @Nullable Object runDriversQuery(DriverCall call) throws SQLException {
+        transaction.releaseHeld();
         driverMayQuery();
         return UnguardedReads.run(List.of(reads("UNKNOWN", false, List.of())), call);
     }
@@ -186,7 +197,7 @@ public final class UndoSession {
     }
 
     public @Nullable Object commit(DriverCall call) throws SQLException {
-        return ended(transaction.commit(call));
+        return commitOrHold(call, false);
     }
 
     public @Nullable Object rollback(DriverCall call) throws SQLException {
@@ -195,7 +206,7 @@ public final class UndoSession {
 
     public @Nullable Object setAutoCommit(boolean on, DriverCall call) throws SQLException {
         if (on && !connection.getAutoCommit()) {
-            return commit(call);
+            return commitOrHold(call, true);
         }
         if (!on && view != null) {
             transaction.leavingAutoCommit();
@@ -221,6 +232,7 @@ public final class UndoSession {
 
     /** The application has got hold of one of the driver's own objects. */
     public void unwrapped() {
+        transaction.releaseHeld();
         transaction.unrecorded().unwrapped();
     }
 
@@ -262,6 +274,19 @@ public final class UndoSession {
             settingsChanged();
         }
         return view;
+    }
+
+    private StatementReads unvalidated(String sql, boolean prepared, List<@Nullable Parameter> parameters) {
+        if (view != null) {
+            resource.heldRows().awaitFor(view, sql, prepared, parameters);
+        }
+        return StatementReads.none();
+    }
+
+    /** A rollback must not take back a setting that the application takes for committed, so that is never held. */
+    private @Nullable Object commitOrHold(DriverCall call, boolean autoCommitAfter) throws SQLException {
+        boolean held = endingsAtChange != transaction.endings() && transaction.hold(autoCommitAfter);
+        return ended(held ? null : transaction.commit(call));
     }
 
     private SessionView newView(InitializedDatabase known) {

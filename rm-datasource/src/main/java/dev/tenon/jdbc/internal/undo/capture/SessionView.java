@@ -43,6 +43,14 @@ public final class SessionView {
         runner = new SqlRunner(connection, statement -> noteQuery(), this.catalogueReader);
     }
 
+    /** For planning on a connection that is not the application's. It takes the pool's settings for granted. */
+    public static SessionView asThePoolGivesIt(
+            DatabaseModel database, Connection connection, CommittedReader otherSessions) {
+        SessionView view = new SessionView(database, connection, otherSessions, new SqlRunner(connection)::list);
+        view.settings = database.poolSettings();
+        return view;
+    }
+
     SqlRunner.@Nullable CatalogueReader catalogueReader() {
         return catalogueReader;
     }

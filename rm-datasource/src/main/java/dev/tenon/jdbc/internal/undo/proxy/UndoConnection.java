@@ -2,6 +2,7 @@ package dev.tenon.jdbc.internal.undo.proxy;
 
 import dev.tenon.jdbc.internal.pool.PoolAdapter;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
+import dev.tenon.jdbc.internal.undo.branch.HeldLocalCommit;
 import dev.tenon.jdbc.internal.undo.branch.PoolLoans;
 import dev.tenon.jdbc.internal.undo.branch.UndoResource;
 import dev.tenon.jdbc.internal.undo.branch.UndoSession;
@@ -26,6 +27,14 @@ public final class UndoConnection extends ConnectionProxy {
     public UndoConnection(UndoResource resource, PoolLoans.Loan loan) {
         super(loan.connection());
         session = new UndoSession(resource, loan);
+    }
+
+    @Override
+    protected @Nullable Object admit(Method method, Object[] arguments) throws SQLException {
+        HeldLocalCommit held = session.transaction().held();
+        return held == null
+                ? handle(method, arguments)
+                : held.onConnectionCall(method.getName(), arguments, () -> handle(method, arguments));
     }
 
     @Override
@@ -90,6 +99,7 @@ public final class UndoConnection extends ConnectionProxy {
 
     @Override
     protected @Nullable Object writeRow(String methodName, DriverCall call) throws SQLException {
+        session.transaction().releaseHeld();
         if (session.mustPlan()) {
             throw new StatementRefusedException(
                     "ResultSet." + methodName,

@@ -7,6 +7,7 @@ import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.undo.branch.BatchRunner;
 import dev.tenon.jdbc.internal.undo.branch.BranchExecutor;
+import dev.tenon.jdbc.internal.undo.branch.HeldLocalCommit;
 import dev.tenon.jdbc.internal.undo.branch.UndoSession;
 import dev.tenon.jdbc.internal.undo.capture.ExecutionResult;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
@@ -54,6 +55,14 @@ final class UndoStatement extends StatementProxy {
         this.connection = connection;
         session = connection.session;
         preparedKeys = preparedSql == null ? Keys.NONE : keys(factory.arguments());
+    }
+
+    @Override
+    protected @Nullable Object admit(Method method, Object[] arguments) throws SQLException {
+        HeldLocalCommit held = session.transaction().held();
+        return held == null
+                ? handle(method, arguments)
+                : held.onStatementCall(method.getName(), () -> handle(method, arguments));
     }
 
     @Override
@@ -125,6 +134,7 @@ final class UndoStatement extends StatementProxy {
         }
         Plan plan = session.plan(sql, prepared);
         if (!(plan instanceof Plan.Captured captured)) {
+            session.releaseHeld();
             reads = session.reads(sql, prepared, parameters);
             return reads.watch(session.runUncaptured(plan, reads, call));
         }
@@ -134,13 +144,15 @@ final class UndoStatement extends StatementProxy {
             throw new SQLException(name + " does not suit this statement. Nothing was changed. Use execute.", "07003");
         }
         beforeCapture(sql, prepared);
+        // A held statement may run again after the application has set other values.
+        List<@Nullable Parameter> values = new ArrayList<>(parameters);
         StatementRequest request = request(
                 sql,
                 prepared,
-                prepared ? parameters : List.of(),
+                prepared ? values : List.of(),
                 prepared ? preparedKeys : keys(arguments),
                 name.endsWith("Update"));
-        reads = session.reads(sql, prepared, parameters);
+        reads = session.reads(sql, prepared, values);
         results = new CapturedResults(
                 connection, proxy(), List.of(BranchExecutor.execute(session, captured, request, reads)));
         return reads.watch(results.returnValueOf(name));

@@ -48,6 +48,34 @@ public final class UndoLog {
         }
     }
 
+    /** Inserts the row whose commit decides a global transaction. Phase two deletes it like a record. */
+    public void insertMarker(SqlRunner runner, String xid, long marker) throws SQLException {
+        insert(runner, xid, marker, UndoRecords.marker());
+    }
+
+    /** Takes back a record or a marker that is not committed yet. */
+    public void delete(SqlRunner runner, long branchId) throws SQLException {
+        runner.update(dialect.deleteByKey(table) + " WHERE branch_id = " + branchId);
+    }
+
+    /** Waits for the local transaction that inserted the marker, and returns whether it committed. */
+    public boolean findsMarker(SqlRunner runner, long marker) throws SQLException {
+        dialect.prepareTransaction(runner);
+        boolean found;
+        try {
+            found = !lockAndRead(runner, marker).isEmpty();
+        } catch (SQLException e) {
+            throw runner.connection().isValid(1)
+                    ? new SQLException(
+                            "The deciding local transaction seems to be still open: " + e.getMessage(),
+                            e.getSQLState(),
+                            e)
+                    : e;
+        }
+        runner.connection().rollback();
+        return found;
+    }
+
     /** Gives a record that is not committed yet to another branch. */
     public void renumber(SqlRunner runner, long from, long to) throws SQLException {
         runner.update(Sql.of("UPDATE " + table + " SET branch_id = ? WHERE branch_id = ?", to, from));

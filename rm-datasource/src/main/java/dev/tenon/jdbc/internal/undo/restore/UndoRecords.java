@@ -22,7 +22,19 @@ public final class UndoRecords {
     static final int VERSION = 1;
     private static final int VERSION_TAG = Undo.Record.VERSION_FIELD_NUMBER << 3;
 
+    /** A release that knows no markers leaves them alone, and does not take them for damaged records. */
+    private static final int MARKER_VERSION = 2;
+
     private UndoRecords() {}
+
+    static ByteString marker() {
+        return Undo.Record.newBuilder()
+                .setVersion(MARKER_VERSION)
+                .setMarker(true)
+                .setWrittenAt(System.currentTimeMillis())
+                .build()
+                .toByteString();
+    }
 
     /** The steps come in the order to undo them. */
     public static ByteString encode(List<UndoStep> steps) {

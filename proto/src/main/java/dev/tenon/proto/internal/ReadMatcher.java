@@ -1,6 +1,6 @@
-package dev.tenon.server.internal.core;
+package dev.tenon.proto.internal;
 
-import dev.tenon.proto.internal.Wire;
+
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
@@ -9,9 +9,9 @@ import java.util.function.IntConsumer;
 import java.util.function.IntUnaryOperator;
 
 /** Tells which changes may have altered one read's result. When in doubt, they may. */
-final class ReadMatcher {
+public final class ReadMatcher {
     /** Bounds the time that one request's reads take. Once it is spent, a read meets every change to its table. */
-    static final class Budget {
+    public static final class Budget {
         private static final long COMPARISONS = 4_000_000;
 
         private long left = COMPARISONS;
@@ -30,7 +30,7 @@ final class ReadMatcher {
 
     private final int[] usedColumns;
 
-    ReadMatcher(Wire.Read read, Budget budget) {
+    public ReadMatcher(Wire.Read read, Budget budget) {
         this.read = read;
         this.budget = budget;
         values = read.getEqualitiesList().stream()
@@ -40,7 +40,7 @@ final class ReadMatcher {
     }
 
     /** The entries of a map by table name that may concern this read. */
-    <T> Collection<T> candidates(Map<String, T> byTableName) {
+    public <T> Collection<T> candidates(Map<String, T> byTableName) {
         String name = read.getTable().getTable();
         if (name.isEmpty()) {
             return byTableName.values();
@@ -49,12 +49,12 @@ final class ReadMatcher {
         return one == null ? List.of() : List.of(one);
     }
 
-    List<Wire.Read.Equality> equalities() {
+    public List<Wire.Read.Equality> equalities() {
         return read.getEqualitiesList();
     }
 
     /** Gives each value that the column has in these changes, and zero if it may have any. */
-    static void forEachValue(Wire.TableChanges changes, int column, IntConsumer visitor) {
+    public static void forEachValue(Wire.TableChanges changes, int column, IntConsumer visitor) {
         int position = position(changes, column);
         if (position < 0 || changes.getRowsCount() == 0) {
             visitor.accept(0);
@@ -70,11 +70,11 @@ final class ReadMatcher {
         }
     }
 
-    long since() {
+    public long since() {
         return read.getSince();
     }
 
-    boolean meets(Wire.TableChanges changes) {
+    public boolean meets(Wire.TableChanges changes) {
         if (!covers(read.getTable().getTable(), changes.getTable().getTable())
                 || !covers(read.getTable().getDatabase(), changes.getTable().getDatabase())
                 || !covers(read.getTable().getSchema(), changes.getTable().getSchema())) {
