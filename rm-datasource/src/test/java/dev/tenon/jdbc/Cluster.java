@@ -55,8 +55,14 @@ final class Cluster implements AutoCloseable {
                 .pollInSameThread();
     }
 
+    /** It holds no commit, since the rollback of a held one would not test the undo. */
     static Tenon connect(String address) {
+        return connect(address, Duration.ZERO);
+    }
+
+    static Tenon connect(String address, Duration holdTime) {
         return Tenon.builder()
+                .holdTime(holdTime)
                 .address(address)
                 .reconnectWait(PATIENCE)
                 .rollbackWait(PATIENCE)
