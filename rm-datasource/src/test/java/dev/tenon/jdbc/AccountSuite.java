@@ -39,7 +39,7 @@ abstract class AccountSuite extends DatabaseSuite {
     @BeforeEach
     void wrapAccounts() throws SQLException {
         sandbox.reset(List.of(), ACCOUNTS);
-        tenon = cluster.tenon();
+        tenon = client();
         name = Cluster.freshName();
         tripwire = new Tripwire();
         pool = closeLater(sandbox.database().pool(POOL_SIZE));
@@ -53,6 +53,10 @@ abstract class AccountSuite extends DatabaseSuite {
         while (!opened.isEmpty()) {
             opened.pop().close();
         }
+    }
+
+    Tenon client() {
+        return cluster.tenon();
     }
 
     <T extends AutoCloseable> T closeLater(T resource) {

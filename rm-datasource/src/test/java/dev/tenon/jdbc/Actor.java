@@ -51,6 +51,11 @@ final class Actor implements AutoCloseable {
         call(Executors.callable(() -> cluster.commit(transaction)));
     }
 
+    /** For work that is already on its thread. */
+    void commitHere() {
+        cluster.commit(transaction);
+    }
+
     void rollBack() throws Exception {
         call(Executors.callable(() -> cluster.rollBack(transaction)));
     }

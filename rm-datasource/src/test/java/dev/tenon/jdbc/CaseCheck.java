@@ -85,7 +85,7 @@ final class CaseCheck {
         // On some SQL the firewall itself breaks, which Druid may report as just "Error".
         Throwable cause = byFirewall.getCause() instanceof NullPointerException broken ? broken : byFirewall;
         try (Pool pool = freshPool();
-                TenonDataSource proxy = wrap(pool.source());
+                TenonDataSource proxy = wrap(tenon, pool.source());
                 GlobalTransaction transaction = tenon.begin()) {
             assertThatThrownBy(() -> work(proxy))
                     .as("%s: work that the firewall refuses", mode)
@@ -98,7 +98,7 @@ final class CaseCheck {
     /** Returns false if the work was rightly refused. */
     private boolean rollsBack(List<String> expected) throws SQLException {
         try (Pool pool = freshPool();
-                TenonDataSource proxy = wrap(pool.source());
+                TenonDataSource proxy = wrap(tenon, pool.source());
                 GlobalTransaction transaction = tenon.begin()) {
             State initial = state();
             List<String> transcript;
@@ -143,9 +143,11 @@ final class CaseCheck {
     }
 
     private void commits(List<String> expected, State bare) throws SQLException {
+        // The rollback has shown how ordinary branches behave.
+        Tenon client = cluster.holding();
         try (Pool pool = freshPool();
-                TenonDataSource proxy = wrap(pool.source());
-                GlobalTransaction transaction = tenon.begin()) {
+                TenonDataSource proxy = wrap(client, pool.source());
+                GlobalTransaction transaction = client.begin()) {
             List<String> transcript = work(proxy);
             cluster.commit(transaction);
             compare(transcript, expected);
@@ -225,8 +227,8 @@ final class CaseCheck {
         return poolKind.open(sandbox.database().with(settings), 3, sqlCase.session);
     }
 
-    private TenonDataSource wrap(DataSource pool) {
-        return TenonDataSource.builder(tenon, Cluster.freshName(), pool)
+    private TenonDataSource wrap(Tenon client, DataSource pool) {
+        return TenonDataSource.builder(client, Cluster.freshName(), pool)
                 .acceptTriggers(sqlCase.acceptTriggers.toArray(String[]::new))
                 .build();
     }

@@ -44,6 +44,8 @@ final class Cluster implements AutoCloseable {
     private final InProcessCoordinator coordinator = InProcessCoordinator.start();
     private final Tenon tenon = connect(coordinator.address());
 
+    private final Tenon holding = connect(coordinator.address(), Duration.ofMinutes(1));
+
     static String freshName() {
         return "resource-" + UUID.randomUUID();
     }
@@ -76,6 +78,11 @@ final class Cluster implements AutoCloseable {
 
     Tenon tenon() {
         return tenon;
+    }
+
+    /** A client whose held commits do not run out of time during a test. */
+    Tenon holding() {
+        return holding;
     }
 
     Wire.Census census() {
@@ -123,6 +130,7 @@ final class Cluster implements AutoCloseable {
     @Override
     public void close() {
         tenon.close();
+        holding.close();
         coordinator.close();
     }
 }

@@ -9,6 +9,7 @@ import dev.tenon.client.Tenon;
 import dev.tenon.client.TransactionOptions;
 import java.io.IOException;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -48,7 +49,7 @@ class RandomHistoryTest extends AccountSuite {
         bare = closeLater(sandbox.database().pool(CONNECTIONS));
         services.clear();
         for (Tenon client :
-                List.of(tenon, closeLater(Cluster.connect(cluster.coordinator().address())))) {
+                List.of(tenon, closeLater(Cluster.connect(cluster.coordinator().address(), Duration.ofMillis(5))))) {
             TenonDataSource wrapped = TenonDataSource.builder(
                             client, name, closeLater(sandbox.database().pool(CONNECTIONS)))
                     .lockWait(Cluster.PATIENCE)

@@ -60,6 +60,7 @@ abstract class ShopSuite extends DatabaseSuite {
                 .address(cluster.coordinator().address())
                 .rollbackWait(Cluster.PATIENCE)
                 .readWait(Duration.ofMillis(1))
+                .holdTime(Duration.ZERO)
                 .build();
         pool = sandbox.database().pool(4);
         name = Cluster.freshName();

@@ -41,6 +41,8 @@ final class Tripwire {
     }
 
     private final AtomicReference<Trap> trap = new AtomicReference<>();
+    private final AtomicReference<Executable> afterCommit = new AtomicReference<>();
+    private volatile Thread committer;
 
     @SuppressWarnings("ThreadLocalUsage") // Each tripwire has its own, and empties it.
     private final ThreadLocal<List<String>> sent = new ThreadLocal<>();
@@ -63,8 +65,14 @@ final class Tripwire {
         return pause;
     }
 
+    /** Runs the action once, when this thread's next commit has reached the database. */
+    void afterCommit(Executable action) {
+        committer = Thread.currentThread();
+        afterCommit.set(action);
+    }
+
     boolean isSet() {
-        return trap.get() != null;
+        return trap.get() != null || afterCommit.get() != null;
     }
 
     private Object watched(Class<?> type, Object real, String prepared) {
@@ -73,9 +81,11 @@ final class Tripwire {
                 return self == arguments[0];
             }
             String sql = arguments != null && arguments[0] instanceof String text ? text : prepared;
-            if (method.getName().startsWith("execute")) {
+            boolean executes = method.getName().startsWith("execute");
+            boolean commits = executes ? sql.equals("COMMIT") : commits(real, method, arguments);
+            if (executes) {
                 trip(sql);
-            } else if (commits(real, method, arguments)) {
+            } else if (commits) {
                 trip("COMMIT");
             }
             Object result;
@@ -83,6 +93,10 @@ final class Tripwire {
                 result = method.invoke(real, arguments);
             } catch (InvocationTargetException failure) {
                 throw failure.getCause();
+            }
+            Executable next = commits && Thread.currentThread().equals(committer) ? afterCommit.getAndSet(null) : null;
+            if (next != null) {
+                next.execute();
             }
             Class<?> returned = method.getReturnType();
             boolean leadsToSql = returned == Connection.class || Statement.class.isAssignableFrom(returned);

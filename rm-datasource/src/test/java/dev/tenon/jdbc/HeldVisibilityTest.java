@@ -1,0 +1,166 @@
+package dev.tenon.jdbc;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tenon.client.GlobalTransaction;
+import dev.tenon.client.Propagation;
+import dev.tenon.client.TransactionOptions;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.FutureTask;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Whoever could have read a local commit still can, although it is held. */
+@ParameterizedClass(name = "{0}")
+@MethodSource("dev.tenon.jdbc.Target#onePerEngine")
+class HeldVisibilityTest extends TwoBanksSuite {
+    @Test
+    void aSecondConnectionSeesItEvenIfItWasOpenBefore() throws Exception {
+        assertUndone(() -> {
+            try (Connection second = source.getConnection()) {
+                localTransaction(ADD_ONE);
+                assertThat(balances()).startsWith(10);
+                assertThat(query(second, FIRST_BALANCE)).containsExactly("11");
+                autoCommit(ADD_ONE);
+                update(second, ADD_ONE);
+                assertThat(read()).containsExactly("13");
+            }
+        });
+    }
+
+    @Test
+    void aCalleeSeesWritesFromBeforeAndAfterItsXidWasAskedFor() throws Exception {
+        assertUndone(() -> {
+            autoCommit(ADD_ONE);
+            assertThat(tenon.current()).isPresent();
+            assertThat(balances()).startsWith(11);
+            localTransaction(ADD_ONE);
+            assertThat(balances()).startsWith(12);
+        });
+    }
+
+    @Test
+    void aTaskAndASuspensionSeeIt() throws Exception {
+        assertUndone(() -> {
+            autoCommit(ADD_ONE);
+            tenon.run(
+                    TransactionOptions.defaults().withPropagation(Propagation.NOT_SUPPORTED),
+                    () -> assertThat(balances()).startsWith(11));
+            autoCommit(ADD_ONE);
+            FutureTask<List<Integer>> task = new FutureTask<>(this::balances);
+            new Thread(tenon.wrap(task)).start();
+            assertThat(Actor.result(task)).startsWith(12);
+        });
+    }
+
+    @Test
+    void aThreadThatWasHandedNothingWaitsForTheRowsThatItReads() throws Exception {
+        tenon.run(() -> {
+            autoCommit(ADD_ONE);
+            assertThat(read()).containsExactly("11");
+        });
+        try (GlobalTransaction transaction = tenon.begin()) {
+            autoCommit("INSERT INTO account VALUES (4, 'di', 7)");
+            FutureTask<List<String>> reader =
+                    new FutureTask<>(() -> read("SELECT balance FROM account WHERE holder = 'di'"));
+            Thread thread = new Thread(reader);
+            thread.start();
+            Cluster.eventually()
+                    .until(() -> reader.isDone()
+                            || Arrays.toString(thread.getStackTrace()).contains("awaitEnd"));
+            transaction.commit();
+            assertThat(Actor.result(reader)).containsExactly("7");
+        }
+    }
+
+    @Test
+    void theTimerCommitsItForReadersThatTenonCannotSee() throws Exception {
+        Instance stock = instance(cluster.coordinator().address(), Duration.ofMillis(5));
+        try (GlobalTransaction transaction = stock.tenon().begin()) {
+            autoCommit(stock.first(), ADD_ONE);
+            Cluster.eventually().until(() -> balances().get(0) == 11);
+            autoCommit(stock.second(), ADD_ONE);
+            transaction.rollback();
+        }
+        assertSettledAt(10, 10);
+    }
+
+    @Test
+    void itGivesItsConnectionBackWhenThePoolRunsShort() throws Exception {
+        List<Actor> holders = new ArrayList<>();
+        for (int id = 4; id < 4 + 2 * POOL_SIZE; id++) {
+            holders.add(holding("INSERT INTO account VALUES (" + id + ", 'x', 1)"));
+        }
+        for (Actor holder : holders) {
+            holder.commit();
+        }
+        assertThat(balances()).hasSize(3 + 2 * POOL_SIZE);
+    }
+
+    @Test
+    void theConnectionBehavesAsIfItHadCommitted() throws Exception {
+        assertCommitted(() -> {
+            Connection connection = source.getConnection();
+            Statement statement = connection.createStatement();
+            connection.setAutoCommit(false);
+            statement.executeUpdate(ADD_ONE);
+            connection.commit();
+            connection.rollback();
+            connection.setAutoCommit(true);
+            assertThat(connection.getAutoCommit()).isTrue();
+            connection.close();
+            assertThat(connection.isClosed()).isTrue();
+            assertThat(balances()).startsWith(10);
+
+            assertThatThrownBy(() -> statement.executeUpdate(ADD_ONE)).isInstanceOf(SQLException.class);
+        });
+        assertThat(balances()).startsWith(11);
+        Cluster.eventually().until(() -> pool.getHikariPoolMXBean().getActiveConnections() == 1);
+    }
+
+    @Test
+    void aConnectionOutlivesItsGlobalTransactions() throws Exception {
+        try (Connection connection = source.getConnection()) {
+            tenon.run(() -> update(connection, ADD_ONE));
+            assertThat(connection.getAutoCommit()).isTrue();
+            try (GlobalTransaction abandoned = tenon.begin()) {
+                update(connection, ADD_ONE);
+                connection.setAutoCommit(false);
+            }
+            assertThat(connection.getAutoCommit()).isFalse();
+            assertThat(query(connection, FIRST_BALANCE)).containsExactly("11");
+        }
+    }
+
+    @Test
+    void aWriteFromBeforeTheGlobalTransactionSurvivesItsRollback() throws Exception {
+        try (Connection connection = source.getConnection()) {
+            connection.setAutoCommit(false);
+            update(connection, "UPDATE account SET balance = 5 WHERE id = 2");
+            try (GlobalTransaction transaction = tenon.begin()) {
+                update(connection, ADD_ONE);
+                connection.commit();
+                transaction.rollback();
+            }
+        }
+        assertThat(balances()).containsExactly(10, 5, 10);
+    }
+
+    private List<String> read() throws SQLException {
+        return read(FIRST_BALANCE);
+    }
+
+    private List<String> read(String sql) throws SQLException {
+        try (Connection connection = source.getConnection()) {
+            return query(connection, sql);
+        }
+    }
+}
