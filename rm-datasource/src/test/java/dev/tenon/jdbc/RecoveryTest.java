@@ -178,7 +178,8 @@ class RecoveryTest extends AccountSuite {
 
     private Instance instance(String resource, Tripwire wire) {
         Relay relay = closeLater(Relay.to(cluster.coordinator().port()));
-        Tenon client = closeLater(Tenon.connect(relay.address()));
+        Tenon client = closeLater(
+                Tenon.builder().address(relay.address()).holdTime(Duration.ZERO).build());
         DataSource ownPool = wire.over(closeLater(sandbox.database().pool(3)));
         Instance instance =
                 new Instance(relay, client, wire, closeLater(TenonDataSource.wrap(client, resource, ownPool)));

@@ -82,8 +82,12 @@ abstract class PoolSuite {
         finish(work, GlobalTransaction::commit);
     }
 
+    /** Sharing the xid commits what is held, so that the rollback has to undo it. */
     static void rollBack(Action<SQLException> work) throws SQLException {
-        finish(work, GlobalTransaction::rollback);
+        finish(work, transaction -> {
+            transaction.xid();
+            transaction.rollback();
+        });
     }
 
     static void add(Connection connection, int account, int amount) throws SQLException {

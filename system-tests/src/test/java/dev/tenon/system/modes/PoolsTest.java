@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import dev.tenon.client.Action;
+import dev.tenon.client.GlobalTransaction;
 import dev.tenon.jdbc.TenonDataSource;
 import dev.tenon.jdbc.TenonXADataSource;
 import dev.tenon.mq.Inbox;
@@ -175,6 +176,9 @@ class PoolsTest extends PoolSuite {
         };
 
         rollBack(transfer);
+        try (GlobalTransaction stillHeld = tenon.begin()) {
+            transfer.run();
+        }
         assertThat(balances()).containsExactly("100", "100");
         commit(transfer);
         assertThat(balances()).containsExactly("90", "110");

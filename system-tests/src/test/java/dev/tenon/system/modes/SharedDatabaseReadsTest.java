@@ -203,6 +203,8 @@ class SharedDatabaseReadsTest extends PoolSuite {
                 .submit(() -> {
                     GlobalTransaction begun = tenon.begin();
                     execute(undoLog, "UPDATE account SET balance = balance + 500 WHERE id = 1");
+                    // Ends the hold, so that others see the write.
+                    begun.xid();
                     return begun;
                 })
                 .get();
