@@ -127,11 +127,12 @@ public final class CapacityGate {
                 return null;
             }
             if (headroom.isDiskLow()
-                    && !(request.hasLeave() && EntryGrowth.branches(request).isEmpty())) {
+                    && !(request.hasLeave() && RequestParts.branches(request).isEmpty())) {
                 return outOfDisk();
             }
             long ceiling = growth.hasBegun(xid) ? headroom.stateBytes() : headroom.bytesForNewTransactions();
-            return fits(bytes, ceiling) || (request.hasCommit() && bytes <= freedByCommit(xid)) ? null : outOfMemory();
+            boolean decides = request.hasCommit() && !request.getCommit().hasDecider();
+            return fits(bytes, ceiling) || (decides && bytes <= freedByCommit(xid)) ? null : outOfMemory();
         }
 
         /** A label and a long reason are for operators only, so they give way to the decision that carries them. */
@@ -153,7 +154,8 @@ public final class CapacityGate {
                         submission.caller(), submission.with(plain).command(), submission.heapBytes());
                 text = 0;
             }
-            boolean mayWait = request.getEnlist().getClaim().getManner() != Wire.Claim.Manner.NO_WAIT
+            boolean mayWait = RequestParts.claims(request).stream()
+                            .anyMatch(claim -> claim.getManner() != Wire.Claim.Manner.NO_WAIT)
                     || (request.hasCommit() && commitMayWait(transaction));
             admit(fitted, bytes + text, mayWait);
         }
@@ -238,7 +240,12 @@ public final class CapacityGate {
         switch (request.getOperationCase()) {
             case ENLIST -> request.getEnlistBuilder().clear();
             case LEAVE -> request.getLeaveBuilder().clearClosing();
-            case COMMIT -> request.getCommitBuilder().clearClosing();
+            case COMMIT -> {
+                Wire.Commit.Builder commit = request.getCommitBuilder().clearClosing();
+                if (commit.hasDecider()) {
+                    commit.getDeciderBuilder().clearClaims().clearOwnRows();
+                }
+            }
             default -> {
                 return submission;
             }

@@ -49,7 +49,7 @@ final class CommandValidation {
             checkXid(request.getXid());
             checkLength("transaction's name", request.getLabel().getName());
             checkLength("business key", request.getLabel().getBusinessKey());
-            EntryGrowth.reads(request).forEach(read -> checkTable(read.getTable()));
+            RequestParts.reads(request).forEach(read -> checkTable(read.getTable()));
         }
         switch (request.getOperationCase()) {
             case ENLIST -> {
@@ -121,7 +121,7 @@ final class CommandValidation {
             require(branch.getId() != marker, "A marker needs an id of its own.");
         }
         require(!commit.getReadsOnly(), "A commit that only validates reads has no decider.");
-        List<Wire.Claim> claims = EntryGrowth.claims(decider);
+        List<Wire.Claim> claims = RequestParts.claims(decider);
         require(claims.isEmpty() || decider.getMayRefuse(), "A commit that takes locks must set may_refuse.");
         Set<Long> ids = new HashSet<>();
         for (Wire.Claim claim : claims) {

@@ -22,7 +22,7 @@ public sealed interface CoreEvent {
     /** A transaction's decision now lies with its marker. */
     record Delegated(RawXid xid) implements CoreEvent {}
 
-    /** A transaction has rolled back, and yet its deciding local transaction has committed. */
+    /** A transaction's deciding local transaction has ended the other way from its decision. */
     record Contradicted(RawXid xid, Wire.Verdict verdict) implements CoreEvent {}
 
     /** For metrics: a transaction has its decision. */

@@ -6,6 +6,7 @@ import dev.tenon.proto.internal.Stored;
 import dev.tenon.proto.internal.Wire;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Hands a transaction's decision to a marker, and takes it from the notice, from a look or from an operator. */
@@ -20,18 +21,12 @@ record DelegationRules(
                 && transaction.isDelegatedTo(request.getCommit().getDecider().getMarker());
     }
 
-    static Wire.Branch markerBranch(Wire.Decider decider) {
-        return Wire.Branch.newBuilder()
-                .setId(decider.getMarker())
-                .setResource(decider.getResource())
-                .build();
-    }
-
     /** For a transaction that has no decider yet. Returns null if the request has to wait. */
     Wire.@Nullable Response commit(LiveTransaction transaction, Wire.Commit commit) {
         Wire.Decider decider = commit.getDecider();
         // The reads of a repeat would now meet writes that came after them.
-        boolean repeat = transaction.header().getAttempt().getMarker() == decider.getMarker();
+        boolean repeat =
+                decider.getMayRefuse() && transaction.header().getAttempt().getMarker() == decider.getMarker();
         if (!repeat && !decisions.validate(transaction, commit.getClosing().getReadsList())) {
             return answer(transaction);
         }
@@ -42,13 +37,13 @@ record DelegationRules(
                     ? refuse(transaction, decider, WireFailures.of(Wire.Failure.Code.NOT_READY, why))
                     : WireFailures.response(WireFailures.invalid(why));
         }
-        Wire.Branch marker = markerBranch(decider);
+        Wire.Branch marker = RequestParts.markerBranch(decider);
         List<Wire.Branch> branches = new ArrayList<>(commit.getClosing().getBranchesList());
         branches.add(marker);
         if (registration.admitOrRollBack(transaction, 0, branches) != null) {
             return answer(transaction);
         }
-        List<Wire.Claim> claims = EntryGrowth.claims(decider);
+        List<Wire.Claim> claims = RequestParts.claims(decider);
         for (int i = 0; i < claims.size(); i++) {
             Wire.Claim claim = claims.get(i);
             Wire.Failure failure = i < decider.getClaimsCount()
@@ -73,7 +68,7 @@ record DelegationRules(
         if (transaction != null && transaction.isDelegatedTo(marker)) {
             decisions.commitDelegated(transaction);
         } else {
-            checkForContradiction(xid);
+            checkForContradiction(xid, true);
         }
     }
 
@@ -89,8 +84,8 @@ record DelegationRules(
             } else if (decides) {
                 String why = "its deciding local transaction on '" + report.getResource() + "' did not commit.";
                 decisions.rollBack(state.requireTransaction(xid), Wire.Cause.MARKER_MISSING, why);
-            } else if (look.getFound()) {
-                checkForContradiction(xid);
+            } else {
+                checkForContradiction(xid, look.getFound());
             }
         }
     }
@@ -157,11 +152,22 @@ record DelegationRules(
         return transaction.isDelegated() ? DELEGATED : null;
     }
 
-    /** Someone has seen this transaction's marker committed. */
-    private void checkForContradiction(RawXid xid) {
+    /** For news that decides nothing. After a commit a marker is deleted, unless an operator overruled it. */
+    private void checkForContradiction(RawXid xid, boolean markerCommitted) {
         Wire.Verdict verdict = state.verdict(xid);
-        if (verdict.getDecision() == Wire.Decision.ROLLED_BACK) {
+        boolean contradicts = markerCommitted
+                ? verdict.getDecision() == Wire.Decision.ROLLED_BACK
+                : verdict.getDecision() == Wire.Decision.COMMITTED && wasOverruled(xid);
+        if (contradicts) {
             state.emit(new CoreEvent.Contradicted(xid, verdict));
         }
+    }
+
+    private boolean wasOverruled(RawXid xid) {
+        LiveTransaction transaction = state.transaction(xid);
+        Stored.Transaction header = transaction != null
+                ? transaction.header()
+                : Objects.requireNonNull(state.outcomes().find(xid)).getTransaction();
+        return header.getDelegation().getOverruled();
     }
 }

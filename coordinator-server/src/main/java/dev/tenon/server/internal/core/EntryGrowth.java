@@ -3,7 +3,6 @@ package dev.tenon.server.internal.core;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Stored;
 import dev.tenon.proto.internal.Wire;
-import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -40,33 +39,29 @@ final class EntryGrowth {
         RawXid xid = RawXid.from(request.getXid());
         parts.add(new Part(xid, Kind.TRANSACTION, 0));
         parts.add(new Part(xid, Kind.JOIN, joinId(request)));
-        branches(request).forEach(branch -> parts.add(new Part(xid, Kind.BRANCH, branch.getId())));
-        if (request.getEnlist().hasClaim()) {
-            parts.add(new Part(xid, Kind.CLAIM, request.getEnlist().getClaim().getId()));
-        }
+        RequestParts.branchesWithMarker(request)
+                .forEach(branch -> parts.add(new Part(xid, Kind.BRANCH, branch.getId())));
+        RequestParts.claims(request).forEach(claim -> parts.add(new Part(xid, Kind.CLAIM, claim.getId())));
     }
 
     boolean hasBegun(RawXid xid) {
         return has(xid, Kind.TRANSACTION, 0);
     }
 
-    /** Whether the request's claim is in the log already, as when it comes back with the locks that it waited for. */
+    /** Whether one of the request's claims is in the log already, as when it comes back with the locks that it waited for. */
     boolean hasClaim(RawXid xid, Wire.Request request) {
-        return request.getEnlist().hasClaim()
-                && has(xid, Kind.CLAIM, request.getEnlist().getClaim().getId());
+        return RequestParts.claims(request).stream().anyMatch(claim -> has(xid, Kind.CLAIM, claim.getId()));
     }
 
-    /** The bytes of the request's branches, claim and join that are new, and of its transaction if that is. */
+    /** The bytes of the request's branches, claims and join that are new, and of its transaction if that is. */
     long bytesAddedBy(RawXid xid, Wire.Request request) {
-        Wire.Claim claim = request.getEnlist().getClaim();
-        LiveTransaction transaction = request.getEnlist().hasClaim() ? state.transaction(xid) : null;
-        LockClaim earlier = transaction == null ? null : transaction.claim(claim.getId());
-        if (earlier != null && !earlier.isGranted()) {
-            // The repeat of a request that waits for its locks only waits too.
+        LiveTransaction transaction = state.transaction(xid);
+        List<Wire.Claim> claims = RequestParts.claims(request);
+        if (transaction != null && changesNothing(transaction, request)) {
             return 0;
         }
         long growth = 0;
-        for (Wire.Branch branch : branches(request)) {
+        for (Wire.Branch branch : RequestParts.branchesWithMarker(request)) {
             if (!has(xid, Kind.BRANCH, branch.getId())) {
                 growth += HeapCost.branch(branch.getResource().getName(), branch.getLane())
                         + HeapCost.changes(branch.getChangesList())
@@ -74,23 +69,41 @@ final class EntryGrowth {
             }
         }
         // A claim that only checks leaves no trace, so its repeat is known by its branches.
-        boolean repeatedCheck = growth == 0
-                && !branches(request).isEmpty()
-                && claim.getLocksList().stream().allMatch(set -> set.getMode() == Wire.LockMode.CHECK);
-        if (request.getEnlist().hasClaim() && !hasClaim(xid, request) && !repeatedCheck) {
-            growth += HeapCost.claim(claim) + bytesAddedBy(claim.getResource());
-            if (claim.getManner() != Wire.Claim.Manner.NO_WAIT) {
-                growth += HeapCost.waiting(LockClaim.countKeys(claim));
+        boolean repeat =
+                growth == 0 && !RequestParts.branchesWithMarker(request).isEmpty();
+        long waiting = 0;
+        for (Wire.Claim claim : claims) {
+            boolean onlyChecks = claim.getLocksList().stream().allMatch(set -> set.getMode() == Wire.LockMode.CHECK);
+            if (!has(xid, Kind.CLAIM, claim.getId()) && !(repeat && onlyChecks)) {
+                growth += HeapCost.claim(claim) + bytesAddedBy(claim.getResource());
+                if (claim.getManner() != Wire.Claim.Manner.NO_WAIT) {
+                    // They are taken in turn, so only one waits.
+                    waiting = Math.max(waiting, HeapCost.waiting(LockClaim.countKeys(claim)));
+                }
             }
         }
+        growth += waiting;
+        Wire.Commit commit = request.getCommit();
+        if (commit.hasDecider() && !has(xid, Kind.BRANCH, commit.getDecider().getMarker())) {
+            growth += HeapCost.DELEGATION;
+        }
         boolean joins = request.hasLeave()
-                || (joinId(request) != 0 && !branches(request).isEmpty());
+                || (joinId(request) != 0 && !RequestParts.branches(request).isEmpty());
         if (joins && !has(xid, Kind.JOIN, joinId(request))) {
             growth += HeapCost.JOIN;
         }
         return (growth == 0 && !request.getEnlist().getDirtyReads()) || hasBegun(xid)
                 ? growth
                 : growth + HeapCost.transaction(Stored.Transaction.getDefaultInstance());
+    }
+
+    /** The repeat of a request that waits only waits too, and that of a commit that was refused is refused. */
+    private static boolean changesNothing(LiveTransaction transaction, Wire.Request request) {
+        Stored.Transaction header = transaction.header();
+        return RequestParts.claims(request).stream().anyMatch(claim -> transaction.awaitsClaim(claim.getId()))
+                || (request.hasCommit() && header.hasDelegation())
+                || (request.getCommit().getDecider().getMayRefuse()
+                        && header.getAttempt().getRefused());
     }
 
     long bytesAddedBy(Wire.Resource resource) {
@@ -115,38 +128,5 @@ final class EntryGrowth {
         return request.hasLeave()
                 ? request.getLeave().getJoinId()
                 : request.getEnlist().getJoinId();
-    }
-
-    /** In the order in which they are taken. */
-    static List<Wire.Claim> claims(Wire.Request request) {
-        return request.getEnlist().hasClaim()
-                ? List.of(request.getEnlist().getClaim())
-                : claims(request.getCommit().getDecider());
-    }
-
-    static List<Wire.Claim> claims(Wire.Decider decider) {
-        if (!decider.hasOwnRows()) {
-            return decider.getClaimsList();
-        }
-        List<Wire.Claim> claims = new ArrayList<>(decider.getClaimsList());
-        claims.add(decider.getOwnRows());
-        return claims;
-    }
-
-    static List<Wire.Read> reads(Wire.Request request) {
-        return switch (request.getOperationCase()) {
-            case LEAVE -> request.getLeave().getClosing().getReadsList();
-            case COMMIT -> request.getCommit().getClosing().getReadsList();
-            case ROLLBACK -> request.getRollback().getReadsList();
-            default -> request.getEnlist().getReadsList();
-        };
-    }
-
-    static List<Wire.Branch> branches(Wire.Request request) {
-        return switch (request.getOperationCase()) {
-            case LEAVE -> request.getLeave().getClosing().getBranchesList();
-            case COMMIT -> request.getCommit().getClosing().getBranchesList();
-            default -> request.getEnlist().getBranchesList();
-        };
     }
 }

@@ -24,13 +24,13 @@ public final class EntryVersion {
                 || request.getReport().getLooksCount() > 0
                 || request.hasQueryBranches()
                 || request.hasFetchPayloads()
-                || !EntryGrowth.reads(request).isEmpty()
+                || !RequestParts.reads(request).isEmpty()
                 || request.getEnlist().getDirtyReads()
                 || request.getCommit().getReadWait() > 0
                 || request.getCommit().getReadsOnly()
                 || request.getServe().hasRemedies()
                 || request.getReport().getDelaysCount() > 0
-                || EntryGrowth.branches(request).stream()
+                || RequestParts.branches(request).stream()
                         .anyMatch(branch -> branch.getMessage()
                                 || branch.getHiddenUntilCommitted()
                                 || branch.getChangesCount() > 0);

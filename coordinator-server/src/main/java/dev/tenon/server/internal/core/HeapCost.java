@@ -15,6 +15,9 @@ final class HeapCost {
 
     static final int JOIN = 64;
 
+    /** What a commit with a decider adds to the header, and the leader's place for its look. */
+    static final int DELEGATION = 320;
+
     /** An entry in a sorted map at either end, and the maps if it is their first. */
     private static final int DEPENDENCY = 200;
 
@@ -25,7 +28,7 @@ final class HeapCost {
     private static final int CHANGED_ROW = 300;
 
     private static final int NUMBERS = 88;
-    private static final int TRANSACTION = 720;
+    private static final int TRANSACTION = 736;
     private static final int REASON = 300;
     private static final int BRANCH = 410;
     private static final int LANE = 160;
@@ -46,6 +49,7 @@ final class HeapCost {
 
     static long transaction(Stored.Transaction header) {
         return TRANSACTION
+                + (header.hasDelegation() || header.hasAttempt() ? DELEGATION : 0)
                 + label(header.getLabel())
                 + Math.max(REASON, text(header.getReason()))
                 + (header.hasConflict() ? dependency(header.getConflict().getTable()) : 0);

@@ -3,12 +3,7 @@ package dev.tenon.server.internal.core;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import java.util.ArrayList;
-import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.NavigableSet;
-import java.util.TreeSet;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -26,27 +21,16 @@ public final class Leadership {
     /** How long a query, or a commit that did not delegate it, waits for the decision of a delegated transaction. */
     static final long DECISION_WAIT = 2_000;
 
-    /** A request whose response is owed by {@code until} at the latest. */
-    private record PendingResponse(long number, Submission submission, long until, long sequence) {
-        Wire.Request request() {
-            return submission.request();
-        }
-
-        Caller caller() {
-            return submission.caller();
-        }
-    }
+    /** It covers the work up to this sequence number, and is answered by {@code until} at the latest. */
+    private record Drain(Submission submission, long until, long sequence) {}
 
     private final CoordinatorState state;
     private final LeaseDispatcher dispatcher;
     private final LookDispatcher looks;
     private final ParkedHolderWaits parkedWaits;
-    private final Map<RawXid, List<PendingResponse>> pendingByXid = new HashMap<>();
-    private final List<PendingResponse> drains = new ArrayList<>();
-    private final NavigableSet<PendingResponse> pendingByTime =
-            new TreeSet<>(Comparator.comparingLong(PendingResponse::until).thenComparingLong(PendingResponse::number));
-    private long lastNumber;
-    private long pendingBytes;
+    private final OwedResponses owed = new OwedResponses();
+    private final List<Drain> drains = new ArrayList<>();
+    private long drainBytes;
     private boolean callersLeft;
 
     /** @param seed differs from that of every other term */
@@ -71,7 +55,7 @@ public final class Leadership {
             if (event instanceof CoreEvent.Answered answered) {
                 answered(submissions.get(answered.command()), answered.response(), now);
             } else if (event instanceof CoreEvent.Waiting waiting) {
-                defer(submissions.get(waiting.command()), Long.MAX_VALUE);
+                owed.add(submissions.get(waiting.command()));
                 parkedWaits.noteWaiting(submissions.get(waiting.command()).request());
             } else if (event instanceof CoreEvent.WaitEnded ended) {
                 waitEnded(ended, again);
@@ -91,18 +75,16 @@ public final class Leadership {
     public void tick(long now) {
         dispatcher.dispatch(now);
         looks.dispatch(now);
-        while (!pendingByTime.isEmpty() && pendingByTime.first().until() <= now) {
-            PendingResponse overdue = pendingByTime.first();
-            RawXid xid = RawXid.from(overdue.request().getXid());
-            takePending(xid, overdue::equals).forEach(submission -> respondWithVerdict(submission, xid, null));
+        for (Submission overdue = owed.takeOverdue(now); overdue != null; overdue = owed.takeOverdue(now)) {
+            respondWithVerdict(overdue, overdue.xid(), null);
         }
         drains.removeIf(drain -> {
-            String resource = drain.request().getDrain().getResource();
+            String resource = drain.submission().request().getDrain().getResource();
             boolean over = drain.until() <= now
                     || !(dispatcher.hasWorkDue(resource, drain.sequence())
                             || looks.hasDecisionDue(resource, drain.sequence()));
             if (over) {
-                pendingBytes -= drain.submission().heapBytes();
+                drainBytes -= drain.submission().heapBytes();
                 respond(drain.submission(), Wire.Response.getDefaultInstance());
             }
             return over;
@@ -112,12 +94,10 @@ public final class Leadership {
     /** When {@link #tick} next has something to do. */
     public long nextTimer() {
         long next = Math.min(dispatcher.nextTimer(), looks.nextTimer());
-        for (PendingResponse drain : drains) {
+        for (Drain drain : drains) {
             next = Math.min(next, drain.until());
         }
-        return pendingByTime.isEmpty()
-                ? next
-                : Math.min(next, pendingByTime.first().until());
+        return Math.min(next, owed.nextTimer());
     }
 
     /** The clients that take the resource's work, on terms that pass the test. */
@@ -133,25 +113,23 @@ public final class Leadership {
 
     /** About what the requests that wait for an answer, and the offers to serve, take on the heap. */
     long heapBytes() {
-        return pendingBytes + dispatcher.heapBytes();
+        return owed.heapBytes() + drainBytes + dispatcher.heapBytes();
     }
 
     /** Drops the waiting requests of callers that have gone. It looks at every one, so it is for when room is short. */
     void forgetAbsentCallers() {
         if (callersLeft) {
             callersLeft = false;
-            Predicate<PendingResponse> absent = pending -> !pending.caller().isPresent();
-            List.copyOf(pendingByXid.keySet()).forEach(xid -> takePending(xid, absent));
+            owed.takeAll(submission -> !submission.caller().isPresent());
         }
     }
 
     public void close() {
         dispatcher.close();
         looks.close();
-        pendingByXid
-                .values()
-                .forEach(all -> all.forEach(pending -> pending.caller().dismiss()));
-        drains.forEach(pending -> pending.caller().dismiss());
+        owed.takeAll(submission -> true)
+                .forEach(submission -> submission.caller().dismiss());
+        drains.forEach(drain -> drain.submission().caller().dismiss());
     }
 
     private void answered(Submission submission, Wire.Response response, long now) {
@@ -171,14 +149,14 @@ public final class Leadership {
             respond(submission, dispatcher.payloads(submission.caller(), request.getFetchPayloads()));
         } else if (request.hasDrain()) {
             long until = now + request.getDrain().getWait();
-            pendingBytes += submission.heapBytes();
-            drains.add(new PendingResponse(++lastNumber, submission, until, state.lastSequence()));
+            drainBytes += submission.heapBytes();
+            drains.add(new Drain(submission, until, state.lastSequence()));
         } else if (response.getDelegated()) {
-            respondDelegated(submission, RawXid.from(request.getXid()));
+            respondDelegated(submission, submission.xid());
         } else if (request.hasRollback()) {
             answerRollback(submission, response, now);
         } else if (awaitsDecision(request, response)) {
-            pendingByTime.add(defer(submission, now + DECISION_WAIT));
+            owed.add(submission, now + DECISION_WAIT);
         } else {
             respond(submission, response);
             if (request.hasServe()) {
@@ -191,13 +169,13 @@ public final class Leadership {
     }
 
     private void answerRollback(Submission submission, Wire.Response response, long now) {
-        RawXid xid = RawXid.from(submission.request().getXid());
+        RawXid xid = submission.xid();
         long wait = submission.request().getRollback().getWait();
         looks.lookNow(xid);
         if (wait == 0) {
             respond(submission, response);
         } else if (state.isDelegated(xid) || isUndoing(xid)) {
-            pendingByTime.add(defer(submission, now + wait));
+            owed.add(submission, now + wait);
         } else {
             respondWithVerdict(submission, xid, null);
         }
@@ -219,12 +197,11 @@ public final class Leadership {
             return;
         }
         looks.delegated(transaction);
-        for (Submission submission :
-                takePending(xid, pending -> pending.request().hasCommit())) {
+        for (Submission submission : owed.take(xid, pending -> pending.request().hasCommit())) {
             if (DelegationRules.isDelegatedBy(transaction, submission.request())) {
                 respondDelegated(submission, xid);
             } else {
-                pendingByTime.add(defer(submission, now + DECISION_WAIT));
+                owed.add(submission, now + DECISION_WAIT);
             }
         }
     }
@@ -235,9 +212,9 @@ public final class Leadership {
     }
 
     private void waitEnded(CoreEvent.WaitEnded ended, List<Submission> again) {
-        Predicate<PendingResponse> waitsForIt = pending ->
-                EntryGrowth.claims(pending.request()).stream().anyMatch(claim -> claim.getId() == ended.claimId());
-        for (Submission submission : takePending(ended.xid(), waitsForIt)) {
+        Predicate<Submission> waitsForIt = pending ->
+                RequestParts.claims(pending.request()).stream().anyMatch(claim -> claim.getId() == ended.claimId());
+        for (Submission submission : owed.take(ended.xid(), waitsForIt)) {
             Wire.Failure failure = parkedWaits.amend(submission.request(), ended.failure());
             if (failure != null) {
                 respondWithVerdict(submission, ended.xid(), failure);
@@ -259,10 +236,10 @@ public final class Leadership {
     }
 
     private void changed(RawXid xid) {
-        Predicate<PendingResponse> isDue = pending -> pending.request().hasCommit()
+        Predicate<Submission> isDue = pending -> pending.request().hasCommit()
                 || pending.request().hasQuery()
                 || (pending.request().hasRollback() && !isUndoing(xid));
-        takePending(xid, isDue).forEach(submission -> respondWithVerdict(submission, xid, null));
+        owed.take(xid, isDue).forEach(submission -> respondWithVerdict(submission, xid, null));
     }
 
     private boolean isUndoing(RawXid xid) {
@@ -270,31 +247,6 @@ public final class Leadership {
         return transaction != null
                 && transaction.isRolledBack()
                 && transaction.tasks().stream().anyMatch(task -> !task.isParked());
-    }
-
-    private PendingResponse defer(Submission submission, long until) {
-        PendingResponse pending = new PendingResponse(++lastNumber, submission, until, 0);
-        pendingBytes += submission.heapBytes();
-        pendingByXid
-                .computeIfAbsent(RawXid.from(submission.request().getXid()), unused -> new ArrayList<>(1))
-                .add(pending);
-        return pending;
-    }
-
-    /** Removes the matching requests, and returns them. */
-    private List<Submission> takePending(RawXid xid, Predicate<PendingResponse> which) {
-        List<PendingResponse> all = pendingByXid.get(xid);
-        if (all == null) {
-            return List.of();
-        }
-        List<PendingResponse> taken = all.stream().filter(which).toList();
-        all.removeIf(which);
-        if (all.isEmpty()) {
-            pendingByXid.remove(xid);
-        }
-        taken.forEach(pendingByTime::remove);
-        taken.forEach(pending -> pendingBytes -= pending.submission().heapBytes());
-        return taken.stream().map(PendingResponse::submission).toList();
     }
 
     private void respondWithVerdict(Submission submission, RawXid xid, Wire.@Nullable Failure failure) {
@@ -305,7 +257,7 @@ public final class Leadership {
         Wire.Request request = submission.request();
         Wire.Response.Builder addressed =
                 response.toBuilder().setId(request.getId()).setHistory(state.lastSequence());
-        for (Wire.Branch branch : EntryGrowth.branches(request)) {
+        for (Wire.Branch branch : RequestParts.branches(request)) {
             RegisteredResource resource = state.resource(branch.getResource().getName());
             long pause = resource == null ? 0 : (resource.taskCount() - LAG_THRESHOLD) / LAG_PER_MILLISECOND;
             if (pause > 0) {

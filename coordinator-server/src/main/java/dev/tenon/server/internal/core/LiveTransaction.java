@@ -144,6 +144,11 @@ public final class LiveTransaction {
         lookTrouble = trouble;
     }
 
+    /** Whether its commit waits, and for no join. */
+    boolean awaitsOnlyWriters() {
+        return isCommitting() && openJoins == 0;
+    }
+
     boolean wasDelegated() {
         return header.getDelegation().getSequence() != 0;
     }

@@ -237,9 +237,7 @@ final class LockRules {
     }
 
     private static Set<LiveTransaction> awaitedWriters(LiveTransaction transaction) {
-        return transaction.isCommitting() && transaction.openJoins() == 0
-                ? transaction.writers().keySet()
-                : Set.of();
+        return transaction.awaitsOnlyWriters() ? transaction.writers().keySet() : Set.of();
     }
 
     private @Nullable Obstacle obstacle(LockClaim claim) {

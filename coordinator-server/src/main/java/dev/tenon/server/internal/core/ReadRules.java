@@ -95,9 +95,7 @@ final class ReadRules {
         Set<LiveTransaction> seen = new HashSet<>(group);
         for (int i = 0; i < group.size(); i++) {
             for (LiveTransaction writer : group.get(i).writers().keySet()) {
-                if (!writer.isCommitting()
-                        || writer.openJoins() > 0
-                        || writer.header().hasDelegation()) {
+                if (!writer.awaitsOnlyWriters() || writer.header().hasDelegation()) {
                     return List.of();
                 } else if (seen.add(writer)) {
                     group.add(writer);
@@ -108,7 +106,7 @@ final class ReadRules {
         return group;
     }
 
-    /** The transactions on the cycles of dependencies that run through this one. */
+    /** The commits that wait for this one, and that it waits for, through the writes that they have read. */
     static Set<LiveTransaction> cycleThrough(LiveTransaction transaction) {
         if (transaction.writers().isEmpty() || transaction.readers().isEmpty()) {
             return Set.of();
@@ -127,7 +125,10 @@ final class ReadRules {
         Set<LiveTransaction> reached = new LinkedHashSet<>();
         Deque<LiveTransaction> frontier = new ArrayDeque<>(List.of(start));
         while (!frontier.isEmpty()) {
-            next.apply(frontier.remove()).stream().filter(reached::add).forEach(frontier::add);
+            next.apply(frontier.remove()).stream()
+                    .filter(LiveTransaction::awaitsOnlyWriters)
+                    .filter(reached::add)
+                    .forEach(frontier::add);
         }
         return reached;
     }

@@ -1,6 +1,7 @@
 package dev.tenon.server.internal.core;
 
 import dev.tenon.proto.internal.Log;
+import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 
 /**
@@ -27,6 +28,11 @@ public record Submission(Caller caller, Log.Command command, long heapBytes) {
 
     Wire.Request request() {
         return command.getRequest();
+    }
+
+    /** Only for a well-formed request that names a transaction. */
+    RawXid xid() {
+        return RawXid.from(request().getXid());
     }
 
     /** The same caller's command, with a smaller request in place of this one. */

@@ -136,10 +136,10 @@ final class Proposer {
     private static void logContradiction(CoreEvent event) {
         if (event instanceof CoreEvent.Contradicted contradicted) {
             LOG.error(
-                    "Global transaction {} has rolled back ({}), but its deciding local transaction has committed. Its data"
-                            + " is inconsistent and needs repair by hand. See 'tenon tx show {}'.",
+                    "Global transaction {} is {}, but its deciding local transaction ended the other way. An operator"
+                            + " overruled it, or the database lost a commit. Repair its data by hand. See 'tenon tx show {}'.",
                     contradicted.xid(),
-                    contradicted.verdict().getCause(),
+                    contradicted.verdict().getDecision(),
                     contradicted.xid());
         }
     }

@@ -4,9 +4,14 @@ import static dev.tenon.server.internal.core.Requests.branch;
 import static dev.tenon.server.internal.core.Requests.claim;
 import static dev.tenon.server.internal.core.Requests.commit;
 import static dev.tenon.server.internal.core.Requests.enlist;
+import static dev.tenon.server.internal.core.Requests.held;
 import static dev.tenon.server.internal.core.Requests.leave;
+import static dev.tenon.server.internal.core.Requests.looked;
 import static dev.tenon.server.internal.core.Requests.message;
+import static dev.tenon.server.internal.core.Requests.notice;
 import static dev.tenon.server.internal.core.Requests.rollback;
+import static dev.tenon.server.internal.core.Requests.serve;
+import static dev.tenon.server.internal.core.Requests.spanning;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tenon.proto.internal.RawXid;
@@ -194,6 +199,65 @@ class CapacityGateTest extends CoreDriver {
                 .isEqualTo(Decision.ROLLED_BACK);
         assertThat(offer(leave(joined, 7)).result()).isEqualTo("ok");
         assertThat(offer(commit(joined)).decision()).isEqualTo(Decision.COMMITTED);
+    }
+
+    @Test
+    void nothingKeepsADelegatedTransactionFromItsDecisionOrMakesIt() {
+        RawXid noticed = begin();
+        Wire.Request.Builder request = deciding(noticed, 3000);
+        assertThat(offerTogether(request, request))
+                .extracting(RecordingCaller::result)
+                .containsOnly("delegated");
+        RawXid lookedFor = begin();
+        offer(spanning(lookedFor, 777));
+        RecordingCaller database = offer(serve("db"));
+        overfill();
+        headroom = room(1, 0);
+
+        assertThat(offer(request).result()).isEqualTo("delegated");
+        assertThat(logged.get(0).command().getSerializedSize()).isLessThan(200);
+        assertThat(offer(leave(noticed, 7, message(id(), "db", "", "late"))).result())
+                .isEqualTo("ALREADY_DECIDED");
+        RecordingCaller stranger = offer(commit(noticed, message(id(), "db", "", "late")));
+        offer(notice(noticed, 777));
+        assertThat(stranger.decision()).isEqualTo(Decision.COMMITTED);
+        pass(1000);
+        offer(Wire.Request.newBuilder().setReport(looked(database.leases.removeLast(), true)));
+        assertThat(status(lookedFor).getDecision()).isEqualTo(Decision.COMMITTED);
+    }
+
+    @Test
+    void aDecidersLocksCountAndTheRepeatOfOneThatWaitsOrWasRefusedIsHarmless() {
+        assertThat(offer(deciding(begin(), 5000)).response.getVerdict().getReason())
+                .contains("max-state-mb");
+        write(begin(), "own");
+        RawXid xid = begin();
+        Wire.Request.Builder request = deciding(xid, 10);
+        offer(request);
+        overfill();
+
+        RecordingCaller repeat = offer(request);
+        pass(1000);
+        assertThat(repeat.result()).isEqualTo("LOCK_TIMEOUT");
+        assertThat(offer(request).result()).isEqualTo("NOT_READY");
+        assertThat(status(xid).getDecision()).isEqualTo(Decision.UNDECIDED);
+    }
+
+    @Test
+    void theGrowthThatIsForeseenForADeciderIsEnough() {
+        RawXid xid = begin();
+        Wire.Request.Builder request = deciding(xid, 0);
+        request.getCommitBuilder().getDeciderBuilder().clearClaims().clearOwnRows();
+        long foreseen = new EntryGrowth(replicas.leader.state()).bytesAddedBy(xid, request.build());
+
+        offer(request);
+
+        assertThat(replicas.leader.state().heapBytes()).isEqualTo(foreseen);
+    }
+
+    private Wire.Request.Builder deciding(RawXid xid, int keys) {
+        Wire.Claim own = claim(id(), "db", Manner.HOLDING_ROWS, LockMode.EXCLUSIVE, "own");
+        return held(xid, 777, own, List.of(take(xid, keys).getEnlist().getClaim()), branch(id(), "far"));
     }
 
     private static Headroom room(int stateMegabytes, long freeDisk) {

@@ -17,6 +17,10 @@ class CoreDriver {
     final ReplicaPair replicas = new ReplicaPair();
     long now = 1_000_000_000;
     Leadership leadership;
+
+    /** Those of the last entry. */
+    List<CoreEvent> events = List.of();
+
     private long lastId;
 
     CoreDriver() {
@@ -56,12 +60,14 @@ class CoreDriver {
             present = false;
         }
 
-        /** "waiting", "ok", or the failure's code. */
+        /** "waiting", "delegated", "ok", or the failure's code. */
         String result() {
             if (response == null) {
                 return "waiting";
             }
-            return response.hasFailure() ? response.getFailure().getCode().name() : "ok";
+            return response.hasFailure()
+                    ? response.getFailure().getCode().name()
+                    : response.getDelegated() ? "delegated" : "ok";
         }
 
         String message() {
@@ -164,7 +170,7 @@ class CoreDriver {
 
     private void append(List<Submission> submissions) {
         replicas.restartFollower();
-        List<CoreEvent> events = replicas.apply(
+        events = replicas.apply(
                 now, submissions.stream().map(Submission::command).toList());
         List<Submission> again = leadership.applied(submissions, events, now);
         leadership.tick(now);
