@@ -30,6 +30,9 @@ class ArbitraryCommandsTest {
     private Random random;
     private long now;
 
+    /** The decisions of delegated transactions. */
+    private final Set<Wire.Cause> afterDelegation = new HashSet<>();
+
     @Test
     void noCommandMakesTheCoreThrowOrTwoMembersDiffer() {
         Set<Wire.Decision> decisions = new HashSet<>();
@@ -41,6 +44,9 @@ class ArbitraryCommandsTest {
             }
         }
         assertThat(decisions).contains(UNDECIDED, COMMITTED, ROLLED_BACK);
+        assertThat(afterDelegation)
+                .hasSizeGreaterThan(1)
+                .isSubsetOf(Wire.Cause.REQUESTED, Wire.Cause.MARKER_MISSING, Wire.Cause.OPERATOR);
     }
 
     private void run(int seed, Set<Wire.Decision> decisions) {
@@ -68,6 +74,9 @@ class ArbitraryCommandsTest {
                 if (event instanceof CoreEvent.Answered answered
                         && answered.response().hasVerdict()) {
                     decisions.add(answered.response().getVerdict().getDecision());
+                } else if (event instanceof CoreEvent.Decided decided
+                        && decided.header().getDelegation().getSequence() != 0) {
+                    afterDelegation.add(decided.header().getCause());
                 }
             }
             if (random.nextInt(10) == 0) {
@@ -82,23 +91,33 @@ class ArbitraryCommandsTest {
                 for (int i = count(field); i > 0; i--) {
                     message.addRepeatedField(field, value(message, field));
                 }
-            } else if (field.getRealContainingOneof() == null && random.nextInt(20) > 0) {
+            } else if (field.getRealContainingOneof() == null && isSet(field)) {
                 message.setField(field, value(message, field));
             }
         }
         message.getDescriptorForType().getRealOneofs().forEach(choice -> {
-            // The first choices, a request and an enlistment, are what build up state.
+            // The first choices, a request and an enlistment, are what build up state. Commits and reports move it on.
             FieldDescriptor field = choice.getField(random.nextInt(3) > 0 ? 0 : random.nextInt(choice.getFieldCount()));
+            if (field.getName().equals("enlist") && random.nextInt(4) == 0) {
+                field = field.getContainingType().findFieldByName(random.nextInt(3) > 0 ? "commit" : "report");
+            }
             message.setField(field, value(message, field));
         });
         return message;
+    }
+
+    private boolean isSet(FieldDescriptor field) {
+        return switch (field.getName()) {
+            case "decider", "own_rows" -> random.nextBoolean();
+            default -> random.nextInt(20) > 0;
+        };
     }
 
     private int count(FieldDescriptor repeated) {
         return switch (repeated.getName()) {
             // Few commands would be valid otherwise.
             case "columns", "before", "after" -> random.nextInt(60) == 0 ? random.nextInt(3) : 2;
-            case "changes", "reads", "equalities" -> random.nextInt(3) / 2;
+            case "changes", "reads", "equalities", "claims" -> random.nextInt(3) / 2;
             default -> repeated.isMapField() ? 0 : random.nextInt(3);
         };
     }

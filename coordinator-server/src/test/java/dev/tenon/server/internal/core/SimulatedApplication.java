@@ -35,6 +35,7 @@ final class SimulatedApplication {
     private final Random random;
     private final Map<Long, Pending> pending = new LinkedHashMap<>();
     private final List<Write> openWrites = new ArrayList<>();
+    private final List<SimulatedWorld.Marker> openMarkers = new ArrayList<>();
     private SimulatedCluster.Link link;
     private long lastRequest;
     private int life;
@@ -53,6 +54,7 @@ final class SimulatedApplication {
         life++;
         pending.clear();
         List.copyOf(openWrites).forEach(this::rollBackLocally);
+        List.copyOf(openMarkers).forEach(marker -> endMarker(marker, false));
         link.dismiss();
     }
 
@@ -68,7 +70,11 @@ final class SimulatedApplication {
         Runnable end = () -> {
             boolean commits = !part.failed && random.nextInt(6) > 0;
             world.seen.addAll(part.seen);
-            call(commits ? part.withReads(commit(xid, part.closing())) : rollback(xid, 200), response -> {});
+            if (commits && random.nextBoolean()) {
+                new SimulatedDecidingCommit(cluster, world, this, part).start();
+            } else {
+                part.end(commits);
+            }
         };
         part.work(random.nextInt(3), () -> {
             if (random.nextBoolean()) {
@@ -103,7 +109,7 @@ final class SimulatedApplication {
     }
 
     /** One participant's work. */
-    private final class Part {
+    final class Part {
         final RawXid xid;
         final long joinId;
         final List<Wire.Branch> deferred = new ArrayList<>();
@@ -118,6 +124,10 @@ final class SimulatedApplication {
 
         Wire.Branch[] closing() {
             return deferred.toArray(Wire.Branch[]::new);
+        }
+
+        void end(boolean commits) {
+            call(commits ? withReads(commit(xid, closing())) : rollback(xid, 200), response -> {});
         }
 
         void work(int steps, Runnable then) {
@@ -136,7 +146,7 @@ final class SimulatedApplication {
         }
 
         Wire.Request.Builder withReads(Wire.Request.Builder request) {
-            Requests.withReads(request, world.validatesReads ? unsentReads : List.of());
+            Requests.withReads(request, world.keeps(SimulatedWorld.Rule.READS_ARE_REPORTED) ? unsentReads : List.of());
             unsentReads.clear();
             return request;
         }
@@ -161,6 +171,17 @@ final class SimulatedApplication {
                 unsentReads.add(read.build());
                 then.run();
             });
+        }
+
+        /** No later send can overtake it, so it may have a lane and still wait for the closing. */
+        void sendLast() {
+            long id = random.nextLong();
+            String resource = random.nextBoolean() ? "kafka" : "rocket";
+            SimulatedWorld.Sent sent =
+                    new SimulatedWorld.Sent(xid, resource, "" + random.nextInt(2), "m" + id, world.attempted.size());
+            world.attempted.put(sent.body(), sent);
+            world.sent.put(sent.body(), sent);
+            deferred.add(message(id, resource, sent.lane(), sent.body()));
         }
 
         private void send(Runnable then) {
@@ -195,45 +216,54 @@ final class SimulatedApplication {
                 later(failed ? then : () -> write(row, autoCommit, then));
                 return;
             }
-            Write write = new Write(xid, random.nextLong(), row);
-            row.uncommitted = write;
-            openWrites.add(write);
-            Wire.Claim claim = claim(write.id(), row.database, autoCommit ? NO_WAIT : HOLDING_ROWS, EXCLUSIVE, row.key);
-            Wire.Branch branch = row.database.equals(SimulatedWorld.HIDING)
-                    ? Requests.hidden(write.id(), row.database)
-                    : branch(write.id(), row.database);
-            Wire.TableChanges changes = Requests.changes(table(row), Requests.deposit(id(row)));
-            call(
-                    withReads(enlist(
-                            xid,
-                            joinId,
-                            claim,
-                            branch.toBuilder().addChanges(changes).build())),
-                    response -> {
-                        if (!response.hasFailure()) {
-                            world.registeredOnly.put(write.id(), write);
-                            later(() -> {
-                                openWrites.remove(write);
-                                world.commitLocally(write);
-                                world.registeredOnly.remove(write.id());
-                                then.run();
-                            });
-                            return;
-                        }
-                        rollBackLocally(write);
-                        if (response.getFailure().getCode() != Wire.Failure.Code.LOCK_BUSY) {
-                            failed = true;
-                            then.run();
-                            return;
-                        }
-                        call(
-                                enlist(xid, 0, claim(random.nextLong(), row.database, RESERVE, EXCLUSIVE, row.key)),
-                                reserved -> {
-                                    failed |= reserved.hasFailure();
-                                    later(failed ? then : () -> write(row, true, then));
-                                });
-                    });
+            register(open(xid, row), autoCommit, then);
         }
+
+        /** Makes an open local transaction an ordinary branch. */
+        void register(Write write, boolean autoCommit, Runnable then) {
+            Row row = write.row();
+            Wire.Claim claim = claim(write.id(), row.database, autoCommit ? NO_WAIT : HOLDING_ROWS, EXCLUSIVE, row.key);
+            call(withReads(enlist(xid, joinId, claim, undoBranch(write))), response -> {
+                if (!response.hasFailure()) {
+                    world.registeredOnly.put(write.id(), write);
+                    later(() -> {
+                        commitLocally(write, true);
+                        then.run();
+                    });
+                    return;
+                }
+                rollBackLocally(write);
+                if (response.getFailure().getCode() != Wire.Failure.Code.LOCK_BUSY) {
+                    failed = true;
+                    then.run();
+                    return;
+                }
+                call(enlist(xid, 0, claim(random.nextLong(), row.database, RESERVE, EXCLUSIVE, row.key)), reserved -> {
+                    failed |= reserved.hasFailure();
+                    later(failed ? then : () -> write(row, true, then));
+                });
+            });
+        }
+    }
+
+    static Wire.Branch undoBranch(Write write) {
+        Row row = write.row();
+        Wire.Branch branch = row.database.equals(SimulatedWorld.HIDING)
+                ? Requests.hidden(write.id(), row.database)
+                : branch(write.id(), row.database);
+        return branch.toBuilder()
+                .addChanges(Requests.changes(table(row), Requests.deposit(id(row))))
+                .build();
+    }
+
+    /** How a spanning local transaction reports a row that it has written. */
+    Wire.Read written(Row row) {
+        return Wire.Read.newBuilder()
+                .setTable(table(row))
+                .setSince(history)
+                .setWritten(true)
+                .addEqualities(Requests.equal(Requests.ID, id(row)))
+                .build();
     }
 
     private static Wire.TableName table(Row row) {
@@ -244,12 +274,41 @@ final class SimulatedApplication {
         return Integer.parseInt(row.key) + 1;
     }
 
-    private void rollBackLocally(Write write) {
+    Write open(RawXid xid, Row row) {
+        Write write = new Write(xid, random.nextLong(), row);
+        row.uncommitted = write;
+        openWrites.add(write);
+        return write;
+    }
+
+    void insertMarker(SimulatedWorld.Marker marker) {
+        world.markers.put(marker.id, marker);
+        openMarkers.add(marker);
+    }
+
+    void endMarker(SimulatedWorld.Marker marker, boolean commit) {
+        openMarkers.remove(marker);
+        marker.open = false;
+        marker.committed = commit;
+    }
+
+    void commitLocally(Write write, boolean withUndoRecord) {
+        openWrites.remove(write);
+        world.commitLocally(write, withUndoRecord);
+        world.registeredOnly.remove(write.id());
+    }
+
+    void rollBackLocally(Write write) {
         openWrites.remove(write);
         write.row().uncommitted = null;
     }
 
-    private void later(Runnable action) {
+    void after(long millis, Runnable action) {
+        int mine = life;
+        cluster.after(millis, () -> ifAlive(mine, action));
+    }
+
+    void later(Runnable action) {
         int mine = life;
         cluster.soon(() -> ifAlive(mine, action));
     }
@@ -260,7 +319,7 @@ final class SimulatedApplication {
         }
     }
 
-    private void call(Wire.Request.Builder request, Consumer<Wire.Response> then) {
+    void call(Wire.Request.Builder request, Consumer<Wire.Response> then) {
         Wire.Request numbered = request.setId(++lastRequest).build();
         pending.put(numbered.getId(), new Pending(numbered, then));
         link.send(numbered);

@@ -1,16 +1,20 @@
 package dev.tenon.server.internal.core;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.PriorityQueue;
 import java.util.Queue;
 import java.util.Random;
+import java.util.Set;
 import java.util.function.Consumer;
 
 /** Time, a faulty network and a cluster whose leader may change at any moment, all driven by one seed. */
@@ -20,8 +24,10 @@ final class SimulatedCluster {
     final Random random;
     final ReplicaPair replicas = new ReplicaPair();
 
-    /** The order of the decisions, as the log has it. */
+    /** The order of the delegations and of the other decisions, as the log has it. */
     final Map<RawXid, Integer> decisionOrder = new HashMap<>();
+
+    final Set<RawXid> delegated = new HashSet<>();
 
     boolean faulty = true;
     int failovers;
@@ -87,7 +93,13 @@ final class SimulatedCluster {
             for (CoreEvent event : events) {
                 if (event instanceof CoreEvent.Changed changed) {
                     decisionOrder.putIfAbsent(changed.xid(), decisionOrder.size());
+                } else if (event instanceof CoreEvent.Delegated delegation) {
+                    decisionOrder.put(delegation.xid(), decisionOrder.size());
+                    assertThat(delegated.add(delegation.xid()))
+                            .as("one delegation")
+                            .isTrue();
                 }
+                assertThat(event).as("the decision is the marker's fate").isNotInstanceOf(CoreEvent.Contradicted.class);
             }
             if (!leaderDies) {
                 queue.addAll(leadership.applied(submissions, events, now()));

@@ -24,6 +24,7 @@ final class SimulatedResources {
 
     int parkings;
     int delays;
+    int foundMarkers;
 
     SimulatedResources(SimulatedCluster cluster, SimulatedWorld world) {
         this.cluster = cluster;
@@ -31,6 +32,9 @@ final class SimulatedResources {
     }
 
     Wire.Report.Builder finish(Wire.Lease lease) {
+        if (lease.getLook()) {
+            return look(lease);
+        }
         Wire.Report.Builder report = Requests.report(lease);
         lease.getItemsList().forEach(item -> {
             if (!lease.getCommit() || SimulatedWorld.DATABASES.contains(lease.getResource())) {
@@ -61,6 +65,16 @@ final class SimulatedResources {
             }
         }
         return report;
+    }
+
+    private Wire.Report.Builder look(Wire.Lease lease) {
+        SimulatedWorld.Marker marker = world.markers.get(lease.getItems(0).getBranchId());
+        if (cluster.fault(5) || (marker.open && world.keeps(SimulatedWorld.Rule.LOOK_WAITS))) {
+            return Requests.report(lease).setTrouble("The database is down, or the wait for its lock ran out.");
+        }
+        boolean found = marker.committed && !marker.deleted;
+        foundMarkers += found ? 1 : 0;
+        return Requests.looked(lease, found);
     }
 
     private Wire.Report publish(Wire.Lease lease) {
@@ -95,6 +109,14 @@ final class SimulatedResources {
 
     /** Null stands for a wait on a lock in the database. */
     private Wire.Report.Item.Builder finishBranch(Wire.Lease.Item item, boolean commit) {
+        SimulatedWorld.Marker marker = world.markers.get(item.getBranchId());
+        if (marker != null) {
+            assertThat(commit && marker.committed)
+                    .as("only a committed marker has phase two")
+                    .isTrue();
+            marker.deleted = true;
+            return done(item);
+        }
         boolean stillOpen = world.rows.stream()
                 .anyMatch(row -> row.uncommitted != null && row.uncommitted.id() == item.getBranchId());
         Write write = world.undoRecords.get(item.getBranchId());

@@ -10,6 +10,7 @@ import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -25,6 +26,31 @@ final class SimulatedWorld {
 
     /** Stands for an XA database: its rows count as unseen until phase two has removed their undo records. */
     static final String HIDING = "right";
+
+    /** What the clients must do. A test drops each in turn, to show that the audit notices. */
+    enum Rule {
+        READS_ARE_REPORTED,
+        DECIDER_RESPECTS_LOCKS,
+        DECIDER_COMMITS_LAST,
+        LOOK_WAITS
+    }
+
+    /** The row that a decider has inserted. */
+    static final class Marker {
+        final RawXid xid;
+        final long id;
+        boolean open = true;
+        boolean committed;
+        boolean deleted;
+
+        /** Its caller was told to go on without it. */
+        boolean refused;
+
+        Marker(RawXid xid, long id) {
+            this.xid = xid;
+            this.id = id;
+        }
+    }
 
     /** A write by a branch or, with no xid, by an outsider. */
     record Write(RawXid xid, long id, Row row) {}
@@ -61,22 +87,30 @@ final class SimulatedWorld {
     final Set<Write> keptByOperator = new HashSet<>();
     final List<Seen> seen = new ArrayList<>();
 
-    /** Whether applications tell the coordinator of their reads. */
-    boolean validatesReads = true;
+    final Map<Long, Marker> markers = new LinkedHashMap<>();
+    final Set<SimulatedDecidingCommit.Step> crashes = EnumSet.noneOf(SimulatedDecidingCommit.Step.class);
+
+    /** Null if all are kept. */
+    Rule dropped;
 
     final Set<RawXid> begun = new HashSet<>();
 
-    /** Writes that have their branch and have not committed locally. */
+    /** Writes that a commit would count on, and that have not committed locally. */
     final Map<Long, Write> registeredOnly = new HashMap<>();
 
     long kafkaMarker;
 
     private final Map<RawXid, Wire.Decision> heard = new HashMap<>();
+    private final Set<Write> ofDeciders = new HashSet<>();
     private final SimulatedCluster cluster;
 
     SimulatedWorld(SimulatedCluster cluster) {
         this.cluster = cluster;
         DATABASES.forEach(database -> IntStream.range(0, 4).forEach(key -> rows.add(new Row(database, "" + key))));
+    }
+
+    boolean keeps(Rule rule) {
+        return rule != dropped;
     }
 
     Wire.Decision decision(RawXid xid) {
@@ -91,15 +125,22 @@ final class SimulatedWorld {
         }
     }
 
-    void commitLocally(Write write) {
+    void commitLocally(Write write, boolean withUndoRecord) {
         for (Write earlier : write.row().writes) {
-            if (earlier.xid() != null && !earlier.xid().equals(write.xid()) && !keptByOperator.contains(earlier)) {
+            if (earlier.xid() != null
+                    && !earlier.xid().equals(write.xid())
+                    && !keptByOperator.contains(earlier)
+                    && !ofDeciders.contains(earlier)) {
                 assertThat(decision(earlier.xid()))
                         .as("P5: the earlier writer of a row that another commits to")
                         .isEqualTo(COMMITTED);
             }
         }
-        undoRecords.put(write.id(), write);
+        if (withUndoRecord) {
+            undoRecords.put(write.id(), write);
+        } else {
+            ofDeciders.add(write);
+        }
         apply(write);
     }
 
@@ -121,6 +162,18 @@ final class SimulatedWorld {
     }
 
     void audit() {
+        for (Marker marker : markers.values()) {
+            boolean delegated = cluster.delegated.contains(marker.xid);
+            assertThat(marker.refused && delegated)
+                    .as("a delegation after a refusal")
+                    .isFalse();
+            if (!marker.refused) {
+                assertThat(decision(marker.xid))
+                        .as("the decision is the marker's fate")
+                        .isEqualTo(marker.committed ? COMMITTED : ROLLED_BACK);
+            }
+            assertThat(marker.deleted).as("a committed marker is deleted").isEqualTo(marker.committed);
+        }
         assertThat(cluster.replicas.leader.census()).as("what is left").isEqualTo(Wire.Census.getDefaultInstance());
         assertThat(cluster.replicas.storage.count("TPKD")).as("live records").isZero();
         assertThat(undoRecords).as("undo records").isEmpty();

@@ -9,10 +9,15 @@ import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import java.util.Collections;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Random;
+import java.util.Set;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /**
  * Runs the core with applications and resources under loss, duplication, reordering, restarts and clock jumps, then
@@ -26,7 +31,12 @@ class SimulationTest {
     private int delays;
     private int committedOnUndecided;
     private int readConflicts;
-    private boolean validatesReads = true;
+    private int delegated;
+    private int refused;
+    private int foundMarkers;
+    private int missingMarkers;
+    private final Set<SimulatedDecidingCommit.Step> crashes = EnumSet.noneOf(SimulatedDecidingCommit.Step.class);
+    private SimulatedWorld.Rule dropped;
 
     @Test
     void thePromisesHold() {
@@ -45,6 +55,13 @@ class SimulationTest {
                 count, committed, rolledBack, failovers, parkings, delays, readConflicts, committedOnUndecided);
         assertThat(List.of(committed, rolledBack, failovers, parkings, delays, readConflicts, committedOnUndecided))
                 .doesNotContain(0);
+        System.out.printf(
+                "%d delegated, %d refused, %d looks found their marker, %d markers missing%n",
+                delegated, refused, foundMarkers, missingMarkers);
+        assertThat(List.of(delegated, refused, foundMarkers, missingMarkers)).doesNotContain(0);
+        if (only == null) {
+            assertThat(crashes).containsExactly(SimulatedDecidingCommit.Step.values());
+        }
     }
 
     @Test
@@ -62,16 +79,24 @@ class SimulationTest {
         assertThatThrownBy(wrongOrder::audit).hasMessageContaining("P3: order");
     }
 
-    @Test
-    void theAuditNoticesACommittedReadOfAnUndoneWriteWhenReadsAreNotValidated() {
-        validatesReads = false;
-        assertThatThrownBy(run(1)::audit).hasMessageContaining("P8");
+    @ParameterizedTest
+    @CsvSource({
+        "READS_ARE_REPORTED, P8",
+        "DECIDER_RESPECTS_LOCKS, P5",
+        "DECIDER_COMMITS_LAST, all or nothing",
+        "LOOK_WAITS, the marker's fate"
+    })
+    void theAuditNoticesAClientThatDropsARule(SimulatedWorld.Rule rule, String broken) {
+        dropped = rule;
+        assertThatThrownBy(() ->
+                        LongStream.rangeClosed(1, 20).forEach(seed -> run(seed).audit()))
+                .hasMessageContaining(broken);
     }
 
     private SimulatedWorld run(long seed) {
         SimulatedCluster cluster = new SimulatedCluster(seed);
         SimulatedWorld world = new SimulatedWorld(cluster);
-        world.validatesReads = validatesReads;
+        world.dropped = dropped;
         SimulatedResources resources = new SimulatedResources(cluster, world);
         List<SimulatedApplication> applications = IntStream.range(0, 3)
                 .mapToObj(i -> new SimulatedApplication(cluster, world, resources))
@@ -99,8 +124,14 @@ class SimulationTest {
             committed += world.decision(xid) == COMMITTED ? 1 : 0;
             rolledBack += world.decision(xid) == ROLLED_BACK ? 1 : 0;
             readConflicts += cluster.replicas.leader.state().verdict(xid).hasConflict() ? 1 : 0;
+            missingMarkers +=
+                    cluster.replicas.leader.state().verdict(xid).getCause() == Wire.Cause.MARKER_MISSING ? 1 : 0;
         });
         world.seen.forEach(read -> committedOnUndecided += world.decision(read.reader()) == COMMITTED ? 1 : 0);
+        world.markers.values().forEach(marker -> refused += marker.refused ? 1 : 0);
+        delegated += cluster.delegated.size();
+        foundMarkers += resources.foundMarkers;
+        crashes.addAll(world.crashes);
         failovers += cluster.failovers;
         parkings += resources.parkings;
         delays += resources.delays;
