@@ -34,6 +34,10 @@ final class FormatSamples {
     static final String READS = "reads.txt";
     static final String NODE = "node";
 
+    /** Holds the markers and, in one lane, the messages of the delegated transactions. */
+    static final Wire.Resource DECIDING =
+            Wire.Resource.newBuilder().setName("deciding").setIdentity("sample").build();
+
     private FormatSamples() {}
 
     public static void main(String[] arguments) throws Exception {
@@ -76,6 +80,7 @@ final class FormatSamples {
                     read.write(place);
                 });
                 reads.add(place + " " + writer + " " + reader);
+                delegate(address, place);
                 if (place.equals("snapshot")) {
                     server.terminate();
                     server.restart();
@@ -85,6 +90,28 @@ final class FormatSamples {
         }
         Files.write(sample.resolve(XIDS), xids);
         Files.write(sample.resolve(READS), reads);
+    }
+
+    private static void delegate(String address, String body) throws IOException {
+        try (RawClient client = new RawClient(address)) {
+            Wire.Welcome welcome = client.greet(
+                            Wire.Hello.newBuilder().setOldestVersion(2).setNewestVersion(2))
+                    .getWelcome();
+            RawXid xid = new RawXid(welcome.getNow() + 600_000, welcome.getClusterId(), 2, body.length());
+            Wire.Commit.Builder commit = Wire.Commit.newBuilder();
+            commit.getDeciderBuilder().setResource(DECIDING).setMarker(1);
+            commit.getClosingBuilder()
+                    .addBranchesBuilder()
+                    .setId(2)
+                    .setResource(DECIDING)
+                    .setLane("queue")
+                    .setMessage(true)
+                    .setPayload(ByteString.copyFromUtf8(body));
+            client.send(Wire.Request.newBuilder().setXid(xid.toByteString()).setCommit(commit));
+            if (!client.read().getResponse().getDelegated()) {
+                throw new IllegalStateException("The sample transaction was not delegated.");
+            }
+        }
     }
 
     private static Xid undecided(Tenon tenon, Runnable work) {
@@ -154,7 +181,17 @@ final class FormatSamples {
         Wire.Read.Builder read = Wire.Read.newBuilder().setTable(table);
         read.addEqualitiesBuilder().setColumn(1).addValues(5);
         Wire.Resource unserved = resource.toBuilder().setName("unserved").build();
+        Wire.Decider.Builder decider = Wire.Decider.newBuilder()
+                .setResource(unserved)
+                .setMarker(9)
+                .setMayRefuse(true)
+                .addClaims(claim.clone().setResource(unserved))
+                .setOwnRows(claim.clone().setId(2).setResource(unserved));
         return List.of(
+                in.apply(5).setCommit(Wire.Commit.newBuilder().setDecider(decider)),
+                in.apply(6).setCommit(Wire.Commit.newBuilder().setDecider(decider)),
+                in.apply(5).setMarkerCommitted(Wire.MarkerCommitted.newBuilder().setMarker(9)),
+                in.apply(5).setQuery(Wire.Query.getDefaultInstance()),
                 in.apply(3)
                         .setEnlist(Wire.Enlist.newBuilder()
                                 .addBranches(

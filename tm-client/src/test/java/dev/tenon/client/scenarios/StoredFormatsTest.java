@@ -93,6 +93,45 @@ class StoredFormatsTest {
         }
     }
 
+    @Test
+    void storedDelegationsAreLookedForAndKeepTheirOrder() throws IOException {
+        unpack(2);
+        try (TenonServer server = start(sample.resolve(FormatSamples.NODE));
+                RawClient client = new RawClient(server.address())) {
+            client.greet(Wire.Hello.newBuilder().setOldestVersion(2).setNewestVersion(2));
+            client.send(Wire.Request.newBuilder()
+                    .setServe(Wire.Serve.newBuilder()
+                            .setResource(FormatSamples.DECIDING)
+                            .setCommitSlots(1)
+                            .setRollbackSlots(2)
+                            .setLooksForMarkers(true)));
+            List<Wire.Lease> looks = List.of(nextLease(client), nextLease(client));
+            assertThat(looks).allMatch(Wire.Lease::getLook);
+
+            Wire.Report.Builder report = Wire.Report.newBuilder().setResource(FormatSamples.DECIDING.getName());
+            for (Wire.Lease look : List.of(looks.get(1), looks.get(0))) {
+                report.addLooksBuilder()
+                        .setFound(true)
+                        .getMarkerBuilder()
+                        .setXid(look.getItems(0).getXid())
+                        .setId(look.getItems(0).getBranchId());
+            }
+            client.send(Wire.Request.newBuilder().setReport(report));
+
+            assertThat(nextLease(client).getItemsList())
+                    .map(item -> item.getPayload().toStringUtf8())
+                    .containsExactly("snapshot", "", "log", "");
+        }
+    }
+
+    private static Wire.Lease nextLease(RawClient client) throws IOException {
+        Wire.ServerFrame frame;
+        do {
+            frame = client.read();
+        } while (!frame.hasLease());
+        return frame.getLease();
+    }
+
     /** A restore sets the clock to the present, so only unfinished phase two is left of the sample. */
     @Test
     void aStoredBackupRestoresItsUnfinishedWork(@TempDir Path restored) throws IOException {

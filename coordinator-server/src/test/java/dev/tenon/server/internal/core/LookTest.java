@@ -81,6 +81,34 @@ class LookTest extends CoreDriver {
     }
 
     @Test
+    void aClusterThatIsRestoredFromABackupLooksToo() {
+        send(spanning(xid, MARKER));
+        replicas.leader.leaveCluster();
+        CoordinatorCore restored = new CoordinatorCore(replicas.storage);
+        Leadership successor = new Leadership(restored, 0);
+        RecordingCaller client = new RecordingCaller();
+        Log.Command lead = Log.Command.newBuilder()
+                .setLead(Log.Lead.newBuilder().setClusterId(99).setRules(ServerLimits.DEFAULTS.rules()))
+                .build();
+        Submission offer = Submission.of(client, serve("db").build());
+        now += 100 * TIMEOUT;
+
+        restored.apply(Log.Entry.newBuilder().setNow(now).addCommands(lead).build());
+        successor.applied(
+                List.of(offer),
+                restored.apply(
+                        Log.Entry.newBuilder().addCommands(offer.command()).build()),
+                now);
+        successor.tick(now);
+        Wire.Request.Builder found = Wire.Request.newBuilder().setReport(looked(client.leases.remove(), true));
+        restored.apply(Log.Entry.newBuilder()
+                .addCommands(Log.Command.newBuilder().setRequest(found))
+                .build());
+
+        assertThat(restored.state().verdict(xid).getDecision()).isEqualTo(Wire.Decision.COMMITTED);
+    }
+
+    @Test
     void aRollbackHasTheMarkerLookedForAtOnceAndWaitsForTheUndo() {
         RecordingCaller far = send(serve("far"));
         send(held(xid, MARKER, null, List.of(), branch(id(), "far")));
