@@ -3,6 +3,7 @@ package dev.tenon.mq.kafka;
 import static dev.tenon.mq.kafka.KafkaFailures.await;
 
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -10,15 +11,19 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.AdminClientConfig;
 import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.FenceProducersOptions;
 import org.apache.kafka.clients.admin.ListConsumerGroupOffsetsSpec;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.admin.TransactionDescription;
+import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.KafkaFuture;
 import org.apache.kafka.common.Node;
 import org.apache.kafka.common.TopicPartition;
@@ -33,6 +38,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Kafka's admin client, with retries. Each call blocks, for a bounded time, and throws Kafka's own exceptions. */
 final class KafkaClusterAdmin implements AutoCloseable {
+
+    private static final int SPARE_CLIENTS = 5;
+    private static final Duration SPARE_CLIENT_DELAY = Duration.ofSeconds(1);
+
+    private static final AtomicInteger SPARES_MADE = new AtomicInteger();
 
     private final Admin client;
     private final KafkaClientSettings settings;
@@ -121,21 +131,79 @@ final class KafkaClusterAdmin implements AutoCloseable {
     }
 
     <T> T retrying(Function<Admin, T> call) {
-        return retrying(settings.adminTimeout(), call);
+        return retrying(client, settings.adminTimeout(), call);
+    }
+
+    /**
+     * For a call that business code waits for. An admin client picks brokers at random, and may pick a frozen one time
+     * after time. So while there is no answer, new clients ask too, and the first answer counts.
+     */
+    <T> T racing(Duration limit, Function<Admin, T> call) {
+        long giveUp = System.nanoTime() + limit.toNanos();
+        CompletableFuture<T> answer = new CompletableFuture<>();
+        List<Admin> spares = new ArrayList<>();
+        try {
+            enter(client, answer, limit, call);
+            while (spares.size() < SPARE_CLIENTS && !isDoneWithin(answer, SPARE_CLIENT_DELAY) && !closed) {
+                Admin spare = newSpare();
+                if (spare == null) {
+                    break;
+                }
+                spares.add(spare);
+                enter(spare, answer, Duration.ofNanos(giveUp - System.nanoTime()), call);
+            }
+            return await(answer);
+        } finally {
+            spares.forEach(spare -> spare.close(Duration.ZERO));
+        }
     }
 
     /** A call that was sent to a dead broker stays there until it times out. Its retry picks a broker afresh. */
-    <T> T retrying(Duration limit, Function<Admin, T> call) {
+    private <T> T retrying(Admin admin, Duration limit, Function<Admin, T> call) {
         PollingBackoff backoff = new PollingBackoff(limit);
         while (true) {
             try {
-                return call.apply(client);
+                return call.apply(admin);
             } catch (TimeoutException e) {
                 if (closed || !backoff.pauseIfTimeLeft()) {
                     throw e;
                 }
             }
         }
+    }
+
+    /** Null if it cannot be made, as when the brokers' names do not resolve at the moment. */
+    private @Nullable Admin newSpare() {
+        Map<String, Object> config = settings.forAdmin();
+        // Kafka warns of two clients with one id.
+        config.put(
+                AdminClientConfig.CLIENT_ID_CONFIG,
+                config.get(AdminClientConfig.CLIENT_ID_CONFIG) + "-" + SPARES_MADE.incrementAndGet());
+        try {
+            return Admin.create(config);
+        } catch (KafkaException e) {
+            return null;
+        }
+    }
+
+    private <T> void enter(Admin admin, CompletableFuture<T> race, Duration limit, Function<Admin, T> call) {
+        Thread entrant = new Thread(
+                () -> {
+                    try {
+                        // Once another has answered, there is nothing to try again for.
+                        race.complete(retrying(admin, limit, same -> race.isDone() ? race.join() : call.apply(same)));
+                    } catch (RuntimeException | Error e) {
+                        race.completeExceptionally(e);
+                    }
+                },
+                "tenon-kafka-lookup");
+        entrant.setDaemon(true);
+        entrant.start();
+    }
+
+    private static boolean isDoneWithin(CompletableFuture<?> answer, Duration wait) {
+        return await(answer.handle((value, failure) -> true)
+                .completeOnTimeout(false, wait.toMillis(), TimeUnit.MILLISECONDS));
     }
 
     /** Asks twice, because the first call may have timed out on another broker, while it looked for the leader. */

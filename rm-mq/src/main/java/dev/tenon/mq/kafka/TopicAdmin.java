@@ -44,7 +44,7 @@ record TopicAdmin(KafkaClusterAdmin cluster) {
     TopicMetadata describeForSend(String name) {
         Duration timeout = cluster.settings().lookupTimeout();
         try {
-            return Objects.requireNonNull(cluster.retrying(timeout, admin -> describeOnce(admin, Set.of(name)))
+            return Objects.requireNonNull(cluster.racing(timeout, admin -> describeOnce(admin, Set.of(name)))
                     .get(name));
         } catch (TimeoutException e) {
             throw new TimeoutException(

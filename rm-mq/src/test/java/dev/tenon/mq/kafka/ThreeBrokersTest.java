@@ -224,7 +224,8 @@ class ThreeBrokersTest extends KafkaFixture {
         Map<String, Object> frozenOrNot =
                 Map.of("bootstrap.servers", cluster.broker(3).address() + "," + broker.address());
 
-        IntStream.range(0, 6)
+        // One admin client in ten keeps picking the frozen broker for as long as a send may wait.
+        IntStream.range(0, 20)
                 .mapToObj(number -> instance(frozenOrNot))
                 .map(app -> CompletableFuture.runAsync(
                         () -> app.commit(topic, 0, "sent"), task -> new Thread(task).start()))
@@ -232,7 +233,7 @@ class ThreeBrokersTest extends KafkaFixture {
                 .forEach(CompletableFuture::join);
 
         awaitSettled();
-        assertThat(topic.awaitValues(7)).hasSize(7);
+        assertThat(topic.awaitValues(21)).hasSize(21);
     }
 
     @Test
