@@ -3,32 +3,40 @@ package dev.tenon.bench;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.time.Duration;
 import java.util.Arrays;
 import java.util.stream.Stream;
 
-/** Watches the JIT compilers of this JVM's descendants. While they work, a level rate is no sign of a warm process. */
-final class Compilers {
-    private Compilers() {}
+/**
+ * How long the JIT compilers of this JVM's descendants have run, and how long they have waited for a core. Under load they
+ * get little CPU, so only the waiting shows how much they have left to do.
+ */
+record Compilers(long ranNanos, long waitedNanos) {
+    private static final Compilers NONE = new Compilers(0, 0);
 
-    /** The CPU time that they have used so far. */
-    static Duration used() {
-        return Duration.ofNanos(ProcessHandle.current()
+    static Compilers now() {
+        return ProcessHandle.current()
                 .descendants()
+                .filter(process -> process.info().command().orElse("").endsWith("/java"))
                 .flatMap(process -> Stream.ofNullable(new File("/proc/" + process.pid() + "/task").listFiles()))
                 .flatMap(Arrays::stream)
-                .mapToLong(Compilers::nanosIfCompiler)
-                .sum());
+                .map(Compilers::ofThread)
+                .reduce(NONE, (a, b) -> new Compilers(a.ranNanos + b.ranNanos, a.waitedNanos + b.waitedNanos));
     }
 
-    private static long nanosIfCompiler(File thread) {
+    Compilers since(Compilers earlier) {
+        return new Compilers(ranNanos - earlier.ranNanos, waitedNanos - earlier.waitedNanos);
+    }
+
+    private static Compilers ofThread(File thread) {
         try {
-            return Files.readString(thread.toPath().resolve("comm")).contains("CompilerThre")
-                    ? Long.parseLong(Files.readString(thread.toPath().resolve("schedstat"))
-                            .split(" ", -1)[0])
-                    : 0;
+            if (!Files.readString(thread.toPath().resolve("comm")).contains("CompilerThre")) {
+                return NONE;
+            }
+            String[] times =
+                    Files.readString(thread.toPath().resolve("schedstat")).split(" ", -1);
+            return new Compilers(Long.parseLong(times[0]), Long.parseLong(times[1]));
         } catch (IOException ended) {
-            return 0;
+            return NONE;
         }
     }
 }

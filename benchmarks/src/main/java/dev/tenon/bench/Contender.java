@@ -1,48 +1,38 @@
 package dev.tenon.bench;
 
-import dev.tenon.bench.load.LoadProcess;
 import dev.tenon.bench.load.Setting;
 import dev.tenon.bench.load.Turn;
-import dev.tenon.testkit.ChildJvm;
 import dev.tenon.testkit.ChildProcess;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.UUID;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** One application process, with the coordinators that it uses. */
+/** One application in a host, with the coordinators that it uses. */
 final class Contender implements AutoCloseable {
+    private final String id = UUID.randomUUID().toString();
     private final String name;
+    private final Host host;
+    private final String kind;
+    private final String kindAndDriver;
     private final List<ChildProcess> coordinators;
-    private final ChildProcess process;
-    private int commands;
 
-    Contender(
-            String name,
-            @Nullable Coordinators coordinators,
-            Map<Setting, ?> settings,
-            TenonVersion version,
-            Path home,
-            Map<String, String> properties) {
+    Contender(String name, Host host, @Nullable Coordinators coordinators, Map<Setting, ?> settings) {
         this.name = name;
+        this.host = host;
+        kind = String.valueOf(settings.get(Setting.KIND));
+        kindAndDriver = kind + " "
+                + String.valueOf(settings.get(Setting.FIRST_DATABASE)).split("//", 2)[0];
         this.coordinators = coordinators == null ? List.of() : coordinators.processes();
-        ChildJvm jvm = ChildJvm.plain(LoadProcess.class.getName())
-                .classPath(version.classPath())
-                .options(Stage.JVM_OPTIONS)
-                .property("user.home", home)
-                .property("org.slf4j.simpleLogger.defaultLogLevel", "off")
-                .property("org.jboss.logging.provider", "slf4j")
-                .property("rocketmq.log.level", "ERROR");
-        settings.forEach((setting, value) -> jvm.property(setting.property(), value));
-        properties.forEach(jvm::property);
+        StringBuilder open = new StringBuilder("open");
+        settings.forEach((setting, value) -> open.append(" " + setting + "=" + value));
         if (coordinators != null) {
-            jvm.property(coordinators.setting().property(), coordinators.address());
+            open.append(" " + coordinators.setting() + "=" + coordinators.address());
         }
-        process = jvm.start("load");
-        process.awaitLine(LoadProcess.READY);
+        ask(open.toString());
     }
 
     String name() {
@@ -50,7 +40,7 @@ final class Contender implements AutoCloseable {
     }
 
     long pid() {
-        return process.pid();
+        return host.pid();
     }
 
     Set<Long> coordinatorPids() {
@@ -58,7 +48,19 @@ final class Contender implements AutoCloseable {
     }
 
     Turn run(int threads, Duration length) {
-        return Turn.parse(ask("run " + threads + " " + length.toMillis()));
+        Turn turn = Turn.parse(ask("run " + threads + " " + length.toMillis()));
+        host.ran(kind, turn);
+        host.ran(kindAndDriver, turn);
+        return turn;
+    }
+
+    /** How many of its kind its host has run. */
+    long transactionsOfKind() {
+        return host.transactions(kind);
+    }
+
+    long transactionsOfKindAndDriver() {
+        return host.transactions(kindAndDriver);
     }
 
     /** {@link LoadProcess#SOUND}, or what is wrong. */
@@ -71,13 +73,13 @@ final class Contender implements AutoCloseable {
     }
 
     private String ask(String command) {
-        String tag = "answer-" + ++commands + ": ";
-        process.send(tag + command);
-        return process.awaitLine(tag).substring(tag.length());
+        return host.ask(id + " " + command);
     }
 
     @Override
     public void close() {
-        process.close();
+        if (host.isAlive()) {
+            ask("close");
+        }
     }
 }

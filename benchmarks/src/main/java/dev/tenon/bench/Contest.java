@@ -2,128 +2,108 @@ package dev.tenon.bench;
 
 import dev.tenon.bench.load.LoadProcess;
 import dev.tenon.bench.load.Turn;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ExecutionException;
 
-/** Warms the contenders up, gives them their turns in rotation, audits them and prints the figures. */
+/** Gives the contenders of one workload their turns in rotation, and audits them. */
 final class Contest {
-    private static final int MANY = 32;
-    private static final List<Integer> THREADS = List.of(1, MANY);
+    static final int MANY = 32;
 
-    /** Few threads leave the compiler more of a small machine, so it is done sooner. */
-    private static final int WARMING_THREADS = 4;
-
-    private static final Duration WARMING_TURN = Duration.ofSeconds(4);
-    private static final int STEADY_TURNS = 2;
-    private static final double STEADY_GAIN = 1.03;
-    private static final Duration STEADY_COMPILING = WARMING_TURN.dividedBy(5);
-
-    private record Entry(Contender contender, int threads) {}
+    private static final Duration PROFILED_TURN = Duration.ofSeconds(15);
 
     private final Lineup lineup;
-    private final Map<Entry, Score> scores = new HashMap<>();
+    private final List<Contender> contenders;
     private final Set<Long> contestants = new HashSet<>();
 
-    Contest(Lineup lineup) {
+    Contest(Lineup lineup) throws InterruptedException, ExecutionException {
         this.lineup = lineup;
-        for (Contender contender : lineup.contenders()) {
+        contenders = lineup.start();
+        for (Contender contender : contenders) {
             contestants.add(contender.pid());
             contestants.addAll(contender.coordinatorPids());
         }
     }
 
-    void warmUp(int mostTurns) {
-        for (Contender contender : lineup.contenders()) {
-            System.out.print("Warming " + contender.name() + ":");
-            runUntilSteady(contender, WARMING_THREADS, mostTurns);
-            System.out.print(" /");
-            runUntilSteady(contender, MANY, mostTurns);
-            System.out.println();
-        }
+    void warmUp(Duration least, Duration most) {
+        contenders.forEach(contender -> WarmUp.run(contender, least, most));
     }
 
-    private static void runUntilSteady(Contender contender, int threads, int mostTurns) {
-        double best = 0;
-        int steady = 0;
-        for (int turns = 0; steady < STEADY_TURNS && turns < mostTurns; turns++) {
-            Duration compiled = Compilers.used();
-            double rate = contender.run(threads, WARMING_TURN).perSecond();
-            boolean compiling = Compilers.used().minus(compiled).compareTo(STEADY_COMPILING) > 0;
-            steady = compiling || rate > best * STEADY_GAIN ? 0 : steady + 1;
-            best = Math.max(best, rate);
-            System.out.print(" " + Math.round(rate));
-        }
-        if (steady < STEADY_TURNS) {
-            System.out.print(" (not steady)");
-        }
-    }
-
-    void measure(int rounds, Duration turn) {
-        List<Contender> order = new ArrayList<>(lineup.contenders());
+    Report.Result measure(int rounds, Duration turn) {
+        Map<String, Score> scores = new LinkedHashMap<>();
+        List<Contender> order = new ArrayList<>(contenders);
         for (int round = 0; round < rounds; round++) {
-            for (int threads : THREADS) {
-                order.forEach(contender -> score(contender, threads).add(round(contender, threads, turn)));
+            for (Contender contender : order) {
+                Score score = scores.computeIfAbsent(contender.name(), name -> new Score());
+                score.add(round(contender, turn));
+                score.addOneThread(contender.run(1, turn.dividedBy(3)));
             }
-            // So that nobody always runs in the wake of the same other.
+            // So that a drift in the machine's speed favours nobody.
             Collections.reverse(order);
         }
+        List<String> names = List.copyOf(scores.keySet());
+        int forms = lineup.tenon().size();
+        return new Report.Result(
+                scores,
+                names.subList(0, forms),
+                names.subList(forms, forms + lineup.peers().size()));
     }
 
-    private Score.Round round(Contender contender, int threads, Duration length) {
+    private Score.Round round(Contender contender, Duration length) {
+        Compilers compilers = Compilers.now();
         Cpu before = Cpu.now();
-        Turn turn = contender.run(threads, length);
+        Turn turn = contender.run(MANY, length);
         Cpu after = Cpu.now();
         return new Score.Round(
                 turn,
                 after.since(before, pid -> pid == contender.pid()),
                 after.since(before, contender.coordinatorPids()::contains),
-                after.since(before, pid -> !contestants.contains(pid)));
+                after.since(before, pid -> !contestants.contains(pid)),
+                Duration.ofNanos(Compilers.now().since(compilers).ranNanos()));
+    }
+
+    /** Gives the first contender one more turn, under the flight recorder. The files' names start with the prefix. */
+    void profile(Path prefix) throws IOException, InterruptedException {
+        Contender tenon = contenders.get(0);
+        Map<Long, String> roles = new HashMap<>(Map.of(tenon.pid(), "application"));
+        tenon.coordinatorPids().forEach(pid -> roles.put(pid, "coordinator-" + pid));
+        for (long pid : roles.keySet()) {
+            jcmd(pid, "JFR.start name=bench settings=profile");
+        }
+        tenon.run(MANY, PROFILED_TURN);
+        for (Map.Entry<Long, String> role : roles.entrySet()) {
+            jcmd(role.getKey(), "JFR.stop name=bench filename=\"" + prefix + "-" + role.getValue() + ".jfr\"");
+        }
+    }
+
+    private static void jcmd(long pid, String command) throws IOException, InterruptedException {
+        String jcmd = Path.of(System.getProperty("java.home"), "bin", "jcmd").toString();
+        if (new ProcessBuilder(jcmd, Long.toString(pid), command)
+                        .inheritIO()
+                        .start()
+                        .waitFor()
+                != 0) {
+            throw new IOException("jcmd failed at " + command);
+        }
     }
 
     /** Returns whether every audit passed. */
-    boolean report() {
-        System.out.println(Score.HEADING);
-        for (int threads : THREADS) {
-            lineup.contenders()
-                    .forEach(contender ->
-                            System.out.println(score(contender, threads).row(contender.name(), threads)));
-        }
+    boolean audit() {
         boolean sound = true;
-        for (Contender contender : lineup.contenders()) {
+        for (Contender contender : contenders) {
             String verdict = contender.audit();
-            System.out.println("Audit of " + contender.name() + ": " + verdict);
+            System.out.println(("Audit of " + contender.name() + ": " + verdict + ". " + contender.findings()).strip());
             sound &= verdict.equals(LoadProcess.SOUND);
-            String findings = contender.findings();
-            if (!findings.isBlank()) {
-                System.out.println("  " + findings);
-            }
         }
-        Contender first = lineup.contenders().get(0);
-        for (Contender other : lineup.others()) {
-            System.out.printf(
-                    Locale.ROOT,
-                    "%s over %s, round by round: %.2f%n",
-                    first.name(),
-                    other.name(),
-                    score(first, MANY).ratioTo(score(other, MANY)));
-        }
-        double ratio = lineup.matches().stream()
-                .mapToDouble(match -> score(match.tenon(), MANY).perSecond()
-                        / score(match.peer(), MANY).perSecond())
-                .min()
-                .orElseThrow();
-        System.out.printf(Locale.ROOT, "ratio=%.2f%n", ratio);
         return sound;
-    }
-
-    private Score score(Contender contender, int threads) {
-        return scores.computeIfAbsent(new Entry(contender, threads), entry -> new Score());
     }
 }

@@ -18,11 +18,11 @@ final class Footprint {
 
     private Footprint() {}
 
-    static void report(int rounds) throws Exception {
+    static void report(int runs) throws Exception {
         List<Sample> tenon = new ArrayList<>();
         List<Sample> seata = new ArrayList<>();
-        for (int round = 0; round < rounds; round++) {
-            try (Stage stage = new Stage()) {
+        for (int run = 0; run < runs; run++) {
+            try (Stage stage = new Stage(List.of())) {
                 tenon.add(sample(
                         TenonServers.node(stage, TenonServers.freeAddress(), TenonVersion.CURRENT),
                         TenonServers.READY));
@@ -49,13 +49,13 @@ final class Footprint {
     }
 
     private static double print(String name, List<Sample> samples) {
-        double seconds = Score.median(samples.stream().mapToDouble(Sample::seconds));
+        double seconds = Report.median(samples.stream().mapToDouble(Sample::seconds));
         System.out.printf(
                 Locale.ROOT,
                 "%s is ready in %.2f s and idles in %.0f MB%n",
                 name,
                 seconds,
-                Score.median(samples.stream().mapToDouble(Sample::megabytes)));
+                Report.median(samples.stream().mapToDouble(Sample::megabytes)));
         return seconds;
     }
 }

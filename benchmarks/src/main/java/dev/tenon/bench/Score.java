@@ -3,77 +3,61 @@ package dev.tenon.bench;
 import dev.tenon.bench.load.Turn;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.DoubleSummaryStatistics;
 import java.util.List;
-import java.util.Locale;
 import java.util.function.Function;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.DoubleStream;
-import java.util.stream.IntStream;
+import org.HdrHistogram.Histogram;
 
-/** One contender's rounds at one number of threads. Rates and latencies are the medians of the rounds. */
+/** One contender's turns at one workload in one run. Every turn counts, so that rare pauses do too. */
 final class Score {
-    static final String HEADING = String.format(
-            Locale.ROOT,
-            "%-29s %7s %8s %15s %8s %8s %7s  %s",
-            "",
-            "threads",
-            "tx/s",
-            "range",
-            "p50 ms",
-            "p99 ms",
-            "failed",
-            "CPU us/tx: application, coordinators, servers");
-
-    record Round(Turn turn, Duration application, Duration coordinators, Duration servers) {}
+    /** A turn at many threads, and the CPU time that it took. The compilers' is part of the others. */
+    record Round(Turn turn, Duration application, Duration coordinators, Duration servers, Duration compilers) {}
 
     private final List<Round> rounds = new ArrayList<>();
+    private final List<Turn> alone = new ArrayList<>();
+    private final Histogram latencyNanos = new Histogram(2);
 
     void add(Round round) {
         rounds.add(round);
+        latencyNanos.add(round.turn().latencyNanos());
+    }
+
+    void addOneThread(Turn turn) {
+        alone.add(turn);
     }
 
     double perSecond() {
-        return median(each(Turn::perSecond));
+        return each(Turn::perSecond).average().orElseThrow();
     }
 
-    /** The median of the rounds' ratios, which the machine's drift disturbs less than it does the rates. */
-    double ratioTo(Score other) {
-        return median(IntStream.range(0, rounds.size())
-                .mapToDouble(round -> rounds.get(round).turn().perSecond()
-                        / other.rounds.get(round).turn().perSecond()));
+    double oneThreadPerSecond() {
+        return alone.stream().mapToDouble(Turn::perSecond).average().orElseThrow();
     }
 
-    String row(String name, int threads) {
-        DoubleSummaryStatistics rates = each(Turn::perSecond).summaryStatistics();
+    double latencyMillis(double percentile) {
+        return latencyNanos.getValueAtPercentile(percentile) / 1e6;
+    }
+
+    double failedPercent() {
         double failed = each(Turn::failed).sum();
-        return String.format(
-                Locale.ROOT,
-                "%-29s %7d %,8.0f %15s %8.2f %8.2f %6.2f%%  %.0f, %.0f, %.0f",
-                name,
-                threads,
-                perSecond(),
-                String.format(Locale.ROOT, "%,.0f-%,.0f", rates.getMin(), rates.getMax()),
-                median(each(Turn::p50Nanos)) / 1e6,
-                median(each(Turn::p99Nanos)) / 1e6,
-                100 * failed / (failed + each(Turn::succeeded).sum()),
-                microsEach(Round::application),
-                microsEach(Round::coordinators),
-                microsEach(Round::servers));
+        return 100 * failed / (failed + each(Turn::succeeded).sum());
     }
 
-    static double median(DoubleStream values) {
-        double[] sorted = values.sorted().toArray();
-        return (sorted[(sorted.length - 1) / 2] + sorted[sorted.length / 2]) / 2;
+    double microsEach(Function<Round, Duration> part) {
+        return rounds.stream().map(part).mapToLong(Duration::toNanos).sum()
+                / 1e3
+                / each(Turn::succeeded).sum();
+    }
+
+    double compilingPercent() {
+        return 100
+                * microsEach(Round::compilers)
+                / microsEach(
+                        round -> round.application().plus(round.coordinators()).plus(round.servers()));
     }
 
     private DoubleStream each(ToDoubleFunction<Turn> figure) {
         return rounds.stream().map(Round::turn).mapToDouble(figure);
-    }
-
-    private double microsEach(Function<Round, Duration> part) {
-        return rounds.stream().map(part).mapToLong(Duration::toNanos).sum()
-                / 1e3
-                / each(Turn::succeeded).sum();
     }
 }

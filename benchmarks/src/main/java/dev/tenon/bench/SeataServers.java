@@ -53,7 +53,7 @@ final class SeataServers {
     static Coordinators single(Stage stage, String flush) throws IOException {
         Node node = Node.free();
         ChildProcess process = stage.own(jvm(stage, node)
-                .options(Stage.JVM_OPTIONS)
+                .options(stage.jvmOptions())
                 .property("seata.store.file.flush-disk-mode", flush)
                 .start("seata"));
         process.awaitLine(READY);
@@ -67,7 +67,7 @@ final class SeataServers {
         List<ChildProcess> processes = new ArrayList<>();
         for (Node node : nodes) {
             processes.add(stage.own(jvm(stage, node)
-                    .options(Stage.JVM_OPTIONS)
+                    .options(stage.jvmOptions())
                     .property("seata.store.mode", "raft")
                     .property("seata.server.raft.server-addr", members)
                     .property("server.raftPort", node.raft())
@@ -90,7 +90,8 @@ final class SeataServers {
                 .property("server.port", node.http())
                 .property("server.servicePort", node.service())
                 .property("seata.store.file.dir", home.resolve("store"))
-                .property("seata.server.recovery.async-committing-retry-period", 100);
+                .property("seata.server.recovery.async-committing-retry-period", 100)
+                .property("seata.server.recovery.rollbacking-retry-period", 100);
     }
 
     private static Optional<String> leader(Node node) {

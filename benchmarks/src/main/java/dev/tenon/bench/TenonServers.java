@@ -25,7 +25,7 @@ final class TenonServers {
         String all = String.join(",", addresses);
         List<ChildProcess> processes = new ArrayList<>();
         for (String address : addresses) {
-            ChildJvm node = node(stage, address, version).options(Stage.JVM_OPTIONS);
+            ChildJvm node = node(stage, address, version).options(stage.jvmOptions());
             processes.add(stage.own((nodes == 1 ? node : node.arguments("--peers", all)).start("tenon")));
         }
         processes.forEach(process -> process.awaitLine(READY));

@@ -2,11 +2,20 @@ package dev.tenon.bench.load;
 
 import dev.tenon.client.Action;
 import java.sql.SQLException;
+import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
 import javax.sql.DataSource;
 
 /** What makes writes to several databases one transaction. */
 interface Coordination {
+    /** A new client of the coordinator that the settings name. Seata has only one in a JVM. */
+    static Coordination of(Fixture fixture) {
+        if (fixture.has(Setting.TENON_ADDRESS)) {
+            return new TenonCoordination(fixture);
+        }
+        return fixture.has(Setting.SEATA_ADDRESS) ? new SeataCoordination(fixture) : new None();
+    }
+
     DataSource wrap(String name, DataSource pool) throws SQLException;
 
     /** Commits the work, or rolls it back if it throws. */
@@ -27,11 +36,16 @@ interface Coordination {
         }
     }
 
+    /** This thread's global transaction, for another service to join. */
+    String xid();
+
+    void join(String xid, Action<Exception> work) throws Exception;
+
     /** See {@link Application#unfinished}. */
     long unfinished() throws SQLException;
 
-    /** How many undo records the databases hold. */
-    long undoRecords() throws SQLException;
+    /** What is left behind, once nothing is unfinished. */
+    Optional<String> audit() throws SQLException;
 
     final class ChangeOfMindException extends Exception {}
 
@@ -53,8 +67,18 @@ interface Coordination {
         }
 
         @Override
-        public long undoRecords() {
-            return 0;
+        public Optional<String> audit() {
+            return Optional.empty();
+        }
+
+        @Override
+        public String xid() {
+            return "none";
+        }
+
+        @Override
+        public void join(String xid, Action<Exception> work) throws Exception {
+            work.run();
         }
     }
 }

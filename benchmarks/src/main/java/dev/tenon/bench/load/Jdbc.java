@@ -1,17 +1,15 @@
 package dev.tenon.bench.load;
 
-import com.zaxxer.hikari.HikariDataSource;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.util.Arrays;
 import java.util.List;
 import javax.sql.DataSource;
 
 /** Plain JDBC, the same for every contender. */
 final class Jdbc {
-    /** One for each of 32 threads, and two for background work. */
-    private static final int CONNECTIONS = 34;
 
     interface Work {
         void run(Connection connection) throws SQLException;
@@ -19,16 +17,12 @@ final class Jdbc {
 
     private Jdbc() {}
 
-    static DataSource pool(Setting url) {
-        HikariDataSource pool = new HikariDataSource();
-        pool.setJdbcUrl(url.text());
-        pool.setMaximumPoolSize(CONNECTIONS);
-        return pool;
-    }
-
     static void update(DataSource database, String sql, long... values) throws SQLException {
         try (Connection connection = database.getConnection()) {
             update(connection, sql, values);
+            if (!connection.getAutoCommit()) {
+                connection.commit();
+            }
         }
     }
 
@@ -64,6 +58,23 @@ final class Jdbc {
             connection.setAutoCommit(false);
             work.run(connection);
             connection.commit();
+        }
+    }
+
+    /** Commits two writes together, in the fewest round trips that a stock driver allows. Auto-commit must be off. */
+    static void commitBoth(DataSource database, String first, String second, long... values) throws SQLException {
+        try (Connection connection = database.getConnection()) {
+            String both = first + "; " + second + "; COMMIT";
+            switch (connection.getMetaData().getDriverName()) {
+                case "PostgreSQL JDBC Driver" -> update(connection, both, values);
+                case "MariaDB Connector/J" -> update(connection, "BEGIN NOT ATOMIC " + both + "; END", values);
+                default -> {
+                    int ofFirst = (int) first.chars().filter(c -> c == '?').count();
+                    update(connection, first, Arrays.copyOf(values, ofFirst));
+                    update(connection, second, Arrays.copyOfRange(values, ofFirst, values.length));
+                    connection.commit();
+                }
+            }
         }
     }
 

@@ -12,7 +12,7 @@ import org.HdrHistogram.Recorder;
 
 /** Places orders, each timed and counted when its message is first consumed. */
 final class Orders implements Application {
-    private final DataSource pool = Jdbc.pool(Setting.FIRST_DATABASE);
+    private final DataSource pool;
     private final AtomicLong lastId = new AtomicLong();
     private final LongAdder placed = new LongAdder();
     private final BitSet consumed = new BitSet();
@@ -20,18 +20,19 @@ final class Orders implements Application {
     private final Shop shop;
 
     interface Opening {
-        Shop open(DataSource pool) throws Exception;
+        Shop open(Fixture fixture, DataSource pool) throws Exception;
     }
 
     interface Subscription {
-        void start(Consumer<byte[]> bodies) throws Exception;
+        void start(Fixture fixture, Consumer<byte[]> bodies) throws Exception;
     }
 
-    Orders(Recorder latencies, Opening opening, Subscription subscription) throws Exception {
+    Orders(Fixture fixture, Recorder latencies, Opening opening, Subscription subscription) throws Exception {
         this.latencies = latencies;
+        pool = fixture.pool(Setting.FIRST_DATABASE);
         Jdbc.update(pool, "CREATE TABLE orders (id BIGINT PRIMARY KEY, quantity BIGINT NOT NULL)");
-        shop = opening.open(pool);
-        subscription.start(body -> consume(Order.from(body)));
+        shop = opening.open(fixture, pool);
+        subscription.start(fixture, body -> consume(Order.from(body)));
     }
 
     @Override
@@ -60,12 +61,14 @@ final class Orders implements Application {
     public synchronized Optional<String> audit() throws SQLException {
         long stored = Jdbc.number(pool, "SELECT COUNT(*) FROM orders");
         long sumOfIds = Jdbc.number(pool, "SELECT SUM(id) FROM orders");
+        Optional<String> leftBehind = shop.audit();
         return Application.expect("orders", placed.sum(), stored)
                 .or(() -> Application.expect("messages", stored, consumed.cardinality()))
                 .or(() -> Application.expect(
                         "as the sum of their ids",
                         sumOfIds,
-                        consumed.stream().asLongStream().sum()));
+                        consumed.stream().asLongStream().sum()))
+                .or(() -> leftBehind);
     }
 
     @Override

@@ -8,7 +8,8 @@ import java.util.stream.LongStream;
 
 /** Moves one unit between two databases as an ORM's user does: load, change and save, with no locking read. */
 final class OrmTransfers implements Application {
-    private final int rolledBackPercent = Setting.ROLLED_BACK_PERCENT.number();
+    private final int rolledBackPercent;
+    private final boolean readsValidated;
     private final LongAdder begun = new LongAdder();
     private final LongAdder failedInConflict = new LongAdder();
     private final LongAdder failedAlone = new LongAdder();
@@ -16,10 +17,12 @@ final class OrmTransfers implements Application {
     private final Wallets payers;
     private final Wallets payees;
 
-    OrmTransfers(Coordination coordination) throws SQLException {
-        this.coordination = coordination;
-        payers = new Wallets(coordination, "payers", Setting.FIRST_DATABASE);
-        payees = new Wallets(coordination, "payees", Setting.SECOND_DATABASE);
+    OrmTransfers(Fixture fixture) throws SQLException {
+        rolledBackPercent = fixture.number(Setting.ROLLED_BACK_PERCENT);
+        readsValidated = fixture.has(Setting.READS_VALIDATED);
+        coordination = Coordination.of(fixture);
+        payers = new Wallets(fixture, coordination, "payers", Setting.FIRST_DATABASE);
+        payees = new Wallets(fixture, coordination, "payees", Setting.SECOND_DATABASE);
     }
 
     @Override
@@ -50,12 +53,10 @@ final class OrmTransfers implements Application {
     /** Only a contender that validates reads has promised the right balances. */
     @Override
     public Optional<String> audit() throws SQLException {
-        long wrong = Setting.READS_VALIDATED.isSet()
-                ? surpluses().filter(surplus -> surplus != 0).count()
-                : 0;
-        long undoRecords = coordination.undoRecords();
-        return Application.expect("wrong balances", 0, wrong)
-                .or(() -> Application.expect("undo records", 0, undoRecords));
+        long wrong =
+                readsValidated ? surpluses().filter(surplus -> surplus != 0).count() : 0;
+        Optional<String> leftBehind = coordination.audit();
+        return Application.expect("wrong balances", 0, wrong).or(() -> leftBehind);
     }
 
     @Override

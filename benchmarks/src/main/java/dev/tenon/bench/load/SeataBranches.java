@@ -12,15 +12,15 @@ import org.apache.seata.core.rpc.netty.RmNettyRemotingClient;
 import org.apache.seata.rm.DefaultResourceManager;
 import org.apache.seata.rm.datasource.DataSourceManager;
 
-/** What {@link TenonBranches} does, on Seata. */
+/** What {@link TenonBranches} does, on Seata. It replaces Seata's resource manager, so it needs a JVM to itself. */
 final class SeataBranches implements Application {
     private static final List<String> RESOURCES = List.of("first", "second");
 
     private final AtomicLong lastKey = new AtomicLong();
     private final LongAdder committed = new LongAdder();
     private final LongAdder finishedBranches = new LongAdder();
-    private final Coordination seata = new SeataCoordination();
-    private final Counting manager = new Counting();
+    private final Coordination seata;
+    private final Counting manager;
 
     private record Named(String getResourceId) implements Resource {
         @Override
@@ -47,7 +47,9 @@ final class SeataBranches implements Application {
         }
     }
 
-    SeataBranches() {
+    SeataBranches(Fixture fixture) {
+        seata = new SeataCoordination(fixture);
+        manager = new Counting();
         DefaultResourceManager.mockResourceManager(BranchType.AT, manager);
         for (String resource : RESOURCES) {
             manager.getManagedResources().put(resource, new Named(resource));

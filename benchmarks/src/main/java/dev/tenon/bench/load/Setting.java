@@ -1,8 +1,6 @@
 package dev.tenon.bench.load;
 
-import java.util.Objects;
-
-/** What the harness tells a load process, as system properties. */
+/** What the harness tells a load process about one application. */
 public enum Setting {
     /** A {@link Kind}. */
     KIND,
@@ -12,8 +10,17 @@ public enum Setting {
     FIRST_DATABASE,
     SECOND_DATABASE,
     ACCOUNTS,
+    WIDE_ROWS,
+    BOTH_WAYS,
+    /** Set if the second database belongs to a service that is called over HTTP. */
+    SECOND_SERVICE,
     ROLLED_BACK_PERCENT,
     EXPLICIT_LOCAL_TRANSACTIONS,
+    /** Set if the pools hand out connections with auto-commit off. */
+    MANUAL_COMMIT_POOLS,
+    /** Seata's tries for a global lock, and the pause between them. Absent for its defaults. */
+    LOCK_RETRIES,
+    LOCK_RETRY_MILLIS,
     DIRTY_READS,
     /** Set if money that is lost or invented through a plain read fails the audit. */
     READS_VALIDATED,
@@ -30,22 +37,7 @@ public enum Setting {
         TENON_ROCKETMQ,
         TENON_KAFKA,
         CHECK_BACK,
+        CHECK_BACK_TABLE,
         OUTBOX
-    }
-
-    public String property() {
-        return "bench." + name();
-    }
-
-    boolean isSet() {
-        return System.getProperty(property()) != null;
-    }
-
-    String text() {
-        return Objects.requireNonNull(System.getProperty(property()), property());
-    }
-
-    int number() {
-        return Integer.getInteger(property(), 0);
     }
 }

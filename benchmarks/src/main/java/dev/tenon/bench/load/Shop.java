@@ -2,6 +2,7 @@ package dev.tenon.bench.load;
 
 import java.nio.ByteBuffer;
 import java.sql.SQLException;
+import java.util.Optional;
 import org.apache.rocketmq.client.exception.MQClientException;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.common.message.Message;
@@ -13,6 +14,11 @@ interface Shop {
     /** How many orders the shop still has work for after {@link #place}, apart from their consumption. */
     default long unfinished() throws SQLException {
         return 0;
+    }
+
+    /** What is left behind, once nothing is unfinished. */
+    default Optional<String> audit() throws SQLException {
+        return Optional.empty();
     }
 
     /** Its message carries the time at which it began, for the consumer in the same JVM. */
@@ -32,14 +38,15 @@ interface Shop {
                     .array();
         }
 
-        Message message() {
-            return new Message(Setting.TOPIC.text(), body());
+        Message message(String topic) {
+            return new Message(topic, body());
         }
     }
 
-    static <P extends DefaultMQProducer> P started(P producer) throws MQClientException {
-        producer.setNamesrvAddr(Setting.BROKER.text());
+    static <P extends DefaultMQProducer> P started(Fixture fixture, P producer) throws MQClientException {
+        producer.setNamesrvAddr(fixture.text(Setting.BROKER));
         producer.start();
+        fixture.own(producer::shutdown);
         return producer;
     }
 }

@@ -2,17 +2,15 @@ package dev.tenon.bench.load;
 
 import java.sql.SQLException;
 import java.util.Optional;
-import java.util.concurrent.atomic.LongAdder;
 
 /** Four reads and one update by key, each on a freshly borrowed connection, outside any global transaction. */
 final class Statements implements Application {
     private static final int READS = 4;
 
-    private final LongAdder updates = new LongAdder();
     private final Accounts accounts;
 
-    Statements(Coordination coordination) throws SQLException {
-        accounts = new Accounts(coordination, "accounts", Setting.FIRST_DATABASE);
+    Statements(Fixture fixture) throws SQLException {
+        accounts = new Accounts(fixture, Coordination.of(fixture), "accounts", Setting.FIRST_DATABASE);
     }
 
     @Override
@@ -20,8 +18,9 @@ final class Statements implements Application {
         for (int i = 0; i < READS; i++) {
             Jdbc.number(accounts.database(), "SELECT balance FROM account WHERE id = ?", accounts.anyId());
         }
-        Jdbc.update(accounts.database(), Accounts.ADD, 1, accounts.anyId());
-        updates.increment();
+        int id = accounts.anyId();
+        Jdbc.update(accounts.database(), Accounts.ADD, 1, id);
+        accounts.committed(id, 1);
     }
 
     @Override
@@ -31,6 +30,6 @@ final class Statements implements Application {
 
     @Override
     public Optional<String> audit() throws SQLException {
-        return Application.expect("added", updates.sum(), accounts.total());
+        return accounts.audit();
     }
 }

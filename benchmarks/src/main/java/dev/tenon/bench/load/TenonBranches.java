@@ -27,15 +27,13 @@ final class TenonBranches implements Application {
     private static final Duration BYSTANDER_TIMEOUT = Duration.ofMinutes(30);
     private static final int BYSTANDER_THREADS = 64;
 
-    private final Tenon tenon = Tenon.connect(Setting.TENON_ADDRESS.text());
-    private final Client client = Client.of(tenon);
-    private final int bystanders = Setting.BYSTANDERS.number();
+    private final Tenon tenon;
+    private final Client client;
+    private final int bystanders;
     private final AtomicLong lastKey = new AtomicLong();
     private final LongAdder committed = new LongAdder();
     private final LongAdder finishedBranches = new LongAdder();
-    private final List<ServedResource> resources = List.of(
-            client.serve(new Counting(TenonCoordination.ownName("first"), finishedBranches)),
-            client.serve(new Counting(TenonCoordination.ownName("second"), finishedBranches)));
+    private final List<ServedResource> resources;
 
     private record Counting(String name, LongAdder finished) implements ResourceManager {
         @Override
@@ -58,7 +56,13 @@ final class TenonBranches implements Application {
         }
     }
 
-    TenonBranches() throws InterruptedException, ExecutionException {
+    TenonBranches(Fixture fixture) throws InterruptedException, ExecutionException {
+        tenon = new TenonCoordination(fixture).tenon();
+        client = Client.of(tenon);
+        bystanders = fixture.number(Setting.BYSTANDERS);
+        resources = List.of(
+                client.serve(new Counting(fixture.ownName("first"), finishedBranches)),
+                client.serve(new Counting(fixture.ownName("second"), finishedBranches)));
         Runnable bystander = () ->
                 register(client.initiate(Wire.Label.getDefaultInstance(), BYSTANDER_TIMEOUT, /* dirtyReads= */ false));
         ExecutorService threads = Executors.newFixedThreadPool(BYSTANDER_THREADS);

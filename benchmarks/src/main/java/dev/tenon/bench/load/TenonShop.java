@@ -2,7 +2,9 @@ package dev.tenon.bench.load;
 
 import dev.tenon.mq.kafka.TenonKafkaProducer;
 import dev.tenon.mq.rocketmq.TenonRocketMQProducer;
+import java.sql.SQLException;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Future;
 import javax.sql.DataSource;
 import org.apache.kafka.clients.producer.Producer;
@@ -27,22 +29,24 @@ final class TenonShop implements Shop {
         this.sender = sender;
     }
 
-    static Shop onRocketMq(DataSource pool) throws MQClientException {
-        TenonCoordination coordination = new TenonCoordination();
-        String name = TenonCoordination.ownName("events");
-        DefaultMQProducer producer = Shop.started(new TenonRocketMQProducer(coordination.tenon(), name, name));
-        return new TenonShop(coordination, pool, order -> producer.send(order.message()));
+    static Shop onRocketMq(Fixture fixture, DataSource pool) throws MQClientException {
+        TenonCoordination coordination = new TenonCoordination(fixture);
+        String name = fixture.ownName("events");
+        DefaultMQProducer producer = Shop.started(fixture, new TenonRocketMQProducer(coordination.tenon(), name, name));
+        String topic = fixture.text(Setting.TOPIC);
+        return new TenonShop(coordination, pool, order -> producer.send(order.message(topic)));
     }
 
-    static Shop onKafka(DataSource pool) {
-        TenonCoordination coordination = new TenonCoordination();
+    static Shop onKafka(Fixture fixture, DataSource pool) {
+        TenonCoordination coordination = new TenonCoordination(fixture);
         Producer<byte[], byte[]> producer = new TenonKafkaProducer<>(
                 coordination.tenon(),
-                TenonCoordination.ownName("events"),
-                Map.of("bootstrap.servers", Setting.BROKER.text()),
+                fixture.ownName("events"),
+                Map.of("bootstrap.servers", fixture.text(Setting.BROKER)),
                 new ByteArraySerializer(),
                 new ByteArraySerializer());
-        String topic = Setting.TOPIC.text();
+        fixture.own(producer);
+        String topic = fixture.text(Setting.TOPIC);
         return new TenonShop(coordination, pool, order -> {
             // A send that fails makes the commit throw.
             Future<?> unused = producer.send(new ProducerRecord<>(topic, order.body()));
@@ -60,5 +64,10 @@ final class TenonShop implements Shop {
     @Override
     public long unfinished() {
         return coordination.unfinished();
+    }
+
+    @Override
+    public Optional<String> audit() throws SQLException {
+        return coordination.audit();
     }
 }

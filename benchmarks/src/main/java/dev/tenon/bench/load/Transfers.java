@@ -1,55 +1,81 @@
 package dev.tenon.bench.load;
 
+import java.io.IOException;
 import java.sql.SQLException;
 import java.util.Optional;
-import java.util.concurrent.atomic.LongAdder;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Stream;
+import javax.sql.DataSource;
 
-/** Moves one unit from an account in one database to an account in another. */
+/** Moves one unit from an account in one database to an account in another. The payer's is written first. */
 final class Transfers implements Application {
-    private final int rolledBackPercent = Setting.ROLLED_BACK_PERCENT.number();
-    private final boolean explicit = Setting.EXPLICIT_LOCAL_TRANSACTIONS.isSet();
-    private final LongAdder committed = new LongAdder();
+    private final int rolledBackPercent;
+    private final boolean explicit;
+    private final boolean bothWays;
     private final Coordination coordination;
-    private final Accounts payers;
-    private final Accounts payees;
+    private final Bank first;
+    private final Bank second;
 
-    Transfers(Coordination coordination) throws SQLException {
-        this.coordination = coordination;
-        payers = new Accounts(coordination, "payers", Setting.FIRST_DATABASE);
-        payees = new Accounts(coordination, "payees", Setting.SECOND_DATABASE);
+    /** A way to change an account in the current global transaction. */
+    interface Teller {
+        void add(int id, long amount) throws Exception;
+    }
+
+    private record Bank(Accounts accounts, Teller teller, Coordination coordination) {}
+
+    Transfers(Fixture fixture) throws SQLException, IOException {
+        rolledBackPercent = fixture.number(Setting.ROLLED_BACK_PERCENT);
+        explicit = fixture.has(Setting.EXPLICIT_LOCAL_TRANSACTIONS);
+        bothWays = fixture.has(Setting.BOTH_WAYS);
+        coordination = Coordination.of(fixture);
+        first = bank(fixture, coordination, "first", Setting.FIRST_DATABASE);
+        if (fixture.has(Setting.SECOND_SERVICE)) {
+            Bank remote = bank(fixture, Coordination.of(fixture), "second", Setting.SECOND_DATABASE);
+            HttpTeller teller = new HttpTeller(fixture, coordination, remote.coordination(), remote.teller());
+            second = new Bank(remote.accounts(), teller, remote.coordination());
+        } else {
+            second = bank(fixture, coordination, "second", Setting.SECOND_DATABASE);
+        }
+    }
+
+    private Bank bank(Fixture fixture, Coordination client, String name, Setting url) throws SQLException {
+        Accounts accounts = new Accounts(fixture, client, name, url);
+        DataSource database = accounts.database();
+        Teller teller = explicit
+                ? (id, amount) ->
+                        Jdbc.inTransaction(database, connection -> Jdbc.update(connection, Accounts.ADD, amount, id))
+                : (id, amount) -> Jdbc.update(database, Accounts.ADD, amount, id);
+        return new Bank(accounts, teller, client);
     }
 
     @Override
     public void transact() throws Exception {
+        boolean back = bothWays && ThreadLocalRandom.current().nextBoolean();
+        Bank payers = back ? second : first;
+        Bank payees = back ? first : second;
+        int payer = payers.accounts().anyId();
+        int payee = payees.accounts().anyId();
         if (coordination.runOrChangeMind(rolledBackPercent, () -> {
-            add(payers, -1);
-            add(payees, 1);
+            payers.teller().add(payer, -1);
+            payees.teller().add(payee, 1);
         })) {
-            committed.increment();
-        }
-    }
-
-    private void add(Accounts accounts, long amount) throws SQLException {
-        long id = accounts.anyId();
-        if (explicit) {
-            Jdbc.inTransaction(accounts.database(), connection -> Jdbc.update(connection, Accounts.ADD, amount, id));
-        } else {
-            Jdbc.update(accounts.database(), Accounts.ADD, amount, id);
+            payers.accounts().committed(payer, -1);
+            payees.accounts().committed(payee, 1);
         }
     }
 
     @Override
     public long unfinished() throws SQLException {
-        return coordination.unfinished();
+        return Math.max(coordination.unfinished(), second.coordination().unfinished());
     }
 
     @Override
     public Optional<String> audit() throws SQLException {
         return Stream.of(
-                        Application.expect("paid", committed.sum(), -payers.total()),
-                        Application.expect("received", committed.sum(), payees.total()),
-                        Application.expect("undo records", 0, coordination.undoRecords()))
+                        first.accounts().audit(),
+                        second.accounts().audit(),
+                        coordination.audit(),
+                        second.coordination().audit())
                 .flatMap(Optional::stream)
                 .findFirst();
     }

@@ -15,9 +15,9 @@ final class Wallets {
     /** A wallet's use is one number, so that it changes at once: the visits so far, times this, plus those under way. */
     private static final long VISIT = 1 << 16;
 
-    private final int count = Setting.ACCOUNTS.number();
-    private final AtomicLongArray uses = new AtomicLongArray(count);
-    private final AtomicLongArray expected = new AtomicLongArray(count);
+    private final int count;
+    private final AtomicLongArray uses;
+    private final AtomicLongArray expected;
     private final SessionFactory sessions;
 
     /** One transaction's use of a wallet, from before its begin until after its end. */
@@ -52,13 +52,16 @@ final class Wallets {
         }
     }
 
-    Wallets(Coordination coordination, String name, Setting url) throws SQLException {
-        DataSource database = coordination.wrap(name, Jdbc.pool(url));
+    Wallets(Fixture fixture, Coordination coordination, String name, Setting url) throws SQLException {
+        count = fixture.number(Setting.ACCOUNTS);
+        uses = new AtomicLongArray(count);
+        expected = new AtomicLongArray(count);
+        DataSource database = coordination.wrap(name, fixture.pool(url));
         Configuration configuration = new Configuration()
                 .addAnnotatedClass(Wallet.class)
                 .setProperty(SchemaToolingSettings.HBM2DDL_AUTO, "create-only");
         configuration.getProperties().put(JdbcSettings.JAKARTA_NON_JTA_DATASOURCE, database);
-        sessions = configuration.buildSessionFactory();
+        sessions = fixture.own(configuration.buildSessionFactory());
         sessions.inStatelessTransaction(session -> {
             session.setJdbcBatchSize(500);
             for (int id = 0; id < count; id++) {
