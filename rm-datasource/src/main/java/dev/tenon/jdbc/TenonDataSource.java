@@ -1,7 +1,10 @@
 package dev.tenon.jdbc;
 
 import dev.tenon.client.Tenon;
+import dev.tenon.client.TransactionOptions;
 import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.Participant;
+import dev.tenon.client.internal.Spanning;
 import dev.tenon.jdbc.internal.pool.PoolAdapter;
 import dev.tenon.jdbc.internal.undo.branch.InitializedDatabase;
 import dev.tenon.jdbc.internal.undo.branch.UndoResource;
@@ -20,6 +23,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A {@link DataSource} whose writes take part in the current global transaction. Each local transaction commits at
@@ -27,12 +31,15 @@ import javax.sql.DataSource;
  * delegates. Thread-safe.
  */
 public final class TenonDataSource extends PoolWrapper implements AutoCloseable {
+    private final Tenon tenon;
     private final DataSource adapted;
     private final UndoResource resource;
     private final Runnable unregister;
 
-    private TenonDataSource(Client client, DataSource pool, DataSource adapted, UndoResource resource) {
+    private TenonDataSource(Tenon tenon, DataSource pool, DataSource adapted, UndoResource resource) {
         super(pool);
+        this.tenon = tenon;
+        Client client = Client.of(tenon);
         this.adapted = adapted;
         this.resource = resource;
         client.wrappers().putIfAbsent(pool, this);
@@ -72,6 +79,50 @@ public final class TenonDataSource extends PoolWrapper implements AutoCloseable 
     public Connection getConnection(String user, String password) throws SQLException {
         return resource.lend(
                 () -> adapted.getConnection(user, password), loan -> new UndoConnection(resource, loan).proxy());
+    }
+
+    public <E extends Throwable> void runSpanning(ConnectionAction<E> work) throws SQLException, E {
+        runSpanning(TransactionOptions.defaults(), work);
+    }
+
+    /** Like {@link #callSpanning(TransactionOptions, ConnectionComputation)}, for work with no result. */
+    public <E extends Throwable> void runSpanning(TransactionOptions options, ConnectionAction<E> work)
+            throws SQLException, E {
+        this.<Boolean, E>callSpanning(options, connection -> {
+            work.run(connection);
+            return true;
+        });
+    }
+
+    public <T extends @Nullable Object, E extends Throwable> T callSpanning(ConnectionComputation<T, E> work)
+            throws SQLException, E {
+        return callSpanning(TransactionOptions.defaults(), work);
+    }
+
+    /**
+     * Like {@link Tenon#call(TransactionOptions, Computation)}, with a local transaction that lasts as long as the global
+     * one. Its commit is the decision, so it needs no undo record, takes any SQL, and nobody sees its rows early. The work
+     * must neither commit nor close the connection.
+     *
+     * <p>If the call does not begin the global transaction, as inside another or in a join, the local transaction is an
+     * ordinary one that ends with the work.
+     */
+    @SuppressWarnings("unchecked") // The work can throw no other checked exception.
+    public <T extends @Nullable Object, E extends Throwable> T callSpanning(
+            TransactionOptions options, ConnectionComputation<T, E> work) throws SQLException, E {
+        Client client = Client.of(tenon);
+        Participant outer = client.current();
+        try {
+            return tenon.<T, Throwable>call(options, () -> {
+                Participant current = client.current();
+                Spanning own = current == null || current.equals(outer) ? null : current.spanning();
+                return new SpanningCall(getConnection(), own).run(options, work);
+            });
+        } catch (SQLException | RuntimeException | Error e) {
+            throw e;
+        } catch (Throwable e) {
+            throw (E) e;
+        }
     }
 
     /** Finishes the phase-two work that is due, for a few seconds at most. It leaves the pool open. */
@@ -164,10 +215,7 @@ public final class TenonDataSource extends PoolWrapper implements AutoCloseable 
             UndoSettings settings = new UndoSettings(policy, maxRows, maxBytes, lockWait);
             DataSource adapted = PoolAdapter.adapt(pool);
             return new TenonDataSource(
-                    Client.of(tenon),
-                    pool,
-                    adapted,
-                    new UndoResource(Client.of(tenon), name, adapted, settings, ready));
+                    tenon, pool, adapted, new UndoResource(Client.of(tenon), name, adapted, settings, ready));
         }
 
         private static String normalised(String name) {

@@ -35,6 +35,10 @@ final class Actor implements AutoCloseable {
         }
     }
 
+    GlobalTransaction transaction() {
+        return transaction;
+    }
+
     Xid xid() {
         return transaction.xid();
     }

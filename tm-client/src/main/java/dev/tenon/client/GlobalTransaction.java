@@ -1,6 +1,7 @@
 package dev.tenon.client;
 
 import dev.tenon.client.internal.ScopeObserver;
+import dev.tenon.client.internal.Spanning;
 import dev.tenon.proto.internal.Wire;
 import org.jspecify.annotations.Nullable;
 
@@ -43,7 +44,7 @@ public final class GlobalTransaction implements AutoCloseable {
             return;
         }
         try {
-            scope.participant.commit();
+            scope.participant.spanning().commit();
         } catch (RuntimeException e) {
             scope.report(e instanceof RolledBackException ? LocalOutcome.ROLLED_BACK : LocalOutcome.UNKNOWN, e);
             throw e;
@@ -78,15 +79,28 @@ public final class GlobalTransaction implements AutoCloseable {
     /** Runs the work and ends the transaction as the rollback rules say. */
     <T extends @Nullable Object, E extends Throwable> T runAndEnd(TransactionOptions options, Computation<T, E> work)
             throws E {
-        T result = scope.run(work, failure -> {
-            if (options.rollsBackOn(failure)) {
-                rollBackAfter(failure, options.retries() > 0);
-            } else {
-                commitDespite(failure);
+        Spanning spanning = scope.participant.spanning();
+        try {
+            T result = scope.run(work, failure -> {
+                if (options.rollsBackOn(failure) && !spanning.isDecided()) {
+                    rollBackAfter(failure, options.retries() > 0);
+                } else {
+                    commitDespite(failure);
+                }
+            });
+            commit();
+            return result;
+        } catch (Throwable failure) {
+            // The caller would read any other exception as a rollback that leaves every row as it was.
+            String leftBehind = scope.isOutermost() ? spanning.leftBehind() : null;
+            if (leftBehind != null) {
+                throw new TenonException(
+                        "Global transaction " + scope.participant.xid() + " has rolled back, but some of its writes may"
+                                + " stay: " + leftBehind + ". Check them before you repeat the work.",
+                        failure);
             }
-        });
-        commit();
-        return result;
+            throw failure;
+        }
     }
 
     /** A failed commit takes the exception's place, because the caller reads that exception as "committed". */

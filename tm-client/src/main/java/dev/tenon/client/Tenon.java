@@ -266,11 +266,15 @@ public final class Tenon extends ClientHolder implements AutoCloseable {
     }
 
     private GlobalTransaction initiate(TransactionOptions options) {
+        Participant outer = client.current();
+        // The observer is still following the decided one, and takes its sequel for a part of it.
+        boolean isSequel = outer != null && outer.spanning().isDecided();
         Participant participant =
                 client.initiate(options.label(), options.timeoutOr(defaultTimeout), options.dirtyReads());
         Spans.Span span = spans.transaction(participant.xid(), options.label());
-        return new GlobalTransaction(new TransactionScope(context, participant, span, callbacks))
-                .observedBy(client.scopeObserver());
+        GlobalTransaction transaction =
+                new GlobalTransaction(new TransactionScope(context, participant, span, callbacks));
+        return isSequel ? transaction : transaction.observedBy(client.scopeObserver());
     }
 
     private <T extends @Nullable Object, E extends Throwable> T callWithRetries(

@@ -119,7 +119,8 @@ public final class TransactionOptions {
         return propagation;
     }
 
-    boolean rollsBackOn(Throwable failure) {
+    /** Whether work that throws this rolls back, by the rules given here. */
+    public boolean rollsBackOn(Throwable failure) {
         for (Class<?> type = failure.getClass(); type != null; type = type.getSuperclass()) {
             Boolean rule = rollbackRules.get(type);
             if (rule != null) {

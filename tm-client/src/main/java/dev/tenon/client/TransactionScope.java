@@ -135,7 +135,7 @@ final class TransactionScope {
     private void endVisit() {
         if (Thread.currentThread().equals(owner) && !visitEnded) {
             visitEnded = true;
-            LocalOutcome outcome = reported;
+            LocalOutcome outcome = participant.spanning().hasFailedSequel() ? LocalOutcome.ROLLED_BACK : reported;
             visit.end(
                     outcome == LocalOutcome.COMMITTED
                             ? ScopeObserver.Ending.COMMITTED

@@ -30,6 +30,7 @@ public final class Participant implements LockOwner {
     private final Set<String> lockedResources = new CopyOnWriteArraySet<>();
     private final AtomicLong describedBytes = new AtomicLong();
     private final HeldCommits held;
+    private final Spanning spanning;
     private volatile boolean mayHaveRegistered;
     private volatile boolean needsNoJoin;
 
@@ -50,6 +51,7 @@ public final class Participant implements LockOwner {
         callbacks = new PendingCallbacks(xid);
         reads = new PendingReads(requests, client.connection.unsentReads);
         this.dirtyReads = dirtyReads;
+        spanning = new Spanning(this, reads);
         deferred = new DeferredBranches(xid);
         xidShared = !initiator;
         held = new HeldCommits(client.holds(), progress);
@@ -109,6 +111,10 @@ public final class Participant implements LockOwner {
     public PendingTasks.Task handOverTask() {
         held.stop();
         return tasks.add();
+    }
+
+    public Spanning spanning() {
+        return spanning;
     }
 
     public HeldCommits held() {

@@ -58,6 +58,10 @@ final class ReadSet {
     }
 
     private static Wire.Read whole(Wire.Read read, Wire.TableName table) {
-        return Wire.Read.newBuilder().setTable(table).setSince(read.getSince()).build();
+        return Wire.Read.newBuilder()
+                .setTable(table)
+                .setSince(read.getSince())
+                .setWritten(read.getWritten())
+                .build();
     }
 }

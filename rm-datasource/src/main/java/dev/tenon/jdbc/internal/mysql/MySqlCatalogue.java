@@ -33,6 +33,8 @@ import org.jspecify.annotations.Nullable;
 record MySqlCatalogue(ServerTraits server, MySqlRowFormat format) implements Catalogue {
     private record IndexPart(String index, Part part) {}
 
+    static final String OTHER_ENGINE = "its engine ";
+
     private static final Pattern VECTOR_COLUMN = Pattern.compile("(?m)^  ([`\"].*[`\"]|\\S+) vector\\(");
 
     private static final Set<String> SYSTEM_SCHEMAS =
@@ -225,7 +227,7 @@ record MySqlCatalogue(ServerTraits server, MySqlRowFormat format) implements Cat
         if (type.equals("SYSTEM VERSIONED")) {
             return "it is system-versioned, so its history would keep the write";
         }
-        return engine.equalsIgnoreCase("InnoDB") ? "" : "its engine " + engine + " is not transactional InnoDB";
+        return engine.equalsIgnoreCase("InnoDB") ? "" : OTHER_ENGINE + engine + " is not transactional InnoDB";
     }
 
     private List<Index> indexes(SqlRunner runner, QualifiedName table, List<MySqlColumn> columns) throws SQLException {

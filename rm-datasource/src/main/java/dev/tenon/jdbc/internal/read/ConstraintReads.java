@@ -120,7 +120,9 @@ final class ConstraintReads {
                 continue;
             }
             ForeignKey.Action action = deletes ? key.onDelete() : key.onUpdate();
+            // A cascade writes those rows, whichever of their columns someone else has changed.
             related(table, row, key.parentColumns(), key.childRoot(), key.childColumns())
+                    .map(read -> action == ForeignKey.Action.NONE ? read : read.clearOnly())
                     .ifPresent(reads);
             if (action != ForeignKey.Action.NONE && cascaded.add(key.child())) {
                 cascade(key, deletes && action == ForeignKey.Action.CASCADE);

@@ -13,10 +13,14 @@ import dev.tenon.jdbc.internal.sql.Syntax;
 import dev.tenon.jdbc.internal.undo.capture.DatabaseModel;
 import dev.tenon.jdbc.internal.undo.capture.SessionSettings;
 import dev.tenon.jdbc.internal.undo.capture.SessionView;
+import dev.tenon.jdbc.internal.undo.spanning.SpanningDialect;
+import dev.tenon.jdbc.internal.undo.spanning.WriteReach;
 import dev.tenon.jdbccommon.internal.sql.Parameter;
+import dev.tenon.proto.internal.Wire;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Knows what the statements that are sent to one database read. Thread-safe. */
@@ -35,11 +39,21 @@ public final class ReadPlanner {
 
     private record Text(String sql, boolean prepared, String namespace) {}
 
-    private record Entry(Syntax syntax, ReadShape shape, ReadPlan plan, int schemaVersion, long madeAt) {
+    /** @param reach null until a spanning transaction has asked */
+    private record Entry(
+            Syntax syntax,
+            ReadShape shape,
+            ReadPlan plan,
+            @Nullable WriteReach reach,
+            int schemaVersion,
+            long madeAt) {
         boolean isFresh(int currentVersion) {
             return schemaVersion == currentVersion && System.nanoTime() - madeAt < LIFETIME_NANOS;
         }
     }
+
+    /** A statement of a spanning transaction that is about to run. */
+    public record Spanning(StatementReads reads, WriteReach reach) {}
 
     private final RelationResolver relations;
     private final Cache<Text, Entry> plans = Caffeine.newBuilder()
@@ -69,14 +83,55 @@ public final class ReadPlanner {
             ReadSink sink)
             throws SQLException {
         MaskedSql masked = mask(sql, view.settings());
-        ReadPlan plan = masked == null ? plan(view, sql, prepared) : plan(view, masked.text(), true);
+        ReadPlan plan = entry(view, sql, prepared, masked, null).plan;
+        requireCommittedReads(view, plan);
+        return new StatementReads(plan, masked == null ? parameters : masked.literals(), since, sink);
+    }
+
+    /**
+     * Like {@link #prepare}, in a spanning transaction.
+     *
+     * @param sink null if only what it writes needs validation
+     */
+    public Spanning prepareSpanning(
+            SessionView view,
+            String sql,
+            boolean prepared,
+            List<@Nullable Parameter> parameters,
+            long since,
+            @Nullable ReadSink sink,
+            SpanningDialect dialect)
+            throws SQLException {
+        MaskedSql masked = mask(sql, view.settings());
+        Entry entry = entry(view, sql, prepared, masked, dialect);
+        if (sink != null) {
+            requireCommittedReads(view, entry.plan);
+        }
+        return new Spanning(
+                new StatementReads(
+                        entry.plan,
+                        masked == null ? parameters : masked.literals(),
+                        since,
+                        sink == null ? read -> {} : sink),
+                Objects.requireNonNull(entry.reach));
+    }
+
+    /** Stands for every table that the session may write without naming its schema. */
+    public List<Wire.TableName> anyTable(SessionView view) throws SQLException {
+        return relations.in(view).anyTable();
+    }
+
+    private static @Nullable MaskedSql mask(String sql, SessionSettings settings) {
+        return sql.length() <= MAX_MASKED_CHARS ? MaskedSql.of(sql, settings.syntax()) : null;
+    }
+
+    private static void requireCommittedReads(SessionView view, ReadPlan plan) throws SQLException {
         if (plan.hasUnlockedReads() && view.mayReadUncommitted()) {
             throw new StatementRefusedException(
                     "Cannot validate a read at READ UNCOMMITTED: it could see writes that are rolled back before Tenon hears of them."
                             + " Nothing was changed. Set the isolation level to READ COMMITTED or higher, or ask for dirty reads with"
                             + " TransactionOptions.withDirtyReads.");
         }
-        return new StatementReads(plan, masked == null ? parameters : masked.literals(), since, sink);
     }
 
     /** Like {@link #prepare} under the pool's settings, for {@link StatementReads#expected} alone. Null if that needs SQL. */
@@ -99,26 +154,38 @@ public final class ReadPlanner {
                 .ofChanges(changes);
     }
 
-    private static @Nullable MaskedSql mask(String sql, SessionSettings settings) {
-        return sql.length() <= MAX_MASKED_CHARS ? MaskedSql.of(sql, settings.syntax()) : null;
-    }
-
-    private ReadPlan plan(SessionView view, String sql, boolean prepared) throws SQLException {
+    /** @param spanning null if the entry needs no reach */
+    private Entry entry(
+            SessionView view,
+            String given,
+            boolean givenPrepared,
+            @Nullable MaskedSql masked,
+            @Nullable SpanningDialect spanning)
+            throws SQLException {
+        String sql = masked == null ? given : masked.text();
+        boolean prepared = givenPrepared || masked != null;
         SessionSettings settings = view.settings();
         Text text = new Text(sql, prepared, settings.namespace());
         int schemaVersion = view.database().schemaVersion();
         long now = System.nanoTime();
         Entry known = plans.getIfPresent(text);
         Entry same = known != null && known.syntax.equals(settings.syntax()) ? known : null;
-        if (same != null && same.isFresh(schemaVersion)) {
-            return same.plan;
+        if (same != null && same.isFresh(schemaVersion) && (spanning == null || same.reach != null)) {
+            return same;
         }
         Plan statement = view.planByKnownSyntax(sql, prepared);
         ReadShape shape = same != null ? same.shape : ReadShape.of(sql, settings.syntax(), prepared, statement);
         ReadPlan plan = new ReadPlanBuilder(relations.in(view), shape, statement).build();
-        if (sql.length() <= MAX_CACHED_SQL_CHARS) {
-            plans.put(text, new Entry(settings.syntax(), shape, plan, schemaVersion, now));
+        WriteReach reach = spanning == null
+                ? null
+                : new WriteReachFinder(relations.in(view), spanning, settings.syntax())
+                        .find(sql, prepared, statement, shape, plan);
+        Entry entry = new Entry(settings.syntax(), shape, plan, reach, schemaVersion, now);
+        // A refusal is not remembered, so that its cure works as soon as the catalogue shows it.
+        if (sql.length() <= MAX_CACHED_SQL_CHARS
+                && (reach == null || reach.refusal().isEmpty())) {
+            plans.put(text, entry);
         }
-        return plan;
+        return entry;
     }
 }

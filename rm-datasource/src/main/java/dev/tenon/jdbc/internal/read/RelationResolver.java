@@ -17,6 +17,8 @@ import dev.tenon.jdbc.internal.undo.capture.DatabaseModel;
 import dev.tenon.jdbc.internal.undo.capture.SessionSettings;
 import dev.tenon.jdbc.internal.undo.capture.SessionView;
 import dev.tenon.jdbc.internal.undo.capture.TableCache;
+import dev.tenon.jdbc.internal.undo.spanning.SpanningDialect;
+import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import dev.tenon.proto.internal.Wire;
 import java.sql.SQLException;
 import java.util.HashSet;
@@ -34,7 +36,13 @@ final class RelationResolver {
         /** Stored code may search other schemas than the session does. */
         RELATION_IN_CODE,
         FUNCTION,
+        PROCEDURE,
+        VIEW,
         TRIGGERS
+    }
+
+    private interface CodeQuery {
+        List<Routine> run(SqlRunner runner, QualifiedName name) throws SQLException;
     }
 
     private record Lookup(Question question, String namespace, QualifiedName name, int schemaVersion) {}
@@ -110,8 +118,27 @@ final class RelationResolver {
 
         /** For something that may read any of the resource's tables. */
         void addUnknown() {
-            wholeTables.add(known().any());
-            wholeTables.add(names.read(new QualifiedName(session.schema(), "")));
+            wholeTables.addAll(anyTable());
+        }
+
+        List<Wire.TableName> anyTable() {
+            return List.of(known().any(), names.read(new QualifiedName(session.schema(), "")));
+        }
+
+        List<Routine> functions(QualifiedName name) throws SQLException {
+            return code(lookup(Question.FUNCTION, name), catalogue()::functions);
+        }
+
+        List<Routine> views(QualifiedName name) throws SQLException {
+            return code(lookup(Question.VIEW, name), catalogue()::views);
+        }
+
+        List<Routine> triggers(QualifiedName table) throws SQLException {
+            return code(lookup(Question.TRIGGERS, table), catalogue()::triggerCode);
+        }
+
+        List<Routine> procedures(QualifiedName name, SpanningDialect dialect) throws SQLException {
+            return code(lookup(Question.PROCEDURE, name), dialect::procedures);
         }
 
         /** For something that may read any table of any resource. */
@@ -203,15 +230,8 @@ final class RelationResolver {
             if (!seen.add(lookup)) {
                 return;
             }
-            List<Routine> found = routines.getIfPresent(lookup);
-            if (found == null) {
-                Catalogue catalogue = database.dialect().catalogue();
-                found = lookup.question == Question.FUNCTION
-                        ? catalogue.functions(view.runner(), lookup.name)
-                        : catalogue.triggerCode(view.runner(), lookup.name);
-                routines.put(lookup, found);
-            }
-            for (Routine routine : found) {
+            for (Routine routine :
+                    lookup.question == Question.FUNCTION ? functions(lookup.name) : triggers(lookup.name)) {
                 TokenSpan body = routine.tokens(session.syntax());
                 if (body == null || body.hasAnyWord("EXECUTE", "CALL")) {
                     addUnknown();
@@ -220,6 +240,19 @@ final class RelationResolver {
                     addNames(ReferencedNames.ofBody(body), routine.schema());
                 }
             }
+        }
+
+        private List<Routine> code(Lookup lookup, CodeQuery query) throws SQLException {
+            List<Routine> found = routines.getIfPresent(lookup);
+            if (found == null) {
+                found = query.run(view.runner(), lookup.name);
+                routines.put(lookup, found);
+            }
+            return found;
+        }
+
+        private Catalogue catalogue() {
+            return database.dialect().catalogue();
         }
 
         private List<Relation> relations(Lookup lookup) throws SQLException {
@@ -237,7 +270,7 @@ final class RelationResolver {
         }
     }
 
-    private static QualifiedName qualify(QualifiedName name, String schema) {
+    static QualifiedName qualify(QualifiedName name, String schema) {
         return name.schema().isEmpty() ? new QualifiedName(schema, name.name()) : name;
     }
 }

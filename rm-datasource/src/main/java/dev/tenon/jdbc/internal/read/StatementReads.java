@@ -9,6 +9,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -102,6 +103,26 @@ public final class StatementReads {
         if (plan.written().stream().anyMatch(table -> table.maySkip(changes))) {
             addConstraints(storedAsGiven);
         }
+    }
+
+    /**
+     * It has succeeded in a spanning transaction. The rows that it may have written, and those that their constraints
+     * looked at, are reported as {@code written}.
+     *
+     * @param storedAsGiven false if the database may have cut or rounded its values
+     */
+    public void wroteWithoutLocks(boolean storedAsGiven, Consumer<Wire.Read> writtenRows) {
+        Consumer<Wire.Read.Builder> written =
+                read -> writtenRows.accept(read.setSince(since).setWritten(true).build());
+        for (TableUse use : plan.uses()) {
+            if (plan.written().stream().anyMatch(table -> use.equals(table.use()))) {
+                written.accept(use.filter(parameters));
+            } else {
+                add(use.all(parameters));
+            }
+        }
+        addWholeTables();
+        plan.written().forEach(table -> table.readConstraints(parameters, storedAsGiven, written));
     }
 
     /** Any column of a row that it met may have made it fail, and so may the rows that its constraints look at. */

@@ -127,6 +127,10 @@ record WrittenTable(
         }
     }
 
+    boolean onlyInserts() {
+        return plan instanceof Plan.Insert insert && insert.mode() == Mode.INSERT;
+    }
+
     private boolean deletes() {
         return plan instanceof Plan.Modify modify
                 ? modify.delete()
@@ -155,6 +159,7 @@ record WrittenTable(
             Column column = table.column(position);
             // With no default it is NULL, or an identity.
             boolean equalsNoOther = column.defaultValue().isEmpty()
+                    || column.defaultValue().equalsIgnoreCase("NULL")
                     || Volatility.isFresh(column.defaultValue(), insert.all().syntax());
             return equalsNoOther && !column.is(Column.Trait.GENERATED) ? List.of() : null;
         };

@@ -7,6 +7,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds the rows that a query locks, if it locks any. */
 final class LockingReadParser {
+    static final String SUBJECT = "or check this locking read";
+
     private static final Set<String> AGGREGATES = SqlToken.words("""
             COUNT SUM MIN MAX AVG GROUP_CONCAT JSON_ARRAYAGG JSON_OBJECTAGG BIT_AND BIT_OR BIT_XOR STD STDDEV
             STDDEV_POP STDDEV_SAMP VARIANCE VAR_POP VAR_SAMP DISTINCT DISTINCTROW""");
@@ -115,7 +117,7 @@ final class LockingReadParser {
 
     private static Plan refuse(String cause) {
         return new Plan.Refused(
-                "or check this locking read",
+                SUBJECT,
                 cause + ", where Tenon cannot see their keys",
                 "Lock them with a plain SELECT ... FROM table ... FOR UPDATE.");
     }

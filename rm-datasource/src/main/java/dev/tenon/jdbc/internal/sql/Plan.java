@@ -26,6 +26,13 @@ public sealed interface Plan {
             AUTO_COMMIT_ON,
             AUTO_COMMIT_OFF
         }
+
+        public boolean endsTransactionOrBeginsOne() {
+            return switch (command) {
+                case BEGIN, COMMIT, ROLLBACK, AUTO_COMMIT_ON -> true;
+                case SAVEPOINT, ROLLBACK_TO, RELEASE, AUTO_COMMIT_OFF -> false;
+            };
+        }
     }
 
     record Refused(String subject, String cause, String wayOut) implements Plan {

@@ -65,6 +65,13 @@ public final class SqlAnalyzer {
         return false;
     }
 
+    /** Whether this statement is a query that was refused because the rows that it locks cannot be checked. */
+    public static boolean isUncheckedLockingRead(TokenSpan statement, Plan plan) {
+        return plan instanceof Plan.Refused refused
+                && refused.subject().equals(LockingReadParser.SUBJECT)
+                && !bodyMayWrite(statement);
+    }
+
     private static Plan script(List<TokenSpan> statements) {
         if (statements.isEmpty()) {
             return new Plan.Read(ReferencedNames.NONE);

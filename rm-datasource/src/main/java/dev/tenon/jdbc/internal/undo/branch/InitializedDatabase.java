@@ -9,6 +9,8 @@ import dev.tenon.jdbc.internal.undo.capture.SessionSettings;
 import dev.tenon.jdbc.internal.undo.capture.TableCache;
 import dev.tenon.jdbc.internal.undo.capture.UndoDialect;
 import dev.tenon.jdbc.internal.undo.restore.UndoLog;
+import dev.tenon.jdbc.internal.undo.spanning.SpanningDatabase;
+import dev.tenon.jdbc.internal.undo.spanning.SpanningDialect;
 import dev.tenon.jdbccommon.internal.DatabaseType;
 import dev.tenon.jdbccommon.internal.sql.AutoCommit;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
@@ -18,7 +20,8 @@ import java.sql.Connection;
 import java.sql.SQLException;
 
 /** What a resource learns from its first connection: the kind of database, and where Tenon's own tables are. */
-public record InitializedDatabase(DatabaseModel model, UndoLog undoLog, TableNames names, ReadPlanner reads) {
+public record InitializedDatabase(
+        DatabaseModel model, UndoLog undoLog, TableNames names, ReadPlanner reads, SpanningDatabase spanning) {
     /** Creates Tenon's tables and the identity if they are missing. The connection must have no transaction open. */
     static InitializedDatabase open(Connection connection, String name, AcceptedSideEffects accepted)
             throws SQLException {
@@ -38,7 +41,13 @@ public record InitializedDatabase(DatabaseModel model, UndoLog undoLog, TableNam
                     setup.tables.schemaPrefix(setup.runner),
                     setup.session.schema());
             DatabaseModel model = new DatabaseModel(setup.dialect, setup.session, accepted);
-            return new InitializedDatabase(model, setup.undoLog, names, new ReadPlanner(model, names));
+            SpanningDialect spanning = Dialects.spanning(setup.type, setup.dialect, setup.session.schema());
+            return new InitializedDatabase(
+                    model,
+                    setup.undoLog,
+                    names,
+                    new ReadPlanner(model, names),
+                    new SpanningDatabase(spanning, setup.undoLog));
         }
     }
 
@@ -53,6 +62,7 @@ public record InitializedDatabase(DatabaseModel model, UndoLog undoLog, TableNam
 
     /** Detects the database, and sees to it that the undo log exists in the connection's current schema. */
     private static final class Setup {
+        final DatabaseType type;
         final SqlRunner runner;
         final TableDialect tables;
         final UndoDialect dialect;
@@ -61,7 +71,7 @@ public record InitializedDatabase(DatabaseModel model, UndoLog undoLog, TableNam
         final String identityTable;
 
         Setup(Connection connection) throws SQLException {
-            DatabaseType type = DatabaseType.of(connection);
+            type = DatabaseType.of(connection);
             runner = new SqlRunner(connection);
             tables = type.tables();
             dialect = Dialects.undo(type, runner);

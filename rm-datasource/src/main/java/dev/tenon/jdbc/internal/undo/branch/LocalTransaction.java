@@ -1,10 +1,13 @@
 package dev.tenon.jdbc.internal.undo.branch;
 
 import dev.tenon.jdbc.internal.read.SnapshotStart;
+import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.undo.branch.LocalTransactionState.Event;
 import dev.tenon.jdbc.internal.undo.capture.StatementWriter;
 import dev.tenon.jdbc.internal.undo.capture.UndoDialect;
+import dev.tenon.jdbc.internal.undo.spanning.SpanningRefusals;
+import dev.tenon.jdbc.internal.undo.spanning.SpanningTransaction;
 import dev.tenon.jdbccommon.internal.proxy.DriverCall;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.Connection;
@@ -42,6 +45,9 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
 
     /** While it is set, the application's calls go to it first, and another thread may end the transaction. */
     private volatile @Nullable HeldLocalCommit held;
+
+    /** Set while it spans its global transaction. It then has a branch only during a captured statement. */
+    private @Nullable SpanningTransaction spanning;
 
     LocalTransaction(Connection connection, ApplicationSavepoints savepoints, SnapshotStart snapshot) {
         this.snapshot = snapshot;
@@ -196,6 +202,43 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
         return failure;
     }
 
+    @Nullable
+    SpanningTransaction spanning() {
+        return spanning;
+    }
+
+    /** Whether the driver has an explicit transaction with no recorded write. */
+    boolean maySpan(UndoDialect dialect) throws SQLException {
+        if (state == LocalTransactionState.PLAIN && unrecorded.mayHaveBegunOrEnded()) {
+            askServerForState(dialect);
+        }
+        return state == LocalTransactionState.PLAIN && !connection.getAutoCommit();
+    }
+
+    void span(@Nullable SpanningTransaction transaction) {
+        spanning = transaction;
+    }
+
+    /** Returns the recorded changes, which stay in the database but will not be undone. */
+    List<RowChange> dropBranch() {
+        List<RowChange> changes =
+                branch == null ? List.of() : List.copyOf(branch.journal().changes());
+        if (branch != null) {
+            branch.restart();
+        }
+        statementEnded();
+        return changes;
+    }
+
+    void requireNotLost() throws SQLException {
+        if (lossCause != null) {
+            throw new SQLTransactionRollbackException(
+                    "The local transaction was rolled back, so call rollback: " + lossCause.getMessage(),
+                    "40000",
+                    lossCause);
+        }
+    }
+
     void holdEnded() {
         held = null;
     }
@@ -254,6 +297,9 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
 
     /** Refuses what the server may answer with a commit, if there are recorded writes. */
     void requireNoWrites(String subject) throws StatementRefusedException {
+        if (spanning != null && spanning.hasWritten()) {
+            throw SpanningRefusals.exception(SpanningRefusals.wouldEnd(subject));
+        }
         if (state.hasBranch()) {
             throw new StatementRefusedException(
                     subject, "it may commit the local transaction's writes unseen", END_IT_FIRST);
@@ -278,12 +324,8 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
             askServerForState(dialect);
         }
         boolean explicit = isOpen();
-        if (lossCause != null) {
-            throw new SQLTransactionRollbackException(
-                    "The local transaction was rolled back, so call rollback: " + lossCause.getMessage(),
-                    "40000",
-                    lossCause);
-        } else if (branch != null && !branch.isCurrent()) {
+        requireNotLost();
+        if (branch != null && !branch.isCurrent()) {
             throw new StatementRefusedException(
                     "this statement",
                     "its local transaction holds writes made for a global transaction or lock scope that this thread"
@@ -374,6 +416,12 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
 
     /** Some pools and drivers commit on close, so recorded writes are rolled back first. */
     void close(boolean aborting) {
+        if (spanning != null) {
+            if (!aborting) {
+                sendRollback(new SQLException("The connection was closed."));
+            }
+            spanning.closed();
+        }
         UndoBranch open = branch;
         if (open != null) {
             if (!aborting) {
@@ -431,7 +479,10 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
         end();
     }
 
-    private void sendRollback(SQLException cause) {
+    void sendRollback(SQLException cause) {
+        if (spanning != null) {
+            spanning.beforeRollback(cause);
+        }
         endings++;
         runOrAbort(cause, () -> {
             if (connection.getAutoCommit()) {

@@ -28,6 +28,7 @@ public final class UndoSession {
     private final PoolLoans.Loan loan;
     private final Connection connection;
     private final LocalTransaction transaction;
+    private final SpanningSession spanning;
 
     /** Null until the resource knows its database. */
     private @Nullable SessionView view;
@@ -45,6 +46,7 @@ public final class UndoSession {
         connection = loan.connection();
         transaction = new LocalTransaction(
                 connection, new ApplicationSavepoints(this::isSameSavepoint), new SnapshotStart(resource.client()));
+        spanning = new SpanningSession(this);
         InitializedDatabase known = resource.tryInitialize(connection);
         view = known == null ? null : newView(known);
         resource.leftOpen().take(connection).ifPresent(since -> {
@@ -61,9 +63,13 @@ public final class UndoSession {
         return transaction;
     }
 
+    public SpanningSession spanning() {
+        return spanning;
+    }
+
     /** Whether each statement must be planned before it runs, as it may belong to a branch. */
     public boolean mustPlan() {
-        return transaction.state().hasBranch() || resource.isCallerInScope();
+        return transaction.state().hasBranch() || transaction.spanning() != null || resource.isCallerInScope();
     }
 
     public Plan plan(String sql, boolean prepared) throws SQLException {
@@ -201,6 +207,7 @@ public final class UndoSession {
     }
 
     public @Nullable Object rollback(DriverCall call) throws SQLException {
+        spanning.beforeRollback();
         return ended(transaction.rollback(call));
     }
 
@@ -242,6 +249,7 @@ public final class UndoSession {
             closed = true;
             if (!aborting
                     && !transaction.state().hasBranch()
+                    && transaction.spanning() == null
                     && transaction.snapshot().mayExist()) {
                 resource.leftOpen().note(connection, transaction.snapshot().since());
             }
@@ -285,6 +293,10 @@ public final class UndoSession {
 
     /** A rollback must not take back a setting that the application takes for committed, so that is never held. */
     private @Nullable Object commitOrHold(DriverCall call, boolean autoCommitAfter) throws SQLException {
+        if (spanning.isOn()) {
+            spanning.commit(call);
+            return ended(null);
+        }
         boolean held = endingsAtChange != transaction.endings() && transaction.hold(autoCommitAfter);
         return ended(held ? null : transaction.commit(call));
     }
@@ -324,8 +336,8 @@ public final class UndoSession {
 
     private void ranUnplanned(String sql, LeadingKeyword keyword) throws SQLException {
         transaction.unrecorded().noteUnplanned(sql, keyword);
-        if (view != null && keyword == LeadingKeyword.DEFINITION) {
-            view.database().forgetSchema();
+        if (keyword == LeadingKeyword.DEFINITION) {
+            forgetSchema();
         }
         if (keyword.mayChangeSession(sql, Dialects.SETTING_WORDS)) {
             noteIsolation(sql);
@@ -335,7 +347,13 @@ public final class UndoSession {
         }
     }
 
-    private void noteIsolation(String sql) throws SQLException {
+    void forgetSchema() {
+        if (view != null) {
+            view.database().forgetSchema();
+        }
+    }
+
+    void noteIsolation(String sql) throws SQLException {
         String text = sql.toUpperCase(Locale.ROOT);
         if (text.contains("ISOLATION")) {
             isolationChosen(text.contains("UNCOMMITTED"));
@@ -357,7 +375,7 @@ public final class UndoSession {
         return result;
     }
 
-    private void settingsChanged() {
+    void settingsChanged() {
         endingsAtChange = transaction.endings();
         if (view == null) {
             changedBeforeView = true;

@@ -108,6 +108,11 @@ public final class TableCache {
         return entry.table;
     }
 
+    /** Whether nothing in the table itself keeps its writes from being undone. */
+    public boolean takesWrites(Table table) {
+        return table.definition().obstacle().isEmpty() && table.hasKey() && unacceptedTrigger(table) == null;
+    }
+
     private @Nullable StatementRefusedException refusal(Entry entry, String verb) {
         Table table = entry.table;
         String cause;

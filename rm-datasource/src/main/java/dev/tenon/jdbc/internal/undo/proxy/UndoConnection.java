@@ -100,7 +100,9 @@ public final class UndoConnection extends ConnectionProxy {
     @Override
     protected @Nullable Object writeRow(String methodName, DriverCall call) throws SQLException {
         session.transaction().releaseHeld();
-        if (session.mustPlan()) {
+        if (session.spanning().isOn()) {
+            return session.spanning().writeRow(call);
+        } else if (session.mustPlan()) {
             throw new StatementRefusedException(
                     "ResultSet." + methodName,
                     "the driver writes the row by a statement that Tenon does not see",
@@ -113,6 +115,8 @@ public final class UndoConnection extends ConnectionProxy {
     protected @Nullable Object other(Method method, DriverCall call) throws SQLException {
         if (MAY_QUERY.contains(method.getName())) {
             session.driverMayQuery();
+        } else if (method.getName().equals("isClosed")) {
+            session.spanning().touched();
         }
         return call.make();
     }

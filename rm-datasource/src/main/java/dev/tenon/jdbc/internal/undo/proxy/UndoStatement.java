@@ -8,10 +8,12 @@ import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.undo.branch.BatchRunner;
 import dev.tenon.jdbc.internal.undo.branch.BranchExecutor;
 import dev.tenon.jdbc.internal.undo.branch.HeldLocalCommit;
+import dev.tenon.jdbc.internal.undo.branch.SpanningSession;
 import dev.tenon.jdbc.internal.undo.branch.UndoSession;
 import dev.tenon.jdbc.internal.undo.capture.ExecutionResult;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest.Keys;
+import dev.tenon.jdbc.internal.undo.capture.StatementResult;
 import dev.tenon.jdbccommon.internal.proxy.DriverCall;
 import dev.tenon.jdbccommon.internal.proxy.RecordedParameter;
 import dev.tenon.jdbccommon.internal.proxy.StatementFactory;
@@ -132,26 +134,18 @@ final class UndoStatement extends StatementProxy {
         } else if (!prepared && preparedSql != null && !session.takesSqlWhenPrepared()) {
             throw new SQLException("A PreparedStatement runs only the SQL that it was prepared with.", "42809");
         }
+        if (session.spanning().isOn()) {
+            return executeSpanning(name, arguments, sql, call);
+        }
         Plan plan = session.plan(sql, prepared);
         if (!(plan instanceof Plan.Captured captured)) {
             session.releaseHeld();
             reads = session.reads(sql, prepared, parameters);
             return reads.watch(session.runUncaptured(plan, reads, call));
         }
-        if (name.equals("executeQuery")
-                ? !captured.returnsRows()
-                : name.endsWith("Update") && plan instanceof Plan.LockingRead) {
-            throw new SQLException(name + " does not suit this statement. Nothing was changed. Use execute.", "07003");
-        }
-        beforeCapture(sql, prepared);
         // A held statement may run again after the application has set other values.
         List<@Nullable Parameter> values = new ArrayList<>(parameters);
-        StatementRequest request = request(
-                sql,
-                prepared,
-                prepared ? values : List.of(),
-                prepared ? preparedKeys : keys(arguments),
-                name.endsWith("Update"));
+        StatementRequest request = prepareCapture(name, arguments, sql, captured, values);
         reads = session.reads(sql, prepared, values);
         results = new CapturedResults(
                 connection, proxy(), List.of(BranchExecutor.execute(session, captured, request, reads)));
@@ -172,6 +166,8 @@ final class UndoStatement extends StatementProxy {
             }
             return session.runUnplannedBatch(
                     queued.stream().map(Queued::sql).distinct().toList(), () -> UnguardedReads.run(entryReads, call));
+        } else if (session.spanning().isOn()) {
+            return executeSpanningBatch(queued, call);
         }
         long[] counts = new long[queued.size()];
         Arrays.fill(counts, Statement.EXECUTE_FAILED);
@@ -196,6 +192,58 @@ final class UndoStatement extends StatementProxy {
         return large
                 ? counts
                 : LongStream.of(counts).mapToInt(count -> (int) count).toArray();
+    }
+
+    private @Nullable Object executeSpanning(String name, Object[] arguments, String sql, DriverCall call)
+            throws SQLException {
+        SpanningSession spanning = session.spanning();
+        SpanningSession.Planned planned = spanning.plan(sql, arguments.length == 0, parameters);
+        reads = planned.reads();
+        StatementResult captured = planned.needsCapture()
+                ? spanning.capture(
+                        planned, prepareCapture(name, arguments, sql, (Plan.Captured) planned.plan(), parameters))
+                : null;
+        if (captured == null) {
+            return reads.watch(spanning.run(planned, target, call));
+        }
+        results = new CapturedResults(connection, proxy(), List.of(captured));
+        return reads.watch(results.returnValueOf(name));
+    }
+
+    private @Nullable Object executeSpanningBatch(List<Queued> queued, DriverCall call) throws SQLException {
+        try {
+            List<SpanningSession.Planned> entries = new ArrayList<>();
+            for (Queued entry : queued) {
+                entries.add(session.spanning().plan(entry.sql, entry.sql.equals(preparedSql), entry.parameters));
+            }
+            return session.spanning().runBatch(entries, call);
+        } catch (BatchUpdateException ran) {
+            throw ran;
+        } catch (SQLException failure) {
+            // Tenon has forgotten these entries, so the driver must not run them with the next batch.
+            if (!target.isClosed()) {
+                target.clearBatch();
+            }
+            throw failure;
+        }
+    }
+
+    private StatementRequest prepareCapture(
+            String name, Object[] arguments, String sql, Plan.Captured plan, List<@Nullable Parameter> values)
+            throws SQLException {
+        if (name.equals("executeQuery")
+                ? !plan.returnsRows()
+                : name.endsWith("Update") && plan instanceof Plan.LockingRead) {
+            throw new SQLException(name + " does not suit this statement. Nothing was changed. Use execute.", "07003");
+        }
+        boolean prepared = arguments.length == 0;
+        beforeCapture(sql, prepared);
+        return request(
+                sql,
+                prepared,
+                prepared ? values : List.of(),
+                prepared ? preparedKeys : keys(arguments),
+                name.endsWith("Update"));
     }
 
     private List<BatchRunner.Entry> entries(List<Queued> queued) throws SQLException {
