@@ -36,6 +36,13 @@ groups:
         annotations:
           summary: "Phase two on {{ $labels.resource }} is {{ $value | humanizeDuration }} behind."
           runbook: docs/operations.md#phase-two-does-not-finish
+      - alert: TenonDecisionStalled
+        expr: max by (job, resource) (tenon_oldest_delegated_seconds) > 30
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: "A decision has waited for {{ $labels.resource }} for {{ $value | humanizeDuration }}."
+          runbook: docs/operations.md#a-decision-waits-for-a-database
       - alert: TenonTimeouts
         expr: |
           sum by (job) (rate(tenon_transactions_total{cause=~"timed-out|join-left-open"}[5m]))

@@ -74,7 +74,7 @@ abstract class AdminCommand implements Runnable {
             return new AdminActionBody(operator, note, null, null, null, null, resource);
         }
 
-        AdminActionBody onOrphan(String resource, String action) {
+        AdminActionBody onResource(String resource, String action) {
             return new AdminActionBody(operator, note, action, null, null, null, resource);
         }
 

@@ -4,6 +4,7 @@ import static dev.tenon.server.cli.TerminalPrinter.duration;
 import static dev.tenon.server.cli.TerminalPrinter.row;
 
 import dev.tenon.proto.internal.RawXid;
+import dev.tenon.server.internal.admin.AdminActionBody;
 import dev.tenon.server.internal.admin.AdminJson;
 import dev.tenon.server.internal.admin.view.OrphanView;
 import java.util.ArrayList;
@@ -93,7 +94,10 @@ final class OrphansCommand extends AdminCommand {
             OrphanView first = found.orphans().get(0);
             printer.fact("Transaction", first.xid());
             printer.fact("Begun on", "cluster " + first.cluster());
-            printer.fact("Decision", first.decision());
+            printer.fact(
+                    "Decision",
+                    first.decision()
+                            + (first.markerIn() == null ? "" : ", as its marker in " + first.markerIn() + " proves"));
             for (OrphanView orphan : found.orphans()) {
                 printer.heading("Resource " + orphan.resource() + " (" + orphan.kind() + ")");
                 printer.fact("Age", age(orphan));
@@ -152,7 +156,7 @@ final class OrphansCommand extends AdminCommand {
         public void run() {
             OrphanView.Page found = find();
             report(errorPrinter(), found);
-            String action = choice.rollBack ? OrphanView.ROLL_BACK : OrphanView.COMMIT;
+            String action = choice.rollBack ? AdminActionBody.ROLL_BACK : AdminActionBody.COMMIT;
             if (!found.unsearched().isEmpty()) {
                 throw ExitException.refused(
                         "Nothing was done, as it may have more branches in " + String.join(", ", found.unsearched())
@@ -167,10 +171,13 @@ final class OrphansCommand extends AdminCommand {
                     .with("goneCluster", scope.goneCluster)
                     .text();
             try {
-                // Only an undo can meet a later write, so the XA branches are still open to choice if one does.
+                // The marker is the proof for the rest, so it goes last. Only an undo can meet a later write, so the XA
+                // branches are still open to choice if one does.
                 found.orphans().stream()
-                        .sorted(Comparator.comparing(orphan -> orphan.kind().equals("xa")))
-                        .forEach(orphan -> done.add(post(path, audit.onOrphan(orphan.resource(), action))));
+                        .sorted(Comparator.comparing(
+                                        (OrphanView orphan) -> orphan.resource().equals(orphan.markerIn()))
+                                .thenComparing(orphan -> orphan.kind().equals("xa")))
+                        .forEach(orphan -> done.add(post(path, audit.onResource(orphan.resource(), action))));
             } catch (ExitException failed) {
                 done.forEach(errorPrinter()::line);
                 throw failed;

@@ -14,7 +14,7 @@ import picocli.CommandLine.Parameters;
         description = "List resources, their backlog and who serves them.",
         subcommands = ResourcesCommand.Retire.class)
 final class ResourcesCommand extends AdminCommand {
-    private static final String HEADINGS = "RESOURCE  KIND  PENDING  OLDEST  PARKED  SERVED BY  TROUBLE";
+    private static final String HEADINGS = "RESOURCE  KIND  PENDING  OLDEST  PARKED  DELEGATED  SERVED BY  TROUBLE";
 
     @Mixin
     private LocalFlag localFlag = new LocalFlag();
@@ -32,7 +32,17 @@ final class ResourcesCommand extends AdminCommand {
         String oldest = one.oldestPendingMillis() == 0 ? null : duration(one.oldestPendingMillis());
         Object servers =
                 one.servers() == null ? "(ask the leader)" : one.servers().isEmpty() ? "nobody" : one.servers();
-        return row(one.name(), one.kind(), one.pendingBranches(), oldest, one.parkedBranches(), servers, one.trouble());
+        String delegated = one.delegatedTransactions()
+                + (one.oldestDelegatedMillis() < 1000 ? "" : " for " + duration(one.oldestDelegatedMillis()));
+        return row(
+                one.name(),
+                one.kind(),
+                one.pendingBranches(),
+                oldest,
+                one.parkedBranches(),
+                delegated,
+                servers,
+                one.trouble());
     }
 
     @Command(

@@ -27,6 +27,7 @@ import picocli.CommandLine.Option;
             TransactionCommands.Retry.class,
             ParkCommand.class,
             ResolveCommand.class,
+            OverruleCommand.class,
             TransactionCommands.Export.class
         })
 final class TransactionCommands {
@@ -38,7 +39,7 @@ final class TransactionCommands {
                 names = "--state",
                 paramLabel = "STATE,...",
                 description =
-                        "active, committing, rolling-back, parked, committed, rolled-back; or live, finished, all. Default: live; with --key, all")
+                        "active, delegated, committing, rolling-back, parked, committed, rolled-back; or live, finished, all. Default: live; with --key, all")
         private @Nullable String state;
 
         @Option(names = "--older-than", paramLabel = "TIME", description = "Begun at least this long ago, as in 5m.")
@@ -107,7 +108,7 @@ final class TransactionCommands {
         }
     }
 
-    @Command(name = "rollback", description = "Roll back a transaction that is not decided yet.")
+    @Command(name = "rollback", description = "Roll back a transaction that is neither decided nor delegated.")
     static final class RollBack extends SingleTransactionCommand.PhaseTwoCommand {
         @Override
         public void run() {
@@ -115,7 +116,9 @@ final class TransactionCommands {
         }
     }
 
-    @Command(name = "retry", description = "Try phase two again now, parked branches included.")
+    @Command(
+            name = "retry",
+            description = "Try phase two again now, parked branches included, or look for a delegated decision.")
     static final class Retry extends SingleTransactionCommand.PhaseTwoCommand {
         @Override
         public void run() {

@@ -4,6 +4,7 @@ import static dev.tenon.server.cli.TerminalPrinter.duration;
 import static dev.tenon.server.cli.TerminalPrinter.row;
 
 import dev.tenon.server.internal.admin.view.BranchView;
+import dev.tenon.server.internal.admin.view.DelegationView;
 import dev.tenon.server.internal.admin.view.Remedy;
 import dev.tenon.server.internal.admin.view.TransactionDetail;
 import dev.tenon.server.internal.admin.view.TransactionState;
@@ -31,12 +32,25 @@ final class TransactionReport {
         printer.fact("Age", duration(transaction.ageMillis()));
         printer.fact("Times out in", detail.timesOutInMillis() == null ? null : duration(detail.timesOutInMillis()));
         detail.waitingFor().forEach(wait -> printer.fact("Waiting for", wait));
+        DelegationView delegation = detail.delegation();
+        if (delegation != null) {
+            printer.fact(
+                    "Delegated to",
+                    delegation.resource() + (delegation.overruled() ? ", which an operator overruled" : ""));
+            delegation.heldBack().forEach(held -> printer.fact("Holds back", held));
+        }
 
         printer.heading("Branches");
         printer.table(
                 "BRANCH  RESOURCE  KIND  STATE  OPERATOR'S CHOICE  FAILURES",
                 detail.branches(),
-                one -> row(one.id(), one.resource(), one.kind(), one.state(), one.resolution(), one.failures()),
+                one -> row(
+                        one.id(),
+                        one.resource(),
+                        one.marker() ? "marker" : one.kind(),
+                        one.state(),
+                        one.resolution(),
+                        one.failures()),
                 "None.");
         detail.branches().forEach(branch -> parking(printer, branch));
         if (detail.branches().stream().anyMatch(branch -> branch.actions().contains(Remedy.PARK))) {

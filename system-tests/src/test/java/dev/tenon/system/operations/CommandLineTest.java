@@ -23,10 +23,6 @@ import dev.tenon.tcc.TenonTcc;
 import dev.tenon.testkit.Database;
 import dev.tenon.testkit.Engine;
 import dev.tenon.testkit.Ports;
-import java.net.URI;
-import java.net.http.HttpClient;
-import java.net.http.HttpRequest;
-import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.SQLException;
@@ -59,7 +55,7 @@ class CommandLineTest {
                 .contains("parked (decision: rolled-back)", "An operator: a branch on resource 'accounts' is parked.")
                 .containsPattern("(?i)balance +100 +70 +555")
                 .containsPattern("(?i)remark +NULL +NULL +by hand");
-        assertThat(metric("tenon_parked_branches{resource=\"accounts\"}")).isOne();
+        assertThat(SCENE.metric("tenon_parked_branches{resource=\"accounts\"}")).isOne();
 
         assertThat(terminal.run("tx resolve --force-restore", xid).failure(1)).contains("555", "Nothing was done");
         assertThat(terminal.typing("no").run("tx resolve --force-restore", xid).failure(1))
@@ -71,7 +67,7 @@ class CommandLineTest {
                 .contains("is rolled-back");
 
         assertThat(SCENE.balance(account)).isEqualTo(100);
-        assertThat(metric("tenon_parked_branches{resource=\"accounts\"}")).isZero();
+        assertThat(SCENE.metric("tenon_parked_branches{resource=\"accounts\"}")).isZero();
         assertThat(terminal.run("audit --json --xid", xid)
                         .json(AuditView.Page.class)
                         .actions())
@@ -108,8 +104,8 @@ class CommandLineTest {
     @Test
     void aReaderIsShownWithTheWriterThatItWaitsForAndCountedWhenItLoses() throws Exception {
         String conflicts = "tenon_transactions_total{cause=\"read-conflict\",outcome=\"rolled-back\"}";
-        double lost = metric(conflicts);
-        double waits = metric("tenon_commit_wait_seconds_count");
+        double lost = SCENE.metric(conflicts);
+        double waits = SCENE.metric("tenon_commit_wait_seconds_count");
         Xid reader;
         String writerXid;
         try (GlobalTransaction writer = SCENE.tenon.begin()) {
@@ -122,14 +118,14 @@ class CommandLineTest {
 
         assertThat(terminal.run("tx show", reader).text())
                 .containsPattern("read-conflict: .*ACCOUNT by global transaction " + writerXid + ".*Run it again");
-        assertThat(metric(conflicts)).isEqualTo(lost + 1);
-        assertThat(metric("tenon_commit_wait_seconds_count")).isEqualTo(waits + 1);
+        assertThat(SCENE.metric(conflicts)).isEqualTo(lost + 1);
+        assertThat(SCENE.metric("tenon_commit_wait_seconds_count")).isEqualTo(waits + 1);
     }
 
     @Test
     void aWaiterIsListedWithItsHolderAndCounted() throws Exception {
-        double waits = metric("tenon_lock_wait_seconds_count");
-        double commits = metric("tenon_transactions_total{cause=\"requested\",outcome=\"committed\"}");
+        double waits = SCENE.metric("tenon_lock_wait_seconds_count");
+        double commits = SCENE.metric("tenon_transactions_total{cause=\"requested\",outcome=\"committed\"}");
         ExecutorService application = Executors.newSingleThreadExecutor();
         Future<?> waiter;
         try (GlobalTransaction holder =
@@ -149,8 +145,8 @@ class CommandLineTest {
 
         waiter.get();
         assertThat(SCENE.balance(account)).isEqualTo(95);
-        assertThat(metric("tenon_lock_wait_seconds_count")).isGreaterThan(waits);
-        assertThat(metric("tenon_transactions_total{cause=\"requested\",outcome=\"committed\"}"))
+        assertThat(SCENE.metric("tenon_lock_wait_seconds_count")).isGreaterThan(waits);
+        assertThat(SCENE.metric("tenon_transactions_total{cause=\"requested\",outcome=\"committed\"}"))
                 .isEqualTo(commits + 1);
     }
 
@@ -409,18 +405,5 @@ class CommandLineTest {
             SCENE.withdraw(account, 30);
             return SCENE.tenon.current().orElseThrow();
         });
-    }
-
-    private static double metric(String series) throws Exception {
-        HttpRequest request = HttpRequest.newBuilder(URI.create(SCENE.node.adminUrl() + "/metrics"))
-                .header("Authorization", "Bearer " + TOKEN)
-                .build();
-        String line = HttpClient.newHttpClient()
-                .send(request, HttpResponse.BodyHandlers.ofLines())
-                .body()
-                .filter(candidate -> candidate.startsWith(series + " "))
-                .findFirst()
-                .orElseThrow();
-        return Double.parseDouble(line.substring(series.length()));
     }
 }

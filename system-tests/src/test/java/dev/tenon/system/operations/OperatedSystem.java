@@ -23,6 +23,10 @@ import dev.tenon.testkit.Database;
 import dev.tenon.testkit.Engine;
 import dev.tenon.testkit.Ports;
 import dev.tenon.testkit.Scratch;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
@@ -40,11 +44,13 @@ final class OperatedSystem implements AutoCloseable {
     final Tenon tenon;
     final Database database = Engine.H2.createDatabase();
 
+    private final String operatorToken;
     private final HikariDataSource pool;
     private final TenonDataSource accounts;
     private final AtomicInteger lastAccount = new AtomicInteger();
 
     OperatedSystem(String operatorToken) {
+        this.operatorToken = operatorToken;
         Address anyPort = new Address(Ports.HOST, 0);
         node = CoordinatorNode.start(
                 ServerSettings.single(files.resolve("data"), anyPort, ServerLimits.DEFAULTS),
@@ -135,6 +141,33 @@ final class OperatedSystem implements AutoCloseable {
 
     TransactionDetail show(Xid xid) {
         return terminal.run("tx show --json", xid).json(TransactionDetail.class);
+    }
+
+    double metric(String series) throws Exception {
+        String line = send(request("/metrics"))
+                .lines()
+                .filter(candidate -> candidate.startsWith(series + " "))
+                .findFirst()
+                .orElseThrow();
+        return Double.parseDouble(line.substring(series.length()));
+    }
+
+    /** Past the command line's own checks. Single quotes in the body stand for double ones. */
+    String post(String route, String body) throws Exception {
+        return send(request("/api/v1" + route)
+                .header("Content-Type", "application/json")
+                .POST(HttpRequest.BodyPublishers.ofString(body.replace('\'', '"'))));
+    }
+
+    private HttpRequest.Builder request(String path) {
+        HttpRequest.Builder request = HttpRequest.newBuilder(URI.create(node.adminUrl() + path));
+        return operatorToken == null ? request : request.header("Authorization", "Bearer " + operatorToken);
+    }
+
+    private static String send(HttpRequest.Builder request) throws Exception {
+        return HttpClient.newHttpClient()
+                .send(request.build(), HttpResponse.BodyHandlers.ofString())
+                .body();
     }
 
     @Override

@@ -2,6 +2,7 @@ package dev.tenon.server.internal.admin;
 
 import dev.tenon.proto.internal.AuditProto;
 import dev.tenon.proto.internal.Formats;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The body of an operator's request. Each route reads the components that concern it. */
@@ -13,6 +14,19 @@ public record AdminActionBody(
         @Nullable String topic,
         @Nullable String address,
         @Nullable String resource) {
+    /** The actions of an overrule, and of settling an orphan. */
+    public static final String COMMIT = "commit";
+
+    public static final String ROLL_BACK = "roll-back";
+
+    String commitOrRollBack() {
+        String choice = required("action", action);
+        if (!List.of(COMMIT, ROLL_BACK).contains(choice)) {
+            throw AdminException.badRequest("There is no action '" + choice + "'. Choose from commit, roll-back.");
+        }
+        return choice;
+    }
+
     /** The start of the action's audit record. */
     AuditProto.Action.Builder auditRecord(String name, AdminRequest request) {
         return AuditProto.Action.newBuilder()

@@ -71,6 +71,7 @@ final class AdminRouter {
         get(API + "/audit", Access.LEADER, queries::audit, "xid", "limit", "cursor", LOCAL);
         post(TRANSACTION + "/rollback", transactions::rollBack);
         post(TRANSACTION + "/retry", transactions::retry);
+        post(TRANSACTION + "/overrule", transactions::overrule);
         post(BRANCH + "/resolve", transactions::resolve);
         post(BRANCH + "/export", transactions::export);
         post(API + "/resources/retire", cluster::retire);

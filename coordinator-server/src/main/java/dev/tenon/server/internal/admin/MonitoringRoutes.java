@@ -6,6 +6,7 @@ import dev.tenon.server.internal.admin.inspect.StateInspector;
 import dev.tenon.server.internal.admin.metrics.ChartHistory;
 import dev.tenon.server.internal.admin.metrics.LeaderCounters;
 import dev.tenon.server.internal.admin.metrics.PrometheusMetrics;
+import dev.tenon.server.internal.admin.view.DelegatedTally;
 import dev.tenon.server.internal.admin.view.ResourceView;
 import dev.tenon.server.internal.core.CoordinatorCore;
 import dev.tenon.server.internal.core.CoordinatorState;
@@ -41,7 +42,10 @@ final class MonitoringRoutes implements AutoCloseable {
     }
 
     AdminReply overview(AdminRequest unused) {
-        return AdminReply.json(history.overview(census()));
+        DelegatedTally delegated = backend.consensus().membership() == null
+                ? DelegatedTally.NONE
+                : backend.inspect(StateInspector::delegated);
+        return AdminReply.json(history.overview(census(), delegated));
     }
 
     synchronized AdminReply metrics(AdminRequest unused) {

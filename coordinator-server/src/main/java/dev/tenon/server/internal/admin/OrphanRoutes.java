@@ -4,8 +4,6 @@ import dev.tenon.proto.internal.AuditProto;
 import dev.tenon.proto.internal.Formats;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
-import dev.tenon.server.internal.admin.view.OrphanView;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The routes that list and settle orphans. The applications do the work, outside the log. */
@@ -21,10 +19,7 @@ record OrphanRoutes(AdminBackend backend) {
     synchronized AdminReply settle(AdminRequest request) {
         RawXid xid = request.xid();
         AdminActionBody body = request.actionBody("action", "resource");
-        String choice = AdminActionBody.required("action", body.action());
-        if (!List.of(OrphanView.COMMIT, OrphanView.ROLL_BACK).contains(choice)) {
-            throw AdminException.badRequest("There is no action '" + choice + "'. Choose from commit, roll-back.");
-        }
+        String choice = body.commitOrRollBack();
         String resource = AdminActionBody.required("resource", body.resource());
         AuditProto.Action.Builder action = body.auditRecord(choice + "-orphan", request)
                 .setXid(xid.toByteString())
@@ -33,7 +28,7 @@ record OrphanRoutes(AdminBackend backend) {
         Wire.Orphan orphan = search.require(xid, choice);
         // First, because settling deletes the only other copy of the changes.
         backend.audit(AdminBackend.withDifferences(action.clone(), orphan.getChangesList()));
-        boolean commit = choice.equals(OrphanView.COMMIT);
+        boolean commit = choice.equals(AdminActionBody.COMMIT);
         try {
             search.settle(xid, commit);
         } catch (AdminException refusal) {

@@ -30,6 +30,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,8 +41,12 @@ import org.jspecify.annotations.Nullable;
 final class OrphanSearch {
     private record Candidate(Classification classification, List<OrphanSource> sources) {}
 
+    /** What one resource stores of one transaction. */
+    private record Finding(OrphanSource source, Wire.Orphan orphan) {}
+
     private final AdminBackend backend;
     private final @Nullable Long goneCluster;
+    private final List<OrphanSource> allSources;
     private final List<OrphanSource> sources;
     private final NavigableMap<RawXid, Candidate> candidates = new TreeMap<>();
     private final Map<String, String> unsearched = new TreeMap<>();
@@ -51,7 +57,8 @@ final class OrphanSearch {
     OrphanSearch(AdminBackend backend, @Nullable String resource, @Nullable Long goneCluster) {
         this.backend = backend;
         this.goneCluster = goneCluster;
-        sources = backend.inspect(StateInspector::orphanSources).stream()
+        allSources = backend.inspect(StateInspector::orphanSources);
+        sources = allSources.stream()
                 .filter(source -> resource == null || source.resource().equals(resource))
                 .toList();
         if (resource != null && sources.isEmpty()) {
@@ -104,12 +111,19 @@ final class OrphanSearch {
             runOrMarkUnsearched(source, () -> scan(source, wanted, limit + 1));
         }
         boolean more = candidates.size() > limit && candidates.pollLastEntry() != null;
-        List<OrphanView> orphans = new ArrayList<>();
+        List<Finding> findings = new ArrayList<>();
         for (OrphanSource source : sources) {
-            runOrMarkUnsearched(source, () -> orphans.addAll(views(source)));
+            runOrMarkUnsearched(source, () -> findings.addAll(findCandidates(source)));
         }
-        orphans.sort(Comparator.comparing(orphan -> RawXid.parse(orphan.xid())));
         List<String> notes = new ArrayList<>();
+        Set<ByteString> xids =
+                findings.stream().map(finding -> finding.orphan().getXid()).collect(Collectors.toSet());
+        Map<ByteString, String> markers =
+                markers(Stream.concat(findings.stream(), findElsewhere(xids, notes).stream()));
+        List<OrphanView> orphans = findings.stream()
+                .map(finding -> view(finding, markers.get(finding.orphan().getXid())))
+                .sorted(Comparator.comparing(orphan -> RawXid.parse(orphan.xid())))
+                .toList();
         unsearched.forEach((resource, why) -> notes.add("Resource '" + resource + "' was not searched. " + why));
         leftOut.forEach((why, count) ->
                 notes.add("Left out: " + count + (count == 1 ? " transaction " : " transactions ") + why));
@@ -129,11 +143,24 @@ final class OrphanSearch {
         if (stored.isEmpty()) {
             throw AdminException.notFound("Resource '" + source.resource() + "' has no branch of " + xid + ".");
         }
-        if (!actions(source, classification).contains(action)) {
-            throw AdminException.conflict("Transaction " + xid + " has " + EnumNames.of(classification)
+        Wire.Orphan here = stored.get(0);
+        List<Finding> elsewhere = findElsewhere(Set.of(here.getXid()), new ArrayList<>());
+        String markerIn = markers(Stream.concat(Stream.of(new Finding(source, here)), elsewhere.stream()))
+                .get(here.getXid());
+        Classification outcome = markerIn == null ? classification : Classification.COMMITTED;
+        if (!actions(source, outcome).contains(action)) {
+            throw AdminException.conflict("Transaction " + xid + " has " + EnumNames.of(outcome)
+                    + (markerIn == null ? "" : ", as its marker in '" + markerIn + "' proves")
                     + ", and no action reverses a decision.");
         }
-        return stored.get(0);
+        for (Finding other : elsewhere) {
+            if (here.getMarker() && !other.orphan().getMarker()) {
+                throw AdminException.conflict(
+                        "Settle its work in '" + other.source().resource() + "' first. The marker in '"
+                                + source.resource() + "' is the only proof that it committed.");
+            }
+        }
+        return here;
     }
 
     /** Has an application finish the branches that {@link #require} returned. */
@@ -176,16 +203,42 @@ final class OrphanSearch {
         });
     }
 
-    private List<OrphanView> views(OrphanSource source) {
-        Map<ByteString, Classification> wanted = new HashMap<>();
-        candidates.forEach((xid, candidate) -> {
-            if (candidate.sources().contains(source)) {
-                wanted.put(xid.toByteString(), candidate.classification());
+    private List<Finding> findCandidates(OrphanSource source) {
+        return find(
+                source,
+                candidates.entrySet().stream()
+                        .filter(candidate -> candidate.getValue().sources().contains(source))
+                        .map(candidate -> candidate.getKey().toByteString())
+                        .collect(Collectors.toSet()));
+    }
+
+    /** Asks the resources that this search leaves out, since a marker in one speaks for the orphans in all. */
+    private List<Finding> findElsewhere(Set<ByteString> xids, List<String> notes) {
+        List<Finding> findings = new ArrayList<>();
+        for (OrphanSource source : allSources) {
+            try {
+                findings.addAll(sources.contains(source) ? List.of() : find(source, xids));
+            } catch (AdminException refusal) {
+                notes.add("Resource '" + source.resource() + "' may have more of it, or its marker. "
+                        + refusal.getMessage());
             }
-        });
-        return describe(source, wanted.keySet()).stream()
-                .map(orphan -> view(source, orphan, Objects.requireNonNull(wanted.get(orphan.getXid()))))
+        }
+        return findings;
+    }
+
+    private static List<Finding> find(OrphanSource source, Set<ByteString> xids) {
+        return describe(source, xids).stream()
+                .map(orphan -> new Finding(source, orphan))
                 .toList();
+    }
+
+    /** By xid, the resource that has the marker. */
+    private static Map<ByteString, String> markers(Stream<Finding> findings) {
+        return findings.filter(finding -> finding.orphan().getMarker())
+                .collect(Collectors.toMap(
+                        finding -> finding.orphan().getXid(),
+                        finding -> finding.source().resource(),
+                        (first, second) -> first));
     }
 
     /** Keeps only what was asked for, and each transaction once. */
@@ -214,8 +267,16 @@ final class OrphanSearch {
         return AdminException.parsing(() -> RawXid.from(bytes));
     }
 
-    private static OrphanView view(OrphanSource source, Wire.Orphan orphan, Classification classification) {
+    private OrphanView view(Finding finding, @Nullable String markerIn) {
+        OrphanSource source = finding.source();
+        Wire.Orphan orphan = finding.orphan();
         RawXid xid = xid(orphan.getXid());
+        Classification logged = Objects.requireNonNull(candidates.get(xid)).classification();
+        Classification classification = markerIn == null ? logged : Classification.COMMITTED;
+        String trouble = markerIn != null && logged == Classification.ROLLED_BACK
+                ? "This cluster has rolled it back all the same. What 'tenon tx show' lists was undone or dropped, so make it good by hand. "
+                        + orphan.getTrouble()
+                : orphan.getTrouble();
         long writtenAt = orphan.getWrittenAt();
         return new OrphanView(
                 xid.toString(),
@@ -223,6 +284,7 @@ final class OrphanSearch {
                 source.resource(),
                 source.kind(),
                 EnumNames.of(classification),
+                markerIn,
                 writtenAt == 0 ? null : Instant.ofEpochMilli(writtenAt),
                 Math.max(0, System.currentTimeMillis() - (writtenAt == 0 ? xid.deadline() : writtenAt)),
                 orphan.getBranches(),
@@ -237,17 +299,17 @@ final class OrphanSearch {
                                 one.hasExpected() ? one.getExpected() : null))
                         .toList(),
                 orphan.getMoreChanges(),
-                orphan.getTrouble().isEmpty() ? null : orphan.getTrouble(),
+                trouble.isEmpty() ? null : trouble.strip(),
                 actions(source, classification));
     }
 
     /** No action reverses a known decision, but rows that cannot be undone may be kept, as for a parked branch. */
     private static List<String> actions(OrphanSource source, Classification classification) {
         if (classification == Classification.COMMITTED) {
-            return List.of(OrphanView.COMMIT);
+            return List.of(AdminActionBody.COMMIT);
         }
         return classification == Classification.ROLLED_BACK && !source.kind().equals("jdbc")
-                ? List.of(OrphanView.ROLL_BACK)
-                : List.of(OrphanView.COMMIT, OrphanView.ROLL_BACK);
+                ? List.of(AdminActionBody.ROLL_BACK)
+                : List.of(AdminActionBody.COMMIT, AdminActionBody.ROLL_BACK);
     }
 }

@@ -6,9 +6,11 @@ import dev.tenon.proto.internal.Log;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.server.internal.admin.view.BranchView;
+import dev.tenon.server.internal.admin.view.DelegationView;
 import dev.tenon.server.internal.admin.view.Remedy;
 import dev.tenon.server.internal.admin.view.TransactionDetail;
 import dev.tenon.server.internal.admin.view.TransactionState;
+import dev.tenon.server.internal.admin.view.TransactionSummary;
 import dev.tenon.server.internal.text.EnumNames;
 import java.util.Base64;
 import java.util.HexFormat;
@@ -22,16 +24,22 @@ record TransactionRoutes(AdminBackend backend, QueryRoutes queries) {
     AdminReply rollBack(AdminRequest request) {
         RawXid xid = request.xid();
         AuditProto.Action.Builder action = action("rollback", request, request.actionBody());
-        String decision = queries.detail(xid).transaction().decision();
-        if (decision.equals(EnumNames.of(Wire.Decision.UNDECIDED))) {
+        TransactionSummary before = queries.detail(xid).transaction();
+        String decision = before.decision();
+        if (before.state() == TransactionState.ACTIVE) {
             Wire.Rollback.Builder rollback = Wire.Rollback.newBuilder()
                     .setCause(Wire.Cause.OPERATOR)
-                    .setReason("operator " + action.getOperator() + " rolled it back"
-                            + (action.getNote().isEmpty() ? "." : ": " + action.getNote()));
+                    .setReason(reason(action, "rolled it back"));
             Log.Command.Builder command = Log.Command.newBuilder()
                     .setRequest(
                             Wire.Request.newBuilder().setXid(xid.toByteString()).setRollback(rollback));
             decision = EnumNames.of(backend.submit(command, action).getVerdict().getDecision());
+        }
+        if (decision.equals(EnumNames.of(Wire.Decision.UNDECIDED))) {
+            throw AdminException.conflict(
+                    "Transaction " + xid
+                            + " cannot be rolled back: its decision is delegated to a database, which may have committed it."
+                            + " 'tenon tx show' says what it waits for. If that database is gone for good, see 'tenon tx overrule'.");
         }
         if (!decision.equals(EnumNames.of(Wire.Decision.ROLLED_BACK))) {
             throw AdminException.conflict(
@@ -40,7 +48,35 @@ record TransactionRoutes(AdminBackend backend, QueryRoutes queries) {
         return AdminReply.done("The decision is to roll back.");
     }
 
-    /** Ends any back-off, and has every parked branch tried again as it is. */
+    /** Decides in place of a database. The operator names it, to show which one is taken to be gone. */
+    AdminReply overrule(AdminRequest request) {
+        RawXid xid = request.xid();
+        AdminActionBody body = request.actionBody("action", "resource");
+        String choice = body.commitOrRollBack();
+        String resource = AdminActionBody.required("resource", body.resource());
+        TransactionDetail detail = queries.detail(xid);
+        TransactionState state = detail.transaction().state();
+        DelegationView delegation = detail.delegation();
+        if (delegation == null || state != TransactionState.DELEGATED) {
+            throw AdminException.conflict(
+                    "Transaction " + xid + " is " + EnumNames.of(state) + ", so it waits for no database's decision.");
+        }
+        if (!delegation.resource().equals(resource)) {
+            throw AdminException.conflict(
+                    "Its decision lies with resource '" + delegation.resource() + "', not '" + resource + "'.");
+        }
+        boolean commit = choice.equals(AdminActionBody.COMMIT);
+        AuditProto.Action.Builder action =
+                action("overrule-" + choice, request, body).setSubject(resource);
+        Log.Overrule.Builder overrule = Log.Overrule.newBuilder()
+                .setXid(xid.toByteString())
+                .setCommit(commit)
+                .setReason(commit ? "" : reason(action, "overruled its deciding database"));
+        backend.submit(Log.Command.newBuilder().setOverrule(overrule), action);
+        return AdminReply.done("The decision is to " + (commit ? "commit." : "roll back."));
+    }
+
+    /** Ends any back-off, and has every parked branch tried again as it is, or the marker looked for. */
     AdminReply retry(AdminRequest request) {
         RawXid xid = request.xid();
         AdminActionBody body = request.actionBody();
@@ -59,7 +95,10 @@ record TransactionRoutes(AdminBackend backend, QueryRoutes queries) {
                     Log.Command.newBuilder().setRetry(Log.Retry.newBuilder().setXid(xid.toByteString())),
                     action("retry", request, body));
         }
-        return AdminReply.done("Phase two is being tried again.");
+        return AdminReply.done(
+                state == TransactionState.DELEGATED
+                        ? "An application is asked to look for its marker now."
+                        : "Phase two is being tried again.");
     }
 
     AdminReply resolve(AdminRequest request) {
@@ -150,6 +189,11 @@ record TransactionRoutes(AdminBackend backend, QueryRoutes queries) {
             throw AdminException.conflict("Someone has just acted on this branch. Look at it again.");
         }
         return parking;
+    }
+
+    private static String reason(AuditProto.Action.Builder action, String deed) {
+        return "operator " + action.getOperator() + " " + deed
+                + (action.getNote().isEmpty() ? "." : ": " + action.getNote());
     }
 
     private static AuditProto.Action.Builder action(String name, AdminRequest request, AdminActionBody body) {

@@ -105,6 +105,11 @@ public final class Leadership {
         return dispatcher.servers(resource, which);
     }
 
+    /** Whether a delegated transaction is still too young for a look. */
+    public boolean awaitsNotice(RawXid xid) {
+        return looks.awaitsNotice(xid);
+    }
+
     public void callerGone(Caller caller, long now) {
         callersLeft = true;
         dispatcher.callerGone(caller, now);

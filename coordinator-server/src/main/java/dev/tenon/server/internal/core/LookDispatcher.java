@@ -85,6 +85,10 @@ final class LookDispatcher {
         awaitingNotice.put(transaction.xid(), new Look(transaction));
     }
 
+    boolean awaitsNotice(RawXid xid) {
+        return awaitingNotice.containsKey(xid);
+    }
+
     /** As of the events so far. */
     boolean isUndecided(RawXid xid) {
         return awaitingNotice.containsKey(xid) || overdue.containsKey(xid);

@@ -234,6 +234,34 @@ class InspectionTest {
                 .build();
     }
 
+    @Test
+    void whyADelegatedDecisionWaitsFollowsItsLook() {
+        RawXid xid = driver.begin();
+        CoreDriver.RecordingCaller database = driver.send(Requests.serve("db"));
+        driver.send(Requests.spanning(xid, 777));
+        assertThat(waitOnLeader(xid)).contains("resource 'db'", "a moment ago");
+        assertThat(inspector().transaction(xid).waitingFor().get(0)).contains("Only the leader knows");
+
+        driver.pass(1_500);
+        assertThat(waitOnLeader(xid)).contains("has been asked to look");
+        assertThat(inspector().delegated().count()).isOne();
+
+        driver.leadership.callerGone(database, driver.now);
+        assertThat(waitOnLeader(xid)).contains("No application that serves");
+
+        Wire.Request.Builder old = Requests.serve("db");
+        old.getServeBuilder().clearLooksForMarkers();
+        driver.send(old);
+        assertThat(waitOnLeader(xid)).contains("a release that cannot look");
+    }
+
+    private String waitOnLeader(RawXid xid) {
+        return new StateInspector(driver.replicas.leader.state(), driver.leadership, Instant.ofEpochMilli(driver.now))
+                .transaction(xid)
+                .waitingFor()
+                .get(0);
+    }
+
     private StateInspector inspector() {
         return new StateInspector(driver.replicas.leader.state(), null, Instant.ofEpochMilli(driver.now));
     }

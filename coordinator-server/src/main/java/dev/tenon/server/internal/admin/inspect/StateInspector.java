@@ -5,11 +5,14 @@ import dev.tenon.proto.internal.Stored;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.server.internal.admin.view.AuditView;
 import dev.tenon.server.internal.admin.view.BranchView;
+import dev.tenon.server.internal.admin.view.DelegatedTally;
+import dev.tenon.server.internal.admin.view.DelegationView;
 import dev.tenon.server.internal.admin.view.LockView;
 import dev.tenon.server.internal.admin.view.Remedy;
 import dev.tenon.server.internal.admin.view.ResourceView;
 import dev.tenon.server.internal.admin.view.TransactionDetail;
 import dev.tenon.server.internal.admin.view.TransactionDetail.Moment;
+import dev.tenon.server.internal.admin.view.TransactionState;
 import dev.tenon.server.internal.admin.view.TransactionSummary;
 import dev.tenon.server.internal.core.CoordinatorState;
 import dev.tenon.server.internal.core.Leadership;
@@ -42,12 +45,14 @@ public final class StateInspector {
     private final CoordinatorState state;
     private final @Nullable Leadership leadership;
     private final Instant now;
+    private final DelegationInspector delegations;
 
     /** The leadership is null on a member that does not lead. */
     public StateInspector(CoordinatorState state, @Nullable Leadership leadership, Instant now) {
         this.state = state;
         this.leadership = leadership;
         this.now = now;
+        delegations = new DelegationInspector(state, leadership, now);
     }
 
     /** Null if there is no record of it. */
@@ -74,14 +79,19 @@ public final class StateInspector {
                 .list(List.of(transaction), key -> true, false, LOCKS_SHOWN)
                 .locks();
         List<AuditView> audit = audit(xid, Long.MAX_VALUE, ACTIONS_SHOWN);
+        DelegationView delegation = DelegationInspector.view(
+                transaction.header(),
+                branches,
+                transaction.isDelegated() ? delegations.heldBack(transaction, locks) : List.of());
         return new TransactionDetail(
                 summary,
                 waitingFor(transaction, locks),
-                transaction.isDecided() ? null : Math.max(0, xid.deadline() - state.now()),
+                summary.state() == TransactionState.ACTIVE ? Math.max(0, xid.deadline() - state.now()) : null,
+                delegation,
                 branches,
                 transaction.lockCount(),
                 locks,
-                timeline(summary, branches, audit),
+                timeline(summary, delegation, branches, audit),
                 audit);
     }
 
@@ -111,10 +121,17 @@ public final class StateInspector {
         Map<RegisteredResource, List<PhaseTwoTask>> tasks = state.transactions().stream()
                 .flatMap(transaction -> transaction.tasks().stream())
                 .collect(Collectors.groupingBy(PhaseTwoTask::resource));
+        Map<RegisteredResource, List<LiveTransaction>> delegated =
+                delegations.delegated().collect(Collectors.groupingBy(DelegationInspector::decider));
         return state.resources().stream()
                 .filter(resource -> !resource.identity().isEmpty())
-                .map(resource -> view(resource, tasks.getOrDefault(resource, List.of())))
+                .map(resource -> view(
+                        resource, tasks.getOrDefault(resource, List.of()), delegated.getOrDefault(resource, List.of())))
                 .toList();
+    }
+
+    public DelegatedTally delegated() {
+        return delegations.tally(delegations.delegated());
     }
 
     public List<OrphanClassifier.OrphanSource> orphanSources() {
@@ -134,8 +151,17 @@ public final class StateInspector {
                 .map(branch -> view(outcome.getTransaction(), branch, null, null))
                 .toList();
         List<AuditView> audit = audit(xid, Long.MAX_VALUE, ACTIONS_SHOWN);
+        DelegationView delegation = DelegationInspector.view(outcome.getTransaction(), branches, List.of());
         return new TransactionDetail(
-                summary, List.of(), null, branches, 0, List.of(), timeline(summary, branches, audit), audit);
+                summary,
+                List.of(),
+                null,
+                delegation,
+                branches,
+                0,
+                List.of(),
+                timeline(summary, delegation, branches, audit),
+                audit);
     }
 
     private BranchView view(LiveBranch branch, Wire.@Nullable Parking parking) {
@@ -153,6 +179,7 @@ public final class StateInspector {
                 ViewMapper.branchId(branch.getId()),
                 branch.getResource(),
                 resource == null ? "" : resource.kind(),
+                header.hasDelegation() && header.getDelegation().getMarker() == branch.getId(),
                 ViewMapper.state(header, branch),
                 branch.getLane(),
                 Instant.ofEpochMilli(branch.getRegisteredAt()),
@@ -167,7 +194,7 @@ public final class StateInspector {
                 parking == null ? null : ViewMapper.parking(parking));
     }
 
-    private ResourceView view(RegisteredResource resource, List<PhaseTwoTask> tasks) {
+    private ResourceView view(RegisteredResource resource, List<PhaseTwoTask> tasks, List<LiveTransaction> delegated) {
         int parked = 0;
         long oldest = now.toEpochMilli();
         String trouble = null;
@@ -178,6 +205,10 @@ public final class StateInspector {
                 trouble = task.trouble().isEmpty() ? trouble : task.trouble();
             }
         }
+        for (LiveTransaction transaction : delegated) {
+            trouble = transaction.lookTrouble().isEmpty() ? trouble : transaction.lookTrouble();
+        }
+        DelegatedTally tally = delegations.tally(delegated.stream());
         return new ResourceView(
                 resource.name(),
                 resource.kind(),
@@ -186,6 +217,8 @@ public final class StateInspector {
                 resource.backlogSize() - parked,
                 parked,
                 now.toEpochMilli() - oldest,
+                tally.count(),
+                tally.oldestMillis(),
                 trouble);
     }
 
@@ -200,6 +233,9 @@ public final class StateInspector {
     private List<String> waitingFor(LiveTransaction transaction, List<LockView> locks) {
         if (transaction.isDecided()) {
             return transaction.tasks().stream().map(this::waitingFor).toList();
+        }
+        if (transaction.isDelegated()) {
+            return List.of(delegations.waitingFor(transaction));
         }
         String xid = transaction.xid().toString();
         String exclusive = EnumNames.of(Wire.LockMode.EXCLUSIVE);
@@ -257,7 +293,7 @@ public final class StateInspector {
             LiveBranch ahead = branch.isPending() ? branch.firstAheadInLane() : null;
             if (ahead != null && !ahead.transaction().equals(task.transaction())) {
                 return "An earlier branch for " + branch.lane() + " on " + resource + ", that of " + ahead.transaction()
-                        + ".";
+                        + (ahead.transaction().isDelegated() ? ", whose decision waits for its database." : ".");
             }
         }
         return "Phase two on " + resource
@@ -265,9 +301,15 @@ public final class StateInspector {
     }
 
     private static List<Moment> timeline(
-            TransactionSummary transaction, List<BranchView> branches, List<AuditView> audit) {
+            TransactionSummary transaction,
+            @Nullable DelegationView delegation,
+            List<BranchView> branches,
+            List<AuditView> audit) {
         List<Moment> moments = new ArrayList<>();
         branches.forEach(branch -> moments.add(new Moment(branch.registeredAt(), describe(branch) + " registered")));
+        if (delegation != null) {
+            moments.add(new Moment(delegation.at(), "Decision delegated to " + delegation.resource()));
+        }
         for (int i = audit.size() - 1; i >= 0; i--) {
             AuditView action = audit.get(i);
             String note = action.note().isEmpty() ? "" : ": " + action.note();
@@ -279,7 +321,7 @@ public final class StateInspector {
         }
         for (BranchView branch : branches) {
             if (branch.doneAt() != null) {
-                moments.add(new Moment(branch.doneAt(), describe(branch) + " " + ending(branch)));
+                moments.add(new Moment(branch.doneAt(), describe(branch) + " " + ending(branch, delegation)));
             }
         }
         if (transaction.finishedAt() != null) {
@@ -289,7 +331,12 @@ public final class StateInspector {
         return moments;
     }
 
-    private static String ending(BranchView branch) {
+    private static String ending(BranchView branch, @Nullable DelegationView delegation) {
+        if (branch.marker()) {
+            return delegation != null && delegation.overruled()
+                    ? "overruled"
+                    : branch.state() == TransactionState.COMMITTED ? "deleted" : "not committed";
+        }
         Remedy remedy = branch.resolution();
         return remedy == null || remedy == Remedy.RETRY || remedy == Remedy.PARK
                 ? EnumNames.of(branch.state()).replace('-', ' ')
@@ -297,6 +344,6 @@ public final class StateInspector {
     }
 
     private static String describe(BranchView branch) {
-        return "Branch " + branch.id() + " on " + branch.resource();
+        return (branch.marker() ? "Marker " : "Branch ") + branch.id() + " on " + branch.resource();
     }
 }

@@ -31,7 +31,7 @@ public final class ViewMapper {
 
     static TransactionState state(LiveTransaction transaction) {
         if (!transaction.isDecided()) {
-            return TransactionState.ACTIVE;
+            return undecided(transaction.header());
         }
         if (transaction.isParked()) {
             return TransactionState.PARKED;
@@ -47,7 +47,7 @@ public final class ViewMapper {
 
     static TransactionState state(Stored.Transaction header, Stored.Branch branch) {
         if (header.getDecision() == Wire.Decision.UNDECIDED) {
-            return TransactionState.ACTIVE;
+            return undecided(header);
         }
         if (branch.getDone()) {
             return commits(header, branch) ? TransactionState.COMMITTED : TransactionState.ROLLED_BACK;
@@ -113,6 +113,10 @@ public final class ViewMapper {
     /** Zero stands for a moment that has not come. */
     static @Nullable Instant instant(long wallClock) {
         return wallClock == 0 ? null : Instant.ofEpochMilli(wallClock);
+    }
+
+    private static TransactionState undecided(Stored.Transaction header) {
+        return header.getDelegation().getSequence() == 0 ? TransactionState.ACTIVE : TransactionState.DELEGATED;
     }
 
     private static TransactionSummary summary(

@@ -1,6 +1,7 @@
 package dev.tenon.server.internal.admin.metrics;
 
 import dev.tenon.proto.internal.Wire;
+import dev.tenon.server.internal.admin.view.DelegatedTally;
 import dev.tenon.server.internal.admin.view.Overview;
 import java.time.Duration;
 import java.time.Instant;
@@ -44,13 +45,15 @@ public final class ChartHistory {
         last = reading;
     }
 
-    public synchronized Overview overview(Wire.Census census) {
+    public synchronized Overview overview(Wire.Census census, DelegatedTally delegated) {
         return new Overview(
                 census.getLiveTransactions(),
                 census.getLocks(),
                 census.getLockWaits(),
                 census.getPendingBranches(),
                 census.getParkedBranches(),
+                delegated.count(),
+                delegated.oldestMillis(),
                 List.copyOf(samples));
     }
 

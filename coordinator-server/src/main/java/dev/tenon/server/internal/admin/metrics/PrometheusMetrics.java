@@ -67,6 +67,14 @@ public final class PrometheusMetrics implements AutoCloseable {
                 "Age of the oldest unfinished decision",
                 one -> one.oldestPendingMillis() / 1e3);
         perResource(
+                "delegated.transactions",
+                "Transactions whose decision waits for this database",
+                ResourceView::delegatedTransactions);
+        perResource(
+                "oldest.delegated.seconds",
+                "Longest wait for this database's decision",
+                one -> one.oldestDelegatedMillis() / 1e3);
+        perResource(
                 "resource.servers",
                 "Clients that take the resource's work",
                 one -> one.servers() == null ? 0 : one.servers().size());

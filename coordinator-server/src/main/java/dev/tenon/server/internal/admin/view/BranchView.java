@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * One local transaction, message or action of a global transaction.
  *
+ * @param marker whether it stands for the deciding local transaction, of which phase two only deletes a row
  * @param revision how often an operator has acted on it
  * @param resolution the last thing that an operator chose for it
  * @param failures of phase two, under this leader; {@code trouble} is the last one's reason
@@ -16,6 +17,7 @@ public record BranchView(
         String id,
         String resource,
         String kind,
+        boolean marker,
         TransactionState state,
         String lane,
         Instant registeredAt,

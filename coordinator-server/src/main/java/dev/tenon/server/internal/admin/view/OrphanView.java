@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
  * What one resource still stores of a transaction that no coordinator is going to finish.
  *
  * @param cluster the one that the transaction was begun on
+ * @param markerIn the resource, this one or another, whose marker proves that the transaction committed
  * @param ageMillis since {@code writtenAt} or, without that, since the transaction's deadline
  * @param rows changed rows, of which {@code changes} may show only the first
  */
@@ -17,6 +18,7 @@ public record OrphanView(
         String resource,
         String kind,
         String decision,
+        @Nullable String markerIn,
         @Nullable Instant writtenAt,
         long ageMillis,
         int branches,
@@ -26,9 +28,6 @@ public record OrphanView(
         boolean moreChanges,
         @Nullable String trouble,
         List<String> actions) {
-
-    public static final String COMMIT = "commit";
-    public static final String ROLL_BACK = "roll-back";
 
     /** With an empty column, a row was inserted or deleted and null is no row. Otherwise null is SQL NULL. */
     public record Change(

@@ -11,6 +11,8 @@ public record Overview(
         long lockWaits,
         long pendingBranches,
         long parkedBranches,
+        long delegatedTransactions,
+        long oldestDelegatedMillis,
         List<Sample> history) {
 
     /** Rates are per second. Latency runs from a transaction's first branch to its decision. */

@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param servers the clients that take its work; only the leader knows them, so null elsewhere
  * @param oldestPendingMillis since the decision of the oldest transaction that waits for it and is not parked
+ * @param delegatedTransactions those whose decision waits for this database
  * @param trouble why an attempt that will be repeated has failed
  */
 public record ResourceView(
@@ -18,6 +19,8 @@ public record ResourceView(
         int pendingBranches,
         int parkedBranches,
         long oldestPendingMillis,
+        int delegatedTransactions,
+        long oldestDelegatedMillis,
         @Nullable String trouble) {
 
     public record Page(List<ResourceView> resources) {}

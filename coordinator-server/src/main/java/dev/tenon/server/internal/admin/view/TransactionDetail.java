@@ -14,6 +14,7 @@ public record TransactionDetail(
         TransactionSummary transaction,
         List<String> waitingFor,
         @Nullable Long timesOutInMillis,
+        @Nullable DelegationView delegation,
         List<BranchView> branches,
         int lockCount,
         List<LockView> locks,

@@ -9,6 +9,8 @@ import java.util.Set;
 /** Where a transaction or one of its branches stands. */
 public enum TransactionState {
     ACTIVE,
+    /** Its decision lies with a local transaction in a database, and is not known yet. */
+    DELEGATED,
     COMMITTING,
     ROLLING_BACK,
     PARKED,
@@ -25,7 +27,7 @@ public enum TransactionState {
         for (String word : text.split(",", -1)) {
             switch (word.strip().toLowerCase(Locale.ROOT)) {
                 case "all" -> states.addAll(List.of(values()));
-                case "live" -> states.addAll(List.of(ACTIVE, COMMITTING, ROLLING_BACK, PARKED));
+                case "live" -> states.addAll(List.of(ACTIVE, DELEGATED, COMMITTING, ROLLING_BACK, PARKED));
                 case "finished" -> states.addAll(List.of(COMMITTED, ROLLED_BACK));
                 default -> {
                     try {

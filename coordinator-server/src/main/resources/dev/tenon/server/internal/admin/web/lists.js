@@ -4,7 +4,7 @@ import {actionButton, ask, read} from './api.js';
 import {chart} from './chart.js';
 import {badge, card, code, duration, facts, field, h, muted, number, table, time, xidLink} from './dom.js';
 
-const STATES = ['all', 'live', 'active', 'committing', 'rolling-back', 'parked', 'finished', 'committed', 'rolled-back'];
+const STATES = ['all', 'live', 'active', 'delegated', 'committing', 'rolling-back', 'parked', 'finished', 'committed', 'rolled-back'];
 
 const transactionTable = (list, ifEmpty) => table(
   ['Transaction', 'State', 'Name', 'Business key', 'Resources', 'Started', 'Duration'],
@@ -51,15 +51,17 @@ export const overview = () => ({
     const [now, parked, slow, recent] = await Promise.all([
       ask('overview'),
       read('transactions', {state: 'parked', limit: 10}),
-      read('transactions', {state: 'active,committing,rolling-back', olderThan: '10s', limit: 10}),
+      read('transactions', {state: 'active,delegated,committing,rolling-back', olderThan: '10s', limit: 10}),
       read('transactions', {state: 'finished', limit: 8})]);
-    const tile = (name, value, href, alarm) =>
-      h('a', {class: `card tile${alarm ? ' alarm' : ''}`, href}, name, h('strong', {}, number(value)));
+    const tile = (name, value, href, alarm, remark) =>
+      h('a', {class: `card tile${alarm ? ' alarm' : ''}`, href}, name, h('strong', {}, number(value)), remark);
     return [
       h('div', {class: 'tiles'},
         tile('Live transactions', now.liveTransactions, '#/transactions?state=live'),
         tile('Locks', now.locks, '#/locks'),
         tile('Lock waits', now.lockWaits, '#/locks?waiting=true'),
+        tile('Waiting for a database', now.delegatedTransactions, '#/transactions?state=delegated', now.oldestDelegatedMillis > 10000,
+          now.oldestDelegatedMillis >= 1000 && muted(`oldest: ${duration(now.oldestDelegatedMillis)}`)),
         tile('Branches in phase two', now.pendingBranches, '#/resources'),
         tile('Parked branches', now.parkedBranches, '#/transactions?state=parked', now.parkedBranches > 0)),
       h('div', {class: 'charts'},
@@ -80,7 +82,7 @@ export const transactions = query => ({
     field('Resource', {name: 'resource', value: query.resource}),
     field('Older than', {name: 'olderThan', value: query.olderThan, placeholder: '5m', size: 8})),
   // A search through finished transactions may be long, so it is not repeated.
-  once: Boolean(query.name || query.resource || query.olderThan || query.state === 'rolled-back') && !STATES.slice(1, 6).includes(query.state),
+  once: Boolean(query.name || query.resource || query.olderThan || query.state === 'rolled-back') && !STATES.slice(1, STATES.indexOf('finished')).includes(query.state),
   async draw() {
     const page = await read('transactions', query);
     return [
@@ -106,16 +108,17 @@ const servers = list => list == null ? muted('only the leader knows')
 
 export const resources = () => ({
   draw: async () => card(null, table(
-    ['Resource', 'Kind', 'Pending', 'Oldest', 'Parked', 'Served by', 'Last failure', ''],
+    ['Resource', 'Kind', 'Pending', 'Oldest', 'Parked', 'Delegated', 'Served by', 'Last failure', ''],
     (await read('resources')).resources.map(one => [
       h('a', {href: `#/transactions?${new URLSearchParams({state: 'live', resource: one.name})}`, title: one.identity}, one.name),
       one.kind,
       number(one.pendingBranches),
       one.oldestPendingMillis > 0 && duration(one.oldestPendingMillis),
       h('span', {class: one.parkedBranches > 0 && 'red'}, number(one.parkedBranches)),
+      number(one.delegatedTransactions) + (one.oldestDelegatedMillis >= 1000 ? `, for ${duration(one.oldestDelegatedMillis)}` : ''),
       servers(one.servers),
       one.trouble,
-      one.servers?.length === 0 && one.pendingBranches + one.parkedBranches === 0 && actionButton({
+      one.servers?.length === 0 && one.pendingBranches + one.parkedBranches + one.delegatedTransactions === 0 && actionButton({
         title: 'Retire',
         warning: `The name “${one.name}” will be free for another database or producer.`,
         path: 'resources/retire',

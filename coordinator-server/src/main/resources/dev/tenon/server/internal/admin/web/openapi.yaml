@@ -58,7 +58,7 @@ paths:
       tags: [transactions]
       operationId: rollBack
       summary: Roll back an undecided transaction
-      description: 409 if it has committed. If it has already rolled back, this succeeds and does nothing.
+      description: 409 if it has committed, or is delegated. If it has already rolled back, this succeeds and does nothing.
       parameters: [{$ref: "#/components/parameters/xid"}]
       requestBody: {$ref: "#/components/requestBodies/Signed"}
       responses:
@@ -68,9 +68,31 @@ paths:
     post:
       tags: [transactions]
       operationId: retry
-      summary: Try phase two again now, parked branches included
+      summary: Try phase two again now, parked branches included, or look for a delegated transaction's marker
       parameters: [{$ref: "#/components/parameters/xid"}]
       requestBody: {$ref: "#/components/requestBodies/Signed"}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/transactions/{xid}/overrule:
+    post:
+      tags: [transactions]
+      operationId: overrule
+      summary: Decide a delegated transaction whose database is gone for good
+      description: |
+        Only that database knows the true outcome, so the transaction may end up done in part, and otherwise than its
+        caller was told. 409 if it is not delegated, or not to this resource.
+      parameters: [{$ref: "#/components/parameters/xid"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              allOf: [{$ref: "#/components/schemas/Signed"}]
+              required: [action, resource]
+              properties:
+                action: {type: string, enum: [commit, roll-back]}
+                resource: {type: string, description: The deciding resource.}
       responses:
         "200": {$ref: "#/components/responses/Done"}
         default: {$ref: "#/components/responses/Problem"}
@@ -198,7 +220,7 @@ paths:
       summary: Commit or roll back an orphaned transaction's branches in one resource
       description: |
         Success means that it is done. 409 if the transaction is no orphan or does not list the action, if a row to undo
-        has changed since, or if no application answers.
+        has changed since, or if no application answers. The resource that has the marker is settled last.
       parameters:
         - $ref: "#/components/parameters/xid"
         - $ref: "#/components/parameters/goneCluster"
@@ -353,7 +375,7 @@ components:
       properties:
         operator: {type: string, maxLength: 512, description: Who acts. It is recorded as given.}
         note: {type: string, maxLength: 1000, description: Why.}
-    State: {type: string, enum: [active, committing, rolling-back, parked, committed, rolled-back]}
+    State: {type: string, enum: [active, delegated, committing, rolling-back, parked, committed, rolled-back]}
     Remedy: {type: string, enum: [retry, keep-current, force-restore, redirect, discard, park]}
     Done:
       type: object
@@ -376,7 +398,7 @@ components:
         businessKey: {type: string}
         state: {$ref: "#/components/schemas/State"}
         decision: {type: string, enum: [undecided, committed, rolled-back]}
-        cause: {type: [string, "null"], enum: [requested, timed-out, participant-failed, join-left-open, deadlocked, branch-refused, operator, read-conflict, null]}
+        cause: {type: [string, "null"], enum: [requested, timed-out, participant-failed, join-left-open, deadlocked, branch-refused, operator, read-conflict, marker-missing, null]}
         reason: {type: [string, "null"]}
         startedAt: {type: string, format: date-time, description: At its first branch or lock.}
         decidedAt: {type: [string, "null"], format: date-time}
@@ -390,11 +412,19 @@ components:
         transaction: {$ref: "#/components/schemas/Transaction"}
         waitingFor: {type: array, items: {type: string}, description: Sentences for people.}
         timesOutInMillis: {type: [integer, "null"]}
+        delegation: {oneOf: [{$ref: "#/components/schemas/Delegation"}, {type: "null"}]}
         branches: {type: array, items: {$ref: "#/components/schemas/Branch"}}
         lockCount: {type: integer}
         locks: {type: array, items: {$ref: "#/components/schemas/Lock"}, description: The first 100.}
         timeline: {type: array, items: {$ref: "#/components/schemas/Moment"}}
         audit: {type: array, items: {$ref: "#/components/schemas/Action"}}
+    Delegation:
+      type: object
+      properties:
+        resource: {type: string, description: The database whose local commit is the decision.}
+        at: {type: string, format: date-time}
+        heldBack: {type: array, items: {type: string}, description: Sentences on the work that waits for the decision.}
+        overruled: {type: boolean}
     Moment:
       type: object
       properties:
@@ -406,6 +436,7 @@ components:
         id: {type: string}
         resource: {type: string}
         kind: {type: string, description: "The start of the resource's identity, such as jdbc or kafka."}
+        marker: {type: boolean, description: Whether it stands for the deciding local transaction.}
         state: {$ref: "#/components/schemas/State"}
         lane: {type: string, description: The queue or partition whose order it keeps.}
         registeredAt: {type: string, format: date-time}
@@ -476,6 +507,8 @@ components:
         pendingBranches: {type: integer}
         parkedBranches: {type: integer}
         oldestPendingMillis: {type: integer}
+        delegatedTransactions: {type: integer, description: Those whose decision waits for this database.}
+        oldestDelegatedMillis: {type: integer}
         trouble: {type: [string, "null"]}
     OrphanPage:
       type: object
@@ -492,6 +525,7 @@ components:
         resource: {type: string}
         kind: {type: string, description: jdbc or xa.}
         decision: {type: string, enum: [unknown, committed, rolled-back]}
+        markerIn: {type: [string, "null"], description: The resource whose marker proves that it committed.}
         writtenAt: {type: [string, "null"], format: date-time, description: By the application's clock.}
         ageMillis: {type: integer, description: "Since `writtenAt` or, without that, since its deadline."}
         branches: {type: integer}
@@ -552,6 +586,8 @@ components:
         lockWaits: {type: integer}
         pendingBranches: {type: integer}
         parkedBranches: {type: integer}
+        delegatedTransactions: {type: integer}
+        oldestDelegatedMillis: {type: integer}
         history: {type: array, items: {$ref: "#/components/schemas/Sample"}}
     Sample:
       type: object

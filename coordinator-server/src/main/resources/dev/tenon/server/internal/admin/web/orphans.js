@@ -14,7 +14,7 @@ const orphanCard = (one, goneCluster) => h('section', {class: 'card alarm confli
   h('h2', {}, `In ${one.resource} (${one.kind}): `, code(one.xid)),
   facts([
     ['Begun on cluster', code(one.cluster)],
-    ['Decision', one.decision.replace('-', ' ')],
+    ['Decision', one.decision.replace('-', ' ') + (one.markerIn ? `, as its marker in ${one.markerIn} proves` : '')],
     ['Age', duration(one.ageMillis) + (one.writtenAt ? '' : ' past its deadline')],
     ['Written', one.writtenAt && time(one.writtenAt)],
     ['Branches', number(one.branches)],

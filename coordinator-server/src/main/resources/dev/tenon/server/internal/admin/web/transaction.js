@@ -15,6 +15,11 @@ const REMEDIES = {
   retry: ['Retry', 'The branch is tried again as the application made it, whatever was chosen before. It parks again unless the cause is gone.'],
 };
 
+const OVERRULES = {
+  commit: ['Overrule: commit', 'If it did not commit, its messages go out and its other writes stay without its rows there. Some of those writes may never have committed either, and its caller may have been told that it rolled back.'],
+  'roll-back': ['Overrule: roll back', 'If it did commit, its rows there stay while its other writes are undone and its messages dropped, and its caller may have been told that it committed.'],
+};
+
 export function value(difference, text, colour) {
   if (text == null) return muted(difference.column ? 'NULL' : 'no row');
   return h('code', {class: `value ${colour}`}, text);
@@ -57,6 +62,16 @@ function conflict(path, branch) {
       })));
 }
 
+const delegationCard = (path, {resource, at, heldBack}) => h('section', {class: 'card delegation'},
+  h('h2', {}, `Its decision lies with ${resource}`),
+  facts([['Since', time(at)], ['Holds back', heldBack.length && heldBack.map(held => h('div', {}, held))]]),
+  h('div', {class: 'row choices'}, Object.entries(OVERRULES).map(([action, [title, risk]]) => actionButton({
+    title,
+    warning: `Only “${resource}” knows the true outcome. Go on only if that database is gone for good. ${risk}`,
+    path: `${path}/overrule`,
+    order: {action, resource},
+  }, 'danger'))));
+
 /** Phase one and phase two each get their own scale: a parked branch would otherwise squeeze phase one to nothing. */
 function timeline(path, transaction, branches) {
   const start = Date.parse(transaction.startedAt);
@@ -76,7 +91,7 @@ function timeline(path, transaction, branches) {
   return table(
     ['Branch', 'Resource', 'Kind', 'State', scale],
     branches.slice(0, BRANCHES_SHOWN).map(branch => [
-      code(branch.id), branch.resource, branch.kind,
+      code(branch.id), branch.resource, branch.marker ? 'marker' : branch.kind,
       [branch.doneAt && branch.resolution && !['retry', 'park'].includes(branch.resolution) ? badge(branch.resolution) : badge(branch.state),
         branch.failures > 0 && h('div', {class: 'muted'}, `${branch.failures} failed attempts`),
         branch.actions.includes('park') && remedyButton(path, branch, 'park')],
@@ -91,6 +106,9 @@ function mainAction(path, state) {
       warning: 'Its writes will be undone and its messages dropped. If it commits first, nothing happens.',
       path: `${path}/rollback`,
     }, 'danger push');
+  }
+  if (state === 'delegated') {
+    return actionButton({title: 'Look now', warning: 'An application looks for its marker without waiting for the back-off.', path: `${path}/retry`}, 'push');
   }
   return ['committing', 'rolling-back'].includes(state)
     && actionButton({title: 'Retry now', warning: 'Phase two is tried again without waiting for its back-off.', path: `${path}/retry`}, 'push');
@@ -111,9 +129,11 @@ export const transaction = xid => ({
         ['Business key', one.businessKey],
         ['Started', time(one.startedAt)],
         ['Decision', one.decision.replace('-', ' ')],
+        ['Delegated to', detail.delegation && detail.delegation.resource + (detail.delegation.overruled ? ', which an operator overruled' : '')],
         ['Reason', one.cause && [`${one.cause.replaceAll('-', ' ')}: `, withLinks(one.reason)]],
         ['Times out in', one.state === 'active' && duration(detail.timesOutInMillis)],
         ['Waiting for', detail.waitingFor.length && detail.waitingFor.map(wait => h('div', {}, withLinks(wait)))]])),
+      one.state === 'delegated' && delegationCard(path, detail.delegation),
       detail.branches.filter(branch => branch.parking).map(branch => conflict(path, branch)),
       card(`Branches${detail.branches.length > BRANCHES_SHOWN ? `: the first ${BRANCHES_SHOWN} of ${number(detail.branches.length)}` : ''}`,
         timeline(path, one, detail.branches)),

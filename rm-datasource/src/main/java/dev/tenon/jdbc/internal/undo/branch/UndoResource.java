@@ -19,6 +19,7 @@ import dev.tenon.proto.internal.ScopedLock;
 import dev.tenon.proto.internal.Wire;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.SQLTransientConnectionException;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletionStage;
@@ -98,7 +99,15 @@ public final class UndoResource
 
     @Override
     public boolean findsMarker(long marker) throws SQLException {
-        return phaseTwoConnections().use(runner -> database().undoLog().findsMarker(runner, marker));
+        try {
+            return phaseTwoConnections().use(runner -> database().undoLog().findsMarker(runner, marker));
+        } catch (SQLException e) {
+            boolean unreachable = e instanceof SQLTransientConnectionException
+                    || String.valueOf(e.getSQLState()).startsWith("08");
+            throw unreachable
+                    ? new SQLException("The database is out of reach: " + e.getMessage(), e.getSQLState(), e)
+                    : e;
+        }
     }
 
     /** A commit only deletes the undo record. Nothing waits for that, and one DELETE takes many. */

@@ -39,6 +39,9 @@ final class OrphanSummary {
             orphan.setTrouble(Formats.clip(String.valueOf(unreadable.getMessage())));
             return;
         }
+        if (record.getMarker()) {
+            orphan.setMarker(true);
+        }
         if (orphan.getWrittenAt() == 0) {
             orphan.setWrittenAt(record.getWrittenAt());
         }

@@ -91,6 +91,9 @@ public record UndoOrphans(DatabaseModel database, UndoLog undoLog, PhaseTwoConne
 
     private void undoOne(SqlRunner runner, ByteString stored) throws SQLException {
         Undo.Record record = UndoRecords.decode(stored);
+        if (record.getMarker()) {
+            throw new SQLException("Nothing was undone. Its marker proves that it has committed.");
+        }
         try {
             new BranchRestorer(runner, database, false).restore(record, false);
         } catch (UndoConflictException conflict) {

@@ -2,6 +2,7 @@ package dev.tenon.jdbc.internal.undo.restore;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.CodedInputStream;
+import com.google.protobuf.InvalidProtocolBufferException;
 import dev.tenon.jdbc.internal.schema.Column;
 import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.schema.RowImage;
@@ -24,6 +25,9 @@ public final class UndoRecords {
 
     /** A release that knows no markers leaves them alone, and does not take them for damaged records. */
     private static final int MARKER_VERSION = 2;
+
+    private static final ByteString MARKER_START =
+            Undo.Record.newBuilder().setVersion(MARKER_VERSION).build().toByteString();
 
     private UndoRecords() {}
 
@@ -58,12 +62,16 @@ public final class UndoRecords {
     }
 
     /**
-     * Reads a stored record, or the empty one of a branch that never committed.
+     * Reads a stored record, a marker, or the empty record of a branch that never committed.
      *
      * @throws UndoConflictException if it is damaged
      * @throws SQLException if it is of a later format, so that the work goes to an instance that knows it
      */
     static Undo.Record decode(ByteString stored) throws SQLException {
+        Undo.Record marker = asMarker(stored);
+        if (marker != null) {
+            return marker;
+        }
         try {
             // The version comes first, and is read alone: a later format may give the other fields other types.
             CodedInputStream start = stored.newCodedInput();
@@ -88,6 +96,15 @@ public final class UndoRecords {
             return decode(stored).getWrittenAt();
         } catch (SQLException unreadable) {
             return 0;
+        }
+    }
+
+    private static Undo.@Nullable Record asMarker(ByteString stored) {
+        try {
+            Undo.Record record = stored.startsWith(MARKER_START) ? Undo.Record.parseFrom(stored) : null;
+            return record != null && record.getMarker() ? record : null;
+        } catch (InvalidProtocolBufferException notAMarker) {
+            return null;
         }
     }
 
