@@ -103,7 +103,10 @@ final class BankAudit {
                 found.isEmpty() || (found.size() == 2 && found.containsAll(transfer.entries())),
                 Invariant.ALL_OR_NOTHING,
                 transfer);
-        require(committed || !told.contains(Event.COMMITTED), Invariant.ACKNOWLEDGED_COMMIT_PRESENT, transfer);
+        require(
+                committed || !(told.contains(Event.COMMITTED) || told.contains(Event.DECIDER_COMMITTED)),
+                Invariant.ACKNOWLEDGED_COMMIT_PRESENT,
+                transfer);
         require(Journal.mayHaveCommitted(told) || found.isEmpty(), Invariant.ROLLBACK_ABSENT, transfer);
         require(committed || !told.contains(Event.READ), Invariant.NO_DIRTY_READ, transfer);
         checkDecision(transfer, committed, told.contains(Event.NAMED));
@@ -119,7 +122,9 @@ final class BankAudit {
                 .map(Reading::answer)
                 .toList();
         require(
-                answers.isEmpty() ? !committed && !named : answers.get(answers.size() - 1) != Answer.UNDECIDED,
+                answers.isEmpty()
+                        ? !committed && !named
+                        : !answers.get(answers.size() - 1).isOpen(),
                 Invariant.DECISION_KEPT,
                 transfer);
         require(

@@ -141,6 +141,23 @@ class BankAuditTest {
     }
 
     @Test
+    void acceptsADelegatedTransferAfterItsCommitReturnedButNotAtTheEnd() {
+        List<Reading> readings = evidence.cluster().readings().get(first.id());
+        readings.add(1, new Reading(Instant.EPOCH, "a", Answer.DELEGATED, true));
+        assertThat(BankAudit.of(evidence)).isEmpty();
+
+        readings.remove(2);
+        assertBroken(Invariant.DECISION_KEPT);
+    }
+
+    @Test
+    void reportsADecidingCommitOfWhichNoRowRemains() {
+        journal(other, Event.BEGUN, Event.NAMED, Event.COMMIT_ASKED, Event.DECIDER_COMMITTED);
+        answer(other, Answer.ROLLED_BACK);
+        assertBroken(Invariant.ACKNOWLEDGED_COMMIT_PRESENT);
+    }
+
+    @Test
     void reportsACommitOfWhichNoRowRemains() {
         journal(other, Event.BEGUN, Event.NAMED, Event.COMMIT_ASKED, Event.OUTCOME_UNKNOWN);
         answer(other, Answer.COMMITTED);

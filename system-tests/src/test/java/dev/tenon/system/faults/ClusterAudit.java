@@ -57,11 +57,12 @@ final class ClusterAudit {
         return broken;
     }
 
-    /** An application may give a transaction up before the coordinator hears of that, but never hears of a commit first. */
+    /** An application may give a transaction up before the coordinator hears of that, but hears of a commit first only from a database that was handed the decision. */
     private static boolean contradicts(Reading reading, Set<Event> told) {
         return switch (reading.answer()) {
             case COMMITTED -> !Journal.mayHaveCommitted(told);
             case ROLLED_BACK -> told.contains(Event.COMMITTED);
+            case DELEGATED -> false;
             default -> reading.acknowledged();
         };
     }

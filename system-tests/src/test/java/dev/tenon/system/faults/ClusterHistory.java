@@ -13,6 +13,8 @@ import java.util.Map;
 record ClusterHistory(Map<Long, List<Reading>> readings, List<Leader> leaders) {
     enum Answer {
         UNDECIDED,
+        /** Undecided, but with the decision in a database's hands. Told apart only after the commit has returned. */
+        DELEGATED,
         COMMITTED,
         ROLLED_BACK,
         /** It had expired, after the outcome retention. */
@@ -21,6 +23,10 @@ record ClusterHistory(Map<Long, List<Reading>> readings, List<Leader> leaders) {
         EXPIRED,
         /** The coordinator took the xid for another cluster's. */
         FOREIGN;
+
+        boolean isOpen() {
+            return this == UNDECIDED || this == DELEGATED;
+        }
 
         boolean isDecision() {
             return this == COMMITTED || this == ROLLED_BACK;

@@ -3,6 +3,7 @@ package dev.tenon.system.faults;
 import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.Wire;
 import dev.tenon.server.internal.admin.view.ClusterView;
+import dev.tenon.server.internal.admin.view.TransactionDetail;
 import dev.tenon.server.internal.admin.view.TransactionSummary;
 import dev.tenon.system.faults.ClusterHistory.Answer;
 import dev.tenon.system.faults.ClusterHistory.Leader;
@@ -46,10 +47,7 @@ final class ClusterWatch {
     private final Map<TenonProcess, Integer> linesRead = new HashMap<>();
     private final List<Watched> watched = new ArrayList<>();
     private final Set<Watched> undecided = new LinkedHashSet<>();
-    private final Set<Long> named = new HashSet<>();
     private final Set<Long> acknowledged = new HashSet<>();
-    /** Those that asked to commit, with an xid that the journal does not have yet. */
-    private final Set<Long> unnamed = new HashSet<>();
 
     private final List<Leader> leaders = new ArrayList<>();
     private int nextOlder;
@@ -75,9 +73,9 @@ final class ClusterWatch {
         Set<Watched> due = new LinkedHashSet<>(watched);
         Instant giveUp = Instant.now().plus(PATIENCE);
         while (true) {
-            boolean found = findUnnamed(due);
+
             due.removeAll(askAll(due));
-            if (found && due.isEmpty()) {
+            if (due.isEmpty()) {
                 return;
             }
             if (!FaultScheduler.pause(INTERVAL.toMillis(), giveUp)) {
@@ -99,11 +97,7 @@ final class ClusterWatch {
                 switch (line.event()) {
                     case NAMED -> watch(line.transfer(), line.detail());
                     case COMMITTED -> acknowledged.add(line.transfer());
-                    case COMMIT_ASKED -> {
-                        if (!named.contains(line.transfer())) {
-                            unnamed.add(line.transfer());
-                        }
-                    }
+
                     default -> {}
                 }
             }
@@ -112,31 +106,9 @@ final class ClusterWatch {
     }
 
     private void watch(long transfer, String xid) {
-        unnamed.remove(transfer);
-        if (named.add(transfer)) {
-            Watched one = new Watched(transfer, RawXid.parse(xid));
-            watched.add(one);
-            undecided.add(one);
-        }
-    }
-
-    /** An instance that is killed in a commit may not have journalled the xid, but the business key leads to it. */
-    private boolean findUnnamed(Set<Watched> due) {
-        try {
-            for (long transfer : List.copyOf(unnamed)) {
-                deployment
-                        .coordinators
-                        .leaderAdmin()
-                        .get("/transactions?businessKey=" + transfer, TransactionSummary.Page.class)
-                        .transactions()
-                        .forEach(found -> watch(transfer, found.xid()));
-            }
-            return true;
-        } catch (IOException noLeader) {
-            return false;
-        } finally {
-            due.addAll(undecided);
-        }
+        Watched one = new Watched(transfer, RawXid.parse(xid));
+        watched.add(one);
+        undecided.add(one);
     }
 
     /** Returns those that got an answer. */
@@ -167,11 +139,27 @@ final class ClusterWatch {
             Wire.Response response = served.responses().get(i);
             // A refusal at a limit says nothing of the decision.
             if (!response.hasFailure() || response.getFailure().getCode() == Wire.Failure.Code.OTHER_CLUSTER) {
-                note(one, coordinator.name(), answer(response, one.xid.deadline() < keptFrom));
+                Answer answer = answer(response, one.xid.deadline() < keptFrom);
+                boolean needsExcuse = answer == Answer.UNDECIDED && acknowledged.contains(one.transfer);
+                note(
+                        one,
+                        coordinator.name(),
+                        needsExcuse && wasDelegated(coordinator, one) ? Answer.DELEGATED : answer);
                 answered.add(one);
             }
         }
         return answered;
+    }
+
+    /** An error leaves the question unanswered, so that it is asked again. */
+    private static boolean wasDelegated(CoordinatorSlot coordinator, Watched one) throws IOException {
+        AdminApi admin = coordinator.admin();
+        return !admin.get("/transactions?businessKey=" + one.transfer, TransactionSummary.Page.class)
+                        .transactions()
+                        .isEmpty()
+                && admin.get("/transactions/" + one.xid, TransactionDetail.class)
+                                .delegation()
+                        != null;
     }
 
     private static Answer answer(Wire.Response response, boolean mayHaveExpired) {
@@ -188,7 +176,7 @@ final class ClusterWatch {
         if (last == null || last.answer() != answer || last.acknowledged() != reading.acknowledged()) {
             one.readings.add(reading);
         }
-        if (answer != Answer.UNDECIDED) {
+        if (!answer.isOpen()) {
             undecided.remove(one);
         }
     }

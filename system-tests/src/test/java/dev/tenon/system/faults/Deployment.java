@@ -101,6 +101,10 @@ final class Deployment implements AutoCloseable {
         return journals.get(instances.indexOf(instance)).lines();
     }
 
+    List<Journal.Line> stops(TenonProcess instance) {
+        return journals.get(instances.indexOf(instance)).stops();
+    }
+
     /** Both instances' lines. */
     List<Journal.Line> journals() {
         return journals.stream().flatMap(journal -> journal.lines().stream()).toList();

@@ -1,7 +1,6 @@
 package dev.tenon.system.faults;
 
 import dev.tenon.proto.internal.Wire;
-import dev.tenon.system.faults.ClusterHistory.Answer;
 import dev.tenon.system.faults.Deployment.Store;
 import dev.tenon.system.faults.Evidence.Delivery;
 import dev.tenon.system.faults.bank.Account;
@@ -67,7 +66,8 @@ final class EvidenceCollector {
         counts.put(
                 "undecided transfers",
                 evidence.cluster().readings().values().stream()
-                        .filter(readings -> readings.get(readings.size() - 1).answer() == Answer.UNDECIDED)
+                        .filter(readings ->
+                                readings.get(readings.size() - 1).answer().isOpen())
                         .count());
         counts.put(
                 "credits that consumers owe",

@@ -11,6 +11,10 @@ record Fault(String description, Runnable strike, Runnable heal) {
         return new Fault("kill -9 " + member.name(), member.process()::kill, member::restart);
     }
 
+    static Fault kill(Deployment.Store store) {
+        return new Fault("kill -9 " + store.name(), store.server()::kill, store.server()::restart);
+    }
+
     static Fault pause(TenonProcess member) {
         return new Fault("pause " + member.name(), member.process()::pause, member.process()::resume);
     }

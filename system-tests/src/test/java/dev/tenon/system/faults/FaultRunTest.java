@@ -54,6 +54,10 @@ class FaultRunTest {
         assertThat(honest.faults()).isGreaterThanOrEqualTo(9);
         assertThat(honest.tally().wipes()).isPositive();
         assertThat(honest.tally().membershipChanges()).isGreaterThanOrEqualTo(2);
+        assertThat(honest.stepKills()).isNotEmpty();
+        assertThat(honest.decidedLocally(true)).isNotEmpty();
+        assertThat(honest.decidedLocally(false)).isNotEmpty();
+        assertThat(honest.count(Event.OTHERS_COMMITTED)).isPositive();
         assertThat(honest.count(Event.READ)).isPositive();
         assertThat(honest.count(Event.SAW)).isPositive();
         assertThat(honest.evidence().deliveries().values()).noneMatch(List::isEmpty);

@@ -25,6 +25,7 @@ final class FaultScheduler {
 
     private final Deployment deployment;
     private final Timeline timeline;
+    private final StepKills stepKills;
     private final List<Tier> tiers;
     private final AtomicInteger faults = new AtomicInteger();
     private final List<Violation> failures = new CopyOnWriteArrayList<>();
@@ -32,11 +33,12 @@ final class FaultScheduler {
     FaultScheduler(Deployment deployment, ClusterOperator operator, Timeline timeline) {
         this.deployment = deployment;
         this.timeline = timeline;
+        stepKills = new StepKills(deployment, timeline);
         Random seeds = new Random(deployment.seed);
         tiers = List.of(
                 coordinatorTier(operator, new Random(seeds.nextLong())),
-                tier(Faults::ofInstances, deployment.instances, new Random(seeds.nextLong())),
-                tier(Faults::ofServers, List.of(), new Random(seeds.nextLong())));
+                tier(stepKills.ofInstances(), Faults::ofInstances, deployment.instances, new Random(seeds.nextLong())),
+                tier(stepKills.ofDatabases(), Faults::ofServers, List.of(), new Random(seeds.nextLong())));
     }
 
     /** Returns when the time is up and every fault is healed. */
@@ -44,6 +46,10 @@ final class FaultScheduler {
         Instant end = Instant.now().plus(duration);
         CompletableFuture.allOf(tiers.stream().map(tier -> strike(tier, end)).toArray(CompletableFuture<?>[]::new))
                 .join();
+    }
+
+    List<StepKills.Kill> stepKills() {
+        return stepKills.kills();
     }
 
     int faults() {
@@ -66,9 +72,14 @@ final class FaultScheduler {
         return new Tier(new ArrayDeque<>(decks), deployment.coordinators::members, random);
     }
 
-    private Tier tier(Function<Faults, List<Supplier<Fault>>> kinds, List<TenonProcess> members, Random random) {
+    /** Every other fault is a kill at a step of a commit. */
+    private Tier tier(
+            List<Supplier<Fault>> atSteps,
+            Function<Faults, List<Supplier<Fault>>> kinds,
+            List<TenonProcess> members,
+            Random random) {
         FaultRotation deck = new FaultRotation(kinds.apply(new Faults(deployment, random)), random);
-        return new Tier(new ArrayDeque<>(List.of(deck)), () -> members, random);
+        return new Tier(new ArrayDeque<>(List.of(new FaultRotation(atSteps, random), deck)), () -> members, random);
     }
 
     private CompletableFuture<?> strike(Tier tier, Instant end) {

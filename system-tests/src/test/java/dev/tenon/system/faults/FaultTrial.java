@@ -3,7 +3,9 @@ package dev.tenon.system.faults;
 import static java.util.stream.Collectors.counting;
 import static java.util.stream.Collectors.groupingBy;
 
+import dev.tenon.system.faults.bank.AccountEntry;
 import dev.tenon.system.faults.bank.BankApplication;
+import dev.tenon.system.faults.bank.CommitStep;
 import dev.tenon.system.faults.bank.Journal;
 import dev.tenon.system.faults.bank.Journal.Event;
 import dev.tenon.system.faults.bank.PlantedBug;
@@ -17,6 +19,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The steps of a run on one deployment: faults, then proof that service resumes, then the audit. */
@@ -24,16 +28,36 @@ final class FaultTrial {
     private static final Duration PATIENCE = Duration.ofMinutes(2);
     private static final int SHOWN_PER_RULE = 5;
 
-    record Result(Evidence evidence, int faults, ClusterOperator.Tally tally, List<Violation> violations) {
+    record Result(
+            Evidence evidence,
+            int faults,
+            List<StepKills.Kill> stepKills,
+            ClusterOperator.Tally tally,
+            List<Violation> violations) {
         long count(Event event) {
             return evidence.journal().stream()
                     .filter(line -> line.event() == event)
                     .count();
         }
 
+        /** The transfers that a local commit decided. */
+        List<Transfer> decidedLocally(boolean spanning) {
+            return evidence.journal().stream()
+                    .filter(line -> line.event() == Event.DECIDER_COMMITTED)
+                    .map(line -> Transfer.of(evidence.seed(), line.transfer()))
+                    .filter(transfer -> transfer.spans() == spanning)
+                    .toList();
+        }
+
         String summary() {
-            return "%d transactions, %d faults, %d wipes, %d membership changes, %d violations"
-                    .formatted(count(Event.BEGUN), faults, tally.wipes(), tally.membershipChanges(), violations.size());
+            return "%d transactions, %d faults, %d kills at a step of a commit, %d wipes, %d membership changes, %d violations"
+                    .formatted(
+                            count(Event.BEGUN),
+                            faults,
+                            stepKills.size(),
+                            tally.wipes(),
+                            tally.membershipChanges(),
+                            violations.size());
         }
     }
 
@@ -133,7 +157,8 @@ final class FaultTrial {
         }
         violations.addAll(BankAudit.of(evidence));
         nemesis.failures().stream().filter(crash -> !violations.contains(crash)).forEach(violations::add);
-        Result result = new Result(evidence, nemesis.faults(), clusterOperator.tally(), violations);
+        Result result =
+                new Result(evidence, nemesis.faults(), nemesis.stepKills(), clusterOperator.tally(), violations);
         report(result);
         return result;
     }
@@ -148,6 +173,40 @@ final class FaultTrial {
         return missing;
     }
 
+    private void reportDecidingCommits(Result result) {
+        List<Transfer> held = result.decidedLocally(false);
+        List<Transfer> spanning = result.decidedLocally(true);
+        timeline.note(
+                "Decided by a local commit: %d held, %d spanning. Of these, %d held both databases, and %d sent to a lane"
+                        .formatted(
+                                held.size(),
+                                spanning.size(),
+                                result.count(Event.OTHERS_COMMITTED),
+                                Stream.concat(held.stream(), spanning.stream())
+                                        .filter(transfer ->
+                                                transfer.feeds().stream().anyMatch(transfer::isOrderedOn))
+                                        .count()));
+        Set<Long> committed =
+                result.evidence().entries().stream().map(AccountEntry::transfer).collect(Collectors.toSet());
+        for (CommitStep step : CommitStep.values()) {
+            List<StepKills.Kill> kills = result.stepKills().stream()
+                    .filter(kill -> kill.step() == step)
+                    .toList();
+            String victims = Stream.of(StepKills.Victim.values())
+                    .map(victim -> kills.stream()
+                                    .filter(kill -> kill.victim() == victim)
+                                    .count() + " " + victim)
+                    .collect(Collectors.joining(", "));
+            timeline.note("Kills after %s: %s. Transfers that committed all the same: %d"
+                    .formatted(
+                            step,
+                            victims,
+                            kills.stream()
+                                    .filter(kill -> committed.contains(kill.transfer()))
+                                    .count()));
+        }
+    }
+
     private void report(Result result) {
         Evidence evidence = result.evidence();
         long committed = result.count(Event.COMMITTED);
@@ -156,6 +215,7 @@ final class FaultTrial {
         timeline.note("The bank saw %d commits, %d rollbacks and %d unknown outcomes, and was killed in %d transfers"
                 .formatted(
                         committed, rolledBack, unknown, result.count(Event.BEGUN) - committed - rolledBack - unknown));
+        reportDecidingCommits(result);
         evidence.deliveries()
                 .forEach((feed, copies) -> timeline.note("%s has %d messages, of which %d are repeats"
                         .formatted(

@@ -58,7 +58,7 @@ final class Faults {
     List<Supplier<Fault>> ofServers() {
         List<Supplier<Fault>> faults = new ArrayList<>();
         for (Store store : deployment.stores) {
-            faults.add(() -> new Fault("kill -9 " + store.name(), store.server()::kill, store.server()::restart));
+            faults.add(() -> Fault.kill(store));
             faults.add(() -> new Fault("pause " + store.name(), store.server()::pause, store.server()::resume));
         }
         RocketMqServer rocketMq = deployment.rocketMq;

@@ -14,7 +14,7 @@ import java.util.concurrent.locks.LockSupport;
 
 /**
  * One instance of the bank. It makes transfers from the moment it starts, and takes orders on its standard input:
- * {@link #REST}, {@link #WORK} or the name of a {@link PlantedBug}. It echoes each line when it has obeyed.
+ * {@link #REST}, {@link #WORK}, {@link #STOP_AT}, {@link #GO_ON} or the name of a {@link PlantedBug}. It echoes each line when it has obeyed.
  */
 public final class BankApplication {
     public static final String READY = "The bank is open";
@@ -23,6 +23,11 @@ public final class BankApplication {
     public static final String REST = "REST";
 
     public static final String WORK = "WORK";
+
+    /** Followed by a name and a {@link CommitStep}. The next transfer to get there waits for {@link #GO_ON} with that name. */
+    public static final String STOP_AT = "STOP_AT";
+
+    public static final String GO_ON = "GO_ON";
 
     private static final int TELLERS = 4;
     /** One for each teller, and one for the reader. */
@@ -37,11 +42,13 @@ public final class BankApplication {
     private final Set<PlantedBug> bugs = ConcurrentHashMap.newKeySet();
     private final Semaphore desks = new Semaphore(DESKS, true);
     private final Journal journal;
+    private final CommitStops stops;
     private final AtomicLong lastId;
 
     private BankApplication(InstanceSettings settings) throws IOException {
         this.settings = settings;
         journal = new Journal(settings.journal());
+        stops = new CommitStops(journal);
         lastId = new AtomicLong(new Journal.Reader(settings.journal())
                 .lines().stream()
                         .filter(line -> line.event() == Journal.Event.BEGUN)
@@ -64,7 +71,7 @@ public final class BankApplication {
     }
 
     private void open() throws Exception {
-        BankResources resources = new BankResources(settings);
+        BankResources resources = new BankResources(settings, stops.watch);
         PlainReads plainReads = new PlainReads(resources, journal);
         Credits credits = new Credits(resources, plainReads, bugs);
         CreditEndpoint creditEndpoint = new CreditEndpoint(settings, resources.tenon, credits, plainReads);
@@ -81,8 +88,10 @@ public final class BankApplication {
     private void keepWorking(Teller teller) {
         while (true) {
             desks.acquireUninterruptibly();
-            boolean asPlanned =
-                    teller.carryOut(Transfer.of(settings.seed(), lastId.addAndGet(InstanceSettings.INSTANCES)));
+            long id = lastId.addAndGet(InstanceSettings.INSTANCES);
+            stops.begun(id);
+            boolean asPlanned = teller.carryOut(Transfer.of(settings.seed(), id));
+            stops.ended();
             desks.release();
             LockSupport.parkNanos((asPlanned ? PAUSE : PAUSE_AFTER_FAILURE).toNanos());
         }
@@ -100,11 +109,13 @@ public final class BankApplication {
     private void takeOrders() throws IOException {
         BufferedReader orders = new BufferedReader(new InputStreamReader(System.in, UTF_8));
         for (String line; (line = orders.readLine()) != null; ) {
-            String order = line.split(" ", -1)[0];
-            switch (order) {
+            String[] words = line.split(" ", -1);
+            switch (words[0]) {
+                case STOP_AT -> stops.stopAt(words[1], CommitStep.valueOf(words[2]));
+                case GO_ON -> stops.goOn(words[1]);
                 case REST -> desks.acquireUninterruptibly(DESKS);
                 case WORK -> desks.release(DESKS);
-                default -> bugs.add(PlantedBug.valueOf(order));
+                default -> bugs.add(PlantedBug.valueOf(words[0]));
             }
             System.out.println(line);
         }

@@ -5,6 +5,7 @@ import dev.tenon.client.Tenon;
 import dev.tenon.jdbc.TenonDataSource;
 import dev.tenon.mq.kafka.TenonKafkaProducer;
 import dev.tenon.mq.rocketmq.TenonRocketMQProducer;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -15,21 +16,22 @@ import org.apache.rocketmq.client.producer.DefaultMQProducer;
 
 /** An instance's databases and producers. They are set up whether or not any server is in reach. */
 final class BankResources {
+    /** On a busy machine, few holds last from a debit to the commit within the default time. So one instance has more. */
+    private static final Duration LONG_HOLD = Duration.ofMillis(100);
+
     final Tenon tenon;
     final DefaultMQProducer rocketMq;
     final TenonRocketMQProducer halfMessages;
     final RabbitMqChannels rabbitMq;
     final TenonKafkaProducer<String, String> kafka;
     private final List<DataSource> pools = new ArrayList<>();
-    private final List<DataSource> proxies = new ArrayList<>();
+    private final List<TenonDataSource> proxies = new ArrayList<>();
 
-    BankResources(InstanceSettings settings) throws MQClientException {
-        tenon = Tenon.builder()
-                .address(settings.coordinators())
-                .defaultTimeout(Transfer.USUAL_TIMEOUT)
-                .build();
+    BankResources(InstanceSettings settings, CommitStepWatch watch) throws MQClientException {
+        Tenon.Builder builder = Tenon.builder().address(settings.coordinators()).defaultTimeout(Transfer.USUAL_TIMEOUT);
+        tenon = (settings.instance() == 0 ? builder : builder.holdTime(LONG_HOLD)).build();
         for (String url : settings.databaseUrls()) {
-            DataSource pool = pool(url);
+            DataSource pool = configure(watch.pool(url, pools.size()));
             proxies.add(TenonDataSource.wrap(tenon, BankSql.resourceOf(pools.size()), pool));
             pools.add(pool);
         }
@@ -49,11 +51,11 @@ final class BankResources {
                 new StringSerializer());
     }
 
-    DataSource proxied(Account account) {
+    TenonDataSource proxied(Account account) {
         return proxied(account.database());
     }
 
-    DataSource proxied(int database) {
+    TenonDataSource proxied(int database) {
         return proxies.get(database);
     }
 
@@ -61,9 +63,7 @@ final class BankResources {
         return pools.get(database);
     }
 
-    private static DataSource pool(String url) {
-        HikariDataSource pool = new HikariDataSource();
-        pool.setJdbcUrl(url);
+    private static DataSource configure(HikariDataSource pool) {
         pool.setMaximumPoolSize(20);
         pool.setMinimumIdle(4);
         pool.setConnectionTimeout(2000);

@@ -51,8 +51,10 @@ public final class BankSql {
                 // The two statements on this row cancel out only if they are undone in reverse order.
                 execute(connection, "INSERT INTO underway (transfer) VALUES (?)", entry.transfer());
                 post(connection, entry);
+                long turn = turn(connection, entry.account());
+                // A write comes last, so that its commit can be held.
                 execute(connection, "DELETE FROM underway WHERE transfer = ?", entry.transfer());
-                return turn(connection, entry.account());
+                return turn;
             }
             connection.setAutoCommit(false);
             post(connection, entry);
@@ -117,7 +119,7 @@ public final class BankSql {
         }
     }
 
-    private static long turn(Connection connection, Account account) throws SQLException {
+    static long turn(Connection connection, Account account) throws SQLException {
         try (PreparedStatement statement = connection.prepareStatement("SELECT turn FROM account WHERE id = ?")) {
             statement.setInt(1, account.id());
             try (ResultSet row = statement.executeQuery()) {

@@ -25,6 +25,12 @@ public final class Journal {
         /** The detail is the transfer's xid. */
         NAMED,
         COMMIT_ASKED,
+        /** Its other held local transactions have committed, and the deciding one is next. */
+        OTHERS_COMMITTED,
+        /** The database has acknowledged its deciding local commit. */
+        DECIDER_COMMITTED,
+        /** It waits at a step of its commit. The detail is the stop's name and the number of the deciding database. */
+        STOPPED,
         COMMITTED,
         /** The commit was never asked for, or it said that the transaction rolled back. */
         ROLLED_BACK,
@@ -65,6 +71,7 @@ public final class Journal {
     public static final class Reader {
         private final Path file;
         private final List<Line> lines = new ArrayList<>();
+        private final List<Line> stops = new ArrayList<>();
         private long offset;
         private long commits;
 
@@ -75,6 +82,11 @@ public final class Journal {
         public synchronized List<Line> lines() {
             catchUp();
             return List.copyOf(lines);
+        }
+
+        public synchronized List<Line> stops() {
+            catchUp();
+            return List.copyOf(stops);
         }
 
         public synchronized long commits() {
@@ -99,6 +111,9 @@ public final class Journal {
             String[] field = line.split(" ", 4);
             Event event = Event.valueOf(field[2]);
             lines.add(new Line(Instant.parse(field[0]), Long.parseLong(field[1]), event, field[3]));
+            if (event == Event.STOPPED) {
+                stops.add(lines.get(lines.size() - 1));
+            }
             commits += event == Event.COMMITTED ? 1 : 0;
         }
     }

@@ -6,6 +6,8 @@ import com.rabbitmq.client.MessageProperties;
 import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.OutcomeUnknownException;
 import dev.tenon.client.TransactionOptions;
+import dev.tenon.client.Xid;
+import dev.tenon.client.internal.Client;
 import dev.tenon.system.faults.bank.Journal.Event;
 import java.time.Duration;
 import java.util.Set;
@@ -19,6 +21,9 @@ import org.apache.rocketmq.common.message.Message;
 final class Teller {
     /** Gives other transfers the time to read a write that is about to be undone. */
     private static final Duration HESITATION = Duration.ofMillis(150);
+
+    @SuppressWarnings("serial")
+    private static final class Abandoned extends RuntimeException {}
 
     private final BankResources resources;
     private final Credits credits;
@@ -53,45 +58,71 @@ final class Teller {
         if (bugs.contains(PlantedBug.UNVALIDATED_READS)) {
             options = options.withDirtyReads();
         }
-        GlobalTransaction begun = null;
-        Event outcome;
-        Exception failure = null;
-        try (GlobalTransaction transaction = resources.tenon.begin(options)) {
-            begun = transaction;
-            if (transfer.showsXid()) {
-                journal.write(id, Event.NAMED, transaction.xid());
+        try {
+            if (transfer.spans()) {
+                runSpanning(transfer, options);
+            } else {
+                runInBranches(transfer, options);
             }
-            work(transfer, transaction);
-            outcome = end(transfer, transaction);
+        } catch (Abandoned asPlanned) {
+            journal.write(
+                    id, bugs.contains(PlantedBug.FALSE_COMMIT) ? Event.COMMITTED : Event.ROLLED_BACK, "as planned");
+            return true;
         } catch (Exception e) {
-            failure = e;
-            outcome = e instanceof OutcomeUnknownException ? Event.OUTCOME_UNKNOWN : Event.ROLLED_BACK;
+            journal.write(id, e instanceof OutcomeUnknownException ? Event.OUTCOME_UNKNOWN : Event.ROLLED_BACK, e);
+            return false;
         }
-        if (begun != null && !transfer.showsXid()) {
-            // Now that the transaction has ended, reading the xid changes nothing.
-            journal.write(id, Event.NAMED, begun.xid());
-        }
-        journal.write(id, outcome, failure == null ? "as planned" : failure);
-        return failure == null;
+        journal.write(id, Event.COMMITTED, "as planned");
+        return true;
     }
 
-    private Event end(Transfer transfer, GlobalTransaction transaction) {
+    /** Its local commits are held where Tenon sees fit. */
+    private void runInBranches(Transfer transfer, TransactionOptions options) throws Exception {
+        try (GlobalTransaction transaction = resources.tenon.begin(options)) {
+            name(transfer);
+            long turn = transfer.route() == Transfer.Route.VERSIONED
+                    ? plainReads.postVersioned(transfer.debit(), transfer.explicit())
+                    : BankSql.post(resources.proxied(transfer.from()), transfer.debit(), transfer.explicit());
+            workAfterDebit(transfer, turn);
+            abandonOrAskToCommit(transfer);
+            transaction.commit();
+        }
+    }
+
+    private void runSpanning(Transfer transfer, TransactionOptions options) throws Exception {
+        resources.proxied(transfer.from()).runSpanning(options, connection -> {
+            name(transfer);
+            BankSql.post(connection, transfer.debit());
+            workAfterDebit(transfer, BankSql.turn(connection, transfer.from()));
+            abandonOrAskToCommit(transfer);
+        });
+    }
+
+    /** Tenon holds no commit once the application has seen the xid, so otherwise the journal gets it past the public API. */
+    private void name(Transfer transfer) {
+        journal.write(
+                transfer.id(),
+                Event.NAMED,
+                transfer.showsXid()
+                        ? xid()
+                        : Client.of(resources.tenon).current().xid());
+    }
+
+    private Xid xid() {
+        return resources.tenon.current().orElseThrow();
+    }
+
+    private void abandonOrAskToCommit(Transfer transfer) {
         if (transfer.abandoned()) {
             if (transfer.route().readsThenWrites()) {
                 LockSupport.parkNanos(HESITATION.toNanos());
             }
-            transaction.rollback();
-            return bugs.contains(PlantedBug.FALSE_COMMIT) ? Event.COMMITTED : Event.ROLLED_BACK;
+            throw new Abandoned();
         }
         journal.write(transfer.id(), Event.COMMIT_ASKED, "");
-        transaction.commit();
-        return Event.COMMITTED;
     }
 
-    private void work(Transfer transfer, GlobalTransaction transaction) throws Exception {
-        long turn = transfer.route() == Transfer.Route.VERSIONED
-                ? plainReads.postVersioned(transfer.debit(), transfer.explicit())
-                : BankSql.post(resources.proxied(transfer.from()), transfer.debit(), transfer.explicit());
+    private void workAfterDebit(Transfer transfer, long turn) throws Exception {
         TransferMessage notice = new TransferMessage(transfer.id(), turn);
         if (transfer.feeds().contains(TransferFeed.ROCKETMQ)) {
             sendToRocketMq(resources.rocketMq, InstanceSettings.TOPIC, transfer, notice);
@@ -107,7 +138,7 @@ final class Teller {
                             notice.text().getBytes(UTF_8));
         }
         if (transfer.remote() || transfer.consults()) {
-            creditEndpoint.askOtherInstance(transfer, transaction.xid());
+            creditEndpoint.askOtherInstance(transfer, xid());
         }
         if (!transfer.remote()) {
             credits.make(transfer);

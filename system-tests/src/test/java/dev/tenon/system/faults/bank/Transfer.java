@@ -16,6 +16,7 @@ import java.util.SplittableRandom;
  * @param ordered whether a RocketMQ message goes to the queue of the paying account
  * @param showsXid whether the application reads the xid at the start; one that nobody has seen takes shorter paths in the client
  * @param abandoned whether the application rolls back after doing all the work
+ * @param spans whether the debit is a local transaction that lasts as long as the global one
  */
 public record Transfer(
         long id,
@@ -30,7 +31,8 @@ public record Transfer(
         boolean ordered,
         boolean showsXid,
         boolean abandoned,
-        Duration timeout) {
+        Duration timeout,
+        boolean spans) {
     /** Shorter than the longer faults, so that transactions time out with their owners frozen or cut off. */
     static final Duration USUAL_TIMEOUT = Duration.ofSeconds(4);
 
@@ -61,10 +63,14 @@ public record Transfer(
 
     public static Transfer of(long seed, long id) {
         SplittableRandom random = new SplittableRandom(new SplittableRandom(seed).nextLong() + id);
+        // Left to chance, few would meet all that it takes to hold both databases until the commit.
+        boolean plain = random.nextInt(6) == 0;
         // More go by undo log, as only those contend for rows with the debits.
-        Route route = random.nextInt(4) == 0 ? Route.UNDO_LOG : Route.values()[random.nextInt(Route.values().length)];
+        Route route = plain || random.nextInt(8) == 0
+                ? Route.UNDO_LOG
+                : Route.values()[random.nextInt(Route.values().length)];
         int payer = random.nextInt(Account.DATABASES);
-        boolean remote = random.nextBoolean() && !route.isByConsumer();
+        boolean remote = random.nextBoolean() && !route.isByConsumer() && !plain;
         int payee = switch (route) {
             case VERSIONED -> random.nextInt(VERSIONED_ACCOUNTS);
             // The number of the instance that makes the credit.
@@ -80,14 +86,15 @@ public record Transfer(
                 random.nextInt(1, 1000),
                 route,
                 remote,
-                /* consults= */ !remote && random.nextInt(4) == 0,
-                /* explicit= */ random.nextBoolean(),
+                /* consults= */ !remote && !plain && random.nextInt(4) == 0,
+                /* explicit= */ plain || random.nextBoolean(),
                 feeds(random, route),
                 /* ordered= */ random.nextBoolean(),
-                /* showsXid= */ random.nextBoolean(),
+                /* showsXid= */ !plain && random.nextBoolean(),
                 /* abandoned= */ random.nextInt(route.readsThenWrites() ? 3 : 8) == 0,
                 // Some time out at about the moment they commit.
-                random.nextInt(16) == 0 ? Duration.ofMillis(random.nextInt(5, 150)) : USUAL_TIMEOUT);
+                random.nextInt(16) == 0 ? Duration.ofMillis(random.nextInt(5, 150)) : USUAL_TIMEOUT,
+                /* spans= */ random.nextInt(4) == 0 && route != Route.VERSIONED);
     }
 
     private static Set<TransferFeed> feeds(SplittableRandom random, Route route) {
