@@ -110,6 +110,21 @@ public final class Leadership {
         return looks.awaitsNotice(xid);
     }
 
+    /** Whether these notices would only free locks that nobody waits for, and start the deletion of rows. */
+    public boolean canWait(List<Submission> notices) {
+        return owed.isEmpty() && drains.isEmpty() && notices.stream().allMatch(this::onlyStartsCleanup);
+    }
+
+    private boolean onlyStartsCleanup(Submission notice) {
+        LiveTransaction transaction =
+                CommandValidation.check(notice.command()) == null ? state.transaction(notice.xid()) : null;
+        return transaction != null
+                && transaction.branches().stream()
+                        .map(LiveBranch::stored)
+                        .noneMatch(branch ->
+                                branch.getMessage() || branch.getHiddenUntilCommitted() || branch.getPayloadSize() > 0);
+    }
+
     public void callerGone(Caller caller, long now) {
         callersLeft = true;
         dispatcher.callerGone(caller, now);

@@ -63,6 +63,10 @@ final class OwedResponses {
         return byTime.isEmpty() ? Long.MAX_VALUE : byTime.first().until();
     }
 
+    boolean isEmpty() {
+        return byXid.isEmpty();
+    }
+
     long heapBytes() {
         return heapBytes;
     }

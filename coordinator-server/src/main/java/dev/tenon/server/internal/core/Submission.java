@@ -26,6 +26,11 @@ public record Submission(Caller caller, Log.Command command, long heapBytes) {
         return new Submission(caller, command(request), OVERHEAD + parsedBytes);
     }
 
+    /** Whether it says that a marker has committed. No thread waits for its answer. */
+    public boolean isNotice() {
+        return request().hasMarkerCommitted();
+    }
+
     Wire.Request request() {
         return command.getRequest();
     }

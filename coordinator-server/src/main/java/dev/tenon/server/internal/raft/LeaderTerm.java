@@ -39,6 +39,7 @@ public final class LeaderTerm {
     private final List<Caller> departed = new ArrayList<>();
     private final List<Runnable> awaitingRoom = new ArrayList<>();
     private final AtomicLong queuedBytes = new AtomicLong();
+    private int queuedNotices;
     private int awaited;
     private boolean ended;
 
@@ -92,7 +93,8 @@ public final class LeaderTerm {
             if (!ended) {
                 queue.add(submission);
                 queuedBytes.addAndGet(submission.heapBytes());
-                if (queue.size() >= awaited) {
+                queuedNotices += submission.isNotice() ? 1 : 0;
+                if (queuedCalls() >= awaited) {
                     arrived.signal();
                 }
             }
@@ -127,40 +129,49 @@ public final class LeaderTerm {
         flushes.clear();
     }
 
-    /** Returns whether this many commands are queued within the time. */
+    /** Returns whether this many commands, not counting notices, are queued within the time. */
     boolean awaitSize(int commands, long nanos) throws InterruptedException {
         lock.lock();
         try {
             awaited = commands;
-            for (long left = nanos; left > 0 && queue.size() < awaited && !ended; ) {
+            for (long left = nanos; left > 0 && queuedCalls() < awaited && !ended; ) {
                 left = arrived.awaitNanos(left);
             }
-            return queue.size() >= awaited;
+            return queuedCalls() >= awaited;
         } finally {
             awaited = 0;
             lock.unlock();
         }
     }
 
+    /** Not counting notices. */
     int queued() {
         try (ScopedLock locked = lock.acquire()) {
-            return queue.size();
+            return queuedCalls();
         }
     }
 
-    /** Waits until something arrives or the time is up, and takes as much as one entry holds. */
-    Arrivals take(long waitMillis) throws InterruptedException {
+    /** Waits until something arrives or the time is up. Returns what is queued if all of it is notices, and else nothing. */
+    List<Submission> awaitArrival(long waitMillis) throws InterruptedException {
         try (ScopedLock locked = lock.acquire()) {
             long nanos = TimeUnit.MILLISECONDS.toNanos(waitMillis);
             while (nanos > 0 && queue.isEmpty() && departed.isEmpty() && !ended) {
                 nanos = arrived.awaitNanos(nanos);
             }
+            return queuedCalls() == 0 && departed.isEmpty() ? List.copyOf(queue) : List.of();
+        }
+    }
+
+    /** Takes as much as one entry holds. */
+    Arrivals take() {
+        try (ScopedLock locked = lock.acquire()) {
             List<Submission> taken = new ArrayList<>();
             long bytes = 0;
             while (!queue.isEmpty()
                     && taken.size() < MAX_COMMANDS_PER_ENTRY
                     && (taken.isEmpty() || bytes + queue.element().heapBytes() <= RaftTuning.MAX_ENTRY_BYTES)) {
                 bytes += queue.element().heapBytes();
+                queuedNotices -= queue.element().isNotice() ? 1 : 0;
                 taken.add(queue.remove());
             }
             queuedBytes.addAndGet(-bytes);
@@ -176,11 +187,16 @@ public final class LeaderTerm {
         try (ScopedLock locked = lock.acquire()) {
             ended = true;
             queue.clear();
+            queuedNotices = 0;
             present = List.copyOf(callers);
             callers.clear();
             arrived.signal();
         }
         present.forEach(Caller::dismiss);
+    }
+
+    private int queuedCalls() {
+        return queue.size() - queuedNotices;
     }
 
     private void resumeIfQueueHasRoom() {

@@ -42,6 +42,9 @@ final class Proposer {
     /** Refusals wait for an entry. With no other work, they cause one no more often than this. */
     private static final long REFUSAL_MILLIS = 50;
 
+    /** How long notices that nothing waits for stay queued, to share the entry of the next request. */
+    private static final long NOTICE_DELAY_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
+
     private final RaftMember member;
     private final WritePathObserver observer;
     private final SecureRandom random = new SecureRandom();
@@ -90,7 +93,11 @@ final class Proposer {
         CapacityGate gate = new CapacityGate(core, leadership, observer::refusedAtLimit);
         while (isLeading()) {
             long wait = Math.min(ROLE_CHECK_MILLIS, Math.min(nextEntryAt, nextTickAt) - term.now());
-            LeaderTerm.Arrivals arrivals = term.take(wait);
+            List<Submission> notices = term.awaitArrival(wait);
+            if (!notices.isEmpty() && read(state -> leadership.canWait(notices))) {
+                boolean unused = term.awaitSize(1, NOTICE_DELAY_NANOS);
+            }
+            LeaderTerm.Arrivals arrivals = term.take();
             Headroom room = measure(term, members, arrivals.submissions());
             List<Submission> submissions = new ArrayList<>();
             if (!member.replica.ifCurrent(core, () -> submissions.addAll(gate.screen(arrivals.submissions(), room)))) {

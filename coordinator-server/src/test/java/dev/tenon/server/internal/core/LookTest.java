@@ -217,6 +217,24 @@ class LookTest extends CoreDriver {
     }
 
     @Test
+    void aNoticeMayWaitForTheNextEntryUnlessAMessageOrARequestWaitsForIt() {
+        RawXid sender = begin();
+        send(held(xid, MARKER, null, List.of(), branch(id(), "far")));
+        send(spanning(sender, MARKER, message(id(), "mq", "", "urgent")));
+        Submission quiet = Submission.of(database, notice(xid, MARKER).build());
+
+        assertThat(leadership.canWait(List.of(quiet))).isTrue();
+        assertThat(leadership.canWait(List.of(
+                        quiet, Submission.of(database, notice(sender, MARKER).build()))))
+                .isFalse();
+        assertThat(leadership.canWait(List.of(
+                        Submission.of(database, notice(xid, MARKER).clearXid().build()))))
+                .isFalse();
+        send(query(xid));
+        assertThat(leadership.canWait(List.of(quiet))).isFalse();
+    }
+
+    @Test
     void aQueryWaitsBrieflyForTheDecision() {
         send(spanning(xid, MARKER));
         RecordingCaller early = send(query(xid));
