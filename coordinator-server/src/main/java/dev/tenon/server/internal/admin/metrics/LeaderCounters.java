@@ -39,6 +39,9 @@ public final class LeaderCounters implements WritePathObserver {
     /** The same for commits, by xid. */
     private final Map<RawXid, Long> committingSince = new HashMap<>();
 
+    /** The same for commits that wait for one of their decider's claims. */
+    private final Map<RawXid, Long> lockingSince = new HashMap<>();
+
     private volatile @Nullable Leadership leadership;
 
     /** Null unless this node leads. */
@@ -51,6 +54,7 @@ public final class LeaderCounters implements WritePathObserver {
         leadership = current;
         waitingSince.clear();
         committingSince.clear();
+        lockingSince.clear();
     }
 
     @Override
@@ -80,13 +84,19 @@ public final class LeaderCounters implements WritePathObserver {
                         submissions.get(waiting.command()).command().getRequest();
                 if (request.getEnlist().hasClaim()) {
                     waitingSince.putIfAbsent(request.getEnlist().getClaim().getId(), System.nanoTime());
+                } else if (request.getCommit().getDecider().getMayRefuse()) {
+                    lockingSince.putIfAbsent(RawXid.from(request.getXid()), System.nanoTime());
                 } else if (request.hasCommit()) {
                     committingSince.putIfAbsent(RawXid.from(request.getXid()), System.nanoTime());
                 }
             } else if (event instanceof CoreEvent.Changed changed) {
                 endWait(committingSince.remove(changed.xid()), commitWait);
+                lockingSince.remove(changed.xid());
+            } else if (event instanceof CoreEvent.Delegated delegated) {
+                endWait(committingSince.remove(delegated.xid()), commitWait);
             } else if (event instanceof CoreEvent.WaitEnded ended) {
-                endWait(waitingSince.remove(ended.claimId()), lockWait);
+                Long since = waitingSince.remove(ended.claimId());
+                endWait(since != null ? since : lockingSince.remove(ended.xid()), lockWait);
                 if (ended.failure() != null) {
                     count(refusedByCode, ended.failure().getCode());
                 }
