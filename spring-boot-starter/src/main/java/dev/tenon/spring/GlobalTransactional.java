@@ -51,4 +51,11 @@ public @interface GlobalTransactional {
      * @see dev.tenon.client.TransactionOptions#withDirtyReads
      */
     boolean dirtyReads() default false;
+
+    /**
+     * Whether a {@code @Transactional} on the same method spans the global transaction, so that its commit is the
+     * decision. If not, it commits first, as a branch with an undo record, and its after-commit listeners run inside the
+     * global transaction. {@code tenon.spanning=false} turns it off for all methods.
+     */
+    boolean spanning() default true;
 }

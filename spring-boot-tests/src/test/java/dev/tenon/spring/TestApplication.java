@@ -3,6 +3,7 @@ package dev.tenon.spring;
 import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.Status;
 import dev.tenon.client.Tenon;
+import dev.tenon.client.Xid;
 import dev.tenon.testkit.InProcessCoordinator;
 import dev.tenon.testkit.Ports;
 import java.util.ArrayList;
@@ -100,7 +101,7 @@ public final class TestApplication implements AutoCloseable {
 
     /** Runs the work in a global transaction, rolls that back, and checks that the undo has finished. */
     public void rollBack(Runnable work) {
-        try (GlobalTransaction transaction = tenon().begin()) {
+        try (GlobalTransaction transaction = beginWithoutHolding()) {
             work.run();
             Assertions.assertThat(transaction.rollback().phaseTwo()).isEqualTo(Status.PhaseTwo.DONE);
         }
@@ -109,12 +110,19 @@ public final class TestApplication implements AutoCloseable {
     /** Makes the writes in a global transaction on another thread, and leaves it open. */
     public GlobalTransaction leaveUndecided(String... writes) {
         Supplier<GlobalTransaction> work = () -> {
-            GlobalTransaction transaction = tenon().begin();
+            GlobalTransaction transaction = beginWithoutHolding();
             List.of(writes).forEach(jdbc()::update);
             return transaction;
         };
         return CompletableFuture.supplyAsync(work, task -> new Thread(task).start())
                 .join();
+    }
+
+    /** A held commit is not seen, and its rollback is no undo. */
+    private GlobalTransaction beginWithoutHolding() {
+        GlobalTransaction transaction = tenon().begin();
+        Xid unused = transaction.xid();
+        return transaction;
     }
 
     @Override

@@ -60,6 +60,7 @@ class ClientConfiguration {
         apply("tenon.rollback-wait", properties.rollbackWait(), builder::rollbackWait);
         apply("tenon.join-wait", properties.joinWait(), builder::joinWait);
         apply("tenon.read-wait", properties.readWait(), builder::readWait);
+        apply("tenon.hold-time", properties.holdTime(), builder::holdTime);
         // The registry's handlers may need a data source, which needs this bean.
         builder.observations(SingletonSupplier.of(() -> observations.getIfUnique(() -> ObservationRegistry.NOOP)));
         return builder.build();

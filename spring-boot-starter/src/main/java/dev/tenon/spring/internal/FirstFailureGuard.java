@@ -21,7 +21,7 @@ public final class FirstFailureGuard implements Computation<@Nullable Object, Th
 
     /** Puts a watcher before the method and each advice after a {@link GuardedAdvisor}, which ordering cannot do. */
     public static final class WatcherInstaller implements SmartInstantiationAwareBeanPostProcessor {
-        private final Advisor watcher = new DefaultPointcutAdvisor((MethodInterceptor) FirstFailureGuard::watch);
+        private final Advisor watcher = new DefaultPointcutAdvisor(WATCH);
 
         @Override
         public Object getEarlyBeanReference(Object bean, String name) {
@@ -44,11 +44,22 @@ public final class FirstFailureGuard implements Computation<@Nullable Object, Th
 
     private static final String ATTRIBUTE = FirstFailureGuard.class.getName();
 
+    private static final MethodInterceptor WATCH = FirstFailureGuard::watch;
+
     private final MethodInvocation call;
     private volatile @Nullable Throwable thrown;
 
     public FirstFailureGuard(MethodInvocation call) {
         this.call = call;
+    }
+
+    public static boolean isWatcher(Advisor advisor) {
+        return WATCH.equals(advisor.getAdvice());
+    }
+
+    /** What the current try has thrown so far, if anything. */
+    public @Nullable Throwable failure() {
+        return thrown;
     }
 
     /** Throws what the method threw, even if other advice has swallowed it. Each call is a new try. */

@@ -3,7 +3,10 @@ package dev.tenon.spring.internal;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.TenonException;
 import dev.tenon.client.Xid;
+import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.Participant;
 import java.util.List;
+import java.util.Objects;
 
 /** Checks the xid of an incoming HTTP, gRPC or Dubbo call. */
 public record IncomingXids(Tenon tenon, boolean accepted) {
@@ -25,6 +28,16 @@ public record IncomingXids(Tenon tenon, boolean accepted) {
         } catch (IllegalArgumentException e) {
             throw new IllegalArgumentException("The " + Tenon.XID_HEADER + " is not an xid.", e);
         }
+    }
+
+    /**
+     * Lets this thread's part hold its local commit, which then costs one request to the coordinator. Only for a part that
+     * is complete before any of its answer leaves: until then the coordinator does not know of it.
+     */
+    public Participant allowHolding() {
+        Participant part = Objects.requireNonNull(Client.of(tenon).current());
+        part.allowHolding();
+        return part;
     }
 
     /** Rolls back for an asynchronous failure, after the call's thread has left the transaction. */

@@ -20,6 +20,9 @@ import org.springframework.util.unit.DataSize;
  * @param rollbackWait How long a rollback waits for the undo before it returns.
  * @param joinWait How long a commit waits for participants and tasks still at work before it rolls back.
  * @param readWait How long a commit waits for transactions whose writes it may have read, before it rolls back.
+ * @param holdTime How long a local commit may be held back, in the hope that it can be the global decision. Zero turns
+ *     that off.
+ * @param spanning Whether a local transaction on the same method as the global one lasts as long, and decides it.
  * @param acceptXid Whether incoming HTTP, gRPC and Dubbo calls may join a transaction. Turn it off in a service that
  *     the public can reach.
  * @param allowUnprotectedSends Sends that Tenon cannot cover, and that may be made in a global transaction all the same.
@@ -36,6 +39,8 @@ public record TenonProperties(
         @DefaultValue("10s") Duration rollbackWait,
         @DefaultValue("5s") Duration joinWait,
         @DefaultValue("10s") Duration readWait,
+        @DefaultValue("5ms") Duration holdTime,
+        @DefaultValue("true") boolean spanning,
         @DefaultValue("true") boolean acceptXid,
         @DefaultValue Set<UnprotectedSend> allowUnprotectedSends,
         @DefaultValue Embedded embedded,

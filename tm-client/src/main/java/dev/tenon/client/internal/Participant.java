@@ -126,6 +126,11 @@ public final class Participant implements LockOwner {
         held.allow();
     }
 
+    /** Like {@link #releaseHeld}, and holds no later commit either. */
+    public void stopHolding() {
+        held.stop();
+    }
+
     /** Makes ordinary branches of its held commits, for work that might miss them. */
     public void releaseHeld() {
         held.release();

@@ -81,6 +81,10 @@ public final class Spanning {
         return decided;
     }
 
+    public boolean hasCommitted() {
+        return decided && commitFailure == null;
+    }
+
     /** A rollback cannot take back all of the local transaction's writes, for this reason. */
     public void leaveBehind(String reason) {
         leftBehind = reason;

@@ -1,6 +1,7 @@
 package dev.tenon.spring.internal.cache;
 
 import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.UndoListener;
 import dev.tenon.proto.internal.Wire;
 import java.util.List;
@@ -39,6 +40,17 @@ public final class CacheEvictor implements UndoListener {
      */
     public boolean mayPredateUndo(long began) {
         return began <= lastEviction;
+    }
+
+    /**
+     * This thread's transaction is changing the cache. A held commit would come after the cache's own, and its rollback
+     * is no undo that would empty the cache.
+     */
+    public void beforeWrite() {
+        Participant participant = client.current();
+        if (participant != null) {
+            participant.stopHolding();
+        }
     }
 
     /** Whether this thread must pass the cache by. A hit sends no SQL, and so would never be validated. */

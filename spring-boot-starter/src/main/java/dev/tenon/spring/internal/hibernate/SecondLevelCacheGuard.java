@@ -12,6 +12,7 @@ import org.hibernate.cache.spi.DomainDataRegion;
 import org.hibernate.cache.spi.QueryResultsRegion;
 import org.hibernate.cache.spi.Region;
 import org.hibernate.cache.spi.RegionFactory;
+import org.hibernate.cache.spi.TimestampsRegion;
 import org.hibernate.cache.spi.access.CachedDomainDataAccess;
 import org.hibernate.cache.spi.access.SoftLock;
 import org.hibernate.engine.spi.SharedSessionContractImplementor;
@@ -51,6 +52,10 @@ final class SecondLevelCacheGuard {
         } else if (method.equals("buildQueryResultsRegion") && result instanceof QueryResultsRegion region) {
             regions.add(region);
             return proxy(region, query -> onQueryRegion(region, query));
+        } else if (method.equals("buildTimestampsRegion") && result instanceof TimestampsRegion region) {
+            return proxy(
+                    region,
+                    access -> access.getMethod().getName().equals("putIntoCache") ? write(access) : access.proceed());
         }
         return result;
     }
@@ -75,11 +80,18 @@ final class SecondLevelCacheGuard {
             case "putFromLoad" ->
                 evictor.isBypassed() || mayPredateUndo(call, 0) ? false : put(call, 0, () -> data.evict(key(call)));
             case "insert", "afterInsert", "update", "afterUpdate" -> putWritten(data, call);
+            case "lockItem", "lockRegion", "remove", "removeAll" -> write(call);
             default -> call.proceed();
         };
     }
 
+    private @Nullable Object write(MethodInvocation call) throws Throwable {
+        evictor.beforeWrite();
+        return call.proceed();
+    }
+
     private @Nullable Object putWritten(CachedDomainDataAccess data, MethodInvocation call) throws Throwable {
+        evictor.beforeWrite();
         Object key = key(call);
         if (mayPredateUndo(call, 0)) {
             // The value is not to be trusted, but the older one must still go.

@@ -72,7 +72,7 @@ final class ServletJoinFilter extends OncePerRequestFilter implements Ordered {
             refuse(response, HttpServletResponse.SC_BAD_REQUEST, String.valueOf(e.getMessage()));
             return;
         }
-        HeldResponse held = serve(joined, request, response, chain);
+        HeldResponse held = serve(joined, new HoldingRequest(request, incoming.allowHolding()), response, chain);
         try {
             joined.complete();
         } catch (TenonException e) {

@@ -33,10 +33,16 @@ final class GuardedCacheManager extends TransactionalCacheManager {
     }
 
     @Override
+    public void clear(Cache cache) {
+        evictor.beforeWrite();
+        super.clear(cache);
+    }
+
+    @Override
     public void commit() {
         if (evictor.mayPredateUndo(began)) {
             // The only way to drop the puts that keeps the clears which the session's writes have asked for.
-            filled.forEach(this::clear);
+            filled.forEach(super::clear);
             filled.clear();
         }
         super.commit();

@@ -6,8 +6,10 @@ import dev.tenon.client.Xid;
 import dev.tenon.spring.internal.IncomingXids;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.apache.dubbo.common.constants.CommonConstants;
 import org.apache.dubbo.common.extension.Activate;
+import org.apache.dubbo.common.stream.StreamObserver;
 import org.apache.dubbo.rpc.Filter;
 import org.apache.dubbo.rpc.Invocation;
 import org.apache.dubbo.rpc.Invoker;
@@ -42,6 +44,9 @@ public final class DubboJoinFilter implements Filter {
             part = rules.tenon().attach(xid);
         } catch (IllegalArgumentException | TenonException e) {
             throw refusal(String.valueOf(e.getMessage()));
+        }
+        if (Stream.of(invocation.getParameterTypes()).noneMatch(StreamObserver.class::isAssignableFrom)) {
+            rules.allowHolding();
         }
         CompletableFuture<Throwable> failure = new CompletableFuture<>();
         Result result;

@@ -8,6 +8,7 @@ import dev.tenon.spring.internal.IncomingXids;
 import io.grpc.ForwardingServerCall;
 import io.grpc.ForwardingServerCallListener;
 import io.grpc.Metadata;
+import io.grpc.MethodDescriptor;
 import io.grpc.ServerCall;
 import io.grpc.ServerCallHandler;
 import io.grpc.ServerInterceptor;
@@ -84,6 +85,9 @@ record GrpcJoinInterceptor(IncomingXids incoming) implements ServerInterceptor {
             } catch (TenonException e) {
                 refuse(e instanceof CoordinatorUnavailableException ? Status.UNAVAILABLE : Status.INVALID_ARGUMENT, e);
                 return;
+            }
+            if (getMethodDescriptor().getType() == MethodDescriptor.MethodType.UNARY) {
+                incoming.allowHolding();
             }
             hold(true);
             try {

@@ -1,9 +1,11 @@
 package dev.tenon.spring.internal.transaction;
 
 import dev.tenon.client.Computation;
+import dev.tenon.client.Propagation;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.TransactionOptions;
 import dev.tenon.client.internal.Client;
+import dev.tenon.client.internal.Spanning;
 import dev.tenon.spring.internal.FirstFailureGuard;
 import dev.tenon.spring.internal.StarterContext;
 import dev.tenon.spring.internal.transaction.TransactionAnnotations.AnnotatedMethod;
@@ -23,6 +25,7 @@ import org.springframework.core.ParameterNameDiscoverer;
 import org.springframework.expression.Expression;
 import org.springframework.transaction.IllegalTransactionStateException;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
+import org.springframework.util.function.SingletonSupplier;
 
 /** Runs annotated methods through the {@code Tenon}. */
 @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
@@ -33,11 +36,13 @@ final class GlobalTransactionAdvisor extends StaticMethodMatcherPointcutAdvisor
 
     private final StarterContext starter;
     private final TransactionAnnotations annotations;
+    private final SingletonSupplier<Boolean> spanningIsOn;
     private final ParameterNameDiscoverer parameterNames = new DefaultParameterNameDiscoverer();
 
     GlobalTransactionAdvisor(ConfigurableApplicationContext context) {
         starter = new StarterContext(context);
         annotations = new TransactionAnnotations(context.getEnvironment());
+        spanningIsOn = SingletonSupplier.of(() -> starter.properties().spanning());
         setOrder(ORDER);
         setClassFilter(TransactionAnnotations::mayOccurIn);
         setAdvice((MethodInterceptor) this::invoke);
@@ -61,7 +66,8 @@ final class GlobalTransactionAdvisor extends StaticMethodMatcherPointcutAdvisor
             case SUPPORTS -> options != null && Client.of(tenon).current() != null;
             case NOT_SUPPORTED, NEVER -> false;
         };
-        Computation<@Nullable Object, Throwable> method = inGlobal ? new FirstFailureGuard(call) : call::proceed;
+        FirstFailureGuard guard = new FirstFailureGuard(call);
+        Computation<@Nullable Object, Throwable> method = inGlobal ? guard : call::proceed;
         Computation<@Nullable Object, Throwable> work =
                 annotated.locking() ? () -> tenon.callWithGlobalLock(method) : method;
         if (options == null) {
@@ -72,8 +78,18 @@ final class GlobalTransactionAdvisor extends StaticMethodMatcherPointcutAdvisor
                 ? null
                 : businessKey.getValue(new MethodBasedEvaluationContext(
                         target, annotated.method(), call.getArguments(), parameterNames));
-        return LocalTransactionCheck.callUnchecked(
-                tenon, key == null ? options : options.withBusinessKey(key.toString()), work);
+        TransactionOptions keyed = key == null ? options : options.withBusinessKey(key.toString());
+        boolean begins = annotated.propagation() == Propagation.REQUIRES_NEW
+                || (annotated.propagation() == Propagation.REQUIRED
+                        && Client.of(tenon).current() == null);
+        if (!begins || !annotated.maySpan() || !spanningIsOn.obtain()) {
+            return LocalTransactionCheck.callUnchecked(tenon, keyed, work);
+        }
+        return LocalTransactionCheck.callUnchecked(tenon, keyed, () -> {
+            Spanning spanning =
+                    Objects.requireNonNull(Client.of(tenon).current()).spanning();
+            return new SpanningMethod(tenon, spanning, keyed, annotated.where(), guard).call(call, work);
+        });
     }
 
     /** A local transaction belongs to one global transaction or to none, and ends before that one does. */

@@ -1,6 +1,7 @@
 package dev.tenon.spring.internal.transaction;
 
 import dev.tenon.client.Computation;
+import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.TransactionOptions;
 import org.jspecify.annotations.Nullable;
@@ -20,6 +21,16 @@ final class LocalTransactionCheck {
                     + " one" + (local == null ? "" : " (" + local + ")") + ", which would commit its writes only"
                     + " afterwards. Nothing was run. Begin or join first, or suspend the local transaction, as an after-commit"
                     + " listener must: @Transactional(propagation = NOT_SUPPORTED).");
+        }
+    }
+
+    /** For after-commit work, whose local transaction has ended. */
+    static GlobalTransaction beginUnchecked(Tenon tenon, TransactionOptions options) {
+        WAIVED.set(true);
+        try {
+            return tenon.begin(options);
+        } finally {
+            WAIVED.remove();
         }
     }
 

@@ -44,7 +44,8 @@ final class TransactionAnnotations {
             Propagation propagation,
             @Nullable Expression businessKey,
             boolean locking,
-            boolean leavesLocalTransaction) {}
+            boolean leavesLocalTransaction,
+            boolean maySpan) {}
 
     private final Environment environment;
     private final AnnotationTransactionAttributeSource local = new AnnotationTransactionAttributeSource(false);
@@ -77,14 +78,21 @@ final class TransactionAnnotations {
                 && (own.getPropagationBehavior() == TransactionDefinition.PROPAGATION_REQUIRES_NEW
                         || own.getPropagationBehavior() == TransactionDefinition.PROPAGATION_NOT_SUPPORTED);
         if (global == null) {
-            return new AnnotatedMethod(method, where, null, Propagation.SUPPORTS, null, true, leaves);
+            return new AnnotatedMethod(method, where, null, Propagation.SUPPORTS, null, true, leaves, false);
         }
         try {
             Expression key = global.businessKey().isBlank()
                     ? null
                     : new SpelExpressionParser().parseExpression(global.businessKey());
             return new AnnotatedMethod(
-                    method, where, options(global, where), global.propagation(), key, locking, leaves);
+                    method,
+                    where,
+                    options(global, where),
+                    global.propagation(),
+                    key,
+                    locking,
+                    leaves,
+                    own != null && global.spanning());
         } catch (IllegalArgumentException | ParseException e) {
             throw new SetupException(
                     "@GlobalTransactional on " + where + " is not valid: " + e.getMessage(),

@@ -13,6 +13,7 @@ import org.springframework.core.type.AnnotationMetadata;
 @Import({
     GlobalTransactionAdvisor.class,
     FirstFailureGuard.WatcherInstaller.class,
+    SpanningInstaller.class,
     AnnotationValidator.class,
     AsyncFailureReporter.class,
     LocalTransactionHooks.class,
