@@ -48,13 +48,7 @@ class SpanningSqlTest extends AccountSuite {
     void aFunctionThatWritesIsEnoughToNeedTheDecision() throws Exception {
         sandbox.execute(StoredCode.function(target, "paid", ADD_TEN));
 
-        assertThatThrownBy(() -> source.runSpanning(connection -> {
-                    query(connection, "SELECT paid()");
-                    Tenon other =
-                            closeLater(Cluster.connect(cluster.coordinator().address()));
-                    other.attach(tenon.current().orElseThrow()).fail(new IOException("elsewhere"));
-                }))
-                .isInstanceOf(RolledBackException.class);
+        assertRolledBackFromElsewhere("SELECT paid()");
 
         assertThat(balances()).containsExactly(10, 10, 10);
     }
@@ -87,11 +81,7 @@ class SpanningSqlTest extends AccountSuite {
     @Test
     void whatOnlyPostgresHas() throws Exception {
         assumeTrue(target == Target.POSTGRESQL);
-        given(
-                "CREATE TABLE secret (id INT PRIMARY KEY, shown BOOLEAN)",
-                "ALTER TABLE secret ENABLE ROW LEVEL SECURITY",
-                "ALTER TABLE secret FORCE ROW LEVEL SECURITY",
-                "CREATE POLICY visible ON secret USING (shown)");
+
         sandbox.execute(StoredCode.procedure(target, "hasty", ADD_ONE, "COMMIT"));
 
         assertAtomic(
@@ -102,13 +92,38 @@ class SpanningSqlTest extends AccountSuite {
                         "WITH gone AS (DELETE FROM account WHERE id = 3 RETURNING id, balance) INSERT INTO archive SELECT * FROM gone",
                         "MERGE INTO account a USING (VALUES (2)) AS v (id) ON a.id = v.id WHEN MATCHED THEN UPDATE SET balance = 0",
                         "DO $$ BEGIN " + ADD_ONE + "; END $$",
-                        "INSERT INTO secret VALUES (1, true)",
                         ADD_ONE));
         assertThatThrownBy(() -> source.runSpanning(connection -> execute(connection, "CALL hasty()")))
                 .hasMessageContaining("invalid transaction termination");
 
         assertThat(sandbox.rows("SELECT * FROM archive")).containsExactly("3 10");
         assertThat(balances()).containsExactly(12, 0);
+    }
+
+    @Test
+    void rowLevelSecurity() throws Exception {
+        assumeTrue(target == Target.POSTGRESQL);
+        source.runSpanning(connection -> query(connection, "SELECT 1"));
+        given(
+                "ALTER TABLE account ENABLE ROW LEVEL SECURITY",
+                "CREATE POLICY own ON account USING (holder = 'bo')",
+                "GRANT USAGE ON SCHEMA public TO pg_monitor",
+                "GRANT ALL ON account, tenon_undo TO pg_monitor");
+
+        // Any role will do that does not own the table.
+        assertAtomic(
+                List.of(10, 0, 10),
+                connection -> execute(connection, "SET LOCAL ROLE pg_monitor", "UPDATE account SET balance = 0"));
+    }
+
+    @Test
+    void aFunctionThatOnlyDefinesSomethingWaitsForTheDecisionToo() throws Exception {
+        assumeTrue(target == Target.POSTGRESQL);
+        sandbox.execute(StoredCode.function(target, "defines", "CREATE TABLE other (id INT)"));
+
+        assertRolledBackFromElsewhere("SELECT defines()");
+
+        assertThat(sandbox.rows("SELECT to_regclass('other') IS NULL")).containsExactly("t");
     }
 
     @Test
@@ -214,6 +229,16 @@ class SpanningSqlTest extends AccountSuite {
                     throw new IOException("no");
                 }))
                 .isExactlyInstanceOf(TenonException.class);
+    }
+
+    private void assertRolledBackFromElsewhere(String query) {
+        assertThatThrownBy(() -> source.runSpanning(connection -> {
+                    query(connection, query);
+                    Tenon other =
+                            closeLater(Cluster.connect(cluster.coordinator().address()));
+                    other.attach(tenon.current().orElseThrow()).fail(new IOException("elsewhere"));
+                }))
+                .isInstanceOf(RolledBackException.class);
     }
 
     private String dynamic(String procedure, String sql) {

@@ -4,6 +4,7 @@ import dev.tenon.jdbc.internal.schema.ForeignKey;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.schema.TableDefinition;
 import dev.tenon.jdbc.internal.schema.TableNames;
+import dev.tenon.jdbc.internal.sql.LeadingKeyword;
 import dev.tenon.jdbc.internal.sql.Lexer;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
@@ -32,8 +33,9 @@ import java.util.stream.Stream;
 
 /** Follows one SQL string through procedures, functions, views, triggers and cascades, to all that it may write. */
 final class WriteReachFinder {
-    private static final Set<String> KNOWN_WRITES = Set.of("INSERT", "REPLACE", "MERGE", "UPDATE", "DELETE");
-    private static final Set<String> KEEPS_SCHEMA = Set.of("SELECT", "WITH", "CALL", "{", "LOAD", "COPY", "EXECUTE");
+    /** The verbs of statements that {@link WriteTargets} can follow. */
+    private static final Set<String> FOLLOWED =
+            Set.of("INSERT", "REPLACE", "MERGE", "UPDATE", "DELETE", "WITH", "CALL", "{");
 
     private record Visit(String kind, QualifiedName name) {}
 
@@ -53,6 +55,7 @@ final class WriteReachFinder {
 
     WriteReach find(String sql, boolean prepared, Plan plan, ReadShape shape, ReadPlan reads) throws SQLException {
         if (plan instanceof Plan.Refused) {
+            traits.add(Trait.WRITES);
             try {
                 script(Lexer.read(sql, syntax, prepared).all(), prepared);
             } catch (UnreadableSqlException e) {
@@ -131,13 +134,10 @@ final class WriteReachFinder {
                 wholeTables.add(Wire.TableName.getDefaultInstance());
                 unknownTables();
             }
-        } else if (plan instanceof Plan.Refused && !KNOWN_WRITES.contains(verb)) {
-            if (!KEEPS_SCHEMA.contains(verb)) {
+        } else if (plan instanceof Plan.Refused && !FOLLOWED.contains(verb)) {
+            unknownTables(statement);
+            if (LeadingKeyword.of(verb, syntax.settingWords()) == LeadingKeyword.DEFINITION) {
                 traits.add(Trait.CHANGES_SCHEMA);
-            }
-            boolean isFollowed = verb.equals("CALL") || verb.equals("{") || verb.equals("WITH");
-            if (!isFollowed) {
-                unknownTables(statement);
             }
         }
     }
@@ -167,6 +167,7 @@ final class WriteReachFinder {
         if (!seen.add(new Visit("procedure", name))) {
             return;
         }
+        traits.add(Trait.WRITES);
         if (dialect.proceduresCanCommit()) {
             traits.add(Trait.CAN_COMMIT);
         }

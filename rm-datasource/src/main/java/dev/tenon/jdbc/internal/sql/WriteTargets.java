@@ -19,7 +19,8 @@ public record WriteTargets(
     private static final Set<String> BEFORE_OTHER_USES = SqlToken.words("FOR KEY BEFORE AFTER ON OR");
 
     private static final Set<String> NO_TABLES = SqlToken.words("SET VALUES WHEN DEFAULT");
-    private static final Set<String> OTHER_WRITES = SqlToken.words("ALTER DROP TRUNCATE COPY LOAD");
+    private static final Set<String> OTHER_WRITES =
+            SqlToken.words("CREATE ALTER DROP GRANT REVOKE TRUNCATE COPY LOAD NOTIFY");
 
     public static WriteTargets of(TokenSpan code) {
         Set<QualifiedName> tables = new LinkedHashSet<>();
@@ -29,7 +30,7 @@ public record WriteTargets(
             String word = code.word(i);
             if (word.equals("CALL") && code.token(i + 1).isName()) {
                 procedures.add(QualifiedName.of(code.path(i + 1)));
-            } else if (OTHER_WRITES.contains(word) && !code.is(i + 1, "(")) {
+            } else if (isOtherWrite(code, i)) {
                 isComplete = false;
             } else if (VERBS.contains(word) && !BEFORE_OTHER_USES.contains(code.word(i - 1))) {
                 int at = i + 1;
@@ -43,6 +44,14 @@ public record WriteTargets(
             }
         }
         return new WriteTargets(tables, procedures, isComplete, code.hasAnyWord("EXECUTE"));
+    }
+
+    /** The source of a trigger begins with the statement that created it. */
+    private static boolean isOtherWrite(TokenSpan code, int at) {
+        boolean isTriggerHead = at == code.from() && code.is(at, "CREATE") && code.hasAnyWord("TRIGGER");
+        return (OTHER_WRITES.contains(code.word(at)) && !code.is(at + 1, "(") && !isTriggerHead)
+                || code.is(at, "REFRESH", "MATERIALIZED")
+                || code.is(at, "COMMENT", "ON");
     }
 
     private static boolean mayWriteSeveral(TokenSpan code, String verb, int firstTable) {

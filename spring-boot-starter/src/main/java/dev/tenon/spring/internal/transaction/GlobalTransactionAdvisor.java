@@ -5,7 +5,6 @@ import dev.tenon.client.Propagation;
 import dev.tenon.client.Tenon;
 import dev.tenon.client.TransactionOptions;
 import dev.tenon.client.internal.Client;
-import dev.tenon.client.internal.Spanning;
 import dev.tenon.spring.internal.FirstFailureGuard;
 import dev.tenon.spring.internal.StarterContext;
 import dev.tenon.spring.internal.transaction.TransactionAnnotations.AnnotatedMethod;
@@ -85,11 +84,9 @@ final class GlobalTransactionAdvisor extends StaticMethodMatcherPointcutAdvisor
         if (!begins || !annotated.maySpan() || !spanningIsOn.obtain()) {
             return LocalTransactionCheck.callUnchecked(tenon, keyed, work);
         }
-        return LocalTransactionCheck.callUnchecked(tenon, keyed, () -> {
-            Spanning spanning =
-                    Objects.requireNonNull(Client.of(tenon).current()).spanning();
-            return new SpanningMethod(tenon, spanning, keyed, annotated.where(), guard).call(call, work);
-        });
+        Computation<@Nullable Object, Throwable> spanning =
+                () -> new SpanningMethod(tenon, keyed, annotated.where(), guard).call(call, work);
+        return LocalTransactionCheck.callUnchecked(tenon, keyed, spanning);
     }
 
     /** A local transaction belongs to one global transaction or to none, and ends before that one does. */

@@ -46,9 +46,9 @@ final class SpanningMethod implements Spanning.Offer {
     private ThreadContext.@Nullable Scope outside;
     private @Nullable GlobalTransaction sequel;
 
-    SpanningMethod(Tenon tenon, Spanning spanning, TransactionOptions options, String where, FirstFailureGuard guard) {
+    SpanningMethod(Tenon tenon, TransactionOptions options, String where, FirstFailureGuard guard) {
         this.tenon = tenon;
-        this.spanning = spanning;
+        spanning = Objects.requireNonNull(Client.of(tenon).current()).spanning();
         this.options = options;
         this.where = where;
         this.guard = guard;

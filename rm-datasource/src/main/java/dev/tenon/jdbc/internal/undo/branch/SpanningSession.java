@@ -10,6 +10,7 @@ import dev.tenon.jdbc.internal.read.StatementReads;
 import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.sql.LockWaitClause;
 import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.sql.ReferencedNames;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.undo.capture.SessionView;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
@@ -92,10 +93,7 @@ public final class SpanningSession {
 
     /** Call it only if {@link #isOn}. */
     public Planned plan(String sql, boolean prepared, List<@Nullable Parameter> parameters) throws SQLException {
-        transaction.requireNotLost();
-        session.releaseHeld();
-        transaction.beforeStatement();
-        spanning().beforeStatement();
+        beforeStatement();
         SessionView view = session.view();
         InitializedDatabase database = session.resource().database();
         SpanningDialect dialect = database.spanning().dialect();
@@ -120,8 +118,8 @@ public final class SpanningSession {
             throw SpanningRefusals.exception(reach.refusal());
         } else if (plan instanceof Plan.Control control && control.endsTransactionOrBeginsOne()) {
             throw SpanningRefusals.exception(SpanningRefusals.wouldEnd(sql.strip()));
-        } else if (reach.is(Trait.WRITES) && !spanning().isCurrent()) {
-            throw SpanningRefusals.exception("this thread has left that global transaction");
+        } else if (plan instanceof Plan.LockingRead && reach.is(Trait.CAN_COMMIT)) {
+            throw SpanningRefusals.exception(SpanningRefusals.wouldEnd("a function in this locking read"));
         }
         session.resource().heldRows().awaitFor(planned.reads());
         return new Planned(sql, plan, planned.reads(), reach);
@@ -186,12 +184,15 @@ public final class SpanningSession {
 
     /** Runs an updatable result's write, whose table is not known. */
     public @Nullable Object writeRow(DriverCall call) throws SQLException {
-        Planned unknown = plan("SELECT 1", false, List.of());
+        beforeStatement();
         WriteReach reach = new WriteReach(
                 Set.of(Trait.WRITES, Trait.UNKNOWN_TABLES, Trait.RUNS_LATE),
                 session.resource().database().reads().anyTable(session.view()),
                 "");
-        return write(List.of(new Planned(unknown.sql, unknown.plan, unknown.reads, reach)), null, call);
+        return write(
+                List.of(new Planned("", new Plan.Read(ReferencedNames.NONE), StatementReads.none(), reach)),
+                null,
+                call);
     }
 
     /** The commit that the application asks for. Call it only if {@link #isOn}. */
@@ -239,25 +240,22 @@ public final class SpanningSession {
         try {
             Object result =
                     guarded == null ? call.make() : spanning().runGuarded(guarded, call, dialect::endedTransaction);
-            if (isSimple
+            boolean changedNothing = isSimple
                     && result instanceof Number count
                     && count.longValue() == 0
-                    && !mayIgnore(statements.get(0).plan)
-                    && !statements.get(0).reach.is(Trait.RUNS_LATE)) {
-                statements.get(0).reads.ran();
-                return result;
-            }
+                    && !statements.get(0).reach.is(Trait.RUNS_LATE);
             for (Planned statement : statements) {
-                report(
-                        statement,
-                        !mayIgnore(statement.plan) || (target != null && dialect.keptValues(target.getWarnings())));
+                boolean storedAsGiven =
+                        !mayIgnore(statement.plan) || (target != null && dialect.keptValues(target.getWarnings()));
+                // A row that had the new values already may not be counted, so its rows are reported in any case.
+                report(statement, storedAsGiven, !changedNothing);
             }
             return result;
         } catch (SQLException failure) {
             for (Planned statement : statements) {
                 statement.reads.failed(failure);
                 if (!isSimple) {
-                    report(statement, false);
+                    report(statement, false, true);
                 }
             }
             transaction.statementFailed(failure, dialect);
@@ -268,10 +266,10 @@ public final class SpanningSession {
         }
     }
 
-    private void report(Planned statement, boolean storedAsGiven) throws SQLException {
+    private void report(Planned statement, boolean storedAsGiven, boolean mayHaveChangedRows) throws SQLException {
         WriteReach reach = statement.reach;
         statement.reads.wroteWithoutLocks(storedAsGiven, read -> spanning().addWrittenRows(reach, read));
-        if (reach.is(Trait.WRITES)) {
+        if (mayHaveChangedRows && reach.is(Trait.WRITES)) {
             wrote(reach);
         }
         if (reach.is(Trait.CHANGES_SCHEMA)) {
@@ -297,7 +295,17 @@ public final class SpanningSession {
         }
     }
 
+    private void beforeStatement() throws SQLException {
+        transaction.requireNotLost();
+        session.releaseHeld();
+        transaction.beforeStatement();
+        spanning().beforeStatement();
+    }
+
     private void beforeWrite() throws SQLException {
+        if (!spanning().isCurrent()) {
+            throw SpanningRefusals.exception("this thread has left that global transaction");
+        }
         try {
             spanning().beforeWrite();
         } catch (TenonException e) {
