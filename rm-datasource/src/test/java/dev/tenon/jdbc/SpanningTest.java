@@ -190,6 +190,40 @@ class SpanningTest extends AccountSuite {
     }
 
     @Test
+    void itSendsWhatBareJdbcWouldAndTheMarker() throws Exception {
+        // A run may have to read the catalogue.
+        Cluster.eventually()
+                .untilAsserted(() -> assertThat(tripwire.sentDuring(
+                                () -> source.runSpanning(connection -> update(connection, ADD_ONE))))
+                        .satisfiesExactly(
+                                write -> assertThat(write).isEqualTo(ADD_ONE),
+                                marker ->
+                                        assertThat(marker).startsWith("INSERT").contains("tenon_undo"),
+                                commit -> assertThat(commit).isEqualTo("COMMIT")));
+    }
+
+    @Test
+    void theMarkerTellsWhatBecameOfACommitThatFailed() throws Exception {
+        assertThatThrownBy(() -> source.runSpanning(connection -> {
+                    update(connection, SET_SECOND);
+                    tripwire.before(Tripwire.COMMIT, () -> {
+                        throw new SQLException("The commit was lost.");
+                    });
+                }))
+                .isInstanceOf(RolledBackException.class);
+
+        source.runSpanning(connection -> {
+            update(connection, ADD_ONE);
+            tripwire.afterCommit(() -> {
+                throw new SQLException("The answer was lost.");
+            });
+        });
+
+        assertThat(tripwire.isSet()).isFalse();
+        assertThat(balances()).containsExactly(11, 10, 10);
+    }
+
+    @Test
     void twoOnOneRowQueueInTheDatabase() throws Exception {
         ExecutorService threads = Executors.newFixedThreadPool(2);
         closeLater(threads::shutdownNow);

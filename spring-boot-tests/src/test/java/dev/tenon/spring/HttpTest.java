@@ -7,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.RolledBackException;
 import dev.tenon.client.Tenon;
+import dev.tenon.client.internal.Client;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.net.URI;
@@ -54,6 +55,12 @@ class HttpTest {
         String insert() {
             jdbc.update("insert into item values (1)");
             return "inserted";
+        }
+
+        @GetMapping("/held")
+        boolean held() {
+            insert();
+            return !Client.of(tenon).current().held().isEmpty();
         }
 
         @GetMapping("/count")
@@ -138,7 +145,8 @@ class HttpTest {
 
     @BeforeAll
     static void start() {
-        stock = TestApplication.serve(Stock.class, "server.tomcat.threads.max=1", "server.tomcat.threads.min-spare=1");
+        stock = TestApplication.serve(
+                Stock.class, "tenon.hold-time=1m", "server.tomcat.threads.max=1", "server.tomcat.threads.min-spare=1");
         caller = TestApplication.serve(Caller.class, "stock.url=" + stock.url(), "tenon.accept-xid=false");
     }
 
@@ -184,6 +192,17 @@ class HttpTest {
         await().untilAsserted(
                         () -> assertThat(TestApplication.items(stock.jdbc())).isEmpty());
         assertThat(get(stock.url() + "/xid").body()).isEqualTo("none");
+    }
+
+    @Test
+    void theCalleesCommitIsHeldUntilItsPartCompletes() {
+        caller.rollBack(() -> {
+            assertThat(caller.bean(RestTemplate.class).getForObject(stock.url() + "/held", Boolean.class))
+                    .isTrue();
+            assertThat(TestApplication.items(stock.jdbc())).containsExactly(1);
+        });
+
+        assertThat(TestApplication.items(stock.jdbc())).isEmpty();
     }
 
     @Test

@@ -110,6 +110,9 @@ class SpanningMethodTest {
     static class Beans {}
 
     @Import(Work.class)
+    static class Wallets extends WalletApplication {}
+
+    @Import(Work.class)
     static class LazyRoutes {
         static final AtomicReference<String> ROUTE = new AtomicReference<>("none");
 
@@ -323,7 +326,7 @@ class SpanningMethodTest {
     @Test
     @Tag("slow")
     void jpaAndMyBatisSpanAlsoUnderOpenInView() throws Exception {
-        try (TestApplication orm = TestApplication.serve(WalletApplication.class, WalletApplication.settings())) {
+        try (TestApplication orm = TestApplication.serve(Wallets.class, WalletApplication.settings())) {
             WalletApplication.reset(orm);
             orm.jdbc().execute("create table note (id int)");
             // The undo log would refuse every write to a wallet.
@@ -346,6 +349,12 @@ class SpanningMethodTest {
                                     .join();
                         }))
                         .isInstanceOf(RolledBackException.class);
+                assertThatThrownBy(() -> orm.bean(Work.class).spanning(() -> {
+                            // Under open-in-view, nothing is sent before the flush.
+                            entities.find(WalletApplication.Wallet.class, 1).balance = 0;
+                            throw new IOException("checked");
+                        }))
+                        .hasMessage("checked");
                 transactions.both(() -> balances.set(2, before));
                 assertThat(entities.find(WalletApplication.Wallet.class, 1).balance)
                         .isEqualTo(before + 1);

@@ -27,6 +27,17 @@ class ReadSetTest {
         assertThat(reads.take()).hasSizeLessThan(30_000).contains(whole("", 3));
     }
 
+    @Test
+    void aWidenedReadOfWrittenRowsStaysWritten() {
+        reads.add(read("account", 1, 2).toBuilder().setWritten(true).build());
+        IntStream.range(0, 100_000).forEach(i -> reads.add(read("account", i, 3 + i)));
+
+        assertThat(reads.take())
+                .filteredOn(Wire.Read::getWritten)
+                .containsExactly(
+                        whole("account", 2).toBuilder().setWritten(true).build());
+    }
+
     private static Wire.Read read(String table, int key, long since) {
         return whole(table, since).toBuilder()
                 .addEqualities(Wire.Read.Equality.newBuilder().setColumn(1).addValues(key))
