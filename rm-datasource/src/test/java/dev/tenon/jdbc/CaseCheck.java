@@ -11,6 +11,7 @@ import dev.tenon.testkit.PoolKind;
 import dev.tenon.testkit.PoolKind.Pool;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
@@ -98,7 +99,7 @@ final class CaseCheck {
     /** Returns false if the work was rightly refused. */
     private boolean rollsBack(List<String> expected) throws SQLException {
         try (Pool pool = freshPool();
-                TenonDataSource proxy = wrap(tenon, pool.source());
+                TenonDataSource proxy = wrapKnowingTables(pool.source());
                 GlobalTransaction transaction = tenon.begin()) {
             State initial = state();
             List<String> transcript;
@@ -231,6 +232,24 @@ final class CaseCheck {
         return TenonDataSource.builder(client, Cluster.freshName(), pool)
                 .acceptTriggers(sqlCase.acceptTriggers.toArray(String[]::new))
                 .build();
+    }
+
+    /** In auto-commit, only a write to a table that is known already opens its transaction in the same round trip. */
+    private TenonDataSource wrapKnowingTables(DataSource pool) throws SQLException {
+        TenonDataSource proxy = wrap(tenon, pool);
+        if (mode == Mode.AUTO_COMMIT && sandbox.target.speaksMySql()) {
+            for (String table : sandbox.rows("SHOW TABLES")) {
+                try (GlobalTransaction reader = tenon.begin();
+                        Connection connection = proxy.getConnection()) {
+                    AccountSuite.query(
+                            connection, "SELECT 1 FROM `" + table.replace("`", "``") + "` WHERE 1 = 0 FOR UPDATE");
+                    reader.commit();
+                } catch (SQLFeatureNotSupportedException refused) {
+                    // The work will meet the same refusal, if it uses this table.
+                }
+            }
+        }
+        return proxy;
     }
 
     private State state() throws SQLException {

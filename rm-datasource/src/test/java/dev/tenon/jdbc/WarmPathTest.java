@@ -13,12 +13,18 @@ import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.Status;
 import dev.tenon.client.Tenon;
 import dev.tenon.proto.internal.Wire;
+import dev.tenon.testkit.Engine;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
+import java.sql.SQLException;
 import java.sql.SQLTimeoutException;
 import java.sql.Statement;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
@@ -84,6 +90,31 @@ class WarmPathTest extends AccountSuite {
         assertThat(requestsOf(() -> autoCommit(ADD_ONE))).isEqualTo(3);
         assertThat(requestsOf(() -> autoCommit("INSERT INTO account VALUES (9, 'x', 1)")))
                 .isEqualTo(3);
+    }
+
+    @Test
+    void aWriteOfOneRowNeedsFewStatementsWithStockDriverSettings() throws Exception {
+        assumeTrue(target.speaksMySql());
+        boolean mariaDb = target.engine == Engine.MARIADB;
+        String insert = "INSERT INTO account VALUES (9, 'x', 1)";
+
+        assertThat(verbsOf(() -> autoCommit(ADD_ONE)))
+                .isEqualTo(mariaDb ? "START SELECT UPDATE, INSERT, COMMIT" : "SELECT, UPDATE, INSERT, COMMIT");
+        assertThat(verbsOf(() -> autoCommit(insert)))
+                .isEqualTo(mariaDb ? "START INSERT, INSERT, COMMIT" : "INSERT, SELECT, INSERT, COMMIT");
+        assertThat(verbsOf(() -> localTransaction(ADD_ONE, insert)))
+                .isEqualTo("SELECT, UPDATE, INSERT, " + (mariaDb ? "" : "SELECT, ") + "INSERT, COMMIT");
+    }
+
+    @Test
+    void textWithASemicolonIsNotSentInABlock() throws Exception {
+        assumeTrue(target.engine == Engine.MARIADB);
+        String plain = "SELECT, UPDATE, INSERT, COMMIT";
+
+        assertThat(verbsOf(() -> rename("a,b"))).startsWith("START");
+        assertThat(verbsOf(() -> rename("a;b"))).isEqualTo(plain);
+        assertThat(verbsOf(() -> autoCommit("UPDATE account SET holder = 'a;b' WHERE id = 1")))
+                .isEqualTo(plain);
     }
 
     @Test
@@ -172,9 +203,8 @@ class WarmPathTest extends AccountSuite {
     }
 
     @Test
-    void aBatchOfInsertsIsAsManyRequestsAsOneInsert() throws Exception {
+    void aBatchOfInsertsIsFourRequests() throws Exception {
         assumeTrue(target.speaksMySql());
-        int one = requestsOf(() -> autoCommit("INSERT INTO account VALUES (9, 'x', 1)"));
 
         int batch = requestsOf(() -> {
             try (Connection connection = source.getConnection();
@@ -187,7 +217,7 @@ class WarmPathTest extends AccountSuite {
             }
         });
 
-        assertThat(batch).isEqualTo(one).isEqualTo(4);
+        assertThat(batch).isEqualTo(4);
     }
 
     /** Takes the place of the suite's own source. */
@@ -197,14 +227,33 @@ class WarmPathTest extends AccountSuite {
                 sandbox.database().with(List.of("allowMultiQueries=true")).pool(2));
     }
 
-    /** Counts executions and commits. The fewest of some runs leaves out those that described the table. */
-    private int requestsOf(Action<Exception> write) throws Exception {
-        int fewest = Integer.MAX_VALUE;
-        for (int run = 0; run < 3; run++) {
-            List<String> sent = new ArrayList<>();
-            assertUndone(() -> sent.addAll(tripwire.sentDuring(write)));
-            fewest = Math.min(fewest, sent.size());
+    private void rename(String holder) throws SQLException {
+        try (Connection connection = source.getConnection();
+                PreparedStatement update = connection.prepareStatement("UPDATE account SET holder = ? WHERE id = 1")) {
+            update.setString(1, holder);
+            update.executeUpdate();
         }
-        return fewest;
+    }
+
+    private int requestsOf(Action<Exception> write) throws Exception {
+        return sentFor(write).size();
+    }
+
+    /** The first word of each statement, with commas between the requests. */
+    private String verbsOf(Action<Exception> write) throws Exception {
+        Pattern verb = Pattern.compile("(?:^(?:BEGIN NOT ATOMIC )?|; ) *(?!END)([A-Z]+)");
+        return sentFor(write).stream()
+                .map(sql ->
+                        verb.matcher(sql).results().map(found -> found.group(1)).collect(Collectors.joining(" ")))
+                .collect(Collectors.joining(", "));
+    }
+
+    /** Executions and commits. The shortest of some runs leaves out those that described the table. */
+    private List<String> sentFor(Action<Exception> write) throws Exception {
+        List<List<String>> runs = new ArrayList<>();
+        for (int run = 0; run < 3; run++) {
+            assertUndone(() -> runs.add(tripwire.sentDuring(write)));
+        }
+        return Collections.min(runs, Comparator.comparingInt(List::size));
     }
 }

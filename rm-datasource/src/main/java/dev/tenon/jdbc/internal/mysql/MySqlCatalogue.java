@@ -98,10 +98,13 @@ record MySqlCatalogue(ServerTraits server, MySqlRowFormat format) implements Cat
                 about(name, MySqlColumn.FIELDS, "COLUMNS", " ORDER BY ORDINAL_POSITION"),
                 result -> MySqlColumn.read(result, server));
         String obstacle = obstacle(entry.get(2), entry.get(3));
+        boolean steady = seesTriggers(runner, name);
         return new TableDefinition(
                 name,
                 name,
-                columns.stream().map(MySqlColumn::describe).toList(),
+                columns.stream()
+                        .map(column -> steady ? column.describe().with(column.imageRule()) : column.describe())
+                        .toList(),
                 obstacle.isEmpty() ? indexes(runner, name, columns) : List.of(),
                 foreignKeys(runner, name, ""),
                 children(runner, name),
@@ -334,6 +337,21 @@ record MySqlCatalogue(ServerTraits server, MySqlRowFormat format) implements Cat
         String query = "SELECT TRIGGER_NAME FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = ?"
                 + " AND EVENT_OBJECT_TABLE = ? ORDER BY 1";
         return runner.catalogue(about(table, query), result -> SqlRunner.text(result, 1));
+    }
+
+    /** Whether the catalogue is sure to list the table's triggers. A right that comes by a role or a pattern does not count. */
+    private boolean seesTriggers(SqlRunner runner, QualifiedName table) throws SQLException {
+        String held = "_PRIVILEGES WHERE PRIVILEGE_TYPE = 'TRIGGER' AND CAST(GRANTEE AS BINARY) ="
+                + " CAST(CONCAT(CHAR(39), REPLACE(CURRENT_USER(), '@', CONCAT(CHAR(39), '@', CHAR(39))), CHAR(39)) AS BINARY)";
+        // On MySQL a global right may have been revoked for one schema.
+        String query = "SELECT NULL, NULL FROM information_schema.USER" + held
+                + " /*!80016 AND NOT @@partial_revokes */"
+                + " UNION ALL SELECT TABLE_SCHEMA, NULL FROM information_schema.SCHEMA" + held
+                + " UNION ALL SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLE" + held + format.noLimit();
+        return runner.catalogue(Sql.of(query), result -> SqlRunner.texts(result, 1, 2)).stream()
+                .anyMatch(scope -> scope.get(0).isEmpty()
+                        || (scope.get(0).replace("\\_", "_").equals(table.schema())
+                                && (scope.get(1).isEmpty() || scope.get(1).equals(table.name()))));
     }
 
     private QualifiedName resolve(SqlRunner runner, QualifiedName name) throws SQLException {

@@ -4,11 +4,13 @@ import com.google.protobuf.ByteString;
 import dev.tenon.jdbc.internal.schema.Column;
 import dev.tenon.jdbc.internal.schema.Column.Kind;
 import dev.tenon.jdbc.internal.schema.Column.Trait;
+import dev.tenon.jdbc.internal.schema.ImageRule;
 import dev.tenon.jdbc.internal.schema.NumberHasher;
 import dev.tenon.jdbc.internal.schema.SimpleHasher;
 import dev.tenon.jdbc.internal.schema.ValueHasher;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -40,6 +42,11 @@ record MySqlColumn(
 
     private static final String IT = Sql.HOLE;
     private static final String ASCII = "latin1";
+    private static final Set<String> ASCII_BASED = Set.of("utf8mb4", "utf8mb3", "utf8", "latin1", "ascii");
+
+    /** The server may round a sum of longer decimals. */
+    private static final int EXACT_DIGITS = 38;
+
     private static final Map<String, Integer> INTEGER_BITS =
             Map.of("tinyint", 8, "smallint", 16, "mediumint", 24, "int", 32, "bigint", 64);
 
@@ -104,6 +111,30 @@ record MySqlColumn(
         };
     }
 
+    /** The rule for a table that has no trigger. */
+    ImageRule imageRule() {
+        // No image shows that a time has just been given ON UPDATE.
+        if (extra.contains(" GENERATED") || dataType.equals("datetime") || dataType.equals("timestamp")) {
+            return ImageRule.Fixed.UNSTEADY;
+        } else if (INTEGER_BITS.containsKey(dataType)) {
+            // The server's own arithmetic may be signed.
+            BigInteger highest = highest().min(BigInteger.valueOf(Long.MAX_VALUE));
+            return new ImageRule.Digits(false, 0, new BigDecimal(lowest()), new BigDecimal(highest));
+        }
+        return switch (dataType) {
+            case "decimal" -> {
+                BigDecimal highest = new BigDecimal(
+                        BigInteger.TEN.pow(Math.min(precision, EXACT_DIGITS)).subtract(BigInteger.ONE), scale);
+                yield new ImageRule.Digits(true, scale, isUnsigned() ? BigDecimal.ZERO : highest.negate(), highest);
+            }
+            // An image does not tell CHAR from ENUM, which stores its own spelling.
+            case "varchar", "tinytext", "text", "mediumtext", "longtext" ->
+                ASCII_BASED.contains(charset) ? new ImageRule.Ascii(length) : ImageRule.Fixed.STEADY;
+            case "date" -> ImageRule.Fixed.DATE;
+            default -> ImageRule.Fixed.STEADY;
+        };
+    }
+
     /** The lock form of an index over the start of this column. */
     String prefixForm(String quotedName, int prefix) {
         String start = "LEFT(" + IT + "." + quotedName + ", " + prefix + ")";
@@ -125,11 +156,20 @@ record MySqlColumn(
     }
 
     private String clamped() {
+        return "LEAST(GREATEST(CAST(" + IT + " AS DECIMAL(65, 0)), " + lowest() + "), " + highest() + ")";
+    }
+
+    private BigInteger lowest() {
+        return isUnsigned() ? BigInteger.ZERO : highest().not();
+    }
+
+    private BigInteger highest() {
         int bits = Objects.requireNonNull(INTEGER_BITS.get(dataType));
-        boolean unsigned = columnType.contains("unsigned");
-        BigInteger beyond = BigInteger.ONE.shiftLeft(unsigned ? bits : bits - 1);
-        return "LEAST(GREATEST(CAST(" + IT + " AS DECIMAL(65, 0)), " + (unsigned ? BigInteger.ZERO : beyond.negate())
-                + "), " + beyond.subtract(BigInteger.ONE) + ")";
+        return BigInteger.ONE.shiftLeft(isUnsigned() ? bits : bits - 1).subtract(BigInteger.ONE);
+    }
+
+    private boolean isUnsigned() {
+        return columnType.contains("unsigned");
     }
 
     private static String jsonImage() {

@@ -9,6 +9,7 @@ import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
 import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
 import dev.tenon.jdbc.internal.undo.capture.CapturedWrite;
 import dev.tenon.jdbc.internal.undo.capture.ChangeCollector;
+import dev.tenon.jdbc.internal.undo.capture.ImageReader;
 import dev.tenon.jdbc.internal.undo.capture.StatementResult;
 import dev.tenon.jdbc.internal.undo.capture.UnimagedRowsException;
 import dev.tenon.jdbccommon.internal.sql.Sql;
@@ -74,9 +75,16 @@ final class MySqlInsert {
         if (keys != null && insertion.isPlain()) {
             if (keys.size() > 1 || !source.isConstant()) {
                 attempt.writer().makeRevertible();
-            } else if (SingleRowScript.suits(server, plan, attempt.request()) && !attempt.missedRowsBefore()) {
+            } else if (server.takesReturning()
+                    && !plan.returnsRows()
+                    && !attempt.request().keys().wanted()) {
+                return insertReturning(source, keys);
+            } else if (!attempt.missedRowsBefore()) {
                 // A script that finds no row cannot see that the table has changed, so a retry does without one.
-                return new SingleRowScript(attempt, insertion.table()).insert(source.statement(), keys.get(0));
+                SingleRowScript script = SingleRowScript.of(attempt, server, plan, insertion.table());
+                if (script != null) {
+                    return script.insert(source.statement(), keys.get(0));
+                }
             }
             return imageInserted(write(source.statement(), source), source, keys);
         }
@@ -90,6 +98,39 @@ final class MySqlInsert {
             }
         }
         return writeAndCompare(source, candidates, collisions);
+    }
+
+    /** MariaDB returns the row as it has stored it, and the result's shape shows whether the table has changed. */
+    private CapturedWrite insertReturning(ValuesRowSource source, List<List<Sql>> keys) throws SQLException {
+        Table table = source.table;
+        String qualifier = attempt.format().quote(table.name().name());
+        ImageReader.Query image = new ImageReader.Query(new Sql(), List.of(), qualifier, new Sql(), false);
+        Sql insert = source.statement().add(" RETURNING ").add(attempt.images().selectList(table, image));
+        SingleRowScript script =
+                SingleRowScript.startsTransaction(attempt) ? SingleRowScript.of(attempt, server, plan, table) : null;
+        List<RowImage> rows = new ArrayList<>();
+        StatementResult written;
+        if (script == null) {
+            written = attempt.writer().writeReturningImage(insert);
+            readUnlessStale(table, image, written.resultSet(), rows);
+        } else {
+            ScriptResults results = script.send(insert);
+            readUnlessStale(table, image, results.nextRows(), rows);
+            written = results.finish();
+        }
+        StatementResult result = written.withResults(1, null, null);
+        return rows.size() == 1
+                ? changes.addInserted(table, rows).toWrite(result)
+                : imageInserted(result, source, keys);
+    }
+
+    private void readUnlessStale(Table table, ImageReader.Query image, ResultSet result, List<RowImage> rows)
+            throws SQLException {
+        try {
+            attempt.images().read(table, image, result, (row, at) -> rows.add(row));
+        } catch (StaleTableMetadataException stale) {
+            rows.clear();
+        }
     }
 
     private CapturedWrite insertQuery(MappedInsert insertion) throws SQLException {

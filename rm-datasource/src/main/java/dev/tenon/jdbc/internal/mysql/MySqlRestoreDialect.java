@@ -34,6 +34,13 @@ final class MySqlRestoreDialect implements RestoreDialect {
         return "DELETE " + table + " FROM " + table + " FORCE INDEX (PRIMARY)";
     }
 
+    /** InnoDB's DELETE waits for a row that an open transaction has inserted. */
+    @Override
+    public boolean deleteRecords(SqlRunner runner, String table, String filter, int branches) throws SQLException {
+        runner.update(deleteByKey(table) + " WHERE " + filter);
+        return true;
+    }
+
     @Override
     public String prepareSession(SqlRunner runner) throws SQLException {
         Sql usual = Sql.of("SELECT @@sql_mode, @@innodb_lock_wait_timeout, @@lock_wait_timeout,"

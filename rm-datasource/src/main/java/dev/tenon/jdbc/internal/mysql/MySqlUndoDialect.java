@@ -5,6 +5,7 @@ import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
 import dev.tenon.jdbc.internal.undo.capture.CapturedWrite;
 import dev.tenon.jdbc.internal.undo.capture.Catalogue;
+import dev.tenon.jdbc.internal.undo.capture.DerivedImage;
 import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
 import dev.tenon.jdbc.internal.undo.capture.RowFormat;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
@@ -47,11 +48,10 @@ public record MySqlUndoDialect(ServerTraits server, Catalogue catalogue, RowForm
     }
 
     @Override
-    public @Nullable CapturedWrite modifyByKey(CaptureAttempt attempt, Plan.Modify plan, Table table)
-            throws SQLException {
-        return SingleRowScript.suits(server, plan, attempt.request())
-                ? new SingleRowScript(attempt, table).modify(plan)
-                : null;
+    public @Nullable CapturedWrite modifyByKey(
+            CaptureAttempt attempt, Plan.Modify plan, Table table, @Nullable DerivedImage derived) throws SQLException {
+        SingleRowScript script = SingleRowScript.of(attempt, server, plan, table);
+        return script == null ? null : script.modify(plan, derived);
     }
 
     @Override

@@ -1,14 +1,17 @@
 package dev.tenon.jdbc.internal.mysql;
 
-import dev.tenon.jdbc.internal.schema.StaleTableMetadataException;
+import dev.tenon.jdbc.internal.pool.PoolAdapter;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import java.sql.PreparedStatement;
 import java.sql.SQLException;
 
 /**
  * What differs between MySQL and MariaDB servers, and between their settings.
  *
  * @param takesScripts whether one prepared statement may hold several, as with allowMultiQueries
+ * @param takesBlocks whether a write may go in an anonymous block
+ * @param takesReturning whether an INSERT may be given a RETURNING clause
  */
 record ServerTraits(
         boolean mariaDb,
@@ -18,29 +21,44 @@ record ServerTraits(
         boolean rollsBackOnTimeout,
         boolean checksForeignKeys,
         boolean foldsTableNames,
-        boolean takesScripts) {
+        boolean takesScripts,
+        boolean takesBlocks,
+        boolean takesReturning) {
     static ServerTraits of(SqlRunner runner) throws SQLException {
-        boolean takesScripts = takesScripts(runner);
+        boolean takesScripts = runs(runner, Sql.of("SELECT ?; SELECT 2", 1));
+        boolean mariaDb = isMariaDb(runner);
+        boolean mayRewrite = mariaDb && !PoolAdapter.watchesWrites(runner.connection());
+        boolean takesBlocks = mayRewrite && runs(runner, Sql.fill(SingleRowScript.BLOCK, Sql.of("SELECT ?", 1)));
         String driver = runner.connection().getMetaData().getDriverName();
         return runner.one(
-                Sql.of("SELECT VERSION(), @@max_allowed_packet, @@innodb_rollback_on_timeout + 0,"
+                Sql.of("SELECT @@max_allowed_packet, @@innodb_rollback_on_timeout + 0,"
                         + " @@foreign_key_checks + 0, @@lower_case_table_names LIMIT 1"),
                 result -> new ServerTraits(
-                        SqlRunner.text(result, 1).contains("MariaDB"),
+                        mariaDb,
                         driver.contains("MariaDB"),
                         driver.startsWith("MySQL"),
-                        result.getLong(2),
+                        result.getLong(1),
+                        result.getInt(2) != 0,
                         result.getInt(3) != 0,
                         result.getInt(4) != 0,
-                        result.getInt(5) != 0,
-                        takesScripts));
+                        takesScripts,
+                        takesBlocks,
+                        mayRewrite));
     }
 
-    private static boolean takesScripts(SqlRunner runner) throws SQLException {
-        try {
-            return runner.query(Sql.of("SELECT ?; SELECT 2", 1), result -> true);
+    private static boolean isMariaDb(SqlRunner runner) throws SQLException {
+        return runner.one(
+                Sql.of("SELECT VERSION() LIMIT 1"),
+                result -> SqlRunner.text(result, 1).contains("MariaDB"));
+    }
+
+    private static boolean runs(SqlRunner runner, Sql probe) throws SQLException {
+        try (PreparedStatement statement = runner.connection().prepareStatement(probe.text())) {
+            probe.bind(statement);
+            return statement.execute();
         } catch (SQLException e) {
-            if (!StaleTableMetadataException.mayExplain(e)) {
+            // A proxy may refuse it in any way. Class 08 is that of a lost connection.
+            if (String.valueOf(e.getSQLState()).startsWith("08")) {
                 throw e;
             }
             return false;

@@ -31,6 +31,16 @@ final class DruidConnection extends JdbcProxy<Connection> {
         super(borrowed);
     }
 
+    static boolean hasFilters(Connection connection) throws SQLException {
+        return connection.isWrapperFor(DruidPooledConnection.class)
+                && !connection
+                        .unwrap(DruidPooledConnection.class)
+                        .getConnectionHolder()
+                        .getDataSource()
+                        .getProxyFilters()
+                        .isEmpty();
+    }
+
     void beforeCapture(String sql, boolean seenByPool) throws SQLException {
         DruidPooledConnection pooled = druid();
         if (pooled == null) {

@@ -30,6 +30,11 @@ public final class PoolAdapter extends PoolWrapper {
         return HAS_DRUID ? (Connection) Objects.requireNonNull(JdbcProxy.unproxied(adapted)) : adapted;
     }
 
+    /** Whether the pool counts or logs the writes that Tenon sends as the application wrote them, and would miss others. */
+    public static boolean watchesWrites(Connection connection) throws SQLException {
+        return HAS_DRUID && DruidConnection.hasFilters(connection);
+    }
+
     /** Lets the pool refuse an application's SQL, which Tenon is about to run in statements of its own. */
     public static void beforeCapture(Connection adapted, String sql, boolean seenByPool) throws SQLException {
         if (HAS_DRUID) {

@@ -29,10 +29,9 @@ final class PostgresKeyedWrite {
             return null;
         }
         TableRef target = plan.tables().get(0);
-        String image = format.image(table, target.qualifier());
+        String image = format.uncheckedImage(table, target.qualifier());
         Sql filter = Sql.of(" WHERE (").add(attempt.sql(plan.filter().span())).add(") AND ");
-        String unchanged = PostgresRowFormat.shape(table, target.qualifier()) + " = '"
-                + table.definition().shape() + "'";
+        String unchanged = PostgresRowFormat.isUnchanged(table, target.qualifier());
         Sql write = new Sql();
         if (plan.delete()) {
             write.add(attempt.sql(plan.head())).add(filter).add(unchanged);

@@ -23,6 +23,13 @@ final class PostgresRestoreDialect implements RestoreDialect {
     }
 
     @Override
+    public boolean deleteRecords(SqlRunner runner, String table, String filter, int branches) throws SQLException {
+        Sql delete = Sql.of("WITH gone AS (DELETE FROM " + table + " WHERE " + filter
+                + " RETURNING part) SELECT count(*) FROM gone WHERE part = 0");
+        return runner.one(delete, row -> row.getInt(1)) == branches;
+    }
+
+    @Override
     public String prepareSession(SqlRunner runner) {
         return "";
     }

@@ -37,23 +37,56 @@ final class PostgresRowFormat implements RowFormat {
     private final Cache<Table, String> images =
             Caffeine.newBuilder().weakKeys().executor(Runnable::run).build();
 
+    /** The same without the shape, for a statement that has {@link #isUnchanged} in its filter. */
+    private final Cache<Table, String> uncheckedImages =
+            Caffeine.newBuilder().weakKeys().executor(Runnable::run).build();
+
+    /** A condition that holds if the table's {@link #shape} is as described. */
+    static String isUnchanged(Table table, String qualifier) {
+        String[] described = table.definition().shape().split("/", -1);
+        String oid = "'" + described[0] + "'";
+        // A sum costs several times as much as a look for any row.
+        String triggers = described.length > 3
+                ? triggerSum(oid) + " = " + described[3]
+                : "NOT EXISTS (SELECT" + triggersOf(oid) + ")";
+        return rowType(qualifier) + " = '" + described[1] + "' AND " + columnNames(table) + " = " + described[2]
+                + " AND " + triggers;
+    }
+
     /** An expression for the table that the qualifier means and for its column names and triggers as they are now. */
-    static String shape(Table table, String qualifier) {
+    private static String shape(Table table, String qualifier) {
         String described = table.definition().shape();
         String oid = described.substring(0, described.indexOf('/'));
-        return "concat_ws('/', " + oid + ", pg_typeof(CASE WHEN false THEN " + qualifier + ".* END)::oid,"
-                + " (SELECT hashtext(row_to_json(tenon_names.*)::text) FROM (SELECT (NULL::" + table.sql()
-                + ").*) tenon_names), " + triggerSum("'" + oid + "'") + ")";
+        return "concat_ws('/', " + oid + ", " + rowType(qualifier) + ", " + columnNames(table) + ", "
+                + triggerSum("'" + oid + "'") + ")";
+    }
+
+    private static String rowType(String qualifier) {
+        return "pg_typeof(CASE WHEN false THEN " + qualifier + ".* END)::oid";
+    }
+
+    private static String columnNames(Table table) {
+        return "(SELECT hashtext(row_to_json(tenon_names.*)::text) FROM (SELECT (NULL::" + table.sql()
+                + ").*) tenon_names)";
+    }
+
+    private static String triggersOf(String oid) {
+        return " FROM pg_catalog.pg_trigger WHERE tgrelid = " + oid + " AND tgenabled <> 'D'";
     }
 
     /** Each end of a foreign key is a trigger too. */
     static String triggerSum(String oid) {
-        return "(SELECT sum(oid::int8) FROM pg_catalog.pg_trigger WHERE tgrelid = " + oid + " AND tgenabled <> 'D')";
+        return "(SELECT sum(oid::int8)" + triggersOf(oid) + ")";
     }
 
     @Override
     public String image(Table table, String qualifier) {
-        return images.get(table, PostgresRowFormat::imageTemplate).replace(Sql.HOLE, qualifier);
+        return images.get(table, unused -> imageTemplate(table, shape(table, Sql.HOLE)))
+                .replace(Sql.HOLE, qualifier);
+    }
+
+    String uncheckedImage(Table table, String qualifier) {
+        return uncheckedImages.get(table, unused -> imageTemplate(table, "0")).replace(Sql.HOLE, qualifier);
     }
 
     @Override
@@ -155,8 +188,8 @@ final class PostgresRowFormat implements RowFormat {
         return whole.matches() ? whole.group(1) : null;
     }
 
-    private static String imageTemplate(Table table) {
-        List<String> fields = new ArrayList<>(List.of(shape(table, Sql.HOLE)));
+    private static String imageTemplate(Table table, String shape) {
+        List<String> fields = new ArrayList<>(List.of(shape));
         fields.addAll(table.lockForms());
         fields.add(Sql.HOLE + ".*");
         String reads = table.columns().stream().map(Column::imageTemplate).collect(Collectors.joining());

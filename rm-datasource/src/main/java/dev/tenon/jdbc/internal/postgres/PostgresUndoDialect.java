@@ -6,6 +6,7 @@ import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
 import dev.tenon.jdbc.internal.undo.capture.CapturedWrite;
 import dev.tenon.jdbc.internal.undo.capture.Catalogue;
+import dev.tenon.jdbc.internal.undo.capture.DerivedImage;
 import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
 import dev.tenon.jdbc.internal.undo.capture.UndoDialect;
 import dev.tenon.jdbccommon.internal.sql.Sql;
@@ -35,8 +36,8 @@ public record PostgresUndoDialect(Catalogue catalogue, PostgresRowFormat format,
     }
 
     @Override
-    public @Nullable CapturedWrite modifyByKey(CaptureAttempt attempt, Plan.Modify plan, Table table)
-            throws SQLException {
+    public @Nullable CapturedWrite modifyByKey(
+            CaptureAttempt attempt, Plan.Modify plan, Table table, @Nullable DerivedImage derived) throws SQLException {
         return PostgresKeyedWrite.run(attempt, format, plan, table);
     }
 

@@ -23,7 +23,35 @@ public record Column(
         String lockForm,
         String defaultValue,
         Set<Trait> traits,
-        ValueHasher hasher) {
+        ValueHasher hasher,
+        ImageRule imageRule) {
+    /** A column whose images are always read. */
+    public Column(
+            String name,
+            Kind kind,
+            String type,
+            String imageTemplate,
+            String castTemplate,
+            String lockForm,
+            String defaultValue,
+            Set<Trait> traits,
+            ValueHasher hasher) {
+        this(
+                name,
+                kind,
+                type,
+                imageTemplate,
+                castTemplate,
+                lockForm,
+                defaultValue,
+                traits,
+                hasher,
+                ImageRule.Fixed.UNSTEADY);
+    }
+
+    public Column with(ImageRule rule) {
+        return new Column(name, kind, type, imageTemplate, castTemplate, lockForm, defaultValue, traits, hasher, rule);
+    }
 
     /** How an image spells a value. Undo records store these names. */
     public enum Kind {

@@ -8,6 +8,7 @@ import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -33,6 +34,7 @@ public final class Table {
     private final long describedAt = System.nanoTime();
     private final Map<String, Integer> positions = new HashMap<>();
     private final List<String> lockForms = new ArrayList<>();
+    private final BitSet inLockForms = new BitSet();
     private final List<TableKey> uniques = new ArrayList<>();
     private final List<Link> parents = new ArrayList<>();
     private final List<Link> children = new ArrayList<>();
@@ -171,6 +173,11 @@ public final class Table {
         return lockForms;
     }
 
+    /** Whether a lock form may depend on this column. */
+    public boolean isInLockForm(int column) {
+        return inLockForms.get(column);
+    }
+
     /** The values that only one row can hold at a time: its key, its unique values, and what others may refer to. */
     public List<TableKey> exclusiveKeys() {
         return exclusiveKeys;
@@ -233,6 +240,11 @@ public final class Table {
         }
         if (form.isEmpty()) {
             return new TableKey.Part(position, -1, column(position).kind() == Column.Kind.BYTES);
+        }
+        if (position < 0) {
+            inLockForms.set(0, columns().size());
+        } else {
+            inLockForms.set(position);
         }
         if (!lockForms.contains(form)) {
             lockForms.add(form);

@@ -63,12 +63,22 @@ public final class ImageReader {
     }
 
     public Sql sql(Table table, Query query) {
-        Sql sql = new Sql().add(query.with()).add(" SELECT ");
+        return new Sql()
+                .add(query.with())
+                .add(" SELECT ")
+                .add(selectList(table, query))
+                .add(" ")
+                .add(query.rest());
+    }
+
+    /** The items of {@link #sql}, which can also follow RETURNING. */
+    public Sql selectList(Table table, Query query) {
+        Sql sql = new Sql();
         query.leading().forEach(item -> sql.add(item).add(", "));
         if (namespace != null) {
             sql.add(format.namespaceProbe()).add(", ");
         }
-        return sql.add(format.image(table, query.qualifier())).add(" ").add(query.rest());
+        return sql.add(format.image(table, query.qualifier()));
     }
 
     /** Reads the result of {@link #sql}. */

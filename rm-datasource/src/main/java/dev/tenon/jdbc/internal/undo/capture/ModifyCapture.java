@@ -26,6 +26,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Captures an UPDATE or a DELETE: locks and images the rows that its filter finds, runs it with their keys added to the
  * filter, and images them again. The keys make the images exact at any isolation level, whatever the filter depends on.
+ * For one row, a {@link DerivedImage} may save the second read.
  */
 public final class ModifyCapture {
     private final CaptureAttempt attempt;
@@ -53,17 +54,18 @@ public final class ModifyCapture {
         boolean simple = namedKey != null
                 && !cascades(first)
                 && targets.get(0).movingColumns().isEmpty();
-        CapturedWrite byKey = simple ? attempt.dialect().modifyByKey(attempt, plan, first) : null;
-        return byKey != null ? byKey : readWriteRead(first);
+        DerivedImage derived = simple ? DerivedImage.of(attempt, plan, targets.get(0)) : null;
+        CapturedWrite byKey = simple ? attempt.dialect().modifyByKey(attempt, plan, first, derived) : null;
+        return byKey != null ? byKey : readWriteRead(first, derived);
     }
 
-    private CapturedWrite readWriteRead(Table first) throws SQLException {
+    private CapturedWrite readWriteRead(Table first, @Nullable DerivedImage derived) throws SQLException {
         ChangeCollector changes = new ChangeCollector(attempt);
         List<Sql> conditions = repeatableFilter();
         boolean wholeFilter = conditions.size() == plan.filter().terms().size() && !plan.limited();
         int found = 0;
         for (WriteTarget target : targets) {
-            List<List<@Nullable ByteString>> keys = watch(target, changes);
+            List<List<@Nullable ByteString>> keys = watch(target, changes, derived);
             found += keys.size();
             Sql confinement = keyCondition(target, keys);
             conditions.add(
@@ -80,11 +82,16 @@ public final class ModifyCapture {
         }
         boolean asWritten = oneRow || deletesSelfReferringRows(first, found);
         Sql statement = asWritten ? attempt.sql(plan.all()) : confinedStatement(conditions);
-        StatementResult result = attempt.writer().write(statement);
+        StatementResult result = plan.returnsRows()
+                ? attempt.writer().write(statement)
+                : attempt.writer().writeAsCalled(statement);
         if (result.count() > changes.watchedRows()) {
             throw new UnimagedRowsException(first);
         }
-        if (plan.delete() && result.count() == changes.watchedRows() && found == changes.watchedRows()) {
+        CapturedWrite foreseen = derived == null ? null : derived.toWrite(result);
+        if (foreseen != null) {
+            return foreseen;
+        } else if (plan.delete() && result.count() == changes.watchedRows() && found == changes.watchedRows()) {
             changes.takeAllAsRemoved();
         } else {
             changes.readAfterImages();
@@ -132,10 +139,12 @@ public final class ModifyCapture {
         return key.toString();
     }
 
-    private List<List<@Nullable ByteString>> watch(WriteTarget target, ChangeCollector changes) throws SQLException {
+    private List<List<@Nullable ByteString>> watch(
+            WriteTarget target, ChangeCollector changes, @Nullable DerivedImage derived) throws SQLException {
         Table table = target.table();
         List<Integer> moving = target.movingColumns();
-        List<Sql> newValues = new ArrayList<>();
+        // An image is derived only where no column moves the row.
+        List<Sql> newValues = new ArrayList<>(derived == null ? List.of() : derived.selectItems());
         for (int column : moving) {
             newValues.add(format.selectItemAsStored(table.column(column), predictedValue(target, column)));
         }
@@ -173,6 +182,8 @@ public final class ModifyCapture {
             if (plan.delete()) {
                 changes.watchRemoval(table, row);
                 return;
+            } else if (derived != null) {
+                derived.accept(row, result);
             }
             Map<Integer, @Nullable ByteString> moves = new HashMap<>();
             for (int i = 0; i < moving.size(); i++) {

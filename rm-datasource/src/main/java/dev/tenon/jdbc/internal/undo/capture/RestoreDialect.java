@@ -25,6 +25,19 @@ public interface RestoreDialect {
     }
 
     /**
+     * Deletes the undo records of some branches.
+     *
+     * @return false if it may have passed over one whose local transaction is still open
+     */
+    default boolean deleteRecords(SqlRunner runner, String table, String filter, int branches) throws SQLException {
+        String delete = deleteByKey(table) + " WHERE " + filter;
+        // The rows of a long record could hide a missing one from a count of all parts.
+        int found = runner.update(delete + " AND part = 0");
+        runner.update(delete);
+        return found == branches;
+    }
+
+    /**
      * Sets a session up for phase two: short lock waits, and images read back as they were written.
      *
      * @return what puts the session back as it was; empty if nothing need be done

@@ -71,10 +71,22 @@ public final class StatementWriter {
         return execute(create(sql, keys, false, request.maxRows()), sql, keys, false);
     }
 
-    /** Like {@link #write}, by executeUpdate if the application called that. Generated keys may depend on it. */
+    /**
+     * Like {@link #write}, for one that returns no rows. Generated keys may depend on the method that the application called.
+     * Without them it is executeUpdate, since Connector/J's execute first asks the server whether the session is read-only.
+     */
     public StatementResult writeAsCalled(Sql sql) throws SQLException {
+        Keys keys = request.keys();
         return execute(
-                create(sql, request.keys(), false, request.maxRows()), sql, request.keys(), request.viaExecuteUpdate());
+                create(sql, keys, false, request.maxRows()), sql, keys, request.viaExecuteUpdate() || !keys.wanted());
+    }
+
+    /** Runs a write that returns a row for Tenon alone. */
+    public StatementResult writeReturningImage(Sql sql) throws SQLException {
+        Statement statement = create(sql, Keys.NONE, false, 0);
+        // An error or a warning would come only at the end of a streamed result.
+        statement.setFetchSize(0);
+        return execute(statement, sql, Keys.NONE, false);
     }
 
     /** Runs a write whose rows can be read by Tenon, and then again by the application. */
@@ -87,21 +99,23 @@ public final class StatementWriter {
      * Sends several statements in one round trip, behind what opens the local transaction or makes them revertible.
      *
      * @param start the statement that opens a transaction
-     * @return the driver's statement, on the result of the first part
+     * @param frame the template that makes one request of the statements
+     * @return the driver's statement, on its first result
      */
-    public Statement writeScript(String start, List<Sql> parts) throws SQLException {
+    public Statement writeScript(String start, List<Sql> parts, String frame) throws SQLException {
         hasSavepoint = !transaction.hasNothingToLose();
         boolean opens = opener.mustOpenInSql();
         // From here the transaction counts as open, whether or not the script runs. Only a rollback settles that.
         needsRevert |= opens;
-        Sql script = new Sql();
+        Sql body = new Sql();
         if (opens || hasSavepoint) {
-            script.add(opens ? start : SAVEPOINT.set()).add("; ");
+            body.add(opens ? start : SAVEPOINT.set()).add("; ");
         }
-        script.add(Sql.join("; ", parts));
+        Sql script = Sql.fill(frame, body.add(Sql.join("; ", parts)));
         Statement statement = track(
                 script.hasParameters() ? connection.prepareStatement(script.text()) : connection.createStatement());
         try {
+            statement.setFetchSize(0);
             if (statement instanceof PreparedStatement prepared) {
                 script.bind(prepared);
                 prepared.execute();
@@ -115,9 +129,6 @@ public final class StatementWriter {
             throw failure;
         }
         needsRevert = true;
-        if (opens || hasSavepoint) {
-            statement.getMoreResults();
-        }
         return statement;
     }
 
@@ -207,7 +218,9 @@ public final class StatementWriter {
     /** Returns whether the result has rows. */
     private static boolean send(Statement statement, Sql sql, Keys keys, boolean asUpdate) throws SQLException {
         if (!(statement instanceof PreparedStatement prepared)) {
-            return keys.execute(statement, sql.text());
+            return (asUpdate && !keys.wanted())
+                    ? statement.executeUpdate(sql.text()) < 0
+                    : keys.execute(statement, sql.text());
         }
         sql.bind(prepared);
         return asUpdate ? prepared.executeUpdate() < 0 : prepared.execute();

@@ -35,8 +35,8 @@ public interface UndoDialect {
      *
      * @return null if it has none, and wrote nothing
      */
-    default @Nullable CapturedWrite modifyByKey(CaptureAttempt attempt, Plan.Modify plan, Table table)
-            throws SQLException {
+    default @Nullable CapturedWrite modifyByKey(
+            CaptureAttempt attempt, Plan.Modify plan, Table table, @Nullable DerivedImage derived) throws SQLException {
         return null;
     }
 

@@ -146,13 +146,12 @@ public final class UndoLog {
     void remove(SqlRunner runner, List<Long> branchIds) throws SQLException {
         for (List<Long> chunk : RowConditions.chunks(branchIds, ImageReader.KEYS_PER_QUERY)) {
             String ids = chunk.stream().map(String::valueOf).collect(Collectors.joining(", "));
-            String delete = dialect.deleteByKey(table) + " WHERE branch_id IN (" + ids + ")";
-            // The rows of a long record could hide a missing one from a count of all parts.
-            if (runner.update(delete + " AND part = 0") < chunk.size()) {
+            String filter = "branch_id IN (" + ids + ")";
+            if (!dialect.deleteRecords(runner, table, filter, chunk.size())) {
                 dialect.prepareTransaction(runner);
                 awaitLocalCommits(runner, chunk);
+                dialect.deleteRecords(runner, table, filter, chunk.size());
             }
-            runner.update(delete);
         }
     }
 
