@@ -1,6 +1,5 @@
 package dev.tenon.proto.internal;
 
-
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;

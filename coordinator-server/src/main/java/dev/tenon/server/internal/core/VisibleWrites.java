@@ -1,6 +1,5 @@
 package dev.tenon.server.internal.core;
 
-
 import dev.tenon.proto.internal.ReadMatcher;
 import dev.tenon.proto.internal.Wire;
 import java.util.ArrayList;

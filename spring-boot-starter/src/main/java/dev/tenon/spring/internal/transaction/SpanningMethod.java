@@ -1,6 +1,5 @@
 package dev.tenon.spring.internal.transaction;
 
-
 import dev.tenon.client.Computation;
 import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.Propagation;

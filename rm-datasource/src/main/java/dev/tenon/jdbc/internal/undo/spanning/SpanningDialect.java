@@ -53,7 +53,11 @@ public interface SpanningDialect {
         return null;
     }
 
-    /** @param id one that no row of the undo log has */
+    /**
+     * Marks the open transaction, so that its end can be noticed.
+     *
+     * @param id one that no row of the undo log has
+     */
     default Probe probe(SqlRunner runner, long id) throws SQLException {
         return () -> true;
     }
