@@ -84,6 +84,7 @@ final class GlobalTransactionAdvisor extends StaticMethodMatcherPointcutAdvisor
         if (!begins || !annotated.maySpan() || !spanningIsOn.obtain()) {
             return LocalTransactionCheck.callUnchecked(tenon, keyed, work);
         }
+        @SuppressWarnings("NullAway") // It does not see that the type argument is nullable.
         Computation<@Nullable Object, Throwable> spanning =
                 () -> new SpanningMethod(tenon, keyed, annotated.where(), guard).call(call, work);
         return LocalTransactionCheck.callUnchecked(tenon, keyed, spanning);

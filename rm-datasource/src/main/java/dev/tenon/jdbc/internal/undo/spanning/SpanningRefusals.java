@@ -10,7 +10,7 @@ import java.util.Set;
 public final class SpanningRefusals {
     private SpanningRefusals() {}
 
-    /** @param cause a clause without its full stop */
+    /** The cause is a clause without its full stop. */
     public static StatementRefusedException exception(String cause) {
         return new StatementRefusedException("Cannot do this in a local transaction that spans the global one: " + cause
                 + ". Nothing was changed. Do it in a local transaction of its own, or outside the global transaction.");
