@@ -46,7 +46,8 @@ record H2Catalogue(RowFormat format, Syntax syntax) implements Catalogue {
                         result.getString(2),
                         syntax,
                         "",
-                        result.getString(3).contains("UNCOMMITTED")));
+                        result.getString(3).contains("UNCOMMITTED"),
+                        false));
     }
 
     @Override

@@ -67,7 +67,8 @@ record MySqlCatalogue(ServerTraits server, MySqlRowFormat format) implements Cat
                             schema,
                             MySqlSyntax.of(mode),
                             obstacle,
-                            SqlRunner.text(result, 4).contains("UNCOMMITTED"));
+                            SqlRunner.text(result, 4).contains("UNCOMMITTED"),
+                            !mode.contains("STRICT_"));
                 });
     }
 

@@ -123,7 +123,7 @@ public record MySqlUndoDialect(ServerTraits server, Catalogue catalogue, RowForm
         return false;
     }
 
-    /** IGNORE cuts a value to fit. */
+    /** IGNORE cuts a value to fit, and so does a session that is not strict. */
     @Override
     public boolean keptValues(@Nullable SQLWarning warnings) {
         for (SQLWarning warning = warnings; warning != null; warning = warning.getNextWarning()) {

@@ -91,6 +91,7 @@ final class PostgresCatalogue implements Catalogue {
                         result.getString(2),
                         PostgresSyntax.of(result.getBoolean(3)),
                         result.getBoolean(4) ? "session_replication_role has turned foreign keys off" : "",
+                        false,
                         false));
     }
 

@@ -85,7 +85,12 @@ public final class ReadPlanner {
         MaskedSql masked = mask(sql, view.settings());
         ReadPlan plan = entry(view, sql, prepared, masked, null).plan;
         requireCommittedReads(view, plan);
-        return new StatementReads(plan, masked == null ? parameters : masked.literals(), since, sink);
+        return new StatementReads(
+                plan,
+                masked == null ? parameters : masked.literals(),
+                since,
+                sink,
+                view.settings().cutsValues());
     }
 
     /**
@@ -112,7 +117,8 @@ public final class ReadPlanner {
                         entry.plan,
                         masked == null ? parameters : masked.literals(),
                         since,
-                        sink == null ? read -> {} : sink),
+                        sink == null ? read -> {} : sink,
+                        view.settings().cutsValues()),
                 Objects.requireNonNull(entry.reach));
     }
 
@@ -142,7 +148,12 @@ public final class ReadPlanner {
         Entry known = plans.getIfPresent(
                 new Text(masked == null ? sql : masked.text(), prepared || masked != null, settings.namespace()));
         return known != null && known.syntax.equals(settings.syntax()) && known.isFresh(database.schemaVersion())
-                ? new StatementReads(known.plan, masked == null ? parameters : masked.literals(), 0, read -> {})
+                ? new StatementReads(
+                        known.plan,
+                        masked == null ? parameters : masked.literals(),
+                        0,
+                        read -> {},
+                        settings.cutsValues())
                 : null;
     }
 

@@ -23,20 +23,23 @@ public final class StatementReads {
     private final ReadPlan plan;
     private final List<@Nullable Parameter> parameters;
     private final ReadSink sink;
+    private final boolean mayCutValues;
     private long since;
     private @Nullable List<Wire.Read> held;
     private @Nullable JoinedRows joinedRows;
 
-    StatementReads(ReadPlan plan, List<@Nullable Parameter> parameters, long since, ReadSink sink) {
+    StatementReads(
+            ReadPlan plan, List<@Nullable Parameter> parameters, long since, ReadSink sink, boolean sessionCutsValues) {
         this.plan = plan;
         this.parameters = parameters;
         this.since = since;
         this.sink = sink;
+        mayCutValues = sessionCutsValues || plan.written().stream().anyMatch(WrittenTable::ignoresErrors);
     }
 
     /** For a statement whose reads need no validation. */
     public static StatementReads none() {
-        return new StatementReads(ReadPlan.NOTHING, List.of(), 0, read -> {});
+        return new StatementReads(ReadPlan.NOTHING, List.of(), 0, read -> {}, false);
     }
 
     /** Before it runs: the rows that it may look for, leaving out those that it would skip or would meet as duplicates. */
@@ -71,6 +74,11 @@ public final class StatementReads {
                 && plan.uses().stream().allMatch(use -> use.isLocked && use.isSingle(parameters));
     }
 
+    /** Whether the database may cut its values to fit, with no more than a warning. */
+    public boolean mayCutValues() {
+        return mayCutValues;
+    }
+
     /** Whether the attempt under way has shown nothing that global locks will not guard. */
     public boolean attemptReadNothing() {
         return held != null && held.isEmpty();
@@ -79,13 +87,13 @@ public final class StatementReads {
     /** It has succeeded, and no global lock guards what it found or wrote. */
     public void ran() {
         addUses(List.of(), false, false);
-        addConstraints(true);
+        addConstraints(!mayCutValues);
     }
 
     /** Like {@link #ran}, if the application can get at its result only through {@link #watch}. */
     public void ranWatched() {
         addUses(plan.joinKeys(), false, false);
-        addConstraints(true);
+        addConstraints(!mayCutValues);
     }
 
     /** A locking read has succeeded, and no other transaction has a global lock on its rows. Its result must be watched. */
@@ -131,7 +139,7 @@ public final class StatementReads {
         if (state.length() < 2 || !UNINFORMATIVE.contains(state.substring(0, 2))) {
             plan.uses().forEach(use -> add(use.filter(parameters)));
             addWholeTables();
-            addConstraints(true);
+            addConstraints(!mayCutValues);
         }
     }
 

@@ -127,6 +127,12 @@ record WrittenTable(
         }
     }
 
+    boolean ignoresErrors() {
+        return plan instanceof Plan.Insert insert
+                ? insert.ignore()
+                : plan instanceof Plan.Modify modify && modify.ignore();
+    }
+
     boolean onlyInserts() {
         return plan instanceof Plan.Insert insert && insert.mode() == Mode.INSERT;
     }

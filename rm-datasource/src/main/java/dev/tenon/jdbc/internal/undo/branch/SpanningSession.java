@@ -246,7 +246,7 @@ public final class SpanningSession {
                     && !statements.get(0).reach.is(Trait.RUNS_LATE);
             for (Planned statement : statements) {
                 boolean storedAsGiven =
-                        !mayIgnore(statement.plan) || (target != null && dialect.keptValues(target.getWarnings()));
+                        !statement.reads.mayCutValues() || (target != null && dialect.keptValues(target.getWarnings()));
                 // A row that had the new values already may not be counted, so its rows are reported in any case.
                 report(statement, storedAsGiven, !changedNothing);
             }
@@ -325,12 +325,5 @@ public final class SpanningSession {
 
     private SpanningTransaction spanning() {
         return Objects.requireNonNull(transaction.spanning());
-    }
-
-    /** IGNORE may cut a value to fit. */
-    private static boolean mayIgnore(Plan plan) {
-        return plan instanceof Plan.Insert insert
-                ? insert.ignore()
-                : plan instanceof Plan.Modify modify && modify.ignore();
     }
 }
