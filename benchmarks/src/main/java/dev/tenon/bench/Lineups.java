@@ -106,7 +106,14 @@ final class Lineups {
 
     private Lineup message() {
         return new Lineup(
-                List.of(() -> tenon("Tenon", onRocketMq(Kind.TENON_ROCKETMQ))),
+                List.of(
+                        () -> tenon("Tenon", onRocketMq(Kind.TENON_ROCKETMQ)),
+                        () -> tenon(
+                                "Tenon, spanning",
+                                with(
+                                        with(onRocketMq(Kind.TENON_ROCKETMQ), Setting.SPANNING, true),
+                                        Setting.MANUAL_COMMIT_POOLS,
+                                        true))),
                 List.of(
                         () -> plain("RocketMQ's transaction", onRocketMq(Kind.CHECK_BACK)),
                         () -> plain(

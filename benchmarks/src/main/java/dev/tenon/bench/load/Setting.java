@@ -26,6 +26,8 @@ public enum Setting {
     READS_VALIDATED,
     /** How many other transactions stay open meanwhile. */
     BYSTANDERS,
+    /** Set if the local transaction lasts as long as the global one. */
+    SPANNING,
     BROKER,
     TOPIC;
 

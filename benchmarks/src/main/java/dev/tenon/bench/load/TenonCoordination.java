@@ -9,6 +9,7 @@ import dev.tenon.jdbc.TenonDataSource;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import javax.sql.DataSource;
 
@@ -48,7 +49,11 @@ final class TenonCoordination implements Coordination {
 
     @Override
     public void join(String xid, Action<Exception> work) throws Exception {
-        tenon.join(Xid.parse(xid), work);
+        tenon.join(Xid.parse(xid), () -> {
+            // As the starter's HTTP filter does.
+            Objects.requireNonNull(Client.of(tenon).current()).allowHolding();
+            work.run();
+        });
     }
 
     @Override

@@ -1,5 +1,6 @@
 package dev.tenon.bench.load;
 
+import dev.tenon.jdbc.TenonDataSource;
 import dev.tenon.mq.kafka.TenonKafkaProducer;
 import dev.tenon.mq.rocketmq.TenonRocketMQProducer;
 import java.sql.SQLException;
@@ -16,14 +17,16 @@ import org.apache.rocketmq.client.producer.DefaultMQProducer;
 /** A plain insert and a plain send in one global transaction. */
 final class TenonShop implements Shop {
     private final TenonCoordination coordination;
-    private final DataSource orders;
+    private final TenonDataSource orders;
+    private final boolean spans;
     private final Sender sender;
 
     private interface Sender {
         void send(Order order) throws Exception;
     }
 
-    private TenonShop(TenonCoordination coordination, DataSource pool, Sender sender) {
+    private TenonShop(Fixture fixture, TenonCoordination coordination, DataSource pool, Sender sender) {
+        spans = fixture.has(Setting.SPANNING);
         this.coordination = coordination;
         this.orders = coordination.wrap("orders", pool);
         this.sender = sender;
@@ -34,7 +37,7 @@ final class TenonShop implements Shop {
         String name = fixture.ownName("events");
         DefaultMQProducer producer = Shop.started(fixture, new TenonRocketMQProducer(coordination.tenon(), name, name));
         String topic = fixture.text(Setting.TOPIC);
-        return new TenonShop(coordination, pool, order -> producer.send(order.message(topic)));
+        return new TenonShop(fixture, coordination, pool, order -> producer.send(order.message(topic)));
     }
 
     static Shop onKafka(Fixture fixture, DataSource pool) {
@@ -47,7 +50,7 @@ final class TenonShop implements Shop {
                 new ByteArraySerializer());
         fixture.own(producer);
         String topic = fixture.text(Setting.TOPIC);
-        return new TenonShop(coordination, pool, order -> {
+        return new TenonShop(fixture, coordination, pool, order -> {
             // A send that fails makes the commit throw.
             Future<?> unused = producer.send(new ProducerRecord<>(topic, order.body()));
         });
@@ -55,10 +58,17 @@ final class TenonShop implements Shop {
 
     @Override
     public void place(Order order) throws Exception {
-        coordination.run(() -> {
-            Jdbc.update(orders, Order.INSERT, order.id(), 1);
-            sender.send(order);
-        });
+        if (spans) {
+            orders.runSpanning(connection -> {
+                Jdbc.update(connection, Order.INSERT, order.id(), 1);
+                sender.send(order);
+            });
+        } else {
+            coordination.run(() -> {
+                Jdbc.update(orders, Order.INSERT, order.id(), 1);
+                sender.send(order);
+            });
+        }
     }
 
     @Override
