@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.Tenon;
+import dev.tenon.client.internal.Client;
 import dev.tenon.jdbc.SqlCase.Expect;
 import dev.tenon.jdbc.SqlCase.Varies;
 import dev.tenon.testkit.PoolKind;
@@ -146,6 +147,8 @@ final class CaseCheck {
     private void commits(List<String> expected, State bare) throws SQLException {
         // The rollback has shown how ordinary branches behave.
         Tenon client = cluster.holding();
+        // Until it hears of that rollback, it must take its reads for earlier than the undo.
+        Client.of(client).census();
         try (Pool pool = freshPool();
                 TenonDataSource proxy = wrap(client, pool.source());
                 GlobalTransaction transaction = client.begin()) {
