@@ -10,8 +10,10 @@ import dev.tenon.client.Tenon;
 import dev.tenon.client.TenonException;
 import java.io.IOException;
 import java.sql.CallableStatement;
+import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Savepoint;
 import java.sql.Statement;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -51,6 +53,20 @@ class SpanningSqlTest extends AccountSuite {
         assertRolledBackFromElsewhere("SELECT paid()");
 
         assertThat(balances()).containsExactly(10, 10, 10);
+    }
+
+    @Test
+    void soIsAWriteThroughTheDriversOwnConnection() throws Exception {
+        Class<? extends Connection> driversOwn;
+        try (Connection bare = sandbox.database().connect()) {
+            driversOwn = bare.getClass();
+        }
+        ConnectionAction<SQLException> unseen = connection -> update(connection.unwrap(driversOwn), ADD_ONE);
+
+        assertRolledBackFromElsewhere(unseen);
+        source.runSpanning(unseen);
+
+        assertThat(balances()).containsExactly(11, 10, 10);
     }
 
     @Test
@@ -194,6 +210,24 @@ class SpanningSqlTest extends AccountSuite {
     }
 
     @Test
+    void aBanOnCommitsDropsNoSavepoint() throws Exception {
+        assumeTrue(target.speaksMySql());
+        sandbox.execute(dynamic("pays", ADD_TEN));
+
+        // The second time, the data source bans commits from the start.
+        for (int i = 0; i < 2; i++) {
+            source.runSpanning(connection -> {
+                Savepoint start = connection.setSavepoint();
+                execute(connection, "CALL pays()");
+                connection.rollback(start);
+                update(connection, ADD_ONE);
+            });
+        }
+
+        assertThat(balances()).containsExactly(12, 10, 10);
+    }
+
+    @Test
     void aCommitThatCouldNotBePreventedIsNeverReportedAsARollback() throws Exception {
         assumeTrue(target != Target.POSTGRESQL);
         sandbox.execute(
@@ -232,8 +266,12 @@ class SpanningSqlTest extends AccountSuite {
     }
 
     private void assertRolledBackFromElsewhere(String query) {
+        assertRolledBackFromElsewhere(connection -> query(connection, query));
+    }
+
+    private void assertRolledBackFromElsewhere(ConnectionAction<SQLException> work) {
         assertThatThrownBy(() -> source.runSpanning(connection -> {
-                    query(connection, query);
+                    work.run(connection);
                     Tenon other =
                             closeLater(Cluster.connect(cluster.coordinator().address()));
                     other.attach(tenon.current().orElseThrow()).fail(new IOException("elsewhere"));

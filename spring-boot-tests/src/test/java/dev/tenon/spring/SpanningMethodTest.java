@@ -15,6 +15,7 @@ import jakarta.persistence.EntityManagerFactory;
 import java.io.IOException;
 import java.net.URI;
 import java.sql.Connection;
+import java.sql.DriverManager;
 import java.sql.SQLFeatureNotSupportedException;
 import java.sql.Statement;
 import java.util.ArrayList;
@@ -208,6 +209,33 @@ class SpanningMethodTest {
 
         assertThat(heard).isEmpty();
         assertThat(notes()).isEmpty();
+    }
+
+    @Test
+    void soDoesADeadlockThatTheMethodSwallows() throws Exception {
+        List<String> heard = new ArrayList<>();
+
+        try (Connection rival = DriverManager.getConnection(URL, "sa", "");
+                Statement rivals = rival.createStatement()) {
+            rival.setAutoCommit(false);
+            rivals.execute("insert into item values (2)");
+            FutureTask<Boolean> blocked = new FutureTask<>(() -> rivals.execute("insert into item values (1)"));
+
+            assertThatThrownBy(() -> work.spanning(() -> {
+                        item(1);
+                        work.afterCommit(() -> heard.add("committed"));
+                        new Thread(blocked).start();
+                        await().until(() -> !OUTSIDER.queryForList(
+                                        "select 1 from information_schema.sessions where blocker_id > 0")
+                                .isEmpty());
+                        assertThatThrownBy(() -> item(2)).hasMessageContaining("Deadlock");
+                    }))
+                    .isInstanceOf(RolledBackException.class);
+            blocked.get();
+            rival.rollback();
+        }
+
+        assertThat(heard).isEmpty();
     }
 
     @Test

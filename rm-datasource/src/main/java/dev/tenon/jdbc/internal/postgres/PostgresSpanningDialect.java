@@ -11,6 +11,7 @@ import java.util.List;
 
 /** Inside a transaction block, PostgreSQL itself refuses whatever would commit, also in a procedure. */
 public record PostgresSpanningDialect() implements SpanningDialect {
+    private static final String ABORTED = "25P02";
     private static final String PROCEDURES = """
             SELECT CASE WHEN l.lanname IN ('sql', 'plpgsql') THEN coalesce(pg_get_function_sqlbody(p.oid), p.prosrc) END
             FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace JOIN pg_language l ON l.oid = p.prolang
@@ -33,6 +34,19 @@ public record PostgresSpanningDialect() implements SpanningDialect {
     @Override
     public boolean proceduresCanCommit() {
         return false;
+    }
+
+    /** Each of the server's errors aborts the transaction, which can then go on only from an earlier savepoint. */
+    @Override
+    public boolean tookBack(SqlRunner runner, SQLException failure, boolean isSimple) {
+        if (isSimple && String.valueOf(failure.getSQLState()).startsWith("23")) {
+            return true;
+        }
+        try {
+            return runner.one(Sql.of("SELECT 1"), row -> false);
+        } catch (SQLException e) {
+            return ABORTED.equals(e.getSQLState());
+        }
     }
 
     @Override

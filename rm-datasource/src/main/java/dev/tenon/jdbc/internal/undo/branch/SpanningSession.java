@@ -31,6 +31,8 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Finds out whether a connection's local transaction spans the global one, and runs its statements if it does. */
 public final class SpanningSession {
@@ -44,6 +46,8 @@ public final class SpanningSession {
                             && LockWaitClause.of(write) != null);
         }
     }
+
+    private static final Logger LOG = LoggerFactory.getLogger(SpanningSession.class);
 
     private final UndoSession session;
     private final LocalTransaction transaction;
@@ -131,7 +135,14 @@ public final class SpanningSession {
         if (plan instanceof Plan.Setting) {
             session.noteIsolation(statement.sql);
         }
+        if (plan instanceof Plan.Control) {
+            spanning().beforeSavepointCall();
+        }
         if (!statement.reach.is(Trait.WRITES) && !(plan instanceof Plan.Refused)) {
+            if (spanning().hasWritten() && mayStream(plan, target)) {
+                spanning().startWatch();
+                spanning().mayHaveRolledBack();
+            }
             return session.runUncaptured(plan, statement.reads, call);
         } else if (plan instanceof Plan.Setting setting && setting.mayCommit()) {
             throw SpanningRefusals.exception(SpanningRefusals.wouldEnd("this SET"));
@@ -195,6 +206,25 @@ public final class SpanningSession {
                 call);
     }
 
+    /** Call it before the driver sets, restores or releases a savepoint. */
+    public void beforeSavepointCall() throws SQLException {
+        if (isOn()) {
+            spanning().beforeStatement();
+            spanning().beforeSavepointCall();
+        }
+    }
+
+    /** The application has got hold of one of the driver's own objects. */
+    void unwrapped() {
+        try {
+            if (isOn()) {
+                spanning().unwrapped();
+            }
+        } catch (SQLException broken) {
+            LOG.debug("A broken connection does not span.", broken);
+        }
+    }
+
     /** The commit that the application asks for. Call it only if {@link #isOn}. */
     void commit(DriverCall call) throws SQLException {
         SpanningTransaction spanning = spanning();
@@ -233,10 +263,21 @@ public final class SpanningSession {
                 .filter(reach -> reach.is(Trait.CAN_COMMIT))
                 .max(Comparator.comparing(reach -> reach.is(Trait.HIDES_COMMITS)))
                 .orElse(null);
-        // The server takes back all of such a statement if it fails.
+        boolean arePlain = statements.stream().allMatch(statement -> statement.plan instanceof Plan.Write);
         boolean isSimple = target != null
-                && statements.get(0).plan instanceof Plan.Write
+                && arePlain
                 && statements.get(0).reach.wholeTables().isEmpty();
+        if (!arePlain) {
+            spanning().endWatch();
+        }
+        boolean streams = target != null && mayStream(statements.get(0).plan, target);
+        boolean isWatched = guarded == null && (streams || statements.size() > 1);
+        if (isWatched) {
+            spanning().startWatch();
+        }
+        if (isWatched && streams) {
+            spanning().mayHaveRolledBack();
+        }
         try {
             Object result =
                     guarded == null ? call.make() : spanning().runGuarded(guarded, call, dialect::endedTransaction);
@@ -252,9 +293,13 @@ public final class SpanningSession {
             }
             return result;
         } catch (SQLException failure) {
+            if (isWatched) {
+                spanning().mayHaveRolledBack();
+            }
+            boolean leftNothing = arePlain && spanning().tookBack(failure, isSimple);
             for (Planned statement : statements) {
                 statement.reads.failed(failure);
-                if (!isSimple) {
+                if (!leftNothing) {
                     report(statement, false, true);
                 }
             }
@@ -264,6 +309,14 @@ public final class SpanningSession {
             transaction.unrecorded().noteWork();
             transaction.unrecorded().noteRowLocks();
         }
+    }
+
+    /** Whether the statement may still be running, and may fail, after the driver's call has returned. */
+    private static boolean mayStream(Plan plan, Statement target) throws SQLException {
+        boolean mayReturnRows = plan instanceof Plan.Write write
+                ? write.returnsRows()
+                : !(plan instanceof Plan.Control || plan instanceof Plan.Setting);
+        return mayReturnRows && target.getFetchSize() != 0;
     }
 
     private void report(Planned statement, boolean storedAsGiven, boolean mayHaveChangedRows) throws SQLException {

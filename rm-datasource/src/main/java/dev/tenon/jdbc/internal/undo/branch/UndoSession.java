@@ -240,6 +240,7 @@ public final class UndoSession {
     /** The application has got hold of one of the driver's own objects. */
     public void unwrapped() {
         transaction.releaseHeld();
+        spanning.unwrapped();
         transaction.unrecorded().unwrapped();
     }
 

@@ -54,6 +54,7 @@ public final class UndoConnection extends ConnectionProxy {
 
     @Override
     protected @Nullable Object setSavepoint(DriverCall call) throws SQLException {
+        session.spanning().beforeSavepointCall();
         Savepoint savepoint = (Savepoint) call.make();
         session.transaction().savepointSet(savepoint, nameOf(savepoint));
         return savepoint;
@@ -62,6 +63,7 @@ public final class UndoConnection extends ConnectionProxy {
     @Override
     protected @Nullable Object rollbackTo(Savepoint savepoint, DriverCall call) throws SQLException {
         String name = nameOf(savepoint);
+        session.spanning().beforeSavepointCall();
         call.make();
         session.transaction().savepointRestored(savepoint, name);
         return null;
@@ -71,6 +73,7 @@ public final class UndoConnection extends ConnectionProxy {
     protected @Nullable Object releaseSavepoint(Savepoint savepoint, DriverCall call) throws SQLException {
         // A driver may forget the name with the release.
         String name = nameOf(savepoint);
+        session.spanning().beforeSavepointCall();
         call.make();
         session.transaction().savepointReleased(savepoint, name);
         return null;

@@ -62,6 +62,16 @@ public interface SpanningDialect {
         return () -> true;
     }
 
+    /**
+     * Whether a failure has left nothing of some plain writes. One that a driver raises by itself has no code, and may
+     * come after the server has run them, as when a result was not expected.
+     *
+     * @param isSimple whether it is one statement that runs no stored code
+     */
+    default boolean tookBack(SqlRunner runner, SQLException failure, boolean isSimple) {
+        return isSimple && failure.getErrorCode() > 0;
+    }
+
     /** Rolls back, if this database would then warn of changes that stay. */
     default @Nullable SQLWarning rollBackForWarnings(SqlRunner runner) throws SQLException {
         return null;

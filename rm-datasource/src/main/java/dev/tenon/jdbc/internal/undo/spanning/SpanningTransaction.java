@@ -1,5 +1,6 @@
 package dev.tenon.jdbc.internal.undo.spanning;
 
+import dev.tenon.client.TenonException;
 import dev.tenon.client.internal.Client;
 import dev.tenon.client.internal.HeldCommit;
 import dev.tenon.client.internal.LockRequest;
@@ -39,6 +40,7 @@ public final class SpanningTransaction implements HeldCommit {
     private final SqlRunner runner;
     private final Consumer<SQLException> rollback;
     private final ScopedLock ending = new ScopedLock();
+    private final HiddenRollbackWatch watch = new HiddenRollbackWatch();
 
     /** Those of writes that may go on until the commit, and so meet rows that were written since they were validated. */
     private final Set<Wire.Read> lateReads = new LinkedHashSet<>();
@@ -49,7 +51,11 @@ public final class SpanningTransaction implements HeldCommit {
     private boolean hasRun;
     private boolean hasWritten;
     private boolean wroteUnknownTables;
+    private boolean hasSavepoint;
     private long marker;
+
+    /** Whether the global transaction can only roll back, so that the owner's commit must not seem to succeed. */
+    private boolean isDoomed;
 
     /** @param rollback calls {@link #beforeRollback}, then rolls the connection back or kills it */
     public SpanningTransaction(
@@ -100,6 +106,53 @@ public final class SpanningTransaction implements HeldCommit {
         wroteUnknownTables |= reach.is(Trait.UNKNOWN_TABLES);
     }
 
+    /** The application has one of the driver's own objects, through which it may write unseen, as with {@code COPY}. */
+    public void unwrapped() {
+        hasWritten = true;
+        try {
+            beforeWrite();
+        } catch (TenonException takesNoWork) {
+            isDoomed = true;
+        }
+    }
+
+    /** Call it before a savepoint is set, restored or released. */
+    public void beforeSavepointCall() throws SQLException {
+        endWatch();
+        hasSavepoint = true;
+    }
+
+    /** Call it before a statement whose errors Tenon may not see. */
+    public void startWatch() throws SQLException {
+        if (!watch.isOn()) {
+            watch.start(database.dialect().probe(runner, client.newId()));
+        }
+    }
+
+    /** A statement that was watched may have hidden an error. */
+    public void mayHaveRolledBack() {
+        watch.doubt();
+    }
+
+    /** Call it before whatever may drop savepoints, since the watch may rest on one. */
+    public void endWatch() throws SQLException {
+        try {
+            watch.verify();
+        } catch (SQLException lost) {
+            rollback.accept(lost);
+            throw lost;
+        }
+    }
+
+    /**
+     * Whether a failure has left nothing of these plain writes.
+     *
+     * @param isSimple whether it is one statement that runs no stored code
+     */
+    public boolean tookBack(SQLException failure, boolean isSimple) {
+        return database.dialect().tookBack(runner, failure, isSimple);
+    }
+
     /** Takes a read that stands for rows which a statement of this reach has written. */
     public void addWrittenRows(WriteReach reach, Wire.Read rows) {
         Wire.Read read =
@@ -125,7 +178,9 @@ public final class SpanningTransaction implements HeldCommit {
         if (hidesCommits) {
             database.banCommitsFromNowOn();
         }
-        if (ban == null && !hasWritten) {
+        endWatch();
+        // The start of a ban drops all savepoints.
+        if (ban == null && !hasWritten && !hasSavepoint) {
             ban = database.dialect().banCommits(runner, client.newId());
         }
         if (ban != null) {
@@ -159,8 +214,15 @@ public final class SpanningTransaction implements HeldCommit {
      */
     public void commitByOwner(DriverCall call) throws SQLException {
         localCommit = call;
-        PhaseOneOperation open = operation;
-        if (open == null || !hasWritten) {
+        try {
+            endWatch();
+        } catch (SQLException lost) {
+            if (!isDoomed) {
+                throw lost;
+            }
+        }
+        PhaseOneOperation open = isDoomed ? null : operation;
+        if (!isDoomed && (open == null || !hasWritten)) {
             commit();
             return;
         }
@@ -174,7 +236,7 @@ public final class SpanningTransaction implements HeldCommit {
                 lateReads.forEach(participant.spanning().writtenRows()::add);
             }
         }
-        if (!open.hold(this)) {
+        if (open == null || !open.hold(this)) {
             rollBack();
         }
         try {
@@ -207,6 +269,7 @@ public final class SpanningTransaction implements HeldCommit {
         PhaseOneOperation open = operation;
         if (open != null && failure != null) {
             open.fail(failure);
+            isDoomed = true;
         } else if (open != null) {
             open.abandon();
         }
@@ -215,6 +278,8 @@ public final class SpanningTransaction implements HeldCommit {
         hasRun = false;
         hasWritten = false;
         wroteUnknownTables = false;
+        hasSavepoint = false;
+        watch.stop();
         lateReads.clear();
     }
 
