@@ -2,6 +2,7 @@ package dev.tenon.jdbc;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.Propagation;
@@ -13,6 +14,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
@@ -79,6 +81,50 @@ class HeldVisibilityTest extends TwoBanksSuite {
             transaction.commit();
             assertThat(Actor.result(reader)).containsExactly("7");
         }
+    }
+
+    @Test
+    void aSnapshotThatStartsAtAnotherTableHasItsRows() throws Exception {
+        given("CREATE TABLE branch (id INT PRIMARY KEY)");
+        assertSeenByAnotherThread(() -> {
+            try (Connection connection = source.getConnection()) {
+                beginWithSnapshot(connection);
+                assertThat(query(connection, "SELECT id FROM branch")).isEmpty();
+                return query(connection, FIRST_BALANCE);
+            }
+        });
+    }
+
+    @Test
+    void aSnapshotOnASecondConnectionHasItsRows() throws Exception {
+        given("CREATE TABLE branch (id INT PRIMARY KEY)");
+        assertCommitted(() -> {
+            try (Connection second = source.getConnection()) {
+                beginWithSnapshot(second);
+                autoCommit(ADD_ONE);
+                update(second, "INSERT INTO branch VALUES (1)");
+                assertThat(query(second, FIRST_BALANCE)).containsExactly("11");
+                second.commit();
+            }
+        });
+    }
+
+    @Test
+    void aWorkerThatSkipsLockedRowsDoesNotSkipIt() throws Exception {
+        assertSeenByAnotherThread(() -> read(FIRST_BALANCE + " FOR UPDATE SKIP LOCKED"));
+    }
+
+    @Test
+    void anInterruptedThreadSeesItToo() throws Exception {
+        assumeTrue(target != Target.H2, "H2's own queries end at an interrupt.");
+        assertSeenByAnotherThread(() -> {
+            try (Connection connection = source.getConnection()) {
+                Thread.currentThread().interrupt();
+                List<String> seen = query(connection, FIRST_BALANCE);
+                assertThat(Thread.interrupted()).isTrue();
+                return seen;
+            }
+        });
     }
 
     @Test
@@ -152,6 +198,30 @@ class HeldVisibilityTest extends TwoBanksSuite {
             }
         }
         assertThat(balances()).containsExactly(10, 5, 10);
+    }
+
+    private static void beginWithSnapshot(Connection connection) throws SQLException {
+        if (connection.getTransactionIsolation() < Connection.TRANSACTION_REPEATABLE_READ) {
+            connection.setTransactionIsolation(Connection.TRANSACTION_REPEATABLE_READ);
+        }
+        connection.setAutoCommit(false);
+    }
+
+    /** The reader starts while an addition to account 1 is held, and must return the new balance. */
+    private void assertSeenByAnotherThread(Callable<List<String>> work) throws Exception {
+        // A statement whose plan is not known waits for every held commit.
+        assertThat(tenon.call(work::call)).containsExactly("10");
+        try (GlobalTransaction transaction = tenon.begin()) {
+            autoCommit(ADD_ONE);
+            FutureTask<List<String>> reader = new FutureTask<>(work);
+            Thread thread = new Thread(reader);
+            thread.start();
+            Cluster.eventually()
+                    .until(() -> reader.isDone()
+                            || Arrays.toString(thread.getStackTrace()).contains("awaitEnd"));
+            transaction.commit();
+            assertThat(Actor.result(reader)).containsExactly("11");
+        }
     }
 
     private List<String> read() throws SQLException {

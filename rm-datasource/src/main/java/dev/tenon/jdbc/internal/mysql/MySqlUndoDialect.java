@@ -65,6 +65,11 @@ public record MySqlUndoDialect(ServerTraits server, Catalogue catalogue, RowForm
     }
 
     @Override
+    public boolean lockingStartsSnapshot() {
+        return false;
+    }
+
+    @Override
     public boolean catalogueStartsSnapshot() {
         return !server.mariaDb();
     }

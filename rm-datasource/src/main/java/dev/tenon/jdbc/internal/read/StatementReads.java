@@ -42,11 +42,15 @@ public final class StatementReads {
         return new StatementReads(ReadPlan.NOTHING, List.of(), 0, read -> {}, false);
     }
 
-    /** Before it runs: the rows that it may look for, leaving out those that it would skip or would meet as duplicates. */
-    public List<Wire.Read> expected() {
+    /**
+     * Before it runs: the rows that it may look for, leaving out those that it would meet as duplicates.
+     *
+     * @param heedsGlobalLocks whether SKIP LOCKED would skip an undecided write, even one that has committed locally
+     */
+    public List<Wire.Read> expected(boolean heedsGlobalLocks) {
         List<Wire.Read> reads = new ArrayList<>();
         for (TableUse use : plan.uses()) {
-            if (!use.skipsRows) {
+            if (!(use.skipsRows && heedsGlobalLocks)) {
                 reads.add((use.isLocked ? use.filter(parameters) : use.all(parameters)).build());
             }
         }

@@ -23,7 +23,7 @@ record HeldRows(UndoResource resource, HoldWatch holds) {
     /** For a statement whose reads are validated. */
     void awaitFor(StatementReads reads) {
         if (!holds.isEmpty()) {
-            holds.awaitRows(resource.client().current(), reads.expected());
+            await(reads.expected(resource.isCallerInScope()));
         }
     }
 
@@ -34,7 +34,28 @@ record HeldRows(UndoResource resource, HoldWatch holds) {
             List<Wire.Read> reads = keyword == LeadingKeyword.QUERY || keyword == LeadingKeyword.WRITE
                     ? expected(view, sql, prepared, parameters)
                     : EVERYTHING;
+            await(reads);
+        }
+    }
+
+    /** For a statement that fixes what later ones will see of this database, whatever they read. */
+    void awaitAll() throws SQLException {
+        Wire.TableName anyTable = Wire.TableName.newBuilder()
+                .setDatabase(resource.database().names().identity())
+                .build();
+        await(List.of(Wire.Read.newBuilder().setTable(anyTable).build()));
+    }
+
+    /** A driver runs the statement of an interrupted thread too, so an interrupt must not end the wait. */
+    private void await(List<Wire.Read> reads) {
+        boolean interrupted = false;
+        holds.awaitRows(resource.client().current(), reads);
+        while (Thread.interrupted()) {
+            interrupted = true;
             holds.awaitRows(resource.client().current(), reads);
+        }
+        if (interrupted) {
+            Thread.currentThread().interrupt();
         }
     }
 
@@ -55,7 +76,7 @@ record HeldRows(UndoResource resource, HoldWatch holds) {
                     return planned;
                 });
             }
-            return reads == null ? EVERYTHING : reads.expected();
+            return reads == null ? EVERYTHING : reads.expected(resource.isCallerInScope());
         } catch (SQLException unplanned) {
             return EVERYTHING;
         }

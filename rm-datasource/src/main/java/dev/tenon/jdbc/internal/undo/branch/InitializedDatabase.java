@@ -19,9 +19,18 @@ import dev.tenon.jdbccommon.internal.table.TableDialect;
 import java.sql.Connection;
 import java.sql.SQLException;
 
-/** What a resource learns from its first connection: the kind of database, and where Tenon's own tables are. */
+/**
+ * What a resource learns from its first connection: the kind of database, and where Tenon's own tables are.
+ *
+ * @param hasLastingSnapshots whether the pool's isolation level gives a local transaction one snapshot for all its reads
+ */
 public record InitializedDatabase(
-        DatabaseModel model, UndoLog undoLog, TableNames names, ReadPlanner reads, SpanningDatabase spanning) {
+        DatabaseModel model,
+        UndoLog undoLog,
+        TableNames names,
+        ReadPlanner reads,
+        SpanningDatabase spanning,
+        boolean hasLastingSnapshots) {
     /** Creates Tenon's tables and the identity if they are missing. The connection must have no transaction open. */
     static InitializedDatabase open(Connection connection, String name, AcceptedSideEffects accepted)
             throws SQLException {
@@ -47,7 +56,8 @@ public record InitializedDatabase(
                     setup.undoLog,
                     names,
                     new ReadPlanner(model, names),
-                    new SpanningDatabase(spanning, setup.undoLog));
+                    new SpanningDatabase(spanning, setup.undoLog),
+                    connection.getTransactionIsolation() >= Connection.TRANSACTION_REPEATABLE_READ);
         }
     }
 

@@ -29,6 +29,7 @@ public final class UndoSession {
     private final Connection connection;
     private final LocalTransaction transaction;
     private final SpanningSession spanning;
+    private final SnapshotWait snapshotWait;
 
     /** Null until the resource knows its database. */
     private @Nullable SessionView view;
@@ -47,6 +48,7 @@ public final class UndoSession {
         transaction = new LocalTransaction(
                 connection, new ApplicationSavepoints(this::isSameSavepoint), new SnapshotStart(resource.client()));
         spanning = new SpanningSession(this);
+        snapshotWait = new SnapshotWait(resource, transaction);
         InitializedDatabase known = resource.tryInitialize(connection);
         view = known == null ? null : newView(known);
         resource.leftOpen().take(connection).ifPresent(since -> {
@@ -72,11 +74,20 @@ public final class UndoSession {
         return transaction.state().hasBranch() || transaction.spanning() != null || resource.isCallerInScope();
     }
 
+    /** Call it first for each statement, whether or not that is planned. */
+    public void awaitHeldBeforeSnapshot(String sql, boolean prepared) throws SQLException {
+        if (view != null) {
+            snapshotWait.beforeStatement(view, sql, prepared);
+        }
+    }
+
     public Plan plan(String sql, boolean prepared) throws SQLException {
         transaction.beforeStatement();
         Plan plan = view().plan(sql, prepared);
         if (plan instanceof Plan.Setting) {
             noteIsolation(sql);
+        } else if (plan instanceof Plan.Control) {
+            snapshotWait.noteIsolation(sql);
         }
         return plan;
     }
@@ -226,6 +237,7 @@ public final class UndoSession {
         if (view != null && view.settingsCommit()) {
             transaction.requireNoWrites("a change of the isolation level");
         }
+        snapshotWait.isolationChosen(level);
         isolationChosen(level == Connection.TRANSACTION_READ_UNCOMMITTED);
         return call.make();
     }
@@ -357,6 +369,7 @@ public final class UndoSession {
     void noteIsolation(String sql) throws SQLException {
         String text = sql.toUpperCase(Locale.ROOT);
         if (text.contains("ISOLATION")) {
+            snapshotWait.noteIsolation(text);
             isolationChosen(text.contains("UNCOMMITTED"));
         }
     }

@@ -50,6 +50,11 @@ public interface UndoDialect {
         return true;
     }
 
+    /** Whether a write or a locking read fixes a transaction's snapshot, as a plain query does. */
+    default boolean lockingStartsSnapshot() {
+        return true;
+    }
+
     /** Whether a query of the information schema fixes a transaction's snapshot, although its writes do not. */
     default boolean catalogueStartsSnapshot() {
         return false;

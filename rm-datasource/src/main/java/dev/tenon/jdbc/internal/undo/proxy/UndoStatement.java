@@ -128,7 +128,9 @@ final class UndoStatement extends StatementProxy {
         String sql = prepared ? preparedSql : (String) arguments[0];
         if (sql == null) {
             return call.make();
-        } else if (!session.mustPlan()) {
+        }
+        session.awaitHeldBeforeSnapshot(sql, prepared);
+        if (!session.mustPlan()) {
             reads = session.stepReads(sql, prepared, parameters);
             return reads.watch(session.runUnplanned(sql, prepared, () -> UnguardedReads.run(List.of(reads), call)));
         } else if (!prepared && preparedSql != null && !session.takesSqlWhenPrepared()) {
@@ -159,7 +161,9 @@ final class UndoStatement extends StatementProxy {
         batch = new ArrayList<>();
         if (queued.isEmpty()) {
             return call.make();
-        } else if (!session.mustPlan()) {
+        }
+        session.awaitHeldBeforeSnapshot(queued.get(0).sql, queued.get(0).sql.equals(preparedSql));
+        if (!session.mustPlan()) {
             List<StatementReads> entryReads = new ArrayList<>();
             for (Queued entry : queued) {
                 entryReads.add(session.stepReads(entry.sql, entry.sql.equals(preparedSql), entry.parameters));
