@@ -77,7 +77,10 @@ public final class UndoResource
 
     @Override
     public String identity() throws SQLException, InterruptedException {
-        started.await();
+        // Even an open latch would fail an interrupted thread.
+        if (started.getCount() > 0) {
+            started.await();
+        }
         if (closed && initialized == null) {
             throw closedFailure();
         }
