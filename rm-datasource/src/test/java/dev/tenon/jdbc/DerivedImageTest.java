@@ -211,6 +211,81 @@ class DerivedImageTest extends AccountSuite {
     }
 
     @Test
+    @Tag("slow")
+    void oddColumnsAndSpellingsAreUndoneInEveryMode() throws Exception {
+        boolean mariaDb = target.engine == Target.MARIADB.engine;
+        given(
+                "CREATE TABLE odd (id INT PRIMARY KEY, z DECIMAL(8, 2) ZEROFILL, tiny DECIMAL(9, 9), n INT,"
+                        + " s VARCHAR(20) CHARACTER SET latin1 COLLATE latin1_bin, t TEXT, j JSON, y YEAR, b BIT(9),"
+                        + " f FLOAT(6, 2), c CHAR(5), hidden INT INVISIBLE, d DATE)",
+                "INSERT INTO odd VALUES (1, 5, 0, 5, 'a', 'a', '1', 2000, 1, 1.1, 'a', '2020-01-01')",
+                "CREATE TABLE computed (id INT AUTO_INCREMENT PRIMARY KEY, n INT, v INT AS (n * 2), c CHAR(5),"
+                        + " w VARCHAR(9) AS (CONCAT(c, 'x')), f FLOAT, u VARCHAR(40) DEFAULT (UUID()),"
+                        + " hidden INT INVISIBLE DEFAULT 4)");
+        source.close();
+        List<String> writes = new ArrayList<>();
+        for (String assignments : List.of(
+                "z = z + 1",
+                "z = 0.5",
+                "tiny = 0.000000001",
+                "tiny = -0.0",
+                "n = 1, n = n + 1",
+                "n = n + 1, N = N + 1",
+                "n = n--1",
+                "n = n - - 1",
+                "n = n -- 1\n + 2",
+                "n = n /* ' */ + 3 # it's ?\n",
+                "n = @n + 1",
+                "n = 007",
+                "n = 'n' + 1",
+                "n = \"n\" + 1",
+                "n = `n` + 1",
+                "n = n + 1 - 2",
+                "n = n + 1 IS NULL",
+                "n = DEFAULT",
+                "n = 9",
+                "s = 'x' 'y'",
+                "s = 'it''s'",
+                "s = ''",
+                "s = 'a  '",
+                "s = 'a\\_b'",
+                "s = '-- # /* END'",
+                "s = '{d x} ?'",
+                "s = _utf8mb4'q'",
+                "t = 'A', hidden = 3",
+                "j = '{ \"a\" :1.0}'",
+                "y = 5, b = 5",
+                "f = f + 1",
+                "c = 'b '",
+                "d = NULL")) {
+            writes.add("UPDATE odd SET " + assignments + " WHERE id = 1");
+        }
+        writes.add("/* a */ UPDATE odd SET n = 70 WHERE id = 1 -- the end");
+        writes.add("UPDATE odd o SET o.n = o.n + 1 WHERE o.id = 1 LIMIT 1; # the end");
+        writes.add("INSERT INTO computed (n, c, f) VALUES (3, 'a ', 1.1) -- the end");
+        writes.add("INSERT INTO computed SET n = 4, c = '' # the end");
+        writes.add("INSERT INTO odd (id, z, f, b, j, y) VALUES (2, 1.005, 1.005, 3, '[1,  2]', 70);");
+        writes.add("DELETE FROM odd WHERE id = 1 /* ; */");
+        List<String> modes = new ArrayList<>(List.of("STRICT_ALL_TABLES", "ANSI,NO_BACKSLASH_ESCAPES"));
+        if (mariaDb) {
+            modes.add("EMPTY_STRING_IS_NULL,SIMULTANEOUS_ASSIGNMENT,PAD_CHAR_TO_FULL_LENGTH");
+        }
+        for (String mode : modes) {
+            assertUndoneOn(STOCK, "SET sql_mode = '" + mode + "'", connection -> {
+                for (String write : writes) {
+                    try {
+                        assertThat(update(connection, write)).as(write).isOne();
+                    } catch (SQLException rejected) {
+                        // Text in a sum, or a column that is set twice at once.
+                        assertThat(rejected.getMessage()).as(write).containsAnyOf("incorrect DOUBLE", "more than once");
+                    }
+                }
+            });
+        }
+        assertThat(sandbox.rows("SELECT n FROM odd")).containsExactly("5");
+    }
+
+    @Test
     void aWriteIsUndoneThoughItsTableHasJustChanged() throws Exception {
         Map<String, String> writes = new LinkedHashMap<>();
         writes.put("ADD COLUMN opened INT DEFAULT 1 FIRST", "balance = 11");
