@@ -2,6 +2,7 @@ package dev.tenon.jdbc;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.RolledBackException;
@@ -20,6 +21,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -98,6 +100,33 @@ class HeldLockTest extends TwoBanksSuite {
         first.call(() -> autoCommit(other, SET_TWENTY));
         first.commit();
 
+        Actor.result(commit);
+        assertSettledAt(21, 21);
+    }
+
+    @Test
+    @Tag("slow")
+    void aWriteThatGaveWayStillHasItsWholeLockWait() throws Exception {
+        assumeTrue(Target.one().contains(target));
+        source.close();
+        source = closeLater(TenonDataSource.builder(tenon, name, pool)
+                .lockWait(Duration.ofSeconds(3))
+                .build());
+        String secondAccount = "UPDATE account SET balance = 0 WHERE id = 2";
+        Actor holder = undecided(SET_TWENTY);
+        holder.call(() -> autoCommit(secondAccount));
+        Actor otherHolder = begin();
+        otherHolder.call(() -> autoCommit(other, SET_TWENTY));
+        Xid unused = otherHolder.xid();
+        Actor waiter = begin();
+        waiter.call(() -> autoCommit(other, ADD_ONE) + autoCommit(ADD_ONE));
+        Future<Object> commit = queued(waiter);
+        // A whole lockWait passes while it waits for its first lock.
+        assertThatThrownBy(() -> tenon.run(() -> autoCommit(secondAccount))).hasMessageContaining("Gave up");
+        long waits = cluster.census().getLockWaits();
+        otherHolder.commit();
+        Cluster.eventually().until(() -> commit.isDone() || cluster.census().getLockWaits() > waits);
+        holder.commit();
         Actor.result(commit);
         assertSettledAt(21, 21);
     }

@@ -8,18 +8,40 @@ import java.io.InputStream;
 import java.io.StringReader;
 import java.lang.reflect.Array;
 import java.lang.reflect.Method;
+import java.math.BigDecimal;
+import java.math.BigInteger;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Set;
+import java.util.UUID;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** One call that set a parameter, kept so that it can be made again on Tenon's statements. */
 public final class RecordedParameter implements Parameter {
+    private static final Set<Class<?>> IMMUTABLE = Set.of(
+            String.class,
+            Boolean.class,
+            Character.class,
+            Byte.class,
+            Short.class,
+            Integer.class,
+            Long.class,
+            Float.class,
+            Double.class,
+            BigInteger.class,
+            BigDecimal.class,
+            UUID.class);
+
     private final Method method;
     private final Object[] arguments;
     private byte @Nullable [] bytes;
     private @Nullable String characters;
+
+    /** The arguments that are Tenon's own copies, as a bit for each index. */
+    private int copied;
 
     public RecordedParameter(Method method, Object[] arguments) {
         this.method = method;
@@ -53,7 +75,9 @@ public final class RecordedParameter implements Parameter {
                 // A Calendar may follow the value.
                 for (int i = 1; i < arguments.length; i++) {
                     if (arguments[i] instanceof Cloneable) {
-                        arguments[i] = copyOf(arguments[i]);
+                        Object copy = copyOf(arguments[i]);
+                        copied |= isSeparate(copy, arguments[i]) ? 1 << i : 0;
+                        arguments[i] = copy;
                     }
                 }
             }
@@ -92,6 +116,32 @@ public final class RecordedParameter implements Parameter {
     @Override
     public boolean isSentAsGiven() {
         return ParameterSetters.keepsValue(method.getName(), arguments);
+    }
+
+    @Override
+    public boolean isFixed() {
+        for (int i = bytes == null && characters == null ? 1 : 2; i < arguments.length; i++) {
+            if ((copied & (1 << i)) == 0 && !isImmutable(arguments[i])) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private static boolean isImmutable(@Nullable Object value) {
+        return value == null
+                || IMMUTABLE.contains(value.getClass())
+                || value instanceof Enum
+                || value.getClass().getPackageName().equals("java.time");
+    }
+
+    /** Whether a change to the original, or to one of its items, leaves the copy as it is. */
+    @SuppressWarnings("ReferenceEquality") // What cannot be copied stands for itself.
+    private static boolean isSeparate(@Nullable Object copy, @Nullable Object original) {
+        if (copy instanceof Object[] copies && original instanceof Object[] originals) {
+            return IntStream.range(0, copies.length).allMatch(i -> isSeparate(copies[i], originals[i]));
+        }
+        return copy != original || isImmutable(copy);
     }
 
     /** Drivers' own value classes, such as PGobject, are not on Tenon's class path, but have a public clone. */

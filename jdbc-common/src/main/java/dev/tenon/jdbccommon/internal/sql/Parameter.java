@@ -17,6 +17,11 @@ public interface Parameter {
         return true;
     }
 
+    /** False if the application could change or free what a later {@link #bind} would send. */
+    default boolean isFixed() {
+        return true;
+    }
+
     static Parameter of(Object value) {
         record Plain(@Override Object value) implements Parameter {
             @Override

@@ -7,6 +7,7 @@ import dev.tenon.jdbc.internal.read.StatementReads;
 import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.sql.LockWaitClause;
 import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.sql.SessionEffects;
 import dev.tenon.jdbc.internal.undo.capture.ExecutionResult;
 import dev.tenon.jdbc.internal.undo.capture.SessionView;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
@@ -37,7 +38,12 @@ public final class BranchExecutor {
     private final UndoBranch branch;
     private final boolean explicit;
     private final StatementRecorder recorder;
-    private final long startNanos = System.nanoTime();
+
+    /** When its lockWait began. The time that it spends behind earlier held writes does not count. */
+    private long startNanos;
+
+    /** False if a second run could differ because of the first. It then waits for locks with its rows. */
+    private final boolean mayRunAgain;
 
     /** Whether it is one write that shows the application only a count, and so can run again unnoticed. */
     private final boolean isRepeatable;
@@ -45,14 +51,19 @@ public final class BranchExecutor {
     /** Whether it runs while its transaction's earlier writes may have no global locks. */
     private boolean followsHeld;
 
-    /** A statement that says how to wait for locks must learn their fate itself. */
+    /**
+     * A statement that says how to wait for locks must learn their fate itself. One whose values the application may
+     * change or free can run again only before its call returns.
+     */
     private boolean mayBeHeld = true;
 
     /** One for each statement. */
     private final List<StatementReads> reads;
 
-    private BranchExecutor(UndoSession session, List<StatementReads> reads, boolean isRepeatable) throws SQLException {
+    private BranchExecutor(UndoSession session, List<StatementReads> reads, boolean mayRunAgain, boolean isRepeatable)
+            throws SQLException {
         this.reads = reads;
+        this.mayRunAgain = mayRunAgain;
         this.isRepeatable = isRepeatable;
         view = session.view();
         transaction = session.transaction();
@@ -63,6 +74,7 @@ public final class BranchExecutor {
         } else {
             HeldLocalCommit.release(participant);
         }
+        startNanos = System.nanoTime();
         followsHeld = participant != null && !participant.held().isEmpty();
         lockWait = session.resource().settings().lockWait();
         branch = transaction.join(session.resource(), view.database().dialect(), session.branchReads());
@@ -73,17 +85,18 @@ public final class BranchExecutor {
     public static StatementResult execute(
             UndoSession session, Plan.Captured plan, StatementRequest request, StatementReads reads)
             throws SQLException {
-        BranchExecutor executor = new BranchExecutor(
-                session,
-                List.of(reads),
-                plan instanceof Plan.Write
-                        && !plan.returnsRows()
-                        && !request.keys().wanted()
-                        && LockWaitClause.of(plan) == null);
-        StatementRecorder recorder = executor.recorder;
         LockWaitClause clause = LockWaitClause.of(plan);
+        boolean mayRunAgain = mayRunAgain(plan);
+        boolean showsOnlyCount = plan instanceof Plan.Write
+                && !plan.returnsRows()
+                && !request.keys().wanted();
+        boolean runsAgainIfHeld = mayRunAgain && showsOnlyCount;
+        boolean mayBeHeld = clause == null && (!runsAgainIfHeld || request.hasFixedParameters());
+        BranchExecutor executor =
+                new BranchExecutor(session, List.of(reads), mayRunAgain, runsAgainIfHeld && mayBeHeld);
+        executor.mayBeHeld = mayBeHeld;
+        StatementRecorder recorder = executor.recorder;
         if (clause != null) {
-            executor.mayBeHeld = false;
             LockWaitRunner runner = new LockWaitRunner(
                     executor.view, executor.transaction, executor.branch, clause, plan, request, reads);
             return executor.run(plan instanceof Plan.Write, () -> runner.run(executor.lockWait))
@@ -99,9 +112,16 @@ public final class BranchExecutor {
     public static ExecutionResult executeBatch(UndoSession session, List<BatchRunner.Entry> entries)
             throws SQLException {
         BranchExecutor executor = new BranchExecutor(
-                session, entries.stream().map(BatchRunner.Entry::reads).toList(), false);
+                session,
+                entries.stream().map(BatchRunner.Entry::reads).toList(),
+                entries.stream().allMatch(entry -> mayRunAgain(entry.plan())),
+                false);
         return executor.run(
                 true, () -> new BatchRunner(executor.recorder, executor.view, executor.branch.journal()).run(entries));
+    }
+
+    private static boolean mayRunAgain(Plan plan) {
+        return !(plan instanceof Plan.Write write && SessionEffects.areReadBy(write));
     }
 
     private ExecutionResult run(boolean writes, Work work) throws SQLException {
@@ -195,6 +215,7 @@ public final class BranchExecutor {
         branch.releaseLocks();
         followsHeld = false;
         HeldLocalCommit.release(branch.participant());
+        startNanos = System.nanoTime();
         transaction.snapshot().restart();
         return attempt(work);
     }
@@ -214,6 +235,7 @@ public final class BranchExecutor {
             return NOTHING_TO_SHOW;
         };
         return (hasRun, beforeWait) -> {
+            startNanos = System.nanoTime();
             if (!hasRun) {
                 transaction.snapshot().restart();
             }
@@ -252,12 +274,15 @@ public final class BranchExecutor {
         for (ExecutionResult result = first; ; result = attempt(work)) {
             try {
                 branch.lock(RowLocks.of(List.of(), result.rowsRead()), LockWait.none());
-                branch.beforeCommit(new SqlRunner(view.connection()), null);
+                branch.beforeCommit(new SqlRunner(view.connection()), mayRunAgain ? null : beforeWait);
                 publishReads();
                 transaction.beforeLocalCommit();
                 return result;
             } catch (LockConflictException conflict) {
                 result.close();
+                if (!mayRunAgain) {
+                    throw conflict;
+                }
                 beforeWait.run();
                 awaitLocksHoldingNoRows(result, conflict, Duration.ofNanos(deadline - System.nanoTime()));
                 transaction.snapshot().restart();

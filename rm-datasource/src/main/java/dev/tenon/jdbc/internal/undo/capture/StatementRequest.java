@@ -39,6 +39,16 @@ public record StatementRequest(
         }
     }
 
+    /** Whether it would be sent with the same values after the application's call has returned. */
+    public boolean hasFixedParameters() {
+        for (Parameter parameter : parameters) {
+            if (parameter != null && !parameter.isFixed()) {
+                return false;
+            }
+        }
+        return true;
+    }
+
     /** This execution, with other SQL. */
     public StatementRequest rewritten(Sql other, int otherMaxRows) {
         return new StatementRequest(
