@@ -120,12 +120,13 @@ class HeldLockTest extends TwoBanksSuite {
         Xid unused = otherHolder.xid();
         Actor waiter = begin();
         waiter.call(() -> autoCommit(other, ADD_ONE) + autoCommit(ADD_ONE));
+        Thread thread = waiter.call(Thread::currentThread);
         Future<Object> commit = queued(waiter);
         // A whole lockWait passes while it waits for its first lock.
         assertThatThrownBy(() -> tenon.run(() -> autoCommit(secondAccount))).hasMessageContaining("Gave up");
-        long waits = cluster.census().getLockWaits();
         otherHolder.commit();
-        Cluster.eventually().until(() -> commit.isDone() || cluster.census().getLockWaits() > waits);
+        Cluster.eventually().until(() -> both().get(1) == 21);
+        awaitQueued(thread, commit);
         holder.commit();
         Actor.result(commit);
         assertSettledAt(21, 21);
@@ -227,10 +228,14 @@ class HeldLockTest extends TwoBanksSuite {
     private Future<Object> queued(Actor actor) throws Exception {
         Thread thread = actor.call(Thread::currentThread);
         Future<Object> commit = actor.start(Executors.callable(actor::commitHere));
+        awaitQueued(thread, commit);
+        return commit;
+    }
+
+    private static void awaitQueued(Thread thread, Future<Object> commit) {
         Cluster.eventually()
                 .until(() -> commit.isDone()
                         || Arrays.toString(thread.getStackTrace()).contains("awaitLocksHoldingNoRows"));
         assertThat(commit).isNotDone();
-        return commit;
     }
 }
