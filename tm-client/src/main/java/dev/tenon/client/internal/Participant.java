@@ -444,7 +444,11 @@ public final class Participant implements LockOwner {
             if (!tasks.allEndWithin(wait)) {
                 markRollbackOnly(
                         "a task handed to another thread had not finished after " + wait.toMillis()
-                                + " ms (joinWait). Wait for it before the transaction ends.",
+                                + " ms (joinWait). Wait for it before the transaction ends."
+                                + (spanning.isAccepted()
+                                        ? " If it needs rows that the spanning local transaction has locked, hand it"
+                                                + " over after the commit, or do not span."
+                                        : ""),
                         null);
             }
         } catch (InterruptedException e) {

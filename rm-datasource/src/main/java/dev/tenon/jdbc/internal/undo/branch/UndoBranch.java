@@ -21,6 +21,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -44,6 +45,7 @@ final class UndoBranch {
     private long storedId;
 
     private boolean storedMarker;
+    private boolean wasHeld;
 
     UndoBranch(UndoResource resource, @Nullable Participant participant) {
         this.resource = resource;
@@ -98,8 +100,7 @@ final class UndoBranch {
 
     void lock(LockRequest locks, LockWait wait) {
         if (!locks.isEmpty()) {
-            resource.waiters()
-                    .request(locks, wait, allowed -> grants.add(owner().lock(resource.served(), locks, allowed)));
+            request(locks, wait, allowed -> grants.add(owner().lock(resource.served(), locks, allowed)));
         }
     }
 
@@ -113,6 +114,8 @@ final class UndoBranch {
     }
 
     boolean hold(HeldCommit commit) {
+        // Set first, because another thread may release it at once.
+        wasHeld = true;
         return operation != null && operation.hold(commit);
     }
 
@@ -136,7 +139,7 @@ final class UndoBranch {
         try {
             storeAndRegister(runner, locks, LockWait.none());
         } catch (LockConflictException conflict) {
-            resource.hotRows().note(journal.entries());
+            resource.hotRows().note(journal.entries(), wasHeld && beforeWait == null);
             if (beforeWait == null || conflict.code() == Wire.Failure.Code.DEADLOCK) {
                 throw conflict;
             }
@@ -214,7 +217,18 @@ final class UndoBranch {
         }
         long id = storeRecord(runner);
         List<Wire.TableChanges> changes = describe();
-        resource.waiters().request(locks, wait, allowed -> registering.register(id, locks, allowed, changes));
+        request(locks, wait, allowed -> registering.register(id, locks, allowed, changes));
+    }
+
+    private void request(LockRequest locks, LockWait wait, Consumer<LockWait> send) {
+        try {
+            resource.waiters().request(locks, wait, send);
+        } catch (LockConflictException conflict) {
+            if (conflict.code() == Wire.Failure.Code.DEADLOCK) {
+                resource.hotRows().noteDeadlock();
+            }
+            throw conflict;
+        }
     }
 
     private void deleteStored(SqlRunner runner) throws SQLException {

@@ -42,7 +42,7 @@ public final class UndoResource
     private final String name;
     private final DataSource pool;
     private final UndoSettings settings;
-    private final HotRows hotRows = new HotRows();
+    private final HotRows hotRows = new HotRows(System::nanoTime);
     private final LeftOpenSnapshots leftOpen = new LeftOpenSnapshots();
     private final AtomicInteger borrowed = new AtomicInteger();
     private final ScopedLock lifecycle = new ScopedLock();

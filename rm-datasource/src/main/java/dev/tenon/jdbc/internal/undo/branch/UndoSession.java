@@ -109,7 +109,10 @@ public final class UndoSession {
                             parameters,
                             transaction.snapshot().since(),
                             sink);
-            resource.heldRows().awaitFor(reads);
+            // The database makes such a write wait for any uncommitted row that it could find.
+            if (!(view().database().dialect().locksScannedRows() && reads.namesItsRows() && !transaction.mayBeOpen())) {
+                resource.heldRows().awaitFor(reads);
+            }
             return reads;
         } catch (SQLException failure) {
             transaction.statementFailed(failure, view().database().dialect());
