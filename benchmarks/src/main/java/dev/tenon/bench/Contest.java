@@ -36,6 +36,11 @@ final class Contest {
 
     void warmUp(Duration least, Duration most) {
         contenders.forEach(contender -> WarmUp.run(contender, least, most));
+        // A pause and a lone thread take paths that steady load does not, and the JIT then drops compiled code.
+        for (Contender contender : contenders) {
+            contender.run(1, Duration.ofMillis(300));
+            WarmUp.run(contender, Duration.ZERO, most);
+        }
     }
 
     Report.Result measure(int rounds, Duration turn) {

@@ -40,12 +40,12 @@ final class Lineups {
     Lineup of(Workload.Kind kind, @Nullable TenonVersion baseline) {
         return switch (kind) {
             case TRANSFER ->
-                transfers(ACCOUNTS).withOthers(List.of(() -> plain("No coordination", databases(ACCOUNTS))));
-            case SERVICES -> transfers(with(ACCOUNTS, Setting.SECOND_SERVICE, true));
+                inBothForms(ACCOUNTS).withOthers(List.of(() -> plain("No coordination", databases(ACCOUNTS))));
+            case SERVICES -> inBothForms(with(ACCOUNTS, Setting.SECOND_SERVICE, true));
             case WIDE -> transfers(with(ACCOUNTS, Setting.WIDE_ROWS, true));
             case BOTH_WAYS -> transfers(with(ACCOUNTS, Setting.BOTH_WAYS, true));
-            case HOT -> transfers(lockRetries(HOT, 100, 10));
-            case HOT_BOTH_WAYS -> transfers(lockRetries(with(HOT, Setting.BOTH_WAYS, true), 30, 10));
+            case HOT -> transfers(lockRetries(HOT, 40, 25));
+            case HOT_BOTH_WAYS -> transfers(lockRetries(with(HOT, Setting.BOTH_WAYS, true), 10, 10));
             case HOT_EXPLICIT -> transfers(lockRetries(with(HOT, Setting.EXPLICIT_LOCAL_TRANSACTIONS, true), 30, 10));
             case TUNED_DRIVER -> transfers(ACCOUNTS, tunedDriver());
             case MANUAL_COMMIT -> transfers(with(ACCOUNTS, Setting.MANUAL_COMMIT_POOLS, true));
@@ -77,6 +77,15 @@ final class Lineups {
         return Lineup.of(
                 () -> tenon("Tenon", databases(settings, driverSettings)),
                 () -> seata(databases(settings, driverSettings)));
+    }
+
+    private Lineup inBothForms(Map<Setting, Object> settings) {
+        return new Lineup(
+                List.of(
+                        () -> tenon("Tenon", databases(settings)),
+                        () -> tenon("Tenon, spanning", databases(with(settings, Setting.SPANNING, true)))),
+                List.of(() -> seata(databases(settings))),
+                List.of());
     }
 
     private String[] tunedDriver() {

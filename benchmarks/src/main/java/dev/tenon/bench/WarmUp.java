@@ -9,7 +9,7 @@ final class WarmUp {
     private static final int FEW = 4;
 
     private static final Duration TURN = Duration.ofSeconds(1);
-    private static final int CALM_TURNS = 2;
+    private static final int CALM_TURNS = 3;
 
     /** The most of a calm turn for which a compiler runs or waits for a core. */
     private static final double CALM = 0.5;

@@ -1,5 +1,6 @@
 package dev.tenon.bench.load;
 
+import dev.tenon.jdbc.TenonDataSource;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.Optional;
@@ -12,6 +13,7 @@ final class Transfers implements Application {
     private final int rolledBackPercent;
     private final boolean explicit;
     private final boolean bothWays;
+    private final boolean spans;
     private final Coordination coordination;
     private final Bank first;
     private final Bank second;
@@ -27,6 +29,7 @@ final class Transfers implements Application {
         rolledBackPercent = fixture.number(Setting.ROLLED_BACK_PERCENT);
         explicit = fixture.has(Setting.EXPLICIT_LOCAL_TRANSACTIONS);
         bothWays = fixture.has(Setting.BOTH_WAYS);
+        spans = fixture.has(Setting.SPANNING);
         coordination = Coordination.of(fixture);
         first = bank(fixture, coordination, "first", Setting.FIRST_DATABASE);
         if (fixture.has(Setting.SECOND_SERVICE)) {
@@ -55,10 +58,19 @@ final class Transfers implements Application {
         Bank payees = back ? first : second;
         int payer = payers.accounts().anyId();
         int payee = payees.accounts().anyId();
-        if (coordination.runOrChangeMind(rolledBackPercent, () -> {
-            payers.teller().add(payer, -1);
-            payees.teller().add(payee, 1);
-        })) {
+        boolean committed = true;
+        if (spans) {
+            ((TenonDataSource) payers.accounts().database()).runSpanning(connection -> {
+                Jdbc.update(connection, Accounts.ADD, -1, payer);
+                payees.teller().add(payee, 1);
+            });
+        } else {
+            committed = coordination.runOrChangeMind(rolledBackPercent, () -> {
+                payers.teller().add(payer, -1);
+                payees.teller().add(payee, 1);
+            });
+        }
+        if (committed) {
             payers.accounts().committed(payer, -1);
             payees.accounts().committed(payee, 1);
         }
