@@ -41,6 +41,24 @@ class HeldLockTest extends TwoBanksSuite {
         assertSettledAt(11, 10);
     }
 
+    /** Otherwise a thread that follows it through a mutex would read the row without it. */
+    @Test
+    void aWriteDoesNotReturnWhileABranchOfThisClientHasItsLock() throws Exception {
+        Actor first = holding(SET_TWENTY);
+        Xid unused = first.xid();
+        Actor second = begin();
+        Future<Integer> write = blocked(second, () -> autoCommit(ADD_ONE));
+        first.commit();
+        Actor.result(write);
+        assertThat(balances()).startsWith(21);
+        second.commit();
+
+        Actor third = holding(ADD_ONE);
+        assertThat(balances()).as("while it is held").startsWith(21);
+        third.commit();
+        assertSettledAt(22, 10);
+    }
+
     @Test
     void itRollsBackIfItsCountTurnsOutWrong() throws Exception {
         Actor first = undecided(SET_TWENTY);
@@ -97,7 +115,7 @@ class HeldLockTest extends TwoBanksSuite {
         second.call(() -> autoCommit(other, ADD_ONE));
         Future<Object> commit = queued(second);
 
-        first.call(() -> autoCommit(other, SET_TWENTY));
+        first.call(() -> autoCommit(remote().second(), SET_TWENTY));
         first.commit();
 
         Actor.result(commit);
@@ -114,10 +132,8 @@ class HeldLockTest extends TwoBanksSuite {
                 .build());
         String secondAccount = "UPDATE account SET balance = 0 WHERE id = 2";
         Actor holder = undecided(SET_TWENTY);
-        holder.call(() -> autoCommit(secondAccount));
-        Actor otherHolder = begin();
-        otherHolder.call(() -> autoCommit(other, SET_TWENTY));
-        Xid unused = otherHolder.xid();
+        holder.call(() -> autoCommit(remote().first(), secondAccount));
+        Actor otherHolder = undecided(remote().second(), SET_TWENTY);
         Actor waiter = begin();
         waiter.call(() -> autoCommit(other, ADD_ONE) + autoCommit(ADD_ONE));
         Thread thread = waiter.call(Thread::currentThread);
@@ -156,7 +172,7 @@ class HeldLockTest extends TwoBanksSuite {
             Actor second = holding(guard);
             Future<Object> seen = blocked(second, laterWork.get(i));
             String write = "UPDATE account SET balance = " + (20 + i) + " WHERE id = 1";
-            first.call(() -> autoCommit(other, write));
+            first.call(() -> autoCommit(remote().second(), write));
             first.commit();
 
             assertThat(Actor.result(seen)).isEqualTo(String.valueOf(20 + i));

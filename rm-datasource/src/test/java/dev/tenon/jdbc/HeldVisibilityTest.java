@@ -9,13 +9,16 @@ import dev.tenon.client.Propagation;
 import dev.tenon.client.TransactionOptions;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.SQLTransactionRollbackException;
 import java.sql.Statement;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -110,6 +113,37 @@ class HeldVisibilityTest extends TwoBanksSuite {
     }
 
     @Test
+    @Tag("slow")
+    void aGlobalTransactionWaitsForADelayedCommitWhereOtherReadersGiveUp() throws Exception {
+        Actor writer = delayedWriter();
+        Actor reader = begin();
+        Thread thread = reader.call(Thread::currentThread);
+        Future<List<String>> patient = reader.start(this::read);
+        Cluster.eventually().until(() -> Arrays.toString(thread.getStackTrace()).contains("awaitEnd"));
+        assertThat(read()).containsExactly("10");
+        writer.commit();
+        assertThat(Actor.result(patient)).containsExactly("11");
+    }
+
+    @Test
+    @Tag("slow")
+    void aSnapshotThatLacksADelayedCommitCannotReadItsRows() throws Exception {
+        Actor writer = delayedWriter();
+        try (GlobalTransaction transaction = tenon.begin();
+                Connection connection = source.getConnection()) {
+            beginWithSnapshot(connection);
+            assertThat(query(connection, "SELECT balance FROM account WHERE id = 2"))
+                    .containsExactly("10");
+            writer.commit();
+            assertThatThrownBy(() -> query(connection, FIRST_BALANCE))
+                    .isInstanceOf(SQLTransactionRollbackException.class)
+                    .hasMessageContaining("snapshot lacks rows");
+            connection.rollback();
+            assertThat(query(connection, FIRST_BALANCE)).containsExactly("11");
+        }
+    }
+
+    @Test
     void aWorkerThatSkipsLockedRowsDoesNotSkipIt() throws Exception {
         assertSeenByAnotherThread(() -> read(FIRST_BALANCE + " FOR UPDATE SKIP LOCKED"));
     }
@@ -198,6 +232,17 @@ class HeldVisibilityTest extends TwoBanksSuite {
             }
         }
         assertThat(balances()).containsExactly(10, 5, 10);
+    }
+
+    /** More connections out than ever before would be taken for a short pool, and end the hold. */
+    private Actor delayedWriter() throws Exception {
+        assertCommitted(() -> autoCommit("UPDATE account SET holder = 'x' WHERE id = 3"));
+        try (Connection first = source.getConnection();
+                Connection second = source.getConnection();
+                Connection third = source.getConnection()) {
+            assertThat(query(third, FIRST_BALANCE)).containsExactly("10");
+        }
+        return holding(ADD_ONE);
     }
 
     private static void beginWithSnapshot(Connection connection) throws SQLException {

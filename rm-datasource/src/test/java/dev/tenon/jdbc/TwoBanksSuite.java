@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.zaxxer.hikari.HikariDataSource;
 import dev.tenon.client.Tenon;
-import dev.tenon.client.Xid;
+import dev.tenon.client.TransactionOptions;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
@@ -17,6 +17,7 @@ abstract class TwoBanksSuite extends AccountSuite {
     static final String FIRST_BALANCE = "SELECT balance FROM account WHERE id = 1";
 
     private Sandbox otherSandbox;
+    private Instance remote;
     String otherName;
     Tripwire otherTripwire;
     HikariDataSource otherPool;
@@ -31,6 +32,7 @@ abstract class TwoBanksSuite extends AccountSuite {
     void wrapOtherAccounts() throws SQLException {
         otherSandbox = otherSandbox == null ? new Sandbox(target) : otherSandbox;
         otherSandbox.reset(List.of(), ACCOUNTS);
+        remote = null;
         otherName = Cluster.freshName();
         otherTripwire = new Tripwire();
         otherPool = closeLater(otherSandbox.database().pool(POOL_SIZE));
@@ -54,10 +56,20 @@ abstract class TwoBanksSuite extends AccountSuite {
         return new Instance(client, wrap(client, name, sandbox), wrap(client, otherName, otherSandbox));
     }
 
-    /** A global transaction whose write in the first database has committed locally, and holds its global lock. */
+    /** An instance that holds no commit, and of whose locks this one knows nothing. */
+    Instance remote() {
+        remote = remote == null ? instance(cluster.coordinator().address(), Duration.ZERO) : remote;
+        return remote;
+    }
+
+    /** A remote global transaction whose write in the first database has committed locally, and holds its global lock. */
     Actor undecided(String write) throws Exception {
-        Actor actor = holding(write);
-        Xid unused = actor.xid();
+        return undecided(remote().first(), write);
+    }
+
+    Actor undecided(TenonDataSource remoteSource, String write) throws Exception {
+        Actor actor = closeLater(new Actor(cluster, remote().tenon(), TransactionOptions.defaults()));
+        actor.call(() -> autoCommit(remoteSource, write));
         return actor;
     }
 

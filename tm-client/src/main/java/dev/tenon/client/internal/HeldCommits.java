@@ -4,6 +4,7 @@ import dev.tenon.proto.internal.ScopedLock;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.locks.Condition;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -196,17 +197,30 @@ public final class HeldCommits {
         }
     }
 
-    /** Waits until those that pass the test have ended. It does not wait for a lock, which the caller may hold. */
-    void awaitEnd(Predicate<HeldCommit> test, long giveUpNanos) throws InterruptedException {
+    /**
+     * Waits until those that pass the test have ended. It does not wait for a lock, which the caller may hold. A driver
+     * runs the statement of an interrupted thread too, so an interrupt does not end the wait.
+     */
+    void awaitEnd(Predicate<HeldCommit> test, long giveUpNanos, Consumer<HeldCommit> late) {
+        boolean interrupted = false;
         for (HeldCommit one : held) {
             if (test.test(one)) {
                 try (ScopedLock locked = lock.acquire()) {
-                    long left = giveUpNanos - System.nanoTime();
-                    while (held.contains(one) && !waitsForLock && left > 0) {
-                        left = changed.awaitNanos(left);
+                    while (held.contains(one) && !waitsForLock) {
+                        try {
+                            if (changed.awaitNanos(giveUpNanos - System.nanoTime()) <= 0 && held.contains(one)) {
+                                late.accept(one);
+                                break;
+                            }
+                        } catch (InterruptedException e) {
+                            interrupted = true;
+                        }
                     }
                 }
             }
+        }
+        if (interrupted) {
+            Thread.currentThread().interrupt();
         }
     }
 

@@ -4,6 +4,7 @@ import dev.tenon.proto.internal.ReadMatcher;
 import dev.tenon.proto.internal.Wire;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -23,9 +24,6 @@ public final class HoldWatch {
 
     /** The timer goes on ticking this long after the last hold, so that a busy application need not wake it. */
     private static final long LINGER_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
-
-    /** A commit that takes longer is waiting for a coordinator, and its readers should not. */
-    private static final long READER_WAIT_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private final long holdNanos;
     private final Set<HeldCommits> holders = ConcurrentHashMap.newKeySet();
@@ -47,23 +45,28 @@ public final class HoldWatch {
      * that they are done, and may have passed that on to this thread.
      *
      * @param reader whose own are left out; null outside a global transaction
+     * @return the changes of those that outlasted the limit
      */
-    public void awaitRows(@Nullable Participant reader, List<Wire.Read> reads) {
+    public List<Wire.TableChanges> awaitRows(@Nullable Participant reader, List<Wire.Read> reads, Duration limit) {
         ReadMatcher.Budget budget = new ReadMatcher.Budget();
-        long giveUp = System.nanoTime() + READER_WAIT_NANOS;
-        try {
-            for (Wire.Read read : reads) {
-                ReadMatcher matcher = new ReadMatcher(read, budget);
-                Predicate<HeldCommit> met = commit -> meetsAny(matcher, commit.changes());
-                for (HeldCommits holder : List.copyOf(holders)) {
-                    if (reader == null || !holder.equals(reader.held())) {
-                        holder.awaitEnd(met, giveUp);
-                    }
+        long giveUp = System.nanoTime() + limit.toNanos();
+        List<Wire.TableChanges> missed = new ArrayList<>();
+        for (Wire.Read read : reads) {
+            ReadMatcher matcher = new ReadMatcher(read, budget);
+            Predicate<HeldCommit> met = commit -> meetsAny(matcher, commit.changes());
+            for (HeldCommits holder : List.copyOf(holders)) {
+                if (reader == null || !holder.equals(reader.held())) {
+                    holder.awaitEnd(met, giveUp, late -> missed.addAll(late.changes()));
                 }
             }
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
         }
+        return missed;
+    }
+
+    /** Whether these reads may depend on those changes. */
+    public static boolean meet(List<Wire.Read> reads, List<Wire.TableChanges> changes) {
+        ReadMatcher.Budget budget = new ReadMatcher.Budget();
+        return reads.stream().anyMatch(read -> meetsAny(new ReadMatcher(read, budget), changes));
     }
 
     boolean isOn() {

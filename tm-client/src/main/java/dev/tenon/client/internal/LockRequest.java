@@ -52,7 +52,7 @@ public final class LockRequest {
     }
 
     public void addAll(LockRequest other) {
-        other.tables.forEach((table, keys) -> keys.forEach((key, mode) -> add(table, key, mode)));
+        other.forEach(this::add);
     }
 
     public void removeAll(LockRequest other) {
@@ -60,6 +60,29 @@ public final class LockRequest {
             mine.keySet().removeAll(keys.keySet());
             return mine.isEmpty() ? null : mine;
         }));
+    }
+
+    interface Visitor {
+        void visit(String table, String key, Wire.LockMode mode);
+    }
+
+    interface Test {
+        boolean passes(String table, String key, Wire.LockMode mode);
+    }
+
+    void forEach(Visitor visitor) {
+        tables.forEach((table, keys) -> keys.forEach((key, mode) -> visitor.visit(table, key, mode)));
+    }
+
+    boolean anyMatch(Test test) {
+        for (Map.Entry<String, Map<String, Wire.LockMode>> table : tables.entrySet()) {
+            for (Map.Entry<String, Wire.LockMode> lock : table.getValue().entrySet()) {
+                if (test.passes(table.getKey(), lock.getKey(), lock.getValue())) {
+                    return true;
+                }
+            }
+        }
+        return false;
     }
 
     /** Splits the locks into claims that each fit in a frame. */

@@ -27,7 +27,7 @@ public final class Participant implements LockOwner {
     private final PendingReads reads;
     private final boolean dirtyReads;
     private final List<Preparable> preparables = new CopyOnWriteArrayList<>();
-    private final Set<String> lockedResources = new CopyOnWriteArraySet<>();
+    private final Set<ServedResource> lockedResources = new CopyOnWriteArraySet<>();
     private final AtomicLong describedBytes = new AtomicLong();
     private final HeldCommits held;
     private final Spanning spanning;
@@ -182,7 +182,7 @@ public final class Participant implements LockOwner {
 
     /** Whether this participant has registered a branch with locks in the resource. */
     public boolean holdsLocksIn(String resource) {
-        return lockedResources.contains(resource);
+        return lockedResources.stream().anyMatch(locked -> locked.name().equals(resource));
     }
 
     /** The size of the changes that its branches have registered so far. */
@@ -205,7 +205,7 @@ public final class Participant implements LockOwner {
             throw outcomeUnknown(String.valueOf(noAnswer.getMessage()), noAnswer);
         }
         switch (response.getVerdict().getDecision()) {
-            case COMMITTED -> locked(() -> deferred.registered(response));
+            case COMMITTED -> committed(response);
             case ROLLED_BACK -> throw rollBackAndExplain(response.getVerdict().getReason(), null);
             default ->
                 throw outcomeUnknown(
@@ -291,7 +291,8 @@ public final class Participant implements LockOwner {
             resource.notePause(sender.register(List.of(branch)));
         } else {
             reads.sendWith(unsent -> sender.lock(resource, locks, wait, List.of(branch), unsent));
-            lockedResources.add(resource.name());
+            lockedResources.add(resource);
+            resource.registeredLocks().add(xid, locks, timeLeft());
         }
         branch.getChangesList().forEach(changes -> describedBytes.addAndGet(changes.getSerializedSize()));
     }
@@ -403,7 +404,12 @@ public final class Participant implements LockOwner {
             case FAILED -> throw rollBackAndExplain(failure.reason(), failure.cause());
             case IN_DOUBT -> awaitLook(failure);
         }
-        locked(() -> deferred.registered(attempt.response()));
+        committed(attempt.response());
+    }
+
+    private void committed(Wire.Response response) {
+        lockedResources.forEach(resource -> resource.registeredLocks().remove(xid));
+        locked(() -> deferred.registered(response));
     }
 
     /** Returns if the marker is found. */

@@ -38,6 +38,7 @@ public final class ServedResource implements AutoCloseable {
     private final ResourceRegistry registry;
     private final Set<CompletableFuture<?>> running = ConcurrentHashMap.newKeySet();
     private final Semaphore unregisteredRollbacks = new Semaphore(MAX_UNREGISTERED_ROLLBACKS);
+    private final RegisteredLocks registeredLocks = new RegisteredLocks();
     private final AtomicLong latestAnnouncement = new AtomicLong();
     private final AtomicBoolean closing = new AtomicBoolean();
     private volatile boolean accepted;
@@ -54,6 +55,10 @@ public final class ServedResource implements AutoCloseable {
 
     public String name() {
         return manager.name();
+    }
+
+    public RegisteredLocks registeredLocks() {
+        return registeredLocks;
     }
 
     /**
@@ -234,6 +239,7 @@ public final class ServedResource implements AutoCloseable {
                 work.found(finder.findsMarker(work.items().get(0).branchId()));
             } else if (!work.isLook()) {
                 manager.finish(work);
+                work.items().forEach(item -> registeredLocks.remove(item.xid()));
             }
         } catch (Exception e) {
             work.explain(e.toString());

@@ -1,6 +1,7 @@
 package dev.tenon.jdbc.internal.undo.branch;
 
 import dev.tenon.client.internal.HoldWatch;
+import dev.tenon.client.internal.Participant;
 import dev.tenon.jdbc.internal.Dialects;
 import dev.tenon.jdbc.internal.read.ReadPlanner;
 import dev.tenon.jdbc.internal.read.StatementReads;
@@ -10,6 +11,7 @@ import dev.tenon.jdbc.internal.undo.capture.SessionView;
 import dev.tenon.jdbccommon.internal.sql.Parameter;
 import dev.tenon.proto.internal.Wire;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -20,10 +22,15 @@ import org.jspecify.annotations.Nullable;
 record HeldRows(UndoResource resource, HoldWatch holds) {
     private static final List<Wire.Read> EVERYTHING = List.of(Wire.Read.getDefaultInstance());
 
-    /** For a statement whose reads are validated. */
+    /** A commit that takes longer is waiting for a server, which its readers may not need. */
+    private static final Duration PATIENCE = Duration.ofSeconds(1);
+
+    /** For a statement whose reads are validated. A global transaction waits for as long as it could still commit. */
     void awaitFor(StatementReads reads) {
         if (!holds.isEmpty()) {
-            await(reads.expected(resource.isCallerInScope()));
+            Participant reader = resource.client().current();
+            holds.awaitRows(
+                    reader, reads.expected(resource.isCallerInScope()), reader == null ? PATIENCE : reader.timeLeft());
         }
     }
 
@@ -34,29 +41,17 @@ record HeldRows(UndoResource resource, HoldWatch holds) {
             List<Wire.Read> reads = keyword == LeadingKeyword.QUERY || keyword == LeadingKeyword.WRITE
                     ? expected(view, sql, prepared, parameters)
                     : EVERYTHING;
-            await(reads);
+            holds.awaitRows(resource.client().current(), reads, PATIENCE);
         }
     }
 
-    /** For a statement that fixes what later ones will see of this database, whatever they read. */
-    void awaitAll() throws SQLException {
+    /** For a statement that fixes what later ones will see of this database. Returns the changes that they will miss. */
+    List<Wire.TableChanges> awaitAll() throws SQLException {
         Wire.TableName anyTable = Wire.TableName.newBuilder()
                 .setDatabase(resource.database().names().identity())
                 .build();
-        await(List.of(Wire.Read.newBuilder().setTable(anyTable).build()));
-    }
-
-    /** A driver runs the statement of an interrupted thread too, so an interrupt must not end the wait. */
-    private void await(List<Wire.Read> reads) {
-        boolean interrupted = false;
-        holds.awaitRows(resource.client().current(), reads);
-        while (Thread.interrupted()) {
-            interrupted = true;
-            holds.awaitRows(resource.client().current(), reads);
-        }
-        if (interrupted) {
-            Thread.currentThread().interrupt();
-        }
+        List<Wire.Read> all = List.of(Wire.Read.newBuilder().setTable(anyTable).build());
+        return holds.awaitRows(resource.client().current(), all, PATIENCE);
     }
 
     private List<Wire.Read> expected(

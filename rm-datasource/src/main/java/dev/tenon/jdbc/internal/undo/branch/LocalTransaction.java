@@ -36,6 +36,7 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
     private BranchReads reads = BranchReads.NONE;
 
     private int endings;
+    private int wholeEndings;
 
     /** Set in the states that have a branch. */
     private @Nullable UndoBranch branch;
@@ -252,6 +253,11 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
         return endings;
     }
 
+    /** Counts the local transactions that have ended. */
+    int wholeEndings() {
+        return wholeEndings;
+    }
+
     SnapshotStart snapshot() {
         return snapshot;
     }
@@ -409,6 +415,7 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
 
     void end() {
         move(Event.END);
+        wholeEndings++;
         snapshot.transactionEnded();
         unrecorded.clear();
         savepoints.clear();

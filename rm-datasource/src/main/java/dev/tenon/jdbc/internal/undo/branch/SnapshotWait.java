@@ -1,12 +1,18 @@
 package dev.tenon.jdbc.internal.undo.branch;
 
+import dev.tenon.client.internal.HoldWatch;
 import dev.tenon.jdbc.internal.Dialects;
+import dev.tenon.jdbc.internal.read.StatementReads;
 import dev.tenon.jdbc.internal.sql.LeadingKeyword;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.undo.capture.SessionView;
+import dev.tenon.proto.internal.Wire;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.SQLTransactionRollbackException;
+import java.util.List;
 import java.util.Locale;
+import java.util.stream.Stream;
 
 /**
  * Keeps a snapshot that lasts for a whole local transaction from starting while commits are held in its database. A later
@@ -21,6 +27,11 @@ final class SnapshotWait {
 
     /** The {@code endings} of the transaction that is known to have its snapshot. */
     private int endingsAtSnapshot = -1;
+
+    /** The changes that were still held when the wait ran out. */
+    private List<Wire.TableChanges> missed = List.of();
+
+    private int endingsAtStatement;
 
     SnapshotWait(UndoResource resource, LocalTransaction transaction) {
         this.resource = resource;
@@ -39,6 +50,10 @@ final class SnapshotWait {
 
     /** Call it before any SQL is sent for the statement, since Tenon's own may start the snapshot too. */
     void beforeStatement(SessionView view, String sql, boolean prepared) throws SQLException {
+        if (endingsAtStatement != transaction.wholeEndings()) {
+            endingsAtStatement = transaction.wholeEndings();
+            missed = List.of();
+        }
         if (resource.client().holds().isEmpty()
                 || endingsAtSnapshot == transaction.endings()
                 || !(choseLastingSnapshots || resource.database().hasLastingSnapshots())) {
@@ -61,9 +76,21 @@ final class SnapshotWait {
         }
     }
 
+    /** Fails a statement that would not see a commit which had returned before the snapshot began. */
+    void requireNothingMissed(StatementReads reads) throws SQLException {
+        if (!missed.isEmpty() && HoldWatch.meet(reads.expected(true), missed)) {
+            throw new SQLTransactionRollbackException(
+                    "This local transaction's snapshot lacks rows whose commit was delayed. Run the work again.",
+                    "40001");
+        }
+    }
+
     private void awaitHeld() throws SQLException {
         HeldLocalCommit.releaseIfOn(resource.client().current(), resource.name());
-        resource.heldRows().awaitAll();
+        List<Wire.TableChanges> late = resource.heldRows().awaitAll();
+        if (!late.isEmpty()) {
+            missed = Stream.concat(missed.stream(), late.stream()).distinct().toList();
+        }
     }
 
     private static boolean hasSubquery(Plan.Captured plan) {

@@ -110,7 +110,8 @@ final class UndoBranch {
                 && participant.equals(resource.client().current())
                 && participant.held().mayHold()
                 && journal.changes().size() <= MAX_HELD_ROWS
-                && !journal.steps().isEmpty();
+                && !journal.steps().isEmpty()
+                && !resource.served().registeredLocks().mayBlock(participant.xid(), locks());
     }
 
     boolean hold(HeldCommit commit) {
@@ -139,7 +140,9 @@ final class UndoBranch {
         try {
             storeAndRegister(runner, locks, LockWait.none());
         } catch (LockConflictException conflict) {
-            resource.hotRows().note(journal.entries(), wasHeld && beforeWait == null);
+            boolean canHold =
+                    wasHeld || (participant != null && participant.held().mayHold());
+            resource.hotRows().note(journal.entries(), canHold && beforeWait == null);
             if (beforeWait == null || conflict.code() == Wire.Failure.Code.DEADLOCK) {
                 throw conflict;
             }
