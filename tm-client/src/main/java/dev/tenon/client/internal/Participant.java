@@ -4,7 +4,6 @@ import dev.tenon.proto.internal.RawXid;
 import dev.tenon.proto.internal.ScopedLock;
 import dev.tenon.proto.internal.Wire;
 import java.time.Duration;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -38,6 +37,7 @@ public final class Participant implements LockOwner {
     private final ScopedLock lock = new ScopedLock();
     private final PhaseOneProgress progress = new PhaseOneProgress(lock);
     private final DeferredBranches deferred;
+    private final ParticipantEnding ending;
 
     /** Once others can know the xid, their sends may come between ours, so ours register as they happen. */
     private boolean xidShared;
@@ -55,6 +55,7 @@ public final class Participant implements LockOwner {
         deferred = new DeferredBranches(xid);
         xidShared = !initiator;
         held = new HeldCommits(client.holds(), progress);
+        ending = new ParticipantEnding(requests, deadlineNanos, lock, progress, reads, deferred, held, preparables);
         if (initiator) {
             held.allow();
         }
@@ -193,50 +194,15 @@ public final class Participant implements LockOwner {
     /** Waits for phase one and commits, as the initiator. */
     public void commit() {
         awaitTasks();
-        Ending ending = endPhaseOne();
-        if (!ending.held.isEmpty()) {
-            decideByHeldCommit(ending);
-            return;
-        }
-        Wire.Response response;
-        try {
-            response = requests.commit(ending.closing);
-        } catch (RuntimeException noAnswer) {
-            throw outcomeUnknown(String.valueOf(noAnswer.getMessage()), noAnswer);
-        }
-        switch (response.getVerdict().getDecision()) {
-            case COMMITTED -> committed(response);
-            case ROLLED_BACK -> throw rollBackAndExplain(response.getVerdict().getReason(), null);
-            default ->
-                throw outcomeUnknown(
-                        response.hasFailure() ? response.getFailure().getMessage() : "Its outcome has aged out.", null);
-        }
+        ending.commit();
+        lockedResources.forEach(resource -> resource.registeredLocks().remove(xid));
     }
 
     /** Waits for phase one and closes the join as a success. */
     public void leave() {
         awaitTasks();
         releaseHeldToLeave();
-        Wire.Closing closing = endPhaseOne().closing;
-        boolean onlyRead = !mayHaveRegistered && closing.getBranchesCount() == 0;
-        if (onlyRead && closing.getReadsCount() == 0) {
-            return;
-        }
-        Wire.Response response;
-        try {
-            // A join would count against the transaction's limit, and leave a record.
-            response = onlyRead ? requests.validate(closing.getReadsList()) : requests.leave(closing);
-        } catch (RuntimeException noAnswer) {
-            throw leaveFailed(noAnswer);
-        }
-        if (!response.hasFailure()) {
-            locked(() -> deferred.registered(response));
-        } else if (response.getVerdict().getDecision() == Wire.Decision.ROLLED_BACK) {
-            locked(deferred::rollBack);
-            throw requests.exceptionFor(response);
-        } else if (!onlyRead || response.getVerdict().getDecision() != Wire.Decision.COMMITTED) {
-            throw leaveFailed(requests.exceptionFor(response));
-        }
+        ending.leave(() -> mayHaveRegistered);
     }
 
     /**
@@ -245,13 +211,7 @@ public final class Participant implements LockOwner {
      * @param blameReads whether the verdict is to name a read conflict that nobody had noticed yet
      */
     public Wire.Verdict rollBackAndEnd(String reason, @Nullable Throwable cause, boolean blameReads) {
-        List<Wire.Read> unsent = reads.end();
-        Duration undoWait = abortLocalWork(reason, cause);
-        Wire.Verdict verdict = requests.requireSuccess(
-                        requests.rollBack(reason, undoWait, blameReads ? unsent : List.of()))
-                .getVerdict();
-        requests.awaitWritersUndo(verdict, undoWait);
-        return verdict;
+        return ending.rollBack(reason, cause, blameReads);
     }
 
     /** Rolls the transaction back from a nested scope. The outermost one still ends this participant. */
@@ -350,86 +310,6 @@ public final class Participant implements LockOwner {
         }
     }
 
-    /** What phase one leaves for the participant's last request. */
-    private record Ending(Wire.Closing closing, List<HeldCommit> held) {}
-
-    /** Waits for phase one and ends this participant. If phase one failed, rolls back and throws. */
-    private Ending endPhaseOne() {
-        progress.awaitOperations(deadlineNanos);
-        List<HeldCommit> taken = progress.isActive() ? held.take() : List.of();
-        Wire.Closing closing;
-        try (ScopedLock locked = lock.acquire()) {
-            progress.awaitOperations(deadlineNanos);
-            progress.end();
-            closing = deferred.closing().addAllReads(reads.end()).build();
-        }
-        PhaseOneProgress.Failure failure = progress.failure();
-        for (Iterator<Preparable> works = preparables.iterator(); failure == null && works.hasNext(); ) {
-            Preparable work = works.next();
-            try {
-                work.prepare();
-            } catch (Exception e) {
-                failure = new PhaseOneProgress.Failure(work + " could not be prepared: " + e.getMessage(), e);
-            }
-        }
-        if (failure == null) {
-            return new Ending(closing, taken);
-        } else if (!taken.isEmpty()) {
-            taken.forEach(HeldCommit::rollBack);
-            held.ended();
-        }
-        throw rollBackAndExplain(failure.reason(), failure.cause());
-    }
-
-    private void decideByHeldCommit(Ending ending) {
-        DecidingCommit attempt = new DecidingCommit(requests, ending.held);
-        DecidingCommit.Result result = DecidingCommit.Result.FAILED;
-        try {
-            result = attempt.run(ending.closing);
-        } finally {
-            if (result != DecidingCommit.Result.REFUSED) {
-                held.ended();
-            }
-        }
-        PhaseOneProgress.Failure failure = attempt.failure();
-        switch (result) {
-            case COMMITTED -> ending.held.forEach(commit -> commit.resource().notePause(attempt.response()));
-            case REFUSED -> {
-                reads.reopen(ending.closing.getReadsList());
-                progress.reopen();
-                held.giveBack();
-                commit();
-                return;
-            }
-            case FAILED -> throw rollBackAndExplain(failure.reason(), failure.cause());
-            case IN_DOUBT -> awaitLook(failure);
-        }
-        committed(attempt.response());
-    }
-
-    private void committed(Wire.Response response) {
-        lockedResources.forEach(resource -> resource.registeredLocks().remove(xid));
-        locked(() -> deferred.registered(response));
-    }
-
-    /** Returns if the marker is found. */
-    private void awaitLook(PhaseOneProgress.Failure failure) {
-        Wire.Decision decision;
-        try {
-            decision = requests.rollBack(failure.reason(), client.settings.rollbackWait(), List.of())
-                    .getVerdict()
-                    .getDecision();
-        } catch (RuntimeException noAnswer) {
-            decision = Wire.Decision.UNDECIDED;
-        }
-        if (decision == Wire.Decision.ROLLED_BACK) {
-            locked(deferred::forget);
-            throw client.exceptions.rolledBack(xid, failure.reason(), failure.cause());
-        } else if (decision != Wire.Decision.COMMITTED) {
-            throw outcomeUnknown("Its database has the decision, but " + failure.reason(), failure.cause());
-        }
-    }
-
     /**
      * A join keeps a commit from taking half of a participant's work. One local transaction is whole or absent by itself,
      * so it registers without a join, and needs no second request to close that.
@@ -461,56 +341,6 @@ public final class Participant implements LockOwner {
             markRollbackOnly("the thread was interrupted while it waited for tasks on other threads.", e);
             Thread.currentThread().interrupt();
         }
-    }
-
-    /** Ends this participant ahead of its rollback request, and returns how long that may wait for the undo. */
-    private Duration abortLocalWork(String reason, @Nullable Throwable cause) {
-        boolean awaitUndo;
-        try (ScopedLock locked = lock.acquire()) {
-            progress.fail(reason, cause);
-            progress.end();
-            deferred.rollBack();
-            // A local transaction that this thread has left open may hold rows that the undo needs.
-            awaitUndo = initiator && !progress.isBlockedByCurrentThread();
-        }
-        held.rollBack();
-        preparables.forEach(Preparable::abort);
-        return awaitUndo ? client.settings.rollbackWait() : Duration.ZERO;
-    }
-
-    /** Rolls back in place of a commit or leave, and returns the exception for its caller. */
-    private RuntimeException rollBackAndExplain(String reason, @Nullable Throwable cause) {
-        RuntimeException rolledBack = client.exceptions.rolledBack(xid, reason, cause);
-        Duration undoWait = abortLocalWork(reason, cause);
-        Wire.Response response;
-        try {
-            response = requests.rollBack(reason, undoWait, List.of());
-        } catch (RuntimeException noAnswer) {
-            rolledBack.addSuppressed(noAnswer);
-            return rolledBack;
-        }
-        Wire.Verdict verdict = requests.requireSuccess(response).getVerdict();
-        if (verdict.hasConflict()) {
-            requests.awaitWritersUndo(verdict, undoWait);
-            return client.exceptions.rolledBack(xid, verdict);
-        } else if (verdict.getDecision() == Wire.Decision.ROLLED_BACK || initiator) {
-            return rolledBack;
-        }
-        String message = "This part in global transaction " + xid
-                + " came after the transaction had ended, and took no effect: " + reason;
-        return client.exceptions.failed(message, cause);
-    }
-
-    private RuntimeException outcomeUnknown(String reason, @Nullable Throwable cause) {
-        locked(deferred::forget);
-        return client.exceptions.outcomeUnknown(xid, reason, cause);
-    }
-
-    /** The caller is about to hear of a failure, so the transaction should not commit on a late Leave. */
-    private RuntimeException leaveFailed(RuntimeException failure) {
-        locked(deferred::forget);
-        requests.rollBackWithoutWaiting("a participant failed with " + failure);
-        return failure;
     }
 
     private void requireActive() {
