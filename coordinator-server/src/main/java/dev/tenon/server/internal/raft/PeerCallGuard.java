@@ -1,5 +1,6 @@
 package dev.tenon.server.internal.raft;
 
+import java.util.function.LongSupplier;
 import org.apache.ratis.proto.RaftProtos;
 import org.apache.ratis.protocol.RaftPeerId;
 import org.apache.ratis.thirdparty.io.grpc.ForwardingServerCall;
@@ -12,29 +13,36 @@ import org.apache.ratis.thirdparty.io.grpc.Status;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps two of Raft's rules that Ratis leaves open on the peer port.
+ * Keeps three of Raft's rules that Ratis leaves open on the peer port.
  *
  * <p>Ratis answers a call whichever member it was meant for. A wiped node has its predecessor's address, so its answers
  * would count as that member's. Such calls are refused.
  *
  * <p>Ratis stores a vote by renaming a file, and does not sync the directory. That is done before the vote leaves.
+ *
+ * <p>A follower may acknowledge only what it has synced. {@link AppendAnswers} sees to that.
  */
-record PeerCallGuard(RaftPeerId self, Runnable syncVote) implements ServerInterceptor {
+record PeerCallGuard(RaftPeerId self, Runnable syncVote, LongSupplier syncedIndex) implements ServerInterceptor {
     @Override
     public <Q, A> ServerCall.Listener<Q> interceptCall(
             ServerCall<Q, A> call, Metadata headers, ServerCallHandler<Q, A> next) {
-        ServerCall<Q, A> syncingVotes = new ForwardingServerCall.SimpleForwardingServerCall<>(call) {
+        AppendAnswers appends = new AppendAnswers(syncedIndex);
+        ServerCall<Q, A> syncedAnswers = new ForwardingServerCall.SimpleForwardingServerCall<>(call) {
             @Override
+            @SuppressWarnings("unchecked") // An answer is replaced by one of its own class.
             public void sendMessage(A answer) {
                 if (answer instanceof RaftProtos.RequestVoteReplyProto vote
                         && vote.getServerReply().getSuccess()) {
                     syncVote.run();
                 }
-                super.sendMessage(answer);
+                super.sendMessage(
+                        answer instanceof RaftProtos.AppendEntriesReplyProto reply
+                                ? (A) appends.correct(reply)
+                                : answer);
             }
         };
         return new ForwardingServerCallListener.SimpleForwardingServerCallListener<>(
-                next.startCall(syncingVotes, headers)) {
+                next.startCall(syncedAnswers, headers)) {
             private boolean refused;
 
             @Override
@@ -42,6 +50,9 @@ record PeerCallGuard(RaftPeerId self, Runnable syncVote) implements ServerInterc
                 if (!refused && isForAnother(request)) {
                     refused = true;
                     call.close(Status.NOT_FOUND.withDescription("The member here is " + self + "."), new Metadata());
+                }
+                if (request instanceof RaftProtos.AppendEntriesRequestProto append) {
+                    appends.asked(append);
                 }
                 if (!refused) {
                     super.onMessage(request);

@@ -24,6 +24,7 @@ import org.apache.ratis.protocol.RaftPeer;
 import org.apache.ratis.protocol.RaftPeerId;
 import org.apache.ratis.server.RaftConfiguration;
 import org.apache.ratis.server.RaftServer;
+import org.apache.ratis.server.raftlog.RaftLog;
 import org.apache.ratis.server.storage.RaftStorage;
 import org.apache.ratis.util.FileUtils;
 
@@ -63,7 +64,8 @@ final class RaftMember {
         Parameters parameters = RaftTuning.parameters(settings);
         GrpcConfigKeys.Server.setServicesCustomizer(
                 parameters,
-                (port, services) -> port.intercept(new PeerCallGuard(identity.id(), replica::syncMetadata)));
+                (port, services) ->
+                        port.intercept(new PeerCallGuard(identity.id(), replica::syncMetadata, this::syncedIndex)));
         RaftGroupId groupId = identity.group().getGroupId();
         server = RaftServer.newBuilder()
                 .setServerId(identity.id())
@@ -93,6 +95,17 @@ final class RaftMember {
         } catch (IOException | RuntimeException e) {
             close();
             throw e;
+        }
+    }
+
+    /** Peers can call before {@link #division} is set. */
+    private long syncedIndex() {
+        try {
+            return server.getDivision(identity.group().getGroupId())
+                    .getRaftLog()
+                    .getFlushIndex();
+        } catch (IOException closed) {
+            return RaftLog.INVALID_LOG_INDEX;
         }
     }
 
