@@ -31,7 +31,7 @@ final class BankResources {
         Tenon.Builder builder = Tenon.builder().address(settings.coordinators()).defaultTimeout(Transfer.USUAL_TIMEOUT);
         tenon = (settings.instance() == 0 ? builder : builder.holdTime(LONG_HOLD)).build();
         for (String url : settings.databaseUrls()) {
-            DataSource pool = configure(watch.pool(url, pools.size()));
+            DataSource pool = configure(watch.pool(url, pools.size()), url);
             proxies.add(TenonDataSource.wrap(tenon, BankSql.resourceOf(pools.size()), pool));
             pools.add(pool);
         }
@@ -63,7 +63,11 @@ final class BankResources {
         return pools.get(database);
     }
 
-    private static DataSource configure(HikariDataSource pool) {
+    private static DataSource configure(HikariDataSource pool, String url) {
+        // The database's own default. If HikariCP loses its first connection while it asks for that, it never connects
+        // again.
+        pool.setTransactionIsolation(
+                url.contains(":postgresql:") ? "TRANSACTION_READ_COMMITTED" : "TRANSACTION_REPEATABLE_READ");
         pool.setMaximumPoolSize(20);
         pool.setMinimumIdle(4);
         pool.setConnectionTimeout(2000);
