@@ -166,6 +166,7 @@ final class CoreStateMachine extends BaseStateMachine {
         ByteString data = entry.getStateMachineLogEntry().getLogData();
         synchronized (this) {
             try {
+                requireStateBefore(entry.getIndex());
                 RaftClientRequest request = context.getClientRequest();
                 Log.Entry commands = request != null && request.getMessage() instanceof Proposal own
                         ? own.entry()
@@ -181,6 +182,18 @@ final class CoreStateMachine extends BaseStateMachine {
                 throw new IllegalStateException("Cannot apply log entry " + entry.getIndex() + ".", e);
             }
         }
+    }
+
+    /** For an entry that Ratis has made itself. */
+    @Override
+    public synchronized void notifyTermIndexUpdated(long term, long index) {
+        try {
+            requireStateBefore(index);
+        } catch (IOException | RuntimeException | Error e) {
+            abandonState(e);
+            throw new IllegalStateException("Cannot apply log entry " + index + ".", e);
+        }
+        super.notifyTermIndexUpdated(term, index);
     }
 
     @Override
@@ -242,6 +255,17 @@ final class CoreStateMachine extends BaseStateMachine {
         unload();
         if (durability != null) {
             durability.close();
+        }
+    }
+
+    /** If a snapshot arrives while the one before it is being loaded, Ratis goes on behind it and asks for no load. */
+    private void requireStateBefore(long index) throws IOException {
+        if (getLastAppliedTermIndex().getIndex() < index - 1) {
+            load();
+        }
+        long applied = getLastAppliedTermIndex().getIndex();
+        if (applied != index - 1) {
+            throw new IOException("Log entry " + index + " does not follow the state, which ends at " + applied + ".");
         }
     }
 
