@@ -131,9 +131,8 @@ final class Proposer {
             }
             if (applied != null) {
                 // No thread waits for the answer to a report or a notice, to send something else.
-                int callers = (int) commands.stream()
-                        .filter(command -> !command.getRequest().hasReport()
-                                && !command.getRequest().hasMarkerCommitted())
+                int callers = (int) submissions.stream()
+                        .filter(one -> !one.command().getRequest().hasReport() && !one.isNotice())
                         .count();
                 groupCommit.awaitReturningCallers(callers, waiting, applied.committedAtNanos() - started);
             }

@@ -57,9 +57,8 @@ final class RaftTuning {
         Log.Appender.setWaitTimeMin(properties, millis(0));
         // Each try at a dead member may read the snapshot, and by default the pauses end after 1,000 tries.
         Log.Appender.setRetryPolicy(properties, "1ms,10, 1s,20, 5s," + Integer.MAX_VALUE);
-        // Otherwise a follower takes a request for a repeat if its first entry is being written, and acknowledges the
-        // rest
-        // unwritten. One failed append would also fail all later ones.
+        // Otherwise a follower takes a request for a repeat if its first entry is being written, and acknowledges
+        // the rest unwritten. One failed append would also fail all later ones.
         Log.setAppendEntriesComposeEnabled(properties, false);
         Log.setLogMetadataEnabled(properties, false);
         RaftServerConfigKeys.RetryCache.setExpiryTime(properties, millis(1000));
