@@ -200,10 +200,12 @@ class TransfersWithMessagesTest {
             try (GlobalTransaction transaction = tenon.begin(UNHURRIED)) {
                 Bank.add(debits, 0, -10);
                 producer.send(message("never"));
+                // Asked for first, since that makes the held debit take its lock.
+                String xid = transaction.xid().toString();
                 long ownLocks = Client.of(tenon).census().getLocks();
                 // The participant registers, but never hears of it, and so does not get to its local commit.
                 link.hold(Relay.Direction.TO_CLIENT);
-                participant.send(transaction.xid().toString());
+                participant.send(xid);
                 await().atMost(PATIENCE).until(() -> Client.of(tenon).census().getLocks() > ownLocks);
                 participant.kill();
                 assertThat(participant.output()).doesNotContain("credited");
