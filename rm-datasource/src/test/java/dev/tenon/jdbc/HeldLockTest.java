@@ -151,17 +151,17 @@ class HeldLockTest extends TwoBanksSuite {
     @Test
     void aRowStillGuardsWhatIsReadOrWrittenAfterIt() throws Exception {
         List<Callable<Object>> laterWork = List.of(
-                () -> {
-                    try (Connection connection = other.getConnection()) {
-                        return query(connection, FIRST_BALANCE).get(0);
-                    }
-                },
-                () -> autoCommit(other, "UPDATE account SET holder = 'x' WHERE id = 1 AND balance = 21") + 20 + "",
+                () -> autoCommit(other, "UPDATE account SET holder = 'x' WHERE id = 1 AND balance = 20") + 19 + "",
                 () -> {
                     try (Connection connection = other.getConnection()) {
                         connection.setAutoCommit(false);
                         update(connection, "UPDATE account SET holder = 'y' WHERE id = 1");
                         connection.commit();
+                        return query(connection, FIRST_BALANCE).get(0);
+                    }
+                },
+                () -> {
+                    try (Connection connection = other.getConnection()) {
                         return query(connection, FIRST_BALANCE).get(0);
                     }
                 });

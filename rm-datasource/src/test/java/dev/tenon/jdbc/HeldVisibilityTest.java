@@ -68,10 +68,6 @@ class HeldVisibilityTest extends TwoBanksSuite {
 
     @Test
     void aThreadThatWasHandedNothingWaitsForTheRowsThatItReads() throws Exception {
-        tenon.run(() -> {
-            autoCommit(ADD_ONE);
-            assertThat(read()).containsExactly("11");
-        });
         try (GlobalTransaction transaction = tenon.begin()) {
             autoCommit("INSERT INTO account VALUES (4, 'di', 7)");
             FutureTask<List<String>> reader =
@@ -118,7 +114,7 @@ class HeldVisibilityTest extends TwoBanksSuite {
         Actor writer = delayedWriter();
         Actor reader = begin();
         Thread thread = reader.call(Thread::currentThread);
-        Future<List<String>> patient = reader.start(this::read);
+        Future<List<String>> patient = reader.start(() -> read(FIRST_BALANCE + " FOR UPDATE"));
         Cluster.eventually().until(() -> Arrays.toString(thread.getStackTrace()).contains("awaitEnd"));
         assertThat(read()).containsExactly("10");
         writer.commit();
@@ -128,12 +124,12 @@ class HeldVisibilityTest extends TwoBanksSuite {
     @Test
     @Tag("slow")
     void aSnapshotThatLacksADelayedCommitCannotReadItsRows() throws Exception {
+        given("CREATE TABLE branch (id INT PRIMARY KEY)");
         Actor writer = delayedWriter();
         try (GlobalTransaction transaction = tenon.begin();
                 Connection connection = source.getConnection()) {
             beginWithSnapshot(connection);
-            assertThat(query(connection, "SELECT balance FROM account WHERE id = 2"))
-                    .containsExactly("10");
+            assertThat(query(connection, "SELECT id FROM branch")).isEmpty();
             writer.commit();
             assertThatThrownBy(() -> query(connection, FIRST_BALANCE))
                     .isInstanceOf(SQLTransactionRollbackException.class)
@@ -255,9 +251,13 @@ class HeldVisibilityTest extends TwoBanksSuite {
     /** The reader starts while an addition to account 1 is held, and must return the new balance. */
     private void assertSeenByAnotherThread(Callable<List<String>> work) throws Exception {
         // A statement whose plan is not known waits for every held commit.
-        assertThat(tenon.call(work::call)).containsExactly("10");
+        Actor elsewhere = begin();
+        elsewhere.call(() -> autoCommit(other, ADD_ONE));
+        assertThat(work.call()).containsExactly("10");
+        elsewhere.rollBack();
         try (GlobalTransaction transaction = tenon.begin()) {
             autoCommit(ADD_ONE);
+            assertThat(balances()).startsWith(10);
             FutureTask<List<String>> reader = new FutureTask<>(work);
             Thread thread = new Thread(reader);
             thread.start();

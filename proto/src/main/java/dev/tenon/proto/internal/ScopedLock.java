@@ -10,6 +10,12 @@ public final class ScopedLock extends ReentrantLock implements AutoCloseable {
         return this;
     }
 
+    public void run(Runnable change) {
+        try (ScopedLock locked = acquire()) {
+            change.run();
+        }
+    }
+
     @Override
     public void close() {
         unlock();

@@ -83,7 +83,11 @@ final class Fence {
 
     /** For the end of a try. */
     void verify() throws SQLException {
-        requireHeld(runner.query(keyed("SELECT 1" + HELD), ResultSet::next));
+        requireHeld(isHeld());
+    }
+
+    boolean isHeld() throws SQLException {
+        return runner.query(keyed("SELECT 1" + HELD), ResultSet::next);
     }
 
     void remove() throws SQLException {

@@ -27,6 +27,9 @@ public final class TccResource implements AutoCloseable {
     private final TccPhaseTwo phaseTwo;
     private final ServedResource served;
 
+    /** Whether Tenon sees none of the tries' SQL; null until that matters. */
+    private volatile @Nullable Boolean isOnBarePool;
+
     /** @param transactions over the same database as {@code dataSource} */
     public TccResource(Client client, String name, DataSource dataSource, LocalTransactions transactions) {
         this.client = client;
@@ -56,6 +59,9 @@ public final class TccResource implements AutoCloseable {
             Fence.Row row = new Fence.Row(action.name(), codec.write(action, arguments));
             UndoLogPresence undoLog = setUp();
             BranchId branch = new BranchId(participant.xid(), client.newId());
+            if (reads != null && undoLog.isFound() && isOnBarePool(branch)) {
+                client.queriedTables().announce(List.of(TryReads.everyTable(undoLog)));
+            }
             if (action.external()) {
                 // Committed first, so that the cancel runs whatever becomes of the try.
                 transactions.run(connection -> enlist(connection, action, operation, branch, row));
@@ -89,6 +95,19 @@ public final class TccResource implements AutoCloseable {
         try (ThreadContext.Scope unread = client.context().enterStep(null)) {
             return phaseTwo.undoLog();
         }
+    }
+
+    private boolean isOnBarePool(BranchId any) throws SQLException {
+        Boolean known = isOnBarePool;
+        if (known == null) {
+            TryReads probe = new TryReads(read -> {}, 0);
+            try (ThreadContext.Scope probing = client.context().enterStep(probe)) {
+                transactions.run(connection -> new Fence(connection, any).isHeld());
+            }
+            known = !probe.areReported();
+            isOnBarePool = known;
+        }
+        return known;
     }
 
     private static Fence enlist(

@@ -29,6 +29,19 @@ final class TryReads implements ReadSink {
         }
     }
 
+    /** Whether its reads come from a data source of Tenon's. */
+    boolean areReported() {
+        return reported;
+    }
+
+    /** Stands for all that a try on a bare pool may read. */
+    static Wire.TableName everyTable(UndoLogPresence undoLog) {
+        return Wire.TableName.newBuilder()
+                .setDatabase(undoLog.identity())
+                .setSchema(undoLog.schema())
+                .build();
+    }
+
     /** Call it after the try's local commit. */
     void finish(UndoLogPresence undoLog, LocalTransactions transactions) {
         if (reported || undoLog.isRuledOut()) {
@@ -45,10 +58,10 @@ final class TryReads implements ReadSink {
             }
         }
         if (!undoLog.isRuledOut()) {
-            Wire.TableName.Builder schema =
-                    Wire.TableName.newBuilder().setDatabase(undoLog.identity()).setSchema(undoLog.schema());
-            transaction.add(
-                    Wire.Read.newBuilder().setTable(schema).setSince(since).build());
+            transaction.add(Wire.Read.newBuilder()
+                    .setTable(everyTable(undoLog))
+                    .setSince(since)
+                    .build());
         }
     }
 }

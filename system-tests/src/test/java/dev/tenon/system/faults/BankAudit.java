@@ -45,6 +45,7 @@ final class BankAudit {
     static List<Violation> of(Evidence evidence) {
         BankAudit audit = new BankAudit(evidence);
         audit.checkMoney();
+        audit.checkTurnover();
         audit.checkPlainReads();
         audit.violations.addAll(ClusterAudit.of(evidence.cluster(), evidence.journal()));
         Set<Long> ids = new TreeSet<>(audit.events.keySet());
@@ -77,6 +78,18 @@ final class BankAudit {
             }
         }
         require(gained == 0, Invariant.MONEY_CONSERVED, "the total changed by " + gained);
+    }
+
+    private void checkTurnover() {
+        Map<Integer, Long> counted = entries.keySet().stream()
+                .filter(this::isCommitted)
+                .map(id -> Transfer.of(evidence.seed(), id))
+                .filter(Transfer::countsTurnover)
+                .collect(groupingBy(Transfer::turnoverRow, summingLong(Transfer::amount)));
+        evidence.turnovers().forEach((row, amount) -> {
+            long due = counted.getOrDefault(row.id(), 0L);
+            require(amount == due, Invariant.ALL_OR_NOTHING, "the turnover " + row + " is " + amount + ", not " + due);
+        });
     }
 
     private void checkPlainReads() {

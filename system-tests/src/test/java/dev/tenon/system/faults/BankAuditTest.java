@@ -39,6 +39,7 @@ class BankAuditTest {
             new HashMap<>(),
             new ArrayList<>(),
             new HashMap<>(),
+            new HashMap<>(),
             Stream.of(TransferFeed.values()).collect(Collectors.toMap(feed -> feed, feed -> new ArrayList<>())),
             new HashMap<>(Map.of("locks", 0L)));
 
@@ -85,6 +86,12 @@ class BankAuditTest {
     void reportsALostUpdate() {
         evidence.balances().merge(first.to(), -first.amount(), Long::sum);
         assertBroken(Invariant.MONEY_CONSERVED, Invariant.BALANCES_MATCH_ENTRIES);
+    }
+
+    @Test
+    void reportsATurnoverThatNoTransferAccountsFor() {
+        evidence.turnovers().put(new Account(1, 0), -1L);
+        assertBroken(Invariant.ALL_OR_NOTHING);
     }
 
     @Test

@@ -12,6 +12,7 @@ import java.util.Map;
  * All that the audit goes by.
  *
  * @param deposits what was paid into each account from outside Tenon
+ * @param turnovers each database's rows of the turnover, named as if they were accounts
  * @param deliveries every copy that a consumer gets (on Kafka, a {@code read_committed} one), in each queue's order
  * @param leftovers how many there are of each thing that should be gone
  */
@@ -22,6 +23,7 @@ record Evidence(
         Map<Account, Long> balances,
         List<AccountEntry> entries,
         Map<Account, Long> deposits,
+        Map<Account, Long> turnovers,
         Map<TransferFeed, List<Delivery>> deliveries,
         Map<String, Long> leftovers) {
     record Delivery(TransferMessage notice, String messageId) {}

@@ -125,7 +125,15 @@ final class EvidenceCollector {
         Map<String, Long> leftovers = leftovers();
         leftovers.put("writers still at work", balances.equals(balances()) ? 0L : 1L);
         return new Evidence(
-                deployment.seed, journal, watch.history(), balances, entries, deposits, deliveries, leftovers);
+                deployment.seed,
+                journal,
+                watch.history(),
+                balances,
+                entries,
+                deposits,
+                sums("SELECT id, amount FROM turnover"),
+                deliveries,
+                leftovers);
     }
 
     private List<Delivery> onRocketMq(String topic) {

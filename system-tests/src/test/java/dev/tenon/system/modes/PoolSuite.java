@@ -27,7 +27,7 @@ import org.junit.jupiter.api.BeforeAll;
 
 /** Gives each test two accounts of 100, in a database behind a pool. */
 abstract class PoolSuite {
-    private static InProcessCoordinator coordinator;
+    static InProcessCoordinator coordinator;
     static Tenon tenon;
 
     final String name = "bank-" + UUID.randomUUID();

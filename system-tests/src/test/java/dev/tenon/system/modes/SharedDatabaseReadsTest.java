@@ -10,6 +10,7 @@ import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.ReadConflictException;
 import dev.tenon.client.RolledBackException;
 import dev.tenon.client.Status;
+import dev.tenon.client.Tenon;
 import dev.tenon.client.internal.Client;
 import dev.tenon.jdbc.TenonDataSource;
 import dev.tenon.jdbc.TenonXADataSource;
@@ -33,6 +34,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Reads in XA branches and TCC tries, of a database that an undo-log resource writes too. */
 class SharedDatabaseReadsTest extends PoolSuite {
@@ -175,6 +177,41 @@ class SharedDatabaseReadsTest extends PoolSuite {
         TccAction<Integer> action = action(closeLater(limited.pool(2)));
 
         assertLoses(() -> action.run(1, (branch, id) -> balance(branch.connection(), id)));
+    }
+
+    @Tag("slow")
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void anXaBranchAndATryOnABarePoolSeeAnotherInstancesHeldWrite(boolean throughXa) throws Exception {
+        open(PoolKind.HIKARI, Engine.MARIADB);
+        startUndoLog();
+        Tenon holder = closeLater(Tenon.builder()
+                .address(coordinator.address())
+                .holdTime(Duration.ofMinutes(1))
+                .build());
+        DataSource held = closeLater(TenonDataSource.wrap(holder, name, closeLater(database.pool(4))));
+        GlobalTransaction writer = writerThread.submit(() -> holder.begin()).get();
+        writerThread
+                .submit(() -> {
+                    execute(held, "UPDATE account SET balance = 600 WHERE id = 1");
+                    return null;
+                })
+                .get();
+        assertThat(balances()).startsWith("100");
+
+        DataSource xa = xa();
+        TccAction<Integer> bare = action(closeLater(database.pool(2)));
+        commit(() -> {
+            if (throughXa) {
+                assertThat(balance(xa, 1)).isEqualTo(600);
+            } else {
+                bare.run(
+                        1,
+                        (branch, id) ->
+                                assertThat(balance(branch.connection(), id)).isEqualTo(600));
+            }
+            writerThread.execute(writer::commit);
+        });
     }
 
     /** Both servers' schemas have one name, which is all that the coordinator could go by. */

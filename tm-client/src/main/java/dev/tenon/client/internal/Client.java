@@ -89,6 +89,14 @@ public final class Client {
         return holds;
     }
 
+    public HoldPermits permits() {
+        return connection.permits;
+    }
+
+    public QueriedTables queriedTables() {
+        return connection.queriedTables;
+    }
+
     public ThreadContext context() {
         return context;
     }

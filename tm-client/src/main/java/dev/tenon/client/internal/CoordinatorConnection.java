@@ -49,6 +49,9 @@ final class CoordinatorConnection {
     /** The participants that have unsent reads. */
     final Set<PendingReads> unsentReads = ConcurrentHashMap.newKeySet();
 
+    final HoldPermits permits = new HoldPermits(this);
+    final QueriedTables queriedTables = new QueriedTables(this);
+
     private final ClientSettings settings;
     private final EventLoop loop = newEventLoop();
     private final AtomicLong lastRequestId = new AtomicLong();
@@ -153,6 +156,11 @@ final class CoordinatorConnection {
         Future<?> unused = submit(request, Duration.ZERO, false, answer);
     }
 
+    /** Like {@link #sendAndComplete}, on the event loop, and ahead of whatever that has yet to send. */
+    void sendAtOnce(Wire.Request.Builder request, CompletableFuture<Wire.Response> answer) {
+        enqueue(new Pending(frame(request), giveUpNanos(Duration.ZERO), false, answer));
+    }
+
     void close() {
         onLoop(() -> {
             closed = true;
@@ -171,7 +179,10 @@ final class CoordinatorConnection {
         LOG.info("Connected to the coordinator at {}.", address);
         this.channel = channel;
         everConnected = true;
-        pending.values().forEach(request -> write(channel, request.frame()));
+        List<Pending> unanswered = List.copyOf(pending.values());
+        permits.renew();
+        queriedTables.connected();
+        unanswered.forEach(request -> write(channel, request.frame()));
         ConnectedCluster opened = new ConnectedCluster(welcome);
         lastCluster = opened;
         if (!cluster.complete(opened)) {
@@ -212,6 +223,13 @@ final class CoordinatorConnection {
                             Wire.ClientFrame.newBuilder()
                                     .setUndoReceipt(receipt)
                                     .build()));
+        } else if (frame.hasPermitRecall() && resources != null && channel != null) {
+            Channel recaller = channel;
+            resources.inBackground(() -> permits.giveBack(
+                    frame.getPermitRecall().getId(),
+                    back -> write(
+                            recaller,
+                            Wire.ClientFrame.newBuilder().setPermitReturn(back).build())));
         } else if (frame.hasHeartbeat()) {
             current.adjustClock(frame.getHeartbeat().getNow());
             current.reached(frame.getHeartbeat().getHistory());
@@ -222,6 +240,7 @@ final class CoordinatorConnection {
         if (!closed) {
             LOG.warn("Lost the coordinator at {}. Reconnecting.", why);
             channel = null;
+            queriedTables.disconnected();
             trouble = why;
             lostAtNanos = System.nanoTime();
             cluster = new CompletableFuture<>();
@@ -239,9 +258,7 @@ final class CoordinatorConnection {
 
     private CompletableFuture<Wire.Response> submit(
             Wire.Request.Builder request, Duration wait, boolean blocking, CompletableFuture<Wire.Response> answer) {
-        Wire.ClientFrame frame = Wire.ClientFrame.newBuilder()
-                .setRequest(request.setId(lastRequestId.incrementAndGet()))
-                .build();
+        Wire.ClientFrame frame = frame(request);
         if (frame.getSerializedSize() > Formats.MAX_FRAME_BYTES) {
             RuntimeException tooLarge = exceptions.failed("A request of " + frame.getSerializedSize()
                     + " bytes is above the frame limit of " + Formats.MAX_FRAME_BYTES + ".");
@@ -250,12 +267,22 @@ final class CoordinatorConnection {
             }
             return CompletableFuture.failedFuture(tooLarge);
         }
-        long giveUp = System.nanoTime()
-                + wait.plus(ANSWER_TIME).plus(settings.reconnectWait()).toNanos();
+        long giveUp = giveUpNanos(wait);
         if (!onLoop(() -> enqueue(new Pending(frame, giveUp, blocking, answer)))) {
             answer.completeExceptionally(exceptions.coordinatorUnavailable("This Tenon is closed."));
         }
         return answer;
+    }
+
+    private Wire.ClientFrame frame(Wire.Request.Builder request) {
+        return Wire.ClientFrame.newBuilder()
+                .setRequest(request.setId(lastRequestId.incrementAndGet()))
+                .build();
+    }
+
+    private long giveUpNanos(Duration wait) {
+        return System.nanoTime()
+                + wait.plus(ANSWER_TIME).plus(settings.reconnectWait()).toNanos();
     }
 
     private void enqueue(Pending request) {

@@ -20,8 +20,8 @@ public interface HeldCommit {
     /** What others will see once it commits; nothing if it is spanning. */
     List<Wire.TableChanges> changes();
 
-    /** Whether it keeps a connection that someone else is waiting for. */
-    boolean keepsPoolShort();
+    /** Whether someone is waiting for its connection, or to query its tables. */
+    boolean isAwaited();
 
     /** Stores a marker under a fresh id, in place of whatever it has stored before. */
     Stored storeMarker() throws Exception;

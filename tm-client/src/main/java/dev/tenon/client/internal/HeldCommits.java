@@ -4,7 +4,6 @@ import dev.tenon.proto.internal.ScopedLock;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.locks.Condition;
-import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -172,7 +171,7 @@ public final class HeldCommits {
         return state == State.HOLDING
                 && (progress.idleNanos() > holdNanos
                         || System.nanoTime() - sinceNanos > longestNanos
-                        || held.stream().anyMatch(HeldCommit::keepsPoolShort))
+                        || held.stream().anyMatch(HeldCommit::isAwaited))
                 && tryClaim(State.RELEASING);
     }
 
@@ -200,28 +199,32 @@ public final class HeldCommits {
     /**
      * Waits until those that pass the test have ended. It does not wait for a lock, which the caller may hold. A driver
      * runs the statement of an interrupted thread too, so an interrupt does not end the wait.
+     *
+     * @return whether they all have
      */
-    void awaitEnd(Predicate<HeldCommit> test, long giveUpNanos, Consumer<HeldCommit> late) {
+    boolean awaitEnd(Predicate<HeldCommit> test, long giveUpNanos) {
+        boolean allEnded = true;
         boolean interrupted = false;
         for (HeldCommit one : held) {
             if (test.test(one)) {
                 try (ScopedLock locked = lock.acquire()) {
                     while (held.contains(one) && !waitsForLock) {
                         try {
-                            if (changed.awaitNanos(giveUpNanos - System.nanoTime()) <= 0 && held.contains(one)) {
-                                late.accept(one);
+                            if (changed.awaitNanos(giveUpNanos - System.nanoTime()) <= 0) {
                                 break;
                             }
                         } catch (InterruptedException e) {
                             interrupted = true;
                         }
                     }
+                    allEnded &= !held.contains(one);
                 }
             }
         }
         if (interrupted) {
             Thread.currentThread().interrupt();
         }
+        return allEnded;
     }
 
     /** The lock's holder may need the rows of the later ones, which the application would not have written yet. */

@@ -4,7 +4,6 @@ import dev.tenon.proto.internal.ReadMatcher;
 import dev.tenon.proto.internal.Wire;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -45,28 +44,22 @@ public final class HoldWatch {
      * that they are done, and may have passed that on to this thread.
      *
      * @param reader whose own are left out; null outside a global transaction
-     * @return the changes of those that outlasted the limit
+     * @return whether they all have ended
      */
-    public List<Wire.TableChanges> awaitRows(@Nullable Participant reader, List<Wire.Read> reads, Duration limit) {
+    public boolean awaitRows(@Nullable Participant reader, List<Wire.Read> reads, Duration limit) {
         ReadMatcher.Budget budget = new ReadMatcher.Budget();
         long giveUp = System.nanoTime() + limit.toNanos();
-        List<Wire.TableChanges> missed = new ArrayList<>();
+        boolean allEnded = true;
         for (Wire.Read read : reads) {
             ReadMatcher matcher = new ReadMatcher(read, budget);
             Predicate<HeldCommit> met = commit -> meetsAny(matcher, commit.changes());
             for (HeldCommits holder : List.copyOf(holders)) {
                 if (reader == null || !holder.equals(reader.held())) {
-                    holder.awaitEnd(met, giveUp, late -> missed.addAll(late.changes()));
+                    allEnded &= holder.awaitEnd(met, giveUp);
                 }
             }
         }
-        return missed;
-    }
-
-    /** Whether these reads may depend on those changes. */
-    public static boolean meet(List<Wire.Read> reads, List<Wire.TableChanges> changes) {
-        ReadMatcher.Budget budget = new ReadMatcher.Budget();
-        return reads.stream().anyMatch(read -> meetsAny(new ReadMatcher(read, budget), changes));
+        return allEnded;
     }
 
     boolean isOn() {

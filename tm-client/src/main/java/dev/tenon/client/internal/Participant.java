@@ -161,7 +161,7 @@ public final class Participant implements LockOwner {
     /** Has the work prepared or aborted when this participant ends. */
     public void prepareAtEnd(Preparable work) {
         held.stop();
-        locked(() -> {
+        lock.run(() -> {
             requireActive();
             preparables.add(work);
         });
@@ -174,7 +174,7 @@ public final class Participant implements LockOwner {
 
     @Override
     public Grant lock(ServedResource resource, LockRequest locks, LockWait wait) {
-        locked(this::requireActive);
+        lock.run(this::requireActive);
         if (locks.isEmpty()) {
             return () -> {};
         }
@@ -242,7 +242,7 @@ public final class Participant implements LockOwner {
     }
 
     void register(ServedResource resource, Wire.Branch branch, LockRequest locks, LockWait wait) {
-        locked(this::requireActive);
+        lock.run(this::requireActive);
         TransactionRequests sender = needsNoJoin ? requests.withoutJoin() : requests;
         if (!needsNoJoin) {
             mayHaveRegistered = true;
@@ -258,7 +258,7 @@ public final class Participant implements LockOwner {
     }
 
     void addMessage(ServedResource resource, Wire.Branch branch) {
-        locked(() -> {
+        lock.run(() -> {
             deferred.add(resource, branch);
             if (!progress.isActive()) {
                 deferred.withdraw(branch.getId());
@@ -271,7 +271,7 @@ public final class Participant implements LockOwner {
     }
 
     void withdraw(List<Long> branchIds) {
-        locked(() -> {
+        lock.run(() -> {
             if (!hasEnded()) {
                 branchIds.forEach(deferred::withdraw);
             }
@@ -291,7 +291,7 @@ public final class Participant implements LockOwner {
     private PhaseOneOperation open(ServedResource resource, String description) {
         resource.pauseIfLagging();
         PhaseOneOperation operation = new PhaseOneOperation(client, this, resource, description);
-        locked(() -> {
+        lock.run(() -> {
             requireActive();
             progress.opened(operation);
         });
@@ -350,12 +350,6 @@ public final class Participant implements LockOwner {
         } else if (!progress.isActive()) {
             String ended = (initiator ? "it" : "this service's part in it") + " has ended.";
             throw client.exceptions.failed("Global transaction " + xid + " takes no more work: " + ended);
-        }
-    }
-
-    private void locked(Runnable change) {
-        try (ScopedLock locked = lock.acquire()) {
-            change.run();
         }
     }
 }

@@ -58,7 +58,7 @@ final class ParticipantEnding {
             throw outcomeUnknown(String.valueOf(noAnswer.getMessage()), noAnswer);
         }
         switch (response.getVerdict().getDecision()) {
-            case COMMITTED -> locked(() -> deferred.registered(response));
+            case COMMITTED -> lock.run(() -> deferred.registered(response));
             case ROLLED_BACK -> throw rollBackAndExplain(response.getVerdict().getReason(), null);
             default ->
                 throw outcomeUnknown(
@@ -80,9 +80,9 @@ final class ParticipantEnding {
             throw leaveFailed(noAnswer);
         }
         if (!response.hasFailure()) {
-            locked(() -> deferred.registered(response));
+            lock.run(() -> deferred.registered(response));
         } else if (response.getVerdict().getDecision() == Wire.Decision.ROLLED_BACK) {
-            locked(deferred::rollBack);
+            lock.run(deferred::rollBack);
             throw requests.exceptionFor(response);
         } else if (!onlyRead || response.getVerdict().getDecision() != Wire.Decision.COMMITTED) {
             throw leaveFailed(requests.exceptionFor(response));
@@ -153,7 +153,7 @@ final class ParticipantEnding {
             case FAILED -> throw rollBackAndExplain(failure.reason(), failure.cause());
             case IN_DOUBT -> awaitLook(failure);
         }
-        locked(() -> deferred.registered(attempt.response()));
+        lock.run(() -> deferred.registered(attempt.response()));
     }
 
     /** Returns if the marker is found. */
@@ -167,7 +167,7 @@ final class ParticipantEnding {
             decision = Wire.Decision.UNDECIDED;
         }
         if (decision == Wire.Decision.ROLLED_BACK) {
-            locked(deferred::forget);
+            lock.run(deferred::forget);
             throw client.exceptions.rolledBack(xid, failure.reason(), failure.cause());
         } else if (decision != Wire.Decision.COMMITTED) {
             throw outcomeUnknown("Its database has the decision, but " + failure.reason(), failure.cause());
@@ -213,20 +213,14 @@ final class ParticipantEnding {
     }
 
     private RuntimeException outcomeUnknown(String reason, @Nullable Throwable cause) {
-        locked(deferred::forget);
+        lock.run(deferred::forget);
         return client.exceptions.outcomeUnknown(xid, reason, cause);
     }
 
     /** The caller is about to hear of a failure, so the transaction should not commit on a late Leave. */
     private RuntimeException leaveFailed(RuntimeException failure) {
-        locked(deferred::forget);
+        lock.run(deferred::forget);
         requests.rollBackWithoutWaiting("a participant failed with " + failure);
         return failure;
-    }
-
-    private void locked(Runnable change) {
-        try (ScopedLock locked = lock.acquire()) {
-            change.run();
-        }
     }
 }

@@ -6,13 +6,17 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The resources that one client serves. Hands each lease to the manager of its resource. */
 final class ResourceRegistry {
+    private static final Logger LOG = LoggerFactory.getLogger(ResourceRegistry.class);
     private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._-]{0,99}");
 
     private final CoordinatorConnection connection;
@@ -36,7 +40,7 @@ final class ResourceRegistry {
         if (workers.isShutdown()) {
             throw connection.exceptions.failed("This Tenon is closed.");
         }
-        ServedResource resource = new ServedResource(manager, connection, workers, this);
+        ServedResource resource = new ServedResource(manager, connection, this);
         synchronized (served) {
             if (manager.servesAlone() && named(manager.name()).anyMatch(other -> other.manager.servesAlone())) {
                 throw new IllegalArgumentException("The resource '" + manager.name()
@@ -80,7 +84,15 @@ final class ResourceRegistry {
         if (resource == null) {
             replies.accept(OrphanResponder.answer(null, request));
         } else {
-            resource.inBackground(() -> replies.accept(OrphanResponder.answer(resource.manager, request)));
+            inBackground(() -> replies.accept(OrphanResponder.answer(resource.manager, request)));
+        }
+    }
+
+    void inBackground(Runnable task) {
+        try {
+            workers.execute(task);
+        } catch (RejectedExecutionException closing) {
+            LOG.debug("Dropped some work: the client is closed.");
         }
     }
 

@@ -9,9 +9,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
-import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
@@ -34,7 +32,6 @@ public final class ServedResource implements AutoCloseable {
 
     final ResourceManager manager;
     private final CoordinatorConnection connection;
-    private final Executor workers;
     private final ResourceRegistry registry;
     private final Set<CompletableFuture<?>> running = ConcurrentHashMap.newKeySet();
     private final Semaphore unregisteredRollbacks = new Semaphore(MAX_UNREGISTERED_ROLLBACKS);
@@ -45,11 +42,9 @@ public final class ServedResource implements AutoCloseable {
     private volatile long pauseMillis;
     private volatile long lastWarningNanos = System.nanoTime() - WARNING_INTERVAL_NANOS;
 
-    ServedResource(
-            ResourceManager manager, CoordinatorConnection connection, Executor workers, ResourceRegistry registry) {
+    ServedResource(ResourceManager manager, CoordinatorConnection connection, ResourceRegistry registry) {
         this.manager = manager;
         this.connection = connection;
-        this.workers = workers;
         this.registry = registry;
     }
 
@@ -122,7 +117,7 @@ public final class ServedResource implements AutoCloseable {
     /** Asks for work on the current connection, and keeps asking until accepted or superseded. */
     void announce() {
         long mine = latestAnnouncement.incrementAndGet();
-        inBackground(() -> {
+        registry.inBackground(() -> {
             // Work from a lost connection reports first; else the coordinator would hand it out a second time.
             long giveUp = System.nanoTime() + DRAIN_TIME.toNanos();
             running.forEach(work -> await(work, giveUp));
@@ -136,7 +131,7 @@ public final class ServedResource implements AutoCloseable {
 
     void run(Wire.Lease lease) {
         CompletableFuture<Boolean> reported = track();
-        inBackground(() -> {
+        registry.inBackground(() -> {
             PhaseTwoWork work = new PhaseTwoWork(lease);
             try {
                 if (lease.getPayloadsLeftOut()) {
@@ -165,7 +160,7 @@ public final class ServedResource implements AutoCloseable {
                         .setLane(branch.getLane()));
         if (lease.getItemsCount() > 0 && unregisteredRollbacks.tryAcquire()) {
             CompletableFuture<Boolean> finished = track();
-            inBackground(() -> {
+            registry.inBackground(() -> {
                 try {
                     finish(new PhaseTwoWork(lease.build()));
                 } finally {
@@ -256,14 +251,6 @@ public final class ServedResource implements AutoCloseable {
         running.add(work);
         Future<?> unused = work.whenComplete((result, failure) -> running.remove(work));
         return work;
-    }
-
-    void inBackground(Runnable task) {
-        try {
-            workers.execute(task);
-        } catch (RejectedExecutionException closed) {
-            LOG.debug("Dropped work for resource '{}': the client is closed.", name());
-        }
     }
 
     private void warn(String message) {

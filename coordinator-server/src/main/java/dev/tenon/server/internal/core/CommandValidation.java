@@ -39,8 +39,8 @@ final class CommandValidation {
     static boolean hasXid(Wire.Request request) {
         return switch (request.getOperationCase()) {
             case ENLIST, RELEASE, LEAVE, COMMIT, ROLLBACK, QUERY, MARKER_COMMITTED -> true;
-            case SERVE, REPORT, DRAIN, RETIRE, COUNT, QUERY_BATCH, QUERY_BRANCHES, FETCH_PAYLOADS, OPERATION_NOT_SET ->
-                false;
+            case SERVE, REPORT, DRAIN, RETIRE, COUNT, QUERY_BATCH, QUERY_BRANCHES, FETCH_PAYLOADS -> false;
+            case ASK_PERMIT, ANNOUNCE_QUERIES, OPERATION_NOT_SET -> false;
         };
     }
 
@@ -101,7 +101,8 @@ final class CommandValidation {
             case QUERY_BRANCHES ->
                 request.getQueryBranches().getBranchesList().forEach(name -> checkXid(name.getXid()));
             case RELEASE, QUERY, MARKER_COMMITTED, COUNT, QUERY_BATCH, FETCH_PAYLOADS -> {}
-            case OPERATION_NOT_SET ->
+            // The client port answers the first two by itself.
+            case ASK_PERMIT, ANNOUNCE_QUERIES, OPERATION_NOT_SET ->
                 throw new IllegalArgumentException("The request is unknown to this coordinator. Upgrade it.");
         }
     }

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 public final class WireFailures {
     private WireFailures() {}
 
-    static Wire.Failure of(Wire.Failure.Code code, String message) {
+    public static Wire.Failure of(Wire.Failure.Code code, String message) {
         return Wire.Failure.newBuilder().setCode(code).setMessage(message).build();
     }
 

@@ -30,7 +30,12 @@ public final class ClientPort implements AutoCloseable {
     private static final int SILENCE_SECONDS = 10;
 
     /** What all the connections to the port have in common. */
-    record Shared(ServerSettings settings, Consensus consensus, AtomicInteger connections, SendBudget sending) {}
+    record Shared(
+            ServerSettings settings,
+            Consensus consensus,
+            AtomicInteger connections,
+            SendBudget sending,
+            PermitRegister permits) {}
 
     private final EventLoopGroup loops;
     private final Address address;
@@ -75,7 +80,8 @@ public final class ClientPort implements AutoCloseable {
             ServerSettings settings, Consensus consensus, @Nullable SslContext tls) {
         MemoryBudget memory = MemoryBudget.ofThisJvm();
         ReceiveBudget receiving = new ReceiveBudget(memory.receiveBytes());
-        Shared shared = new Shared(settings, consensus, new AtomicInteger(), new SendBudget(memory.sendBytes()));
+        Shared shared = new Shared(
+                settings, consensus, new AtomicInteger(), new SendBudget(memory.sendBytes()), new PermitRegister());
         return new ChannelInitializer<>() {
             @Override
             protected void initChannel(Channel channel) {

@@ -30,6 +30,9 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
     /** Pausing would not do for these: what a held request waits for may be next on the same connection. */
     private static final int MAX_UNANSWERED = 50_000;
 
+    /** By then a client has noticed that its last leader is silent. */
+    private static final int RECONNECTION_MILLIS = 5_000;
+
     /** What Netty keeps for each frame that waits to be written. */
     private static final long WRITE_OVERHEAD = 256;
 
@@ -40,6 +43,7 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
     private final String name;
     private final Runnable flush = this::flush;
     private final PendingOrphanRequests orphanRequests;
+    private final SessionPermits permits;
     private final UndoReceipts undoReceipts = new UndoReceipts();
     private final AtomicInteger unanswered = new AtomicInteger();
     private volatile boolean present = true;
@@ -51,13 +55,16 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
 
     private List<String> knownMembers = List.of();
 
-    ClientSession(Channel channel, LeaderTerm term, String name, FrameReceiver receiver, SendBudget sending) {
+    ClientSession(Channel channel, LeaderTerm term, String name, FrameReceiver receiver, ClientPort.Shared port) {
         this.receiver = receiver;
-        unsent = sending.new Account();
+        unsent = port.sending().new Account();
         this.name = Formats.clip(name);
         this.channel = channel;
         this.term = term;
         orphanRequests = new PendingOrphanRequests(channel);
+        boolean single = port.settings().isSingle();
+        permits = new SessionPermits(
+                channel, port.permits(), () -> single || term.ageMillis() > RECONNECTION_MILLIS, this::send);
     }
 
     void open(Wire.Welcome welcome, Supplier<List<String>> members) {
@@ -75,6 +82,7 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
             present = false;
             heartbeats.cancel(false);
             undoReceipts.close();
+            permits.disconnected();
             term.depart(this);
         });
     }
@@ -85,6 +93,8 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
             orphanRequests.replied(received.frame().getOrphanReply());
         } else if (received.frame().hasUndoReceipt()) {
             undoReceipts.received(received.frame().getUndoReceipt().getHistory());
+        } else if (received.frame().hasPermitReturn()) {
+            permits.returned(received.frame().getPermitReturn());
         }
         if (!received.frame().hasRequest() || !present) {
             return;
@@ -97,6 +107,12 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
         } else if (unanswered.incrementAndGet() > MAX_UNANSWERED) {
             warnOfClosing("it has " + MAX_UNANSWERED + " requests open.");
             dismiss();
+        } else if (request.hasAskPermit()) {
+            answerUnlogged(request.getId(), permits.ask(request.getAskPermit()));
+        } else if (request.hasAnnounceQueries()) {
+            long id = request.getId();
+            Future<?> unused =
+                    permits.announce(request.getAnnounceQueries()).thenAccept(answer -> answerUnlogged(id, answer));
         } else {
             term.submit(Submission.of(this, request, received.heapBytes()));
         }
@@ -179,6 +195,11 @@ final class ClientSession extends SimpleChannelInboundHandler<FrameReceiver.Rece
     private void refuse(Wire.Request request, String why) {
         Wire.Response.Builder response = Wire.Response.newBuilder().setId(request.getId());
         send(Wire.ServerFrame.newBuilder().setResponse(response.setFailure(WireFailures.invalid(why))));
+    }
+
+    private void answerUnlogged(long requestId, Wire.Response.Builder response) {
+        unanswered.decrementAndGet();
+        send(Wire.ServerFrame.newBuilder().setResponse(response.setId(requestId)));
     }
 
     private void heartbeat(List<String> members) {

@@ -79,8 +79,7 @@ final class HandshakeHandler extends SimpleChannelInboundHandler<FrameReceiver.R
                     .setMaxTimeout(settings.limits().maxTimeout().toMillis())
                     .addAllMembers(port.consensus().clientAddresses())
                     .build();
-            ClientSession session =
-                    new ClientSession(context.channel(), term, hello.getClientName(), receiver, port.sending());
+            ClientSession session = new ClientSession(context.channel(), term, hello.getClientName(), receiver, port);
             context.pipeline().replace(this, "session", session);
             session.open(welcome, port.consensus()::clientAddresses);
         }

@@ -54,7 +54,11 @@ public final class LeaderTerm {
 
     /** Coordinator time: where the log stood, plus this process's monotonic clock. No wall clock can move it. */
     public long now() {
-        return startTime + TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNanos);
+        return startTime + ageMillis();
+    }
+
+    public long ageMillis() {
+        return TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNanos);
     }
 
     /** The point in the history that the last entry reached. */

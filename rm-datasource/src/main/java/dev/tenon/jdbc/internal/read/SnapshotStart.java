@@ -1,12 +1,21 @@
 package dev.tenon.jdbc.internal.read;
 
+import dev.tenon.client.TenonException;
 import dev.tenon.client.internal.Client;
+import dev.tenon.proto.internal.Wire;
+import java.sql.SQLException;
+import java.sql.SQLTransactionRollbackException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** A point in the coordinator's history from before the snapshot that a connection's next statement may read. */
 public final class SnapshotStart {
     private final Client client;
     private long since;
     private boolean mayHaveSnapshot;
+
+    /** When the snapshot's first planned statement was let through; null until then. */
+    private @Nullable Long firstStatementNanos;
 
     public SnapshotStart(Client client) {
         this.client = client;
@@ -25,9 +34,31 @@ public final class SnapshotStart {
      */
     public void beforeStatement(boolean inTransaction, boolean mayHaveRunUnseen) {
         if (!inTransaction || !(mayHaveSnapshot || mayHaveRunUnseen)) {
-            since = client.history();
+            restart();
         }
         mayHaveSnapshot = true;
+    }
+
+    /**
+     * Sees to it that a statement misses no commit that another process has held. Call it just before it runs.
+     *
+     * @param lasts whether all statements of a local transaction may read one snapshot
+     * @param awaitedOwn whether that snapshot has waited for this client's held commits
+     */
+    public void announce(StatementReads statement, boolean lasts, boolean awaitedOwn) throws SQLException {
+        List<Wire.TableName> tables = statement.queriedTables();
+        try {
+            if (!lasts || firstStatementNanos == null) {
+                client.queriedTables().announce(tables);
+                firstStatementNanos = System.nanoTime();
+            } else if (!client.queriedTables().announceSince(tables, firstStatementNanos, awaitedOwn)) {
+                throw new SQLTransactionRollbackException(
+                        "This local transaction's snapshot lacks rows whose commit was delayed. Run the work again.",
+                        "40001");
+            }
+        } catch (TenonException noAnswer) {
+            throw new SQLTransactionRollbackException(noAnswer.getMessage(), "40000", noAnswer);
+        }
     }
 
     public boolean mayExist() {
@@ -43,6 +74,7 @@ public final class SnapshotStart {
     /** No transaction is open at this moment, though the current statement may run again. */
     public void restart() {
         since = client.history();
+        firstStatementNanos = null;
     }
 
     public void transactionEnded() {

@@ -71,6 +71,17 @@ public final class StatementReads {
         return reads;
     }
 
+    /** The tables in which it may look at rows that it does not name and lock. */
+    public List<Wire.TableName> queriedTables() {
+        List<Wire.TableName> tables = new ArrayList<>(plan.wholeTables());
+        for (TableUse use : plan.uses()) {
+            if (!(use.isLocked && use.isSingle(parameters))) {
+                tables.add(use.name);
+            }
+        }
+        return tables;
+    }
+
     /** Whether it is a write that looks at no row but the one that it names, or at none. */
     public boolean namesItsRows() {
         return !plan.written().isEmpty()

@@ -143,6 +143,9 @@ final class XaSessionReads {
                                 sink));
             }
         }
+        for (StatementReads next : reads) {
+            snapshot.announce(next, /* lasts= */ true, /* awaitedOwn= */ false);
+        }
         reads.forEach(watcher);
         try {
             return UnguardedReads.run(reads, call);

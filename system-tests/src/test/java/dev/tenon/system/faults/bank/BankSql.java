@@ -10,12 +10,16 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.IntStream;
 import javax.sql.DataSource;
 
 /** The bank's SQL. */
 public final class BankSql {
     /** The last transfer of an account that has had none. */
     public static final long NO_TRANSFER = 0;
+
+    /** So few that transfers often wait for each other there. */
+    public static final int TURNOVER_ROWS = 3;
 
     private static final String RESOURCE_PREFIX = "ledger-";
 
@@ -36,6 +40,10 @@ public final class BankSql {
                         + " last_transfer BIGINT)",
                 "CREATE TABLE entry (id BIGINT PRIMARY KEY, transfer BIGINT, account INT, amount BIGINT)",
                 "CREATE TABLE underway (transfer BIGINT PRIMARY KEY)",
+                "CREATE TABLE turnover (id INT PRIMARY KEY, amount BIGINT)",
+                IntStream.range(0, TURNOVER_ROWS)
+                        .mapToObj(id -> "(" + id + ", 0)")
+                        .collect(joining(", ", "INSERT INTO turnover VALUES ", "")),
                 "CREATE TABLE deposit (account INT, amount BIGINT)",
                 "CREATE TABLE suspense (id BIGINT PRIMARY KEY, transfer BIGINT, account INT, amount BIGINT)",
                 Account.allIn(database).stream()
@@ -86,6 +94,17 @@ public final class BankSql {
                 entry.transfer(),
                 entry.account().id(),
                 entry.amount());
+    }
+
+    /** No transaction queries this table, so its commits can be held. */
+    static void countTurnover(DataSource database, Transfer transfer) throws SQLException {
+        try (Connection connection = database.getConnection()) {
+            execute(
+                    connection,
+                    "UPDATE turnover SET amount = amount + ? WHERE id = ?",
+                    transfer.amount(),
+                    transfer.turnoverRow());
+        }
     }
 
     static void reserve(Connection connection, Account account, long amount) throws SQLException {

@@ -84,6 +84,9 @@ final class Teller {
                     ? plainReads.postVersioned(transfer.debit(), transfer.explicit())
                     : BankSql.post(resources.proxied(transfer.from()), transfer.debit(), transfer.explicit());
             workAfterDebit(transfer, turn);
+            for (int database = 0; transfer.countsTurnover() && database < Account.DATABASES; database++) {
+                BankSql.countTurnover(resources.proxied(database), transfer);
+            }
             abandonOrAskToCommit(transfer);
             transaction.commit();
         }

@@ -114,6 +114,15 @@ public record Transfer(
         return ordered || !feed.takesUnorderedMessages();
     }
 
+    /** Whether it ends by adding its amount to the turnover in each database. */
+    public boolean countsTurnover() {
+        return !spans && !showsXid && !remote && !consults;
+    }
+
+    public int turnoverRow() {
+        return (int) (amount % BankSql.TURNOVER_ROWS);
+    }
+
     public AccountEntry debit() {
         return new AccountEntry(id, from, -amount);
     }

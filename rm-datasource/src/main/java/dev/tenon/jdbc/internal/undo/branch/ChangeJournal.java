@@ -1,5 +1,6 @@
 package dev.tenon.jdbc.internal.undo.branch;
 
+import dev.tenon.client.internal.LockRequest;
 import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.schema.UndoStep;
 import dev.tenon.jdbc.internal.undo.capture.ModifyCapture;
@@ -28,12 +29,14 @@ final class ChangeJournal {
     private final List<Entry> entries = new ArrayList<>();
     private List<RowChange> changes = new ArrayList<>();
     private long bytes;
+    private @Nullable LockRequest locks;
 
     void add(Entry entry) {
         if (!entry.changes.isEmpty()) {
             entries.add(entry);
             changes.addAll(entry.changes);
             bytes += entry.bytes();
+            locks = null;
         }
     }
 
@@ -54,6 +57,7 @@ final class ChangeJournal {
             bytes -= dropped.bytes();
         }
         changes = new ArrayList<>(changes.subList(0, rows));
+        locks = null;
     }
 
     List<Entry> entries() {
@@ -63,6 +67,14 @@ final class ChangeJournal {
     /** Those of all entries. {@link #truncate} leaves a list that was handed out as it is. */
     List<RowChange> changes() {
         return changes;
+    }
+
+    /** The global locks that they need. */
+    LockRequest locks() {
+        if (locks == null) {
+            locks = RowLocks.of(changes);
+        }
+        return locks;
     }
 
     long bytes() {

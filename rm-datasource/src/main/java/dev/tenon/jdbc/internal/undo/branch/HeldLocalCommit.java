@@ -2,6 +2,7 @@ package dev.tenon.jdbc.internal.undo.branch;
 
 import dev.tenon.client.internal.HeldCommit;
 import dev.tenon.client.internal.Participant;
+import dev.tenon.client.internal.PermittedHold;
 import dev.tenon.client.internal.ServedResource;
 import dev.tenon.jdbccommon.internal.proxy.DriverCall;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
@@ -40,6 +41,7 @@ public final class HeldLocalCommit implements HeldCommit {
     private final UndoBranch branch;
     private final Participant participant;
     private final List<Wire.TableChanges> changes;
+    private final PermittedHold permit;
     private final @Nullable Repetition repetition;
 
     // The lock guards these, the transaction and the connection.
@@ -50,21 +52,41 @@ public final class HeldLocalCommit implements HeldCommit {
     private boolean gaveWay;
     private boolean ended;
 
-    /** @param autoCommit as the application believes it to be */
-    HeldLocalCommit(
+    private HeldLocalCommit(
             LocalTransaction transaction,
             Connection connection,
             UndoBranch branch,
             @Nullable Repetition repetition,
-            boolean autoCommit)
-            throws SQLException {
+            boolean autoCommit,
+            List<Wire.TableChanges> changes,
+            PermittedHold permit) {
         this.transaction = transaction;
         this.connection = connection;
         this.branch = branch;
         this.repetition = repetition;
         this.autoCommit = autoCommit;
         participant = Objects.requireNonNull(branch.participant());
-        changes = branch.describe();
+        this.changes = changes;
+        this.permit = permit;
+    }
+
+    /**
+     * Null if transactions query one of its tables. Call {@link #offer} next.
+     *
+     * @param autoCommit as the application believes it to be
+     */
+    static @Nullable HeldLocalCommit ifPermitted(
+            LocalTransaction transaction,
+            Connection connection,
+            UndoBranch branch,
+            @Nullable Repetition repetition,
+            boolean autoCommit)
+            throws SQLException {
+        List<Wire.TableChanges> changes = branch.describe();
+        PermittedHold permit = branch.resource().client().permits().beginHold(changes);
+        return permit == null
+                ? null
+                : new HeldLocalCommit(transaction, connection, branch, repetition, autoCommit, changes, permit);
     }
 
     /** Makes branches of a participant's held commits, and throws if one of them has failed. */
@@ -154,8 +176,8 @@ public final class HeldLocalCommit implements HeldCommit {
     }
 
     @Override
-    public boolean keepsPoolShort() {
-        return closed && branch.resource().isPoolShort();
+    public boolean isAwaited() {
+        return permit.isRecalled() || (closed && branch.resource().isPoolShort());
     }
 
     @Override
@@ -212,7 +234,11 @@ public final class HeldLocalCommit implements HeldCommit {
 
     /** Returns false if it has to commit now. */
     boolean offer() {
-        return branch.hold(this);
+        boolean held = branch.hold(this);
+        if (!held) {
+            permit.end();
+        }
+        return held;
     }
 
     void release() {
@@ -232,6 +258,11 @@ public final class HeldLocalCommit implements HeldCommit {
         try (ScopedLock locked = lock.acquire()) {
             try {
                 register.make();
+                if (!permit.beginCommit()) {
+                    throw new SQLTransactionRollbackException(
+                            "A query may have missed this write while its commit was delayed. Run the work again.",
+                            "40001");
+                }
                 transaction.commitHeld(autoCommit);
                 branch.committed();
                 transaction.end();
@@ -246,6 +277,7 @@ public final class HeldLocalCommit implements HeldCommit {
     /** The outcome stands whatever happens here, and the application will meet a broken connection by itself. */
     private void catchUp() {
         ended = true;
+        permit.end();
         try {
             try {
                 if (connection.getAutoCommit() != autoCommit) {

@@ -45,8 +45,8 @@ record HeldRows(UndoResource resource, HoldWatch holds) {
         }
     }
 
-    /** For a statement that fixes what later ones will see of this database. Returns the changes that they will miss. */
-    List<Wire.TableChanges> awaitAll() throws SQLException {
+    /** For a statement that fixes what later ones will see of this database. Returns false if some are still held. */
+    boolean awaitAll() throws SQLException {
         Wire.TableName anyTable = Wire.TableName.newBuilder()
                 .setDatabase(resource.database().names().identity())
                 .build();

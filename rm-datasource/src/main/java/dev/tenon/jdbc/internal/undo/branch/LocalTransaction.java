@@ -164,12 +164,12 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
         } catch (SQLException e) {
             throw fail(committing, e);
         }
-        return hold(new HeldLocalCommit(this, connection, committing, null, autoCommitAfter));
+        return hold(HeldLocalCommit.ifPermitted(this, connection, committing, null, autoCommitAfter));
     }
 
     /** Holds the commit of a statement in auto-commit, if it may. After a true, leave this transaction alone. */
     boolean holdImplicit(UndoBranch committing, HeldLocalCommit.@Nullable Repetition repetition) throws SQLException {
-        return hold(new HeldLocalCommit(this, connection, committing, repetition, true));
+        return hold(HeldLocalCommit.ifPermitted(this, connection, committing, repetition, true));
     }
 
     /** A global rollback would not undo writes that were never recorded, so a plain ROLLBACK must not either. */
@@ -446,9 +446,9 @@ public final class LocalTransaction implements StatementWriter.TransactionOpener
         }
     }
 
-    private boolean hold(HeldLocalCommit commit) {
+    private boolean hold(@Nullable HeldLocalCommit commit) {
         held = commit;
-        if (commit.offer()) {
+        if (commit != null && commit.offer()) {
             return true;
         }
         held = null;

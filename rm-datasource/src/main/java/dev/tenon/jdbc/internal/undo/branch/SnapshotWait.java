@@ -1,18 +1,13 @@
 package dev.tenon.jdbc.internal.undo.branch;
 
-import dev.tenon.client.internal.HoldWatch;
 import dev.tenon.jdbc.internal.Dialects;
 import dev.tenon.jdbc.internal.read.StatementReads;
 import dev.tenon.jdbc.internal.sql.LeadingKeyword;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.undo.capture.SessionView;
-import dev.tenon.proto.internal.Wire;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.sql.SQLTransactionRollbackException;
-import java.util.List;
 import java.util.Locale;
-import java.util.stream.Stream;
 
 /**
  * Keeps a snapshot that lasts for a whole local transaction from starting while commits are held in its database. A later
@@ -28,8 +23,8 @@ final class SnapshotWait {
     /** The {@code endings} of the transaction that is known to have its snapshot. */
     private int endingsAtSnapshot = -1;
 
-    /** The changes that were still held when the wait ran out. */
-    private List<Wire.TableChanges> missed = List.of();
+    /** Whether some commits were still held when the wait ended. */
+    private boolean missedAny;
 
     private int endingsAtStatement;
 
@@ -52,11 +47,9 @@ final class SnapshotWait {
     void beforeStatement(SessionView view, String sql, boolean prepared) throws SQLException {
         if (endingsAtStatement != transaction.wholeEndings()) {
             endingsAtStatement = transaction.wholeEndings();
-            missed = List.of();
+            missedAny = false;
         }
-        if (resource.client().holds().isEmpty()
-                || endingsAtSnapshot == transaction.endings()
-                || !(choseLastingSnapshots || resource.database().hasLastingSnapshots())) {
+        if (resource.client().holds().isEmpty() || endingsAtSnapshot == transaction.endings() || !snapshotsLast()) {
             return;
         }
         if (asksForSnapshot(sql)) {
@@ -76,21 +69,18 @@ final class SnapshotWait {
         }
     }
 
-    /** Fails a statement that would not see a commit which had returned before the snapshot began. */
-    void requireNothingMissed(StatementReads reads) throws SQLException {
-        if (!missed.isEmpty() && HoldWatch.meet(reads.expected(true), missed)) {
-            throw new SQLTransactionRollbackException(
-                    "This local transaction's snapshot lacks rows whose commit was delayed. Run the work again.",
-                    "40001");
-        }
+    /** Announces its queries, and fails it if its snapshot may lack a commit that had returned by then. */
+    void announce(StatementReads reads) throws SQLException {
+        transaction.snapshot().announce(reads, snapshotsLast(), /* awaitedOwn= */ !missedAny);
+    }
+
+    private boolean snapshotsLast() throws SQLException {
+        return choseLastingSnapshots || resource.database().hasLastingSnapshots();
     }
 
     private void awaitHeld() throws SQLException {
         HeldLocalCommit.releaseIfOn(resource.client().current(), resource.name());
-        List<Wire.TableChanges> late = resource.heldRows().awaitAll();
-        if (!late.isEmpty()) {
-            missed = Stream.concat(missed.stream(), late.stream()).distinct().toList();
-        }
+        missedAny |= !resource.heldRows().awaitAll();
     }
 
     private static boolean hasSubquery(Plan.Captured plan) {

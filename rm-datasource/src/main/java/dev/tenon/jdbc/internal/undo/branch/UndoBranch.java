@@ -93,7 +93,7 @@ final class UndoBranch {
         if (row != null && lockedEarly.add(namedKey)) {
             Duration wait = resource.settings().lockWait();
             // Lock the rows written so far globally too, or one of them could block the undo that this wait depends on.
-            lock(RowLocks.of(journal.changes()), LockWait.holdingRows(wait));
+            lock(locks(), LockWait.holdingRows(wait));
             lock(row, LockWait.reserving(wait));
         }
     }
@@ -121,7 +121,7 @@ final class UndoBranch {
     }
 
     LockRequest locks() {
-        return RowLocks.of(journal.changes());
+        return journal.locks();
     }
 
     List<Wire.TableChanges> describe() throws SQLException {
@@ -141,7 +141,7 @@ final class UndoBranch {
             storeAndRegister(runner, locks, LockWait.none());
         } catch (LockConflictException conflict) {
             boolean canHold =
-                    wasHeld || (participant != null && participant.held().mayHold());
+                    wasHeld || (participant != null && participant.held().mayHold() && !changesQueriedTable());
             resource.hotRows().note(journal.entries(), canHold && beforeWait == null);
             if (beforeWait == null || conflict.code() == Wire.Failure.Code.DEADLOCK) {
                 throw conflict;
@@ -210,6 +210,11 @@ final class UndoBranch {
         } else {
             releaseLocks();
         }
+    }
+
+    private boolean changesQueriedTable() throws SQLException {
+        return describe().stream()
+                .anyMatch(changes -> resource.client().permits().isRefused(changes.getTable()));
     }
 
     private void storeAndRegister(SqlRunner runner, LockRequest locks, LockWait wait) throws SQLException {

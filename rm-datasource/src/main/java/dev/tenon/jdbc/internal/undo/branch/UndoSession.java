@@ -109,7 +109,7 @@ public final class UndoSession {
                             parameters,
                             transaction.snapshot().since(),
                             sink);
-            snapshotWait.requireNothingMissed(reads);
+            snapshotWait.announce(reads);
             // The database makes such a write wait for any uncommitted row that it could find.
             if (!(view().database().dialect().locksScannedRows() && reads.namesItsRows() && !transaction.mayBeOpen())) {
                 resource.heldRows().awaitFor(reads);

@@ -312,7 +312,7 @@ public final class SpanningTransaction implements HeldCommit {
     }
 
     @Override
-    public boolean keepsPoolShort() {
+    public boolean isAwaited() {
         return false;
     }
 
