@@ -77,6 +77,15 @@ class OutsideLockTest extends TwoBanksSuite {
     }
 
     @Test
+    void aSpanningTransactionSeesItToo() throws Exception {
+        Actor writer = holding(ADD_ONE);
+        remote().first().runSpanning(connection -> {
+            assertThat(query(connection, FIRST_BALANCE)).containsExactly("11");
+            writer.commit();
+        });
+    }
+
+    @Test
     void aWriteThatSearchesFindsAHeldInsert() throws Exception {
         Actor writer = holding("INSERT INTO account VALUES (4, 'di', 7)");
         Actor searcher = actor(remote());

@@ -7,8 +7,10 @@ import java.util.concurrent.locks.Condition;
 
 /** The coordinator's leave to hold commits that change one table, which no transaction queries. Thread-safe. */
 final class HoldPermit {
-    /** A hold that outlasts it is waiting for a lock, which the querying transaction may have. */
-    private static final long RECALL_WAIT_NANOS = TimeUnit.SECONDS.toNanos(1);
+    /** How long a recall waits for holds that wait for global locks, which the querying transaction may have. */
+    private static final long BLOCKED_WAIT_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    private static final long LONGEST_WAIT_NANOS = TimeUnit.SECONDS.toNanos(20);
 
     private enum State {
         VALID,
@@ -22,9 +24,10 @@ final class HoldPermit {
     final Wire.TableName table;
 
     private final ScopedLock lock = new ScopedLock();
-    private final Condition holdEnded = lock.newCondition();
+    private final Condition changed = lock.newCondition();
     private volatile State state = State.VALID;
     private int holds;
+    private int blocked;
     private int committing;
     private boolean used;
     private long lastUseNanos;
@@ -54,15 +57,24 @@ final class HoldPermit {
         }
     }
 
-    void endHold(boolean beganCommit) {
+    /** One of its holds has to wait for a global lock. */
+    void noteBlocked() {
+        try (ScopedLock locked = lock.acquire()) {
+            blocked++;
+            changed.signalAll();
+        }
+    }
+
+    void endHold(boolean wasBlocked, boolean beganCommit) {
         try (ScopedLock locked = lock.acquire()) {
             holds--;
+            blocked -= wasBlocked ? 1 : 0;
             if (beganCommit) {
                 committing--;
                 used = true;
                 lastUseNanos = System.nanoTime();
             }
-            holdEnded.signalAll();
+            changed.signalAll();
         }
     }
 
@@ -76,12 +88,15 @@ final class HoldPermit {
     Wire.PermitReturn giveBack() throws InterruptedException {
         try (ScopedLock locked = lock.acquire()) {
             state = isValid() ? State.RECALLED : state;
-            for (long left = RECALL_WAIT_NANOS; holds > 0 && left > 0; ) {
-                left = holdEnded.awaitNanos(left);
+            for (long left = LONGEST_WAIT_NANOS; holds > blocked && left > 0; ) {
+                left = changed.awaitNanos(left);
+            }
+            for (long left = BLOCKED_WAIT_NANOS; holds > 0 && left > 0; ) {
+                left = changed.awaitNanos(left);
             }
             state = State.VOID;
             while (committing > 0) {
-                holdEnded.await();
+                changed.await();
             }
             Wire.PermitReturn.Builder back = Wire.PermitReturn.newBuilder().setId(id);
             if (used) {

@@ -6,6 +6,7 @@ import java.util.List;
 public final class PermittedHold {
     private final List<HoldPermit> permits;
     private int committing;
+    private boolean blocked;
     private boolean ended;
 
     /** @param permits whose holds have begun */
@@ -18,6 +19,14 @@ public final class PermittedHold {
         return !permits.stream().allMatch(HoldPermit::isValid);
     }
 
+    /** It has to wait for a global lock, or for an earlier commit that does. */
+    public void noteBlocked() {
+        if (!blocked && !ended) {
+            blocked = true;
+            permits.forEach(HoldPermit::noteBlocked);
+        }
+    }
+
     /** Call it just before the commit in the database. False if a query may have missed its rows. */
     public boolean beginCommit() {
         while (committing < permits.size() && permits.get(committing).beginCommit()) {
@@ -28,7 +37,7 @@ public final class PermittedHold {
 
     public void end() {
         for (int i = 0; i < permits.size() && !ended; i++) {
-            permits.get(i).endHold(i < committing);
+            permits.get(i).endHold(blocked, i < committing);
         }
         ended = true;
     }

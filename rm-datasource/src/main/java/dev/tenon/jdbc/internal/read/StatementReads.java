@@ -74,6 +74,8 @@ public final class StatementReads {
     /** The tables in which it may look at rows that it does not name and lock. */
     public List<Wire.TableName> queriedTables() {
         List<Wire.TableName> tables = new ArrayList<>(plan.wholeTables());
+        // One foreign table would otherwise end the holds of every service.
+        tables.remove(Wire.TableName.getDefaultInstance());
         for (TableUse use : plan.uses()) {
             if (!(use.isLocked && use.isSingle(parameters))) {
                 tables.add(use.name);

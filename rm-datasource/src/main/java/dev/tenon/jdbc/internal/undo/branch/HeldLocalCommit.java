@@ -201,11 +201,15 @@ public final class HeldLocalCommit implements HeldCommit {
 
     @Override
     public void commitAsBranch(Runnable beforeWait) throws SQLException {
+        Runnable blocked = () -> {
+            permit.noteBlocked();
+            beforeWait.run();
+        };
         end(() -> {
             if (repetition == null) {
-                branch.beforeCommit(new SqlRunner(connection), beforeWait);
+                branch.beforeCommit(new SqlRunner(connection), blocked);
             } else {
-                repetition.register(!gaveWay, beforeWait);
+                repetition.register(!gaveWay, blocked);
             }
             return null;
         });
@@ -214,6 +218,7 @@ public final class HeldLocalCommit implements HeldCommit {
     @Override
     public void giveWay() {
         try (ScopedLock locked = lock.acquire()) {
+            permit.noteBlocked();
             if (!gaveWay && repetition != null) {
                 gaveWay = true;
                 transaction.reset(new SQLException("It gives way to the holder of a global lock."));

@@ -125,6 +125,9 @@ public final class SpanningSession {
         } else if (plan instanceof Plan.LockingRead && reach.is(Trait.CAN_COMMIT)) {
             throw SpanningRefusals.exception(SpanningRefusals.wouldEnd("a function in this locking read"));
         }
+        if (client.reads() != null) {
+            session.announce(planned.reads());
+        }
         session.resource().heldRows().awaitFor(planned.reads());
         return new Planned(sql, plan, planned.reads(), reach);
     }

@@ -279,6 +279,10 @@ public final class UndoSession {
         return resource;
     }
 
+    void announce(StatementReads reads) throws SQLException {
+        snapshotWait.announce(reads);
+    }
+
     BranchReads branchReads() throws SQLException {
         ReadSink sink = resource.client().reads();
         return sink == null
