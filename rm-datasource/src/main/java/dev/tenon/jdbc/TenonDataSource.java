@@ -157,8 +157,8 @@ public final class TenonDataSource extends PoolWrapper implements AutoCloseable 
         }
 
         /**
-         * Allows writes to tables with triggers. What a trigger writes to other rows is not undone, and an undo fires
-         * triggers as any write does.
+         * Allows triggers that may do more than set columns of their own row. What they write to other rows is not
+         * undone, and an undo fires them as any write does.
          *
          * @param names of tables or triggers, in any letter case, with or without their schema
          */

@@ -260,6 +260,6 @@ final class CaseCheck {
         for (String query : sqlCase.check) {
             checks.add(sandbox.rows(query).stream().sorted().toList());
         }
-        return new State(sandbox.snapshot(), checks);
+        return new State(sandbox.snapshot(sqlCase.stamps), checks);
     }
 }

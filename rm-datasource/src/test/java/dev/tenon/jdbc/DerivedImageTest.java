@@ -7,7 +7,6 @@ import com.zaxxer.hikari.HikariDataSource;
 import dev.tenon.client.GlobalTransaction;
 import dev.tenon.client.Status;
 import dev.tenon.proto.internal.Wire;
-import dev.tenon.testkit.Database;
 import java.math.BigDecimal;
 import java.sql.Connection;
 import java.sql.Date;
@@ -333,30 +332,6 @@ class DerivedImageTest extends AccountSuite {
         given(
                 "CREATE TRIGGER idle BEFORE UPDATE ON account FOR EACH ROW SET NEW.balance = IF(NEW.balance = OLD.balance, 0, NEW.balance)");
         assertUndone(() -> autoCommit("UPDATE account SET balance = 10 WHERE id = 1"));
-    }
-
-    @Test
-    void anImageIsDerivedOnlyForAUserWhoWouldSeeATrigger() throws Exception {
-        String user = sandbox.database().name();
-        source.close();
-        given(
-                "CREATE USER " + user + "@localhost",
-                "GRANT SELECT, INSERT, UPDATE, DELETE, CREATE ON ${schema}.* TO " + user + "@localhost");
-        closeLater(() -> given("DROP USER " + user + "@localhost"));
-        Database limited = sandbox.database().at(sandbox.database().url().replace("user=root", "user=" + user));
-
-        assertThat(imageQueriesOfAnUpdate(limited)).isEqualTo(2);
-        given("GRANT TRIGGER ON ${schema}.account TO " + user + "@localhost");
-        assertThat(imageQueriesOfAnUpdate(limited)).isEqualTo(1);
-    }
-
-    private int imageQueriesOfAnUpdate(Database database) throws Exception {
-        List<String> sent = new ArrayList<>();
-        try (HikariDataSource own = database.pool(2);
-                TenonDataSource through = TenonDataSource.wrap(tenon, name, tripwire.over(own))) {
-            assertUndone(() -> sent.addAll(tripwire.sentDuring(() -> autoCommit(through, ADD_ONE))));
-        }
-        return imageQueries(sent);
     }
 
     private static int imageQueries(List<String> sent) {

@@ -14,6 +14,7 @@ import com.baomidou.mybatisplus.core.conditions.update.UpdateWrapper;
 import com.baomidou.mybatisplus.core.mapper.BaseMapper;
 import com.baomidou.mybatisplus.extension.plugins.MybatisPlusInterceptor;
 import com.baomidou.mybatisplus.extension.plugins.inner.OptimisticLockerInnerInterceptor;
+import dev.tenon.testkit.Database;
 import java.util.List;
 import org.apache.ibatis.annotations.Delete;
 import org.apache.ibatis.annotations.Insert;
@@ -74,6 +75,10 @@ class MyBatisTest extends AccountSuite {
         @Update("UPDATE product SET stock = #{stock}, version = version + 1 WHERE id = #{id} AND version = #{version}")
         int save(Product product);
 
+        @Update("<script><foreach collection='list' item='sku' separator=';'>"
+                + "UPDATE product SET stock = stock - 1 WHERE sku = #{sku}</foreach></script>")
+        int takeOneOfEach(List<String> skus);
+
         @Delete("DELETE FROM product WHERE sku = #{sku}")
         int remove(String sku);
     }
@@ -99,6 +104,23 @@ class MyBatisTest extends AccountSuite {
 
         assertThat(sandbox.rows("SELECT sku, stock, version FROM product ORDER BY sku"))
                 .containsExactly("a 8 1", "c 5 0", "d 5 0", "e 5 0", "f 4 1", "g 4 1");
+    }
+
+    @Test
+    void aForeachThatJoinsStatementsRollsBackAndCommits() throws Exception {
+        Database scripted =
+                sandbox.database().with(target.speaksMySql() ? List.of("allowMultiQueries=true") : List.of());
+        source = closeLater(TenonDataSource.wrap(tenon, name, closeLater(scripted.pool(POOL_SIZE))));
+        Configuration configuration = new Configuration(environment());
+        configuration.addMapper(Products.class);
+        SqlSession session =
+                closeLater(new SqlSessionFactoryBuilder().build(configuration).openSession(true));
+
+        assertUndone(() -> assertThat(session.getMapper(Products.class).takeOneOfEach(List.of("a", "b", "a")))
+                .isOne());
+        assertCommitted(() -> session.getMapper(Products.class).takeOneOfEach(List.of("a", "b", "a")));
+
+        assertThat(sandbox.rows("SELECT stock FROM product ORDER BY sku")).containsExactly("7", "8");
     }
 
     @Test

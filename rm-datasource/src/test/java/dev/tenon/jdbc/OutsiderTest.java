@@ -157,6 +157,8 @@ class OutsiderTest extends AccountSuite {
         }
         if (target == Target.POSTGRESQL) {
             given("GRANT USAGE ON SCHEMA public TO " + user);
+        } else {
+            given("GRANT TRIGGER, REFERENCES ON ${schema}.* TO " + user);
         }
         String url = sandbox.database().url().replaceFirst("user=\\w+", "user=" + login);
         DataSource limited = closeLater(sandbox.database().at(url).pool(2));
@@ -177,10 +179,20 @@ class OutsiderTest extends AccountSuite {
         Cluster.eventually()
                 .atMost(Duration.ofSeconds(25))
                 .pollInterval(Duration.ofMillis(200))
-                .untilAsserted(() -> {
-                    given("DELETE FROM swipe", "INSERT INTO swipe VALUES (1, 1)");
-                    assertUndone(() -> autoCommit("DELETE FROM account WHERE id = 2"));
-                });
+                .until(() -> tripwire.sentDuring(this::deleteAndTakeBack).stream()
+                        .anyMatch(sql -> sql.matches("(?is).*swipe.*FOR UPDATE.*")));
+        given("INSERT INTO swipe VALUES (1, 1)");
+        assertUndone(() -> autoCommit("DELETE FROM account WHERE id = 2"));
+    }
+
+    private void deleteAndTakeBack() throws Exception {
+        assertUndone(() -> {
+            try (Connection connection = source.getConnection()) {
+                connection.setAutoCommit(false);
+                update(connection, "DELETE FROM account WHERE id = 2");
+                connection.rollback();
+            }
+        });
     }
 
     @Test

@@ -10,11 +10,15 @@ final class RandomSchema {
         NUMBER,
         GENERATED,
         TEXT,
-        COMPOSITE
+        COMPOSITE,
+        NONE
     }
 
-    /** Every table has the columns {@code id, part, n, u, s, ref}. With no parent, {@code ref} is a plain number. */
-    record Table(String name, KeyKind key, boolean uniqueU, Table parent, boolean isTree) {
+    /**
+     * Every table has the columns {@code id, part, n, u, s, ref}. With no parent, {@code ref} is a plain number.
+     * Triggers keep two more.
+     */
+    record Table(String name, KeyKind key, boolean uniqueU, Table parent, boolean isTree, boolean hasTriggers) {
         String keyColumns() {
             return key == KeyKind.COMPOSITE ? "part, id" : "id";
         }
@@ -49,9 +53,15 @@ final class RandomSchema {
                 ? null
                 : possibleParents.get(random.nextInt(possibleParents.size()));
         boolean isTree = parent == null && key == KeyKind.NUMBER && random.nextBoolean();
-        Table table = new Table("t" + tables.size(), key, random.nextBoolean(), parent, isTree);
+        Table table = new Table(
+                "t" + tables.size(),
+                key,
+                random.nextBoolean(),
+                parent,
+                isTree,
+                target != Target.H2 && random.nextInt(3) == 0);
         String idType = switch (key) {
-            case NUMBER, COMPOSITE -> "BIGINT";
+            case NUMBER, COMPOSITE, NONE -> "BIGINT";
             case GENERATED -> target.speaksMySql() ? "${serial}" : "${serial} (START WITH 100)";
             case TEXT -> "VARCHAR(9)";
         };
@@ -61,8 +71,13 @@ final class RandomSchema {
                 "n " + pick("INT", "DECIMAL(9,2)", "DOUBLE PRECISION", "SMALLINT DEFAULT 3"),
                 "u INT",
                 "s " + pick("VARCHAR(9)", "CHAR(9)", "VARCHAR(9) DEFAULT 'd'"),
-                "ref BIGINT",
-                "PRIMARY KEY (" + table.keyColumns() + ")"));
+                "ref BIGINT"));
+        if (table.hasTriggers()) {
+            parts.add("edited " + (target.speaksMySql() ? "DATETIME(6)" : "TIMESTAMP") + ", twice INT");
+        }
+        if (key != KeyKind.NONE) {
+            parts.add("PRIMARY KEY (" + table.keyColumns() + ")");
+        }
         if (table.uniqueU()) {
             parts.add("UNIQUE (u)");
         }
@@ -75,7 +90,26 @@ final class RandomSchema {
         }
         String options = key == KeyKind.GENERATED && target.speaksMySql() ? " AUTO_INCREMENT = 100" : "";
         definitions.add("CREATE TABLE " + table.name() + " (" + String.join(", ", parts) + ")" + options);
+        if (table.hasTriggers()) {
+            addTrigger(table, target, "UPDATE", "edited", "CURRENT_TIMESTAMP(6)");
+        }
+        if (table.hasTriggers() && key != KeyKind.NONE && random.nextBoolean()) {
+            addTrigger(table, target, "INSERT", "twice", "2 * NEW.u");
+            addTrigger(table, target, "UPDATE", "twice", "2 * NEW.u");
+        }
         tables.add(table);
+    }
+
+    private void addTrigger(Table table, Target target, String event, String column, String value) {
+        String name = table.name() + "_" + event + "_" + column;
+        String action = "SET NEW." + column + " = " + value;
+        if (!target.speaksMySql()) {
+            definitions.add("CREATE FUNCTION " + name + "() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW." + column
+                    + " := " + value + "; RETURN NEW; END'");
+            action = "EXECUTE FUNCTION " + name + "()";
+        }
+        definitions.add(
+                "CREATE TRIGGER " + name + " BEFORE " + event + " ON " + table.name() + " FOR EACH ROW " + action);
     }
 
     /** The values of a whole row. In a tree it refers to a smaller key, so that no cycle forms. */
@@ -83,7 +117,8 @@ final class RandomSchema {
         int references = table.isTree() ? id - 1 : IDS / 2;
         String ref =
                 references == 0 || random.nextInt(4) == 0 ? "NULL" : Integer.toString(1 + random.nextInt(references));
-        return "(" + String.join(", ", table.id(id), pick("0", "1"), number(), number(), text(), ref) + ")";
+        return "(" + String.join(", ", table.id(id), pick("0", "1"), number(), number(), text(), ref)
+                + (table.hasTriggers() ? ", NULL, NULL)" : ")");
     }
 
     String number() {

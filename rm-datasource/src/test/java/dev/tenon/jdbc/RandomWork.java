@@ -59,6 +59,11 @@ final class RandomWork {
 
     private String upsert(Table table) {
         String into = " INTO " + table.name() + " VALUES " + rows(table);
+        if (table.key() == KeyKind.NONE) {
+            // Equal rows are what such a table is about.
+            return "INSERT INTO " + table.name() + " SELECT * FROM " + table.name() + " WHERE id <= " + anyId()
+                    + " AND u IS NULL";
+        }
         String conflict = table.uniqueU() && random.nextBoolean() ? "u" : table.keyColumns();
         return switch (target.engine) {
             case H2 -> "MERGE" + into;
@@ -98,7 +103,8 @@ final class RandomWork {
 
     private String limited(Table table) {
         String write = schema.pick("DELETE FROM " + table.name(), "UPDATE " + table.name() + " SET u = u + 1");
-        String choice = " ORDER BY u DESC, " + table.keyColumns() + " LIMIT " + random.nextInt(5);
+        String ties = table.key() == KeyKind.NONE && target.speaksMySql() ? ", part, n, ref, HEX(s)" : "";
+        String choice = " ORDER BY u DESC, " + table.keyColumns() + ties + " LIMIT " + random.nextInt(5);
         String keys = table.keyColumns();
         return target.speaksMySql()
                 ? write + choice

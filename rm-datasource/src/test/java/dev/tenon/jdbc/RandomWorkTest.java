@@ -2,6 +2,7 @@ package dev.tenon.jdbc;
 
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
+import dev.tenon.testkit.Engine;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -20,7 +21,7 @@ import org.junit.jupiter.params.provider.MethodSource;
  * with {@code -Dtenon.firstSeed} and {@code -Dtenon.seeds}.
  */
 @ParameterizedClass(name = "{0}")
-@MethodSource("dev.tenon.jdbc.Target#selected")
+@MethodSource("dev.tenon.jdbc.Target#withOtherVersions")
 class RandomWorkTest extends CaseSuite {
     private static final int STATEMENTS = 12;
 
@@ -60,6 +61,7 @@ class RandomWorkTest extends CaseSuite {
         sqlCase.id = random.nextBoolean() ? "odd" : "even";
         RandomSchema schema = new RandomSchema(random, target);
         sqlCase.setup.addAll(schema.definitions);
+        sqlCase.stamps = List.of("edited");
         sandbox.reset(List.of(), schema.definitions);
         try (Connection connection = sandbox.database().connect()) {
             for (RandomSchema.Table table : schema.tables) {
@@ -75,7 +77,7 @@ class RandomWorkTest extends CaseSuite {
                 Step step = work.next();
                 if (succeeds(connection, step)) {
                     sqlCase.work.add(step);
-                } else if (target != Target.POSTGRESQL) {
+                } else if (target.engine != Engine.POSTGRESQL) {
                     // A failure ends a PostgreSQL transaction; the others go on.
                     sqlCase.work.add(new Step(step.sql(), step.params(), step.batch(), null, null, true));
                 }

@@ -26,7 +26,7 @@ abstract class ReadCaseSuite extends ShopSuite {
 
     record Case(String sql, List<Object> parameters, List<String> met, List<String> passed) {
         boolean isPlainQuery() {
-            return sql.matches("(SELECT|WITH|TABLE|VALUES|\\().*") && !sql.contains("FOR UPDATE");
+            return sql.matches("(SELECT|WITH|TABLE|VALUES|\\().*") && !sql.matches(".*(UPDATE|INSERT).*");
         }
     }
 
@@ -79,7 +79,8 @@ abstract class ReadCaseSuite extends ShopSuite {
         List<Case> round = new ArrayList<>();
         for (Case one : listed) {
             round.add(one);
-            if (one.sql.matches("(INSERT|UPDATE|DELETE|MERGE) .*") || one.equals(listed.get(listed.size() - 1))) {
+            if (one.sql.matches("(WITH \\w+ AS \\()?(INSERT|UPDATE|DELETE|MERGE) .*")
+                    || one.equals(listed.get(listed.size() - 1))) {
                 rounds.add(round);
                 round = new ArrayList<>();
             }

@@ -92,7 +92,12 @@ final class Sandbox implements AutoCloseable {
     }
 
     Snapshot snapshot() throws SQLException {
-        return Snapshot.of(target.engine, outsider, database.name());
+        return snapshot(List.of());
+    }
+
+    /** @param stamps columns to leave out */
+    Snapshot snapshot(List<String> stamps) throws SQLException {
+        return Snapshot.of(target.engine, outsider, database.name(), stamps);
     }
 
     @Override

@@ -25,7 +25,7 @@ record Snapshot(Map<String, List<String>> tables, int undoRows) {
 
     private record Column(String name, String type) {}
 
-    static Snapshot of(Engine engine, Connection connection, String database) throws SQLException {
+    static Snapshot of(Engine engine, Connection connection, String database, List<String> stamps) throws SQLException {
         Map<String, List<String>> tables = new TreeMap<>();
         int undoRows = 0;
         try (Statement statement = connection.createStatement()) {
@@ -35,7 +35,10 @@ record Snapshot(Map<String, List<String>> tables, int undoRows) {
                     undoRows += rows(statement, "SELECT 1 FROM " + table.getKey(), false)
                             .size();
                 } else if (!name.matches(".*[\"`]tenon_\\w+[\"`]")) {
-                    List<Column> columns = table.getValue();
+                    List<Column> columns = table.getValue().stream()
+                            .filter(column -> stamps.stream()
+                                    .noneMatch(stamp -> column.name().equals(quote(engine, stamp))))
+                            .toList();
                     String query = "SELECT "
                             + columns.stream().map(c -> exact(engine, c)).collect(joining(", "))
                             + (engine == Engine.POSTGRESQL ? " FROM ONLY " : " FROM ")

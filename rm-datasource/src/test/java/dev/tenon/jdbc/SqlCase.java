@@ -37,6 +37,7 @@ final class SqlCase {
     String names = "";
     List<String> acceptTriggers = List.of();
     boolean stamped;
+    List<String> stamps = List.of();
     boolean autoCommitOnly;
     boolean localOnly;
     boolean noKeys;
@@ -44,7 +45,7 @@ final class SqlCase {
     boolean independent;
 
     boolean appliesTo(Target target) {
-        return (only.isEmpty() || only.contains(target.engineName()))
+        return (only.isEmpty() || only.contains(target.engineName()) || only.contains(target.toString()))
                 && (settings.isEmpty() || settings.containsKey(target.driver));
     }
 

@@ -14,7 +14,7 @@ import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.MethodSource;
 
 @ParameterizedClass(name = "{0}")
-@MethodSource("dev.tenon.jdbc.Target#selected")
+@MethodSource("dev.tenon.jdbc.Target#withOtherVersions")
 class SqlCaseTest extends CaseSuite {
     private static final boolean EVERYWHERE = THOROUGH || System.getProperty("tenon.cases") != null;
 
@@ -25,7 +25,10 @@ class SqlCaseTest extends CaseSuite {
                 .filter(sqlCase -> EVERYWHERE || isInQuickRun(sqlCase))
                 .toList();
         return SqlCases.asTests(target, cases, sqlCase -> {
-            if (EVERYWHERE) {
+            if (target.isOtherVersion() && !sqlCase.id.contains("/real-schemas/")) {
+                Mode mode = cases.indexOf(sqlCase) % 2 == 0 ? Mode.AUTO_COMMIT : Mode.LOCAL_TRANSACTION;
+                CaseCheck.inOneMode(sandbox, cluster, sqlCase, mode, PoolKind.HIKARI);
+            } else if (EVERYWHERE) {
                 CaseCheck.inBothModes(sandbox, cluster, sqlCase);
             } else {
                 CaseCheck.inOneMode(

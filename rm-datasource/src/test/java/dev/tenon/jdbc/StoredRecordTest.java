@@ -30,11 +30,22 @@ class StoredRecordTest extends AccountSuite {
     /** The samples are never regenerated: a release that cannot undo by them cannot be upgraded to. */
     @Test
     void aRecordOfFormatOneIsUndone() throws Exception {
+        assertUndoneBySample(1);
+    }
+
+    @Test
+    void aRecordOfFormatThreeIsUndone() throws Exception {
+        given("DROP TABLE account", ACCOUNTS.get(0).replace(" PRIMARY KEY", ""), ACCOUNTS.get(1));
+        assertUndoneBySample(3);
+    }
+
+    private void assertUndoneBySample(int format) throws Exception {
         assertUndone(() -> {
             localTransaction(WORK);
             byte[] written = record();
             Undo.Record.Builder sample;
-            try (InputStream file = getClass().getResourceAsStream("/undo-records/1-" + target.engineName() + ".bin")) {
+            try (InputStream file =
+                    getClass().getResourceAsStream("/undo-records/" + format + "-" + target.engineName() + ".bin")) {
                 sample = Undo.Record.parseFrom(file).toBuilder();
             }
             // Each test database has a name of its own.
@@ -67,8 +78,8 @@ class StoredRecordTest extends AccountSuite {
     void aRecordOfALaterFormatIsHandedBackUntouched() throws Exception {
         Actor actor = holding(ADD_ONE);
         byte[] written = record();
-        // Format 2, with a field 2 that is no message.
-        byte[] later = {0x08, 0x02, 0x12, 0x01, (byte) 0xff};
+        // Format 99, with a field 2 that is no message.
+        byte[] later = {0x08, 99, 0x12, 0x01, (byte) 0xff};
         store(later);
 
         Future<Void> rollback =

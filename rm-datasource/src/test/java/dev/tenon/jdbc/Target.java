@@ -2,6 +2,7 @@ package dev.tenon.jdbc;
 
 import dev.tenon.testkit.Database;
 import dev.tenon.testkit.Engine;
+import dev.tenon.testkit.OtherVersion;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
@@ -14,25 +15,42 @@ enum Target {
     MARIADB_VIA_CONNECTORJ(Engine.MARIADB, "connectorj", "mysql"),
     MYSQL(Engine.MYSQL, "connectorj", "mysql"),
     MYSQL_VIA_MARIADB(Engine.MYSQL, "mariadb", "mariadb"),
-    POSTGRESQL(Engine.POSTGRESQL, "pgjdbc", "postgresql");
+    POSTGRESQL(Engine.POSTGRESQL, "pgjdbc", "postgresql"),
+    MYSQL_8_4(Engine.MYSQL, "connectorj", "mysql", OtherVersion.MYSQL_8_4),
+    POSTGRESQL_18(Engine.POSTGRESQL, "pgjdbc", "postgresql", OtherVersion.POSTGRESQL_18);
 
     final Engine engine;
     final String driver;
     private final String scheme;
+    private final OtherVersion version;
 
     Target(Engine engine, String driver, String scheme) {
+        this(engine, driver, scheme, null);
+    }
+
+    Target(Engine engine, String driver, String scheme, OtherVersion version) {
+        this.version = version;
         this.engine = engine;
         this.driver = driver;
         this.scheme = scheme;
     }
 
-    /** Those that {@code -Dtenon.databases=h2,mysql_via_mariadb} names; by default all. */
+    /** Those that {@code -Dtenon.databases=h2,mysql_via_mariadb} names; by default all but the other versions. */
     static List<Target> selected() {
         String names = System.getProperty("tenon.databases", "");
         if (names.isBlank()) {
-            return List.of(values());
+            return Arrays.stream(values())
+                    .filter(target -> !target.isOtherVersion())
+                    .toList();
         }
         return Arrays.stream(names.split(",", -1)).map(Target::named).toList();
+    }
+
+    /** Those of {@link #selected} and, in the full tests, the other versions. */
+    static List<Target> withOtherVersions() {
+        return CaseSuite.THOROUGH && System.getProperty("tenon.databases", "").isBlank()
+                ? List.of(values())
+                : selected();
     }
 
     /** For tests of locks and phase two, in which the driver plays no part: each product once. */
@@ -57,8 +75,12 @@ enum Target {
     }
 
     Database createDatabase() {
-        Database database = engine.createDatabase();
+        Database database = version == null ? engine.createDatabase() : version.createDatabase();
         return database.at(database.url().replaceFirst("^jdbc:\\w+:", "jdbc:" + scheme + ":"));
+    }
+
+    boolean isOtherVersion() {
+        return version != null;
     }
 
     boolean speaksMySql() {

@@ -3,7 +3,9 @@ package dev.tenon.testkit;
 import dev.tenon.testkit.Engine.Durability;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.List;
 import java.util.Locale;
+import java.util.stream.Stream;
 
 /** A private database server process. */
 public final class DatabaseServer implements AutoCloseable {
@@ -13,13 +15,16 @@ public final class DatabaseServer implements AutoCloseable {
     private final ChildProcess process;
     private final Database system;
 
-    DatabaseServer(ServerProgram program, Durability durability) {
+    DatabaseServer(ServerProgram program, Durability durability, List<String> options) {
         this.program = program;
         String name = program.engine().name().toLowerCase(Locale.ROOT);
         home = durability == Durability.ON ? new Scratch(name) : Scratch.fast(name);
         program.initialize(home.path());
         system = database(program.systemDatabase());
-        process = ChildProcess.start(name, program.command(home.path(), port, durability));
+        process = ChildProcess.start(
+                name,
+                Stream.concat(program.command(home.path(), port, durability).stream(), options.stream())
+                        .toList());
         awaitReady();
     }
 

@@ -1,5 +1,6 @@
 package dev.tenon.testkit;
 
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -28,8 +29,8 @@ public enum Engine {
     }
 
     /** A server process of the caller's own, to kill, pause or restart. */
-    public DatabaseServer start(Durability durability) {
-        return new DatabaseServer(program(), durability);
+    public DatabaseServer start(Durability durability, String... options) {
+        return new DatabaseServer(program(), durability, List.of(options));
     }
 
     /** Skips the calling test if the server is not installed. With {@code CI=true} that is a failure. */
@@ -41,7 +42,7 @@ public enum Engine {
         return Programs.orSkip(() -> switch (this) {
             case H2 -> new H2Program();
             case MARIADB -> MySqlProgram.mariaDb();
-            case MYSQL -> MySqlProgram.mySql();
+            case MYSQL -> MySqlProgram.mySql("mysql", "mysql-server");
             case POSTGRESQL -> new PostgresProgram();
         });
     }

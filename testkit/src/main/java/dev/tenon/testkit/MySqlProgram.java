@@ -40,12 +40,12 @@ final class MySqlProgram implements ServerProgram {
     }
 
     /** Not looked for on the PATH, where {@code mysqld} is often MariaDB. */
-    static MySqlProgram mySql() {
-        Path prefix = Directories.cache().resolve("mysql");
+    static MySqlProgram mySql(String folder, String condaPackage) {
+        Path prefix = Directories.cache().resolve(folder);
         Path server = Programs.find(
                 "mysqld",
                 Stream.of(prefix.resolve("bin")),
-                "micromamba create -y -p " + prefix + " -c conda-forge mysql-server");
+                "micromamba create -y -p " + prefix + " -c conda-forge " + condaPackage);
         String log = "--innodb-redo-log-capacity=64M";
         return new MySqlProgram(
                 Engine.MYSQL,

@@ -13,8 +13,25 @@ import java.util.stream.Stream;
 final class PostgresProgram implements ServerProgram {
     private static final String INSTALL = "sudo apt-get install postgresql";
 
-    private final Path server = Programs.find("postgres", directories(), INSTALL);
-    private final Path initdb = Programs.find("initdb", directories(), INSTALL);
+    private final Path server;
+    private final Path initdb;
+
+    PostgresProgram() {
+        this(directories().toList(), INSTALL);
+    }
+
+    private PostgresProgram(List<Path> directories, String installLine) {
+        server = Programs.find("postgres", directories.stream(), installLine);
+        initdb = Programs.find("initdb", directories.stream(), installLine);
+    }
+
+    /** Root's own cache is out of reach of the user that runs the server. */
+    static PostgresProgram version18() {
+        Path prefix =
+                (Programs.runningAsRoot() ? Path.of("/var/cache/tenon") : Directories.cache()).resolve("postgresql-18");
+        return new PostgresProgram(
+                List.of(prefix.resolve("bin")), "micromamba create -y -p " + prefix + " -c conda-forge postgresql=18");
+    }
 
     /** Debian keeps each version's programs off the PATH. */
     private static Stream<Path> directories() {
@@ -66,13 +83,13 @@ final class PostgresProgram implements ServerProgram {
                 "--full_page_writes=" + sync);
     }
 
-    private static void handOver(Path home) {
+    static void handOver(Path home) {
         if (Programs.runningAsRoot()) {
             Commands.run("chown", "-R", "nobody", home.toString());
         }
     }
 
-    private static List<String> unprivileged(String... program) {
+    static List<String> unprivileged(String... program) {
         List<String> command = new ArrayList<>();
         if (Programs.runningAsRoot()) {
             // Unlike su, setpriv becomes the program, so signals reach the server itself.

@@ -2,6 +2,8 @@ package dev.tenon.jdbccommon.internal.proxy;
 
 import java.lang.reflect.Method;
 import java.sql.Array;
+import java.sql.Blob;
+import java.sql.Clob;
 import java.sql.Connection;
 import java.sql.DatabaseMetaData;
 import java.sql.ResultSet;
@@ -90,7 +92,12 @@ public class ConnectionProxy extends JdbcProxy<Connection> {
         return call.make();
     }
 
-    /** An updatable result's insertRow, updateRow or deleteRow, which the driver turns into SQL of its own. */
+    /** Whether {@link #writeRow} is to be told of writes through a result's Blob or Clob. */
+    protected boolean hasWritableLargeObjects() {
+        return false;
+    }
+
+    /** A write through an updatable result or a large object, which the driver sends by itself. */
     protected @Nullable Object writeRow(String methodName, DriverCall call) throws SQLException {
         return call.make();
     }
@@ -117,10 +124,25 @@ public class ConnectionProxy extends JdbcProxy<Connection> {
 
     /** Like {@link #wrap}, for a getter's result. One that was asked for as a driver's class is left as it is. */
     final @Nullable Object wrapColumn(@Nullable Object value, Object[] arguments, @Nullable Statement origin) {
-        Object wrapped = wrap(value, origin);
+        Object wrapped = (value instanceof Blob || value instanceof Clob) && hasWritableLargeObjects()
+                ? largeObject(value instanceof Blob ? Blob.class : Clob.class, value)
+                : wrap(value, origin);
         return arguments.length == 2 && arguments[1] instanceof Class<?> type && !type.isInstance(wrapped)
                 ? value
                 : wrapped;
+    }
+
+    private Object largeObject(Class<?> type, Object value) {
+        return proxy(type, new JdbcProxy<Object>(value) {
+            @Override
+            protected @Nullable Object handle(Method method, Object[] arguments) throws SQLException {
+                String name = method.getName();
+                DriverCall call = () -> forward(method, arguments);
+                return name.startsWith("set") || name.equals("truncate")
+                        ? writeRow(type.getSimpleName() + "." + name, call)
+                        : call.make();
+            }
+        });
     }
 
     /** Metadata or an array. */

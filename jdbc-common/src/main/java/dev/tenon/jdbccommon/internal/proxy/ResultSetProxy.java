@@ -31,10 +31,10 @@ public class ResultSetProxy extends JdbcProxy<ResultSet> {
     protected @Nullable Object handle(Method method, Object[] arguments) throws SQLException {
         return switch (method.getName()) {
             case "getStatement" -> statement;
-            case "getObject", "getArray" ->
+            case "getObject", "getArray", "getBlob", "getClob" ->
                 connection.wrapColumn(call(current(), method, arguments), arguments, statement);
             case "updateRow", "insertRow", "deleteRow" ->
-                connection.writeRow(method.getName(), () -> call(current(), method, arguments));
+                connection.writeRow("ResultSet." + method.getName(), () -> call(current(), method, arguments));
             case "refreshRow" -> connection.refreshRow(() -> call(current(), method, arguments));
             default -> call(current(), method, arguments);
         };

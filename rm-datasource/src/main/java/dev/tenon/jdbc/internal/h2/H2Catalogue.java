@@ -3,13 +3,13 @@ package dev.tenon.jdbc.internal.h2;
 import dev.tenon.jdbc.internal.schema.Column;
 import dev.tenon.jdbc.internal.schema.Column.Trait;
 import dev.tenon.jdbc.internal.schema.ForeignKey;
+import dev.tenon.jdbc.internal.schema.TableCode;
 import dev.tenon.jdbc.internal.schema.TableDefinition;
 import dev.tenon.jdbc.internal.schema.TableDefinition.Index;
 import dev.tenon.jdbc.internal.schema.TableDefinition.Part;
+import dev.tenon.jdbc.internal.schema.Trigger;
 import dev.tenon.jdbc.internal.schema.ValueHasher;
-import dev.tenon.jdbc.internal.sql.Lexer;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
-import dev.tenon.jdbc.internal.sql.ReferencedNames;
 import dev.tenon.jdbc.internal.sql.Syntax;
 import dev.tenon.jdbc.internal.undo.capture.Catalogue;
 import dev.tenon.jdbc.internal.undo.capture.RowFormat;
@@ -23,6 +23,7 @@ import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -39,13 +40,15 @@ record H2Catalogue(RowFormat format, Syntax syntax) implements Catalogue {
     @Override
     public SessionSettings session(SqlRunner runner) throws SQLException {
         return runner.one(
-                Sql.of("SELECT CURRENT_SCHEMA, " + format.namespaceProbe()
-                        + ", ISOLATION_LEVEL FROM INFORMATION_SCHEMA.SESSIONS WHERE SESSION_ID = SESSION_ID()"),
+                Sql.of(
+                        "SELECT CURRENT_SCHEMA, " + format.namespaceProbe()
+                                + ", ISOLATION_LEVEL, USER_NAME FROM INFORMATION_SCHEMA.SESSIONS WHERE SESSION_ID = SESSION_ID()"),
                 result -> new SessionSettings(
                         result.getString(1),
                         result.getString(2),
                         syntax,
                         "",
+                        result.getString(4),
                         result.getString(3).contains("UNCOMMITTED"),
                         false));
     }
@@ -66,7 +69,7 @@ record H2Catalogue(RowFormat format, Syntax syntax) implements Catalogue {
         if (kind.startsWith("VIEW")) {
             return TableDefinition.view(name);
         } else if (kind.contains("TEMPORARY")) {
-            return TableDefinition.temporary(name);
+            return TableDefinition.temporary(name, triggers(runner, name), TableCode.NONE);
         } else if (!kind.equals("BASE TABLE CACHED") && !kind.equals("BASE TABLE MEMORY")) {
             return TableDefinition.unusable(name, "it is not stored in this database");
         }
@@ -85,8 +88,8 @@ record H2Catalogue(RowFormat format, Syntax syntax) implements Catalogue {
                 foreignKeys(server.getExportedKeys(null, name.schema(), name.name())),
                 triggers(runner, name),
                 String.join(", and ", obstacles),
-                ReferencedNames.of(Lexer.read(String.join(", ", expressions), syntax, false)
-                        .all()),
+                "",
+                TableCode.of(expressions, columns, false, syntax),
                 shape);
     }
 
@@ -168,7 +171,7 @@ record H2Catalogue(RowFormat format, Syntax syntax) implements Catalogue {
             if (type.startsWith("ROW(")) {
                 obstacles.add("its column `" + name + "` is a ROW, whose values H2 does not read back reliably");
             }
-            Collections.addAll(expressions, defaultValue, onUpdate, generation);
+            Collections.addAll(expressions, onUpdate, generation);
             String cast = "CAST(" + Sql.HOLE + " AS " + type + ")";
             String comparedAs = type.startsWith("VARCHAR_IGNORECASE") ? "VARCHAR_IGNORECASE" : dataType;
             String lockForm = H2LockForms.of(comparedAs, result.getInt(4), result.getBoolean(5));
@@ -222,7 +225,8 @@ record H2Catalogue(RowFormat format, Syntax syntax) implements Catalogue {
                         new ArrayList<>(),
                         action(columns.getInt("DELETE_RULE")),
                         action(columns.getInt("UPDATE_RULE")),
-                        false);
+                        false,
+                        true);
                 ForeignKey key =
                         keys.computeIfAbsent(new QualifiedName(bare.child().schema(), bare.name()), unused -> bare);
                 key.childColumns().add(columns.getString("FKCOLUMN_NAME"));
@@ -240,10 +244,19 @@ record H2Catalogue(RowFormat format, Syntax syntax) implements Catalogue {
         };
     }
 
-    private static List<String> triggers(SqlRunner runner, QualifiedName table) throws SQLException {
-        String query = "SELECT DISTINCT TRIGGER_NAME FROM INFORMATION_SCHEMA.TRIGGERS"
-                + " WHERE EVENT_OBJECT_SCHEMA = ? AND EVENT_OBJECT_TABLE = ? ORDER BY 1";
-        return runner.list(Sql.of(query, table.schema(), table.name()), result -> result.getString(1));
+    /** One row for each event. A trigger on SELECT or ROLLBACK counts as one on every write. */
+    @Override
+    public List<Trigger> triggers(SqlRunner runner, QualifiedName table) throws SQLException {
+        String query = "SELECT TRIGGER_NAME, EVENT_MANIPULATION, JAVA_CLASS FROM INFORMATION_SCHEMA.TRIGGERS"
+                + " WHERE EVENT_OBJECT_SCHEMA = ? AND EVENT_OBJECT_TABLE = ? ORDER BY 1, 2";
+        return runner.list(Sql.of(query, table.schema(), table.name()), result -> {
+            String event = result.getString(2).toUpperCase(Locale.ROOT);
+            Set<Trigger.Event> events = EnumSet.allOf(Trigger.Event.class);
+            if (events.stream().anyMatch(one -> one.name().equals(event))) {
+                events = Set.of(Trigger.Event.valueOf(event));
+            }
+            return Trigger.of(result.getString(1), events, Set.of(), SqlRunner.text(result, 3), null);
+        });
     }
 
     private static Sql about(QualifiedName table, String select, String rest) {

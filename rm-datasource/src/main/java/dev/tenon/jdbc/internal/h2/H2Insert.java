@@ -9,8 +9,8 @@ import dev.tenon.jdbc.internal.sql.Assignment;
 import dev.tenon.jdbc.internal.sql.Lexer;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
-import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.sql.SqlSavepoint;
+import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
 import dev.tenon.jdbc.internal.sql.Volatility;
 import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
@@ -20,6 +20,7 @@ import dev.tenon.jdbc.internal.undo.capture.ReturnedInserts;
 import dev.tenon.jdbc.internal.undo.capture.RowConditions;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
 import dev.tenon.jdbc.internal.undo.capture.StatementResult;
+import dev.tenon.jdbc.internal.undo.capture.WriteKind;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.ResultSet;
@@ -45,20 +46,25 @@ final class H2Insert {
 
     private final CaptureAttempt attempt;
     private final Plan.Insert plan;
-    private final QualifiedName name;
     private final Table table;
 
     H2Insert(CaptureAttempt attempt, Plan.Insert plan) throws SQLException {
         this.attempt = attempt;
         this.plan = plan;
-        name = Objects.requireNonNull(plan.table().name());
-        table = attempt.tables().writable(name, plan.head().word(plan.head().from()));
+        if (plan.mode() == Mode.MERGE_USING && plan.all().hasAnyWord("DELETE")) {
+            throw new StatementRefusedException(
+                    "MERGE", "the rows that its DELETE removes cannot be imaged", "Send the DELETE on its own.");
+        }
+        table = attempt.writable(plan.table().name(), WriteKind.of(plan));
     }
 
     CapturedWrite run() throws SQLException {
         String bound = ReturnedInserts.limitRows(attempt, plan, table);
         boolean overwrites = plan.mode() != Mode.INSERT;
-        if (overwrites && attempt.transaction().hasUnrecordedWrites()) {
+        if (overwrites && !table.hasKey()) {
+            throw table.writeRefused(
+                    "it may overwrite rows, and the table has no primary key", "Send an UPDATE and an INSERT.");
+        } else if (overwrites && attempt.transaction().hasUnrecordedWrites()) {
             throw table.writeRefused(
                     "its local transaction began before the global one, so the rows that it overwrites are not known",
                     "Commit the local transaction first.");
@@ -71,7 +77,13 @@ final class H2Insert {
         List<List<@Nullable ByteString>> keys = written.keys;
         attempt.limits().check(table, keys.size(), 0);
         ChangeCollector changes = new ChangeCollector(attempt);
-        attempt.tables().imageAfterWrite(name, table, current -> {
+        if (!table.hasKey()) {
+            for (List<@Nullable ByteString> values : keys) {
+                changes.add(table, null, attempt.images().imageOf(table, values));
+            }
+            return changes.toWrite(written.result);
+        }
+        attempt.tables().imageAfterWrite(plan, table, current -> {
             Collection<RowImage> rows = ReturnedInserts.reread(attempt, current, keys);
             Map<List<@Nullable ByteString>, RowImage> former =
                     overwrites ? H2BeforeImages.of(attempt, current, keys) : Map.of();
@@ -114,14 +126,17 @@ final class H2Insert {
         table.keyColumns().forEach(column -> columns.add(table.column(column).name()));
         StatementResult sent = attempt.writer().write(sql, new StatementRequest.Keys(true, columns, List.of()));
         ResultSet result = Objects.requireNonNull(sent.keys()).set();
-        Set<List<@Nullable ByteString>> keys = new LinkedHashSet<>();
+        Collection<List<@Nullable ByteString>> keys = table.hasKey() ? new LinkedHashSet<>() : new ArrayList<>();
         while (result.next()) {
             keys.add(attempt.format().key(table, result, first));
         }
-        result.beforeFirst();
-        StatementResult.Rows asked = first == 1
-                ? null
-                : new StatementResult.Rows(result, table.keyColumns().size());
+        // With no column to show, the driver shows no row.
+        if (first > 1) {
+            result.beforeFirst();
+        }
+        StatementResult.Rows asked = attempt.request().keys().wanted()
+                ? new StatementResult.Rows(result, table.keyColumns().size())
+                : null;
         return new Written(sent.withResults(sent.count(), null, asked), List.copyOf(keys));
     }
 
@@ -137,7 +152,9 @@ final class H2Insert {
         if (asked.wanted() && names.isEmpty()) {
             for (int i = 0; i < table.columns().size(); i++) {
                 Column column = table.column(i);
-                if (table.keyColumns().contains(i) || column.is(Trait.AUTO_INCREMENT) || isComputed(column)) {
+                if ((table.hasKey() && table.keyColumns().contains(i))
+                        || column.is(Trait.AUTO_INCREMENT)
+                        || isComputed(column)) {
                     names.add(column.name());
                 }
             }

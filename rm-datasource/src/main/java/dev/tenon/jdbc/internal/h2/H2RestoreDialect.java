@@ -9,6 +9,7 @@ import java.util.List;
 /** The undo log and phase two on H2. */
 final class H2RestoreDialect implements RestoreDialect {
     private static final int DUPLICATE_KEY = 23505;
+    private static final int NOT_ENOUGH_RIGHTS = 90096;
     private static final int LOCK_WAIT_MILLIS = 2000;
 
     /** Only a plain INSERT waits for an open transaction in every mode, so each row goes alone. */
@@ -17,6 +18,11 @@ final class H2RestoreDialect implements RestoreDialect {
         for (Sql row : rows) {
             runner.tryUpdate(Sql.of(into).add(row), e -> e.getErrorCode() == DUPLICATE_KEY);
         }
+    }
+
+    @Override
+    public boolean isDenied(SQLException failure) {
+        return failure.getErrorCode() == NOT_ENOUGH_RIGHTS;
     }
 
     @Override

@@ -73,6 +73,17 @@ final class H2RowFormat extends StarRowFormat {
         return typed(column, literal);
     }
 
+    /** Text may be compared without regard to case, and a number without regard to its scale. */
+    @Override
+    public Sql hasImage(Column column, Sql expression, ByteString image) {
+        String bytes = column.kind() == Kind.BYTES
+                ? "CAST(" + Sql.HOLE + " AS VARBINARY)"
+                : "STRINGTOUTF8(CAST(" + Sql.HOLE + " AS VARCHAR))";
+        return Sql.fill(bytes, expression)
+                .add(" = ")
+                .add(Sql.fill(bytes, Sql.fill(column.castTemplate(), literal(column, image))));
+    }
+
     /** H2 searches a list of constants as a set, but walks a list of parameters for each row. */
     @Override
     public Sql matchesAny(

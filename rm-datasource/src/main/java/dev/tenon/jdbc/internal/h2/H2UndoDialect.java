@@ -36,6 +36,11 @@ public record H2UndoDialect(Catalogue catalogue, RowFormat format, RestoreDialec
     }
 
     @Override
+    public boolean showsAllResults() {
+        return false;
+    }
+
+    @Override
     public boolean isInTransaction(SqlRunner runner) throws SQLException {
         return !runner.one(Sql.of("SELECT AUTOCOMMIT()"), result -> result.getBoolean(1));
     }

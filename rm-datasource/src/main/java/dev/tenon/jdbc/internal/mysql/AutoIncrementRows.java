@@ -74,7 +74,7 @@ record AutoIncrementRows(MappedInsert insertion, KeyCollisions collisions) {
         CaptureAttempt attempt = insertion.attempt();
         Table table = insertion.table();
         long most = attempt.limits().rowsLeft() + SLACK;
-        String lock = attempt.transaction().isImplicit() ? "" : " FOR UPDATE SKIP LOCKED";
+        String lock = attempt.mayStartSnapshot() ? "" : " FOR UPDATE SKIP LOCKED";
         Sql condition = Sql.of(ImageReader.ALIAS + "." + table.columnSql(numbered) + (one ? " = " : " >= ")
                 + "LAST_INSERT_ID()" + attempt.format().limit(most) + lock);
         Map<List<@Nullable ByteString>, RowImage> rows =

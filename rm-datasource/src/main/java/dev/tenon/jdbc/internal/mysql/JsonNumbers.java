@@ -6,7 +6,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Compares JSON documents that may have been through MySQL's parser, which reads each decimal as a double. */
+/** Compares JSON documents with those in records of the first release, whose decimals return as doubles. */
 final class JsonNumbers {
     private static final Pattern STRING_OR_FRACTION =
             Pattern.compile("\"(?:[^\"\\\\]++|\\\\.)*+\"|(-?\\d++(?:\\.\\d++(?:e-?\\d++)?|e-?\\d++))");
@@ -19,11 +19,13 @@ final class JsonNumbers {
     }
 
     private static String byValue(ByteString document) {
-        return STRING_OR_FRACTION.matcher(document.toStringUtf8()).replaceAll(match -> {
-            String number = match.group(1);
-            return number == null
-                    ? Matcher.quoteReplacement(match.group())
-                    : new BigDecimal(number).stripTrailingZeros().toString();
-        });
+        return STRING_OR_FRACTION
+                .matcher(JsonImage.of(document).text().toStringUtf8())
+                .replaceAll(match -> {
+                    String number = match.group(1);
+                    return number == null
+                            ? Matcher.quoteReplacement(match.group())
+                            : new BigDecimal(number).stripTrailingZeros().toString();
+                });
     }
 }

@@ -94,18 +94,25 @@ final class KeyCollisions {
      * plain read would fix the transaction's snapshot.
      */
     boolean seemAbsent() throws SQLException {
-        if (!attempt.transaction().isImplicit()) {
+        boolean dropsSnapshot = !attempt.mayStartSnapshot() && SingleRowScript.startsTransaction(attempt);
+        if (!attempt.mayStartSnapshot() && !dropsSnapshot) {
             return lookups() == 0
                     || (!meetsOwnRecentRow()
                             && attempt.session().otherSessions().hasFreeConnection()
                             && committed(conditions()).isEmpty());
         }
+        boolean absent = true;
         for (Sql condition : conditions()) {
-            if (!attempt.runner().list(keysWhere(condition), result -> true).isEmpty()) {
-                return false;
-            }
+            absent = absent
+                    && attempt.runner()
+                            .list(keysWhere(condition), result -> true)
+                            .isEmpty();
         }
-        return true;
+        if (dropsSnapshot && lookups() > 0) {
+            // Nothing has been written yet, and the write would fail on any row that is newer than this snapshot.
+            attempt.runner().connection().rollback();
+        }
+        return absent;
     }
 
     /** Whether another session has committed one that is neither among these nor written earlier by this one. */

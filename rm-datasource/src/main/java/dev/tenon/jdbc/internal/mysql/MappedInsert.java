@@ -40,6 +40,9 @@ record MappedInsert(CaptureAttempt attempt, Plan.Insert plan, Table table, List<
                 || plan.assignments().stream().anyMatch(assignment -> table.position(assignment.lastName()) < 0)) {
             return null;
         }
+        if (!table.hasKey()) {
+            return new MappedInsert(attempt, plan, table, columns, List.of(KeylessInsert.foreseeableColumns(table)));
+        }
         List<TableKey> keys = new ArrayList<>(List.of(table.key()));
         if (plan.mode() != Mode.INSERT || plan.ignore()) {
             keys.addAll(table.uniques());
@@ -47,7 +50,10 @@ record MappedInsert(CaptureAttempt attempt, Plan.Insert plan, Table table, List<
         // An ignored row changes nothing, so it need not be found.
         keys.removeIf(key -> plan.mode() == Mode.INSERT && !key.equals(table.key()) && isComputed(table, key));
         for (TableKey key : keys) {
-            if (isComputed(table, key)) {
+            if (isComputed(table, key)
+                    || (plan.mode() != Mode.INSERT
+                            && !table.hasAcceptedTriggers()
+                            && key.columns().stream().anyMatch(table::isSetByTrigger))) {
                 throw table.writeRefused(
                         "the unique key " + key.lockName()
                                 + " is computed, so the rows that it meets cannot be foreseen",
@@ -60,6 +66,11 @@ record MappedInsert(CaptureAttempt attempt, Plan.Insert plan, Table table, List<
     /** Whether every row is inserted, or else the statement fails. */
     boolean isPlain() {
         return plan.mode() == Mode.INSERT && !plan.ignore();
+    }
+
+    /** Whether a trigger may store a row under other keys than it is given. */
+    boolean keysMayDiffer() {
+        return table.hasTriggers() && keyColumns().stream().anyMatch(table::isSetByTrigger);
     }
 
     /** The columns of {@link #keys}. */

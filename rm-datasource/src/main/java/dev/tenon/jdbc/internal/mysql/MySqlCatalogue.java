@@ -1,13 +1,13 @@
 package dev.tenon.jdbc.internal.mysql;
 
 import dev.tenon.jdbc.internal.schema.ForeignKey;
-import dev.tenon.jdbc.internal.schema.StaleTableMetadataException;
+import dev.tenon.jdbc.internal.schema.TableCode;
 import dev.tenon.jdbc.internal.schema.TableDefinition;
 import dev.tenon.jdbc.internal.schema.TableDefinition.Index;
 import dev.tenon.jdbc.internal.schema.TableDefinition.Part;
+import dev.tenon.jdbc.internal.schema.Trigger;
 import dev.tenon.jdbc.internal.sql.Lexer;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
-import dev.tenon.jdbc.internal.sql.ReferencedNames;
 import dev.tenon.jdbc.internal.sql.SqlToken;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.undo.capture.Catalogue;
@@ -19,6 +19,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -31,7 +32,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads the information schema. Each query names one table by constants, or MariaDB would open them all. */
 record MySqlCatalogue(ServerTraits server, MySqlRowFormat format) implements Catalogue {
-    private record IndexPart(String index, Part part) {}
+    private record IndexPart(String index, Part part, boolean isVisible) {}
 
     static final String OTHER_ENGINE = "its engine ";
 
@@ -49,7 +50,8 @@ record MySqlCatalogue(ServerTraits server, MySqlRowFormat format) implements Cat
     public SessionSettings session(SqlRunner runner) throws SQLException {
         String isolation = server.mariaDb() ? "@@tx_isolation" : "@@transaction_isolation";
         return runner.one(
-                Sql.of("SELECT DATABASE(), @@sql_mode, @@foreign_key_checks + 0, " + isolation + " LIMIT 1"),
+                Sql.of("SELECT DATABASE(), @@sql_mode, @@foreign_key_checks + 0, " + isolation
+                        + ", SUBSTRING_INDEX(CURRENT_USER(), '@', 1) LIMIT 1"),
                 result -> {
                     String schema = SqlRunner.text(result, 1);
                     String mode = SqlRunner.text(result, 2);
@@ -67,6 +69,7 @@ record MySqlCatalogue(ServerTraits server, MySqlRowFormat format) implements Cat
                             schema,
                             MySqlSyntax.of(mode),
                             obstacle,
+                            SqlRunner.text(result, 5),
                             SqlRunner.text(result, 4).contains("UNCOMMITTED"),
                             !mode.contains("STRICT_"));
                 });
@@ -83,35 +86,40 @@ record MySqlCatalogue(ServerTraits server, MySqlRowFormat format) implements Cat
                     "the table has a VECTOR column, which MariaDB's driver cannot read from MySQL",
                     "Use MySQL's own driver, Connector/J.");
         }
-        String shape = StarRowFormat.shapeOf(runner, quoted);
+        String shape = StarRowFormat.shapeOf(runner, quoted + format.pastMetadataCache());
         QualifiedName asked = resolve(runner, written);
         List<String> entry = entry(runner, asked);
         if (entry == null) {
-            return TableDefinition.temporary(asked);
+            return TableDefinition.temporary(asked, List.of(), TableCode.NONE);
         }
         QualifiedName name = new QualifiedName(entry.get(0), entry.get(1));
         if (entry.get(2).contains("VIEW")) {
             return TableDefinition.view(name);
         } else if (source(runner, quoted).startsWith("CREATE TEMPORARY")) {
-            return TableDefinition.temporary(name);
+            return TableDefinition.temporary(name, List.of(), TableCode.NONE);
         }
         List<MySqlColumn> columns = runner.catalogue(
                 about(name, MySqlColumn.FIELDS, "COLUMNS", " ORDER BY ORDINAL_POSITION"),
                 result -> MySqlColumn.read(result, server));
         String obstacle = obstacle(entry.get(2), entry.get(3));
-        boolean steady = seesTriggers(runner, name);
+        MySqlGrants grants = MySqlGrants.read(runner, server);
+        List<Trigger> triggers = new ArrayList<>(triggers(runner, name));
+        if (!grants.seesTriggers(name)) {
+            triggers.add(0, Trigger.HIDDEN);
+        }
         return new TableDefinition(
                 name,
                 name,
                 columns.stream()
-                        .map(column -> steady ? column.describe().with(column.imageRule()) : column.describe())
+                        .map(column -> column.describe().with(column.imageRule()))
                         .toList(),
                 obstacle.isEmpty() ? indexes(runner, name, columns) : List.of(),
                 foreignKeys(runner, name, ""),
                 children(runner, name),
-                triggers(runner, name),
+                triggers,
                 obstacle,
-                ReferencedNames.NONE,
+                grants.seesTables(name.schema()) ? "" : "SELECT or REFERENCES on the schema `" + name.schema() + "`",
+                TableCode.NONE,
                 shape);
     }
 
@@ -121,50 +129,25 @@ record MySqlCatalogue(ServerTraits server, MySqlRowFormat format) implements Cat
     }
 
     @Override
-    public List<Routine> functions(SqlRunner runner, QualifiedName name) throws SQLException {
-        QualifiedName routine = resolve(runner, name);
-        String query = "SELECT ROUTINE_SCHEMA, ROUTINE_DEFINITION FROM information_schema.ROUTINES"
-                + " WHERE ROUTINE_SCHEMA = ? AND ROUTINE_NAME = ? AND ROUTINE_TYPE = 'FUNCTION'";
-        List<Routine> listed = runner.catalogue(about(routine, query), MySqlCatalogue::routine);
-        if (listed.isEmpty() || listed.get(0).body() == null) {
-            return listed;
-        }
-        // The listed body has lost the escapes in its strings, so it does not show where they end.
-        String schema = listed.get(0).schema();
-        Sql show = Sql.of("SHOW CREATE FUNCTION " + format.quote(schema) + "." + format.quote(routine.name()));
-        return runner.catalogue(show, result -> {
-            String body = withoutKeywordsOfDdl(SqlRunner.text(result, 3));
-            return new Routine(schema, body, false, MySqlSyntax.of(SqlRunner.text(result, 2)));
-        });
+    public List<Trigger> triggers(SqlRunner runner, QualifiedName table) throws SQLException {
+        return code().triggers(runner, table);
     }
 
-    /** Null for a text that is hidden. */
-    private static @Nullable String withoutKeywordsOfDdl(String createFunction) {
-        return createFunction.startsWith("CREATE ")
-                ? createFunction.substring("CREATE ".length()).replaceFirst("(?m)^    COMMENT '", " '")
-                : null;
+    @Override
+    public List<Routine> functions(SqlRunner runner, QualifiedName name) throws SQLException {
+        return code().functions(runner, resolve(runner, name));
     }
 
     @Override
     public List<Routine> views(SqlRunner runner, QualifiedName name) throws SQLException {
         QualifiedName view = resolve(runner, name);
-        List<Routine> views = definitions(runner, view);
-        if (views.stream().allMatch(found -> found.body() != null)) {
-            return views;
-        }
-        // Without the right SHOW VIEW the text is hidden. That is no danger where there is no function to call.
-        Sql anyFunction = Sql.of(
-                "SELECT 1 FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = ? AND ROUTINE_TYPE = 'FUNCTION' LIMIT 1",
-                view.schema());
-        return runner.catalogue(anyFunction, result -> true).isEmpty()
-                ? List.of(new Routine(view.schema(), "", true))
-                : views;
+        return isSystem(view.schema()) ? List.of() : code().views(runner, view);
     }
 
     @Override
     public List<Relation> relations(SqlRunner runner, QualifiedName written, boolean inAnySchema) throws SQLException {
         QualifiedName asked = resolve(runner, written);
-        if (SYSTEM_SCHEMAS.contains(asked.schema().toLowerCase(Locale.ROOT))) {
+        if (isSystem(asked.schema())) {
             return List.of(new Relation(Relation.Kind.DERIVED, asked, List.of()));
         }
         List<String> entry = entry(runner, asked);
@@ -173,7 +156,7 @@ record MySqlCatalogue(ServerTraits server, MySqlRowFormat format) implements Cat
         }
         QualifiedName name = new QualifiedName(entry.get(0), entry.get(1));
         if (entry.get(2).contains("VIEW")) {
-            List<String> queries = definitions(runner, name).stream()
+            List<String> queries = code().definitions(runner, name).stream()
                     .map(Routine::body)
                     .filter(Objects::nonNull)
                     .toList();
@@ -186,28 +169,17 @@ record MySqlCatalogue(ServerTraits server, MySqlRowFormat format) implements Cat
         return List.of(new Relation(kind, name, List.of()));
     }
 
-    /** The listed statement has lost the escapes in its strings, as a function's body has. */
     @Override
     public List<Routine> triggerCode(SqlRunner runner, QualifiedName table) throws SQLException {
-        List<Routine> code = new ArrayList<>();
-        for (String trigger : triggers(runner, table)) {
-            Sql show = Sql.of("SHOW CREATE TRIGGER " + format.quote(new QualifiedName(table.schema(), trigger)));
-            try {
-                code.addAll(runner.catalogue(
-                        show,
-                        result -> new Routine(
-                                table.schema(),
-                                SqlRunner.text(result, 3),
-                                false,
-                                MySqlSyntax.of(SqlRunner.text(result, 2)))));
-            } catch (SQLException e) {
-                if (!StaleTableMetadataException.mayExplain(e)) {
-                    throw e;
-                }
-                code.add(new Routine(table.schema(), null, false));
-            }
-        }
-        return code;
+        return code().triggerCode(runner, table);
+    }
+
+    static boolean isSystem(String schema) {
+        return SYSTEM_SCHEMAS.contains(schema.toLowerCase(Locale.ROOT));
+    }
+
+    private MySqlStoredCode code() {
+        return new MySqlStoredCode(server, format);
     }
 
     /** The schema, name, type and engine of a table or a view; null if none is listed. */
@@ -218,15 +190,6 @@ record MySqlCatalogue(ServerTraits server, MySqlRowFormat format) implements Cat
                 .orElse(null);
     }
 
-    private List<Routine> definitions(SqlRunner runner, QualifiedName view) throws SQLException {
-        return runner.catalogue(about(view, "TABLE_SCHEMA, VIEW_DEFINITION", "VIEWS", ""), MySqlCatalogue::routine);
-    }
-
-    private static Routine routine(ResultSet result) throws SQLException {
-        String body = SqlRunner.text(result, 2);
-        return new Routine(SqlRunner.text(result, 1), body.isEmpty() ? null : body, false);
-    }
-
     private static String obstacle(String type, String engine) {
         if (type.equals("SYSTEM VERSIONED")) {
             return "it is system-versioned, so its history would keep the write";
@@ -235,15 +198,21 @@ record MySqlCatalogue(ServerTraits server, MySqlRowFormat format) implements Cat
     }
 
     private List<Index> indexes(SqlRunner runner, QualifiedName table, List<MySqlColumn> columns) throws SQLException {
-        String fields = "INDEX_NAME, COLUMN_NAME, SUB_PART, " + (server.mariaDb() ? "NULL" : "EXPRESSION");
+        String fields = "INDEX_NAME, COLUMN_NAME, SUB_PART, "
+                + (server.mariaDb() ? "NULL, IGNORED = 'NO'" : "EXPRESSION, IS_VISIBLE = 'YES'");
         String rest = " AND NON_UNIQUE = 0 ORDER BY INDEX_NAME <> 'PRIMARY', INDEX_NAME, SEQ_IN_INDEX";
         Sql query = about(table, fields, "STATISTICS", rest);
         Map<String, List<Part>> parts = new LinkedHashMap<>();
+        Set<String> unused = new HashSet<>();
         for (IndexPart found : runner.catalogue(query, result -> indexPart(result, columns))) {
-            parts.computeIfAbsent(found.index, unused -> new ArrayList<>()).add(found.part);
+            if (!found.isVisible) {
+                unused.add(found.index);
+            }
+            parts.computeIfAbsent(found.index, first -> new ArrayList<>()).add(found.part);
         }
         return parts.entrySet().stream()
-                .map(index -> new Index(index.getKey(), index.getValue(), true, false))
+                .map(index ->
+                        new Index(index.getKey(), index.getValue(), true, false, !unused.contains(index.getKey())))
                 .toList();
     }
 
@@ -256,11 +225,15 @@ record MySqlCatalogue(ServerTraits server, MySqlRowFormat format) implements Cat
                 form = candidate.prefixForm(format.quote(column), prefix);
             }
         }
-        return new IndexPart(SqlRunner.text(result, 1), new Part(column, form));
+        return new IndexPart(SqlRunner.text(result, 1), new Part(column, form), result.getInt(5) != 0);
     }
 
     /** The server prints an index's expression with each column, and nothing else, in backticks. */
     private static String expressionForm(String expression) {
+        if (expression.endsWith(" array)")) {
+            // No query may compute a multi-valued key, so all its values share one lock.
+            return "''";
+        }
         StringBuilder qualified = new StringBuilder("(" + expression + ")");
         List<SqlToken> tokens =
                 Lexer.read(qualified.toString(), MySqlSyntax.DEFAULT, false).tokens();
@@ -317,7 +290,8 @@ record MySqlCatalogue(ServerTraits server, MySqlRowFormat format) implements Cat
                 references.stream().map(Reference::parentColumn).toList(),
                 ForeignKey.Action.of(rules.get(0)),
                 ForeignKey.Action.of(rules.get(1)),
-                false);
+                false,
+                true);
     }
 
     /** MariaDB lists the rules only to a user who may write to the whole schema. */
@@ -332,27 +306,6 @@ record MySqlCatalogue(ServerTraits server, MySqlRowFormat format) implements Cat
                     "Grant REFERENCES on that table's schema.");
         }
         return List.of(Objects.toString(clause.group(1), ""), Objects.toString(clause.group(2), ""));
-    }
-
-    private List<String> triggers(SqlRunner runner, QualifiedName table) throws SQLException {
-        String query = "SELECT TRIGGER_NAME FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = ?"
-                + " AND EVENT_OBJECT_TABLE = ? ORDER BY 1";
-        return runner.catalogue(about(table, query), result -> SqlRunner.text(result, 1));
-    }
-
-    /** Whether the catalogue is sure to list the table's triggers. A right that comes by a role or a pattern does not count. */
-    private boolean seesTriggers(SqlRunner runner, QualifiedName table) throws SQLException {
-        String held = "_PRIVILEGES WHERE PRIVILEGE_TYPE = 'TRIGGER' AND CAST(GRANTEE AS BINARY) ="
-                + " CAST(CONCAT(CHAR(39), REPLACE(CURRENT_USER(), '@', CONCAT(CHAR(39), '@', CHAR(39))), CHAR(39)) AS BINARY)";
-        // On MySQL a global right may have been revoked for one schema.
-        String query = "SELECT NULL, NULL FROM information_schema.USER" + held
-                + " /*!80016 AND NOT @@partial_revokes */"
-                + " UNION ALL SELECT TABLE_SCHEMA, NULL FROM information_schema.SCHEMA" + held
-                + " UNION ALL SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLE" + held + format.noLimit();
-        return runner.catalogue(Sql.of(query), result -> SqlRunner.texts(result, 1, 2)).stream()
-                .anyMatch(scope -> scope.get(0).isEmpty()
-                        || (scope.get(0).replace("\\_", "_").equals(table.schema())
-                                && (scope.get(1).isEmpty() || scope.get(1).equals(table.name()))));
     }
 
     private QualifiedName resolve(SqlRunner runner, QualifiedName name) throws SQLException {

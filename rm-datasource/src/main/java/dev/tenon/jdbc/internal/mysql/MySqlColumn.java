@@ -99,7 +99,7 @@ record MySqlColumn(
                 String seconds = "IF(" + IT + " <=> NULL, NULL, COALESCE(UNIX_TIMESTAMP(" + IT + "), 0))";
                 yield column(Kind.INSTANT, dataType, bytes(seconds), dateTime);
             }
-            case "json" -> column(Kind.JSON, dataType, jsonImage(), "CAST(" + IT + " AS JSON)");
+            case "json" -> column(Kind.JSON, dataType, JsonImage.template(), "CAST(" + IT + " AS JSON)");
             case "uuid", "inet4", "inet6" -> {
                 String image = bytes("CAST(" + IT + " AS CHAR CHARACTER SET latin1)");
                 yield column(Kind.TEXT, ASCII, image, "CAST(" + IT + " AS " + dataType + ")");
@@ -170,12 +170,6 @@ record MySqlColumn(
 
     private boolean isUnsigned() {
         return columnType.contains("unsigned");
-    }
-
-    private static String jsonImage() {
-        String text = "CAST(" + IT + " AS CHAR CHARACTER SET utf8mb4)";
-        return bytes("IF(" + IT + " = CAST(" + text + " AS JSON), " + text + ", CONCAT('" + MySqlRowFormat.LOSSY_JSON
-                + "', " + text + "))");
     }
 
     /** MariaDB's catalogue gives SQL. MySQL's gives the bare value, unless it is an expression. */

@@ -12,17 +12,16 @@ import dev.tenon.jdbc.internal.undo.capture.ChangeCollector;
 import dev.tenon.jdbc.internal.undo.capture.ImageReader;
 import dev.tenon.jdbc.internal.undo.capture.StatementResult;
 import dev.tenon.jdbc.internal.undo.capture.UnimagedRowsException;
+import dev.tenon.jdbc.internal.undo.capture.WriteKind;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.SQLWarning;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -44,16 +43,15 @@ final class MySqlInsert {
     }
 
     CapturedWrite run() throws SQLException {
-        String verb = plan.mode() == Mode.REPLACE ? "REPLACE" : "INSERT";
-        Table table = attempt.tables().writable(plan.table().name(), verb);
-        if (plan.mode() == Mode.REPLACE) {
-            table = attempt.tables().deletable(plan.table().name(), verb);
-        }
+        Table table = attempt.writable(plan.table().name(), WriteKind.of(plan));
         MappedInsert insertion = MappedInsert.of(attempt, plan, table);
         if (insertion == null) {
             throw columnMismatch(table);
         }
         attempt.limits().check(table, plan.rows().size(), 0);
+        if (!table.hasKey()) {
+            return new KeylessInsert(insertion, server).run();
+        }
         return plan.query().isEmpty() ? insertValues(insertion) : insertQuery(insertion);
     }
 
@@ -71,7 +69,7 @@ final class MySqlInsert {
         ValuesRowSource source = new ValuesRowSource(attempt, insertion);
         source.compute();
         // A trigger may change a key, and the row with the given key would then be taken for the new one.
-        List<List<Sql>> keys = insertion.table().hasTriggers() ? null : source.insertedKeys();
+        List<List<Sql>> keys = insertion.keysMayDiffer() ? null : source.insertedKeys();
         if (keys != null && insertion.isPlain()) {
             if (keys.size() > 1 || !source.isConstant()) {
                 attempt.writer().makeRevertible();
@@ -86,7 +84,7 @@ final class MySqlInsert {
                     return script.insert(source.statement(), keys.get(0));
                 }
             }
-            return imageInserted(write(source.statement(), source), source, keys);
+            return imageInserted(source.write(source.statement()), source, keys);
         }
         attempt.writer().makeRevertible();
         List<RowImage> candidates = source.candidates();
@@ -166,7 +164,7 @@ final class MySqlInsert {
             return null;
         }
         try {
-            return write(source.failingOnCollision(), source);
+            return source.write(source.failingOnCollision());
         } catch (SQLException e) {
             if (e.getErrorCode() != DUPLICATE_ENTRY && e.getErrorCode() != OUT_OF_RANGE) {
                 throw e;
@@ -178,7 +176,7 @@ final class MySqlInsert {
 
     private CapturedWrite imageInserted(StatementResult result, ValuesRowSource source, List<List<Sql>> keys)
             throws SQLException {
-        attempt.tables().imageAfterWrite(Objects.requireNonNull(plan.table().name()), source.table, table -> {
+        attempt.tables().imageAfterWrite(plan, source.table, table -> {
             List<List<Sql>> current = keys;
             if (!table.definition().equals(source.table.definition())) {
                 MappedInsert again = source.isConstant() ? MappedInsert.of(attempt, plan, table) : null;
@@ -201,7 +199,7 @@ final class MySqlInsert {
         Table table = insertion.table();
         boolean single = candidates.size() == 1;
         // The count of such a statement tells whether the rows that are found afterwards are new.
-        boolean countSuffices = plan.mode() == Mode.INSERT && !table.hasTriggers() && (single || !plan.ignore());
+        boolean countSuffices = plan.mode() == Mode.INSERT && !insertion.keysMayDiffer() && (single || !plan.ignore());
         Map<List<@Nullable ByteString>, RowImage> existing = countSuffices ? new LinkedHashMap<>() : collisions.lock();
         Set<List<@Nullable ByteString>> old = new HashSet<>(existing.keySet());
         UpsertKeyChanges upsert = new UpsertKeyChanges(insertion);
@@ -216,8 +214,8 @@ final class MySqlInsert {
             }
         }
         changes.followForeignKeys();
-        StatementResult result = write(source.statement(), source);
-        long count = count(result);
+        StatementResult result = source.write(source.statement());
+        long count = result.affectedRows();
         changes.readAfterImages();
         boolean insertedNone =
                 plan.mode() == Mode.INSERT ? count == 0 : single && plan.mode() == Mode.UPSERT && !old.isEmpty();
@@ -259,28 +257,6 @@ final class MySqlInsert {
     /** REPLACE counts each row that it inserts or deletes. A higher count shows that it deleted one unseen. */
     private static long replaceCount(long offered, long rowsBefore, long rowsAfter) {
         return offered + (rowsBefore + offered - rowsAfter);
-    }
-
-    private StatementResult write(Sql statement, RowSource source) throws SQLException {
-        StatementResult result = plan.returnsRows()
-                ? attempt.writer().writeReturning(statement)
-                : attempt.writer().writeAsCalled(statement);
-        SQLWarning early = source.warnings;
-        if (early != null && result.warnings() != null) {
-            early.setNextWarning(result.warnings());
-        }
-        return early == null ? result : result.withWarnings(early);
-    }
-
-    /** The update count, or the number of rows that RETURNING gave. */
-    private long count(StatementResult result) throws SQLException {
-        if (!plan.returnsRows()) {
-            return result.count();
-        }
-        ResultSet rows = result.resultSet();
-        long count = rows.last() ? rows.getRow() : 0;
-        rows.beforeFirst();
-        return count;
     }
 
     /** Whether a locking read keeps others from adding rows that it would have found. */

@@ -10,6 +10,7 @@ import dev.tenon.jdbc.internal.undo.capture.StatementRequest;
 import dev.tenon.jdbc.internal.undo.capture.StatementRequest.Keys;
 import dev.tenon.jdbc.internal.undo.capture.StatementResult;
 import dev.tenon.jdbc.internal.undo.capture.UnimagedRowsException;
+import dev.tenon.jdbc.internal.undo.capture.WriteKind;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -26,10 +27,10 @@ final class MySqlInsertBatch {
     /** Returns null, having written nothing, if a key is neither a constant nor left to AUTO_INCREMENT alone. */
     static CapturedWrite.@Nullable Batch run(CaptureAttempt attempt, Plan.Insert plan, List<StatementRequest> entries)
             throws SQLException {
-        Table table = attempt.tables().writable(plan.table().name(), "INSERT");
+        Table table = attempt.writable(plan.table().name(), WriteKind.of(plan));
         MappedInsert insertion =
                 plan.query().isEmpty() && !plan.returnsRows() ? MappedInsert.of(attempt, plan, table) : null;
-        if (insertion == null || !insertion.isPlain() || table.hasTriggers()) {
+        if (insertion == null || !insertion.isPlain() || !table.hasKey() || insertion.keysMayDiffer()) {
             return null;
         }
         attempt.limits().check(table, (long) entries.size() * plan.rows().size(), 0);

@@ -20,8 +20,11 @@ final class MySqlRestoreDialect implements RestoreDialect {
     private static final String SET = "SET SESSION sql_mode = '%s', innodb_lock_wait_timeout = %s,"
             + " lock_wait_timeout = %s, sql_safe_updates = %s, sql_select_limit = %s";
     private static final int LOCK_WAIT_SECONDS = 3;
-    /** No partition for a row, a trigger's SIGNAL, a geometry in the wrong reference system, and MySQL's CHECK. */
-    private static final Set<Integer> PERMANENT_CODES = Set.of(1526, 1644, 3643, 3819);
+    /** No partition for a row, a trigger's SIGNAL, a geometry in the wrong reference system, MySQL's CHECK,
+     * and a binary log that has been switched to statements. */
+    private static final Set<Integer> PERMANENT_CODES = Set.of(1526, 1644, 3643, 3819, 1665);
+
+    private static final Set<Integer> DENIED_CODES = Set.of(1044, 1142, 1143, 1370);
 
     @Override
     public void insertUnlessPresent(SqlRunner runner, String into, List<Sql> rows) throws SQLException {
@@ -76,6 +79,27 @@ final class MySqlRestoreDialect implements RestoreDialect {
         } finally {
             runner.update("SET SESSION time_zone = @tenon_zone");
         }
+    }
+
+    @Override
+    public boolean restoresOrphans() {
+        return true;
+    }
+
+    @Override
+    public void withoutForeignKeyChecks(SqlRunner runner, List<RowChange> changes, ChangeSender sender)
+            throws SQLException {
+        runner.update("SET @tenon_checks = @@foreign_key_checks, SESSION foreign_key_checks = 0");
+        try {
+            sender.send(changes);
+        } finally {
+            runner.update("SET SESSION foreign_key_checks = @tenon_checks");
+        }
+    }
+
+    @Override
+    public boolean isDenied(SQLException failure) {
+        return DENIED_CODES.contains(failure.getErrorCode()) || RestoreDialect.super.isDenied(failure);
     }
 
     @Override

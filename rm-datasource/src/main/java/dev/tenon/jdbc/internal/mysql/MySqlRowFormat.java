@@ -20,6 +20,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiFunction;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -31,13 +32,12 @@ import org.jspecify.annotations.Nullable;
 final class MySqlRowFormat extends StarRowFormat {
     static final String ALL_ROWS = "18446744073709551615";
     static final String SHARE_LOCK = " LOCK IN SHARE MODE";
-    /** Starts the image of a JSON document that its text does not give back. */
-    static final char LOSSY_JSON = '!';
 
     private static final Pattern NUMBER = Pattern.compile("-?[0-9.]+(e[-+]?[0-9]+)?");
     private static final int STATEMENT_OVERHEAD_BYTES = 32 * 1024;
 
     private final ServerTraits server;
+    private final AtomicLong queries = new AtomicLong();
 
     MySqlRowFormat(ServerTraits server) {
         this.server = server;
@@ -50,6 +50,23 @@ final class MySqlRowFormat extends StarRowFormat {
     @Override
     public String quote(String name) {
         return '`' + name.replace("`", "``") + '`';
+    }
+
+    @Override
+    public String image(Table table, String qualifier) {
+        return super.image(table, qualifier) + pastMetadataCache();
+    }
+
+    /** Makes a query's text new to a driver that would take its columns to be those that it had the last time. */
+    String pastMetadataCache() {
+        return server.cachesMetadata() ? " /* " + queries.incrementAndGet() + " */" : "";
+    }
+
+    @Override
+    public Sql hasImage(Column column, Sql expression, ByteString image) {
+        return selectItem(column, expression)
+                .add(" = ")
+                .add(column.imageTemplate().isEmpty() ? literal(column, image) : Sql.of("_binary " + hex(image)));
     }
 
     @Override
@@ -67,7 +84,7 @@ final class MySqlRowFormat extends StarRowFormat {
                 switch (column.kind()) {
                     case NUMBER -> number(value, column.type().equals(MySqlColumn.APPROXIMATE));
                     case INSTANT -> TimestampImages.literal(value);
-                    case JSON -> JsonLiteral.of(value.byteAt(0) == LOSSY_JSON ? value.substring(1) : value);
+                    case JSON -> JsonImage.of(value).literal();
                     case TEXT, LITERAL -> "_" + column.type() + " " + hex(value);
                     case BYTES -> "_binary " + hex(value);
                 });
@@ -119,10 +136,10 @@ final class MySqlRowFormat extends StarRowFormat {
         }
         for (int column = 0; column < table.columns().size(); column++) {
             ByteString value = table.column(column).kind() == Kind.JSON ? before.value(column) : null;
-            if (value != null && value.byteAt(0) == LOSSY_JSON && change.changed(column)) {
+            if (value != null && change.changed(column) && !JsonImage.of(value).isExact()) {
                 throw table.writeRefused(
-                        "a document in `" + table.column(column).name() + "` holds a date, bytes or a long decimal,"
-                                + " which JSON text cannot give back",
+                        "a document in `" + table.column(column).name() + "` holds a date, bytes or decimals"
+                                + " that JSON text cannot give back",
                         "Store such values as JSON strings.");
             }
         }
@@ -132,7 +149,8 @@ final class MySqlRowFormat extends StarRowFormat {
     @Override
     public String keyHint(Table table) {
         for (TableDefinition.Index index : table.definition().indexes()) {
-            if (index.parts().size() == table.keyColumns().size()
+            if (index.isVisible()
+                    && index.parts().size() == table.keyColumns().size()
                     && index.parts().stream()
                             .allMatch(part -> table.keyColumns().contains(table.position(part.column())))) {
                 return " FORCE INDEX (" + quote(index.name()) + ")";

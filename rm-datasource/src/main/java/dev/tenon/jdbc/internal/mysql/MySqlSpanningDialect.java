@@ -109,7 +109,7 @@ public record MySqlSpanningDialect(UndoDialect undo) implements SpanningDialect 
         return runner.catalogue(show, row -> {
             String text = SqlRunner.text(row, 3);
             String body = text.startsWith("CREATE ") ? text.substring("CREATE ".length()) : null;
-            return new Catalogue.Routine(schema, body, false, MySqlSyntax.of(SqlRunner.text(row, 2)));
+            return new Catalogue.Routine(schema, body, false, MySqlSyntax.of(SqlRunner.text(row, 2)), "");
         });
     }
 

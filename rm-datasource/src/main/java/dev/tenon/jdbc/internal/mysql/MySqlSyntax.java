@@ -29,6 +29,7 @@ public final class MySqlSyntax {
                 Feature.DIGIT_FIRST_NAMES,
                 Feature.MULTI_TABLE_WRITES,
                 Feature.PIPES_AS_OR,
+                Feature.DROP_TEMPORARY,
                 Feature.VARIABLES);
         if (!sqlMode.contains("NO_BACKSLASH_ESCAPES")) {
             features.add(Feature.BACKSLASH_ESCAPES);

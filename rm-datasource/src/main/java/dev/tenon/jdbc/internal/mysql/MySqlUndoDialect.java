@@ -55,6 +55,21 @@ public record MySqlUndoDialect(ServerTraits server, Catalogue catalogue, RowForm
     }
 
     @Override
+    public boolean hasStatementTriggers() {
+        return false;
+    }
+
+    @Override
+    public boolean takesScripts() {
+        return server.takesScripts();
+    }
+
+    @Override
+    public boolean failsBehindSnapshot() {
+        return server.isolatesSnapshots();
+    }
+
+    @Override
     public boolean takesSqlWhenPrepared() {
         return server.connectorJ();
     }

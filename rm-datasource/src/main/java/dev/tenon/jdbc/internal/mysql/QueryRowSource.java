@@ -2,6 +2,7 @@ package dev.tenon.jdbc.internal.mysql;
 
 import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
+import dev.tenon.jdbc.internal.sql.ReferencedNames;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
 import dev.tenon.jdbc.internal.sql.Volatility;
 import dev.tenon.jdbccommon.internal.sql.Sql;
@@ -11,6 +12,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Rows from a query. The query is run once more, before the statement, with the shared locks that the statement would
@@ -44,7 +46,9 @@ final class QueryRowSource extends RowSource implements AutoCloseable {
     @Override
     Sql statement() throws SQLException {
         return copied
-                ? head(false).add("SELECT * FROM " + copy + " ").add(attempt.sql(plan.tail()))
+                ? head(false)
+                        .add("SELECT " + copiedFields() + " FROM " + copy + " ORDER BY tenon_number ")
+                        .add(attempt.sql(plan.tail()))
                 : attempt.sql(plan.all());
     }
 
@@ -84,7 +88,7 @@ final class QueryRowSource extends RowSource implements AutoCloseable {
                 && (query.hasAnyWord("LIMIT", "FETCH")
                         || (!locksGaps && readsTarget)
                         || readsSnapshot
-                        || attempt.tables().reachesStoredCode(query));
+                        || attempt.session().reachesStoredCode(ReferencedNames.of(query)));
     }
 
     private boolean clockDecidesKeys(TokenSpan query) {
@@ -102,8 +106,10 @@ final class QueryRowSource extends RowSource implements AutoCloseable {
     }
 
     private void copy() throws SQLException {
-        Sql create =
-                Sql.of("CREATE TEMPORARY TABLE " + copy + " AS ").add(named()).add(" SELECT tenon_source.*");
+        // The server may insist on a primary key. AUTO_INCREMENT would change the session's LAST_INSERT_ID.
+        Sql create = Sql.of("CREATE TEMPORARY TABLE " + copy + " (tenon_number BIGINT PRIMARY KEY) ENGINE = InnoDB AS ")
+                .add(named())
+                .add(" SELECT ROW_NUMBER() OVER () AS tenon_number, tenon_source.*");
         addedColumns.forEach(column -> create.add(", " + insertion.defaultOf(column) + " AS " + field(column)));
         try {
             drop();
@@ -146,6 +152,12 @@ final class QueryRowSource extends RowSource implements AutoCloseable {
                 : new LockedSubqueries(attempt.request().parameters(), attempt.format()).query(query);
         String fields = insertion.columns().stream().map(QueryRowSource::field).collect(Collectors.joining(", "));
         return Sql.of("WITH tenon_source (" + fields + ") AS (").add(body).add(")");
+    }
+
+    private String copiedFields() {
+        return Stream.concat(insertion.columns().stream(), addedColumns.stream())
+                .map(QueryRowSource::field)
+                .collect(Collectors.joining(", "));
     }
 
     private void drop() throws SQLException {

@@ -7,6 +7,7 @@ import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
 import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
 import dev.tenon.jdbc.internal.undo.capture.RowConditions;
+import dev.tenon.jdbc.internal.undo.capture.StatementResult;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -53,6 +54,18 @@ abstract class RowSource {
     /** Whether the statement, which has run, was offered the rows that were foreseen. */
     boolean isUnchanged() throws SQLException {
         return true;
+    }
+
+    /** Runs the statement, or one in its place. */
+    StatementResult write(Sql statement) throws SQLException {
+        StatementResult result = plan.returnsRows()
+                ? attempt.writer().writeReturning(statement)
+                : attempt.writer().writeAsCalled(statement);
+        SQLWarning early = warnings;
+        if (early != null && result.warnings() != null) {
+            early.setNextWarning(result.warnings());
+        }
+        return early == null ? result : result.withWarnings(early);
     }
 
     /** Reads the {@link MappedInsert#stored} items of one row, which fill only its {@link #keyColumns}. */

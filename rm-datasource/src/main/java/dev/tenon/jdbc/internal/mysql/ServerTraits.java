@@ -12,6 +12,8 @@ import java.sql.SQLException;
  * @param takesScripts whether one prepared statement may hold several, as with allowMultiQueries
  * @param takesBlocks whether a write may go in an anonymous block
  * @param takesReturning whether an INSERT may be given a RETURNING clause
+ * @param isolatesSnapshots whether InnoDB refuses to lock a row that is newer than the transaction's snapshot
+ * @param cachesMetadata whether the driver remembers a query's columns by its text, as with cacheResultSetMetadata
  */
 record ServerTraits(
         boolean mariaDb,
@@ -23,8 +25,12 @@ record ServerTraits(
         boolean foldsTableNames,
         boolean takesScripts,
         boolean takesBlocks,
-        boolean takesReturning) {
+        boolean takesReturning,
+        boolean isolatesSnapshots,
+        boolean cachesMetadata) {
     static ServerTraits of(SqlRunner runner) throws SQLException {
+        boolean isolatesSnapshots = "ON".equals(ServerCheck.require(runner).get("innodb_snapshot_isolation"));
+        boolean cachesMetadata = typeOfVariable(runner, "1") == typeOfVariable(runner, "1.5");
         boolean takesScripts = runs(runner, Sql.of("SELECT ?; SELECT 2", 1));
         boolean mariaDb = isMariaDb(runner);
         boolean mayRewrite = mariaDb && !PoolAdapter.watchesWrites(runner.connection());
@@ -43,7 +49,16 @@ record ServerTraits(
                         result.getInt(4) != 0,
                         takesScripts,
                         takesBlocks,
-                        mayRewrite));
+                        mayRewrite,
+                        isolatesSnapshots,
+                        cachesMetadata));
+    }
+
+    private static int typeOfVariable(SqlRunner runner, String value) throws SQLException {
+        runner.update("SET @tenon_probe = " + value);
+        return runner.query(
+                Sql.of("SELECT @tenon_probe LIMIT 1"),
+                result -> result.getMetaData().getColumnType(1));
     }
 
     private static boolean isMariaDb(SqlRunner runner) throws SQLException {

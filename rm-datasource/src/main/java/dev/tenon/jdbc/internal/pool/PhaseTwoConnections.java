@@ -30,6 +30,15 @@ public final class PhaseTwoConnections implements AutoCloseable {
         T run(SqlRunner runner) throws SQLException;
     }
 
+    /**
+     * How the connections get to READ COMMITTED, if they need to.
+     *
+     * @param transactionSql what starts each task; empty for nothing
+     */
+    public record Isolation(boolean bySession, String transactionSql) {
+        public static final Isolation ANY = new Isolation(false, "");
+    }
+
     private static final Logger LOG = LoggerFactory.getLogger(PhaseTwoConnections.class);
 
     /** The kept connection is exchanged this often, so that the pool can test and retire it, and reports no leak. */
@@ -40,10 +49,12 @@ public final class PhaseTwoConnections implements AutoCloseable {
     private static final long MAX_WAIT_NANOS = TimeUnit.SECONDS.toNanos(30);
     private static final long PAUSE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-    private record Held(Connection connection, int isolation, boolean autoCommit, String resetSql, long since) {}
+    private record Held(
+            Connection connection, @Nullable Integer isolation, boolean autoCommit, String resetSql, long since) {}
 
     private final DataSource pool;
     private final Task<String> setup;
+    private final Isolation isolation;
     private final ScopedLock lock = new ScopedLock();
     private final Condition available = lock.newCondition();
     private final Condition needed = lock.newCondition();
@@ -64,9 +75,15 @@ public final class PhaseTwoConnections implements AutoCloseable {
      * @param setup readies a session for phase two, and returns the SQL that puts it back; empty if there is none
      * @param borrowedByApplication never more than the application holds of this pool
      */
-    public PhaseTwoConnections(String name, DataSource pool, Task<String> setup, AtomicInteger borrowedByApplication) {
+    public PhaseTwoConnections(
+            String name,
+            DataSource pool,
+            Task<String> setup,
+            Isolation isolation,
+            AtomicInteger borrowedByApplication) {
         this.pool = pool;
         this.setup = setup;
+        this.isolation = isolation;
         this.borrowedByApplication = borrowedByApplication;
         Thread keeper = new Thread(this::keep, "tenon-reserve-" + name);
         keeper.setDaemon(true);
@@ -115,7 +132,15 @@ public final class PhaseTwoConnections implements AutoCloseable {
         Held held = take();
         boolean sound = false;
         try {
-            T result = task.run(new SqlRunner(held.connection));
+            SqlRunner runner = new SqlRunner(held.connection);
+            if (!isolation.transactionSql.isEmpty()) {
+                runner.update(isolation.transactionSql);
+            }
+            T result = task.run(runner);
+            if (!isolation.transactionSql.isEmpty()) {
+                // A task that has sent nothing would leave that transaction open.
+                held.connection.rollback();
+            }
             sound = true;
             return result;
         } finally {
@@ -259,13 +284,15 @@ public final class PhaseTwoConnections implements AutoCloseable {
 
     private Held prepare(Connection connection) throws SQLException {
         try {
-            int isolation = connection.getTransactionIsolation();
+            Integer level = isolation.bySession ? connection.getTransactionIsolation() : null;
             boolean autoCommit = connection.getAutoCommit();
             connection.setAutoCommit(true);
-            connection.setTransactionIsolation(Connection.TRANSACTION_READ_COMMITTED);
+            if (level != null) {
+                connection.setTransactionIsolation(Connection.TRANSACTION_READ_COMMITTED);
+            }
             String leave = setup.run(new SqlRunner(connection));
             connection.setAutoCommit(false);
-            return new Held(connection, isolation, autoCommit, leave, System.nanoTime());
+            return new Held(connection, level, autoCommit, leave, System.nanoTime());
         } catch (SQLException | RuntimeException e) {
             connection.close();
             throw e;
@@ -291,7 +318,9 @@ public final class PhaseTwoConnections implements AutoCloseable {
                 if (!held.resetSql.isEmpty()) {
                     new SqlRunner(connection).update(held.resetSql);
                 }
-                connection.setTransactionIsolation(held.isolation);
+                if (held.isolation != null) {
+                    connection.setTransactionIsolation(held.isolation);
+                }
                 connection.setAutoCommit(held.autoCommit);
             } catch (SQLException e) {
                 connection.abort(Runnable::run);

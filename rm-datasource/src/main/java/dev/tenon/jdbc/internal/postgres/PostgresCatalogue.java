@@ -1,6 +1,7 @@
 package dev.tenon.jdbc.internal.postgres;
 
 import dev.tenon.jdbc.internal.schema.TableDefinition;
+import dev.tenon.jdbc.internal.schema.Trigger;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.sql.ReferencedNames;
 import dev.tenon.jdbc.internal.undo.capture.Catalogue;
@@ -85,12 +86,13 @@ final class PostgresCatalogue implements Catalogue {
         return runner.one(
                 Sql.of("SELECT current_schema(), current_schemas(true)::text,"
                         + " current_setting('standard_conforming_strings') = 'on',"
-                        + " current_setting('session_replication_role') = 'replica'"),
+                        + " current_setting('session_replication_role') = 'replica', session_user"),
                 result -> new SessionSettings(
                         SqlRunner.text(result, 1),
                         result.getString(2),
                         PostgresSyntax.of(result.getBoolean(3)),
                         result.getBoolean(4) ? "session_replication_role has turned foreign keys off" : "",
+                        result.getString(5),
                         false,
                         false));
     }
@@ -98,6 +100,11 @@ final class PostgresCatalogue implements Catalogue {
     @Override
     public TableDefinition describe(SqlRunner runner, QualifiedName name) throws SQLException {
         return new RelationReader(runner, format.quote(name)).definition();
+    }
+
+    @Override
+    public List<Trigger> triggers(SqlRunner runner, QualifiedName table) throws SQLException {
+        return PostgresTriggers.of(runner, format.quote(table));
     }
 
     @Override

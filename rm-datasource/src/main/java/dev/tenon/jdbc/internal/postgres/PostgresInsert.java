@@ -7,16 +7,15 @@ import dev.tenon.jdbc.internal.schema.StaleTableMetadataException;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.Plan.Insert.Mode;
-import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.sql.SqlSavepoint;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
-import dev.tenon.jdbc.internal.sql.TokenSpan;
 import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
 import dev.tenon.jdbc.internal.undo.capture.CapturedWrite;
 import dev.tenon.jdbc.internal.undo.capture.ChangeCollector;
 import dev.tenon.jdbc.internal.undo.capture.ReturnedInserts;
 import dev.tenon.jdbc.internal.undo.capture.StatementResult;
 import dev.tenon.jdbc.internal.undo.capture.UnimagedRowsException;
+import dev.tenon.jdbc.internal.undo.capture.WriteKind;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -24,23 +23,17 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Captures an INSERT through RETURNING. For ON CONFLICT DO UPDATE, the clause's own filter sees each locked row just
- * before it changes, and leaves its image in a setting for RETURNING to pick up.
- */
+/** Captures an INSERT through RETURNING. */
 final class PostgresInsert {
-    private static final String FORGET = "set_config('tenon.overwritten', '', true)";
-    private static final String RECALL = "current_setting('tenon.overwritten', true) || " + FORGET;
+    private static final OverwrittenRow OVERWRITTEN = new OverwrittenRow("tenon.overwritten");
     private static final SqlSavepoint REHEARSAL = SqlSavepoint.named("tenon_rehearsal");
 
     private final CaptureAttempt attempt;
     private final PostgresRowFormat format;
     private final Plan.Insert plan;
-    private final QualifiedName name;
     private final Table table;
     private final boolean upsert;
 
@@ -48,14 +41,13 @@ final class PostgresInsert {
         if (plan.mode() != Mode.INSERT && plan.mode() != Mode.UPSERT) {
             throw new StatementRefusedException(
                     plan.head().word(plan.head().from()),
-                    "PostgreSQL does not tell which rows it changes",
-                    "Use INSERT ... ON CONFLICT, or UPDATE ... FROM.");
+                    "PostgreSQL has no such statement",
+                    "Use INSERT ... ON CONFLICT, or MERGE ... USING.");
         }
         this.attempt = attempt;
         this.format = format;
         this.plan = plan;
-        name = Objects.requireNonNull(plan.table().name());
-        table = attempt.tables().writable(name, "INSERT");
+        table = attempt.writable(plan.table().name(), WriteKind.of(plan));
         upsert = plan.mode() == Mode.UPSERT;
     }
 
@@ -86,35 +78,25 @@ final class PostgresInsert {
     }
 
     private Sql statement() throws SQLException {
-        TokenSpan all = plan.all();
-        TokenSpan body = all.before(all.find(all.from(), "RETURNING"));
         String bound = ReturnedInserts.limitRows(attempt, plan, table);
-        if (!upsert) {
-            return attempt.sql(body).add(bound);
-        }
-        String keep = "set_config('tenon.overwritten', "
-                + format.image(table, plan.table().qualifier()) + ", true) IS NOT NULL";
-        if (plan.condition().isEmpty()) {
-            return attempt.sql(body).add(" WHERE " + keep);
-        }
-        return attempt.sql(body.before(plan.condition().from()))
-                .add(" CASE WHEN ")
-                .add(attempt.sql(plan.condition()))
-                .add(" THEN " + keep + " ELSE false END");
+        return upsert
+                ? OVERWRITTEN.inUpsert(
+                        attempt, plan, format.image(table, plan.table().qualifier()))
+                : attempt.sql(ReturnedColumns.withoutReturning(plan.all())).add(bound);
     }
 
     /** Its changes are those that RETURNING shows, not yet checked and without cascades. */
     private CapturedWrite write(Sql write) throws SQLException {
-        if (upsert && table.hasTriggers()) {
+        if (upsert && table.hasAcceptedTriggers()) {
             // A trigger can cancel an update, whose image is then left behind.
-            attempt.runner().query(Sql.of("SELECT " + FORGET), result -> true);
+            attempt.runner().query(Sql.of("SELECT " + OVERWRITTEN.forget()), result -> true);
         }
         String image = format.image(table, plan.table().qualifier());
         ReturnedColumns returned = ReturnedColumns.run(
-                attempt, table, write, plan.all(), upsert ? List.of(image, RECALL) : List.of(image));
+                attempt, table, write, plan.all(), upsert ? List.of(image, OVERWRITTEN.recall()) : List.of(image));
         List<List<String>> rows = returned.rows();
         List<RowChange> changes = new ArrayList<>(rows.size());
-        attempt.tables().imageAfterWrite(name, table, current -> {
+        attempt.tables().imageAfterWrite(plan, table, current -> {
             if (!rows.isEmpty() && !format.hasShapeOf(current, rows.get(0).get(0))) {
                 throw new StaleTableMetadataException(current);
             }
@@ -124,7 +106,8 @@ final class PostgresInsert {
                 RowImage after = format.row(current, row.get(0), forms);
                 RowImage before = upsert && !row.get(1).isEmpty() ? format.row(current, row.get(1), forms) : null;
                 boolean leftBehind = before != null
-                        && table.hasTriggers()
+                        && table.hasAcceptedTriggers()
+                        && table.hasKey()
                         && assignedColumns().noneMatch(table.keyColumns()::contains)
                         && !current.keyOf(before).equals(current.keyOf(after));
                 changes.add(new RowChange(current, leftBehind ? null : before, after));
@@ -138,7 +121,7 @@ final class PostgresInsert {
 
     /** The table has changed so that its images are made differently. Only new rows can still be imaged. */
     private void imageAgain(Table current, List<RowChange> changes) throws SQLException {
-        if (changes.stream().anyMatch(RowChange::isUpdate)) {
+        if (!current.hasKey() || changes.stream().anyMatch(RowChange::isUpdate)) {
             throw new StaleTableMetadataException(current);
         }
         List<List<@Nullable ByteString>> keys =

@@ -22,7 +22,7 @@ final class PostgresKeyedWrite {
             throws SQLException {
         if (!plan.with().isEmpty()
                 || !plan.orderAndLimit().isEmpty()
-                || table.hasTriggers()
+                || table.hasAcceptedTriggers()
                 || attempt.limits().rowsLeft() < 1
                 || attempt.request().maxRows() > 0
                 || hasKeyNamesake(table)) {

@@ -1,6 +1,8 @@
 package dev.tenon.jdbc.internal.postgres;
 
+import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
+import dev.tenon.jdbc.internal.undo.capture.RowFormat;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.SQLException;
@@ -32,6 +34,22 @@ final class PostgresRestoreDialect implements RestoreDialect {
     @Override
     public String prepareSession(SqlRunner runner) {
         return "";
+    }
+
+    @Override
+    public String isolatingSql() {
+        return "SET TRANSACTION ISOLATION LEVEL READ COMMITTED";
+    }
+
+    /** Partitions share addresses, so the condition is checked again. Equal rows lie in one partition. */
+    @Override
+    public int deleteSome(SqlRunner runner, RowFormat format, Table table, Sql condition, int rows)
+            throws SQLException {
+        return runner.update(Sql.of("DELETE FROM " + table.sql() + " WHERE ctid = ANY (ARRAY(SELECT ctid FROM "
+                        + table.sql() + " WHERE ")
+                .add(condition)
+                .add(format.limit(rows) + " FOR UPDATE)) AND ")
+                .add(condition));
     }
 
     @Override

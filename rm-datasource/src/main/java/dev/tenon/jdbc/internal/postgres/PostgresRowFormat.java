@@ -122,6 +122,11 @@ final class PostgresRowFormat implements RowFormat {
         return Sql.of("CAST(? AS " + column.type() + ")", value.toStringUtf8());
     }
 
+    @Override
+    public Sql hasImage(Column column, Sql expression, ByteString image) {
+        return selectItem(column, expression).add(" = ").add(selectItem(column, literal(column, image)));
+    }
+
     /** Many values travel as one array for each column, since a statement may have only 65,535 parameters. */
     @Override
     public Sql matchesAny(

@@ -25,6 +25,7 @@ public final class PostgresSyntax {
                 Feature.QUESTION_OPERATORS,
                 Feature.IMPLICIT_CALLS,
                 Feature.SHORT_NAMES,
+                Feature.WRITES_IN_WITH,
                 Feature.FOLDS_DOWN);
         if (!standardStrings) {
             features.add(Feature.BACKSLASH_ESCAPES);

@@ -4,12 +4,13 @@ import dev.tenon.jdbc.internal.schema.Column;
 import dev.tenon.jdbc.internal.schema.Column.Kind;
 import dev.tenon.jdbc.internal.schema.Column.Trait;
 import dev.tenon.jdbc.internal.schema.ForeignKey;
+import dev.tenon.jdbc.internal.schema.TableCode;
 import dev.tenon.jdbc.internal.schema.TableDefinition;
 import dev.tenon.jdbc.internal.schema.TableDefinition.Index;
 import dev.tenon.jdbc.internal.schema.TableDefinition.Part;
+import dev.tenon.jdbc.internal.schema.Trigger;
 import dev.tenon.jdbc.internal.sql.Lexer;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
-import dev.tenon.jdbc.internal.sql.ReferencedNames;
 import dev.tenon.jdbc.internal.sql.Syntax;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
 import dev.tenon.jdbccommon.internal.sql.Sql;
@@ -59,7 +60,9 @@ final class RelationReader {
               EXISTS (SELECT FROM pg_constraint k JOIN pg_attribute p
                   ON p.attrelid = k.confrelid AND p.attnum = k.confkey[array_position(k.conkey, a.attnum)]
                 WHERE k.conrelid = a.attrelid AND k.contype = 'f' AND p.atttypid = 'bpchar'::regtype),
-              NOT a.attnotnull, a.attgenerated <> '', a.attidentity = 'a'
+              NOT a.attnotnull OR EXISTS (SELECT FROM pg_constraint k
+                WHERE k.conrelid = a.attrelid AND k.contype = 'n' AND k.conkey[1] = a.attnum AND NOT k.convalidated),
+              a.attgenerated <> '', a.attidentity = 'a'
             FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid JOIN pg_namespace n ON n.oid = t.typnamespace
               LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
               LEFT JOIN pg_collation o ON o.oid = a.attcollation
@@ -90,20 +93,23 @@ final class RelationReader {
                 ORDER BY array_position(k.conkey, attnum)),
               ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = k.confrelid AND attnum = ANY (k.confkey)
                 ORDER BY array_position(k.confkey, attnum)),
-              k.confdeltype, k.confupdtype, k.condeferrable AND 'r' NOT IN (k.confdeltype, k.confupdtype), rn.nspname, r.relname
+              k.confdeltype, k.confupdtype, k.condeferrable AND 'r' NOT IN (k.confdeltype, k.confupdtype), rn.nspname, r.relname,
+              has_schema_privilege(pn.oid, 'USAGE') AND has_table_privilege(p.oid, 'SELECT') AND NOT row_security_active(p.oid)
+                AND NOT coalesce((to_jsonb(k.*) ->> 'conperiod')::bool, false)
             FROM pg_constraint k JOIN pg_class c ON c.oid = k.conrelid JOIN pg_namespace cn ON cn.oid = c.relnamespace
               JOIN pg_class p ON p.oid = coalesce(pg_partition_root(k.confrelid), k.confrelid)
               JOIN pg_namespace pn ON pn.oid = p.relnamespace
             JOIN pg_class r ON r.oid = coalesce(pg_partition_root(c.oid), c.oid) JOIN pg_namespace rn ON rn.oid = r.relnamespace
-            WHERE k.contype = 'f' AND k.conparentid = 0 AND k.%s = ANY (CAST(? AS oid[])) ORDER BY k.oid""";
-
-    private static final String TRIGGERS = "SELECT DISTINCT tgname FROM pg_trigger"
-            + " WHERE tgrelid = ANY (CAST(? AS oid[])) AND NOT tgisinternal AND tgenabled IN ('O', 'A') ORDER BY 1";
+            WHERE k.contype = 'f' AND k.conparentid = 0 AND k.%s = ANY (CAST(? AS oid[]))
+              AND coalesce((to_jsonb(k.*) ->> 'conenforced')::bool, true) ORDER BY k.oid""";
 
     private static final String CHECKS = """
-            SELECT pg_get_expr(conbin, conrelid) FROM pg_constraint WHERE contype = 'c' AND conrelid = ANY (CAST(? AS oid[]))
-            UNION ALL SELECT pg_get_expr(conbin, conrelid) FROM pg_constraint
-            WHERE contype = 'c' AND contypid IN (SELECT atttypid FROM pg_attribute WHERE attrelid = CAST(? AS oid) AND attnum > 0)""";
+            SELECT coalesce(pg_get_expr(conbin, conrelid), 'true'), convalidated FROM pg_constraint WHERE contype IN ('c', 'n')
+              AND (conrelid = ANY (CAST(? AS oid[]))
+                OR contypid IN (SELECT atttypid FROM pg_attribute WHERE attrelid = CAST(? AS oid) AND attnum > 0))
+            ORDER BY oid""";
+
+    private record Check(String expression, boolean validated) {}
 
     /**
      * The table's own entry.
@@ -143,10 +149,12 @@ final class RelationReader {
             boolean byEquality) {}
 
     private final SqlRunner runner;
+    private final String quotedName;
     private final Header header;
 
     RelationReader(SqlRunner runner, String name) throws SQLException {
         this.runner = runner;
+        quotedName = name;
         List<Header> found = runner.list(
                 Sql.of(HEADER, name),
                 result -> new Header(
@@ -171,8 +179,6 @@ final class RelationReader {
     TableDefinition definition() throws SQLException {
         if (header.view) {
             return TableDefinition.view(header.name);
-        } else if (header.temporary) {
-            return TableDefinition.temporary(header.name);
         }
         List<Attribute> attributes = runner.list(Sql.of(COLUMNS, header.oid), RelationReader::attribute);
         List<IndexPart> parts =
@@ -184,8 +190,20 @@ final class RelationReader {
         List<Column> columns = attributes.stream()
                 .map(attribute -> attribute.withType.apply(Objects.requireNonNull(types.get(attribute.type))))
                 .toList();
-        List<String> expressions = runner.list(Sql.of(CHECKS, header.below, header.oid), result -> result.getString(1));
-        columns.forEach(column -> expressions.add(column.defaultValue()));
+        List<Check> checks = runner.list(
+                Sql.of(CHECKS, header.below, header.oid),
+                result -> new Check(result.getString(1), result.getBoolean(2)));
+        TableCode code = TableCode.of(
+                checks.stream().map(Check::expression).toList(),
+                columns,
+                !checks.stream().allMatch(Check::validated),
+                header.syntax);
+        List<Trigger> triggers = PostgresTriggers.of(runner, quotedName);
+        if (header.temporary && header.obstacle.isEmpty()) {
+            return TableDefinition.temporary(header.name, triggers, code);
+        } else if (header.temporary) {
+            return TableDefinition.unusable(header.name, header.obstacle);
+        }
         Map<String, List<IndexPart>> indexes = parts.stream()
                 .collect(Collectors.groupingBy(IndexPart::index, LinkedHashMap::new, Collectors.toList()));
         List<Index> uniques = new ArrayList<>();
@@ -199,9 +217,10 @@ final class RelationReader {
                 uniques,
                 foreignKeys("conrelid"),
                 foreignKeys("confrelid"),
-                runner.list(Sql.of(TRIGGERS, header.below), result -> result.getString(1)),
+                triggers,
                 header.obstacle,
-                ReferencedNames.of(tokens(String.join(", ", expressions))),
+                "",
+                code,
                 header.shape);
     }
 
@@ -295,7 +314,8 @@ final class RelationReader {
                         List.of((String[]) result.getArray(7).getArray()),
                         action(result.getString(8)),
                         action(result.getString(9)),
-                        result.getBoolean(10)));
+                        result.getBoolean(10),
+                        result.getBoolean(13)));
     }
 
     private static ForeignKey.Action action(String code) {

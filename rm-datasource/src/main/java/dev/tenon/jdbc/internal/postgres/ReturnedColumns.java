@@ -28,20 +28,7 @@ record ReturnedColumns(StatementResult result, List<List<String>> rows) {
      */
     static ReturnedColumns run(CaptureAttempt attempt, Table table, Sql write, TokenSpan all, List<String> own)
             throws SQLException {
-        StatementRequest.Keys keys = attempt.request().keys();
-        if (!keys.positions().isEmpty()) {
-            throw new StatementRefusedException(
-                    "PostgreSQL's driver cannot return generated keys by column index. Name the columns.");
-        }
-        TokenSpan listed = all.after(all.find(all.from(), "RETURNING") + 1);
-        List<Sql> items = new ArrayList<>();
-        if (!listed.isEmpty()) {
-            items.add(attempt.sql(listed));
-        } else if (!keys.names().isEmpty()) {
-            keys.names().forEach(name -> items.add(Sql.of(attempt.format().quote(spelling(table, name)))));
-        } else if (keys.wanted()) {
-            items.add(Sql.of("*"));
-        }
+        List<Sql> items = askedFor(attempt, table, all);
         own.forEach(item -> items.add(Sql.of(item)));
         StatementResult written = attempt.writer()
                 .writeReturning(new Sql().add(write).add(" RETURNING ").add(Sql.join(", ", items)));
@@ -53,11 +40,44 @@ record ReturnedColumns(StatementResult result, List<List<String>> rows) {
         }
         attempt.limits().check(table, rows.size(), 0);
         result.beforeFirst();
-        StatementResult.Rows shown = new StatementResult.Rows(result, own.size());
-        StatementResult visible = listed.isEmpty() || keys.wanted()
-                ? written.withResults(rows.size(), null, keys.wanted() ? shown : null)
+        return new ReturnedColumns(shown(attempt, all, written, own.size(), rows.size()), rows);
+    }
+
+    static TokenSpan withoutReturning(TokenSpan write) {
+        return write.before(write.find(write.from(), "RETURNING"));
+    }
+
+    /** The items after the write's RETURNING; empty if it has none. */
+    static TokenSpan listed(TokenSpan write) {
+        return write.after(write.find(write.from(), "RETURNING") + 1);
+    }
+
+    /** What the driver would have the write return. */
+    static List<Sql> askedFor(CaptureAttempt attempt, Table table, TokenSpan write) throws SQLException {
+        StatementRequest.Keys keys = attempt.request().keys();
+        if (!keys.positions().isEmpty()) {
+            throw new StatementRefusedException(
+                    "PostgreSQL's driver cannot return generated keys by column index. Name the columns.");
+        }
+        List<Sql> items = new ArrayList<>();
+        if (!listed(write).isEmpty()) {
+            items.add(attempt.sql(listed(write)));
+        } else if (!keys.names().isEmpty()) {
+            keys.names().forEach(name -> items.add(Sql.of(attempt.format().quote(spelling(table, name)))));
+        } else if (keys.wanted()) {
+            items.add(Sql.of("*"));
+        }
+        return items;
+    }
+
+    /** What the driver would have made of rows that start with the items that were {@link #askedFor}. */
+    static StatementResult shown(
+            CaptureAttempt attempt, TokenSpan write, StatementResult written, int hiddenColumns, long count) {
+        StatementResult.Rows shown = new StatementResult.Rows(written.resultSet(), hiddenColumns);
+        boolean asKeys = attempt.request().keys().wanted();
+        return listed(write).isEmpty() || asKeys
+                ? written.withResults(count, null, asKeys ? shown : null)
                 : written.withResults(-1, shown, null);
-        return new ReturnedColumns(visible, rows);
     }
 
     /** The driver may be set to leave these names unquoted, and then their case does not matter. */

@@ -17,6 +17,7 @@ import dev.tenon.jdbc.internal.sql.TokenSpan;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -46,6 +47,15 @@ final class ReadPlanBuilder {
             search.addNames(shape.names(), "");
         }
         search.addCalls(shape.names().calls(), "");
+        if (statement instanceof Plan.WithWrites || statement instanceof Plan.TemporaryTable) {
+            search.addNames(shape.names(), "");
+        }
+        if (statement instanceof Plan.WithWrites with) {
+            for (Plan.Write write : with.writes()) {
+                search.addWrittenTable(
+                        Objects.requireNonNull(Plan.WithWrites.target(write).name()));
+            }
+        }
         for (QueryBlock block : shape.blocks()) {
             describeSources(block);
         }
@@ -150,7 +160,8 @@ final class ReadPlanBuilder {
         if (statement instanceof Plan.LockingRead read) {
             for (TableUse use : main) {
                 // A window may look at more rows than are returned, and only those are checked for locks.
-                use.isLocked = (read.grouped() || use.block.is(Trait.UNGROUPED))
+                use.isLocked = use.table.hasKey()
+                        && (read.grouped() || use.block.is(Trait.UNGROUPED))
                         && read.tables().stream()
                                 .anyMatch(table -> table.label().equals(use.source.label()));
                 use.skipsRows = use.isLocked && skips;
@@ -186,6 +197,8 @@ final class ReadPlanBuilder {
     }
 
     private static boolean isKey(Table table, List<String> path) {
-        return !path.isEmpty() && table.keyColumns().equals(List.of(table.position(path.get(path.size() - 1))));
+        return !path.isEmpty()
+                && table.hasKey()
+                && table.keyColumns().equals(List.of(table.position(path.get(path.size() - 1))));
     }
 }

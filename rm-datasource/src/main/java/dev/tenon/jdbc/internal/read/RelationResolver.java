@@ -1,6 +1,7 @@
 package dev.tenon.jdbc.internal.read;
 
 import com.github.benmanes.caffeine.cache.Cache;
+import dev.tenon.jdbc.internal.schema.ForeignKey;
 import dev.tenon.jdbc.internal.schema.StaleTableMetadataException;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.schema.TableNames;
@@ -38,7 +39,8 @@ final class RelationResolver {
         FUNCTION,
         PROCEDURE,
         VIEW,
-        TRIGGERS
+        TRIGGERS,
+        WRITTEN
     }
 
     private interface CodeQuery {
@@ -160,9 +162,27 @@ final class RelationResolver {
             }
         }
 
+        /** All that any write to this table may look at, also through its constraints and cascades. */
+        void addWrittenTable(QualifiedName name) throws SQLException {
+            Table table = seen.add(lookup(Question.WRITTEN, name)) ? describe(name) : null;
+            if (table != null) {
+                wholeTables.add(names.read(table));
+                addWriteEffects(table);
+                table.definition().parents().forEach(key -> wholeTables.add(names.read(key.parentRoot())));
+                for (ForeignKey key : table.definition().children()) {
+                    wholeTables.add(names.read(key.childRoot()));
+                    if (key.cascades()) {
+                        addWrittenTable(key.child());
+                    }
+                }
+            }
+        }
+
         /** What a write to this table sets off. */
         void addWriteEffects(Table table) throws SQLException {
-            addNames(table.definition().defaultCalls(), "");
+            for (ReferencedNames calls : table.definition().code().allCalls()) {
+                addNames(calls, "");
+            }
             if (table.hasTriggers()) {
                 addCode(lookup(Question.TRIGGERS, table.name()));
             }

@@ -54,7 +54,7 @@ final class WriteReachFinder {
     }
 
     WriteReach find(String sql, boolean prepared, Plan plan, ReadShape shape, ReadPlan reads) throws SQLException {
-        if (plan instanceof Plan.Refused) {
+        if (plan instanceof Plan.Irregular) {
             traits.add(Trait.WRITES);
             try {
                 script(Lexer.read(sql, syntax, prepared).all(), prepared);
@@ -64,7 +64,7 @@ final class WriteReachFinder {
         } else {
             names(plan.referencedNames(), "");
         }
-        if (plan instanceof Plan.Write write) {
+        if (plan instanceof Plan.Write write && !(plan instanceof Plan.Irregular)) {
             write(write, shape, reads.written());
         }
         if (!wholeTables.isEmpty()) {
@@ -78,7 +78,7 @@ final class WriteReachFinder {
         traits.add(Trait.WRITES);
         if (wholeTables.isEmpty()
                 && !written.isEmpty()
-                && written.stream().allMatch(target -> search.known().cache().takesWrites(target.table()))) {
+                && written.stream().allMatch(target -> TableCache.takesWrites(target.table()))) {
             traits.add(Trait.CAPTURABLE);
         }
         if (!shape.isComplete()) {
@@ -134,7 +134,7 @@ final class WriteReachFinder {
                 wholeTables.add(Wire.TableName.getDefaultInstance());
                 unknownTables();
             }
-        } else if (plan instanceof Plan.Refused && !FOLLOWED.contains(verb)) {
+        } else if (plan instanceof Plan.Irregular && !FOLLOWED.contains(verb)) {
             unknownTables(statement);
             if (LeadingKeyword.of(verb, syntax.settingWords()) == LeadingKeyword.DEFINITION) {
                 traits.add(Trait.CHANGES_SCHEMA);
@@ -229,7 +229,7 @@ final class WriteReachFinder {
         table.definition().parents().forEach(key -> wholeTables.add(names.read(key.parentRoot())));
         for (ForeignKey key : table.definition().children()) {
             wholeTables.add(names.read(key.childRoot()));
-            if (cascades(key)) {
+            if (key.cascades()) {
                 target(key.child());
             }
         }
@@ -244,8 +244,9 @@ final class WriteReachFinder {
         } else if (table.name().name().equalsIgnoreCase(TableCache.UNDO_TABLE)
                 || table.name().name().equalsIgnoreCase(TableCache.RESOURCE_TABLE)) {
             refuse(table + " is Tenon's own table");
-        } else if (!definition.obstacle().isEmpty()) {
-            // A rule or an inheriting table may take the write elsewhere.
+        } else if (!definition.obstacle().isEmpty()
+                || !definition.missingGrant().isEmpty()) {
+            // A rule, an inheriting table or a hidden cascade may take the write elsewhere.
             unknownTables();
         }
         if (Stream.concat(definition.parents().stream(), definition.children().stream())
@@ -253,22 +254,20 @@ final class WriteReachFinder {
                 || !definition.indexes().stream().allMatch(TableDefinition.Index::immediate)) {
             traits.add(Trait.RUNS_LATE);
         }
-        names(definition.defaultCalls(), "");
+        for (ReferencedNames calls : definition.code().allCalls()) {
+            names(calls, "");
+        }
         if (table.hasTriggers() && seen.add(new Visit("triggers", table.name()))) {
             traits.add(Trait.RUNS_LATE);
             routines(search.triggers(table.name()));
         }
         for (ForeignKey key : followCascades ? definition.children() : List.<ForeignKey>of()) {
             Table child =
-                    cascades(key) && seen.add(new Visit("cascade", key.child())) ? search.describe(key.child()) : null;
+                    key.cascades() && seen.add(new Visit("cascade", key.child())) ? search.describe(key.child()) : null;
             if (child != null) {
                 effects(child, true);
             }
         }
-    }
-
-    private static boolean cascades(ForeignKey key) {
-        return key.onDelete() != ForeignKey.Action.NONE || key.onUpdate() != ForeignKey.Action.NONE;
     }
 
     private void hiddenCode(boolean canCommit) {

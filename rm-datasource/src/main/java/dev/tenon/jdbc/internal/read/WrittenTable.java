@@ -114,7 +114,8 @@ record WrittenTable(
         };
         if (deletes()) {
             constraints.children(table, before, position -> true, true);
-        } else if (!assigned.isEmpty() || (plan instanceof Plan.Insert insert && insert.mode() == Mode.MERGE_BY_KEY)) {
+        }
+        if (!assigned.isEmpty() || (plan instanceof Plan.Insert insert && insert.mode() == Mode.MERGE_BY_KEY)) {
             Row after = position -> {
                 TokenSpan value = assigned.get(position);
                 return value != null
@@ -140,7 +141,10 @@ record WrittenTable(
     private boolean deletes() {
         return plan instanceof Plan.Modify modify
                 ? modify.delete()
-                : plan instanceof Plan.Insert insert && insert.mode() == Mode.REPLACE;
+                : plan instanceof Plan.Insert insert
+                        && (insert.mode() == Mode.REPLACE
+                                || (insert.mode() == Mode.MERGE_USING
+                                        && insert.all().hasAnyWord("DELETE")));
     }
 
     private boolean isAssigned(int position) {

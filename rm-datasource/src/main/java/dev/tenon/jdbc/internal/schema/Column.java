@@ -1,9 +1,11 @@
 package dev.tenon.jdbc.internal.schema;
 
+import com.google.protobuf.ByteString;
 import java.util.EnumSet;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A column, with the SQL that turns its values into images. Each template has a hole for an expression.
@@ -86,6 +88,13 @@ public record Column(
             traits.removeIf(trait -> !present.getOrDefault(trait, false));
             return traits;
         }
+    }
+
+    /** Stands on both sides of the list of a JSON document's decimals, if its image starts with one. */
+    public static final char DECIMALS = '#';
+
+    public static boolean listsDecimals(@Nullable ByteString jsonImage) {
+        return jsonImage != null && jsonImage.byteAt(0) == DECIMALS;
     }
 
     /** How the coordinator knows a column. Letter case does not count. */

@@ -8,6 +8,7 @@ import java.util.List;
  *
  * @param childRoot as {@link TableDefinition#root} has it
  * @param parentRoot the table under whose name the parent's rows are locked
+ * @param showsParents false if a query for a parent row might fail, or not find one that is there
  */
 public record ForeignKey(
         String name,
@@ -18,11 +19,16 @@ public record ForeignKey(
         List<String> parentColumns,
         Action onDelete,
         Action onUpdate,
-        boolean deferrable) {
+        boolean deferrable,
+        boolean showsParents) {
 
     /** Whether an undo, which defers what it can, may break it for a while and set nothing off. */
     public boolean isCheckedAtCommit() {
         return deferrable && onDelete == Action.NONE && onUpdate == Action.NONE;
+    }
+
+    public boolean cascades() {
+        return onDelete != Action.NONE || onUpdate != Action.NONE;
     }
 
     public enum Action {

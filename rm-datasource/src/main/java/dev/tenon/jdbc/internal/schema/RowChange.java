@@ -18,6 +18,11 @@ public record RowChange(
         return before != null && after != null;
     }
 
+    /** What its undo does to the row. */
+    public Trigger.Event undoEvent() {
+        return isUpdate() ? Trigger.Event.UPDATE : before == null ? Trigger.Event.DELETE : Trigger.Event.INSERT;
+    }
+
     /** The row as it is now or, if it was deleted, as it was. */
     public RowImage lastImage() {
         return Objects.requireNonNull(after != null ? after : before);

@@ -1,7 +1,7 @@
 package dev.tenon.jdbc.internal.schema;
 
 /** A hash of a sequence of numbers that is the same in every JVM: FNV-1a, with MurmurHash3's final mix. */
-final class StableHash {
+public final class StableHash {
     static final long START = 0xcbf29ce484222325L;
 
     private StableHash() {}
@@ -18,7 +18,7 @@ final class StableHash {
         return hash == ValueHasher.UNKNOWN ? -1 : hash;
     }
 
-    static int of(String text) {
+    public static int of(String text) {
         long state = START;
         for (int i = 0; i < text.length(); i++) {
             state = add(state, text.charAt(i));

@@ -5,6 +5,7 @@ import dev.tenon.jdbc.internal.schema.Column.Trait;
 import dev.tenon.jdbc.internal.schema.TableDefinition.Part;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
+import dev.tenon.jdbc.internal.sql.TriggerBody;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -16,8 +17,8 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -39,7 +40,8 @@ public final class Table {
     private final List<Link> parents = new ArrayList<>();
     private final List<Link> children = new ArrayList<>();
     private final List<TableKey> exclusiveKeys;
-    private final @Nullable TableKey key;
+    private final boolean hasKey;
+    private final TableKey key;
     private final List<Integer> keyColumns;
     private final List<Integer> columnHashes;
 
@@ -75,8 +77,9 @@ public final class Table {
                 uniques.add(newKey(lockName(definition.root(), names), parts, index.nullsEqual()));
             }
         }
-        key = identity;
-        keyColumns = identity == null ? List.of() : identity.columns();
+        hasKey = identity != null;
+        key = identity != null ? identity : wholeRow();
+        keyColumns = key.columns();
         definition.parents().forEach(foreignKey -> parents.add(link(foreignKey, foreignKey.childColumns())));
         definition.children().forEach(foreignKey -> children.add(link(foreignKey, foreignKey.parentColumns())));
         Set<TableKey> exclusive = new LinkedHashSet<>(identity == null ? List.of() : List.of(identity));
@@ -129,13 +132,34 @@ public final class Table {
         return !definition.triggers().isEmpty();
     }
 
-    public boolean hasKey() {
-        return key != null;
+    public List<Trigger> triggers() {
+        return definition.triggers();
     }
 
-    /** The primary key, or else the first unique index over columns that cannot be NULL. */
+    public boolean hasAcceptedTriggers() {
+        return hasTriggers() && triggers().stream().anyMatch(Trigger::isAccepted);
+    }
+
+    /** Whether a trigger sets this column from the clock. */
+    public boolean isStamp(int column) {
+        return isSet(column, TriggerBody::stamps);
+    }
+
+    /** Whether a trigger may give this column another value than the statement does. */
+    public boolean isSetByTrigger(int column) {
+        return hasAcceptedTriggers() || isStamp(column) || isSet(column, TriggerBody::derived);
+    }
+
+    public boolean hasKey() {
+        return hasKey;
+    }
+
+    /**
+     * The primary key, or else the first unique index over columns that cannot be NULL. With neither, it is the whole
+     * row, which several rows may share.
+     */
     public TableKey key() {
-        return Objects.requireNonNull(key);
+        return key;
     }
 
     public List<Integer> keyColumns() {
@@ -207,6 +231,20 @@ public final class Table {
     @Override
     public String toString() {
         return "`" + label() + "`";
+    }
+
+    private boolean isSet(int column, Function<TriggerBody, Set<String>> columnsOf) {
+        String name = column(column).name().toLowerCase(Locale.ROOT);
+        return triggers().stream()
+                .map(Trigger::body)
+                .anyMatch(body -> body != null && columnsOf.apply(body).contains(name));
+    }
+
+    private TableKey wholeRow() {
+        List<TableKey.Part> parts = IntStream.range(0, columns().size())
+                .mapToObj(i -> new TableKey.Part(i, -1, column(i).kind() == Column.Kind.BYTES))
+                .toList();
+        return new TableKey(lockName(definition.root(), List.of("*")), parts, true);
     }
 
     private boolean identifiesRows(TableDefinition.Index index) {

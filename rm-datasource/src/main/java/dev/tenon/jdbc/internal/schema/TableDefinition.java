@@ -1,7 +1,6 @@
 package dev.tenon.jdbc.internal.schema;
 
 import dev.tenon.jdbc.internal.sql.QualifiedName;
-import dev.tenon.jdbc.internal.sql.ReferencedNames;
 import java.util.List;
 
 /**
@@ -10,7 +9,7 @@ import java.util.List;
  * @param root the partitioned table that this one is a part of, or else its own name
  * @param indexes the unique indexes, the primary key first
  * @param obstacle why no write to it can be undone; empty if nothing is in the way
- * @param defaultCalls the functions that its column defaults call
+ * @param missingGrant the right without which foreign keys that refer to it may be hidden; empty if none are
  * @param shape the dialect's summary of the columns, which each image is checked against
  */
 public record TableDefinition(
@@ -20,18 +19,25 @@ public record TableDefinition(
         List<Index> indexes,
         List<ForeignKey> parents,
         List<ForeignKey> children,
-        List<String> triggers,
+        List<Trigger> triggers,
         String obstacle,
-        ReferencedNames defaultCalls,
+        String missingGrant,
+        TableCode code,
         String shape) {
     private static final String VIEW = "it is a view";
+    private static final String TEMPORARY = "it is a temporary table, which no other session can reach to undo it";
 
     /**
      * A unique index.
      *
      * @param immediate whether no two rows share a value even for a moment
+     * @param isVisible false if queries may not use it
      */
-    public record Index(String name, List<Part> parts, boolean immediate, boolean nullsEqual) {}
+    public record Index(String name, List<Part> parts, boolean immediate, boolean nullsEqual, boolean isVisible) {
+        public Index(String name, List<Part> parts, boolean immediate, boolean nullsEqual) {
+            this(name, parts, immediate, nullsEqual, true);
+        }
+    }
 
     /**
      * One part of an index.
@@ -44,15 +50,25 @@ public record TableDefinition(
     /** Something that is no ordinary table. */
     public static TableDefinition unusable(QualifiedName name, String obstacle) {
         return new TableDefinition(
-                name, name, List.of(), List.of(), List.of(), List.of(), List.of(), obstacle, ReferencedNames.NONE, "");
+                name, name, List.of(), List.of(), List.of(), List.of(), List.of(), obstacle, "", TableCode.NONE, "");
     }
 
     public static TableDefinition view(QualifiedName name) {
         return unusable(name, VIEW);
     }
 
-    public static TableDefinition temporary(QualifiedName name) {
-        return unusable(name, "it is a temporary table, which no other session can reach to undo it");
+    public static TableDefinition temporary(QualifiedName name, List<Trigger> triggers, TableCode code) {
+        return new TableDefinition(
+                name, name, List.of(), List.of(), List.of(), List.of(), triggers, TEMPORARY, "", code, "");
+    }
+
+    public TableDefinition withTriggers(List<Trigger> others) {
+        return new TableDefinition(
+                name, root, columns, indexes, parents, children, others, obstacle, missingGrant, code, shape);
+    }
+
+    public boolean isTemporary() {
+        return obstacle.equals(TEMPORARY);
     }
 
     public boolean isView() {

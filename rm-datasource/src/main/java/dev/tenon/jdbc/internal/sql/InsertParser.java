@@ -41,10 +41,6 @@ final class InsertParser {
         int returningAt = all.find(at, "RETURNING");
         int tailAt;
         if (mode == Mode.MERGE_BY_KEY && all.find(at, "WHEN") < all.to() && all.find(at, "USING") <= at + 1) {
-            if (all.hasAnyWord("DELETE")) {
-                return new Plan.Refused(
-                        "MERGE", "the rows that its DELETE removes cannot be imaged", "Send the DELETE on its own.");
-            }
             tailAt = returningAt;
             mergeActions();
         } else {

@@ -16,7 +16,8 @@ public record LockWaitClause(Plan.LockingRead query, boolean skips, Duration lim
     public static @Nullable LockWaitClause of(Plan.Captured plan) {
         if (plan instanceof Plan.LockingRead read) {
             return ofQuery(read);
-        } else if (!(plan instanceof Plan.Modify modify) || (modify.filter().isSelfContained() && !modify.joined())) {
+        }
+        if (!(plan instanceof Plan.Modify modify) || (modify.filter().isSelfContained() && !modify.joined())) {
             return null;
         }
         List<TokenSpan> locking = new ArrayList<>();
@@ -25,8 +26,17 @@ public record LockWaitClause(Plan.LockingRead query, boolean skips, Duration lim
                         && LockingReadParser.parse(
                                         locking.get(0), locking.get(0).from())
                                 instanceof Plan.LockingRead read
+                        && read.tables().stream()
+                                .allMatch(table ->
+                                        hasOneName(table, modify.tables().get(0)))
                 ? ofQuery(read)
                 : null;
+    }
+
+    private static boolean hasOneName(TableRef one, TableRef other) {
+        return one.name() != null
+                && other.name() != null
+                && one.name().name().equals(other.name().name());
     }
 
     private static @Nullable LockWaitClause ofQuery(Plan.LockingRead query) {

@@ -1,6 +1,9 @@
 package dev.tenon.jdbc.internal.sql;
 
 import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** What one SQL string may do, as far as its text tells. Immutable, so it is shared between connections. */
 public sealed interface Plan {
@@ -9,7 +12,67 @@ public sealed interface Plan {
         return ReferencedNames.NONE;
     }
 
-    record Read(ReferencedNames referencedNames) implements Plan {}
+    /** A query. It may lock rows in a place where Tenon does not look for their keys. */
+    record Read(ReferencedNames referencedNames, boolean mayLock) implements Plan {
+        public Read(ReferencedNames referencedNames) {
+            this(referencedNames, false);
+        }
+    }
+
+    /** A text that is no single query or write. What it may read and write is found from the names in it. */
+    sealed interface Irregular extends Plan {}
+
+    /** Several statements, of which at least one writes or locks rows. */
+    record Script(List<TokenSpan> statements) implements Irregular {}
+
+    /** It creates or drops a table that should be a temporary one. */
+    record TemporaryTable(
+            ReferencedNames referencedNames,
+            QualifiedName table,
+            boolean creates,
+            boolean saysTemporary,
+            boolean mayCommit)
+            implements Irregular {}
+
+    /**
+     * A statement with writes inside its WITH clause.
+     *
+     * @param start the keywords before the first expression
+     * @param mainWrite null if the main statement is a query
+     */
+    record WithWrites(
+            ReferencedNames referencedNames,
+            TokenSpan all,
+            TokenSpan start,
+            List<Expression> expressions,
+            TokenSpan main,
+            @Nullable Write mainWrite)
+            implements Write, Irregular {
+        /** One of the WITH clause. A query has no write. */
+        public record Expression(TokenSpan all, @Nullable Write write) {
+            public TokenSpan name() {
+                return all.before(all.from() + 1);
+            }
+        }
+
+        @Override
+        public boolean returnsRows() {
+            return mainWrite == null || mainWrite.returnsRows();
+        }
+
+        public List<Write> writes() {
+            return Stream.concat(expressions.stream().map(Expression::write), Stream.of(mainWrite))
+                    .filter(Objects::nonNull)
+                    .toList();
+        }
+
+        /** The table of one of its {@link #writes}. */
+        public static TableRef target(Write write) {
+            return write instanceof Insert insert
+                    ? insert.table()
+                    : ((Modify) write).tables().get(0);
+        }
+    }
 
     /** It may change how later statements are read, or which tables their names mean. */
     record Setting(ReferencedNames referencedNames, boolean mayCommit) implements Plan {}
@@ -35,7 +98,7 @@ public sealed interface Plan {
         }
     }
 
-    record Refused(String subject, String cause, String wayOut) implements Plan {
+    record Refused(String subject, String cause, String wayOut) implements Irregular {
         public StatementRefusedException refusal() {
             return new StatementRefusedException(subject, cause, wayOut);
         }

@@ -24,8 +24,11 @@ public record ReadShape(
             TokenizedSql source = plan instanceof Plan.Captured captured
                     ? captured.all().source()
                     : Lexer.read(sql, syntax, prepared);
+            if (plan instanceof Plan.WithWrites || plan instanceof Plan.TemporaryTable) {
+                return new ReadShape(List.of(), new BitSet(), plan.referencedNames(), true, false);
+            }
             // A plan lists none for a statement that runs no query, before which a lookup could come too early.
-            names = plan == null || plan instanceof Plan.Refused
+            names = plan == null || plan instanceof Plan.Irregular
                     ? ReferencedNames.of(source.all())
                     : plan.referencedNames();
             return new ReadShapeParser().parse(source, plan, names);

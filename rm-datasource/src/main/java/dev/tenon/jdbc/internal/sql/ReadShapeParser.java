@@ -94,7 +94,7 @@ final class ReadShapeParser {
         while (start < all.to() && (!all.after(start).isQuery() || all.is(start, "WITH", "HOLD"))) {
             start = all.next(start);
         }
-        require(start < all.to() && !SqlAnalyzer.bodyMayWrite(all.before(start)));
+        require(start < all.to() && !WritingWords.areIn(all.before(start)));
         query(all.after(start), all.after(start), top, false);
     }
 

@@ -29,6 +29,9 @@ public record ReferencedNames(Set<QualifiedName> calls, Set<QualifiedName> relat
     private static final Set<String> USUAL_OPERATORS =
             Set.of("=", "<", ">", "<=", ">=", "<>", "!=", "+", "-", "*", "/", "%", "||");
 
+    /** Functions with a FROM between their arguments. */
+    private static final Set<String> TAKE_FROM = Set.of("EXTRACT", "TRIM", "SUBSTRING", "SUBSTR", "OVERLAY");
+
     private static final String IMPLICIT = ".";
 
     /** Whether this is a dot and then an operator or a field, as {@link Syntax.Feature#IMPLICIT_CALLS} has them. */
@@ -74,6 +77,10 @@ public record ReferencedNames(Set<QualifiedName> calls, Set<QualifiedName> relat
             String word = span.word(i);
             if (span.token(i).kind() == SqlToken.Kind.OPEN) {
                 collect(span.inside(i), tableIsDue);
+                tableIsDue = false;
+            } else if (word.equals("FROM")
+                    && TAKE_FROM.contains(span.source().all().word(span.from() - 2))
+                    && !span.isQuery()) {
                 tableIsDue = false;
             } else if (STARTS_TABLES.contains(word) || ENDS_TABLES.contains(word)) {
                 inTables = STARTS_TABLES.contains(word);

@@ -3,21 +3,20 @@ package dev.tenon.jdbc.internal.sql;
 import dev.tenon.jdbc.internal.sql.Plan.Control.Command;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Sorts a statement into a {@link Plan}. Whatever it does not recognise is refused. */
 public final class SqlAnalyzer {
-    private static final Set<String> DEFINITIONS =
-            Set.of("CREATE", "ALTER", "DROP", "TRUNCATE", "RENAME", "COMMENT", "GRANT", "REVOKE");
     private static final Set<String> SERVER_WIDE = Set.of("GLOBAL", "PERSIST", "PERSIST_ONLY", "PASSWORD", "DEFAULT");
 
     private static final Pattern AUTO_COMMIT = Pattern.compile(
             "(?is)SET\\s+(?:SESSION\\s+|LOCAL\\s+)?(?:@@(?:\\w+\\.)?)?`?AUTOCOMMIT`?\\s*(?::?=|TO)?\\s*'?(\\w+)'?");
 
     private static final Plan NESTED_WRITE = new Plan.Refused(
-            "a write inside a WITH clause or a subquery",
+            "this write inside another statement",
             "its rows cannot be imaged apart from the outer statement",
             "Send the INSERT, UPDATE or DELETE as a statement of its own.");
     private static final Plan PROCEDURE_CALL = new Plan.Refused(
@@ -33,7 +32,7 @@ public final class SqlAnalyzer {
             // A server that skips the comment would take a later word for the verb.
             if (source.hasExecutableComment()
                     && LeadingKeyword.of(sql, syntax.settingWords()) == LeadingKeyword.OTHER
-                    && bodyMayWrite(source.all())) {
+                    && WritingWords.areIn(source.all())) {
                 return executableComment("this statement");
             }
             List<TokenSpan> statements = source.all().split(";").stream()
@@ -48,36 +47,14 @@ public final class SqlAnalyzer {
         }
     }
 
-    /** Whether the body of a routine or a view has a statement that writes, or one that is made at run time. */
-    public static boolean bodyMayWrite(TokenSpan body) {
-        Set<String> verbs =
-                Set.of("INSERT", "UPDATE", "DELETE", "REPLACE", "MERGE", "CALL", "EXECUTE", "COPY", "NOTIFY", "COMMIT");
-        for (int i = body.from(); i < body.to(); i++) {
-            String word = body.word(i);
-            boolean isFunction = body.is(i + 1, "(")
-                    && Set.of("INSERT", "REPLACE", "TRUNCATE").contains(word);
-            if ((verbs.contains(word) || DEFINITIONS.contains(word)) && !isFunction && !body.is(i - 1, "FOR")) {
-                return true;
-            } else if (body.is(i, "REFRESH", "MATERIALIZED")) {
-                return true;
-            }
-        }
-        return false;
-    }
-
-    /** Whether this statement is a query that was refused because the rows that it locks cannot be checked. */
-    public static boolean isUncheckedLockingRead(TokenSpan statement, Plan plan) {
-        return plan instanceof Plan.Refused refused
-                && refused.subject().equals(LockingReadParser.SUBJECT)
-                && !bodyMayWrite(statement);
-    }
-
     private static Plan script(List<TokenSpan> statements) {
         if (statements.isEmpty()) {
             return new Plan.Read(ReferencedNames.NONE);
         }
         boolean sets = false;
         boolean mayCommit = false;
+        boolean mayLock = false;
+        boolean isScript = false;
         for (TokenSpan statement : statements) {
             Plan plan = statement(statement);
             if (plan instanceof Plan.Setting setting) {
@@ -85,21 +62,30 @@ public final class SqlAnalyzer {
                 mayCommit |= setting.mayCommit();
             } else if (plan instanceof Plan.Refused) {
                 return plan;
-            } else if (!(plan instanceof Plan.Read)) {
-                return new Plan.Refused(
-                        "several statements in one string",
-                        "their rows cannot be imaged one statement at a time",
-                        "Send them one by one, or as a batch.");
+            } else if (plan instanceof Plan.Read read) {
+                mayLock |= read.mayLock();
+            } else {
+                isScript = true;
             }
         }
+        if (isScript) {
+            return statements.get(0).source().hasExecutableComment()
+                    ? executableComment("these statements")
+                    : new Plan.Script(statements);
+        }
         ReferencedNames names = ReferencedNames.of(statements.get(0).source().all());
-        return sets ? new Plan.Setting(names, mayCommit) : new Plan.Read(names);
+        return sets ? new Plan.Setting(names, mayCommit) : new Plan.Read(names, mayLock);
+    }
+
+    /** The index of the verb, which may follow a WITH clause. */
+    static int verbAt(TokenSpan statement) {
+        return statement.startsWith("WITH")
+                ? statement.find(statement.from(), "SELECT", "INSERT", "UPDATE", "DELETE", "MERGE", "VALUES", "TABLE")
+                : statement.from();
     }
 
     private static Plan statement(TokenSpan all) {
-        int verbAt = all.startsWith("WITH")
-                ? all.find(all.from(), "SELECT", "INSERT", "UPDATE", "DELETE", "MERGE", "VALUES", "TABLE")
-                : all.from();
+        int verbAt = verbAt(all);
         String verb = verbAt == all.to() ? "SELECT" : all.word(verbAt);
         return switch (verb) {
             case "SELECT", "VALUES", "TABLE", "(", "DECLARE" -> query(all, verbAt);
@@ -113,6 +99,7 @@ public final class SqlAnalyzer {
             case "LOCK" -> all.is(all.to() - 1, "MODE") || all.is(all.to() - 2, "MODE") ? read(all) : unknown(all);
             case "CALL" -> all.is(verbAt + 1, "NEXT", "VALUE", "FOR") ? read(all) : PROCEDURE_CALL;
             case "{" -> PROCEDURE_CALL;
+            case "CREATE", "DROP" -> Objects.requireNonNullElse(TemporaryTableParser.parse(all), unknown(all));
             default -> unknown(all);
         };
     }
@@ -123,7 +110,7 @@ public final class SqlAnalyzer {
 
     private static Plan query(TokenSpan all, int verbAt) {
         if (hasNestedWrite(all, verbAt)) {
-            return NESTED_WRITE;
+            return Objects.requireNonNullElse(WithWritesParser.parse(all), NESTED_WRITE);
         }
         for (int i = all.from(); i < all.to(); i++) {
             if (all.is(i, "INTO") && all.token(i + 1).kind() != SqlToken.Kind.VARIABLE) {
@@ -142,15 +129,14 @@ public final class SqlAnalyzer {
             return executableComment(all.word(verbAt));
         }
         if (hasNestedWrite(all, verbAt)) {
-            return NESTED_WRITE;
+            return Objects.requireNonNullElse(WithWritesParser.parse(all), NESTED_WRITE);
         }
-        Plan plan = all.is(verbAt, "UPDATE") || all.is(verbAt, "DELETE")
+        return all.is(verbAt, "UPDATE") || all.is(verbAt, "DELETE")
                 ? ModifyParser.parse(all, verbAt)
                 : InsertParser.parse(all, verbAt);
-        return LockingReadParser.unlessItLocksOthers(all, plan);
     }
 
-    private static boolean hasNestedWrite(TokenSpan all, int verbAt) {
+    static boolean hasNestedWrite(TokenSpan all, int verbAt) {
         for (int i = all.from(); i < all.to(); i++) {
             boolean writes = switch (all.word(i)) {
                 case "INSERT", "MERGE", "REPLACE" -> all.is(i + 1, "INTO");
@@ -179,7 +165,7 @@ public final class SqlAnalyzer {
         if (!all.hasAnyWord("ANALYZE", "ANALYSE")) {
             return new Plan.Read(ReferencedNames.NONE);
         }
-        return bodyMayWrite(all) || all.hasAnyWord("INTO")
+        return WritingWords.areIn(all) || all.hasAnyWord("INTO")
                 ? new Plan.Refused("EXPLAIN ANALYZE", "it runs the write that it explains", "Leave out ANALYZE.")
                 : read(all);
     }
@@ -209,7 +195,7 @@ public final class SqlAnalyzer {
         }
         boolean mayCommit = all.syntax().has(Syntax.Feature.COMMITTING_SETTINGS)
                 && !all.syntax().settingWords().neverCommits(all.word(all.from() + 1));
-        return LockingReadParser.unlessItLocksOthers(all, new Plan.Setting(ReferencedNames.of(all), mayCommit));
+        return new Plan.Setting(ReferencedNames.of(all), mayCommit);
     }
 
     private static Plan control(TokenSpan all) {
@@ -230,7 +216,7 @@ public final class SqlAnalyzer {
 
     private static Plan unknown(TokenSpan all) {
         String verb = all.word(all.from());
-        if (DEFINITIONS.contains(verb)) {
+        if (WritingWords.DEFINITIONS.contains(verb)) {
             return new Plan.Refused(
                     verb,
                     "DDL has no row images",

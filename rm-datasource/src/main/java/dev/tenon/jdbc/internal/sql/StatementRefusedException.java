@@ -21,4 +21,10 @@ public final class StatementRefusedException extends SQLFeatureNotSupportedExcep
     public StatementRefusedException(String message) {
         super(message, "0A000");
     }
+
+    public static StatementRefusedException ofUnverifiedServer(String version) {
+        return new StatementRefusedException("The undo log does not run on this server, '" + version
+                + "': it depends on how MySQL, MariaDB and PostgreSQL themselves lock rows. Nothing was changed."
+                + " See TCC and sagas in docs/modes.md.");
+    }
 }

@@ -47,7 +47,11 @@ public record Syntax(Set<Feature> features, SettingWords settingWords) {
         /** Two pipes may mean OR. */
         PIPES_AS_OR,
         /** A table wins over a common table expression of the same name. */
-        TABLES_HIDE_EXPRESSIONS
+        TABLES_HIDE_EXPRESSIONS,
+        /** A common table expression may be an INSERT, an UPDATE or a DELETE. */
+        WRITES_IN_WITH,
+        /** Dropping a temporary table commits, unless the statement says TEMPORARY. */
+        DROP_TEMPORARY
     }
 
     public boolean has(Feature feature) {

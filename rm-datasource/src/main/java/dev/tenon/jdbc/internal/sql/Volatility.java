@@ -5,8 +5,8 @@ import java.util.stream.IntStream;
 
 /** Tells which expressions may give another value when they are evaluated again. */
 public final class Volatility {
-    private static final Set<String> CLOCK_FUNCTIONS =
-            SqlToken.words("NOW SYSDATE CURDATE CURTIME UNIX_TIMESTAMP CLOCK_TIMESTAMP STATEMENT_TIMESTAMP TIMEOFDAY");
+    private static final Set<String> CLOCK_FUNCTIONS = SqlToken.words(
+            "NOW SYSDATE CURDATE CURTIME UNIX_TIMESTAMP CLOCK_TIMESTAMP STATEMENT_TIMESTAMP TIMEOFDAY TRANSACTION_TIMESTAMP");
     private static final Set<String> CLOCK_WORDS = SqlToken.words(
             "CURRENT_TIMESTAMP CURRENT_DATE CURRENT_TIME LOCALTIME LOCALTIMESTAMP UTC_DATE UTC_TIME UTC_TIMESTAMP");
     private static final Set<String> RANDOM_FUNCTIONS = SqlToken.words("""
@@ -43,7 +43,8 @@ public final class Volatility {
         }
     }
 
-    private static boolean calls(TokenSpan span, Set<String> functions) {
+    /** The names are in upper case. */
+    public static boolean calls(TokenSpan span, Set<String> functions) {
         return IntStream.range(span.from(), span.to())
                 .anyMatch(i -> functions.contains(span.word(i)) && span.is(i + 1, "("));
     }

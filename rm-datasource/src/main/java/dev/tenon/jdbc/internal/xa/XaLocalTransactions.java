@@ -3,6 +3,7 @@ package dev.tenon.jdbc.internal.xa;
 import dev.tenon.client.TenonException;
 import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.PhaseOneOperation;
+import dev.tenon.client.internal.ThreadContext;
 import dev.tenon.jdbc.internal.Dialects;
 import dev.tenon.jdbc.internal.read.StatementReads;
 import dev.tenon.jdbc.internal.sql.SqlSavepoint;
@@ -37,6 +38,15 @@ final class XaLocalTransactions {
     @Nullable
     Object execute(List<XaExecution> executions, Consumer<StatementReads> watcher, DriverCall call)
             throws SQLException {
+        if (open == null
+                && session.branch() == null
+                && resource.current() != null
+                && executions.size() == 1
+                && resource.idCounters().isCaller(executions.get(0).sql())) {
+            try (ThreadContext.Scope outside = resource.client().context().enterStep(null)) {
+                return execute(executions, watcher, call);
+            }
+        }
         return execute(() -> {
             for (XaExecution next : executions) {
                 if (next.mayControl()) {

@@ -9,6 +9,7 @@ import dev.tenon.client.internal.PhaseOneOperation;
 import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.client.internal.ServedResource;
 import dev.tenon.jdbc.internal.pool.FirstBorrowerGate;
+import dev.tenon.jdbc.internal.pool.IdCounters;
 import dev.tenon.jdbc.internal.pool.PhaseTwoConnections;
 import dev.tenon.jdbc.internal.undo.capture.DatabaseModel;
 import dev.tenon.jdbc.internal.undo.capture.SessionView;
@@ -32,6 +33,7 @@ import org.slf4j.LoggerFactory;
 public final class XaResource implements OrphanFinder.Source, SessionView.CommittedReader, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(XaResource.class);
 
+    private final IdCounters idCounters = new IdCounters();
     private final Client client;
     private final String name;
     private final DataSource pool;
@@ -59,7 +61,8 @@ public final class XaResource implements OrphanFinder.Source, SessionView.Commit
         this.pool = pool;
         // First, as it may refuse the name. No work comes before identity() has returned.
         served = client.serve(this);
-        phaseTwoConnections = new PhaseTwoConnections(name, pool, runner -> "", borrowed);
+        phaseTwoConnections =
+                new PhaseTwoConnections(name, pool, runner -> "", PhaseTwoConnections.Isolation.ANY, borrowed);
         recovery = new XaRecovery(client, name, openBranches);
         ready.thenRun(mayConnect::countDown);
     }
@@ -128,6 +131,15 @@ public final class XaResource implements OrphanFinder.Source, SessionView.Commit
         recovery.close();
         openBranches.all().forEach(XaBranch::abort);
         phaseTwoConnections.close();
+    }
+
+    IdCounters idCounters() {
+        return idCounters;
+    }
+
+    @Override
+    public boolean keepsConnection() {
+        return phaseTwoConnections.keepsOne();
     }
 
     @Override

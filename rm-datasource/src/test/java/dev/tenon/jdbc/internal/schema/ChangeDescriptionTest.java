@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
-import dev.tenon.jdbc.internal.sql.ReferencedNames;
 import dev.tenon.proto.internal.Wire;
 import java.math.BigDecimal;
 import java.time.LocalDate;
@@ -120,7 +119,7 @@ class ChangeDescriptionTest {
                 new Column("holder", Column.Kind.TEXT, "", "", "", "", "", Set.of(), TextHasher.EXACT));
         return new Table(
                 new TableDefinition(
-                        name, name, columns, List.of(), List.of(), List.of(), List.of(), "", ReferencedNames.NONE, ""),
+                        name, name, columns, List.of(), List.of(), List.of(), List.of(), "", "", TableCode.NONE, ""),
                 column -> column,
                 "public");
     }

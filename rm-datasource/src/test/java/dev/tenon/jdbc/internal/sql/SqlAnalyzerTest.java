@@ -57,9 +57,10 @@ class SqlAnalyzerTest {
             Control     | SET @@session.autocommit := ON
             Refused     | SET @a = 1, autocommit = 1
             Refused     | SET GLOBAL max_connections = 1
-            Refused     | SELECT 1; DELETE FROM t
+            Script      | SELECT 1; DELETE FROM t
             Refused     | SELECT 1 INTO OUTFILE 'x'
             Refused     | /*!50000 DELETE FROM t */
+            Refused     | /*!999999 SELECT */ DELETE FROM t
             Refused     | EXPLAIN ANALYZE DELETE FROM t
             Refused     | WITH x AS (DELETE FROM t RETURNING id) SELECT * FROM x
             Refused     | LOAD DATA INFILE 'x' INTO TABLE t
@@ -145,7 +146,8 @@ class SqlAnalyzerTest {
         if (verb.equals("SELECT")) {
             assertThat(plan).isNotInstanceOfAny(Plan.Modify.class, Plan.Insert.class);
         } else {
-            assertThat(plan).isInstanceOfAny(Plan.Modify.class, Plan.Insert.class, Plan.Refused.class);
+            assertThat(plan)
+                    .isInstanceOfAny(Plan.Modify.class, Plan.Insert.class, Plan.Script.class, Plan.Refused.class);
         }
     }
 

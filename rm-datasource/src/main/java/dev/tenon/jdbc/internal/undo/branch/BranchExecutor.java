@@ -117,7 +117,25 @@ public final class BranchExecutor {
                 entries.stream().allMatch(entry -> mayRunAgain(entry.plan())),
                 false);
         return executor.run(
-                true, () -> new BatchRunner(executor.recorder, executor.view, executor.branch.journal()).run(entries));
+                true,
+                () -> new BatchRunner(executor.recorder, executor.view, executor.branch.journal(), entries).run());
+    }
+
+    /** The earlier count is what ROW_COUNT would give before the first part. */
+    public static ExecutionResult executeScript(UndoSession session, List<ScriptRunner.Part> parts, long earlierCount)
+            throws SQLException {
+        BranchExecutor executor = new BranchExecutor(
+                session,
+                parts.stream().map(ScriptRunner.Part::reads).toList(),
+                parts.stream().allMatch(part -> mayRunAgain(part.plan())),
+                false);
+        // A held commit checks no locks for the rows that were read, and its rollback would take back a setting.
+        executor.mayBeHeld = parts.stream().allMatch(part -> part.plan() instanceof Plan.Write);
+        return executor.run(
+                parts.stream().anyMatch(part -> part.plan() instanceof Plan.Write),
+                () -> new ScriptRunner(
+                                executor.recorder, executor.view, executor.transaction, executor.branch.journal())
+                        .run(parts, earlierCount));
     }
 
     private static boolean mayRunAgain(Plan plan) {

@@ -58,6 +58,14 @@ final class RowLocks {
 
     private static void add(RowChange change, LockRequest locks) {
         Table table = change.table();
+        if (!table.hasKey()) {
+            // Either undo of two equal inserts may take either row, so those need not wait for each other.
+            add(
+                    table.key(),
+                    table.key().lockValue(change.lastImage()),
+                    change.before() == null ? Wire.LockMode.SHARED : Wire.LockMode.EXCLUSIVE,
+                    locks);
+        }
         for (TableKey key : table.exclusiveKeys()) {
             String before = key.lockValue(change.before());
             String after = key.lockValue(change.after());

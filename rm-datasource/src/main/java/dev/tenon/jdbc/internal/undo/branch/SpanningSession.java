@@ -141,7 +141,7 @@ public final class SpanningSession {
         if (plan instanceof Plan.Control) {
             spanning().beforeSavepointCall();
         }
-        if (!statement.reach.is(Trait.WRITES) && !(plan instanceof Plan.Refused)) {
+        if (!statement.reach.is(Trait.WRITES) && !(plan instanceof Plan.Irregular)) {
             if (spanning().hasWritten() && mayStream(plan, target)) {
                 spanning().startWatch();
                 spanning().mayHaveRolledBack();
@@ -266,7 +266,9 @@ public final class SpanningSession {
                 .filter(reach -> reach.is(Trait.CAN_COMMIT))
                 .max(Comparator.comparing(reach -> reach.is(Trait.HIDES_COMMITS)))
                 .orElse(null);
-        boolean arePlain = statements.stream().allMatch(statement -> statement.plan instanceof Plan.Write);
+        boolean arePlain = statements.stream()
+                .allMatch(statement ->
+                        statement.plan instanceof Plan.Write && !(statement.plan instanceof Plan.Irregular));
         boolean isSimple = target != null
                 && arePlain
                 && statements.get(0).reach.wholeTables().isEmpty();

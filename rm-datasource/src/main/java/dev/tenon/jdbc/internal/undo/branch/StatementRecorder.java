@@ -3,6 +3,7 @@ package dev.tenon.jdbc.internal.undo.branch;
 import dev.tenon.jdbc.internal.read.StatementReads;
 import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.schema.StaleTableMetadataException;
+import dev.tenon.jdbc.internal.schema.UndoStep;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.undo.capture.CaptureAttempt;
 import dev.tenon.jdbc.internal.undo.capture.CapturedWrite;
@@ -16,6 +17,7 @@ import dev.tenon.jdbc.internal.undo.capture.StatementResult;
 import dev.tenon.jdbc.internal.undo.capture.TransactionFacts;
 import dev.tenon.jdbc.internal.undo.capture.UndoDialect;
 import dev.tenon.jdbc.internal.undo.capture.UnimagedRowsException;
+import dev.tenon.jdbc.internal.undo.restore.UndoRehearsal;
 import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
 import java.util.List;
@@ -54,9 +56,14 @@ final class StatementRecorder {
         CapturedWrite write = withRetries(
                 request,
                 List.of(reads),
-                attempt -> plan instanceof Plan.Insert insert
-                        ? keep(attempt, dialect.insert(attempt, insert), null)
-                        : modify(attempt, (Plan.Modify) plan, reads));
+                attempt -> plan instanceof Plan.Modify modify
+                        ? modify(attempt, modify, reads)
+                        : keep(
+                                attempt,
+                                plan instanceof Plan.Insert insert
+                                        ? dialect.insert(attempt, insert)
+                                        : dialect.withWrites(attempt, (Plan.WithWrites) plan),
+                                null));
         reads.wrote(write.changes(), dialect.keptValues(write.result().warnings()));
         return write.result();
     }
@@ -94,6 +101,14 @@ final class StatementRecorder {
         unrecorded.noteRowLocks();
         reads.locked(!read.rowsRead().isEmpty());
         return read;
+    }
+
+    /** Runs a statement that changes no row of a lasting table. */
+    StatementResult runUncaptured(StatementRequest request) throws SQLException {
+        unrecorded.noteRowLocks();
+        return CaptureAttempt.start(view, facts(), transaction, request, false)
+                .writer()
+                .runAsGiven();
     }
 
     /** Whether a rollback of the whole local transaction would take back no earlier work. */
@@ -143,7 +158,10 @@ final class StatementRecorder {
     private CapturedWrite keep(CaptureAttempt attempt, CapturedWrite write, @Nullable String namedKey)
             throws SQLException {
         List<RowChange> changes = write.changes();
-        branch.journal().add(new ChangeJournal.Entry(changes, attempt.finish(changes), namedKey));
+        List<UndoStep> steps = attempt.undoSteps(changes);
+        UndoRehearsal.refuseUnlessItWorks(attempt, steps);
+        attempt.writer().releaseSavepoint();
+        branch.journal().add(new ChangeJournal.Entry(changes, steps, namedKey));
         if (changes.isEmpty() || RowLocks.mayHaveLockedParents(changes)) {
             unrecorded.noteRowLocks();
         }
@@ -161,12 +179,7 @@ final class StatementRecorder {
     }
 
     private <T> T tryUntilSettled(StatementRequest request, Capture<T> capture) throws SQLException {
-        TransactionFacts facts = new TransactionFacts(
-                !explicit,
-                hasNothingToLose(),
-                explicit && unrecorded.mayHaveWritten(),
-                branch.journal().changes(),
-                branch.limits());
+        TransactionFacts facts = facts();
         boolean skipShapeChecks = false;
         boolean missedRows = false;
         for (int number = 1; ; number++) {
@@ -196,6 +209,15 @@ final class StatementRecorder {
                 }
             }
         }
+    }
+
+    private TransactionFacts facts() {
+        return new TransactionFacts(
+                !explicit,
+                hasNothingToLose(),
+                explicit && unrecorded.mayHaveWritten(),
+                branch.journal().changes(),
+                branch.limits());
     }
 
     /** Returns false if the whole local transaction had to go with the attempt's write. */

@@ -163,7 +163,13 @@ final class UndoBranch {
             undoLog.renumber(runner, storedId, id);
         } else {
             deleteStored(runner);
-            undoLog.insert(runner, xid(), id, UndoRecords.encode(journal.steps()));
+            undoLog.insert(
+                    runner,
+                    xid(),
+                    id,
+                    UndoRecords.encode(
+                            journal.steps(),
+                            resource.database().model().poolSettings().account()));
         }
         storedId = id;
         storedMarker = false;

@@ -7,6 +7,7 @@ import dev.tenon.client.internal.Participant;
 import dev.tenon.client.internal.PhaseTwoWork;
 import dev.tenon.client.internal.ServedResource;
 import dev.tenon.jdbc.internal.pool.FirstBorrowerGate;
+import dev.tenon.jdbc.internal.pool.IdCounters;
 import dev.tenon.jdbc.internal.pool.LeftOpenSnapshots;
 import dev.tenon.jdbc.internal.pool.PhaseTwoConnections;
 import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
@@ -43,6 +44,7 @@ public final class UndoResource
     private final DataSource pool;
     private final UndoSettings settings;
     private final HotRows hotRows = new HotRows(System::nanoTime);
+    private final IdCounters idCounters = new IdCounters();
     private final LeftOpenSnapshots leftOpen = new LeftOpenSnapshots();
     private final AtomicInteger borrowed = new AtomicInteger();
     private final ScopedLock lifecycle = new ScopedLock();
@@ -165,6 +167,10 @@ public final class UndoResource
         return settings;
     }
 
+    IdCounters idCounters() {
+        return idCounters;
+    }
+
     HotRows hotRows() {
         return hotRows;
     }
@@ -263,6 +269,11 @@ public final class UndoResource
         return phaseTwoConnections().hasIdleConnection();
     }
 
+    @Override
+    public boolean keepsConnection() throws SQLException {
+        return phaseTwoConnections().keepsOne();
+    }
+
     /** Reads on a connection of phase two. */
     @Override
     public <T> List<T> readCommitted(Sql query, SqlRunner.Reader<T> rowReader) throws SQLException {
@@ -284,7 +295,13 @@ public final class UndoResource
                 throw closedFailure();
             }
             running = phaseTwoConnections == null
-                    ? new PhaseTwoConnections(name, pool, dialect::prepareSession, borrowed)
+                    ? new PhaseTwoConnections(
+                            name,
+                            pool,
+                            dialect::prepareSession,
+                            new PhaseTwoConnections.Isolation(
+                                    dialect.isolatingSql().isEmpty(), dialect.isolatingSql()),
+                            borrowed)
                     : phaseTwoConnections;
             phaseTwoConnections = running;
             return running;

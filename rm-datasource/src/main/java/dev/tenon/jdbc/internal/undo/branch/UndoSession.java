@@ -1,6 +1,7 @@
 package dev.tenon.jdbc.internal.undo.branch;
 
 import dev.tenon.client.internal.ReadSink;
+import dev.tenon.client.internal.ThreadContext;
 import dev.tenon.jdbc.internal.Dialects;
 import dev.tenon.jdbc.internal.read.SnapshotStart;
 import dev.tenon.jdbc.internal.read.StatementReads;
@@ -8,6 +9,8 @@ import dev.tenon.jdbc.internal.read.UnguardedReads;
 import dev.tenon.jdbc.internal.sql.LeadingKeyword;
 import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.Plan.Control.Command;
+import dev.tenon.jdbc.internal.sql.Syntax;
+import dev.tenon.jdbc.internal.undo.capture.DatabaseModel;
 import dev.tenon.jdbc.internal.undo.capture.SessionView;
 import dev.tenon.jdbccommon.internal.proxy.DriverCall;
 import dev.tenon.jdbccommon.internal.sql.Parameter;
@@ -189,7 +192,11 @@ public final class UndoSession {
         if (plan instanceof Plan.Control control) {
             return runControl(control, call);
         }
-        if (plan instanceof Plan.Setting setting) {
+        if (plan instanceof Plan.TemporaryTable temporary && temporary.mayCommit()) {
+            transaction.requireNoWrites("this DDL");
+        } else if (plan instanceof Plan.TemporaryTable || (plan instanceof Plan.Read read && read.mayLock())) {
+            transaction.unrecorded().noteRowLocks();
+        } else if (plan instanceof Plan.Setting setting) {
             if (setting.mayCommit()) {
                 transaction.requireNoWrites("this SET");
             }
@@ -212,9 +219,30 @@ public final class UndoSession {
         }
     }
 
-    /** Connector/J lets a prepared statement run other SQL too, which JDBC forbids. */
-    public boolean takesSqlWhenPrepared() throws SQLException {
-        return view().database().dialect().takesSqlWhenPrepared();
+    public Syntax syntax() throws SQLException {
+        return view().settings().syntax();
+    }
+
+    public DatabaseModel model() throws SQLException {
+        return view().database();
+    }
+
+    /**
+     * Whether the statement keeps a counter from which a library hands out ids, and so must stay as it is on a
+     * rollback.
+     */
+    public boolean isOfIdCounter(String sql) {
+        return !transaction.state().hasBranch()
+                && transaction.spanning() == null
+                && resource.client().current() != null
+                && resource.idCounters().isCaller(sql);
+    }
+
+    /** Runs it outside the global transaction. */
+    public @Nullable Object runOutside(DriverCall call) throws SQLException {
+        try (ThreadContext.Scope outside = resource.client().context().enterStep(null)) {
+            return call.make();
+        }
     }
 
     public @Nullable Object commit(DriverCall call) throws SQLException {
@@ -251,6 +279,11 @@ public final class UndoSession {
         transaction.unrecorded().noteWork();
         settingsChanged();
         return call.make();
+    }
+
+    /** Whether a result's large objects are handles, through which the stored values can be written. */
+    public boolean hasWritableLargeObjects() {
+        return view != null && view.database().dialect().hasWritableLargeObjects();
     }
 
     /** The application has got hold of one of the driver's own objects. */

@@ -1,12 +1,17 @@
 package dev.tenon.jdbc.internal.undo.capture;
 
 import dev.tenon.jdbc.internal.schema.RowChange;
+import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.schema.Trigger;
 import dev.tenon.jdbc.internal.schema.UndoStep;
+import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
+import dev.tenon.jdbc.internal.sql.Volatility;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.SQLException;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What one attempt at capturing a statement is given. A capture returns what it finds.
@@ -78,11 +83,38 @@ public record CaptureAttempt(
         return format().forQuery(span, request.parameters());
     }
 
-    /** Accepts a write for good, unless its changes cannot be undone. Returns the steps that undo them, in order. */
-    public List<UndoStep> finish(List<RowChange> changes) throws SQLException {
+    /** The table, if this write to it can be undone. */
+    public Table writable(@Nullable QualifiedName name, WriteKind write) throws SQLException {
+        Table table = tables.writable(name, write);
+        if (table.definition().code().mayRejectOldRows()
+                || (table.hasTriggers() && !table.triggers().stream().allMatch(Trigger::isAccepted))) {
+            // Only the changed rows will show whether it must be refused.
+            writer.makeRevertible();
+        }
+        return table;
+    }
+
+    /** Whether evaluating this again may give another value, the clock aside. */
+    public boolean isRandom(TokenSpan span) {
+        return Volatility.isRandom(span) || Volatility.calls(span, dialect().volatileFunctions());
+    }
+
+    /** Whether a plain query here would leave what the application sees, and what fails, as it is. */
+    public boolean mayStartSnapshot() {
+        return dialect().lockingStartsSnapshot()
+                || (transaction.isImplicit() && !dialect().failsBehindSnapshot());
+    }
+
+    /** The steps that undo a write's changes, in order. It refuses the write if there can be none. */
+    public List<UndoStep> undoSteps(List<RowChange> changes) throws SQLException {
         DeferredCascades.refuse(this, changes);
         List<UndoStep> steps = UndoOrder.of(changes, dialect().checksAtStatementEnd());
-        writer.releaseSavepoint();
-        return steps;
+        for (UndoStep step : steps) {
+            for (UndoStep.Group group : step.groups()) {
+                TriggerCheck.afterWrite(session, group);
+            }
+        }
+        TriggerCheck.afterIdleWrite(this, changes);
+        return MissingParents.mark(this, changes, steps);
     }
 }

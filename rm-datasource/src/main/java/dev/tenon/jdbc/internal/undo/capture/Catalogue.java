@@ -2,6 +2,7 @@ package dev.tenon.jdbc.internal.undo.capture;
 
 import dev.tenon.jdbc.internal.schema.ForeignKey;
 import dev.tenon.jdbc.internal.schema.TableDefinition;
+import dev.tenon.jdbc.internal.schema.Trigger;
 import dev.tenon.jdbc.internal.sql.Lexer;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.sql.Syntax;
@@ -21,15 +22,21 @@ public interface Catalogue {
      * @param schema where the unqualified names in its body are looked for; empty for the session's own search
      * @param body null if it cannot be read
      * @param readOnly whether the server stops the body's own statements from writing; with no body, it is trusted
+     * @param missingGrant the right that would show its body, if that is hidden; else empty
      */
     record Routine(
             String schema,
             @Nullable String body,
             boolean readOnly,
-            @Nullable Syntax syntax) {
+            @Nullable Syntax syntax,
+            String missingGrant) {
+        public static Routine hidden(String schema, String missingGrant) {
+            return new Routine(schema, null, false, null, missingGrant);
+        }
+
         /** One whose body is read by the session's rules. */
         public Routine(String schema, @Nullable String body, boolean readOnly) {
-            this(schema, body, readOnly, null);
+            this(schema, body, readOnly, null, "");
         }
 
         /** Null if the body cannot be read. */
@@ -76,6 +83,9 @@ public interface Catalogue {
     default List<ForeignKey> children(SqlRunner runner, QualifiedName table) throws SQLException {
         return describe(runner, table).children();
     }
+
+    /** The triggers that a table has now, as far as this account sees them. */
+    List<Trigger> triggers(SqlRunner runner, QualifiedName table) throws SQLException;
 
     /** The functions of this name, except those known to write nothing. */
     List<Routine> functions(SqlRunner runner, QualifiedName name) throws SQLException;

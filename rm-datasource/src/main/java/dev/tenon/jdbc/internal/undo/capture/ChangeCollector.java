@@ -8,6 +8,7 @@ import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.schema.TableKey;
+import dev.tenon.jdbc.internal.schema.Trigger;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import java.sql.SQLException;
@@ -51,6 +52,7 @@ public final class ChangeCollector {
 
     private final CaptureAttempt attempt;
     private final Map<RowId, Watched> watched = new LinkedHashMap<>();
+    private final Map<QualifiedName, KeylessRows> keyless = new LinkedHashMap<>();
     private final List<RowChange> changes = new ArrayList<>();
     private List<Watched> cascadesToFollow = new ArrayList<>();
     private long watchedBytes;
@@ -62,7 +64,7 @@ public final class ChangeCollector {
 
     /** Whether a change to this column must be known in advance: it is in the key, or a foreign key passes it on. */
     public static boolean movesRows(Table table, int column) {
-        return table.keyColumns().contains(column)
+        return (table.hasKey() && table.keyColumns().contains(column))
                 || table.children().stream()
                         .anyMatch(link -> link.foreignKey().onUpdate() != Action.NONE
                                 && link.key().columns().contains(column));
@@ -70,6 +72,10 @@ public final class ChangeCollector {
 
     /** Watches a row that may be deleted or replaced. */
     public void watchRemoval(Table table, RowImage row) throws SQLException {
+        if (!table.hasKey()) {
+            keyless(table).watchRemoval(row);
+            return;
+        }
         Watched entry = watch(table, row);
         if (!entry.mayBeRemoved) {
             entry.mayBeRemoved = true;
@@ -99,6 +105,9 @@ public final class ChangeCollector {
                 }
             }
         }
+        for (KeylessRows rows : keyless.values()) {
+            rows.lockRegion();
+        }
     }
 
     /** Reads the watched rows again, now that the statement has run. */
@@ -115,14 +124,34 @@ public final class ChangeCollector {
                 keep(new RowChange(table, row.before, after, row.followsParent && after != null));
             }
         }
+        for (KeylessRows rows : keyless.values()) {
+            for (RowChange change : rows.readChanges()) {
+                keep(change);
+            }
+        }
+    }
+
+    /** Whether {@link #readAfterImages} will tell what became of this row. */
+    public boolean watches(Table table, RowImage row) {
+        return watched.containsKey(new RowId(table.definition().root(), table.keyOf(row)));
+    }
+
+    /** Whether that goes for some rows of this table, which has no key. */
+    public boolean watchesRegionOf(Table table) {
+        return keyless.containsKey(table.definition().root());
     }
 
     /** Adds a change that is known already. An update must have moved nothing, since no cascade was followed. */
     public void add(Table table, @Nullable RowImage before, @Nullable RowImage after) throws SQLException {
-        if (before != null && after != null) {
+        RowChange change = new RowChange(table, before, after);
+        if (change.isUpdate() && !table.hasKey() && change.differs()) {
+            keep(new RowChange(table, before, null));
+            keep(new RowChange(table, null, after));
+            return;
+        } else if (before != null && after != null) {
             requireAsExpected(table, before, after);
         }
-        keep(new RowChange(table, before, after));
+        keep(change);
     }
 
     public ChangeCollector addInserted(Table table, Collection<RowImage> rows) throws SQLException {
@@ -138,7 +167,20 @@ public final class ChangeCollector {
     }
 
     int watchedRows() {
-        return watched.size();
+        return watched.size()
+                + keyless.values().stream().mapToInt(KeylessRows::size).sum();
+    }
+
+    long removedRows() {
+        return changes.stream().filter(change -> change.after() == null).count();
+    }
+
+    KeylessRows keyless(Table table) {
+        return keyless.computeIfAbsent(table.definition().root(), first -> new KeylessRows(attempt, table));
+    }
+
+    boolean watchesKeylessRows() {
+        return !keyless.isEmpty();
     }
 
     boolean movesAnyRow() {
@@ -203,12 +245,16 @@ public final class ChangeCollector {
                 .map(row -> row.before.values(referenced))
                 .toList();
         List<RowImage> children = attempt.images().lookUp(child, referring.columns(), values, removal);
-        if (!children.isEmpty()) {
-            attempt.tables().writable(foreignKey.child(), "the cascade of `" + foreignKey.name() + "`");
+        if (!children.isEmpty() || child.triggers().stream().anyMatch(Trigger::isPerStatement)) {
+            attempt.writable(
+                    foreignKey.child(),
+                    WriteKind.cascade(foreignKey, removal && action == Action.CASCADE, action == Action.RESET));
         }
         for (RowImage row : children) {
             if (removal && action == Action.CASCADE) {
                 watchRemoval(child, row);
+            } else if (!child.hasKey()) {
+                keyless(child).watchUpdate(row, referring.columns());
             } else {
                 Watched parent = action == Action.CASCADE ? parents.get(referring.lockValue(row)) : null;
                 var newValues = parent == null ? null : parent.expected().values(referenced);

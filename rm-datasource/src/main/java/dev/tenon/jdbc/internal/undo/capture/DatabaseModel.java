@@ -32,7 +32,7 @@ public final class DatabaseModel {
         this.dialect = dialect;
         this.poolSettings = poolSettings;
         tables = new TableCache(dialect, accepted, poolSettings.schema());
-        routines = new WritingRoutineCheck(dialect.catalogue(), accepted);
+        routines = new WritingRoutineCheck(dialect.catalogue(), accepted, schemaVersion::incrementAndGet);
     }
 
     public UndoDialect dialect() {
@@ -55,7 +55,12 @@ public final class DatabaseModel {
         schemaVersion.incrementAndGet();
     }
 
-    /** It changes with each {@link #forgetSchema}. */
+    /** A statement has failed, perhaps for a function or a view that is about to be created. */
+    public void forgetMissingCode() {
+        routines.forgetAll();
+    }
+
+    /** It changes with each {@link #forgetSchema}, and when stored code is seen to have changed. */
     public int schemaVersion() {
         return schemaVersion.get();
     }

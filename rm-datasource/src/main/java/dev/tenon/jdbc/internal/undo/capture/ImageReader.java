@@ -1,6 +1,7 @@
 package dev.tenon.jdbc.internal.undo.capture;
 
 import com.google.protobuf.ByteString;
+import dev.tenon.jdbc.internal.schema.Column;
 import dev.tenon.jdbc.internal.schema.RowImage;
 import dev.tenon.jdbc.internal.schema.StaleTableMetadataException;
 import dev.tenon.jdbc.internal.schema.Table;
@@ -90,6 +91,29 @@ public final class ImageReader {
             }
             sink.accept(format.row(table, result, first), result);
         }
+    }
+
+    /** The image of a row with these values, whether or not the table has one. */
+    public RowImage imageOf(Table table, List<@Nullable ByteString> values) throws SQLException {
+        if (table.lockForms().isEmpty()) {
+            return new RowImage(values, List.of());
+        }
+        List<Sql> columns = new ArrayList<>();
+        for (int i = 0; i < values.size(); i++) {
+            Column column = table.column(i);
+            columns.add(Sql.fill(column.castTemplate(), format.literalOrNull(column, values.get(i)))
+                    .add(" AS " + table.columnSql(i)));
+        }
+        Sql query = Sql.of("SELECT " + String.join(", ", table.lockForms()).replace(Sql.HOLE, ALIAS) + " FROM (SELECT ")
+                .add(Sql.join(", ", columns))
+                .add(") " + ALIAS + format.noLimit());
+        return runner.one(query, result -> {
+            List<@Nullable ByteString> forms = new ArrayList<>();
+            while (forms.size() < table.lockForms().size()) {
+                forms.add(RowImage.utf8(result.getString(forms.size() + 1)));
+            }
+            return new RowImage(values, forms);
+        });
     }
 
     /** The rows with these keys, by key. */

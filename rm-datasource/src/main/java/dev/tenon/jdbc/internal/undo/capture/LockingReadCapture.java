@@ -72,7 +72,7 @@ public final class LockingReadCapture {
                     "it is a view, or a table of another resource, so the global locks of its rows are not known",
                     "Lock the rows in their own table, through its own DataSource.");
         }
-        // No global transaction can have written to a table without a key.
+        // Such a read is validated like a plain one.
         if (!table.hasKey()) {
             return;
         }

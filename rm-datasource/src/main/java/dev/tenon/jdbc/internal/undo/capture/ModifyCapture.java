@@ -61,29 +61,42 @@ public final class ModifyCapture {
 
     private CapturedWrite readWriteRead(Table first, @Nullable DerivedImage derived) throws SQLException {
         ChangeCollector changes = new ChangeCollector(attempt);
-        List<Sql> conditions = repeatableFilter();
+        boolean allHaveKeys = targets.stream().allMatch(target -> target.table().hasKey());
+        List<Sql> conditions = allHaveKeys || plan.joined() ? repeatableFilter() : wholeFilter();
         boolean wholeFilter = conditions.size() == plan.filter().terms().size() && !plan.limited();
         int found = 0;
         for (WriteTarget target : targets) {
             List<List<@Nullable ByteString>> keys = watch(target, changes, derived);
+            if (!target.table().hasKey()) {
+                continue;
+            }
             found += keys.size();
             Sql confinement = keyCondition(target, keys);
             conditions.add(
                     wholeFilter && keys.size() > 1 ? format.asResidualFilter(confinement, keys.size()) : confinement);
         }
         changes.followForeignKeys();
+        for (WriteTarget target : targets) {
+            if (!target.table().hasKey()) {
+                conditions.add(orAbsent(
+                        target,
+                        changes.keyless(target.table()).region(target.ref().qualifier())));
+            }
+        }
         boolean moves = changes.movesAnyRow();
         if (moves && plan.ignore()) {
             throw ChangeCollector.unforeseenKeyChange(first, first.keyColumns().get(0));
         }
         boolean oneRow = namedKey != null && found == 1;
-        if (moves || changes.watchedRows() > 1) {
+        if (moves || changes.watchedRows() > 1 || changes.watchesKeylessRows()) {
             attempt.writer().makeRevertible();
         }
         boolean asWritten = oneRow || deletesSelfReferringRows(first, found);
         Sql statement = asWritten ? attempt.sql(plan.all()) : confinedStatement(conditions);
         StatementResult result = plan.returnsRows()
-                ? attempt.writer().write(statement)
+                ? allHaveKeys
+                        ? attempt.writer().write(statement)
+                        : attempt.writer().writeReturning(statement)
                 : attempt.writer().writeAsCalled(statement);
         if (result.count() > changes.watchedRows()) {
             throw new UnimagedRowsException(first);
@@ -91,12 +104,27 @@ public final class ModifyCapture {
         CapturedWrite foreseen = derived == null ? null : derived.toWrite(result);
         if (foreseen != null) {
             return foreseen;
-        } else if (plan.delete() && result.count() == changes.watchedRows() && found == changes.watchedRows()) {
+        } else if (plan.delete()
+                && allHaveKeys
+                && result.count() == changes.watchedRows()
+                && found == changes.watchedRows()) {
             changes.takeAllAsRemoved();
         } else {
             changes.readAfterImages();
         }
+        if (plan.delete() && !allHaveKeys && result.affectedRows() > changes.removedRows()) {
+            throw new UnimagedRowsException(first);
+        }
         return changes.toWrite(result);
+    }
+
+    /** A region of a table with no key holds more rows than are to be written, so the filter must stay. */
+    private List<Sql> wholeFilter() throws SQLException {
+        List<Sql> terms = new ArrayList<>();
+        for (TokenSpan term : plan.filter().terms()) {
+            terms.add(Sql.of("(").add(attempt.sql(term)).add(")"));
+        }
+        return terms;
     }
 
     /**
@@ -121,7 +149,7 @@ public final class ModifyCapture {
     }
 
     private @Nullable String keyInFilter(Table table) throws SQLException {
-        if (plan.joined() || !plan.filter().isSelfContained()) {
+        if (plan.joined() || !plan.filter().isSelfContained() || !table.hasKey()) {
             return null;
         }
         StringJoiner key = new StringJoiner(",", table.key().lockName() + ":", "");
@@ -142,6 +170,12 @@ public final class ModifyCapture {
     private List<List<@Nullable ByteString>> watch(
             WriteTarget target, ChangeCollector changes, @Nullable DerivedImage derived) throws SQLException {
         Table table = target.table();
+        if (!table.hasKey()
+                && (attempt.isRandom(plan.with())
+                        || attempt.isRandom(plan.filter().span()))) {
+            changes.keyless(table).watchAll(plan.delete());
+            return List.of();
+        }
         List<Integer> moving = target.movingColumns();
         // An image is derived only where no column moves the row.
         List<Sql> newValues = new ArrayList<>(derived == null ? List.of() : derived.selectItems());
@@ -174,8 +208,11 @@ public final class ModifyCapture {
         ImageReader.Query query = new ImageReader.Query(
                 attempt.sqlForQuery(plan.with()), newValues, target.ref().qualifier(), rest, namedKey == null);
         attempt.images().read(table, query, (row, result) -> {
-            // An outer join gives a row of NULLs where it found none.
-            if (table.keyOf(row).contains(null)) {
+            if (!table.hasKey() && !plan.delete()) {
+                changes.keyless(table).watchUpdate(row, target.assigned().keySet());
+                return;
+            } else if (table.hasKey() && table.keyOf(row).contains(null)) {
+                // An outer join gives a row of NULLs where it found none.
                 return;
             }
             keys.add(table.keyOf(row));
@@ -199,7 +236,7 @@ public final class ModifyCapture {
         TokenSpan value = Objects.requireNonNull(target.assigned().get(column));
         if (value.isEmpty()
                 || value.is(value.from(), "DEFAULT")
-                || Volatility.isRandom(value)
+                || attempt.isRandom(value)
                 || Volatility.usesClock(value)
                 || readsEarlierAssignment(value)) {
             throw ChangeCollector.unforeseenKeyChange(target.table(), column);
@@ -227,14 +264,15 @@ public final class ModifyCapture {
         }
         boolean repeatable = !plan.joined()
                 || !(plan.limited()
-                        || Volatility.isRandom(plan.with())
-                        || plan.sources().stream().anyMatch(Volatility::isRandom));
+                        || attempt.isRandom(plan.with())
+                        || plan.sources().stream().anyMatch(attempt::isRandom));
         for (TokenSpan term : plan.filter().terms()) {
-            if (!Volatility.isRandom(term)) {
+            if (!attempt.isRandom(term)) {
                 kept.add(Sql.of("(").add(attempt.sql(term)).add(")"));
             } else {
-                repeatable &=
-                        targets.size() == 1 && readsOnly(term, targets.get(0).ref());
+                repeatable &= targets.size() == 1
+                        && targets.get(0).table().hasKey()
+                        && readsOnly(term, targets.get(0).ref());
             }
         }
         if (!repeatable) {
@@ -259,11 +297,16 @@ public final class ModifyCapture {
 
     private Sql keyCondition(WriteTarget target, List<List<@Nullable ByteString>> keys) {
         Table table = target.table();
-        String qualifier = target.ref().qualifier();
-        Sql among = Sql.of("(").add(format.matchesAny(table, qualifier, table.keyColumns(), keys));
+        return orAbsent(target, format.matchesAny(table, target.ref().qualifier(), table.keyColumns(), keys));
+    }
+
+    /** The condition, or else that an outer join has found no row of the target. */
+    private Sql orAbsent(WriteTarget target, Sql condition) {
+        Sql among = Sql.of("(").add(condition);
         if (plan.joined() && plan.sources().get(0).hasAnyWord(Set.of("LEFT", "RIGHT"))) {
-            among.add(" OR " + qualifier + "."
-                    + table.columnSql(table.keyColumns().get(0)) + " IS NULL");
+            List<Sql> key = RowConditions.names(
+                    target.table(), target.ref().qualifier(), target.table().keyColumns());
+            among.add(" OR ").add(Sql.join(" IS NULL AND ", key)).add(" IS NULL");
         }
         return among.add(")");
     }

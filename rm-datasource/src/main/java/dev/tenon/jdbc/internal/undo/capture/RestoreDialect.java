@@ -3,6 +3,7 @@ package dev.tenon.jdbc.internal.undo.capture;
 import com.google.protobuf.ByteString;
 import dev.tenon.jdbc.internal.schema.Column;
 import dev.tenon.jdbc.internal.schema.RowChange;
+import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbccommon.internal.sql.Sql;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.SQLException;
@@ -43,6 +44,37 @@ public interface RestoreDialect {
      * @return what puts the session back as it was; empty if nothing need be done
      */
     String prepareSession(SqlRunner runner) throws SQLException;
+
+    /**
+     * The statement that puts one transaction at READ COMMITTED. Empty if the session is to be given that level, which
+     * behind a pooler such as PgBouncer would reach other clients.
+     */
+    default String isolatingSql() {
+        return "";
+    }
+
+    /** Deletes at most this many of the rows that meet a condition. */
+    default int deleteSome(SqlRunner runner, RowFormat format, Table table, Sql condition, int rows)
+            throws SQLException {
+        return runner.update(
+                Sql.of("DELETE FROM " + table.sql() + " WHERE ").add(condition).add(format.limit(rows)));
+    }
+
+    /** Whether it has {@link #withoutForeignKeyChecks}. */
+    default boolean restoresOrphans() {
+        return false;
+    }
+
+    /** Sends statements that put back rows whose parents are not there. */
+    default void withoutForeignKeyChecks(SqlRunner runner, List<RowChange> changes, ChangeSender sender)
+            throws SQLException {
+        sender.send(changes);
+    }
+
+    /** Whether the account lacks a right, which another instance's account may have. */
+    default boolean isDenied(SQLException failure) {
+        return "42501".equals(failure.getSQLState());
+    }
 
     /** Starts each transaction of phase two that may wait for a lock. */
     default void prepareTransaction(SqlRunner runner) throws SQLException {}

@@ -27,7 +27,7 @@ public final class ReturnedInserts {
         boolean writesEveryRow = plan.mode() == Plan.Insert.Mode.INSERT
                 && !plan.ignore()
                 && !plan.tail().is(plan.tail().from(), "ON")
-                && !table.hasTriggers();
+                && !table.hasAcceptedTriggers();
         attempt.limits().check(table, writesEveryRow ? plan.rows().size() : 0, 0);
         if (plan.rows().isEmpty()
                 || plan.rows().size()

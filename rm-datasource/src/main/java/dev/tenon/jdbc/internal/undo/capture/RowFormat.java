@@ -65,6 +65,9 @@ public interface RowFormat {
         return value == null ? Sql.of("NULL") : literal(column, value);
     }
 
+    /** A condition: the expression has this very image, and not merely an equal value. */
+    Sql hasImage(Column column, Sql expression, ByteString image);
+
     /** A condition: these columns hold one of these tuples of images. */
     default Sql matchesAny(
             Table table, String qualifier, List<Integer> columns, List<List<@Nullable ByteString>> tuples) {

@@ -17,6 +17,9 @@ public final class SessionView {
         /** Whether {@link #readCommitted} would get its connection at once. */
         boolean hasFreeConnection() throws SQLException;
 
+        /** Whether the pool has a second connection for {@link #readCommitted}. */
+        boolean keepsConnection() throws SQLException;
+
         <T> List<T> readCommitted(Sql query, SqlRunner.Reader<T> rowReader) throws SQLException;
     }
 
@@ -67,13 +70,21 @@ public final class SessionView {
         return runner.connection();
     }
 
-    /** The statement's plan, unless it must be refused for what its text or its functions may do. */
+    /**
+     * The statement's plan, unless it must be refused for what its text or its functions may do. A write to a temporary
+     * table counts as a read.
+     */
     public Plan plan(String sql, boolean prepared) throws SQLException {
         Plan plan = database.plan(sql, prepared, settings().syntax());
         if (plan instanceof Plan.Refused refused) {
             throw refused.refusal();
         }
         requireNoWritingRoutine(plan.referencedNames());
+        if (plan instanceof Plan.TemporaryTable temporary) {
+            TemporaryTables.requireHarmless(this, temporary);
+        } else if (plan instanceof Plan.Write write && TemporaryTables.isTarget(this, write)) {
+            return new Plan.Read(plan.referencedNames(), true);
+        }
         return plan;
     }
 
@@ -165,6 +176,11 @@ public final class SessionView {
             return true;
         }
         return false;
+    }
+
+    /** Whether a view or a stored function keeps part of what these names do out of sight. */
+    public boolean reachesStoredCode(ReferencedNames names) throws SQLException {
+        return database.routines().anyIsStored(runner, settings(), names);
     }
 
     void requireNoWritingRoutine(ReferencedNames names) throws SQLException {

@@ -26,6 +26,16 @@ public record StatementResult(
         return Objects.requireNonNull(rows).set();
     }
 
+    /** The update count, or the number of rows in a result that can be scrolled. */
+    public long affectedRows() throws SQLException {
+        if (rows == null) {
+            return count;
+        }
+        long returned = rows.set().last() ? rows.set().getRow() : 0;
+        rows.set().beforeFirst();
+        return returned;
+    }
+
     public StatementResult withResults(long count, @Nullable Rows rows, @Nullable Rows keys) {
         return new StatementResult(statement, count, rows, keys, warnings);
     }

@@ -2,10 +2,11 @@ package dev.tenon.jdbc.internal.undo.capture;
 
 import dev.tenon.jdbc.internal.schema.StaleTableMetadataException;
 import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.schema.TableCode;
+import dev.tenon.jdbc.internal.sql.Plan;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.sql.ReferencedNames;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
-import dev.tenon.jdbc.internal.sql.TokenSpan;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.SQLException;
 import java.util.LinkedHashMap;
@@ -24,6 +25,7 @@ public final class StatementTables {
     private final BranchLimits limits;
     private final TableCache cache;
     private final Map<QualifiedName, Table> used = new LinkedHashMap<>();
+    private final Map<Table, WriteKind> written = new LinkedHashMap<>();
     private ImageReader images;
 
     StatementTables(SessionView session, SqlRunner runner, BranchLimits limits) throws SQLException {
@@ -40,39 +42,45 @@ public final class StatementTables {
         return table;
     }
 
-    /** The table, if this session's writes to it can be undone. */
-    public Table writable(@Nullable QualifiedName name, String verb) throws SQLException {
+    /** The table, if this write to it can be undone in this session. */
+    Table writable(@Nullable QualifiedName name, WriteKind write) throws SQLException {
         if (name == null) {
-            throw new StatementRefusedException(verb, "its target is not a table", "Write to the table itself.");
+            throw new StatementRefusedException(
+                    write.verb(), "its target is not a table", "Write to the table itself.");
         }
         if (!session.settings().obstacle().isEmpty()) {
             throw new StatementRefusedException(
-                    verb, session.settings().obstacle(), "Put that setting back to its default.");
+                    write.verb(), session.settings().obstacle(), "Put that setting back to its default.");
         }
-        Table table = cache.writable(runner, namespace(), name, verb);
-        used.put(name, table);
-        session.requireNoWritingRoutine(table.definition().defaultCalls());
-        return table;
-    }
-
-    /** Like {@link #writable}, for a write that deletes, and so could set off a foreign key added a moment ago. */
-    public Table deletable(@Nullable QualifiedName name, String verb) throws SQLException {
-        if (name != null) {
+        if (write.deletes()) {
+            // It could set off a foreign key that was added a moment ago.
             refresh(name);
         }
-        return writable(name, verb);
-    }
-
-    /** Whether a view or a stored function keeps part of what this SQL does out of its text. */
-    public boolean reachesStoredCode(TokenSpan sql) throws SQLException {
-        return session.database().routines().anyIsStored(runner, session.settings(), ReferencedNames.of(sql));
+        Table table = cache.writable(runner, namespace(), name, write.verb());
+        used.put(name, table);
+        written.put(table, write);
+        try {
+            TriggerCheck.beforeWrite(session, table, write);
+            TableCode code = table.definition().code();
+            session.requireNoWritingRoutine(code.checkCalls());
+            for (Map.Entry<Integer, ReferencedNames> column :
+                    code.defaultCalls().entrySet()) {
+                if (write.takesDefault().test(table, column.getKey())) {
+                    session.requireNoWritingRoutine(column.getValue());
+                }
+            }
+        } catch (StatementRefusedException refusal) {
+            cache.forget(namespace(), name);
+            throw refusal;
+        }
+        return table;
     }
 
     /**
      * Images after a write that had no query before it to check the table's description. If the table has changed, it
      * images once more by a fresh description, so that the write need not be given up.
      */
-    public void imageAfterWrite(QualifiedName name, Table table, Imaging imaging) throws SQLException {
+    public void imageAfterWrite(Plan.Insert plan, Table table, Imaging imaging) throws SQLException {
         try {
             imaging.image(table);
         } catch (SQLException failure) {
@@ -85,7 +93,7 @@ public final class StatementTables {
                 }
                 images.skipShapeChecks();
             }
-            imaging.image(writable(name, "this write"));
+            imaging.image(writable(plan.table().name(), WriteKind.of(plan)));
         }
     }
 
@@ -107,6 +115,11 @@ public final class StatementTables {
         for (QualifiedName name : used.keySet()) {
             cache.forget(namespace(), name);
         }
+    }
+
+    /** The tables that {@link #writable} has given out. */
+    Map<Table, WriteKind> written() {
+        return written;
     }
 
     ImageReader images() {

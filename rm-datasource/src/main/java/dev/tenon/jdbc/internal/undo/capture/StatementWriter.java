@@ -81,7 +81,12 @@ public final class StatementWriter {
                 create(sql, keys, false, request.maxRows()), sql, keys, request.viaExecuteUpdate() || !keys.wanted());
     }
 
-    /** Runs a write that returns a row for Tenon alone. */
+    /** Runs a query that also writes. A result that is fetched in parts would close with an implicit transaction. */
+    public StatementResult writeWithWholeResult(Sql sql) throws SQLException {
+        return execute(create(sql, Keys.NONE, true, request.maxRows()), sql, Keys.NONE, false);
+    }
+
+    /** Runs a write that returns rows for Tenon alone. */
     public StatementResult writeReturningImage(Sql sql) throws SQLException {
         Statement statement = create(sql, Keys.NONE, false, 0);
         // An error or a warning would come only at the end of a streamed result.
@@ -166,13 +171,34 @@ public final class StatementWriter {
         return !needsRevert;
     }
 
+    /** Runs the application's statement with its own text. Its whole result is read at once. */
+    public StatementResult runAsGiven() throws SQLException {
+        Statement statement = track(
+                request.prepared()
+                        ? connection.prepareStatement(
+                                request.sql(), ResultSet.TYPE_SCROLL_INSENSITIVE, ResultSet.CONCUR_READ_ONLY)
+                        : connection.createStatement(ResultSet.TYPE_SCROLL_INSENSITIVE, ResultSet.CONCUR_READ_ONLY));
+        try {
+            statement.setMaxRows(request.maxRows());
+            if (statement instanceof PreparedStatement prepared && request.prepared()) {
+                request.bind(prepared);
+                return resultOf(statement, prepared.execute(), false);
+            }
+            return resultOf(statement, statement.execute(request.sql()), false);
+        } catch (SQLException | RuntimeException failure) {
+            statement.close();
+            throw failure;
+        }
+    }
+
     /** Runs a locking read whose rows can be read by Tenon, and then again by the application. */
     StatementResult query(Sql sql) throws SQLException {
         Statement statement = create(sql, Keys.NONE, true, request.maxRows());
         return resultOf(statement, send(statement, sql, Keys.NONE, false), false);
     }
 
-    void releaseSavepoint() throws SQLException {
+    /** Accepts the write for good. */
+    public void releaseSavepoint() throws SQLException {
         // Where a transaction survives a failure, the next savepoint of this name replaces this one.
         if (hasSavepoint && !dialect.survivesFailure()) {
             runner.update(SAVEPOINT.release());

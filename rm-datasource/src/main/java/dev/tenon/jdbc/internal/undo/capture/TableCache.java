@@ -3,6 +3,8 @@ package dev.tenon.jdbc.internal.undo.capture;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.tenon.jdbc.internal.schema.Table;
+import dev.tenon.jdbc.internal.schema.TableDefinition;
+import dev.tenon.jdbc.internal.schema.Trigger;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbccommon.internal.sql.Sql;
@@ -19,7 +21,10 @@ public final class TableCache {
     public static final String UNDO_TABLE = "tenon_undo";
     public static final String RESOURCE_TABLE = ResourceIdentity.UNDO_TABLE;
 
-    /** A changed column shows in the next image. A new trigger, index or foreign key may go unseen for this long. */
+    /**
+     * A changed column shows in the next image. A new trigger, index or foreign key may go unseen for this long, or
+     * until an undo.
+     */
     private static final Duration LIFETIME = Duration.ofSeconds(30);
 
     private static final Duration RECENT = Duration.ofSeconds(1);
@@ -108,16 +113,18 @@ public final class TableCache {
         return entry.table;
     }
 
-    /** Whether nothing in the table itself keeps its writes from being undone. */
-    public boolean takesWrites(Table table) {
-        return table.definition().obstacle().isEmpty() && table.hasKey() && unacceptedTrigger(table) == null;
+    /** Whether nothing in the table itself keeps any write by key from being undone. */
+    public static boolean takesWrites(Table table) {
+        return table.definition().obstacle().isEmpty()
+                && table.definition().missingGrant().isEmpty()
+                && table.hasKey()
+                && table.triggers().stream().noneMatch(Trigger::isUnsafe);
     }
 
     private @Nullable StatementRefusedException refusal(Entry entry, String verb) {
         Table table = entry.table;
         String cause;
         String wayOut;
-        String trigger = unacceptedTrigger(table);
         if (!table.definition().obstacle().isEmpty()) {
             cause = table.definition().obstacle();
             wayOut = "Write to an ordinary transactional table, or do it outside the global transaction.";
@@ -128,27 +135,28 @@ public final class TableCache {
                 || table.name().name().equalsIgnoreCase(RESOURCE_TABLE)) {
             cause = "it is Tenon's own table";
             wayOut = "Leave it alone.";
-        } else if (!table.hasKey()) {
-            cause = "it has no primary key, so its rows cannot be told apart";
+        } else if (!table.definition().missingGrant().isEmpty()) {
+            cause = "this account cannot see all of the schema, and so may miss a foreign key that cascades";
+            wayOut = "Grant it " + table.definition().missingGrant() + ".";
+        } else if (!table.hasKey() && !table.children().isEmpty()) {
+            cause = "other rows refer to it, and it has no primary key";
             wayOut = "Give it a primary key, or a unique index on NOT NULL columns, that is not deferrable.";
-        } else if (trigger != null) {
-            cause = "its trigger `" + trigger + "` may write other rows";
-            wayOut = "If the trigger is safe to run again on rollback, list it or the table in acceptTriggers.";
         } else {
             return null;
         }
         return new StatementRefusedException(verb + " on " + table, cause, wayOut);
     }
 
-    private @Nullable String unacceptedTrigger(Table table) {
-        for (String trigger : table.definition().triggers()) {
-            if (!AcceptedSideEffects.lists(accepted.triggers(), table.name())
-                    && !AcceptedSideEffects.lists(
-                            accepted.triggers(), new QualifiedName(table.name().schema(), trigger))) {
-                return trigger;
-            }
-        }
-        return null;
+    private TableDefinition withAcceptedTriggers(TableDefinition table) {
+        boolean all = AcceptedSideEffects.lists(accepted.triggers(), table.name());
+        return table.withTriggers(table.triggers().stream()
+                .map(trigger -> all
+                                || AcceptedSideEffects.lists(
+                                        accepted.triggers(),
+                                        new QualifiedName(table.name().schema(), trigger.name()))
+                        ? trigger.accepted()
+                        : trigger)
+                .toList());
     }
 
     /** Threads that miss at once each query the catalogue: one that waited might hold a lock that the other needs. */
@@ -160,8 +168,10 @@ public final class TableCache {
 
     private Entry describe(SqlRunner runner, Lookup lookup) throws SQLException {
         long start = System.nanoTime();
-        Table table =
-                new Table(dialect.catalogue().describe(runner, lookup.name), dialect.format()::quote, resourceSchema);
+        Table table = new Table(
+                withAcceptedTriggers(dialect.catalogue().describe(runner, lookup.name)),
+                dialect.format()::quote,
+                resourceSchema);
         Duration recentFor =
                 Duration.ofNanos(Math.max(RECENT.toNanos(), (System.nanoTime() - start) * RECENT_PER_COST));
         String schema = table.name().schema();

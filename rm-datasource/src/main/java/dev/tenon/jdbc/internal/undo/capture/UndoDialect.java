@@ -6,6 +6,7 @@ import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** One kind of database. An instance serves one resource and is thread-safe. */
@@ -38,6 +39,46 @@ public interface UndoDialect {
     default @Nullable CapturedWrite modifyByKey(
             CaptureAttempt attempt, Plan.Modify plan, Table table, @Nullable DerivedImage derived) throws SQLException {
         return null;
+    }
+
+    /** Runs and captures a statement that has writes inside WITH. Only a syntax that allows those gives such a plan. */
+    default CapturedWrite withWrites(CaptureAttempt attempt, Plan.WithWrites plan) throws SQLException {
+        throw new IllegalStateException("This database has no writes inside WITH.");
+    }
+
+    /** The built-in functions that its catalogue calls volatile, in upper case. */
+    default Set<String> volatileFunctions() {
+        return Set.of();
+    }
+
+    /** Whether one string may hold several statements. */
+    default boolean takesScripts() {
+        return true;
+    }
+
+    /** Whether the driver gives the results of all the statements in a string, and not only the first one's. */
+    default boolean showsAllResults() {
+        return true;
+    }
+
+    /** Whether a result's Blob or Clob is a handle, through which the stored value can be written. */
+    default boolean hasWritableLargeObjects() {
+        return false;
+    }
+
+    /** Whether a trigger can fire for a statement that finds no row. */
+    default boolean hasStatementTriggers() {
+        return true;
+    }
+
+    /** Whether a write always finds out that a foreign key has been added since its table was described. */
+    default boolean noticesNewForeignKeys() {
+        return false;
+    }
+
+    /** Whether locking a row fails if it has changed since the transaction's first plain query, and not otherwise. */
+    default boolean failsBehindSnapshot() {
+        return false;
     }
 
     /** Whether the driver lets a prepared statement run SQL other than its own. */

@@ -181,7 +181,10 @@ final class UndoOrder {
                 }
                 precede(given.get(value(link.key(), change.before(), change.after())), node);
                 Node parent = taken.get(value(link.key(), change.after(), change.before()));
-                if (parent == null || (parent.change.isUpdate() && foreignKey.onUpdate() == Action.CASCADE)) {
+                // A row with no key is deleted and inserted, so it cannot wait to follow its parent.
+                boolean follows = foreignKey.onUpdate() == Action.CASCADE
+                        && change.table().hasKey();
+                if (parent == null || (parent.change.isUpdate() && follows)) {
                     continue;
                 }
                 if (!parent.equals(node)) {
@@ -218,7 +221,7 @@ final class UndoOrder {
         for (RowChange change : changes) {
             groups.computeIfAbsent(
                             new Kind(change.table(), change.before() != null, change.after() != null),
-                            kind -> new UndoStep.Group(kind.table, new ArrayList<>(), together))
+                            kind -> new UndoStep.Group(kind.table, new ArrayList<>(), together, false))
                     .changes()
                     .add(change);
         }

@@ -58,10 +58,7 @@ record WriteTarget(TableRef ref, Table table, Map<Integer, TokenSpan> assigned) 
             throws SQLException {
         WriteTarget target = targets.get(ref);
         if (target == null) {
-            Table table = plan.delete()
-                    ? attempt.tables().deletable(ref.name(), plan.verb())
-                    : attempt.tables().writable(ref.name(), plan.verb());
-            target = new WriteTarget(ref, table, new LinkedHashMap<>());
+            target = new WriteTarget(ref, attempt.writable(ref.name(), WriteKind.of(plan)), new LinkedHashMap<>());
             targets.put(ref, target);
         }
         return target;

@@ -3,15 +3,14 @@ package dev.tenon.jdbc.internal.undo.capture;
 import com.github.benmanes.caffeine.cache.Cache;
 import dev.tenon.jdbc.internal.sql.QualifiedName;
 import dev.tenon.jdbc.internal.sql.ReferencedNames;
-import dev.tenon.jdbc.internal.sql.SqlAnalyzer;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
+import dev.tenon.jdbc.internal.sql.WritingWords;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -25,34 +24,30 @@ final class WritingRoutineCheck {
 
     private record Lookup(String namespace, QualifiedName name, boolean isCall) {}
 
+    private record Culprit(Lookup lookup, String missingGrant) {}
+
     private final Catalogue catalogue;
     private final AcceptedSideEffects accepted;
 
-    /** The function that makes a name unsafe, if there is one. */
-    private final Cache<Lookup, Optional<QualifiedName>> culprits = TableCache.newCache(MAX_NAMES);
+    private final Runnable onRedefinition;
 
-    private final Cache<Lookup, Boolean> stored = TableCache.newCache(MAX_NAMES);
+    /** The names that stand for no code that could be redefined. All others are looked up for each statement. */
+    private final Cache<Lookup, List<Catalogue.Routine>> fixed = TableCache.newCache(MAX_NAMES);
 
-    WritingRoutineCheck(Catalogue catalogue, AcceptedSideEffects accepted) {
+    private final Cache<Lookup, List<Catalogue.Routine>> lastSeen = TableCache.newCache(MAX_NAMES);
+
+    WritingRoutineCheck(Catalogue catalogue, AcceptedSideEffects accepted, Runnable onRedefinition) {
         this.catalogue = catalogue;
         this.accepted = accepted;
+        this.onRedefinition = onRedefinition;
     }
 
     void check(SqlRunner runner, SessionSettings session, ReferencedNames names) throws SQLException {
+        Set<Lookup> seen = new HashSet<>();
         for (Lookup lookup : lookups(session, names, "")) {
-            Optional<QualifiedName> culprit = culprits.getIfPresent(lookup);
-            if (culprit == null) {
-                culprit = Optional.ofNullable(culprit(runner, session, lookup, new HashSet<>()));
-                culprits.put(lookup, culprit);
-            }
-            if (culprit.isPresent()) {
-                String route = culprit.get().equals(lookup.name) ? "" : " through `" + lookup.name + "`";
-                throw new StatementRefusedException(
-                        "this statement",
-                        "it calls the function `" + culprit.get().name() + "`" + route
-                                + ", which may write rows unseen",
-                        "If the function writes nothing that a rollback should undo, list it in acceptFunctions;"
-                                + " otherwise send its statements from the application.");
+            Culprit culprit = culprit(runner, session, lookup, seen);
+            if (culprit != null) {
+                throw refusal(culprit, culprit.lookup.equals(lookup) ? "" : " through `" + lookup.name + "`");
             }
         }
     }
@@ -60,12 +55,7 @@ final class WritingRoutineCheck {
     /** Whether any of the names is a view or a stored function. */
     boolean anyIsStored(SqlRunner runner, SessionSettings session, ReferencedNames names) throws SQLException {
         for (Lookup lookup : lookups(session, names, "")) {
-            Boolean found = stored.getIfPresent(lookup);
-            if (found == null) {
-                found = !find(runner, lookup).isEmpty();
-                stored.put(lookup, found);
-            }
-            if (found) {
+            if (!isFixed(find(runner, lookup))) {
                 return true;
             }
         }
@@ -73,11 +63,27 @@ final class WritingRoutineCheck {
     }
 
     void forgetAll() {
-        stored.invalidateAll();
-        culprits.invalidateAll();
+        fixed.invalidateAll();
     }
 
-    private @Nullable QualifiedName culprit(SqlRunner runner, SessionSettings session, Lookup lookup, Set<Lookup> seen)
+    private static StatementRefusedException refusal(Culprit culprit, String route) {
+        String name = culprit.lookup.name.name();
+        if (!culprit.lookup.isCall && !culprit.missingGrant.isEmpty()) {
+            return new StatementRefusedException(
+                    "this statement",
+                    "it reads the view `" + name + "`" + route
+                            + ", and this account cannot see whether that calls a function which writes",
+                    "Grant it " + culprit.missingGrant + ".");
+        }
+        return new StatementRefusedException(
+                "this statement",
+                "it calls the function `" + name + "`" + route + ", which may write rows unseen",
+                (culprit.missingGrant.isEmpty() ? "" : "Tenon could read it with " + culprit.missingGrant + ". ")
+                        + "If the function writes nothing that a rollback should undo, list it in acceptFunctions;"
+                        + " otherwise send its statements from the application.");
+    }
+
+    private @Nullable Culprit culprit(SqlRunner runner, SessionSettings session, Lookup lookup, Set<Lookup> seen)
             throws SQLException {
         if (!seen.add(lookup) || (lookup.isCall && AcceptedSideEffects.lists(accepted.functions(), lookup.name))) {
             return null;
@@ -87,11 +93,11 @@ final class WritingRoutineCheck {
                 continue;
             }
             TokenSpan body = routine.tokens(session.syntax());
-            if (body == null || (!routine.readOnly() && SqlAnalyzer.bodyMayWrite(body))) {
-                return lookup.name;
+            if (body == null || (!routine.readOnly() && WritingWords.areIn(body))) {
+                return new Culprit(lookup, routine.missingGrant());
             }
             for (Lookup nested : lookups(session, ReferencedNames.of(body), routine.schema())) {
-                QualifiedName culprit = culprit(runner, session, nested, seen);
+                Culprit culprit = culprit(runner, session, nested, seen);
                 if (culprit != null) {
                     return culprit;
                 }
@@ -101,7 +107,25 @@ final class WritingRoutineCheck {
     }
 
     private List<Catalogue.Routine> find(SqlRunner runner, Lookup lookup) throws SQLException {
-        return lookup.isCall ? catalogue.functions(runner, lookup.name) : catalogue.views(runner, lookup.name);
+        List<Catalogue.Routine> found = fixed.getIfPresent(lookup);
+        if (found != null) {
+            return found;
+        }
+        found = lookup.isCall ? catalogue.functions(runner, lookup.name) : catalogue.views(runner, lookup.name);
+        List<Catalogue.Routine> earlier = lastSeen.getIfPresent(lookup);
+        // Code that has just been dropped may be back in a moment.
+        (earlier == null && isFixed(found) ? fixed : lastSeen).put(lookup, found);
+        if (earlier != null && !earlier.equals(found)) {
+            onRedefinition.run();
+        }
+        return found;
+    }
+
+    /** Compiled code that is trusted has no body. */
+    private static boolean isFixed(List<Catalogue.Routine> routines) {
+        return routines.stream()
+                .allMatch(routine -> routine.readOnly()
+                        && (routine.body() == null || routine.body().isEmpty()));
     }
 
     private static List<Lookup> lookups(SessionSettings session, ReferencedNames names, String schema) {

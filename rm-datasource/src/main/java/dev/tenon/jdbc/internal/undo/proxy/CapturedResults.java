@@ -8,6 +8,7 @@ import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.sql.Statement;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -16,26 +17,31 @@ final class CapturedResults {
     private final UndoConnection connection;
     private final Statement statement;
     private final List<StatementResult> results;
+    private final Iterator<StatementResult> coming;
     private final @Nullable ResultSet keys;
     private @Nullable ResultSet rows;
     private @Nullable SQLWarning warnings;
     private long count;
 
-    CapturedResults(UndoConnection connection, Statement statement, List<StatementResult> results) {
+    /** @param shown those of the results that the application steps through */
+    CapturedResults(
+            UndoConnection connection,
+            Statement statement,
+            List<StatementResult> results,
+            List<StatementResult> shown) {
         this.connection = connection;
         this.statement = statement;
         this.results = results;
+        coming = shown.iterator();
         List<StatementResult.Rows> keyParts = new ArrayList<>();
-        count = -1;
         for (StatementResult result : results) {
             if (result.keys() != null) {
                 keyParts.add(result.keys());
             }
-            count = result.count();
             warnings = result.warnings();
-            rows = result.rows() == null ? null : CapturedRows.of(connection, statement, List.of(result.rows()));
         }
         keys = keyParts.isEmpty() ? null : CapturedRows.of(connection, statement, keyParts);
+        showNext();
     }
 
     /** What the application's call of execute, or of one of its relatives, returns. */
@@ -77,14 +83,20 @@ final class CapturedResults {
         warnings = null;
     }
 
-    /** Moves past the one result, after which there is no other. */
     private boolean advance(boolean keepOpen) throws SQLException {
         if (rows != null && !keepOpen) {
             rows.close();
         }
-        rows = null;
-        count = -1;
-        return false;
+        showNext();
+        return rows != null;
+    }
+
+    private void showNext() {
+        StatementResult next = coming.hasNext() ? coming.next() : null;
+        count = next == null ? -1 : next.count();
+        rows = next == null || next.rows() == null
+                ? null
+                : CapturedRows.of(connection, statement, List.of(next.rows()));
     }
 
     void close() throws SQLException {

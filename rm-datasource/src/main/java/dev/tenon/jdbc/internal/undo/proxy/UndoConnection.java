@@ -24,6 +24,9 @@ public final class UndoConnection extends ConnectionProxy {
 
     final UndoSession session;
 
+    /** The update count of the last statement, if Tenon ran it. The server then knows only that of Tenon's own SQL. */
+    private @Nullable Long rowCount;
+
     public UndoConnection(UndoResource resource, PoolLoans.Loan loan) {
         super(loan.connection());
         session = new UndoSession(resource, loan);
@@ -37,6 +40,22 @@ public final class UndoConnection extends ConnectionProxy {
                 : held.onConnectionCall(method.getName(), arguments, () -> handle(method, arguments));
     }
 
+    void noteRowCount(long count) {
+        rowCount = count;
+    }
+
+    @Nullable
+    Long takeRowCount() {
+        Long count = rowCount;
+        rowCount = null;
+        return count;
+    }
+
+    @Override
+    protected boolean hasWritableLargeObjects() {
+        return session.hasWritableLargeObjects();
+    }
+
     @Override
     protected StatementProxy newStatement(StatementFactory factory) throws SQLException {
         return new UndoStatement(this, factory, factory.create(PoolAdapter.original(target)));
@@ -44,11 +63,13 @@ public final class UndoConnection extends ConnectionProxy {
 
     @Override
     protected @Nullable Object commit(DriverCall call) throws SQLException {
+        rowCount = null;
         return session.commit(call);
     }
 
     @Override
     protected @Nullable Object rollback(DriverCall call) throws SQLException {
+        rowCount = null;
         return session.rollback(call);
     }
 
@@ -107,8 +128,8 @@ public final class UndoConnection extends ConnectionProxy {
             return session.spanning().writeRow(call);
         } else if (session.mustPlan()) {
             throw new StatementRefusedException(
-                    "ResultSet." + methodName,
-                    "the driver writes the row by a statement that Tenon does not see",
+                    methodName,
+                    "the driver makes that write by itself, where Tenon does not see it",
                     "Send an INSERT, UPDATE or DELETE.");
         }
         return session.runUnplanned("UPDATE", false, call);

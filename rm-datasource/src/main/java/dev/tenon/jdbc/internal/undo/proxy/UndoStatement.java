@@ -3,11 +3,15 @@ package dev.tenon.jdbc.internal.undo.proxy;
 import dev.tenon.jdbc.internal.pool.PoolAdapter;
 import dev.tenon.jdbc.internal.read.StatementReads;
 import dev.tenon.jdbc.internal.read.UnguardedReads;
+import dev.tenon.jdbc.internal.schema.StaleTableMetadataException;
 import dev.tenon.jdbc.internal.sql.Plan;
+import dev.tenon.jdbc.internal.sql.RowCountCalls;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
+import dev.tenon.jdbc.internal.sql.Syntax;
 import dev.tenon.jdbc.internal.undo.branch.BatchRunner;
 import dev.tenon.jdbc.internal.undo.branch.BranchExecutor;
 import dev.tenon.jdbc.internal.undo.branch.HeldLocalCommit;
+import dev.tenon.jdbc.internal.undo.branch.ScriptRunner;
 import dev.tenon.jdbc.internal.undo.branch.SpanningSession;
 import dev.tenon.jdbc.internal.undo.branch.UndoSession;
 import dev.tenon.jdbc.internal.undo.capture.ExecutionResult;
@@ -129,17 +133,56 @@ final class UndoStatement extends StatementProxy {
         if (sql == null) {
             return call.make();
         }
+        if (session.isOfIdCounter(sql)) {
+            return session.runOutside(() -> execute(name, arguments, call));
+        }
+        Long earlierCount = connection.takeRowCount();
         session.awaitHeldBeforeSnapshot(sql, prepared);
         if (!session.mustPlan()) {
             reads = session.stepReads(sql, prepared, parameters);
             return reads.watch(session.runUnplanned(sql, prepared, () -> UnguardedReads.run(List.of(reads), call)));
-        } else if (!prepared && preparedSql != null && !session.takesSqlWhenPrepared()) {
+        } else if (!prepared
+                && preparedSql != null
+                && !session.model().dialect().takesSqlWhenPrepared()) {
             throw new SQLException("A PreparedStatement runs only the SQL that it was prepared with.", "42809");
         }
         if (session.spanning().isOn()) {
             return executeSpanning(name, arguments, sql, call);
         }
+        try {
+            return executePlanned(name, arguments, sql, earlierCount, call);
+        } catch (SQLException failure) {
+            if (StaleTableMetadataException.mayExplain(failure)) {
+                session.model().forgetMissingCode();
+            }
+            throw failure;
+        }
+    }
+
+    /** @param earlierCount that of the connection's last statement, if Tenon ran it */
+    private @Nullable Object executePlanned(
+            String name, Object[] arguments, String sql, @Nullable Long earlierCount, DriverCall call)
+            throws SQLException {
+        boolean prepared = arguments.length == 0;
         Plan plan = session.plan(sql, prepared);
+        Syntax syntax = session.syntax();
+        if (plan instanceof Plan.Script
+                || (earlierCount != null
+                        && !RowCountCalls.replaced(sql, syntax, prepared).equals(sql))) {
+            Keys keys = prepared ? preparedKeys : keys(arguments);
+            ScriptParts parts = new ScriptParts(
+                    session,
+                    prepared,
+                    parameters,
+                    (text, values) -> request(text, prepared, values, keys, name.endsWith("Update")));
+            beforeCapture(sql, prepared);
+            return executeScript(
+                    name,
+                    plan instanceof Plan.Script script
+                            ? parts.of(script)
+                            : List.of(parts.part(sql, syntax, new ArrayList<>(parameters))),
+                    earlierCount);
+        }
         if (!(plan instanceof Plan.Captured captured)) {
             session.releaseHeld();
             reads = session.reads(sql, prepared, parameters);
@@ -149,14 +192,36 @@ final class UndoStatement extends StatementProxy {
         List<@Nullable Parameter> values = new ArrayList<>(parameters);
         StatementRequest request = prepareCapture(name, arguments, sql, captured, values);
         reads = session.reads(sql, prepared, values);
-        results = new CapturedResults(
-                connection, proxy(), List.of(BranchExecutor.execute(session, captured, request, reads)));
+        StatementResult result = BranchExecutor.execute(session, captured, request, reads);
+        connection.noteRowCount(result.count());
+        results = new CapturedResults(connection, proxy(), List.of(result), List.of(result));
         return reads.watch(results.returnValueOf(name));
+    }
+
+    private @Nullable Object executeScript(String name, List<ScriptRunner.Part> parts, @Nullable Long earlierCount)
+            throws SQLException {
+        Plan first = parts.get(0).plan();
+        if (name.equals("executeQuery")
+                && (first instanceof Plan.Setting || (first instanceof Plan.Write write && !write.returnsRows()))) {
+            throw unsuitable(name);
+        }
+        boolean showsAll = session.model().dialect().showsAllResults();
+        ExecutionResult done =
+                BranchExecutor.executeScript(session, parts, Objects.requireNonNullElse(earlierCount, -1L));
+        if (done.failure() != null) {
+            done.close();
+            throw done.failure();
+        }
+        List<StatementResult> all = done.results();
+        connection.noteRowCount(all.get(all.size() - 1).count());
+        results = new CapturedResults(connection, proxy(), all, showsAll ? all : all.subList(0, 1));
+        return results.returnValueOf(name);
     }
 
     @Override
     protected @Nullable Object executeBatch(boolean large, DriverCall call) throws SQLException {
         closeResults();
+        var unused = connection.takeRowCount();
         List<Queued> queued = batch;
         batch = new ArrayList<>();
         if (queued.isEmpty()) {
@@ -181,8 +246,11 @@ final class UndoStatement extends StatementProxy {
             beforeCapture(queued.get(0).sql, true);
             target.clearBatch();
             ExecutionResult result = BranchExecutor.executeBatch(session, entries(queued));
-            results = new CapturedResults(connection, proxy(), result.results());
+            List<StatementResult> kept = result.results();
+            results = new CapturedResults(
+                    connection, proxy(), kept, kept.subList(Math.max(0, kept.size() - 1), kept.size()));
             counts = result.counts();
+            connection.noteRowCount(Math.max(-1, counts[counts.length - 1]));
             failure = result.failure();
         } catch (SQLException e) {
             failure = e;
@@ -210,7 +278,7 @@ final class UndoStatement extends StatementProxy {
         if (captured == null) {
             return reads.watch(spanning.run(planned, target, call));
         }
-        results = new CapturedResults(connection, proxy(), List.of(captured));
+        results = new CapturedResults(connection, proxy(), List.of(captured), List.of(captured));
         return reads.watch(results.returnValueOf(name));
     }
 
@@ -238,7 +306,7 @@ final class UndoStatement extends StatementProxy {
         if (name.equals("executeQuery")
                 ? !plan.returnsRows()
                 : name.endsWith("Update") && plan instanceof Plan.LockingRead) {
-            throw new SQLException(name + " does not suit this statement. Nothing was changed. Use execute.", "07003");
+            throw unsuitable(name);
         }
         boolean prepared = arguments.length == 0;
         beforeCapture(sql, prepared);
@@ -250,6 +318,11 @@ final class UndoStatement extends StatementProxy {
                 name.endsWith("Update"));
     }
 
+    private static SQLException unsuitable(String methodName) {
+        return new SQLException(
+                methodName + " does not suit this statement. Nothing was changed. Use execute.", "07003");
+    }
+
     private List<BatchRunner.Entry> entries(List<Queued> queued) throws SQLException {
         List<BatchRunner.Entry> entries = new ArrayList<>();
         for (Queued entry : queued) {
@@ -259,9 +332,13 @@ final class UndoStatement extends StatementProxy {
                     : session.plan(entry.sql, prepared);
             if (plan instanceof Plan.Control
                     || plan instanceof Plan.LockingRead
+                    || plan instanceof Plan.Script
+                    || plan instanceof Plan.TemporaryTable
                     || (plan instanceof Plan.Setting setting && setting.mayCommit())) {
                 throw new StatementRefusedException(
-                        "this batch", "an entry may commit, or locks rows", "Send that entry on its own.");
+                        "this batch",
+                        "an entry may commit, locks rows or has several statements",
+                        "Send that entry on its own.");
             }
             entries.add(new BatchRunner.Entry(
                     plan,

@@ -14,6 +14,7 @@ import dev.tenon.jdbc.internal.sql.SqlSavepoint;
 import dev.tenon.jdbc.internal.undo.capture.BranchLimits;
 import dev.tenon.jdbc.internal.undo.capture.DatabaseModel;
 import dev.tenon.jdbc.internal.undo.capture.ImageReader;
+import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
 import dev.tenon.jdbc.internal.undo.capture.UndoDialect;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
 import dev.tenon.proto.internal.Undo;
@@ -37,23 +38,35 @@ import org.jspecify.annotations.Nullable;
 final class BranchRestorer {
     private static final SqlSavepoint PROBE = SqlSavepoint.named("tenon_probe");
 
-    private record Group(UndoColumnMapping mapping, List<RowChange> changes, boolean together) {}
+    private record Group(UndoColumnMapping mapping, List<RowChange> changes, boolean together, boolean orphans) {}
+
+    enum Manner {
+        CHECKED,
+        /** An operator has chosen to overwrite what others wrote. */
+        FORCED,
+        /** In the transaction that has just written the rows, so nobody else can have. */
+        REHEARSAL
+    }
 
     private final SqlRunner runner;
     private final DatabaseModel database;
     private final UndoDialect dialect;
     private final boolean force;
+    private final boolean checksForOthers;
+    private final SchemaChanges schemaChanges;
     private final ImageReader images;
     private final RestoreStatements statements;
     private final Map<QualifiedName, Table> tables = new HashMap<>();
     private final Set<QualifiedName> childrenChecked = new HashSet<>();
 
-    /** For one try. With {@code force}, an operator has chosen to overwrite what others wrote. */
-    BranchRestorer(SqlRunner runner, DatabaseModel database, boolean force) {
+    /** For one try. */
+    BranchRestorer(SqlRunner runner, DatabaseModel database, Manner manner) {
         this.runner = runner;
         this.database = database;
-        this.force = force;
+        force = manner == Manner.FORCED;
+        checksForOthers = manner == Manner.CHECKED;
         dialect = database.dialect();
+        schemaChanges = new SchemaChanges(runner, dialect);
         BranchLimits none = new BranchLimits(Integer.MAX_VALUE - 1, Long.MAX_VALUE, 0, 0);
         images = new ImageReader(runner, dialect.format(), none, null);
         statements = new RestoreStatements(runner, dialect.restore(), dialect.format());
@@ -67,26 +80,47 @@ final class BranchRestorer {
             // A restored value may differ because a trigger sets it, or because its column has been narrowed since.
             if (describeAgain
                     || !UndoColumnMapping.isExact(recorded, table(name))
-                    || table(name).hasTriggers()) {
+                    || UndoColumnMapping.acceptsTriggers(recorded, table(name))) {
                 database.tables().forget("", name);
                 tables.remove(name);
             }
             mappings.add(new UndoColumnMapping(recorded, table(name), force));
         }
+        List<List<Group>> steps = new ArrayList<>();
         for (Undo.Step step : record.getStepsList()) {
             List<Group> groups = new ArrayList<>();
             for (Undo.Group group : step.getGroupsList()) {
                 UndoColumnMapping mapping = mappings.get(group.getTable());
-                groups.add(new Group(mapping, mapping.changes(group), group.getTogether()));
+                groups.add(new Group(mapping, mapping.changes(group), group.getTogether(), group.getOrphans()));
             }
-            restore(groups);
+            steps.add(groups);
+        }
+        if (checksForOthers) {
+            var changes = byTable(steps.stream().flatMap(List::stream).toList());
+            for (int i = 0; i < mappings.size(); i++) {
+                if (record.getTables(i).hasKnown()) {
+                    UndoColumnMapping mapping = mappings.get(i);
+                    schemaChanges.requireNoneMissed(
+                            record.getTables(i).getKnown(), mapping.table(), changes.getOrDefault(mapping, List.of()));
+                }
+            }
+        }
+        for (List<Group> step : steps) {
+            restore(step);
         }
     }
 
-    private void restore(List<Group> groups) throws SQLException {
+    private static Map<UndoColumnMapping, List<RowChange>> byTable(List<Group> groups) {
         Map<UndoColumnMapping, List<RowChange>> byTable = new LinkedHashMap<>();
         groups.forEach(group -> byTable.computeIfAbsent(group.mapping, unused -> new ArrayList<>())
                 .addAll(group.changes));
+        return byTable;
+    }
+
+    private void restore(List<Group> groups) throws SQLException {
+        Map<UndoColumnMapping, List<RowChange>> all = byTable(groups);
+        Map<UndoColumnMapping, List<RowChange>> byTable = new LinkedHashMap<>(all);
+        byTable.keySet().removeIf(UndoColumnMapping::isKeyless);
         Map<UndoColumnMapping, Map<List<@Nullable ByteString>, RowImage>> current = new HashMap<>();
         for (Map.Entry<UndoColumnMapping, List<RowChange>> entry : byTable.entrySet()) {
             Table table = entry.getKey().table();
@@ -95,19 +129,30 @@ final class BranchRestorer {
             boolean removing = changes.stream().anyMatch(BranchRestorer::takesAwayKey);
             var rows = images.byKey(
                     table, changes.stream().map(BranchRestorer::lastKey).toList(), removing);
-            if (!force) {
+            if (checksForOthers) {
                 requireUntouched(entry.getKey(), changes, rows);
-                requireNoNewChildren(table, changes, byTable);
+                requireNoNewChildren(table, changes, all);
             }
             current.put(entry.getKey(), rows);
         }
         for (Group group : groups) {
-            Map<List<@Nullable ByteString>, RowImage> rows = Objects.requireNonNull(current.get(group.mapping));
-            statements.revert(group.mapping, force ? fromCurrent(group.changes, rows) : group.changes, group.together);
+            Map<List<@Nullable ByteString>, RowImage> rows = current.get(group.mapping);
+            RestoreDialect.ChangeSender revert = rows == null
+                    ? changes -> new KeylessRestorer(statements, images, group.mapping, force)
+                            .revert(changes, group.together)
+                    : changes -> statements.revert(
+                            group.mapping, force ? fromCurrent(changes, rows) : changes, group.together);
+            if (group.orphans) {
+                dialect.restore().withoutForeignKeyChecks(runner, group.changes, revert);
+            } else {
+                revert.send(group.changes);
+            }
         }
         for (Map.Entry<UndoColumnMapping, List<RowChange>> table : byTable.entrySet()) {
             requireRestored(table.getKey(), table.getValue());
-            requireRemoved(table.getKey().table(), table.getValue());
+            if (table.getKey().acceptsTriggers()) {
+                requireRemoved(table.getKey().table(), table.getValue());
+            }
         }
     }
 
@@ -137,24 +182,37 @@ final class BranchRestorer {
 
     /**
      * The columns that someone else changed. A trigger that keeps a column such as updated_at changes it on each undo
-     * too. Such a column shows itself by not taking the value that is written to it.
+     * too. Such a column shows itself by not taking the value that is written to it. Any other that a trigger sets must
+     * come out as it was found.
      */
     private List<Integer> outsideWrites(UndoColumnMapping mapping, RowImage expected, RowImage found)
             throws SQLException {
         Table table = mapping.table();
-        List<Integer> differing = mapping.differing(expected, found);
-        if (differing.isEmpty() || !table.hasTriggers()) {
-            return differing.stream()
-                    .filter(column -> !dialect.restore()
-                            .isSameValue(table.column(column), expected.value(column), found.value(column)))
-                    .toList();
+        List<Integer> differing = differing(mapping, expected, found);
+        if (differing.stream()
+                .noneMatch(column -> mapping.mayKeepTriggersValue(column) || table.isSetByTrigger(column))) {
+            return differing;
         }
         runner.update(PROBE.set());
         statements.revert(mapping, List.of(new RowChange(table, expected, found)), false);
         RowImage written = images.byKey(table, List.of(table.keyOf(expected))).get(table.keyOf(expected));
         runner.update(PROBE.rollback());
-        List<Integer> kept = written == null ? List.of() : mapping.differing(expected, written);
-        return differing.stream().filter(column -> !kept.contains(column)).toList();
+        if (written == null) {
+            return differing;
+        }
+        List<Integer> kept = mapping.differing(expected, written);
+        List<Integer> unexplained = mapping.differing(found, written);
+        return differing.stream()
+                .filter(column ->
+                        mapping.mayKeepTriggersValue(column) ? !kept.contains(column) : unexplained.contains(column))
+                .toList();
+    }
+
+    private List<Integer> differing(UndoColumnMapping mapping, RowImage one, RowImage other) {
+        return mapping.differing(one, other).stream()
+                .filter(column -> !dialect.restore()
+                        .isSameValue(mapping.table().column(column), one.value(column), other.value(column)))
+                .toList();
     }
 
     /**
@@ -164,12 +222,8 @@ final class BranchRestorer {
     private void requireNoNewChildren(
             Table table, List<RowChange> changes, Map<UndoColumnMapping, List<RowChange>> step) throws SQLException {
         // A foreign key that was added a moment ago could cascade to an outsider's rows.
-        if (changes.stream().anyMatch(BranchRestorer::takesAwayKey)
-                && childrenChecked.add(table.name())
-                && !dialect.catalogue()
-                        .children(runner, table.name())
-                        .equals(table.definition().children())) {
-            throw new StaleTableMetadataException(table);
+        if (changes.stream().anyMatch(BranchRestorer::takesAwayKey) && childrenChecked.add(table.name())) {
+            schemaChanges.requireCurrentChildren(table);
         }
         for (Table.Link link : table.children()) {
             ForeignKey key = link.foreignKey();
@@ -187,13 +241,13 @@ final class BranchRestorer {
             TableKey referring = child.referringKey(key);
 
             QualifiedName root = child.definition().root();
-            Set<List<@Nullable ByteString>> own = step.values().stream()
+            // Rows with no key may be equal, so they are counted.
+            Map<List<@Nullable ByteString>, Long> own = step.values().stream()
                     .flatMap(List::stream)
                     .filter(change -> root.equals(change.table().definition().root()))
-                    .map(BranchRestorer::lastKey)
-                    .collect(Collectors.toSet());
+                    .collect(Collectors.groupingBy(BranchRestorer::lastKey, HashMap::new, Collectors.counting()));
             List<Difference> differences = images.lookUpUnlocked(child, referring.columns(), leaving).stream()
-                    .filter(row -> !own.contains(child.keyOf(row)))
+                    .filter(row -> own.merge(child.keyOf(row), -1L, Long::sum) < 0)
                     .map(row -> difference(new RowChange(child, null, null), -1, row))
                     .toList();
             requireNone(
@@ -220,37 +274,49 @@ final class BranchRestorer {
         Table table = mapping.table();
         List<RowImage> wanted =
                 changes.stream().map(RowChange::before).filter(Objects::nonNull).toList();
-        Map<List<@Nullable ByteString>, RowImage> rows =
-                images.byKey(table, wanted.stream().map(table::keyOf).toList());
+        Map<List<@Nullable ByteString>, RowImage> rows = current(table, wanted);
+        if (table.hasTriggers()) {
+            List<RowChange> retouched = new ArrayList<>();
+            for (RowImage before : wanted) {
+                RowImage found = rows.get(table.keyOf(before));
+                if (found != null && !differing(mapping, before, found).isEmpty()) {
+                    retouched.add(new RowChange(table, before, found));
+                }
+            }
+            if (mapping.acceptsTriggers()) {
+                requireNone(statements.unstorable(mapping, retouched), notStored(table));
+                requireNoneSkipped(mapping, changes, rows);
+            }
+            // A trigger may set a column only on insert, or only if the statement does not, so it is written once more.
+            statements.revert(mapping, retouched, false);
+            if (!mapping.acceptsTriggers() && !retouched.isEmpty()) {
+                rows = current(table, wanted);
+            }
+        }
         List<Difference> differences = new ArrayList<>();
-        List<RowChange> retouched = new ArrayList<>();
         for (RowImage before : wanted) {
             RowImage found = rows.get(table.keyOf(before));
             RowChange asItShouldBe = new RowChange(table, before, before);
-            if (found == null) {
-                differences.add(difference(asItShouldBe, -1, null));
-            } else if (!table.hasTriggers()) {
-                outsideWrites(mapping, before, found)
-                        .forEach(column -> differences.add(difference(asItShouldBe, column, found)));
-            } else if (!mapping.differing(before, found).isEmpty()) {
-                retouched.add(new RowChange(table, before, found));
-            }
+            (found == null ? List.of(-1) : differing(mapping, before, found))
+                    .stream()
+                            .filter(column -> column < 0 || !mapping.mayKeepTriggersValue(column))
+                            .forEach(column -> differences.add(difference(asItShouldBe, column, found)));
         }
-        differences.addAll(statements.unstorable(mapping, retouched));
-        requireNone(differences, "The table " + table + " no longer stores a restored value as it was.");
-        requireNoneSkipped(mapping, changes, rows);
-        // Write what a trigger changed once more: it may set a column only on insert, or only if the statement does
-        // not.
-        statements.revert(mapping, retouched, false);
+        requireNone(differences, notStored(table));
+    }
+
+    private Map<List<@Nullable ByteString>, RowImage> current(Table table, List<RowImage> rows) throws SQLException {
+        return images.byKey(table, rows.stream().map(table::keyOf).toList());
+    }
+
+    private static String notStored(Table table) {
+        return "The table " + table + " no longer stores a restored value as it was.";
     }
 
     /** A row that the undo did not change differed only in a column that a trigger sets, or a trigger skipped it. */
     private void requireNoneSkipped(
             UndoColumnMapping mapping, List<RowChange> changes, Map<List<@Nullable ByteString>, RowImage> rows)
             throws SQLException {
-        if (!mapping.table().hasTriggers()) {
-            return;
-        }
         for (RowChange change : changes) {
             RowImage before = change.before();
             RowImage after = change.after();
@@ -272,9 +338,6 @@ final class BranchRestorer {
 
     /** A trigger may turn a DELETE into something else. */
     private void requireRemoved(Table table, List<RowChange> changes) throws SQLException {
-        if (!table.hasTriggers()) {
-            return;
-        }
         Map<List<@Nullable ByteString>, RowChange> inserts = new LinkedHashMap<>();
         changes.stream()
                 .filter(change -> change.before() == null)

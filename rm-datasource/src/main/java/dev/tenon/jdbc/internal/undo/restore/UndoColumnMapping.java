@@ -22,6 +22,8 @@ final class UndoColumnMapping {
     private final List<Integer> positions = new ArrayList<>();
 
     private final List<Integer> writable;
+    private final boolean isKeyless;
+    private final boolean acceptsTriggers;
 
     /** Matches the columns by name. If {@code lenient}, it passes over those that no longer fit. */
     UndoColumnMapping(Undo.Table recorded, Table table, boolean lenient) throws UndoConflictException {
@@ -35,9 +37,11 @@ final class UndoColumnMapping {
             positions.add(fits ? position : -1);
         }
         Set<Integer> key = recorded.getKeyList().stream().map(positions::get).collect(Collectors.toSet());
-        if (!key.equals(Set.copyOf(table.keyColumns()))) {
-            throw mismatch("its primary key was changed");
+        isKeyless = key.isEmpty();
+        if (isKeyless ? !table.children().isEmpty() : !table.hasKey() || !key.equals(Set.copyOf(table.keyColumns()))) {
+            throw mismatch(isKeyless ? "a foreign key was made to refer to it" : "its primary key was changed");
         }
+        acceptsTriggers = acceptsTriggers(recorded, table);
         writable = positions.stream()
                 .filter(position -> position >= 0 && !table.column(position).is(Column.Trait.GENERATED))
                 .toList();
@@ -51,6 +55,27 @@ final class UndoColumnMapping {
                 .equals(table.columns().stream()
                         .map(column -> column.name() + " " + column.encoding())
                         .toList());
+    }
+
+    /** The first release wrote only to tables whose triggers were all accepted. */
+    static boolean acceptsTriggers(Undo.Table recorded, Table table) {
+        return table.hasTriggers()
+                && (!recorded.hasKnown() || recorded.getKnown().getAcceptsTriggers() || table.hasAcceptedTriggers());
+    }
+
+    /** Whether the user has accepted whatever a trigger makes of a restored row. */
+    boolean acceptsTriggers() {
+        return acceptsTriggers;
+    }
+
+    /** Whether a trigger may leave another value in this column than the undo writes. */
+    boolean mayKeepTriggersValue(int column) {
+        return acceptsTriggers || table.isStamp(column);
+    }
+
+    /** Whether the table had no key when it was written. */
+    boolean isKeyless() {
+        return isKeyless;
     }
 
     Table table() {

@@ -95,7 +95,7 @@ public record UndoOrphans(DatabaseModel database, UndoLog undoLog, PhaseTwoConne
             throw new SQLException("Nothing was undone. Its marker proves that it has committed.");
         }
         try {
-            new BranchRestorer(runner, database, false).restore(record, false);
+            new BranchRestorer(runner, database, BranchRestorer.Manner.CHECKED).restore(record, false);
         } catch (UndoConflictException conflict) {
             throw conflict;
         } catch (SQLException failure) {

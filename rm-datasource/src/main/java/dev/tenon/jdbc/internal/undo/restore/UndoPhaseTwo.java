@@ -7,6 +7,7 @@ import dev.tenon.jdbc.internal.schema.StaleTableMetadataException;
 import dev.tenon.jdbc.internal.undo.capture.DatabaseModel;
 import dev.tenon.jdbc.internal.undo.capture.RestoreDialect;
 import dev.tenon.jdbccommon.internal.sql.SqlRunner;
+import dev.tenon.proto.internal.Undo;
 import dev.tenon.proto.internal.Wire.Resolution.Action;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -32,7 +33,7 @@ public record UndoPhaseTwo(DatabaseModel database, UndoLog undoLog, SqlRunner ru
         }
         for (Item item : work.items()) {
             try {
-                restoreBranch(item);
+                restoreBranch(item, item.equals(work.items().get(0)));
                 item.done();
             } catch (UndoConflictException conflict) {
                 connection.rollback();
@@ -42,20 +43,41 @@ public record UndoPhaseTwo(DatabaseModel database, UndoLog undoLog, SqlRunner ru
         }
     }
 
-    private void restoreBranch(Item item) throws SQLException {
+    /** @param isFirst whether its transaction is the one that was handed over, and so has its isolation level */
+    private void restoreBranch(Item item, boolean isFirst) throws SQLException {
+        RestoreDialect dialect = database.dialect().restore();
         for (boolean again = false; ; again = true) {
-            database.dialect().restore().prepareTransaction(runner);
+            if (!dialect.isolatingSql().isEmpty() && (again || !isFirst)) {
+                runner.update(dialect.isolatingSql());
+            }
+            dialect.prepareTransaction(runner);
             ByteString stored = undoLog.lockAndRead(runner, item.branchId());
             Action resolution = item.resolution().getAction();
+            Undo.Record record = Undo.Record.getDefaultInstance();
             try {
                 if (resolution != Action.KEEP_CURRENT) {
-                    new BranchRestorer(runner, database, resolution == Action.FORCE_RESTORE)
-                            .restore(UndoRecords.decode(stored), again);
+                    record = UndoRecords.decode(stored);
+                    new BranchRestorer(
+                                    runner,
+                                    database,
+                                    resolution == Action.FORCE_RESTORE
+                                            ? BranchRestorer.Manner.FORCED
+                                            : BranchRestorer.Manner.CHECKED)
+                            .restore(record, again);
                 }
                 undoLog.remove(runner, List.of(item.branchId()));
                 runner.connection().commit();
                 return;
             } catch (SQLException failure) {
+                if (dialect.isDenied(failure)
+                        && UndoRecords.isOfOtherAccount(
+                                record, database.poolSettings().account())) {
+                    database.forgetSchema();
+                    throw new SQLException(
+                            "This undo is left for an instance with its writer's rights: " + failure.getMessage(),
+                            failure.getSQLState(),
+                            failure);
+                }
                 boolean lasting = failure instanceof UndoConflictException || isPermanent(database, failure);
                 if (!lasting && !(failure instanceof StaleTableMetadataException)) {
                     throw failure;

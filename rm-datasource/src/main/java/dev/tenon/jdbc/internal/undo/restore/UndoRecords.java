@@ -6,6 +6,7 @@ import com.google.protobuf.InvalidProtocolBufferException;
 import dev.tenon.jdbc.internal.schema.Column;
 import dev.tenon.jdbc.internal.schema.RowChange;
 import dev.tenon.jdbc.internal.schema.RowImage;
+import dev.tenon.jdbc.internal.schema.StableHash;
 import dev.tenon.jdbc.internal.schema.Table;
 import dev.tenon.jdbc.internal.schema.UndoStep;
 import dev.tenon.proto.internal.Undo;
@@ -20,7 +21,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns steps into the stored undo record. */
 public final class UndoRecords {
-    static final int VERSION = 1;
+    static final int VERSION = 3;
+    private static final int FIRST_VERSION = 1;
     private static final int VERSION_TAG = Undo.Record.VERSION_FIELD_NUMBER << 3;
 
     /** A release that knows no markers leaves them alone, and does not take them for damaged records. */
@@ -41,9 +43,20 @@ public final class UndoRecords {
     }
 
     /** The steps come in the order to undo them. */
-    public static ByteString encode(List<UndoStep> steps) {
-        Undo.Record.Builder record =
-                Undo.Record.newBuilder().setVersion(VERSION).setWrittenAt(System.currentTimeMillis());
+    public static ByteString encode(List<UndoStep> steps, String account) {
+        return record(steps, account).toByteString();
+    }
+
+    /** Whether it is known to come from another database account. */
+    static boolean isOfOtherAccount(Undo.Record record, String account) {
+        return record.getAccount() != 0 && record.getAccount() != StableHash.of(account);
+    }
+
+    static Undo.Record record(List<UndoStep> steps, String account) {
+        Undo.Record.Builder record = Undo.Record.newBuilder()
+                .setVersion(FIRST_VERSION)
+                .setWrittenAt(System.currentTimeMillis())
+                .setAccount(StableHash.of(account));
         Map<Table, Integer> tables = new HashMap<>();
         for (UndoStep step : steps) {
             Undo.Step.Builder stored = Undo.Step.newBuilder();
@@ -51,14 +64,19 @@ public final class UndoRecords {
                 int table = tables.computeIfAbsent(
                         group.table(),
                         added -> record.addTables(describe(added)).getTablesCount() - 1);
-                Undo.Group.Builder changes =
-                        Undo.Group.newBuilder().setTable(table).setTogether(group.together());
+                Undo.Group.Builder changes = Undo.Group.newBuilder()
+                        .setTable(table)
+                        .setTogether(group.together())
+                        .setOrphans(group.orphans());
+                if (!group.table().hasKey() || listsDecimals(group)) {
+                    record.setVersion(VERSION);
+                }
                 group.changes().forEach(change -> changes.addChanges(change(change)));
                 stored.addGroups(changes);
             }
             record.addSteps(stored);
         }
-        return record.build().toByteString();
+        return record.build();
     }
 
     /**
@@ -76,7 +94,7 @@ public final class UndoRecords {
             // The version comes first, and is read alone: a later format may give the other fields other types.
             CodedInputStream start = stored.newCodedInput();
             int version = !stored.isEmpty() && start.readTag() == VERSION_TAG ? start.readUInt32() : 0;
-            if (Integer.compareUnsigned(version, VERSION) > 0) {
+            if (Integer.compareUnsigned(version, VERSION) > 0 || version == MARKER_VERSION) {
                 throw new SQLException("An undo record has format " + Integer.toUnsignedString(version)
                         + ", which only a newer release of Tenon can read. Upgrade this instance.");
             }
@@ -122,7 +140,7 @@ public final class UndoRecords {
         int columns = table.getColumnsCount();
         Predicate<Undo.Image> fits =
                 image -> image.getValuesCount() == columns && areBelow(image.getNullsList(), columns);
-        return (change.hasBefore() || change.hasAfter())
+        return (change.hasBefore() != change.hasAfter() || (change.hasBefore() && table.getKeyCount() > 0))
                 && (!change.hasBefore() || fits.test(change.getBefore()))
                 && (!change.hasAfter() || fits.test(change.getAfter()));
     }
@@ -137,11 +155,26 @@ public final class UndoRecords {
         return values;
     }
 
+    private static boolean listsDecimals(UndoStep.Group group) {
+        for (int i = 0; i < group.table().columns().size(); i++) {
+            if (group.table().column(i).kind() == Column.Kind.JSON) {
+                int column = i;
+                Predicate<@Nullable RowImage> lists = row -> row != null && Column.listsDecimals(row.value(column));
+                if (group.changes().stream()
+                        .anyMatch(change -> lists.test(change.before()) || lists.test(change.after()))) {
+                    return true;
+                }
+            }
+        }
+        return false;
+    }
+
     private static Undo.Table describe(Table table) {
         Undo.Table.Builder stored = Undo.Table.newBuilder()
                 .setSchema(table.name().schema())
                 .setName(table.name().name())
-                .addAllKey(table.keyColumns());
+                .addAllKey(table.hasKey() ? table.keyColumns() : List.of())
+                .setKnown(SchemaChanges.known(table));
         for (Column column : table.columns()) {
             stored.addColumns(
                     Undo.Table.Column.newBuilder().setName(column.name()).setEncoding(column.encoding()));

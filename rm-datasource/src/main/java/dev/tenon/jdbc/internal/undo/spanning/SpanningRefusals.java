@@ -1,7 +1,6 @@
 package dev.tenon.jdbc.internal.undo.spanning;
 
 import dev.tenon.jdbc.internal.sql.Plan;
-import dev.tenon.jdbc.internal.sql.SqlAnalyzer;
 import dev.tenon.jdbc.internal.sql.StatementRefusedException;
 import dev.tenon.jdbc.internal.sql.TokenSpan;
 import java.util.Set;
@@ -23,10 +22,10 @@ public final class SpanningRefusals {
             return control.endsTransactionOrBeginsOne() ? wouldEnd(verb) : "";
         } else if (plan instanceof Plan.Setting setting) {
             return setting.mayCommit() ? wouldEnd("this SET") : "";
-        } else if (plan instanceof Plan.LockingRead || SqlAnalyzer.isUncheckedLockingRead(statement, plan)) {
+        } else if (plan instanceof Plan.LockingRead) {
             return "Tenon cannot see the rows that this query locks, so it could return an undecided write."
                     + " Send a plain SELECT ... FROM table ... FOR UPDATE on its own";
-        } else if (!(plan instanceof Plan.Refused)) {
+        } else if (!(plan instanceof Plan.Irregular)) {
             return "";
         } else if (statement.hasAnyWord("OUTFILE", "DUMPFILE")) {
             return "a rollback would leave the file behind";

@@ -1,0 +1,47 @@
+package dev.tenon.jdbc.internal.pool;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import java.util.Set;
+
+/**
+ * Recognises the statements by which a library takes a block of ids from a table. It goes on handing them out after a
+ * rollback, so such a table must stay advanced, like a sequence. Only the caller tells it from a counter that the
+ * application wants undone. Thread-safe.
+ */
+public final class IdCounters {
+    private static final Set<String> GENERATORS = Set.of(
+            "org.hibernate.id.enhanced.TableGenerator",
+            "org.hibernate.id.enhanced.TableStructure",
+            "org.springframework.jdbc.support.incrementer.MySQLMaxValueIncrementer");
+
+    /** Room for the proxies of pools and of tracing between the generator and Tenon. */
+    private static final int FRAMES = 48;
+
+    private static final int MAX_SQL_CHARS = 400;
+    private static final int MAX_TEXTS = 10_000;
+
+    /** A look at the stack takes microseconds, so each text that comes from elsewhere gets only one. */
+    private final Cache<String, Boolean> ordinary =
+            Caffeine.newBuilder().maximumSize(MAX_TEXTS).executor(Runnable::run).build();
+
+    /** Whether this thread is in such a generator, which sends this statement. */
+    public boolean isCaller(String sql) {
+        if (sql.length() > MAX_SQL_CHARS || ordinary.getIfPresent(sql) != null) {
+            return false;
+        }
+        boolean isGenerator = StackWalker.getInstance()
+                .walk(frames -> frames.limit(FRAMES)
+                        .map(StackWalker.StackFrame::getClassName)
+                        .anyMatch(IdCounters::isGenerator));
+        if (!isGenerator) {
+            ordinary.put(sql, true);
+        }
+        return isGenerator;
+    }
+
+    private static boolean isGenerator(String className) {
+        int nested = className.indexOf('$');
+        return GENERATORS.contains(nested < 0 ? className : className.substring(0, nested));
+    }
+}
