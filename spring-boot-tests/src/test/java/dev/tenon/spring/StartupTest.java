@@ -3,10 +3,12 @@ package dev.tenon.spring;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.awaitility.Awaitility.await;
 
 import dev.tenon.client.CoordinatorUnavailableException;
 import dev.tenon.client.Propagation;
 import dev.tenon.testkit.Ports;
+import io.seata.spring.annotation.GlobalTransactionScanner;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.net.URI;
@@ -14,6 +16,7 @@ import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.nio.charset.StandardCharsets;
+import java.util.UUID;
 import java.util.concurrent.Flow;
 import javax.sql.DataSource;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
@@ -57,6 +60,23 @@ class StartupTest {
         }
     }
 
+    interface Ordering {
+        @io.seata.spring.annotation.GlobalTransactional
+        void place();
+    }
+
+    static class FromSeata implements Ordering {
+        @Override
+        public void place() {}
+    }
+
+    static class SeataRunning extends FromSeata {
+        @Bean
+        static GlobalTransactionScanner scanner() {
+            return new GlobalTransactionScanner();
+        }
+    }
+
     static class EarlyPool {
         @Bean
         DataSource dataSource() {
@@ -93,6 +113,7 @@ class StartupTest {
         "None, tenon.data-source.max-rows-per-branch=0, Correct tenon.data-source.max-rows-per-branch",
         "None, tenon.data-source.resource=my orders, tenon.data-sources.dataSource.resource",
         "None, tenon.data-sources.orders.mode=off, Use one of [dataSource]",
+        "FromSeata, unused=1, FromSeata.place would have no effect",
         "FinalMethod, unused=1, cannot intercept a final method",
         "BadTimeout, unused=1, BadTimeout.place is not valid",
         "BadRetries, unused=1, retries cannot be negative",
@@ -128,6 +149,27 @@ class StartupTest {
     void aProducerThatATestRegistersReadyMadeIsLeftAlone() {
         try (TestApplication app = TestApplication.start(ReadyMade.class)) {
             assertThat(app.bean("events", DefaultMQProducer.class)).isExactlyInstanceOf(DefaultMQProducer.class);
+        }
+    }
+
+    @Test
+    void seatasAnnotationsMayStayWhileSeataRuns() {
+        try (TestApplication app = TestApplication.start(SeataRunning.class)) {
+            assertThat(app.bean(Ordering.class)).isInstanceOf(SeataRunning.class);
+        }
+    }
+
+    @Test
+    void healthIsDownWhileAResourceIsRefusedAndNamesTheCommandThatMendsIt() throws Exception {
+        String name = "orders-" + UUID.randomUUID();
+        try (TestApplication first = TestApplication.start(None.class, "tenon.data-source.resource=" + name)) {
+            TestApplication.createItems(first.bean(DataSource.class));
+            first.rollBack(() -> first.jdbc().update("insert into item values (1)"));
+        }
+        try (TestApplication recreated = TestApplication.serve(
+                None.class, "tenon.data-source.resource=" + name, "management.endpoint.health.show-details=always")) {
+            await().untilAsserted(() ->
+                    assertThat(health(recreated)).contains("\"status\":\"DOWN\"", "tenon resources retire " + name));
         }
     }
 

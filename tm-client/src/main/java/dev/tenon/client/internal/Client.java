@@ -121,6 +121,11 @@ public final class Client {
         return resources.add(manager);
     }
 
+    /** The resources that can take no global work, by name, each with the cause. */
+    public Map<String, String> refusedResources() {
+        return resources.refusals();
+    }
+
     /** A random id, never zero, for a branch, a claim or a join. */
     public long newId() {
         long id = random.nextLong();

@@ -3,6 +3,8 @@ package dev.tenon.client.internal;
 import dev.tenon.proto.internal.Wire;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -62,6 +64,14 @@ final class ResourceRegistry {
         }
         // After the stop, which would cancel a successor's offer that went ahead of it.
         named(resource.name()).forEach(ServedResource::announce);
+    }
+
+    Map<String, String> refusals() {
+        Map<String, String> refusals = new TreeMap<>();
+        served.forEach(resource ->
+                refusals.merge(resource.name(), resource.refusal(), (one, other) -> one.isEmpty() ? other : one));
+        refusals.values().removeIf(String::isEmpty);
+        return refusals;
     }
 
     /** The connection calls this and the next two methods, on its event loop. */

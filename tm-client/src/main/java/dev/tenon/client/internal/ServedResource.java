@@ -39,6 +39,7 @@ public final class ServedResource implements AutoCloseable {
     private final AtomicLong latestAnnouncement = new AtomicLong();
     private final AtomicBoolean closing = new AtomicBoolean();
     private volatile boolean accepted;
+    private volatile String refusal = "";
     private volatile long pauseMillis;
     private volatile long lastWarningNanos = System.nanoTime() - WARNING_INTERVAL_NANOS;
 
@@ -101,6 +102,11 @@ public final class ServedResource implements AutoCloseable {
     /** Whether the coordinator agrees that this manager's identity is the resource's. */
     boolean isAccepted() {
         return accepted;
+    }
+
+    /** Why its last announcement failed; empty if that was accepted, or there has been none. */
+    String refusal() {
+        return refusal;
     }
 
     void notePause(Wire.Response response) {
@@ -207,6 +213,7 @@ public final class ServedResource implements AutoCloseable {
             Future<Boolean> noted = answer.thenApply(response -> accepted = !response.hasFailure());
             connection.sendAndComplete(Wire.Request.newBuilder().setServe(serve), answer);
             if (noted.get()) {
+                refusal = "";
                 if (!serve.getSchema().isEmpty()) {
                     // Until now, undos went by unannounced.
                     Wire.TableName all = Wire.TableName.newBuilder()
@@ -216,13 +223,15 @@ public final class ServedResource implements AutoCloseable {
                 }
                 return true;
             }
-            warn(answer.get().getFailure().getMessage());
+            refusal = answer.get().getFailure().getMessage();
+            warn(refusal);
         } catch (ExecutionException e) {
             LOG.debug("Could not announce resource '{}'.", name(), e);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         } catch (Exception e) {
-            warn(String.valueOf(e.getMessage()));
+            refusal = String.valueOf(e.getMessage());
+            warn(refusal);
         }
         return false;
     }

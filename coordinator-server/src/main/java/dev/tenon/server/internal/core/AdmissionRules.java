@@ -140,7 +140,7 @@ record AdmissionRules(CoordinatorState state, LockRules locking) {
                 Code.RESOURCE_CONFLICT,
                 "The resource name '" + resource.name() + "' belongs to " + resource.identity() + ", but this is "
                         + named.getIdentity() + ". Give each database and producer its own name; or, if the"
-                        + " first is gone for good, retire the name.");
+                        + " first is gone for good, run: tenon resources retire " + resource.name());
     }
 
     Wire.@Nullable Failure retire(String name) {

@@ -3,31 +3,36 @@ package dev.tenon.spring.internal.transaction;
 import dev.tenon.spring.internal.SetupException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Flow;
 import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.core.KotlinDetector;
 import org.springframework.core.ReactiveAdapterRegistry;
-import org.springframework.core.env.Environment;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
 /** Stops the start-up at an annotation that could not do what it says. */
 final class AnnotationValidator implements BeanPostProcessor {
     private final TransactionAnnotations annotations;
+    private final SeataLeftovers seata;
     private final Set<Class<?>> checked = ConcurrentHashMap.newKeySet();
 
-    AnnotationValidator(Environment environment) {
-        annotations = new TransactionAnnotations(environment);
+    AnnotationValidator(ConfigurableApplicationContext context) {
+        annotations = new TransactionAnnotations(context.getEnvironment());
+        seata = new SeataLeftovers(context.getBeanFactory(), Objects.requireNonNull(context.getClassLoader()));
     }
 
     @Override
     public Object postProcessBeforeInitialization(Object bean, String beanName) {
         Class<?> type = ClassUtils.getUserClass(bean);
         if (TransactionAnnotations.mayOccurIn(type) && !checked.contains(type)) {
-            for (Method method : methodsOf(type)) {
+            Method[] methods = methodsOf(type);
+            seata.refuseIn(type, methods);
+            for (Method method : methods) {
                 annotations.of(method, type).ifPresent(AnnotationValidator::check);
             }
             checked.add(type);
