@@ -99,7 +99,10 @@ class BothBrokersTest {
             IOException failure = new IOException("after every write and send");
             assertThatThrownBy(() -> tenon.run(() -> {
                         transfer.move(7);
-                        assertThat(List.of(balance(payer), balance(payee))).containsExactly(93L, 107L);
+                        // The last commit is held for a moment.
+                        await().atMost(PATIENCE)
+                                .untilAsserted(() -> assertThat(List.of(balance(payer), balance(payee)))
+                                        .containsExactly(93L, 107L));
                         throw failure;
                     }))
                     .isSameAs(failure);

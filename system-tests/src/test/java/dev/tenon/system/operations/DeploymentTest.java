@@ -126,7 +126,10 @@ class DeploymentTest {
         eventually()
                 .untilAsserted(() -> first.run("cluster transfer", nodes.get(1)).text());
         eventually().untilAsserted(() -> assertThat(first.run("audit").text()).contains("transfer-leadership"));
-        assertThat(first.run("cluster").text()).containsPattern(nodes.get(1) + " +leader .* https://");
+        // The other two are a majority, so this member may not have heard from the leader yet.
+        eventually()
+                .untilAsserted(() ->
+                        assertThat(first.run("cluster").text()).containsPattern(nodes.get(1) + " +leader .* https://"));
         assertThat(first.run("backup", files.resolve("backup.zip")).text()).contains("Saved");
         assertThat(first.with("TENON_TLS_CA", "").run("locks").failure(4)).contains("https://");
         assertThat(first.with("TENON_TLS_CA", "")
@@ -149,7 +152,10 @@ class DeploymentTest {
                         .environment()));
         processes.get(1).awaitLine("cluster add");
         String outsiderFirst = AdminSettings.defaultFor(nodes.get(1)) + "," + AdminSettings.defaultFor(nodes.get(0));
-        assertThat(first.run("cluster --admin", outsiderFirst).text()).contains(" leader ");
+        eventually()
+                .untilAsserted(() -> assertThat(
+                                first.run("cluster --admin", outsiderFirst).text())
+                        .contains(" leader "));
         assertThat(first.run("audit --admin", outsiderFirst).text()).contains("remove-member");
         eventually().untilAsserted(() -> first.run("cluster add", nodes.get(1)).text());
         eventually().untilAsserted(() -> assertThat(members(terminals.get(1))).hasSize(3));
