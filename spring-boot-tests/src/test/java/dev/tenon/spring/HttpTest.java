@@ -48,6 +48,7 @@ class HttpTest {
 
         Stock(DataSource source, Tenon tenon) {
             jdbc = TestApplication.createItems(source);
+            jdbc.execute("create table unread (id int primary key)");
             this.tenon = tenon;
         }
 
@@ -59,7 +60,8 @@ class HttpTest {
 
         @GetMapping("/held")
         boolean held() {
-            insert();
+            // No commit is held on a table that transactions query.
+            jdbc.update("insert into unread values (1)");
             return !Client.of(tenon).current().held().isEmpty();
         }
 
@@ -199,10 +201,12 @@ class HttpTest {
         caller.rollBack(() -> {
             assertThat(caller.bean(RestTemplate.class).getForObject(stock.url() + "/held", Boolean.class))
                     .isTrue();
-            assertThat(TestApplication.items(stock.jdbc())).containsExactly(1);
+            assertThat(stock.jdbc().queryForList("select id from unread", Integer.class))
+                    .containsExactly(1);
         });
 
-        assertThat(TestApplication.items(stock.jdbc())).isEmpty();
+        assertThat(stock.jdbc().queryForList("select id from unread", Integer.class))
+                .isEmpty();
     }
 
     @Test

@@ -25,6 +25,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Supplier;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -50,6 +51,10 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
 /** Both annotations on one method. The undo log refuses the table {@code note}, so a write to it shows that they span. */
 class SpanningMethodTest {
     private static final String URL = TestApplication.newDatabase();
+    /** It has no key, and a foreign key refers to it. */
+    private static final String NOTE =
+            "create table note (id int, tag int invisible unique, parent int invisible, foreign key (parent) references note (tag))";
+
     private static final String NOTES_URL = TestApplication.newDatabase();
     private static final JdbcTemplate OUTSIDER = new JdbcTemplate(new DriverManagerDataSource(URL, "sa", ""));
 
@@ -134,7 +139,7 @@ class SpanningMethodTest {
 
     @BeforeAll
     static void start() {
-        OUTSIDER.execute("create table item (id int primary key); create table note (id int)");
+        OUTSIDER.execute("create table item (id int primary key); create table unread (id int primary key); " + NOTE);
         app = TestApplication.start(
                 Beans.class, "spring.datasource.url=" + URL, "spring.datasource.username=sa", "tenon.hold-time=1m");
         tenon = app.tenon();
@@ -311,14 +316,17 @@ class SpanningMethodTest {
     @Test
     void anInnerTransactionIsHeldUnlessSomeoneListensForItsCommit() throws Exception {
         List<List<Integer>> seen = new ArrayList<>();
+        // No commit is held on a table that transactions query.
+        Supplier<List<Integer>> committed =
+                () -> OUTSIDER.queryForList("select id from unread order by id", Integer.class);
 
         work.global(() -> {
-            work.apart(() -> item(1));
-            seen.add(items());
+            work.apart(() -> app.jdbc().update("insert into unread values (1)"));
+            seen.add(committed.get());
         });
         work.global(() -> work.apart(() -> {
-            item(2);
-            work.afterCommit(() -> seen.add(items()));
+            app.jdbc().update("insert into unread values (2)");
+            work.afterCommit(() -> seen.add(committed.get()));
         }));
 
         assertThat(seen).containsExactly(List.of(), List.of(1, 2));
@@ -328,7 +336,7 @@ class SpanningMethodTest {
     @Tag("slow")
     void aLazyRouterStillChoosesAtTheFirstStatement() throws Exception {
         JdbcTemplate notes = new JdbcTemplate(new DriverManagerDataSource(NOTES_URL));
-        notes.execute("create table note (id int)");
+        notes.execute(NOTE);
         try (TestApplication routed = TestApplication.start(LazyRoutes.class)) {
             routed.bean(Work.class).spanning(() -> {
                 LazyRoutes.ROUTE.set("notes");
@@ -343,7 +351,7 @@ class SpanningMethodTest {
     @Tag("slow")
     void aPropertyTurnsItOff() {
         try (TestApplication off = TestApplication.start(Work.class, "tenon.spanning=false")) {
-            off.jdbc().execute("create table note (id int)");
+            off.jdbc().execute(NOTE);
 
             assertThatThrownBy(
                             () -> off.bean(Work.class).spanning(() -> off.jdbc().update("insert into note values (1)")))
