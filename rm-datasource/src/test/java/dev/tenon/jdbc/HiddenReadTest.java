@@ -64,6 +64,8 @@ class HiddenReadTest extends ShopSuite {
                     "GRANT USAGE ON SCHEMA public TO " + user,
                     "ALTER TABLE region ENABLE ROW LEVEL SECURITY",
                     "CREATE POLICY rich ON region USING (id IN (SELECT id FROM customer WHERE balance > 500))");
+        } else {
+            sandbox.execute("GRANT SHOW VIEW ON wealth TO " + user);
         }
         Database asUser = sandbox.database().at(sandbox.database().url().replaceFirst("user=\\w+", "user=" + login));
         List<String> queries = new ArrayList<>(List.of(ANNS_BALANCE, "SELECT total FROM wealth"));

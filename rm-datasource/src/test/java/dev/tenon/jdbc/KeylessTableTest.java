@@ -37,6 +37,19 @@ class KeylessTableTest extends AccountSuite {
     }
 
     @Test
+    void equalInsertsAreUndoneAtTheSameTime() throws Exception {
+        given(ADD);
+        List<Actor> writers = List.of(holding(ADD), holding(ADD), holding(ADD), holding(ADD));
+        for (Actor writer : writers) {
+            var unused = writer.start(() -> writer.transaction().rollback());
+        }
+        for (Actor writer : writers) {
+            cluster.awaitDone(writer.xid(), Status.Decision.ROLLED_BACK);
+        }
+        assertThat(history()).containsExactly("1 in");
+    }
+
+    @Test
     void aDeleteWaitsForAnUndecidedInsert() throws Exception {
         Actor inserter = holding(ADD);
         Actor deleter = begin();

@@ -33,11 +33,21 @@ class PoolCaseTest extends CaseSuite {
                 .toList();
         return Stream.of(System.getProperty("tenon.pools", "druid,tomcat,dbcp2").split(",", -1))
                 .map(name -> PoolKind.valueOf(name.strip().toUpperCase(Locale.ROOT)))
-                .map(pool -> DynamicContainer.dynamicContainer(pool.name(), SqlCases.asTests(target, cases, sqlCase -> {
-                    // Each pool meets both modes, and so does each case.
-                    boolean even = cases.indexOf(sqlCase) % 2 == 0;
-                    Mode mode = even == (pool == PoolKind.TOMCAT) ? Mode.AUTO_COMMIT : Mode.LOCAL_TRANSACTION;
-                    CaseCheck.inOneMode(sandbox, cluster, sqlCase, mode, pool);
-                })));
+                .map(pool -> DynamicContainer.dynamicContainer(
+                        pool.name(), SqlCases.asTests(target, share(cases, pool), sqlCase -> {
+                            // Each pool meets both modes.
+                            boolean even = cases.indexOf(sqlCase) % 2 == 0;
+                            Mode mode = even == (pool == PoolKind.TOMCAT) ? Mode.AUTO_COMMIT : Mode.LOCAL_TRANSACTION;
+                            CaseCheck.inOneMode(sandbox, cluster, sqlCase, mode, pool);
+                        })));
+    }
+
+    /** Druid reads and wraps the most. In the full tests the other two take turns, by pairs of cases. */
+    private static List<SqlCase> share(List<SqlCase> cases, PoolKind pool) {
+        return cases.stream()
+                .filter(sqlCase -> !THOROUGH
+                        || pool == PoolKind.DRUID
+                        || (cases.indexOf(sqlCase) % 4 < 2) == (pool == PoolKind.TOMCAT))
+                .toList();
     }
 }

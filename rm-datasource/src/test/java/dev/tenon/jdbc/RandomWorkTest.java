@@ -83,6 +83,11 @@ class RandomWorkTest extends CaseSuite {
                 }
             }
         }
+        // PostgreSQL's keys are whole rows: with their stamps, and with whichever row of a join it has picked.
+        sqlCase.noKeys = target.engine == Engine.POSTGRESQL
+                && (schema.tables.stream().anyMatch(RandomSchema.Table::hasTriggers)
+                        || sqlCase.work.stream()
+                                .anyMatch(step -> String.valueOf(step.sql()).contains(" b WHERE ")));
         return sqlCase;
     }
 

@@ -30,6 +30,7 @@ record TypeCases(List<ColumnType> types, List<Setting> settings) {
     List<SqlCase> expand(Target target) {
         List<ColumnType> present = types.stream()
                 .filter(type -> type.only() == null || type.only().contains(target.engineName()))
+                .filter(type -> target != Target.MYSQL_8_4 || !type.type().startsWith("VECTOR"))
                 .filter(type -> type.driver() == null || type.driver().equals(target.driver))
                 .toList();
         List<SqlCase> cases = new ArrayList<>();

@@ -20,8 +20,10 @@ final class MySqlRestoreDialect implements RestoreDialect {
     private static final String SET = "SET SESSION sql_mode = '%s', innodb_lock_wait_timeout = %s,"
             + " lock_wait_timeout = %s, sql_safe_updates = %s, sql_select_limit = %s";
     private static final int LOCK_WAIT_SECONDS = 3;
-    /** No partition for a row, a trigger's SIGNAL, a geometry in the wrong reference system, MySQL's CHECK,
-     * and a binary log that has been switched to statements. */
+    /**
+     * No partition for a row, a trigger's SIGNAL, a geometry in the wrong reference system, MySQL's CHECK, and a binary
+     * log that has been switched to statements.
+     */
     private static final Set<Integer> PERMANENT_CODES = Set.of(1526, 1644, 3643, 3819, 1665);
 
     private static final Set<Integer> DENIED_CODES = Set.of(1044, 1142, 1143, 1370);

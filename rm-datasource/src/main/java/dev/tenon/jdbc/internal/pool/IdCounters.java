@@ -2,7 +2,7 @@ package dev.tenon.jdbc.internal.pool;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
-import java.util.Set;
+import java.util.List;
 
 /**
  * Recognises the statements by which a library takes a block of ids from a table. It goes on handing them out after a
@@ -10,10 +10,11 @@ import java.util.Set;
  * application wants undone. Thread-safe.
  */
 public final class IdCounters {
-    private static final Set<String> GENERATORS = Set.of(
+    /** The starts of their class names. */
+    private static final List<String> GENERATORS = List.of(
             "org.hibernate.id.enhanced.TableGenerator",
             "org.hibernate.id.enhanced.TableStructure",
-            "org.springframework.jdbc.support.incrementer.MySQLMaxValueIncrementer");
+            "org.springframework.jdbc.support.incrementer.");
 
     /** Room for the proxies of pools and of tracing between the generator and Tenon. */
     private static final int FRAMES = 48;
@@ -41,7 +42,6 @@ public final class IdCounters {
     }
 
     private static boolean isGenerator(String className) {
-        int nested = className.indexOf('$');
-        return GENERATORS.contains(nested < 0 ? className : className.substring(0, nested));
+        return GENERATORS.stream().anyMatch(className::startsWith);
     }
 }
